@@ -1,0 +1,110 @@
+//! A finding is data, and is rendered late.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    OutOfBounds,
+    MisalignedAccess,
+    AccessMode,
+    Uninitialized,
+    DataRace,
+    WaveDependence,
+    BarrierDivergence,
+    AsyncCopy,
+    HostRace,
+    DivisionByZero,
+    Hang,
+    UseAfterRelease,
+    ApiError,
+    Leak,
+    Portability,
+}
+
+/// A set of kinds: the checks that are on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Checks(u32);
+
+impl Checks {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self((2 << Kind::Portability as u32) - 1);
+
+    pub fn has(self, kind: Kind) -> bool {
+        self.0 & 1 << kind as u32 != 0
+    }
+
+    pub fn with(self, kind: Kind) -> Self {
+        Self(self.0 | 1 << kind as u32)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+/// A marked stretch of one source line.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+    /// In bytes, counted from 1.
+    pub column: u32,
+    pub length: u32,
+    /// The whole line.
+    pub text: String,
+    /// What happens here.
+    pub label: String,
+    /// The macro bodies and the calls that lead here, each labelled.
+    pub chain: Vec<Location>,
+}
+
+/// A frame of the host program's stack, not yet symbolised.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct HostFrame {
+    /// The executable or library.
+    pub module: String,
+    /// The return address, less the module's load bias.
+    pub offset: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub severity: Severity,
+    pub message: String,
+    pub count: u64,
+    pub kernel: Option<String>,
+    /// In kernel source. The first is the finding's identity; a race lists its store first.
+    pub locations: Vec<Location>,
+    /// The global id of the work-item that the message speaks of.
+    pub work_item: Option<[u64; 3]>,
+    /// The API function that caused it, or enqueued the command that did.
+    pub call: Option<String>,
+    /// The host's stack at that call, innermost first.
+    pub host_stack: Vec<HostFrame>,
+    pub notes: Vec<String>,
+    /// A likely fix.
+    pub help: Option<String>,
+}
+
+impl Finding {
+    pub fn new(kind: Kind, severity: Severity, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            severity,
+            message: message.into(),
+            count: 1,
+            kernel: None,
+            locations: Vec::new(),
+            work_item: None,
+            call: None,
+            host_stack: Vec::new(),
+            notes: Vec::new(),
+            help: None,
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! What the checks report, and its renderings.
+
+mod finding;
+
+pub use finding::*;

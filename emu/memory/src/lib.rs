@@ -1,0 +1,13 @@
+//! Device memory that knows which of its bits are defined.
+
+mod definedness;
+mod pages;
+mod storage;
+
+pub use definedness::{Definedness, Shadow};
+pub use pages::Pages;
+pub use storage::Storage;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the host cannot provide {0} bytes of memory")]
+pub struct OutOfMemory(pub usize);

@@ -1,0 +1,76 @@
+//! Zeroed memory that costs nothing until it is touched.
+#![allow(unsafe_code)]
+
+use crate::OutOfMemory;
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+
+/// From this size on, memory comes straight from the kernel.
+const MAPPED_FROM: usize = 64 << 10;
+const HUGE_PAGE: usize = 2 << 20;
+/// Enough for every OpenCL type, and the base-address alignment of AMD's cards.
+const ALIGN: usize = 256;
+
+/// An owned, zeroed block of bytes, aligned to 256.
+#[derive(Debug)]
+pub struct Pages {
+    start: NonNull<u8>,
+    size: usize,
+}
+
+// SAFETY: the block is owned, and is only handed out as a raw pointer.
+unsafe impl Send for Pages {}
+// SAFETY: as above.
+unsafe impl Sync for Pages {}
+
+impl Pages {
+    pub fn zeroed(size: usize) -> Result<Self, OutOfMemory> {
+        let start = if size < MAPPED_FROM {
+            // SAFETY: the layout's size is not zero.
+            unsafe { alloc::alloc_zeroed(Self::small_layout(size)) }
+        } else {
+            map(size)
+        };
+        NonNull::new(start).map(|start| Self { start, size }).ok_or(OutOfMemory(size))
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    fn small_layout(size: usize) -> Layout {
+        Layout::from_size_align(size.max(1), ALIGN).expect("the size is small")
+    }
+}
+
+fn map(size: usize) -> *mut u8 {
+    let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: a new anonymous mapping disturbs no other memory, and the advice covers only that mapping.
+    unsafe {
+        let start = libc::mmap(std::ptr::null_mut(), size, protection, flags, -1, 0);
+        if start == libc::MAP_FAILED {
+            return std::ptr::null_mut();
+        }
+        if size >= 2 * HUGE_PAGE {
+            libc::madvise(start, size, libc::MADV_HUGEPAGE);
+        }
+        start.cast()
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: `zeroed` made the block in the matching way.
+        unsafe {
+            if self.size < MAPPED_FROM {
+                alloc::dealloc(self.as_ptr(), Self::small_layout(self.size));
+            } else {
+                libc::munmap(self.as_ptr().cast(), self.size);
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! One allocation of device memory.
+#![allow(unsafe_code)]
+
+use crate::{Definedness, OutOfMemory, Pages};
+use parking_lot::{Mutex, MutexGuard};
+use std::ops::Range;
+
+/// The bytes behind a buffer, an image or an SVM block.
+///
+/// Like memory on a card it has no lock: commands take turns, and a program that lets two of them
+/// overlap gets mixed bytes. Methods panic if a range lies outside the storage.
+#[derive(Debug)]
+pub struct Storage {
+    start: *mut u8,
+    size: usize,
+    address: u64,
+    definedness: Mutex<Definedness>,
+    owned: Option<Pages>,
+}
+
+// SAFETY: the bytes are plain data, reached only through raw copies within their bounds.
+unsafe impl Send for Storage {}
+// SAFETY: as above.
+unsafe impl Sync for Storage {}
+
+impl Storage {
+    /// Zeroed memory that kernels see at `address`. With `undefined`, the zeros count as never written.
+    pub fn new(size: usize, address: u64, undefined: bool) -> Result<Self, OutOfMemory> {
+        let pages = Pages::zeroed(size)?;
+        let definedness = if undefined { Definedness::undefined(size)? } else { Definedness::defined(size) };
+        Ok(Self { start: pages.as_ptr(), size, address, definedness: Mutex::new(definedness), owned: Some(pages) })
+    }
+
+    /// Memory that kernels see at the host's own address for it. It counts as defined.
+    pub fn shared(size: usize) -> Result<Self, OutOfMemory> {
+        let storage = Self::new(size, 0, false)?;
+        Ok(Self { address: storage.start as u64, ..storage })
+    }
+
+    /// The program's own memory, which counts as defined.
+    ///
+    /// # Safety
+    /// `size` bytes at `start` must stay valid for reads and writes for as long as commands use them.
+    pub unsafe fn borrowed(start: *mut u8, size: usize, address: u64) -> Self {
+        Self { start, size, address, definedness: Mutex::new(Definedness::defined(size)), owned: None }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The device address of the first byte.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start
+    }
+
+    pub fn definedness(&self) -> MutexGuard<'_, Definedness> {
+        self.definedness.lock()
+    }
+
+    fn at(&self, offset: usize, length: usize) -> *mut u8 {
+        assert!(offset <= self.size && length <= self.size - offset, "{length} bytes at {offset} of {}", self.size);
+        self.start.wrapping_add(offset)
+    }
+
+    pub fn read(&self, offset: usize, into: &mut [u8]) {
+        // SAFETY: `at` checked the range, and `copy` allows overlap with borrowed host memory.
+        unsafe { std::ptr::copy(self.at(offset, into.len()), into.as_mut_ptr(), into.len()) }
+    }
+
+    pub fn to_vec(&self, range: Range<usize>) -> Vec<u8> {
+        let mut bytes = vec![0; range.len()];
+        self.read(range.start, &mut bytes);
+        bytes
+    }
+
+    /// Writes bytes, which become defined.
+    pub fn write(&self, offset: usize, bytes: &[u8]) {
+        // SAFETY: as in `read`.
+        unsafe { std::ptr::copy(bytes.as_ptr(), self.at(offset, bytes.len()), bytes.len()) }
+        self.definedness().define(offset..offset + bytes.len());
+    }
+
+    /// Repeats a pattern over a range, which becomes defined.
+    pub fn fill(&self, range: Range<usize>, pattern: &[u8]) {
+        let (start, length) = (self.at(range.start, range.len()), range.len());
+        let block = pattern.repeat((length.min(16 << 10) / pattern.len()).max(1));
+        for done in (0..length).step_by(block.len()) {
+            // SAFETY: `at` checked the whole range, and this piece ends within it.
+            unsafe { std::ptr::copy_nonoverlapping(block.as_ptr(), start.add(done), block.len().min(length - done)) }
+        }
+        self.definedness().define(range);
+    }
+
+    /// Copies bytes together with their definedness. The source may be this storage.
+    pub fn copy_from(&self, offset: usize, source: &Storage, range: Range<usize>) -> Result<(), OutOfMemory> {
+        let length = range.len();
+        // SAFETY: `at` checked both ranges, and `copy` allows overlap.
+        unsafe { std::ptr::copy(source.at(range.start, length), self.at(offset, length), length) }
+        let undefined = source.definedness().undefined_bits(range);
+        match undefined.filter(|_| !self.host_writes_directly()) {
+            Some(bits) => self.definedness().set_undefined_bits(offset, &bits)?,
+            None => self.definedness().define(offset..offset + length),
+        }
+        Ok(())
+    }
+
+    /// Whether the host can write it with no command, so that it always counts as defined.
+    pub fn host_writes_directly(&self) -> bool {
+        self.owned.is_none() || self.address == self.start as u64
+    }
+}

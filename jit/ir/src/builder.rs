@@ -1,0 +1,117 @@
+//! Appends instructions to a function.
+
+use crate::*;
+
+/// A cursor at the end of one block. What it emits carries its `span`.
+pub struct Builder {
+    pub function: Function,
+    pub target: Target,
+    pub block: Block,
+    pub span: Span,
+}
+
+impl Builder {
+    pub fn new(function: Function, target: Target) -> Self {
+        Self { block: function.entry, span: function.span, function, target }
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.function.ty(value)
+    }
+
+    fn origin(&self) -> Origin {
+        Origin { span: self.span, inlined: None }
+    }
+
+    pub fn int(&mut self, ty: Type, value: i64) -> Value {
+        self.function.bits(ty, value as u64)
+    }
+
+    pub fn float(&mut self, ty: Type, value: f64) -> Value {
+        let bits = if ty == Type::F32 { u64::from((value as f32).to_bits()) } else { value.to_bits() };
+        self.function.bits(ty, bits)
+    }
+
+    pub fn emit(&mut self, op: Op, args: &[Value], results: &[Type]) -> Values {
+        let results: Values = results.iter().map(|&ty| self.function.new_value(ty)).collect();
+        let inst = Inst { op, args: args.into(), results: results.clone(), origin: self.origin() };
+        self.function.blocks[self.block].insts.push(inst);
+        results
+    }
+
+    /// Emits an operation with one result.
+    pub fn value(&mut self, op: Op, args: &[Value], result: Type) -> Value {
+        self.emit(op, args, &[result])[0]
+    }
+
+    pub fn unary(&mut self, op: Unary, a: Value) -> Value {
+        self.value(Op::Unary(op), &[a], self.ty(a))
+    }
+
+    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        self.value(Op::Binary(op), &[a, b], self.ty(a))
+    }
+
+    pub fn compare(&mut self, op: Compare, a: Value, b: Value) -> Value {
+        self.value(Op::Compare(op), &[a, b], Type::Bool)
+    }
+
+    /// Emits nothing if the value has that type already.
+    pub fn convert(&mut self, op: Convert, a: Value, to: Type) -> Value {
+        if self.ty(a) == to { a } else { self.value(Op::Convert(op), &[a], to) }
+    }
+
+    /// Extends or truncates an integer.
+    pub fn resize(&mut self, a: Value, to: Type, signed: bool) -> Value {
+        let op = match to.bits() < self.ty(a).bits() {
+            true => Convert::Truncate,
+            false if signed => Convert::SignExtend,
+            false => Convert::ZeroExtend,
+        };
+        self.convert(op, a, to)
+    }
+
+    pub fn fma(&mut self, a: Value, b: Value, c: Value) -> Value {
+        self.value(Op::Fma, &[a, b, c], self.ty(a))
+    }
+
+    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.value(Op::Select, &[condition, then, otherwise], self.ty(then))
+    }
+
+    pub fn ptr_add(&mut self, pointer: Value, bytes: Value) -> Value {
+        self.value(Op::PtrAdd, &[pointer, bytes], Type::Ptr)
+    }
+
+    pub fn query(&mut self, query: Query) -> Value {
+        self.value(Op::Query(query), &[], query.result_type())
+    }
+
+    pub fn library(&mut self, function: &'static LaneFunction, args: &[Value]) -> Values {
+        self.emit(Op::Library(function), args, function.results)
+    }
+
+    pub fn load(&mut self, access: Access, pointer: Value, ty: Type, count: usize) -> Values {
+        self.emit(Op::Load(access), &[pointer], &[ty; 16][..count])
+    }
+
+    pub fn store(&mut self, access: Access, pointer: Value, components: &[Value]) {
+        let args: Values = std::iter::once(pointer).chain(components.iter().copied()).collect();
+        self.emit(Op::Store(access), &args, &[]);
+    }
+
+    /// Ends the current block. The cursor stays until `block` is set.
+    pub fn terminate(&mut self, terminator: Terminator) {
+        let end = self.origin();
+        let block = &mut self.function.blocks[self.block];
+        (block.terminator, block.end) = (terminator, end);
+    }
+
+    pub fn jump(&mut self, to: Block, args: &[Value]) {
+        self.terminate(Terminator::Jump(Edge { to, args: args.into() }));
+    }
+
+    pub fn branch(&mut self, condition: Value, then: Block, otherwise: Block) {
+        self.terminate(Terminator::Branch(condition, [then.into(), otherwise.into()]));
+    }
+}

@@ -1,0 +1,25 @@
+//! The typed SSA form between the front end and the code generator.
+//!
+//! A function describes what *one work-item* does. All values are scalars: the front end splits
+//! vectors into components, and only memory accesses move several components at once. Every source
+//! variable starts as a [`Slot`] that is loaded and stored, and later passes promote slots to values.
+//! Any control-flow graph is allowed.
+
+mod builder;
+mod ctype;
+mod function;
+mod library;
+mod module;
+mod op;
+mod service;
+mod target;
+
+pub use builder::Builder;
+pub use ctype::*;
+pub use function::*;
+pub use library::*;
+pub use module::*;
+pub use op::*;
+pub use service::*;
+pub use target::*;
+pub use wavegrind_source::{SourceMap, Span};

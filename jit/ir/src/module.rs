@@ -1,0 +1,69 @@
+//! A linked program: functions, kernels and variables outside private memory.
+
+use crate::{CType, Function, Qualifiers, SourceMap, Space, Span, Target, Variable};
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FuncId(u32);
+entity_impl!(FuncId, "fn");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId, "g");
+
+/// A pointer inside a global's initial bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation {
+    pub at: u64,
+    pub target: GlobalId,
+    pub addend: i64,
+}
+
+/// A variable in local, constant or global memory, or a string literal.
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub variable: Variable,
+    pub space: Space,
+    pub size: u64,
+    pub align: u64,
+    /// The first bytes; the rest are zero. Local memory has none and starts undefined.
+    pub initial: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+#[derive(Clone, Debug)]
+pub struct KernelParam {
+    pub name: String,
+    pub ty: CType,
+    /// As `CL_KERNEL_ARG_TYPE_NAME` spells it.
+    pub type_name: String,
+    /// Those of the pointee, for a pointer.
+    pub qualifiers: Qualifiers,
+    pub is_restrict: bool,
+    pub span: Span,
+}
+
+/// A kernel. Its function has these parameters for each of the source's: one for a scalar (a pointer,
+/// image or sampler too), one per component for a vector, and for a record a `Ptr` to its bytes, in
+/// constant memory, which the function copies.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub name: String,
+    pub function: FuncId,
+    pub params: Vec<KernelParam>,
+    pub required_group_size: Option<[u32; 3]>,
+    /// As `CL_KERNEL_ATTRIBUTES` spells them.
+    pub attributes: String,
+    /// Whether the global size must be a multiple of the local size.
+    pub uniform_groups: bool,
+}
+
+/// Every function that a kernel reaches is defined, and none is recursive.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub target: Target,
+    pub sources: SourceMap,
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub kernels: Vec<Kernel>,
+}
