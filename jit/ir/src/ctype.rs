@@ -133,6 +133,8 @@ pub struct Pointee {
     pub ty: CType,
     pub space: Space,
     pub qualifiers: Qualifiers,
+    /// The alignment that a `typedef` gives in place of the type's own.
+    pub align: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -192,7 +194,7 @@ pub enum CType {
 
 impl CType {
     pub fn pointer(ty: CType, space: Space, qualifiers: Qualifiers) -> Self {
-        Self::Pointer(Arc::new(Pointee { ty, space, qualifiers }))
+        Self::Pointer(Arc::new(Pointee { ty, space, qualifiers, align: None }))
     }
 
     /// The size in bytes, or `None` for an incomplete type.

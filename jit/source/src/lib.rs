@@ -1,4 +1,10 @@
-//! Source files, spans and macro chains.
+//! Source files, spans, macro chains and the build log.
+
+mod diagnostics;
+mod map;
+
+pub use diagnostics::{Diagnostics, Warnings};
+pub use map::{SourceFile, SourceMap};
 
 /// A stretch of source text, as seen through the macro expansions that produced it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -32,15 +38,4 @@ pub struct Resolved {
     pub position: Position,
     /// The macro bodies that the text came through, outermost first, each with the macro's name.
     pub macros: Vec<(String, Position)>,
-}
-
-/// Every file of one program.
-#[derive(Clone, Debug, Default)]
-pub struct SourceMap {}
-
-impl SourceMap {
-    /// `None` for the default span, which generated code carries.
-    pub fn resolve(&self, _span: Span) -> Option<Resolved> {
-        None
-    }
 }
