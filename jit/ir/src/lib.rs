@@ -6,15 +6,19 @@
 //! Any control-flow graph is allowed.
 
 mod builder;
+mod cfg;
 mod ctype;
 mod function;
 mod library;
 mod module;
 mod op;
+mod print;
 mod service;
 mod target;
+mod verify;
 
 pub use builder::Builder;
+pub use cfg::Cfg;
 pub use ctype::*;
 pub use function::*;
 pub use library::*;
@@ -22,4 +26,5 @@ pub use module::*;
 pub use op::*;
 pub use service::*;
 pub use target::*;
+pub use verify::{verify, verify_function};
 pub use wavegrind_source::{SourceMap, Span};

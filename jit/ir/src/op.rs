@@ -1,6 +1,6 @@
 //! Value types and operations, with their meaning.
 
-use crate::{FuncId, LaneFunction, Scope, Service, Space};
+use crate::{FuncId, LaneFunction, Lanes, Scope, Service, Space};
 
 /// The type of a value. Integers have no sign; operations do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -294,4 +294,43 @@ pub enum Op {
     Declare,
     /// A statement starts here, seeing this scope's variables. Only the debugger keeps these.
     Statement(Scope),
+
+    // The passes make the rest.
+    /// `Bool ->`: the source branches on this value, though the branch has become a select.
+    Decide,
+    /// `Bool ->`: a division by zero happens where this holds.
+    DividesByZero,
+    /// `value -> the same`, held once for each lane.
+    Spread,
+    /// `I32, I64 or Ptr -> the same`, held with its range and shape across the lanes.
+    Summarize,
+    /// `Ptr base, summary, I32 addend, index -> base + scale * extend(index + addend)`, where only
+    /// the index varies by lane and `summary` is its [`Op::Summarize`]. Only accesses use the result.
+    /// A wide index has no addend, and if it is a pointer then `base` is an `I64`.
+    Address {
+        scale: u32,
+        signed: bool,
+    },
+}
+
+impl Op {
+    /// Whether the results depend on the operands alone, so that it may be moved, shared or dropped.
+    pub fn is_pure(&self) -> bool {
+        use Op::*;
+        match self {
+            Library(function) => function.lanes == Lanes::Independent,
+            Load(_) | Store(_) | Atomic(_) | Service(_) | Call(_) => false,
+            CheckDivisor | Declare | Statement(_) | Decide | DividesByZero => false,
+            _ => true,
+        }
+    }
+
+    /// The address space of a load, store or atomic, whose first operand is its pointer.
+    pub fn accessed_space(&self) -> Option<Space> {
+        match self {
+            Self::Load(access) | Self::Store(access) => Some(access.space),
+            Self::Atomic(atomic) => Some(atomic.space),
+            _ => None,
+        }
+    }
 }
