@@ -1,5 +1,10 @@
 //! What the checks report, and its renderings.
 
 mod finding;
+mod identity;
+mod names;
+pub mod text;
 
 pub use finding::*;
+pub use identity::Identity;
+pub use names::unknown_name;

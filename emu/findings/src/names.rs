@@ -1,0 +1,109 @@
+//! Kinds and sets of kinds as users write them.
+
+use crate::{Checks, Kind, Severity};
+use std::fmt;
+use std::str::FromStr;
+
+/// The message for a name that is none of `known`: it suggests a close one, or else lists them all.
+pub fn unknown_name<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<&str> = known.into_iter().collect();
+    let likeness = |candidate: &str| strsim::jaro_winkler(&name.to_lowercase(), &candidate.to_lowercase());
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(best) if likeness(best) > 0.8 => format!("unknown {what} `{name}`; did you mean `{best}`?"),
+        Some(_) => format!("unknown {what} `{name}`; expected one of: {}", known.join(", ")),
+        None => format!("unknown {what} `{name}`; there are none"),
+    }
+}
+
+impl Kind {
+    pub const ALL: [Self; 15] = [
+        Self::OutOfBounds,
+        Self::MisalignedAccess,
+        Self::AccessMode,
+        Self::Uninitialized,
+        Self::DataRace,
+        Self::WaveDependence,
+        Self::BarrierDivergence,
+        Self::AsyncCopy,
+        Self::HostRace,
+        Self::DivisionByZero,
+        Self::Hang,
+        Self::UseAfterRelease,
+        Self::ApiError,
+        Self::Leak,
+        Self::Portability,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OutOfBounds => "out-of-bounds",
+            Self::MisalignedAccess => "misaligned-access",
+            Self::AccessMode => "access-mode",
+            Self::Uninitialized => "uninitialized",
+            Self::DataRace => "data-race",
+            Self::WaveDependence => "wave-dependence",
+            Self::BarrierDivergence => "barrier-divergence",
+            Self::AsyncCopy => "async-copy",
+            Self::HostRace => "host-race",
+            Self::DivisionByZero => "division-by-zero",
+            Self::Hang => "hang",
+            Self::UseAfterRelease => "use-after-release",
+            Self::ApiError => "api-error",
+            Self::Leak => "leak",
+            Self::Portability => "portability",
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Kind {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = Self::ALL.into_iter().find(|kind| kind.name() == name);
+        found.ok_or_else(|| unknown_name("kind", name, Self::ALL.map(Self::name)))
+    }
+}
+
+/// `all`, `none`, or kinds with commas between them.
+impl FromStr for Checks {
+    type Err = String;
+
+    fn from_str(list: &str) -> Result<Self, String> {
+        match list.trim() {
+            "all" => Ok(Self::ALL),
+            "none" => Ok(Self::NONE),
+            list => list.split(',').try_fold(Self::NONE, |checks, name| Ok(checks.with(name.trim().parse()?))),
+        }
+    }
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_is_listed_and_parses() {
+        assert_eq!(Kind::ALL.map(Kind::name).join(",").parse(), Ok(Checks::ALL));
+    }
+
+    #[test]
+    fn a_misspelt_kind_gets_a_suggestion() {
+        let error = "leak,data-rase".parse::<Checks>().unwrap_err();
+        assert_eq!(error, "unknown kind `data-rase`; did you mean `data-race`?");
+    }
+}

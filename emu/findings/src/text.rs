@@ -1,0 +1,61 @@
+//! Findings for people, in the manner of a compiler's diagnostics.
+
+use crate::{Finding, Location, Severity};
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use std::io::IsTerminal;
+
+/// Whether what goes to stderr should be coloured.
+pub fn stderr_has_colour() -> bool {
+    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// Users' text, with the control characters that a terminal would obey written out.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() && c != '\n' && c != '\t' { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
+}
+
+fn snippet(at: &Location, kind: AnnotationKind) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
+    let start = at.text.floor_char_boundary(at.column.saturating_sub(1) as usize);
+    let end = at.text.ceil_char_boundary(start + at.length as usize);
+    let span = printable(&at.text[..start]).len()..printable(&at.text[..end]).len();
+    let label = Some(printable(&at.label)).filter(|label| !label.is_empty());
+    Snippet::source(printable(&at.text))
+        .path(printable(&at.file))
+        .line_start(at.line as usize)
+        .annotation(kind.span(span).label(label))
+}
+
+/// Where and how often it happened.
+fn circumstances(finding: &Finding) -> Option<String> {
+    let parts = [
+        finding.kernel.as_ref().map(|kernel| format!("in kernel `{kernel}`")),
+        finding.work_item.map(|[x, y, z]| format!("work-item ({x}, {y}, {z})")),
+        (finding.count > 1).then(|| format!("{} times in all", finding.count)),
+    ];
+    Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
+}
+
+/// One finding, without a final newline.
+pub fn render(finding: &Finding, colour: bool) -> String {
+    let level = match finding.severity {
+        Severity::Warning => Level::WARNING,
+        Severity::Error => Level::ERROR,
+    };
+    let snippets = finding.locations.iter().enumerate().flat_map(|(index, at)| {
+        let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+        std::iter::once(snippet(at, kind)).chain(at.chain.iter().map(|link| snippet(link, AnnotationKind::Context)))
+    });
+    let call = finding.call.as_ref().map(|call| format!("from `{call}`"));
+    let notes = circumstances(finding).into_iter().chain(finding.notes.iter().cloned()).chain(call);
+    let group = level
+        .primary_title(printable(&finding.message))
+        .id(finding.kind.name())
+        .elements(snippets)
+        .elements(notes.map(|note| Level::NOTE.message(printable(&note))))
+        .elements(finding.help.iter().map(|help| Level::HELP.message(printable(help))));
+    if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+}

@@ -1,0 +1,64 @@
+//! What the user asked of a run.
+
+use serde::{Deserialize, Serialize};
+use std::fmt::Display;
+use std::str::FromStr;
+use wavegrind_findings::Checks;
+use wildmatch::WildMatch;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Config {
+    /// Profile names, one for each device of the platform.
+    pub devices: Vec<String>,
+    pub quirks: Vec<String>,
+    pub checks: Checks,
+    /// 0 for one on each core.
+    pub threads: usize,
+    /// `None` for the engine's default.
+    pub loop_budget: Option<u64>,
+    /// Patterns, with `*` and `?`, for the kernels to check. Empty for all of them.
+    pub kernels: Vec<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            devices: vec!["gfx906".into()],
+            quirks: Vec::new(),
+            checks: Checks::ALL,
+            threads: 0,
+            loop_budget: None,
+            kernels: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    /// The checks to run inside this kernel.
+    pub fn checks_for(&self, kernel: &str) -> Checks {
+        let chosen = self.kernels.is_empty() || self.kernels.iter().any(|name| WildMatch::new(name).matches(kernel));
+        if chosen { self.checks } else { Checks::NONE }
+    }
+
+    /// The defaults, changed by the `WAVEGRIND_*` variables.
+    pub(crate) fn from_environment() -> Result<Self, String> {
+        let default = Self::default();
+        Ok(Self {
+            devices: list("WAVEGRIND_DEVICE")?.unwrap_or(default.devices),
+            quirks: list("WAVEGRIND_QUIRK")?.unwrap_or(default.quirks),
+            checks: variable("WAVEGRIND_CHECKS")?.unwrap_or(default.checks),
+            threads: variable("WAVEGRIND_THREADS")?.unwrap_or(default.threads),
+            loop_budget: variable("WAVEGRIND_LOOP_BUDGET")?,
+            kernels: list("WAVEGRIND_KERNEL")?.unwrap_or(default.kernels),
+        })
+    }
+}
+
+fn variable<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, String> {
+    let value = std::env::var_os(name).filter(|value| !value.is_empty());
+    value.map(|value| value.to_string_lossy().parse().map_err(|error| format!("{name}: {error}"))).transpose()
+}
+
+fn list(name: &str) -> Result<Option<Vec<String>>, String> {
+    Ok(variable::<String>(name)?.map(|text| text.split(',').map(|item| item.trim().into()).collect()))
+}

@@ -1,0 +1,94 @@
+//! The run's folder: the tool's end, and the files that both ends agree on.
+
+use crate::counters::Counters;
+use crate::{Config, Counter};
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use tempfile::TempDir;
+use wavegrind_findings::Finding;
+
+const CONFIG: &str = "config.json";
+const COUNTERS: &str = "counters";
+const LOG: &str = "findings.jsonl";
+
+/// The first occurrence of a finding in one process.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recorded {
+    pub finding: Finding,
+    /// The text that locations in [`crate::SOURCE_NAME`] refer to.
+    pub source: Option<String>,
+    /// The process's working directory, which relative file names start from.
+    pub directory: String,
+    /// Where its later occurrences are counted.
+    pub(crate) slot: Option<usize>,
+}
+
+/// A private temporary folder, removed when this is dropped.
+pub struct Folder {
+    directory: TempDir,
+    counters: Counters,
+    /// How much of the log has been read.
+    position: u64,
+}
+
+impl Folder {
+    pub fn create(config: &Config) -> io::Result<Self> {
+        let private = Permissions::from_mode(0o700);
+        let directory = tempfile::Builder::new().prefix("wavegrind-").permissions(private).tempdir()?;
+        fs::write(directory.path().join(CONFIG), serde_json::to_vec(config)?)?;
+        fs::write(directory.path().join(LOG), "")?;
+        let counters = Counters::create(&directory.path().join(COUNTERS))?;
+        Ok(Self { directory, counters, position: 0 })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.directory.path()
+    }
+
+    pub fn count(&self, counter: Counter) -> u64 {
+        self.counters.counter(counter).load(Relaxed)
+    }
+
+    /// How often the finding has occurred so far in the process that recorded it.
+    pub fn occurrences(&self, recorded: &Recorded) -> u64 {
+        let repeats = recorded.slot.and_then(|slot| self.counters.slot(slot)).map_or(0, |cell| cell.load(Relaxed));
+        recorded.finding.count.saturating_add(repeats)
+    }
+
+    /// What has been recorded since the last call.
+    pub fn read_new(&mut self) -> io::Result<Vec<Recorded>> {
+        let mut log = BufReader::new(File::open(self.path().join(LOG))?);
+        log.seek(SeekFrom::Start(self.position))?;
+        let (mut records, mut line) = (Vec::new(), Vec::new());
+        while log.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            self.position += line.len() as u64;
+            // A line is broken only if its writer was killed half-way.
+            records.extend(serde_json::from_slice::<Recorded>(&line).ok());
+            line.clear();
+        }
+        Ok(records)
+    }
+}
+
+/// A process's end of the folder. It keeps no file open, since programs close descriptors that they do not know.
+pub(crate) struct Link {
+    log: PathBuf,
+    pub counters: Counters,
+}
+
+impl Link {
+    pub fn open(folder: &Path) -> io::Result<(Self, Config)> {
+        let config = serde_json::from_slice(&fs::read(folder.join(CONFIG))?)?;
+        Ok((Self { log: folder.join(LOG), counters: Counters::open(&folder.join(COUNTERS))? }, config))
+    }
+
+    pub fn append(&self, recorded: &Recorded) -> io::Result<()> {
+        // One write keeps processes' lines apart; the leading newline ends any line that a killed one left open.
+        let line = format!("\n{}\n", serde_json::to_string(recorded)?);
+        File::options().append(true).open(&self.log)?.write_all(line.as_bytes())
+    }
+}

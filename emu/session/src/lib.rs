@@ -1,0 +1,22 @@
+//! Connects a `wavegrind run` to the processes under it.
+//!
+//! The tool makes a private [`Folder`] and names it in [`VARIABLE`]. Each process that loads the driver joins it as a
+//! [`Session`], and writes its findings and counts there at once, so that they outlive a crash.
+
+mod config;
+mod counters;
+mod folder;
+mod session;
+mod stack;
+
+pub use config::Config;
+pub use counters::Counter;
+pub use folder::{Folder, Recorded};
+pub use session::{Session, current};
+pub use stack::HostStack;
+
+/// The environment variable that names the run's folder.
+pub const VARIABLE: &str = "WAVEGRIND_SESSION";
+
+/// The file name to give source that arrives as a string. The tool looks for its real file.
+pub const SOURCE_NAME: &str = "<source>";

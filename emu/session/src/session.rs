@@ -1,0 +1,136 @@
+//! The driver's end of a run.
+
+use crate::folder::Link;
+use crate::{Config, Counter, Recorded, VARIABLE};
+use parking_lot::Mutex;
+use std::collections::{HashMap, HashSet};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use wavegrind_findings::{Finding, Identity, text};
+
+/// This process's session: the run that it is under, or else one that prints its findings itself.
+pub fn current() -> &'static Session {
+    static CURRENT: OnceLock<Session> = OnceLock::new();
+    CURRENT.get_or_init(|| match std::env::var_os(VARIABLE) {
+        None => Session::alone(),
+        Some(folder) => Session::join(Path::new(&folder)).unwrap_or_else(|error| {
+            say(&format!("cannot join the run in {}: {error}", folder.display()));
+            Session::alone()
+        }),
+    })
+}
+
+fn say(message: &str) {
+    write_line(format!("wavegrind: {}", text::printable(message)));
+}
+
+fn write_line(text: String) {
+    // The program may have closed its stderr, which is no reason to stop it.
+    let _ = io::stderr().write_all((text + "\n").as_bytes());
+}
+
+pub struct Session {
+    config: Config,
+    link: Option<Link>,
+    /// Each finding made so far, and the slot that counts its repeats. A forked child rightly inherits both.
+    seen: Mutex<HashMap<Identity, Option<usize>>>,
+    noted: Mutex<HashSet<String>>,
+}
+
+impl Session {
+    fn new(config: Config, link: Option<Link>) -> Self {
+        Self { config, link, seen: Mutex::default(), noted: Mutex::default() }
+    }
+
+    fn alone() -> Self {
+        let config = Config::from_environment().unwrap_or_else(|error| {
+            say(&format!("{error}; using the default settings"));
+            Config::default()
+        });
+        Self::new(config, None)
+    }
+
+    /// Joins the run that owns this folder.
+    pub fn join(folder: &Path) -> io::Result<Self> {
+        let (link, config) = Link::open(folder)?;
+        let session = Self::new(config, Some(link));
+        session.count(Counter::Processes);
+        Ok(session)
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn count(&self, counter: Counter) {
+        if let Some(link) = &self.link {
+            link.counters.counter(counter).fetch_add(1, Relaxed);
+        }
+    }
+
+    /// Records a finding, unless its check is off. `source` is the text of the program that its locations lie in.
+    pub fn report(&self, finding: Finding, source: Option<&str>) {
+        if !self.config.checks.has(finding.kind) {
+            return;
+        }
+        let identity = finding.identity();
+        let mut seen = self.seen.lock();
+        let Some(link) = &self.link else {
+            if seen.insert(identity, None).is_none() {
+                write_line(text::render(&finding, text::stderr_has_colour()) + "\n");
+            }
+            return;
+        };
+        if let Some(repeats) = seen.get(&identity).and_then(|&slot| link.counters.slot(slot?)) {
+            repeats.fetch_add(finding.count, Relaxed);
+            return;
+        }
+        let slot = link.counters.take_slot();
+        seen.insert(identity, slot);
+        let directory = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
+        let recorded = Recorded { finding, source: source.map(str::to_owned), directory, slot };
+        if let Err(error) = link.append(&recorded) {
+            self.fail(&format!("cannot record findings: {error}"));
+            write_line(text::render(&recorded.finding, text::stderr_has_colour()) + "\n");
+        }
+    }
+
+    /// Tells the user something on stderr, once.
+    pub fn note(&self, message: &str) {
+        if self.noted.lock().insert(message.into()) {
+            say(message);
+        }
+    }
+
+    /// Notes a fault of wavegrind's own, which keeps the run from passing.
+    pub fn fail(&self, message: &str) {
+        self.count(Counter::Failures);
+        self.note(message);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Folder;
+    use wavegrind_findings::{Checks, Kind, Severity};
+
+    #[test]
+    fn repeats_only_raise_a_count_and_disabled_kinds_are_dropped() {
+        let config = Config { checks: Checks::NONE.with(Kind::ApiError), ..Config::default() };
+        let mut folder = Folder::create(&config).unwrap();
+        let session = Session::join(folder.path()).unwrap();
+        for size in 0..5 {
+            session.report(Finding::new(Kind::ApiError, Severity::Error, format!("size {size} is wrong")), None);
+        }
+        session.report(Finding::new(Kind::Leak, Severity::Warning, "a leak"), None);
+        session.count(Counter::Launches);
+
+        let records = folder.read_new().unwrap();
+        assert_eq!(records.iter().map(|record| folder.occurrences(record)).collect::<Vec<_>>(), [5]);
+        assert!(folder.read_new().unwrap().is_empty());
+        assert_eq!([Counter::Processes, Counter::Launches, Counter::Transfers].map(|c| folder.count(c)), [1, 1, 0]);
+    }
+}
