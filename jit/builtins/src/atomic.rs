@@ -1,0 +1,157 @@
+//! Atomics, fences and barriers.
+
+use crate::Language;
+use crate::builtin::{Builtin, FIXED};
+use crate::call::Call;
+use crate::expr::{Expr, unsigned_of_size};
+use wavegrind_ir::Scalar::{self, *};
+use wavegrind_ir::{Atomic, AtomicOp, MemoryOrder, MemoryScope, Op, Service, Space};
+
+const WORDS: &[Scalar] = &[Int, UInt, Long, ULong];
+const WORDS_AND_FLOATS: &[Scalar] = &[Int, UInt, Long, ULong, Float, Double];
+
+pub fn find(name: &str, language: &Language) -> Option<Builtin> {
+    let version_2 = language.version >= 200;
+    let builtin = match name {
+        "barrier" => barrier("void(uint)", Service::Barrier),
+        "work_group_barrier" if version_2 => barrier("void(uint) | void(uint, int)", Service::Barrier),
+        "sub_group_barrier" if language.subgroups => barrier("void(uint) | void(uint, int)", Service::SubGroupBarrier),
+        "mem_fence" => legacy_fence(MemoryOrder::AcquireRelease),
+        "read_mem_fence" => legacy_fence(MemoryOrder::Acquire),
+        "write_mem_fence" => legacy_fence(MemoryOrder::Release),
+        "atomic_work_item_fence" if version_2 => Builtin::new("void(uint, int, int)", FIXED, |call| {
+            call.code.service(Service::Fence(order(call, 1), scope(call, 2)), &[call.arg(0)], &[])
+        }),
+        _ => match name.split_once('_')? {
+            ("atom", rest) => legacy(rest)?,
+            ("atomic", rest) => legacy(rest).or_else(|| c11(rest).filter(|_| version_2))?,
+            _ => return None,
+        },
+    };
+    Some(builtin.scalar_only())
+}
+
+fn barrier(signature: &'static str, service: Service) -> Builtin {
+    Builtin::new(signature, FIXED, move |call| call.code.service(service.clone(), &[call.arg(0)], &[]))
+}
+
+fn legacy_fence(order: MemoryOrder) -> Builtin {
+    barrier("void(uint)", Service::Fence(order, MemoryScope::Device))
+}
+
+/// The order that an argument names. One that is absent or unknown until run time is the strongest.
+fn order(call: &Call<'_>, index: usize) -> MemoryOrder {
+    match call.args.get(index).and_then(|arg| arg[0].known_bits()) {
+        Some(0) => MemoryOrder::Relaxed,
+        Some(2) => MemoryOrder::Acquire,
+        Some(3) => MemoryOrder::Release,
+        _ => MemoryOrder::AcquireRelease,
+    }
+}
+
+/// The scope that an argument names. One that is absent or unknown until run time is the widest.
+fn scope(call: &Call<'_>, index: usize) -> MemoryScope {
+    match call.args.get(index).and_then(|arg| arg[0].known_bits()) {
+        Some(0) => MemoryScope::WorkItem,
+        Some(1) => MemoryScope::WorkGroup,
+        Some(4) => MemoryScope::SubGroup,
+        _ => MemoryScope::Device,
+    }
+}
+
+type Ordering = (MemoryOrder, MemoryScope);
+
+const RELAXED: Ordering = (MemoryOrder::Relaxed, MemoryScope::Device);
+
+/// Acts on the object that the first argument points at, and returns its old value unless `op` is a store.
+fn access<'a>(call: &Call<'a>, op: AtomicOp, operands: &[Expr<'a>], (order, scope): Ordering) -> Vec<Expr<'a>> {
+    let op = match op {
+        AtomicOp::SMin if !call.element.is_signed_integer() => AtomicOp::UMin,
+        AtomicOp::SMax if !call.element.is_signed_integer() => AtomicOp::UMax,
+        _ => op,
+    };
+    let pointer = call.pointer(0);
+    let args: Vec<_> = std::iter::once(pointer.address).chain(operands.iter().map(|x| x.unsigned())).collect();
+    let word = [unsigned_of_size(call.element.size())];
+    let results = if op == AtomicOp::Store { &[][..] } else { &word };
+    let old = call.code.op(Op::Atomic(Atomic { op, space: pointer.space, order, scope }), &args, results);
+    old.into_iter().map(|old| old.bits_as(call.element)).collect()
+}
+
+fn arithmetic(name: &str) -> Option<AtomicOp> {
+    Some(match name {
+        "add" => AtomicOp::Add,
+        "sub" => AtomicOp::Sub,
+        "and" => AtomicOp::And,
+        "or" => AtomicOp::Or,
+        "xor" => AtomicOp::Xor,
+        "min" => AtomicOp::SMin,
+        "max" => AtomicOp::SMax,
+        _ => return None,
+    })
+}
+
+/// The atomics of OpenCL 1.x.
+fn legacy(name: &str) -> Option<Builtin> {
+    let by_one =
+        |op| Builtin::new("S(S *)", WORDS, move |call| access(call, op, &[call.code.int(call.element, 1)], RELAXED));
+    let plain = |signature, types, op| {
+        Builtin::new(signature, types, move |call| access(call, op, &call.args[1..].concat(), RELAXED))
+    };
+    Some(match name {
+        "inc" => by_one(AtomicOp::Add),
+        "dec" => by_one(AtomicOp::Sub),
+        "xchg" => plain("S(S *, S)", WORDS_AND_FLOATS, AtomicOp::Exchange),
+        "cmpxchg" => plain("S(S *, S, S)", WORDS, AtomicOp::CompareExchange),
+        _ => plain("S(S *, S)", WORDS, arithmetic(name)?),
+    })
+}
+
+/// The atomics of OpenCL 2.0.
+fn c11(name: &str) -> Option<Builtin> {
+    let (name, is_explicit) = name.strip_suffix("_explicit").map_or((name, false), |name| (name, true));
+    let signature = |start: &str, orders: &str| match is_explicit {
+        true => format!("{start}, {orders}) | {start}, {orders}, int)"),
+        false => format!("{start})"),
+    };
+    let ordering = |call: &Call<'_>, index| (order(call, index), scope(call, index + 1));
+    let with_value = |start, types, op| {
+        Builtin::new(signature(start, "int"), types, move |call| access(call, op, &[call.arg(1)], ordering(call, 2)))
+    };
+    Some(match name {
+        "init" if !is_explicit => Builtin::new("void(atomic_S *, S)", WORDS_AND_FLOATS, |call| {
+            call.pointer(0).store(call.element.size(), &[call.arg(1)]);
+            Vec::new()
+        }),
+        "load" => Builtin::new(signature("S(atomic_S *", "int"), WORDS_AND_FLOATS, move |call| {
+            access(call, AtomicOp::Load, &[], ordering(call, 1))
+        }),
+        "store" => with_value("void(atomic_S *, S", WORDS_AND_FLOATS, AtomicOp::Store),
+        "exchange" => with_value("S(atomic_S *, S", WORDS_AND_FLOATS, AtomicOp::Exchange),
+        "compare_exchange_strong" | "compare_exchange_weak" => {
+            Builtin::new(signature("bool(atomic_S *, S *, S", "int, int"), WORDS_AND_FLOATS, compare_exchange)
+        }
+        "flag_test_and_set" => Builtin::new(signature("bool(atomic_S *", "int"), &[Int], move |call| {
+            access(call, AtomicOp::Exchange, &[call.code.int(Int, 1)], ordering(call, 1))
+        }),
+        "flag_clear" => Builtin::new(signature("void(atomic_S *", "int"), &[Int], move |call| {
+            access(call, AtomicOp::Store, &[call.code.int(Int, 0)], ordering(call, 1))
+        }),
+        _ => with_value("S(atomic_S *, S", WORDS, arithmetic(name.strip_prefix("fetch_")?)?),
+    })
+}
+
+fn compare_exchange<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
+    let (pointer, size) = (call.pointer(1), call.element.size());
+    let expected = pointer.load(size, call.element, 1)[0];
+    // The order on failure may be no stronger than the one on success, so that one serves for both.
+    let old = access(call, AtomicOp::CompareExchange, &[expected, call.arg(2)], (order(call, 3), scope(call, 5)))[0];
+    let succeeded = old.unsigned().eq(expected.unsigned());
+    if pointer.space == Space::Private {
+        pointer.store(size, &[old]);
+    } else {
+        // Others may read the expected value, so a needless store would be a race.
+        call.code.when(!succeeded, || pointer.store(size, &[old]));
+    }
+    vec![succeeded]
+}

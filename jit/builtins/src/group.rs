@@ -1,0 +1,269 @@
+//! Work-group and sub-group functions. A sub-group is a wavefront.
+
+use crate::Language;
+use crate::builtin::{Builtin, FIXED, INTEGERS, NUMBERS};
+use crate::call::Call;
+use crate::convert::pack;
+use crate::expr::{Code, Expr, range};
+use crate::work_item::{local_linear_id, sub_group_size};
+use wavegrind_ir::Scalar::{self, *};
+use wavegrind_ir::{Collective, Combine, LaneFunction, MAX_LANES, Query, Service, Unary};
+use wavegrind_maths::sub_group::{self as lanes, Operation, SubGroupFunction};
+
+const COLLECTIVE_TYPES: &[Scalar] = &[Int, UInt, Long, ULong, Float, Double, Half];
+
+pub fn find(name: &str, language: &Language) -> Option<Builtin> {
+    if let Some(name) = name.strip_prefix("work_group_").filter(|_| language.version >= 200) {
+        return Some(work_group(name)?.scalar_only().half_as_float());
+    }
+    match name.split_once("sub_group_").filter(|_| language.subgroups)? {
+        ("", name) => vote(name).or_else(|| ballot(name)).or_else(|| movement(name)).or_else(|| arithmetic(name)),
+        ("get_", name) => lane_mask(name),
+        _ => None,
+    }
+}
+
+fn work_group(name: &str) -> Option<Builtin> {
+    fn collect<'a>(collective: Collective, operands: &[Expr<'a>]) -> Expr<'a> {
+        let scalar = operands[0].scalar;
+        operands[0].code.service(Service::Collective(collective, scalar), operands, &[scalar])[0]
+    }
+    let vote = |combine| {
+        Builtin::each("int(int)", FIXED, move |[x]| collect(Collective::Reduce(combine), &[x.ne(0).cast(Int)]))
+    };
+    Some(match name {
+        "all" => vote(Combine::Min),
+        "any" => vote(Combine::Max),
+        "broadcast" => Builtin::new(
+            "S(S, size_t) | S(S, size_t, size_t) | S(S, size_t, size_t, size_t)",
+            COLLECTIVE_TYPES,
+            |call| {
+                let ids: Vec<_> = call.args[1..].iter().map(|id| id[0].cast(UInt)).collect();
+                vec![collect(Collective::Broadcast, &[call.arg(0), local_linear_id(&ids)])]
+            },
+        ),
+        _ => {
+            let (kind, combine) = name.rsplit_once('_')?;
+            let combines = [("add", Combine::Add), ("min", Combine::Min), ("max", Combine::Max)];
+            let combine = combines.iter().find(|(name, _)| *name == combine)?.1;
+            let collective = match kind {
+                "reduce" => Collective::Reduce(combine),
+                "scan_inclusive" => Collective::InclusiveScan(combine),
+                "scan_exclusive" => Collective::ExclusiveScan(combine),
+                _ => return None,
+            };
+            Builtin::uniform(COLLECTIVE_TYPES, move |[x]| collect(collective, &[x]))
+        }
+    })
+}
+
+/// Whether every lane of the sub-group must reach a call.
+#[derive(Clone, Copy)]
+enum Site {
+    Converged,
+    NonUniform,
+}
+
+impl Site {
+    fn strip(name: &str) -> (&str, Self) {
+        name.strip_prefix("non_uniform_").map_or((name, Self::Converged), |name| (name, Self::NonUniform))
+    }
+
+    fn of(self, function: &'static SubGroupFunction) -> &'static LaneFunction {
+        match self {
+            Self::Converged => &function.converged,
+            Self::NonUniform => &function.non_uniform,
+        }
+    }
+
+    fn ballot(self, predicate: Expr<'_>) -> Expr<'_> {
+        predicate.code.library(self.of(&lanes::BALLOT), &[predicate], ULong)
+    }
+
+    fn shuffle<'a>(self, x: Expr<'a>, lane: Expr<'a>) -> Expr<'a> {
+        let (function, word) =
+            if x.scalar.size() == 8 { (&lanes::SHUFFLE_64, ULong) } else { (&lanes::SHUFFLE_32, UInt) };
+        let bits = x.unsigned();
+        x.code.library(self.of(function), &[bits.cast(word), lane], word).cast(bits.scalar).bits_as(x.scalar)
+    }
+}
+
+fn first_active_lane(code: Code<'_>) -> Expr<'_> {
+    Site::NonUniform.ballot(code.int(Bool, 1)).unary(Unary::TrailingZeros).cast(UInt)
+}
+
+fn vote(name: &str) -> Option<Builtin> {
+    Some(match Site::strip(name) {
+        ("all", site) => Builtin::each("int(int)", FIXED, move |[x]| site.ballot(x.eq(0)).eq(0)),
+        ("any", site) => Builtin::each("int(int)", FIXED, move |[x]| site.ballot(x.ne(0)).ne(0)),
+        ("all_equal", site @ Site::NonUniform) => Builtin::each("int(S)", NUMBERS, move |[x]| {
+            site.ballot(x.ne(site.shuffle(x, first_active_lane(x.code)))).eq(0)
+        })
+        .half_as_float(),
+        ("elect", Site::Converged) => {
+            Builtin::new("int()", FIXED, |call| vec![call.code.query(Query::Lane).eq(first_active_lane(call.code))])
+        }
+        _ => return None,
+    })
+}
+
+fn movement(name: &str) -> Option<Builtin> {
+    let by_lane = |site: Site, source: for<'a> fn(Expr<'a>, Expr<'a>) -> Expr<'a>| {
+        Builtin::new("T(T, uint)", NUMBERS, move |call| {
+            let lane = source(call.code.query(Query::Lane), call.arg(1));
+            call.map(&|[x]| site.shuffle(x, lane))
+        })
+    };
+    Some(match name {
+        "broadcast" => by_lane(Site::Converged, |_, lane| lane),
+        "non_uniform_broadcast" | "shuffle" => by_lane(Site::NonUniform, |_, lane| lane),
+        "shuffle_xor" => by_lane(Site::NonUniform, |own, mask| own ^ mask),
+        "shuffle_up" => by_lane(Site::NonUniform, |own, delta| own - delta),
+        "shuffle_down" => by_lane(Site::NonUniform, |own, delta| own + delta),
+        "broadcast_first" => Builtin::uniform(NUMBERS, |[x]| Site::NonUniform.shuffle(x, first_active_lane(x.code))),
+        _ => return None,
+    })
+}
+
+fn to_uint4(mask: Expr<'_>) -> Vec<Expr<'_>> {
+    vec![mask, mask >> 32, mask.constant(0), mask.constant(0)]
+}
+
+fn own_bit(code: Code<'_>) -> Expr<'_> {
+    code.int(ULong, 1) << code.query(Query::Lane).cast(ULong)
+}
+
+fn existing_lanes(code: Code<'_>) -> Expr<'_> {
+    code.int(ULong, -1) >> (code.int(ULong, MAX_LANES as i64) - sub_group_size(code).cast(ULong))
+}
+
+fn lane_mask(name: &str) -> Option<Builtin> {
+    let from_own_bit: for<'a> fn(Expr<'a>) -> Expr<'a> = match name {
+        "eq_mask" => |own| own,
+        "lt_mask" => |own| own - 1,
+        "le_mask" => |own| own + own - 1,
+        "ge_mask" => |own| -own & existing_lanes(own.code),
+        "gt_mask" => |own| -(own + own) & existing_lanes(own.code),
+        _ => return None,
+    };
+    Some(Builtin::new("uint4()", FIXED, move |call| to_uint4(from_own_bit(own_bit(call.code)))))
+}
+
+fn ballot(name: &str) -> Option<Builtin> {
+    let of_mask = |signature, body: for<'a> fn(Expr<'a>, &Call<'a>) -> Expr<'a>| {
+        Builtin::new(signature, FIXED, move |call| {
+            vec![body(pack(&call.args[0][..2], ULong) & existing_lanes(call.code), call)]
+        })
+    };
+    Some(match name {
+        "ballot" => Builtin::new("uint4(int)", FIXED, |call| to_uint4(Site::NonUniform.ballot(call.arg(0).ne(0)))),
+        "inverse_ballot" => of_mask("int(uint4)", |mask, _| (mask & own_bit(mask.code)).ne(0)),
+        "ballot_bit_extract" => of_mask("int(uint4, uint)", |mask, call| (mask >> call.arg(1).cast(ULong)) & 1),
+        "ballot_bit_count" => of_mask("uint(uint4)", |mask, _| mask.unary(Unary::Popcount)),
+        "ballot_inclusive_scan" => {
+            of_mask("uint(uint4)", |mask, _| (mask & ((own_bit(mask.code) << 1) - 1)).unary(Unary::Popcount))
+        }
+        "ballot_exclusive_scan" => {
+            of_mask("uint(uint4)", |mask, _| (mask & (own_bit(mask.code) - 1)).unary(Unary::Popcount))
+        }
+        "ballot_find_lsb" => of_mask("uint(uint4)", |mask, _| mask.unary(Unary::TrailingZeros)),
+        "ballot_find_msb" => of_mask("uint(uint4)", |mask, _| mask.constant(63) - mask.unary(Unary::LeadingZeros)),
+        _ => return None,
+    })
+}
+
+#[derive(Clone, Copy)]
+enum Extent {
+    Whole,
+    Cluster,
+    Inclusive,
+    Exclusive,
+}
+
+#[derive(Clone, Copy)]
+enum Fold {
+    Add,
+    Mul,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+impl Fold {
+    fn operation(self, scalar: Scalar) -> Operation {
+        use Operation::*;
+        let [float, double, signed, unsigned] = match self {
+            Self::Add => [FloatAdd, DoubleAdd, Add, Add],
+            Self::Mul => [FloatMul, DoubleMul, Mul, Mul],
+            Self::Min => [FloatMin, DoubleMin, SignedMin, UnsignedMin],
+            Self::Max => [FloatMax, DoubleMax, SignedMax, UnsignedMax],
+            Self::And => [And; 4],
+            Self::Or => [Or; 4],
+            Self::Xor => [Xor; 4],
+        };
+        match scalar {
+            Float => float,
+            Double => double,
+            _ if scalar.is_signed_integer() => signed,
+            _ => unsigned,
+        }
+    }
+
+    fn identity(self, x: Expr<'_>) -> Expr<'_> {
+        match self {
+            Self::Add | Self::Or | Self::Xor => x.constant(0),
+            Self::Mul => x.constant(1),
+            Self::And => x.constant(-1),
+            Self::Min if x.scalar.is_float() => x.constant(f64::INFINITY),
+            Self::Max if x.scalar.is_float() => x.constant(f64::NEG_INFINITY),
+            Self::Min => x.constant(range(x.scalar).1 as i64),
+            Self::Max => x.constant(range(x.scalar).0 as i64),
+        }
+    }
+}
+
+/// Reductions and scans.
+fn arithmetic(name: &str) -> Option<Builtin> {
+    let (name, site) = Site::strip(name);
+    let extents = [
+        ("reduce_", Extent::Whole, site),
+        ("scan_inclusive_", Extent::Inclusive, site),
+        ("scan_exclusive_", Extent::Exclusive, site),
+        ("clustered_reduce_", Extent::Cluster, Site::NonUniform),
+    ];
+    let (name, extent, site) =
+        extents.iter().find_map(|&(prefix, extent, site)| Some((name.strip_prefix(prefix)?, extent, site)))?;
+    let (name, is_logical) = name.strip_prefix("logical_").map_or((name, false), |name| (name, true));
+    let (fold, types) = match name {
+        "and" => (Fold::And, INTEGERS),
+        "or" => (Fold::Or, INTEGERS),
+        "xor" => (Fold::Xor, INTEGERS),
+        _ if is_logical => return None,
+        "add" => (Fold::Add, NUMBERS),
+        "mul" => (Fold::Mul, NUMBERS),
+        "min" => (Fold::Min, NUMBERS),
+        "max" => (Fold::Max, NUMBERS),
+        _ => return None,
+    };
+    let signature = if let Extent::Cluster = extent { "S(S, uint)" } else { "S(S)" };
+    let builtin = Builtin::new(signature, if is_logical { &[Int] } else { types }, move |call| {
+        let x = if is_logical { call.arg(0).ne(0) } else { call.arg(0) };
+        vec![fold_lanes(call, x, fold, extent, site)]
+    });
+    Some(builtin.scalar_only().half_as_float())
+}
+
+fn fold_lanes<'a>(call: &Call<'a>, x: Expr<'a>, fold: Fold, extent: Extent, site: Site) -> Expr<'a> {
+    let as_integer = |x: Expr<'a>| if x.scalar.is_float() { x.unsigned() } else { x };
+    let (integer, operation) = (as_integer(x), call.code.int(UInt, fold.operation(x.scalar) as i64));
+    let (function, third) = match extent {
+        Extent::Whole => (&lanes::REDUCE, Some(call.code.int(UInt, MAX_LANES as i64))),
+        Extent::Cluster => (&lanes::REDUCE, Some(call.arg(1))),
+        Extent::Inclusive => (&lanes::INCLUSIVE_SCAN, None),
+        Extent::Exclusive => (&lanes::EXCLUSIVE_SCAN, Some(as_integer(fold.identity(x)).cast(ULong))),
+    };
+    let operands: Vec<_> = [integer.cast(ULong), operation].into_iter().chain(third).collect();
+    call.code.library(site.of(function), &operands, ULong).cast(integer.scalar).bits_as(x.scalar)
+}

@@ -1,0 +1,102 @@
+//! The OpenCL C built-in library: which overload a call means, and the IR that computes it.
+//!
+//! Each family of functions has a module whose `find` maps a name to a signature and a body, so a
+//! build pays only for the functions that it uses. Short bodies are emitted inline; the others call
+//! `wavegrind-maths` or a device service.
+
+mod atomic;
+mod builtin;
+mod call;
+mod clang;
+mod convert;
+mod expr;
+mod geometric;
+mod group;
+mod image;
+mod integer;
+mod maths;
+mod media;
+mod memory;
+mod overload;
+mod printf;
+mod relational;
+mod signature;
+mod work_item;
+
+pub use overload::Overload;
+pub use printf::{PrintfError, emit_printf, format_printf};
+pub use wavegrind_maths::half::{f64_to_half, half_to_f64};
+
+use builtin::Builtin;
+use expr::Code;
+use std::cell::RefCell;
+use wavegrind_ir::{Builder, CType, Scalar, Target, Value};
+
+/// The dialect that a program is written in, which decides what built-ins it sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Language {
+    /// As `__OPENCL_C_VERSION__`: 120 for OpenCL C 1.2.
+    pub version: u32,
+    pub target: Target,
+    pub fp16: bool,
+    pub fp64: bool,
+    pub generic_address_space: bool,
+    pub images: bool,
+    pub subgroups: bool,
+    pub amd_media_ops: bool,
+}
+
+impl Default for Language {
+    fn default() -> Self {
+        Self {
+            version: 120,
+            target: Target::default(),
+            fp16: true,
+            fp64: true,
+            generic_address_space: false,
+            images: true,
+            subgroups: true,
+            amd_media_ops: true,
+        }
+    }
+}
+
+fn find(name: &str, language: &Language) -> Option<Builtin> {
+    const FAMILIES: [fn(&str, &Language) -> Option<Builtin>; 12] = [
+        work_item::find,
+        integer::find,
+        maths::find,
+        geometric::find,
+        relational::find,
+        convert::find,
+        memory::find,
+        atomic::find,
+        group::find,
+        image::find,
+        media::find,
+        clang::find,
+    ];
+    FAMILIES.iter().find_map(|find| find(name, language))
+}
+
+/// Whether [`resolve`] knows this name. `printf` is apart: see [`emit_printf`].
+pub fn is_builtin(name: &str, language: &Language) -> bool {
+    find(name, language).is_some()
+}
+
+/// Chooses the overload for arguments of these types, arrays having decayed to pointers.
+pub fn resolve(name: &str, args: &[CType], language: &Language) -> Result<Overload, String> {
+    let builtin = find(name, language).ok_or_else(|| format!("`{name}` is not a built-in function"))?;
+    overload::choose(name, builtin, args, language)
+}
+
+/// Emits a call whose arguments have been converted to `overload.params`, with one value for each
+/// vector component. It may add blocks and leave the builder in the last of them.
+pub fn emit(overload: &Overload, builder: &mut Builder, args: &[Vec<Value>]) -> Vec<Value> {
+    call::emit(overload, Code::new(&RefCell::new(builder)), args)
+}
+
+/// Converts a scalar as a C cast does.
+pub fn convert_scalar(builder: &mut Builder, value: Value, from: Scalar, to: Scalar) -> Value {
+    Code::new(&RefCell::new(builder)).wrap(value, from).cast(to).value
+}

@@ -1,0 +1,194 @@
+//! The notation for signatures: `result(parameter, ...)`, with alternatives separated by `|`.
+//!
+//! | Type | Meaning |
+//! |---|---|
+//! | `T`, `S` | the generic type, and its element type |
+//! | `I`, `U` | the signed and the unsigned integer type of `T`'s shape |
+//! | `W` | `T` with integers of twice the size |
+//! | `R` | the result of comparing `T`s: `int`, or `I` for vectors |
+//! | `int`, `int4`, `intn`, `S4`, `U4` | an element type with a width, where `n` is `T`'s |
+//! | `atomic_S`, `size_t`, `event_t`, `sampler_t`, `image2d_t`, `void` | as in OpenCL C |
+//! | `S *`, `const S *`, `local S *` | a pointer to writable memory, to any, or to one space |
+//! | `readable image2d_t`, `writable image2d_t` | an image whose access qualifier allows that |
+//! | `any type of 8 bytes` | a scalar, vector or pointer of that size, unconverted |
+//! | `void *` | a pointer to any type |
+
+use crate::Language;
+use crate::builtin::{ALL_WIDTHS, NUMBERS};
+use crate::expr::{signed_of_size, unsigned_of_size};
+use wavegrind_ir::{CType, ImageAccess, Scalar, Space};
+
+/// The element type and width of a scalar or vector.
+pub fn shape(ty: &CType) -> Option<(Scalar, u8)> {
+    match *ty {
+        CType::Scalar(scalar) => Some((scalar, 1)),
+        CType::Vector(scalar, width) => Some((scalar, width)),
+        _ => None,
+    }
+}
+
+fn shaped(scalar: Scalar, width: u8) -> CType {
+    if width == 1 { CType::Scalar(scalar) } else { CType::Vector(scalar, width) }
+}
+
+/// Splits `float4` into `float` and 4. Without digits the width is 1.
+pub fn split_width(name: &str) -> Option<(&str, u8)> {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    match &name[stem.len()..] {
+        "" => Some((stem, 1)),
+        "1" => None,
+        digits => ALL_WIDTHS.iter().find(|width| width.to_string() == digits).map(|&width| (stem, width)),
+    }
+}
+
+/// Reads the name of a scalar or vector type.
+pub fn named_shape(name: &str, language: &Language) -> Option<(Scalar, u8)> {
+    match name {
+        "size_t" | "uintptr_t" => Some((unsigned_of_size(language.target.pointer_bytes()), 1)),
+        "ptrdiff_t" | "intptr_t" => Some((signed_of_size(language.target.pointer_bytes()), 1)),
+        _ => {
+            let (stem, width) = split_width(name)?;
+            Some((*NUMBERS.iter().find(|scalar| scalar.name() == stem)?, width))
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Element {
+    Generic,
+    Signed,
+    Unsigned,
+    Wider,
+    Comparison,
+    Fixed(Scalar),
+}
+
+#[derive(Clone)]
+pub enum Pattern<'s> {
+    /// A scalar or vector, of `T`'s width unless one is given.
+    Number(Element, Option<u8>),
+    Atomic,
+    Pointer {
+        to: Box<Pattern<'s>>,
+        space: Option<Space>,
+        is_const: bool,
+    },
+    Image {
+        name: &'s str,
+        forbidden: Option<ImageAccess>,
+    },
+    Exactly(CType),
+    OfSize(u64),
+}
+
+impl<'s> Pattern<'s> {
+    fn parse(text: &'s str, language: &Language) -> Self {
+        if let Some(pointee) = text.strip_suffix(" *") {
+            let has = |word| pointee.split(' ').any(|given| given == word);
+            let to = Box::new(Self::parse(pointee.rsplit(' ').next().unwrap_or(pointee), language));
+            let space = [Space::Global, Space::Local, Space::Private].into_iter().find(|space| has(space.name()));
+            return Self::Pointer { to, space, is_const: has("const") };
+        }
+        if let Some(size) = text.strip_prefix("any type of ").and_then(|rest| rest.strip_suffix(" bytes")?.parse().ok())
+        {
+            return Self::OfSize(size);
+        }
+        match text {
+            "T" => Self::Number(Element::Generic, None),
+            "I" => Self::Number(Element::Signed, None),
+            "U" => Self::Number(Element::Unsigned, None),
+            "W" => Self::Number(Element::Wider, None),
+            "R" => Self::Number(Element::Comparison, None),
+            "atomic_S" => Self::Atomic,
+            "void" => Self::Exactly(CType::Void),
+            "bool" => Self::Number(Element::Fixed(Scalar::Bool), Some(1)),
+            "event_t" => Self::Exactly(CType::Event),
+            "sampler_t" => Self::Exactly(CType::Sampler),
+            _ if text.contains("image") => match text.split_once(' ') {
+                Some(("readable", name)) => Self::Image { name, forbidden: Some(ImageAccess::WriteOnly) },
+                Some((_, name)) => Self::Image { name, forbidden: Some(ImageAccess::ReadOnly) },
+                None => Self::Image { name: text, forbidden: None },
+            },
+            _ => Self::parse_number(text, language).unwrap_or_else(|| unreachable!("`{text}` in a signature")),
+        }
+    }
+
+    fn parse_number(text: &str, language: &Language) -> Option<Self> {
+        if let Some(stem) = text.strip_suffix('n') {
+            return Some(Self::Number(Element::Fixed(named_shape(stem, language)?.0), None));
+        }
+        let (element, width) = match split_width(text)? {
+            ("S", width) => (Element::Generic, width),
+            ("U", width) => (Element::Unsigned, width),
+            _ => named_shape(text, language).map(|(scalar, width)| (Element::Fixed(scalar), width))?,
+        };
+        Some(Self::Number(element, Some(width)))
+    }
+
+    /// The type that this stands for, given `T`. A pattern that stands for many types gives `None`.
+    pub fn instantiate(&self, generic: Scalar, generic_width: u8) -> Option<CType> {
+        let size = generic.size();
+        match *self {
+            Self::Number(element, width) => {
+                let scalar = match element {
+                    Element::Generic => generic,
+                    Element::Comparison if generic_width == 1 => Scalar::Int,
+                    Element::Signed | Element::Comparison => signed_of_size(size),
+                    Element::Unsigned => unsigned_of_size(size),
+                    Element::Wider if generic.is_signed_integer() => signed_of_size(size * 2),
+                    Element::Wider => unsigned_of_size(size * 2),
+                    Element::Fixed(scalar) => scalar,
+                };
+                Some(shaped(scalar, width.unwrap_or(generic_width)))
+            }
+            Self::Atomic => Some(CType::Atomic(generic)),
+            Self::Exactly(ref ty) => Some(ty.clone()),
+            Self::Pointer { .. } | Self::Image { .. } | Self::OfSize(_) => None,
+        }
+    }
+}
+
+/// One alternative of a signature.
+pub struct Form<'s> {
+    pub result: Pattern<'s>,
+    pub params: Vec<Pattern<'s>>,
+}
+
+pub fn parse<'s>(signature: &'s str, language: &Language) -> Vec<Form<'s>> {
+    let form = |text: &'s str| {
+        let mut types = text.split(['(', ',', ')']).map(str::trim).filter(|text| !text.is_empty());
+        let result = Pattern::parse(types.next().unwrap_or("void"), language);
+        Form { result, params: types.map(|text| Pattern::parse(text, language)).collect() }
+    };
+    signature.split('|').map(form).collect()
+}
+
+/// Explains a signature to the author of a call that does not fit it.
+pub fn describe(name: &str, signature: &str, types: &[Scalar], widths: &[u8]) -> String {
+    let forms: Vec<_> = signature.split('|').map(|form| form.trim().replacen('(', &format!(" {name}("), 1)).collect();
+    let uses = |letter| signature.contains(letter);
+    let mut notes = Vec::new();
+    if uses('T') || uses('S') {
+        let names: Vec<_> = types.iter().map(|scalar| scalar.name()).collect();
+        let generic = if uses('S') { "S" } else { "T" };
+        notes.push(format!("{generic} is one of {}", names.join(", ")));
+    }
+    if uses('T') {
+        let lengths: Vec<_> = widths.iter().filter(|&&width| width > 1).map(u8::to_string).collect();
+        match (uses('S'), lengths.is_empty()) {
+            (true, true) => notes.push("T is S".into()),
+            (false, true) => {}
+            (true, false) => notes.push(format!("T is S or a vector of it ({} components)", lengths.join(", "))),
+            (false, false) => notes.push(format!("or a vector of one ({} components)", lengths.join(", "))),
+        }
+    }
+    let derived = [
+        ('I', "I is the signed integer type of that shape"),
+        ('U', "U is the unsigned integer type of that shape"),
+        ('W', "W is twice as wide"),
+        ('R', "R is a truth value"),
+    ];
+    notes.extend(derived.iter().filter(|(letter, _)| uses(*letter)).map(|(_, note)| note.to_string()));
+    let forms = format!("`{}`", forms.join("` or `"));
+    if notes.is_empty() { forms } else { format!("{forms}, where {}", notes.join("; ")) }
+}

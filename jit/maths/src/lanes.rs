@@ -1,0 +1,262 @@
+//! Turns functions of one lane into entry points over lane arrays.
+
+#![allow(unsafe_code)]
+
+use wavegrind_ir::{MAX_LANES, Type};
+
+/// Lanes that are computed together: one AVX-512 register of floats.
+const CHUNK: usize = 16;
+
+/// The Rust type of one lane of an operand.
+pub trait Lane: Copy + Default {
+    const TYPE: Type;
+}
+
+/// A lane of `half` bits.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct HalfLane(pub u32);
+
+/// A lane of `Bool`.
+#[derive(Clone, Copy, Default)]
+#[repr(transparent)]
+pub struct BoolLane(pub u32);
+
+macro_rules! lane_types {
+    ($($lane:ty: $ty:ident),*) => {$(
+        impl Lane for $lane {
+            const TYPE: Type = Type::$ty;
+        }
+    )*};
+}
+
+lane_types!(f32: F32, f64: F64, i32: I32, u32: I32, u64: I64, HalfLane: I16, BoolLane: Bool);
+
+/// One lane of all the arguments, or of all the results.
+pub trait Row: Copy + Default {
+    const TYPES: &'static [Type];
+
+    /// # Safety
+    /// `arrays` lists a lane array for each of `TYPES`, and `lane` is below [`MAX_LANES`].
+    unsafe fn read(arrays: *const *mut u8, lane: usize) -> Self;
+
+    /// # Safety
+    /// As for `read`.
+    unsafe fn write(self, arrays: *const *mut u8, lane: usize);
+}
+
+impl<T: Lane> Row for T {
+    const TYPES: &'static [Type] = &[T::TYPE];
+
+    #[inline(always)]
+    unsafe fn read(arrays: *const *mut u8, lane: usize) -> Self {
+        // SAFETY: the caller's promise; any bits are a valid lane.
+        unsafe { arrays.read().cast::<T>().add(lane).read() }
+    }
+
+    #[inline(always)]
+    unsafe fn write(self, arrays: *const *mut u8, lane: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { arrays.read().cast::<T>().add(lane).write(self) }
+    }
+}
+
+macro_rules! tuple_row {
+    ($($name:ident $index:tt),*) => {
+        impl<$($name: Lane),*> Row for ($($name,)*) {
+            const TYPES: &'static [Type] = &[$($name::TYPE),*];
+
+            #[inline(always)]
+            unsafe fn read(arrays: *const *mut u8, lane: usize) -> Self {
+                // SAFETY: the caller's promise covers each element's array.
+                unsafe { ($($name::read(arrays.add($index), lane),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn write(self, arrays: *const *mut u8, lane: usize) {
+                // SAFETY: the caller's promise covers each element's array.
+                unsafe { $(self.$index.write(arrays.add($index), lane);)* }
+            }
+        }
+    };
+}
+
+tuple_row!(A 0, B 1);
+tuple_row!(A 0, B 1, C 2);
+
+/// The operands of a function from `A` to `R`.
+pub struct Operands<A, R> {
+    /// A copy of the caller's list, which the compiler can see that no result overwrites.
+    arrays: [*mut u8; 4],
+    pub mask: u64,
+    rows: std::marker::PhantomData<(A, R)>,
+}
+
+impl<A: Row, R: Row> Operands<A, R> {
+    /// # Safety
+    /// The arguments follow the contract of [`wavegrind_ir::LaneEntry`] for these types while the result lives.
+    #[inline(always)]
+    pub unsafe fn new(list: *const *mut u8, mask: u64) -> Self {
+        let mut arrays = [std::ptr::null_mut(); 4];
+        let count = A::TYPES.len() + R::TYPES.len();
+        // SAFETY: the list has an entry for each argument and result.
+        arrays[..count].copy_from_slice(unsafe { std::slice::from_raw_parts(list, count) });
+        Self { arrays, mask, rows: std::marker::PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> A {
+        assert!(lane < MAX_LANES);
+        // SAFETY: `new` was promised the arrays, and the lane is in range.
+        unsafe { A::read(self.arrays.as_ptr(), lane) }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, results: R) {
+        assert!(lane < MAX_LANES);
+        // SAFETY: `new` was promised the arrays, and the lane is in range.
+        unsafe { results.write(self.arrays[A::TYPES.len()..].as_ptr(), lane) }
+    }
+
+    #[inline(never)]
+    pub fn map_active(&mut self, function: fn(A) -> R) {
+        for lane in set_bits(self.mask) {
+            self.set(lane, function(self.get(lane)));
+        }
+    }
+
+    /// Applies `fast` to every chunk that has an active lane, and says whether any lane there was rare.
+    #[inline(always)]
+    pub fn map_chunks(&mut self, fast: impl Fn(A) -> R, is_rare: impl Fn(A) -> bool) -> bool {
+        let mut any_rare = false;
+        for start in (0..MAX_LANES / CHUNK).map(|chunk| chunk * CHUNK) {
+            if (self.mask >> start) as u16 == 0 {
+                continue;
+            }
+            let mut results = [R::default(); CHUNK];
+            for (offset, result) in results.iter_mut().enumerate() {
+                let args = self.get(start + offset);
+                any_rare |= is_rare(args);
+                *result = fast(args);
+            }
+            for (offset, &result) in results.iter().enumerate() {
+                self.set(start + offset, result);
+            }
+        }
+        any_rare
+    }
+
+    #[inline(never)]
+    pub fn redo_rare(mut self, is_rare: fn(A) -> bool, slow: fn(A) -> R) {
+        self.mask = set_bits(self.mask).fold(0, |rare, lane| rare | u64::from(is_rare(self.get(lane))) << lane);
+        self.map_active(slow);
+    }
+}
+
+/// The indices of the set bits, lowest first.
+pub fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// An entry point that hands its [`Operands`] to `$body`.
+macro_rules! entry_point {
+    ($args:ty => $results:ty, $body:expr $(, $features:literal)?) => {{
+        #[allow(unsafe_code)]
+        $(#[target_feature(enable = $features)])?
+        unsafe extern "C" fn entry(list: *const *mut u8, mask: u64) {
+            // SAFETY: the caller follows the contract, for the types that `lane_function!` declares.
+            let operands = unsafe { $crate::lanes::Operands::<$args, $results>::new(list, mask) };
+            ($body)(operands)
+        }
+        entry as wavegrind_ir::LaneEntry
+    }};
+}
+
+macro_rules! lane_function {
+    ($name:expr, $lanes:ident, $args:ty => $results:ty, $entry:expr) => {
+        wavegrind_ir::LaneFunction {
+            name: $name,
+            params: <$args as $crate::lanes::Row>::TYPES,
+            results: <$results as $crate::lanes::Row>::TYPES,
+            lanes: wavegrind_ir::Lanes::$lanes,
+            entry: || $entry,
+        }
+    };
+}
+
+/// A lane function that calls `$function` for each active lane.
+macro_rules! scalar {
+    ($name:expr, $args:ty => $results:ty, $function:expr) => {
+        lane_function!($name, Independent, $args => $results, entry_point!($args => $results,
+            |mut operands: $crate::lanes::Operands<$args, $results>| operands.map_active($function)))
+    };
+}
+
+/// A lane function whose branch-free `$fast` the compiler vectorises. `$slow` redoes lanes that are `$rare`.
+macro_rules! vector {
+    ($name:expr, $args:ty => $results:ty, $fast:expr) => {
+        vector!(@dispatch $name, $args => $results, |operands| { operands.map_chunks(#[inline(always)] |args| $fast(args), |_| false); })
+    };
+    ($name:expr, $args:ty => $results:ty, $fast:expr, $rare:expr, $slow:expr) => {
+        vector!(@dispatch $name, $args => $results, |operands| {
+            if operands.map_chunks(#[inline(always)] |args| $fast(args), #[inline(always)] |args| $rare(args)) {
+                operands.redo_rare($rare, $slow);
+            }
+        })
+    };
+    (@dispatch $name:expr, $args:ty => $results:ty, |$operands:ident| $body:block) => {
+        lane_function!($name, Independent, $args => $results, {
+            #[inline(always)]
+            fn run(mut $operands: $crate::lanes::Operands<$args, $results>) $body
+
+            match $crate::lanes::InstructionSet::current() {
+                #[cfg(target_arch = "x86_64")]
+                $crate::lanes::InstructionSet::Avx512 => entry_point!($args => $results, run, "avx512f,avx512dq,avx512vl,avx512bw"),
+                #[cfg(target_arch = "x86_64")]
+                $crate::lanes::InstructionSet::Avx2 => entry_point!($args => $results, run, "avx2,fma"),
+                $crate::lanes::InstructionSet::Baseline => entry_point!($args => $results, run),
+            }
+        })
+    };
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum InstructionSet {
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    Baseline,
+}
+
+#[cfg(test)]
+thread_local! {
+    pub static FORCED_SET: std::cell::Cell<Option<InstructionSet>> = const { std::cell::Cell::new(None) };
+}
+
+impl InstructionSet {
+    /// The sets that this CPU has, best first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        #[cfg(target_arch = "x86_64")]
+        let optional = {
+            use std::arch::is_x86_feature_detected as has;
+            let avx512 = has!("avx512f") && has!("avx512dq") && has!("avx512vl") && has!("avx512bw");
+            [avx512.then_some(Self::Avx512), (has!("avx2") && has!("fma")).then_some(Self::Avx2)]
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let optional = [None];
+        optional.into_iter().flatten().chain([Self::Baseline])
+    }
+
+    pub fn current() -> Self {
+        #[cfg(test)]
+        if let Some(forced) = FORCED_SET.get() {
+            return forced;
+        }
+        Self::available().next().unwrap_or(Self::Baseline)
+    }
+}
