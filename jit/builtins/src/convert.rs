@@ -37,7 +37,8 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
 fn conversion(name: &str, language: &Language) -> Option<Builtin> {
     let (name, rounding) = Rounding::strip(name);
     let (name, saturate) = name.strip_suffix("_sat").map_or((name, false), |name| (name, true));
-    let (to, width) = named_shape(name, language).filter(|(to, _)| !(saturate && to.is_float()))?;
+    let (to, width) =
+        named_shape(name, language).filter(|(to, _)| !(name.ends_with("_t") || saturate && to.is_float()))?;
     let signature = if width == 1 { format!("{name}(S)") } else { format!("{name}(S{width})") };
     let builtin = Builtin::each(signature, NUMBERS, move |[x]| match (x.scalar.is_float(), to.is_float()) {
         (_, true) => x.round_to(to, rounding.unwrap_or(Rounding::Nearest)),

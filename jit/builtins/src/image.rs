@@ -48,7 +48,7 @@ fn read(texel: Texel, channel: Scalar) -> Builtin {
         let (start, width) = (format!("{}4(readable {}", channel.name(), kind.type_name()), coordinate_width(kind));
         match kind {
             D1Buffer => format!("{start}, int)"),
-            _ => format!("{start}, sampler_t, float{width}) | {start}, sampler_t, int{width}) | {start}, int{width})"),
+            _ => format!("{start}, sampler_t, int{width}) | {start}, sampler_t, float{width}) | {start}, int{width})"),
         }
     });
     Builtin::new(forms, FIXED, move |call| {

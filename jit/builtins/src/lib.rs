@@ -21,6 +21,8 @@ mod overload;
 mod printf;
 mod relational;
 mod signature;
+#[cfg(test)]
+mod tests;
 mod work_item;
 
 pub use overload::Overload;

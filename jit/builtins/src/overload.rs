@@ -100,11 +100,11 @@ fn best<'f>(mut candidates: Vec<Candidate<'f>>, args: &[CType]) -> Option<Candid
     if let Some(index) = candidates.iter().position(beats_all) {
         return Some(candidates.swap_remove(index));
     }
-    // A pointer of the wrong type says nothing about which overload was meant.
-    candidates.into_iter().filter(pointers_fit).min_by_key(|candidate| {
+    // A pointer of the wrong type says nothing about what was meant, and `abs(1.5f)` must not truncate.
+    candidates.retain(|candidate| pointers_fit(candidate) && !candidate.truncates_a_float(args));
+    candidates.into_iter().min_by_key(|candidate| {
         let distance: u32 = candidate.ranks.iter().map(|&rank| rank as u32).sum();
-        let common = candidate.common_type(args);
-        (common != Some(candidate.element), distance, common.is_some_and(|common| common > candidate.element))
+        (candidate.common_type(args) != Some(candidate.element), distance)
     })
 }
 
@@ -121,6 +121,12 @@ impl<'f> Candidate<'f> {
 
     fn beats(&self, other: &Self) -> bool {
         self.ranks != other.ranks && self.ranks.iter().zip(&other.ranks).all(|(own, other)| own <= other)
+    }
+
+    fn truncates_a_float(&self, args: &[CType]) -> bool {
+        let is_float = |ty: &CType| shape(ty).is_some_and(|(scalar, _)| scalar.is_float());
+        let params = self.form.params.iter().map(|param| param.instantiate(self.element, self.width));
+        params.zip(args).any(|(param, arg)| is_float(arg) && param.is_some_and(|param| !is_float(&param)))
     }
 
     /// What the usual arithmetic conversions make of the arguments that are given for `T`.

@@ -167,21 +167,16 @@ pub fn parse<'s>(signature: &'s str, language: &Language) -> Vec<Form<'s>> {
 pub fn describe(name: &str, signature: &str, types: &[Scalar], widths: &[u8]) -> String {
     let forms: Vec<_> = signature.split('|').map(|form| form.trim().replacen('(', &format!(" {name}("), 1)).collect();
     let uses = |letter| signature.contains(letter);
+    let elements = one_of(types.iter().map(|scalar| scalar.name().into()));
+    let lengths = one_of(widths.iter().filter(|&&width| width > 1).map(u8::to_string));
     let mut notes = Vec::new();
-    if uses('T') || uses('S') {
-        let names: Vec<_> = types.iter().map(|scalar| scalar.name()).collect();
-        let generic = if uses('S') { "S" } else { "T" };
-        notes.push(format!("{generic} is one of {}", names.join(", ")));
-    }
-    if uses('T') {
-        let lengths: Vec<_> = widths.iter().filter(|&&width| width > 1).map(u8::to_string).collect();
-        match (uses('S'), lengths.is_empty()) {
-            (true, true) => notes.push("T is S".into()),
-            (false, true) => {}
-            (true, false) => notes.push(format!("T is S or a vector of it ({} components)", lengths.join(", "))),
-            (false, false) => notes.push(format!("or a vector of one ({} components)", lengths.join(", "))),
-        }
-    }
+    notes.extend(uses('S').then(|| format!("S is {elements}")));
+    let element = if uses('S') { "S" } else { &elements };
+    notes.extend(uses('T').then(|| match widths {
+        [1] => format!("T is {element}"),
+        [1, ..] => format!("T is {element}, or a vector of {lengths} of them"),
+        _ => format!("T is a vector of {lengths} of {element}"),
+    }));
     let derived = [
         ('I', "I is the signed integer type of that shape"),
         ('U', "U is the unsigned integer type of that shape"),
@@ -191,4 +186,12 @@ pub fn describe(name: &str, signature: &str, types: &[Scalar], widths: &[u8]) ->
     notes.extend(derived.iter().filter(|(letter, _)| uses(*letter)).map(|(_, note)| note.to_string()));
     let forms = format!("`{}`", forms.join("` or `"));
     if notes.is_empty() { forms } else { format!("{forms}, where {}", notes.join("; ")) }
+}
+
+/// Writes `a, b or c`.
+fn one_of(items: impl Iterator<Item = String>) -> String {
+    match &items.collect::<Vec<_>>()[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} or {last}", others.join(", ")),
+        single => single.concat(),
+    }
 }

@@ -83,6 +83,7 @@ pub fn log2<T: Real>(x: T) -> T {
 #[inline(always)]
 fn precise_log2(x: f32) -> f64 {
     let (m, exponent) = x.split();
+    let exponent = if x == 0.0 { f32::NEG_INFINITY } else { exponent };
     small_log::<f64, 6>(m.into()).mul_add(LOG2_E, exponent.into())
 }
 
@@ -103,7 +104,6 @@ pub fn log10(x: f32) -> f32 {
     (precise_log2(x) * LOG10_2) as f32
 }
 
-/// For a positive normal `x` and a finite `y`.
 #[inline(always)]
 pub fn powr((x, y): (f32, f32)) -> f32 {
     precise_exp2(precise_log2(x) * f64::from(y))
@@ -111,7 +111,7 @@ pub fn powr((x, y): (f32, f32)) -> f32 {
 
 #[inline(always)]
 pub fn is_rare_for_powr((x, y): (f32, f32)) -> bool {
-    !(x.is_positive_normal() & y.is_finite())
+    !((x.is_positive_normal() | ((x == 0.0) & (y != 0.0))) & y.is_finite())
 }
 
 #[inline(always)]
@@ -120,8 +120,8 @@ pub fn pown((x, n): (f32, i32)) -> f32 {
 }
 
 #[inline(always)]
-pub fn is_rare_for_pown((x, _): (f32, i32)) -> bool {
-    !x.abs().is_positive_normal()
+pub fn is_rare_for_pown((x, n): (f32, i32)) -> bool {
+    is_rare_for_powr((x.abs(), n as f32))
 }
 
 #[inline(always)]
@@ -133,7 +133,7 @@ pub fn pow((x, y): (f32, f32)) -> f32 {
 #[inline(always)]
 pub fn is_rare_for_pow((x, y): (f32, f32)) -> bool {
     let is_small_integer = (y.abs() < 1e6) & (y.round_product(1.0).0 == y);
-    is_rare_for_powr((x.abs(), y)) | ((x < 0.0) & !is_small_integer)
+    is_rare_for_powr((x.abs(), y)) | (x.is_sign_negative() & !is_small_integer)
 }
 
 #[inline(always)]

@@ -104,14 +104,12 @@ impl<A: Row, R: Row> Operands<A, R> {
         Self { arrays, mask, rows: std::marker::PhantomData }
     }
 
-    #[inline(always)]
     pub fn get(&self, lane: usize) -> A {
         assert!(lane < MAX_LANES);
         // SAFETY: `new` was promised the arrays, and the lane is in range.
         unsafe { A::read(self.arrays.as_ptr(), lane) }
     }
 
-    #[inline(always)]
     pub fn set(&mut self, lane: usize, results: R) {
         assert!(lane < MAX_LANES);
         // SAFETY: `new` was promised the arrays, and the lane is in range.
@@ -119,37 +117,37 @@ impl<A: Row, R: Row> Operands<A, R> {
     }
 
     #[inline(never)]
-    pub fn map_active(&mut self, function: fn(A) -> R) {
+    pub fn map_active(mut self, function: fn(A) -> R) {
         for lane in set_bits(self.mask) {
             self.set(lane, function(self.get(lane)));
         }
     }
 
-    /// Applies `fast` to every chunk that has an active lane, and says whether any lane there was rare.
+    /// Applies `fast` to every chunk that has an active lane, and leaves only the rare lanes active.
     #[inline(always)]
-    pub fn map_chunks(&mut self, fast: impl Fn(A) -> R, is_rare: impl Fn(A) -> bool) -> bool {
-        let mut any_rare = false;
+    pub fn map_chunks(&mut self, fast: impl Fn(A) -> R, is_rare: impl Fn(A) -> bool) {
+        let mut rare = 0;
         for start in (0..MAX_LANES / CHUNK).map(|chunk| chunk * CHUNK) {
             if (self.mask >> start) as u16 == 0 {
                 continue;
             }
+            // SAFETY: every lane of a chunk is in range. A test in these loops would stop their vectorisation.
+            let args = |offset| unsafe { A::read(self.arrays.as_ptr(), start + offset) };
             let mut results = [R::default(); CHUNK];
             for (offset, result) in results.iter_mut().enumerate() {
-                let args = self.get(start + offset);
-                any_rare |= is_rare(args);
-                *result = fast(args);
+                *result = fast(args(offset));
             }
-            for (offset, &result) in results.iter().enumerate() {
-                self.set(start + offset, result);
+            let mut rare_in_chunk = 0u32;
+            for offset in 0..CHUNK {
+                rare_in_chunk |= u32::from(is_rare(args(offset))) << offset;
+            }
+            rare |= u64::from(rare_in_chunk) << start;
+            for (offset, result) in results.into_iter().enumerate() {
+                // SAFETY: as above.
+                unsafe { result.write(self.arrays[A::TYPES.len()..].as_ptr(), start + offset) };
             }
         }
-        any_rare
-    }
-
-    #[inline(never)]
-    pub fn redo_rare(mut self, is_rare: fn(A) -> bool, slow: fn(A) -> R) {
-        self.mask = set_bits(self.mask).fold(0, |rare, lane| rare | u64::from(is_rare(self.get(lane))) << lane);
-        self.map_active(slow);
+        self.mask &= rare;
     }
 }
 
@@ -192,7 +190,7 @@ macro_rules! lane_function {
 macro_rules! scalar {
     ($name:expr, $args:ty => $results:ty, $function:expr) => {
         lane_function!($name, Independent, $args => $results, entry_point!($args => $results,
-            |mut operands: $crate::lanes::Operands<$args, $results>| operands.map_active($function)))
+            |operands: $crate::lanes::Operands<$args, $results>| operands.map_active($function)))
     };
 }
 
@@ -203,8 +201,9 @@ macro_rules! vector {
     };
     ($name:expr, $args:ty => $results:ty, $fast:expr, $rare:expr, $slow:expr) => {
         vector!(@dispatch $name, $args => $results, |operands| {
-            if operands.map_chunks(#[inline(always)] |args| $fast(args), #[inline(always)] |args| $rare(args)) {
-                operands.redo_rare($rare, $slow);
+            operands.map_chunks(#[inline(always)] |args| $fast(args), #[inline(always)] |args| $rare(args));
+            if operands.mask != 0 {
+                operands.map_active($slow);
             }
         })
     };

@@ -13,6 +13,8 @@ mod real;
 mod scalar;
 pub mod sub_group;
 mod table;
+#[cfg(test)]
+mod tests;
 mod trigonometric;
 
 pub use table::{FUNCTIONS, MathsFunction, find, ulp_bound};

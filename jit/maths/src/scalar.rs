@@ -12,8 +12,13 @@ pub fn logb(x: f64) -> f64 {
     }
 }
 
+/// OpenCL has no signalling NaNs, for which `f_pow` makes an exception.
+pub fn pow((x, y): (f64, f64)) -> f64 {
+    if x == 1.0 || y == 0.0 { 1.0 } else { pxfm::f_pow(x, y) }
+}
+
 pub fn pown((x, n): (f64, i32)) -> f64 {
-    pxfm::f_pow(x, n.into())
+    pow((x, n.into()))
 }
 
 pub fn powr((x, y): (f64, f64)) -> f64 {

@@ -77,8 +77,8 @@ pub static FUNCTIONS: &[MathsFunction] = functions! {
     log2, 3: T => T, vector(ex::log2, is_rare_for_log, pxfm::f_log2f), vector(ex::log2, is_rare_for_log, pxfm::f_log2);
     logb, 0: T => T, scalar(|x| scalar::logb(x.into()) as T), scalar(scalar::logb);
     pow, 16: (T, T) => T,
-        vector(ex::pow, is_rare_for_pow, |(x, y)| pxfm::f_powf(x, y)),
-        scalar(|(x, y)| pxfm::f_pow(x, y));
+        vector(ex::pow, is_rare_for_pow, |(x, y)| scalar::pow((x.into(), y.into())) as T),
+        scalar(scalar::pow);
     pown, 16: (T, i32) => T,
         vector(ex::pown, is_rare_for_pown, |(x, n)| scalar::pown((x.into(), n)) as T),
         scalar(scalar::pown);
@@ -98,6 +98,7 @@ pub static FUNCTIONS: &[MathsFunction] = functions! {
     sinpi, 4: T => T, scalar(pxfm::f_sinpif), scalar(pxfm::f_sinpi);
     tan, 5: T => T, vector(trig::tan, is_rare_angle, pxfm::f_tanf), scalar(pxfm::f_tan);
     tanh, 5: T => T, vector(ex::tanh), vector(ex::tanh);
-    tanpi, 6: T => T, scalar(pxfm::f_tanpif), scalar(pxfm::f_tanpi);
+    // `f_tanpif` gives zero the wrong sign at negative odd integers.
+    tanpi, 6: T => T, scalar(|x| pxfm::f_tanpi(x.into()) as T), scalar(pxfm::f_tanpi);
     tgamma, 16: T => T, scalar(|x| libm::tgamma(x.into()) as T), scalar(libm::tgamma);
 };

@@ -3,6 +3,8 @@
 mod format;
 mod number;
 mod specification;
+#[cfg(test)]
+mod tests;
 
 pub use format::{PrintfError, format_printf};
 
