@@ -71,6 +71,15 @@ pub struct HostFrame {
     pub offset: u64,
 }
 
+/// A frame of the host program's stack, as far as its debug information tells.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostLine {
+    pub module: String,
+    pub function: Option<String>,
+    /// Its text is empty if the file could not be read.
+    pub location: Option<Location>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: Kind,

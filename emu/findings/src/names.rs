@@ -53,6 +53,27 @@ impl Kind {
             Self::Portability => "portability",
         }
     }
+
+    /// What it means, in a line.
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::OutOfBounds => "An access leaves its buffer, array, image or host block",
+            Self::MisalignedAccess => "An address breaks the alignment of its type",
+            Self::AccessMode => "A read-only object is written, or a write-only one is read",
+            Self::Uninitialized => "A value that was never set decides a branch, an address or a result",
+            Self::DataRace => "Two work-items conflict, and nothing orders them",
+            Self::WaveDependence => "Only the lockstep of one wavefront orders two work-items",
+            Self::BarrierDivergence => "A barrier or group function is not reached by the whole group alike",
+            Self::AsyncCopy => "An asynchronous copy differs between work-items, or is not waited for",
+            Self::HostRace => "Memory is used while a command still owns it",
+            Self::DivisionByZero => "An integer is divided by zero",
+            Self::Hang => "A kernel cannot finish",
+            Self::UseAfterRelease => "An object is used after its last release",
+            Self::ApiError => "An OpenCL call is invalid",
+            Self::Leak => "Objects are never released",
+            Self::Portability => "The program would fail on another AMD card or driver",
+        }
+    }
 }
 
 impl fmt::Display for Kind {

@@ -1,6 +1,6 @@
 //! Findings for people, in the manner of a compiler's diagnostics.
 
-use crate::{Finding, Location, Severity};
+use crate::{Finding, HostLine, Location, Severity};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use std::io::IsTerminal;
 
@@ -34,23 +34,43 @@ fn circumstances(finding: &Finding) -> Option<String> {
     let parts = [
         finding.kernel.as_ref().map(|kernel| format!("in kernel `{kernel}`")),
         finding.work_item.map(|[x, y, z]| format!("work-item ({x}, {y}, {z})")),
-        (finding.count > 1).then(|| format!("{} times in all", finding.count)),
+        (finding.count > 1).then(|| format!("{} times", finding.count)),
     ];
     Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
 }
 
-/// One finding, without a final newline.
-pub fn render(finding: &Finding, colour: bool) -> String {
+fn describe(line: &HostLine) -> String {
+    let function = line.function.as_ref().map_or(String::new(), |name| format!("`{name}` "));
+    match &line.location {
+        Some(at) => format!("{function}at {}:{}", at.file, at.line),
+        None => format!("{function}in {}", line.module),
+    }
+}
+
+/// The host's part of the story: an excerpt of the innermost frame if its source is at hand, and notes for the rest.
+fn host_story(finding: &Finding, host: &[HostLine]) -> (Option<Location>, Vec<String>) {
+    let call = finding.call.as_ref().map_or("OpenCL".into(), |call| format!("`{call}`"));
+    let Some((innermost, callers)) = host.split_first() else {
+        return (None, finding.call.iter().map(|_| format!("from {call}")).collect());
+    };
+    let excerpt = innermost.location.clone().filter(|at| !at.text.is_empty());
+    let first = excerpt.is_none().then(|| format!("{call} was called from {}", describe(innermost)));
+    let notes = first.into_iter().chain(callers.iter().map(|line| format!("called from {}", describe(line))));
+    (excerpt.map(|at| Location { label: format!("the call to {call}"), ..at }), notes.collect())
+}
+
+/// One finding, without a final newline. `host` is its host stack, symbolised.
+pub fn render(finding: &Finding, host: &[HostLine], colour: bool) -> String {
     let level = match finding.severity {
         Severity::Warning => Level::WARNING,
         Severity::Error => Level::ERROR,
     };
-    let snippets = finding.locations.iter().enumerate().flat_map(|(index, at)| {
+    let (host_excerpt, host_notes) = host_story(finding, host);
+    let snippets = finding.locations.iter().chain(&host_excerpt).enumerate().flat_map(|(index, at)| {
         let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
         std::iter::once(snippet(at, kind)).chain(at.chain.iter().map(|link| snippet(link, AnnotationKind::Context)))
     });
-    let call = finding.call.as_ref().map(|call| format!("from `{call}`"));
-    let notes = circumstances(finding).into_iter().chain(finding.notes.iter().cloned()).chain(call);
+    let notes = circumstances(finding).into_iter().chain(finding.notes.iter().cloned()).chain(host_notes);
     let group = level
         .primary_title(printable(&finding.message))
         .id(finding.kind.name())

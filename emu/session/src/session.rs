@@ -26,6 +26,10 @@ fn say(message: &str) {
     write_line(format!("wavegrind: {}", text::printable(message)));
 }
 
+fn show(finding: &Finding) {
+    write_line(text::render(finding, &[], text::stderr_has_colour()) + "\n");
+}
+
 fn write_line(text: String) {
     // The program may have closed its stderr, which is no reason to stop it.
     let _ = io::stderr().write_all((text + "\n").as_bytes());
@@ -79,7 +83,7 @@ impl Session {
         let mut seen = self.seen.lock();
         let Some(link) = &self.link else {
             if seen.insert(identity, None).is_none() {
-                write_line(text::render(&finding, text::stderr_has_colour()) + "\n");
+                show(&finding);
             }
             return;
         };
@@ -93,7 +97,7 @@ impl Session {
         let recorded = Recorded { finding, source: source.map(str::to_owned), directory, slot };
         if let Err(error) = link.append(&recorded) {
             self.fail(&format!("cannot record findings: {error}"));
-            write_line(text::render(&recorded.finding, text::stderr_has_colour()) + "\n");
+            show(&recorded.finding);
         }
     }
 

@@ -1,0 +1,28 @@
+//! One module for each command. Its `execute` returns the exit status.
+
+mod completions;
+mod launch;
+mod manual;
+mod merge;
+mod run;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Run(run::Run),
+    Launch(launch::Launch),
+    Merge(merge::Merge),
+    Completions(completions::Completions),
+    Manual(manual::Manual),
+}
+
+impl Command {
+    pub fn execute(self) -> anyhow::Result<u8> {
+        match self {
+            Self::Run(command) => command.execute(),
+            Self::Launch(command) => command.execute(),
+            Self::Merge(command) => command.execute(),
+            Self::Completions(command) => command.execute(),
+            Self::Manual(command) => command.execute(),
+        }
+    }
+}

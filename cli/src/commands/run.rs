@@ -1,0 +1,65 @@
+use crate::collect::Collector;
+use crate::conclude::Reporter;
+use crate::options::{Emulation, Reporting};
+use crate::project::ProjectChoice;
+use crate::{process, status};
+use anyhow::Result;
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use wavegrind_session::Counter;
+
+/// Run an unmodified program on the emulator, and check all that it does with OpenCL
+#[derive(clap::Args)]
+pub struct Run {
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    program: Vec<OsString>,
+    #[command(flatten)]
+    emulation: Emulation,
+    #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten)]
+    project: ProjectChoice,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<u8> {
+        let project = self.project.load()?;
+        let mut collector = Collector::new(&self.emulation.configure(&project)?)?;
+        let reporter = Reporter::new(self.reporting.or(&project))?;
+
+        let command = process::command(&self.program, collector.folder.path())?;
+        // A poll that fails is tried again below, once the program has ended.
+        let ended = process::supervise(command, || drop(collector.poll(&reporter)));
+        let failure = match collector.poll(&reporter).and(ended) {
+            Err(error) => Some((status::BROKEN, format!("error: {error:#}"))),
+            Ok(_) if collector.folder.count(Counter::Failures) > 0 => {
+                Some((status::BROKEN, "wavegrind itself failed, so the run proves nothing".into()))
+            }
+            Ok(exit) if exit.success() && collector.folder.count(Counter::Processes) == 0 => {
+                Some((status::BROKEN, NEVER_REACHED.into()))
+            }
+            Ok(exit) => program_failure(exit),
+        };
+
+        let mut report = collector.report();
+        report.failures.extend(failure.iter().map(|(_, message)| message.clone()));
+        let verdict = reporter.conclude(report)?;
+        Ok(failure.map_or(verdict, |(status, _)| status))
+    }
+}
+
+const NEVER_REACHED: &str = "the program never reached the emulator, so nothing was checked. It must call OpenCL \
+    through an ICD loader (libOpenCL.so), and keep OCL_ICD_VENDORS and WAVEGRIND_SESSION in its environment";
+
+fn program_failure(exit: ExitStatus) -> Option<(u8, String)> {
+    match (exit.code(), exit.signal()) {
+        (Some(code @ 1..), _) => Some((code as u8, format!("the program exited with status {code}"))),
+        (_, Some(signal)) => {
+            let name = signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), String::from);
+            Some((128 + signal as u8, format!("the program was killed by {name}")))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,188 @@
+//! A kernel's types as lists of numbers.
+
+use anyhow::{Result, bail, ensure};
+use half::f16;
+use std::fmt;
+use wavegrind_findings::unknown_name;
+use wavegrind_ir::{CType, Scalar, Target};
+
+/// The limit on the numbers in one value of a type.
+const MAX_COMPONENTS: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Integer(i128),
+    Float(f64),
+}
+
+impl Number {
+    pub fn as_float(self) -> f64 {
+        match self {
+            Self::Integer(value) => value as f64,
+            Self::Float(value) => value,
+        }
+    }
+
+    /// Integers too large for TOML are written as strings.
+    fn parse(value: &toml::Value) -> Result<Self> {
+        Ok(match value {
+            toml::Value::Integer(value) => Self::Integer((*value).into()),
+            toml::Value::Float(value) => Self::Float(*value),
+            toml::Value::Boolean(value) => Self::Integer((*value).into()),
+            toml::Value::String(text) => {
+                let (digits, radix) = text.strip_prefix("0x").map_or((text.as_str(), 10), |digits| (digits, 16));
+                let Ok(value) = u64::from_str_radix(digits, radix) else { bail!("`{text}` is not a number") };
+                Self::Integer(value.into())
+            }
+            _ => bail!("expected a number, not a {}", value.type_str()),
+        })
+    }
+
+    /// All the numbers of a value, however its arrays nest.
+    pub fn parse_all(value: &toml::Value) -> Result<Vec<Self>> {
+        match value {
+            toml::Value::Array(items) => Ok(items.iter().map(Self::parse_all).collect::<Result<Vec<_>>>()?.concat()),
+            _ => Ok(vec![Self::parse(value)?]),
+        }
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Number {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(&toml::Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+/// One number of an element.
+#[derive(Clone, Copy)]
+pub struct Component {
+    offset: usize,
+    pub scalar: Scalar,
+}
+
+impl Component {
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.offset..self.offset + self.scalar.size() as usize
+    }
+
+    /// The least and the greatest value of an integer.
+    pub fn limits(self) -> (i128, i128) {
+        let bits = 8 * self.scalar.size();
+        match self.scalar {
+            Scalar::Bool => (0, 1),
+            signed if signed.is_signed_integer() => (-1 << (bits - 1), (1 << (bits - 1)) - 1),
+            _ => (0, (1 << bits) - 1),
+        }
+    }
+
+    pub fn write(self, number: Number, bytes: &mut [u8]) -> Result<()> {
+        let bits = match (self.scalar, number) {
+            (Scalar::Half, _) => wavegrind_builtins::f64_to_half(number.as_float()).into(),
+            (Scalar::Float, _) => (number.as_float() as f32).to_bits().into(),
+            (Scalar::Double, _) => number.as_float().to_bits(),
+            (scalar, Number::Float(value)) => bail!("{value:?} is not an integer, as `{}` needs", scalar.name()),
+            (scalar, Number::Integer(value)) => {
+                let (least, greatest) = self.limits();
+                ensure!((least..=greatest).contains(&value), "{value} does not fit in `{}`", scalar.name());
+                value as u64
+            }
+        };
+        bytes[self.range()].copy_from_slice(&bits.to_le_bytes()[..self.range().len()]);
+        Ok(())
+    }
+
+    pub fn read(self, bytes: &[u8]) -> Number {
+        let bits = bytes[self.range()].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let spare = 64 - 8 * self.scalar.size();
+        match self.scalar {
+            Scalar::Half => Number::Float(f16::from_bits(bits as u16).into()),
+            Scalar::Float => Number::Float(f32::from_bits(bits as u32).into()),
+            Scalar::Double => Number::Float(f64::from_bits(bits)),
+            signed if signed.is_signed_integer() => Number::Integer(((bits << spare) as i64 >> spare).into()),
+            _ => Number::Integer(bits.into()),
+        }
+    }
+
+    /// With no more digits than its type has.
+    fn show(self, bytes: &[u8]) -> String {
+        match self.read(bytes) {
+            Number::Integer(value) => value.to_string(),
+            Number::Float(value) if self.scalar == Scalar::Double => format!("{value:?}"),
+            Number::Float(value) => format!("{:?}", value as f32),
+        }
+    }
+}
+
+/// The type of a value or of a buffer's elements.
+pub struct Element {
+    name: String,
+    pub size: usize,
+    /// Never empty. A union has those of its first member.
+    pub components: Vec<Component>,
+}
+
+impl Element {
+    pub fn of(ty: &CType, target: Target) -> Result<Self> {
+        let Some(size) = ty.size(target) else { bail!("`{ty}` has no size; name the elements' `type`") };
+        let mut element = Self { name: ty.to_string(), size: size as usize, components: Vec::new() };
+        element.add(ty, 0, target)?;
+        ensure!(!element.components.is_empty(), "`{ty}` holds no numbers");
+        Ok(element)
+    }
+
+    /// A scalar or vector type.
+    pub fn named(name: &str, target: Target) -> Result<Self> {
+        use Scalar::*;
+        let scalars = [Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double];
+        let vectors = scalars.into_iter().flat_map(|scalar| [2, 3, 4, 8, 16].map(|count| CType::Vector(scalar, count)));
+        match scalars.map(CType::Scalar).into_iter().chain(vectors).find(|ty| ty.to_string() == name) {
+            Some(ty) => Self::of(&ty, target),
+            None => bail!(unknown_name("type", name, scalars.map(Scalar::name))),
+        }
+    }
+
+    fn add(&mut self, ty: &CType, offset: u64, target: Target) -> Result<()> {
+        let mut repeat = |item: &CType, count: u64| {
+            let stride = item.size(target).unwrap_or(0);
+            let count = if stride == 0 { 0 } else { count };
+            (0..count).try_for_each(|index| self.add(item, offset + index * stride, target))
+        };
+        match ty {
+            CType::Vector(scalar, count) => repeat(&CType::Scalar(*scalar), (*count).into()),
+            CType::Array(item, length) => repeat(item, length.unwrap_or(0)),
+            CType::Pointer(_) => {
+                repeat(&CType::Scalar(if target.address_bits == 32 { Scalar::UInt } else { Scalar::ULong }), 1)
+            }
+            &CType::Scalar(scalar) | &CType::Atomic(scalar) => {
+                ensure!(self.components.len() < MAX_COMPONENTS, "`{self}` is too large; name another `type`");
+                self.components.push(Component { offset: offset as usize, scalar });
+                Ok(())
+            }
+            CType::Record(record) => {
+                let fields = record.layout.get().into_iter().flat_map(|layout| &layout.fields);
+                let mut fields = fields.take(if record.is_union { 1 } else { usize::MAX });
+                fields.try_for_each(|field| self.add(&field.ty, offset + field.offset, target))
+            }
+            _ => bail!("a launch file cannot give a value of type `{ty}`"),
+        }
+    }
+
+    /// The components of this many elements in a row.
+    pub fn repeated(&self, count: usize) -> impl Iterator<Item = Component> {
+        (0..count).flat_map(move |index| {
+            self.components.iter().map(move |&first| Component { offset: first.offset + index * self.size, ..first })
+        })
+    }
+
+    /// One element, from its bytes.
+    pub fn show(&self, bytes: &[u8]) -> String {
+        let numbers = self.components.iter().map(|component| component.show(bytes)).collect::<Vec<_>>().join(", ");
+        if self.components.len() == 1 { numbers } else { format!("[{numbers}]") }
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}

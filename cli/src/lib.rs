@@ -1,0 +1,42 @@
+//! The `wavegrind` command.
+
+mod collect;
+mod commands;
+mod conclude;
+mod document;
+mod launch;
+mod options;
+mod process;
+mod project;
+mod suppressions;
+mod terminal;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+/// Exit statuses of our own. Any other is the program's.
+mod status {
+    pub const PASSED: u8 = 0;
+    pub const FOUND: u8 = 1;
+    /// wavegrind could not do its job.
+    pub const BROKEN: u8 = 125;
+}
+
+/// Runs OpenCL programs on an emulated AMD GPU, and reports their bugs at the source line
+#[derive(Parser)]
+#[command(name = "wavegrind", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+pub fn main() -> ExitCode {
+    ExitCode::from(match Cli::try_parse() {
+        Ok(cli) => cli.command.execute().unwrap_or_else(|error| {
+            terminal::say(format!("error: {error:#}"));
+            status::BROKEN
+        }),
+        Err(usage) if usage.print().is_err() || usage.use_stderr() => status::BROKEN,
+        Err(_) => status::PASSED,
+    })
+}

@@ -1,0 +1,107 @@
+//! The options that commands share.
+
+use crate::project::Project;
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use serde::Deserialize;
+use std::path::PathBuf;
+use wavegrind_findings::{Checks, Severity};
+use wavegrind_session::Config;
+
+/// Far above any machine's cores, and below what would exhaust it.
+pub const MAX_THREADS: u64 = 1024;
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Emulation")]
+pub struct Emulation {
+    /// The cards to emulate; `wavegrind devices` lists them [default: gfx906]
+    #[arg(long, value_name = "PROFILE,...", value_delimiter = ',')]
+    pub device: Option<Vec<String>>,
+    /// Driver bugs to reproduce
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub quirk: Option<Vec<String>>,
+    /// The kinds of finding to look for [default: all]
+    #[arg(long, value_name = "all|none|KIND,...")]
+    pub checks: Option<Checks>,
+    /// Check only these kernels; `*` and `?` are wildcards
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub kernel: Option<Vec<String>>,
+    /// How many threads run work-groups [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=MAX_THREADS))]
+    pub threads: Option<u64>,
+    /// How many loop iterations a wavefront may run before it counts as hung
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub loop_budget: Option<u64>,
+}
+
+impl Emulation {
+    /// The run's configuration. The command line wins over the project's file.
+    pub fn configure(self, project: &Project) -> Result<Config> {
+        let (project, default) = (project.emulation.clone(), Config::default());
+        Ok(Config {
+            devices: self.device.or(project.device).unwrap_or(default.devices),
+            quirks: self.quirk.or(project.quirk).unwrap_or(default.quirks),
+            checks: self.checks.or(project.checks).unwrap_or(default.checks),
+            threads: self.threads.or(project.threads).map_or(default.threads, |threads| threads as usize),
+            loop_budget: self.loop_budget.or(project.loop_budget),
+            kernels: self.kernel.or(project.kernel).unwrap_or(default.kernels),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Default, Deserialize, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum FailOn {
+    #[default]
+    Error,
+    Warning,
+    Never,
+}
+
+impl FailOn {
+    pub fn includes(self, severity: Severity) -> bool {
+        match self {
+            Self::Error => severity == Severity::Error,
+            Self::Warning => true,
+            Self::Never => false,
+        }
+    }
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Reporting")]
+pub struct Reporting {
+    /// Write the findings as JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// Write the findings as SARIF 2.1.0
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
+    /// Write the findings as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Leave out the findings that this file lists
+    #[arg(long, value_name = "FILE")]
+    pub suppressions: Option<PathBuf>,
+    /// Write suppressions for all findings, as a baseline for later runs
+    #[arg(long, value_name = "FILE")]
+    pub write_suppressions: Option<PathBuf>,
+    /// The least severity that makes the exit status 1 [default: error]
+    #[arg(long, value_name = "SEVERITY")]
+    pub fail_on: Option<FailOn>,
+}
+
+impl Reporting {
+    /// With the project's settings wherever the command line has none.
+    pub fn or(self, project: &Project) -> Self {
+        let project = project.reporting.clone();
+        Self {
+            report: self.report.or(project.report),
+            sarif: self.sarif.or(project.sarif),
+            junit: self.junit.or(project.junit),
+            suppressions: self.suppressions.or(project.suppressions),
+            write_suppressions: self.write_suppressions,
+            fail_on: self.fail_on.or(project.fail_on),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! A project's `wavegrind.toml`: defaults for the options.
+
+use crate::document::{Document, List};
+use crate::options::{Emulation, FailOn, MAX_THREADS, Reporting};
+use anyhow::Result;
+use clap::Args;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+
+const FILE_NAME: &str = "wavegrind.toml";
+
+#[derive(Args)]
+#[command(next_help_heading = "Project")]
+pub struct ProjectChoice {
+    /// Take defaults from this file [default: the nearest wavegrind.toml in or above the working directory]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Ignore any wavegrind.toml
+    #[arg(long, conflicts_with = "config")]
+    no_config: bool,
+}
+
+#[derive(Default)]
+pub struct Project {
+    pub emulation: Emulation,
+    pub reporting: Reporting,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct ProjectFile {
+    #[serde(rename = "version")]
+    _version: IgnoredAny,
+    device: Option<List<String>>,
+    quirk: Option<List<String>>,
+    checks: Option<List<String>>,
+    kernel: Option<List<String>>,
+    threads: Option<u64>,
+    loop_budget: Option<NonZeroU64>,
+    report: Option<PathBuf>,
+    sarif: Option<PathBuf>,
+    junit: Option<PathBuf>,
+    suppressions: Option<PathBuf>,
+    fail_on: Option<FailOn>,
+}
+
+impl ProjectChoice {
+    pub fn load(self) -> Result<Project> {
+        let nearest = || {
+            let here = std::env::current_dir().ok().filter(|_| !self.no_config)?;
+            here.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
+        };
+        self.config.or_else(nearest).map_or(Ok(Project::default()), |path| read(&path))
+    }
+}
+
+fn read(path: &Path) -> Result<Project> {
+    let document = Document::read(path)?;
+    let file: ProjectFile = document.parse()?;
+    if file.threads > Some(MAX_THREADS) {
+        return Err(document.error_at(&["threads"], format!("the limit is {MAX_THREADS} threads")));
+    }
+    let checks = file.checks.map(|kinds| kinds.0.join(",").parse()).transpose();
+    let emulation = Emulation {
+        device: file.device.map(|names| names.0),
+        quirk: file.quirk.map(|names| names.0),
+        checks: checks.map_err(|cause| document.error_at(&["checks"], cause))?,
+        kernel: file.kernel.map(|names| names.0),
+        threads: file.threads,
+        loop_budget: file.loop_budget.map(NonZeroU64::get),
+    };
+    let [report, sarif, junit, suppressions] =
+        [file.report, file.sarif, file.junit, file.suppressions].map(|path| path.map(|path| document.resolve(&path)));
+    let reporting = Reporting { report, sarif, junit, suppressions, write_suppressions: None, fail_on: file.fail_on };
+    Ok(Project { emulation, reporting })
+}

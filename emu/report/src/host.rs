@@ -1,0 +1,76 @@
+//! From return addresses to the host program's functions and lines.
+
+use crate::short_path;
+use crate::sources::read_text;
+use addr2line::Loader;
+use std::collections::HashMap;
+use std::path::Path;
+use wavegrind_findings::{HostFrame, HostLine, Location};
+
+/// How many of the program's frames a finding keeps.
+const KEPT_FRAMES: usize = 4;
+
+#[derive(Default)]
+pub struct Symboliser {
+    /// `None` for a module that cannot be read.
+    modules: HashMap<String, Option<Loader>>,
+}
+
+impl Symboliser {
+    /// The frames that tell the user most: those in their own source, or failing that the innermost one.
+    pub fn symbolise(&mut self, stack: &[HostFrame]) -> Vec<HostLine> {
+        let mut lines: Vec<HostLine> = stack.iter().flat_map(|frame| self.lines_of(frame)).collect();
+        if let Some(main) = lines.iter().position(|line| line.function.as_deref() == Some("main")) {
+            lines.truncate(main + 1);
+        }
+        // Wrappers such as the C++ bindings come from system headers, and installed libraries' sources are absent.
+        let is_users = |line: &HostLine| {
+            line.location.as_ref().is_some_and(|at| !at.text.is_empty() && !at.file.starts_with("/usr/include/"))
+        };
+        if lines.iter().any(is_users) {
+            lines.retain(is_users);
+            lines.truncate(KEPT_FRAMES);
+        } else {
+            lines.truncate(1);
+        }
+        lines
+    }
+
+    /// Several, innermost first, where calls were inlined.
+    fn lines_of(&mut self, frame: &HostFrame) -> Vec<HostLine> {
+        let line = |function, location| HostLine { module: short_path(Path::new(&frame.module)), function, location };
+        let Some(loader) = self.modules.entry(frame.module.clone()).or_insert_with(|| Loader::new(&frame.module).ok())
+        else {
+            return vec![line(None, None)];
+        };
+        // A return address lies just past its call.
+        let call = frame.offset.saturating_sub(1);
+        let mut lines = Vec::new();
+        if let Ok(mut frames) = loader.find_frames(call) {
+            while let Ok(Some(inlined)) = frames.next() {
+                let function = inlined.function.and_then(|name| Some(name.demangle().ok()?.into_owned()));
+                lines.push(line(function, inlined.location.and_then(source_line)));
+            }
+        }
+        // With no debug information the nearest symbol is a guess, and in a stripped library a wrong one.
+        if lines.is_empty() {
+            lines.push(line(None, None));
+        }
+        lines
+    }
+}
+
+/// The statement's line, marked from its first character to its last.
+fn source_line(at: addr2line::Location) -> Option<Location> {
+    let (path, line) = (Path::new(at.file?), at.line?);
+    let text = read_text(path).and_then(|text| Some(text.lines().nth(line.checked_sub(1)? as usize)?.to_owned()));
+    let text = text.unwrap_or_default();
+    Some(Location {
+        file: short_path(path),
+        line,
+        column: (text.len() - text.trim_start().len() + 1) as u32,
+        length: text.trim().len() as u32,
+        text,
+        ..Location::default()
+    })
+}

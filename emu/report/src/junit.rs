@@ -1,0 +1,44 @@
+//! JUnit XML, for CI systems' test tabs: a test case for the run, and one for each finding.
+
+use crate::{Entry, Report};
+use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
+use wavegrind_findings::Severity;
+use wavegrind_findings::text::printable;
+
+/// `fails` says whether a finding of some severity is a failure.
+pub fn write(report: &Report, fails: impl Fn(Severity) -> bool) -> Result<String, SerializeError> {
+    let mut suite = TestSuite::new("wavegrind");
+    suite.add_test_case(run_case(report));
+    for entry in &report.entries {
+        let failed = fails(entry.finding.severity);
+        let status =
+            if failed { TestCaseStatus::non_success(NonSuccessKind::Failure) } else { TestCaseStatus::success() };
+        suite.add_test_case(finding_case(entry, status));
+    }
+    suite.add_test_cases(report.suppressed.iter().map(|entry| finding_case(entry, TestCaseStatus::skipped())));
+    let mut junit = quick_junit::Report::new("wavegrind");
+    junit.add_test_suite(suite).to_string()
+}
+
+fn run_case(report: &Report) -> TestCase {
+    let mut status = TestCaseStatus::success();
+    if !report.failures.is_empty() {
+        status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_message(printable(&report.failures.join("\n")));
+    }
+    let mut case = TestCase::new("run", status);
+    case.set_classname("wavegrind");
+    case
+}
+
+fn finding_case(entry: &Entry, mut status: TestCaseStatus) -> TestCase {
+    let (finding, text) = (&entry.finding, entry.render(false));
+    let passed = matches!(status, TestCaseStatus::Success { .. });
+    status.set_type(finding.kind.name()).set_message(printable(&finding.message)).set_description(text.as_str());
+    let mut case = TestCase::new(printable(&entry.title()), status);
+    case.set_classname(format!("wavegrind.{}", finding.kind));
+    if passed {
+        case.set_system_err(text);
+    }
+    case
+}

@@ -1,0 +1,12 @@
+//! A run's findings: merged, placed in the user's files, and written for other programs to read.
+
+mod host;
+pub mod json;
+pub mod junit;
+mod report;
+pub mod sarif;
+mod sources;
+
+pub use host::Symboliser;
+pub use report::{Entry, Report};
+pub use sources::{SourceFinder, short_path};

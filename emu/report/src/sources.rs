@@ -1,0 +1,148 @@
+//! Finds the file that a program's source came from, since OpenCL is handed only a string.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
+
+const MAX_DEPTH: usize = 8;
+const MAX_ENTRIES: usize = 20_000;
+const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_TREE_BYTES: usize = 32 << 20;
+
+/// Files of kernels, which are read first, and files that kernels are embedded in.
+const KERNEL_EXTENSIONS: [&str; 5] = ["cl", "clh", "ocl", "opencl", "clc"];
+const HOST_EXTENSIONS: [&str; 13] = ["c", "cc", "cpp", "cxx", "h", "hpp", "inc", "py", "rs", "java", "jl", "go", "txt"];
+
+/// A path as reports give it: relative to the working directory if it lies within.
+pub fn short_path(path: &Path) -> String {
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    let base = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(base).unwrap_or(&path).to_string_lossy().into_owned()
+}
+
+/// `None` for anything but a readable regular file of a sane size.
+pub(crate) fn read_text(path: &Path) -> Option<String> {
+    path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
+    Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned())
+}
+
+#[derive(Default)]
+pub struct SourceFinder {
+    /// The candidate files under each folder searched so far, with their text.
+    trees: HashMap<PathBuf, Vec<(PathBuf, String)>>,
+}
+
+impl SourceFinder {
+    /// The file and line that hold this line of `source`. The best match wins, and then the earliest root.
+    pub fn find(&mut self, roots: &[PathBuf], source: &str, line: u32) -> Option<(String, u32)> {
+        let source = lines(source);
+        let index = line.checked_sub(1)? as usize;
+        let wanted = *source.get(index)?;
+        for root in roots {
+            self.trees.entry(root.clone()).or_insert_with(|| read_tree(root));
+        }
+        let files = roots.iter().flat_map(|root| &self.trees[root]).filter(|(_, text)| text.contains(wanted));
+        let matches = files.flat_map(|(path, text)| {
+            let file = lines(text);
+            let source = &source;
+            (0..file.len()).filter_map(move |at| Some((shared_lines(source, index, &file, at)?, at, path)))
+        });
+        let (_, at, path) = matches.min_by_key(|&(shared, at, _)| (std::cmp::Reverse(shared), at != index))?;
+        Some((short_path(path), at as u32 + 1))
+    }
+}
+
+fn lines(text: &str) -> Vec<&str> {
+    text.trim_start_matches('\u{feff}').trim_end_matches('\0').lines().map(str::trim_end).collect()
+}
+
+/// The length of the run of lines that the two texts share around these positions, if it is a whole piece: each of
+/// its ends must be an end of one text, or the quotation mark that an embedded kernel stops at. An edited copy fails.
+fn shared_lines(source: &[&str], index: usize, file: &[&str], at: usize) -> Option<usize> {
+    fn towards_end<'a>(
+        source: impl Iterator<Item = &'a &'a str>,
+        file: impl Iterator<Item = &'a &'a str>,
+    ) -> Option<usize> {
+        let (mut source, mut file, mut shared) = (source.peekable(), file.peekable(), 0);
+        while file.peek().is_some() && source.next_if(|line| Some(line) == file.peek()).is_some() {
+            file.next();
+            shared += 1;
+        }
+        let rest = file.find(|line| !line.is_empty());
+        (rest.is_none_or(|line| line.contains(['"', '\'', '`'])) || source.all(|line| line.is_empty()))
+            .then_some(shared)
+    }
+
+    if source[index] != file[at] {
+        return None;
+    }
+    let before = towards_end(source[..index].iter().rev(), file[..at].iter().rev())?;
+    let shared = before + towards_end(source[index..].iter(), file[at..].iter())?;
+    // A line or two may be alike by chance, unless there are no more.
+    let written = |text: &[&str]| text.iter().filter(|line| !line.is_empty()).count();
+    (shared >= written(source).min(written(file)).min(3)).then_some(shared)
+}
+
+fn read_tree(root: &Path) -> Vec<(PathBuf, String)> {
+    let hidden = |entry: &DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+    // Files before folders, so that a huge subfolder does not use up the budget first.
+    let order = |entry: &DirEntry| (entry.file_type().is_dir(), entry.file_name().to_owned());
+    let walk = WalkDir::new(root).max_depth(MAX_DEPTH).same_file_system(true).sort_by_key(order);
+    let entries = walk.into_iter().filter_entry(|entry| !hidden(entry) && !is_cache(entry)).take(MAX_ENTRIES);
+    let rank = |path: &Path| {
+        let extension = path.extension()?.to_str()?;
+        [&KERNEL_EXTENSIONS[..], &HOST_EXTENSIONS].iter().position(|group| group.contains(&extension))
+    };
+    let mut paths: Vec<_> =
+        entries.flatten().filter_map(|entry| Some((rank(entry.path())?, entry.depth(), entry.into_path()))).collect();
+    paths.sort();
+    let mut total = 0;
+    let texts = paths.into_iter().filter_map(|(_, _, path)| read_text(&path).map(|text| (path, text)));
+    texts
+        .take_while(|(_, text)| {
+            total += text.len();
+            total <= MAX_TREE_BYTES
+        })
+        .collect()
+}
+
+/// Whether the tool that made a folder has tagged it as a cache, as Cargo does.
+fn is_cache(entry: &DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KERNEL: &str = "kernel void k(global int *a) {\n    int i = 1;\n    a[i] = 0;\n}\n";
+
+    /// Where the store in `KERNEL` is found, when it has this text around it in the source.
+    fn found(files: &[(&str, String)], before: &str, after: &str) -> Option<(String, u32)> {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            std::fs::write(folder.path().join(name), text).unwrap();
+        }
+        let (source, line) = (format!("{before}{KERNEL}{after}"), 3 + before.lines().count() as u32);
+        let (path, line) = SourceFinder::default().find(&[folder.path().into()], &source, line)?;
+        Some((path.rsplit('/').next().unwrap().into(), line))
+    }
+
+    #[test]
+    fn a_file_is_found_whatever_its_line_endings_and_whatever_was_prepended() {
+        let files = [("k.cl", format!("\u{feff}{}", KERNEL.replace('\n', "\r\n")))];
+        assert_eq!(found(&files, "", ""), Some(("k.cl".into(), 3)));
+        assert_eq!(found(&files, "#define N 4\n\n", "// more\n"), Some(("k.cl".into(), 3)));
+    }
+
+    #[test]
+    fn an_embedded_kernel_gets_the_line_of_its_host_file() {
+        let files = [("t.py", format!("import x\nsource = \"\"\"\n{KERNEL}\"\"\"\nrun()\n"))];
+        assert_eq!(found(&files, "\n", "\nconstant int salt = 0;"), Some(("t.py".into(), 5)));
+    }
+
+    #[test]
+    fn an_edited_copy_is_not_taken_for_the_file() {
+        assert_eq!(found(&[("old.cl", KERNEL.replace("i = 1", "i = 2"))], "", ""), None);
+    }
+}

@@ -1,0 +1,142 @@
+//! Runs each file of `tests/kernels`, whose README gives the format.
+
+use crate::support::{DEVICES, Outcome, Sandbox, check_all, files};
+use serde_json::Value;
+use std::path::Path;
+
+const CHECK: &str = "-DCHECK(c)=do{if(!(c))*failed=__LINE__;}while(0)";
+const SELF_CHECKING: &str = "(global int *failed)";
+
+#[test]
+fn kernel_files() {
+    let only = std::env::var("KERNEL_TEST").unwrap_or_default();
+    let mut paths = files("tests/kernels", "cl");
+    paths.retain(|path| path.to_string_lossy().contains(&only));
+    assert!(!paths.is_empty(), "no file matches KERNEL_TEST={only}");
+    check_all(&paths, |path| {
+        let text = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
+        KernelTest { path, text: &text }.run().map_err(|complaint| format!("{}: {complaint}", path.display()))
+    });
+}
+
+/// A finding that a comment asks for.
+#[derive(Debug)]
+struct Expected<'a> {
+    line: usize,
+    severity: &'a str,
+    kind: &'a str,
+    words: &'a str,
+}
+
+impl Expected<'_> {
+    fn matches(&self, finding: &Value) -> bool {
+        finding["kind"] == self.kind
+            && finding["severity"] == self.severity
+            && finding["locations"].as_array().unwrap().iter().any(|at| at["line"] == self.line)
+            && finding.to_string().contains(self.words)
+    }
+}
+
+struct KernelTest<'a> {
+    path: &'a Path,
+    text: &'a str,
+}
+
+impl KernelTest<'_> {
+    /// The line and the text of each `// KEY: TEXT`.
+    fn comments(&self, key: &str) -> impl Iterator<Item = (usize, &str)> {
+        let pieces = (1..).zip(self.text.lines()).flat_map(|(n, line)| line.split("// ").skip(1).map(move |c| (n, c)));
+        pieces.filter_map(move |(line, comment)| Some((line, comment.strip_prefix(key)?.strip_prefix(": ")?.trim())))
+    }
+
+    fn words(&self, key: &str) -> Vec<&str> {
+        self.comments(key).flat_map(|(_, text)| text.split(' ')).collect()
+    }
+
+    fn expected(&self) -> Vec<Expected<'_>> {
+        let of_severity = |severity| {
+            self.comments(severity).map(move |(line, text)| {
+                let (kind, words) = text.split_once(": ").unwrap_or((text, ""));
+                Expected { line, severity, kind, words }
+            })
+        };
+        ["error", "warning"].into_iter().flat_map(of_severity).collect()
+    }
+
+    /// The text of a launch file for each launch.
+    fn launches(&self) -> Vec<String> {
+        let options = format!("{CHECK} {}", self.words("options").join(" "));
+        let head = format!("version = 1\nsource = {:?}\noptions = {options:?}\n", self.path);
+        let described = self.text.split("/* launch").skip(1).map(|rest| rest.split("*/").next().unwrap().to_owned());
+        let self_checking = self.text.lines().filter_map(|line| {
+            let name = line.strip_prefix("kernel void ")?.split_once(SELF_CHECKING)?.0;
+            Some(format!("kernel = '{name}'\nglobal = 200\nlocal = 100\nargs.failed = {{ values = [0], expect = 0 }}"))
+        });
+        let mut bodies: Vec<String> = described.chain(self_checking).collect();
+        if self.comments("build error").next().is_some() {
+            bodies = vec!["global = 1".into()];
+        }
+        bodies.iter().map(|body| format!("{head}{body}")).collect()
+    }
+
+    fn run(&self) -> Result<(), String> {
+        let (launches, sandbox) = (self.launches(), Sandbox::new());
+        if launches.is_empty() {
+            return Err(format!("it has no `/* launch` comment and no `kernel void NAME{SELF_CHECKING}`"));
+        }
+        let devices = Some(self.words("devices")).filter(|devices| !devices.is_empty()).unwrap_or(DEVICES.into());
+        let hangs = self.expected().iter().any(|expected| expected.kind == "hang");
+        for device in devices {
+            for checks in ["all", "none"].into_iter().filter(|&checks| checks == "all" || !hangs) {
+                let flags = [vec!["launch.toml", "--device", device, "--checks", checks], self.words("flags")].concat();
+                let launch = |text| sandbox.write("launch.toml", text).reported("launch", &flags);
+                let outcomes: Vec<Outcome> = launches.iter().map(launch).collect();
+                self.judge(&outcomes, checks == "all").map_err(|complaint| {
+                    let stderr: String = outcomes.iter().map(|outcome| outcome.stderr.as_str()).collect();
+                    format!("on {device} with checks {checks}: {complaint}\n{stderr}")
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn judge(&self, outcomes: &[Outcome], checked: bool) -> Result<(), String> {
+        if self.comments("build error").next().is_some() {
+            return self.judge_build(&outcomes[0]);
+        }
+        if let Some(failed) = outcomes.iter().find(|outcome| outcome.report["failures"] != serde_json::json!([])) {
+            return Err(format!("it failed with status {} (`failed` holds the line of a CHECK)", failed.status));
+        }
+        let expected = if checked { self.expected() } else { Vec::new() };
+        let findings: Vec<&Value> = outcomes.iter().flat_map(Outcome::findings).collect();
+        if let Some(missed) = expected.iter().find(|expected| !findings.iter().any(|found| expected.matches(found))) {
+            return Err(format!("no finding for {missed:?}"));
+        }
+        if let Some(stray) = findings.iter().find(|found| !expected.iter().any(|expected| expected.matches(found))) {
+            return Err(format!("no comment expects {}", stray["message"]));
+        }
+        let printed: Vec<&str> = outcomes.iter().flat_map(|outcome| outcome.stdout.lines()).collect();
+        let wanted: Vec<&str> = self.comments("prints").map(|(_, text)| text).collect();
+        if printed == wanted { Ok(()) } else { Err(format!("it printed {printed:?}, not {wanted:?}")) }
+    }
+
+    fn judge_build(&self, outcome: &Outcome) -> Result<(), String> {
+        let name = self.path.file_name().unwrap().to_string_lossy();
+        let errors: Vec<&str> = outcome.stderr.split("error: ").collect();
+        for (line, words) in self.comments("build error") {
+            // The place comes before or after the message. The excerpt repeats the comment, and so does not count.
+            let place = format!("{name}:{line}:");
+            let found = errors.windows(2).any(|pair| {
+                let mut rest = pair[1].lines();
+                let (before, message) = (pair[0].rsplit('\n').next().unwrap(), rest.next().unwrap_or_default());
+                !before.ends_with("// build ")
+                    && message.contains(words)
+                    && (before.contains(&place) || rest.next().is_some_and(|after| after.contains(&place)))
+            });
+            if !found || !outcome.stderr.contains("does not build") {
+                return Err(format!("line {line} has no build error with `{words}`"));
+            }
+        }
+        Ok(())
+    }
+}

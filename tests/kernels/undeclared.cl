@@ -1,0 +1,3 @@
+kernel void undeclared(global int *out) {
+    out[0] = missing; // build error: missing
+}
