@@ -13,7 +13,8 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
     let version_2 = language.version >= 200 || language.generic_address_space;
     Some(match name {
         "async_work_group_copy" => Builtin::new(
-            "event_t(local T *, const global T *, size_t, event_t) | event_t(global T *, const local T *, size_t, event_t)",
+            "event_t(local T *, const global T *, size_t, event_t) \
+             | event_t(global T *, const local T *, size_t, event_t)",
             NUMBERS,
             async_copy,
         ),

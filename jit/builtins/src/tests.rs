@@ -112,24 +112,25 @@ fn names_that_only_resemble_built_ins_are_free() {
 const NAMES: &str = "get_work_dim get_global_id get_local_size get_enqueued_local_size get_global_linear_id
     get_local_linear_id get_sub_group_size get_max_sub_group_size get_num_sub_groups min clamp abs abs_diff add_sat
     sub_sat mad_sat hadd rhadd mad_hi mad24 rotate clz ctz popcount upsample native_divide half_recip fabs copysign
-    nextafter fma nan rint round rsqrt fdim maxmag fract modf degrees mix step smoothstep sign sin pow pown ilogb frexp
-    sincos remquo dot cross length distance normalize fast_distance fast_normalize any select bitselect shuffle shuffle2
-    islessgreater isordered isfinite isinf isnormal signbit convert_char_sat convert_ushort3_rtp convert_ulong_sat_rtn
-    convert_int convert_half_rtz convert_float2_rtp convert_double_rtn as_char as_half2 as_float3 as_uchar16 as_double
-    async_work_group_copy async_work_group_strided_copy wait_group_events prefetch to_global get_fence vload3 vstore16
-    vload_half vloada_half3 vstore_half_rtz vstorea_half4 barrier work_group_barrier sub_group_barrier mem_fence
-    atomic_work_item_fence atom_inc atomic_xchg atomic_cmpxchg atomic_min atomic_init atomic_load atomic_store_explicit
-    atomic_exchange atomic_compare_exchange_strong atomic_compare_exchange_weak_explicit atomic_flag_test_and_set
-    atomic_flag_clear_explicit atomic_fetch_max_explicit work_group_all work_group_broadcast work_group_scan_exclusive_min
-    sub_group_any sub_group_non_uniform_all_equal sub_group_elect sub_group_broadcast sub_group_shuffle_xor
-    sub_group_broadcast_first get_sub_group_gt_mask sub_group_ballot sub_group_inverse_ballot sub_group_ballot_bit_extract
-    sub_group_ballot_inclusive_scan sub_group_ballot_find_msb sub_group_reduce_add sub_group_scan_exclusive_max
-    sub_group_non_uniform_scan_exclusive_logical_and sub_group_non_uniform_scan_inclusive_mul
-    sub_group_clustered_reduce_xor read_imagef read_imageh read_imageui write_imageh write_imagei get_image_array_size
-    get_image_dim amd_pack amd_unpack2 amd_bytealign amd_lerp amd_sadhi amd_sad4 amd_msad amd_mqsad amd_bfm amd_bfe
-    amd_median3 __builtin_expect __builtin_assume __builtin_memcpy __builtin_memset __builtin_labs __builtin_ffsl
-    __builtin_bswap16 __builtin_bitreverse64 __builtin_rotateright8 __builtin_mul_overflow __builtin_usub_overflow
-    __builtin_inff __builtin_nanf16 __builtin_fabsf __builtin_isnan";
+    nextafter fma nan rint round rsqrt fdim maxmag fract modf degrees mix step smoothstep sign sin pow pown ilogb
+    frexp sincos remquo dot cross length distance normalize fast_distance fast_normalize any select bitselect shuffle
+    shuffle2 islessgreater isordered isfinite isinf isnormal signbit convert_char_sat convert_ushort3_rtp
+    convert_ulong_sat_rtn convert_int convert_half_rtz convert_float2_rtp convert_double_rtn as_char as_half2
+    as_float3 as_uchar16 as_double async_work_group_copy async_work_group_strided_copy wait_group_events prefetch
+    to_global get_fence vload3 vstore16 vload_half vloada_half3 vstore_half_rtz vstorea_half4 barrier
+    work_group_barrier sub_group_barrier mem_fence atomic_work_item_fence atom_inc atomic_xchg atomic_cmpxchg
+    atomic_min atomic_init atomic_load atomic_store_explicit atomic_exchange atomic_compare_exchange_strong
+    atomic_compare_exchange_weak_explicit atomic_flag_test_and_set atomic_flag_clear_explicit
+    atomic_fetch_max_explicit work_group_all work_group_broadcast work_group_scan_exclusive_min sub_group_any
+    sub_group_non_uniform_all_equal sub_group_elect sub_group_broadcast sub_group_shuffle_xor
+    sub_group_broadcast_first get_sub_group_gt_mask sub_group_ballot sub_group_inverse_ballot
+    sub_group_ballot_bit_extract sub_group_ballot_inclusive_scan sub_group_ballot_find_msb sub_group_reduce_add
+    sub_group_scan_exclusive_max sub_group_non_uniform_scan_exclusive_logical_and
+    sub_group_non_uniform_scan_inclusive_mul sub_group_clustered_reduce_xor read_imagef read_imageh read_imageui
+    write_imageh write_imagei get_image_array_size get_image_dim amd_pack amd_unpack2 amd_bytealign amd_lerp amd_sadhi
+    amd_sad4 amd_msad amd_mqsad amd_bfm amd_bfe amd_median3 __builtin_expect __builtin_assume __builtin_memcpy
+    __builtin_memset __builtin_labs __builtin_ffsl __builtin_bswap16 __builtin_bitreverse64 __builtin_rotateright8
+    __builtin_mul_overflow __builtin_usub_overflow __builtin_inff __builtin_nanf16 __builtin_fabsf __builtin_isnan";
 
 fn example(pattern: &Pattern, element: Scalar, width: u8) -> CType {
     use ImageKind::*;

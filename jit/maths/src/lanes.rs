@@ -197,7 +197,9 @@ macro_rules! scalar {
 /// A lane function whose branch-free `$fast` the compiler vectorises. `$slow` redoes lanes that are `$rare`.
 macro_rules! vector {
     ($name:expr, $args:ty => $results:ty, $fast:expr) => {
-        vector!(@dispatch $name, $args => $results, |operands| { operands.map_chunks(#[inline(always)] |args| $fast(args), |_| false); })
+        vector!(@dispatch $name, $args => $results, |operands| {
+            operands.map_chunks(#[inline(always)] |args| $fast(args), |_| false);
+        })
     };
     ($name:expr, $args:ty => $results:ty, $fast:expr, $rare:expr, $slow:expr) => {
         vector!(@dispatch $name, $args => $results, |operands| {
@@ -209,15 +211,17 @@ macro_rules! vector {
     };
     (@dispatch $name:expr, $args:ty => $results:ty, |$operands:ident| $body:block) => {
         lane_function!($name, Independent, $args => $results, {
+            use $crate::lanes::InstructionSet as Set;
+
             #[inline(always)]
             fn run(mut $operands: $crate::lanes::Operands<$args, $results>) $body
 
-            match $crate::lanes::InstructionSet::current() {
+            match Set::current() {
                 #[cfg(target_arch = "x86_64")]
-                $crate::lanes::InstructionSet::Avx512 => entry_point!($args => $results, run, "avx512f,avx512dq,avx512vl,avx512bw"),
+                Set::Avx512 => entry_point!($args => $results, run, "avx512f,avx512dq,avx512vl,avx512bw"),
                 #[cfg(target_arch = "x86_64")]
-                $crate::lanes::InstructionSet::Avx2 => entry_point!($args => $results, run, "avx2,fma"),
-                $crate::lanes::InstructionSet::Baseline => entry_point!($args => $results, run),
+                Set::Avx2 => entry_point!($args => $results, run, "avx2,fma"),
+                Set::Baseline => entry_point!($args => $results, run),
             }
         })
     };

@@ -1,7 +1,7 @@
 //! Functions across the active lanes of a wavefront, from which every sub-group built-in is made.
 
 use crate::lanes::{BoolLane, Lane, Operands, set_bits};
-use wavegrind_ir::{LaneFunction, MAX_LANES};
+use wavegrind_ir::{LaneEntry, LaneFunction, MAX_LANES};
 
 /// One function, declared for both kinds of call site.
 pub struct SubGroupFunction {
@@ -11,12 +11,13 @@ pub struct SubGroupFunction {
 }
 
 macro_rules! sub_group {
-    ($name:literal, $args:ty => $results:ty, $body:expr) => {
+    ($name:literal, $args:ty => $results:ty, $body:expr) => {{
+        const ENTRY: LaneEntry = entry_point!($args => $results, $body);
         SubGroupFunction {
-            converged: lane_function!(concat!("sub_group_", $name), Converged, $args => $results, entry_point!($args => $results, $body)),
-            non_uniform: lane_function!(concat!("sub_group_non_uniform_", $name), Crossing, $args => $results, entry_point!($args => $results, $body)),
+            converged: lane_function!(concat!("sub_group_", $name), Converged, $args => $results, ENTRY),
+            non_uniform: lane_function!(concat!("sub_group_non_uniform_", $name), Crossing, $args => $results, ENTRY),
         }
-    };
+    }};
 }
 
 /// `predicate -> the mask of active lanes where it holds`
