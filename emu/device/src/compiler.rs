@@ -1,0 +1,86 @@
+//! Builds programs for a card, and records the files that they include.
+
+use crate::Profile;
+use std::sync::Arc;
+use wavegrind_command::{Recipe, Source};
+use wavegrind_front::{Environment, Options, Unit};
+use wavegrind_ir::Module;
+
+/// Where the files that a recipe lacks are looked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Includes {
+    /// On disk. Those found join the recipe.
+    Disk,
+    /// Nowhere: a recipe from a binary or a trace must not reach this machine's files.
+    Recorded,
+}
+
+/// A build log, and what was built unless the log has an error.
+#[derive(Debug)]
+pub struct Built<T> {
+    pub log: String,
+    pub result: Option<T>,
+}
+
+pub fn environment(profile: &Profile) -> Environment {
+    let definition = |text: &String| {
+        let (name, body) = text.split_once('=').unwrap_or((text, "1"));
+        (name.to_owned(), body.to_owned())
+    };
+    Environment {
+        target: profile.target(),
+        default_version: 120,
+        max_version: profile.opencl as u32,
+        device_version: profile.opencl as u32,
+        extensions: profile.extensions.clone(),
+        features: profile.features(),
+        macros: profile.macros.iter().map(definition).collect(),
+        image_support: profile.images,
+    }
+}
+
+/// Compiles a recipe's sources and links them.
+pub fn build(profile: &Profile, recipe: &mut Recipe, includes: Includes) -> Built<Arc<Module>> {
+    let units = match recipe.sources.iter().map(unit).collect::<Result<Vec<_>, _>>() {
+        Ok(units) => units,
+        Err(log) => return Built { log, result: None },
+    };
+    let built = wavegrind_front::build(&environment(profile), &units, &|path| read(recipe, includes, path));
+    recipe.files.extend(built.headers_read);
+    Built { log: built.log, result: built.module.map(Arc::new) }
+}
+
+/// Builds one file, with its includes from disk. The error is the build log.
+pub fn build_file(profile: &Profile, name: &str, text: &[u8], options: &str) -> Result<Arc<Module>, String> {
+    let source = Source { name: name.into(), text: text.into(), options: options.into(), headers: Vec::new() };
+    let Built { log, result } = build(profile, &mut source.into(), Includes::Disk);
+    result.ok_or(log)
+}
+
+/// Checks one source, which is to be linked later.
+pub fn compile(profile: &Profile, source: Source) -> Built<Recipe> {
+    let unit = match unit(&source) {
+        Ok(unit) => unit,
+        Err(log) => return Built { log, result: None },
+    };
+    let mut recipe = Recipe::from(source);
+    let compiled = wavegrind_front::compile(&environment(profile), &unit, &|path| read(&recipe, Includes::Disk, path));
+    recipe.files.extend(compiled.headers_read);
+    Built { log: compiled.log, result: compiled.ok.then_some(recipe) }
+}
+
+fn unit(source: &Source) -> Result<Unit, String> {
+    let options = Options::parse(&source.options).map_err(|error| format!("error: {error}\n"))?;
+    Ok(Unit { name: source.name.clone(), source: source.text.clone(), options, headers: source.headers.clone() })
+}
+
+fn read(recipe: &Recipe, includes: Includes, path: &str) -> Option<Vec<u8>> {
+    if let Some(text) = recipe.files.get(path) {
+        return Some(text.clone());
+    }
+    // Reading a pipe or a device might never end.
+    if includes == Includes::Recorded || !std::fs::metadata(path).ok()?.is_file() {
+        return None;
+    }
+    std::fs::read(path).ok()
+}

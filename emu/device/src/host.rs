@@ -1,0 +1,39 @@
+//! What the host hands over beside a command.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+use wavegrind_ir::Module;
+use wavegrind_memory::Storage;
+
+#[derive(Debug)]
+pub enum Host<'a> {
+    None,
+    /// The bytes that a write or an allocation takes.
+    Source(&'a [u8]),
+    /// The bytes that a read fills.
+    Target(&'a mut [u8]),
+    /// The memory for an allocation to live in.
+    Lent(Loan),
+    /// A build's result, which saves compiling its recipe again.
+    Compiled(Arc<Module>),
+}
+
+/// Memory that the program lends to a memory object.
+#[derive(Debug)]
+pub struct Loan {
+    start: *mut u8,
+    size: usize,
+}
+
+impl Loan {
+    /// # Safety
+    /// The bytes must stay valid for reads and writes for as long as commands use the memory object.
+    pub unsafe fn new(start: *mut u8, size: usize) -> Self {
+        Self { start, size }
+    }
+
+    pub(crate) fn into_storage(self, address: u64) -> Storage {
+        // SAFETY: `new` demands what `borrowed` does.
+        unsafe { Storage::borrowed(self.start, self.size, address) }
+    }
+}

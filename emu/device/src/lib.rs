@@ -1,0 +1,14 @@
+//! Emulated cards: what they are, and how they execute commands. It knows nothing of the OpenCL API.
+
+mod addresses;
+pub mod compiler;
+mod dma;
+mod host;
+pub mod limits;
+mod machine;
+pub mod profile;
+
+pub use host::{Host, Loan};
+pub use machine::{Error, Machine};
+pub use profile::{Profile, ProfileError};
+pub use wavegrind_engine::{KernelInfo, Outcome, Usage};

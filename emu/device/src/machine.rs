@@ -1,0 +1,170 @@
+//! A platform's cards, and the execution of commands on them.
+
+mod memories;
+
+use crate::compiler::{self, Built, Includes};
+use crate::{Host, KernelInfo, Outcome, Profile, dma};
+use memories::{Memories, Object};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+use wavegrind_command::{Argument, Command, DeviceId, Grid, Launch, MemoryId, ProgramId, Recipe, Work};
+use wavegrind_engine as engine;
+use wavegrind_findings::Kind;
+use wavegrind_memory::OutOfMemory;
+use wavegrind_session::Config;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    OutOfHostMemory(#[from] OutOfMemory),
+    #[error("{size} bytes do not fit {device}, which has {free} of its {total} bytes free")]
+    OutOfDeviceMemory { device: String, size: u64, free: u64, total: u64 },
+    #[error("the device's address space has no gap of {0} bytes")]
+    OutOfAddresses(u64),
+    #[error(transparent)]
+    Engine(#[from] engine::Error),
+    #[error("the program does not build:\n{0}")]
+    Build(String),
+    /// The runtime makes no such command, but a damaged trace may hold one.
+    #[error("malformed command: {0}")]
+    Malformed(&'static str),
+}
+
+/// Executes commands, from any thread. Putting them in order is the caller's job.
+pub struct Machine {
+    profiles: Vec<Profile>,
+    config: Config,
+    memories: Mutex<Memories>,
+    programs: Mutex<FxHashMap<ProgramId, Arc<engine::Program>>>,
+}
+
+impl Machine {
+    pub fn new(profiles: Vec<Profile>, config: Config) -> Self {
+        let memories = Mutex::new(Memories::new(&profiles, config.checks.has(Kind::Uninitialized)));
+        Self { profiles, config, memories, programs: Mutex::default() }
+    }
+
+    /// In the order of their [`DeviceId`]s.
+    pub fn profiles(&self) -> &[Profile] {
+        &self.profiles
+    }
+
+    pub fn execute(&self, command: &Command, host: Host) -> Result<Outcome, Error> {
+        match command {
+            Command::Allocate(allocation) => {
+                let (source, loan) = match host {
+                    Host::Source(bytes) => (Some(bytes), None),
+                    Host::Lent(loan) => (None, Some(loan)),
+                    _ => (None, None),
+                };
+                let region = self.memories.lock().allocate(allocation, loan)?;
+                if let Some((bytes, transfer)) = source.zip(allocation.contents) {
+                    dma::write(&region, bytes, &transfer)?;
+                }
+            }
+            Command::View(view) => self.memories.lock().view(view)?,
+            Command::Free(memory) => self.memories.lock().free(*memory)?,
+            Command::Build { program, device, recipe } => self.load(*program, *device, recipe, host)?,
+            Command::Unload(program) => drop(self.programs.lock().remove(program)),
+            Command::Run { device, work, .. } => return self.run(self.profile(*device)?, work, host),
+        }
+        Ok(Outcome::default())
+    }
+
+    /// Where the host finds the bytes of a memory object, for a mapping or SVM.
+    pub fn host_pointer(&self, memory: MemoryId) -> Result<*mut u8, Error> {
+        let region = self.object(memory)?.region;
+        Ok(region.storage.as_ptr().wrapping_add(region.offset))
+    }
+
+    pub fn free_bytes(&self, device: DeviceId) -> u64 {
+        self.memories.lock().free_bytes(device)
+    }
+
+    pub fn kernel_info(&self, program: ProgramId, kernel: &str) -> Result<KernelInfo, Error> {
+        let (program, kernel) = self.kernel(program, kernel)?;
+        Ok(program.kernel_info(kernel)?)
+    }
+
+    fn profile(&self, device: DeviceId) -> Result<&Profile, Error> {
+        self.profiles.get(device.0).ok_or(Error::Malformed("there is no such device"))
+    }
+
+    fn object(&self, memory: MemoryId) -> Result<Object, Error> {
+        self.memories.lock().get(memory).cloned()
+    }
+
+    fn region(&self, memory: MemoryId) -> Result<engine::Region, Error> {
+        Ok(self.object(memory)?.region)
+    }
+
+    fn kernel(&self, program: ProgramId, name: &str) -> Result<(Arc<engine::Program>, usize), Error> {
+        let program =
+            self.programs.lock().get(&program).cloned().ok_or(Error::Malformed("there is no such program"))?;
+        let kernel = program.module().kernels.iter().position(|kernel| kernel.name == name);
+        Ok((program, kernel.ok_or(Error::Malformed("there is no such kernel"))?))
+    }
+
+    fn load(&self, program: ProgramId, device: DeviceId, recipe: &Recipe, host: Host) -> Result<(), Error> {
+        let module = match host {
+            Host::Compiled(module) => module,
+            _ => {
+                let Built { log, result } =
+                    compiler::build(self.profile(device)?, &mut recipe.clone(), Includes::Recorded);
+                result.ok_or(Error::Build(log))?
+            }
+        };
+        let loaded = Arc::new(engine::Program::new(module)?);
+        self.programs.lock().insert(program, loaded);
+        Ok(())
+    }
+
+    fn run(&self, profile: &Profile, work: &Work, host: Host) -> Result<Outcome, Error> {
+        match (work, host) {
+            (Work::Launch(launch), _) => return self.launch(profile, launch),
+            (Work::Write { target, transfer }, Host::Source(bytes)) => {
+                dma::write(&self.region(*target)?, bytes, transfer)?;
+            }
+            (Work::Read { source, transfer }, Host::Target(bytes)) => {
+                dma::read(&self.region(*source)?, bytes, transfer)?;
+            }
+            (Work::Write { .. } | Work::Read { .. }, _) => {
+                return Err(Error::Malformed("a transfer lacks the host's bytes"));
+            }
+            (Work::Copy { source, target, transfer }, _) => {
+                dma::copy(&self.region(*source)?, &self.region(*target)?, transfer)?;
+            }
+            (Work::Fill { target, rect, pattern, .. }, _) => dma::fill(&self.region(*target)?, rect, pattern)?,
+            (Work::Map(mapping), _) if mapping.writes => dma::expose(&self.region(mapping.memory)?, &mapping.rect)?,
+            // A mapping is the memory itself, and all cards reach one copy of it.
+            (Work::Map(_) | Work::Unmap(_) | Work::Migrate { .. }, _) => {}
+        }
+        Ok(Outcome::default())
+    }
+
+    fn launch(&self, profile: &Profile, launch: &Launch) -> Result<Outcome, Error> {
+        let (program, kernel) = self.kernel(launch.program, &launch.kernel)?;
+        let Grid { dimensions, offset, global, local, .. } = launch.grid;
+        let resolved = engine::Launch {
+            kernel,
+            grid: engine::Grid { dimensions, offset, global, local },
+            arguments: launch.arguments.iter().map(|argument| self.resolve(argument)).collect::<Result<_, _>>()?,
+            indirect: launch.indirect.iter().map(|&memory| self.region(memory)).collect::<Result<_, _>>()?,
+        };
+        Ok(program.launch(&resolved, &profile.settings(&self.config, &launch.kernel))?)
+    }
+
+    fn resolve(&self, argument: &Argument) -> Result<engine::Argument, Error> {
+        Ok(match *argument {
+            Argument::Bytes(ref bytes) => engine::Argument::Bytes(bytes.clone()),
+            Argument::Null => engine::Argument::Null,
+            Argument::Local(size) => engine::Argument::Local(size),
+            Argument::Sampler(bits) => engine::Argument::Sampler(bits),
+            Argument::Memory { memory, offset } => match self.object(memory)? {
+                Object { region, image: Some(layout) } => engine::Argument::Image(region, layout),
+                Object { region, image: None } => engine::Argument::Buffer(region, offset as u64),
+            },
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! The memory objects that exist, and the room that they take on each card.
+
+use crate::addresses::AddressSpace;
+use crate::{Error, Loan, Profile};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+use wavegrind_command::{Access, Allocation, DeviceId, MemoryId, Residence, View};
+use wavegrind_engine::Region;
+use wavegrind_image::ImageLayout;
+use wavegrind_memory::Storage;
+
+#[derive(Clone)]
+pub struct Object {
+    pub region: Region,
+    pub image: Option<ImageLayout>,
+}
+
+struct Card {
+    id: String,
+    is_narrow: bool,
+    total: u64,
+    free: u64,
+}
+
+pub struct Memories {
+    objects: FxHashMap<MemoryId, Object>,
+    /// For each allocation, the card whose memory it takes. Views have no entry.
+    charged: FxHashMap<MemoryId, Option<DeviceId>>,
+    cards: Vec<Card>,
+    wide: AddressSpace,
+    narrow: AddressSpace,
+    starts_undefined: bool,
+}
+
+impl Memories {
+    pub fn new(profiles: &[Profile], starts_undefined: bool) -> Self {
+        let card = |Profile { id, memory, .. }: &Profile| Card {
+            id: id.clone(),
+            is_narrow: memory.address_bits == 32,
+            total: memory.size,
+            free: memory.size,
+        };
+        Self {
+            objects: FxHashMap::default(),
+            charged: FxHashMap::default(),
+            cards: profiles.iter().map(card).collect(),
+            wide: AddressSpace::wide(),
+            narrow: AddressSpace::narrow(),
+            starts_undefined,
+        }
+    }
+
+    pub fn get(&self, memory: MemoryId) -> Result<&Object, Error> {
+        self.objects.get(&memory).ok_or(Error::Malformed("there is no such memory object"))
+    }
+
+    pub fn free_bytes(&self, device: DeviceId) -> u64 {
+        self.cards[device.0].free
+    }
+
+    pub fn allocate(&mut self, allocation: &Allocation, loan: Option<Loan>) -> Result<Region, Error> {
+        let Allocation { memory, size, access, image, .. } = *allocation;
+        if allocation.devices.iter().any(|device| device.0 >= self.cards.len()) {
+            return Err(Error::Malformed("there is no such device"));
+        }
+        let charged = self.room_for(allocation)?;
+        let region = restrict(Region::whole(Arc::new(self.storage(allocation, loan)?)), access);
+        self.insert(memory, Object { region: region.clone(), image })?;
+        charged.iter().for_each(|device| self.cards[device.0].free -= size as u64);
+        self.charged.insert(memory, charged);
+        Ok(region)
+    }
+
+    /// Drivers move a buffer to a card when it is used there, so it need only fit one of them.
+    fn room_for(&self, allocation: &Allocation) -> Result<Option<DeviceId>, Error> {
+        let roomiest = allocation.devices.iter().rev().max_by_key(|device| self.cards[device.0].free);
+        let Some(&device) = roomiest.filter(|_| allocation.residence == Residence::Device) else {
+            return Ok(None);
+        };
+        let (Card { id, total, free, .. }, size) = (&self.cards[device.0], allocation.size as u64);
+        if size > *free {
+            return Err(Error::OutOfDeviceMemory { device: id.clone(), size, free: *free, total: *total });
+        }
+        Ok(Some(device))
+    }
+
+    fn storage(&mut self, allocation: &Allocation, loan: Option<Loan>) -> Result<Storage, Error> {
+        let Allocation { size, residence, .. } = *allocation;
+        if matches!(residence, Residence::Shared { .. }) {
+            return Ok(Storage::shared(size)?);
+        }
+        let is_narrow = allocation.devices.iter().any(|device| self.cards[device.0].is_narrow);
+        let space = if is_narrow { &mut self.narrow } else { &mut self.wide };
+        let address = space.take(size as u64).ok_or(Error::OutOfAddresses(size as u64))?;
+        let undefined = self.starts_undefined && !matches!(residence, Residence::Host { .. });
+        match loan {
+            Some(loan) => Ok(loan.into_storage(address)),
+            None => Ok(Storage::new(size, address, undefined).inspect_err(|_| space.give_back(address))?),
+        }
+    }
+
+    pub fn view(&mut self, view: &View) -> Result<(), Error> {
+        let parent = &self.get(view.parent)?.region;
+        if view.offset > parent.size || view.size > parent.size - view.offset {
+            return Err(Error::Malformed("a view leaves its parent"));
+        }
+        let region = Region { offset: parent.offset + view.offset, size: view.size, ..parent.clone() };
+        self.insert(view.memory, Object { region: restrict(region, view.access), image: view.image })
+    }
+
+    fn insert(&mut self, memory: MemoryId, object: Object) -> Result<(), Error> {
+        if object.image.is_some_and(|layout| layout.bytes() > object.region.size) {
+            return Err(Error::Malformed("an image is larger than its memory"));
+        }
+        self.objects.insert(memory, object);
+        Ok(())
+    }
+
+    pub fn free(&mut self, memory: MemoryId) -> Result<(), Error> {
+        let storage = self.get(memory)?.region.storage.clone();
+        self.objects.remove(&memory);
+        if let Some(charged) = self.charged.remove(&memory) {
+            charged.iter().for_each(|device| self.cards[device.0].free += storage.size() as u64);
+            self.wide.give_back(storage.address());
+            self.narrow.give_back(storage.address());
+        }
+        Ok(())
+    }
+}
+
+fn restrict(region: Region, access: Access) -> Region {
+    Region { readable: access != Access::WriteOnly, writable: access != Access::ReadOnly, ..region }
+}
