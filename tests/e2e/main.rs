@@ -1,5 +1,9 @@
 //! End-to-end tests, through the real binary and the system's ICD loader. One test binary, since each costs a link.
 
+mod examples;
 mod kernels;
+mod launch;
 mod random;
+mod reports;
+mod run;
 mod support;

@@ -1,6 +1,7 @@
 //! One module for each command. Its `execute` returns the exit status.
 
 mod completions;
+mod explain;
 mod launch;
 mod manual;
 mod merge;
@@ -11,6 +12,7 @@ pub enum Command {
     Run(run::Run),
     Launch(launch::Launch),
     Merge(merge::Merge),
+    Explain(explain::Explain),
     Completions(completions::Completions),
     Manual(manual::Manual),
 }
@@ -21,6 +23,7 @@ impl Command {
             Self::Run(command) => command.execute(),
             Self::Launch(command) => command.execute(),
             Self::Merge(command) => command.execute(),
+            Self::Explain(command) => command.execute(),
             Self::Completions(command) => command.execute(),
             Self::Manual(command) => command.execute(),
         }

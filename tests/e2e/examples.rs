@@ -1,0 +1,48 @@
+//! The examples that users are shown, and the cases, do what they say.
+
+use crate::support::{Outcome, Sandbox, WAVEGRIND, check_all, files, repository};
+
+#[test]
+fn correct_examples_are_clean() {
+    for path in files("kernels/correct", "toml") {
+        Sandbox::new().reported("launch", &[path.to_str().unwrap()]).is_clean();
+    }
+}
+
+#[test]
+fn buggy_examples_have_the_finding_that_they_are_named_for() {
+    for path in files("kernels/buggy", "toml") {
+        let kind = path.file_stem().unwrap().to_str().unwrap();
+        Sandbox::new().reported("launch", &[path.to_str().unwrap()]).exits(1).says(&format!("error[{kind}]"));
+    }
+}
+
+#[test]
+fn explained_kernels_are_wrong_and_right() {
+    const LAUNCH: &str =
+        "version = 1\nsource = 'k.cl'\nglobal = 128\nlocal = 64\nargs.data = { count = 128, range = {} }";
+    let list = Sandbox::new().wavegrind(&["explain"]).exits(0).stdout;
+    let kinds: Vec<&str> = list.lines().map(|line| line.split(' ').next().unwrap()).collect();
+    assert_eq!(kinds.len(), 15);
+    check_all(&kinds, |&kind| {
+        let sandbox = Sandbox::new();
+        let text = sandbox.write("k.toml", LAUNCH).wavegrind(&["explain", kind]).exits(0).stdout;
+        let (wrong, right) = text.split_once("\nWrong").and_then(|(_, rest)| rest.split_once("\nRight:")).unwrap();
+        let Some(start) = wrong.find("kernel void") else { return Ok(()) };
+        let launch = |source: &str| sandbox.write("k.cl", source).reported("launch", &["k.toml"]);
+        let (wrong, right) = (launch(&wrong[start..]), launch(right));
+        let found = wrong.findings().iter().any(|finding| finding["kind"] == kind);
+        let clean = right.status == 0 && right.findings().is_empty();
+        if found && clean { Ok(()) } else { Err(format!("{kind}:\n{}{}", wrong.stderr, right.stderr)) }
+    });
+}
+
+#[test]
+fn every_case_is_caught_and_no_twin_raises_an_alarm() {
+    check_all(&files("tests/cases", "c"), |case| {
+        let sandbox = Sandbox::new();
+        let mut score = sandbox.command(repository("tests/cases/run"));
+        let outcome = Outcome::of(score.env("WAVEGRIND", WAVEGRIND).arg(case.file_stem().unwrap()));
+        if outcome.status == 0 { Ok(()) } else { Err(outcome.stdout + &outcome.stderr) }
+    });
+}
