@@ -4,6 +4,7 @@ mod collect;
 mod commands;
 mod conclude;
 mod document;
+mod installed;
 mod launch;
 mod options;
 mod process;

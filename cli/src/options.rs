@@ -1,11 +1,12 @@
 //! The options that commands share.
 
 use crate::project::Project;
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use serde::Deserialize;
 use std::path::PathBuf;
-use wavegrind_findings::{Checks, Severity};
+use wavegrind_device::Profile;
+use wavegrind_findings::{Checks, Severity, unknown_name};
 use wavegrind_session::Config;
 
 /// Far above any machine's cores, and below what would exhaust it.
@@ -39,13 +40,31 @@ impl Emulation {
     pub fn configure(self, project: &Project) -> Result<Config> {
         let (project, default) = (project.emulation.clone(), Config::default());
         Ok(Config {
-            devices: self.device.or(project.device).unwrap_or(default.devices),
-            quirks: self.quirk.or(project.quirk).unwrap_or(default.quirks),
+            devices: checked_devices(&self.device.or(project.device).unwrap_or(default.devices))?,
+            quirks: checked_quirks(self.quirk.or(project.quirk).unwrap_or(default.quirks))?,
             checks: self.checks.or(project.checks).unwrap_or(default.checks),
             threads: self.threads.or(project.threads).map_or(default.threads, |threads| threads as usize),
             loop_budget: self.loop_budget.or(project.loop_budget),
             kernels: self.kernel.or(project.kernel).unwrap_or(default.kernels),
         })
+    }
+}
+
+/// Each profile's name or, since the program may change directory, its file's absolute path.
+pub fn checked_devices(names: &[String]) -> Result<Vec<String>> {
+    ensure!(!names.is_empty(), "at least one device is needed");
+    let checked = |name: &String| {
+        Profile::find(name)?;
+        Ok(if Profile::is_path(name) { std::path::absolute(name)?.display().to_string() } else { name.clone() })
+    };
+    names.iter().map(checked).collect()
+}
+
+/// The device models no driver bug, so every name is unknown.
+pub fn checked_quirks(names: Vec<String>) -> Result<Vec<String>> {
+    match names.first() {
+        Some(name) => bail!(unknown_name("quirk", name, [])),
+        None => Ok(names),
     }
 }
 

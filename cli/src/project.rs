@@ -1,13 +1,14 @@
 //! A project's `wavegrind.toml`: defaults for the options.
 
 use crate::document::{Document, List};
-use crate::options::{Emulation, FailOn, MAX_THREADS, Reporting};
+use crate::options::{Emulation, FailOn, MAX_THREADS, Reporting, checked_devices, checked_quirks};
 use anyhow::Result;
 use clap::Args;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
+use wavegrind_device::Profile;
 
 const FILE_NAME: &str = "wavegrind.toml";
 
@@ -63,9 +64,14 @@ fn read(path: &Path) -> Result<Project> {
         return Err(document.error_at(&["threads"], format!("the limit is {MAX_THREADS} threads")));
     }
     let checks = file.checks.map(|kinds| kinds.0.join(",").parse()).transpose();
+    let resolve = |name: String| {
+        if Profile::is_path(&name) { document.resolve(name.as_ref()).display().to_string() } else { name }
+    };
+    let device = file.device.map(|names| checked_devices(&names.0.into_iter().map(resolve).collect::<Vec<_>>()));
+    let quirk = file.quirk.map(|names| checked_quirks(names.0));
     let emulation = Emulation {
-        device: file.device.map(|names| names.0),
-        quirk: file.quirk.map(|names| names.0),
+        device: device.transpose().map_err(|cause| document.error_at(&["device"], cause))?,
+        quirk: quirk.transpose().map_err(|cause| document.error_at(&["quirk"], cause))?,
         checks: checks.map_err(|cause| document.error_at(&["checks"], cause))?,
         kernel: file.kernel.map(|names| names.0),
         threads: file.threads,

@@ -5,7 +5,7 @@ use crate::support::{Outcome, Sandbox, WAVEGRIND, check_all, files, repository};
 #[test]
 fn correct_examples_are_clean() {
     for path in files("kernels/correct", "toml") {
-        Sandbox::new().reported("launch", &[path.to_str().unwrap()]).is_clean();
+        Sandbox::new().reported("launch", &[path.to_str().unwrap()]).passes();
     }
 }
 

@@ -13,7 +13,7 @@ fn launch(sandbox: &Sandbox, text: &str) -> Outcome {
 #[test]
 fn version_1_has_every_kind_of_argument() {
     let path = repository("tests/fixtures/launch-v1.toml");
-    let outcome = Sandbox::new().reported("launch", &[path.to_str().unwrap()]).is_clean();
+    let outcome = Sandbox::new().reported("launch", &[path.to_str().unwrap()]).passes();
     assert_eq!(outcome.stdout, "dice = [2, 1, 2, 5, 2, 1]\npoints = [[1.0, 2.0, 3.0], [1.1, 2.0, 3.0]]\n");
 }
 
@@ -33,8 +33,8 @@ fn numpy_reads_our_files_and_we_read_its() {
         launch(&sandbox, &LAUNCH.replace("values = [1, 2, 3, 4]", &format!("file = '{from}'\nsave = '{to}'")))
     };
     numpy("a = np.arange(4.0); np.save('in.npy', a.astype('f4').reshape(2, 2)); np.save('wide.npy', a)");
-    through("in.npy", "raw.bin").is_clean();
-    through("raw.bin", "out.npy").is_clean();
+    through("in.npy", "raw.bin").passes();
+    through("raw.bin", "out.npy").passes();
     assert_eq!(numpy("print(np.load('out.npy').tolist())").stdout, "[0.0, 4.0, 8.0, 12.0]\n");
     through("wide.npy", "out.npy").exits(125).says("k.toml:7:").says("holds '<f8', but `float` needs '<f4'");
 
@@ -48,7 +48,7 @@ fn untidy_files_mean_the_same() {
     let sandbox = Sandbox::new();
     let untidy = [b"\xef\xbb\xbf# caf\xe9\r\n", LAUNCH.replace('\n', "\r\n").trim_end().as_bytes(), b"\0"].concat();
     let outcome = sandbox.write("a b/k.cl", KERNEL).write("a b/k.toml", untidy).reported("launch", &["a b/k.toml"]);
-    assert_eq!(outcome.is_clean().stdout, "x = [2.0, 4.0, 6.0, 8.0]\n");
+    assert_eq!(outcome.passes().stdout, "x = [2.0, 4.0, 6.0, 8.0]\n");
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn include_folders_start_from_the_launch_file() {
     sandbox
         .write("a b/k.toml", format!("options = '-I headers'\n{LAUNCH}"))
         .reported("launch", &["a b/k.toml"])
-        .is_clean();
+        .passes();
 }
 
 #[test]

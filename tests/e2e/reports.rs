@@ -32,7 +32,7 @@ fn merging_sums_counts_in_any_order() {
 #[test]
 fn unusable_reports_are_refused() {
     let sandbox = Sandbox::new();
-    for (text, cause) in [(r#"{"version": 2}"#, "version 2"), (&REPORT[..200], "line 9"), ("", "EOF")] {
+    for (text, cause) in [(r#"{"version": 2}"#, "version 2"), (&REPORT[..200], "line 10"), ("", "EOF")] {
         sandbox.write("bad.json", text).wavegrind(&["merge", "bad.json"]).exits(125).says("bad.json").says(cause);
     }
 }
@@ -90,7 +90,7 @@ fn a_baseline_hides_what_it_was_made_from() {
     sandbox.wavegrind(&["merge", "in.json", "--write-suppressions", "base.toml"]).exits(1);
     let flags = ["in.json", "--suppressions", "base.toml", "--write-suppressions", "./base.toml"];
     sandbox.reported("merge", &flags).exits(125).says("write to another file");
-    sandbox.reported("merge", &flags[..3]).is_clean().says("2 suppressed");
+    sandbox.reported("merge", &flags[..3]).passes().says("2 suppressed");
 }
 
 #[test]

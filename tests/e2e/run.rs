@@ -101,8 +101,8 @@ fn many_processes_give_one_report() {
 #[test]
 fn checks_and_kernels_can_be_chosen() {
     let (sandbox, program) = with_overrun();
-    sandbox.run(&["--checks", "leak,data-race"], &[&program]).is_clean();
-    sandbox.run(&["--kernel", "reduce*"], &[&program]).is_clean();
+    sandbox.run(&["--checks", "leak,data-race"], &[&program]).passes();
+    sandbox.run(&["--kernel", "reduce*"], &[&program]).passes();
     sandbox.run(&["--kernel", "reduce,over*"], &[&program]).exits(1);
 }
 

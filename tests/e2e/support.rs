@@ -78,7 +78,7 @@ impl Outcome {
 
     /// Asserts that it passed with no finding at all.
     #[track_caller]
-    pub fn is_clean(self) -> Self {
+    pub fn passes(self) -> Self {
         assert!(self.findings().is_empty(), "{}", self.stderr);
         self.exits(0)
     }

@@ -1,6 +1,7 @@
 //! One module for each command. Its `execute` returns the exit status.
 
 mod completions;
+mod devices;
 mod explain;
 mod launch;
 mod manual;
@@ -12,6 +13,7 @@ pub enum Command {
     Run(run::Run),
     Launch(launch::Launch),
     Merge(merge::Merge),
+    Devices(devices::Devices),
     Explain(explain::Explain),
     Completions(completions::Completions),
     Manual(manual::Manual),
@@ -23,6 +25,7 @@ impl Command {
             Self::Run(command) => command.execute(),
             Self::Launch(command) => command.execute(),
             Self::Merge(command) => command.execute(),
+            Self::Devices(command) => command.execute(),
             Self::Explain(command) => command.execute(),
             Self::Completions(command) => command.execute(),
             Self::Manual(command) => command.execute(),

@@ -1,22 +1,23 @@
 //! From the `[args]` table to a kernel's arguments.
 
 use super::content::{Content, byte_size};
+use super::device::Device;
 use super::element::{Element, Number};
-use super::npy;
 use super::output::Output;
-use crate::document::{Document, explain};
+use super::{image, npy};
+use crate::document::{Document, List, explain};
 use anyhow::{Error, Result, anyhow, bail};
 use serde::de::DeserializeOwned;
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::sync::Arc;
 use toml::{Table, Value};
-use wavegrind_engine::{Argument, Region};
+use wavegrind_command::Argument;
 use wavegrind_findings::unknown_name;
+use wavegrind_image::{ImageKind, ImageLayout};
 use wavegrind_ir::{CType, Kernel, KernelParam, Space, Target};
-use wavegrind_memory::Storage;
 
 const SIZE_KEYS: [&str; 2] = ["count", "type"];
+const IMAGE_KEYS: [&str; 2] = ["size", "format"];
 const OUTPUT_KEYS: [&str; 5] = ["print", "save", "expect", "tolerance", "relative-tolerance"];
 
 /// The arguments in the parameters' order, and the buffers among them.
@@ -24,8 +25,7 @@ pub fn bind(
     document: &Document,
     args: &Table,
     kernel: &Kernel,
-    target: Target,
-    allocate: &mut dyn FnMut(usize, bool) -> Result<Storage>,
+    device: &Device,
 ) -> Result<(Vec<Argument>, Vec<Output>)> {
     let names = || kernel.params.iter().map(|param| param.name.as_str());
     if let Some(stray) = args.keys().find(|&key| !names().any(|name| name == key)) {
@@ -37,17 +37,18 @@ pub fn bind(
             let cause = format!("[args] has no value for `{}`, of type `{}`", param.name, param.ty);
             return Err(document.error_at(&["args"], cause));
         };
-        let given = Given { document, param, value, target };
+        let given = Given { document, param, value, target: device.profile().target() };
+        let mut keep = |output: Output| {
+            let memory = output.memory;
+            outputs.push(output);
+            Argument::Memory { memory, offset: 0 }
+        };
         arguments.push(match &param.ty {
             CType::Pointer(to) if to.space == Space::Local => given.local(&to.ty)?,
             CType::Pointer(_) if value.as_str() == Some("null") => Argument::Null,
-            CType::Pointer(to) => {
-                let output = given.buffer(&to.ty, allocate)?;
-                let region = Region::whole(output.storage.clone());
-                outputs.push(output);
-                Argument::Buffer(region, 0)
-            }
-            _ => Argument::Bytes(given.by_value().map_err(|cause| given.error("", cause))?),
+            CType::Pointer(to) => keep(given.buffer(&to.ty, device)?),
+            CType::Image(kind, _) => keep(given.image(*kind, device)?),
+            _ => given.by_value().map_err(|cause| given.error("", cause))?,
         });
     }
     Ok((arguments, outputs))
@@ -75,9 +76,13 @@ impl Given<'_> {
         result.transpose().map_err(|cause| self.error(key, cause))
     }
 
+    fn required<T>(&self, key: &str, value: Option<T>) -> Result<T> {
+        value.ok_or_else(|| self.error("", format!("the key `{key}` is missing")))
+    }
+
     fn table(&self, known: &[&str]) -> Result<&Table> {
         let Some(table) = self.value.as_table() else {
-            return Err(self.error("", format!("`{}` needs a table, such as {{ count = 64 }}", self.param.ty)));
+            return Err(self.error("", format!("`{}` needs a table with `{}`", self.param.ty, known[0])));
         };
         match table.keys().find(|key| !known.contains(&key.as_str())) {
             Some(stray) => Err(self.error(stray, unknown_name("key", stray, known.iter().copied()))),
@@ -90,45 +95,59 @@ impl Given<'_> {
         named.map_or_else(|| Element::of(pointee, self.target).map_err(|cause| self.error("", cause)), Ok)
     }
 
-    /// The size in bytes that `count` gives.
-    fn size(&self, element: &Element) -> Result<usize> {
-        let size = self.with("count", |count| byte_size(element, count))?;
-        size.ok_or_else(|| self.error("", "the key `count` is missing"))
-    }
-
-    fn by_value(&self) -> Result<Vec<u8>> {
+    fn by_value(&self) -> Result<Argument> {
+        if let (CType::Sampler, Some(names)) = (&self.param.ty, self.value.as_str()) {
+            return image::sampler(names).map(Argument::Sampler);
+        }
         let element = Element::of(&self.param.ty, self.target)?;
         let (given, needed) = (Number::parse_all(self.value)?.len(), element.components.len());
         if self.value.is_array() && given != needed {
             bail!("{given} numbers are given, but `{element}` takes {needed}");
         }
-        Content::Fill(self.value.clone()).bytes(&element, Some(1), self.document)
+        Content::Fill(self.value.clone()).bytes(&element, Some(1), self.document).map(Argument::Bytes)
     }
 
     fn local(&self, pointee: &CType) -> Result<Argument> {
         self.table(&SIZE_KEYS)?;
-        Ok(Argument::Local(self.size(&self.element(pointee)?)? as u64))
+        let element = self.element(pointee)?;
+        let size = self.with("count", |count| byte_size(&element, count))?;
+        Ok(Argument::Local(self.required("count", size)? as u64))
     }
 
-    fn initial_bytes(&self, element: &Element) -> Result<Option<Vec<u8>>> {
-        let mut content = self.table(&[&SIZE_KEYS[..], &Content::KEYS, &OUTPUT_KEYS].concat())?.clone();
+    fn buffer(&self, pointee: &CType, device: &Device) -> Result<Output> {
+        let table = self.table(&[&SIZE_KEYS[..], &Content::KEYS, &OUTPUT_KEYS].concat())?;
+        self.memory(table, self.element(pointee)?, self.with("count", Ok)?, None, device)
+    }
+
+    fn image(&self, kind: ImageKind, device: &Device) -> Result<Output> {
+        let table = self.table(&[&IMAGE_KEYS[..], &Content::KEYS, &OUTPUT_KEYS].concat())?;
+        let (format, texel) = self.required("format", self.with("format", image::format)?)?;
+        let layout = self.required("size", self.with("size", |List(size)| image::layout(kind, format, &size))?)?;
+        self.memory(table, Element::of(&texel, self.target)?, Some(layout.size.iter().product()), Some(layout), device)
+    }
+
+    fn initial_bytes(&self, table: &Table, element: &Element, count: Option<usize>) -> Result<Option<Vec<u8>>> {
+        let mut content = table.clone();
         content.retain(|key, _| Content::KEYS.contains(&key));
         let Some(key) = content.keys().next().cloned() else { return Ok(None) };
-        let count = self.with("count", Ok)?;
         let bytes = Content::parse(&content.into()).and_then(|content| content.bytes(element, count, self.document));
         bytes.map(Some).map_err(|cause| self.error(&key, cause))
     }
 
-    fn buffer(&self, pointee: &CType, allocate: &mut dyn FnMut(usize, bool) -> Result<Storage>) -> Result<Output> {
-        let element = self.element(pointee)?;
-        let initial = self.initial_bytes(&element)?;
-        let size = initial.as_ref().map_or_else(|| self.size(&element), |bytes| Ok(bytes.len()))?;
-        let storage = allocate(size, initial.is_none()).map_err(|cause| self.error("count", cause))?;
-        if let Some(bytes) = initial {
-            storage.write(0, &bytes);
-        }
+    fn memory(
+        &self,
+        table: &Table,
+        element: Element,
+        count: Option<usize>,
+        image: Option<ImageLayout>,
+        device: &Device,
+    ) -> Result<Output> {
+        let initial = self.initial_bytes(table, &element, count)?;
+        let count = self.required("count", count.or(initial.as_ref().map(|bytes| bytes.len() / element.size)))?;
+        let memory = byte_size(&element, count).and_then(|size| device.allocate(size, initial.as_deref(), image));
+        let memory = memory.map_err(|cause| self.error("count", cause))?;
 
-        let expected = |value| Content::parse(&value)?.bytes(&element, Some(size / element.size), self.document);
+        let expected = |value| Content::parse(&value)?.bytes(&element, Some(count), self.document);
         let destination = |path: PathBuf| {
             npy::is_named(&path).then(|| npy::descriptor(&element)).transpose()?;
             Ok(self.document.resolve(&path))
@@ -136,7 +155,8 @@ impl Given<'_> {
         let tolerance = |limit: f64| if limit >= 0.0 { Ok(limit) } else { bail!("a tolerance must be 0 or more") };
         Ok(Output {
             name: self.param.name.clone(),
-            storage: Arc::new(storage),
+            memory,
+            count,
             print: self.with("print", Ok)?.unwrap_or(false),
             save: self.with("save", destination)?,
             expected: self.with("expect", expected)?,

@@ -1,12 +1,13 @@
 //! What becomes of a buffer after the launch: it is printed, saved or compared.
 
+use super::content::zeroed;
+use super::device::Device;
 use super::element::{Element, Number};
 use super::npy;
 use crate::terminal;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
-use std::sync::Arc;
-use wavegrind_memory::Storage;
+use wavegrind_command::MemoryId;
 
 /// How many wrong elements a message shows.
 const SHOWN_MISMATCHES: usize = 4;
@@ -14,7 +15,8 @@ const SHOWN_MISMATCHES: usize = 4;
 pub struct Output {
     pub name: String,
     pub element: Element,
-    pub storage: Arc<Storage>,
+    pub memory: MemoryId,
+    pub count: usize,
     pub print: bool,
     pub save: Option<PathBuf>,
     pub expected: Option<Vec<u8>>,
@@ -24,11 +26,12 @@ pub struct Output {
 
 impl Output {
     /// Returns what is wrong with the buffer, if it is not as expected.
-    pub fn deliver(&self) -> Result<Option<String>> {
+    pub fn deliver(&self, device: &Device) -> Result<Option<String>> {
         if !self.print && self.save.is_none() && self.expected.is_none() {
             return Ok(None);
         }
-        let bytes = self.storage.to_vec(0..self.storage.size());
+        let mut bytes = zeroed(&self.element, self.count)?;
+        device.read(self.memory, &mut bytes)?;
         if self.print {
             let elements: Vec<_> = bytes.chunks(self.element.size).map(|bytes| self.element.show(bytes)).collect();
             terminal::print(format!("{} = [{}]\n", self.name, elements.join(", ")))?;

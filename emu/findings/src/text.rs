@@ -40,10 +40,10 @@ fn circumstances(finding: &Finding) -> Option<String> {
 }
 
 fn describe(line: &HostLine) -> String {
-    let function = line.function.as_ref().map_or(String::new(), |name| format!("`{name}` "));
-    match &line.location {
-        Some(at) => format!("{function}at {}:{}", at.file, at.line),
-        None => format!("{function}in {}", line.module),
+    let place = line.location.as_ref().map_or(line.module.clone(), |at| format!("{}:{}", at.file, at.line));
+    match &line.function {
+        Some(function) => format!("`{function}` at {place}"),
+        None => place,
     }
 }
 

@@ -1,0 +1,59 @@
+use crate::installed::{self, RealDevice};
+use crate::{status, terminal};
+use anyhow::Result;
+use serde_json::{Value, json};
+use wavegrind_device::Profile;
+use wavegrind_findings::text::printable;
+
+/// List the cards that can be emulated, and the real devices on this machine
+#[derive(clap::Args)]
+pub struct Devices {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Devices {
+    pub fn execute(self) -> Result<u8> {
+        let real = installed::devices();
+        terminal::print(if self.json { format!("{:#}\n", as_json(&real)) } else { as_table(&real) })?;
+        Ok(status::PASSED)
+    }
+}
+
+fn opencl_version(profile: &Profile) -> String {
+    let number = profile.opencl as u32;
+    format!("{}.{}", number / 100, number / 10 % 10)
+}
+
+fn as_json(real: &[RealDevice]) -> Value {
+    let profiles = Profile::built_in().map(|profile| {
+        json!({
+            "name": profile.id,
+            "device_name": profile.name,
+            "board": profile.board,
+            "opencl": opencl_version(&profile),
+            "wavefront_width": profile.compute.wavefront_width,
+            "compute_units": profile.compute.units,
+            "local_memory": profile.lds.per_group,
+            "address_bits": profile.memory.address_bits,
+        })
+    });
+    let real =
+        real.iter().map(|found| json!({ "platform": found.platform, "name": found.name, "driver": found.driver }));
+    json!({ "version": 1, "profiles": profiles.collect::<Value>(), "real": real.collect::<Value>() })
+}
+
+fn as_table(real: &[RealDevice]) -> String {
+    let mut text = String::from("PROFILE   OPENCL  LANES  LOCAL MEMORY  BOARD\n");
+    for profile in Profile::built_in() {
+        let (version, lanes, kib) =
+            (opencl_version(&profile), profile.compute.wavefront_width, profile.lds.per_group >> 10);
+        text += &format!("{:10}{version:8}{lanes:<7}{:14}{}\n", profile.id, format!("{kib} KiB"), profile.board);
+    }
+    text += if real.is_empty() { "\nNo real OpenCL device was found.\n" } else { "\nReal devices:\n" };
+    for RealDevice { platform, name, driver } in real {
+        text += &printable(&format!("  {name} ({platform}, driver {driver})\n"));
+    }
+    text
+}

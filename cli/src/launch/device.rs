@@ -1,0 +1,69 @@
+//! The commands that a host program would issue.
+
+use anyhow::{Context, Result};
+use std::cell::Cell;
+use std::sync::Arc;
+use wavegrind_command::{
+    Access, Allocation, Argument, Command, DeviceId, Form, Grid, Launch, MemoryId, ProgramId, QueueId, Recipe, Rect,
+    Residence, Transfer, Work,
+};
+use wavegrind_device::{Host, Machine, Outcome, Profile, limits};
+use wavegrind_image::ImageLayout;
+use wavegrind_ir::Module;
+use wavegrind_session::Config;
+
+const DEVICE: DeviceId = DeviceId(0);
+const PROGRAM: ProgramId = ProgramId(0);
+
+/// One card with one program.
+pub struct Device {
+    machine: Machine,
+    memories: Cell<u64>,
+}
+
+fn whole(size: usize) -> Result<Transfer> {
+    let rect = Rect::linear(0, size)?;
+    Ok(Transfer { form: Form::Linear, source: rect, target: rect })
+}
+
+impl Device {
+    pub fn new(profile: Profile, config: &Config, recipe: Recipe, module: Arc<Module>) -> Result<Self> {
+        let machine = Machine::new(vec![profile], config.clone());
+        let build = Command::Build { program: PROGRAM, device: DEVICE, recipe: Arc::new(recipe) };
+        machine.execute(&build, Host::Compiled(module))?;
+        Ok(Self { machine, memories: Cell::new(0) })
+    }
+
+    pub fn profile(&self) -> &Profile {
+        &self.machine.profiles()[DEVICE.0]
+    }
+
+    /// With no initial bytes, the memory is uninitialised.
+    pub fn allocate(&self, size: usize, initial: Option<&[u8]>, image: Option<ImageLayout>) -> Result<MemoryId> {
+        let memory = MemoryId(self.memories.replace(self.memories.get() + 1));
+        let contents = initial.map(|_| whole(size)).transpose()?;
+        let (access, residence) = (Access::ReadWrite, Residence::Device);
+        let allocation = Allocation { memory, devices: vec![DEVICE], size, access, residence, image, contents };
+        self.machine.execute(&Command::Allocate(allocation), initial.map_or(Host::None, Host::Source))?;
+        Ok(memory)
+    }
+
+    pub fn launch(&self, kernel: &str, grid: Grid, arguments: Vec<Argument>) -> Result<Outcome> {
+        let locals = arguments.iter().filter_map(|argument| match argument {
+            Argument::Local(size) => Some(*size),
+            _ => None,
+        });
+        let needed = limits::local_bytes(&self.machine.kernel_info(PROGRAM, kernel)?, locals);
+        limits::check_local_bytes(self.profile(), needed).with_context(|| format!("cannot launch `{kernel}`"))?;
+        let launch = Launch { program: PROGRAM, kernel: kernel.into(), grid, arguments, indirect: Vec::new() };
+        self.run(Work::Launch(launch), Host::None)
+    }
+
+    pub fn read(&self, source: MemoryId, bytes: &mut [u8]) -> Result<()> {
+        self.run(Work::Read { source, transfer: whole(bytes.len())? }, Host::Target(bytes)).map(drop)
+    }
+
+    fn run(&self, work: Work, host: Host) -> Result<Outcome> {
+        Ok(self.machine.execute(&Command::Run { device: DEVICE, queue: QueueId(0), work }, host)?)
+    }
+}
