@@ -1,7 +1,25 @@
 //! Runs kernels a wavefront at a time, and checks what they do.
+//!
+//! A [`Program`] plans and compiles each kernel on first use. A launch builds a table of the
+//! allocations that the kernel may reach, and workers run its groups in order. Generated code does
+//! only arithmetic and control flow: for all else it calls a *site's* handler with its group.
 
+mod access;
+mod allocation;
+mod checks;
+mod faults;
+mod float_mode;
+mod frame;
+mod group;
+mod kernel;
 mod launch;
+mod names;
+mod pool;
 mod program;
+mod run;
+mod schedule;
+mod services;
+mod site;
 
 pub use launch::*;
 pub use program::*;

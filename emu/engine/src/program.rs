@@ -1,8 +1,16 @@
 //! A program loaded on a device.
 
-use crate::{Error, Launch, Outcome, Settings};
-use std::sync::Arc;
-use wavegrind_ir::Module;
+use crate::allocation::{Addresses, Zone};
+use crate::float_mode::DefaultFloatMode;
+use crate::kernel::Kernel;
+use crate::run::Run;
+use crate::{Error, Launch, Outcome, Settings, schedule};
+use cranelift_entity::SecondaryMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
+use wavegrind_ir::{GlobalId, Module, Space};
+use wavegrind_memory::Storage;
+use wavegrind_passes::Mode;
 
 /// What a kernel may do with the memory behind one argument.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,23 +31,62 @@ pub struct KernelInfo {
 /// A module with its program-scope variables and its machine code, which is made on first use.
 pub struct Program {
     module: Arc<Module>,
+    /// Every variable but the local ones.
+    pub(crate) globals: SecondaryMap<GlobalId, Option<Arc<Storage>>>,
+    kernels: Vec<OnceLock<Result<Kernel, Error>>>,
 }
 
 impl Program {
     pub fn new(module: Arc<Module>) -> Result<Self, Error> {
-        Ok(Self { module })
+        let mut addresses = Addresses::new(Zone::Program, module.target);
+        let mut globals = SecondaryMap::<GlobalId, Option<Arc<Storage>>>::new();
+        for (id, global) in module.globals.iter().filter(|(_, global)| global.space != Space::Local) {
+            let storage = Storage::new(global.size as usize, addresses.take(global.size), false)?;
+            storage.write(0, &global.initial);
+            globals[id] = Some(Arc::new(storage));
+        }
+        for (id, global) in &module.globals {
+            for relocation in &global.relocations {
+                let (Some(storage), Some(target)) = (&globals[id], &globals[relocation.target]) else { continue };
+                let address = target.address().wrapping_add_signed(relocation.addend).to_le_bytes();
+                storage.write(relocation.at as usize, &address[..module.target.pointer_bytes() as usize]);
+            }
+        }
+        Ok(Self { kernels: module.kernels.iter().map(|_| OnceLock::new()).collect(), globals, module })
     }
 
     pub fn module(&self) -> &Arc<Module> {
         &self.module
     }
 
-    pub fn kernel_info(&self, _kernel: usize) -> Result<KernelInfo, Error> {
-        Ok(KernelInfo::default())
+    fn kernel(&self, index: usize) -> Result<&Kernel, Error> {
+        let slot =
+            self.kernels.get(index).ok_or_else(|| Error::Refused(format!("the program has no kernel {index}")))?;
+        slot.get_or_init(|| contained(|| Kernel::new(&self.module, index, Mode::Optimize)))
+            .as_ref()
+            .map_err(Error::clone)
+    }
+
+    pub fn kernel_info(&self, kernel: usize) -> Result<KernelInfo, Error> {
+        self.kernel(kernel).map(|kernel| kernel.info.clone())
     }
 
     /// Runs a kernel to its end. The calling thread takes part.
-    pub fn launch(&self, _launch: &Launch, _settings: &Settings) -> Result<Outcome, Error> {
-        Err(Error::Refused("kernels cannot run yet".into()))
+    pub fn launch(&self, launch: &Launch, settings: &Settings) -> Result<Outcome, Error> {
+        let kernel = self.kernel(launch.kernel)?;
+        contained(|| schedule::run(&Run::new(self, kernel, launch, settings)?))
     }
+}
+
+/// Runs engine code in the default floating-point mode, and turns a panic into an error.
+pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    let _mode = DefaultFloatMode::enter();
+    caught(work)
+}
+
+pub(crate) fn caught<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Error::Internal(text.unwrap_or("a panic").into()))
+    })
 }

@@ -65,8 +65,8 @@ impl Definedness {
     /// The undefined bits of each byte, or `None` if there are none.
     pub fn undefined_bits(&mut self, range: Range<usize>) -> Option<Vec<u8>> {
         let polarity = self.polarity;
-        let bytes = &self.bytes()?[range];
-        first_other(bytes, polarity).map(|_| bytes.iter().map(|byte| byte ^ polarity).collect())
+        self.first_undefined(range.clone())?;
+        Some(self.bytes()?[range].iter().map(|byte| byte ^ polarity).collect())
     }
 
     pub fn set_undefined_bits(&mut self, offset: usize, bits: &[u8]) -> Result<(), OutOfMemory> {
@@ -78,9 +78,8 @@ impl Definedness {
     }
 
     /// The first byte of the range with an undefined bit.
-    pub fn first_undefined(&mut self, range: Range<usize>) -> Option<usize> {
-        let (polarity, start) = (self.polarity, range.start);
-        first_other(&self.bytes()?[range], polarity).map(|at| start + at)
+    pub fn first_undefined(&self, range: Range<usize>) -> Option<usize> {
+        self.shadow.as_ref()?.first_other(range, self.polarity)
     }
 
     /// Drops the shadow if everything has become defined. Cheap to repeat while it has not.
@@ -91,11 +90,4 @@ impl Definedness {
             None => self.shadow = None,
         }
     }
-}
-
-fn first_other(bytes: &[u8], expected: u8) -> Option<usize> {
-    const CHUNK: usize = 256;
-    let differs = |chunk: &[u8]| chunk.iter().fold(0, |any, byte| any | (byte ^ expected)) != 0;
-    let start = bytes.chunks(CHUNK).position(differs)? * CHUNK;
-    bytes[start..].iter().position(|&byte| byte != expected).map(|at| start + at)
 }

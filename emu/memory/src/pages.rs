@@ -42,6 +42,19 @@ impl Pages {
         self.size
     }
 
+    /// The first byte of a range that differs from `expected`.
+    pub fn first_other(&self, range: std::ops::Range<usize>, expected: u8) -> Option<usize> {
+        const CHUNK: usize = 256;
+        // SAFETY: the block is ours and initialised.
+        let bytes = &unsafe { std::slice::from_raw_parts(self.as_ptr(), self.size) }[range.clone()];
+        if *bytes.first()? != expected {
+            return Some(range.start);
+        }
+        let differs = |chunk: &[u8]| chunk.iter().fold(0, |any, byte| any | (byte ^ expected)) != 0;
+        let skipped = bytes.chunks(CHUNK).position(differs)? * CHUNK;
+        bytes[skipped..].iter().position(|&byte| byte != expected).map(|at| range.start + skipped + at)
+    }
+
     fn small_layout(size: usize) -> Layout {
         Layout::from_size_align(size.max(1), ALIGN).expect("the size is small")
     }

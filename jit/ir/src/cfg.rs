@@ -1,6 +1,6 @@
 //! The control-flow graph of a function, with its dominators.
 
-use crate::{Block, Function};
+use crate::{Block, Edge, Function};
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
@@ -88,6 +88,12 @@ impl Cfg {
     /// One entry for each edge, in `order`.
     pub fn predecessors(&self, block: Block) -> &[Block] {
         &self.nodes[block].predecessors
+    }
+
+    /// The edges that lead to a block. An edge may be listed twice.
+    pub fn incoming<'a>(&'a self, function: &'a Function, block: Block) -> impl Iterator<Item = &'a Edge> {
+        let edges = self.predecessors(block).iter().flat_map(|&from| function.blocks[from].terminator.edges());
+        edges.filter(move |edge| edge.to == block)
     }
 
     pub fn dominator(&self, block: Block) -> Option<Block> {

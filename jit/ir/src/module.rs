@@ -1,6 +1,6 @@
 //! A linked program: functions, kernels and variables outside private memory.
 
-use crate::{CType, Function, Qualifiers, SourceMap, Space, Span, Target, Variable};
+use crate::{CType, Function, Qualifiers, SourceMap, Space, Span, Target, Value, Variable};
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -56,6 +56,27 @@ pub struct Kernel {
     pub attributes: String,
     /// Whether the global size must be a multiple of the local size.
     pub uniform_groups: bool,
+}
+
+impl KernelParam {
+    /// The space of what it points at. A record's bytes are constant, and an image's global.
+    pub fn space(&self) -> Space {
+        match &self.ty {
+            CType::Pointer(to) => to.space,
+            CType::Image(..) => Space::Global,
+            _ => Space::Constant,
+        }
+    }
+}
+
+impl Kernel {
+    /// Each parameter with the values that stand for it in the kernel's function.
+    pub fn param_values<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = (&'a KernelParam, &'a [Value])> {
+        self.params.iter().scan(function.params(), |rest, param| {
+            let count = if let CType::Vector(_, count) = param.ty { count.into() } else { 1 };
+            Some((param, rest.split_off(..count)?))
+        })
+    }
 }
 
 /// Every function that a kernel reaches is defined, and none is recursive.

@@ -1,0 +1,132 @@
+//! Atomic operations, lane by lane in order.
+#![allow(unsafe_code)]
+
+use super::transfer::{self, Element};
+use super::{Event, Mode, Path, Uniform, lane, observe};
+use crate::allocation::Allocation;
+use crate::group::Group;
+use crate::site::Call;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
+use wavegrind_codegen::abi;
+use wavegrind_ir::{AtomicOp, MAX_LANES, Type};
+
+pub struct Update;
+
+/// The value that an operation leaves. `a` and `b` are its operands.
+#[inline(always)]
+pub fn apply(op: AtomicOp, ty: Type, old: u64, a: u64, b: u64) -> u64 {
+    let new = match op {
+        AtomicOp::Load => old,
+        AtomicOp::Store | AtomicOp::Exchange => a,
+        AtomicOp::CompareExchange if old == a => b,
+        AtomicOp::CompareExchange => old,
+        AtomicOp::Add => old.wrapping_add(a),
+        AtomicOp::Sub => old.wrapping_sub(a),
+        AtomicOp::And => old & a,
+        AtomicOp::Or => old | a,
+        AtomicOp::Xor => old ^ a,
+        AtomicOp::SMin => ty.sign_extend(old).min(ty.sign_extend(a)) as u64,
+        AtomicOp::SMax => ty.sign_extend(old).max(ty.sign_extend(a)) as u64,
+        AtomicOp::UMin => old.min(a),
+        AtomicOp::UMax => old.max(a),
+    };
+    new & ty.mask()
+}
+
+/// Replaces a word that other threads may be updating; returns the old and the new value.
+///
+/// # Safety
+/// `at` is valid for `bytes` bytes, which is 4 or 8.
+#[inline(always)]
+pub unsafe fn update_shared(at: *mut u8, bytes: usize, mut change: impl FnMut(u64) -> u64) -> (u64, u64) {
+    let mut new = 0;
+    let mut step = |old| {
+        new = change(old);
+        (new != old).then_some(new)
+    };
+    // SAFETY: as promised, and atomics are only made of aligned addresses.
+    let old = unsafe {
+        match bytes {
+            _ if !at.addr().is_multiple_of(bytes) => {
+                let old = lane::read_bytes(bytes, |index| at.add(index));
+                step(old).into_iter().for_each(|new| lane::write_bytes(bytes, new, |index| at.add(index)));
+                old
+            }
+            4 => {
+                let outcome = AtomicU32::from_ptr(at.cast())
+                    .try_update(SeqCst, SeqCst, |old| step(old.into()).map(|new| new as u32));
+                outcome.unwrap_or_else(|old| old).into()
+            }
+            _ => AtomicU64::from_ptr(at.cast()).try_update(SeqCst, SeqCst, step).unwrap_or_else(|old| old),
+        }
+    };
+    (old, new)
+}
+
+impl Path for Update {
+    #[inline(always)]
+    fn limit(allocation: &Allocation) -> u64 {
+        allocation.readable.min(allocation.writable)
+    }
+
+    #[inline(always)]
+    fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
+        let (site, Allocation { shadow, polarity, .. }) = (&call.site.access, group.allocations[event.allocation]);
+        let Mode::Atomic(op) = site.mode else { return lane::access(group, call, uniform) };
+        // SAFETY: a shadow is as large as its allocation.
+        let defined =
+            shadow.is_null() || unsafe { transfer::all_are::<u32>(shadow, event, site.bytes as usize / 4, polarity) };
+        if !defined || (site.values_tainted && call.site.args.iter().any(|arg| call.frame.any(arg.shadow, call.mask))) {
+            return lane::access(group, call, uniform);
+        }
+        observe(group, call, event);
+        match (site.bytes, op) {
+            (4, AtomicOp::Add) => update::<u32>(group, call, event, AtomicOp::Add),
+            (4, _) => update::<u32>(group, call, event, op),
+            _ => update::<u64>(group, call, event, op),
+        }
+        call.site.results.iter().for_each(|result| call.frame.set_all(result.shadow, 0));
+        abi::CONTINUE
+    }
+}
+
+#[inline(always)]
+fn update<T: Element>(group: &mut Group, call: Call, event: &Event, op: AtomicOp) {
+    let (start, ty) = (group.allocations[event.allocation].start, Type::integer(T::BYTES as u64));
+    let mut unused = [T::default(); MAX_LANES];
+    let unused = unused.as_mut_ptr();
+    let lanes_of = |operand: Option<&crate::site::Operand>| {
+        operand.and_then(|operand| operand.place.offset()).map_or(unused, |home| call.frame.at::<T>(home))
+    };
+    let [a, b, out] = [call.site.args.first(), call.site.args.last(), call.site.results.first()].map(lanes_of);
+    // SAFETY: each is a lane array of `T`.
+    let step = |lane: usize, old: u64| unsafe {
+        let new = apply(op, ty, old, (*a.add(lane)).into(), (*b.add(lane)).into());
+        *out.add(lane) = T::truncate(old);
+        new
+    };
+    let at = |lane| start.wrapping_add(event.offset(lane));
+    let mut changed = false;
+    // SAFETY: an event lies inside its allocation.
+    unsafe {
+        if group.is_local(event.allocation) {
+            for lane in abi::lanes(event.mask) {
+                let old = at(lane).cast::<T>().read_unaligned().into();
+                let new = step(lane, old);
+                at(lane).cast::<T>().write_unaligned(T::truncate(new));
+                changed |= new != old;
+            }
+        } else if event.index.min == event.index.max {
+            // One word for all lanes takes one exchange with the other threads.
+            let (old, new) =
+                update_shared(at(0), T::BYTES, |old| abi::lanes(event.mask).fold(old, |old, lane| step(lane, old)));
+            changed = new != old;
+        } else {
+            for lane in abi::lanes(event.mask) {
+                let (old, new) = update_shared(at(lane), T::BYTES, |old| step(lane, old));
+                changed |= new != old;
+            }
+        }
+    }
+    group.changes += u64::from(changed);
+}

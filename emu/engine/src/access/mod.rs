@@ -1,0 +1,267 @@
+//! Loads, stores and atomics, a wavefront at a time.
+//!
+//! If one test of the index's range shows that all lanes are aligned and inside one allocation, the
+//! access is an [`Event`] and takes a fast path. If not, each lane is judged on its own and becomes
+//! an event of its own. Either way, checks see accesses only through [`observe`].
+#![allow(unsafe_code)]
+
+mod atomic;
+pub mod lane;
+pub mod private;
+mod shared;
+mod transfer;
+
+use crate::allocation::watch;
+use crate::checks::async_copy;
+use crate::group::Group;
+use crate::site::{Call, typed};
+use cranelift_entity::SecondaryMap;
+use std::ffi::c_void;
+use wavegrind_codegen::{Handler, Place, Plan, Summary, Taint, abi};
+use wavegrind_ir::{AtomicOp, Inst, MAX_LANES, Op, Space, Value, widest};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Load,
+    Store,
+    Atomic(AtomicOp),
+}
+
+impl Mode {
+    pub fn reads(self) -> bool {
+        !matches!(self, Self::Store | Self::Atomic(AtomicOp::Store))
+    }
+
+    pub fn writes(self) -> bool {
+        !matches!(self, Self::Load | Self::Atomic(AtomicOp::Load))
+    }
+
+    pub fn verb(self) -> &'static str {
+        match (self.reads(), self.writes()) {
+            (true, true) => "updates",
+            (true, false) => "reads",
+            _ => "writes",
+        }
+    }
+}
+
+/// What is known of an access before it runs.
+#[derive(Clone, Default)]
+pub struct AccessSite {
+    /// The frame offset of the index's summary; 0 if the pointer is uniform.
+    summary: u32,
+    scale: u32,
+    /// The least index that extends to the same 64-bit number.
+    floor: i32,
+    /// Of all components together.
+    pub bytes: u32,
+    pub align: u32,
+    /// The frame offsets of the components that are loaded or stored.
+    homes: smallvec::SmallVec<[u32; 4]>,
+    /// Whether this variant follows undefined bits in its address, and in its components.
+    address_tainted: bool,
+    values_tainted: bool,
+    /// Whether what it loads is uniform.
+    scalar: bool,
+    /// The watchers that need to see it.
+    pub watch: u8,
+    pub mode: Mode,
+    private: bool,
+    pub aggregate: bool,
+    /// A bit for each stored component that is computed from what may be undefined, and no mere copy.
+    pub computed: u16,
+    pub element_bytes: u32,
+    /// The index with its shadow, and whether it extends as a signed number.
+    index: Option<(Place, Place, bool)>,
+    uniform_parts_tainted: bool,
+    /// The values that make up the address.
+    pub parts: smallvec::SmallVec<[Value; 3]>,
+}
+
+impl AccessSite {
+    pub fn new(plan: &Plan, inst: &Inst, taint: &Taint, computed: &SecondaryMap<Value, bool>) -> Self {
+        let values = if inst.results.is_empty() { &inst.args[1..] } else { &inst.results[..] };
+        let element_bytes = plan.function().ty(values[0]).bits() / 8;
+        let (mode, align, aggregate) = match inst.op {
+            Op::Load(access) => (Mode::Load, access.align, access.aggregate),
+            Op::Store(access) => (Mode::Store, access.align, access.aggregate),
+            Op::Atomic(atomic) => (Mode::Atomic(atomic.op), element_bytes, false),
+            _ => unreachable!("{:?} is no access", inst.op),
+        };
+        let home = |&value: &Value| plan.place(value).and_then(Place::offset).unwrap_or(0);
+        let indexing = plan.indexing(inst.args[0]);
+        let parts = indexing.map_or(inst.args[..1].into(), |parts| [parts.base, parts.addend, parts.index].into());
+        let parts: smallvec::SmallVec<[Value; 3]> = parts;
+        Self {
+            summary: indexing.map_or(0, |parts| home(&parts.summary)),
+            scale: indexing.map_or(0, |parts| parts.scale),
+            floor: if indexing.is_some_and(|parts| parts.signed) { i32::MIN } else { 0 },
+            bytes: element_bytes * values.len() as u32,
+            align: align.max(1),
+            homes: values.iter().map(home).collect(),
+            address_tainted: parts.iter().any(|&part| taint.has(part)),
+            values_tainted: inst.args[1..].iter().chain(&inst.results).any(|&value| taint.has(value)),
+            scalar: !plan.is_varying(values[0]),
+            watch: u8::MAX,
+            mode,
+            private: inst.op.accessed_space() == Some(Space::Private),
+            aggregate,
+            computed: inst.args[1..].iter().rev().fold(0, |bits, &value| bits << 1 | u16::from(computed[value])),
+            element_bytes,
+            index: indexing.and_then(|parts| {
+                Some((plan.place(parts.index)?, plan.shadow_place(parts.index, taint), parts.signed))
+            }),
+            uniform_parts_tainted: parts.iter().take(2).any(|&part| taint.has(part)),
+            parts,
+        }
+    }
+
+    /// The lanes whose address has undefined bits.
+    fn undefined_addresses(&self, call: Call) -> u64 {
+        match self.index {
+            _ if self.uniform_parts_tainted && call.frame.get(Place::Scalar(abi::ADDRESS_SHADOW), 0) != 0 => call.mask,
+            Some((_, shadow, _)) if call.frame.any(shadow, call.mask) => call.frame.nonzero(shadow, call.mask),
+            _ => 0,
+        }
+    }
+}
+
+/// The uniform parts of an address.
+#[derive(Clone, Copy)]
+pub struct Uniform {
+    base: u64,
+    addend: u32,
+}
+
+/// Some lanes' accesses to one allocation, all of them inside it.
+#[derive(Clone, Copy)]
+pub struct Event<'a> {
+    pub allocation: usize,
+    pub mask: u64,
+    /// Lane `n` is at byte `origin + scale * index.lanes[n]`.
+    pub origin: i64,
+    pub scale: i64,
+    pub index: &'a Summary,
+}
+
+impl Event<'_> {
+    pub fn of_lane(allocation: usize, offset: i64, lane: usize) -> Self {
+        Self { allocation, mask: 1 << lane, origin: offset, scale: 0, index: &Summary::ZERO }
+    }
+
+    #[inline(always)]
+    pub fn offset(&self, lane: usize) -> usize {
+        (self.origin + self.scale * i64::from(self.index.lanes[lane % MAX_LANES])) as usize
+    }
+
+    /// The distance between neighbouring lanes of a regular chunk.
+    #[inline(always)]
+    pub fn stride(&self) -> i64 {
+        self.scale * i64::from(self.index.step)
+    }
+}
+
+/// Shows an event to the checks that watch its allocation, before it takes effect.
+#[inline(always)]
+fn observe(group: &mut Group, call: Call, event: &Event) {
+    let watchers = group.allocations[event.allocation].watch & call.site.access.watch;
+    if watchers != 0 {
+        group.guarded(call, |group| {
+            if watchers & watch::ASYNC_COPY != 0 {
+                async_copy::observe(group, call, event);
+            }
+            Ok(false)
+        });
+    }
+}
+
+/// The kind of memory that a fast path handles, and how many bytes of an allocation it may touch.
+trait Path {
+    fn limit(allocation: &crate::allocation::Allocation) -> u64;
+
+    /// Returns as a handler does.
+    fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32;
+}
+
+/// The event, if one test shows that every lane of `index` is in order.
+#[inline(always)]
+fn locate<'a, P: Path>(group: &Group, call: Call, index: &'a Summary, uniform: Uniform) -> Option<Event<'a>> {
+    let site = &call.site.access;
+    let (scale, addend) = (i64::from(site.scale), i64::from(uniform.addend as i32));
+    let (allocation, offset) = abi::split_pointer(uniform.base.wrapping_add_signed(index.base.wrapping_mul(scale)));
+    let found = group.allocations.get(allocation)?;
+    let (least, most) = (i64::from(index.min) + addend, i64::from(index.max) + addend);
+    let (first, end) = (offset + least * scale, offset + most * scale + i64::from(site.bytes));
+    let exact = !index.scattered & (least >= site.floor.into()) & (most <= i32::MAX.into());
+    let inside = (first >= 0) & (end <= P::limit(found) as i64);
+    let aligned = (found.address.wrapping_add_signed(first) | (i64::from(index.spacing) * scale) as u64)
+        & u64::from(site.align - 1)
+        == 0;
+    (exact & inside & aligned).then_some(Event {
+        allocation,
+        mask: call.mask,
+        origin: offset + addend * scale,
+        scale,
+        index,
+    })
+}
+
+#[inline(always)]
+fn handle<P: Path>(group: &mut Group, call: Call, base: u64, addend: u32) -> u32 {
+    let site = &call.site.access;
+    let (index, addend) = match site.summary {
+        0 => (&Summary::ZERO, 0),
+        // SAFETY: the plan keeps the summary there, and nothing writes it during the access.
+        offset => (unsafe { &*call.frame.at::<Summary>(offset) }, addend),
+    };
+    let uniform = Uniform { base, addend };
+    if site.address_tainted && site.undefined_addresses(call) != 0 {
+        return lane::access(group, call, uniform);
+    }
+    // The summary may cover lanes that are not active here, and those may be anywhere.
+    let fewer;
+    let event = match locate::<P>(group, call, index, uniform) {
+        Some(event) => event,
+        None => {
+            fewer = index.within(call.mask);
+            let Some(event) = locate::<P>(group, call, &fewer, uniform) else {
+                return lane::access(group, call, uniform);
+            };
+            event
+        }
+    };
+    P::access(group, call, &event, uniform)
+}
+
+macro_rules! handler {
+    ($path:ty) => {
+        widest!(|group: *mut c_void, site: *const c_void, frame: *mut u8, mask: u64, base: u64, addend: u32| -> u32 {
+            // SAFETY: only generated code calls handlers.
+            let (group, call) = unsafe { typed(group, site, frame, mask) };
+            handle::<$path>(group, call, base, addend)
+        })
+    };
+}
+
+macro_rules! by_element {
+    ($site:expr, $($path:ident)::+) => {
+        match $site.element_bytes {
+            1 => handler!($($path)::+<u8>),
+            2 => handler!($($path)::+<u16>),
+            4 => handler!($($path)::+<u32>),
+            _ => handler!($($path)::+<u64>),
+        }
+    };
+}
+
+pub fn handler(site: &AccessSite) -> Handler {
+    match (site.mode, site.private) {
+        (Mode::Atomic(_), _) => handler!(atomic::Update),
+        (Mode::Load, false) if site.scalar => by_element!(site, shared::UniformLoad),
+        (Mode::Load, false) => by_element!(site, shared::Load),
+        (Mode::Store, false) => by_element!(site, shared::Store),
+        (Mode::Load, true) => by_element!(site, private::Load),
+        (Mode::Store, true) => by_element!(site, private::Store),
+    }
+}

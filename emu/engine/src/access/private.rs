@@ -1,0 +1,200 @@
+//! The fast paths for private arrays. Their words are interleaved by lane, so that one index for all
+//! lanes is one row of words. Their undefined bits lie in the frame's shadow, laid out alike.
+#![allow(unsafe_code)]
+
+use super::transfer::Element;
+use super::{Event, Path, Uniform, lane};
+use crate::allocation::Allocation;
+use crate::checks::uninitialized;
+use crate::frame::Frame;
+use crate::group::Group;
+use crate::site::Call;
+use std::marker::PhantomData;
+use wavegrind_codegen::{CHUNK, abi};
+use wavegrind_ir::MAX_LANES;
+
+pub struct Load<T>(PhantomData<T>);
+pub struct Store<T>(PhantomData<T>);
+
+const WORD: usize = 4;
+type Row = [u32; MAX_LANES];
+
+/// A private array, or its shadow, in one wavefront's frame.
+#[derive(Clone, Copy)]
+pub struct Array(*mut Row);
+
+impl Array {
+    #[inline(always)]
+    pub fn new(frame: Frame, offset: u32) -> Self {
+        Self(frame.at(offset))
+    }
+
+    /// Where a lane's byte is.
+    #[inline(always)]
+    pub fn byte(self, offset: usize, lane: usize) -> *mut u8 {
+        self.0.wrapping_add(offset / WORD).cast::<u8>().wrapping_add(lane * WORD + offset % WORD)
+    }
+
+    /// # Safety
+    /// For this and the next three: the element is inside the array, and aligned to its size or to a word.
+    #[inline(always)]
+    unsafe fn read<T: Element>(self, offset: usize, lane: usize) -> T {
+        // SAFETY: as promised.
+        unsafe {
+            if T::BYTES <= WORD {
+                return *self.byte(offset, lane).cast();
+            }
+            let [low, high] = [0, WORD].map(|half| u64::from(*self.byte(offset + half, lane).cast::<u32>()));
+            T::truncate(low | high << 32)
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn write<T: Element>(self, offset: usize, lane: usize, value: T) {
+        // SAFETY: as promised.
+        unsafe {
+            if T::BYTES <= WORD {
+                return *self.byte(offset, lane).cast() = value;
+            }
+            *self.byte(offset, lane).cast() = value.into() as u32;
+            *self.byte(offset + WORD, lane).cast() = (value.into() >> 32) as u32;
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn read_row<T: Element>(self, offset: usize) -> [T; MAX_LANES] {
+        // SAFETY: as promised.
+        let (low, high) = unsafe { (&*self.0.add(offset / WORD), &*self.0.add((offset + T::BYTES - 1) / WORD)) };
+        std::array::from_fn(|lane| match T::BYTES {
+            8 => T::truncate(u64::from(low[lane]) | u64::from(high[lane]) << 32),
+            WORD => T::truncate(low[lane].into()),
+            _ => T::truncate((low[lane] >> (offset % WORD * 8)).into()),
+        })
+    }
+
+    #[inline(always)]
+    unsafe fn write_row<T: Element>(self, offset: usize, mask: u64, values: [T; MAX_LANES]) {
+        let shift = if T::BYTES < WORD { offset % WORD * 8 } else { 0 };
+        let field = (T::truncate(u64::MAX).into() as u32) << shift;
+        for half in 0..T::BYTES.div_ceil(WORD) {
+            // SAFETY: as promised.
+            let row = unsafe { &mut *self.0.add(offset / WORD + half) };
+            for (chunk, words) in row.as_chunks_mut::<CHUNK>().0.iter_mut().enumerate() {
+                let bits = (mask >> (chunk * CHUNK)) as u32;
+                *words = std::array::from_fn(|lane| {
+                    let new = ((values[chunk * CHUNK + lane].into() >> (32 * half)) as u32) << shift;
+                    if bits & 1 << lane != 0 { words[lane] & !field | new } else { words[lane] }
+                });
+            }
+        }
+    }
+}
+
+/// The array and its shadow, unless an element may straddle words, as in a packed struct.
+#[inline(always)]
+fn arrays<T: Element>(group: &Group, call: Call, event: &Event) -> Option<(Array, Option<Array>)> {
+    let start = group.allocations[event.allocation].start.addr() as u32;
+    let shadow = group.run.tracks_undefined.then(|| Array::new(call.frame, start + group.run.kernel.plan.frame.shadow));
+    (call.site.access.align as usize >= T::BYTES.min(WORD)).then_some((Array::new(call.frame, start), shadow))
+}
+
+impl<T: Element> Path for Load<T> {
+    #[inline(always)]
+    fn limit(allocation: &Allocation) -> u64 {
+        allocation.private
+    }
+
+    #[inline(always)]
+    fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
+        let Some((array, shadow)) = arrays::<T>(group, call, event) else { return lane::access(group, call, uniform) };
+        let mut undefined = T::default();
+        for (component, &home) in call.site.access.homes.iter().enumerate() {
+            let offset = |lane| event.offset(lane) + component * T::BYTES;
+            // SAFETY: an event lies inside its array and is aligned, and the home is a lane array.
+            unsafe {
+                let out = &mut *call.frame.at::<[T::Lane; MAX_LANES]>(home);
+                if event.index.min != event.index.max {
+                    abi::lanes(event.mask)
+                        .for_each(|lane| out[lane % MAX_LANES] = array.read::<T>(offset(lane), lane).widen());
+                    let bits = shadow.iter().flat_map(|shadow| {
+                        abi::lanes(event.mask).map(move |lane| shadow.read::<T>(offset(lane), lane))
+                    });
+                    undefined = bits.fold(undefined, |all, bits| all | bits);
+                    continue;
+                }
+                *out = array.read_row::<T>(offset(0)).map(T::widen);
+                if let Some(shadow) = shadow {
+                    undefined = undefined | crate::frame::or_of_lanes(&shadow.read_row::<T>(offset(0)), event.mask);
+                }
+            }
+        }
+        let Some(shadow) = shadow.filter(|_| undefined != T::default()) else {
+            if call.site.access.values_tainted {
+                call.site.results.iter().for_each(|result| call.frame.set_all(result.shadow, 0));
+            }
+            return abi::CONTINUE;
+        };
+        group.guarded(call, |group| {
+            // SAFETY: as above.
+            let read =
+                |lane, component| unsafe { shadow.read::<T>(event.offset(lane) + component * T::BYTES, lane).into() };
+            Ok(uninitialized::loaded(group, call, read, |lane| (event.allocation, event.offset(lane) as i64)))
+        })
+    }
+}
+
+impl<T: Element> Path for Store<T> {
+    #[inline(always)]
+    fn limit(allocation: &Allocation) -> u64 {
+        allocation.private
+    }
+
+    #[inline(always)]
+    fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
+        let site = &call.site.access;
+        let undefined = site.values_tainted && call.site.args.iter().any(|arg| call.frame.any(arg.shadow, call.mask));
+        let Some((array, shadow)) = arrays::<T>(group, call, event).filter(|_| !undefined) else {
+            return lane::access(group, call, uniform);
+        };
+        for (component, &home) in site.homes.iter().enumerate() {
+            let offset = |lane| event.offset(lane) + component * T::BYTES;
+            // SAFETY: as for a load.
+            unsafe {
+                let values = &*call.frame.at::<[T::Lane; MAX_LANES]>(home);
+                if event.index.min == event.index.max {
+                    array.write_row(offset(0), event.mask, values.map(T::narrow));
+                    shadow
+                        .into_iter()
+                        .for_each(|shadow| shadow.write_row(offset(0), event.mask, [T::default(); MAX_LANES]));
+                    continue;
+                }
+                for lane in abi::lanes(event.mask) {
+                    array.write(offset(lane), lane, T::narrow(values[lane % MAX_LANES]));
+                    shadow.into_iter().for_each(|shadow| shadow.write(offset(lane), lane, T::default()));
+                }
+            }
+        }
+        abi::CONTINUE
+    }
+}
+
+/// Gives the active lanes' copies of an array zeros that count as undefined.
+pub fn declare(group: &Group, call: Call) {
+    let Some(&Allocation { start, private: bytes, .. }) = group.allocations.get(abi::split_pointer(call.arg(0, 0)).0)
+    else {
+        return;
+    };
+    let rows = (bytes as usize).div_ceil(WORD);
+    let shadow = group.run.tracks_undefined.then_some((group.run.kernel.plan.frame.shadow, u8::MAX));
+    for (displacement, byte) in [(0, 0)].into_iter().chain(shadow) {
+        let start = start.addr() as u32 + displacement;
+        if call.mask == group.waves[group.wave].lanes {
+            call.frame.fill(start..start + (rows * size_of::<Row>()) as u32, byte);
+            continue;
+        }
+        for row in 0..rows {
+            // SAFETY: the array has this many rows.
+            unsafe { Array::new(call.frame, start).write_row(row * WORD, call.mask, [u32::repeating(byte); MAX_LANES]) }
+        }
+    }
+}

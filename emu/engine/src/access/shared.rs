@@ -1,0 +1,95 @@
+//! The fast paths for global, constant and local memory.
+#![allow(unsafe_code)]
+
+use super::transfer::{self, Element};
+use super::{Event, Path, Uniform, lane, observe};
+use crate::allocation::Allocation;
+use crate::checks::uninitialized;
+use crate::group::Group;
+use crate::site::Call;
+use std::marker::PhantomData;
+use wavegrind_codegen::abi;
+
+pub struct Load<T>(PhantomData<T>);
+pub struct UniformLoad<T>(PhantomData<T>);
+pub struct Store<T>(PhantomData<T>);
+
+impl<T: Element> Path for Load<T> {
+    #[inline(always)]
+    fn limit(allocation: &Allocation) -> u64 {
+        allocation.readable
+    }
+
+    #[inline(always)]
+    fn access(group: &mut Group, call: Call, event: &Event, _: Uniform) -> u32 {
+        let start = group.allocations[event.allocation].start;
+        observe(group, call, event);
+        // SAFETY: an event lies inside its allocation.
+        unsafe { transfer::gather::<T>(start, event, call.frame, &call.site.access.homes) }
+        load_definedness::<T>(group, call, event)
+    }
+}
+
+impl<T: Element> Path for UniformLoad<T> {
+    #[inline(always)]
+    fn limit(allocation: &Allocation) -> u64 {
+        allocation.readable
+    }
+
+    #[inline(always)]
+    fn access(group: &mut Group, call: Call, event: &Event, _: Uniform) -> u32 {
+        let first = group.allocations[event.allocation].start.wrapping_add(event.origin as usize).cast::<T>();
+        observe(group, call, event);
+        for (component, &home) in call.site.access.homes.iter().enumerate() {
+            // SAFETY: an event lies inside its allocation, and a uniform value's home has 8 bytes.
+            unsafe { *call.frame.at::<u64>(home) = first.add(component).read_unaligned().into() }
+        }
+        load_definedness::<T>(group, call, event)
+    }
+}
+
+#[inline(always)]
+fn load_definedness<T: Element>(group: &mut Group, call: Call, event: &Event) -> u32 {
+    let Allocation { shadow, polarity, .. } = group.allocations[event.allocation];
+    // SAFETY: a shadow is as large as its allocation.
+    if shadow.is_null() || unsafe { transfer::all_are::<T>(shadow, event, call.site.access.homes.len(), polarity) } {
+        if call.site.access.values_tainted {
+            call.site.results.iter().for_each(|result| call.frame.set_all(result.shadow, 0));
+        }
+        return abi::CONTINUE;
+    }
+    group.guarded(call, |group| {
+        let read = |lane, component| {
+            // SAFETY: as above.
+            let stored = unsafe { shadow.add(event.offset(lane)).cast::<T>().add(component).read_unaligned() };
+            (stored ^ T::repeating(polarity)).into()
+        };
+        Ok(uninitialized::loaded(group, call, read, |lane| (event.allocation, event.offset(lane) as i64)))
+    })
+}
+
+impl<T: Element> Path for Store<T> {
+    #[inline(always)]
+    fn limit(allocation: &Allocation) -> u64 {
+        allocation.writable
+    }
+
+    #[inline(always)]
+    fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
+        let site = &call.site.access;
+        if site.values_tainted && call.site.args.iter().any(|arg| call.frame.any(arg.shadow, call.mask)) {
+            return lane::access(group, call, uniform);
+        }
+        let Allocation { start, shadow, polarity, .. } = group.allocations[event.allocation];
+        observe(group, call, event);
+        group.changes += 1;
+        // SAFETY: an event lies inside its allocation, and a shadow is as large as that.
+        unsafe {
+            transfer::scatter::<T>(start, event, call.frame, &site.homes);
+            if !shadow.is_null() {
+                transfer::fill::<T>(shadow, event, site.homes.len(), polarity);
+            }
+        }
+        abi::CONTINUE
+    }
+}

@@ -1,0 +1,145 @@
+//! The allocations that a launch can reach, and their device addresses.
+
+use crate::Usage;
+use crate::kernel::Root;
+use std::sync::Arc;
+use wavegrind_codegen::abi;
+use wavegrind_image::ImageLayout;
+use wavegrind_ir::{Space, Target};
+use wavegrind_memory::Storage;
+
+/// What stays the same for a whole launch.
+#[derive(Clone)]
+pub struct Description {
+    pub root: Root,
+    pub space: Space,
+    pub backing: Backing,
+    pub size: u64,
+    pub address: u64,
+    pub readable: bool,
+    pub writable: bool,
+    /// What the kernel may do with it.
+    pub usage: Usage,
+    pub image: Option<ImageLayout>,
+}
+
+/// Where an allocation's bytes are.
+#[derive(Clone)]
+pub enum Backing {
+    /// The null pointer's.
+    None,
+    /// At an offset in each of these.
+    Storage(Arc<Storage>, usize),
+    Local(usize),
+    Private(u32),
+}
+
+/// Bits that say who must see the accesses to an allocation.
+pub mod watch {
+    pub const ASYNC_COPY: u8 = 1;
+}
+
+/// One group's view of an allocation: all that the fast paths read.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Allocation {
+    /// For private memory, the frame offset.
+    pub start: *mut u8,
+    /// How many bytes the fast paths may read and write: 0 where they may not.
+    pub readable: u64,
+    pub writable: u64,
+    pub private: u64,
+    pub address: u64,
+    /// Null while every bit is defined.
+    pub shadow: *mut u8,
+    pub polarity: u8,
+    pub watch: u8,
+    /// Whether something computed from undefined bits has been stored in it.
+    pub holds_computed: bool,
+}
+
+impl Allocation {
+    /// `local` is the group's local memory.
+    pub fn new(description: &Description, local: *mut u8) -> Self {
+        let (start, shared, private) = match &description.backing {
+            Backing::None => (std::ptr::null_mut(), 0, 0),
+            Backing::Storage(storage, offset) => (storage.as_ptr().wrapping_add(*offset), description.size, 0),
+            Backing::Local(offset) => (local.wrapping_add(*offset), description.size, 0),
+            Backing::Private(offset) => (std::ptr::without_provenance_mut(*offset as usize), 0, description.size),
+        };
+        Self {
+            start,
+            readable: if description.readable { shared } else { 0 },
+            writable: if description.writable { shared } else { 0 },
+            private,
+            address: description.address,
+            shadow: std::ptr::null_mut(),
+            polarity: 0,
+            watch: 0,
+            holds_computed: false,
+        }
+    }
+}
+
+/// The ranges of device addresses that the engine hands out. Buffers lie below them.
+#[derive(Clone, Copy)]
+pub enum Zone {
+    Program,
+    Launch,
+}
+
+pub struct Addresses {
+    next: u64,
+    gap: u64,
+}
+
+fn gap(target: Target) -> u64 {
+    if target.address_bits == 32 { 1 << 12 } else { 1 << 24 }
+}
+
+impl Addresses {
+    pub fn new(zone: Zone, target: Target) -> Self {
+        let next = match (zone, target.address_bits) {
+            (Zone::Program, 32) => 0xe000_0000,
+            (Zone::Launch, 32) => 0xf000_0000,
+            (Zone::Program, _) => 1 << 60,
+            (Zone::Launch, _) => 1 << 61,
+        };
+        Self { next, gap: gap(target) }
+    }
+
+    pub fn take(&mut self, size: u64) -> u64 {
+        let address = self.next + self.gap;
+        self.next = (address + size).next_multiple_of(self.gap);
+        address
+    }
+}
+
+/// An address that lies near no allocation becomes a pointer into none, yet converts back. Those
+/// that would look like a real pointer have this bit flipped.
+const STRAY: u64 = 1 << 63;
+const LOOKS_REAL: std::ops::Range<u64> = 1 << (abi::OFFSET_BITS - 1)..1 << 62;
+
+/// A pointer's device address.
+pub fn address_of(descriptions: &[Description], pointer: u64) -> u64 {
+    match abi::split_pointer(pointer) {
+        (number @ 1.., offset) if number < descriptions.len() => {
+            descriptions[number].address.wrapping_add_signed(offset)
+        }
+        _ if LOOKS_REAL.contains(&(pointer ^ STRAY)) => pointer ^ STRAY,
+        _ => pointer,
+    }
+}
+
+/// The pointer for a device address. Of allocations that overlap, it takes the one that allows most.
+pub fn pointer_to(descriptions: &[Description], target: Target, address: u64) -> u64 {
+    let distance = |to: &Description| {
+        to.address.saturating_sub(address).max((address.saturating_add(1)).saturating_sub(to.address + to.size))
+    };
+    let near = descriptions.iter().enumerate().skip(1).filter(|(_, to)| distance(to) < gap(target) / 2);
+    match near.min_by_key(|(_, to)| (distance(to), !(to.readable && to.writable), std::cmp::Reverse(to.size))) {
+        Some((number, to)) => abi::pointer(number, address.wrapping_sub(to.address) as i64),
+        None if LOOKS_REAL.contains(&address) => address ^ STRAY,
+        None => address,
+    }
+}

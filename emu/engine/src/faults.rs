@@ -1,0 +1,112 @@
+//! Collects findings: one for each kind and place in the source, with a count. The example that it
+//! shows is the first in the reference schedule, so it does not depend on the number of threads.
+
+use crate::group::Group;
+use crate::kernel::Kernel;
+use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
+use wavegrind_findings::{Finding, Kind, Location, Severity};
+use wavegrind_ir::{Origin, Span};
+use wavegrind_source::Position;
+
+struct Fault {
+    group: u64,
+    finding: Finding,
+}
+
+#[derive(Default)]
+pub struct Faults(FxHashMap<(Span, Kind, Severity), Fault>);
+
+impl Faults {
+    pub fn absorb(&mut self, other: Self) {
+        for (key, mut fault) in other.0 {
+            match self.0.entry(key) {
+                Entry::Vacant(entry) => _ = entry.insert(fault),
+                Entry::Occupied(mut entry) => {
+                    let kept = entry.get_mut();
+                    if fault.group < kept.group {
+                        std::mem::swap(kept, &mut fault);
+                    }
+                    kept.finding.count += fault.finding.count;
+                }
+            }
+        }
+    }
+
+    pub fn into_findings(self) -> Vec<Finding> {
+        let mut faults: Vec<_> = self.0.into_iter().collect();
+        faults.sort_by_key(|(key, _)| *key);
+        faults.into_iter().map(|(_, fault)| fault.finding).collect()
+    }
+}
+
+/// What a check says of one fault.
+#[derive(Default)]
+pub struct Story {
+    pub message: String,
+    /// For the faulty place.
+    pub label: String,
+    /// Other places that take part.
+    pub elsewhere: Vec<(Origin, String)>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+}
+
+/// Who did what wrong where, and how often.
+pub struct Blame {
+    pub kind: Kind,
+    pub severity: Severity,
+    pub origin: Origin,
+    /// The first work-item at fault, by its index in the group.
+    pub item: usize,
+    pub count: u64,
+}
+
+impl Group<'_> {
+    /// An error of some of the running wavefront's lanes.
+    pub fn blame(&self, kind: Kind, origin: Origin, lanes: u64) -> Blame {
+        let item = self.item(lanes.trailing_zeros() as usize);
+        Blame { kind, severity: Severity::Error, origin, item, count: lanes.count_ones().into() }
+    }
+
+    /// Counts a fault if its check is on. The story is only asked for if it is the one to be shown.
+    pub fn report(&mut self, blame: Blame, story: impl FnOnce(&Self) -> Story) {
+        let Blame { kind, severity, origin, item, count } = blame;
+        let key = (origin.span, kind, severity);
+        let earlier = match self.faults.0.get_mut(&key) {
+            _ if !self.run.checks(kind) => return,
+            Some(known) if known.group <= self.index => return known.finding.count += count,
+            known => known.map_or(0, |known| known.finding.count),
+        };
+        let (kernel, Story { message, label, elsewhere, notes, help }) = (self.run.kernel, story(self));
+        let places = [(origin, label)].into_iter().chain(elsewhere);
+        let finding = Finding {
+            count: earlier + count,
+            kernel: Some(kernel.source().name.clone()),
+            locations: places.filter_map(|(origin, label)| locate(kernel, origin, label)).collect(),
+            work_item: Some(self.run.global_id(self.index, item)),
+            notes,
+            help,
+            ..Finding::new(kind, severity, message)
+        };
+        self.faults.0.insert(key, Fault { group: self.index, finding });
+    }
+}
+
+fn location(position: Position, label: String) -> Location {
+    let Position { file, line, column, length, text } = position;
+    Location { file, line, column, length, text, label, chain: Vec::new() }
+}
+
+/// A place in the source, with the macros and the calls that lead to it.
+fn locate(kernel: &Kernel, origin: Origin, label: String) -> Option<Location> {
+    let (sources, function) = (&kernel.module.sources, kernel.plan.function());
+    let resolved = sources.resolve(origin.span)?;
+    let macros =
+        resolved.macros.into_iter().map(|(name, position)| location(position, format!("in the macro `{name}`")));
+    let calls = std::iter::successors(origin.inlined, |&call| function.inlined[call].call.inlined).filter_map(|call| {
+        let call = &function.inlined[call];
+        Some(location(sources.resolve(call.call.span)?.position, format!("in this call of `{}`", call.callee)))
+    });
+    Some(Location { chain: macros.chain(calls).collect(), ..location(resolved.position, label) })
+}

@@ -1,0 +1,297 @@
+//! One work-group in progress: its wavefronts, frames and local memory. It is reused for the next.
+#![allow(unsafe_code)]
+
+use crate::allocation::{Allocation, Backing};
+use crate::checks::{async_copy, hang, uninitialized};
+use crate::faults::Faults;
+use crate::frame::Frame;
+use crate::kernel::Compiled;
+use crate::program::caught;
+use crate::run::{Run, local_id};
+use crate::site::Call;
+use crate::{Error, services};
+use std::sync::atomic::Ordering;
+use wavegrind_codegen::{Place, Variant, abi};
+use wavegrind_ir::Query;
+use wavegrind_memory::Pages;
+
+/// A wavefront lets the others run after this many back-edges.
+pub const SLICE: u64 = 1 << 13;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Ready,
+    /// At a barrier or another function that the whole group must reach.
+    Waiting,
+    Finished,
+}
+
+#[derive(Clone, Copy)]
+pub struct Wave<'a> {
+    pub frame: Frame,
+    /// The lanes that hold a work-item.
+    pub lanes: u64,
+    pub state: State,
+    /// Where it goes on, with which lanes and in which variant.
+    pub resume: u32,
+    pub mask: u64,
+    pub code: &'a Compiled,
+    /// The site at which it last stopped.
+    pub site: u32,
+    pub back_edges: u64,
+    /// Whether it was last seen repeating itself exactly.
+    pub stalled: bool,
+}
+
+impl<'a> Wave<'a> {
+    /// The call at which it last stopped.
+    pub fn call(&self) -> Call<'a> {
+        Call { site: &self.code.sites[self.site as usize], frame: self.frame, mask: self.mask }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    Finished,
+    /// It has used up a slice.
+    Busy,
+    /// It cannot go on until another group changes memory.
+    Stalled,
+}
+
+pub struct Group<'a> {
+    pub allocations: Box<[Allocation]>,
+    /// The running wavefront.
+    pub wave: usize,
+    /// Counts what the group does to shared memory, to tell work from spinning.
+    pub changes: u64,
+    pub run: &'a Run<'a>,
+    /// Its number, with x running fastest.
+    pub index: u64,
+    pub waves: Vec<Wave<'a>>,
+    size: [u32; 3],
+    frames: Pages,
+    /// Local memory, and then its undefined bits.
+    pub local: Pages,
+    pub faults: Faults,
+    /// What `printf` wrote, by group.
+    pub printed: Vec<(u64, Vec<u8>)>,
+    pub printed_bytes: usize,
+    pub undefined: uninitialized::State,
+    pub copies: async_copy::State,
+    /// What went wrong in a handler.
+    failure: Option<Error>,
+}
+
+impl<'a> Group<'a> {
+    pub fn new(run: &'a Run<'a>) -> Result<Self, Error> {
+        let local = Pages::zeroed(2 * run.local_bytes as usize)?;
+        Ok(Self {
+            allocations: run
+                .descriptions
+                .iter()
+                .map(|description| Allocation::new(description, local.as_ptr()))
+                .collect(),
+            wave: 0,
+            changes: 0,
+            run,
+            index: 0,
+            waves: Vec::new(),
+            size: [0; 3],
+            frames: Pages::zeroed(Self::frame_bytes(run) * run.waves_per_group())?,
+            local,
+            faults: Faults::default(),
+            printed: Vec::new(),
+            printed_bytes: 0,
+            undefined: uninitialized::State::default(),
+            copies: async_copy::State::default(),
+            failure: None,
+        })
+    }
+
+    fn frame_bytes(run: &Run) -> usize {
+        run.kernel.plan.frame.shadow as usize * if run.tracks_undefined { 2 } else { 1 }
+    }
+
+    /// Becomes the group with this number, at its start.
+    pub fn begin(&mut self, index: u64) -> Result<(), Error> {
+        let (run, code) = (self.run, self.run.first_variant()?);
+        let id = run.group_id(index);
+        let size = run.group_size(id);
+        let mut resume = abi::START;
+        if std::mem::replace(&mut self.size, size) != size {
+            self.shape_waves(code);
+            resume = abi::START_WITH_PROLOGUE;
+        }
+        self.index = index;
+        for wave in &mut self.waves {
+            *wave =
+                Wave { state: State::Ready, resume, mask: wave.lanes, code, back_edges: 0, stalled: false, ..*wave };
+            wave.frame.set(Place::Scalar(abi::FUEL), 0, SLICE - 1);
+        }
+        for &(query, place) in &run.kernel.plan.frame.queries {
+            let bits = match query {
+                Query::GroupId(axis) => id[usize::from(axis)],
+                Query::GroupStart(axis) => {
+                    let axis = usize::from(axis);
+                    run.grid.offset[axis].wrapping_add(id[axis] * u64::from(run.grid.local[axis]))
+                }
+                _ => continue,
+            };
+            self.waves.iter().for_each(|wave| wave.frame.set(place, 0, bits));
+        }
+        // Zeros, so that even a faulty kernel's results do not depend on the group before.
+        // SAFETY: local memory is at least this large.
+        unsafe {
+            self.local.as_ptr().write_bytes(0, run.local_bytes as usize * (1 + usize::from(run.tracks_undefined)))
+        }
+        if run.tracks_undefined {
+            uninitialized::begin_group(self);
+        }
+        self.copies.begin_group();
+        Ok(())
+    }
+
+    /// Sets up the wavefronts for a new size of group, with all that does not depend on the group's id.
+    fn shape_waves(&mut self, code: &'a Compiled) {
+        let (run, size, width) = (self.run, self.size, self.run.width());
+        let items = size.iter().product::<u32>() as usize;
+        self.waves.clear();
+        for (number, first) in (0..items).step_by(width).enumerate() {
+            let frame = Frame(self.frames.as_ptr().wrapping_add(number * Self::frame_bytes(run)));
+            let lanes = u64::MAX >> (64 - width.min(items - first));
+            self.waves.push(Wave {
+                frame,
+                lanes,
+                state: State::Finished,
+                resume: 0,
+                mask: 0,
+                code,
+                site: 0,
+                back_edges: 0,
+                stalled: false,
+            });
+            run.params.iter().for_each(|&(place, bits)| frame.set_all(place, bits));
+            for &(query, place) in &run.kernel.plan.frame.queries {
+                let answer = |lane: usize| match query {
+                    Query::WorkDim => run.grid.dimensions.into(),
+                    Query::Lane => lane as u64,
+                    Query::Wavefront => number as u64,
+                    Query::LocalId(axis) => local_id(size, first + lane)[usize::from(axis)].into(),
+                    Query::LocalSize(axis) => size[usize::from(axis)].into(),
+                    Query::EnqueuedLocalSize(axis) => run.grid.local[usize::from(axis)].into(),
+                    Query::NumGroups(axis) => run.groups[usize::from(axis)],
+                    Query::GlobalSize(axis) => run.grid.global[usize::from(axis)],
+                    Query::GlobalOffset(axis) => run.grid.offset[usize::from(axis)],
+                    Query::GroupId(_) | Query::GroupStart(_) => 0,
+                };
+                abi::lanes(if matches!(place, Place::Scalar(_)) { 1 } else { lanes })
+                    .for_each(|lane| frame.set(place, lane, answer(lane)));
+            }
+        }
+    }
+
+    /// Runs until the group ends, or each of its wavefronts that can run has had a slice.
+    pub fn advance(&mut self) -> Result<Progress, Error> {
+        let mut worked = false;
+        loop {
+            let (mut sliced, mut waiting) = (false, false);
+            for wave in 0..self.waves.len() {
+                if self.waves[wave].state == State::Ready {
+                    self.wave = wave;
+                    self.take_turn()?;
+                    worked |= !self.waves[wave].stalled;
+                    sliced |= self.waves[wave].state == State::Ready;
+                }
+                waiting |= self.waves[wave].state == State::Waiting;
+            }
+            if sliced {
+                return Ok(if worked { Progress::Busy } else { Progress::Stalled });
+            }
+            if !waiting {
+                async_copy::end_group(self);
+                return Ok(Progress::Finished);
+            }
+            services::meet(self);
+        }
+    }
+
+    fn take_turn(&mut self) -> Result<(), Error> {
+        if self.waves[self.wave].stalled {
+            return hang::probe(self);
+        }
+        self.resume()?;
+        if self.waves[self.wave].state == State::Ready { hang::end_of_slice(self) } else { Ok(()) }
+    }
+
+    /// Runs the current wavefront until it finishes, waits for the group or runs out of fuel.
+    pub fn resume(&mut self) -> Result<(), Error> {
+        loop {
+            let Wave { frame, resume, mask, code, .. } = self.waves[self.wave];
+            // SAFETY: the frame was made for this code's plan, and the resume point is one of its own.
+            let resume = unsafe { code.code.entry()((&raw mut *self).cast(), frame.0, mask, resume) };
+            let wave = &mut self.waves[self.wave];
+            if resume == abi::FINISHED {
+                wave.state = State::Finished;
+                return Ok(());
+            }
+            wave.resume = resume;
+            match wave.call().site {
+                site if site.is_meeting() => wave.state = State::Waiting,
+                site if site.op.is_none() => {}
+                _ => {
+                    self.run.kernel.needs_precision.store(true, Ordering::Relaxed);
+                    wave.code = self.run.kernel.compiled(Variant::Precise)?;
+                    continue;
+                }
+            }
+            return Ok(());
+        }
+    }
+
+    /// What a handler returns to stop the running wavefront just after its site.
+    #[inline]
+    pub fn stop(&mut self, call: Call) -> u32 {
+        let wave = &mut self.waves[self.wave];
+        (wave.site, wave.mask) = (call.site.number, call.mask);
+        call.site.resume
+    }
+
+    /// Runs a handler's slow path, which returns whether the wavefront must stop. A panic must not unwind into generated code, so it fails the launch later.
+    #[inline(never)]
+    pub fn guarded(&mut self, call: Call, work: impl FnOnce(&mut Self) -> Result<bool, Error>) -> u32 {
+        match caught(|| work(self)) {
+            Ok(true) => return self.stop(call),
+            Ok(false) => {}
+            Err(error) => self.fail(error),
+        }
+        abi::CONTINUE
+    }
+
+    pub fn fail(&mut self, error: Error) {
+        self.failure.get_or_insert(error);
+        self.run.abandoned.store(true, Ordering::Relaxed);
+    }
+
+    pub fn take_failure(&mut self) -> Option<Error> {
+        self.failure.take()
+    }
+
+    /// The index in the group of one of the running wavefront's lanes.
+    pub fn item(&self, lane: usize) -> usize {
+        self.wave * self.run.width() + lane
+    }
+
+    pub fn is_local(&self, allocation: usize) -> bool {
+        matches!(self.run.descriptions[allocation].backing, Backing::Local(_))
+    }
+
+    /// The work-items that wait at a site: each one's index in the group, call and lane.
+    pub fn gathered_at(&self, site: u32) -> impl Iterator<Item = (usize, Call<'a>, usize)> {
+        let present =
+            self.waves.iter().enumerate().filter(move |(_, wave)| wave.state == State::Waiting && wave.site == site);
+        present.flat_map(move |(number, wave)| {
+            abi::lanes(wave.mask).map(move |lane| (number * self.run.width() + lane, wave.call(), lane))
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! Hands a launch's groups to threads, in order. A group that waits lets later ones start, as far
+//! as a card could hold them.
+
+use crate::allocation::Backing;
+use crate::checks::hang;
+use crate::faults::Faults;
+use crate::group::{Group, Progress};
+use crate::program::contained;
+use crate::run::Run;
+use crate::{Error, Outcome, pool};
+use parking_lot::Mutex;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+/// Less work than this is done before another thread would have woken.
+const WORTH_SHARING_NANOSECONDS: u64 = 60_000;
+/// A guess for a kernel without loops that has not run yet.
+const NANOSECONDS_PER_WAVEFRONT: u64 = 200;
+/// How many wavefronts a large card holds at once.
+const RESIDENT_WAVEFRONTS: usize = 2400;
+
+struct Schedule<'a> {
+    run: &'a Run<'a>,
+    next: AtomicU64,
+    /// Groups are claimed this many at a time.
+    batch: u64,
+    deadlock: hang::Deadlock,
+    results: Mutex<Results>,
+}
+
+#[derive(Default)]
+struct Results {
+    faults: Faults,
+    printed: Vec<(u64, Vec<u8>)>,
+    error: Option<Error>,
+    nanoseconds: u64,
+}
+
+pub fn run<'a>(run: &'a Run<'a>) -> Result<Outcome, Error> {
+    run.first_variant()?;
+    let (groups, threads) = (run.group_count(), thread_count(run));
+    let batch = if run.kernel.may_wait { 1 } else { (groups / (16 * threads as u64)).clamp(1, 256) };
+    let schedule = Schedule {
+        run,
+        next: AtomicU64::new(0),
+        batch,
+        deadlock: hang::Deadlock::new(threads),
+        results: Mutex::default(),
+    };
+    match (threads > 1).then(|| pool::with_threads(threads - 1)).flatten() {
+        Some(pool) => pool.in_place_scope(|scope| {
+            let schedule = &schedule;
+            (1..threads).for_each(|worker| scope.spawn(move |_| schedule.work(worker)));
+            schedule.work(0);
+        }),
+        None => schedule.work(0),
+    }
+
+    for description in run.descriptions.iter().filter(|description| description.usage.writes) {
+        match &description.backing {
+            Backing::Storage(storage, offset) if !run.tracks_undefined => {
+                storage.definedness().define(*offset..offset + description.size as usize)
+            }
+            Backing::Storage(storage, _) => storage.definedness().settle(),
+            _ => {}
+        }
+    }
+    let mut results = schedule.results.into_inner();
+    run.kernel.nanoseconds_per_group.store(results.nanoseconds / groups.max(1) + 1, Relaxed);
+    results.printed.sort_by_key(|(group, _)| *group);
+    let printed = results.printed.into_iter().flat_map(|(_, text)| text).collect();
+    results.error.map_or_else(|| Ok(Outcome { findings: results.faults.into_findings(), printed }), Err)
+}
+
+fn thread_count(run: &Run) -> usize {
+    let kernel = run.kernel;
+    let per_group = match kernel.nanoseconds_per_group.load(Relaxed) {
+        0 if kernel.plan.prepared.loops.all.is_empty() => NANOSECONDS_PER_WAVEFRONT * run.waves_per_group() as u64,
+        0 => u64::MAX,
+        measured => measured,
+    };
+    let wanted = if run.settings.threads == 0 { pool::cores() } else { run.settings.threads };
+    let worthwhile = per_group.saturating_mul(run.group_count()) / WORTH_SHARING_NANOSECONDS;
+    (wanted as u64).min(worthwhile).min(run.group_count()).max(1) as usize
+}
+
+/// One thread's groups.
+#[expect(clippy::vec_box, reason = "groups are large, and move between the lists")]
+struct Worker<'a> {
+    claimed: Range<u64>,
+    /// In the order in which they started.
+    running: Vec<Box<Group<'a>>>,
+    idle: Vec<Box<Group<'a>>>,
+    /// Whether its last round got nowhere.
+    stalled: bool,
+}
+
+impl<'a> Schedule<'a> {
+    fn work(&self, number: usize) {
+        let started = Instant::now();
+        let mut worker = Worker { claimed: 0..0, running: Vec::new(), idle: Vec::new(), stalled: false };
+        self.deadlock.set(number, hang::Activity::Working);
+        let error = contained(|| self.run_groups(&mut worker, number)).err();
+        self.deadlock.set(number, hang::Activity::Gone);
+        self.run.abandoned.fetch_or(error.is_some(), Relaxed);
+
+        let mut results = self.results.lock();
+        results.error = results.error.take().or(error);
+        results.nanoseconds += started.elapsed().as_nanos() as u64;
+        for mut group in worker.running.into_iter().chain(worker.idle) {
+            results.error = results.error.take().or(group.take_failure());
+            results.faults.absorb(group.faults);
+            results.printed.extend(group.printed);
+        }
+    }
+
+    fn run_groups(&self, worker: &mut Worker<'a>, number: usize) -> Result<(), Error> {
+        while !self.run.abandoned.load(Relaxed) && (!worker.running.is_empty() || self.admit(worker)?) {
+            let round = worker.stalled.then(|| self.deadlock.round());
+            let (before, worked) = (worker.running.len(), Self::give_turns(worker)?);
+            let stuck = worker.running.len() == before && (!worked || self.run.kernel.may_wait);
+            let admitted = stuck && self.has_room(worker) && self.admit(worker)?;
+            let stalled = !worked && !admitted;
+            match round {
+                Some(round) if stalled && self.deadlock.stall(number, round) => {
+                    hang::report_deadlock(&mut worker.running[0])
+                }
+                Some(_) if stalled => std::thread::yield_now(),
+                Some(_) => self.deadlock.set(number, hang::Activity::Working),
+                None => {}
+            }
+            if stalled && !worker.stalled {
+                // What it did before stalling may have freed the others.
+                self.deadlock.set(number, hang::Activity::Working);
+            }
+            worker.stalled = stalled;
+        }
+        Ok(())
+    }
+
+    /// Advances each running group once. Returns whether any got anywhere.
+    fn give_turns(worker: &mut Worker<'a>) -> Result<bool, Error> {
+        let (mut next, mut worked) = (0, false);
+        while let Some(group) = worker.running.get_mut(next) {
+            let progress = group.advance()?;
+            worked |= progress != Progress::Stalled;
+            match progress {
+                Progress::Finished => worker.idle.push(worker.running.remove(next)),
+                _ => next += 1,
+            }
+        }
+        Ok(worked)
+    }
+
+    fn has_room(&self, worker: &Worker) -> bool {
+        worker.running.len() * self.run.waves_per_group() * self.deadlock.workers() < RESIDENT_WAVEFRONTS
+    }
+
+    fn claim(&self, worker: &mut Worker) -> Option<u64> {
+        if worker.claimed.is_empty() {
+            let first = self.next.fetch_add(self.batch, Relaxed);
+            worker.claimed = first..(first + self.batch).min(self.run.group_count());
+        }
+        worker.claimed.next()
+    }
+
+    /// Starts the next group, if there is one.
+    fn admit(&self, worker: &mut Worker<'a>) -> Result<bool, Error> {
+        let Some(index) = self.claim(worker) else { return Ok(false) };
+        let group = worker.idle.pop().map_or_else(|| Group::new(self.run).map(Box::new), Ok)?;
+        worker.running.push_mut(group).begin(index).map(|()| true)
+    }
+}

@@ -1,0 +1,57 @@
+//! `async_work_group_copy` and its strided form.
+
+use crate::Error;
+use crate::access::Mode;
+use crate::access::lane::Attempt;
+use crate::checks::async_copy::{self, Side, Transfer};
+use crate::checks::{bounds, uninitialized};
+use crate::group::Group;
+use crate::site::Call;
+
+const ARGUMENTS: [&str; 6] =
+    ["destination", "source", "number of elements", "destination's stride", "source's stride", "event"];
+
+/// Copies as the first work-item that has arrived asks.
+pub fn copy(group: &mut Group, leader: Call, element_bytes: u64) -> Result<(), Error> {
+    async_copy::check_arguments(group, leader, &ARGUMENTS);
+    uninitialized::operands(group, leader, &leader.site.args[..5], "an argument of a copy");
+    let (lane, origin) = (leader.first_lane(), leader.site.origin);
+    let [to, from, count, to_stride, from_stride, event] = std::array::from_fn(|arg| leader.arg(arg, lane));
+    let event = if event == 0 { group.copies.new_event() } else { event as u32 };
+    group
+        .gathered_at(leader.site.number)
+        .for_each(|(_, call, lane)| call.frame.set(call.site.results[0].place, lane, event.into()));
+
+    let sides = [(to, to_stride, Mode::Store), (from, from_stride, Mode::Load)];
+    let attempts = |element: u64| {
+        sides.map(|(start, stride, mode)| {
+            let pointer = start.wrapping_add(element.wrapping_mul(stride).wrapping_mul(element_bytes));
+            Attempt { lane, pointer, bytes: element_bytes, align: 1, mode }
+        })
+    };
+    // The first element that lies outside ends the copy, so a wild count cannot take for ever.
+    let mut copied = 0;
+    while copied < count && attempts(copied).map(|attempt| bounds::judge(group, origin, attempt)) == [true; 2] {
+        let [to, from] = attempts(copied).map(|attempt| attempt.target(group));
+        move_element(group, to, from, element_bytes as usize)?;
+        copied += 1;
+    }
+    let [to, from] = [0, 1].map(|side| {
+        let (allocation, offset) = attempts(0)[side].target(group);
+        Side { allocation, offset, stride: sides[side].1.wrapping_mul(element_bytes) }
+    });
+    async_copy::start(group, Transfer { origin, event, count: copied, element_bytes, to, from });
+    Ok(())
+}
+
+fn move_element(group: &mut Group, to: (usize, i64), from: (usize, i64), bytes: usize) -> Result<(), Error> {
+    let piece = bytes.min(8);
+    for at in (0..bytes as i64).step_by(piece) {
+        if let Some(from) = group.cell(from.0, from.1 + at, piece, 0, Mode::Load)
+            && let Some(to) = group.cell(to.0, to.1 + at, piece, 0, Mode::Store)
+        {
+            group.write(to, group.read(from), group.undefined_bits(from))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,134 @@
+//! Image reads, writes and queries.
+#![allow(unsafe_code)]
+
+use crate::Error;
+use crate::access::Mode;
+use crate::access::lane::Attempt;
+use crate::allocation::Allocation;
+use crate::checks::{bounds, uninitialized};
+use crate::faults::Story;
+use crate::group::Group;
+use crate::site::Call;
+use wavegrind_codegen::abi;
+use wavegrind_findings::Kind;
+use wavegrind_image::{Coordinates, ImageLayout};
+use wavegrind_ir::{ImageQuery, MAX_LANES, Type};
+
+const MAX_TEXEL_BYTES: usize = 16;
+
+fn image<'a>(group: &Group<'a>, pointer: u64) -> Option<(usize, &'a ImageLayout)> {
+    let allocation = abi::split_pointer(pointer).0;
+    Some((allocation, group.run.descriptions.get(allocation)?.image.as_ref()?))
+}
+
+pub fn query(group: &Group, pointer: u64, query: ImageQuery) -> u64 {
+    image(group, pointer).map_or(0, |(_, layout)| layout.query(query).into())
+}
+
+/// A lane's image, once any fault in using it this way has been reported.
+fn usable_image<'a>(group: &mut Group<'a>, call: Call, lane: usize, mode: Mode) -> Option<(usize, &'a ImageLayout)> {
+    let pointer = call.arg(0, lane);
+    let found = image(group, pointer);
+    let limit = |allocation: &Allocation| if mode.writes() { allocation.writable } else { allocation.readable };
+    if found.is_none_or(|(allocation, _)| limit(&group.allocations[allocation]) == 0) {
+        bounds::judge(group, call.site.origin, Attempt { lane, pointer, bytes: 1, align: 1, mode });
+    }
+    found
+}
+
+/// Returns whether the wavefront must stop.
+pub fn read(group: &mut Group, call: Call) -> bool {
+    uninitialized::operands(group, call, &call.site.args[1..], "an image coordinate");
+    let is_float = group.run.kernel.plan.function().ty(call.site.args[2].value) == Type::F32;
+    let (mut undefined, mut images) = (0u64, [0; MAX_LANES]);
+    for lane in abi::lanes(call.mask) {
+        let mut channels = [0; 4];
+        if let Some((allocation, layout)) = usable_image(group, call, lane, Mode::Load) {
+            let bits = [2, 3, 4].map(|arg| call.arg(arg, lane) as u32);
+            let at = if is_float {
+                Coordinates::Float(bits.map(f32::from_bits))
+            } else {
+                Coordinates::Integer(bits.map(u32::cast_signed))
+            };
+            let (Allocation { start, shadow, polarity, .. }, size) =
+                (group.allocations[allocation], group.run.descriptions[allocation].size);
+            // Filtering also fetches texels that get no weight, so only all of them together count.
+            let (mut fetched, mut defined) = (false, false);
+            let fetch = |offset: usize, texel: &mut [u8]| {
+                if (offset + texel.len()) as u64 <= size {
+                    // SAFETY: the texel is inside the allocation, and a shadow is as large as that.
+                    unsafe {
+                        start.add(offset).copy_to_nonoverlapping(texel.as_mut_ptr(), texel.len());
+                        defined |= shadow.is_null() || *shadow.add(offset) == polarity;
+                    }
+                    fetched = true;
+                }
+            };
+            channels = layout.read(call.arg(1, lane) as u32, at, fetch).unwrap_or_else(|outside| {
+                report_outside(group, call, lane, allocation, outside.texel, Mode::Load);
+                outside.value
+            });
+            (undefined, images[lane]) = (undefined | u64::from(fetched && !defined) << lane, allocation);
+        }
+        call.site
+            .results
+            .iter()
+            .zip(channels)
+            .for_each(|(result, channel)| call.frame.set(result.place, lane, channel.into()));
+    }
+    if undefined == 0 {
+        call.site.results.iter().for_each(|result| call.frame.set_all(result.shadow, 0));
+        return false;
+    }
+    uninitialized::loaded(
+        group,
+        call,
+        |lane, _| if undefined >> lane & 1 != 0 { u32::MAX.into() } else { 0 },
+        |lane| (images[lane], 0),
+    )
+}
+
+pub fn write(group: &mut Group, call: Call) -> Result<(), Error> {
+    uninitialized::operands(group, call, &call.site.args[1..4], "an image coordinate");
+    // Unused channels are often left unset.
+    uninitialized::operands(group, call, &call.site.args[4..5], "a texel");
+    for lane in abi::lanes(call.mask) {
+        let Some((allocation, layout)) = usable_image(group, call, lane, Mode::Store) else { continue };
+        let at = [1, 2, 3].map(|arg| call.arg(arg, lane) as i32);
+        let Some(offset) = layout.locate(at) else {
+            report_outside(group, call, lane, allocation, at, Mode::Store);
+            continue;
+        };
+        let mut texel = [0; MAX_TEXEL_BYTES];
+        let texel = &mut texel[..layout.format.bytes()];
+        layout.format.pack([4, 5, 6, 7].map(|arg| call.arg(arg, lane) as u32), texel);
+        for (piece, offset) in texel.chunks(8).zip((offset as i64..).step_by(8)) {
+            let Some(cell) = group.cell(allocation, offset, piece.len(), lane, Mode::Store) else { continue };
+            group.write(cell, piece.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)), 0)?;
+        }
+    }
+    Ok(())
+}
+
+fn report_outside(group: &mut Group, call: Call, lane: usize, allocation: usize, texel: [i32; 3], mode: Mode) {
+    group.report(group.blame(Kind::OutOfBounds, call.site.origin, 1 << lane), |group| {
+        let (run, layout) = (group.run, group.run.descriptions[allocation].image);
+        let axes = layout.map_or(3, |layout| layout.dimensions() + usize::from(layout.is_array()));
+        let at = texel[..axes].iter().map(i32::to_string).collect::<Vec<_>>().join(", ");
+        let size =
+            layout.iter().flat_map(|layout| &layout.size[..axes]).map(usize::to_string).collect::<Vec<_>>().join(" × ");
+        let (who, name) = (run.work_item(group.index, group.item(lane)), run.name(allocation));
+        let help = if mode.writes() {
+            "test the coordinates first"
+        } else {
+            "use a sampler with CLK_ADDRESS_CLAMP_TO_EDGE or CLK_ADDRESS_CLAMP, or test the coordinates first"
+        };
+        Story {
+            message: format!("{who} {} texel ({at}), outside the image {name}", mode.verb()),
+            label: "out of range".into(),
+            notes: vec![format!("{name} has {size} texels")],
+            help: Some(help.into()),
+            ..Story::default()
+        }
+    });
+}

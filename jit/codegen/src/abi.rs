@@ -1,0 +1,127 @@
+//! What generated code and the engine agree on.
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use wavegrind_ir::Type;
+
+/// Runs a wavefront from a resume point: `(context, frame, mask, resume point)`. Returns [`FINISHED`],
+/// or what a handler returned to stop it.
+pub type Entry = unsafe extern "C" fn(*mut c_void, *mut u8, u64, u32) -> u32;
+
+/// Carries out a site: `(context, site data, frame, mask, base, addend)`. For an access the last two
+/// are the uniform parts of its address. Returns [`CONTINUE`], or the site's resume point to stop
+/// the wavefront just after the site. It must not unwind.
+pub type Handler = unsafe extern "C" fn(*mut c_void, *const c_void, *mut u8, u64, u64, u32) -> u32;
+
+pub const CONTINUE: u32 = 0;
+pub const FINISHED: u32 = 0;
+
+/// The resume point for a frame that is new to this launch or to this shape of group.
+pub const START_WITH_PROLOGUE: u32 = 0;
+/// The resume point for a frame that has run the prologue.
+pub const START: u32 = 1;
+pub(crate) const FIRST_SITE: u32 = 2;
+
+/// The frame offset of an `i64` that counts down at each back-edge; below zero, the loop's site is called.
+pub const FUEL: u32 = 0;
+/// The frame offset of the undefined bits of an access's `base` and `addend`, set where they may have any.
+pub const ADDRESS_SHADOW: u32 = 8;
+pub(crate) const HEADER_BYTES: u32 = 64;
+
+/// A pointer holds its allocation's number above this many bits of offset. Allocation 0 is null's.
+pub const OFFSET_BITS: u32 = 40;
+const BIAS: u64 = 1 << (OFFSET_BITS - 1);
+
+/// A pointer. Offsets are biased, so that one before the start still names its allocation.
+#[inline(always)]
+pub fn pointer(allocation: usize, offset: i64) -> u64 {
+    ((allocation as u64) << OFFSET_BITS | BIAS).wrapping_add_signed(offset)
+}
+
+#[inline(always)]
+pub fn split_pointer(pointer: u64) -> (usize, i64) {
+    ((pointer >> OFFSET_BITS) as usize, (pointer & (2 * BIAS - 1)) as i64 - BIAS as i64)
+}
+
+/// Where a site finds a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Constant(u64),
+    /// Frame offsets: of 8 bytes, of a bit for each lane, and of lane arrays of 4 and 8 bytes.
+    Scalar(u32),
+    Mask(u32),
+    Narrow(u32),
+    Wide(u32),
+}
+
+impl Place {
+    pub(crate) fn in_frame(offset: u32, ty: Type, varying: bool) -> Self {
+        match ty {
+            Type::Bool => Self::Mask(offset),
+            _ if !varying => Self::Scalar(offset),
+            _ if ty.is_wide() => Self::Wide(offset),
+            _ => Self::Narrow(offset),
+        }
+    }
+
+    pub fn offset(self) -> Option<u32> {
+        match self {
+            Self::Constant(_) => None,
+            Self::Scalar(offset) | Self::Mask(offset) | Self::Narrow(offset) | Self::Wide(offset) => Some(offset),
+        }
+    }
+
+    pub fn displaced(self, by: u32) -> Self {
+        match self {
+            Self::Constant(_) => self,
+            Self::Scalar(offset) => Self::Scalar(offset + by),
+            Self::Mask(offset) => Self::Mask(offset + by),
+            Self::Narrow(offset) => Self::Narrow(offset + by),
+            Self::Wide(offset) => Self::Wide(offset + by),
+        }
+    }
+
+    /// # Safety
+    /// `frame` is a frame of the plan that made this place, and `lane` is below 64.
+    #[inline(always)]
+    pub unsafe fn get(self, frame: *const u8, lane: usize) -> u64 {
+        let at = frame.wrapping_add(self.offset().unwrap_or(0) as usize);
+        // SAFETY: the plan reserved an aligned slot of this kind there.
+        unsafe {
+            match self {
+                Self::Constant(bits) => bits,
+                Self::Scalar(_) => *at.cast::<u64>(),
+                Self::Mask(_) => *at.cast::<u64>() >> lane & 1,
+                Self::Narrow(_) => (*at.cast::<u32>().add(lane)).into(),
+                Self::Wide(_) => *at.cast::<u64>().add(lane),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `get`.
+    #[inline(always)]
+    pub unsafe fn set(self, frame: *mut u8, lane: usize, bits: u64) {
+        let at = frame.wrapping_add(self.offset().unwrap_or(0) as usize);
+        // SAFETY: as in `get`.
+        unsafe {
+            match self {
+                Self::Constant(_) => {}
+                Self::Scalar(_) => *at.cast::<u64>() = bits,
+                Self::Mask(_) => *at.cast::<u64>() = *at.cast::<u64>() & !(1 << lane) | (bits & 1) << lane,
+                Self::Narrow(_) => *at.cast::<u32>().add(lane) = bits as u32,
+                Self::Wide(_) => *at.cast::<u64>().add(lane) = bits,
+            }
+        }
+    }
+}
+
+/// The lanes of a mask, in order.
+#[inline(always)]
+pub fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}

@@ -1,0 +1,81 @@
+//! Machine code for one variant of a kernel.
+#![allow(unsafe_code)]
+
+use crate::abi::{Entry, Handler};
+use crate::emit::{self, ShadowCall};
+use crate::{Plan, Taint};
+use cranelift::codegen::isa::OwnedTargetIsa;
+use cranelift::prelude::{Configurable, settings};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{Module, default_libcall_names};
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::sync::LazyLock;
+
+/// How generated code calls one site.
+#[derive(Clone, Copy)]
+pub struct Binding {
+    pub handler: Handler,
+    pub data: *const c_void,
+    /// Whether the handler may stop the wavefront in this variant.
+    pub stops: bool,
+    /// Whether a wavefront may resume after this site in this variant.
+    pub resumes: bool,
+}
+
+pub struct Code {
+    module: ManuallyDrop<JITModule>,
+    entry: Entry,
+    #[expect(clippy::vec_box, reason = "the code holds their addresses")]
+    _shadow_calls: Vec<Box<ShadowCall>>,
+}
+
+// SAFETY: once compiled, the module is only touched to free it.
+unsafe impl Send for Code {}
+// SAFETY: as above.
+unsafe impl Sync for Code {}
+
+static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
+    let mut flags = settings::builder();
+    let verify = if cfg!(debug_assertions) { "true" } else { "false" };
+    // Our own passes have done the optimising, and the emitter places what it hoists.
+    let values = [
+        ("opt_level", "none"),
+        ("enable_verifier", verify),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        ("unwind_info", "false"),
+        ("use_colocated_libcalls", "false"),
+        ("is_pic", "false"),
+    ];
+    values.into_iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
+    cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
+});
+
+impl Code {
+    /// `bindings` has an entry for each of the plan's sites.
+    pub fn compile(plan: &Plan, taint: &Taint, bindings: &[Binding]) -> Result<Self, String> {
+        let mut module = JITModule::new(JITBuilder::with_isa(ISA.clone()?, default_libcall_names()));
+        let mut context = module.make_context();
+        let shadow_calls = emit::emit(&mut context.func, module.target_config(), plan, taint, bindings);
+        let failed = |error| format!("cannot compile `{}`: {error:?}", plan.function().name);
+        let id = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
+        module.define_function(id, &mut context).map_err(failed)?;
+        module.finalize_definitions().map_err(failed)?;
+        // SAFETY: the function was emitted with `Entry`'s signature.
+        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
+        Ok(Self { module: ManuallyDrop::new(module), entry, _shadow_calls: shadow_calls })
+    }
+
+    /// Valid while this code and the bindings' data live.
+    pub fn entry(&self) -> Entry {
+        self.entry
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        // SAFETY: whoever runs the code holds it, so none is running.
+        unsafe { ManuallyDrop::take(&mut self.module).free_memory() }
+    }
+}

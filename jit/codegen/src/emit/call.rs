@@ -1,0 +1,136 @@
+//! Calls: to the engine's sites, to library functions and to the summariser.
+
+use super::Emitter;
+use super::arith::scalar_type;
+use super::shadow::{ShadowCall, Shadowed};
+use crate::{abi, summary};
+use cranelift::codegen::ir::{self as cl, InstBuilder, StackSlotData, StackSlotKind, types};
+use cranelift::prelude::AbiParam;
+use wavegrind_ir::*;
+
+impl Emitter<'_, '_> {
+    fn call(&mut self, function: usize, args: &[cl::Value], returns_status: bool) -> cl::Inst {
+        let params: Vec<cl::Type> = args.iter().map(|&arg| self.b.func.dfg.value_type(arg)).collect();
+        let signature = *self.signatures.entry((params, returns_status)).or_insert_with_key(|(params, _)| {
+            let mut signature = cl::Signature::new(self.b.func.signature.call_conv);
+            signature.params.extend(params.iter().copied().map(AbiParam::new));
+            signature.returns.extend(returns_status.then(|| AbiParam::new(types::I32)));
+            self.b.import_signature(signature)
+        });
+        let function = self.word(function as u64);
+        self.b.ins().call_indirect(signature, function, args)
+    }
+
+    /// Calls a site's handler and leaves if it says so. `address` is an access's base and addend.
+    pub fn call_site(&mut self, site: usize, mask: cl::Value, address: &[cl::Value]) {
+        let binding = self.bindings[site];
+        let mut args = vec![self.context, self.word(binding.data as u64), self.frame, mask];
+        args.extend(address);
+        let call = self.call(binding.handler as usize, &args, true);
+        if binding.stops {
+            let (status, onward) = (self.b.inst_results(call)[0], self.b.create_block());
+            self.b.ins().brif(status, self.exit, &[status.into()], onward, &[]);
+            self.b.switch_to_block(onward);
+        }
+    }
+
+    /// Calls a site with those of `lanes` that are active, if there are any.
+    pub fn report(&mut self, site: usize, lanes: cl::Value) {
+        let at_fault = self.b.ins().band(lanes, self.mask);
+        self.when(at_fault, true, |this| this.call_site(site, at_fault, &[]));
+    }
+
+    /// Emits the call that ends a phase.
+    pub fn call_inst(&mut self, block: Block, index: usize) {
+        let inst = &self.plan.function().blocks[block].insts[index];
+        match inst.op {
+            Op::Library(function) if inst.results.iter().any(|&result| self.plan.is_varying(result)) => {
+                let homes: Vec<u32> = inst.args.iter().chain(&inst.results).map(|&value| self.home(value)).collect();
+                self.call_library(function, &homes, self.mask);
+                self.spoil_results(inst);
+            }
+            Op::Library(function) => self.call_library_once(function, inst),
+            Op::Summarize => {
+                let [index, summary] = [inst.args[0], inst.results[0]].map(|value| self.address(self.home(value)));
+                let summarizer = summary::summarizer(self.plan.function().ty(inst.args[0]).is_wide());
+                self.call(summarizer as usize, &[index, summary, self.mask], false);
+            }
+            Op::DividesByZero => {
+                let condition = self.scalar(inst.args[0]).value.low;
+                self.report(self.plan.site_number(block, index), condition);
+            }
+            _ => self.call_engine(self.plan.site_number(block, index), inst),
+        }
+        self.scalars.clear();
+    }
+
+    fn call_engine(&mut self, site: usize, inst: &Inst) {
+        let address = if inst.op.accessed_space().is_some() { self.uniform_parts(inst.args[0]) } else { Vec::new() };
+        self.call_site(site, self.mask, &address);
+        if inst.op.is_pure() {
+            self.spoil_results(inst);
+        }
+        if self.bindings[site].resumes {
+            let after = self.masked_block();
+            self.resumes[self.plan.sites[site].resume as usize] = Some(after);
+            self.b.ins().jump(after, &[self.mask.into()]);
+            self.enter(after);
+        }
+    }
+
+    fn uniform_parts(&mut self, pointer: Value) -> Vec<cl::Value> {
+        let parts = self.plan.indexing(pointer).map_or(vec![pointer], |indexing| vec![indexing.base, indexing.addend]);
+        let parts: Vec<Shadowed> = parts.into_iter().map(|part| self.scalar(part)).collect();
+        let shadows: Vec<cl::Value> = parts.iter().filter_map(|part| Some(self.as_word(part.shadow?.low))).collect();
+        if let Some(shadow) = shadows.into_iter().reduce(|a, b| self.b.ins().bor(a, b)) {
+            self.store(shadow, abi::ADDRESS_SHADOW);
+        }
+        parts.iter().map(|part| part.value.low).collect()
+    }
+
+    fn call_library(&mut self, function: &LaneFunction, arrays: &[u32], mask: cl::Value) {
+        let list =
+            self.b.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8 * arrays.len() as u32, 3));
+        let list = self.b.ins().stack_addr(types::I64, list, 0);
+        for (&array, at) in arrays.iter().zip((0..).step_by(8)) {
+            let address = self.address(array);
+            self.b.ins().store(cl::MemFlagsData::trusted(), address, list, at);
+        }
+        self.call((function.entry)() as usize, &[list, mask], false);
+    }
+
+    /// Calls a library function on uniform values, in lane 0 of scratch arrays.
+    fn call_library_once(&mut self, function: &LaneFunction, inst: &Inst) {
+        let arrays: Vec<u32> =
+            (0..inst.args.len() + inst.results.len()).map(|array| self.plan.frame.scratch(array)).collect();
+        let mut undefined = self.word(0);
+        for (&arg, &array) in inst.args.iter().zip(&arrays) {
+            let scalar = self.scalar(arg);
+            self.store(scalar.value.low, array);
+            let shadow = self.shadow_word(scalar);
+            undefined = self.b.ins().bor(undefined, shadow);
+        }
+        let first_lane = self.word(1);
+        self.call_library(function, &arrays, first_lane);
+        for (&result, &array) in inst.results.iter().zip(&arrays[inst.args.len()..]) {
+            let ty = self.plan.function().ty(result);
+            let (all, none) = (self.word(ty.mask()), self.word(0));
+            let shadow = Some(self.b.ins().select(undefined, all, none).into());
+            let value = self.load(scalar_type(ty), array).into();
+            self.save_scalar(result, Shadowed { value, shadow });
+        }
+    }
+
+    /// Gives the results of a pure call their shadows.
+    fn spoil_results(&mut self, inst: &Inst) {
+        if !inst.results.iter().any(|&result| self.taint.has(result)) {
+            return;
+        }
+        let place = |&value: &Value| self.plan.shadow_place(value, self.taint);
+        let results = inst.results.iter().map(|result| (place(result), self.plan.function().ty(*result))).collect();
+        let call = Box::new(ShadowCall { args: inst.args.iter().map(place).collect(), results });
+        let data = self.word(&raw const *call as u64);
+        self.call(ShadowCall::run as *const () as usize, &[data, self.frame, self.mask], false);
+        self.shadow_calls.push(call);
+    }
+}

@@ -1,0 +1,243 @@
+//! Masked control flow. Blocks run in order, each for the lanes that wait at it. An edge that no
+//! other lanes can be waiting before is a plain jump.
+
+use super::Emitter;
+use super::lanes::LaneWork;
+use crate::plan::Phase;
+use crate::{Plan, abi};
+use cranelift::codegen::ir::{self as cl, InstBuilder, types};
+use cranelift::prelude::IntCC;
+use wavegrind_ir::*;
+use wavegrind_passes::is_end;
+
+/// Cranelift's blocks for ours, by position.
+struct Targets {
+    /// Each takes the mask.
+    bodies: Vec<cl::Block>,
+    /// For blocks at which lanes may wait: runs the block if any do, and else looks further.
+    checks: Vec<Option<cl::Block>>,
+    /// The first position with a check, from each position on.
+    next_check: Vec<usize>,
+    finish: cl::Block,
+}
+
+/// `(parameter, argument, keep the lanes that wait at the parameter's block)`
+type Move = (Value, Value, bool);
+
+impl Plan {
+    fn position(&self, block: Block) -> usize {
+        self.prepared.loops.position(block)
+    }
+
+    /// Whether lanes on this edge are always the next to run.
+    fn is_direct(&self, from: Block, to: Block) -> bool {
+        let uniformity = &self.prepared.uniformity;
+        let is_first = || self.onward(from).all(|edge| self.position(to) <= self.position(edge.to));
+        self.position(to) < uniformity.first_waiting(from) && (!uniformity.is_divergent(from) || is_first())
+    }
+
+    /// An edge's arguments: those in lane arrays, and the others.
+    fn moves(&self, from: Block, edge: &Edge) -> (Vec<Move>, Vec<Move>) {
+        let prepared = &self.prepared;
+        let comes_first =
+            prepared.cfg.predecessors(edge.to).iter().all(|&other| self.position(from) <= self.position(other));
+        let blend = prepared.uniformity.leaves_divergent_loop(&prepared.loops, from, edge.to)
+            || (!comes_first && prepared.uniformity.first_waiting(from) <= self.position(edge.to));
+        let pairs = self.function().blocks[edge.to].params.iter().zip(&edge.args).filter(|(param, arg)| param != arg);
+        let is_array = |(param, ..): &Move| self.is_varying(*param) && self.function().ty(*param) != Type::Bool;
+        pairs.map(|(&param, &arg)| (param, arg, blend)).partition(is_array)
+    }
+}
+
+impl Targets {
+    /// The first check at or after a position that can find lanes, as seen from the block `here`.
+    fn check_from(&self, plan: &Plan, here: Block, mut position: usize) -> cl::Block {
+        let loops = &plan.prepared.loops;
+        while let Some(&block) = self.next_check.get(position).and_then(|&found| loops.order.get(found)) {
+            match (loops.left_by(block, here).last(), self.checks[loops.position(block)]) {
+                (None, Some(check)) => return check,
+                (unentered, _) => position = unentered.map_or(position + 1, |id| loops.all[id].span.end),
+            }
+        }
+        self.finish
+    }
+}
+
+impl Emitter<'_, '_> {
+    /// Emits every block; returns the one that ends the wavefront.
+    pub fn blocks(&mut self) -> cl::Block {
+        let plan = self.plan;
+        let order = &plan.prepared.loops.order;
+        let mut checks = vec![None; order.len()];
+        for &from in order {
+            for edge in plan.onward(from).filter(|edge| !plan.is_direct(from, edge.to)) {
+                checks[plan.position(edge.to)].get_or_insert_with(|| self.b.create_block());
+            }
+        }
+        let mut next_check = vec![order.len(); order.len() + 1];
+        for position in (0..order.len()).rev() {
+            next_check[position] = if checks[position].is_some() { position } else { next_check[position + 1] };
+        }
+        let bodies = order.iter().map(|_| self.masked_block()).collect();
+        let targets = Targets { bodies, checks, next_check, finish: self.b.create_block() };
+        self.resumes[abi::START_WITH_PROLOGUE as usize] = Some(targets.bodies[0]);
+        self.resumes[abi::START as usize] = Some(targets.bodies[1]);
+
+        for &block in order {
+            self.check(&targets, block);
+            self.body(&targets, block);
+        }
+        self.b.switch_to_block(targets.finish);
+        let finished = self.b.ins().iconst(types::I32, i64::from(abi::FINISHED));
+        self.b.ins().jump(self.exit, &[finished.into()]);
+        targets.finish
+    }
+
+    fn check(&mut self, targets: &Targets, block: Block) {
+        let (plan, position) = (self.plan, self.plan.position(block));
+        let Some(check) = targets.checks[position] else { return };
+        self.b.switch_to_block(check);
+        let (waiting, none) = (self.load(types::I64, plan.frame.pending(position)), self.word(0));
+        self.store(none, plan.frame.pending(position));
+        // With no lanes here, there are none at the blocks that lie behind this one.
+        let (cfg, loops) = (&plan.prepared.cfg, &plan.prepared.loops);
+        let behind = |&&other: &&Block| cfg.dominates(block, other) && loops.encloses(loops.innermost(block), other);
+        let skipped = loops.order[position..].iter().take_while(behind).count();
+        let further = targets.check_from(plan, block, position + skipped);
+        self.b.ins().brif(waiting, targets.bodies[position], &[waiting.into()], further, &[]);
+    }
+
+    fn body(&mut self, targets: &Targets, block: Block) {
+        let plan = self.plan;
+        let insts = &plan.function().blocks[block].insts;
+        self.enter(targets.bodies[plan.position(block)]);
+        for phase in &plan.schedule.phases[block] {
+            phase.scalars.iter().for_each(|&index| self.scalar_inst(block, index));
+            let Some(call) = phase.call else { return self.terminate(targets, block, phase) };
+            self.lane_loop(&LaneWork {
+                block,
+                insts: &phase.lanes,
+                moves: &[],
+                wanted: &insts[call].args,
+                mask: self.mask,
+            });
+            self.call_inst(block, call);
+        }
+    }
+
+    fn terminate(&mut self, targets: &Targets, block: Block, phase: &Phase) {
+        let plan = self.plan;
+        let data = &plan.function().blocks[block];
+        let (mut arrays, mut scalars) = (Vec::new(), Vec::new());
+        for edge in plan.onward(block).filter(|edge| !plan.leaves_loop(block, edge)) {
+            let moves = plan.moves(block, edge);
+            arrays.extend(moves.0);
+            scalars.extend(moves.1);
+        }
+        let wanted: Vec<Value> =
+            data.terminator.uses().filter(|&value| plan.function().ty(value) == Type::Bool).collect();
+        self.lane_loop(&LaneWork { block, insts: &phase.lanes, moves: &arrays, wanted: &wanted, mask: self.mask });
+        self.pass_scalars(&scalars, self.mask);
+
+        match &data.terminator {
+            Terminator::Return(_) => self.go_on(targets, block, None),
+            Terminator::Jump(edge) if plan.position(edge.to) <= plan.position(block) => {
+                self.repeat(targets, block, edge.to)
+            }
+            Terminator::Jump(edge) => self.take(targets, block, edge),
+            Terminator::Branch(condition, edges) => {
+                let condition = self.scalar(*condition);
+                self.decide(block, data.insts.len(), condition);
+                if plan.prepared.uniformity.is_divergent(block) {
+                    return self.diverge(targets, block, condition.value.low, edges);
+                }
+                let sides = [self.b.create_block(), self.b.create_block()];
+                self.b.ins().brif(condition.value.low, sides[0], &[], sides[1], &[]);
+                let known = self.scalars.clone();
+                for (side, edge) in sides.into_iter().zip(edges) {
+                    self.b.switch_to_block(side);
+                    self.scalars.clone_from(&known);
+                    self.take(targets, block, edge);
+                }
+            }
+        }
+    }
+
+    fn repeat(&mut self, targets: &Targets, latch: Block, header: Block) {
+        let site = self.plan.site_number(latch, self.plan.function().blocks[latch].insts.len());
+        let header = targets.bodies[self.plan.position(header)];
+        self.resumes[self.plan.sites[site].resume as usize] = Some(header);
+        let (fuel, one, zero) = (self.load(types::I64, abi::FUEL), self.word(1), self.word(0));
+        let left = self.b.ins().isub(fuel, one);
+        self.store(left, abi::FUEL);
+        let (spent, empty) = (self.b.ins().icmp(IntCC::SignedLessThan, left, zero), self.b.create_block());
+        self.b.set_cold_block(empty);
+        self.b.ins().brif(spent, empty, &[], header, &[self.mask.into()]);
+        self.b.switch_to_block(empty);
+        self.call_site(site, self.mask, &[]);
+        self.b.ins().jump(header, &[self.mask.into()]);
+    }
+
+    /// All running lanes take one edge.
+    fn take(&mut self, targets: &Targets, from: Block, edge: &Edge) {
+        if is_end(&self.plan.function().blocks[edge.to]) {
+            return self.go_on(targets, from, None);
+        }
+        self.pass_on_exit(from, edge, self.mask);
+        if self.plan.is_direct(from, edge.to) {
+            self.b.ins().jump(targets.bodies[self.plan.position(edge.to)], &[self.mask.into()]);
+        } else {
+            self.leave_waiting(edge.to, self.mask);
+            self.go_on(targets, from, Some(self.plan.position(edge.to)));
+        }
+    }
+
+    fn diverge(&mut self, targets: &Targets, from: Block, condition: cl::Value, edges: &[Edge; 2]) {
+        let plan = self.plan;
+        let taken = self.b.ins().band(self.mask, condition);
+        let masks = [taken, self.b.ins().bxor(self.mask, taken)];
+        let (mut direct, mut first_left) = (None, None);
+        for (edge, mask) in edges.iter().zip(masks).filter(|(edge, _)| !is_end(&plan.function().blocks[edge.to])) {
+            if plan.leaves_loop(from, edge) && !edge.args.is_empty() {
+                self.when(mask, false, |this| this.pass_on_exit(from, edge, mask));
+            }
+            if plan.is_direct(from, edge.to) {
+                direct = Some((targets.bodies[plan.position(edge.to)], mask));
+            } else {
+                self.leave_waiting(edge.to, mask);
+                first_left = Some(plan.position(edge.to).min(first_left.unwrap_or(usize::MAX)));
+            }
+        }
+        let further = self.further(targets, from, first_left);
+        match direct {
+            Some((body, mask)) => self.b.ins().brif(mask, body, &[mask.into()], further, &[]),
+            None => self.b.ins().jump(further, &[]),
+        };
+    }
+
+    fn pass_on_exit(&mut self, from: Block, edge: &Edge, mask: cl::Value) {
+        if self.plan.leaves_loop(from, edge) {
+            let (arrays, scalars) = self.plan.moves(from, edge);
+            self.lane_loop(&LaneWork { block: from, insts: &[], moves: &arrays, wanted: &[], mask });
+            self.pass_scalars(&scalars, mask);
+        }
+    }
+
+    fn leave_waiting(&mut self, at: Block, mask: cl::Value) {
+        let pending = self.plan.frame.pending(self.plan.position(at));
+        let before = self.load(types::I64, pending);
+        let all = self.b.ins().bor(before, mask);
+        self.store(all, pending);
+    }
+
+    /// Where to look for lanes once those of `from` have ended, or been left waiting at a position.
+    fn further(&self, targets: &Targets, from: Block, left_at: Option<usize>) -> cl::Block {
+        let position = self.plan.prepared.uniformity.first_waiting(from).min(left_at.unwrap_or(usize::MAX));
+        targets.check_from(self.plan, from, position)
+    }
+
+    fn go_on(&mut self, targets: &Targets, from: Block, left_at: Option<usize>) {
+        let further = self.further(targets, from, left_at);
+        self.b.ins().jump(further, &[]);
+    }
+}

@@ -1,0 +1,137 @@
+//! Emits a plan as Cranelift IR.
+
+mod arith;
+mod call;
+mod control;
+mod lanes;
+mod scalars;
+mod shadow;
+
+pub use shadow::ShadowCall;
+
+use crate::{Binding, Plan, Taint, abi};
+use cranelift::codegen::ir::{self as cl, InstBuilder, MemFlagsData, types};
+use cranelift::codegen::isa::TargetFrontendConfig;
+use cranelift::prelude::{AbiParam, FunctionBuilder, FunctionBuilderContext, JumpTableData};
+use rustc_hash::FxHashMap;
+use shadow::Shadowed;
+use wavegrind_ir::Value;
+
+struct Emitter<'a, 'f> {
+    b: FunctionBuilder<'f>,
+    plan: &'a Plan,
+    taint: &'a Taint,
+    bindings: &'a [Binding],
+    context: cl::Value,
+    frame: cl::Value,
+    /// The lanes that are running.
+    mask: cl::Value,
+    /// The uniform values and masks that this phase has in registers.
+    scalars: FxHashMap<Value, Shadowed>,
+    /// Returns its parameter.
+    exit: cl::Block,
+    /// By resume point. Each takes the mask.
+    resumes: Vec<Option<cl::Block>>,
+    signatures: FxHashMap<(Vec<cl::Type>, bool), cl::SigRef>,
+    #[expect(clippy::vec_box, reason = "the code holds their addresses")]
+    shadow_calls: Vec<Box<ShadowCall>>,
+}
+
+/// Fills `function` with an [`abi::Entry`], and returns data that the code points at.
+#[expect(clippy::vec_box, reason = "the code holds their addresses")]
+pub fn emit(
+    function: &mut cl::Function,
+    config: TargetFrontendConfig,
+    plan: &Plan,
+    taint: &Taint,
+    bindings: &[Binding],
+) -> Vec<Box<ShadowCall>> {
+    function.signature.params = [types::I64, types::I64, types::I64, types::I32].map(AbiParam::new).into();
+    function.signature.returns = vec![AbiParam::new(types::I32)];
+    let mut scratch = FunctionBuilderContext::new();
+    let mut b = FunctionBuilder::new(function, &mut scratch);
+    let [entry, dispatch, exit] = [(); 3].map(|()| b.create_block());
+    b.append_block_params_for_function_params(entry);
+    let &[context, frame, mask, resume] = b.block_params(entry) else { unreachable!("there are four parameters") };
+    b.switch_to_block(entry);
+    b.ins().jump(dispatch, &[]);
+    b.func.layout.append_block(dispatch);
+
+    let mut emitter = Emitter {
+        b,
+        plan,
+        taint,
+        bindings,
+        context,
+        frame,
+        mask,
+        scalars: FxHashMap::default(),
+        exit,
+        resumes: vec![None; abi::FIRST_SITE as usize + plan.sites.len()],
+        signatures: FxHashMap::default(),
+        shadow_calls: Vec::new(),
+    };
+    let finish = emitter.blocks();
+
+    let Emitter { mut b, resumes, shadow_calls, .. } = emitter;
+    let status = b.append_block_param(exit, types::I32);
+    b.switch_to_block(exit);
+    b.ins().return_(&[status]);
+    b.switch_to_block(dispatch);
+    let unknown = b.func.dfg.block_call(finish, &[]);
+    let target = |block: Option<cl::Block>| block.map_or(unknown, |block| b.func.dfg.block_call(block, &[mask.into()]));
+    let targets: Vec<_> = resumes.into_iter().map(target).collect();
+    let table = b.create_jump_table(JumpTableData::new(unknown, &targets));
+    b.ins().br_table(resume, table);
+    b.seal_all_blocks();
+    b.finalize(config);
+    shadow_calls
+}
+
+impl Emitter<'_, '_> {
+    fn load(&mut self, ty: cl::Type, offset: u32) -> cl::Value {
+        self.b.ins().load(ty, MemFlagsData::trusted(), self.frame, offset as i32)
+    }
+
+    fn store(&mut self, value: cl::Value, offset: u32) {
+        self.b.ins().store(MemFlagsData::trusted(), value, self.frame, offset as i32);
+    }
+
+    fn word(&mut self, bits: u64) -> cl::Value {
+        self.b.ins().iconst(types::I64, bits as i64)
+    }
+
+    fn address(&mut self, offset: u32) -> cl::Value {
+        let offset = self.word(offset.into());
+        self.b.ins().iadd(self.frame, offset)
+    }
+
+    /// A block that takes the mask.
+    fn masked_block(&mut self) -> cl::Block {
+        let block = self.b.create_block();
+        self.b.append_block_param(block, types::I64);
+        block
+    }
+
+    /// Starts a block at which nothing is in registers but the mask.
+    fn enter(&mut self, block: cl::Block) {
+        self.b.switch_to_block(block);
+        self.mask = self.b.block_params(block)[0];
+        self.scalars.clear();
+    }
+
+    /// Emits `body`, to be run only if `condition` is not zero.
+    fn when(&mut self, condition: cl::Value, rare: bool, body: impl FnOnce(&mut Self)) {
+        let (then, after) = (self.b.create_block(), self.b.create_block());
+        if rare {
+            self.b.set_cold_block(then);
+        }
+        self.b.ins().brif(condition, then, &[], after, &[]);
+        self.b.switch_to_block(then);
+        let known = self.scalars.clone();
+        body(self);
+        self.scalars = known;
+        self.b.ins().jump(after, &[]);
+        self.b.switch_to_block(after);
+    }
+}

@@ -1,0 +1,120 @@
+//! How undefined bits pass through arithmetic. A set shadow bit is an undefined bit.
+//!
+//! Bitwise operations, shifts, selects and tests for equality are exact. Carries spread upwards, and
+//! anything else makes its whole result undefined.
+#![allow(unsafe_code)]
+
+use super::arith::{Arith, Reg};
+use crate::abi::{Place, lanes};
+use wavegrind_ir::{Binary, Compare, Convert, Op, Type, Unary};
+
+/// A value, with its shadow if it may have undefined bits.
+#[derive(Clone, Copy)]
+pub struct Shadowed {
+    pub value: Reg,
+    pub shadow: Option<Reg>,
+}
+
+impl Arith<'_, '_> {
+    /// The shadow of an operation's result. `types` are the operands'.
+    pub fn shadow(&mut self, op: &Op, args: &[Shadowed], types: &[Type], to: Type) -> Reg {
+        use Binary::*;
+        let (from, ty) = (types[types.len() - 1].as_integer(), to.as_integer());
+        match (op, args) {
+            (Op::Unary(Unary::Not | Unary::FNeg | Unary::FAbs) | Op::Convert(Convert::Bitcast) | Op::Spread, &[a]) => {
+                self.shadow_or_zero(a, ty)
+            }
+            (Op::Convert(Convert::ZeroExtend | Convert::SignExtend | Convert::Truncate), &[a]) => {
+                let shadow = self.shadow_or_zero(a, from);
+                self.op(op, &[shadow], from, ty)
+            }
+            (&Op::Binary(op @ (And | Or)), &[a, b]) => {
+                let either = self.either(ty, a, b);
+                let [a, b] = [a, b].map(|side| {
+                    let passes = if op == And { side.value } else { self.not(ty, side.value) };
+                    side.shadow.map_or(passes, |shadow| self.binary(Or, ty, passes, shadow))
+                });
+                let both_pass = self.binary(And, ty, a, b);
+                self.binary(And, ty, either, both_pass)
+            }
+            (Op::Binary(Xor), &[a, b]) => self.either(ty, a, b),
+            (Op::Binary(Shl | LShr | AShr | RotateLeft), &[a, count]) => {
+                let shadow = self.shadow_or_zero(a, ty);
+                let shifted = self.op(op, &[shadow, count.value], ty, ty);
+                let unknown_count = self.spoil(&[count], &[ty], ty);
+                self.binary(Or, ty, shifted, unknown_count)
+            }
+            (Op::Binary(Add | Sub | Mul) | Op::PtrAdd | Op::PtrDiff, &[a, b]) => {
+                let (either, zero) = (self.either(ty, a, b), self.constant(ty, 0));
+                let upwards = self.binary(Sub, ty, zero, either);
+                let mut carried = self.binary(Or, ty, either, upwards);
+                // A defined zero factor gives a defined product.
+                for factor in [a, b].into_iter().filter(|_| *op == Op::Binary(Mul)) {
+                    let possible =
+                        factor.shadow.map_or(factor.value, |shadow| self.binary(Or, ty, factor.value, shadow));
+                    let is_zero = self.compare(Compare::Eq, ty, possible, zero);
+                    carried = self.select(ty, is_zero, zero, carried);
+                }
+                carried
+            }
+            (Op::Compare(Compare::Eq | Compare::Ne), &[a, b]) => {
+                let (either, zero) = (self.either(from, a, b), self.constant(from, 0));
+                let (differing, defined) = (self.binary(Xor, from, a.value, b.value), self.not(from, either));
+                let known_to_differ = self.binary(And, from, differing, defined);
+                let open = self.compare(Compare::Eq, from, known_to_differ, zero);
+                let any = self.compare(Compare::Ne, from, either, zero);
+                self.binary(And, Type::Bool, open, any)
+            }
+            (Op::Select, &[condition, a, b]) => {
+                let [then, otherwise] = [a, b].map(|side| self.shadow_or_zero(side, ty));
+                let chosen = self.select(ty, condition.value, then, otherwise);
+                let Some(undecided) = condition.shadow else { return chosen };
+                let (either, differing) = (self.either(ty, a, b), self.binary(Xor, ty, a.value, b.value));
+                let unknown = self.binary(Or, ty, either, differing);
+                self.select(ty, undecided, unknown, chosen)
+            }
+            _ => self.spoil(args, types, ty),
+        }
+    }
+
+    fn shadow_or_zero(&mut self, of: Shadowed, ty: Type) -> Reg {
+        of.shadow.unwrap_or_else(|| self.constant(ty, 0))
+    }
+
+    fn either(&mut self, ty: Type, a: Shadowed, b: Shadowed) -> Reg {
+        match (a.shadow, b.shadow) {
+            (Some(a), Some(b)) => self.binary(Binary::Or, ty, a, b),
+            (a, b) => a.or(b).unwrap_or_else(|| self.constant(ty, 0)),
+        }
+    }
+
+    /// All of `ty`'s bits where any operand has an undefined one. The operands have one type.
+    fn spoil(&mut self, args: &[Shadowed], types: &[Type], ty: Type) -> Reg {
+        let from = types[0].as_integer();
+        let shadows = args.iter().filter_map(|arg| arg.shadow);
+        let Some(all) = shadows.reduce(|a, b| self.binary(Binary::Or, from, a, b)) else { return self.constant(ty, 0) };
+        let zero = self.constant(from, 0);
+        let any = self.compare(Compare::Ne, from, all, zero);
+        if ty == Type::Bool { any } else { self.op(&Op::Convert(Convert::SignExtend), &[any], Type::Bool, ty) }
+    }
+}
+
+/// The shadows of a pure call: an undefined bit in any argument spoils all of that lane's results.
+pub struct ShadowCall {
+    pub args: Vec<Place>,
+    pub results: Vec<(Place, Type)>,
+}
+
+impl ShadowCall {
+    /// # Safety
+    /// `frame` is a frame of the plan that the places came from.
+    pub unsafe extern "C" fn run(&self, frame: *mut u8, mask: u64) {
+        for lane in lanes(mask) {
+            // SAFETY: as the caller promises.
+            unsafe {
+                let spoiled = self.args.iter().any(|arg| arg.get(frame, lane) != 0);
+                self.results.iter().for_each(|(place, ty)| place.set(frame, lane, if spoiled { ty.mask() } else { 0 }));
+            }
+        }
+    }
+}

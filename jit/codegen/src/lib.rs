@@ -1,0 +1,21 @@
+//! Compiles kernels to masked lockstep vector code with Cranelift.
+//!
+//! A [`Plan`] cuts each block into phases (scalar code, one loop over lanes, one call), and gives
+//! every value that outlives its phase a place in the wavefront's frame. So between two phases a
+//! wavefront's whole state is its frame, its mask and a resume point. Every [`Variant`] of a kernel
+//! is compiled from the same plan, and a wavefront can move from one to another while it runs.
+//!
+//! Whatever is not arithmetic is a [`Site`]: a call to a [`Handler`] that the engine supplies.
+
+pub mod abi;
+mod code;
+mod emit;
+mod plan;
+mod summary;
+mod taint;
+
+pub use abi::{Handler, Place};
+pub use code::{Binding, Code};
+pub use plan::*;
+pub use summary::{CHUNK, Summary};
+pub use taint::{Taint, Variant};

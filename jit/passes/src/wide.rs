@@ -1,0 +1,98 @@
+//! Sends operations that 128-bit vectors lack to wavefront-wide functions, and gives every call
+//! its operands as lane arrays.
+#![allow(unsafe_code)]
+
+use crate::evaluate::quotient_by_zero;
+use crate::rewrite::Rewriter;
+use wavegrind_ir::*;
+
+pub fn lower(r: &mut Rewriter, mut inst: Inst) {
+    let varies = inst.args.iter().any(|&arg| r.is_varying(arg));
+    if varies && let Some(function) = replacement(r, &inst) {
+        inst.op = Op::Library(function);
+    }
+    let operands = match inst.op {
+        Op::Store(_) | Op::Atomic(_) => &mut inst.args[1..],
+        Op::Library(function) if varies || function.lanes != Lanes::Independent => &mut inst.args[..],
+        _ => &mut [],
+    };
+    for operand in operands {
+        if !r.is_varying(*operand) {
+            *operand = r.make(Op::Spread, &[*operand], r.ty(*operand));
+        }
+    }
+    r.push_unfolded(inst);
+}
+
+fn replacement(r: &Rewriter, inst: &Inst) -> Option<&'static LaneFunction> {
+    if r.ty(*inst.args.first()?) != Type::I32 {
+        return None;
+    }
+    let count_varies = r.is_varying(inst.args[inst.args.len() - 1]);
+    Some(match inst.op {
+        Op::Binary(Binary::UDiv) => &UDIV,
+        Op::Binary(Binary::URem) => &UREM,
+        Op::Binary(Binary::SDiv) => &SDIV,
+        Op::Binary(Binary::SRem) => &SREM,
+        Op::Binary(Binary::Shl) if count_varies => &SHL,
+        Op::Binary(Binary::LShr) if count_varies => &LSHR,
+        Op::Binary(Binary::AShr) if count_varies => &ASHR,
+        Op::Binary(Binary::RotateLeft) if count_varies => &ROTATE,
+        _ => return None,
+    })
+}
+
+/// Through doubles, which hold every quotient exactly and have vector instructions.
+#[inline(always)]
+fn unsigned_quotient(a: u32, b: u32) -> u32 {
+    const INTEGERS: f64 = (1u64 << 52) as f64;
+    let quotient = ((f64::from(a) / f64::from(b)).trunc() + INTEGERS).to_bits() as u32;
+    if b == 0 { quotient_by_zero(a.into()) as u32 } else { quotient }
+}
+
+#[inline(always)]
+fn signed_quotient(a: u32, b: u32) -> u32 {
+    let magnitude = unsigned_quotient((a as i32).unsigned_abs(), (b as i32).unsigned_abs());
+    if ((a ^ b) as i32) < 0 { magnitude.wrapping_neg() } else { magnitude }
+}
+
+/// # Safety
+/// As for any [`LaneEntry`] with two 32-bit arguments and one result.
+#[inline(always)]
+unsafe fn for_lanes(operands: *const *mut u8, mask: u64, op: impl Fn(u32, u32) -> u32) {
+    const CHUNK: usize = 16;
+    for chunk in (0..MAX_LANES / CHUNK).filter(|chunk| (mask >> (chunk * CHUNK)) as u16 != 0) {
+        // SAFETY: each of the three arrays has `MAX_LANES` lanes.
+        unsafe {
+            let [a, b, out] = [0, 1, 2].map(|index| (*operands.add(index)).cast::<[u32; CHUNK]>().add(chunk));
+            let (a, b) = (*a, *b);
+            *out = std::array::from_fn(|lane| op(a[lane], b[lane]));
+        }
+    }
+}
+
+macro_rules! wide_function {
+    ($name:ident, $op:expr) => {
+        static $name: LaneFunction = LaneFunction {
+            name: stringify!($name),
+            params: &[Type::I32; 2],
+            results: &[Type::I32],
+            lanes: Lanes::Independent,
+            entry: || {
+                widest!(|operands: *const *mut u8, mask: u64| {
+                    // SAFETY: the caller keeps the promises of a `LaneEntry`.
+                    unsafe { for_lanes(operands, mask, $op) }
+                })
+            },
+        };
+    };
+}
+
+wide_function!(UDIV, unsigned_quotient);
+wide_function!(UREM, |a, b| a.wrapping_sub(unsigned_quotient(a, b).wrapping_mul(b)));
+wide_function!(SDIV, signed_quotient);
+wide_function!(SREM, |a, b| a.wrapping_sub(signed_quotient(a, b).wrapping_mul(b)));
+wide_function!(SHL, u32::wrapping_shl);
+wide_function!(LSHR, u32::wrapping_shr);
+wide_function!(ASHR, |a, b| (a as i32).wrapping_shr(b) as u32);
+wide_function!(ROTATE, u32::rotate_left);
