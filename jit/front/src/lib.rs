@@ -1,13 +1,30 @@
 //! The OpenCL C front end: from source text to a [`Module`]. It does no I/O.
+//!
+//! `parse` reads the preprocessor's tokens and has `check` build a typed tree, in which every conversion
+//! is a node and constants are folded. `link` joins the units, and `lower` emits what the kernels reach.
 
+mod ast;
+mod check;
+mod dialect;
+mod fold;
+mod host;
 mod input;
+mod link;
+mod lower;
 mod options;
+mod parse;
+mod predefined;
+mod types;
 
+use dialect::Dialect;
 pub use input::{Environment, HeadersRead, Reader, Unit};
 pub use options::{MacroOption, OptionError, Options};
 use wavegrind_ir::Module;
+use wavegrind_preprocess::Preprocessed;
+use wavegrind_source::{Diagnostics, SourceMap, Span};
 
-const UNAVAILABLE: &str = "error: the compiler is not available\n";
+/// Enough for the deepest program that the limits allow. Only the pages that are used cost memory.
+const STACK_BYTES: usize = 256 << 20;
 
 /// The outcome of [`compile`].
 #[derive(Debug)]
@@ -27,16 +44,73 @@ pub struct Built {
 }
 
 /// Checks one unit, which may use functions and variables that it does not define.
-pub fn compile(_environment: &Environment, _unit: &Unit, _reader: Reader) -> Compiled {
-    Compiled { log: UNAVAILABLE.into(), headers_read: Vec::new(), ok: false }
+pub fn compile(environment: &Environment, unit: &Unit, reader: Reader) -> Compiled {
+    let (checked, log, headers_read) = Session::run(environment, reader, |session| session.check(unit));
+    Compiled { log, headers_read, ok: checked.is_some() }
 }
 
 /// Compiles units and links them.
-pub fn build(_environment: &Environment, _units: &[Unit], _reader: Reader) -> Built {
-    Built { log: UNAVAILABLE.into(), headers_read: Vec::new(), module: None }
+pub fn build(environment: &Environment, units: &[Unit], reader: Reader) -> Built {
+    let (module, log, headers_read) = Session::run(environment, reader, |session| {
+        units.iter().try_for_each(|unit| session.check(unit))?;
+        let module = lower::lower(&session.program, environment.target, &mut session.diagnostics);
+        Some(Module { sources: session.sources.clone(), ..module })
+    });
+    Built { log, headers_read, module }
 }
 
 /// The unit's text after preprocessing, or the log if that fails.
-pub fn preprocess(_environment: &Environment, _unit: &Unit, _reader: Reader) -> Result<String, String> {
-    Err(UNAVAILABLE.into())
+pub fn preprocess(environment: &Environment, unit: &Unit, reader: Reader) -> Result<String, String> {
+    let (text, log, _) = Session::run(environment, reader, |session| Some(session.preprocess(unit)?.1.to_text()));
+    text.ok_or(log)
+}
+
+/// What the units of one build share.
+struct Session<'a> {
+    environment: &'a Environment,
+    reader: Reader<'a>,
+    sources: SourceMap,
+    diagnostics: Diagnostics,
+    headers_read: HeadersRead,
+    program: ast::Program,
+}
+
+impl<'a> Session<'a> {
+    /// Does the work on a thread of its own, since the caller's stack may be small.
+    fn run<T: Send>(
+        environment: &'a Environment,
+        reader: Reader<'a>,
+        work: impl FnOnce(&mut Self) -> Option<T> + Send,
+    ) -> (Option<T>, String, HeadersRead) {
+        let job = move || {
+            let (sources, diagnostics, headers_read, program) = Default::default();
+            let mut session = Self { environment, reader, sources, diagnostics, headers_read, program };
+            let outcome = work(&mut session).filter(|_| !session.diagnostics.has_errors());
+            (outcome, session.diagnostics.render(&session.sources), session.headers_read)
+        };
+        std::thread::scope(|scope| match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, job) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(error) => (None, format!("error: cannot start the compiler's thread: {error}\n"), Vec::new()),
+        })
+    }
+
+    fn preprocess<'u>(&mut self, unit: &'u Unit) -> Option<(Dialect<'u>, Preprocessed)>
+    where
+        'a: 'u,
+    {
+        self.diagnostics.warnings = unit.options.warnings;
+        let dialect = Dialect::new(self.environment, &unit.options);
+        let dialect = dialect.map_err(|message| self.diagnostics.error(Span::default(), message)).ok()?;
+        let host = host::UnitHost::new(dialect, unit, self.reader, &mut self.headers_read);
+        let (sources, diagnostics) = (&mut self.sources, &mut self.diagnostics);
+        let output =
+            wavegrind_preprocess::preprocess(&unit.name, &unit.source, &host.prelude(), &host, sources, diagnostics);
+        output.is_complete.then_some((dialect, output))
+    }
+
+    fn check(&mut self, unit: &Unit) -> Option<()> {
+        let (dialect, input) = self.preprocess(unit)?;
+        parse::Parser::new(&input, dialect, &self.sources, &mut self.diagnostics, &mut self.program).translation_unit();
+        (!self.diagnostics.has_errors()).then_some(())
+    }
 }

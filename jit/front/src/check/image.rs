@@ -1,0 +1,56 @@
+//! Works out the initial bytes of variables outside private memory.
+
+use super::Checker;
+use crate::ast::{Expr, ExprKind, Image, Initializer, Lvalue};
+use crate::parse::Parsed;
+use crate::{fold, types};
+use wavegrind_ir::{CType, Space};
+
+/// How far into a variable an initialiser may reach.
+const MAX_IMAGE_BYTES: u64 = 64 << 20;
+
+impl Checker<'_> {
+    pub fn image(&mut self, initializer: &Initializer) -> Parsed<Image> {
+        let mut image = Image::default();
+        for (offset, value) in &initializer.entries {
+            let end = offset + self.size_of(&value.ty, value.span)?;
+            if end > MAX_IMAGE_BYTES {
+                return self.fail(value.span, format!("the initialiser is larger than {} MiB", MAX_IMAGE_BYTES >> 20));
+            } else if (*offset as usize) < image.bytes.len() {
+                image.pointers.retain(|pointer| !(*offset..end).contains(&pointer.0));
+            }
+            image.bytes.resize(image.bytes.len().max(end as usize), 0);
+            if self.write(&mut image, *offset, end - offset, value).is_none() {
+                return self.fail(value.span, "the initialiser is not a compile-time constant");
+            }
+        }
+        Ok(image)
+    }
+
+    fn write(&self, image: &mut Image, offset: u64, size: u64, value: &Expr) -> Option<()> {
+        let room = &mut image.bytes[offset as usize..][..size as usize];
+        let mut fill = |bytes: &mut dyn Iterator<Item = u8>| room.fill_with(|| bytes.next().unwrap_or(0));
+        match &value.kind {
+            ExprKind::Constant(bits) => {
+                fill(&mut fold::bytes(bits, types::element(&value.ty).map_or(size, |scalar| scalar.size())));
+            }
+            // A copy of part of another constant, or of a compound literal.
+            ExprKind::Load(source) if !matches!(source.kind, ExprKind::Swizzle(..)) => {
+                let (index, start) = fold::address(source)?;
+                let (object, start) = (&self.program.statics[index?], u64::try_from(start).ok()?);
+                let Lvalue { space, qualifiers, .. } = source.lvalue?;
+                let is_fixed = space == Space::Constant || qualifiers.is_const || object.variable.name.is_empty();
+                let from = object.image.as_ref().filter(|_| is_fixed)?;
+                fill(&mut from.bytes.iter().copied().skip(start as usize));
+                let within = from.pointers.iter().filter(|pointer| (start..start + size).contains(&pointer.0));
+                image.pointers.extend(within.map(|&(at, target, addend)| (at - start + offset, target, addend)));
+            }
+            _ if matches!(value.ty, CType::Pointer(_)) => match fold::address(value)? {
+                (Some(target), addend) => image.pointers.push((offset, target, addend)),
+                (None, address) => fill(&mut address.to_le_bytes().into_iter()),
+            },
+            _ => return None,
+        }
+        Some(())
+    }
+}

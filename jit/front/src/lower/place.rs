@@ -1,0 +1,155 @@
+//! Finds what lvalues name, and loads and stores them.
+
+use super::function::{Emitter, is_record};
+use super::value_type;
+use crate::ast::{Components, Expr, ExprKind, Initializer, Object};
+use crate::types::{self, align_at};
+use wavegrind_ir::{Access, CType, Compare, Op, Space, Span, Type, Value, Values};
+
+/// Memory that holds a value.
+#[derive(Clone)]
+pub(super) struct Place {
+    pub pointer: Value,
+    pub space: Space,
+    pub align: u64,
+    pub is_volatile: bool,
+    /// The expression that names it.
+    pub span: Span,
+    /// Set if only these components of the vector at `pointer` are meant.
+    pub components: Option<Components>,
+}
+
+impl Place {
+    pub fn new(pointer: Value, space: Space, align: u64, span: Span) -> Self {
+        Self { pointer, space, align, is_volatile: false, span, components: None }
+    }
+
+    /// An access to a value whose own alignment is `natural`.
+    pub fn access(&self, natural: u64) -> Access {
+        Access { volatile: self.is_volatile, ..Access::new(self.space, self.align.min(natural)) }
+    }
+}
+
+impl Emitter<'_, '_> {
+    /// Where an lvalue, or any record, lies.
+    pub fn place(&mut self, expr: &Expr) -> Place {
+        let place = match &expr.kind {
+            ExprKind::Object(object, _) => self.object_place(*object, expr.span),
+            ExprKind::Literal(object, initializer) => self.initialize(*object, Some(initializer), expr.span),
+            ExprKind::Dereference(pointer) => Place::new(self.scalar(pointer), Space::Generic, 1, expr.span),
+            ExprKind::Member(base, offset) => {
+                let base = Place { span: expr.span, ..self.place(base) };
+                self.displaced(&base, *offset)
+            }
+            ExprKind::Swizzle(base, components) => Place { components: Some(components.clone()), ..self.place(base) },
+            _ => return self.record_place(expr),
+        };
+        let Some(lvalue) = expr.lvalue else { return place };
+        let (space, align, is_volatile) = (lvalue.space, lvalue.align, lvalue.qualifiers.is_volatile);
+        Place { space, align, is_volatile, span: expr.span, ..place }
+    }
+
+    /// Where the record lies that an expression yields.
+    fn record_place(&mut self, expr: &Expr) -> Place {
+        match &expr.kind {
+            ExprKind::Load(record) => self.place(record),
+            ExprKind::Comma(operands) => {
+                self.discard(&operands[0]);
+                self.place(&operands[1])
+            }
+            ExprKind::Assign(operands) => {
+                let (source, target) = (self.place(&operands[1]), self.place(&operands[0]));
+                self.copy(&target, &source, &expr.ty);
+                target
+            }
+            ExprKind::Statements(statements, Some(last)) => self.block(statements, |this| this.place(last)),
+            kind => {
+                let result = self.temporary(&expr.ty, expr.span);
+                match kind {
+                    ExprKind::Call(index, arguments) => drop(self.call(*index, arguments, expr, Some(&result))),
+                    ExprKind::Conditional(operands) => drop(self.choose(operands, &CType::Void, |this, arm| {
+                        this.store_value(&result, arm);
+                        Values::new()
+                    })),
+                    _ => unreachable!("only records and lvalues have places"),
+                }
+                result
+            }
+        }
+    }
+
+    pub fn displaced(&mut self, place: &Place, offset: u64) -> Place {
+        let bytes = self.builder.int(Type::I64, offset as i64);
+        let pointer = if offset == 0 { place.pointer } else { self.at(place.span).ptr_add(place.pointer, bytes) };
+        Place { pointer, align: align_at(place.align, offset), components: None, ..*place }
+    }
+
+    /// The place of each run of adjacent components, with the run's length.
+    fn runs(&mut self, place: &Place, ty: &CType) -> Vec<(Place, usize)> {
+        let size = types::element(ty).map_or(1, |scalar| scalar.size());
+        let Some(components) = &place.components else { return vec![(place.clone(), types::width(ty))] };
+        let runs = components.chunk_by(|a, b| a + 1 == *b);
+        runs.map(|run| (self.displaced(place, u64::from(run[0]) * size), run.len())).collect()
+    }
+
+    pub fn load(&mut self, place: &Place, ty: &CType) -> Values {
+        let (held, natural) = (value_type(ty), ty.align(self.builder.target));
+        let mut values = Values::new();
+        for (run, count) in self.runs(place, ty) {
+            values.extend(self.at(place.span).load(run.access(natural), run.pointer, in_memory(held), count));
+        }
+        if held == Type::Bool {
+            let zero = self.builder.int(Type::I8, 0);
+            values[0] = self.builder.compare(Compare::Ne, values[0], zero);
+        }
+        values
+    }
+
+    pub fn store(&mut self, place: &Place, ty: &CType, mut values: &[Value]) {
+        let natural = ty.align(self.builder.target);
+        let byte;
+        if value_type(ty) == Type::Bool {
+            byte = [self.at(place.span).resize(values[0], Type::I8, false)];
+            values = &byte;
+        }
+        for (run, count) in self.runs(place, ty) {
+            self.at(place.span).store(run.access(natural), run.pointer, &values[..count]);
+            values = &values[count..];
+        }
+    }
+
+    /// Evaluates an expression of any type into a place.
+    pub fn store_value(&mut self, place: &Place, value: &Expr) {
+        if is_record(&value.ty) {
+            let source = self.place(value);
+            self.copy(place, &source, &value.ty);
+        } else {
+            let values = self.values(value);
+            self.store(place, &value.ty, &values);
+        }
+    }
+
+    /// Starts the life of a variable or a compound literal.
+    pub fn initialize(&mut self, object: Object, initializer: Option<&Initializer>, span: Span) -> Place {
+        let place = self.object_place(object, span);
+        match (self.local_type(object), initializer) {
+            (None, _) => {}
+            (_, None) => drop(self.at(span).emit(Op::Declare, &[place.pointer], &[])),
+            (Some(ty), Some(initializer)) => {
+                if initializer.is_partial {
+                    self.fill_with_zeros(&place, &ty);
+                }
+                for (offset, value) in &initializer.entries {
+                    let part = self.displaced(&place, *offset);
+                    self.store_value(&part, value);
+                }
+            }
+        }
+        place
+    }
+}
+
+/// A `bool` in memory is a byte.
+pub(super) fn in_memory(ty: Type) -> Type {
+    if ty == Type::Bool { Type::I8 } else { ty }
+}
