@@ -103,7 +103,10 @@ pub(crate) enum ExprKind {
     Comma(Box<[Expr; 2]>),
     Assign(Box<[Expr; 2]>),
     /// Stores the second operand, which reads the first through [`ExprKind::Current`], in the first.
-    Update { operands: Box<[Expr; 2]>, yields_old: bool },
+    Update {
+        operands: Box<[Expr; 2]>,
+        yields_old: bool,
+    },
     Current,
     Call(FunctionIndex, Vec<Expr>),
     Builtin(Box<Overload>, Vec<Expr>),
@@ -118,10 +121,22 @@ impl ExprKind {
         use ExprKind::*;
         match self {
             Constant(_) | Object(..) | Literal(..) | Current | Statements(..) => &[],
-            Dereference(one) | Member(one, _) | Swizzle(one, _) | Load(one) | AddressOf(one) | Convert(one)
-            | Negate(one) | Not(one) => std::slice::from_ref(one),
-            Extract(two) | Arithmetic(_, two) | Compare(_, two) | Offset(two, _) | Distance(two, _) | Comma(two)
-            | Assign(two) | Update { operands: two, .. } => &two[..],
+            Dereference(one)
+            | Member(one, _)
+            | Swizzle(one, _)
+            | Load(one)
+            | AddressOf(one)
+            | Convert(one)
+            | Negate(one)
+            | Not(one) => std::slice::from_ref(one),
+            Extract(two)
+            | Arithmetic(_, two)
+            | Compare(_, two)
+            | Offset(two, _)
+            | Distance(two, _)
+            | Comma(two)
+            | Assign(two)
+            | Update { operands: two, .. } => &two[..],
             MultiplyAdd(three) | Conditional(three) | Select(three) => &three[..],
             Concatenate(many) | Call(_, many) | Builtin(_, many) | Printf(_, many) => many,
         }

@@ -117,7 +117,9 @@ pub(crate) fn fold(kind: &ExprKind, ty: &CType) -> Option<Bits> {
     let pairs = || Some(a.iter().copied().zip(operands[1].bits()?.iter().copied()));
     let ones = result.value_type().mask();
     match kind {
-        ExprKind::Swizzle(_, components) => components.iter().map(|&index| a.get(usize::from(index)).copied()).collect(),
+        ExprKind::Swizzle(_, components) => {
+            components.iter().map(|&index| a.get(usize::from(index)).copied()).collect()
+        }
         ExprKind::Concatenate(parts) => {
             Some(parts.iter().map(Expr::bits).collect::<Option<Vec<_>>>()?.into_iter().flatten().copied().collect())
         }

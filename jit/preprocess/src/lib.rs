@@ -135,7 +135,12 @@ impl Preprocessor<'_> {
             }
         };
         self.output.push(end);
-        Preprocessed { tokens: self.output, pragmas: self.pragmas, symbols: self.symbols, is_complete: !self.has_stopped }
+        Preprocessed {
+            tokens: self.output,
+            pragmas: self.pragmas,
+            symbols: self.symbols,
+            is_complete: !self.has_stopped,
+        }
     }
 }
 

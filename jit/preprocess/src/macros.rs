@@ -40,7 +40,8 @@ pub(crate) struct Macro {
 
 impl Macro {
     fn is_same_as(&self, other: &Self) -> bool {
-        let spelling = |(index, piece): (usize, &Piece)| (piece.token().symbol, index > 0 && piece.token().follows_space);
+        let spelling =
+            |(index, piece): (usize, &Piece)| (piece.token().symbol, index > 0 && piece.token().follows_space);
         self.parameters == other.parameters
             && self.body.iter().enumerate().map(spelling).eq(other.body.iter().enumerate().map(spelling))
     }

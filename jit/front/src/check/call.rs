@@ -2,9 +2,9 @@
 
 use super::Checker;
 use crate::ast::{Bits, Expr, ExprKind, FunctionIndex};
+use crate::fold;
 use crate::parse::Parsed;
 use crate::types::{self, INT};
-use crate::fold;
 use wavegrind_builtins::Overload;
 use wavegrind_ir::{CType, Scalar, Space, Span};
 
@@ -76,7 +76,8 @@ impl Checker<'_> {
     /// The overload that fits no argument worse than any other does, with its worst fit.
     fn best_overload(&self, overloads: &[FunctionIndex], arguments: &[Expr]) -> Option<(FunctionIndex, Rank)> {
         let fit = |&index: &FunctionIndex| {
-            let params = Some(&self.program.functions[index].params).filter(|params| params.len() == arguments.len())?;
+            let params =
+                Some(&self.program.functions[index].params).filter(|params| params.len() == arguments.len())?;
             let ranks = arguments.iter().zip(params).map(|(argument, param)| rank(argument, &param.ty));
             Some((index, ranks.collect::<Option<Vec<_>>>()?))
         };

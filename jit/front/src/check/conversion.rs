@@ -77,7 +77,9 @@ impl Checker<'_> {
         let value = self.value(expr)?;
         match Self::assignability(&value, to) {
             Ok(None) => {}
-            Ok(Some(why)) => self.diagnostics.warning(value.span, format!("converting '{}' to '{to}': {why}", value.ty)),
+            Ok(Some(why)) => {
+                self.diagnostics.warning(value.span, format!("converting '{}' to '{to}': {why}", value.ty))
+            }
             Err(why) => return self.fail(value.span, format!("cannot convert '{}' to '{to}': {why}", value.ty)),
         }
         self.convert(value, to)

@@ -111,7 +111,11 @@ impl Checker<'_> {
             Kind::Plus => self.convert(value, &ty),
             _ => {
                 let value = Box::new(self.convert(value, &ty)?);
-                self.node(if operator == Kind::Minus { ExprKind::Negate(value) } else { ExprKind::Not(value) }, ty, span)
+                self.node(
+                    if operator == Kind::Minus { ExprKind::Negate(value) } else { ExprKind::Not(value) },
+                    ty,
+                    span,
+                )
             }
         }
     }
@@ -187,7 +191,11 @@ impl Checker<'_> {
         let ty = if has_pointer { common_pointer(&left, &right) } else { common_type(&left.ty, &right.ty) };
         let operands = Box::new(self.balance(ty, left, right, span)?);
         if let CType::Vector(scalar, width) = operands[0].ty {
-            return self.node(ExprKind::Compare(op, operands), CType::Vector(types::signed_of_size(scalar), width), span);
+            return self.node(
+                ExprKind::Compare(op, operands),
+                CType::Vector(types::signed_of_size(scalar), width),
+                span,
+            );
         }
         let holds = self.node(ExprKind::Compare(op, operands), BOOL, span)?;
         self.convert(holds, &INT)
@@ -256,7 +264,14 @@ impl Checker<'_> {
     }
 
     /// A compound assignment.
-    pub fn update(&mut self, operator: Kind, target: Expr, operand: Expr, yields_old: bool, span: Span) -> Parsed<Expr> {
+    pub fn update(
+        &mut self,
+        operator: Kind,
+        target: Expr,
+        operand: Expr,
+        yields_old: bool,
+        span: Span,
+    ) -> Parsed<Expr> {
         self.check_modifiable(&target)?;
         let ty = target.ty.clone();
         let current = self.node(ExprKind::Current, ty.clone(), target.span)?;

@@ -37,9 +37,13 @@ impl Emitter<'_, '_> {
     pub fn values(&mut self, expr: &Expr) -> Values {
         let ty = &expr.ty;
         match &expr.kind {
-            ExprKind::Constant(bits) => bits.iter().map(|&bits| self.builder.function.bits(value_type(ty), bits)).collect(),
+            ExprKind::Constant(bits) => {
+                bits.iter().map(|&bits| self.builder.function.bits(value_type(ty), bits)).collect()
+            }
             ExprKind::Load(source) => self.read(source),
-            ExprKind::Object(..) | ExprKind::Literal(..) | ExprKind::Dereference(_) | ExprKind::Member(..) => self.read(expr),
+            ExprKind::Object(..) | ExprKind::Literal(..) | ExprKind::Dereference(_) | ExprKind::Member(..) => {
+                self.read(expr)
+            }
             ExprKind::AddressOf(object) => Values::from_elem(self.place(object).pointer, 1),
             ExprKind::Convert(operand) if *ty == CType::Void => {
                 self.discard(operand);

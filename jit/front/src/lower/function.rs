@@ -36,7 +36,8 @@ pub(super) fn lower(lowering: &mut Lowering, reached: Reached) -> Function {
     let (source, target) = (&lowering.program.functions[reached.index], lowering.module.target);
     let body = source.body.as_ref().expect("the linker gives definitions");
     let hidden = is_record(&source.result).then_some(Type::Ptr);
-    let params: Vec<_> = hidden.into_iter().chain(source.params.iter().flat_map(|param| value_types(&param.ty))).collect();
+    let params: Vec<_> =
+        hidden.into_iter().chain(source.params.iter().flat_map(|param| value_types(&param.ty))).collect();
     let mut function = Function::new(source.name.clone(), source.span, &params, &result_types(&source.result));
     let slot = |ast::Local { variable, align }: &ast::Local| {
         let size = variable.ty.size(target).unwrap_or(0);
@@ -45,7 +46,8 @@ pub(super) fn lower(lowering: &mut Lowering, reached: Reached) -> Function {
     let slots = body.locals.iter().map(slot).collect();
     let scope = function.scopes.push(ScopeData { parent: None, declares: None });
     let (builder, labels) = (Builder::new(function, target), vec![None; body.label_count]);
-    let mut emitter = Emitter { lowering, builder, id: reached.id, slots, labels, scope, result: None, updates: Vec::new() };
+    let mut emitter =
+        Emitter { lowering, builder, id: reached.id, slots, labels, scope, result: None, updates: Vec::new() };
     emitter.receive_parameters(source, if reached.is_entry { Space::Constant } else { Space::Private });
     body.statements.iter().for_each(|statement| emitter.statement(statement));
     emitter.fall_off(&source.result, body.end);

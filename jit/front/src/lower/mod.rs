@@ -105,7 +105,8 @@ impl Lowering<'_> {
 
     /// The global that a use at `span` leads to.
     fn global(&mut self, index: StaticIndex, span: Span) -> GlobalId {
-        let index = self.linker.variable(index).map_err(|message| self.diagnostics.error(span, message)).unwrap_or(index);
+        let index =
+            self.linker.variable(index).map_err(|message| self.diagnostics.error(span, message)).unwrap_or(index);
         *self.globals.entry(index).or_insert_with(|| {
             let object = &self.program.statics[index];
             let id = self.module.globals.push(Global {

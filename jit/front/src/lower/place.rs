@@ -105,13 +105,10 @@ impl Emitter<'_, '_> {
         values
     }
 
-    pub fn store(&mut self, place: &Place, ty: &CType, mut values: &[Value]) {
+    pub fn store(&mut self, place: &Place, ty: &CType, values: &[Value]) {
         let natural = ty.align(self.builder.target);
-        let byte;
-        if value_type(ty) == Type::Bool {
-            byte = [self.at(place.span).resize(values[0], Type::I8, false)];
-            values = &byte;
-        }
+        let byte = (value_type(ty) == Type::Bool).then(|| [self.at(place.span).resize(values[0], Type::I8, false)]);
+        let mut values = byte.as_ref().map_or(values, |byte| byte);
         for (run, count) in self.runs(place, ty) {
             self.at(place.span).store(run.access(natural), run.pointer, &values[..count]);
             values = &values[count..];

@@ -95,7 +95,9 @@ impl Parser<'_> {
                     into.required_group_size = Some(size);
                 }
             }
-            "vec_type_hint" => into.of_kernel.push(format!("vec_type_hint({})", self.parenthesized(Self::type_name)?.ty)),
+            "vec_type_hint" => {
+                into.of_kernel.push(format!("vec_type_hint({})", self.parenthesized(Self::type_name)?.ty))
+            }
             name @ ("address_space" | "alias" | "cleanup" | "mode" | "transparent_union") => {
                 return self.fail(token.span, format!("the attribute '{name}' is not supported"));
             }

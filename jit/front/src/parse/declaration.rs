@@ -96,7 +96,9 @@ impl Parser<'_> {
             (CType::Event, space) if is_static || space.is_some_and(|space| space != Space::Private) => {
                 Err("an event must be in private memory")
             }
-            (CType::Sampler, Some(Space::Local | Space::Global)) => Err("a sampler cannot be in local or global memory"),
+            (CType::Sampler, Some(Space::Local | Space::Global)) => {
+                Err("a sampler cannot be in local or global memory")
+            }
             (CType::Sampler, space) if is_static || space == Some(Space::Constant) => Ok(Space::Constant),
             (_, Some(Space::Constant)) if is_static => Ok(Space::Constant),
             (_, None | Some(Space::Global)) if is_static && has_globals => Ok(Space::Global),
@@ -226,7 +228,9 @@ impl Parser<'_> {
         }
         for object in &self.check.program.statics[first..] {
             if object.space == Space::Constant && object.is_defined && object.image.is_none() {
-                self.check.diagnostics.error(object.variable.span, "a variable in constant memory needs an initialiser");
+                self.check
+                    .diagnostics
+                    .error(object.variable.span, "a variable in constant memory needs an initialiser");
             }
         }
     }

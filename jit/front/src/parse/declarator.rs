@@ -100,8 +100,10 @@ impl Parser<'_> {
     /// `array-suffix: "[" ("static" | qualifier)* constant-expression? "]"`
     fn array_length(&mut self) -> Parsed<Option<u64>> {
         self.advance();
-        while matches!(self.keyword(), Some(Keyword::Storage(_) | Keyword::Const | Keyword::Volatile | Keyword::Restrict))
-        {
+        while matches!(
+            self.keyword(),
+            Some(Keyword::Storage(_) | Keyword::Const | Keyword::Volatile | Keyword::Restrict)
+        ) {
             self.advance();
         }
         if self.eat(Kind::CloseBracket) {

@@ -194,7 +194,10 @@ impl Parser<'_> {
             let token = self.peek();
             if token.kind == Kind::OpenParen {
                 return self.fail(expr.span, format!("a value of type '{}' cannot be called", expr.ty));
-            } else if !matches!(token.kind, Kind::OpenBracket | Kind::Dot | Kind::Arrow | Kind::Increment | Kind::Decrement) {
+            } else if !matches!(
+                token.kind,
+                Kind::OpenBracket | Kind::Dot | Kind::Arrow | Kind::Increment | Kind::Decrement
+            ) {
                 return Ok(expr);
             }
             self.advance();
@@ -249,7 +252,10 @@ impl Parser<'_> {
     fn parenthesized_expression(&mut self) -> Parsed<Expr> {
         // `(f)(x)` is how a program calls a function that a macro hides.
         let name = self.peek_ahead(1);
-        if self.is_name(name) && self.peek_ahead(2).kind == Kind::CloseParen && self.peek_ahead(3).kind == Kind::OpenParen {
+        if self.is_name(name)
+            && self.peek_ahead(2).kind == Kind::CloseParen
+            && self.peek_ahead(3).kind == Kind::OpenParen
+        {
             self.at += 3;
             return self.call(name);
         }

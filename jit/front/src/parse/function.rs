@@ -37,13 +37,16 @@ impl Parser<'_> {
             stars.push('*');
         }
         let qualifiers = match &ty.ty {
-            CType::Pointer(to) => Qualifiers { is_const: to.qualifiers.is_const || to.space == Space::Constant, ..to.qualifiers },
+            CType::Pointer(to) => {
+                Qualifiers { is_const: to.qualifiers.is_const || to.space == Space::Constant, ..to.qualifiers }
+            }
             _ => Qualifiers::default(),
         };
         KernelParam {
             name: name.map(|name| self.text(name).into_owned()).unwrap_or_default(),
             ty: ty.ty.clone(),
-            type_name: parameter.type_token.map_or_else(|| base.to_string(), |token| self.text(token).into_owned()) + &stars,
+            type_name: parameter.type_token.map_or_else(|| base.to_string(), |token| self.text(token).into_owned())
+                + &stars,
             qualifiers,
             is_restrict: ty.is_restrict,
             span: *span,
@@ -110,7 +113,11 @@ impl Parser<'_> {
     ) -> Parsed<Option<FunctionIndex>> {
         if declarator.parameters.as_ref().is_some_and(|parameters| parameters.is_variadic) {
             let is_printf = self.text(name) == "printf" && !self.is(Kind::OpenBrace);
-            return if is_printf { Ok(None) } else { self.fail(name.span, "variadic functions are not allowed in OpenCL") };
+            return if is_printf {
+                Ok(None)
+            } else {
+                self.fail(name.span, "variadic functions are not allowed in OpenCL")
+            };
         }
         let function = self.describe_function(name, declarator, specifiers);
         let index = self.merge_function(name, function)?;

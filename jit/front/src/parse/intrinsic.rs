@@ -58,10 +58,12 @@ impl Parser<'_> {
                 let (a, b) = self.pair(Self::type_name, Self::type_name)?;
                 Ok(self.check.integer(types::compatible(&a.ty, &b.ty).into(), &INT, span))
             }
-            Intrinsic::Choose => match self.pair(Self::integer_constant, |this| this.comma_separated(Self::assignment))? {
-                (condition, mut arms) if arms.len() == 2 => Ok(arms.swap_remove(usize::from(condition == 0))),
-                _ => self.fail(span, "'__builtin_choose_expr' takes three arguments"),
-            },
+            Intrinsic::Choose => {
+                match self.pair(Self::integer_constant, |this| this.comma_separated(Self::assignment))? {
+                    (condition, mut arms) if arms.len() == 2 => Ok(arms.swap_remove(usize::from(condition == 0))),
+                    _ => self.fail(span, "'__builtin_choose_expr' takes three arguments"),
+                }
+            }
         }
     }
 
@@ -102,8 +104,9 @@ impl Parser<'_> {
         self.expect(Kind::Comma)?;
         loop {
             let name = self.name()?;
-            let Some(path) = member_path(&ty, &self.text(name)) else {
-                return self.fail(name.span, format!("no member named '{}' in '{ty}'", self.text(name)));
+            let record = ty;
+            let Some(path) = member_path(&record, &self.text(name)) else {
+                return self.fail(name.span, format!("no member named '{}' in '{record}'", self.text(name)));
             };
             offset += path.iter().map(|(_, field)| i128::from(field.offset)).sum::<i128>();
             ty = path[path.len() - 1].1.ty.clone();
@@ -132,7 +135,8 @@ impl Parser<'_> {
         if second.ty != first.ty || !indices.iter().all(is_valid) || !matches!(indices.len(), 2 | 3 | 4 | 8 | 16) {
             return self.fail(span, "expected two vectors of one type, and 2, 3, 4, 8 or 16 indices into them");
         }
-        let both = self.check.node(ExprKind::Concatenate(vec![first, second]), CType::Vector(scalar, 2 * width), span)?;
+        let both =
+            self.check.node(ExprKind::Concatenate(vec![first, second]), CType::Vector(scalar, 2 * width), span)?;
         self.check.swizzle(both, indices.iter().map(|&index| index.max(0) as u8).collect::<Components>(), span)
     }
 }

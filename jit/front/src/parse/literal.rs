@@ -83,7 +83,8 @@ impl Parser<'_> {
         let mut bytes = Vec::new();
         loop {
             let token = self.expect(Kind::String)?;
-            bytes.extend(literal::string(self.symbols.bytes(token.symbol)).or_else(|text| self.fail(token.span, text))?);
+            bytes
+                .extend(literal::string(self.symbols.bytes(token.symbol)).or_else(|text| self.fail(token.span, text))?);
             if !self.is(Kind::String) {
                 return Ok(bytes);
             }

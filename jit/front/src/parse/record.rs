@@ -68,7 +68,9 @@ impl Parser<'_> {
                 _ if self.is(Kind::Colon) => "bit-fields are not allowed in OpenCL",
                 _ if member.parameters.is_some() => "a member cannot be a function",
                 _ if member.ty.space.is_some() => "a member cannot have an address space",
-                CType::Image(..) | CType::Sampler | CType::Event => "a member cannot be an image, a sampler or an event",
+                CType::Image(..) | CType::Sampler | CType::Event => {
+                    "a member cannot be an image, a sampler or an event"
+                }
                 ty => {
                     let is_anonymous = matches!(ty, CType::Record(record) if record.name == "(unnamed)");
                     members.extend((member.name.is_some() || is_anonymous).then_some(member));

@@ -8,7 +8,12 @@ use wavegrind_preprocess::Symbol;
 #[derive(Clone, Debug)]
 pub(super) enum Binding {
     /// A variable, with its value if it is constant.
-    Object { object: Object, ty: CType, lvalue: Lvalue, value: Option<Bits> },
+    Object {
+        object: Object,
+        ty: CType,
+        lvalue: Lvalue,
+        value: Option<Bits>,
+    },
     /// The overloads of a function.
     Functions(Vec<FunctionIndex>),
     Typedef(Qualified),

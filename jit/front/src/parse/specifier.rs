@@ -77,7 +77,8 @@ impl Parser<'_> {
     pub(super) fn specifiers(&mut self) -> Parsed<Specifiers> {
         let (start, first) = (self.peek().span, self.at);
         let (ty, attributes) = (INT.into(), Attributes::default());
-        let mut found = Specifiers { ty, type_token: None, storage: None, is_inline: false, is_kernel: false, attributes };
+        let mut found =
+            Specifiers { ty, type_token: None, storage: None, is_inline: false, is_kernel: false, attributes };
         let mut parts = Parts::default();
         while self.qualifier(&mut found.ty, &mut found.attributes)? || self.specifier(&mut found, &mut parts)? {}
         if self.at == first {
@@ -170,7 +171,9 @@ impl Parser<'_> {
                 parts.named = Some(self.nested(|this| this.record(keyword == Keyword::Union))?.into());
             }
             Keyword::Enum if parts.named.is_none() => parts.named = Some(self.nested(Self::enumeration)?.into()),
-            Keyword::Typeof if parts.named.is_none() => parts.named = Some(self.parenthesized(Self::type_or_expression)?),
+            Keyword::Typeof if parts.named.is_none() => {
+                parts.named = Some(self.parenthesized(Self::type_or_expression)?)
+            }
             _ => return self.fail(token.span, format!("'{}' conflicts with an earlier specifier", self.text(token))),
         }
         Ok(true)

@@ -77,7 +77,8 @@ impl Parser<'_> {
 
     fn is_at_declaration(&mut self) -> bool {
         while self.eat_keyword(Keyword::Extension) {}
-        let is_unknown_type = self.is_at_unknown_type() && self.is_name(self.peek_ahead(1)) && self.text(self.peek()) != "asm";
+        let is_unknown_type =
+            self.is_at_unknown_type() && self.is_name(self.peek_ahead(1)) && self.text(self.peek()) != "asm";
         self.starts_type(self.tokens[self.after_attributes(self.at)])
             || self.keyword() == Some(Keyword::StaticAssert)
             || is_unknown_type
@@ -111,7 +112,8 @@ impl Parser<'_> {
         let Some(switch) = self.jumps().switches.last_mut() else {
             return self.fail(span, "this label is not in a switch statement");
         };
-        let [low, high] = [low, high].map(|value| fold::integer(fold::from_integer(value, switch.scalar), switch.scalar));
+        let [low, high] =
+            [low, high].map(|value| fold::integer(fold::from_integer(value, switch.scalar), switch.scalar));
         if !is_default {
             switch.cases.extend((low <= high).then_some(Case { low, high, label, span }));
         } else if switch.default.replace(label).is_some() {
@@ -247,7 +249,8 @@ impl Parser<'_> {
         let value = self.check.convert(value, &CType::Scalar(scalar))?;
         self.jumps().switches.push(OpenSwitch { scalar, cases: Vec::new(), default: None });
         let body = self.breakable(None);
-        let (mut cases, default) = self.jumps().switches.pop().map(|open| (open.cases, open.default)).unwrap_or_default();
+        let (mut cases, default) =
+            self.jumps().switches.pop().map(|open| (open.cases, open.default)).unwrap_or_default();
         let (body, exit) = body?;
         cases.sort_by_key(|case| case.low);
         for pair in cases.windows(2).filter(|pair| pair[1].low <= pair[0].high) {
@@ -279,7 +282,9 @@ impl Parser<'_> {
         Ok(StatementKind::Return(match value {
             None if result != CType::Void => return self.fail(span, "the function must return a value"),
             Some(value) if result != CType::Void => Some(self.check.assigned(value, &result)?),
-            Some(value) if value.ty != CType::Void => return self.fail(value.span, "a void function cannot return a value"),
+            Some(value) if value.ty != CType::Void => {
+                return self.fail(value.span, "a void function cannot return a value");
+            }
             nothing => nothing,
         }))
     }
