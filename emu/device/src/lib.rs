@@ -11,4 +11,4 @@ pub mod profile;
 pub use host::{Host, Loan};
 pub use machine::{Error, Machine};
 pub use profile::{Profile, ProfileError};
-pub use wavegrind_engine::{KernelInfo, Outcome, Usage};
+pub use wavegrind_engine::{Error as EngineError, KernelInfo, Outcome, Usage};

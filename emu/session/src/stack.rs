@@ -9,7 +9,7 @@ use wavegrind_findings::HostFrame;
 const DEPTH: usize = 24;
 
 /// Raw return addresses. Capturing them takes a few microseconds; the default is empty.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct HostStack(Box<[usize]>);
 
 impl HostStack {

@@ -1,0 +1,162 @@
+//! Programs.
+
+use crate::entry::{Notify, check_user_data, create, query, release, retain, status};
+use crate::raw::{In, Out, UserData};
+use opencl_sys::*;
+use std::ffi::c_char;
+use wavegrind_runtime::{Context, Device, Error, Handle, Object, Program, Result, ensure, error};
+
+pub extern "C" fn clCreateProgramWithSource(
+    context: Handle<Context>,
+    count: cl_uint,
+    strings: In<In<c_char>>,
+    lengths: In<usize>,
+    code: Out<cl_int>,
+) -> Handle<Program> {
+    create("clCreateProgramWithSource", code, |call| {
+        let (context, strings) = (context.get()?, strings.list(count, "strings")?);
+        ensure!(count > 0, CL_INVALID_VALUE, "the list of strings is empty");
+        let mut source = Vec::new();
+        for (index, string) in strings.into_iter().enumerate() {
+            let bytes = string.bytes(lengths.get(index).filter(|&length| length > 0));
+            let bytes = bytes.ok_or_else(|| error!(CL_INVALID_VALUE, "string {index} is NULL"))?;
+            // Many programs count the final zero into a length.
+            let end = bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+            source.extend_from_slice(&bytes[..end]);
+        }
+        Ok(Program::with_source(call, context, source))
+    })
+}
+
+pub extern "C" fn clCreateProgramWithBinary(
+    context: Handle<Context>,
+    count: cl_uint,
+    devices: In<Handle<Device>>,
+    lengths: In<usize>,
+    binaries: In<In<c_char>>,
+    statuses: Out<cl_int>,
+    code: Out<cl_int>,
+) -> Handle<Program> {
+    create("clCreateProgramWithBinary", code, |call| {
+        let (context, devices) = (context.get()?, devices.objects(count, "device_list")?);
+        let binaries = binaries.list(count, "binaries")?.into_iter().zip(lengths.list(count, "lengths")?);
+        let binaries = binaries.map(|(binary, length)| binary.bytes(Some(length)).unwrap_or_default());
+        let binaries = devices.into_iter().zip(binaries).collect();
+        Program::with_binaries(call, context, binaries, |index, status| statuses.set_at(index, status))
+    })
+}
+
+pub extern "C" fn clRetainProgram(program: Handle<Program>) -> cl_int {
+    retain("clRetainProgram", program)
+}
+
+pub extern "C" fn clReleaseProgram(program: Handle<Program>) -> cl_int {
+    release("clReleaseProgram", program)
+}
+
+/// A build ends before its call returns, so the callback runs at once, unless the build could not begin.
+fn notify(result: Result<()>, program: Handle<Program>, callback: Notify<Program>, data: UserData) -> Result<()> {
+    let code = result.as_ref().map_or_else(Error::code, |()| CL_SUCCESS);
+    let has_run =
+        matches!(code, CL_SUCCESS | CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE | CL_LINK_PROGRAM_FAILURE);
+    if let Some(callback) = callback.filter(|_| has_run) {
+        callback(program, data);
+    }
+    result
+}
+
+pub extern "C" fn clBuildProgram(
+    handle: Handle<Program>,
+    count: cl_uint,
+    devices: In<Handle<Device>>,
+    options: In<c_char>,
+    callback: Notify<Program>,
+    data: UserData,
+) -> cl_int {
+    status("clBuildProgram", |_| {
+        let (program, devices) = (handle.get()?, devices.objects(count, "device_list")?);
+        check_user_data(callback.is_some(), data)?;
+        notify(program.build(&devices, &options.text().unwrap_or_default()), handle, callback, data)
+    })
+}
+
+pub extern "C" fn clCompileProgram(
+    handle: Handle<Program>,
+    count: cl_uint,
+    devices: In<Handle<Device>>,
+    options: In<c_char>,
+    header_count: cl_uint,
+    headers: In<Handle<Program>>,
+    header_names: In<In<c_char>>,
+    callback: Notify<Program>,
+    data: UserData,
+) -> cl_int {
+    status("clCompileProgram", |_| {
+        let (program, devices) = (handle.get()?, devices.objects(count, "device_list")?);
+        check_user_data(callback.is_some(), data)?;
+        let names = header_names.list(header_count, "header_include_names")?.into_iter().map(In::text);
+        let names =
+            names.collect::<Option<Vec<_>>>().ok_or_else(|| error!(CL_INVALID_VALUE, "a header's name is NULL"))?;
+        let headers = names.into_iter().zip(headers.objects(header_count, "input_headers")?).collect();
+        notify(program.compile(&devices, &options.text().unwrap_or_default(), headers), handle, callback, data)
+    })
+}
+
+pub extern "C" fn clLinkProgram(
+    context: Handle<Context>,
+    count: cl_uint,
+    devices: In<Handle<Device>>,
+    options: In<c_char>,
+    input_count: cl_uint,
+    inputs: In<Handle<Program>>,
+    callback: Notify<Program>,
+    data: UserData,
+    code: Out<cl_int>,
+) -> Handle<Program> {
+    let mut linked = Handle::NULL;
+    code.set(status("clLinkProgram", |call| {
+        let (context, devices) = (context.get()?, devices.objects(count, "device_list")?);
+        check_user_data(callback.is_some(), data)?;
+        let inputs = inputs.objects(input_count, "input_programs")?;
+        let (program, result) = Program::link(call, context, &devices, &options.text().unwrap_or_default(), &inputs)?;
+        linked = program.handle();
+        notify(result, linked, callback, data)
+    }));
+    linked
+}
+
+pub extern "C" fn clGetProgramInfo(
+    program: Handle<Program>,
+    name: cl_uint,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    if name != CL_PROGRAM_BINARIES {
+        return query("clGetProgramInfo", (room, value, size), || program.get()?.info(name));
+    }
+    status("clGetProgramInfo", |_| write_binaries(program, room, value, size).map_err(Error::expected))
+}
+
+/// The value is an array of the program's own pointers, each with room for one binary.
+fn write_binaries(program: Handle<Program>, room: usize, value: Out<u8>, size: Out<usize>) -> Result<()> {
+    let binaries = program.get()?.binaries();
+    let needed = binaries.len() * size_of::<usize>();
+    ensure!(value.is_null() || needed <= room, CL_INVALID_VALUE, "the answer has {needed} bytes");
+    for (target, binary) in value.as_pointers().values(binaries.len()).into_iter().flatten().zip(&binaries) {
+        target.set_all(binary);
+    }
+    size.set(needed);
+    Ok(())
+}
+
+pub extern "C" fn clGetProgramBuildInfo(
+    program: Handle<Program>,
+    device: Handle<Device>,
+    name: cl_uint,
+    room: usize,
+    value: Out<u8>,
+    size: Out<usize>,
+) -> cl_int {
+    query("clGetProgramBuildInfo", (room, value, size), || program.get()?.build_info(&*device.get()?, name))
+}

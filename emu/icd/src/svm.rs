@@ -1,0 +1,111 @@
+//! Shared virtual memory.
+
+use crate::entry::{enqueue, status};
+use crate::raw::{In, Out, UserData};
+use opencl_sys::*;
+use wavegrind_runtime::{Call, Context, Event, Handle, HostPointer, Queue};
+
+type OnFree = Option<extern "C" fn(Handle<Queue>, cl_uint, *mut HostPointer, UserData)>;
+
+pub extern "C" fn clSVMAlloc(
+    context: Handle<Context>,
+    flags: cl_svm_mem_flags,
+    size: usize,
+    alignment: cl_uint,
+) -> *mut u8 {
+    Call::run("clSVMAlloc", |_| context.get()?.svm_allocate(flags, size, alignment)).unwrap_or_default()
+}
+
+pub extern "C" fn clSVMFree(context: Handle<Context>, pointer: HostPointer) {
+    status("clSVMFree", |_| context.get()?.svm_free(pointer));
+}
+
+pub extern "C" fn clEnqueueSVMFree(
+    queue: Handle<Queue>,
+    length: cl_uint,
+    pointers: In<HostPointer>,
+    callback: OnFree,
+    data: UserData,
+    count: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue("clEnqueueSVMFree", queue, (count, wait_list, event), |command| {
+        let mut pointers = pointers.list(length, "svm_pointers")?;
+        match callback {
+            Some(callback) => command.svm_free_by(move |queue| callback(queue, length, pointers.as_mut_ptr(), data)),
+            None => command.svm_free(pointers),
+        }
+    })
+}
+
+pub extern "C" fn clEnqueueSVMMemcpy(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    target: HostPointer,
+    source: HostPointer,
+    size: usize,
+    count: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue("clEnqueueSVMMemcpy", queue, (count, wait_list, event), |command| {
+        command.blocking(blocking).svm_copy(target, source, size)
+    })
+}
+
+pub extern "C" fn clEnqueueSVMMemFill(
+    queue: Handle<Queue>,
+    start: HostPointer,
+    pattern: HostPointer,
+    pattern_size: usize,
+    size: usize,
+    count: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue("clEnqueueSVMMemFill", queue, (count, wait_list, event), |command| {
+        command.svm_fill(start, (pattern, pattern_size), size)
+    })
+}
+
+pub extern "C" fn clEnqueueSVMMap(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    start: HostPointer,
+    size: usize,
+    count: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue("clEnqueueSVMMap", queue, (count, wait_list, event), |command| {
+        command.blocking(blocking).svm_map(start, size, flags)
+    })
+}
+
+pub extern "C" fn clEnqueueSVMUnmap(
+    queue: Handle<Queue>,
+    start: HostPointer,
+    count: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue("clEnqueueSVMUnmap", queue, (count, wait_list, event), |command| command.svm_unmap(start))
+}
+
+pub extern "C" fn clEnqueueSVMMigrateMem(
+    queue: Handle<Queue>,
+    length: cl_uint,
+    pointers: In<HostPointer>,
+    sizes: In<usize>,
+    flags: cl_mem_migration_flags,
+    count: cl_uint,
+    wait_list: In<Handle<Event>>,
+    event: Out<Handle<Event>>,
+) -> cl_int {
+    enqueue("clEnqueueSVMMigrateMem", queue, (count, wait_list, event), |command| {
+        let sizes = sizes.values(length as usize).unwrap_or_default();
+        command.svm_migrate(&pointers.list(length, "svm_pointers")?, &sizes, flags)
+    })
+}

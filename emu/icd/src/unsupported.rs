@@ -1,0 +1,92 @@
+//! The optional parts of OpenCL that are absent. Each call fails, and says why.
+
+use crate::entry::status;
+use crate::raw::Out;
+use opencl_sys::cl_int;
+use std::mem::MaybeUninit;
+use wavegrind_runtime::error;
+
+/// An argument that is never looked at. Whatever its type, it takes one register or stack slot.
+type Ignored = MaybeUninit<usize>;
+
+/// A call marked `-> object` has `errcode_ret` after the arguments shown.
+macro_rules! unsupported {
+    ($($what:literal, $code:ident { $($name:ident $arguments:tt $(-> $object:ident)?;)* })*) => {
+        $($(unsupported!(@call $what, $code, $name $arguments $($object)?);)*)*
+    };
+    (@call $what:literal, $code:ident, $name:ident ($($argument:tt),*)) => {
+        pub extern "C" fn $name($($argument: Ignored),*) -> cl_int {
+            status(stringify!($name), |_| Err(error!($code, "{} is not supported", $what)))
+        }
+    };
+    (@call $what:literal, $code:ident, $name:ident ($($argument:tt),*) object) => {
+        pub extern "C" fn $name($($argument: Ignored,)* code: Out<cl_int>) -> usize {
+            code.set(status(stringify!($name), |_| Err(error!($code, "{} is not supported", $what))));
+            0
+        }
+    };
+}
+
+unsupported! {
+    "a native kernel", CL_INVALID_OPERATION {
+        clEnqueueNativeKernel(_, _, _, _, _, _, _, _, _, _);
+    }
+    "sharing with OpenGL", CL_INVALID_OPERATION {
+        clCreateFromGLBuffer(_, _, _) -> object;
+        clCreateFromGLTexture2D(_, _, _, _, _) -> object;
+        clCreateFromGLTexture3D(_, _, _, _, _) -> object;
+        clCreateFromGLRenderbuffer(_, _, _) -> object;
+        clGetGLObjectInfo(_, _, _);
+        clGetGLTextureInfo(_, _, _, _, _);
+        clEnqueueAcquireGLObjects(_, _, _, _, _, _);
+        clEnqueueReleaseGLObjects(_, _, _, _, _, _);
+        clGetGLContextInfoKHR(_, _, _, _, _);
+        clCreateEventFromGLsyncKHR(_, _) -> object;
+        clCreateFromGLTexture(_, _, _, _, _) -> object;
+    }
+    "sharing with Direct3D", CL_INVALID_OPERATION {
+        clGetDeviceIDsFromD3D10KHR(_, _, _, _, _, _, _);
+        clCreateFromD3D10BufferKHR(_, _, _) -> object;
+        clCreateFromD3D10Texture2DKHR(_, _, _, _) -> object;
+        clCreateFromD3D10Texture3DKHR(_, _, _, _) -> object;
+        clEnqueueAcquireD3D10ObjectsKHR(_, _, _, _, _, _);
+        clEnqueueReleaseD3D10ObjectsKHR(_, _, _, _, _, _);
+        clGetDeviceIDsFromD3D11KHR(_, _, _, _, _, _, _);
+        clCreateFromD3D11BufferKHR(_, _, _) -> object;
+        clCreateFromD3D11Texture2DKHR(_, _, _, _) -> object;
+        clCreateFromD3D11Texture3DKHR(_, _, _, _) -> object;
+        clCreateFromDX9MediaSurfaceKHR(_, _, _, _, _) -> object;
+        clEnqueueAcquireD3D11ObjectsKHR(_, _, _, _, _, _);
+        clEnqueueReleaseD3D11ObjectsKHR(_, _, _, _, _, _);
+        clGetDeviceIDsFromDX9MediaAdapterKHR(_, _, _, _, _, _, _, _);
+        clEnqueueAcquireDX9MediaSurfacesKHR(_, _, _, _, _, _);
+        clEnqueueReleaseDX9MediaSurfacesKHR(_, _, _, _, _, _);
+    }
+    "partitioning a device", CL_INVALID_VALUE {
+        clCreateSubDevicesEXT(_, _, _, _, _);
+        clCreateSubDevices(_, _, _, _, _);
+    }
+    "a built-in kernel", CL_INVALID_VALUE {
+        clCreateProgramWithBuiltInKernels(_, _, _, _) -> object;
+    }
+    "sharing with EGL", CL_INVALID_OPERATION {
+        clCreateFromEGLImageKHR(_, _, _, _, _) -> object;
+        clEnqueueAcquireEGLObjectsKHR(_, _, _, _, _, _);
+        clEnqueueReleaseEGLObjectsKHR(_, _, _, _, _, _);
+        clCreateEventFromEGLSyncKHR(_, _, _) -> object;
+    }
+    "a pipe", CL_INVALID_OPERATION {
+        clCreatePipe(_, _, _, _, _) -> object;
+        clGetPipeInfo(_, _, _, _, _);
+    }
+    "SPIR-V", CL_INVALID_OPERATION {
+        clCreateProgramWithIL(_, _, _) -> object;
+        clSetProgramSpecializationConstant(_, _, _, _);
+    }
+    "a queue on the device", CL_INVALID_OPERATION {
+        clSetDefaultDeviceCommandQueue(_, _, _);
+    }
+    "a program-scope destructor", CL_INVALID_OPERATION {
+        clSetProgramReleaseCallback(_, _, _);
+    }
+}

@@ -1,0 +1,71 @@
+//! The wrapper around every API call.
+
+use crate::{Error, Result};
+use opencl_sys::cl_int;
+use std::cell::OnceCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use wavegrind_findings::{Checks, Finding};
+use wavegrind_session::{HostStack, current};
+
+/// A call in progress.
+pub struct Call {
+    name: &'static str,
+    origin: OnceCell<Origin>,
+}
+
+/// Which call made an object or a command, and from where.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Origin {
+    pub call: &'static str,
+    stack: Option<Arc<HostStack>>,
+}
+
+impl Call {
+    /// Runs a call's body. An error becomes a finding and a code, and so does a panic.
+    pub fn run<T>(name: &'static str, body: impl FnOnce(&Call) -> Result<T>) -> std::result::Result<T, cl_int> {
+        let call = Self { name, origin: OnceCell::new() };
+        contain(name, || body(&call)).map_err(|error| {
+            let code = error.code();
+            if error.is_finding() {
+                // A panic here has been noted, and the call fails either way.
+                let _ = contain(name, || {
+                    error.report(&call.origin());
+                    Ok(())
+                });
+            }
+            code
+        })
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// Walks the stack once, and only if a check might want it.
+    pub(crate) fn origin(&self) -> Origin {
+        let stack = || (current().config().checks != Checks::NONE).then(|| Arc::new(HostStack::capture()));
+        self.origin.get_or_init(|| Origin { call: self.name, stack: stack() }).clone()
+    }
+}
+
+impl Origin {
+    pub fn report(&self, finding: Finding, source: Option<&str>) {
+        let host_stack = self.stack.as_ref().map(|stack| stack.frames()).unwrap_or_default();
+        current().report(Finding { call: Some(self.call.into()), host_stack, ..finding }, source);
+    }
+}
+
+/// Keeps a panic from reaching the program.
+pub(crate) fn contain<T>(call: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(own_fault(&format!("internal error in {call}: {}", text.unwrap_or("a panic"))))
+    })
+}
+
+/// A fault of wavegrind's own, which fails the run but is no finding.
+pub(crate) fn own_fault(message: &str) -> Error {
+    current().fail(message);
+    error!(CL_OUT_OF_RESOURCES, "{message}").expected()
+}

@@ -1,0 +1,105 @@
+//! The `clEnqueue*` calls: each validates its arguments and submits one job.
+
+mod buffer;
+mod image;
+mod launch;
+mod map;
+mod svm;
+
+pub use buffer::{Area, Side};
+pub use image::ImageArea;
+pub use map::MappedImage;
+
+use crate::job::{Action, Holds, Job};
+use crate::queue::Order;
+use crate::{Call, Event, Handle, Memory, Object, Queue, Result};
+use opencl_sys::*;
+use std::cell::Cell;
+use std::sync::Arc;
+use wavegrind_command::Work;
+
+/// The arguments that all these calls have.
+pub struct Enqueue<'a> {
+    call: &'a Call,
+    queue: Arc<Queue>,
+    wait_list: Vec<Arc<Event>>,
+    wants_event: bool,
+    is_blocking: Cell<bool>,
+    event: Cell<Handle<Event>>,
+}
+
+impl<'a> Enqueue<'a> {
+    pub fn new(call: &'a Call, queue: Arc<Queue>, wait_list: Vec<Arc<Event>>, wants_event: bool) -> Result<Self> {
+        for event in &wait_list {
+            queue.context.check_same(&event.context, "the queue and an event of the wait list")?;
+        }
+        Ok(Self { call, queue, wait_list, wants_event, is_blocking: Cell::new(false), event: Cell::new(Handle::NULL) })
+    }
+
+    pub fn blocking(&self, is_blocking: cl_bool) -> &Self {
+        self.is_blocking.set(is_blocking != CL_FALSE);
+        self
+    }
+
+    /// The submitted command's event, if it was asked for.
+    pub fn event(&self) -> Handle<Event> {
+        self.event.get()
+    }
+
+    pub fn marker(&self) -> Result<()> {
+        self.order_only(CL_COMMAND_MARKER, false)
+    }
+
+    pub fn barrier(&self) -> Result<()> {
+        self.order_only(CL_COMMAND_BARRIER, true)
+    }
+
+    pub fn migrate(&self, memories: Vec<Arc<Memory>>, flags: cl_mem_migration_flags) -> Result<()> {
+        ensure!(!memories.is_empty(), CL_INVALID_VALUE, "the list of memory objects is empty");
+        memories.iter().try_for_each(|memory| self.check_memory(memory))?;
+        let ids = memories.iter().map(|memory| memory.id).collect();
+        let work = Work::Migrate { memories: ids, to_host: migrates_to_host(flags)? };
+        self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, work, Holds { memories, ..Holds::default() })
+    }
+
+    fn check_memory(&self, memory: &Memory) -> Result<()> {
+        self.queue.context.check_same(&memory.context, "the queue and the memory object")?;
+        memory.check_usable_on(&self.queue.device)
+    }
+
+    fn order_only(&self, command_type: cl_command_type, before_all: bool) -> Result<()> {
+        let order = Order { after_all: self.wait_list.is_empty(), before_all };
+        self.submit_in(order, command_type, Action::Nothing, Holds::default())
+    }
+
+    fn submit(&self, command_type: cl_command_type, action: impl Into<Action>, holds: Holds) -> Result<()> {
+        self.submit_in(Order::default(), command_type, action.into(), holds)
+    }
+
+    fn submit_in(&self, order: Order, command_type: cl_command_type, action: Action, holds: Holds) -> Result<()> {
+        let job = Job { origin: self.call.origin(), action, holds };
+        let event = Event::command(self.wants_event.then_some(self.call), &self.queue, command_type, job);
+        event.enqueue(&self.wait_list, order);
+        if self.is_blocking.get() {
+            event.wait();
+            if event.has_failed() {
+                if self.wants_event {
+                    event.handle().release(self.call)?;
+                }
+                return Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "the command failed").expected());
+            }
+        }
+        self.event.set(event.handle());
+        Ok(())
+    }
+}
+
+fn holding<const N: usize>(memories: [Arc<Memory>; N]) -> Holds {
+    Holds { memories: memories.into(), ..Holds::default() }
+}
+
+fn migrates_to_host(flags: cl_mem_migration_flags) -> Result<bool> {
+    let unknown = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+    ensure!(unknown == 0, CL_INVALID_VALUE, "{unknown:#x} is not a migration flag");
+    Ok(flags & CL_MIGRATE_MEM_OBJECT_HOST != 0)
+}

@@ -1,0 +1,167 @@
+//! Reading, writing, copying and filling buffers, and the steps that images share with them.
+
+use super::{Enqueue, holding};
+use crate::job::Action;
+use crate::{HostPointer, Memory, Result};
+use opencl_sys::*;
+use std::sync::Arc;
+use wavegrind_command::{Form, Rect, Transfer, Work};
+
+const MAX_PATTERN: usize = 128;
+
+/// One side of a rectangular transfer.
+#[derive(Clone, Copy)]
+pub struct Side {
+    pub origin: [usize; 3],
+    /// Of rows and of slices.
+    pub pitches: [usize; 2],
+}
+
+/// Which bytes a transfer moves, as the program put it.
+#[derive(Clone, Copy)]
+pub enum Area {
+    Linear { source: usize, target: usize, size: usize },
+    Rect { source: Side, target: Side, region: [usize; 3] },
+}
+
+impl Area {
+    fn transfer(self) -> Result<Transfer> {
+        Ok(match self {
+            Self::Linear { source, target, size } => {
+                Transfer { form: Form::Linear, source: linear(source, size)?, target: linear(target, size)? }
+            }
+            Self::Rect { source, target, region } => Transfer {
+                form: Form::Rect,
+                source: source.rect(region, "source")?,
+                target: target.rect(region, "destination")?,
+            },
+        })
+    }
+
+    /// Picks between the command types of the linear and the rectangular call.
+    fn either(self, linear: cl_command_type, rect: cl_command_type) -> cl_command_type {
+        if matches!(self, Self::Linear { .. }) { linear } else { rect }
+    }
+}
+
+impl Side {
+    fn rect(self, region: [usize; 3], name: &str) -> Result<Rect> {
+        let rect = Rect::new(self.origin, region, self.pitches);
+        let rect = rect.map_err(|error| error!(CL_INVALID_VALUE, "in the {name}, {error}"))?;
+        let (row, slice) = (rect.row_pitch(), rect.slice_pitch());
+        ensure!(
+            slice.is_multiple_of(row),
+            CL_INVALID_VALUE,
+            "in the {name}, the slice pitch, {slice}, is not a multiple of the row pitch, {row}"
+        );
+        Ok(rect)
+    }
+}
+
+pub(super) fn linear(offset: usize, size: usize) -> Result<Rect> {
+    ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
+    Ok(Rect::linear(offset, size)?)
+}
+
+/// The pattern of a fill that covers `size` bytes from `offset`.
+pub(super) fn fill_pattern(pattern: HostPointer, length: usize, offset: usize, size: usize) -> Result<Vec<u8>> {
+    ensure!(!pattern.is_null(), CL_INVALID_VALUE, "the pattern is NULL");
+    let is_valid = length.is_power_of_two() && length <= MAX_PATTERN;
+    ensure!(is_valid, CL_INVALID_VALUE, "the pattern's size is {length}, not a power of two up to {MAX_PATTERN}");
+    let is_aligned = offset.is_multiple_of(length) && size.is_multiple_of(length);
+    ensure!(
+        is_aligned,
+        CL_INVALID_VALUE,
+        "the start and the size, {size}, must be multiples of the pattern's, {length}"
+    );
+    Ok(pattern.bytes(length).into())
+}
+
+impl Enqueue<'_> {
+    pub fn read_buffer(&self, buffer: Arc<Memory>, area: Area, host: HostPointer) -> Result<()> {
+        let transfer = area.transfer()?;
+        self.check_buffer(&buffer, &transfer.source)?;
+        self.read(area.either(CL_COMMAND_READ_BUFFER, CL_COMMAND_READ_BUFFER_RECT), buffer, transfer, host)
+    }
+
+    pub fn write_buffer(&self, buffer: Arc<Memory>, area: Area, host: HostPointer) -> Result<()> {
+        let transfer = area.transfer()?;
+        self.check_buffer(&buffer, &transfer.target)?;
+        self.write(area.either(CL_COMMAND_WRITE_BUFFER, CL_COMMAND_WRITE_BUFFER_RECT), buffer, transfer, host)
+    }
+
+    pub fn copy_buffer(&self, source: Arc<Memory>, target: Arc<Memory>, area: Area) -> Result<()> {
+        let transfer = area.transfer()?;
+        self.check_buffer(&source, &transfer.source)?;
+        self.check_buffer(&target, &transfer.target)?;
+        let (from, to) = (transfer.source, transfer.target);
+        if source.id == target.id && from.row_pitch() != to.row_pitch() && from.slice_pitch() != to.slice_pitch() {
+            let error = error!(CL_INVALID_VALUE, "a copy within one buffer needs the same pitches on both sides");
+            return Err(error.note("AMD's runtime accepts this, and other drivers do not"));
+        }
+        self.copy(area.either(CL_COMMAND_COPY_BUFFER, CL_COMMAND_COPY_BUFFER_RECT), source, target, transfer)
+    }
+
+    pub fn fill_buffer(
+        &self,
+        buffer: Arc<Memory>,
+        (pattern, length): (HostPointer, usize),
+        offset: usize,
+        size: usize,
+    ) -> Result<()> {
+        let pattern = fill_pattern(pattern, length, offset, size)?;
+        let rect = linear(offset, size)?;
+        self.check_buffer(&buffer, &rect)?;
+        let work = Work::Fill { target: buffer.id, rect, pattern, color: None };
+        self.submit(CL_COMMAND_FILL_BUFFER, work, holding([buffer]))
+    }
+
+    pub(super) fn check_buffer(&self, buffer: &Memory, rect: &Rect) -> Result<()> {
+        buffer.check_is_buffer()?;
+        self.check_memory(buffer)?;
+        let (span, size) = (rect.span(), buffer.size);
+        ensure!(span.end <= size, CL_INVALID_VALUE, "bytes {span:?} pass the end of the {size}-byte buffer");
+        Ok(())
+    }
+
+    pub(super) fn read(
+        &self,
+        command_type: cl_command_type,
+        source: Arc<Memory>,
+        transfer: Transfer,
+        host: HostPointer,
+    ) -> Result<()> {
+        source.flags.check_host_reads()?;
+        ensure!(!host.is_null(), CL_INVALID_VALUE, "the host pointer is NULL");
+        self.submit(command_type, Action::Device(Work::Read { source: source.id, transfer }, host), holding([source]))
+    }
+
+    pub(super) fn write(
+        &self,
+        command_type: cl_command_type,
+        target: Arc<Memory>,
+        transfer: Transfer,
+        host: HostPointer,
+    ) -> Result<()> {
+        target.flags.check_host_writes()?;
+        ensure!(!host.is_null(), CL_INVALID_VALUE, "the host pointer is NULL");
+        self.submit(command_type, Action::Device(Work::Write { target: target.id, transfer }, host), holding([target]))
+    }
+
+    pub(super) fn copy(
+        &self,
+        command_type: cl_command_type,
+        source: Arc<Memory>,
+        target: Arc<Memory>,
+        transfer: Transfer,
+    ) -> Result<()> {
+        let ((source_root, from), (target_root, to)) = (source.root(), target.root());
+        if source_root == target_root
+            && let Some(byte) = transfer.source.shifted(from)?.first_overlap(&transfer.target.shifted(to)?)
+        {
+            return Err(error!(CL_MEM_COPY_OVERLAP, "the source and the destination overlap at byte {byte}"));
+        }
+        let work = Work::Copy { source: source.id, target: target.id, transfer };
+        self.submit(command_type, work, holding([source, target]))
+    }
+}

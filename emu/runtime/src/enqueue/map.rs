@@ -1,0 +1,69 @@
+//! Mapping memory objects. A mapping is the object's own memory.
+
+use super::buffer::linear;
+use super::{Enqueue, ImageArea, holding};
+use crate::platform::platform;
+use crate::{HostPointer, Memory, Result};
+use opencl_sys::*;
+use std::sync::Arc;
+use wavegrind_command::{Mapping, MemoryId, Rect, Work};
+
+pub struct MappedImage {
+    pub start: *mut u8,
+    pub row_pitch: usize,
+    /// 0 for a 1D or 2D image.
+    pub slice_pitch: usize,
+}
+
+pub(super) fn mapping(memory: MemoryId, rect: Rect, flags: cl_map_flags) -> Result<Mapping> {
+    let is_valid = flags == CL_MAP_WRITE_INVALIDATE_REGION || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
+    ensure!(
+        is_valid,
+        CL_INVALID_VALUE,
+        "the map flags are {flags:#x}: use CL_MAP_READ, CL_MAP_WRITE, both, or CL_MAP_WRITE_INVALIDATE_REGION alone"
+    );
+    // Drivers take no flags to mean both.
+    Ok(Mapping { memory, rect, reads: flags == 0 || flags & CL_MAP_READ != 0, writes: flags != CL_MAP_READ })
+}
+
+impl Enqueue<'_> {
+    pub fn map_buffer(&self, buffer: Arc<Memory>, flags: cl_map_flags, offset: usize, size: usize) -> Result<*mut u8> {
+        let rect = linear(offset, size)?;
+        self.check_buffer(&buffer, &rect)?;
+        self.map(CL_COMMAND_MAP_BUFFER, &buffer, rect, flags)
+    }
+
+    pub fn map_image(&self, area: ImageArea, flags: cl_map_flags) -> Result<MappedImage> {
+        let start = self.map(CL_COMMAND_MAP_IMAGE, &area.image, self.check_image(&area)?, flags)?;
+        let slice_pitch = area.image.slice_pitch().unwrap_or(0);
+        Ok(MappedImage { start, row_pitch: area.image.layout()?.row_pitch, slice_pitch })
+    }
+
+    pub fn unmap(&self, memory: Arc<Memory>, pointer: HostPointer) -> Result<()> {
+        self.check_memory(&memory)?;
+        let mut mappings = memory.mappings.lock();
+        let Some(index) = mappings.iter().rposition(|(address, _)| *address == pointer.address()) else {
+            return Err(error!(
+                CL_INVALID_VALUE,
+                "the pointer is not from a map of this object, or is already unmapped"
+            ));
+        };
+        let (_, mapping) = mappings.remove(index);
+        drop(mappings);
+        self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, Work::Unmap(mapping), holding([memory]))
+    }
+
+    fn map(&self, command: cl_command_type, memory: &Arc<Memory>, rect: Rect, flags: cl_map_flags) -> Result<*mut u8> {
+        let mapping = mapping(memory.id, rect, flags)?;
+        if mapping.reads {
+            memory.flags.check_host_reads()?;
+        }
+        if mapping.writes {
+            memory.flags.check_host_writes()?;
+        }
+        let start = platform().machine.host_pointer(memory.id)?.wrapping_add(rect.span().start);
+        self.submit(command, Work::Map(mapping), holding([memory.clone()]))?;
+        memory.mappings.lock().push((start.addr(), mapping));
+        Ok(start)
+    }
+}

@@ -1,0 +1,239 @@
+//! Events: a command's progress, and what waits for it.
+
+use crate::call::contain;
+use crate::handle::{self, Identity, object};
+use crate::job::Job;
+use crate::platform::platform;
+use crate::queue::Order;
+use crate::{Call, Context, Handle, Info, Object, Queue, Result, info, process};
+use opencl_sys::*;
+use parking_lot::Mutex;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+
+/// Takes the status that it was set for, or the event's error.
+type Callback = Box<dyn FnOnce(Handle<Event>, cl_int) + Send>;
+
+pub struct Event {
+    identity: Identity,
+    pub(crate) context: Arc<Context>,
+    /// `None` for a user event.
+    queue: Option<Arc<Queue>>,
+    command_type: cl_command_type,
+    /// Falls from `CL_QUEUED` to `CL_COMPLETE` or an error. It changes only under the lock.
+    status: AtomicI32,
+    state: Mutex<State>,
+}
+
+object!(Event, "cl_event", CL_INVALID_EVENT, Counted);
+
+#[derive(Default)]
+struct State {
+    job: Option<Job>,
+    /// How many events must still end before the job can run.
+    blockers: usize,
+    /// Whether an event of its wait list has failed.
+    is_doomed: bool,
+    /// What waits for this event, each with whether it fails if this does.
+    dependents: Vec<(Arc<Event>, bool)>,
+    callbacks: Vec<(cl_int, Callback)>,
+    /// When it reached each status, if its queue is profiling.
+    times: Option<[u64; 4]>,
+}
+
+impl Event {
+    pub fn user(call: &Call, context: Arc<Context>) -> Arc<Self> {
+        let (status, state) = (AtomicI32::new(CL_SUBMITTED), Mutex::default());
+        handle::create(call, |identity| Self {
+            identity,
+            context,
+            queue: None,
+            command_type: CL_COMMAND_USER,
+            status,
+            state,
+        })
+    }
+
+    /// A command that is not yet in its queue. It has a handle only if a call is given.
+    pub(crate) fn command(
+        call: Option<&Call>,
+        queue: &Arc<Queue>,
+        command_type: cl_command_type,
+        job: Job,
+    ) -> Arc<Self> {
+        let times = queue.is_profiling().then(|| [platform().now(); 4]);
+        let make = |identity| Self {
+            identity,
+            context: queue.context.clone(),
+            queue: Some(queue.clone()),
+            command_type,
+            status: AtomicI32::new(CL_QUEUED),
+            // The first blocker is `enqueue` itself.
+            state: Mutex::new(State { job: Some(job), blockers: 1, times, ..State::default() }),
+        };
+        match call {
+            Some(call) => handle::create(call, make),
+            None => Arc::new(make(Identity::NONE)),
+        }
+    }
+
+    pub(crate) fn enqueue(self: &Arc<Self>, wait_list: &[Arc<Self>], order: Order) {
+        for earlier in self.queue.iter().flat_map(|queue| queue.push(self.clone(), order)) {
+            self.follow(&earlier, false);
+        }
+        wait_list.iter().for_each(|earlier| self.follow(earlier, true));
+        self.unblock(false);
+    }
+
+    fn follow(self: &Arc<Self>, earlier: &Self, shares_failure: bool) {
+        self.state.lock().blockers += 1;
+        let mut state = earlier.state.lock();
+        if earlier.has_ended() {
+            drop(state);
+            self.unblock(shares_failure && earlier.has_failed());
+        } else {
+            state.dependents.push((self.clone(), shares_failure));
+        }
+    }
+
+    fn unblock(self: &Arc<Self>, doom: bool) {
+        let mut state = self.state.lock();
+        state.is_doomed |= doom;
+        state.blockers -= 1;
+        let is_ready = state.blockers == 0;
+        drop(state);
+        if let Some(queue) = self.queue.clone().filter(|_| is_ready) {
+            self.advance(CL_SUBMITTED);
+            let event = self.clone();
+            platform().scheduler.post(queue.device.id, Box::new(move || event.run(&queue)));
+        }
+    }
+
+    fn run(self: &Arc<Self>, queue: &Queue) {
+        let mut state = self.state.lock();
+        let (job, is_doomed) = (state.job.take(), state.is_doomed);
+        drop(state);
+        // The job and its hold on memory objects are gone before anyone sees the command end.
+        let status = job.filter(|_| !is_doomed).map_or(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, |job| {
+            self.advance(CL_RUNNING);
+            job.run(queue)
+        });
+        self.advance(status);
+        queue.remove(self);
+    }
+
+    /// Moves to a later status, and says whether that was still possible.
+    fn advance(self: &Arc<Self>, status: cl_int) -> bool {
+        let mut state = self.state.lock();
+        if self.has_ended() {
+            return false;
+        }
+        if let Some(times) = &mut state.times {
+            times[status.max(CL_COMPLETE) as usize] = platform().now();
+        }
+        // The callbacks are posted before the status shows, so that a thread which sees it can wait for them.
+        for (trigger, callback) in state.callbacks.extract_if(.., |(trigger, _)| status <= *trigger) {
+            let event = self.clone();
+            platform().scheduler.post_callback(Box::new(move || event.call_back(trigger, callback)));
+        }
+        self.status.store(status, SeqCst);
+        let dependents = if self.has_ended() { std::mem::take(&mut state.dependents) } else { Vec::new() };
+        drop(state);
+        for (dependent, shares_failure) in dependents {
+            dependent.unblock(shares_failure && self.has_failed());
+        }
+        true
+    }
+
+    fn call_back(&self, trigger: cl_int, callback: Callback) {
+        // Taking the lock waits for `advance` to store the status.
+        drop(self.state.lock());
+        if !process::is_exiting() {
+            let status = if self.has_failed() { self.status() } else { trigger };
+            // A panic has been noted, and there is no call to fail.
+            let _ = contain("an event callback", || {
+                callback(self.handle(), status);
+                Ok(())
+            });
+        }
+    }
+
+    fn status(&self) -> cl_int {
+        self.status.load(SeqCst)
+    }
+
+    fn has_ended(&self) -> bool {
+        self.status() <= CL_COMPLETE
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.status() < CL_COMPLETE
+    }
+
+    pub(crate) fn wait(&self) {
+        platform().scheduler.wait(self.queue.as_ref().map(|queue| queue.device.id), || self.has_ended());
+    }
+
+    pub fn wait_for_all(events: &[Arc<Self>]) -> Result<()> {
+        ensure!(!events.is_empty(), CL_INVALID_VALUE, "the list of events is empty");
+        events.iter().try_for_each(|event| event.context.check_same(&events[0].context, "the events"))?;
+        events.iter().for_each(|event| event.wait());
+        if events.iter().any(|event| event.has_failed()) {
+            return Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event has failed").expected());
+        }
+        Ok(())
+    }
+
+    pub fn set_user_status(self: &Arc<Self>, status: cl_int) -> Result<()> {
+        ensure!(self.queue.is_none(), CL_INVALID_EVENT, "the event is a command's, not a user event");
+        ensure!(status <= CL_COMPLETE, CL_INVALID_VALUE, "the status is {status}, and must be CL_COMPLETE or negative");
+        ensure!(self.advance(status), CL_INVALID_OPERATION, "a user event's status can be set only once");
+        platform().scheduler.flush();
+        Ok(())
+    }
+
+    pub fn on_status(&self, trigger: cl_int, callback: Callback) -> Result<()> {
+        let is_valid = matches!(trigger, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE);
+        ensure!(is_valid, CL_INVALID_VALUE, "the status {trigger} is not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE");
+        self.handle().linger();
+        let mut state = self.state.lock();
+        if self.status() > trigger {
+            state.callbacks.push((trigger, callback));
+        } else {
+            drop(state);
+            self.call_back(trigger, callback);
+        }
+        Ok(())
+    }
+
+    pub fn info(&self, name: cl_event_info) -> Result<Info> {
+        Ok(match name {
+            CL_EVENT_COMMAND_QUEUE => self.queue.as_ref().map_or(Handle::NULL, |queue| queue.handle().linger()).into(),
+            CL_EVENT_CONTEXT => self.context.handle().into(),
+            CL_EVENT_COMMAND_TYPE => self.command_type.into(),
+            CL_EVENT_REFERENCE_COUNT => self.handle().reference_count().into(),
+            CL_EVENT_COMMAND_EXECUTION_STATUS => {
+                // The program may be polling.
+                if !self.has_ended() {
+                    platform().scheduler.flush();
+                }
+                self.status().into()
+            }
+            _ => return Err(info::unknown(name)),
+        })
+    }
+
+    pub fn profiling_info(&self, name: cl_profiling_info) -> Result<Info> {
+        let status = match name {
+            CL_PROFILING_COMMAND_QUEUED => CL_QUEUED,
+            CL_PROFILING_COMMAND_SUBMIT => CL_SUBMITTED,
+            CL_PROFILING_COMMAND_START => CL_RUNNING,
+            CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => CL_COMPLETE,
+            _ => return Err(info::unknown(name)),
+        };
+        match self.state.lock().times.filter(|_| self.status() == CL_COMPLETE) {
+            Some(times) => Ok(times[status as usize].into()),
+            None => Err(error!(CL_PROFILING_INFO_NOT_AVAILABLE, "it is not a complete command of a profiling queue")),
+        }
+    }
+}

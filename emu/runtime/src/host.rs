@@ -1,0 +1,58 @@
+//! The program's own memory, and its standard output.
+#![allow(unsafe_code)]
+
+use wavegrind_device::Loan;
+
+/// A pointer that the program passed to an API call.
+///
+/// Only the C boundary makes one. The program vouches for as many bytes as that call's other arguments describe,
+/// for as long as the specification says; the methods that reach memory must be given no more.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct HostPointer(*mut u8);
+
+// SAFETY: OpenCL lets any thread use the memory behind such a pointer.
+unsafe impl Send for HostPointer {}
+// SAFETY: as above.
+unsafe impl Sync for HostPointer {}
+
+impl HostPointer {
+    pub(crate) const NULL: Self = Self(std::ptr::null_mut());
+
+    pub(crate) fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    pub(crate) fn address(self) -> usize {
+        self.0.addr()
+    }
+
+    pub(crate) fn bytes<'a>(self, size: usize) -> &'a [u8] {
+        assert!(!self.is_null());
+        // SAFETY: the program vouches for these bytes.
+        unsafe { std::slice::from_raw_parts(self.0, size) }
+    }
+
+    pub(crate) fn bytes_mut<'a>(self, size: usize) -> &'a mut [u8] {
+        assert!(!self.is_null());
+        // SAFETY: the program vouches for these bytes, and leaves them to the command that writes them.
+        unsafe { std::slice::from_raw_parts_mut(self.0, size) }
+    }
+
+    pub(crate) fn lend(self, size: usize) -> Loan {
+        // SAFETY: with CL_MEM_USE_HOST_PTR the program vouches for the bytes while the memory object lives.
+        unsafe { Loan::new(self.0, size) }
+    }
+}
+
+/// Writes through C's `stdout`, so that a kernel's output keeps its place among the program's.
+pub(crate) fn print(bytes: &[u8]) {
+    unsafe extern "C" {
+        static mut stdout: *mut libc::FILE;
+    }
+    // SAFETY: the slice is valid, and the C library locks its stream.
+    unsafe {
+        libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout);
+        libc::fflush(stdout);
+    }
+}

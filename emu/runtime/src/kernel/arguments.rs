@@ -1,0 +1,179 @@
+//! Setting a kernel's arguments, and taking them for a launch.
+
+use super::Kernel;
+use crate::job::Holds;
+use crate::{Device, Error, Handle, HostPointer, Memory, Object, Result, Sampler};
+use opencl_sys::*;
+use std::sync::Arc;
+use wavegrind_command::{Access, Argument, MemoryId};
+use wavegrind_image::ImageKind;
+use wavegrind_ir::{CType, ImageAccess, Space};
+
+/// An argument that has been set. Setting it does not retain an object, so it may be gone by the launch.
+#[derive(Clone)]
+pub(super) enum Slot {
+    Plain(Argument),
+    Memory(Handle<Memory>, MemoryId),
+    Svm { address: usize, block: MemoryId },
+}
+
+impl Slot {
+    pub fn local_bytes(&self) -> Option<u64> {
+        match self {
+            Self::Plain(Argument::Local(size)) => Some(*size),
+            _ => None,
+        }
+    }
+}
+
+/// The handle that `value` points at. A NULL `value` stands for a NULL handle.
+fn read_handle<T: Object>(size: usize, value: HostPointer) -> Result<Handle<T>> {
+    const SIZE: usize = size_of::<usize>();
+    ensure!(size == SIZE, CL_INVALID_ARG_SIZE, "the size is {size}, and a {} has {SIZE} bytes", T::CLASS.name);
+    let bytes = if value.is_null() { None } else { value.bytes(SIZE).first_chunk() };
+    Ok(Handle::from_address(bytes.map_or(0, |bytes| usize::from_ne_bytes(*bytes))))
+}
+
+impl Kernel {
+    pub fn set_argument(&self, index: usize, size: usize, value: HostPointer) -> Result<()> {
+        let slot = self.slot(&self.param(index)?.ty, size, value).map_err(|error| self.in_argument(index, error))?;
+        self.arguments.lock()[index] = Some(slot);
+        Ok(())
+    }
+
+    pub fn set_svm_argument(&self, index: usize, pointer: HostPointer) -> Result<()> {
+        self.check_svm()?;
+        let slot = self.svm_slot(&self.param(index)?.ty, pointer).map_err(|error| self.in_argument(index, error))?;
+        self.arguments.lock()[index] = Some(slot);
+        Ok(())
+    }
+
+    /// It only validates: kernels reach every SVM block of their context anyway.
+    pub fn set_execution_info(&self, name: cl_kernel_exec_info, size: usize, value: HostPointer) -> Result<()> {
+        self.check_svm()?;
+        let unit = match name {
+            CL_KERNEL_EXEC_INFO_SVM_PTRS => size_of::<usize>(),
+            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => size_of::<cl_bool>(),
+            _ => return Err(crate::info::unknown(name)),
+        };
+        ensure!(size.is_multiple_of(unit), CL_INVALID_VALUE, "the size is {size}, and one value has {unit} bytes");
+        ensure!(!value.is_null() || size == 0, CL_INVALID_VALUE, "the value is NULL");
+        if name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM {
+            ensure!(size == unit, CL_INVALID_VALUE, "the size is {size}, and a cl_bool has {unit} bytes");
+            let is_off = value.bytes(size).iter().all(|&byte| byte == 0);
+            ensure!(is_off, CL_INVALID_OPERATION, "fine-grain system SVM is not supported");
+        }
+        Ok(())
+    }
+
+    /// The arguments of one launch. The objects that they name are added to `holds`.
+    pub(crate) fn resolve_arguments(&self, device: &Device, holds: &mut Holds) -> Result<Vec<Argument>> {
+        let slots = self.arguments.lock().clone();
+        let resolve = |(index, slot)| self.resolve(slot, device, holds).map_err(|error| self.in_argument(index, error));
+        slots.into_iter().enumerate().map(resolve).collect()
+    }
+
+    fn resolve(&self, slot: Option<Slot>, device: &Device, holds: &mut Holds) -> Result<Argument> {
+        let help = "setting an argument does not retain it: keep it until the kernel has been enqueued";
+        match slot.ok_or_else(|| error!(CL_INVALID_KERNEL_ARGS, "it has not been set"))? {
+            Slot::Plain(argument) => Ok(argument),
+            Slot::Memory(handle, id) => {
+                let memory = handle.get().map_err(|error| error.help(help))?;
+                if memory.id != id {
+                    let error = error!(CL_INVALID_MEM_OBJECT, "a cl_mem is used after its last release");
+                    return Err(error.after_release().help(help));
+                }
+                memory.check_usable_on(device)?;
+                holds.memories.push(memory);
+                Ok(Argument::Memory { memory: id, offset: 0 })
+            }
+            Slot::Svm { address, block: id } => match self.context().svm.find(address) {
+                Some((block, offset)) if block.id == id => {
+                    holds.blocks.push(block);
+                    Ok(Argument::Memory { memory: id, offset })
+                }
+                _ => Err(error!(CL_INVALID_KERNEL_ARGS, "its SVM block has been freed").after_release().help(help)),
+            },
+        }
+    }
+
+    fn in_argument(&self, index: usize, error: Error) -> Error {
+        let param = &self.params()[index];
+        error.at(&format!("argument {index} of `{}`, `{} {}`", self.name, param.type_name, param.name))
+    }
+
+    fn slot(&self, ty: &CType, size: usize, value: HostPointer) -> Result<Slot> {
+        match ty {
+            CType::Pointer(to) if to.space == Space::Local => {
+                ensure!(
+                    value.is_null(),
+                    CL_INVALID_ARG_VALUE,
+                    "local memory takes only a size: the value must be NULL"
+                );
+                ensure!(size > 0, CL_INVALID_ARG_SIZE, "the size of local memory is 0");
+                Ok(Slot::Plain(Argument::Local(size as u64)))
+            }
+            CType::Pointer(_) => {
+                let Some(buffer) = read_handle::<Memory>(size, value)?.optional()? else {
+                    return Ok(Slot::Plain(Argument::Null));
+                };
+                buffer.check_is_buffer()?;
+                self.memory_slot(&buffer)
+            }
+            _ if value.is_null() => Err(error!(CL_INVALID_ARG_VALUE, "the value is NULL")),
+            CType::Image(kind, access) => self.image_slot(read_handle(size, value)?.get()?, *kind, *access),
+            CType::Sampler => {
+                let sampler = read_handle::<Sampler>(size, value)?.get()?;
+                let is_ours = std::ptr::eq(&*sampler.context, self.context());
+                ensure!(is_ours, CL_INVALID_SAMPLER, "the sampler belongs to another context");
+                Ok(Slot::Plain(Argument::Sampler(sampler.bits)))
+            }
+            _ => {
+                let needed = ty.size(self.built[0].executable.module.target).unwrap_or(0);
+                ensure!(
+                    size as u64 == needed,
+                    CL_INVALID_ARG_SIZE,
+                    "the size is {size}, and its type has {needed} bytes"
+                );
+                Ok(Slot::Plain(Argument::Bytes(value.bytes(size).into())))
+            }
+        }
+    }
+
+    fn image_slot(&self, image: Arc<Memory>, kind: ImageKind, access: ImageAccess) -> Result<Slot> {
+        let given = image.layout()?.kind;
+        ensure!(given == kind, CL_INVALID_ARG_VALUE, "the image is an {}", given.type_name());
+        match (image.flags.access(), access) {
+            (Access::WriteOnly, ImageAccess::ReadOnly) => {
+                Err(error!(CL_INVALID_ARG_VALUE, "it is read_only, and the image was made with CL_MEM_WRITE_ONLY"))
+            }
+            (Access::ReadOnly, ImageAccess::WriteOnly) => {
+                Err(error!(CL_INVALID_ARG_VALUE, "it is write_only, and the image was made with CL_MEM_READ_ONLY"))
+            }
+            _ => self.memory_slot(&image),
+        }
+    }
+
+    fn memory_slot(&self, memory: &Memory) -> Result<Slot> {
+        let is_ours = std::ptr::eq(&*memory.context, self.context());
+        ensure!(is_ours, CL_INVALID_MEM_OBJECT, "the memory object belongs to another context");
+        Ok(Slot::Memory(memory.handle(), memory.id))
+    }
+
+    fn svm_slot(&self, ty: &CType, pointer: HostPointer) -> Result<Slot> {
+        let takes_svm = matches!(ty, CType::Pointer(to) if to.space != Space::Local);
+        ensure!(takes_svm, CL_INVALID_ARG_VALUE, "it is not a global or constant pointer");
+        let address = pointer.address();
+        match self.context().svm.find(address) {
+            Some((block, _)) => Ok(Slot::Svm { address, block: block.id }),
+            None if pointer.is_null() => Ok(Slot::Plain(Argument::Null)),
+            None => Err(error!(CL_INVALID_ARG_VALUE, "the pointer is not in an SVM block of the kernel's context")),
+        }
+    }
+
+    fn check_svm(&self) -> Result<()> {
+        let has_svm = self.context().profiles().any(|profile| profile.has_svm());
+        ensure!(has_svm, CL_INVALID_OPERATION, "no device of the context has SVM");
+        Ok(())
+    }
+}

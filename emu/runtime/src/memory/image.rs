@@ -1,0 +1,226 @@
+//! Making images, and describing them.
+
+use super::{Backing, Flags, Memory, MemoryRequest, Plan};
+use crate::{Call, Context, Handle, Info, Result, info};
+use opencl_sys::*;
+use std::sync::Arc;
+use wavegrind_command::{Form, Rect, Transfer};
+use wavegrind_image::{Format, FormatError, ImageKind, ImageLayout};
+
+/// In texels.
+pub mod image_limits {
+    pub const SIDE_2D: usize = 16384;
+    pub const SIDE_3D: usize = 2048;
+    pub const LAYERS: usize = 2048;
+    pub const BUFFER_TEXELS: usize = 1 << 27;
+    /// For the rows of a 2D image made from a buffer.
+    pub const ALIGNMENT: usize = 256;
+}
+
+const KINDS: [(cl_mem_object_type, ImageKind); 6] = [
+    (CL_MEM_OBJECT_IMAGE1D, ImageKind::D1),
+    (CL_MEM_OBJECT_IMAGE1D_ARRAY, ImageKind::D1Array),
+    (CL_MEM_OBJECT_IMAGE1D_BUFFER, ImageKind::D1Buffer),
+    (CL_MEM_OBJECT_IMAGE2D, ImageKind::D2),
+    (CL_MEM_OBJECT_IMAGE2D_ARRAY, ImageKind::D2Array),
+    (CL_MEM_OBJECT_IMAGE3D, ImageKind::D3),
+];
+
+/// A `cl_image_desc`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ImageDescription {
+    pub object_type: cl_mem_object_type,
+    /// Width, height and depth.
+    pub size: [usize; 3],
+    pub layers: usize,
+    /// Of rows and of slices.
+    pub pitches: [usize; 2],
+    pub mip_levels: u32,
+    pub samples: u32,
+    pub buffer: Handle<Memory>,
+}
+
+pub(super) fn object_type(kind: ImageKind) -> cl_mem_object_type {
+    KINDS.iter().find(|(_, known)| *known == kind).map_or(0, |(object_type, _)| *object_type)
+}
+
+fn kind(object_type: cl_mem_object_type) -> Option<ImageKind> {
+    KINDS.iter().find(|(known, _)| *known == object_type).map(|(_, kind)| *kind)
+}
+
+fn has_slices(kind: ImageKind) -> bool {
+    matches!(kind, ImageKind::D1Array | ImageKind::D2Array | ImageKind::D3)
+}
+
+/// The bytes of a box of texels, which must lie inside the image.
+pub fn image_rect(layout: &ImageLayout, origin: [usize; 3], region: [usize; 3]) -> Result<Rect> {
+    let size = layout.size;
+    ensure!(
+        (0..3).all(|axis| origin[axis] <= size[axis] && region[axis] <= size[axis] - origin[axis]),
+        CL_INVALID_VALUE,
+        "the region {region:?} at {origin:?} leaves the image, whose size is {size:?}"
+    );
+    let [texel, row_pitch, slice_pitch] = layout.strides();
+    let in_bytes = |[x, y, z]: [usize; 3]| [x * texel, y, z];
+    let slice_pitch = if layout.dimensions() > 1 && has_slices(layout.kind) { slice_pitch } else { 0 };
+    Ok(Rect::new(in_bytes(origin), in_bytes(region), [row_pitch, slice_pitch])?)
+}
+
+pub fn image_formats(
+    context: &Context,
+    flags: cl_mem_flags,
+    object_type: cl_mem_object_type,
+) -> Result<Vec<cl_image_format>> {
+    let access = Flags::new(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
+    ensure!(kind(object_type).is_some(), CL_INVALID_VALUE, "{object_type:#x} is not an image type");
+    // Kernels can write sRGB only with an extension that the devices lack.
+    let is_offered = |format: &Format| !format.order().is_srgb() || access.has(CL_MEM_READ_ONLY);
+    let formats = Format::all().filter(|format| context.check_images().is_ok() && is_offered(format));
+    let describe = |format: Format| cl_image_format {
+        image_channel_order: format.order() as u32,
+        image_channel_data_type: format.data_type() as u32,
+    };
+    Ok(formats.map(describe).collect())
+}
+
+fn parse_format(format: cl_image_format) -> Result<Format> {
+    let (order, data_type) = (format.image_channel_order, format.image_channel_data_type);
+    Format::from_cl(order, data_type).map_err(|error| match error {
+        FormatError::Invalid => error!(
+            CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+            "the channel order {order:#x} and the data type {data_type:#x} do not make an image format"
+        ),
+        FormatError::Unsupported => error!(CL_IMAGE_FORMAT_NOT_SUPPORTED, "the format is not supported").expected(),
+    })
+}
+
+impl ImageDescription {
+    fn tight_layout(&self, format: Format) -> Result<ImageLayout> {
+        use image_limits::*;
+        let Self { object_type, size: [width, height, depth], layers, .. } = *self;
+        let kind = kind(object_type)
+            .ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{object_type:#x} is not an image type"))?;
+        let is_plain = self.mip_levels == 0 && self.samples == 0;
+        ensure!(is_plain, CL_INVALID_IMAGE_DESCRIPTOR, "num_mip_levels and num_samples must be 0");
+        let (size, limit) = match kind {
+            ImageKind::D1 => ([width, 1, 1], [SIDE_2D, 1, 1]),
+            ImageKind::D1Buffer => ([width, 1, 1], [BUFFER_TEXELS, 1, 1]),
+            ImageKind::D1Array => ([width, layers, 1], [SIDE_2D, LAYERS, 1]),
+            ImageKind::D2 => ([width, height, 1], [SIDE_2D, SIDE_2D, 1]),
+            ImageKind::D2Array => ([width, height, layers], [SIDE_2D, SIDE_2D, LAYERS]),
+            ImageKind::D3 => ([width, height, depth], [SIDE_3D; 3]),
+        };
+        ensure!(
+            (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis])),
+            CL_INVALID_IMAGE_SIZE,
+            "the size of the {} is {size:?}, and must be from [1, 1, 1] to {limit:?}",
+            kind.type_name()
+        );
+        Ok(ImageLayout::tight(kind, format, size))
+    }
+
+    /// The layout in the host's memory or in the buffer.
+    fn pitched_layout(&self, tight: ImageLayout) -> Result<ImageLayout> {
+        /// Keeps the image's size from overflowing.
+        const MAX_PITCH: usize = 1 << 48;
+        let pitch = |given: usize, least: usize, unit: usize, name: &str| {
+            let pitch = if given == 0 { least } else { given };
+            ensure!(
+                (least..MAX_PITCH).contains(&pitch) && pitch.is_multiple_of(unit),
+                CL_INVALID_IMAGE_DESCRIPTOR,
+                "the {name} pitch is {pitch}, and must be a multiple of {unit} that is at least {least}"
+            );
+            Ok(pitch)
+        };
+        let row_pitch = pitch(self.pitches[0], tight.row_pitch, tight.format.bytes(), "row")?;
+        let rows = tight.slice_pitch / tight.row_pitch;
+        let given = if has_slices(tight.kind) { self.pitches[1] } else { 0 };
+        Ok(ImageLayout { row_pitch, slice_pitch: pitch(given, row_pitch * rows, row_pitch, "slice")?, ..tight })
+    }
+}
+
+impl Memory {
+    pub fn image(
+        call: &Call,
+        request: MemoryRequest,
+        format: cl_image_format,
+        description: ImageDescription,
+    ) -> Result<Arc<Self>> {
+        let flags = request.check()?;
+        request.context.check_images()?;
+        let tight = description.tight_layout(parse_format(format)?)?;
+        let pitched = description.pitched_layout(tight)?;
+        let plan = if description.buffer.is_null() && tight.kind != ImageKind::D1Buffer {
+            ensure!(
+                !request.host.is_null() || description.pitches == [0, 0],
+                CL_INVALID_IMAGE_DESCRIPTOR,
+                "the pitches are {:?}, and must be 0 when host_ptr is NULL",
+                description.pitches
+            );
+            plan_own(flags, tight, pitched, request.context.max_allocation())?
+        } else {
+            let buffer = description.buffer.get();
+            let buffer =
+                buffer.map_err(|error| error.within(error!(CL_INVALID_IMAGE_DESCRIPTOR, "the image's buffer")));
+            plan_in_buffer(&request, buffer?, pitched)?
+        };
+        request.create(call, plan)
+    }
+
+    pub fn image_info(&self, name: cl_image_info) -> Result<Info> {
+        let layout = self.layout()?;
+        let along = |axis: usize| if axis < layout.dimensions() { layout.size[axis] } else { 0 };
+        Ok(match name {
+            CL_IMAGE_FORMAT => [layout.format.order() as u32, layout.format.data_type() as u32].into_iter().collect(),
+            CL_IMAGE_ELEMENT_SIZE => layout.format.bytes().into(),
+            CL_IMAGE_ROW_PITCH => layout.row_pitch.into(),
+            CL_IMAGE_SLICE_PITCH => self.slice_pitch().unwrap_or(0).into(),
+            CL_IMAGE_WIDTH => along(0).into(),
+            CL_IMAGE_HEIGHT => along(1).into(),
+            CL_IMAGE_DEPTH => along(2).into(),
+            CL_IMAGE_ARRAY_SIZE => if layout.is_array() { layout.size[layout.dimensions()] } else { 0 }.into(),
+            CL_IMAGE_BUFFER => self.parent_handle().into(),
+            CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => 0u32.into(),
+            _ => return Err(info::unknown(name)),
+        })
+    }
+
+    /// `None` unless it is a 3D image or an array.
+    pub fn slice_pitch(&self) -> Option<usize> {
+        self.image.filter(|layout| has_slices(layout.kind)).map(|layout| layout.slice_pitch)
+    }
+}
+
+fn plan_own(flags: Flags, tight: ImageLayout, pitched: ImageLayout, limit: usize) -> Result<Plan> {
+    let layout = if flags.has(CL_MEM_USE_HOST_PTR) { pitched } else { tight };
+    let size = layout.bytes();
+    ensure!(size <= limit, CL_INVALID_IMAGE_SIZE, "it takes {size} bytes, and CL_DEVICE_MAX_MEM_ALLOC_SIZE is {limit}");
+    let whole = |layout| image_rect(layout, [0; 3], tight.size);
+    let copy = Transfer { form: Form::Image, source: whole(&pitched)?, target: whole(&tight)? };
+    let contents = flags.has(CL_MEM_COPY_HOST_PTR).then_some(copy);
+    Ok(Plan { flags, size, image: Some(layout), backing: Backing::Own, contents })
+}
+
+fn plan_in_buffer(request: &MemoryRequest, buffer: Arc<Memory>, layout: ImageLayout) -> Result<Plan> {
+    request.context.check_same(&buffer.context, "the image and its buffer")?;
+    ensure!(buffer.image.is_none(), CL_INVALID_IMAGE_DESCRIPTOR, "an image made from an image is not supported");
+    if layout.kind != ImageKind::D1Buffer {
+        let name = layout.kind.type_name();
+        ensure!(layout.kind == ImageKind::D2, CL_INVALID_IMAGE_DESCRIPTOR, "an {name} cannot be made from a buffer");
+        let is_supported =
+            request.context.profiles().any(|profile| profile.has_extension("cl_khr_image2d_from_buffer"));
+        ensure!(is_supported, CL_INVALID_OPERATION, "no device of the context has cl_khr_image2d_from_buffer");
+        let unit = image_limits::ALIGNMENT * layout.format.bytes();
+        ensure!(
+            layout.row_pitch.is_multiple_of(unit),
+            CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+            "the row pitch is {} bytes, and CL_DEVICE_IMAGE_PITCH_ALIGNMENT asks for a multiple of {unit}",
+            layout.row_pitch
+        );
+    }
+    let size = layout.bytes();
+    ensure!(size <= buffer.size, CL_INVALID_IMAGE_SIZE, "it takes {size} bytes, and its buffer has {}", buffer.size);
+    let flags = buffer.flags.inherit(request.flags)?;
+    Ok(Plan { flags, size, image: Some(layout), backing: Backing::Parent(buffer, 0), contents: None })
+}

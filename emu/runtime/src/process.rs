@@ -1,0 +1,79 @@
+//! What happens when the program forks or exits.
+#![allow(unsafe_code)]
+
+use crate::call::contain;
+use crate::scheduler::State;
+use crate::{Platform, handle};
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::mem::ManuallyDrop;
+use std::sync::MutexGuard;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+static EXITING: AtomicBool = AtomicBool::new(false);
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// With no destructor, since a program may fork while it exits.
+    static PAUSE: Cell<Option<ManuallyDrop<MutexGuard<'static, State>>>> = const { Cell::new(None) };
+}
+
+/// Whether commands are being run only for their findings, after the program has begun to exit.
+pub(crate) fn is_exiting() -> bool {
+    EXITING.load(Relaxed)
+}
+
+pub(crate) fn watch() {
+    // SAFETY: the handlers never unwind, and this library is never unloaded.
+    unsafe {
+        libc::pthread_atfork(Some(before_fork), Some(after_fork_in_parent), Some(after_fork_in_child));
+        libc::atexit(finish_commands);
+    }
+}
+
+extern "C" fn before_fork() {
+    PAUSE.set(Platform::running().map(|platform| ManuallyDrop::new(platform.scheduler.pause())));
+}
+
+extern "C" fn after_fork_in_parent() {
+    drop(PAUSE.take().map(ManuallyDrop::into_inner));
+}
+
+extern "C" fn after_fork_in_child() {
+    if let Some(mut state) = PAUSE.take().map(ManuallyDrop::into_inner) {
+        state.forget_threads();
+    }
+    FORKED.store(true, Relaxed);
+    handle::disown_all();
+}
+
+/// A launch that nobody waited for may still have a bug to report. A forked child leaves that to its parent.
+extern "C" fn finish_commands() {
+    if let Some(platform) = Platform::running().filter(|_| !FORKED.load(Relaxed)) {
+        EXITING.store(true, Relaxed);
+        platform.scheduler.drain();
+        EXITING.store(false, Relaxed);
+    }
+}
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static FINALISER: extern "C" fn() = finalise;
+
+/// Static destructors of any library may still release objects. A handler registered now runs after all of them.
+extern "C" fn finalise() {
+    unsafe extern "C" {
+        fn __cxa_atexit(handler: extern "C" fn(*mut c_void), argument: *mut c_void, library: *mut c_void) -> c_int;
+    }
+    extern "C" fn report_leaks(_: *mut c_void) {
+        // A panic has been noted, and there is no call to fail.
+        let _ = contain("the leak check", || {
+            handle::report_leaks();
+            Ok(())
+        });
+    }
+    if Platform::running().is_some() {
+        // SAFETY: as in `watch`. With no library named, the handler does not run with this library's own.
+        unsafe { __cxa_atexit(report_leaks, std::ptr::null_mut(), std::ptr::null_mut()) };
+    }
+}

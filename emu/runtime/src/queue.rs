@@ -1,0 +1,172 @@
+//! Command queues: which commands must wait for which.
+
+use crate::handle::{self, Identity, object};
+use crate::platform::platform;
+use crate::{Call, Context, Device, Event, Handle, Info, Object, Properties, Result, info};
+use opencl_sys::*;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use wavegrind_command::QueueId;
+
+pub(crate) const SUPPORTED_PROPERTIES: cl_command_queue_properties =
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+
+pub struct Queue {
+    identity: Identity,
+    pub(crate) id: QueueId,
+    pub(crate) context: Arc<Context>,
+    pub(crate) device: Arc<Device>,
+    properties: Properties,
+    state: Mutex<State>,
+}
+
+object!(Queue, "cl_command_queue", CL_INVALID_COMMAND_QUEUE, Counted);
+
+#[derive(Default)]
+struct State {
+    flags: cl_command_queue_properties,
+    /// Unfinished commands, oldest first, each with whether later ones wait for it.
+    pending: VecDeque<(Arc<Event>, bool)>,
+    /// Whether the device has failed a command since the last `finish`.
+    has_failed: bool,
+}
+
+/// A command's place in an out-of-order queue. In an in-order queue, both hold for every command.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Order {
+    pub after_all: bool,
+    pub before_all: bool,
+}
+
+impl Queue {
+    pub fn new(
+        call: &Call,
+        context: Arc<Context>,
+        device: Arc<Device>,
+        flags: cl_command_queue_properties,
+    ) -> Result<Arc<Self>> {
+        Self::create(call, context, device, flags, None)
+    }
+
+    pub fn with_properties(
+        call: &Call,
+        context: Arc<Context>,
+        device: Arc<Device>,
+        properties: Properties,
+    ) -> Result<Arc<Self>> {
+        let mut flags = 0;
+        for &[name, value] in properties.iter().flatten() {
+            match u32::try_from(name) {
+                Ok(CL_QUEUE_PROPERTIES) => flags = value,
+                Ok(CL_QUEUE_SIZE) => return Err(no_device_queues()),
+                _ => return Err(error!(CL_INVALID_VALUE, "{name:#x} is not a queue property")),
+            }
+        }
+        Self::create(call, context, device, flags, properties)
+    }
+
+    fn create(
+        call: &Call,
+        context: Arc<Context>,
+        device: Arc<Device>,
+        flags: cl_command_queue_properties,
+        properties: Properties,
+    ) -> Result<Arc<Self>> {
+        context.check_has(&device)?;
+        check_flags(flags)?;
+        let (id, state) = (QueueId(platform().new_id()), Mutex::new(State { flags, ..State::default() }));
+        Ok(handle::create(call, |identity| Self { identity, id, context, device, properties, state }))
+    }
+
+    /// Turns flags on or off, and returns the old ones.
+    pub fn set_flags(&self, flags: cl_command_queue_properties, on: bool) -> Result<cl_command_queue_properties> {
+        check_flags(flags)?;
+        if flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            self.finish()?;
+        }
+        let mut state = self.state.lock();
+        let new = if on { state.flags | flags } else { state.flags & !flags };
+        Ok(std::mem::replace(&mut state.flags, new))
+    }
+
+    pub fn info(&self, name: cl_command_queue_info) -> Result<Info> {
+        Ok(match name {
+            CL_QUEUE_CONTEXT => self.context.handle().into(),
+            CL_QUEUE_DEVICE => self.device.handle().into(),
+            CL_QUEUE_REFERENCE_COUNT => self.handle().reference_count().into(),
+            CL_QUEUE_PROPERTIES => self.state.lock().flags.into(),
+            CL_QUEUE_PROPERTIES_ARRAY => (&self.properties).into(),
+            CL_QUEUE_DEVICE_DEFAULT => Handle::<Self>::NULL.into(),
+            CL_QUEUE_SIZE => return Err(error!(CL_INVALID_COMMAND_QUEUE, "only a queue on the device has a size")),
+            _ => return Err(info::unknown(name)),
+        })
+    }
+
+    pub fn flush(&self) {
+        platform().scheduler.flush();
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        let pending = self.state.lock().predecessors(true);
+        pending.iter().for_each(|event| event.wait());
+        if pending.is_empty() {
+            // Commands that have just ended may have callbacks on their way.
+            platform().scheduler.wait(None, || true);
+        }
+        if std::mem::take(&mut self.state.lock().has_failed) {
+            return Err(error!(CL_OUT_OF_RESOURCES, "a command has failed").expected());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_profiling(&self) -> bool {
+        self.state.lock().flags & CL_QUEUE_PROFILING_ENABLE != 0
+    }
+
+    /// Adds a command, and returns the earlier ones that it must wait for.
+    pub(crate) fn push(&self, event: Arc<Event>, order: Order) -> Vec<Arc<Event>> {
+        let mut state = self.state.lock();
+        let in_order = state.is_in_order();
+        let predecessors = state.predecessors(order.after_all);
+        state.pending.push_back((event, in_order || order.before_all));
+        predecessors
+    }
+
+    /// Forgets a command that has ended.
+    pub(crate) fn remove(&self, event: &Event) {
+        let mut state = self.state.lock();
+        if let Some(at) = state.pending.iter().position(|(pending, _)| std::ptr::eq(&**pending, event)) {
+            state.pending.remove(at);
+        }
+    }
+
+    pub(crate) fn note_failure(&self) {
+        self.state.lock().has_failed = true;
+    }
+}
+
+impl State {
+    fn is_in_order(&self) -> bool {
+        self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+
+    fn predecessors(&self, all: bool) -> Vec<Arc<Event>> {
+        let newest_first = self.pending.iter().rev();
+        if all && !self.is_in_order() {
+            return newest_first.map(|(event, _)| event.clone()).collect();
+        }
+        newest_first.filter(|(_, is_barrier)| *is_barrier).take(1).map(|(event, _)| event.clone()).collect()
+    }
+}
+
+fn check_flags(flags: cl_command_queue_properties) -> Result<()> {
+    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
+    let unknown = flags & !(SUPPORTED_PROPERTIES | on_device);
+    ensure!(unknown == 0, CL_INVALID_VALUE, "{unknown:#x} is not a queue property");
+    if flags & on_device != 0 { Err(no_device_queues()) } else { Ok(()) }
+}
+
+fn no_device_queues() -> crate::Error {
+    error!(CL_INVALID_QUEUE_PROPERTIES, "queues on the device are not supported")
+}
