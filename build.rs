@@ -19,15 +19,7 @@ fn main() {
     let exports = format!("{{ global: {}; local: *; }};\n", EXPORTS.join("; "));
     std::fs::write(&script, exports).expect("OUT_DIR is writable");
 
-    let fixed = [
-        "-Wl,--undefined-version",
-        "-shared",
-        "-l:Scrt1.o",
-        "-Wl,-e,_start",
-        "-Wl,-Bsymbolic",
-        "-Wl,-z,defs",
-        "-Wl,-z,nodelete",
-    ];
+    let fixed = ["-shared", "-l:Scrt1.o", "-Wl,-e,_start", "-Wl,-Bsymbolic", "-Wl,-z,defs", "-Wl,-z,nodelete"];
     let kept = EXPORTS.map(|symbol| format!("-Wl,-u,{symbol}"));
     let version_script = format!("-Wl,--version-script={}", script.display());
     for argument in fixed.map(String::from).into_iter().chain(kept).chain([version_script]) {

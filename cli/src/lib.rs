@@ -14,6 +14,8 @@ mod terminal;
 
 use clap::Parser;
 use std::process::ExitCode;
+// The binary is the driver too.
+use wavegrind_icd as _;
 
 /// Exit statuses of our own. Any other is the program's.
 mod status {
