@@ -2,10 +2,10 @@
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
+use wavegrind_engine::observer::Control;
 use wavegrind_ir::Module;
 use wavegrind_memory::Storage;
 
-#[derive(Debug)]
 pub enum Host<'a> {
     None,
     /// The bytes that a write or an allocation takes.
@@ -16,6 +16,10 @@ pub enum Host<'a> {
     Lent(Loan),
     /// A build's result, which saves compiling its recipe again.
     Compiled(Arc<Module>),
+    /// The address that an SVM block had in a recorded run, which the pointers in its data rely on.
+    Address(u64),
+    /// How a launch is to run, and who sees it.
+    Control(Control<'a>),
 }
 
 /// Memory that the program lends to a memory object.

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use wavegrind_command::{Argument, Command, DeviceId, Grid, Launch, MemoryId, ProgramId, Recipe, Work};
-use wavegrind_engine as engine;
+use wavegrind_engine::{self as engine, observer::Control};
 use wavegrind_findings::Kind;
 use wavegrind_memory::OutOfMemory;
 use wavegrind_session::Config;
@@ -53,12 +53,8 @@ impl Machine {
     pub fn execute(&self, command: &Command, host: Host) -> Result<Outcome, Error> {
         match command {
             Command::Allocate(allocation) => {
-                let (source, loan) = match host {
-                    Host::Source(bytes) => (Some(bytes), None),
-                    Host::Lent(loan) => (None, Some(loan)),
-                    _ => (None, None),
-                };
-                let region = self.memories.lock().allocate(allocation, loan)?;
+                let source = if let Host::Source(bytes) = host { Some(bytes) } else { None };
+                let region = self.memories.lock().allocate(allocation, host)?;
                 if let Some((bytes, transfer)) = source.zip(allocation.contents) {
                     dma::write(&region, bytes, &transfer)?;
                 }
@@ -95,11 +91,12 @@ impl Machine {
         self.memories.lock().get(memory).cloned()
     }
 
-    fn region(&self, memory: MemoryId) -> Result<engine::Region, Error> {
+    pub fn region(&self, memory: MemoryId) -> Result<engine::Region, Error> {
         Ok(self.object(memory)?.region)
     }
 
-    fn kernel(&self, program: ProgramId, name: &str) -> Result<(Arc<engine::Program>, usize), Error> {
+    /// A program, and the number of one of its kernels.
+    pub fn kernel(&self, program: ProgramId, name: &str) -> Result<(Arc<engine::Program>, usize), Error> {
         let program =
             self.programs.lock().get(&program).cloned().ok_or(Error::Malformed("there is no such program"))?;
         let kernel = program.module().kernels.iter().position(|kernel| kernel.name == name);
@@ -122,7 +119,8 @@ impl Machine {
 
     fn run(&self, profile: &Profile, work: &Work, host: Host) -> Result<Outcome, Error> {
         match (work, host) {
-            (Work::Launch(launch), _) => return self.launch(profile, launch),
+            (Work::Launch(launch), Host::Control(control)) => return self.launch(profile, launch, control),
+            (Work::Launch(launch), _) => return self.launch(profile, launch, Control::default()),
             (Work::Write { target, transfer }, Host::Source(bytes)) => {
                 dma::write(&self.region(*target)?, bytes, transfer)?;
             }
@@ -143,7 +141,7 @@ impl Machine {
         Ok(Outcome::default())
     }
 
-    fn launch(&self, profile: &Profile, launch: &Launch) -> Result<Outcome, Error> {
+    fn launch(&self, profile: &Profile, launch: &Launch, control: Control) -> Result<Outcome, Error> {
         let (program, kernel) = self.kernel(launch.program, &launch.kernel)?;
         let Grid { dimensions, offset, global, local, .. } = launch.grid;
         let resolved = engine::Launch {
@@ -152,7 +150,7 @@ impl Machine {
             arguments: launch.arguments.iter().map(|argument| self.resolve(argument)).collect::<Result<_, _>>()?,
             indirect: launch.indirect.iter().map(|&memory| self.region(memory)).collect::<Result<_, _>>()?,
         };
-        Ok(program.launch(&resolved, &profile.settings(&self.config, &launch.kernel))?)
+        Ok(program.launch_under(control, &resolved, &profile.settings(&self.config, &launch.kernel))?)
     }
 
     fn resolve(&self, argument: &Argument) -> Result<engine::Argument, Error> {

@@ -63,6 +63,9 @@ pub struct Profile {
     pub compute: Compute,
     pub memory: Memory,
     pub lds: Lds,
+    /// The file that it was read from, for a trace to keep.
+    #[serde(skip)]
+    pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -167,7 +170,7 @@ impl Profile {
         Self::parse(text).expect("the built-in profiles are tested")
     }
 
-    fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Header {
             format: u32,
@@ -178,7 +181,7 @@ impl Profile {
         }
         let profile: Self = toml::from_str(text).map_err(|error| error.to_string())?;
         profile.check()?;
-        Ok(profile)
+        Ok(Self { text: text.into(), ..profile })
     }
 
     fn check(&self) -> Result<(), String> {

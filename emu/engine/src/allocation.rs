@@ -37,6 +37,7 @@ pub enum Backing {
 /// Bits that say who must see the accesses to an allocation.
 pub mod watch {
     pub const ASYNC_COPY: u8 = 1;
+    pub const OBSERVER: u8 = 0x80;
 }
 
 /// One group's view of an allocation: all that the fast paths read.

@@ -99,7 +99,7 @@ fn location(position: Position, label: String) -> Location {
 }
 
 /// A place in the source, with the macros and the calls that lead to it.
-fn locate(kernel: &Kernel, origin: Origin, label: String) -> Option<Location> {
+pub fn locate(kernel: &Kernel, origin: Origin, label: String) -> Option<Location> {
     let (sources, function) = (&kernel.module.sources, kernel.plan.function());
     let resolved = sources.resolve(origin.span)?;
     let macros =

@@ -1,15 +1,17 @@
 //! One work-group in progress: its wavefronts, frames and local memory. It is reused for the next.
 #![allow(unsafe_code)]
 
-use crate::allocation::{Allocation, Backing};
+use crate::allocation::{Allocation, Backing, watch};
 use crate::checks::{async_copy, hang, uninitialized};
 use crate::faults::Faults;
 use crate::frame::Frame;
 use crate::kernel::Compiled;
+use crate::observer::Sink;
 use crate::program::caught;
 use crate::run::{Run, local_id};
 use crate::site::Call;
 use crate::{Error, services};
+use std::cell::RefCell;
 use std::sync::atomic::Ordering;
 use wavegrind_codegen::{Place, Variant, abi};
 use wavegrind_ir::Query;
@@ -79,6 +81,7 @@ pub struct Group<'a> {
     pub printed_bytes: usize,
     pub undefined: uninitialized::State,
     pub copies: async_copy::State,
+    pub sink: Option<RefCell<Box<dyn Sink + 'a>>>,
     /// What went wrong in a handler.
     failure: Option<Error>,
 }
@@ -86,12 +89,13 @@ pub struct Group<'a> {
 impl<'a> Group<'a> {
     pub fn new(run: &'a Run<'a>) -> Result<Self, Error> {
         let local = Pages::zeroed(2 * run.local_bytes as usize)?;
+        let allocation = |(number, description)| {
+            let mut allocation = Allocation::new(description, local.as_ptr());
+            allocation.watch |= if run.is_observed(number) { watch::OBSERVER } else { 0 };
+            allocation
+        };
         Ok(Self {
-            allocations: run
-                .descriptions
-                .iter()
-                .map(|description| Allocation::new(description, local.as_ptr()))
-                .collect(),
+            allocations: run.descriptions.iter().enumerate().map(allocation).collect(),
             wave: 0,
             changes: 0,
             run,
@@ -105,6 +109,7 @@ impl<'a> Group<'a> {
             printed_bytes: 0,
             undefined: uninitialized::State::default(),
             copies: async_copy::State::default(),
+            sink: run.control.observer.map(|observer| RefCell::new(observer.sink())),
             failure: None,
         })
     }
@@ -149,6 +154,7 @@ impl<'a> Group<'a> {
             uninitialized::begin_group(self);
         }
         self.copies.begin_group();
+        self.sink.iter_mut().for_each(|sink| sink.get_mut().begin_group(index));
         Ok(())
     }
 
@@ -210,6 +216,7 @@ impl<'a> Group<'a> {
             }
             if !waiting {
                 async_copy::end_group(self);
+                self.sink.iter_mut().for_each(|sink| sink.get_mut().end_group());
                 return Ok(Progress::Finished);
             }
             services::meet(self);

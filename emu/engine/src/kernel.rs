@@ -3,10 +3,11 @@
 use crate::checks::uninitialized::Definitions;
 use crate::site::{self, Site};
 use crate::{Error, KernelInfo, Usage};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use wavegrind_codegen::{Code, Object, Plan, Taint, Variant};
+use wavegrind_findings::Location;
 use wavegrind_ir::{self as ir, AtomicOp, Constant, Inst, Module, Op, Service, Space, Type, Value};
 use wavegrind_passes::Mode;
 
@@ -45,6 +46,8 @@ pub struct Kernel {
     /// From the last launch; 0 before the first.
     pub nanoseconds_per_group: AtomicU64,
     pub definitions: OnceLock<Definitions>,
+    /// Where its sites lie, for observers.
+    pub locations: OnceLock<Arc<[Option<Location>]>>,
     variants: [OnceLock<Result<Compiled, Error>>; 3],
 }
 
@@ -59,6 +62,29 @@ pub fn pointer_uses(inst: &Inst) -> impl Iterator<Item = (Value, Usage)> {
         _ => [None, None],
     };
     inst.args.iter().zip(uses).filter_map(|(&pointer, usage)| Some((pointer, usage?)))
+}
+
+/// Atomics on global memory hide their order only if they commute and nothing uses their results.
+fn atomics_show_order(function: &ir::Function) -> bool {
+    let insts = || function.blocks.values().flat_map(|block| &block.insts);
+    let (mut results, mut first) = (FxHashSet::default(), None);
+    for inst in insts().filter(|inst| matches!(inst.op.accessed_space(), Some(Space::Global | Space::Generic))) {
+        let op = match inst.op {
+            Op::Atomic(ir::Atomic { op: AtomicOp::Store | AtomicOp::Exchange | AtomicOp::CompareExchange, .. }) => {
+                return true;
+            }
+            Op::Atomic(ir::Atomic { op: AtomicOp::Sub, .. }) => AtomicOp::Add,
+            Op::Atomic(atomic) => atomic.op,
+            Op::Load(ir::Access { volatile: true, .. }) => AtomicOp::Load,
+            _ => continue,
+        };
+        if *first.get_or_insert(op) != op {
+            return true;
+        }
+        results.extend(inst.results.iter().copied());
+    }
+    let by_terminators = function.blocks.values().flat_map(|block| block.terminator.uses());
+    insts().flat_map(|inst| inst.args.iter().copied()).chain(by_terminators).any(|value| results.contains(&value))
 }
 
 impl Usage {
@@ -85,11 +111,14 @@ impl Kernel {
             needs_precision: AtomicBool::new(false),
             nanoseconds_per_group: AtomicU64::new(0),
             definitions: OnceLock::new(),
+            locations: OnceLock::new(),
             variants: Default::default(),
         };
         kernel.survey();
         let usage = |(number, param): (usize, &ir::KernelParam)| kernel.usage(Root::Param(number), param.space());
         kernel.info.usage = source.params.iter().enumerate().map(usage).collect();
+        kernel.info.indirect_usage = kernel.usage(Root::Indirect, Space::Global);
+        kernel.info.depends_on_order = atomics_show_order(kernel.plan.function());
         for object in &kernel.plan.objects {
             if let &Object::Global(id) = object
                 && let global @ ir::Global { space: Space::Local, .. } = &module.globals[id]

@@ -14,6 +14,7 @@ mod group;
 mod kernel;
 mod launch;
 mod names;
+pub mod observer;
 mod pool;
 mod program;
 mod run;
@@ -21,5 +22,6 @@ mod schedule;
 mod services;
 mod site;
 
+pub use access::Mode;
 pub use launch::*;
 pub use program::*;

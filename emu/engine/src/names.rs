@@ -35,6 +35,10 @@ impl Run<'_> {
         })
     }
 
+    pub fn plain_name(&self, allocation: usize) -> Option<&str> {
+        self.named(allocation).map(|named| named.name)
+    }
+
     /// Such as "`tile`".
     pub fn name(&self, allocation: usize) -> String {
         match (self.named(allocation), &self.descriptions[allocation]) {

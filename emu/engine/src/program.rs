@@ -3,6 +3,7 @@
 use crate::allocation::{Addresses, Zone};
 use crate::float_mode::DefaultFloatMode;
 use crate::kernel::Kernel;
+use crate::observer::Control;
 use crate::run::Run;
 use crate::{Error, Launch, Outcome, Settings, schedule};
 use cranelift_entity::SecondaryMap;
@@ -26,6 +27,10 @@ pub struct KernelInfo {
     pub private_bytes: u64,
     /// One for each parameter.
     pub usage: Vec<Usage>,
+    /// What it may do with SVM blocks that are not its arguments.
+    pub indirect_usage: Usage,
+    /// Whether, even with no race, the order of its groups can show in its results.
+    pub depends_on_order: bool,
 }
 
 /// A module with its program-scope variables and its machine code, which is made on first use.
@@ -73,8 +78,22 @@ impl Program {
 
     /// Runs a kernel to its end. The calling thread takes part.
     pub fn launch(&self, launch: &Launch, settings: &Settings) -> Result<Outcome, Error> {
+        self.launch_under(Control::default(), launch, settings)
+    }
+
+    pub fn launch_under(&self, control: Control, launch: &Launch, settings: &Settings) -> Result<Outcome, Error> {
         let kernel = self.kernel(launch.kernel)?;
-        contained(|| schedule::run(&Run::new(self, kernel, launch, settings)?))
+        contained(|| {
+            let mut run = Run::new(self, kernel, launch, settings)?;
+            run.control = control;
+            schedule::run(&run)
+        })
+    }
+
+    /// The program-scope variables that kernels can change.
+    pub fn variables(&self) -> impl Iterator<Item = &Arc<Storage>> {
+        let variables = self.module.globals.iter().filter(|(_, global)| global.space == Space::Global);
+        variables.filter_map(|(id, _)| self.globals[id].as_ref())
     }
 }
 

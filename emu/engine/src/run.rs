@@ -2,6 +2,7 @@
 
 use crate::allocation::{Addresses, Backing, Description, Zone};
 use crate::kernel::{Compiled, Kernel, Root};
+use crate::observer::Control;
 use crate::{Argument, Error, Grid, Launch, Program, Region, Settings, Usage};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
@@ -20,6 +21,7 @@ pub struct Run<'a> {
     pub kernel: &'a Kernel,
     pub grid: Grid,
     pub settings: &'a Settings,
+    pub control: Control<'a>,
     /// By allocation number.
     pub descriptions: Vec<Description>,
     /// The kernel's arguments, as each frame holds them.
@@ -54,6 +56,7 @@ impl<'a> Run<'a> {
             kernel,
             grid,
             settings,
+            control: Control::default(),
             descriptions: Vec::new(),
             params: Vec::new(),
             groups: [0, 1, 2].map(|axis| grid.global[axis].div_ceil(grid.local[axis].into())),
@@ -190,6 +193,12 @@ impl<'a> Run<'a> {
 
     pub fn group_count(&self) -> u64 {
         self.groups.iter().product()
+    }
+
+    /// The groups that are to run.
+    pub fn chosen_groups(&self) -> std::ops::Range<u64> {
+        let (chosen, count) = (self.control.groups.clone().unwrap_or(0..u64::MAX), self.group_count());
+        chosen.start.min(count)..chosen.end.min(count).max(chosen.start.min(count))
     }
 
     pub fn width(&self) -> usize {

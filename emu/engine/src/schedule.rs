@@ -39,11 +39,14 @@ struct Results {
 
 pub fn run<'a>(run: &'a Run<'a>) -> Result<Outcome, Error> {
     run.first_variant()?;
-    let (groups, threads) = (run.group_count(), thread_count(run));
+    run.control.observer.inspect(|observer| observer.begin(run.layout()));
+    let chosen = run.chosen_groups();
+    let groups = chosen.end - chosen.start;
+    let threads = if run.control.in_order { 1 } else { thread_count(run, groups) };
     let batch = if run.kernel.may_wait { 1 } else { (groups / (16 * threads as u64)).clamp(1, 256) };
     let schedule = Schedule {
         run,
-        next: AtomicU64::new(0),
+        next: AtomicU64::new(chosen.start),
         batch,
         deadlock: hang::Deadlock::new(threads),
         results: Mutex::default(),
@@ -73,7 +76,7 @@ pub fn run<'a>(run: &'a Run<'a>) -> Result<Outcome, Error> {
     results.error.map_or_else(|| Ok(Outcome { findings: results.faults.into_findings(), printed }), Err)
 }
 
-fn thread_count(run: &Run) -> usize {
+fn thread_count(run: &Run, groups: u64) -> usize {
     let kernel = run.kernel;
     let per_group = match kernel.nanoseconds_per_group.load(Relaxed) {
         0 if kernel.plan.prepared.loops.all.is_empty() => NANOSECONDS_PER_WAVEFRONT * run.waves_per_group() as u64,
@@ -81,8 +84,8 @@ fn thread_count(run: &Run) -> usize {
         measured => measured,
     };
     let wanted = if run.settings.threads == 0 { pool::cores() } else { run.settings.threads };
-    let worthwhile = per_group.saturating_mul(run.group_count()) / WORTH_SHARING_NANOSECONDS;
-    (wanted as u64).min(worthwhile).min(run.group_count()).max(1) as usize
+    let worthwhile = per_group.saturating_mul(groups) / WORTH_SHARING_NANOSECONDS;
+    (wanted as u64).min(worthwhile).min(groups).max(1) as usize
 }
 
 /// One thread's groups.
@@ -160,7 +163,7 @@ impl<'a> Schedule<'a> {
     fn claim(&self, worker: &mut Worker) -> Option<u64> {
         if worker.claimed.is_empty() {
             let first = self.next.fetch_add(self.batch, Relaxed);
-            worker.claimed = first..(first + self.batch).min(self.run.group_count());
+            worker.claimed = first..(first + self.batch).min(self.run.chosen_groups().end);
         }
         worker.claimed.next()
     }

@@ -15,7 +15,8 @@ pub struct Storage {
     size: usize,
     address: u64,
     definedness: Mutex<Definedness>,
-    owned: Option<Pages>,
+    host_writes_directly: bool,
+    _owned: Option<Pages>,
 }
 
 // SAFETY: the bytes are plain data, reached only through raw copies within their bounds.
@@ -28,13 +29,19 @@ impl Storage {
     pub fn new(size: usize, address: u64, undefined: bool) -> Result<Self, OutOfMemory> {
         let pages = Pages::zeroed(size)?;
         let definedness = if undefined { Definedness::undefined(size)? } else { Definedness::defined(size) };
-        Ok(Self { start: pages.as_ptr(), size, address, definedness: Mutex::new(definedness), owned: Some(pages) })
+        let (start, definedness) = (pages.as_ptr(), Mutex::new(definedness));
+        Ok(Self { start, size, address, definedness, host_writes_directly: false, _owned: Some(pages) })
     }
 
     /// Memory that kernels see at the host's own address for it. It counts as defined.
     pub fn shared(size: usize) -> Result<Self, OutOfMemory> {
-        let storage = Self::new(size, 0, false)?;
+        let storage = Self::stand_in(size, 0)?;
         Ok(Self { address: storage.start as u64, ..storage })
+    }
+
+    /// Memory of our own that behaves as shared or borrowed memory does.
+    pub fn stand_in(size: usize, address: u64) -> Result<Self, OutOfMemory> {
+        Ok(Self { host_writes_directly: true, ..Self::new(size, address, false)? })
     }
 
     /// The program's own memory, which counts as defined.
@@ -42,7 +49,8 @@ impl Storage {
     /// # Safety
     /// `size` bytes at `start` must stay valid for reads and writes for as long as commands use them.
     pub unsafe fn borrowed(start: *mut u8, size: usize, address: u64) -> Self {
-        Self { start, size, address, definedness: Mutex::new(Definedness::defined(size)), owned: None }
+        let definedness = Mutex::new(Definedness::defined(size));
+        Self { start, size, address, definedness, host_writes_directly: true, _owned: None }
     }
 
     pub fn size(&self) -> usize {
@@ -80,9 +88,14 @@ impl Storage {
 
     /// Writes bytes, which become defined.
     pub fn write(&self, offset: usize, bytes: &[u8]) {
+        self.overwrite(offset, bytes);
+        self.definedness().define(offset..offset + bytes.len());
+    }
+
+    /// Writes bytes as the host does through a pointer, which leaves their definedness as it is.
+    pub fn overwrite(&self, offset: usize, bytes: &[u8]) {
         // SAFETY: as in `read`.
         unsafe { std::ptr::copy(bytes.as_ptr(), self.at(offset, bytes.len()), bytes.len()) }
-        self.definedness().define(offset..offset + bytes.len());
     }
 
     /// Repeats a pattern over a range, which becomes defined.
@@ -111,6 +124,6 @@ impl Storage {
 
     /// Whether the host can write it with no command, so that it always counts as defined.
     pub fn host_writes_directly(&self) -> bool {
-        self.owned.is_none() || self.address == self.start as u64
+        self.host_writes_directly
     }
 }

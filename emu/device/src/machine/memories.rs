@@ -1,7 +1,7 @@
 //! The memory objects that exist, and the room that they take on each card.
 
 use crate::addresses::AddressSpace;
-use crate::{Error, Loan, Profile};
+use crate::{Error, Host, Profile};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use wavegrind_command::{Access, Allocation, DeviceId, MemoryId, Residence, View};
@@ -58,13 +58,13 @@ impl Memories {
         self.cards[device.0].free
     }
 
-    pub fn allocate(&mut self, allocation: &Allocation, loan: Option<Loan>) -> Result<Region, Error> {
+    pub fn allocate(&mut self, allocation: &Allocation, host: Host) -> Result<Region, Error> {
         let Allocation { memory, size, access, image, .. } = *allocation;
         if allocation.devices.iter().any(|device| device.0 >= self.cards.len()) {
             return Err(Error::Malformed("there is no such device"));
         }
         let charged = self.room_for(allocation)?;
-        let region = restrict(Region::whole(Arc::new(self.storage(allocation, loan)?)), access);
+        let region = restrict(Region::whole(Arc::new(self.storage(allocation, host)?)), access);
         self.insert(memory, Object { region: region.clone(), image })?;
         charged.iter().for_each(|device| self.cards[device.0].free -= size as u64);
         self.charged.insert(memory, charged);
@@ -84,19 +84,20 @@ impl Memories {
         Ok(Some(device))
     }
 
-    fn storage(&mut self, allocation: &Allocation, loan: Option<Loan>) -> Result<Storage, Error> {
+    fn storage(&mut self, allocation: &Allocation, host: Host) -> Result<Storage, Error> {
         let Allocation { size, residence, .. } = *allocation;
         if matches!(residence, Residence::Shared { .. }) {
-            return Ok(Storage::shared(size)?);
+            return Ok(if let Host::Address(at) = host { Storage::stand_in(size, at) } else { Storage::shared(size) }?);
         }
         let is_narrow = allocation.devices.iter().any(|device| self.cards[device.0].is_narrow);
         let space = if is_narrow { &mut self.narrow } else { &mut self.wide };
         let address = space.take(size as u64).ok_or(Error::OutOfAddresses(size as u64))?;
-        let undefined = self.starts_undefined && !matches!(residence, Residence::Host { .. });
-        match loan {
-            Some(loan) => Ok(loan.into_storage(address)),
-            None => Ok(Storage::new(size, address, undefined).inspect_err(|_| space.give_back(address))?),
-        }
+        let storage = match (host, residence) {
+            (Host::Lent(loan), _) => Ok(loan.into_storage(address)),
+            (_, Residence::Host { .. }) => Storage::stand_in(size, address),
+            _ => Storage::new(size, address, self.starts_undefined),
+        };
+        Ok(storage.inspect_err(|_| space.give_back(address))?)
     }
 
     pub fn view(&mut self, view: &View) -> Result<(), Error> {

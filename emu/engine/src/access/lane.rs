@@ -2,11 +2,12 @@
 #![allow(unsafe_code)]
 
 use super::private::Array;
-use super::{Event, Mode, Uniform, atomic, observe};
+use super::{Event, Mode, Uniform, atomic, show_to};
 use crate::Error;
-use crate::allocation::Backing;
+use crate::allocation::{Backing, watch};
 use crate::checks::{bounds, uninitialized};
 use crate::group::Group;
+use crate::observer;
 use crate::site::Call;
 use wavegrind_codegen::{Place, abi};
 use wavegrind_ir::{MAX_LANES, Type};
@@ -154,18 +155,15 @@ pub fn access(group: &mut Group, call: Call, uniform: Uniform) -> u32 {
         uninitialized::address(group, call, site.undefined_addresses(call));
         let mut undefined = [[0; MAX_COMPONENTS]; MAX_LANES];
         let mut targets = [(0, 0); MAX_LANES];
+        let (bytes, align, mode) = (site.bytes.into(), site.align.into(), site.mode);
+        let attempt = |lane| Attempt { lane, pointer: pointer(call, uniform, lane), bytes, align, mode };
+        observer::show_lanes(group, call, attempt);
         for lane in abi::lanes(call.mask) {
-            let attempt = Attempt {
-                lane,
-                pointer: pointer(call, uniform, lane),
-                bytes: site.bytes.into(),
-                align: site.align.into(),
-                mode: site.mode,
-            };
+            let attempt = attempt(lane);
             let (allocation, offset) = attempt.target(group);
             targets[lane] = (allocation, offset);
             if bounds::judge(group, call.site.origin, attempt) {
-                observe(group, call, &Event::of_lane(allocation, offset, lane));
+                show_to(!watch::OBSERVER, group, call, &Event::of_lane(allocation, offset, lane));
             }
             let bytes = site.element_bytes as usize;
             for (component, undefined) in undefined[lane][..site.homes.len()].iter_mut().enumerate() {

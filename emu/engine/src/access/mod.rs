@@ -5,7 +5,7 @@
 //! an event of its own. Either way, checks see accesses only through [`observe`].
 #![allow(unsafe_code)]
 
-mod atomic;
+pub mod atomic;
 pub mod lane;
 pub mod private;
 mod shared;
@@ -14,6 +14,7 @@ mod transfer;
 use crate::allocation::watch;
 use crate::checks::async_copy;
 use crate::group::Group;
+use crate::observer;
 use crate::site::{Call, typed};
 use cranelift_entity::SecondaryMap;
 use std::ffi::c_void;
@@ -165,9 +166,17 @@ impl Event<'_> {
 /// Shows an event to the checks that watch its allocation, before it takes effect.
 #[inline(always)]
 fn observe(group: &mut Group, call: Call, event: &Event) {
-    let watchers = group.allocations[event.allocation].watch & call.site.access.watch;
+    show_to(u8::MAX, group, call, event);
+}
+
+#[inline(always)]
+fn show_to(watchers: u8, group: &mut Group, call: Call, event: &Event) {
+    let watchers = watchers & group.allocations[event.allocation].watch & call.site.access.watch;
     if watchers != 0 {
         group.guarded(call, |group| {
+            if watchers & watch::OBSERVER != 0 {
+                observer::show_event(group, call, event);
+            }
             if watchers & watch::ASYNC_COPY != 0 {
                 async_copy::observe(group, call, event);
             }

@@ -6,6 +6,7 @@ use crate::access::lane::Attempt;
 use crate::checks::async_copy::{self, Side, Transfer};
 use crate::checks::{bounds, uninitialized};
 use crate::group::Group;
+use crate::observer::{self, Peek};
 use crate::site::Call;
 
 const ARGUMENTS: [&str; 6] =
@@ -31,7 +32,11 @@ pub fn copy(group: &mut Group, leader: Call, element_bytes: u64) -> Result<(), E
     };
     // The first element that lies outside ends the copy, so a wild count cannot take for ever.
     let mut copied = 0;
-    while copied < count && attempts(copied).map(|attempt| bounds::judge(group, origin, attempt)) == [true; 2] {
+    while copied < count {
+        show(group, leader, attempts(copied));
+        if attempts(copied).map(|attempt| bounds::judge(group, origin, attempt)) != [true; 2] {
+            break;
+        }
         let [to, from] = attempts(copied).map(|attempt| attempt.target(group));
         move_element(group, to, from, element_bytes as usize)?;
         copied += 1;
@@ -42,6 +47,14 @@ pub fn copy(group: &mut Group, leader: Call, element_bytes: u64) -> Result<(), E
     });
     async_copy::start(group, Transfer { origin, event, count: copied, element_bytes, to, from });
     Ok(())
+}
+
+fn show(group: &Group, leader: Call, [to, from]: [Attempt; 2]) {
+    if group.sink.is_some() {
+        let (allocation, offset) = from.target(group);
+        let element = group.peek(allocation, offset, from.bytes as usize);
+        [from, to].into_iter().for_each(|attempt| observer::show_one(group, leader, attempt, false, &element));
+    }
 }
 
 fn move_element(group: &mut Group, to: (usize, i64), from: (usize, i64), bytes: usize) -> Result<(), Error> {

@@ -8,6 +8,7 @@ use crate::allocation::Allocation;
 use crate::checks::{bounds, uninitialized};
 use crate::faults::Story;
 use crate::group::Group;
+use crate::observer;
 use crate::site::Call;
 use wavegrind_codegen::abi;
 use wavegrind_findings::Kind;
@@ -55,6 +56,7 @@ pub fn read(group: &mut Group, call: Call) -> bool {
             // Filtering also fetches texels that get no weight, so only all of them together count.
             let (mut fetched, mut defined) = (false, false);
             let fetch = |offset: usize, texel: &mut [u8]| {
+                show(group, call, lane, Ok(offset), None);
                 if (offset + texel.len()) as u64 <= size {
                     // SAFETY: the texel is inside the allocation, and a shadow is as large as that.
                     unsafe {
@@ -65,6 +67,7 @@ pub fn read(group: &mut Group, call: Call) -> bool {
                 }
             };
             channels = layout.read(call.arg(1, lane) as u32, at, fetch).unwrap_or_else(|outside| {
+                show(group, call, lane, Err(outside.texel), None);
                 report_outside(group, call, lane, allocation, outside.texel, Mode::Load);
                 outside.value
             });
@@ -95,19 +98,35 @@ pub fn write(group: &mut Group, call: Call) -> Result<(), Error> {
     for lane in abi::lanes(call.mask) {
         let Some((allocation, layout)) = usable_image(group, call, lane, Mode::Store) else { continue };
         let at = [1, 2, 3].map(|arg| call.arg(arg, lane) as i32);
+        let mut texel = [0; MAX_TEXEL_BYTES];
+        let texel = &mut texel[..layout.format.bytes()];
+        layout.format.pack([4, 5, 6, 7].map(|arg| call.arg(arg, lane) as u32), texel);
+        show(group, call, lane, layout.locate(at).ok_or(at), Some(texel));
         let Some(offset) = layout.locate(at) else {
             report_outside(group, call, lane, allocation, at, Mode::Store);
             continue;
         };
-        let mut texel = [0; MAX_TEXEL_BYTES];
-        let texel = &mut texel[..layout.format.bytes()];
-        layout.format.pack([4, 5, 6, 7].map(|arg| call.arg(arg, lane) as u32), texel);
         for (piece, offset) in texel.chunks(8).zip((offset as i64..).step_by(8)) {
             let Some(cell) = group.cell(allocation, offset, piece.len(), lane, Mode::Store) else { continue };
             group.write(cell, piece.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)), 0)?;
         }
     }
     Ok(())
+}
+
+/// Shows an observer the texel at an offset, or at coordinates that lie outside the image.
+#[inline]
+fn show(group: &Group, call: Call, lane: usize, at: Result<usize, [i32; 3]>, written: Option<&[u8]>) {
+    let Some((allocation, layout)) = group.sink.as_ref().and_then(|_| image(group, call.arg(0, lane))) else { return };
+    let beyond = |texel: [i32; 3]| {
+        let along = |axis: usize| i128::from(texel[axis]) * layout.strides()[axis] as i128;
+        let farthest = 1 << (abi::OFFSET_BITS - 2);
+        (along(0) + along(1) + along(2)).clamp(-farthest, farthest) as i64
+    };
+    let pointer = abi::pointer(allocation, at.map_or_else(beyond, |offset| offset as i64));
+    let mode = if written.is_some() { Mode::Store } else { Mode::Load };
+    let attempt = Attempt { lane, pointer, bytes: layout.format.bytes() as u64, align: 1, mode };
+    observer::show_one(group, call, attempt, at.is_err(), written.unwrap_or_default());
 }
 
 fn report_outside(group: &mut Group, call: Call, lane: usize, allocation: usize, texel: [i32; 3], mode: Mode) {

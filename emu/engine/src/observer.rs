@@ -1,0 +1,110 @@
+//! Lets a tool see a launch's accesses to global, constant and local memory and to images.
+//!
+//! Like the checks, an observer is reached through a bit in each allocation, so that a launch without
+//! one does no extra work.
+
+mod access;
+mod show;
+
+pub(crate) use access::Peek;
+pub use access::{Access, Lanes, Values};
+pub(crate) use show::{show_event, show_lanes, show_one};
+
+use crate::allocation::{Backing, Description};
+use crate::kernel::Root;
+use crate::run::Run;
+use crate::{Grid, faults};
+use std::ops::Range;
+use std::sync::Arc;
+use wavegrind_findings::Location;
+use wavegrind_ir::{CType, Space};
+use wavegrind_memory::Storage;
+
+/// How to run one launch, where that differs from running all of it unseen.
+#[derive(Clone, Default)]
+pub struct Control<'a> {
+    pub observer: Option<&'a dyn Observer>,
+    /// Run only these groups, which are counted with x running fastest.
+    pub groups: Option<Range<u64>>,
+    /// Follow the reference schedule: groups in index order, on the calling thread.
+    pub in_order: bool,
+}
+
+pub trait Observer: Sync {
+    /// Called once, before any sink is made.
+    fn begin(&self, layout: Layout);
+
+    /// Each group in progress has a sink, which goes on to later groups and is dropped at the launch's end.
+    fn sink(&self) -> Box<dyn Sink + '_>;
+}
+
+pub trait Sink {
+    fn begin_group(&mut self, _group: u64) {}
+
+    /// Called before the access takes effect.
+    fn access(&mut self, access: &Access);
+
+    fn end_group(&mut self) {}
+}
+
+/// What the numbers in a launch's accesses stand for.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub grid: Grid,
+    pub wavefront_width: u32,
+    /// By site number, for the sites that reach memory. All launches of a kernel share the table.
+    pub sites: Arc<[Option<Location>]>,
+    /// By object number. Object 0 stands for every address that lies in no object.
+    pub objects: Vec<Object>,
+}
+
+/// A buffer, an image or a variable, as one launch reaches it.
+#[derive(Clone, Debug)]
+pub struct Object {
+    /// Empty if the source gives it none.
+    pub name: String,
+    pub argument: Option<usize>,
+    pub space: Space,
+    pub is_image: bool,
+    pub size: u64,
+    /// Its device address or, for local memory, its offset in the group's.
+    pub address: u64,
+    /// The storage that it lies in, with its offset there.
+    pub storage: Option<(Arc<Storage>, usize)>,
+}
+
+impl Run<'_> {
+    pub(crate) fn layout(&self) -> Layout {
+        let object = |(number, description): (usize, &Description)| Object {
+            name: self.plain_name(number).unwrap_or_default().into(),
+            argument: if let Root::Param(number) = description.root { Some(number) } else { None },
+            space: description.space,
+            is_image: description.image.is_some(),
+            size: description.size,
+            address: if let Backing::Local(offset) = description.backing { offset as u64 } else { description.address },
+            storage: match &description.backing {
+                Backing::Storage(storage, offset) => Some((storage.clone(), *offset)),
+                _ => None,
+            },
+        };
+        let locate = |site: &wavegrind_codegen::Site| {
+            crate::kernel::pointer_uses(crate::site::inst(site)?).next()?;
+            faults::locate(self.kernel, site.origin, String::new())
+        };
+        Layout {
+            grid: self.grid,
+            wavefront_width: self.width() as u32,
+            sites: self.kernel.locations.get_or_init(|| self.kernel.plan.sites.iter().map(locate).collect()).clone(),
+            objects: self.descriptions.iter().enumerate().map(object).collect(),
+        }
+    }
+
+    /// Private memory is not shown, nor is a structure that the kernel takes by value.
+    pub(crate) fn is_observed(&self, allocation: usize) -> bool {
+        let Description { root, space, .. } = self.descriptions[allocation];
+        let is_record = |number: usize| matches!(self.kernel.source().params[number].ty, CType::Record(_));
+        self.control.observer.is_some()
+            && space != Space::Private
+            && !matches!(root, Root::Param(number) if is_record(number))
+    }
+}

@@ -1,0 +1,78 @@
+//! Hands accesses to a group's sink.
+
+use super::{Access, Lanes};
+use crate::access::Event;
+use crate::access::lane::Attempt;
+use crate::group::Group;
+use crate::site::Call;
+use wavegrind_codegen::abi;
+use wavegrind_ir::MAX_LANES;
+
+/// An access with the site's own mode and size.
+#[inline(always)]
+fn access<'a>(group: &'a Group, call: Call<'a>, object: usize, mask: u64, lanes: Lanes<'a>) -> Access<'a> {
+    let site = call.site;
+    Access {
+        site: site.number,
+        origin: site.origin,
+        mode: site.access.mode,
+        object,
+        bytes: site.access.bytes,
+        wave: group.wave,
+        mask,
+        lanes,
+        faulty: false,
+        memory: group,
+        call,
+        stored: None,
+    }
+}
+
+#[inline(always)]
+fn show(group: &Group, access: &Access) {
+    if let Some(sink) = &group.sink {
+        sink.borrow_mut().access(access);
+    }
+}
+
+#[inline]
+pub fn show_event(group: &Group, call: Call, event: &Event) {
+    let lanes = Lanes::Indexed { origin: event.origin, scale: event.scale, index: &event.index.lanes };
+    show(group, &access(group, call, event.allocation, event.mask, lanes));
+}
+
+/// The object that an attempt names, and whether it lies outside that.
+fn part(group: &Group, attempt: Attempt) -> (usize, bool) {
+    let (allocation, offset) = attempt.target(group);
+    (allocation, offset < 0 || offset as u64 + attempt.bytes > group.run.descriptions[allocation].size)
+}
+
+/// Shows an access that takes the slow path, in as few parts as may be.
+pub fn show_lanes(group: &Group, call: Call, attempt: impl Fn(usize) -> Attempt) {
+    if group.sink.is_none() {
+        return;
+    }
+    let (mut offsets, mut parts) = ([0; MAX_LANES], [(0, false); MAX_LANES]);
+    for lane in abi::lanes(call.mask) {
+        (offsets[lane], parts[lane]) = (attempt(lane).target(group).1, part(group, attempt(lane)));
+    }
+    let mut left = call.mask;
+    while let Some(first) = abi::lanes(left).next() {
+        let (object, faulty) = parts[first];
+        let mask = abi::lanes(left).fold(0, |mask, lane| mask | u64::from(parts[lane] == parts[first]) << lane);
+        left &= !mask;
+        if group.run.is_observed(object) {
+            show(group, &Access { faulty, ..access(group, call, object, mask, Lanes::Listed(&offsets)) });
+        }
+    }
+}
+
+/// Shows one lane's texel or copied element. `outside` marks a fault that its offset does not give away.
+pub fn show_one(group: &Group, call: Call, attempt: Attempt, outside: bool, stored: &[u8]) {
+    let (object, faulty) = part(group, attempt);
+    if group.run.is_observed(object) {
+        let lanes = Lanes::Indexed { origin: attempt.target(group).1, scale: 0, index: &[0; MAX_LANES] };
+        let (mode, bytes, faulty, stored) = (attempt.mode, attempt.bytes as u32, faulty || outside, Some(stored));
+        show(group, &Access { mode, bytes, faulty, stored, ..access(group, call, object, 1 << attempt.lane, lanes) });
+    }
+}
