@@ -2,7 +2,7 @@
 
 use crate::lexer::{Lexer, tokenize};
 use crate::macros::{Dynamic, Macro, Meaning, Piece};
-use crate::{Kind, MAX_MACRO_NESTING, MAX_TOKENS, Preprocessor, Symbol, Token};
+use crate::{Kind, MAX_MACRO_NESTING, MAX_REPLACEMENT_TOKENS, MAX_TOKENS, Preprocessor, Symbol, Token};
 use wavegrind_source::Span;
 
 /// What is read before the file goes on.
@@ -218,8 +218,11 @@ impl Preprocessor<'_> {
                 owes_space |= piece.token().follows_space;
             }
             self.substitute_piece(usage, piece, is_pasted || is_paste(index + 1), out);
+            if out.len() > MAX_REPLACEMENT_TOKENS {
+                self.stop(usage.call, format!("the macro expands to more than {MAX_REPLACEMENT_TOKENS} tokens"));
+            }
             if !self.spend(out.len() - start, usage.call) {
-                return;
+                return out.clear();
             }
             let has_left = start > run_start;
             if has_left && out[start - 1].kind == Kind::Comma && usage.is_variadic_parameter(piece) {

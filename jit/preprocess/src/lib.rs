@@ -18,6 +18,7 @@ use wavegrind_source::{Diagnostics, SourceMap, Span};
 const MAX_SOURCE_BYTES: usize = 128 << 20;
 const MAX_INCLUDE_DEPTH: usize = 200;
 const MAX_MACRO_NESTING: usize = 1024;
+const MAX_REPLACEMENT_TOKENS: usize = 1 << 20;
 const MAX_MACRO_PARAMETERS: usize = 4096;
 /// Counts the tokens that are read and those of every step of every expansion.
 const MAX_TOKENS: usize = 1 << 24;

@@ -126,10 +126,13 @@ impl Checker<'_> {
 
     /// Converts both operands to a type, or reports why there is none.
     fn balance(&mut self, ty: Result<CType, &str>, left: Expr, right: Expr, span: Span) -> Parsed<[Expr; 2]> {
-        match ty {
-            Ok(ty) => Ok([self.convert(left, &ty)?, self.convert(right, &ty)?]),
-            Err(why) => self.invalid_operands(&left, &right, why, span),
-        }
+        let ty = ty.or_else(|why| self.invalid_operands(&left, &right, why, span))?;
+        let [left, right] = [left, right].map(|operand| {
+            // A cast repeats `true` as -1, but an operator repeats it as 1.
+            let operand = if operand.ty == BOOL { self.convert(operand, &INT)? } else { operand };
+            self.convert(operand, &ty)
+        });
+        Ok([left?, right?])
     }
 
     pub fn binary(&mut self, operator: Kind, left: Expr, right: Expr, span: Span) -> Parsed<Expr> {
