@@ -29,16 +29,20 @@ impl Reporter {
         Ok(Self { options, suppressions })
     }
 
+    fn hides(&self, entry: &Entry) -> bool {
+        entry.finding.severity != Severity::Note && self.suppressions.hide(entry)
+    }
+
     /// Prints a finding, unless it is suppressed.
     pub fn show(&self, entry: &Entry) {
-        if !self.suppressions.hide(entry) {
+        if !self.hides(entry) {
             terminal::show(entry);
         }
     }
 
     /// Returns the exit status that the report calls for.
     pub fn conclude(&self, mut report: Report) -> Result<u8> {
-        report.suppressed.extend(report.entries.extract_if(.., |entry| self.suppressions.hide(entry)));
+        report.suppressed.extend(report.entries.extract_if(.., |entry| self.hides(entry)));
         report.settle();
         summarise(&report);
 
@@ -70,7 +74,7 @@ fn write(path: &Option<PathBuf>, text: impl FnOnce() -> Result<String>) -> Resul
 }
 
 fn summarise(report: &Report) {
-    for entry in &report.entries {
+    for entry in report.entries.iter().chain(&report.notes) {
         let times = counted(entry.finding.count, "time", "times");
         terminal::say(format!("{}: {}, {times}", entry.finding.severity.name(), entry.title()));
     }

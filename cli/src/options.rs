@@ -1,12 +1,12 @@
 //! The options that commands share.
 
 use crate::project::Project;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde::Deserialize;
 use std::path::PathBuf;
-use wavegrind_device::Profile;
-use wavegrind_findings::{Checks, Severity, unknown_name};
+use wavegrind_device::{Profile, Quirk};
+use wavegrind_findings::{Checks, Severity};
 use wavegrind_session::Config;
 
 /// Far above any machine's cores, and below what would exhaust it.
@@ -18,9 +18,12 @@ pub struct Emulation {
     /// The cards to emulate; `wavegrind devices` lists them [default: gfx906]
     #[arg(long, value_name = "PROFILE,...", value_delimiter = ',')]
     pub device: Option<Vec<String>>,
-    /// Driver bugs to reproduce
+    /// Driver bugs to reproduce; `wavegrind devices` lists them
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub quirk: Option<Vec<String>>,
+    /// Warn of what would fail on these other cards
+    #[arg(long, value_name = "all|PROFILE,...", value_delimiter = ',')]
+    pub portability: Option<Vec<String>>,
     /// The kinds of finding to look for [default: all]
     #[arg(long, value_name = "all|none|KIND,...")]
     pub checks: Option<Checks>,
@@ -42,6 +45,7 @@ impl Emulation {
         Ok(Config {
             devices: checked_devices(&self.device.or(project.device).unwrap_or(default.devices))?,
             quirks: checked_quirks(self.quirk.or(project.quirk).unwrap_or(default.quirks))?,
+            portability: checked_portability(&self.portability.or(project.portability).unwrap_or(default.portability))?,
             checks: self.checks.or(project.checks).unwrap_or(default.checks),
             threads: self.threads.or(project.threads).map_or(default.threads, |threads| threads as usize),
             loop_budget: self.loop_budget.or(project.loop_budget),
@@ -60,12 +64,17 @@ pub fn checked_devices(names: &[String]) -> Result<Vec<String>> {
     names.iter().map(checked).collect()
 }
 
-/// The device models no driver bug, so every name is unknown.
-pub fn checked_quirks(names: Vec<String>) -> Result<Vec<String>> {
-    match names.first() {
-        Some(name) => bail!(unknown_name("quirk", name, [])),
-        None => Ok(names),
+pub fn checked_portability(names: &[String]) -> Result<Vec<String>> {
+    match names {
+        [] => Ok(Vec::new()),
+        [all] if all == "all" => Ok(Profile::built_in().map(|profile| profile.id).collect()),
+        _ => checked_devices(names),
     }
+}
+
+pub fn checked_quirks(names: Vec<String>) -> Result<Vec<String>> {
+    names.iter().try_for_each(|name| name.parse::<Quirk>().map(drop)).map_err(Error::msg)?;
+    Ok(names)
 }
 
 #[derive(Clone, Copy, Default, Deserialize, ValueEnum)]

@@ -1,7 +1,7 @@
 //! A project's `wavegrind.toml`: defaults for the options.
 
 use crate::document::{Document, List};
-use crate::options::{Emulation, FailOn, MAX_THREADS, Reporting, checked_devices, checked_quirks};
+use crate::options::{Emulation, FailOn, MAX_THREADS, Reporting, checked_devices, checked_portability, checked_quirks};
 use anyhow::Result;
 use clap::Args;
 use serde::Deserialize;
@@ -36,6 +36,7 @@ struct ProjectFile {
     _version: IgnoredAny,
     device: Option<List<String>>,
     quirk: Option<List<String>>,
+    portability: Option<List<String>>,
     checks: Option<List<String>>,
     kernel: Option<List<String>>,
     threads: Option<u64>,
@@ -67,11 +68,14 @@ fn read(path: &Path) -> Result<Project> {
     let resolve = |name: String| {
         if Profile::is_path(&name) { document.resolve(name.as_ref()).display().to_string() } else { name }
     };
-    let device = file.device.map(|names| checked_devices(&names.0.into_iter().map(resolve).collect::<Vec<_>>()));
+    let resolve_all = |names: List<String>| names.0.into_iter().map(resolve).collect::<Vec<_>>();
+    let device = file.device.map(|names| checked_devices(&resolve_all(names)));
+    let portability = file.portability.map(|names| checked_portability(&resolve_all(names)));
     let quirk = file.quirk.map(|names| checked_quirks(names.0));
     let emulation = Emulation {
         device: device.transpose().map_err(|cause| document.error_at(&["device"], cause))?,
         quirk: quirk.transpose().map_err(|cause| document.error_at(&["quirk"], cause))?,
+        portability: portability.transpose().map_err(|cause| document.error_at(&["portability"], cause))?,
         checks: checks.map_err(|cause| document.error_at(&["checks"], cause))?,
         kernel: file.kernel.map(|names| names.0),
         threads: file.threads,

@@ -2,10 +2,10 @@ use crate::installed::{self, RealDevice};
 use crate::{status, terminal};
 use anyhow::Result;
 use serde_json::{Value, json};
-use wavegrind_device::Profile;
+use wavegrind_device::{Profile, Quirk};
 use wavegrind_findings::text::printable;
 
-/// List the cards that can be emulated, and the real devices on this machine
+/// List the cards and driver bugs that can be emulated, and the real devices on this machine
 #[derive(clap::Args)]
 pub struct Devices {
     /// Print JSON
@@ -26,6 +26,10 @@ fn opencl_version(profile: &Profile) -> String {
     format!("{}.{}", number / 100, number / 10 % 10)
 }
 
+fn cards_with(quirk: Quirk) -> Vec<String> {
+    Profile::built_in().filter(|profile| quirk.applies_to(profile)).map(|profile| profile.id).collect()
+}
+
 fn as_json(real: &[RealDevice]) -> Value {
     let profiles = Profile::built_in().map(|profile| {
         json!({
@@ -39,9 +43,17 @@ fn as_json(real: &[RealDevice]) -> Value {
             "address_bits": profile.memory.address_bits,
         })
     });
+    let quirks = Quirk::ALL.map(|quirk| {
+        json!({
+            "name": quirk.name(),
+            "summary": quirk.summary(),
+            "approximate": quirk.is_approximate(),
+            "profiles": cards_with(quirk),
+        })
+    });
     let real =
         real.iter().map(|found| json!({ "platform": found.platform, "name": found.name, "driver": found.driver }));
-    json!({ "version": 1, "profiles": profiles.collect::<Value>(), "real": real.collect::<Value>() })
+    json!({ "version": 1, "profiles": profiles.collect::<Value>(), "quirks": quirks, "real": real.collect::<Value>() })
 }
 
 fn as_table(real: &[RealDevice]) -> String {
@@ -50,6 +62,12 @@ fn as_table(real: &[RealDevice]) -> String {
         let (version, lanes, kib) =
             (opencl_version(&profile), profile.compute.wavefront_width, profile.lds.per_group >> 10);
         text += &format!("{:10}{version:8}{lanes:<7}{:14}{}\n", profile.id, format!("{kib} KiB"), profile.board);
+    }
+    text += "\nQuirks:\n";
+    for quirk in Quirk::ALL {
+        let cards = cards_with(quirk);
+        let cards = if cards.len() == Profile::built_in().count() { "any card".into() } else { cards.join(", ") };
+        text += &format!("  {:25}{}\n  {:25}on {cards}\n", quirk.name(), quirk.summary(), "");
     }
     text += if real.is_empty() { "\nNo real OpenCL device was found.\n" } else { "\nReal devices:\n" };
     for RealDevice { platform, name, driver } in real {

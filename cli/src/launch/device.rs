@@ -23,7 +23,7 @@ pub struct Device {
 
 fn whole(size: usize) -> Result<Transfer> {
     let rect = Rect::linear(0, size)?;
-    Ok(Transfer { form: Form::Linear, source: rect, target: rect })
+    Ok(Transfer::new(Form::Linear, rect, rect))
 }
 
 impl Device {
@@ -49,10 +49,7 @@ impl Device {
     }
 
     pub fn launch(&self, kernel: &str, grid: Grid, arguments: Vec<Argument>) -> Result<Outcome> {
-        let locals = arguments.iter().filter_map(|argument| match argument {
-            Argument::Local(size) => Some(*size),
-            _ => None,
-        });
+        let locals = arguments.iter().filter_map(Argument::local_bytes);
         let needed = limits::local_bytes(&self.machine.kernel_info(PROGRAM, kernel)?, locals);
         limits::check_local_bytes(self.profile(), needed).with_context(|| format!("cannot launch `{kernel}`"))?;
         let launch = Launch { program: PROGRAM, kernel: kernel.into(), grid, arguments, indirect: Vec::new() };

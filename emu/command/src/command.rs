@@ -102,6 +102,23 @@ pub struct Transfer {
     pub form: Form,
     pub source: Rect,
     pub target: Rect,
+    /// The default unless one side is a host pointer.
+    pub host: HostMemory,
+}
+
+impl Transfer {
+    pub fn new(form: Form, source: Rect, target: Rect) -> Self {
+        Self { form, source, target, host: HostMemory::default() }
+    }
+}
+
+/// What a driver sees in a host pointer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct HostMemory {
+    /// Its address, modulo 16.
+    pub misalignment: u8,
+    /// Whether it points into a memory object that lives in host memory.
+    pub pinned: bool,
 }
 
 /// A part of a memory object that the host may touch directly.
@@ -160,6 +177,12 @@ pub enum Argument {
     Local(u64),
     /// `CLK_*` bits.
     Sampler(u32),
+}
+
+impl Argument {
+    pub fn local_bytes(&self) -> Option<u64> {
+        if let Self::Local(size) = *self { Some(size) } else { None }
+    }
 }
 
 /// An index space. Unused axes have size 1.

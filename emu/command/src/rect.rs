@@ -98,6 +98,12 @@ impl Rect {
         Self::new([x, self.origin[1], self.origin[2]], self.extent, [self.row_pitch, self.slice_pitch])
     }
 
+    /// A box of the same extent and first byte, with no gaps.
+    pub fn packed(&self) -> Self {
+        let ([width, height, _], origin) = (self.extent, [self.span().start, 0, 0]);
+        Self { origin, extent: self.extent, row_pitch: width, slice_pitch: width * height }
+    }
+
     /// The first byte that lies in both.
     pub fn first_overlap(&self, other: &Self) -> Option<usize> {
         let (mut ours, mut theirs) = (self.rows(), other.rows());

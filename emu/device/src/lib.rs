@@ -6,8 +6,10 @@ mod dma;
 mod host;
 pub mod limits;
 mod machine;
+mod portability;
 pub mod profile;
 
+pub use dma::{Direction, HostPath, Method, Quirk, Route};
 pub use host::{Host, Loan};
 pub use machine::{Error, Machine};
 pub use profile::{Profile, ProfileError};

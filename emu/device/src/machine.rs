@@ -1,16 +1,19 @@
 //! A platform's cards, and the execution of commands on them.
 
 mod memories;
+mod transfers;
 
 use crate::compiler::{self, Built, Includes};
-use crate::{Host, KernelInfo, Outcome, Profile, dma};
+use crate::portability::Others;
+use crate::{Host, KernelInfo, Outcome, Profile, Quirk};
 use memories::{Memories, Object};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use std::fmt::Display;
 use std::sync::Arc;
-use wavegrind_command::{Argument, Command, DeviceId, Grid, Launch, MemoryId, ProgramId, Recipe, Work};
+use wavegrind_command::{Allocation, Argument, Command, DeviceId, Grid, Launch, MemoryId, ProgramId, Recipe, Work};
 use wavegrind_engine::{self as engine, observer::Control};
-use wavegrind_findings::Kind;
+use wavegrind_findings::{Finding, Kind};
 use wavegrind_memory::OutOfMemory;
 use wavegrind_session::Config;
 
@@ -35,14 +38,35 @@ pub enum Error {
 pub struct Machine {
     profiles: Vec<Profile>,
     config: Config,
+    quirks: Vec<Quirk>,
+    others: Others,
+    remarks: Vec<String>,
     memories: Mutex<Memories>,
     programs: Mutex<FxHashMap<ProgramId, Arc<engine::Program>>>,
+}
+
+/// Looks up each name, and makes a remark of each failure.
+fn known<T, E: Display>(names: &[String], find: impl Fn(&str) -> Result<T, E>, remarks: &mut Vec<String>) -> Vec<T> {
+    names.iter().filter_map(|name| find(name).map_err(|error| remarks.push(error.to_string())).ok()).collect()
 }
 
 impl Machine {
     pub fn new(profiles: Vec<Profile>, config: Config) -> Self {
         let memories = Mutex::new(Memories::new(&profiles, config.checks.has(Kind::Uninitialized)));
-        Self { profiles, config, memories, programs: Mutex::default() }
+        let mut remarks = Vec::new();
+        let quirks: Vec<Quirk> = known(&config.quirks, str::parse, &mut remarks);
+        let others = Others::new(known(&config.portability, Profile::find, &mut remarks));
+        for quirk in &quirks {
+            let spared = profiles.iter().filter(|profile| !quirk.applies_to(profile));
+            remarks
+                .extend(spared.map(|card| format!("note: the quirk {} does not apply to {}", quirk.name(), card.id)));
+        }
+        Self { profiles, config, quirks, others, remarks, memories, programs: Mutex::default() }
+    }
+
+    /// What the user should know of the configuration: the parts of it that have no effect.
+    pub fn remarks(&self) -> &[String] {
+        &self.remarks
     }
 
     /// In the order of their [`DeviceId`]s.
@@ -51,21 +75,43 @@ impl Machine {
     }
 
     pub fn execute(&self, command: &Command, host: Host) -> Result<Outcome, Error> {
-        match command {
-            Command::Allocate(allocation) => {
-                let source = if let Host::Source(bytes) = host { Some(bytes) } else { None };
-                let region = self.memories.lock().allocate(allocation, host)?;
-                if let Some((bytes, transfer)) = source.zip(allocation.contents) {
-                    dma::write(&region, bytes, &transfer)?;
-                }
+        let findings = match command {
+            Command::Allocate(allocation) => self.allocate(allocation, host)?,
+            Command::View(view) => {
+                self.memories.lock().view(view)?;
+                self.others.check_view(view)
             }
-            Command::View(view) => self.memories.lock().view(view)?,
-            Command::Free(memory) => self.memories.lock().free(*memory)?,
-            Command::Build { program, device, recipe } => self.load(*program, *device, recipe, host)?,
-            Command::Unload(program) => drop(self.programs.lock().remove(program)),
-            Command::Run { device, work, .. } => return self.run(self.profile(*device)?, work, host),
+            Command::Free(memory) => {
+                self.memories.lock().free(*memory)?;
+                Vec::new()
+            }
+            Command::Build { program, device, recipe } => {
+                self.load(*program, *device, recipe, host)?;
+                self.others.load(*program, recipe);
+                Vec::new()
+            }
+            Command::Unload(program) => {
+                self.programs.lock().remove(program);
+                self.others.unload(*program);
+                Vec::new()
+            }
+            Command::Run { device, work: Work::Launch(launch), .. } => {
+                let control = if let Host::Control(control) = host { control } else { Control::default() };
+                return self.launch(self.profile(*device)?, launch, control);
+            }
+            Command::Run { device, work, .. } => self.transfer(self.profile(*device)?, work, host)?,
+        };
+        Ok(Outcome { findings, ..Outcome::default() })
+    }
+
+    fn allocate(&self, allocation: &Allocation, host: Host) -> Result<Vec<Finding>, Error> {
+        let source = if let Host::Source(bytes) = host { Some(bytes) } else { None };
+        let region = self.memories.lock().allocate(allocation, host)?;
+        let mut findings = self.others.check_allocation(allocation);
+        if let Some(bytes) = source {
+            findings.extend(self.initialise(allocation, &region, bytes)?);
         }
-        Ok(Outcome::default())
+        Ok(findings)
     }
 
     /// Where the host finds the bytes of a memory object, for a mapping or SVM.
@@ -117,30 +163,6 @@ impl Machine {
         Ok(())
     }
 
-    fn run(&self, profile: &Profile, work: &Work, host: Host) -> Result<Outcome, Error> {
-        match (work, host) {
-            (Work::Launch(launch), Host::Control(control)) => return self.launch(profile, launch, control),
-            (Work::Launch(launch), _) => return self.launch(profile, launch, Control::default()),
-            (Work::Write { target, transfer }, Host::Source(bytes)) => {
-                dma::write(&self.region(*target)?, bytes, transfer)?;
-            }
-            (Work::Read { source, transfer }, Host::Target(bytes)) => {
-                dma::read(&self.region(*source)?, bytes, transfer)?;
-            }
-            (Work::Write { .. } | Work::Read { .. }, _) => {
-                return Err(Error::Malformed("a transfer lacks the host's bytes"));
-            }
-            (Work::Copy { source, target, transfer }, _) => {
-                dma::copy(&self.region(*source)?, &self.region(*target)?, transfer)?;
-            }
-            (Work::Fill { target, rect, pattern, .. }, _) => dma::fill(&self.region(*target)?, rect, pattern)?,
-            (Work::Map(mapping), _) if mapping.writes => dma::expose(&self.region(mapping.memory)?, &mapping.rect)?,
-            // A mapping is the memory itself, and all cards reach one copy of it.
-            (Work::Map(_) | Work::Unmap(_) | Work::Migrate { .. }, _) => {}
-        }
-        Ok(Outcome::default())
-    }
-
     fn launch(&self, profile: &Profile, launch: &Launch, control: Control) -> Result<Outcome, Error> {
         let (program, kernel) = self.kernel(launch.program, &launch.kernel)?;
         let Grid { dimensions, offset, global, local, .. } = launch.grid;
@@ -150,7 +172,9 @@ impl Machine {
             arguments: launch.arguments.iter().map(|argument| self.resolve(argument)).collect::<Result<_, _>>()?,
             indirect: launch.indirect.iter().map(|&memory| self.region(memory)).collect::<Result<_, _>>()?,
         };
-        Ok(program.launch_under(control, &resolved, &profile.settings(&self.config, &launch.kernel))?)
+        let mut outcome = program.launch_under(control, &resolved, &profile.settings(&self.config, &launch.kernel))?;
+        outcome.findings.extend(self.others.check_launch(launch));
+        Ok(outcome)
     }
 
     fn resolve(&self, argument: &Argument) -> Result<engine::Argument, Error> {
@@ -160,8 +184,8 @@ impl Machine {
             Argument::Local(size) => engine::Argument::Local(size),
             Argument::Sampler(bits) => engine::Argument::Sampler(bits),
             Argument::Memory { memory, offset } => match self.object(memory)? {
-                Object { region, image: Some(layout) } => engine::Argument::Image(region, layout),
-                Object { region, image: None } => engine::Argument::Buffer(region, offset as u64),
+                Object { region, image: Some(layout), .. } => engine::Argument::Image(region, layout),
+                Object { region, image: None, .. } => engine::Argument::Buffer(region, offset as u64),
             },
         })
     }

@@ -1,5 +1,6 @@
 //! What a card reports and allows. Profiles are TOML files; these types are version 1 of that format.
 
+use crate::Quirk;
 use serde::Deserialize;
 use wavegrind_engine::Settings;
 use wavegrind_findings::unknown_name;
@@ -63,6 +64,7 @@ pub struct Profile {
     pub compute: Compute,
     pub memory: Memory,
     pub lds: Lds,
+    pub dma: Dma,
     /// The file that it was read from, for a trace to keep.
     #[serde(skip)]
     pub text: String,
@@ -82,6 +84,8 @@ pub struct Driver {
     pub family: Family,
     /// `CL_DRIVER_VERSION`.
     pub version: String,
+    /// The bugs that some release of it had on this card.
+    pub quirks: Vec<Quirk>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -104,6 +108,10 @@ pub struct Compute {
     /// The most work-items in a group, unless the kernel requires more.
     pub preferred_group_size: u32,
     pub max_group_size: u32,
+    /// The most groups that a unit holds at once, the most if each has several wavefronts, and the most wavefronts.
+    pub resident_groups: Option<u32>,
+    pub resident_large_groups: Option<u32>,
+    pub resident_wavefronts: Option<u32>,
     pub flush_denormals: bool,
     /// Preferred for `char`, `short`, `int`, `long`, `float` and `double`.
     pub vector_widths: [u32; 6],
@@ -121,6 +129,8 @@ pub struct Memory {
     /// 0 if there is no cache.
     pub cache_line: u32,
     pub cache_size: u64,
+    /// What one transaction moves, which is not always the line that the driver reports.
+    pub transaction: u32,
     pub channels: u32,
 }
 
@@ -130,8 +140,39 @@ pub struct Memory {
 pub struct Lds {
     pub per_group: u64,
     pub per_unit: u32,
+    /// What the groups on one unit really share.
+    pub pool: u64,
     pub granule: u64,
     pub banks: u32,
+    pub passes: Passes,
+}
+
+/// Which lanes the LDS serves together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Passes {
+    Gcn,
+    Cdna,
+    Rdna,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dma {
+    pub rect: RectRules,
+    /// The largest linear transfer that goes through a staging buffer, and the largest that is pinned whole.
+    pub staged_up_to: usize,
+    pub pinned_up_to: usize,
+}
+
+/// Whose limits decide whether a rectangle is one DMA command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RectRules {
+    None,
+    Catalyst,
+    Pal,
+    Rocm,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -202,8 +243,10 @@ impl Profile {
                 "memory.base_alignment_bits must be a power of two, and at least 8",
             ),
             (lds.per_group <= lds.per_unit.into(), "lds.per_group must be at most lds.per_unit"),
+            (lds.per_group <= lds.pool, "lds.per_group must be at most lds.pool"),
+            (memory.transaction.is_power_of_two(), "memory.transaction must be a power of two"),
             (lds.granule.is_power_of_two(), "lds.granule must be a power of two"),
-            (lds.banks.is_power_of_two(), "lds.banks must be a power of two"),
+            (lds.banks.is_power_of_two() && lds.banks <= 64, "lds.banks must be a power of two, and at most 64"),
         ];
         if let Some((_, rule)) = rules.into_iter().find(|(holds, _)| !holds) {
             return Err(rule.into());

@@ -42,6 +42,8 @@ impl Checks {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Severity {
+    /// No fault, but worth knowing, such as what a quirk changed. Reports keep these apart from findings.
+    Note,
     Warning,
     Error,
 }

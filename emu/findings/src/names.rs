@@ -107,6 +107,7 @@ impl FromStr for Checks {
 impl Severity {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Note => "note",
             Self::Warning => "warning",
             Self::Error => "error",
         }

@@ -62,6 +62,7 @@ fn host_story(finding: &Finding, host: &[HostLine]) -> (Option<Location>, Vec<St
 /// One finding, without a final newline. `host` is its host stack, symbolised.
 pub fn render(finding: &Finding, host: &[HostLine], colour: bool) -> String {
     let level = match finding.severity {
+        Severity::Note => Level::NOTE,
         Severity::Warning => Level::WARNING,
         Severity::Error => Level::ERROR,
     };

@@ -13,7 +13,7 @@ pub extern "C" fn clSVMAlloc(
     size: usize,
     alignment: cl_uint,
 ) -> *mut u8 {
-    Call::run("clSVMAlloc", |_| context.get()?.svm_allocate(flags, size, alignment)).unwrap_or_default()
+    Call::run("clSVMAlloc", |call| context.get()?.svm_allocate(call, flags, size, alignment)).unwrap_or_default()
 }
 
 pub extern "C" fn clSVMFree(context: Handle<Context>, pointer: HostPointer) {

@@ -13,6 +13,8 @@ pub struct Definedness {
     polarity: u8,
     /// Where `settle` last met an undefined byte.
     known_gap: usize,
+    /// The latest ranges that the host has uploaded, while some bits stay undefined.
+    uploads: Vec<Range<usize>>,
 }
 
 /// A raw view of the shadow, for the engine.
@@ -24,11 +26,11 @@ pub struct Shadow {
 
 impl Definedness {
     pub fn defined(size: usize) -> Self {
-        Self { size, shadow: None, polarity: 0, known_gap: 0 }
+        Self { size, shadow: None, polarity: 0, known_gap: 0, uploads: Vec::new() }
     }
 
     pub fn undefined(size: usize) -> Result<Self, OutOfMemory> {
-        Ok(Self { size, shadow: Some(Pages::zeroed(size)?), polarity: 0xff, known_gap: 0 })
+        Ok(Self { size, shadow: Some(Pages::zeroed(size)?), polarity: 0xff, known_gap: 0, uploads: Vec::new() })
     }
 
     /// `None` while every bit is defined.
@@ -80,6 +82,25 @@ impl Definedness {
     /// The first byte of the range with an undefined bit.
     pub fn first_undefined(&self, range: Range<usize>) -> Option<usize> {
         self.shadow.as_ref()?.first_other(range, self.polarity)
+    }
+
+    /// The first byte of the range with a defined bit, or else its end.
+    pub fn first_defined(&self, range: Range<usize>) -> usize {
+        let Some(shadow) = &self.shadow else { return range.start };
+        shadow.first_other(range.clone(), !self.polarity).unwrap_or(range.end)
+    }
+
+    pub fn record_upload(&mut self, range: Range<usize>) {
+        const KEPT: usize = 16;
+        if self.shadow.is_some() {
+            self.uploads.truncate(KEPT - 1);
+            self.uploads.insert(0, range);
+        }
+    }
+
+    /// The recent upload that ends nearest before an offset.
+    pub fn upload_before(&self, offset: usize) -> Option<Range<usize>> {
+        self.uploads.iter().filter(|upload| upload.end <= offset).max_by_key(|upload| upload.end).cloned()
     }
 
     /// Drops the shadow if everything has become defined. Cheap to repeat while it has not.

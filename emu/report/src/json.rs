@@ -15,6 +15,7 @@ pub fn write(report: &Report) -> serde_json::Result<String> {
         transfers: report.transfers,
         findings: findings(&report.entries),
         suppressed: findings(&report.suppressed),
+        notes: findings(&report.notes),
         failures: report.failures.clone(),
     };
     Ok(serde_json::to_string_pretty(&wire)? + "\n")
@@ -37,6 +38,7 @@ pub fn read(text: &[u8]) -> serde_json::Result<Report> {
         transfers: wire.transfers,
         entries: entries(wire.findings).map_err(Error::custom)?,
         suppressed: entries(wire.suppressed).map_err(Error::custom)?,
+        notes: entries(wire.notes).map_err(Error::custom)?,
         failures: wire.failures,
     })
 }
@@ -50,6 +52,8 @@ struct WireReport {
     findings: Vec<WireFinding>,
     #[serde(default)]
     suppressed: Vec<WireFinding>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<WireFinding>,
     #[serde(default)]
     failures: Vec<String>,
 }
@@ -126,7 +130,9 @@ impl TryFrom<WireFinding> for Entry {
     type Error = String;
 
     fn try_from(wire: WireFinding) -> Result<Self, String> {
-        let severity = [Severity::Warning, Severity::Error].into_iter().find(|known| known.name() == wire.severity);
+        let severity = [Severity::Note, Severity::Warning, Severity::Error]
+            .into_iter()
+            .find(|known| known.name() == wire.severity);
         let severity = severity.ok_or_else(|| format!("unknown severity `{}`", wire.severity))?;
         let finding = Finding {
             count: wire.count,

@@ -49,6 +49,8 @@ pub struct Report {
     pub entries: Vec<Entry>,
     /// Findings that a suppression matched.
     pub suppressed: Vec<Entry>,
+    /// What is no fault, such as the calls that a quirk changed.
+    pub notes: Vec<Entry>,
     /// What else keeps the run from passing, such as the program's exit status.
     pub failures: Vec<String>,
 }
@@ -60,12 +62,14 @@ impl Report {
         self.transfers = self.transfers.saturating_add(other.transfers);
         self.entries.extend(other.entries);
         self.suppressed.extend(other.suppressed);
+        self.notes.extend(other.notes);
         self.failures.extend(other.failures);
     }
 
     /// Leaves one finding for each kind and place, in an order that does not depend on the order of arrival.
     pub fn settle(&mut self) {
-        for entries in [&mut self.entries, &mut self.suppressed] {
+        self.notes.extend(self.entries.extract_if(.., |entry| entry.finding.severity == Severity::Note));
+        for entries in [&mut self.entries, &mut self.suppressed, &mut self.notes] {
             entries.sort_by(|a, b| a.order().cmp(&b.order()));
             let mut positions = HashMap::<_, usize>::new();
             for entry in std::mem::take(entries) {

@@ -42,9 +42,11 @@ impl Call {
         self.name
     }
 
-    /// Walks the stack once, and only if a check might want it.
+    /// Walks the stack once, and only if a check or a quirk might want it.
     pub(crate) fn origin(&self) -> Origin {
-        let stack = || (current().config().checks != Checks::NONE).then(|| Arc::new(HostStack::capture()));
+        let config = current().config();
+        let stack =
+            || (config.checks != Checks::NONE || !config.quirks.is_empty()).then(|| Arc::new(HostStack::capture()));
         self.origin.get_or_init(|| Origin { call: self.name, stack: stack() }).clone()
     }
 }

@@ -1,6 +1,8 @@
 //! The program's own memory, and its standard output.
 #![allow(unsafe_code)]
 
+use crate::platform::platform;
+use wavegrind_command::Transfer;
 use wavegrind_device::Loan;
 
 /// A pointer that the program passed to an API call.
@@ -25,6 +27,11 @@ impl HostPointer {
 
     pub(crate) fn address(self) -> usize {
         self.0.addr()
+    }
+
+    /// The transfer, with this as its host side.
+    pub(crate) fn side_of(self, transfer: Transfer) -> Transfer {
+        Transfer { host: platform().machine.host_memory(self.address()), ..transfer }
     }
 
     pub(crate) fn bytes<'a>(self, size: usize) -> &'a [u8] {

@@ -80,7 +80,7 @@ impl MemoryRequest {
     fn create(self, call: &Call, plan: Plan) -> Result<Arc<Memory>> {
         let id = MemoryId(platform().new_id());
         let (command, host) = self.command(id, &plan);
-        platform().execute(&command, host)?;
+        platform().execute_in(call, &command, host)?;
         if let Backing::Parent(parent, _) = &plan.backing {
             parent.handle().linger();
         }
@@ -139,7 +139,7 @@ impl Memory {
             None => Backing::Own,
         };
         let whole = Rect::linear(0, size)?;
-        let copy = Transfer { form: Form::Linear, source: whole, target: whole };
+        let copy = Transfer::new(Form::Linear, whole, whole);
         let contents = flags.has(CL_MEM_COPY_HOST_PTR).then_some(copy);
         request.create(call, Plan { flags, size, image: None, backing, contents })
     }

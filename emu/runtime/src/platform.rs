@@ -39,12 +39,14 @@ impl Platform {
             let profiles = config.devices.iter().map(|name| Profile::find(name)).collect::<std::result::Result<_, _>>();
             let profiles: Vec<_> = profiles.inspect_err(|error| current().fail(&error.to_string())).unwrap_or_default();
             let devices: Vec<_> = (0..profiles.len()).map(|index| Device::new(call, DeviceId(index))).collect();
+            let machine = Machine::new(profiles, config.clone());
+            machine.remarks().iter().for_each(|remark| current().note(remark));
             process::watch();
             handle::create(call, |identity| Self {
                 identity,
                 scheduler: Scheduler::new(devices.len()),
                 devices,
-                machine: Machine::new(profiles, config.clone()),
+                machine,
                 next_id: AtomicU64::new(0),
                 started: Instant::now(),
             })
@@ -106,6 +108,12 @@ impl Platform {
             _ => {}
         }
         Ok(outcome)
+    }
+
+    /// Executes a command that goes through no queue, and reports its findings against the call.
+    pub(crate) fn execute_in(&self, call: &Call, command: &Command, host: Host) -> Result<()> {
+        self.execute(command, host)?.findings.into_iter().for_each(|finding| call.origin().report(finding, None));
+        Ok(())
     }
 
     /// Executes a command that deletes something.

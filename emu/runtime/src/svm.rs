@@ -2,7 +2,7 @@
 
 use crate::memory::Flags;
 use crate::platform::platform;
-use crate::{Context, HostPointer, Result};
+use crate::{Call, Context, HostPointer, Result};
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -54,7 +54,7 @@ impl Heap {
 }
 
 impl Context {
-    pub fn svm_allocate(&self, flags: cl_svm_mem_flags, size: usize, alignment: u32) -> Result<*mut u8> {
+    pub fn svm_allocate(&self, call: &Call, flags: cl_svm_mem_flags, size: usize, alignment: u32) -> Result<*mut u8> {
         ensure!(self.profiles().all(|profile| profile.has_svm()), CL_INVALID_OPERATION, "a device has no SVM");
         ensure!(flags & CL_MEM_SVM_ATOMICS == 0, CL_INVALID_VALUE, "CL_MEM_SVM_ATOMICS is not supported");
         let access = Flags::for_svm(flags & !CL_MEM_SVM_FINE_GRAIN_BUFFER)?.access();
@@ -74,7 +74,7 @@ impl Context {
             contents: None,
         };
         let id = allocation.memory;
-        platform().execute(&Command::Allocate(allocation), Host::None)?;
+        platform().execute_in(call, &Command::Allocate(allocation), Host::None)?;
         let start = platform().machine.host_pointer(id)?;
         self.svm.0.lock().insert(start.addr(), Arc::new(Block { id, size, mappings: Mutex::default() }));
         Ok(start)

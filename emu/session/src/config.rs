@@ -11,6 +11,8 @@ pub struct Config {
     /// Profile names, one for each device of the platform.
     pub devices: Vec<String>,
     pub quirks: Vec<String>,
+    /// The profiles of other cards that the program should work on.
+    pub portability: Vec<String>,
     pub checks: Checks,
     /// 0 for one on each core.
     pub threads: usize,
@@ -25,6 +27,7 @@ impl Default for Config {
         Self {
             devices: vec!["gfx906".into()],
             quirks: Vec::new(),
+            portability: Vec::new(),
             checks: Checks::ALL,
             threads: 0,
             loop_budget: None,
@@ -46,6 +49,7 @@ impl Config {
         Ok(Self {
             devices: list("WAVEGRIND_DEVICE")?.unwrap_or(default.devices),
             quirks: list("WAVEGRIND_QUIRK")?.unwrap_or(default.quirks),
+            portability: list("WAVEGRIND_PORTABILITY")?.unwrap_or(default.portability),
             checks: variable("WAVEGRIND_CHECKS")?.unwrap_or(default.checks),
             threads: variable("WAVEGRIND_THREADS")?.unwrap_or(default.threads),
             loop_budget: variable("WAVEGRIND_LOOP_BUDGET")?,

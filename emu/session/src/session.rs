@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use wavegrind_findings::{Finding, Identity, text};
+use wavegrind_findings::{Finding, Identity, Severity, text};
 
 /// This process's session: the run that it is under, or else one that prints its findings itself.
 pub fn current() -> &'static Session {
@@ -74,9 +74,11 @@ impl Session {
         }
     }
 
-    /// Records a finding, unless its check is off. `source` is the text of the program that its locations lie in.
+    /// Records a note, or a finding unless its check is off.
+    ///
+    /// `source` is the text of the program that its locations lie in.
     pub fn report(&self, finding: Finding, source: Option<&str>) {
-        if !self.config.checks.has(finding.kind) {
+        if finding.severity != Severity::Note && !self.config.checks.has(finding.kind) {
             return;
         }
         let identity = finding.identity();
@@ -119,7 +121,7 @@ impl Session {
 mod tests {
     use super::*;
     use crate::Folder;
-    use wavegrind_findings::{Checks, Kind, Severity};
+    use wavegrind_findings::{Checks, Kind};
 
     #[test]
     fn repeats_only_raise_a_count_and_disabled_kinds_are_dropped() {

@@ -3,6 +3,7 @@
 use crate::addresses::AddressSpace;
 use crate::{Error, Host, Profile};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use wavegrind_command::{Access, Allocation, DeviceId, MemoryId, Residence, View};
 use wavegrind_engine::Region;
@@ -13,6 +14,7 @@ use wavegrind_memory::Storage;
 pub struct Object {
     pub region: Region,
     pub image: Option<ImageLayout>,
+    pub residence: Residence,
 }
 
 struct Card {
@@ -26,6 +28,8 @@ pub struct Memories {
     objects: FxHashMap<MemoryId, Object>,
     /// For each allocation, the card whose memory it takes. Views have no entry.
     charged: FxHashMap<MemoryId, Option<DeviceId>>,
+    /// The host addresses of the allocations that live in host memory: the end of each, by its start and id.
+    pinned: BTreeMap<(usize, MemoryId), usize>,
     cards: Vec<Card>,
     wide: AddressSpace,
     narrow: AddressSpace,
@@ -43,6 +47,7 @@ impl Memories {
         Self {
             objects: FxHashMap::default(),
             charged: FxHashMap::default(),
+            pinned: BTreeMap::new(),
             cards: profiles.iter().map(card).collect(),
             wide: AddressSpace::wide(),
             narrow: AddressSpace::narrow(),
@@ -58,14 +63,22 @@ impl Memories {
         self.cards[device.0].free
     }
 
+    pub fn is_pinned(&self, address: usize) -> bool {
+        self.pinned.range(..=(address, MemoryId(u64::MAX))).next_back().is_some_and(|(_, &end)| address < end)
+    }
+
     pub fn allocate(&mut self, allocation: &Allocation, host: Host) -> Result<Region, Error> {
-        let Allocation { memory, size, access, image, .. } = *allocation;
+        let Allocation { memory, size, access, image, residence, .. } = *allocation;
         if allocation.devices.iter().any(|device| device.0 >= self.cards.len()) {
             return Err(Error::Malformed("there is no such device"));
         }
         let charged = self.room_for(allocation)?;
         let region = restrict(Region::whole(Arc::new(self.storage(allocation, host)?)), access);
-        self.insert(memory, Object { region: region.clone(), image })?;
+        self.insert(memory, Object { region: region.clone(), image, residence })?;
+        if matches!(residence, Residence::Pinned | Residence::Host { .. }) {
+            let start = region.storage.as_ptr().addr();
+            self.pinned.insert((start, memory), start + size);
+        }
         charged.iter().for_each(|device| self.cards[device.0].free -= size as u64);
         self.charged.insert(memory, charged);
         Ok(region)
@@ -101,12 +114,12 @@ impl Memories {
     }
 
     pub fn view(&mut self, view: &View) -> Result<(), Error> {
-        let parent = &self.get(view.parent)?.region;
+        let &Object { region: ref parent, residence, .. } = self.get(view.parent)?;
         if view.offset > parent.size || view.size > parent.size - view.offset {
             return Err(Error::Malformed("a view leaves its parent"));
         }
         let region = Region { offset: parent.offset + view.offset, size: view.size, ..parent.clone() };
-        self.insert(view.memory, Object { region: restrict(region, view.access), image: view.image })
+        self.insert(view.memory, Object { region: restrict(region, view.access), image: view.image, residence })
     }
 
     fn insert(&mut self, memory: MemoryId, object: Object) -> Result<(), Error> {
@@ -120,6 +133,7 @@ impl Memories {
     pub fn free(&mut self, memory: MemoryId) -> Result<(), Error> {
         let storage = self.get(memory)?.region.storage.clone();
         self.objects.remove(&memory);
+        self.pinned.remove(&(storage.as_ptr().addr(), memory));
         if let Some(charged) = self.charged.remove(&memory) {
             charged.iter().for_each(|device| self.cards[device.0].free += storage.size() as u64);
             self.wide.give_back(storage.address());

@@ -294,6 +294,10 @@ fn explain_load(group: &Group, source: Source, story: &mut Story) {
                     "{name} is {extent}, and nothing has written byte {written}, which follows the first {written}"
                 ),
             }));
+            let upload = storage.definedness().upload_before(start.saturating_add_signed(offset as isize));
+            story.notes.extend(upload.filter(|upload| upload.start >= *start).map(|upload| {
+                format!("an upload of {} bytes to {name} stopped short, at byte {}", upload.len(), upload.end - start)
+            }));
             "write or fill all of it first; check the size of the upload, which is in bytes".into()
         }
         _ => {

@@ -28,13 +28,11 @@ impl Area {
     fn transfer(self) -> Result<Transfer> {
         Ok(match self {
             Self::Linear { source, target, size } => {
-                Transfer { form: Form::Linear, source: linear(source, size)?, target: linear(target, size)? }
+                Transfer::new(Form::Linear, linear(source, size)?, linear(target, size)?)
             }
-            Self::Rect { source, target, region } => Transfer {
-                form: Form::Rect,
-                source: source.rect(region, "source")?,
-                target: target.rect(region, "destination")?,
-            },
+            Self::Rect { source, target, region } => {
+                Transfer::new(Form::Rect, source.rect(region, "source")?, target.rect(region, "destination")?)
+            }
         })
     }
 
@@ -133,7 +131,11 @@ impl Enqueue<'_> {
     ) -> Result<()> {
         source.flags.check_host_reads()?;
         ensure!(!host.is_null(), CL_INVALID_VALUE, "the host pointer is NULL");
-        self.submit(command_type, Action::Device(Work::Read { source: source.id, transfer }, host), holding([source]))
+        self.submit(
+            command_type,
+            Action::Device(Work::Read { source: source.id, transfer: host.side_of(transfer) }, host),
+            holding([source]),
+        )
     }
 
     pub(super) fn write(
@@ -145,7 +147,11 @@ impl Enqueue<'_> {
     ) -> Result<()> {
         target.flags.check_host_writes()?;
         ensure!(!host.is_null(), CL_INVALID_VALUE, "the host pointer is NULL");
-        self.submit(command_type, Action::Device(Work::Write { target: target.id, transfer }, host), holding([target]))
+        self.submit(
+            command_type,
+            Action::Device(Work::Write { target: target.id, transfer: host.side_of(transfer) }, host),
+            holding([target]),
+        )
     }
 
     pub(super) fn copy(

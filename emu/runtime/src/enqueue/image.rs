@@ -16,7 +16,7 @@ pub struct ImageArea {
 }
 
 fn transfer(source: Rect, target: Rect) -> Transfer {
-    Transfer { form: Form::Image, source, target }
+    Transfer::new(Form::Image, source, target)
 }
 
 /// Where the texels of `rect` lie in the host's memory.

@@ -34,8 +34,10 @@ impl Enqueue<'_> {
     }
 
     pub fn map_image(&self, area: ImageArea, flags: cl_map_flags) -> Result<MappedImage> {
-        let start = self.map(CL_COMMAND_MAP_IMAGE, &area.image, self.check_image(&area)?, flags)?;
-        let slice_pitch = area.image.slice_pitch().unwrap_or(0);
+        let rect = self.check_image(&area)?;
+        let (mapping, pitch) = (mapping(area.image.id, rect, flags)?, area.image.slice_pitch().unwrap_or(0));
+        let slice_pitch = platform().machine.mapped_slice_pitch(self.queue.device.id, mapping, pitch)?;
+        let start = self.map(CL_COMMAND_MAP_IMAGE, &area.image, rect, flags)?;
         Ok(MappedImage { start, row_pitch: area.image.layout()?.row_pitch, slice_pitch })
     }
 

@@ -40,7 +40,7 @@ impl Enqueue<'_> {
         }
         let (from, to, whole) = (self.locate(source, size)?, self.locate(target, size)?, linear(0, size)?);
         let rect = |side: &Option<(_, Rect)>| side.as_ref().map_or(whole, |(_, rect)| *rect);
-        let transfer = Transfer { form: Form::Svm, source: rect(&from), target: rect(&to) };
+        let transfer = Transfer::new(Form::Svm, rect(&from), rect(&to));
         let action = match (&from, &to) {
             (Some((from, _)), Some((to, _))) => Work::Copy { source: from.id, target: to.id, transfer }.into(),
             (Some((from, _)), None) => Action::Device(Work::Read { source: from.id, transfer }, target),

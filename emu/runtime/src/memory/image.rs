@@ -197,7 +197,7 @@ fn plan_own(flags: Flags, tight: ImageLayout, pitched: ImageLayout, limit: usize
     let size = layout.bytes();
     ensure!(size <= limit, CL_INVALID_IMAGE_SIZE, "it takes {size} bytes, and CL_DEVICE_MAX_MEM_ALLOC_SIZE is {limit}");
     let whole = |layout| image_rect(layout, [0; 3], tight.size);
-    let copy = Transfer { form: Form::Image, source: whole(&pitched)?, target: whole(&tight)? };
+    let copy = Transfer::new(Form::Image, whole(&pitched)?, whole(&tight)?);
     let contents = flags.has(CL_MEM_COPY_HOST_PTR).then_some(copy);
     Ok(Plan { flags, size, image: Some(layout), backing: Backing::Own, contents })
 }

@@ -1,0 +1,141 @@
+//! `portability`: a command that works here would fail on another card that the user has named.
+//!
+//! Blind spot: a program that asks the device for its limits would issue other commands there.
+
+use crate::Profile;
+use crate::compiler::{self, Built, Includes};
+use crate::dma::{Movement, quirks};
+use crate::limits::{self, Request};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+use wavegrind_command::{Allocation, Argument, Launch, ProgramId, Recipe, Residence, View};
+use wavegrind_engine::Program;
+use wavegrind_findings::{Finding, Kind, Severity};
+
+/// The cards to compare with.
+pub struct Others {
+    cards: Vec<Profile>,
+    programs: Mutex<FxHashMap<ProgramId, Builds>>,
+}
+
+/// A program as built for each card, or why it does not build.
+type Builds = Arc<[Result<Program, String>]>;
+
+/// Why something fails on one card.
+struct Objection {
+    reason: String,
+    help: &'static str,
+}
+
+fn objection(reason: impl Into<String>, help: &'static str) -> Option<Objection> {
+    Some(Objection { reason: reason.into(), help })
+}
+
+impl Others {
+    pub fn new(cards: Vec<Profile>) -> Self {
+        Self { cards, programs: Mutex::default() }
+    }
+
+    /// One warning for each reason, with all the cards that share it.
+    fn warnings(&self, what: &str, mut test: impl FnMut(usize, &Profile) -> Option<Objection>) -> Vec<Finding> {
+        let mut objections = Vec::<(Objection, Vec<&str>)>::new();
+        for (index, card) in self.cards.iter().enumerate() {
+            let Some(new) = test(index, card) else { continue };
+            match objections.iter_mut().find(|(known, _)| known.reason == new.reason) {
+                Some((_, cards)) => cards.push(&card.id),
+                None => objections.push((new, vec![&card.id])),
+            }
+        }
+        let warning = |(Objection { reason, help }, cards): (Objection, Vec<&str>)| {
+            let message = format!("{what} on {}: {reason}", cards.join(", "));
+            Finding { help: Some(help.into()), ..Finding::new(Kind::Portability, Severity::Warning, message) }
+        };
+        objections.into_iter().map(warning).collect()
+    }
+
+    pub fn check_allocation(&self, allocation: &Allocation) -> Vec<Finding> {
+        self.warnings("this allocation would fail", |_, card| {
+            match (allocation.size as u64, card.memory.max_allocation) {
+                _ if allocation.image.is_some() && !card.images => no_images(),
+                _ if matches!(allocation.residence, Residence::Shared { .. }) && !card.has_svm() => {
+                    objection("there is no SVM", "ask for CL_DEVICE_SVM_CAPABILITIES, and fall back on buffers")
+                }
+                (size, limit) if size > limit => objection(
+                    format!("it takes {size} bytes, and the most is {limit}"),
+                    "ask for CL_DEVICE_MAX_MEM_ALLOC_SIZE, and split the data",
+                ),
+                _ => None,
+            }
+        })
+    }
+
+    pub fn check_view(&self, view: &View) -> Vec<Finding> {
+        self.warnings("this call would fail", |_, card| match card.memory.base_alignment_bits as usize / 8 {
+            _ if view.image.is_some() && !card.images => no_images(),
+            bytes if !view.offset.is_multiple_of(bytes) => objection(
+                format!("a sub-buffer starts at byte {}, which is no multiple of {bytes}", view.offset),
+                "ask for CL_DEVICE_MEM_BASE_ADDR_ALIGN, which counts bits, or pass an offset to the kernel",
+            ),
+            _ => None,
+        })
+    }
+
+    /// Builds the program for each card, whose macros may change what its kernels need.
+    pub fn load(&self, program: ProgramId, recipe: &Recipe) {
+        let build = |card| {
+            let Built { log, result } = compiler::build(card, &mut recipe.clone(), Includes::Recorded);
+            let complaint = log.lines().find(|line| line.contains("error")).unwrap_or_default();
+            Program::new(result.ok_or(complaint)?).map_err(|error| error.to_string())
+        };
+        let programs = self.cards.iter().map(build).collect();
+        self.programs.lock().insert(program, programs);
+    }
+
+    pub fn unload(&self, program: ProgramId) {
+        self.programs.lock().remove(&program);
+    }
+
+    pub fn check_launch(&self, launch: &Launch) -> Vec<Finding> {
+        let Some(programs) = self.programs.lock().get(&launch.program).cloned() else { return Vec::new() };
+        let what = "this launch would fail";
+        let mut warnings = self.warnings(what, |index, card| match &programs[index] {
+            Ok(program) => check_limits(card, program, launch),
+            Err(complaint) => objection(
+                format!("its program does not build: {complaint}"),
+                "test for the extension or version with #if",
+            ),
+        });
+        warnings.iter_mut().for_each(|warning| warning.kernel = Some(launch.kernel.to_string()));
+        warnings
+    }
+
+    pub fn check_movement(&self, movement: &Movement) -> Vec<Finding> {
+        let mut warnings = self.warnings("a driver gets this call wrong", |_, card| {
+            let quirk = card.driver.quirks.iter().find(|quirk| quirk.steps(card, movement).is_some())?;
+            objection(format!("{} (--quirk {})", quirk.summary(), quirk.name()), quirk.workaround())
+        });
+        warnings.iter_mut().for_each(|warning| warning.notes.push(quirks::describe(&movement.transfer)));
+        warnings
+    }
+}
+
+fn no_images() -> Option<Objection> {
+    objection("there are no images", "ask for CL_DEVICE_IMAGE_SUPPORT, and fall back on buffers")
+}
+
+fn check_limits(card: &Profile, program: &Program, launch: &Launch) -> Option<Objection> {
+    let (grid, kernels) = (launch.grid, &program.module().kernels);
+    let index = kernels.iter().position(|kernel| *kernel.name == *launch.kernel)?;
+    let local = (!grid.local_was_chosen).then(|| grid.local.map(u64::from));
+    let request = Request { dimensions: grid.dimensions, offset: grid.offset, global: grid.global, local };
+    if let Err(error) = limits::grid(card, &kernels[index], request) {
+        return objection(error.to_string(), "take the local size from CL_KERNEL_WORK_GROUP_SIZE");
+    }
+    let needed = limits::local_bytes(
+        &program.kernel_info(index).ok()?,
+        launch.arguments.iter().filter_map(Argument::local_bytes),
+    );
+    let error = limits::check_local_bytes(card, needed).err()?;
+    objection(error.to_string(), "size local memory from CL_DEVICE_LOCAL_MEM_SIZE")
+}
