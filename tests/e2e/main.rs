@@ -1,5 +1,6 @@
 //! End-to-end tests, through the real binary and the system's ICD loader. One test binary, since each costs a link.
 
+mod api;
 mod examples;
 mod kernels;
 mod launch;
