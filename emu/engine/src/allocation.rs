@@ -37,6 +37,9 @@ pub enum Backing {
 /// Bits that say who must see the accesses to an allocation.
 pub mod watch {
     pub const ASYNC_COPY: u8 = 1;
+    pub const RACE: u8 = 2;
+    /// The race detector again, for atomics and what stands in for them.
+    pub const SYNC: u8 = 4;
     pub const OBSERVER: u8 = 0x80;
 }
 

@@ -3,6 +3,7 @@
 
 use crate::group::Group;
 use crate::kernel::Kernel;
+use crate::run::Run;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use wavegrind_findings::{Finding, Kind, Location, Severity};
@@ -18,6 +19,23 @@ struct Fault {
 pub struct Faults(FxHashMap<(Span, Kind, Severity), Fault>);
 
 impl Faults {
+    /// Makes a group's fault the one that is shown for its kind and place.
+    pub fn insert(&mut self, run: &Run, group: u64, blame: Blame, story: Story) {
+        let (Blame { kind, severity, origin, item, count }, Story { message, label, elsewhere, notes, help }) =
+            (blame, story);
+        let places = [(origin, label)].into_iter().chain(elsewhere);
+        let finding = Finding {
+            count,
+            kernel: Some(run.kernel.source().name.clone()),
+            locations: places.filter_map(|(origin, label)| locate(run.kernel, origin, label)).collect(),
+            work_item: Some(run.global_id(group, item)),
+            notes,
+            help,
+            ..Finding::new(kind, severity, message)
+        };
+        self.0.insert((origin.span, kind, severity), Fault { group, finding });
+    }
+
     pub fn absorb(&mut self, other: Self) {
         for (key, mut fault) in other.0 {
             match self.0.entry(key) {
@@ -71,25 +89,13 @@ impl Group<'_> {
 
     /// Counts a fault if its check is on. The story is only asked for if it is the one to be shown.
     pub fn report(&mut self, blame: Blame, story: impl FnOnce(&Self) -> Story) {
-        let Blame { kind, severity, origin, item, count } = blame;
-        let key = (origin.span, kind, severity);
-        let earlier = match self.faults.0.get_mut(&key) {
-            _ if !self.run.checks(kind) => return,
-            Some(known) if known.group <= self.index => return known.finding.count += count,
+        let earlier = match self.faults.0.get_mut(&(blame.origin.span, blame.kind, blame.severity)) {
+            _ if !self.run.checks(blame.kind) => return,
+            Some(known) if known.group <= self.index => return known.finding.count += blame.count,
             known => known.map_or(0, |known| known.finding.count),
         };
-        let (kernel, Story { message, label, elsewhere, notes, help }) = (self.run.kernel, story(self));
-        let places = [(origin, label)].into_iter().chain(elsewhere);
-        let finding = Finding {
-            count: earlier + count,
-            kernel: Some(kernel.source().name.clone()),
-            locations: places.filter_map(|(origin, label)| locate(kernel, origin, label)).collect(),
-            work_item: Some(self.run.global_id(self.index, item)),
-            notes,
-            help,
-            ..Finding::new(kind, severity, message)
-        };
-        self.faults.0.insert(key, Fault { group: self.index, finding });
+        let story = story(self);
+        self.faults.insert(self.run, self.index, Blame { count: earlier + blame.count, ..blame }, story);
     }
 }
 

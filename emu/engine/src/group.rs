@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::allocation::{Allocation, Backing, watch};
-use crate::checks::{async_copy, hang, uninitialized};
+use crate::checks::{async_copy, hang, race, uninitialized};
 use crate::faults::Faults;
 use crate::frame::Frame;
 use crate::kernel::Compiled;
@@ -81,6 +81,7 @@ pub struct Group<'a> {
     pub printed_bytes: usize,
     pub undefined: uninitialized::State,
     pub copies: async_copy::State,
+    pub races: race::State,
     pub sink: Option<RefCell<Box<dyn Sink + 'a>>>,
     /// What went wrong in a handler.
     failure: Option<Error>,
@@ -91,7 +92,7 @@ impl<'a> Group<'a> {
         let local = Pages::zeroed(2 * run.local_bytes as usize)?;
         let allocation = |(number, description)| {
             let mut allocation = Allocation::new(description, local.as_ptr());
-            allocation.watch |= if run.is_observed(number) { watch::OBSERVER } else { 0 };
+            allocation.watch |= run.races.watch(number) | if run.is_observed(number) { watch::OBSERVER } else { 0 };
             allocation
         };
         Ok(Self {
@@ -109,6 +110,7 @@ impl<'a> Group<'a> {
             printed_bytes: 0,
             undefined: uninitialized::State::default(),
             copies: async_copy::State::default(),
+            races: race::State::new(run),
             sink: run.control.observer.map(|observer| RefCell::new(observer.sink())),
             failure: None,
         })
@@ -154,6 +156,7 @@ impl<'a> Group<'a> {
             uninitialized::begin_group(self);
         }
         self.copies.begin_group();
+        race::begin_group(self);
         self.sink.iter_mut().for_each(|sink| sink.get_mut().begin_group(index));
         Ok(())
     }

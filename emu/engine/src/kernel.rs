@@ -1,5 +1,6 @@
 //! A planned kernel, what is known of it before it runs, and its compiled variants.
 
+use crate::checks::race;
 use crate::checks::uninitialized::Definitions;
 use crate::site::{self, Site};
 use crate::{Error, KernelInfo, Usage};
@@ -41,6 +42,7 @@ pub struct Kernel {
     /// Whether a loop may be waiting for another work-item, and for another group.
     pub polls: bool,
     pub may_wait: bool,
+    pub races: race::Survey,
     /// Set once a launch has met undefined memory.
     pub needs_precision: AtomicBool,
     /// From the last launch; 0 before the first.
@@ -108,6 +110,7 @@ impl Kernel {
             unknown_usage: FxHashMap::default(),
             polls: false,
             may_wait: false,
+            races: race::Survey::default(),
             needs_precision: AtomicBool::new(false),
             nanoseconds_per_group: AtomicU64::new(0),
             definitions: OnceLock::new(),
@@ -115,6 +118,7 @@ impl Kernel {
             variants: Default::default(),
         };
         kernel.survey();
+        kernel.races = race::Survey::new(&kernel);
         let usage = |(number, param): (usize, &ir::KernelParam)| kernel.usage(Root::Param(number), param.space());
         kernel.info.usage = source.params.iter().enumerate().map(usage).collect();
         kernel.info.indirect_usage = kernel.usage(Root::Indirect, Space::Global);

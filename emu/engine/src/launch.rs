@@ -71,6 +71,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// What the kernel's `printf` wrote, in group order.
     pub printed: Vec<u8>,
+    /// Whether either race check saw two groups conflict, so that the results may depend on the threads.
+    pub groups_raced: bool,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

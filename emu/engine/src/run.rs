@@ -1,6 +1,7 @@
 //! What all the groups of one launch share.
 
 use crate::allocation::{Addresses, Backing, Description, Zone};
+use crate::checks::race;
 use crate::kernel::{Compiled, Kernel, Root};
 use crate::observer::Control;
 use crate::{Argument, Error, Grid, Launch, Program, Region, Settings, Usage};
@@ -34,6 +35,9 @@ pub struct Run<'a> {
     pub new_shadows: AtomicU32,
     /// Set to end the launch early.
     pub abandoned: AtomicBool,
+    /// Whether several threads work on it.
+    pub parallel: AtomicBool,
+    pub races: race::Detector,
     addresses: Addresses,
 }
 
@@ -64,6 +68,8 @@ impl<'a> Run<'a> {
             tracks_undefined: settings.checks.has(Kind::Uninitialized),
             new_shadows: AtomicU32::new(0),
             abandoned: AtomicBool::new(false),
+            parallel: AtomicBool::new(false),
+            races: race::Detector::default(),
             addresses: Addresses::new(Zone::Launch, kernel.module.target),
         };
         if run
@@ -96,6 +102,7 @@ impl<'a> Run<'a> {
         if run.local_bytes > MAX_LOCAL_BYTES {
             return Err(Error::Refused(format!("a work-group cannot have {} bytes of local memory", run.local_bytes)));
         }
+        run.races = race::Detector::new(&run);
         Ok(run)
     }
 

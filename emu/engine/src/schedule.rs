@@ -2,7 +2,7 @@
 //! as a card could hold them.
 
 use crate::allocation::Backing;
-use crate::checks::hang;
+use crate::checks::{hang, race};
 use crate::faults::Faults;
 use crate::group::{Group, Progress};
 use crate::program::contained;
@@ -32,6 +32,7 @@ struct Schedule<'a> {
 #[derive(Default)]
 struct Results {
     faults: Faults,
+    races: race::Sightings,
     printed: Vec<(u64, Vec<u8>)>,
     error: Option<Error>,
     nanoseconds: u64,
@@ -43,6 +44,7 @@ pub fn run<'a>(run: &'a Run<'a>) -> Result<Outcome, Error> {
     let chosen = run.chosen_groups();
     let groups = chosen.end - chosen.start;
     let threads = if run.control.in_order { 1 } else { thread_count(run, groups) };
+    run.parallel.store(threads > 1, Relaxed);
     let batch = if run.kernel.may_wait { 1 } else { (groups / (16 * threads as u64)).clamp(1, 256) };
     let schedule = Schedule {
         run,
@@ -73,7 +75,9 @@ pub fn run<'a>(run: &'a Run<'a>) -> Result<Outcome, Error> {
     run.kernel.nanoseconds_per_group.store(results.nanoseconds / groups.max(1) + 1, Relaxed);
     results.printed.sort_by_key(|(group, _)| *group);
     let printed = results.printed.into_iter().flat_map(|(_, text)| text).collect();
-    results.error.map_or_else(|| Ok(Outcome { findings: results.faults.into_findings(), printed }), Err)
+    results.races.report(run, &mut results.faults);
+    let groups_raced = results.races.between_groups;
+    results.error.map_or_else(|| Ok(Outcome { findings: results.faults.into_findings(), printed, groups_raced }), Err)
 }
 
 fn thread_count(run: &Run, groups: u64) -> usize {
@@ -114,6 +118,7 @@ impl<'a> Schedule<'a> {
         for mut group in worker.running.into_iter().chain(worker.idle) {
             results.error = results.error.take().or(group.take_failure());
             results.faults.absorb(group.faults);
+            results.races.absorb(group.races.sightings);
             results.printed.extend(group.printed);
         }
     }

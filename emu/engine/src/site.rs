@@ -53,8 +53,10 @@ pub fn describe(kernel: &Kernel, variant: Variant, taint: &Taint) -> Box<[Site]>
     let describe = |(number, planned): (usize, &codegen::Site)| {
         let inst = inst(planned);
         let access = inst.filter(|inst| inst.op.accessed_space().is_some());
+        let mut known = access.map(|inst| AccessSite::new(plan, inst, taint, &computed)).unwrap_or_default();
+        known.watch &= !kernel.races.needless_watchers(number);
         Site {
-            access: access.map(|inst| AccessSite::new(plan, inst, taint, &computed)).unwrap_or_default(),
+            access: known,
             number: number as u32,
             resume: planned.resume,
             op: inst.map(|inst| inst.op.clone()),

@@ -12,7 +12,7 @@ mod shared;
 mod transfer;
 
 use crate::allocation::watch;
-use crate::checks::async_copy;
+use crate::checks::{async_copy, race};
 use crate::group::Group;
 use crate::observer;
 use crate::site::{Call, typed};
@@ -180,8 +180,29 @@ fn show_to(watchers: u8, group: &mut Group, call: Call, event: &Event) {
             if watchers & watch::ASYNC_COPY != 0 {
                 async_copy::observe(group, call, event);
             }
+            // Last, as it may carry out a store early.
+            if watchers & (watch::RACE | watch::SYNC) != 0 {
+                race::observe(group, call, event, watchers);
+            }
             Ok(false)
         });
+    }
+}
+
+/// Writes the operands of a store.
+///
+/// # Safety
+/// The event lies inside the writable memory at `start`.
+pub unsafe fn store(start: *mut u8, event: &Event, call: Call) {
+    let homes = &call.site.access.homes;
+    // SAFETY: as promised.
+    unsafe {
+        match call.site.access.element_bytes {
+            1 => transfer::scatter::<u8>(start, event, call.frame, homes),
+            2 => transfer::scatter::<u16>(start, event, call.frame, homes),
+            4 => transfer::scatter::<u32>(start, event, call.frame, homes),
+            _ => transfer::scatter::<u64>(start, event, call.frame, homes),
+        }
     }
 }
 

@@ -5,4 +5,5 @@ pub mod barrier;
 pub mod bounds;
 pub mod division;
 pub mod hang;
+pub mod race;
 pub mod uninitialized;

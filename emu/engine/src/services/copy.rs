@@ -4,7 +4,7 @@ use crate::Error;
 use crate::access::Mode;
 use crate::access::lane::Attempt;
 use crate::checks::async_copy::{self, Side, Transfer};
-use crate::checks::{bounds, uninitialized};
+use crate::checks::{bounds, race, uninitialized};
 use crate::group::Group;
 use crate::observer::{self, Peek};
 use crate::site::Call;
@@ -38,6 +38,7 @@ pub fn copy(group: &mut Group, leader: Call, element_bytes: u64) -> Result<(), E
             break;
         }
         let [to, from] = attempts(copied).map(|attempt| attempt.target(group));
+        race::observe_copy(group, leader, to, from, element_bytes as usize);
         move_element(group, to, from, element_bytes as usize)?;
         copied += 1;
     }

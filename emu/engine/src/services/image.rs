@@ -2,10 +2,10 @@
 #![allow(unsafe_code)]
 
 use crate::Error;
-use crate::access::Mode;
 use crate::access::lane::Attempt;
+use crate::access::{Event, Mode};
 use crate::allocation::Allocation;
-use crate::checks::{bounds, uninitialized};
+use crate::checks::{bounds, race, uninitialized};
 use crate::faults::Story;
 use crate::group::Group;
 use crate::observer;
@@ -106,6 +106,7 @@ pub fn write(group: &mut Group, call: Call) -> Result<(), Error> {
             report_outside(group, call, lane, allocation, at, Mode::Store);
             continue;
         };
+        race::observe_texel(group, call, &Event::of_lane(allocation, offset as i64, lane), texel);
         for (piece, offset) in texel.chunks(8).zip((offset as i64..).step_by(8)) {
             let Some(cell) = group.cell(allocation, offset, piece.len(), lane, Mode::Store) else { continue };
             group.write(cell, piece.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)), 0)?;

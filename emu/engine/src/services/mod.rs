@@ -8,7 +8,7 @@ mod printf;
 use crate::Error;
 use crate::access::private;
 use crate::allocation::{address_of, pointer_to};
-use crate::checks::{async_copy, barrier, division, uninitialized};
+use crate::checks::{async_copy, barrier, division, race, uninitialized};
 use crate::group::{Group, State};
 use crate::site::Call;
 use wavegrind_codegen::{Place, abi};
@@ -36,8 +36,14 @@ pub fn serve(group: &mut Group, call: Call) -> Result<bool, Error> {
                 .into_iter()
                 .for_each(|home| call.frame.set(Place::Scalar(home), 0, lanes));
         }
-        Some(Op::Service(Service::SubGroupBarrier)) => barrier::check_sub_group(group, call),
-        Some(Op::Service(Service::Fence(..))) => std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst),
+        Some(Op::Service(Service::SubGroupBarrier)) => {
+            barrier::check_sub_group(group, call);
+            race::pass(group, call)
+        }
+        Some(Op::Service(Service::Fence(..))) => {
+            std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+            race::pass(group, call)
+        }
         Some(Op::Service(Service::Printf(printf))) => printf::print(group, call, printf),
         Some(Op::Service(Service::ImageRead(_))) => return Ok(image::read(group, call)),
         Some(Op::Service(Service::ImageWrite(_))) => image::write(group, call)?,
@@ -67,6 +73,7 @@ pub fn meet(group: &mut Group) {
         if std::mem::take(&mut first) {
             barrier::check(group, leader);
         }
+        race::pass(group, leader);
         match leader.site.op {
             Some(Op::Service(Service::AsyncCopy { element_bytes })) => {
                 copy::copy(group, leader, element_bytes.into()).unwrap_or_else(|error| group.fail(error))

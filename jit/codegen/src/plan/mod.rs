@@ -178,7 +178,7 @@ impl Plan {
         }
     }
 
-    pub(crate) fn site_number(&self, block: Block, index: usize) -> usize {
+    pub fn site_number(&self, block: Block, index: usize) -> usize {
         self.site_numbers[&(block, index)]
     }
 

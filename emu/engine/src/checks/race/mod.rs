@@ -1,0 +1,241 @@
+//! `data-race` and `wave-dependence`: two work-items touch one byte, at least one writes, they are
+//! not both atomic, and nothing orders them.
+//!
+//! A barrier orders its own group in the spaces that it fences, and a sub-group barrier its
+//! wavefront. An access is also ordered before another if a fence (or barrier) and then an atomic
+//! write follow the first, and an atomic read of what was released precedes the second. A conflict
+//! between two instructions of one wavefront is a `wave-dependence`; any other is a `data-race`.
+//! Stores of one same value are silent, and so are the idioms in [`idioms`].
+//!
+//! Most accesses need no check: see [`survey`] and [`affine`]. The others leave a [`stamp`] in the
+//! [`cells`] of local memory or the [`pages`] of a buffer, and [`verdict`] judges the stamps that they meet.
+//!
+//! Blind spots, all of which hide races and invent none:
+//! - Releases and acquires count for a whole wavefront. To acquire one release is to acquire all
+//!   earlier ones, and a wavefront's first release stands for its later ones.
+//! - A relaxed read-modify-write whose result is used acquires, as OpenCL 1.2 code expects. After it,
+//!   the wavefront's plain accesses do not race with earlier atomics.
+//! - Scopes matter only if the kernel has no release at all that reaches other groups.
+//! - A byte remembers two accesses of each role, so a race can hide another on the same byte.
+//! - Image reads, and accesses outside their allocation, are not seen.
+
+mod affine;
+mod cells;
+mod idioms;
+mod order;
+mod pages;
+mod report;
+mod stamp;
+mod stripe;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use report::Sightings;
+pub use survey::Survey;
+
+use crate::access::Event;
+use crate::allocation::{Backing, watch};
+use crate::group::Group;
+use crate::observer::Peek;
+use crate::run::Run;
+use crate::site::Call;
+use cells::Cells;
+use order::{Clock, Exchange};
+use pages::Shadow;
+use stamp::{Format, Role, Roles};
+use std::sync::Arc;
+use verdict::{Judge, Stored};
+use wavegrind_findings::Kind;
+use wavegrind_ir::{MAX_LANES, Op, Service, Space, fence};
+
+/// What a launch's groups share.
+#[derive(Default)]
+pub struct Detector {
+    format: Format,
+    /// By allocation, like the next. Empty if nothing can race.
+    watches: Vec<u8>,
+    /// A buffer's shadow, which its aliases share, and its offset in that.
+    shadows: Vec<Option<(Arc<Shadow>, usize)>>,
+    exchange: Exchange,
+}
+
+impl Detector {
+    pub fn new(run: &Run) -> Self {
+        if !run.checks(Kind::DataRace) && !run.checks(Kind::WaveDependence) {
+            return Self::default();
+        }
+        let (survey, count) = (&run.kernel.races, run.descriptions.len());
+        let (mut watches, mut shadows) = (vec![0; count], vec![None; count]);
+        for aliases in alias_sets(run).into_iter().filter(|aliases| may_race(run, aliases)) {
+            let mut shadow = None;
+            for allocation in aliases {
+                watches[allocation] = watch::RACE;
+                if let Backing::Storage(storage, offset) = &run.descriptions[allocation].backing {
+                    let shadow = shadow.get_or_insert_with(|| Arc::new(Shadow::new(storage.size())));
+                    shadows[allocation] = Some((Arc::clone(shadow), *offset));
+                }
+            }
+        }
+        if !watches.contains(&watch::RACE) {
+            return Self::default();
+        }
+        if survey.synchronises {
+            watches.iter_mut().for_each(|watchers| *watchers |= watch::SYNC);
+        }
+        Self { format: Format::new(run), watches, shadows, exchange: Exchange::default() }
+    }
+
+    /// The watchers that an allocation needs.
+    pub fn watch(&self, allocation: usize) -> u8 {
+        self.watches.get(allocation).copied().unwrap_or(0)
+    }
+
+    fn is_idle(&self) -> bool {
+        self.watches.is_empty()
+    }
+}
+
+/// The allocations that the kernel uses and work-items share, grouped by the memory behind them.
+fn alias_sets(run: &Run) -> Vec<Vec<usize>> {
+    let (mut sets, mut buffers) = (Vec::new(), Vec::new());
+    for (allocation, description) in run.descriptions.iter().enumerate() {
+        match &description.backing {
+            _ if description.space == Space::Private || description.usage == crate::Usage::default() => {}
+            Backing::Local(_) => sets.push(vec![allocation]),
+            Backing::Storage(storage, _) => buffers.push((Arc::as_ptr(storage), allocation)),
+            _ => {}
+        }
+    }
+    buffers.sort_unstable();
+    sets.extend(buffers.chunk_by(|a, b| a.0 == b.0).map(|set| set.iter().map(|&(_, allocation)| allocation).collect()));
+    sets
+}
+
+fn may_race(run: &Run, aliases: &[usize]) -> bool {
+    let uses = |&allocation: &usize| run.kernel.races.uses_of(&run.descriptions[allocation]);
+    aliases.iter().any(|&allocation| run.descriptions[allocation].usage.writes)
+        && aliases.iter().flat_map(uses).map(|used| used.role).collect::<Roles>().conflict()
+        && !affine::each_item_keeps_to_itself(run, aliases)
+}
+
+/// One group's part of the detector. It is reused for groups with higher numbers.
+pub struct State {
+    clock: Clock,
+    /// By allocation. The stamps of earlier groups stay, and count as ordered.
+    local: Vec<Cells>,
+    /// The allocation and offset of each lane's latest store that came as an event of its own.
+    lone_stores: [(usize, usize); MAX_LANES],
+    pub sightings: Sightings,
+}
+
+impl State {
+    pub fn new(run: &Run) -> Self {
+        let watched = run.descriptions.iter().take(run.races.watches.len());
+        Self {
+            clock: Clock::default(),
+            local: watched.map(|description| Cells::new(description.size as usize)).collect(),
+            lone_stores: [(0, 0); MAX_LANES],
+            sightings: Sightings::default(),
+        }
+    }
+}
+
+pub fn begin_group(group: &mut Group) {
+    if !group.run.races.is_idle() {
+        group.races.clock.begin(group.run, group.index, group.waves.len());
+    }
+}
+
+/// Sees a load, store or atomic before it takes effect.
+pub fn observe(group: &mut Group, call: Call, event: &Event, watchers: u8) {
+    let (run, bytes) = (group.run, call.site.access.bytes as usize);
+    let conduct = run.kernel.races.conduct(call.site.number);
+    if let Some(role) = conduct.role.filter(|_| watchers & watch::RACE != 0) {
+        check(group, call, event, role, bytes, Stored::Operands);
+    }
+    if watchers & watch::SYNC != 0 {
+        let address = group.allocations[event.allocation].address;
+        // Every group has its local memory at the same address.
+        let owner = if group.is_local(event.allocation) { group.index } else { 0 };
+        let words = wavegrind_codegen::abi::lanes(event.mask).flat_map(|lane| {
+            (0..bytes).step_by(4).map(move |at| Exchange::slot(owner, address + (event.offset(lane) + at) as u64))
+        });
+        group.races.clock.synchronise(&run.races.exchange, group.wave, conduct, words);
+    }
+}
+
+fn is_watched(group: &Group, allocation: usize) -> bool {
+    group.allocations[allocation].watch & watch::RACE != 0
+}
+
+/// Sees one element of an async copy, given allocations and offsets that lie inside them.
+pub fn observe_copy(group: &mut Group, leader: Call, to: (usize, i64), from: (usize, i64), bytes: usize) {
+    let event = |(allocation, offset)| Event::of_lane(allocation, offset, leader.first_lane());
+    if is_watched(group, from.0) {
+        check(group, leader, &event(from), Role::Read, bytes, Stored::Bytes(&[]));
+    }
+    if is_watched(group, to.0) {
+        let element = group.peek(from.0, from.1, bytes);
+        check(group, leader, &event(to), Role::Write, bytes, Stored::Bytes(&element));
+    }
+}
+
+/// Sees one lane's write to an image.
+pub fn observe_texel(group: &mut Group, call: Call, event: &Event, texel: &[u8]) {
+    let size = group.run.descriptions[event.allocation].size;
+    if is_watched(group, event.allocation) && event.origin as u64 + texel.len() as u64 <= size {
+        check(group, call, event, Role::Write, texel.len(), Stored::Bytes(texel));
+    }
+}
+
+fn check(group: &mut Group, call: Call, event: &Event, role: Role, bytes: usize, stored: Stored) {
+    let (run, wave, memory) = (group.run, group.wave, group.allocations[event.allocation]);
+    let State { clock, local, lone_stores, sightings } = &mut group.races;
+    let shadow = run.races.shadows[event.allocation].as_ref();
+    let space = if shadow.is_some() { order::GLOBAL } else { order::LOCAL };
+    let visit = clock.visit(space, wave, call.site.number, role);
+    let mut judge = Judge {
+        run,
+        clock,
+        sightings,
+        lone_stores,
+        call,
+        event,
+        memory,
+        space,
+        wave,
+        role,
+        bytes,
+        stored,
+        piled_up: false,
+        counted: Default::default(),
+    };
+    let lanes = judge.telling_lanes();
+    match shadow {
+        Some((shadow, offset)) => shadow.record(*offset, lanes, &visit, &mut judge),
+        None => local[event.allocation].record_event(event, lanes, bytes, &visit, &mut |suspect| judge.hear(suspect)),
+    }
+    if role == Role::Write && event.mask.is_power_of_two() {
+        let lane = event.mask.trailing_zeros() as usize;
+        lone_stores[lane] = (event.allocation, event.offset(lane));
+    }
+}
+
+/// The running wavefront has reached a fence or a sub-group barrier, or leads a meeting of its group.
+pub fn pass(group: &mut Group, call: Call) {
+    let (run, wave, clock) = (group.run, group.wave, &mut group.races.clock);
+    let (Some(Op::Service(service)), false) = (&call.site.op, run.races.is_idle()) else { return };
+    let (exchange, flags) = (&run.races.exchange, || call.arg(0, call.first_lane()) as u32);
+    match service {
+        Service::Barrier => clock.meet(exchange, flags(), call.site.origin),
+        // As on the cards, where the wait is a barrier.
+        Service::WaitEvent => clock.meet(exchange, fence::LOCAL | fence::GLOBAL, call.site.origin),
+        Service::Collective(..) => clock.meet(exchange, 0, call.site.origin),
+        Service::SubGroupBarrier => clock.meet_in_wave(exchange, wave, flags()),
+        Service::Fence(wavegrind_ir::MemoryOrder::Relaxed, _) => {}
+        Service::Fence(..) => clock.fence(exchange, wave, flags()),
+        _ => {}
+    }
+}

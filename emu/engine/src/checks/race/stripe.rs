@@ -1,0 +1,54 @@
+//! Cuts an event into pieces that are evenly spaced.
+
+use crate::access::Event;
+use wavegrind_codegen::CHUNK;
+
+/// The accesses of neighbouring lanes, at rising offsets and with no overlap.
+#[derive(Clone, Copy)]
+pub struct Stripe {
+    pub lane: usize,
+    pub count: usize,
+    pub offset: usize,
+    /// Equal to `bytes` if there is one lane.
+    pub stride: usize,
+    pub bytes: usize,
+}
+
+impl Stripe {
+    /// The longest one that starts with the first of `lanes` and is at most `room` bytes long. It has
+    /// that lane even if there is no room.
+    #[inline]
+    pub fn first(event: &Event, lanes: u64, bytes: usize, room: usize) -> Self {
+        let lane = lanes.trailing_zeros() as usize;
+        let (offset, most) = (event.offset(lane), (lanes >> lane).trailing_ones() as usize);
+        let stride = event.offset(lane + 1).wrapping_sub(offset);
+        if most == 1 || stride < bytes || stride > room.saturating_sub(bytes) {
+            return Self { lane, count: 1, offset, stride: bytes, bytes };
+        }
+        let regular = if event.stride() == stride as i64 { event.index.regular } else { 0 };
+        let mut count = 1;
+        while count < most && event.offset(lane + count) == offset + count * stride {
+            let next = lane + count;
+            count += if regular >> (next / CHUNK) & 1 != 0 { CHUNK - next % CHUNK } else { 1 };
+        }
+        let mut stripe = Self { lane, count: count.min(most), offset, stride, bytes };
+        if stripe.length() > room {
+            stripe.count = (room - bytes) / stride + 1;
+        }
+        stripe
+    }
+
+    /// From its first byte to the end of its last.
+    pub fn length(&self) -> usize {
+        (self.count - 1) * self.stride + self.bytes
+    }
+
+    pub fn mask(&self) -> u64 {
+        u64::MAX >> (64 - self.count) << self.lane
+    }
+
+    /// Each lane with its offset, after the first `skipped`.
+    pub fn places(self, skipped: usize) -> impl Iterator<Item = (usize, usize)> {
+        (skipped..self.count).map(move |index| (self.lane + index, self.offset + index * self.stride))
+    }
+}
