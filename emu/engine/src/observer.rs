@@ -8,7 +8,8 @@ mod show;
 
 pub(crate) use access::Peek;
 pub use access::{Access, Lanes, Values};
-pub(crate) use show::{show_event, show_lanes, show_one};
+pub(crate) use show::{show_event, show_lanes, show_one, show_statement};
+pub use wavegrind_passes::Mode as Detail;
 
 use crate::allocation::{Backing, Description};
 use crate::kernel::Root;
@@ -17,7 +18,7 @@ use crate::{Grid, faults};
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_findings::Location;
-use wavegrind_ir::{CType, Space};
+use wavegrind_ir::{CType, Op, Space};
 use wavegrind_memory::Storage;
 
 /// How to run one launch, where that differs from running all of it unseen.
@@ -28,6 +29,8 @@ pub struct Control<'a> {
     pub groups: Option<Range<u64>>,
     /// Follow the reference schedule: groups in index order, on the calling thread.
     pub in_order: bool,
+    /// With more than the default, sinks see statements too, and the kernel has other sites.
+    pub detail: Detail,
 }
 
 pub trait Observer: Sync {
@@ -44,6 +47,9 @@ pub trait Sink {
     /// Called before the access takes effect.
     fn access(&mut self, access: &Access);
 
+    /// Called as some lanes of a wavefront begin a statement, a condition or a loop's step.
+    fn statement(&mut self, _site: u32, _wave: usize, _mask: u64) {}
+
     fn end_group(&mut self) {}
 }
 
@@ -52,7 +58,7 @@ pub trait Sink {
 pub struct Layout {
     pub grid: Grid,
     pub wavefront_width: u32,
-    /// By site number, for the sites that reach memory. All launches of a kernel share the table.
+    /// By site number, for the sites that reach memory or begin a statement. Like launches of a kernel share the table.
     pub sites: Arc<[Option<Location>]>,
     /// By object number. Object 0 stands for every address that lies in no object.
     pub objects: Vec<Object>,
@@ -88,8 +94,9 @@ impl Run<'_> {
             },
         };
         let locate = |site: &wavegrind_codegen::Site| {
-            crate::kernel::pointer_uses(crate::site::inst(site)?).next()?;
-            faults::locate(self.kernel, site.origin, String::new())
+            let inst = crate::site::inst(site)?;
+            let is_shown = matches!(inst.op, Op::Statement(_)) || crate::kernel::pointer_uses(inst).next().is_some();
+            is_shown.then(|| faults::locate(self.kernel, site.origin, String::new()))?
         };
         Layout {
             grid: self.grid,

@@ -38,7 +38,8 @@ pub struct Program {
     module: Arc<Module>,
     /// Every variable but the local ones.
     pub(crate) globals: SecondaryMap<GlobalId, Option<Arc<Storage>>>,
-    kernels: Vec<OnceLock<Result<Kernel, Error>>>,
+    /// By index, and then by [`Mode`].
+    kernels: Vec<[OnceLock<Result<Kernel, Error>>; 3]>,
 }
 
 impl Program {
@@ -57,23 +58,23 @@ impl Program {
                 storage.write(relocation.at as usize, &address[..module.target.pointer_bytes() as usize]);
             }
         }
-        Ok(Self { kernels: module.kernels.iter().map(|_| OnceLock::new()).collect(), globals, module })
+        Ok(Self { kernels: module.kernels.iter().map(|_| Default::default()).collect(), globals, module })
     }
 
     pub fn module(&self) -> &Arc<Module> {
         &self.module
     }
 
-    fn kernel(&self, index: usize) -> Result<&Kernel, Error> {
+    fn kernel(&self, index: usize, mode: Mode) -> Result<&Kernel, Error> {
         let slot =
             self.kernels.get(index).ok_or_else(|| Error::Refused(format!("the program has no kernel {index}")))?;
-        slot.get_or_init(|| contained(|| Kernel::new(&self.module, index, Mode::Optimize)))
+        slot[mode as usize].get_or_init(|| contained(|| Kernel::new(&self.module, index, mode)))
             .as_ref()
             .map_err(Error::clone)
     }
 
     pub fn kernel_info(&self, kernel: usize) -> Result<KernelInfo, Error> {
-        self.kernel(kernel).map(|kernel| kernel.info.clone())
+        self.kernel(kernel, Mode::Optimize).map(|kernel| kernel.info.clone())
     }
 
     /// Runs a kernel to its end. The calling thread takes part.
@@ -82,7 +83,7 @@ impl Program {
     }
 
     pub fn launch_under(&self, control: Control, launch: &Launch, settings: &Settings) -> Result<Outcome, Error> {
-        let kernel = self.kernel(launch.kernel)?;
+        let kernel = self.kernel(launch.kernel, control.detail)?;
         contained(|| {
             let mut run = Run::new(self, kernel, launch, settings)?;
             run.control = control;

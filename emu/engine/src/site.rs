@@ -121,7 +121,7 @@ impl Site {
     }
 
     pub fn binding(&self, planned: &codegen::Site, variant: Variant) -> Binding {
-        let always = self.is_meeting() || matches!(self.op, None | Some(Op::Statement(_)));
+        let always = self.is_meeting() || self.op.is_none();
         let handler: Handler = match &self.op {
             _ if always => meet,
             Some(op) if op.accessed_space().is_some() => access::handler(&self.access),

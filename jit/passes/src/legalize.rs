@@ -8,7 +8,7 @@ pub fn run(function: &mut Function, target: Target, mode: Mode) {
     Rewriter::new(function, &Cfg::new(function)).run(|r, mut inst| {
         let narrow = inst.args.first().is_some_and(|&arg| matches!(r.ty(arg), Type::I8 | Type::I16));
         match inst.op {
-            Op::Statement(_) if mode != Mode::Debug => {}
+            Op::Statement(_) if mode == Mode::Optimize => {}
             Op::CheckDivisor => {
                 let zero = r.constant(r.ty(inst.args[0]), 0);
                 inst.args[0] = r.compare(Compare::Eq, inst.args[0], zero);

@@ -33,9 +33,12 @@ use wavegrind_ir::*;
 pub const MAX_INSTRUCTIONS: usize = 8_000_000;
 
 /// How much of the source's structure to keep.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
+    #[default]
     Optimize,
+    /// Every statement keeps its marker, and runs with the lanes that the source gives it.
+    Statements,
     /// Every variable stays in memory, and every statement keeps its marker.
     Debug,
 }

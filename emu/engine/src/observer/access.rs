@@ -57,6 +57,11 @@ pub struct Values {
 }
 
 impl Access<'_> {
+    /// Whether it is one texel or one element of an async copy, and not what a wavefront does at once.
+    pub fn is_piece(&self) -> bool {
+        self.stored.is_some()
+    }
+
     /// Works out what the lane finds and leaves, once the lanes before it have had their turn at an atomic.
     pub fn values(&self, lane: usize) -> Values {
         let offset = self.lanes.offset(lane);

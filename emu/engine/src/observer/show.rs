@@ -41,6 +41,12 @@ pub fn show_event(group: &Group, call: Call, event: &Event) {
     show(group, &access(group, call, event.allocation, event.mask, lanes));
 }
 
+pub fn show_statement(group: &Group, call: Call) {
+    if let Some(sink) = &group.sink {
+        sink.borrow_mut().statement(call.site.number, group.wave, call.mask);
+    }
+}
+
 /// The object that an attempt names, and whether it lies outside that.
 fn part(group: &Group, attempt: Attempt) -> (usize, bool) {
     let (allocation, offset) = attempt.target(group);

@@ -10,6 +10,7 @@ use crate::access::private;
 use crate::allocation::{address_of, pointer_to};
 use crate::checks::{async_copy, barrier, division, race, uninitialized};
 use crate::group::{Group, State};
+use crate::observer;
 use crate::site::Call;
 use wavegrind_codegen::{Place, abi};
 use wavegrind_ir::{Convert, Op, Service};
@@ -18,6 +19,7 @@ use wavegrind_ir::{Convert, Op, Service};
 pub fn serve(group: &mut Group, call: Call) -> Result<bool, Error> {
     let (descriptions, target) = (&group.run.descriptions, group.run.kernel.module.target);
     match &call.site.op {
+        Some(Op::Statement(_)) => observer::show_statement(group, call),
         Some(Op::Decide) => uninitialized::branch(group, call),
         Some(Op::DividesByZero) => division::report(group, call),
         Some(Op::Declare) => private::declare(group, call),
