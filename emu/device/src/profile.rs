@@ -18,6 +18,7 @@ const BUILT_IN: [(&str, &str); 9] =
 
 /// The extensions that work, and so the only ones that a profile may list.
 const EXTENSIONS: &[&str] = &[
+    "cl_amd_bus_addressable_memory",
     "cl_amd_device_attribute_query",
     "cl_amd_fp64",
     "cl_amd_media_ops",

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::raw::{In, Out};
-use crate::{context, event, image, kernel, memory, platform, program, svm, transfer, unsupported};
+use crate::{bus, context, event, image, kernel, memory, platform, program, svm, transfer, unsupported};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{cl_int, cl_uint};
 use std::ffi::c_char;
@@ -20,6 +20,9 @@ extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const () {
         b"clIcdGetPlatformIDsKHR" => clIcdGetPlatformIDsKHR as *const (),
         b"clGetPlatformInfo" => platform::clGetPlatformInfo as *const (),
         b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as *const (),
+        b"clEnqueueMakeBuffersResidentAMD" => bus::clEnqueueMakeBuffersResidentAMD as *const (),
+        b"clEnqueueWaitSignalAMD" => bus::clEnqueueWaitSignalAMD as *const (),
+        b"clEnqueueWriteSignalAMD" => bus::clEnqueueWriteSignalAMD as *const (),
         _ => std::ptr::null(),
     }
 }

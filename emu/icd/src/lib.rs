@@ -3,6 +3,7 @@
 //! Only C calls the entry points, so the pointer types in their signatures carry the program's promises.
 #![allow(non_snake_case)]
 
+mod bus;
 mod context;
 mod dispatch;
 mod entry;

@@ -1,6 +1,7 @@
 //! The `clEnqueue*` calls: each validates its arguments and submits one job.
 
 mod buffer;
+mod bus;
 mod image;
 mod launch;
 mod map;
@@ -69,17 +70,24 @@ impl<'a> Enqueue<'a> {
 
     fn order_only(&self, command_type: cl_command_type, before_all: bool) -> Result<()> {
         let order = Order { after_all: self.wait_list.is_empty(), before_all };
-        self.submit_in(order, command_type, Action::Nothing, Holds::default())
+        self.submit_after(&self.wait_list, order, command_type, Action::Nothing, Holds::default())
     }
 
     fn submit(&self, command_type: cl_command_type, action: impl Into<Action>, holds: Holds) -> Result<()> {
-        self.submit_in(Order::default(), command_type, action.into(), holds)
+        self.submit_after(&self.wait_list, Order::default(), command_type, action.into(), holds)
     }
 
-    fn submit_in(&self, order: Order, command_type: cl_command_type, action: Action, holds: Holds) -> Result<()> {
+    fn submit_after(
+        &self,
+        wait_list: &[Arc<Event>],
+        order: Order,
+        command_type: cl_command_type,
+        action: Action,
+        holds: Holds,
+    ) -> Result<()> {
         let job = Job { origin: self.call.origin(), action, holds };
         let event = Event::command(self.wants_event.then_some(self.call), &self.queue, command_type, job);
-        event.enqueue(&self.wait_list, order);
+        event.enqueue(wait_list, order);
         if self.is_blocking.get() {
             event.wait();
             if event.has_failed() {

@@ -43,15 +43,22 @@ struct State {
 
 impl Event {
     pub fn user(call: &Call, context: Arc<Context>) -> Arc<Self> {
+        handle::create(call, |identity| Self::unqueued(identity, context))
+    }
+
+    /// Like a user event, but ours: the program never sees it.
+    pub(crate) fn gate(context: Arc<Context>) -> Arc<Self> {
+        Arc::new(Self::unqueued(Identity::NONE, context))
+    }
+
+    pub(crate) fn open(self: &Arc<Self>) {
+        self.advance(CL_COMPLETE);
+        platform().scheduler.flush();
+    }
+
+    fn unqueued(identity: Identity, context: Arc<Context>) -> Self {
         let (status, state) = (AtomicI32::new(CL_SUBMITTED), Mutex::default());
-        handle::create(call, |identity| Self {
-            identity,
-            context,
-            queue: None,
-            command_type: CL_COMMAND_USER,
-            status,
-            state,
-        })
+        Self { identity, context, queue: None, command_type: CL_COMMAND_USER, status, state }
     }
 
     /// A command that is not yet in its queue. It has a handle only if a call is given.

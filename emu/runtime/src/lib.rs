@@ -3,6 +3,7 @@
 #[macro_use]
 mod error;
 
+mod bus;
 mod call;
 mod context;
 mod device;
@@ -22,6 +23,7 @@ mod sampler;
 mod scheduler;
 mod svm;
 
+pub use bus::BusAddress;
 pub use call::Call;
 pub use context::Context;
 pub use device::Device;

@@ -7,6 +7,7 @@ pub(crate) use flags::Flags;
 pub use image::{ImageDescription, image_formats};
 pub(crate) use image::{image_limits, image_rect};
 
+use crate::bus::{self, EXTERNAL_PHYSICAL, Window};
 use crate::handle::{self, Identity, object};
 use crate::platform::platform;
 use crate::svm::Block;
@@ -42,6 +43,8 @@ enum Backing {
     /// From an offset on.
     Parent(Arc<Memory>, usize),
     Svm(Arc<Block>, usize),
+    /// Another card's, across the bus.
+    Remote(Window),
 }
 
 /// The arguments that buffers and images have in common.
@@ -67,7 +70,10 @@ impl MemoryRequest {
             return Err(error!(CL_INVALID_PROPERTY, "the memory property {name:#x} is not supported"));
         }
         let flags = Flags::new(self.flags)?;
-        match (flags.has(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR), self.host.is_null()) {
+        if flags.is_on_bus() {
+            bus::check_supported(self.context.profiles(), || error!(CL_INVALID_VALUE, "the flags ask for DirectGMA"))?;
+        }
+        match (flags.has(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR | EXTERNAL_PHYSICAL), self.host.is_null()) {
             (true, true) => Err(error!(CL_INVALID_HOST_PTR, "the flags ask to use or copy host_ptr, which is NULL")),
             (false, false) => Err(error!(
                 CL_INVALID_HOST_PTR,
@@ -98,6 +104,7 @@ impl MemoryRequest {
         match &plan.backing {
             Backing::Parent(parent, offset) => return view(parent.id, *offset),
             Backing::Svm(block, offset) => return view(block.id, *offset),
+            Backing::Remote(window) => return view(window.buffer.id, window.offset),
             Backing::Own => {}
         }
         let (residence, host) = if flags.has(CL_MEM_USE_HOST_PTR) {
@@ -136,6 +143,7 @@ impl Memory {
                 ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the size is {size}, and the SVM block has {room} bytes");
                 Backing::Svm(block, offset)
             }
+            None if flags.has(EXTERNAL_PHYSICAL) => Backing::Remote(platform().bus.open(request.host, size)?),
             None => Backing::Own,
         };
         let whole = Rect::linear(0, size)?;
@@ -199,6 +207,10 @@ impl Memory {
         }
     }
 
+    pub(crate) fn window(&self) -> Option<&Window> {
+        if let Backing::Remote(window) = &self.backing { Some(window) } else { None }
+    }
+
     fn parent_handle(&self) -> Handle<Self> {
         self.parent().map_or(Handle::NULL, |(parent, _)| parent.handle())
     }
@@ -216,6 +228,7 @@ impl Memory {
         match &self.backing {
             Backing::Own => (self.id, 0),
             Backing::Svm(block, offset) => (block.id, *offset),
+            Backing::Remote(window) => (window.buffer.id, window.offset),
             Backing::Parent(parent, offset) => {
                 let (root, start) = parent.root();
                 (root, start + offset)
@@ -243,6 +256,9 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         platform().discard(&Command::Free(self.id));
+        if self.flags.is_on_bus() {
+            platform().bus.forget(self.id);
+        }
         let handle = self.handle();
         self.destructors.get_mut().drain(..).rev().for_each(|destructor| destructor(handle));
     }

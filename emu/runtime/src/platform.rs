@@ -1,5 +1,6 @@
 //! The one platform, through which every command passes.
 
+use crate::bus::Bus;
 use crate::call::own_fault;
 use crate::handle::{self, Identity, object};
 use crate::scheduler::Scheduler;
@@ -19,6 +20,7 @@ pub struct Platform {
     devices: Vec<Arc<Device>>,
     pub(crate) machine: Machine,
     pub(crate) scheduler: Scheduler,
+    pub(crate) bus: Bus,
     next_id: AtomicU64,
     started: Instant,
 }
@@ -47,6 +49,7 @@ impl Platform {
                 scheduler: Scheduler::new(devices.len()),
                 devices,
                 machine,
+                bus: Bus::default(),
                 next_id: AtomicU64::new(0),
                 started: Instant::now(),
             })

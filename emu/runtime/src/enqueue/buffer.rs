@@ -161,6 +161,7 @@ impl Enqueue<'_> {
         target: Arc<Memory>,
         transfer: Transfer,
     ) -> Result<()> {
+        source.flags.check_not_external()?;
         let ((source_root, from), (target_root, to)) = (source.root(), target.root());
         if source_root == target_root
             && let Some(byte) = transfer.source.shifted(from)?.first_overlap(&transfer.target.shifted(to)?)

@@ -57,6 +57,7 @@ impl Enqueue<'_> {
 
     fn map(&self, command: cl_command_type, memory: &Arc<Memory>, rect: Rect, flags: cl_map_flags) -> Result<*mut u8> {
         let mapping = mapping(memory.id, rect, flags)?;
+        memory.flags.check_not_external()?;
         if mapping.reads {
             memory.flags.check_host_reads()?;
         }

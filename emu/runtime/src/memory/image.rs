@@ -148,6 +148,7 @@ impl Memory {
         description: ImageDescription,
     ) -> Result<Arc<Self>> {
         let flags = request.check()?;
+        ensure!(!flags.is_on_bus(), CL_INVALID_VALUE, "only a buffer can be bus-addressable or external");
         request.context.check_images()?;
         let tight = description.tight_layout(parse_format(format)?)?;
         let pitched = description.pitched_layout(tight)?;
