@@ -1,5 +1,7 @@
 // What the scenarios share: opening a card and building the kernel that lies beside the program's source.
+#ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
+#endif
 #include <CL/cl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -129,7 +129,7 @@ impl Machine {
         Ok(program.kernel_info(kernel)?)
     }
 
-    fn profile(&self, device: DeviceId) -> Result<&Profile, Error> {
+    pub fn profile(&self, device: DeviceId) -> Result<&Profile, Error> {
         self.profiles.get(device.0).ok_or(Error::Malformed("there is no such device"))
     }
 

@@ -68,7 +68,8 @@ impl Program {
     fn kernel(&self, index: usize, mode: Mode) -> Result<&Kernel, Error> {
         let slot =
             self.kernels.get(index).ok_or_else(|| Error::Refused(format!("the program has no kernel {index}")))?;
-        slot[mode as usize].get_or_init(|| contained(|| Kernel::new(&self.module, index, mode)))
+        slot[mode as usize]
+            .get_or_init(|| contained(|| Kernel::new(&self.module, index, mode)))
             .as_ref()
             .map_err(Error::clone)
     }

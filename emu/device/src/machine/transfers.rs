@@ -27,14 +27,14 @@ fn first_contents(allocation: &Allocation) -> Option<(DeviceId, Movement)> {
 }
 
 impl Machine {
-    /// How the driver would move a command's bytes. `None` if it moves none.
-    pub fn route(&self, command: &Command) -> Result<Option<Route>, Error> {
+    /// The card that would move a command's bytes, and how. `None` if it moves none.
+    pub fn route(&self, command: &Command) -> Result<Option<(&Profile, Route)>, Error> {
         let moved = match command {
             Command::Allocate(allocation) => first_contents(allocation),
             Command::Run { device, work, .. } => self.movement(work)?.map(|movement| (*device, movement)),
             _ => None,
         };
-        moved.map(|(device, movement)| Ok(movement.route(self.profile(device)?))).transpose()
+        moved.map(|(device, movement)| self.profile(device).map(|card| (card, movement.route(card)))).transpose()
     }
 
     /// What a driver would know of a pointer to the host's side of a transfer.
