@@ -1,5 +1,6 @@
 //! End-to-end tests, through the real binary and the system's ICD loader. One test binary, since each costs a link.
 
+mod amd;
 mod api;
 mod examples;
 mod kernels;
@@ -7,4 +8,5 @@ mod launch;
 mod random;
 mod reports;
 mod run;
+mod scenarios;
 mod support;
