@@ -49,9 +49,10 @@ fn invalid_calls_are_findings_and_probing_is_not() {
 #[test]
 fn programs_build_and_launch() {
     let run = program("programs");
-    for test in ["binaries", "linking", "chosen_local_size", "svm_pointers"] {
+    for test in ["binaries", "linking", "chosen_local_size", "argument_info", "svm_pointers"] {
         run(&[], test).passes();
     }
+    run(&[], "misspelt").exits(0).says("warning[api-error]").says("`reduce`");
     assert_eq!(run(&[], "printing").passes().stdout, "before\nkernel\nafter\n");
     finds(run(&[], "bad_launches"), "api-error", 6).says("`int n`: the size is 8").says("global size up to 128");
     finds(run(&["--checks", "out-of-bounds"], "never_awaited"), "out-of-bounds", 1);

@@ -30,6 +30,7 @@ pub struct Error {
     code_name: &'static str,
     /// The finding to make of it, if it is a fault of the program's.
     kind: Option<Kind>,
+    severity: Severity,
     message: String,
     notes: Vec<String>,
     help: Option<String>,
@@ -37,7 +38,8 @@ pub struct Error {
 
 impl Error {
     pub fn new(code: cl_int, code_name: &'static str, message: String) -> Self {
-        Self { code, code_name, kind: Some(Kind::ApiError), message, notes: Vec::new(), help: None }
+        let (kind, severity) = (Some(Kind::ApiError), Severity::Error);
+        Self { code, code_name, kind, severity, message, notes: Vec::new(), help: None }
     }
 
     pub fn code(&self) -> cl_int {
@@ -51,6 +53,11 @@ impl Error {
     /// Marks an answer that correct programs ask for and handle. A dead handle never is one.
     pub fn expected(self) -> Self {
         Self { kind: self.kind.filter(|&kind| kind != Kind::ApiError), ..self }
+    }
+
+    /// Marks what is usually a mistake, but which some correct programs ask for and handle.
+    pub(crate) fn suspicious(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
     }
 
     pub(crate) fn after_release(self) -> Self {
@@ -83,7 +90,7 @@ impl Error {
     /// Reports it against a call, unless it was expected.
     pub(crate) fn report(self, origin: &Origin) {
         let Some(kind) = self.kind else { return };
-        let mut finding = Finding::new(kind, Severity::Error, self.message);
+        let mut finding = Finding::new(kind, self.severity, self.message);
         finding.notes.push(format!("{} fails with {} ({})", origin.call, self.code_name, self.code));
         finding.notes.extend(self.notes);
         finding.help = self.help;

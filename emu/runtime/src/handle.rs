@@ -243,7 +243,10 @@ impl Drop for Identity {
             return;
         }
         let mut table = TABLE.lock();
-        if let Some(class) = table.entries.get(&self.0).map(|entry| entry.class) {
+        if let Some(entry) = table.entries.get_mut(&self.0) {
+            // A weak reference would keep the object's allocation.
+            entry.object = Weak::<()>::new();
+            let class = entry.class;
             table.quarantines.entry(class).or_default().push_back(self.0);
         }
     }

@@ -61,7 +61,8 @@ impl Kernel {
         let built: Vec<_> = executables.iter().filter_map(find).collect();
         let Some(first) = built.first() else {
             let known = executables[0].module.kernels.iter().map(|kernel| kernel.name.as_str());
-            return Err(error!(CL_INVALID_KERNEL_NAME, "{}", unknown_name("kernel", name, known)));
+            // PyOpenCL tries each missing attribute of a program as a kernel's name.
+            return Err(error!(CL_INVALID_KERNEL_NAME, "{}", unknown_name("kernel", name, known)).suspicious());
         };
         let agree =
             built.len() == executables.len() && built.iter().all(|other| other.signature().eq(first.signature()));

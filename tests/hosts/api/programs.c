@@ -50,6 +50,20 @@ static void chosen_local_size(void) {
     REQUIRE(value == 250);
 }
 
+static void argument_info(void) {
+    cl_kernel k = kernel_of("kernel void k(const global uint *restrict in) {}", "");
+    cl_kernel_arg_type_qualifier qualifiers = -1;
+    char type[8];
+    OK(clGetKernelArgInfo(k, 0, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof qualifiers, &qualifiers, NULL));
+    OK(clGetKernelArgInfo(k, 0, CL_KERNEL_ARG_TYPE_NAME, sizeof type, type, NULL));
+    REQUIRE(qualifiers == (CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT) && !strcmp(type, "uint*"));
+}
+
+static void misspelt(void) {
+    kernel_of("kernel void k() {} kernel void reduce() {}", "");
+    REFUSED(CL_INVALID_KERNEL_NAME, clCreateKernel(owned.program, "redcue", &status));
+}
+
 static void svm_pointers(void) {
     cl_kernel k = kernel_of("kernel void k(global ulong *link) { *(global int *)*link = 7; }", "-cl-std=CL2.0");
     cl_int *target = clSVMAlloc(context, RW | CL_MEM_SVM_FINE_GRAIN_BUFFER, 8, 0);
@@ -99,6 +113,8 @@ int main(int argc, char **argv) {
     TEST(binaries);
     TEST(linking);
     TEST(chosen_local_size);
+    TEST(argument_info);
+    TEST(misspelt);
     TEST(svm_pointers);
     TEST(printing);
     TEST(bad_launches);

@@ -25,7 +25,7 @@ impl Kernel {
         Ok(match name {
             CL_KERNEL_ARG_NAME => param.name.as_str().into(),
             CL_KERNEL_ARG_TYPE_NAME => param.type_name.as_str().into(),
-            CL_KERNEL_ARG_TYPE_QUALIFIER => type_qualifier(param).into(),
+            CL_KERNEL_ARG_TYPE_QUALIFIER => cl_bitfield::from(type_qualifier(param)).into(),
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => address_qualifier(&param.ty).into(),
             CL_KERNEL_ARG_ACCESS_QUALIFIER => access_qualifier(&param.ty).into(),
             _ => return Err(info::unknown(name)),
@@ -107,6 +107,7 @@ fn access_qualifier(ty: &CType) -> cl_kernel_arg_access_qualifier {
     }
 }
 
+/// The API has 64 bits for these, though the bindings have 32.
 fn type_qualifier(param: &KernelParam) -> cl_kernel_arg_type_qualifier {
     let CType::Pointer(to) = &param.ty else { return CL_KERNEL_ARG_TYPE_NONE };
     let qualifiers = [
