@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use wavegrind_findings::{Identity, Location};
 use wavegrind_report::{Entry, Report, SourceFinder, Symboliser, short_path};
 use wavegrind_session::{Config, Counter, Folder, Recorded, SOURCE_NAME};
+use wavegrind_trace::Placed;
 
 pub struct Collector {
     pub folder: Folder,
@@ -48,6 +49,16 @@ impl Collector {
             entries: self.gathered.iter().map(counted).collect(),
             ..Report::default()
         }
+    }
+
+    /// The same, for a trace to keep.
+    pub fn placed(&self) -> Vec<Placed> {
+        let placed = |(recorded, entry): &(Recorded, Entry)| Placed {
+            raw: recorded.finding.clone(),
+            locations: entry.finding.locations.clone(),
+            host: entry.host.clone(),
+        };
+        self.gathered.iter().map(placed).collect()
     }
 
     fn entry(&mut self, recorded: &mut Recorded) -> Entry {

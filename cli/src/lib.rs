@@ -8,7 +8,9 @@ mod installed;
 mod launch;
 mod options;
 mod process;
+mod progress;
 mod project;
+mod recording;
 mod suppressions;
 mod terminal;
 

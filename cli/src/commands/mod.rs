@@ -6,12 +6,14 @@ mod explain;
 mod launch;
 mod manual;
 mod merge;
+mod replay;
 mod run;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Run),
     Launch(launch::Launch),
+    Replay(replay::Replay),
     Merge(merge::Merge),
     Devices(devices::Devices),
     Explain(explain::Explain),
@@ -24,6 +26,7 @@ impl Command {
         match self {
             Self::Run(command) => command.execute(),
             Self::Launch(command) => command.execute(),
+            Self::Replay(command) => command.execute(),
             Self::Merge(command) => command.execute(),
             Self::Devices(command) => command.execute(),
             Self::Explain(command) => command.execute(),

@@ -2,6 +2,7 @@ use crate::collect::Collector;
 use crate::conclude::Reporter;
 use crate::options::{Emulation, Reporting};
 use crate::project::ProjectChoice;
+use crate::recording::{Recording, TraceOptions};
 use crate::{process, status};
 use anyhow::Result;
 use std::ffi::OsString;
@@ -20,18 +21,23 @@ pub struct Run {
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
+    recording: TraceOptions,
+    #[command(flatten)]
     project: ProjectChoice,
 }
 
 impl Run {
     pub fn execute(self) -> Result<u8> {
         let project = self.project.load()?;
-        let mut collector = Collector::new(&self.emulation.configure(&project)?)?;
+        let mut config = self.emulation.configure(&project)?;
         let reporter = Reporter::new(self.reporting.or(&project))?;
+        let recording = Recording::start(self.recording, &mut config)?;
+        let mut collector = Collector::new(&config)?;
 
         let command = process::command(&self.program, collector.folder.path())?;
         // A poll that fails is tried again below, once the program has ended.
         let ended = process::supervise(command, || drop(collector.poll(&reporter)));
+        let was_killed = ended.as_ref().is_ok_and(|exit| exit.signal().is_some());
         let failure = match collector.poll(&reporter).and(ended) {
             Err(error) => Some((status::BROKEN, format!("error: {error:#}"))),
             Ok(_) if collector.folder.count(Counter::Failures) > 0 => {
@@ -45,8 +51,10 @@ impl Run {
 
         let mut report = collector.report();
         report.failures.extend(failure.iter().map(|(_, message)| message.clone()));
+        let loss = recording.finish(&collector, &report.failures, was_killed);
+        report.failures.extend(loss.clone());
         let verdict = reporter.conclude(report)?;
-        Ok(failure.map_or(verdict, |(status, _)| status))
+        Ok(failure.map_or(loss.map_or(verdict, |_| status::BROKEN), |(status, _)| status))
     }
 }
 

@@ -10,7 +10,8 @@ use wavegrind_command::{
 use wavegrind_device::{Host, Machine, Outcome, Profile, limits};
 use wavegrind_image::ImageLayout;
 use wavegrind_ir::Module;
-use wavegrind_session::Config;
+use wavegrind_record::Recorder;
+use wavegrind_session::Session;
 
 const DEVICE: DeviceId = DeviceId(0);
 const PROGRAM: ProgramId = ProgramId(0);
@@ -18,6 +19,7 @@ const PROGRAM: ProgramId = ProgramId(0);
 /// One card with one program.
 pub struct Device {
     machine: Machine,
+    recorder: Option<Recorder>,
     memories: Cell<u64>,
 }
 
@@ -27,11 +29,13 @@ fn whole(size: usize) -> Result<Transfer> {
 }
 
 impl Device {
-    pub fn new(profile: Profile, config: &Config, recipe: Recipe, module: Arc<Module>) -> Result<Self> {
-        let machine = Machine::new(vec![profile], config.clone());
+    pub fn new(profile: Profile, session: &Arc<Session>, recipe: Recipe, module: Arc<Module>) -> Result<Self> {
+        let machine = Machine::new(vec![profile], session.config().clone());
+        let recorder = Recorder::start(session.clone(), machine.profiles());
+        let device = Self { machine, recorder, memories: Cell::new(0) };
         let build = Command::Build { program: PROGRAM, device: DEVICE, recipe: Arc::new(recipe) };
-        machine.execute(&build, Host::Compiled(module))?;
-        Ok(Self { machine, memories: Cell::new(0) })
+        device.execute("clBuildProgram", &build, Host::Compiled(module))?;
+        Ok(device)
     }
 
     pub fn profile(&self) -> &Profile {
@@ -44,7 +48,8 @@ impl Device {
         let contents = initial.map(|_| whole(size)).transpose()?;
         let (access, residence) = (Access::ReadWrite, Residence::Device);
         let allocation = Allocation { memory, devices: vec![DEVICE], size, access, residence, image, contents };
-        self.machine.execute(&Command::Allocate(allocation), initial.map_or(Host::None, Host::Source))?;
+        let call = if image.is_some() { "clCreateImage" } else { "clCreateBuffer" };
+        self.execute(call, &Command::Allocate(allocation), initial.map_or(Host::None, Host::Source))?;
         Ok(memory)
     }
 
@@ -53,14 +58,23 @@ impl Device {
         let needed = limits::local_bytes(&self.machine.kernel_info(PROGRAM, kernel)?, locals);
         limits::check_local_bytes(self.profile(), needed).with_context(|| format!("cannot launch `{kernel}`"))?;
         let launch = Launch { program: PROGRAM, kernel: kernel.into(), grid, arguments, indirect: Vec::new() };
-        self.run(Work::Launch(launch), Host::None)
+        self.run("clEnqueueNDRangeKernel", Work::Launch(launch), Host::None)
     }
 
     pub fn read(&self, source: MemoryId, bytes: &mut [u8]) -> Result<()> {
-        self.run(Work::Read { source, transfer: whole(bytes.len())? }, Host::Target(bytes)).map(drop)
+        self.run("clEnqueueReadBuffer", Work::Read { source, transfer: whole(bytes.len())? }, Host::Target(bytes))
+            .map(drop)
     }
 
-    fn run(&self, work: Work, host: Host) -> Result<Outcome> {
-        Ok(self.machine.execute(&Command::Run { device: DEVICE, queue: QueueId(0), work }, host)?)
+    fn run(&self, call: &str, work: Work, host: Host) -> Result<Outcome> {
+        self.execute(call, &Command::Run { device: DEVICE, queue: QueueId(0), work }, host)
+    }
+
+    /// A trace shows the command as made by `call`.
+    fn execute(&self, call: &str, command: &Command, host: Host) -> Result<Outcome> {
+        Ok(match &self.recorder {
+            Some(recorder) => recorder.execute(&self.machine, call, command, host),
+            None => self.machine.execute(command, host),
+        }?)
     }
 }

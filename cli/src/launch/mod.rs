@@ -24,7 +24,7 @@ use wavegrind_ir::Module;
 use wavegrind_session::{Counter, Session};
 
 /// Findings go to the session. Returns a message for each buffer that is not as expected.
-pub fn run(path: &Path, session: &Session) -> Result<Vec<String>> {
+pub fn run(path: &Path, session: &Arc<Session>) -> Result<Vec<String>> {
     let document = Document::read(path)?;
     let file: LaunchFile = document.parse()?;
     let profile = Profile::find(&session.config().devices[0])?;
@@ -32,7 +32,7 @@ pub fn run(path: &Path, session: &Session) -> Result<Vec<String>> {
     let kernel = file.kernel(&document, &module)?;
     let grid = file.grid(&document, kernel, &profile)?;
 
-    let device = Device::new(profile, session.config(), recipe, module.clone())?;
+    let device = Device::new(profile, session, recipe, module.clone())?;
     let (arguments, outputs) = arguments::bind(&document, &file.args, kernel, &device)?;
     let outcome = device.launch(&kernel.name, grid, arguments)?;
     session.count(Counter::Launches);

@@ -1,5 +1,6 @@
 //! The wrapper around every API call.
 
+use crate::platform::trace;
 use crate::{Error, Result};
 use opencl_sys::cl_int;
 use std::cell::OnceCell;
@@ -25,7 +26,8 @@ impl Call {
     /// Runs a call's body. An error becomes a finding and a code, and so does a panic.
     pub fn run<T>(name: &'static str, body: impl FnOnce(&Call) -> Result<T>) -> std::result::Result<T, cl_int> {
         let call = Self { name, origin: OnceCell::new() };
-        contain(name, || body(&call)).map_err(|error| {
+        let recording = trace().map(|trace| (trace, wavegrind_trace::now()));
+        let result = contain(name, || body(&call)).map_err(|error| {
             let code = error.code();
             if error.is_finding() {
                 // A panic here has been noted, and the call fails either way.
@@ -35,7 +37,11 @@ impl Call {
                 });
             }
             code
-        })
+        });
+        if let Some((trace, start)) = recording {
+            trace.call(name, result.as_ref().err().copied().unwrap_or(0), start);
+        }
+        result
     }
 
     pub(crate) fn name(&self) -> &'static str {
@@ -53,6 +59,14 @@ impl Call {
 
 impl Origin {
     pub fn report(&self, finding: Finding, source: Option<&str>) {
+        if let Some(trace) = trace().filter(|_| current().config().wants(&finding)) {
+            trace.finding(&Finding { call: Some(self.call.into()), ..finding.clone() });
+        }
+        self.report_from_command(finding, source);
+    }
+
+    /// For a finding that a command's outcome holds, which a trace has already.
+    pub fn report_from_command(&self, finding: Finding, source: Option<&str>) {
         let host_stack = self.stack.as_ref().map(|stack| stack.frames()).unwrap_or_default();
         current().report(Finding { call: Some(self.call.into()), host_stack, ..finding }, source);
     }

@@ -79,13 +79,14 @@ impl Job {
             Work::Read { transfer, .. } => Host::Target(pointer.bytes_mut(transfer.target.span().end)),
             _ => Host::None,
         };
-        let outcome = platform().execute(&Command::Run { device: queue.device.id, queue: queue.id, work }, bytes)?;
+        let command = Command::Run { device: queue.device.id, queue: queue.id, work };
+        let outcome = platform().execute(self.origin.call, &command, bytes)?;
         if !outcome.printed.is_empty() {
             host::print(&outcome.printed);
         }
         for finding in outcome.findings {
             let source = self.holds.executable.as_ref().and_then(|executable| executable.source_of(&finding));
-            self.origin.report(finding, source.as_deref());
+            self.origin.report_from_command(finding, source.as_deref());
         }
         Ok(())
     }

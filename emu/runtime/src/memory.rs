@@ -255,7 +255,7 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        platform().discard(&Command::Free(self.id));
+        platform().discard("clReleaseMemObject", &Command::Free(self.id));
         if self.flags.is_on_bus() {
             platform().bus.forget(self.id);
         }

@@ -11,7 +11,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use wavegrind_command::{Command, DeviceId, Work};
 use wavegrind_device::{self as device, Host, Machine, Outcome, Profile};
+use wavegrind_record::Recorder;
 use wavegrind_session::{Counter, current};
+use wavegrind_trace::Writer;
 
 static PLATFORM: OnceLock<Arc<Platform>> = OnceLock::new();
 
@@ -19,6 +21,7 @@ pub struct Platform {
     identity: Identity,
     devices: Vec<Arc<Device>>,
     pub(crate) machine: Machine,
+    recorder: Option<Recorder>,
     pub(crate) scheduler: Scheduler,
     pub(crate) bus: Bus,
     next_id: AtomicU64,
@@ -30,6 +33,11 @@ object!(Platform, "cl_platform_id", CL_INVALID_PLATFORM, Permanent);
 /// For code that has an object in hand, and so knows that the platform has started.
 pub(crate) fn platform() -> &'static Platform {
     Platform::running().expect("objects come from the platform")
+}
+
+/// The trace that is being written, if any.
+pub(crate) fn trace() -> Option<&'static Writer> {
+    Some(Platform::running()?.recorder.as_ref()?.writer())
 }
 
 impl Platform {
@@ -48,6 +56,7 @@ impl Platform {
                 identity,
                 scheduler: Scheduler::new(devices.len()),
                 devices,
+                recorder: Recorder::start(current(), machine.profiles()),
                 machine,
                 bus: Bus::default(),
                 next_id: AtomicU64::new(0),
@@ -102,8 +111,12 @@ impl Platform {
         self.next_id.fetch_add(1, Relaxed)
     }
 
-    pub(crate) fn execute(&self, command: &Command, host: Host) -> Result<Outcome> {
-        let outcome = self.machine.execute(command, host)?;
+    /// `call` is the API function that made the command.
+    pub(crate) fn execute(&self, call: &str, command: &Command, host: Host) -> Result<Outcome> {
+        let outcome = match &self.recorder {
+            Some(recorder) => recorder.execute(&self.machine, call, command, host),
+            None => self.machine.execute(command, host),
+        }?;
         match command {
             Command::Run { work: Work::Launch(_), .. } => current().count(Counter::Launches),
             Command::Run { work: Work::Unmap(_) | Work::Migrate { .. }, .. } => {}
@@ -115,14 +128,15 @@ impl Platform {
 
     /// Executes a command that goes through no queue, and reports its findings against the call.
     pub(crate) fn execute_in(&self, call: &Call, command: &Command, host: Host) -> Result<()> {
-        self.execute(command, host)?.findings.into_iter().for_each(|finding| call.origin().report(finding, None));
+        let outcome = self.execute(call.name(), command, host)?;
+        outcome.findings.into_iter().for_each(|finding| call.origin().report_from_command(finding, None));
         Ok(())
     }
 
     /// Executes a command that deletes something.
-    pub(crate) fn discard(&self, command: &Command) {
+    pub(crate) fn discard(&self, call: &str, command: &Command) {
         // Only a fault of ours makes it fail, and that has been reported.
-        let _ = self.execute(command, Host::None);
+        let _ = self.execute(call, command, Host::None);
     }
 }
 

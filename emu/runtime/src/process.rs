@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::call::contain;
+use crate::platform::trace;
 use crate::scheduler::State;
 use crate::{Platform, handle};
 use std::cell::Cell;
@@ -69,6 +70,7 @@ extern "C" fn finalise() {
         // A panic has been noted, and there is no call to fail.
         let _ = contain("the leak check", || {
             handle::report_leaks();
+            trace().inspect(|trace| trace.flush());
             Ok(())
         });
     }

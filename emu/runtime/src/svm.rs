@@ -21,7 +21,7 @@ pub(crate) struct Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        platform().discard(&Command::Free(self.id));
+        platform().discard("clSVMFree", &Command::Free(self.id));
     }
 }
 

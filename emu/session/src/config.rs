@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use std::fmt::Display;
+use std::path::PathBuf;
 use std::str::FromStr;
-use wavegrind_findings::Checks;
+use wavegrind_findings::{Checks, Finding, Severity};
 use wildmatch::WildMatch;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +21,15 @@ pub struct Config {
     pub loop_budget: Option<u64>,
     /// Patterns, with `*` and `?`, for the kernels to check. Empty for all of them.
     pub kernels: Vec<String>,
+    pub trace: Option<Tracing>,
+}
+
+/// The trace that each process appends to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tracing {
+    pub path: PathBuf,
+    /// Whether it holds every work-item's accesses.
+    pub accesses: bool,
 }
 
 impl Default for Config {
@@ -32,11 +42,17 @@ impl Default for Config {
             threads: 0,
             loop_budget: None,
             kernels: Vec::new(),
+            trace: None,
         }
     }
 }
 
 impl Config {
+    /// Whether this is a note, or a finding whose check is on.
+    pub fn wants(&self, finding: &Finding) -> bool {
+        finding.severity == Severity::Note || self.checks.has(finding.kind)
+    }
+
     /// The checks to run inside this kernel.
     pub fn checks_for(&self, kernel: &str) -> Checks {
         let chosen = self.kernels.is_empty() || self.kernels.iter().any(|name| WildMatch::new(name).matches(kernel));
@@ -54,6 +70,7 @@ impl Config {
             threads: variable("WAVEGRIND_THREADS")?.unwrap_or(default.threads),
             loop_budget: variable("WAVEGRIND_LOOP_BUDGET")?,
             kernels: list("WAVEGRIND_KERNEL")?.unwrap_or(default.kernels),
+            trace: None,
         })
     }
 }

@@ -13,6 +13,8 @@ pub enum Counter {
     Processes,
     Launches,
     Transfers,
+    /// Processes that could not write all of their trace.
+    LostTraces,
     /// Faults of wavegrind's own. [`crate::Session::fail`] counts these.
     Failures,
 }

@@ -9,7 +9,7 @@ mod folder;
 mod session;
 mod stack;
 
-pub use config::Config;
+pub use config::{Config, Tracing};
 pub use counters::Counter;
 pub use folder::{Folder, Recorded};
 pub use session::{Session, current};

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use wavegrind_findings::{Finding, Identity, Severity, text};
+use wavegrind_findings::{Finding, Identity, text};
 
 /// This process's session: the run that it is under, or else one that prints its findings itself.
 pub fn current() -> &'static Session {
@@ -78,7 +78,7 @@ impl Session {
     ///
     /// `source` is the text of the program that its locations lie in.
     pub fn report(&self, finding: Finding, source: Option<&str>) {
-        if finding.severity != Severity::Note && !self.config.checks.has(finding.kind) {
+        if !self.config.wants(&finding) {
             return;
         }
         let identity = finding.identity();
@@ -121,7 +121,7 @@ impl Session {
 mod tests {
     use super::*;
     use crate::Folder;
-    use wavegrind_findings::{Checks, Kind};
+    use wavegrind_findings::{Checks, Kind, Severity};
 
     #[test]
     fn repeats_only_raise_a_count_and_disabled_kinds_are_dropped() {

@@ -40,7 +40,7 @@ impl Executable {
 
 impl Drop for Executable {
     fn drop(&mut self) {
-        platform().discard(&Command::Unload(self.id));
+        platform().discard("clReleaseProgram", &Command::Unload(self.id));
     }
 }
 
@@ -58,7 +58,7 @@ impl Build {
         let Some(module) = result else { return Self::failed(log) };
         let (id, device, recipe) = (ProgramId(platform().new_id()), device.id, Arc::new(recipe));
         let command = Command::Build { program: id, device, recipe: recipe.clone() };
-        if let Err(error) = platform().execute(&command, Host::Compiled(module.clone())) {
+        if let Err(error) = platform().execute("clBuildProgram", &command, Host::Compiled(module.clone())) {
             return Self::failed(format!("{log}error: {}\n", error.message()));
         }
         let binary = Some(Binary { stage: Stage::Executable, recipe: recipe.clone() });

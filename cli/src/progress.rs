@@ -1,0 +1,54 @@
+//! A progress bar on stderr, shown only on a terminal and only once the work has proved long.
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+const PATIENCE: Duration = Duration::from_millis(400);
+const TICK: Duration = Duration::from_millis(100);
+
+pub struct Progress {
+    bar: ProgressBar,
+    /// Dropping the sender ends the thread, which keeps the bar alive during one long launch.
+    ticker: Option<(Sender<()>, JoinHandle<()>)>,
+}
+
+impl Progress {
+    pub fn new(doing: &'static str, total: u64) -> Self {
+        let style = ProgressStyle::with_template("{spinner} {msg} [{bar:30}] {percent}% {elapsed}");
+        let bar = ProgressBar::with_draw_target(Some(total), ProgressDrawTarget::hidden())
+            .with_style(style.expect("the template is well formed").progress_chars("=> "))
+            .with_message(doing)
+            .with_finish(ProgressFinish::AndClear);
+        let ((sender, ended), shown) = (mpsc::channel(), bar.clone());
+        let goes_on = move |wait| ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
+        let thread = std::thread::spawn(move || {
+            if goes_on(PATIENCE) {
+                shown.set_draw_target(ProgressDrawTarget::stderr());
+                while goes_on(TICK) {
+                    shown.tick();
+                }
+            }
+        });
+        Self { bar, ticker: Some((sender, thread)) }
+    }
+
+    pub fn reach(&self, position: u64) {
+        self.bar.set_position(position);
+    }
+
+    /// Takes the bar off the screen while something is printed.
+    pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.bar.suspend(print)
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some((sender, thread)) = self.ticker.take() {
+            drop(sender);
+            drop(thread.join());
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Records what an emulated machine does, in a trace.
+//!
+//! While it records, commands take turns, also across devices, so that the trace's order is the true one.
+
+mod accesses;
+mod exposure;
+mod launch;
+mod memory;
+mod recorder;
+
+pub use accesses::{head, variables};
+pub use memory::{Snapshot, Stretch, stretches};
+pub use recorder::Recorder;

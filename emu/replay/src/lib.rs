@@ -1,0 +1,13 @@
+//! Runs a trace again on the emulator, answers questions about it, and exports parts of it.
+//!
+//! A trace is untrusted: programs are built from its own files alone, and all memory is the emulator's.
+
+mod error;
+mod replayer;
+mod setup;
+mod stage;
+
+pub use error::{Error, Result};
+pub use replayer::{Difference, Mismatch, Replayed, Replayer};
+pub use setup::Setup;
+pub use stage::{Executed, Stage};

@@ -1,0 +1,28 @@
+//! The trace format: one file with every call, command, byte and access of a run. `docs/trace-format.md`
+//! specifies it.
+//!
+//! The tool [`create`]s the file, each process appends to it through a [`Writer`], and the tool [`seal`]s
+//! it with an index. A [`Trace`] reads it, sealed or not, and trusts nothing in it. Nothing here executes
+//! a command.
+
+pub mod access;
+mod chunk;
+mod error;
+mod file;
+mod model;
+mod objects;
+mod reader;
+mod touch;
+mod wire;
+mod writer;
+
+pub use error::{Error, Result};
+pub use file::{create, seal};
+pub use model::*;
+pub use objects::{Contents, Object, Objects};
+pub use reader::Trace;
+pub use touch::{Touch, host_rect};
+pub use writer::{PIECE_BYTES, Writer, now};
+
+#[cfg(test)]
+mod tests;

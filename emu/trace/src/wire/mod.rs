@@ -1,0 +1,207 @@
+//! How values become bytes. The rules are postcard's, but each type's fields and tags are listed here by
+//! hand, so that changing a type breaks the build and not old traces.
+
+use crate::error::Malformed;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+pub type Decoded<T> = Result<T, Malformed>;
+
+pub trait Wire: Sized {
+    fn put(&self, out: &mut Vec<u8>);
+    fn take(input: &mut &[u8]) -> Decoded<Self>;
+
+    /// These two let bytes be copied in bulk.
+    fn put_all(items: &[Self], out: &mut Vec<u8>) {
+        items.iter().for_each(|item| item.put(out));
+    }
+
+    fn take_all(input: &mut &[u8], count: usize) -> Decoded<Vec<Self>> {
+        (0..count).map(|_| Self::take(input)).collect()
+    }
+}
+
+pub const ENDS_EARLY: Malformed = "a record ends early";
+
+pub fn encode(value: &impl Wire) -> Vec<u8> {
+    let mut out = Vec::new();
+    value.put(&mut out);
+    out
+}
+
+/// Bytes left over are the fields that a later release has added.
+pub fn decode<T: Wire>(mut bytes: &[u8]) -> Decoded<T> {
+    T::take(&mut bytes)
+}
+
+/// A structure: its fields, in this order.
+macro_rules! record {
+    ($($type:ident { $($field:tt),* })*) => {$(
+        impl Wire for $type {
+            fn put(&self, out: &mut Vec<u8>) {
+                $(self.$field.put(out);)*
+            }
+
+            fn take(input: &mut &[u8]) -> Decoded<Self> {
+                Ok(Self { $($field: Wire::take(input)?),* })
+            }
+        }
+    )*};
+}
+
+/// An enumeration: a variant's tag, and then its fields.
+macro_rules! choice {
+    ($type:ident { $($tag:literal => $variant:ident $(($inner:ident))? $({ $($field:ident),* })?),* $(,)? }) => {
+        impl Wire for $type {
+            fn put(&self, out: &mut Vec<u8>) {
+                match self {$(
+                    Self::$variant $(($inner))? $({ $($field),* })? => {
+                        out.push($tag);
+                        $($inner.put(out);)?
+                        $($($field.put(out);)*)?
+                    }
+                )*}
+            }
+
+            fn take(input: &mut &[u8]) -> Decoded<Self> {
+                match u8::take(input)? {
+                    $($tag => {
+                        $(let $inner = Wire::take(input)?;)?
+                        Ok(Self::$variant $(($inner))? $({ $($field: Wire::take(input)?),* })?)
+                    })*
+                    _ => Err(concat!("this release knows no such kind of ", stringify!($type))),
+                }
+            }
+        }
+    };
+}
+
+mod command;
+mod finding;
+mod model;
+
+macro_rules! primitive {
+    ($($type:ty),*) => {$(
+        impl Wire for $type {
+            fn put(&self, out: &mut Vec<u8>) {
+                postcard::to_io(self, out).expect("a vector takes any number of bytes");
+            }
+
+            fn take(input: &mut &[u8]) -> Decoded<Self> {
+                let value;
+                (value, *input) = postcard::take_from_bytes(input).map_err(|_| "a number or a text is malformed")?;
+                Ok(value)
+            }
+        }
+    )*};
+}
+
+primitive!(bool, u32, u64, usize, i32, i64, String);
+
+impl Wire for u8 {
+    fn put(&self, out: &mut Vec<u8>) {
+        out.push(*self);
+    }
+
+    fn take(input: &mut &[u8]) -> Decoded<Self> {
+        input.split_off_first().copied().ok_or(ENDS_EARLY)
+    }
+
+    fn put_all(items: &[Self], out: &mut Vec<u8>) {
+        out.extend_from_slice(items);
+    }
+
+    fn take_all(input: &mut &[u8], count: usize) -> Decoded<Vec<Self>> {
+        input.split_off(..count).map(Vec::from).ok_or(ENDS_EARLY)
+    }
+}
+
+impl<T: Wire> Wire for Vec<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.len().put(out);
+        T::put_all(self, out);
+    }
+
+    fn take(input: &mut &[u8]) -> Decoded<Self> {
+        let count = usize::take(input)?;
+        T::take_all(input, count)
+    }
+}
+
+impl<T: Wire, const N: usize> Wire for [T; N] {
+    fn put(&self, out: &mut Vec<u8>) {
+        T::put_all(self, out);
+    }
+
+    fn take(input: &mut &[u8]) -> Decoded<Self> {
+        T::take_all(input, N)?.try_into().map_err(|_| ENDS_EARLY)
+    }
+}
+
+impl<T: Wire> Wire for Option<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.is_some().put(out);
+        T::put_all(self.as_slice(), out);
+    }
+
+    fn take(input: &mut &[u8]) -> Decoded<Self> {
+        bool::take(input)?.then(|| T::take(input)).transpose()
+    }
+}
+
+impl<A: Wire, B: Wire> Wire for (A, B) {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.0.put(out);
+        self.1.put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Decoded<Self> {
+        Ok((A::take(input)?, B::take(input)?))
+    }
+}
+
+impl<T: Wire> Wire for Range<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.start.put(out);
+        self.end.put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Decoded<Self> {
+        Ok(T::take(input)?..T::take(input)?)
+    }
+}
+
+impl<K: Wire + Ord, V: Wire> Wire for BTreeMap<K, V> {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.len().put(out);
+        for (key, value) in self {
+            key.put(out);
+            value.put(out);
+        }
+    }
+
+    fn take(input: &mut &[u8]) -> Decoded<Self> {
+        Vec::take(input).map(Self::from_iter)
+    }
+}
+
+impl<T: Wire> Wire for Arc<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        T::put(self, out);
+    }
+
+    fn take(input: &mut &[u8]) -> Decoded<Self> {
+        T::take(input).map(Arc::new)
+    }
+}
+
+impl Wire for Arc<str> {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.to_string().put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Decoded<Self> {
+        String::take(input).map(Arc::from)
+    }
+}
