@@ -53,7 +53,9 @@ pub fn compile(environment: &Environment, unit: &Unit, reader: Reader) -> Compil
 pub fn build(environment: &Environment, units: &[Unit], reader: Reader) -> Built {
     let (module, log, headers_read) = Session::run(environment, reader, |session| {
         units.iter().try_for_each(|unit| session.check(unit))?;
-        let module = lower::lower(&session.program, environment.target, &mut session.diagnostics);
+        let mut target = environment.target;
+        target.flush_denormals |= units.iter().all(|unit| unit.options.denorms_are_zero);
+        let module = lower::lower(&session.program, target, &mut session.diagnostics);
         Some(Module { sources: session.sources.clone(), ..module })
     });
     Built { log, headers_read, module }

@@ -4,7 +4,6 @@ use wavegrind_source::Warnings;
 
 /// Options that are valid and change nothing here: results never depend on optimisation.
 const WITHOUT_EFFECT: &[&str] = &[
-    "-cl-denorms-are-zero",
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-mad-enable",
     "-cl-no-signed-zeros",
@@ -68,6 +67,7 @@ pub struct Options {
     pub version: Option<u32>,
     pub warnings: Warnings,
     pub single_precision_constant: bool,
+    pub denorms_are_zero: bool,
     pub fast_relaxed_math: bool,
     pub finite_math_only: bool,
     pub uniform_work_group_size: bool,
@@ -109,6 +109,7 @@ impl Options {
             "-Werror" if self.warnings != Warnings::Hide => self.warnings = Warnings::AreErrors,
             "-cl-single-precision-constant" => self.single_precision_constant = true,
             "-cl-fast-relaxed-math" => (self.fast_relaxed_math, self.finite_math_only) = (true, true),
+            "-cl-denorms-are-zero" => self.denorms_are_zero = true,
             "-cl-finite-math-only" => self.finite_math_only = true,
             "-cl-uniform-work-group-size" => self.uniform_work_group_size = true,
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,

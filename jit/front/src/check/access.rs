@@ -117,7 +117,8 @@ impl Checker<'_> {
             let hint = if matches!(record, CType::Pointer(_)) { ", which is a pointer; use '->'" } else { "" };
             return self.fail(span, format!("no member named '{name}' in '{record}'{hint}"));
         };
-        let (ty, offset) = (path[path.len() - 1].1.ty.clone(), path.iter().map(|(_, field)| field.offset).sum());
+        let ty = self.stand_ins.declared(path[path.len() - 1].1);
+        let offset = path.iter().map(|(_, field)| field.offset).sum();
         let lvalue = base.lvalue.map(|outer| Lvalue {
             space: outer.space,
             qualifiers: path.iter().map(|(_, field)| field.qualifiers).fold(outer.qualifiers, types::union),

@@ -5,12 +5,14 @@ mod call;
 mod conversion;
 mod image;
 mod operator;
+mod stand_in;
 
 use crate::ast::{Bits, Expr, ExprKind, Image, Linkage, Lvalue, Object, Program, Static, StaticIndex};
 use crate::parse::{Parsed, Reported};
 use crate::types::{self, Qualified};
 use crate::{Dialect, fold};
 pub(crate) use access::member_path;
+use stand_in::StandIns;
 use std::sync::Arc;
 use wavegrind_ir::{CType, Qualifiers, Scalar, Space, Span, Target, Variable};
 use wavegrind_source::{Diagnostics, SourceMap};
@@ -27,6 +29,7 @@ pub(crate) struct Checker<'a> {
     pub contracts: bool,
     /// The greatest height of an expression since this was last reset.
     pub tallest: u32,
+    pub stand_ins: StandIns,
 }
 
 impl<'a> Checker<'a> {
@@ -36,7 +39,7 @@ impl<'a> Checker<'a> {
         diagnostics: &'a mut Diagnostics,
         program: &'a mut Program,
     ) -> Self {
-        Self { dialect, diagnostics, program, sources, contracts: true, tallest: 0 }
+        Self { dialect, diagnostics, program, sources, contracts: true, tallest: 0, stand_ins: StandIns::default() }
     }
 
     pub fn target(&self) -> Target {

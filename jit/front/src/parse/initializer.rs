@@ -145,7 +145,8 @@ impl Parser<'_> {
             }
             CType::Record(record) => {
                 let field = record.layout.get()?.fields.get(level.next as usize)?;
-                (!matches!(field.ty, CType::Array(_, None))).then(|| (field.ty.clone(), level.offset + field.offset))
+                let ty = self.check.stand_ins.declared(field);
+                (!matches!(ty, CType::Array(_, None))).then(|| (ty, level.offset + field.offset))
             }
             _ => None,
         }

@@ -107,7 +107,8 @@ impl Parser<'_> {
                 self.error(span, format!("duplicate member '{}'", self.text(name)));
             }
             let name = name.map(|name| self.text(name).into_owned()).unwrap_or_default();
-            layout.fields.push(Field { name, ty: ty.ty, qualifiers: ty.qualifiers, offset });
+            let Qualified { ty, qualifiers, .. } = ty;
+            layout.fields.push(Field { name, ty: self.check.stand_ins.stored(ty), qualifiers, offset });
         }
         layout.size = layout.size.next_multiple_of(layout.align);
         if layout.size > MAX_OBJECT_BYTES {

@@ -1,6 +1,8 @@
 //! Long programs build, and endless ones are refused, even from a thread with little stack.
 
 use crate::{assert_refused, module, unit};
+use std::sync::Arc;
+use wavegrind_ir::CType;
 
 fn in_kernel(body: &str) -> String {
     format!("kernel void k(global int *p, int x) {{ {body} }}")
@@ -67,4 +69,15 @@ fn endless_expansion_and_huge_objects_are_refused() {
     assert_refused(&[looping], "#include is nested more than 200 deep");
     assert_refused(&[unit("constant int a[1L << 40] = {0};", "")], "too large");
     assert_refused(&[unit("constant char a[] = {[1 << 30] = 1};", "")], "larger than");
+}
+
+#[test]
+fn records_that_point_at_each_other_are_freed() {
+    let types = "struct A { global struct A *own; global struct B *other[2]; }; struct B { global struct A *back; };";
+    let module = crate::module(format!("{types} kernel void k(global struct A *a) {{ a->own = a->other[1]->back; }}"));
+    let CType::Pointer(to) = &module.kernels[0].params[0].ty else { panic!("not a pointer") };
+    let CType::Record(record) = &to.ty else { panic!("not a record") };
+    let record = Arc::downgrade(record);
+    drop(module);
+    assert_eq!(record.strong_count(), 0);
 }
