@@ -1,6 +1,7 @@
 //! The allocations that a launch can reach, and their device addresses.
 
 use crate::Usage;
+use crate::access::Mode;
 use crate::kernel::Root;
 use std::sync::Arc;
 use wavegrind_codegen::abi;
@@ -21,6 +22,14 @@ pub struct Description {
     /// What the kernel may do with it.
     pub usage: Usage,
     pub image: Option<ImageLayout>,
+}
+
+impl Description {
+    /// Whether a forbidden write must be left out: the host may have made its own memory read-only.
+    pub fn drops(&self, mode: Mode) -> bool {
+        let is_the_hosts = matches!(&self.backing, Backing::Storage(storage, _) if storage.host_writes_directly());
+        mode.writes() && !self.writable && is_the_hosts
+    }
 }
 
 /// Where an allocation's bytes are.

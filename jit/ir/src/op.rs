@@ -201,6 +201,8 @@ pub struct Access {
     pub space: Space,
     /// The alignment that the source promises, in bytes.
     pub align: u32,
+    /// How many bytes the access lies past the aligned address, as a later component of a vector does.
+    pub skew: u32,
     pub volatile: bool,
     /// Part of copying a struct, union or array, where undefined bytes are no fault.
     pub aggregate: bool,
@@ -208,7 +210,7 @@ pub struct Access {
 
 impl Access {
     pub fn new(space: Space, align: u64) -> Self {
-        Self { space, align: align as u32, volatile: false, aggregate: false }
+        Self { space, align: align as u32, skew: 0, volatile: false, aggregate: false }
     }
 }
 

@@ -93,7 +93,7 @@ impl Promoter<'_> {
                         None => kept[slot] = true,
                     },
                     (Op::Load(access) | Op::Store(access), Some((slot, offset))) => {
-                        kept[slot] |= !offset.is_multiple_of(access.align.into());
+                        kept[slot] |= offset % u64::from(access.align) != access.skew.into();
                         for (value, bytes) in self.components(inst, offset) {
                             kept[slot] |= bytes.end > self.function.slots[slot].size;
                             pieces[slot].get_or_insert_default().push((

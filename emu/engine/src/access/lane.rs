@@ -21,7 +21,9 @@ pub struct Attempt {
     pub lane: usize,
     pub pointer: u64,
     pub bytes: u64,
+    /// The address, less `skew`, must be a multiple of this.
     pub align: u64,
+    pub skew: i64,
     pub mode: Mode,
 }
 
@@ -63,12 +65,7 @@ impl Group<'_> {
         let description = &self.run.descriptions[allocation];
         let (before, total) = match &description.backing {
             Backing::None => return None,
-            // The host may have made its own memory read-only.
-            Backing::Storage(storage, _)
-                if mode.writes() && !description.writable && storage.host_writes_directly() =>
-            {
-                return None;
-            }
+            _ if description.drops(mode) => return None,
             Backing::Storage(storage, before) => (*before, storage.size() as u64),
             Backing::Local(before) => (*before, self.run.local_bytes),
             Backing::Private(_) => (0, description.size),
@@ -147,6 +144,12 @@ fn pointer(call: Call, uniform: Uniform, lane: usize) -> u64 {
     uniform.base.wrapping_add(index.wrapping_mul(site.scale.into()))
 }
 
+pub fn attempt(call: Call, uniform: Uniform, lane: usize) -> Attempt {
+    let site = &call.site.access;
+    let (bytes, align, skew) = (site.bytes.into(), site.align.into(), site.skew.into());
+    Attempt { lane, pointer: pointer(call, uniform, lane), bytes, align, skew, mode: site.mode }
+}
+
 /// Carries out any access; returns as a handler does.
 #[cold]
 pub fn access(group: &mut Group, call: Call, uniform: Uniform) -> u32 {
@@ -155,8 +158,7 @@ pub fn access(group: &mut Group, call: Call, uniform: Uniform) -> u32 {
         uninitialized::address(group, call, site.undefined_addresses(call));
         let mut undefined = [[0; MAX_COMPONENTS]; MAX_LANES];
         let mut targets = [(0, 0); MAX_LANES];
-        let (bytes, align, mode) = (site.bytes.into(), site.align.into(), site.mode);
-        let attempt = |lane| Attempt { lane, pointer: pointer(call, uniform, lane), bytes, align, mode };
+        let attempt = |lane| attempt(call, uniform, lane);
         observer::show_lanes(group, call, attempt);
         for lane in abi::lanes(call.mask) {
             let attempt = attempt(lane);

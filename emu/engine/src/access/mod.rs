@@ -11,8 +11,8 @@ pub mod private;
 mod shared;
 mod transfer;
 
-use crate::allocation::watch;
-use crate::checks::{async_copy, race};
+use crate::allocation::{Backing, watch};
+use crate::checks::{async_copy, bounds, race};
 use crate::group::Group;
 use crate::observer;
 use crate::site::{Call, typed};
@@ -58,6 +58,8 @@ pub struct AccessSite {
     /// Of all components together.
     pub bytes: u32,
     pub align: u32,
+    /// How far past an aligned address it should lie.
+    skew: u32,
     /// The frame offsets of the components that are loaded or stored.
     homes: smallvec::SmallVec<[u32; 4]>,
     /// Whether this variant follows undefined bits in its address, and in its components.
@@ -84,10 +86,10 @@ impl AccessSite {
     pub fn new(plan: &Plan, inst: &Inst, taint: &Taint, computed: &SecondaryMap<Value, bool>) -> Self {
         let values = if inst.results.is_empty() { &inst.args[1..] } else { &inst.results[..] };
         let element_bytes = plan.function().ty(values[0]).bits() / 8;
-        let (mode, align, aggregate) = match inst.op {
-            Op::Load(access) => (Mode::Load, access.align, access.aggregate),
-            Op::Store(access) => (Mode::Store, access.align, access.aggregate),
-            Op::Atomic(atomic) => (Mode::Atomic(atomic.op), element_bytes, false),
+        let (mode, align, skew, aggregate) = match inst.op {
+            Op::Load(access) => (Mode::Load, access.align, access.skew, access.aggregate),
+            Op::Store(access) => (Mode::Store, access.align, access.skew, access.aggregate),
+            Op::Atomic(atomic) => (Mode::Atomic(atomic.op), element_bytes, 0, false),
             _ => unreachable!("{:?} is no access", inst.op),
         };
         let home = |&value: &Value| plan.place(value).and_then(Place::offset).unwrap_or(0);
@@ -100,6 +102,7 @@ impl AccessSite {
             floor: if indexing.is_some_and(|parts| parts.signed) { i32::MIN } else { 0 },
             bytes: element_bytes * values.len() as u32,
             align: align.max(1),
+            skew,
             homes: values.iter().map(home).collect(),
             address_tainted: parts.iter().any(|&part| taint.has(part)),
             values_tainted: inst.args[1..].iter().chain(&inst.results).any(|&value| taint.has(value)),
@@ -116,6 +119,11 @@ impl AccessSite {
             uniform_parts_tainted: parts.iter().take(2).any(|&part| taint.has(part)),
             parts,
         }
+    }
+
+    #[inline(always)]
+    fn stores_undefined(&self, call: Call) -> bool {
+        self.values_tainted && call.site.args.iter().any(|arg| call.frame.any(arg.shadow, call.mask))
     }
 
     /// The lanes whose address has undefined bits.
@@ -214,9 +222,15 @@ trait Path {
     fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32;
 }
 
-/// The event, if one test shows that every lane of `index` is in order.
+/// The event, if one test shows that every lane of `index` is in order. `limit` is given the allocation's number.
 #[inline(always)]
-fn locate<'a, P: Path>(group: &Group, call: Call, index: &'a Summary, uniform: Uniform) -> Option<Event<'a>> {
+fn locate<'a>(
+    group: &Group,
+    call: Call,
+    index: &'a Summary,
+    uniform: Uniform,
+    limit: impl Fn(usize) -> u64,
+) -> Option<Event<'a>> {
     let site = &call.site.access;
     let (scale, addend) = (i64::from(site.scale), i64::from(uniform.addend as i32));
     let (allocation, offset) = abi::split_pointer(uniform.base.wrapping_add_signed(index.base.wrapping_mul(scale)));
@@ -224,8 +238,9 @@ fn locate<'a, P: Path>(group: &Group, call: Call, index: &'a Summary, uniform: U
     let (least, most) = (i64::from(index.min) + addend, i64::from(index.max) + addend);
     let (first, end) = (offset + least * scale, offset + most * scale + i64::from(site.bytes));
     let exact = !index.scattered & (least >= site.floor.into()) & (most <= i32::MAX.into());
-    let inside = (first >= 0) & (end <= P::limit(found) as i64);
-    let aligned = (found.address.wrapping_add_signed(first) | (i64::from(index.spacing) * scale) as u64)
+    let inside = (first >= 0) & (end <= limit(allocation) as i64);
+    let aligned = (found.address.wrapping_add_signed(first - i64::from(site.skew))
+        | (i64::from(index.spacing) * scale) as u64)
         & u64::from(site.align - 1)
         == 0;
     (exact & inside & aligned).then_some(Event {
@@ -235,6 +250,29 @@ fn locate<'a, P: Path>(group: &Group, call: Call, index: &'a Summary, uniform: U
         scale,
         index,
     })
+}
+
+/// The event, if the flags of its buffer are all that is wrong with it; reports those. Cards do not enforce
+/// the flags, so programs break them over whole buffers, which would take too long lane by lane.
+#[cold]
+fn locate_forbidden<'a>(group: &mut Group, call: Call, index: &'a Summary, uniform: Uniform) -> Option<Event<'a>> {
+    let site = &call.site.access;
+    // The others may still go lane by lane, and would be counted twice.
+    let stays_fast = site.mode == Mode::Load || (site.mode == Mode::Store && !site.stores_undefined(call));
+    let event = locate(group, call, index, uniform, |number| {
+        let description = &group.run.descriptions[number];
+        let is_eligible = stays_fast && !site.private && group.allocations[number].watch & watch::OBSERVER == 0;
+        match description.backing {
+            Backing::Storage(..) if is_eligible && !description.drops(site.mode) => description.size,
+            _ => 0,
+        }
+    })?;
+    let attempt = lane::attempt(call, uniform, call.mask.trailing_zeros() as usize);
+    group.guarded(call, |group| {
+        bounds::judge_mode(group, call.site.origin, attempt, call.mask);
+        Ok(false)
+    });
+    Some(event)
 }
 
 #[inline(always)]
@@ -251,11 +289,13 @@ fn handle<P: Path>(group: &mut Group, call: Call, base: u64, addend: u32) -> u32
     }
     // The summary may cover lanes that are not active here, and those may be anywhere.
     let fewer;
-    let event = match locate::<P>(group, call, index, uniform) {
+    let limit = |number: usize| P::limit(&group.allocations[number]);
+    let event = match locate(group, call, index, uniform, limit) {
         Some(event) => event,
         None => {
             fewer = index.within(call.mask);
-            let Some(event) = locate::<P>(group, call, &fewer, uniform) else {
+            let event = locate(group, call, &fewer, uniform, limit);
+            let Some(event) = event.or_else(|| locate_forbidden(group, call, &fewer, uniform)) else {
                 return lane::access(group, call, uniform);
             };
             event

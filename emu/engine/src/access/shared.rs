@@ -77,7 +77,7 @@ impl<T: Element> Path for Store<T> {
     #[inline(always)]
     fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
         let site = &call.site.access;
-        if site.values_tainted && call.site.args.iter().any(|arg| call.frame.any(arg.shadow, call.mask)) {
+        if site.stores_undefined(call) {
             return lane::access(group, call, uniform);
         }
         let Allocation { start, shadow, polarity, .. } = group.allocations[event.allocation];

@@ -30,13 +30,19 @@ pub fn judge(group: &mut Group, origin: Origin, attempt: Attempt) -> bool {
         fault(Kind::OutOfBounds, if allocation == 0 { stray } else { overrun });
         return false;
     }
-    if !description.address.wrapping_add_signed(offset).is_multiple_of(attempt.align) {
+    if !description.address.wrapping_add_signed(offset - attempt.skew).is_multiple_of(attempt.align) {
         fault(Kind::MisalignedAccess, misaligned);
     }
-    if (attempt.mode.reads() && !description.readable) || (attempt.mode.writes() && !description.writable) {
-        fault(Kind::AccessMode, forbidden);
-    }
+    judge_mode(group, origin, attempt, 1 << attempt.lane);
     true
+}
+
+/// Reports an attempt that its allocation's flags forbid. It is the first of `lanes`, which all do alike.
+pub fn judge_mode(group: &mut Group, origin: Origin, attempt: Attempt, lanes: u64) {
+    let description = &group.run.descriptions[attempt.target(group).0];
+    if (attempt.mode.reads() && !description.readable) || (attempt.mode.writes() && !description.writable) {
+        group.report(group.blame(Kind::AccessMode, origin, lanes), |group| forbidden(group, attempt));
+    }
 }
 
 /// Such as "work-item 3 reads `a[7]`".

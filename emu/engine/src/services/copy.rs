@@ -27,7 +27,7 @@ pub fn copy(group: &mut Group, leader: Call, element_bytes: u64) -> Result<(), E
     let attempts = |element: u64| {
         sides.map(|(start, stride, mode)| {
             let pointer = start.wrapping_add(element.wrapping_mul(stride).wrapping_mul(element_bytes));
-            Attempt { lane, pointer, bytes: element_bytes, align: 1, mode }
+            Attempt { lane, pointer, bytes: element_bytes, align: 1, skew: 0, mode }
         })
     };
     // The first element that lies outside ends the copy, so a wild count cannot take for ever.

@@ -32,7 +32,7 @@ fn usable_image<'a>(group: &mut Group<'a>, call: Call, lane: usize, mode: Mode) 
     let found = image(group, pointer);
     let limit = |allocation: &Allocation| if mode.writes() { allocation.writable } else { allocation.readable };
     if found.is_none_or(|(allocation, _)| limit(&group.allocations[allocation]) == 0) {
-        bounds::judge(group, call.site.origin, Attempt { lane, pointer, bytes: 1, align: 1, mode });
+        bounds::judge(group, call.site.origin, Attempt { lane, pointer, bytes: 1, align: 1, skew: 0, mode });
     }
     found
 }
@@ -126,7 +126,7 @@ fn show(group: &Group, call: Call, lane: usize, at: Result<usize, [i32; 3]>, wri
     };
     let pointer = abi::pointer(allocation, at.map_or_else(beyond, |offset| offset as i64));
     let mode = if written.is_some() { Mode::Store } else { Mode::Load };
-    let attempt = Attempt { lane, pointer, bytes: layout.format.bytes() as u64, align: 1, mode };
+    let attempt = Attempt { lane, pointer, bytes: layout.format.bytes() as u64, align: 1, skew: 0, mode };
     observer::show_one(group, call, attempt, at.is_err(), written.unwrap_or_default());
 }
 

@@ -39,7 +39,7 @@ pub fn print(group: &mut Group, call: Call, printf: &Printf) {
 
 fn read_string(group: &mut Group, call: Call, lane: usize, start: u64) -> Vec<u8> {
     let mut byte_at = |pointer| {
-        let attempt = Attempt { lane, pointer, bytes: 1, align: 1, mode: Mode::Load };
+        let attempt = Attempt { lane, pointer, bytes: 1, align: 1, skew: 0, mode: Mode::Load };
         let (allocation, offset) = bounds::judge(group, call.site.origin, attempt).then(|| attempt.target(group))?;
         Some(group.read(group.cell(allocation, offset, 1, lane, Mode::Load)?) as u8).filter(|&byte| byte != 0)
     };

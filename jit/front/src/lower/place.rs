@@ -41,7 +41,11 @@ impl Emitter<'_, '_> {
                 let base = Place { span: expr.span, ..self.place(base) };
                 self.displaced(&base, *offset)
             }
-            ExprKind::Swizzle(base, components) => Place { components: Some(components.clone()), ..self.place(base) },
+            ExprKind::Swizzle(base, components) => {
+                let vector = self.place(base);
+                let align = vector.align.min(base.ty.align(self.builder.target));
+                return Place { components: Some(components.clone()), align, span: expr.span, ..vector };
+            }
             _ => return self.record_place(expr),
         };
         let Some(lvalue) = expr.lvalue else { return place };
@@ -84,19 +88,26 @@ impl Emitter<'_, '_> {
         Place { pointer, align: align_at(place.align, offset), components: None, ..*place }
     }
 
-    /// The place of each run of adjacent components, with the run's length.
-    fn runs(&mut self, place: &Place, ty: &CType) -> Vec<(Place, usize)> {
+    /// The access and the pointer for each run of adjacent components, with the run's length.
+    fn runs(&mut self, place: &Place, ty: &CType) -> Vec<(Access, Value, usize)> {
+        let Some(components) = &place.components else {
+            return vec![(place.access(ty.align(self.builder.target)), place.pointer, types::width(ty))];
+        };
+        // Components ask for the alignment of their whole vector.
         let size = types::element(ty).map_or(1, |scalar| scalar.size());
-        let Some(components) = &place.components else { return vec![(place.clone(), types::width(ty))] };
-        let runs = components.chunk_by(|a, b| a + 1 == *b);
-        runs.map(|run| (self.displaced(place, u64::from(run[0]) * size), run.len())).collect()
+        let run = |run: &[u8]| {
+            let offset = u64::from(run[0]) * size;
+            let access = Access { skew: (offset % place.align) as u32, ..place.access(place.align) };
+            (access, self.displaced(place, offset).pointer, run.len())
+        };
+        components.chunk_by(|a, b| a + 1 == *b).map(run).collect()
     }
 
     pub fn load(&mut self, place: &Place, ty: &CType) -> Values {
-        let (held, natural) = (value_type(ty), ty.align(self.builder.target));
+        let held = value_type(ty);
         let mut values = Values::new();
-        for (run, count) in self.runs(place, ty) {
-            values.extend(self.at(place.span).load(run.access(natural), run.pointer, in_memory(held), count));
+        for (access, pointer, count) in self.runs(place, ty) {
+            values.extend(self.at(place.span).load(access, pointer, in_memory(held), count));
         }
         if held == Type::Bool {
             let zero = self.builder.int(Type::I8, 0);
@@ -106,11 +117,10 @@ impl Emitter<'_, '_> {
     }
 
     pub fn store(&mut self, place: &Place, ty: &CType, values: &[Value]) {
-        let natural = ty.align(self.builder.target);
         let byte = (value_type(ty) == Type::Bool).then(|| [self.at(place.span).resize(values[0], Type::I8, false)]);
         let mut values = byte.as_ref().map_or(values, |byte| byte);
-        for (run, count) in self.runs(place, ty) {
-            self.at(place.span).store(run.access(natural), run.pointer, &values[..count]);
+        for (access, pointer, count) in self.runs(place, ty) {
+            self.at(place.span).store(access, pointer, &values[..count]);
             values = &values[count..];
         }
     }
