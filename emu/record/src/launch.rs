@@ -59,7 +59,7 @@ impl Launcher {
             let collector = Collector::new(writer);
             let observer = with_accesses.then_some(&collector as &dyn Observer);
             let outcome =
-                machine.execute(&step.command, Host::Control(Control { observer, groups: None, in_order }))?;
+                machine.execute(&step.command, Host::Control(Control { observer, in_order, ..Control::default() }))?;
             Ok::<_, Error>((outcome, collector.finish()))
         };
         let (mut outcome, mut seen) = attempt(step.in_order)?;
