@@ -66,7 +66,10 @@ unsafe fn for_lanes(operands: *const *mut u8, mask: u64, op: impl Fn(u32, u32) -
         unsafe {
             let [a, b, out] = [0, 1, 2].map(|index| (*operands.add(index)).cast::<[u32; CHUNK]>().add(chunk));
             let (a, b) = (*a, *b);
-            *out = std::array::from_fn(|lane| op(a[lane], b[lane]));
+            // `array::from_fn` may stay a call, and so miss this function's vector instructions.
+            for lane in 0..CHUNK {
+                (*out)[lane] = op(a[lane], b[lane]);
+            }
         }
     }
 }
