@@ -1,9 +1,10 @@
 //! A wavefront's frame, as handlers see it.
 #![allow(unsafe_code)]
 
-use std::ops::{BitOr, Range};
+use std::ops::Range;
 use wavegrind_codegen::{CHUNK, Place, abi};
 use wavegrind_ir::MAX_LANES;
+use wavegrind_simd::{Chunk, Cpu, widest};
 
 /// Offsets and places given to a frame must come from the plan that it was made for. That is what
 /// makes these methods safe, so they stay inside the engine.
@@ -33,33 +34,27 @@ impl Frame {
     #[inline(always)]
     pub fn set_all(self, place: Place, bits: u64) {
         // SAFETY: see the type.
-        unsafe {
-            match place {
-                Place::Narrow(offset) => *self.at(offset) = [bits as u32; MAX_LANES],
-                Place::Wide(offset) => *self.at(offset) = [bits; MAX_LANES],
-                Place::Mask(offset) => *self.at(offset) = bits.wrapping_neg(),
-                _ => place.set(self.0, 0, bits),
-            }
-        }
+        unsafe { place.set_all(self.0, bits) }
     }
 
     /// Whether any lane of `mask` is not zero.
     #[inline(always)]
     pub fn any(self, place: Place, mask: u64) -> bool {
         // SAFETY: see the type.
-        unsafe {
-            match place {
-                Place::Narrow(offset) => or_of_lanes::<u32>(&*self.at(offset), mask) != 0,
-                Place::Wide(offset) => or_of_lanes::<u64>(&*self.at(offset), mask) != 0,
-                Place::Mask(offset) => *self.at::<u64>(offset) & mask != 0,
-                _ => place.get(self.0, 0) != 0,
-            }
-        }
+        !unsafe { place.is_zero(self.0) } && self.nonzero(place, mask) != 0
     }
 
     /// The lanes of `mask` that are not zero.
     pub fn nonzero(self, place: Place, mask: u64) -> u64 {
-        abi::lanes(mask).fold(0, |found, lane| found | u64::from(self.get(place, lane) != 0) << lane)
+        let words = widest!(<C> |lanes: *const [Chunk; MAX_LANES / CHUNK]| -> u64 {
+            // SAFETY: it is a lane array.
+            nonzero_lanes::<C>(unsafe { &*lanes })
+        });
+        match place {
+            // SAFETY: see the type.
+            Place::Narrow(offset) => mask & unsafe { words(self.at(offset)) },
+            _ => abi::lanes(mask).fold(0, |found, lane| found | u64::from(self.get(place, lane) != 0) << lane),
+        }
     }
 
     pub fn fill(self, bytes: Range<u32>, byte: u8) {
@@ -74,13 +69,11 @@ impl Frame {
     }
 }
 
-/// The OR of the lanes in `mask`.
 #[inline(always)]
-pub fn or_of_lanes<T: Copy + Default + BitOr<Output = T>>(lanes: &[T; MAX_LANES], mask: u64) -> T {
-    let mut all = [T::default(); CHUNK];
-    for (chunk, values) in lanes.as_chunks::<CHUNK>().0.iter().enumerate() {
-        let bits = (mask >> (chunk * CHUNK)) as u32;
-        all = std::array::from_fn(|lane| all[lane] | if bits & 1 << lane != 0 { values[lane] } else { T::default() });
+fn nonzero_lanes<C: Cpu>(lanes: &[Chunk; MAX_LANES / CHUNK]) -> u64 {
+    let mut zero = 0;
+    for (chunk, &words) in lanes.iter().enumerate() {
+        zero |= u64::from(C::new(words).equal(C::splat(0))) << (chunk * CHUNK);
     }
-    all.into_iter().fold(T::default(), BitOr::bitor)
+    !zero
 }

@@ -219,6 +219,9 @@ impl<'a> Run<'a> {
 
     pub fn group_id(&self, index: u64) -> [u64; 3] {
         let [x, y, _] = self.groups;
+        if index < x {
+            return [index, 0, 0];
+        }
         [index % x, index / x % y, index / x / y]
     }
 

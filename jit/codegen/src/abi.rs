@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
-use wavegrind_ir::Type;
+use wavegrind_ir::{MAX_LANES, Type};
 
 /// Runs a wavefront from a resume point: `(context, frame, mask, resume point)`. Returns [`FINISHED`],
 /// or what a handler returned to stop it.
@@ -111,6 +111,42 @@ impl Place {
                 Self::Mask(_) => *at.cast::<u64>() = *at.cast::<u64>() & !(1 << lane) | (bits & 1) << lane,
                 Self::Narrow(_) => *at.cast::<u32>().add(lane) = bits as u32,
                 Self::Wide(_) => *at.cast::<u64>().add(lane) = bits,
+            }
+        }
+    }
+
+    /// Sets every lane, active or not.
+    ///
+    /// # Safety
+    /// As for `get`.
+    #[inline(always)]
+    pub unsafe fn set_all(self, frame: *mut u8, bits: u64) {
+        let at = frame.wrapping_add(self.offset().unwrap_or(0) as usize);
+        // SAFETY: as in `get`.
+        unsafe {
+            match self {
+                Self::Narrow(_) => *at.cast() = [bits as u32; MAX_LANES],
+                Self::Wide(_) => *at.cast() = [bits; MAX_LANES],
+                Self::Mask(_) => *at.cast() = bits.wrapping_neg(),
+                _ => self.set(frame, 0, bits),
+            }
+        }
+    }
+
+    /// Whether every lane, active or not, is zero.
+    ///
+    /// # Safety
+    /// As for `get`.
+    #[inline(always)]
+    pub unsafe fn is_zero(self, frame: *const u8) -> bool {
+        let at = frame.wrapping_add(self.offset().unwrap_or(0) as usize);
+        // SAFETY: as in `get`.
+        unsafe {
+            match self {
+                Self::Constant(bits) => bits == 0,
+                Self::Scalar(_) | Self::Mask(_) => *at.cast::<u64>() == 0,
+                Self::Narrow(_) => (*at.cast::<[u32; MAX_LANES]>()).iter().fold(0, |all, lane| all | lane) == 0,
+                Self::Wide(_) => (*at.cast::<[u64; MAX_LANES]>()).iter().fold(0, |all, lane| all | lane) == 0,
             }
         }
     }

@@ -9,6 +9,7 @@
 
 pub mod abi;
 mod code;
+mod compare;
 mod emit;
 mod plan;
 mod summary;

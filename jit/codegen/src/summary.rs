@@ -1,10 +1,12 @@
 //! The range and shape of an index across a wavefront's lanes.
 #![allow(unsafe_code)]
 
-use wavegrind_ir::{MAX_LANES, widest};
+use wavegrind_ir::MAX_LANES;
+use wavegrind_simd::{Cpu, IOTA, widest};
 
 /// Shapes are found, and memory is moved, for this many lanes at a time.
-pub const CHUNK: usize = 16;
+pub const CHUNK: usize = wavegrind_simd::LANES;
+const CHUNKS: usize = MAX_LANES / CHUNK;
 
 /// Lane `n`'s index is `base + lanes[n]`. Shapes are found at run time, so they need no proof: any
 /// index that happens to be regular is treated as such.
@@ -18,7 +20,7 @@ pub struct Summary {
     pub min: i32,
     pub max: i32,
     pub step: i32,
-    /// The OR of every lane's distance from `min`, whose low bits tell their alignment.
+    /// The OR of every lane's distance from the first, whose low bits tell their alignment.
     pub spacing: i32,
     /// A bit for each chunk whose lanes lie `step` apart.
     pub regular: u8,
@@ -30,27 +32,16 @@ pub(crate) type Summarizer = unsafe extern "C" fn(index: *const u8, summary: *mu
 
 pub(crate) fn summarizer(wide: bool) -> Summarizer {
     if wide {
-        widest!(|index: *const u8, summary: *mut Summary, mask: u64| {
+        widest!(<C> |index: *const u8, summary: *mut Summary, mask: u64| {
             // SAFETY: generated code passes two distinct slots of its frame, of these types.
-            unsafe { (*summary).of_wide(&*index.cast(), mask) }
+            unsafe { (*summary).of_wide::<C>(&*index.cast(), mask) }
         })
     } else {
-        widest!(|index: *const u8, summary: *mut Summary, mask: u64| {
+        widest!(<C> |index: *const u8, summary: *mut Summary, mask: u64| {
             // SAFETY: as above.
-            unsafe { (*summary).of_narrow(&*index.cast(), mask) }
+            unsafe { (*summary).of_narrow::<C>(&*index.cast(), mask) }
         })
     }
-}
-
-/// The active lanes, with `filler` in the others.
-#[inline(always)]
-fn masked<T: Copy>(lanes: &[T; MAX_LANES], mask: u64, filler: T) -> [T; MAX_LANES] {
-    let mut result = *lanes;
-    for (chunk, values) in result.as_chunks_mut::<CHUNK>().0.iter_mut().enumerate() {
-        let bits = (mask >> (chunk * CHUNK)) as u32;
-        *values = std::array::from_fn(|lane| if bits & 1 << lane != 0 { values[lane] } else { filler });
-    }
-    result
 }
 
 impl Summary {
@@ -67,46 +58,47 @@ impl Summary {
     };
 
     /// The summary of fewer lanes.
-    #[inline(always)]
     pub fn within(&self, mask: u64) -> Self {
         let mut fewer = Self::ZERO;
-        fewer.of_narrow(&self.lanes, mask);
+        // SAFETY: the lanes are an array of narrow indices.
+        unsafe { summarizer(false)(self.lanes.as_ptr().cast(), &raw mut fewer, mask) }
         Self { base: self.base, scattered: self.scattered, ..fewer }
     }
 
     #[inline(always)]
-    fn of_narrow(&mut self, index: &[i32; MAX_LANES], mask: u64) {
-        let first = mask.trailing_zeros() as usize % MAX_LANES;
-        (self.base, self.scattered) = (0, false);
-        self.describe(masked(index, mask, index[first]), first);
-    }
-
-    #[inline(always)]
-    fn of_wide(&mut self, index: &[i64; MAX_LANES], mask: u64) {
-        let first = mask.trailing_zeros() as usize % MAX_LANES;
-        let base = index[first];
-        let near = masked(index, mask, base).map(|value| value.wrapping_sub(base));
-        self.scattered = near.iter().fold(0, |any, &value| any | value.wrapping_add(1 << 31) >> 32) != 0;
-        self.base = base;
-        self.describe(near.map(|value| value as i32), first);
-    }
-
-    #[inline(always)]
-    fn describe(&mut self, lanes: [i32; MAX_LANES], first: usize) {
-        self.lanes = lanes;
-        self.min = lanes.iter().copied().fold(i32::MAX, i32::min);
-        self.max = lanes.iter().copied().fold(i32::MIN, i32::max);
-        self.spacing = lanes.iter().fold(0, |all, lane| all | lane.wrapping_sub(self.min));
-        let pair = first.min(MAX_LANES - 2);
-        let step = self.lanes[pair + 1].wrapping_sub(self.lanes[pair]);
-        let mut regular = 0;
-        for (chunk, values) in lanes.as_chunks::<CHUNK>().0.iter().enumerate() {
-            let expected = |lane: usize| values[0].wrapping_add(step.wrapping_mul(lane as i32));
-            let differs = (0..CHUNK).fold(0, |any, lane| any | (values[lane] ^ expected(lane)));
-            regular |= u8::from(differs == 0) << chunk;
+    fn of_wide<C: Cpu>(&mut self, index: &[i64; MAX_LANES], mask: u64) {
+        let base = index[mask.trailing_zeros() as usize % MAX_LANES];
+        let (mut low, mut high) = ([0; MAX_LANES], [0; MAX_LANES]);
+        for lane in 0..MAX_LANES {
+            let distance = index[lane].wrapping_sub(base);
+            (low[lane], high[lane]) = (distance as i32, (distance.wrapping_add(1 << 31) >> 32) as i32);
         }
+        self.of_narrow::<C>(&low, mask);
+        let mut near = 0;
+        for (chunk, &high) in high.as_chunks().0.iter().enumerate() {
+            near |= u64::from(C::new(high).equal(C::splat(0))) << (chunk * CHUNK);
+        }
+        (self.base, self.scattered) = (base, mask & !near != 0);
+    }
+
+    #[inline(always)]
+    fn of_narrow<C: Cpu>(&mut self, index: &[i32; MAX_LANES], mask: u64) {
+        let first = mask.trailing_zeros() as usize % MAX_LANES;
+        let step = index[(first + 1) % MAX_LANES].wrapping_sub(index[first]);
+        let (filler, ramp) = (C::splat(index[first]), C::new(IOTA).mul(C::splat(step)));
+        let (mut min, mut max, mut spacing, mut regular) = (filler, filler, C::splat(0), 0);
+        for chunk in 0..CHUNKS {
+            let (given, active) = (index.as_chunks().0[chunk], (mask >> (chunk * CHUNK)) as u16);
+            let lanes = C::new(given).blend(active, filler);
+            self.lanes.as_chunks_mut().0[chunk] = lanes.lanes();
+            (min, max, spacing) = (min.min(lanes), max.max(lanes), spacing.or(lanes.sub(filler)));
+            regular |= u8::from(lanes.equal(ramp.add(C::splat(given[0]))) == u16::MAX) << chunk;
+        }
+        (self.base, self.scattered) = (0, false);
+        (self.min, self.max, self.spacing) = (min.least(), max.greatest(), spacing.or_all());
         // A step that wraps would look regular too.
-        let wraps = self.max.checked_sub(self.min).is_none_or(|spread| spread >= 1 << 30);
-        (self.step, self.regular) = (step, if wraps { 0 } else { regular });
+        let wraps = i64::from(self.max) - i64::from(self.min) >= 1 << 30;
+        (self.step, self.regular) =
+            if self.min == self.max { (0, u8::MAX) } else { (step, if wraps { 0 } else { regular }) };
     }
 }

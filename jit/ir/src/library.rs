@@ -54,26 +54,3 @@ impl fmt::Debug for LaneFunction {
         f.write_str(self.name)
     }
 }
-
-/// Compiles a function body for each vector instruction set, and evaluates to the widest version
-/// that this CPU runs, as an `unsafe extern "C" fn`. What the body calls should be `#[inline(always)]`.
-#[macro_export]
-macro_rules! widest {
-    (|$($arg:ident: $ty:ty),*| $(-> $result:ty)? $body:block) => {{
-        unsafe extern "C" fn baseline($($arg: $ty),*) $(-> $result)? $body
-        #[allow(unused_mut)]
-        let mut best = baseline as unsafe extern "C" fn($($ty),*) $(-> $result)?;
-        #[cfg(target_arch = "x86_64")]
-        {
-            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
-            unsafe extern "C" fn avx2($($arg: $ty),*) $(-> $result)? $body
-            #[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512dq,bmi1,bmi2,lzcnt,popcnt")]
-            unsafe extern "C" fn avx512($($arg: $ty),*) $(-> $result)? $body
-            use std::arch::is_x86_feature_detected as has;
-            if has!("avx2") && has!("fma") && has!("bmi2") && has!("lzcnt") {
-                best = if has!("avx512vl") && has!("avx512bw") && has!("avx512dq") { avx512 } else { avx2 };
-            }
-        }
-        best
-    }};
-}

@@ -18,6 +18,7 @@ pub enum Type {
 }
 
 impl Type {
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Self::Bool => 1,
@@ -28,21 +29,25 @@ impl Type {
         }
     }
 
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
     /// Whether a lane of this type takes 8 bytes rather than 4.
+    #[inline]
     pub fn is_wide(self) -> bool {
         self.bits() == 64
     }
 
     /// Every bit of the type set.
+    #[inline]
     pub fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
 
     /// Reads a value's bits as a signed number.
+    #[inline]
     pub fn sign_extend(self, bits: u64) -> i64 {
         let unused = 64 - self.bits();
         (bits << unused) as i64 >> unused
@@ -58,6 +63,7 @@ impl Type {
     }
 
     /// The integer type of 1, 2, 4 or 8 bytes.
+    #[inline]
     pub fn integer(bytes: u64) -> Self {
         match bytes {
             1 => Self::I8,
@@ -304,6 +310,8 @@ pub enum Op {
     DividesByZero,
     /// `value -> the same`, held once for each lane.
     Spread,
+    /// `I32 a, x, b, y -> a + x < b + y`, signed, where `x` and `y` are uniform and `a` and `b` vary or are 0.
+    LanesLess,
     /// `I32, I64 or Ptr -> the same`, held with its range and shape across the lanes.
     Summarize,
     /// `Ptr base, summary, I32 addend, index -> base + scale * extend(index + addend)`, where only

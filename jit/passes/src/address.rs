@@ -43,14 +43,35 @@ pub fn split_inductions(function: &mut Function, loops: &Loops, uniformity: &mut
     }
 }
 
-/// Gives an access with a varying pointer an [`Op::Address`].
+/// Gives an access with a varying pointer an [`Op::Address`], and splits the bounds tests that guard them.
 pub fn lower(r: &mut Rewriter, mut inst: Inst) {
+    if let Op::Compare(op) = inst.op
+        && let Some(result) = lanes_less(r, op, inst.args[0], inst.args[1])
+    {
+        return r.replace(inst.results[0], result);
+    }
     if let Some(space) = inst.op.accessed_space()
         && r.is_varying(inst.args[0])
     {
         inst.args[0] = address(r, inst.args[0], space);
     }
     r.push(inst);
+}
+
+/// A comparison by order that needs no arithmetic on lanes, as an [`Op::LanesLess`].
+fn lanes_less(r: &mut Rewriter, op: Compare, a: Value, b: Value) -> Option<Value> {
+    if r.ty(a) != Type::I32 || matches!(op, Compare::Eq | Compare::Ne) || !(r.is_varying(a) || r.is_varying(b)) {
+        return None;
+    }
+    let or_equal = matches!(op, Compare::SLe | Compare::ULe);
+    let sign_flip = if matches!(op, Compare::ULt | Compare::ULe) { 1 << 31 } else { 0 };
+    let [a, b] = if or_equal { [b, a] } else { [a, b] }.map(|side| split(r, side, DEPTH));
+    if r.definition(a.0).is_some() || r.definition(b.0).is_some() {
+        return None;
+    }
+    let [x, y] = [a.1, b.1].map(|addend| r.binary_with(Binary::Add, addend, sign_flip));
+    let less = r.make(Op::LanesLess, &[a.0, x, b.0, y], Type::Bool);
+    Some(if or_equal { r.unary(Unary::Not, less) } else { less })
 }
 
 /// A sum of 64-bit terms, each with a constant factor.

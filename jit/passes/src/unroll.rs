@@ -1,4 +1,5 @@
-//! Unrolls short counted loops that index a private array, so that the array can be promoted.
+//! Unrolls counted loops that are tiny, so that their lane loops merge, or that index a private array,
+//! so that the array can be promoted.
 
 use crate::evaluate::evaluate;
 use crate::{LoopId, Loops, loop_form};
@@ -7,21 +8,26 @@ use rustc_hash::FxHashMap;
 use wavegrind_ir::*;
 
 const MAX_TRIPS: usize = 128;
-const MAX_UNROLLED_SIZE: usize = 6000;
+/// In instructions, once unrolled.
+const MAX_TINY_SIZE: usize = 300;
+const MAX_INDEXING_SIZE: usize = 12_000;
 
 /// Returns whether a loop was unrolled. What is left of it folds away.
 pub fn run(function: &mut Function) -> bool {
     let indexing = indexing_blocks(function);
-    if indexing.is_empty() {
+    let cfg = Cfg::new(function);
+    if cfg.order.iter().all(|&block| cfg.predecessors(block).iter().all(|&from| cfg.rank(from) < cfg.rank(block))) {
         return false;
     }
     let (cfg, loops) = loop_form::normalize(function);
     let mut chosen: Vec<(LoopId, usize)> = Vec::new();
     for id in loops.all.keys() {
         let size: usize = loops.blocks(id).iter().map(|&block| function.blocks[block].insts.len() + 1).sum();
-        if indexing.iter().any(|&block| loops.contains(id, block))
+        let indexes = indexing.iter().any(|&block| loops.contains(id, block));
+        let limit = if indexes { MAX_INDEXING_SIZE } else { MAX_TINY_SIZE };
+        if size <= limit
             && !chosen.iter().any(|&(inner, _)| loops.contains(id, loops.all[inner].header))
-            && let Some(trips) = trip_count(function, &loops, id).filter(|trips| trips * size <= MAX_UNROLLED_SIZE)
+            && let Some(trips) = trip_count(function, &loops, id).filter(|trips| trips * size <= limit)
         {
             chosen.push((id, trips));
         }

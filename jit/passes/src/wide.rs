@@ -5,6 +5,7 @@
 use crate::evaluate::quotient_by_zero;
 use crate::rewrite::Rewriter;
 use wavegrind_ir::*;
+use wavegrind_simd::widest;
 
 pub fn lower(r: &mut Rewriter, mut inst: Inst) {
     let varies = inst.args.iter().any(|&arg| r.is_varying(arg));

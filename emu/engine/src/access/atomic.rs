@@ -9,6 +9,7 @@ use crate::site::Call;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 use wavegrind_codegen::abi;
 use wavegrind_ir::{AtomicOp, MAX_LANES, Type};
+use wavegrind_simd::Cpu;
 
 pub struct Update;
 
@@ -70,7 +71,7 @@ impl Path for Update {
     }
 
     #[inline(always)]
-    fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
+    fn access<C: Cpu>(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
         let (site, Allocation { shadow, polarity, .. }) = (&call.site.access, group.allocations[event.allocation]);
         let Mode::Atomic(op) = site.mode else { return lane::access(group, call, uniform) };
         // SAFETY: a shadow is as large as its allocation.
@@ -90,6 +91,29 @@ impl Path for Update {
     }
 }
 
+/// An operation with the lane arrays of its operands and its result.
+struct Operands<T> {
+    op: AtomicOp,
+    ty: Type,
+    a: *mut T,
+    b: *mut T,
+    out: *mut T,
+}
+
+impl<T: Element> Operands<T> {
+    /// Gives a lane the old value; returns the new one.
+    #[inline(always)]
+    fn step(&self, lane: usize, old: u64) -> u64 {
+        let lane = lane % MAX_LANES;
+        // SAFETY: each is a lane array of `T`.
+        unsafe {
+            let new = apply(self.op, self.ty, old, (*self.a.add(lane)).into(), (*self.b.add(lane)).into());
+            *self.out.add(lane) = T::truncate(old);
+            new
+        }
+    }
+}
+
 #[inline(always)]
 fn update<T: Element>(group: &mut Group, call: Call, event: &Event, op: AtomicOp) {
     let (start, ty) = (group.allocations[event.allocation].start, Type::integer(T::BYTES as u64));
@@ -99,31 +123,28 @@ fn update<T: Element>(group: &mut Group, call: Call, event: &Event, op: AtomicOp
         operand.and_then(|operand| operand.place.offset()).map_or(unused, |home| call.frame.at::<T>(home))
     };
     let [a, b, out] = [call.site.args.first(), call.site.args.last(), call.site.results.first()].map(lanes_of);
-    // SAFETY: each is a lane array of `T`.
-    let step = |lane: usize, old: u64| unsafe {
-        let new = apply(op, ty, old, (*a.add(lane)).into(), (*b.add(lane)).into());
-        *out.add(lane) = T::truncate(old);
-        new
-    };
-    let at = |lane| start.wrapping_add(event.offset(lane));
+    let operands = Operands { op, ty, a, b, out };
+    let event = *event;
+    let at = move |lane| start.wrapping_add(event.offset(lane));
     let mut changed = false;
     // SAFETY: an event lies inside its allocation.
     unsafe {
         if group.is_local(event.allocation) {
             for lane in abi::lanes(event.mask) {
                 let old = at(lane).cast::<T>().read_unaligned().into();
-                let new = step(lane, old);
+                let new = operands.step(lane, old);
                 at(lane).cast::<T>().write_unaligned(T::truncate(new));
                 changed |= new != old;
             }
         } else if event.index.min == event.index.max {
             // One word for all lanes takes one exchange with the other threads.
-            let (old, new) =
-                update_shared(at(0), T::BYTES, |old| abi::lanes(event.mask).fold(old, |old, lane| step(lane, old)));
+            let (old, new) = update_shared(at(0), T::BYTES, |old| {
+                abi::lanes(event.mask).fold(old, |old, lane| operands.step(lane, old))
+            });
             changed = new != old;
         } else {
             for lane in abi::lanes(event.mask) {
-                let (old, new) = update_shared(at(lane), T::BYTES, |old| step(lane, old));
+                let (old, new) = update_shared(at(lane), T::BYTES, |old| operands.step(lane, old));
                 changed |= new != old;
             }
         }

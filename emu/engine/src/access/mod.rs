@@ -8,6 +8,7 @@
 pub mod atomic;
 pub mod lane;
 pub mod private;
+mod quick;
 mod shared;
 mod transfer;
 
@@ -19,7 +20,8 @@ use crate::site::{Call, typed};
 use cranelift_entity::SecondaryMap;
 use std::ffi::c_void;
 use wavegrind_codegen::{Handler, Place, Plan, Summary, Taint, abi};
-use wavegrind_ir::{AtomicOp, Inst, MAX_LANES, Op, Space, Value, widest};
+use wavegrind_ir::{AtomicOp, Inst, MAX_LANES, Op, Space, Value};
+use wavegrind_simd::{Cpu, Portable, widest};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -52,6 +54,10 @@ impl Mode {
 pub struct AccessSite {
     /// The frame offset of the index's summary; 0 if the pointer is uniform.
     summary: u32,
+    /// The first of `homes`.
+    home: u32,
+    /// The handler for all cases, behind a quick one.
+    general: Option<Handler>,
     scale: u32,
     /// The least index that extends to the same 64-bit number.
     floor: i32,
@@ -96,7 +102,9 @@ impl AccessSite {
         let indexing = plan.indexing(inst.args[0]);
         let parts = indexing.map_or(inst.args[..1].into(), |parts| [parts.base, parts.addend, parts.index].into());
         let parts: smallvec::SmallVec<[Value; 3]> = parts;
-        Self {
+        let site = Self {
+            home: home(&values[0]),
+            general: None,
             summary: indexing.map_or(0, |parts| home(&parts.summary)),
             scale: indexing.map_or(0, |parts| parts.scale),
             floor: if indexing.is_some_and(|parts| parts.signed) { i32::MIN } else { 0 },
@@ -118,7 +126,8 @@ impl AccessSite {
             }),
             uniform_parts_tainted: parts.iter().take(2).any(|&part| taint.has(part)),
             parts,
-        }
+        };
+        Self { general: Some(general_handler(&site)), ..site }
     }
 
     #[inline(always)]
@@ -206,10 +215,10 @@ pub unsafe fn store(start: *mut u8, event: &Event, call: Call) {
     // SAFETY: as promised.
     unsafe {
         match call.site.access.element_bytes {
-            1 => transfer::scatter::<u8>(start, event, call.frame, homes),
-            2 => transfer::scatter::<u16>(start, event, call.frame, homes),
-            4 => transfer::scatter::<u32>(start, event, call.frame, homes),
-            _ => transfer::scatter::<u64>(start, event, call.frame, homes),
+            1 => transfer::scatter::<Portable, u8>(start, event, call.frame, homes),
+            2 => transfer::scatter::<Portable, u16>(start, event, call.frame, homes),
+            4 => transfer::scatter::<Portable, u32>(start, event, call.frame, homes),
+            _ => transfer::scatter::<Portable, u64>(start, event, call.frame, homes),
         }
     }
 }
@@ -219,7 +228,7 @@ trait Path {
     fn limit(allocation: &crate::allocation::Allocation) -> u64;
 
     /// Returns as a handler does.
-    fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32;
+    fn access<C: Cpu>(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32;
 }
 
 /// The event, if one test shows that every lane of `index` is in order. `limit` is given the allocation's number.
@@ -276,14 +285,18 @@ fn locate_forbidden<'a>(group: &mut Group, call: Call, index: &'a Summary, unifo
 }
 
 #[inline(always)]
-fn handle<P: Path>(group: &mut Group, call: Call, base: u64, addend: u32) -> u32 {
-    let site = &call.site.access;
-    let (index, addend) = match site.summary {
-        0 => (&Summary::ZERO, 0),
+fn address<'a>(call: Call<'a>, base: u64, addend: u32) -> (&'a Summary, Uniform) {
+    match call.site.access.summary {
+        0 => (&Summary::ZERO, Uniform { base, addend: 0 }),
         // SAFETY: the plan keeps the summary there, and nothing writes it during the access.
-        offset => (unsafe { &*call.frame.at::<Summary>(offset) }, addend),
-    };
-    let uniform = Uniform { base, addend };
+        offset => (unsafe { &*call.frame.at::<Summary>(offset) }, Uniform { base, addend }),
+    }
+}
+
+#[inline(always)]
+fn handle<C: Cpu, P: Path>(group: &mut Group, call: Call, base: u64, addend: u32) -> u32 {
+    let site = &call.site.access;
+    let (index, uniform) = address(call, base, addend);
     if site.address_tainted && site.undefined_addresses(call) != 0 {
         return lane::access(group, call, uniform);
     }
@@ -301,15 +314,15 @@ fn handle<P: Path>(group: &mut Group, call: Call, base: u64, addend: u32) -> u32
             event
         }
     };
-    P::access(group, call, &event, uniform)
+    P::access::<C>(group, call, &event, uniform)
 }
 
 macro_rules! handler {
     ($path:ty) => {
-        widest!(|group: *mut c_void, site: *const c_void, frame: *mut u8, mask: u64, base: u64, addend: u32| -> u32 {
+        widest!(<C> |group: *mut c_void, site: *const c_void, frame: *mut u8, mask: u64, base: u64, addend: u32| -> u32 {
             // SAFETY: only generated code calls handlers.
             let (group, call) = unsafe { typed(group, site, frame, mask) };
-            handle::<$path>(group, call, base, addend)
+            handle::<C, $path>(group, call, base, addend)
         })
     };
 }
@@ -326,6 +339,10 @@ macro_rules! by_element {
 }
 
 pub fn handler(site: &AccessSite) -> Handler {
+    quick::handler(site).unwrap_or_else(|| general_handler(site))
+}
+
+fn general_handler(site: &AccessSite) -> Handler {
     match (site.mode, site.private) {
         (Mode::Atomic(_), _) => handler!(atomic::Update),
         (Mode::Load, false) if site.scalar => by_element!(site, shared::UniformLoad),

@@ -12,6 +12,7 @@ use crate::site::Call;
 use std::marker::PhantomData;
 use wavegrind_codegen::{CHUNK, abi};
 use wavegrind_ir::MAX_LANES;
+use wavegrind_simd::{Chunk, Cpu, Portable};
 
 pub struct Load<T>(PhantomData<T>);
 pub struct Store<T>(PhantomData<T>);
@@ -36,7 +37,7 @@ impl Array {
     }
 
     /// # Safety
-    /// For this and the next three: the element is inside the array, and aligned to its size or to a word.
+    /// For this and the other unsafe methods: the element is inside the array, and aligned to its size or to a word.
     #[inline(always)]
     unsafe fn read<T: Element>(self, offset: usize, lane: usize) -> T {
         // SAFETY: as promised.
@@ -62,31 +63,55 @@ impl Array {
     }
 
     #[inline(always)]
-    unsafe fn read_row<T: Element>(self, offset: usize) -> [T; MAX_LANES] {
+    unsafe fn read_row<T: Element>(self, offset: usize, out: &mut [T::Lane; MAX_LANES]) {
         // SAFETY: as promised.
         let (low, high) = unsafe { (&*self.0.add(offset / WORD), &*self.0.add((offset + T::BYTES - 1) / WORD)) };
-        std::array::from_fn(|lane| match T::BYTES {
-            8 => T::truncate(u64::from(low[lane]) | u64::from(high[lane]) << 32),
-            WORD => T::truncate(low[lane].into()),
-            _ => T::truncate((low[lane] >> (offset % WORD * 8)).into()),
-        })
+        let shift = Self::field::<T>(offset).1;
+        for lane in 0..MAX_LANES {
+            out[lane] = T::truncate(u64::from(low[lane] >> shift) | u64::from(high[lane]) << 32).widen();
+        }
+    }
+
+    /// The bits of a word that an element takes, and their distance from bit 0.
+    #[inline(always)]
+    fn field<T: Element>(offset: usize) -> (i32, usize) {
+        let shift = if T::BYTES < WORD { offset % WORD * 8 } else { 0 };
+        ((T::truncate(u64::MAX).into() as i32) << shift, shift)
     }
 
     #[inline(always)]
-    unsafe fn write_row<T: Element>(self, offset: usize, mask: u64, values: [T; MAX_LANES]) {
-        let shift = if T::BYTES < WORD { offset % WORD * 8 } else { 0 };
-        let field = (T::truncate(u64::MAX).into() as u32) << shift;
+    fn chunk(self, word: usize, chunk: usize) -> *mut Chunk {
+        self.0.wrapping_add(word).cast::<Chunk>().wrapping_add(chunk)
+    }
+
+    #[inline(always)]
+    unsafe fn write_row<C: Cpu, T: Element>(self, offset: usize, mask: u64, values: &[T::Lane; MAX_LANES]) {
+        let (field, shift) = Self::field::<T>(offset);
         for half in 0..T::BYTES.div_ceil(WORD) {
-            // SAFETY: as promised.
-            let row = unsafe { &mut *self.0.add(offset / WORD + half) };
-            for (chunk, words) in row.as_chunks_mut::<CHUNK>().0.iter_mut().enumerate() {
-                let bits = (mask >> (chunk * CHUNK)) as u32;
-                *words = std::array::from_fn(|lane| {
-                    let new = ((values[chunk * CHUNK + lane].into() >> (32 * half)) as u32) << shift;
-                    if bits & 1 << lane != 0 { words[lane] & !field | new } else { words[lane] }
-                });
+            for (chunk, values) in values.as_chunks::<CHUNK>().0.iter().enumerate() {
+                let mut new = [0; CHUNK];
+                for lane in 0..CHUNK {
+                    new[lane] = ((T::narrow(values[lane]).into() >> (32 * half)) as i32) << shift;
+                }
+                // SAFETY: as promised.
+                let words = unsafe { &mut *self.chunk(offset / WORD + half, chunk) };
+                let old = C::new(*words);
+                *words = old.and(C::splat(!field)).or(C::new(new)).blend((mask >> (chunk * CHUNK)) as u16, old).lanes();
             }
         }
+    }
+
+    /// The lanes in which an element is not zero.
+    #[inline(always)]
+    unsafe fn nonzero<C: Cpu, T: Element>(self, offset: usize) -> u64 {
+        let (field, mut zero) = (C::splat(Self::field::<T>(offset).0), 0);
+        for chunk in 0..MAX_LANES / CHUNK {
+            // SAFETY: as promised.
+            let [low, high] =
+                unsafe { [*self.chunk(offset / WORD, chunk), *self.chunk((offset + T::BYTES - 1) / WORD, chunk)] };
+            zero |= u64::from(C::new(low).or(C::new(high)).and(field).equal(C::splat(0))) << (chunk * CHUNK);
+        }
+        !zero
     }
 }
 
@@ -105,7 +130,7 @@ impl<T: Element> Path for Load<T> {
     }
 
     #[inline(always)]
-    fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
+    fn access<C: Cpu>(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
         let Some((array, shadow)) = arrays::<T>(group, call, event) else { return lane::access(group, call, uniform) };
         let mut undefined = T::default();
         for (component, &home) in call.site.access.homes.iter().enumerate() {
@@ -122,9 +147,11 @@ impl<T: Element> Path for Load<T> {
                     undefined = bits.fold(undefined, |all, bits| all | bits);
                     continue;
                 }
-                *out = array.read_row::<T>(offset(0)).map(T::widen);
-                if let Some(shadow) = shadow {
-                    undefined = undefined | crate::frame::or_of_lanes(&shadow.read_row::<T>(offset(0)), event.mask);
+                array.read_row::<T>(offset(0), out);
+                if let Some(shadow) = shadow
+                    && shadow.nonzero::<C, T>(offset(0)) & event.mask != 0
+                {
+                    undefined = T::truncate(u64::MAX);
                 }
             }
         }
@@ -150,7 +177,7 @@ impl<T: Element> Path for Store<T> {
     }
 
     #[inline(always)]
-    fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
+    fn access<C: Cpu>(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
         let site = &call.site.access;
         let undefined = site.values_tainted && call.site.args.iter().any(|arg| call.frame.any(arg.shadow, call.mask));
         let Some((array, shadow)) = arrays::<T>(group, call, event).filter(|_| !undefined) else {
@@ -162,10 +189,10 @@ impl<T: Element> Path for Store<T> {
             unsafe {
                 let values = &*call.frame.at::<[T::Lane; MAX_LANES]>(home);
                 if event.index.min == event.index.max {
-                    array.write_row(offset(0), event.mask, values.map(T::narrow));
-                    shadow
-                        .into_iter()
-                        .for_each(|shadow| shadow.write_row(offset(0), event.mask, [T::default(); MAX_LANES]));
+                    array.write_row::<C, T>(offset(0), event.mask, values);
+                    if let Some(shadow) = shadow {
+                        shadow.write_row::<C, T>(offset(0), event.mask, &[T::Lane::default(); MAX_LANES]);
+                    }
                     continue;
                 }
                 for lane in abi::lanes(event.mask) {
@@ -194,7 +221,13 @@ pub fn declare(group: &Group, call: Call) {
         }
         for row in 0..rows {
             // SAFETY: the array has this many rows.
-            unsafe { Array::new(call.frame, start).write_row(row * WORD, call.mask, [u32::repeating(byte); MAX_LANES]) }
+            unsafe {
+                Array::new(call.frame, start).write_row::<Portable, u32>(
+                    row * WORD,
+                    call.mask,
+                    &[u32::repeating(byte); MAX_LANES],
+                )
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ use crate::group::Group;
 use crate::site::Call;
 use std::marker::PhantomData;
 use wavegrind_codegen::abi;
+use wavegrind_simd::Cpu;
 
 pub struct Load<T>(PhantomData<T>);
 pub struct UniformLoad<T>(PhantomData<T>);
@@ -21,9 +22,10 @@ impl<T: Element> Path for Load<T> {
     }
 
     #[inline(always)]
-    fn access(group: &mut Group, call: Call, event: &Event, _: Uniform) -> u32 {
+    fn access<C: Cpu>(group: &mut Group, call: Call, event: &Event, _: Uniform) -> u32 {
         let start = group.allocations[event.allocation].start;
         observe(group, call, event);
+        transfer::look_ahead(&group.allocations[event.allocation], event);
         // SAFETY: an event lies inside its allocation.
         unsafe { transfer::gather::<T>(start, event, call.frame, &call.site.access.homes) }
         load_definedness::<T>(group, call, event)
@@ -37,14 +39,22 @@ impl<T: Element> Path for UniformLoad<T> {
     }
 
     #[inline(always)]
-    fn access(group: &mut Group, call: Call, event: &Event, _: Uniform) -> u32 {
-        let first = group.allocations[event.allocation].start.wrapping_add(event.origin as usize).cast::<T>();
+    fn access<C: Cpu>(group: &mut Group, call: Call, event: &Event, _: Uniform) -> u32 {
         observe(group, call, event);
-        for (component, &home) in call.site.access.homes.iter().enumerate() {
-            // SAFETY: an event lies inside its allocation, and a uniform value's home has 8 bytes.
-            unsafe { *call.frame.at::<u64>(home) = first.add(component).read_unaligned().into() }
-        }
+        // SAFETY: an event lies inside its allocation.
+        unsafe { load_uniform::<T>(group.allocations[event.allocation].start, event, call) }
         load_definedness::<T>(group, call, event)
+    }
+}
+
+/// # Safety
+/// The event lies inside the memory at `start`, and the call's results are uniform.
+#[inline(always)]
+pub unsafe fn load_uniform<T: Element>(start: *const u8, event: &Event, call: Call) {
+    let first = start.wrapping_add(event.origin as usize).cast::<T>();
+    for (component, &home) in call.site.access.homes.iter().enumerate() {
+        // SAFETY: as promised; a uniform value's home has 8 bytes. Being volatile keeps this short loop scalar.
+        unsafe { call.frame.at::<u64>(home).write_volatile(first.add(component).read_unaligned().into()) }
     }
 }
 
@@ -75,19 +85,20 @@ impl<T: Element> Path for Store<T> {
     }
 
     #[inline(always)]
-    fn access(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
+    fn access<C: Cpu>(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
         let site = &call.site.access;
         if site.stores_undefined(call) {
             return lane::access(group, call, uniform);
         }
         let Allocation { start, shadow, polarity, .. } = group.allocations[event.allocation];
         observe(group, call, event);
+        transfer::look_ahead(&group.allocations[event.allocation], event);
         group.changes += 1;
         // SAFETY: an event lies inside its allocation, and a shadow is as large as that.
         unsafe {
-            transfer::scatter::<T>(start, event, call.frame, &site.homes);
+            transfer::scatter::<C, T>(start, event, call.frame, &site.homes);
             if !shadow.is_null() {
-                transfer::fill::<T>(shadow, event, site.homes.len(), polarity);
+                transfer::fill::<C, T>(shadow, event, site.homes.len(), polarity);
             }
         }
         abi::CONTINUE

@@ -5,11 +5,13 @@
 #![allow(unsafe_code)]
 
 use super::Event;
+use crate::allocation::Allocation;
 use crate::frame::Frame;
 use std::array::from_fn;
 use std::ops::{BitOr, BitXor};
 use wavegrind_codegen::{CHUNK, abi};
 use wavegrind_ir::MAX_LANES;
+use wavegrind_simd::{Chunk, Cpu, prefetch};
 
 /// What memory holds, and the lane that holds it in a frame.
 pub trait Element: Copy + Default + PartialEq + BitXor<Output = Self> + BitOr<Output = Self> + Into<u64> {
@@ -53,6 +55,27 @@ element!(u8 => u32, u16 => u32, u32 => u32, u64 => u64);
 
 /// With fewer active lanes than this, a chunk is moved lane by lane.
 const DENSE: u32 = 10;
+/// An allocation of this size does not stay in the nearer caches.
+const STREAMED_BYTES: u64 = 512 << 10;
+const CACHE_LINE: usize = 64;
+
+/// Fetches what the next wavefronts will probably touch. One wavefront takes too many instructions
+/// for the processor to run ahead into the next by itself.
+#[inline(always)]
+pub fn look_ahead(allocation: &Allocation, event: &Event) {
+    if allocation.readable.max(allocation.writable) < STREAMED_BYTES || event.index.step == 0 {
+        return;
+    }
+    let span = (event.scale * (i64::from(event.index.max) - i64::from(event.index.min) + 1)) as usize;
+    if event.index.regular == 0 && span > 64 * CACHE_LINE {
+        return;
+    }
+    // A dense access is followed by what lies after it; the rows of a tile go on to the right.
+    let ahead = if span <= MAX_LANES * 16 { 8 * span } else { 3 * CACHE_LINE };
+    for chunk in 0..MAX_LANES / CHUNK {
+        prefetch(allocation.start.wrapping_add(event.offset(chunk * CHUNK) + ahead));
+    }
+}
 
 /// The chunks with active lanes: each one's number, its bits of the mask, and whether it is regular.
 #[inline(always)]
@@ -114,7 +137,7 @@ unsafe fn split<T: Element, const N: usize>(from: *const T, to: [*mut [T::Lane; 
 
 /// Stores each active lane's components, in the order of the lanes.
 #[inline(always)]
-pub unsafe fn scatter<T: Element>(start: *mut u8, event: &Event, frame: Frame, homes: &[u32]) {
+pub unsafe fn scatter<C: Cpu, T: Element>(start: *mut u8, event: &Event, frame: Frame, homes: &[u32]) {
     let contiguous = event.stride() == (T::BYTES * homes.len()) as i64;
     for (chunk, bits, regular) in chunks(event) {
         let element = |lane: usize| start.wrapping_add(event.offset(chunk * CHUNK + lane)).cast::<T>();
@@ -122,6 +145,9 @@ pub unsafe fn scatter<T: Element>(start: *mut u8, event: &Event, frame: Frame, h
         // SAFETY: see the module.
         unsafe {
             match *homes {
+                [a] if regular && contiguous && T::BYTES == 4 && !whole => {
+                    C::new(*chunk_of::<T>(frame, a, chunk).cast::<Chunk>()).store_masked(element(0).cast(), bits)
+                }
                 [a] if whole => join(element(0), [a].map(|home| chunk_of::<T>(frame, home, chunk))),
                 [a, b] if whole => join(element(0), [a, b].map(|home| chunk_of::<T>(frame, home, chunk))),
                 [a, b, c, d] if whole => join(element(0), [a, b, c, d].map(|home| chunk_of::<T>(frame, home, chunk))),
@@ -178,7 +204,19 @@ fn visit<T: Element>(
 
 /// Sets every byte that the active lanes touch.
 #[inline(always)]
-pub unsafe fn fill<T: Element>(start: *mut u8, event: &Event, count: usize, byte: u8) {
+pub unsafe fn fill<C: Cpu, T: Element>(start: *mut u8, event: &Event, count: usize, byte: u8) {
+    let mut rest = *event;
+    for (chunk, bits, regular) in chunks(event) {
+        if regular && T::BYTES * count == 4 && event.stride() == 4 {
+            // SAFETY: see the module.
+            unsafe {
+                C::splat(i32::from_ne_bytes([byte; 4]))
+                    .store_masked(start.add(event.offset(chunk * CHUNK)).cast(), bits)
+            }
+            rest.mask &= !(u64::from(bits) << (chunk * CHUNK));
+        }
+    }
+    let event = &rest;
     let value = T::repeating(byte);
     // SAFETY: see the module.
     unsafe {
@@ -195,6 +233,20 @@ pub unsafe fn fill<T: Element>(start: *mut u8, event: &Event, count: usize, byte
 /// Whether every byte that the active lanes touch has this value.
 #[inline(always)]
 pub unsafe fn all_are<T: Element>(start: *mut u8, event: &Event, count: usize, byte: u8) -> bool {
+    // The inactive lanes of a contiguous chunk usually pass too, and whole chunks are quicker to test.
+    let whole = chunks(event)
+        .fold(event.mask, |mask, (chunk, _, regular)| mask | (u64::from(regular) * 0xffff) << (chunk * CHUNK));
+    // SAFETY: see the module.
+    unsafe {
+        (whole != event.mask
+            && event.stride() == (T::BYTES * count) as i64
+            && lanes_are::<T>(start, &Event { mask: whole, ..*event }, count, byte))
+            || lanes_are::<T>(start, event, count, byte)
+    }
+}
+
+#[inline(always)]
+unsafe fn lanes_are<T: Element>(start: *mut u8, event: &Event, count: usize, byte: u8) -> bool {
     let (expected, mut in_chunks, mut alone) = (T::repeating(byte), [T::default(); CHUNK], T::default());
     // SAFETY: see the module.
     unsafe {

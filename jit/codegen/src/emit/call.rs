@@ -3,18 +3,18 @@
 use super::Emitter;
 use super::arith::scalar_type;
 use super::shadow::{ShadowCall, Shadowed};
-use crate::{abi, summary};
+use crate::{abi, compare, summary};
 use cranelift::codegen::ir::{self as cl, InstBuilder, StackSlotData, StackSlotKind, types};
 use cranelift::prelude::AbiParam;
 use wavegrind_ir::*;
 
 impl Emitter<'_, '_> {
-    fn call(&mut self, function: usize, args: &[cl::Value], returns_status: bool) -> cl::Inst {
+    fn call(&mut self, function: usize, args: &[cl::Value], result: Option<cl::Type>) -> cl::Inst {
         let params: Vec<cl::Type> = args.iter().map(|&arg| self.b.func.dfg.value_type(arg)).collect();
-        let signature = *self.signatures.entry((params, returns_status)).or_insert_with_key(|(params, _)| {
+        let signature = *self.signatures.entry((params, result)).or_insert_with_key(|(params, _)| {
             let mut signature = cl::Signature::new(self.b.func.signature.call_conv);
             signature.params.extend(params.iter().copied().map(AbiParam::new));
-            signature.returns.extend(returns_status.then(|| AbiParam::new(types::I32)));
+            signature.returns.extend(result.map(AbiParam::new));
             self.b.import_signature(signature)
         });
         let function = self.word(function as u64);
@@ -26,7 +26,7 @@ impl Emitter<'_, '_> {
         let binding = self.bindings[site];
         let mut args = vec![self.context, self.word(binding.data as u64), self.frame, mask];
         args.extend(address);
-        let call = self.call(binding.handler as usize, &args, true);
+        let call = self.call(binding.handler as usize, &args, Some(types::I32));
         if binding.stops {
             let (status, onward) = (self.b.inst_results(call)[0], self.b.create_block());
             self.b.ins().brif(status, self.exit, &[status.into()], onward, &[]);
@@ -53,8 +53,9 @@ impl Emitter<'_, '_> {
             Op::Summarize => {
                 let [index, summary] = [inst.args[0], inst.results[0]].map(|value| self.address(self.home(value)));
                 let summarizer = summary::summarizer(self.plan.function().ty(inst.args[0]).is_wide());
-                self.call(summarizer as usize, &[index, summary, self.mask], false);
+                self.call(summarizer as usize, &[index, summary, self.mask], None);
             }
+            Op::LanesLess => self.compare_lanes(inst),
             Op::DividesByZero => {
                 let condition = self.scalar(inst.args[0]).value.low;
                 self.report(self.plan.site_number(block, index), condition);
@@ -62,6 +63,23 @@ impl Emitter<'_, '_> {
             _ => self.call_engine(self.plan.site_number(block, index), inst),
         }
         self.scalars.clear();
+    }
+
+    fn compare_lanes(&mut self, inst: &Inst) {
+        let mut args = Vec::new();
+        for side in inst.args.chunks(2) {
+            let is_lanes = self.plan.is_varying(side[0]);
+            args.push(if is_lanes {
+                self.address(self.home(side[0]))
+            } else {
+                self.word(compare::ZEROS.as_ptr() as u64)
+            });
+            args.push(self.scalar(side[1]).value.low);
+        }
+        let call = self.call(compare::less() as usize, &args, Some(types::I64));
+        let mask = self.b.inst_results(call)[0];
+        self.store(mask, self.home(inst.results[0]));
+        self.spoil_results(inst);
     }
 
     fn call_engine(&mut self, site: usize, inst: &Inst) {
@@ -96,7 +114,7 @@ impl Emitter<'_, '_> {
             let address = self.address(array);
             self.b.ins().store(cl::MemFlagsData::trusted(), address, list, at);
         }
-        self.call((function.entry)() as usize, &[list, mask], false);
+        self.call((function.entry)() as usize, &[list, mask], None);
     }
 
     /// Calls a library function on uniform values, in lane 0 of scratch arrays.
@@ -130,7 +148,7 @@ impl Emitter<'_, '_> {
         let results = inst.results.iter().map(|result| (place(result), self.plan.function().ty(*result))).collect();
         let call = Box::new(ShadowCall { args: inst.args.iter().map(place).collect(), results });
         let data = self.word(&raw const *call as u64);
-        self.call(ShadowCall::run as *const () as usize, &[data, self.frame, self.mask], false);
+        self.call(ShadowCall::run as *const () as usize, &[data, self.frame, self.mask], None);
         self.shadow_calls.push(call);
     }
 }

@@ -1,10 +1,9 @@
-//! One loop over a wavefront's lanes, from the first active one to the last.
+//! One loop over a wavefront's lanes, skipping those parts in which none is active.
 
 use super::Emitter;
 use super::arith::{Arith, Reg, STEP, vector_type};
 use super::shadow::Shadowed;
 use cranelift::codegen::ir::{self as cl, BlockArg, InstBuilder, MemFlagsData, types};
-use cranelift::prelude::IntCC;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use wavegrind_ir::*;
@@ -78,14 +77,14 @@ impl<'f> Emitter<'_, 'f> {
             _ => 1,
         };
         let (body, after) = (self.b.create_block(), self.b.create_block());
-        let (first, end) = self.lane_range(work.mask, steps * STEP);
         let initial: Vec<BlockArg> =
-            [first].into_iter().chain(gathered.iter().map(|_| self.word(0))).map(Into::into).collect();
+            [work.mask].into_iter().chain(gathered.iter().map(|_| self.word(0))).map(Into::into).collect();
         self.b.ins().jump(body, &initial);
         let mut carried: Vec<cl::Value> = initial.iter().map(|_| self.b.append_block_param(body, types::I64)).collect();
         self.b.switch_to_block(body);
 
-        let lane = carried[0];
+        let (first, rounding) = (self.b.ins().ctz(carried[0]), self.word(((steps * STEP) as u64).wrapping_neg()));
+        let lane = self.b.ins().band(first, rounding);
         let mut bits: Vec<Option<cl::Value>> = vec![None; gathered.len()];
         for ahead in (0..steps * STEP).step_by(STEP) {
             let mut step = Step { lane, ahead, values: hoisted.clone() };
@@ -99,11 +98,11 @@ impl<'f> Emitter<'_, 'f> {
             let placed = self.b.ins().ishl(bits, lane);
             *mask = self.b.ins().bor(*mask, placed);
         }
-        let stride = self.word((steps * STEP) as u64);
-        carried[0] = self.b.ins().iadd(lane, stride);
-        let more = self.b.ins().icmp(IntCC::UnsignedLessThan, carried[0], end);
+        let later = self.word(u64::MAX << (steps * STEP));
+        let later = self.b.ins().ishl(later, lane);
+        carried[0] = self.b.ins().band(carried[0], later);
         let again: Vec<BlockArg> = carried.iter().map(|&value| value.into()).collect();
-        self.b.ins().brif(more, body, &again, after, &[]);
+        self.b.ins().brif(carried[0], body, &again, after, &[]);
         self.b.switch_to_block(after);
         self.finish_masks(work, &insts, &gathered, &carried[1..]);
     }
@@ -175,13 +174,6 @@ impl<'f> Emitter<'_, 'f> {
     fn vector_constant(&mut self, value: Value) -> Option<Shadowed> {
         let (bits, ty, tainted) = (self.plan.constant(value)?, self.plan.function().ty(value), self.taint.has(value));
         Some(self.vector_arith().shadowed_constant(ty, bits, tainted))
-    }
-
-    /// The first active lane, rounded down, and one past the last.
-    fn lane_range(&mut self, mask: cl::Value, multiple: usize) -> (cl::Value, cl::Value) {
-        let (first, unused) = (self.b.ins().ctz(mask), self.b.ins().clz(mask));
-        let (rounding, all) = (self.word((multiple as u64).wrapping_neg()), self.word(MAX_LANES as u64));
-        (self.b.ins().band(first, rounding), self.b.ins().isub(all, unused))
     }
 
     fn step(&mut self, step: &mut Step, work: &LaneWork, insts: &[&Inst]) {

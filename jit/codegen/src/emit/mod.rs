@@ -32,7 +32,7 @@ struct Emitter<'a, 'f> {
     exit: cl::Block,
     /// By resume point. Each takes the mask.
     resumes: Vec<Option<cl::Block>>,
-    signatures: FxHashMap<(Vec<cl::Type>, bool), cl::SigRef>,
+    signatures: FxHashMap<(Vec<cl::Type>, Option<cl::Type>), cl::SigRef>,
     #[expect(clippy::vec_box, reason = "the code holds their addresses")]
     shadow_calls: Vec<Box<ShadowCall>>,
 }

@@ -109,6 +109,11 @@ impl ShadowCall {
     /// # Safety
     /// `frame` is a frame of the plan that the places came from.
     pub unsafe extern "C" fn run(&self, frame: *mut u8, mask: u64) {
+        // SAFETY: as the caller promises.
+        if self.args.iter().all(|arg| unsafe { arg.is_zero(frame) }) {
+            // SAFETY: as above.
+            return self.results.iter().for_each(|(place, _)| unsafe { place.set_all(frame, 0) });
+        }
         for lane in lanes(mask) {
             // SAFETY: as the caller promises.
             unsafe {

@@ -56,12 +56,15 @@ fn place_lanes_and_calls(
         match inst.op {
             Op::Query(_) | Op::Address { .. } => {}
             Op::Decide if !needs_pending => scalars.push((index, phases.len())),
-            ref op if *op != Op::Decide && (is_site(op) || matches!(op, Op::Library(_) | Op::Summarize)) => {
+            ref op
+                if *op != Op::Decide
+                    && (is_site(op) || matches!(op, Op::Library(_) | Op::Summarize | Op::LanesLess)) =>
+            {
                 let mut phase = Phase { call: Some(index), ..Phase::default() };
                 if needs_pending || waiting_arrays >= MAX_WAITING_ARRAYS || matches!(op, Op::Statement(_)) {
                     (phase.lanes, waiting_arrays) = (flush(&mut lanes, pending), 0);
                 }
-                waiting_arrays += varying_results;
+                waiting_arrays += if *op == Op::LanesLess { 0 } else { varying_results };
                 phases.push(phase);
             }
             _ if !needs_pending && (varying_results == 0 || on_masks) => scalars.push((index, usize::MAX)),

@@ -10,7 +10,7 @@ use super::stripe::Stripe;
 use crate::access::Event;
 use std::array::from_fn;
 use wavegrind_codegen::{CHUNK, abi};
-use wavegrind_ir::widest;
+use wavegrind_simd::widest;
 
 /// A cell has at most `1 << LARGEST` bytes.
 const LARGEST: u32 = 6;

@@ -1,0 +1,126 @@
+//! Sixteen 32-bit lanes on the widest vector instructions that the CPU has.
+//!
+//! The portable SIMD crates lack masked loads and stores, and the compiler's own vectorising of bit
+//! masks is poor. Code that is generic over [`Cpu`] must be `#[inline(always)]` and keep its vector
+//! operations out of closures, so that it is compiled with the features of its [`widest!`] caller.
+#![allow(unsafe_code)]
+
+mod portable;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+pub use portable::Portable;
+#[cfg(target_arch = "x86_64")]
+pub use x86::{Avx2, Avx512};
+
+pub const LANES: usize = 16;
+pub type Chunk = [i32; LANES];
+
+/// Each lane's own number.
+pub const IOTA: Chunk = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
+/// A vector of one instruction set. Only [`widest!`] should name an implementation, as it tests for it.
+pub trait Cpu: Copy {
+    fn new(lanes: Chunk) -> Self;
+    fn lanes(self) -> Chunk;
+    fn splat(value: i32) -> Self;
+    fn add(self, other: Self) -> Self;
+    fn sub(self, other: Self) -> Self;
+    fn mul(self, other: Self) -> Self;
+    fn and(self, other: Self) -> Self;
+    fn or(self, other: Self) -> Self;
+    fn xor(self, other: Self) -> Self;
+    fn min(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    fn equal(self, other: Self) -> u16;
+    fn less(self, other: Self) -> u16;
+    /// The lanes of `mask` from `self`, and the rest from `other`.
+    fn blend(self, mask: u16, other: Self) -> Self;
+    fn least(self) -> i32;
+    fn greatest(self) -> i32;
+    fn or_all(self) -> i32;
+
+    /// # Safety
+    /// The lanes of `mask` are valid for writes; no alignment is needed.
+    unsafe fn store_masked(self, to: *mut Chunk, mask: u16);
+}
+
+/// Asks for the cache line of an address, which need not be valid.
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 CPU has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Compiles a function body for each instruction set, with `C` naming its [`Cpu`], and evaluates to the
+/// widest version that this CPU runs, as an `unsafe extern "C" fn`.
+#[macro_export]
+macro_rules! widest {
+    ($(<$cpu:ident>)? |$($arg:ident: $ty:ty),*| $(-> $result:ty)? $body:block) => {{
+        unsafe extern "C" fn baseline($($arg: $ty),*) $(-> $result)? {
+            $(type $cpu = $crate::Portable;)?
+            $body
+        }
+        #[allow(unused_mut)]
+        let mut best = baseline as unsafe extern "C" fn($($ty),*) $(-> $result)?;
+        #[cfg(target_arch = "x86_64")]
+        {
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+            unsafe extern "C" fn avx2($($arg: $ty),*) $(-> $result)? {
+                $(type $cpu = $crate::Avx2;)?
+                $body
+            }
+            #[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512dq,bmi1,bmi2,lzcnt,popcnt")]
+            unsafe extern "C" fn avx512($($arg: $ty),*) $(-> $result)? {
+                $(type $cpu = $crate::Avx512;)?
+                $body
+            }
+            if $crate::Avx2::is_available() {
+                best = if $crate::Avx512::is_available() { avx512 } else { avx2 };
+            }
+        }
+        best
+    }};
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+
+    fn everything<C: Cpu>(a: Chunk, b: Chunk, mask: u16) -> (Vec<Chunk>, [i32; 5]) {
+        let (x, y, mut stored) = (C::new(a), C::new(b), b);
+        // SAFETY: all lanes are valid.
+        unsafe { x.store_masked(&raw mut stored, mask) }
+        let vectors = [
+            x.add(y),
+            x.sub(y),
+            x.mul(y),
+            x.and(y),
+            x.or(y),
+            x.xor(y),
+            x.min(y),
+            x.max(y),
+            x.blend(mask, y),
+            C::splat(a[3]),
+        ];
+        let vectors: Vec<Chunk> = vectors.into_iter().map(C::lanes).chain([stored]).collect();
+        (vectors, [x.equal(y).into(), x.less(y).into(), x.least(), x.greatest(), x.or_all()])
+    }
+
+    #[test]
+    fn every_instruction_set_agrees() {
+        for seed in 0..500i32 {
+            let a = IOTA.map(|lane| (seed * 16 + lane).wrapping_mul(0x3c6e_f35f) >> (seed % 31));
+            let b = IOTA.map(|lane| if lane % 3 == 0 { a[lane as usize] } else { a[15 - lane as usize] });
+            let mask = seed.wrapping_mul(40503) as u16;
+            let expected = everything::<Portable>(a, b, mask);
+            assert!(!Avx2::is_available() || everything::<Avx2>(a, b, mask) == expected, "{seed}");
+            assert!(!Avx512::is_available() || everything::<Avx512>(a, b, mask) == expected, "{seed}");
+        }
+    }
+}
