@@ -4,9 +4,9 @@ use crate::Usage;
 use crate::access::Mode;
 use crate::kernel::Root;
 use std::sync::Arc;
-use wavegrind_codegen::abi;
+use wavegrind_codegen::{Summary, abi};
 use wavegrind_image::ImageLayout;
-use wavegrind_ir::{Space, Target};
+use wavegrind_ir::{MAX_LANES, Space, Target};
 use wavegrind_memory::Storage;
 
 /// What stays the same for a whole launch.
@@ -65,6 +65,8 @@ pub struct Allocation {
     pub address: u64,
     /// Null while every bit is defined.
     pub shadow: *mut u8,
+    /// Whether it is too large to stay in the nearer caches.
+    streamed: bool,
     pub polarity: u8,
     pub watch: u8,
     /// Whether something computed from undefined bits has been stored in it.
@@ -72,6 +74,15 @@ pub struct Allocation {
 }
 
 impl Allocation {
+    /// How many bytes ahead of an access to prefetch: a wavefront takes too many instructions for the
+    /// processor to run into the next by itself. A line is followed by what lies after it, and the
+    /// rows of a tile go on to the right.
+    #[inline(always)]
+    pub fn look_ahead(&self, index: &Summary) -> usize {
+        let is_line = index.max.wrapping_sub(index.min) < 4 * MAX_LANES as i32;
+        usize::from(self.streamed) * if is_line { 2048 } else { 192 }
+    }
+
     /// `local` is the group's local memory.
     pub fn new(description: &Description, local: *mut u8) -> Self {
         let (start, shared, private) = match &description.backing {
@@ -87,6 +98,7 @@ impl Allocation {
             private,
             address: description.address,
             shadow: std::ptr::null_mut(),
+            streamed: shared >= 512 << 10,
             polarity: 0,
             watch: 0,
             holds_computed: false,

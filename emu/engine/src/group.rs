@@ -126,14 +126,15 @@ impl<'a> Group<'a> {
         let id = run.group_id(index);
         let size = run.group_size(id);
         let mut resume = abi::START;
-        if std::mem::replace(&mut self.size, size) != size {
+        if (0..3).any(|axis| self.size[axis] != size[axis]) {
+            self.size = size;
             self.shape_waves(code);
             resume = abi::START_WITH_PROLOGUE;
         }
         self.index = index;
         for wave in &mut self.waves {
-            *wave =
-                Wave { state: State::Ready, resume, mask: wave.lanes, code, back_edges: 0, stalled: false, ..*wave };
+            (wave.state, wave.resume, wave.mask, wave.code) = (State::Ready, resume, wave.lanes, code);
+            (wave.back_edges, wave.stalled) = (0, false);
             wave.frame.set(Place::Scalar(abi::FUEL), 0, SLICE - 1);
         }
         for &(query, place) in &run.kernel.plan.frame.queries {
@@ -226,6 +227,7 @@ impl<'a> Group<'a> {
         }
     }
 
+    #[inline(always)]
     fn take_turn(&mut self) -> Result<(), Error> {
         if self.waves[self.wave].stalled {
             return hang::probe(self);
@@ -235,6 +237,7 @@ impl<'a> Group<'a> {
     }
 
     /// Runs the current wavefront until it finishes, waits for the group or runs out of fuel.
+    #[inline(always)]
     pub fn resume(&mut self) -> Result<(), Error> {
         loop {
             let Wave { frame, resume, mask, code, .. } = self.waves[self.wave];

@@ -187,6 +187,7 @@ impl Kernel {
                 .any(|inst| inst.results.iter().any(|&result| self.plan.function().ty(result) == Type::Ptr))
     }
 
+    #[inline]
     pub fn compiled(&self, variant: Variant) -> Result<&Compiled, Error> {
         let compile = || {
             let taint = self.plan.taint(variant);

@@ -217,6 +217,7 @@ impl<'a> Run<'a> {
         (self.grid.local.iter().product::<u32>() as usize).div_ceil(self.width())
     }
 
+    #[inline]
     pub fn group_id(&self, index: u64) -> [u64; 3] {
         let [x, y, _] = self.groups;
         if index < x {
@@ -226,6 +227,7 @@ impl<'a> Run<'a> {
     }
 
     /// The last group on an axis may be smaller.
+    #[inline]
     pub fn group_size(&self, id: [u64; 3]) -> [u32; 3] {
         let Grid { global, local, .. } = self.grid;
         [0, 1, 2].map(|axis| (global[axis] - id[axis] * u64::from(local[axis])).min(local[axis].into()) as u32)
@@ -241,6 +243,7 @@ impl<'a> Run<'a> {
     }
 
     /// The variant that a wavefront starts in.
+    #[inline]
     pub fn first_variant(&self) -> Result<&'a Compiled, Error> {
         self.kernel.compiled(match self.tracks_undefined {
             false => Variant::Plain,

@@ -24,6 +24,8 @@ pub struct Summary {
     pub spacing: i32,
     /// A bit for each chunk whose lanes lie `step` apart.
     pub regular: u8,
+    /// Whether every chunk with active lanes is regular. The others then repeat the start of one that is.
+    pub rows: bool,
     /// A wide index's lanes lie too far apart for any of this to hold.
     pub scattered: bool,
 }
@@ -54,6 +56,7 @@ impl Summary {
         step: 0,
         spacing: 0,
         regular: u8::MAX,
+        rows: true,
         scattered: false,
     };
 
@@ -87,11 +90,13 @@ impl Summary {
         let step = index[(first + 1) % MAX_LANES].wrapping_sub(index[first]);
         let (filler, ramp) = (C::splat(index[first]), C::new(IOTA).mul(C::splat(step)));
         let (mut min, mut max, mut spacing, mut regular) = (filler, filler, C::splat(0), 0);
+        let mut used = 0;
         for chunk in 0..CHUNKS {
             let (given, active) = (index.as_chunks().0[chunk], (mask >> (chunk * CHUNK)) as u16);
             let lanes = C::new(given).blend(active, filler);
             self.lanes.as_chunks_mut().0[chunk] = lanes.lanes();
             (min, max, spacing) = (min.min(lanes), max.max(lanes), spacing.or(lanes.sub(filler)));
+            used |= u8::from(active != 0) << chunk;
             regular |= u8::from(lanes.equal(ramp.add(C::splat(given[0]))) == u16::MAX) << chunk;
         }
         (self.base, self.scattered) = (0, false);
@@ -100,5 +105,6 @@ impl Summary {
         let wraps = i64::from(self.max) - i64::from(self.min) >= 1 << 30;
         (self.step, self.regular) =
             if self.min == self.max { (0, u8::MAX) } else { (step, if wraps { 0 } else { regular }) };
+        self.rows = used & !self.regular == 0;
     }
 }

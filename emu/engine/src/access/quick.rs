@@ -1,14 +1,15 @@
-//! Handlers for the commonest accesses: one component, which no check needs to see. They need no
-//! stack frame, and hand all else to the general handler.
+//! Handlers for the commonest accesses: one component, of at most 4 bytes, that no check needs to see.
+//! They are kept short, and hand all else to the general handler.
 #![allow(unsafe_code)]
 
-use super::transfer::{self, Element};
-use super::{AccessSite, Mode, Path, address, locate, shared};
+use super::transfer::Element;
+use super::{AccessSite, Event, Mode, Path, address, locate, shared};
 use crate::group::Group;
 use crate::site::{Call, typed};
 use std::ffi::c_void;
-use wavegrind_codegen::{Handler, abi};
-use wavegrind_simd::{Cpu, widest};
+use wavegrind_codegen::{CHUNK, Handler, Summary, abi};
+use wavegrind_ir::MAX_LANES;
+use wavegrind_simd::{Chunk, Cpu, prefetch, widest};
 
 const LOAD: u8 = 0;
 const UNIFORM_LOAD: u8 = 1;
@@ -19,23 +20,69 @@ const STORE: u8 = 2;
 fn attempt<C: Cpu, P: Path, T: Element, const KIND: u8>(group: &mut Group, call: Call, base: u64, addend: u32) -> bool {
     let site = &call.site.access;
     let (index, uniform) = address(call, base, addend);
-    let index = if KIND == UNIFORM_LOAD { &wavegrind_codegen::Summary::ZERO } else { index };
+    let index = if KIND == UNIFORM_LOAD { &Summary::ZERO } else { index };
     let Some(event) = locate::<P>(group, call, index, uniform) else { return false };
     let Some(allocation) = group.allocations.get(event.allocation) else { return false };
     if allocation.watch & site.watch != 0 || !allocation.shadow.is_null() {
         return false;
     }
-    transfer::look_ahead(allocation, &event);
-    // SAFETY: an event lies inside its allocation, and the homes are of this kind of access.
+    group.changes += u64::from(KIND == STORE);
+    let (start, ahead) = (allocation.start, allocation.look_ahead(index));
+    // SAFETY: all the lanes of an event's index lie inside its allocation, and the homes are of this kind of access.
     unsafe {
         match KIND {
-            LOAD => transfer::gather::<T>(allocation.start, &event, call.frame, &[site.home]),
-            UNIFORM_LOAD => shared::load_uniform::<T>(allocation.start, &event, call),
-            _ => transfer::scatter::<C, T>(allocation.start, &event, call.frame, &[site.home]),
+            LOAD => load::<C, T>(start, ahead, &event, call.frame.at(site.home)),
+            UNIFORM_LOAD => shared::load_uniform::<T>(start, &event, call),
+            _ => store::<C, T>(start, ahead, &event, call.frame.at(site.home)),
         }
     }
-    group.changes += u64::from(KIND == STORE);
     true
+}
+
+#[inline(always)]
+unsafe fn load<C: Cpu, T: Element>(start: *const u8, ahead: usize, event: &Event, out: *mut T::Lane) {
+    let (origin, scale) = (start.wrapping_offset(event.origin as isize), event.scale as isize);
+    let at = |lane: usize| origin.wrapping_offset(event.index.lanes[lane % MAX_LANES] as isize * scale);
+    // SAFETY: see `attempt`. Volatile stores keep the compiler from gathering, which is slower.
+    unsafe {
+        if event.index.rows && event.stride() == T::BYTES as i64 {
+            for first in (0..MAX_LANES).step_by(CHUNK) {
+                let row = at(first);
+                prefetch(row.wrapping_add(ahead));
+                *out.add(first).cast() = row.cast::<[T; CHUNK]>().read_unaligned().map(T::widen);
+            }
+        } else if event.index.rows && event.index.step == 0 {
+            for first in (0..MAX_LANES).step_by(CHUNK) {
+                let value = at(first).cast::<T>().read_unaligned().into();
+                *out.add(first).cast::<Chunk>() = C::splat(value as i32).lanes();
+            }
+        } else if event.mask == u64::MAX {
+            (0..MAX_LANES).for_each(|lane| out.add(lane).write_volatile(at(lane).cast::<T>().read_unaligned().widen()));
+        } else {
+            for lane in abi::lanes(event.mask) {
+                prefetch(at(lane).wrapping_add(ahead.min(64)));
+                out.add(lane).write_volatile(at(lane).cast::<T>().read_unaligned().widen());
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn store<C: Cpu, T: Element>(start: *mut u8, ahead: usize, event: &Event, values: *const T::Lane) {
+    let (origin, scale) = (start.wrapping_offset(event.origin as isize), event.scale as isize);
+    let at = |lane: usize| origin.wrapping_offset(event.index.lanes[lane % MAX_LANES] as isize * scale);
+    // SAFETY: see `attempt`.
+    unsafe {
+        if event.index.rows && event.stride() == T::BYTES as i64 {
+            for first in (0..MAX_LANES).step_by(CHUNK) {
+                let row = at(first);
+                prefetch(row.wrapping_add(ahead));
+                C::new(*values.add(first).cast()).store_masked(row.cast(), (event.mask >> first) as u16);
+            }
+        } else {
+            abi::lanes(event.mask).for_each(|lane| at(lane).cast::<T>().write_unaligned(T::narrow(*values.add(lane))));
+        }
+    }
 }
 
 macro_rules! quick {

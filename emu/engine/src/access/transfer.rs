@@ -55,25 +55,13 @@ element!(u8 => u32, u16 => u32, u32 => u32, u64 => u64);
 
 /// With fewer active lanes than this, a chunk is moved lane by lane.
 const DENSE: u32 = 10;
-/// An allocation of this size does not stay in the nearer caches.
-const STREAMED_BYTES: u64 = 512 << 10;
-const CACHE_LINE: usize = 64;
 
-/// Fetches what the next wavefronts will probably touch. One wavefront takes too many instructions
-/// for the processor to run ahead into the next by itself.
 #[inline(always)]
 pub fn look_ahead(allocation: &Allocation, event: &Event) {
-    if allocation.readable.max(allocation.writable) < STREAMED_BYTES || event.index.step == 0 {
-        return;
-    }
-    let span = (event.scale * (i64::from(event.index.max) - i64::from(event.index.min) + 1)) as usize;
-    if event.index.regular == 0 && span > 64 * CACHE_LINE {
-        return;
-    }
-    // A dense access is followed by what lies after it; the rows of a tile go on to the right.
-    let ahead = if span <= MAX_LANES * 16 { 8 * span } else { 3 * CACHE_LINE };
-    for chunk in 0..MAX_LANES / CHUNK {
-        prefetch(allocation.start.wrapping_add(event.offset(chunk * CHUNK) + ahead));
+    let ahead = allocation.look_ahead(event.index)
+        * if event.index.rows { (event.stride() as usize / 4).clamp(1, 4) } else { 0 };
+    for first in (0..MAX_LANES).step_by(CHUNK).filter(|_| ahead != 0) {
+        prefetch(allocation.start.wrapping_add(event.offset(first) + ahead));
     }
 }
 
