@@ -21,7 +21,8 @@ fn attempt<C: Cpu, P: Path, T: Element, const KIND: u8>(group: &mut Group, call:
     let site = &call.site.access;
     let (index, uniform) = address(call, base, addend);
     let index = if KIND == UNIFORM_LOAD { &Summary::ZERO } else { index };
-    let Some(event) = locate::<P>(group, call, index, uniform) else { return false };
+    let limit = |number: usize| group.allocations.get(number).map_or(0, P::limit);
+    let Some(event) = locate(group, call, index, uniform, limit) else { return false };
     let Some(allocation) = group.allocations.get(event.allocation) else { return false };
     if allocation.watch & site.watch != 0 || !allocation.shadow.is_null() {
         return false;
