@@ -82,6 +82,14 @@ fn binary_with_constant(r: &mut Rewriter, op: Binary, a: Value, constant: u64) -
             let multiple = r.binary_with(And, biased, constant.wrapping_neg());
             r.binary(Sub, a, multiple)
         }
+        (UDiv | URem | SDiv | SRem, None) if ty.sign_extend(constant) > 2 => {
+            let quotient = divide_by_constant(r, matches!(op, SDiv | SRem), a, constant);
+            if matches!(op, UDiv | SDiv) {
+                return Some(quotient);
+            }
+            let multiple = r.binary_with(Mul, quotient, constant);
+            r.binary(Sub, a, multiple)
+        }
         (Add | And | Or | Xor, _) => match r.definition(a)? {
             (Op::Binary(inner), [x, first, _]) if inner == op => {
                 r.binary_with(op, x, evaluate::binary(op, ty, r.bits(first)?, constant))
@@ -90,6 +98,24 @@ fn binary_with_constant(r: &mut Rewriter, op: Binary, a: Value, constant: u64) -
         },
         _ => return None,
     })
+}
+
+/// Granlund and Montgomery's multiplication by the reciprocal, for a positive divisor that is no power of two.
+fn divide_by_constant(r: &mut Rewriter, signed: bool, a: Value, divisor: u64) -> Value {
+    use Binary::*;
+    let (bits, log) = (r.ty(a).bits(), divisor.ilog2());
+    let reciprocal = |power: u32| ((u128::MAX >> (128 - power)) / u128::from(divisor) + 1) as u64;
+    if signed {
+        let high = r.binary_with(SMulHigh, a, reciprocal(bits + log));
+        let product = r.binary(Add, high, a);
+        let (floor, sign) = (r.binary_with(AShr, product, log.into()), r.binary_with(AShr, a, (bits - 1).into()));
+        return r.binary(Sub, floor, sign);
+    }
+    let high = r.binary_with(UMulHigh, a, reciprocal(bits + log + 1));
+    let rest = r.binary(Sub, a, high);
+    let half = r.binary_with(LShr, rest, 1);
+    let product = r.binary(Add, half, high);
+    r.binary_with(LShr, product, log.into())
 }
 
 /// The condition of which a value is the extension, and the value's bits when it holds.

@@ -5,7 +5,7 @@
 use crate::evaluate::quotient_by_zero;
 use crate::rewrite::Rewriter;
 use wavegrind_ir::*;
-use wavegrind_simd::widest;
+use wavegrind_simd::{LANES, widest};
 
 pub fn lower(r: &mut Rewriter, mut inst: Inst) {
     let varies = inst.args.iter().any(|&arg| r.is_varying(arg));
@@ -57,26 +57,8 @@ fn signed_quotient(a: u32, b: u32) -> u32 {
     if ((a ^ b) as i32) < 0 { magnitude.wrapping_neg() } else { magnitude }
 }
 
-/// # Safety
-/// As for any [`LaneEntry`] with two 32-bit arguments and one result.
-#[inline(always)]
-unsafe fn for_lanes(operands: *const *mut u8, mask: u64, op: impl Fn(u32, u32) -> u32) {
-    const CHUNK: usize = 16;
-    for chunk in (0..MAX_LANES / CHUNK).filter(|chunk| (mask >> (chunk * CHUNK)) as u16 != 0) {
-        // SAFETY: each of the three arrays has `MAX_LANES` lanes.
-        unsafe {
-            let [a, b, out] = [0, 1, 2].map(|index| (*operands.add(index)).cast::<[u32; CHUNK]>().add(chunk));
-            let (a, b) = (*a, *b);
-            // `array::from_fn` may stay a call, and so miss this function's vector instructions.
-            for lane in 0..CHUNK {
-                (*out)[lane] = op(a[lane], b[lane]);
-            }
-        }
-    }
-}
-
 macro_rules! wide_function {
-    ($name:ident, $op:expr) => {
+    ($name:ident, |$a:ident, $b:ident| $result:expr) => {
         static $name: LaneFunction = LaneFunction {
             name: stringify!($name),
             params: &[Type::I32; 2],
@@ -84,19 +66,28 @@ macro_rules! wide_function {
             lanes: Lanes::Independent,
             entry: || {
                 widest!(|operands: *const *mut u8, mask: u64| {
-                    // SAFETY: the caller keeps the promises of a `LaneEntry`.
-                    unsafe { for_lanes(operands, mask, $op) }
+                    for chunk in (0..MAX_LANES / LANES).filter(|chunk| (mask >> (chunk * LANES)) as u16 != 0) {
+                        // SAFETY: a `LaneEntry` is given three distinct arrays of `MAX_LANES` lanes.
+                        let (a, b, out) = unsafe {
+                            let [a, b, out] = *operands.cast::<[*mut [u32; LANES]; 3]>();
+                            (*a.add(chunk), *b.add(chunk), &mut *out.add(chunk))
+                        };
+                        for lane in 0..LANES {
+                            let ($a, $b) = (a[lane], b[lane]);
+                            out[lane] = $result;
+                        }
+                    }
                 })
             },
         };
     };
 }
 
-wide_function!(UDIV, unsigned_quotient);
+wide_function!(UDIV, |a, b| unsigned_quotient(a, b));
 wide_function!(UREM, |a, b| a.wrapping_sub(unsigned_quotient(a, b).wrapping_mul(b)));
-wide_function!(SDIV, signed_quotient);
+wide_function!(SDIV, |a, b| signed_quotient(a, b));
 wide_function!(SREM, |a, b| a.wrapping_sub(signed_quotient(a, b).wrapping_mul(b)));
-wide_function!(SHL, u32::wrapping_shl);
-wide_function!(LSHR, u32::wrapping_shr);
+wide_function!(SHL, |a, b| a.wrapping_shl(b));
+wide_function!(LSHR, |a, b| a.wrapping_shr(b));
 wide_function!(ASHR, |a, b| (a as i32).wrapping_shr(b) as u32);
-wide_function!(ROTATE, u32::rotate_left);
+wide_function!(ROTATE, |a, b| a.rotate_left(b));

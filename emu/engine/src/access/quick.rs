@@ -14,6 +14,7 @@ use wavegrind_simd::{Chunk, Cpu, prefetch, widest};
 const LOAD: u8 = 0;
 const UNIFORM_LOAD: u8 = 1;
 const STORE: u8 = 2;
+const NEAR: usize = 16 << 10;
 
 /// Returns whether it has carried out the access.
 #[inline(always)]
@@ -44,6 +45,7 @@ fn attempt<C: Cpu, P: Path, T: Element, const KIND: u8>(group: &mut Group, call:
 unsafe fn load<C: Cpu, T: Element>(start: *const u8, ahead: usize, event: &Event, out: *mut T::Lane) {
     let (origin, scale) = (start.wrapping_offset(event.origin as isize), event.scale as isize);
     let at = |lane: usize| origin.wrapping_offset(event.index.lanes[lane % MAX_LANES] as isize * scale);
+    let span = event.index.max.abs_diff(event.index.min) as usize * scale as usize;
     // SAFETY: see `attempt`. Volatile stores keep the compiler from gathering, which is slower.
     unsafe {
         if event.index.rows && event.stride() == T::BYTES as i64 {
@@ -57,11 +59,13 @@ unsafe fn load<C: Cpu, T: Element>(start: *const u8, ahead: usize, event: &Event
                 let value = at(first).cast::<T>().read_unaligned().into();
                 *out.add(first).cast::<Chunk>() = C::splat(value as i32).lanes();
             }
-        } else if event.mask == u64::MAX {
+        } else if event.mask == u64::MAX && (ahead == 0 || span > NEAR) {
             (0..MAX_LANES).for_each(|lane| out.add(lane).write_volatile(at(lane).cast::<T>().read_unaligned().widen()));
         } else {
+            // Lanes that lie close together are followed by the next wavefront's.
+            let ahead = if span > NEAR { 0 } else { span };
             for lane in abi::lanes(event.mask) {
-                prefetch(at(lane).wrapping_add(ahead.min(64)));
+                prefetch(at(lane).wrapping_add(ahead));
                 out.add(lane).write_volatile(at(lane).cast::<T>().read_unaligned().widen());
             }
         }
@@ -80,6 +84,9 @@ unsafe fn store<C: Cpu, T: Element>(start: *mut u8, ahead: usize, event: &Event,
                 prefetch(row.wrapping_add(ahead));
                 C::new(*values.add(first).cast()).store_masked(row.cast(), (event.mask >> first) as u16);
             }
+        } else if event.mask == u64::MAX {
+            (0..MAX_LANES)
+                .for_each(|lane| at(lane).cast::<T>().write_unaligned(T::narrow(values.add(lane).read_volatile())));
         } else {
             abi::lanes(event.mask).for_each(|lane| at(lane).cast::<T>().write_unaligned(T::narrow(*values.add(lane))));
         }
