@@ -16,6 +16,7 @@ kernel void constants_and_variables_agree(global int *failed) {
 }
 
 /* launch
+kernel = "by_zero"
 global = 4
 args.in = { values = [0, 5, -5, 7] }
 args.out = { count = 8, expect = [2, 0, 6, 5, -6, -5, 8, 7] }

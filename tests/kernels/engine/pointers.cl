@@ -16,7 +16,7 @@ kernel void through_memory_and_integers(global int *failed) {
     CHECK(*third == 30 && third - table == 2 && counter == 7);
     CHECK(*(int *)((size_t)(int *)&own[1]) == 2 * l);
     CHECK((size_t)(global char *)(size_t)0x123456789abcul == 0x123456789abcul);
-    int *either = l % 3 ? &shared[l].value : &own[0].value;
+    int *either = l % 3 ? (int *)&shared[l].value : &own[0].value;
     CHECK((to_local(either) != 0) == (l % 3 != 0) && *either == (l % 3 ? 1000 + l : l));
 }
 
