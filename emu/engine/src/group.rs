@@ -10,7 +10,7 @@ use crate::observer::Sink;
 use crate::program::caught;
 use crate::run::{Run, local_id};
 use crate::site::Call;
-use crate::{Error, services};
+use crate::{Error, pool, services};
 use std::cell::RefCell;
 use std::sync::atomic::Ordering;
 use wavegrind_codegen::{Place, Variant, abi};
@@ -103,7 +103,7 @@ impl<'a> Group<'a> {
             index: 0,
             waves: Vec::new(),
             size: [0; 3],
-            frames: Pages::zeroed(Self::frame_bytes(run) * run.waves_per_group())?,
+            frames: pool::frames(run.kernel, Self::frame_bytes(run) * run.waves_per_group())?,
             local,
             faults: Faults::default(),
             printed: Vec::new(),
@@ -284,6 +284,12 @@ impl<'a> Group<'a> {
     pub fn fail(&mut self, error: Error) {
         self.failure.get_or_insert(error);
         self.run.abandoned.store(true, Ordering::Relaxed);
+    }
+
+    /// Its frames, if they are fit for another launch: a finished wavefront leaves no lanes waiting in its own.
+    pub fn take_frames(&mut self) -> Option<Pages> {
+        let finished = self.waves.drain(..).all(|wave| wave.state == State::Finished);
+        finished.then(|| std::mem::take(&mut self.frames))
     }
 
     pub fn take_failure(&mut self) -> Option<Error> {

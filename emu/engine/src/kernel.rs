@@ -5,7 +5,7 @@ use crate::checks::uninitialized::Definitions;
 use crate::site::{self, Site};
 use crate::{Error, KernelInfo, Usage};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use wavegrind_codegen::{Code, Object, Plan, Taint, Variant};
 use wavegrind_findings::Location;
@@ -33,6 +33,8 @@ pub struct Compiled {
 pub struct Kernel {
     pub module: Arc<Module>,
     index: usize,
+    /// No other kernel of the process has the same.
+    pub serial: u64,
     pub plan: Plan,
     pub info: KernelInfo,
     params: FxHashMap<Value, usize>,
@@ -95,6 +97,8 @@ impl Usage {
     }
 }
 
+static SERIALS: AtomicU64 = AtomicU64::new(0);
+
 impl Kernel {
     pub fn new(module: &Arc<Module>, index: usize, mode: Mode) -> Result<Self, Error> {
         let source = &module.kernels[index];
@@ -103,6 +107,7 @@ impl Kernel {
         let mut kernel = Self {
             module: Arc::clone(module),
             index,
+            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
             params: params.map(|(number, (_, values))| (values[0], number)).collect(),
             info: KernelInfo { private_bytes: plan.frame.private_bytes, ..KernelInfo::default() },
             plan,
@@ -191,7 +196,7 @@ impl Kernel {
     pub fn compiled(&self, variant: Variant) -> Result<&Compiled, Error> {
         let compile = || {
             let taint = self.plan.taint(variant);
-            let sites = site::describe(self, variant, &taint);
+            let sites = site::describe(self, &taint);
             let bindings: Vec<_> =
                 sites.iter().zip(&self.plan.sites).map(|(site, planned)| site.binding(planned, variant)).collect();
             let code = Code::compile(&self.plan, &taint, &bindings).map_err(Error::Internal)?;

@@ -117,6 +117,7 @@ impl<'a> Schedule<'a> {
         results.nanoseconds += started.elapsed().as_nanos() as u64;
         for mut group in worker.running.into_iter().chain(worker.idle) {
             results.error = results.error.take().or(group.take_failure());
+            group.take_frames().into_iter().for_each(|frames| pool::keep_frames(self.run.kernel, frames));
             results.faults.absorb(group.faults);
             results.races.absorb(group.races.sightings);
             results.printed.extend(group.printed);

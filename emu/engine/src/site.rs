@@ -2,7 +2,6 @@
 #![allow(unsafe_code)]
 
 use crate::access::{self, AccessSite};
-use crate::checks::uninitialized;
 use crate::frame::Frame;
 use crate::group::Group;
 use crate::kernel::Kernel;
@@ -42,9 +41,8 @@ pub fn inst(site: &codegen::Site) -> Option<&Inst> {
     }
 }
 
-pub fn describe(kernel: &Kernel, variant: Variant, taint: &Taint) -> Box<[Site]> {
+pub fn describe(kernel: &Kernel, taint: &Taint) -> Box<[Site]> {
     let plan = &kernel.plan;
-    let computed = uninitialized::computed_values(plan, variant, taint);
     let operand = |&value: &Value| Operand {
         value,
         place: plan.place(value).unwrap_or(Place::Constant(0)),
@@ -53,7 +51,7 @@ pub fn describe(kernel: &Kernel, variant: Variant, taint: &Taint) -> Box<[Site]>
     let describe = |(number, planned): (usize, &codegen::Site)| {
         let inst = inst(planned);
         let access = inst.filter(|inst| inst.op.accessed_space().is_some());
-        let mut known = access.map(|inst| AccessSite::new(plan, inst, taint, &computed)).unwrap_or_default();
+        let mut known = access.map(|inst| AccessSite::new(plan, inst, taint)).unwrap_or_default();
         known.watch &= !kernel.races.needless_watchers(number);
         Site {
             access: known,

@@ -75,8 +75,17 @@ fn map(size: usize) -> *mut u8 {
     }
 }
 
+impl Default for Pages {
+    fn default() -> Self {
+        Self { start: NonNull::dangling(), size: 0 }
+    }
+}
+
 impl Drop for Pages {
     fn drop(&mut self) {
+        if self.start == NonNull::dangling() {
+            return;
+        }
         // SAFETY: `zeroed` made the block in the matching way.
         unsafe {
             if self.size < MAPPED_FROM {

@@ -45,3 +45,21 @@ kernel void harmless(global int *failed) {
     CHECK(((unset << 8 | 5) & 0xff) == 5 && (unset | 1) != 0 && unset * (l / 200) == 0);
     CHECK((l < 200 ? 1 : unset) == 1 && select(unset, 3, l < 200) == 3);
 }
+
+// Whether a field counts as computed must not depend on what else the kernel has loaded.
+/* launch
+kernel = "optional_field"
+global = 8
+args.in = { values = [1, 2, 3, 4, 5, 6, 7, 8] }
+args.spare = { count = 8 }
+args.out = { count = 8 }
+*/
+typedef struct { int found, at; } match;
+kernel void optional_field(global const int *in, global int2 *spare, global match *out) {
+    int i = get_global_id(0);
+    int2 ignored = spare[i];
+    match m;
+    m.found = in[i] & 1;
+    if (m.found) m.at = in[i] * 3;
+    out[i] = m;
+}

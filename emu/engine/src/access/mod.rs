@@ -17,7 +17,6 @@ use crate::checks::{async_copy, bounds, race};
 use crate::group::Group;
 use crate::observer;
 use crate::site::{Call, typed};
-use cranelift_entity::SecondaryMap;
 use std::ffi::c_void;
 use wavegrind_codegen::{Handler, Place, Plan, Summary, Taint, abi};
 use wavegrind_ir::{AtomicOp, Inst, MAX_LANES, Op, Space, Value};
@@ -78,8 +77,6 @@ pub struct AccessSite {
     pub mode: Mode,
     private: bool,
     pub aggregate: bool,
-    /// A bit for each stored component that is computed from what may be undefined, and no mere copy.
-    pub computed: u16,
     pub element_bytes: u32,
     /// The index with its shadow, and whether it extends as a signed number.
     index: Option<(Place, Place, bool)>,
@@ -89,7 +86,7 @@ pub struct AccessSite {
 }
 
 impl AccessSite {
-    pub fn new(plan: &Plan, inst: &Inst, taint: &Taint, computed: &SecondaryMap<Value, bool>) -> Self {
+    pub fn new(plan: &Plan, inst: &Inst, taint: &Taint) -> Self {
         let values = if inst.results.is_empty() { &inst.args[1..] } else { &inst.results[..] };
         let element_bytes = plan.function().ty(values[0]).bits() / 8;
         let (mode, align, skew, aggregate) = match inst.op {
@@ -119,7 +116,6 @@ impl AccessSite {
             mode,
             private: inst.op.accessed_space() == Some(Space::Private),
             aggregate,
-            computed: inst.args[1..].iter().rev().fold(0, |bits, &value| bits << 1 | u16::from(computed[value])),
             element_bytes,
             index: indexing.and_then(|parts| {
                 Some((plan.place(parts.index)?, plan.shadow_place(parts.index, taint), parts.signed))

@@ -9,103 +9,33 @@
 //! Blind spots: memory that the host can write directly counts as defined, and so do the results of
 //! sub-group and work-group functions. A comparison by order is undefined if any bit of it is.
 
-use crate::Error;
+mod origins;
+mod shadows;
+
+pub use origins::Definitions;
+pub use shadows::{begin_group, require_shadow, settle_local};
+
 use crate::allocation::Backing;
 use crate::faults::{Blame, Story};
 use crate::group::Group;
 use crate::site::{Call, Operand};
-use cranelift_entity::SecondaryMap;
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::sync::atomic::Ordering::Relaxed;
-use wavegrind_codegen::{Plan, Taint, Variant, abi};
+use origins::{Origins, Source, trace};
+use rustc_hash::FxHashMap;
+use wavegrind_codegen::{Variant, abi};
 use wavegrind_findings::{Kind, Severity};
-use wavegrind_ir::{AtomicOp, Binary, Constant, Convert, Op, Origin, Slot, Space, Unary, Value, Values};
-
-/// A load that met undefined bits.
-#[derive(Clone, Copy)]
-struct Source {
-    /// Later loads have larger numbers.
-    sequence: u64,
-    origin: Origin,
-    allocation: usize,
-    offset: i64,
-    bytes: u64,
-}
+use wavegrind_ir::{AtomicOp, Origin, Space, Value, Values};
 
 #[derive(Default)]
 pub struct State {
     /// The latest for each loaded value.
     sources: FxHashMap<Value, Source>,
     sequence: u64,
+    /// What `is_computed` last found for each stored value, and at which sequence number.
+    computed: FxHashMap<Value, (u64, bool)>,
     /// The launch's count of new shadows when this group last looked.
     shadows_seen: Option<u32>,
     /// The local allocations that may have undefined bits, each with an offset before which they have none.
     unsettled: Vec<(usize, usize)>,
-}
-
-pub fn begin_group(group: &mut Group) {
-    let run = group.run;
-    let count = Some(run.new_shadows.load(Relaxed));
-    let stale = std::mem::replace(&mut group.undefined.shadows_seen, count) != count;
-    group.undefined.sources.clear();
-    group.undefined.unsettled.clear();
-    for (number, description) in run.descriptions.iter().enumerate() {
-        let allocation = &mut group.allocations[number];
-        allocation.holds_computed = false;
-        match &description.backing {
-            Backing::Local(_) => shadow_local(group, number),
-            Backing::Storage(storage, offset) if stale => {
-                let Some(shadow) = storage.definedness().shadow() else { continue };
-                (allocation.shadow, allocation.polarity) = (shadow.start.wrapping_add(*offset), shadow.polarity);
-            }
-            _ => {}
-        }
-    }
-}
-
-/// Local memory's shadow follows it, and is zero where it is undefined.
-fn shadow_local(group: &mut Group, number: usize) {
-    let allocation = &mut group.allocations[number];
-    (allocation.shadow, allocation.polarity) = (allocation.start.wrapping_add(group.run.local_bytes as usize), u8::MAX);
-    group.undefined.unsettled.push((number, 0));
-}
-
-/// At a barrier: local arrays that have become wholly defined need no more look-ups.
-pub fn settle_local(group: &mut Group) {
-    let Group { undefined, allocations, local, run, .. } = group;
-    undefined.unsettled.retain_mut(|(number, checked)| {
-        let description = &run.descriptions[*number];
-        let Backing::Local(offset) = description.backing else { return false };
-        let start = run.local_bytes as usize + offset;
-        match local.first_other(start + *checked..start + description.size as usize, u8::MAX) {
-            Some(gap) => *checked = gap - start,
-            None if *checked != 0 && local.first_other(start..start + *checked, u8::MAX).is_some() => *checked = 0,
-            None => allocations[*number].shadow = std::ptr::null_mut(),
-        }
-        !allocations[*number].shadow.is_null()
-    });
-}
-
-/// Gives an allocation a shadow, as undefined bits are about to be stored in it.
-pub fn require_shadow(group: &mut Group, number: usize) -> Result<(), Error> {
-    let run = group.run;
-    match &run.descriptions[number].backing {
-        _ if !run.tracks_undefined => {}
-        Backing::Local(_) => shadow_local(group, number),
-        Backing::Storage(storage, _) if !storage.host_writes_directly() => {
-            let shadow = storage.definedness().require_shadow()?;
-            run.new_shadows.fetch_add(1, Relaxed);
-            for (allocation, description) in group.allocations.iter_mut().zip(&run.descriptions) {
-                if matches!(&description.backing, Backing::Storage(other, _) if std::sync::Arc::ptr_eq(other, storage))
-                {
-                    let offset = allocation.start.addr() - storage.as_ptr().addr();
-                    (allocation.shadow, allocation.polarity) = (shadow.start.wrapping_add(offset), shadow.polarity);
-                }
-            }
-        }
-        _ => {}
-    }
-    Ok(())
 }
 
 /// Gives a site's results the shadows that `bits` reads by lane and component; `target` says where
@@ -156,15 +86,8 @@ pub fn stored(
     if undefined == 0 {
         return 0;
     }
-    let computed = site.computed >> component & 1 != 0;
     let wholly = undefined == u64::MAX >> (64 - 8 * site.element_bytes) && call.site.args.len() == 1;
-    // What was computed stays so when it passes through local or private memory.
-    let passed_on = |group: &Group| {
-        let holds_computed = |source: Source| group.allocations[source.allocation].holds_computed;
-        group.allocations.iter().any(|allocation| allocation.holds_computed)
-            && trace(group, &[value]).0.is_some_and(holds_computed)
-    };
-    let computed = computed || (wholly && !site.aggregate && passed_on(group));
+    let computed = is_computed(group, value, !site.aggregate && call.site.args.len() == 1);
     if group.run.descriptions[allocation].space != Space::Global {
         group.allocations[allocation].holds_computed |= computed;
     } else if computed || (wholly && !site.aggregate) {
@@ -180,6 +103,20 @@ pub fn stored(
         return if computed { 0 } else { undefined };
     }
     undefined
+}
+
+/// Whether a value's undefined bits have been through arithmetic. A scalar's stay so when they pass
+/// through local or private memory.
+fn is_computed(group: &mut Group, value: Value, is_scalar: bool) -> bool {
+    let now = group.undefined.sequence;
+    if let Some(&(_, known)) = group.undefined.computed.get(&value).filter(|(then, _)| *then == now) {
+        return known;
+    }
+    let origins = trace(group, &[value]);
+    let passed_on = origins.load.is_some_and(|source| group.allocations[source.allocation].holds_computed);
+    let computed = origins.computed || (is_scalar && passed_on);
+    group.undefined.computed.insert(value, (now, computed));
+    computed
 }
 
 /// Judges an atomic on a word that had the undefined bits `before`; returns the word's and the result's.
@@ -256,8 +193,8 @@ fn report(group: &mut Group, blame: Blame, values: &[Value], label: &str, deed: 
             ..Story::default()
         };
         match trace(group, values) {
-            (Some(source), _) => explain_load(group, source, &mut story),
-            (None, Some(slot)) => {
+            Origins { load: Some(source), .. } => explain_load(group, source, &mut story),
+            Origins { variable: Some(slot), .. } => {
                 let variable = &run.kernel.plan.function().slots[slot].variable;
                 let label = match variable.name.as_str() {
                     "" => "this has no value on some path".into(),
@@ -266,7 +203,7 @@ fn report(group: &mut Group, blame: Blame, values: &[Value], label: &str, deed: 
                 story.elsewhere.push((Origin { span: variable.span, inlined: None }, label));
                 story.help = Some("give it a value before it is used".into());
             }
-            (None, None) => story.help = Some("write the memory first, for instance with clEnqueueFillBuffer".into()),
+            _ => story.help = Some("write the memory first, for instance with clEnqueueFillBuffer".into()),
         }
         story
     });
@@ -308,84 +245,4 @@ fn explain_load(group: &Group, source: Source, story: &mut Story) {
             format!("set every element of {name} that is read")
         }
     });
-}
-
-/// The values that each value is made from.
-pub struct Definitions(SecondaryMap<Value, Values>);
-
-impl Definitions {
-    fn new(plan: &Plan) -> Self {
-        let (function, mut operands) = (plan.function(), SecondaryMap::<Value, Values>::new());
-        for data in plan.prepared.loops.order.iter().map(|&block| &function.blocks[block]) {
-            for inst in data.insts.iter().filter(|inst| inst.op.is_pure()) {
-                inst.results.iter().for_each(|&result| operands[result] = inst.args.clone());
-            }
-            for edge in data.terminator.edges() {
-                function.blocks[edge.to]
-                    .params
-                    .iter()
-                    .zip(&edge.args)
-                    .for_each(|(&param, &arg)| operands[param].push(arg));
-            }
-        }
-        Self(operands)
-    }
-}
-
-/// Where the undefined bits of some values came from: the latest undefined load among those that they
-/// depend on, and a variable among those that may be unset.
-fn trace(group: &Group, values: &[Value]) -> (Option<Source>, Option<Slot>) {
-    let (kernel, taint) = (group.run.kernel, &group.waves[group.wave].code.taint);
-    let definitions = kernel.definitions.get_or_init(|| Definitions::new(&kernel.plan));
-    let (mut load, mut variable) = (None::<Source>, None);
-    let (mut seen, mut stack) = (FxHashSet::default(), values.to_vec());
-    while let Some(value) = stack.pop() {
-        if !taint.has(value) || !seen.insert(value) {
-            continue;
-        }
-        if let Some(Constant::Undefined(slot)) = kernel.plan.function().values[value].constant {
-            variable.get_or_insert(slot);
-        }
-        load =
-            load.into_iter().chain(group.undefined.sources.get(&value).copied()).max_by_key(|source| source.sequence);
-        stack.extend(&definitions.0[value]);
-    }
-    (load, variable)
-}
-
-/// The values whose undefined bits, if they have any, have been through arithmetic. Moving, masking
-/// and combining bits is copying: each keeps its own shadow.
-pub fn computed_values(plan: &Plan, variant: Variant, taint: &Taint) -> SecondaryMap<Value, bool> {
-    use Binary::*;
-    let (function, mut computed) = (plan.function(), SecondaryMap::<Value, bool>::new());
-    let mut changed = variant != Variant::Plain;
-    while std::mem::take(&mut changed) {
-        for data in plan.prepared.loops.order.iter().map(|&block| &function.blocks[block]) {
-            for inst in data.insts.iter().filter(|inst| inst.op.is_pure() && taint.has(inst.results[0])) {
-                let copies = matches!(
-                    inst.op,
-                    Op::Select
-                        | Op::Spread
-                        | Op::Unary(Unary::Not)
-                        | Op::Binary(And | Or | Shl | LShr | AShr | RotateLeft)
-                        | Op::Convert(
-                            Convert::Bitcast
-                                | Convert::ZeroExtend
-                                | Convert::SignExtend
-                                | Convert::Truncate
-                                | Convert::PtrToInt
-                                | Convert::IntToPtr
-                        )
-                );
-                let is_computed = !copies || inst.args.iter().any(|&arg| computed[arg]);
-                inst.results.iter().for_each(|&result| computed[result] = is_computed);
-            }
-            for edge in data.terminator.edges() {
-                for (&param, &arg) in function.blocks[edge.to].params.iter().zip(&edge.args) {
-                    changed |= computed[arg] && !std::mem::replace(&mut computed[param], true);
-                }
-            }
-        }
-    }
-    computed
 }
