@@ -77,5 +77,5 @@ args.image = { size = [4, 4], format = ["CL_RGBA", "CL_UNSIGNED_INT8"] }
 */
 kernel void one_texel(write_only image2d_t image) {
     write_imageui(image, (int2)(0, 0), (uint4)(7));
-    write_imageui(image, (int2)(1, 2), (uint4)(get_global_id(0))); // error: data-race
+    write_imageui(image, (int2)(1, 2), (uint4)(get_global_id(0))); // error: data-race: texel (1, 2) of `image`
 }

@@ -1,8 +1,8 @@
 //! Proves, for one launch, that no two work-items touch the same byte of some memory.
 //!
 //! With the launch's arguments and sizes put in, many addresses are a sum of multiples of the local and
-//! group ids. If all accesses have the same multiples, and each is larger than the reach of the smaller
-//! ones together, then an address tells the work-item.
+//! group ids and of loop counters. If all accesses have the same multiples of the ids, and each multiple
+//! is larger than the reach of the smaller ones together, then an address tells the work-item.
 
 use super::survey::Use;
 use crate::allocation::Backing;
@@ -10,7 +10,7 @@ use crate::run::Run;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavegrind_codegen::abi;
-use wavegrind_ir::{Binary, Convert, Op, Query, Type, Value};
+use wavegrind_ir::{Binary, Block, Compare, Convert, Inst, Op, Query, Terminator, Type, Value};
 
 /// The three local ids, and then the three group ids.
 const IDS: usize = 6;
@@ -21,28 +21,42 @@ const MAX_DEPTH: u32 = 48;
 struct Form {
     constant: i64,
     factors: [i64; IDS],
+    /// Loop counters add a multiple of `step` from 0 to `spread`.
+    step: u64,
+    spread: u64,
 }
 
 impl Form {
     fn constant(constant: i64) -> Self {
-        Self { constant, factors: [0; IDS] }
+        Self { constant, factors: [0; IDS], step: 0, spread: 0 }
     }
 
     fn id(id: usize) -> Self {
-        Self { constant: 0, factors: std::array::from_fn(|other| (other == id).into()) }
+        Self { factors: std::array::from_fn(|other| (other == id).into()), ..Self::constant(0) }
     }
 
     fn as_constant(self) -> Option<i64> {
-        (self.factors == [0; IDS]).then_some(self.constant)
+        (self.factors == [0; IDS] && self.spread == 0).then_some(self.constant)
     }
 
     fn plus(self, other: Self) -> Self {
-        let factors = std::array::from_fn(|id| self.factors[id].wrapping_add(other.factors[id]));
-        Self { constant: self.constant.wrapping_add(other.constant), factors }
+        Self {
+            constant: self.constant.wrapping_add(other.constant),
+            factors: std::array::from_fn(|id| self.factors[id].wrapping_add(other.factors[id])),
+            step: gcd(self.step, other.step),
+            spread: self.spread.saturating_add(other.spread),
+        }
     }
 
     fn times(self, by: i64) -> Self {
-        Self { constant: self.constant.wrapping_mul(by), factors: self.factors.map(|factor| factor.wrapping_mul(by)) }
+        let start = if by < 0 { self.constant.wrapping_add_unsigned(self.spread) } else { self.constant };
+        let [step, spread] = [self.step, self.spread].map(|size| size.saturating_mul(by.unsigned_abs()));
+        Self {
+            constant: start.wrapping_mul(by),
+            factors: self.factors.map(|factor| factor.wrapping_mul(by)),
+            step,
+            spread,
+        }
     }
 }
 
@@ -50,10 +64,12 @@ struct Evaluator<'a> {
     run: &'a Run<'a>,
     /// How many values each id takes.
     extents: [u64; IDS],
+    /// Where the access lies, and what values are there.
+    at: Block,
     known: FxHashMap<Value, Form>,
 }
 
-impl Evaluator<'_> {
+impl<'a> Evaluator<'a> {
     fn form(&mut self, value: Value, depth: u32) -> Option<Form> {
         if let Some(&form) = self.known.get(&value) {
             return Some(form);
@@ -63,17 +79,46 @@ impl Evaluator<'_> {
         Some(form)
     }
 
+    fn definition(&self, value: Value) -> Option<&'a Inst> {
+        let (block, index) = self.run.kernel.races.definitions[value]?;
+        Some(&self.run.kernel.plan.function().blocks[block].insts[index as usize])
+    }
+
+    /// The counter of `for (i = start; i < end; i += step)`, if the access lies in that loop's body.
+    fn counter(&mut self, value: Value, depth: u32) -> Option<Form> {
+        let plan = &self.run.kernel.plan;
+        let (loops, blocks) = (&plan.prepared.loops, &plan.function().blocks);
+        let (id, index) = loops.around(self.at).find_map(|id| {
+            let header = Some(loops.all[id].header).filter(|&header| header != self.at)?;
+            Some((id, blocks[header].params.iter().position(|&param| param == value)?))
+        })?;
+        let Terminator::Branch(condition, [_, exit]) = &blocks[loops.all[id].header].terminator else { return None };
+        let [start, next] =
+            [loops.preheader(id), loops.latch(id)].map(|from| blocks[from].terminator.edges()[0].args[index]);
+        let (test, sum) = (self.definition(*condition)?, self.definition(next)?);
+        let counts = matches!((&test.op, &sum.op), (Op::Compare(Compare::SLt | Compare::ULt), Op::Binary(Binary::Add)));
+        if !counts || [test.args[0], sum.args[0]] != [value; 2] || loops.contains(id, exit.to) {
+            return None;
+        }
+        // Then signs do not matter, and the counter cannot wrap.
+        let small = 0..1 << (plan.function().ty(value).bits() - 2);
+        let mut bound = |value| self.form(value, depth)?.as_constant().filter(|bound| small.contains(bound));
+        let (start, end, step) = (bound(start)?, bound(test.args[1])?, bound(sum.args[1])?);
+        let spread = (end - start - 1).max(0).checked_div(step)? * step;
+        Some(Form { step: step as u64, spread: spread as u64, ..Form::constant(start) })
+    }
+
     fn derive(&mut self, value: Value, depth: u32) -> Option<Form> {
         let (run, plan) = (self.run, &self.run.kernel.plan);
         let (function, ty) = (plan.function(), plan.function().ty(value));
-        let Some((block, index)) = run.kernel.races.definitions[value] else {
+        let Some(inst) = self.definition(value) else {
             let passed = || {
                 let place = function.params().contains(&value).then(|| plan.place(value))??;
                 run.params.iter().find(|param| param.0 == place).map(|param| param.1)
             };
-            return plan.constant(value).or_else(passed).map(|bits| Form::constant(ty.sign_extend(bits)));
+            let fixed = plan.constant(value).or_else(passed).map(|bits| Form::constant(ty.sign_extend(bits)));
+            return fixed.or_else(|| self.counter(value, depth));
         };
-        let inst = &function.blocks[block].insts[index as usize];
         let mut arg = |index: usize| self.form(inst.args[index], depth);
         match inst.op {
             Op::Query(query) => self.query(query),
@@ -122,7 +167,7 @@ impl Evaluator<'_> {
         if from.is_wide() {
             return Some(form);
         }
-        let (mut least, mut most) = (form.constant, form.constant);
+        let (mut least, mut most) = (form.constant, form.constant.checked_add_unsigned(form.spread)?);
         for (factor, extent) in form.factors.into_iter().zip(self.extents) {
             let reach = factor.checked_mul(extent as i64 - 1)?;
             (least, most) = (least.checked_add(reach.min(0))?, most.checked_add(reach.max(0))?);
@@ -138,6 +183,9 @@ impl Evaluator<'_> {
             Backing::Storage(_, start) => start as i64,
             _ => 0,
         };
+        if std::mem::replace(&mut self.at, used.block) != used.block {
+            self.known.retain(|_, form| form.step == 0);
+        }
         let origin = Form::constant(abi::pointer(allocation, -start) as i64);
         Some((self.form(used.pointer, MAX_DEPTH)?.plus(origin.times(-1)), bytes.into()))
     }
@@ -161,9 +209,12 @@ fn gcd(a: u64, b: u64) -> u64 {
 
 /// Whether accesses that may happen at the same time keep work-items apart. `extents` has the ids that differ among those.
 fn keeps_items_apart(reaches: &[(Form, u64)], extents: &[u64]) -> bool {
-    let (factors, offsets) = (reaches[0].0.factors, reaches.iter().map(|(form, _)| form.constant));
-    let (first, last) = (offsets.clone().fold(i64::MAX, i64::min), offsets.clone().fold(i64::MIN, i64::max));
-    let (spread, step) = (last.abs_diff(first), offsets.fold(0, |step, offset| gcd(step, offset.abs_diff(first))));
+    let (factors, forms) = (reaches[0].0.factors, reaches.iter().map(|(form, _)| form));
+    let first = forms.clone().fold(i64::MAX, |first, form| first.min(form.constant));
+    let (step, spread) = forms.fold((0, 0), |(step, spread), form| {
+        let start = form.constant.abs_diff(first);
+        (gcd(gcd(step, form.step), start), start.saturating_add(form.spread).max(spread))
+    });
     let bytes = reaches.iter().fold(0, |most, &(_, bytes)| most.max(bytes));
     let axes = || factors.iter().map(|factor| factor.unsigned_abs()).zip(extents.iter().copied());
     // The accesses of one work-item either form one block, or lie along an axis of their own.
@@ -175,7 +226,7 @@ fn keeps_items_apart(reaches: &[(Form, u64)], extents: &[u64]) -> bool {
 /// `aliases` is one local allocation, or all that share a buffer.
 pub fn each_item_keeps_to_itself(run: &Run, aliases: &[usize]) -> bool {
     let extents = std::array::from_fn(|id| if id < 3 { run.grid.local[id].into() } else { run.groups[id - 3] });
-    let mut evaluator = Evaluator { run, extents, known: FxHashMap::default() };
+    let mut evaluator = Evaluator { run, extents, at: run.kernel.plan.function().entry, known: FxHashMap::default() };
     let is_local = matches!(run.descriptions[aliases[0]].backing, Backing::Local(_));
     let mut intervals = FxHashMap::<usize, Vec<(Form, u64)>>::default();
     for &allocation in aliases {

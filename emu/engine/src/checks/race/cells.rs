@@ -8,13 +8,18 @@
 use super::stamp::{Role, Stamp, Visit};
 use super::stripe::Stripe;
 use crate::access::Event;
-use std::array::from_fn;
+use parking_lot::Mutex;
 use wavegrind_codegen::{CHUNK, abi};
 use wavegrind_simd::widest;
 
 /// A cell has at most `1 << LARGEST` bytes.
 const LARGEST: u32 = 6;
 const ROLES: usize = Role::ALL.len();
+
+/// Planes of this length are kept for later launches, as fresh memory costs more than checking does.
+const SPARE_LENGTH: usize = super::pages::PAGE / 4;
+const MAX_SPARES: usize = 4096;
+static SPARES: Mutex<Vec<Vec<Stamp>>> = Mutex::new(Vec::new());
 
 /// An earlier access that conflicts with a lane's, unless fences and atomics order them.
 #[derive(Clone, Copy)]
@@ -37,6 +42,16 @@ pub struct Cells {
     /// A bit for each plane that exists.
     present: u8,
     sweep: unsafe extern "C" fn(&mut Cells, usize, usize, &Visit) -> bool,
+}
+
+impl Drop for Cells {
+    fn drop(&mut self) {
+        for plane in self.planes.iter_mut().filter(|plane| plane.len() == SPARE_LENGTH) {
+            if let Some(mut spares) = SPARES.try_lock().filter(|spares| spares.len() < MAX_SPARES) {
+                spares.push(std::mem::take(plane));
+            }
+        }
+    }
 }
 
 impl Cells {
@@ -73,9 +88,18 @@ impl Cells {
     #[inline]
     fn require(&mut self, plane: usize) {
         if self.present >> plane & 1 == 0 {
-            self.planes[plane] = vec![0; self.size >> self.shift];
-            self.present |= 1 << plane;
+            self.add_plane(plane);
         }
+    }
+
+    #[cold]
+    fn add_plane(&mut self, plane: usize) {
+        let length = self.size >> self.shift;
+        let mut spare =
+            if length == SPARE_LENGTH { SPARES.try_lock().and_then(|mut spares| spares.pop()) } else { None };
+        spare.iter_mut().for_each(|stamps| stamps.fill(0));
+        self.planes[plane] = spare.unwrap_or_else(|| vec![0; length]);
+        self.present |= 1 << plane;
     }
 
     /// The planes that exist and conflict with a role.
@@ -88,25 +112,14 @@ impl Cells {
     /// Enters stamps in cells that no other work-item has touched.
     pub fn restore(&mut self, stripe: Stripe, role: Role, first: Stamp, lane_step: u64) {
         self.prepare(role, stripe.offset | stripe.stride | stripe.bytes);
-        for (lane, offset) in stripe.places(0) {
+        for (lane, offset) in (0..).zip(stripe.offsets()) {
             let cells = offset >> self.shift..(offset + stripe.bytes) >> self.shift;
-            self.planes[role as usize][cells].fill(first + (lane - stripe.lane) as u64 * lane_step);
+            self.planes[role as usize][cells].fill(first + lane * lane_step);
         }
     }
 
-    pub fn record_stripe(&mut self, stripe: Stripe, visit: &Visit, accuse: Accuse) {
-        self.prepare(visit.role, stripe.offset | stripe.stride | stripe.bytes);
-        let mut done = 0;
-        while stripe.stride == 1 << self.shift
-            && done + CHUNK <= stripe.count
-            && self.sweep((stripe.offset >> self.shift) + done, stripe.lane + done, visit)
-        {
-            done += CHUNK;
-        }
-        self.record_lanes(stripe.places(done), stripe.bytes, visit, accuse);
-    }
-
-    pub fn record_event(&mut self, event: &Event, lanes: u64, bytes: usize, visit: &Visit, accuse: Accuse) {
+    /// Records some lanes of an event whose offsets count from the first cell.
+    pub fn record(&mut self, event: &Event, lanes: u64, bytes: usize, visit: &Visit, accuse: Accuse) {
         let (first, spacing) = (event.offset(lanes.trailing_zeros() as usize), i64::from(event.index.spacing));
         self.prepare(visit.role, first | (spacing * event.scale) as usize | bytes);
         let contiguous = bytes == 1 << self.shift && event.stride() == bytes as i64;
@@ -121,7 +134,12 @@ impl Cells {
             }
             rest &= !chunk;
         }
-        self.record_lanes(abi::lanes(rest).map(|lane| (lane, event.offset(lane))), bytes, visit, accuse);
+        if rest != 0 && bytes == 1 << self.shift {
+            rest = self.record_quiet_lanes(event, rest, visit);
+        }
+        if rest != 0 {
+            self.record_lanes(event, rest, bytes, visit, accuse);
+        }
     }
 
     fn sweep(&mut self, cell: usize, lane: usize, visit: &Visit) -> bool {
@@ -132,24 +150,26 @@ impl Cells {
     /// Records a chunk of lanes in as many neighbouring cells, unless one of them needs a closer look.
     #[inline(always)]
     fn sweep_chunk(&mut self, cell: usize, lane: usize, visit: &Visit) -> Option<()> {
-        let own: [Stamp; CHUNK] = from_fn(|index| visit.stamp(lane + index));
-        let distances = |stamps: &[Stamp; CHUNK]| -> [u64; CHUNK] { from_fn(|at| visit.distance(stamps[at], own[at])) };
-        let any = |distances: [u64; CHUNK]| distances.into_iter().fold(0, |any, distance| any | distance) != 0;
+        let (role, mut own) = (visit.role as usize, [0; CHUNK]);
+        for (at, own) in own.iter_mut().enumerate() {
+            *own = visit.stamp(lane + at);
+        }
         for plane in abi::lanes(self.rivals(visit.role)) {
-            if any(distances(self.chunk(plane, cell)?)) {
+            if distances(visit, self.chunk(plane, cell)?, &own).1 {
                 return None;
             }
         }
-        if visit.role != Role::Write {
-            let latest = *self.chunk(visit.role as usize, cell)?;
-            let near = distances(&latest);
-            if any(near) {
-                let older = self.chunk(ROLES + visit.role as usize, cell)?;
-                let far = distances(older);
-                *older = from_fn(|at| if near[at] >= far[at].max(1) { latest[at] } else { older[at] });
+        let latest = *self.chunk(role, cell)?;
+        if visit.role != Role::Write
+            && let (near, true) = distances(visit, &latest, &own)
+        {
+            let older = self.chunk(ROLES + role, cell)?;
+            let far = distances(visit, older, &own).0;
+            for at in 0..CHUNK {
+                older[at] = if near[at] >= far[at].max(1) { latest[at] } else { older[at] };
             }
         }
-        *self.chunk(visit.role as usize, cell)? = own;
+        *self.chunk(role, cell)? = own;
         Some(())
     }
 
@@ -158,18 +178,32 @@ impl Cells {
         self.planes.get_mut(plane)?.get_mut(cell..)?.first_chunk_mut()
     }
 
-    #[inline(always)]
-    fn record_lanes(
-        &mut self,
-        places: impl Iterator<Item = (usize, usize)>,
-        bytes: usize,
-        visit: &Visit,
-        accuse: Accuse,
-    ) {
+    /// Records plain accesses of one cell each, until one meets another work-item's. Returns the lanes that are left.
+    fn record_quiet_lanes(&mut self, event: &Event, mut lanes: u64, visit: &Visit) -> u64 {
+        let (shift, visit, event, [writes, reads, ..]) = (self.shift, *visit, *event, &mut self.planes);
+        let (stamps, others) = match (visit.role, self.present) {
+            (Role::Write, ..=0b11) => (&mut writes[..], &reads[..]),
+            (Role::Read, ..=0b11) => (&mut reads[..], &writes[..]),
+            _ => return lanes,
+        };
+        while lanes != 0 {
+            let lane = lanes.trailing_zeros() as usize;
+            let (cell, own) = (event.offset(lane) >> shift, visit.stamp(lane));
+            let other = others.get(cell).copied().unwrap_or(0);
+            if !(visit.is_plainly_ordered(stamps[cell], own) & visit.is_plainly_ordered(other, own)) {
+                break;
+            }
+            stamps[cell] = own;
+            lanes &= lanes - 1;
+        }
+        lanes
+    }
+
+    fn record_lanes(&mut self, event: &Event, lanes: u64, bytes: usize, visit: &Visit, accuse: Accuse) {
         let (shift, role) = (self.shift, visit.role as usize);
         let others = self.rivals(visit.role) & !(1 << role);
-        for (lane, offset) in places {
-            let own = visit.stamp(lane);
+        for lane in abi::lanes(lanes) {
+            let (offset, own) = (event.offset(lane), visit.stamp(lane));
             for cell in offset >> shift..(offset + bytes) >> shift {
                 let distance = |plane: usize| visit.distance(self.planes[plane % (2 * ROLES)][cell], own);
                 let (near, far) = (distance(role), abi::lanes(others).fold(0, |any, plane| any | distance(plane)));
@@ -198,4 +232,15 @@ impl Cells {
             }
         }
     }
+}
+
+/// Each earlier stamp's distance from a lane's own, and whether any is not 0.
+#[inline(always)]
+fn distances(visit: &Visit, earlier: &[Stamp; CHUNK], own: &[Stamp; CHUNK]) -> ([u64; CHUNK], bool) {
+    let (mut distances, mut any) = ([0; CHUNK], 0);
+    for at in 0..CHUNK {
+        distances[at] = visit.distance(earlier[at], own[at]);
+        any |= distances[at];
+    }
+    (distances, any != 0)
 }

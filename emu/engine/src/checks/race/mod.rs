@@ -7,8 +7,9 @@
 //! between two instructions of one wavefront is a `wave-dependence`; any other is a `data-race`.
 //! Stores of one same value are silent, and so are the idioms in [`idioms`].
 //!
-//! Most accesses need no check: see [`survey`] and [`affine`]. The others leave a [`stamp`] in the
-//! [`cells`] of local memory or the [`pages`] of a buffer, and [`verdict`] judges the stamps that they meet.
+//! Most accesses need no check: see [`survey`], [`affine`] and [`repetition`]. The others leave a
+//! [`stamp`] in the [`cells`] of local memory or the [`pages`] of a buffer, and [`verdict`] judges the
+//! stamps that they meet.
 //!
 //! Blind spots, all of which hide races and invent none:
 //! - Releases and acquires count for a whole wavefront. To acquire one release is to acquire all
@@ -24,6 +25,7 @@ mod cells;
 mod idioms;
 mod order;
 mod pages;
+mod repetition;
 mod report;
 mod stamp;
 mod stripe;
@@ -125,6 +127,9 @@ pub struct State {
     clock: Clock,
     /// By allocation. The stamps of earlier groups stay, and count as ordered.
     local: Vec<Cells>,
+    /// The local allocations that all groups use alike and in which no conflict has been seen.
+    on_trial: Vec<usize>,
+    has_run: bool,
     /// The allocation and offset of each lane's latest store that came as an event of its own.
     lone_stores: [(usize, usize); MAX_LANES],
     pub sightings: Sightings,
@@ -133,8 +138,17 @@ pub struct State {
 impl State {
     pub fn new(run: &Run) -> Self {
         let watched = run.descriptions.iter().take(run.races.watches.len());
+        let same_size = (0..3).all(|axis| run.grid.global[axis].is_multiple_of(run.grid.local[axis].into()));
+        let repeats = |&allocation: &usize| {
+            let description = &run.descriptions[allocation];
+            same_size
+                && description.space == Space::Local
+                && run.kernel.races.uses_of(description).all(|used| used.repeats)
+        };
         Self {
             clock: Clock::default(),
+            on_trial: (0..watched.len()).filter(repeats).collect(),
+            has_run: false,
             local: watched.map(|description| Cells::new(description.size as usize)).collect(),
             lone_stores: [(0, 0); MAX_LANES],
             sightings: Sightings::default(),
@@ -143,8 +157,12 @@ impl State {
 }
 
 pub fn begin_group(group: &mut Group) {
-    if !group.run.races.is_idle() {
-        group.races.clock.begin(group.run, group.index, group.waves.len());
+    if group.run.races.is_idle() {
+        return;
+    }
+    group.races.clock.begin(group.run, group.index, group.waves.len());
+    if std::mem::replace(&mut group.races.has_run, true) {
+        group.races.on_trial.drain(..).for_each(|allocation| group.allocations[allocation].watch &= !watch::RACE);
     }
 }
 
@@ -192,7 +210,7 @@ pub fn observe_texel(group: &mut Group, call: Call, event: &Event, texel: &[u8])
 
 fn check(group: &mut Group, call: Call, event: &Event, role: Role, bytes: usize, stored: Stored) {
     let (run, wave, memory) = (group.run, group.wave, group.allocations[event.allocation]);
-    let State { clock, local, lone_stores, sightings } = &mut group.races;
+    let State { clock, local, on_trial, lone_stores, sightings, .. } = &mut group.races;
     let shadow = run.races.shadows[event.allocation].as_ref();
     let space = if shadow.is_some() { order::GLOBAL } else { order::LOCAL };
     let visit = clock.visit(space, wave, call.site.number, role);
@@ -210,12 +228,16 @@ fn check(group: &mut Group, call: Call, event: &Event, role: Role, bytes: usize,
         bytes,
         stored,
         piled_up: false,
+        left_out: 0,
         counted: Default::default(),
     };
-    let lanes = judge.telling_lanes();
+    let lanes = judge.choose_lanes();
     match shadow {
         Some((shadow, offset)) => shadow.record(*offset, lanes, &visit, &mut judge),
-        None => local[event.allocation].record_event(event, lanes, bytes, &visit, &mut |suspect| judge.hear(suspect)),
+        None => local[event.allocation].record(event, lanes, bytes, &visit, &mut |suspect| {
+            on_trial.retain(|&allocation| allocation != event.allocation);
+            judge.hear(suspect)
+        }),
     }
     if role == Role::Write && event.mask.is_power_of_two() {
         let lane = event.mask.trailing_zeros() as usize;

@@ -3,18 +3,22 @@
 //! While each byte of a page belongs to one work-item, the page only lists stripes. At the first other
 //! overlap it turns them into [`Cells`].
 
-use super::cells::{Cells, Suspect};
+use super::cells::{Accuse, Cells, Suspect};
 use super::stamp::{Role, Stamp, Visit};
 use super::stripe::Stripe;
 use super::verdict::Judge;
+use crate::access::Event;
 use parking_lot::Mutex;
 use std::sync::OnceLock;
+use wavegrind_codegen::abi;
 
-const PAGE: usize = 4096;
+pub const PAGE: usize = 4096;
 /// Pages are set up this many at a time, so that a small launch on a large buffer costs little.
 const BOOK: usize = 128;
 /// More would take more room than cells.
 const MAX_CLAIMS: usize = 512;
+/// A wavefront that needs more claims than this in one page is recorded faster in cells.
+const MAX_CLAIMS_AT_ONCE: usize = 8;
 
 pub struct Shadow(Box<[OnceLock<Box<[Mutex<Page>]>>]>);
 
@@ -50,50 +54,63 @@ impl Shadow {
 
     /// Records some lanes of the judge's event, whose allocation starts at `base`.
     pub fn record(&self, base: usize, mut lanes: u64, visit: &Visit, judge: &mut Judge) {
+        let (event, bytes) = (judge.event, judge.bytes);
+        let record = |number: usize, event: &Event, lanes, bytes, judge: &mut Judge| {
+            let start = (number * PAGE).wrapping_sub(base);
+            let (event, mut page) = (Event { origin: event.origin - start as i64, ..*event }, self.page(number).lock());
+            let done = page.record(&event, lanes, bytes, visit, &mut |suspect| {
+                judge.hear(Suspect { offset: start.wrapping_add(suspect.offset), ..suspect })
+            });
+            (page, done)
+        };
         while lanes != 0 {
-            let start = base + judge.event.offset(lanes.trailing_zeros() as usize);
-            let (number, offset) = (start / PAGE, start % PAGE);
-            let stripe = Stripe { offset, ..Stripe::first(judge.event, lanes, judge.bytes, PAGE - offset) };
-            lanes &= !stripe.mask();
-            let record = |number: usize, stripe, judge: &mut Judge| {
-                let mut page = self.page(number).lock();
-                page.record(stripe, visit, &mut |suspect| {
-                    judge.hear(Suspect { offset: number * PAGE + suspect.offset - base, ..suspect })
-                });
-                page
-            };
-            let head = stripe.bytes.min(PAGE - offset);
-            let piece = |offset, bytes| Stripe { offset, bytes, stride: bytes, ..stripe };
-            let _locked = if head == stripe.bytes {
-                (record(number, stripe, judge), None)
+            let lane = lanes.trailing_zeros() as usize;
+            let offset = event.offset(lane);
+            let (number, room) = ((base + offset) / PAGE, PAGE - (base + offset) % PAGE);
+            let ((_locked, done), _also_locked) = if bytes <= room {
+                (record(number, event, lanes, bytes, judge), None)
             } else {
-                (
-                    record(number, piece(offset, head), judge),
-                    Some(record(number + 1, piece(0, stripe.bytes - head), judge)),
-                )
+                let piece = |skip: usize| Event::of_lane(event.allocation, (offset + skip) as i64, lane);
+                let head = record(number, &piece(0), 1 << lane, room, judge);
+                (head, Some(record(number + 1, &piece(room), 1 << lane, bytes - room, judge)))
             };
-            judge.land(stripe.mask());
+            judge.land(done);
+            lanes &= !done;
         }
     }
 }
 
 impl Page {
+    /// Records the first of `lanes` and those after it that lie in the page, from which offsets count. Returns them.
     #[inline]
-    fn record(&mut self, stripe: Stripe, visit: &Visit, accuse: &mut dyn FnMut(Suspect)) {
-        loop {
-            match self {
-                Self::Untouched => {
-                    *self = Self::Claimed(Box::new(Claims { taken: [0; PAGE / 64], list: Vec::with_capacity(16) }))
-                }
-                Self::Claimed(claims) => {
-                    if claims.add(stripe, visit) {
-                        return;
-                    }
-                    *self = Self::Detailed(claims.to_cells(visit.lane_step));
-                }
-                Self::Detailed(cells) => return cells.record_stripe(stripe, visit, accuse),
-            }
+    fn record(&mut self, event: &Event, lanes: u64, bytes: usize, visit: &Visit, accuse: Accuse) -> u64 {
+        let (mut rest, inside) = (lanes, |lane: usize| event.offset(lane) <= PAGE - bytes);
+        if let Self::Untouched = self {
+            *self = Self::Claimed(Box::new(Claims { taken: [0; PAGE / 64], list: Vec::with_capacity(32) }));
         }
+        if let Self::Claimed(claims) = self {
+            for _ in 0..MAX_CLAIMS_AT_ONCE {
+                let room = PAGE - event.offset(rest.trailing_zeros() as usize);
+                let stripe = Stripe::first(event, rest, bytes, room);
+                if !claims.add(stripe, visit) {
+                    break;
+                }
+                rest &= !stripe.mask();
+                if rest == 0 || !inside(rest.trailing_zeros() as usize) {
+                    return lanes & !rest;
+                }
+            }
+            *self = Self::Detailed(claims.to_cells(visit.lane_step));
+        }
+        let ends =
+            [event.index.min, event.index.max].map(|index| (event.origin + event.scale * i64::from(index)) as usize);
+        let outside =
+            if ends[0].max(ends[1]) <= PAGE - bytes { None } else { abi::lanes(rest).find(|&lane| !inside(lane)) };
+        let reached = outside.map_or(u64::MAX, |lane| (1 << lane) - 1);
+        if let Self::Detailed(cells) = self {
+            cells.record(event, rest & reached, bytes, visit, accuse);
+        }
+        lanes & reached
     }
 }
 
@@ -109,7 +126,7 @@ impl Claims {
         let overlaps = if stripe.stride == stripe.bytes {
             self.take(stripe.offset, stripe.length())
         } else {
-            stripe.places(0).fold(false, |overlaps, (_, offset)| overlaps | self.take(offset, stripe.bytes))
+            stripe.offsets().fold(false, |overlaps, offset| overlaps | self.take(offset, stripe.bytes))
         };
         let claim = if overlaps {
             let same = self.list.iter_mut().rev().find(|claim| claim.shape == shape);

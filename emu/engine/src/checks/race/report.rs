@@ -50,12 +50,12 @@ pub struct Sightings {
 }
 
 impl Sightings {
-    pub(super) fn add(&mut self, run: &Run, sighting: Sighting) {
+    pub(super) fn add(&mut self, run: &Run, count: u64, sighting: Sighting) {
         self.between_groups |= sighting.relation == Relation::Groups;
         let kind =
             if matches!(sighting.relation, Relation::Lanes { .. }) { Kind::WaveDependence } else { Kind::DataRace };
         if run.checks(kind) {
-            self.count((origin(run, sighting.store).span, kind), sighting, 1);
+            self.count((origin(run, sighting.store).span, kind), sighting, count);
         }
     }
 
@@ -114,7 +114,7 @@ impl Sighting {
 
     fn story(&self, run: &Run) -> Story {
         let (store, other) = (self.store, self.other);
-        let element = run.element(self.allocation, self.offset as i64, self.bytes as u64);
+        let element = self.element(run);
         let label = |party: Party| format!("{} {} {element}", party.name(run), party.verb());
         let both = format!("{} and {} {} it", label(store), other.name(run), other.verb());
         let ending = match self.relation {
@@ -134,6 +134,19 @@ impl Sighting {
             format!("{} and {} are the same memory in this launch", run.name(alias), run.name(self.allocation))
         }));
         story
+    }
+
+    fn element(&self, run: &Run) -> String {
+        let Some(image) = run.descriptions[self.allocation].image else {
+            return run.element(self.allocation, self.offset as i64, self.bytes as u64);
+        };
+        let axes = 0..image.dimensions() + usize::from(image.is_array());
+        let (mut rest, mut at) = (self.offset, Vec::new());
+        for stride in axes.rev().map(|axis| image.strides()[axis].max(1)) {
+            at.insert(0, (rest / stride).to_string());
+            rest %= stride;
+        }
+        format!("texel ({}) of {}", at.join(", "), run.name(self.allocation))
     }
 
     /// The allocation of the earlier access, if that is known to be another.

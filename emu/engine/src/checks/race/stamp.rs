@@ -152,14 +152,19 @@ impl Visit {
         (a ^ b) & self.item_bits == 0
     }
 
+    /// Whether `earlier` is none, the work-item's own or before a barrier.
+    #[inline(always)]
+    pub fn is_plainly_ordered(&self, earlier: Stamp, own: Stamp) -> bool {
+        (earlier == 0) | (earlier.wrapping_sub(self.ordered_from) < self.ordered_count) | self.same_item(earlier, own)
+    }
+
     /// 0 if program order or a barrier puts `earlier` before `own`. Otherwise it is larger for another
     /// group than for another wavefront, and larger for that than for another lane.
     #[inline(always)]
     pub fn distance(&self, earlier: Stamp, own: Stamp) -> u64 {
         let difference = earlier ^ own;
-        let ordered = (earlier == 0)
-            | (earlier.wrapping_sub(self.ordered_from) < self.ordered_count)
-            | ((difference & self.wave_bits == 0) & (earlier < self.wave_floor));
+        let ordered =
+            self.is_plainly_ordered(earlier, own) | ((difference & self.wave_bits == 0) & (earlier < self.wave_floor));
         if ordered { 0 } else { difference & self.item_bits }
     }
 }

@@ -47,8 +47,7 @@ impl Stripe {
         u64::MAX >> (64 - self.count) << self.lane
     }
 
-    /// Each lane with its offset, after the first `skipped`.
-    pub fn places(self, skipped: usize) -> impl Iterator<Item = (usize, usize)> {
-        (skipped..self.count).map(move |index| (self.lane + index, self.offset + index * self.stride))
+    pub fn offsets(self) -> impl Iterator<Item = usize> {
+        (0..self.count).map(move |index| self.offset + index * self.stride)
     }
 }

@@ -5,6 +5,7 @@
 //! just stored there: whatever races with the load races with that store, or stores the same value.
 
 use super::idioms::{Acquire, Conduct, Idioms, instructions};
+use super::repetition::Differences;
 use super::stamp::{Role, Roles};
 use crate::allocation::{Description, watch};
 use crate::kernel::{Kernel, Root, pointer_uses};
@@ -21,7 +22,10 @@ pub struct Use {
     pub pointer: Value,
     /// `None` for a service.
     pub bytes: Option<u32>,
+    pub block: Block,
     pub interval: usize,
+    /// Whether every group makes it alike.
+    pub repeats: bool,
     space: Space,
     /// Empty if they are not known.
     pub roots: SmallVec<[Root; 1]>,
@@ -46,6 +50,7 @@ impl Survey {
     pub fn new(kernel: &Kernel) -> Self {
         let (plan, mut survey) = (&kernel.plan, Self::default());
         let (idioms, intervals, mut own_stores) = (Idioms::new(plan), Intervals::new(plan), OwnStores::default());
+        let differences = std::cell::LazyCell::new(|| Differences::new(plan));
         survey.conducts.resize(plan.sites.len(), Conduct::default());
         for (block, index, inst) in instructions(plan) {
             inst.results.iter().for_each(|&result| survey.definitions[result] = Some((block, index as u32)));
@@ -69,7 +74,9 @@ impl Survey {
                     role,
                     pointer,
                     bytes: space.map(|_| accessed_bytes(plan, inst)),
+                    block,
                     interval: intervals.of(block, index),
+                    repeats: space == Some(Space::Local) && differences.repeats(block, pointer),
                     space: space.unwrap_or(Space::Generic),
                     roots: roots.known.iter().filter(|_| !roots.unknown).map(|&root| kernel.root(root)).collect(),
                 }));

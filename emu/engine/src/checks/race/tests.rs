@@ -84,12 +84,12 @@ impl Access {
             "(({space} {ty} *)({memory} + {skew}))[((l ^ {flip}) * {step} + g * {group_step}){wrap} + {shift}]"
         );
         let action = match self.action {
-            Action::Load => format!("sum += {place}{}", if bytes > 4 { ".x" } else { "" }),
+            Action::Load => format!("{ty} got = {place}; sum += got{}", if bytes > 4 { ".x" } else { "" }),
             Action::Store(true) => format!("{place} = ({ty})(0x55555555u)"),
             Action::Store(false) => format!("{place} = ({ty})((l + 7 * g + 31 * {line}) % 251 * 0x01010101u)"),
             Action::Atomic => format!("atomic_or(&{place}, 0)"),
         };
-        format!("if (l % {every} < {below}) {action};")
+        format!("if (l % {every} < {below}) {{ {action}; }}")
     }
 
     /// Whether it is in local memory, and where.
@@ -129,9 +129,9 @@ impl Case {
     fn random(rng: &mut Rng) -> Self {
         let (groups, size, width) = (rng.usize(1..4), pick(rng, &[20, 64, 100, 128]), pick(rng, &[32, 64]));
         let (memory, ty) = (pick(rng, &["whole", "part", "near"]), pick(rng, &TYPES));
+        let group_step = if memory == "near" { 0 } else { size };
         let (flip, shift, skew, wrap, action) = (0, 0, 0, None, Action::Load);
-        let mut last =
-            Access { action, memory, ty, flip, step: 1, group_step: size, wrap, shift, skew, every: 1, below: 1 };
+        let mut last = Access { action, memory, ty, flip, step: 1, group_step, wrap, shift, skew, every: 1, below: 1 };
         let statement = |_| match rng.usize(..10) {
             0..3 => Statement::Barrier(pick(rng, &[1, 2, 3, 3])),
             3 => Statement::SubGroupBarrier(pick(rng, &[1, 2, 3])),

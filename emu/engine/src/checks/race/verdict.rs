@@ -38,6 +38,8 @@ pub struct Judge<'a> {
     pub stored: Stored<'a>,
     /// Whether several lanes of this instruction have stored to one place.
     pub piled_up: bool,
+    /// How many lanes the last one stands for, besides itself.
+    pub left_out: u32,
     /// A lane, and the stores for which it has been counted.
     pub counted: (usize, SmallVec<[(u32, Relation); 4]>),
 }
@@ -45,7 +47,7 @@ pub struct Judge<'a> {
 impl Judge<'_> {
     /// The lanes worth recording: of those that do the same in one place, two stand for all.
     #[inline]
-    pub fn telling_lanes(&self) -> u64 {
+    pub fn choose_lanes(&mut self) -> u64 {
         let (mask, first) = (self.event.mask, self.event.mask.trailing_zeros() as usize);
         if self.event.index.min != self.event.index.max {
             return mask;
@@ -55,6 +57,7 @@ impl Judge<'_> {
         if self.role == Role::Write && abi::lanes(mask).skip(1).any(differs) {
             return mask;
         }
+        self.left_out = mask.count_ones().saturating_sub(2);
         1 << first | 1 << mask.ilog2()
     }
 
@@ -151,11 +154,13 @@ impl Judge<'_> {
         if std::mem::replace(&mut self.counted.0, suspect.lane) != suspect.lane {
             self.counted.1.clear();
         }
+        let count = 1 + if suspect.lane == self.event.mask.ilog2() as usize { self.left_out } else { 0 };
         for (store, other, store_is_first) in [(own, earlier, false), (earlier, own, true)] {
             if store.role.writes() && !self.counted.1.contains(&(store.mark.site, relation)) {
                 self.counted.1.push((store.mark.site, relation));
                 self.sightings.add(
                     self.run,
+                    count.into(),
                     Sighting {
                         relation,
                         store,

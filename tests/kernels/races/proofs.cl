@@ -1,0 +1,67 @@
+// Races that lie just outside what the detector proves safe without looking.
+
+/* launch
+kernel = "only_in_a_later_group"
+global = 512
+local = 128
+args = { last = { values = [0, 0, 0, 64] }, out = { count = 512 } }
+*/
+kernel void only_in_a_later_group(global const int *last, global int *out) {
+    local int by_address[128], by_branch[128], by_trips[128];
+    int l = get_local_id(0), late = last[get_group_id(0)];
+    by_address[l & ~late] = l;                                // error: data-race
+    by_branch[l] = l;                                         // error: data-race
+    if (get_group_id(0) == 3 && l == 0) by_branch[127] = 0;   // error: data-race
+    for (int i = 0; i <= late; i += 64) by_trips[l ^ i] = l;  // error: data-race
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = by_address[0] + by_branch[0] + by_trips[0];
+}
+
+/* launch
+kernel = "same_values_at_first"
+global = 512
+local = 128
+args.out = { count = 512 }
+*/
+kernel void same_values_at_first(global int *out) {
+    local int tile[64];
+    tile[get_local_id(0) % 64] = get_local_id(0) * get_group_id(0); // error: data-race
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = tile[0];
+}
+
+/* launch
+kernel = "barrier_only_at_first"
+global = 512
+local = 128
+args.out = { count = 512 }
+*/
+kernel void barrier_only_at_first(global int *out) {
+    local int tile[128];
+    tile[get_local_id(0)] = 1; // error: data-race
+    if (get_group_id(0) < 3) barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) >= 64) out[get_global_id(0)] = tile[get_local_id(0) - 64];
+}
+
+/* launch
+kernel = "one_round_too_many"
+global = 256
+local = 64
+args = { rounds = 5, out = { count = 1280 } }
+*/
+kernel void one_round_too_many(int rounds, global int *out) {
+    for (int i = 0; i < rounds; i++)
+        out[256 * get_group_id(0) + 64 * i + get_local_id(0)] = i; // error: data-race: `out[256]`
+}
+
+/* launch
+kernel = "counter_after_its_loop"
+global = 2
+local = 1
+args = { rounds = 4, out = { count = 9 } }
+*/
+kernel void counter_after_its_loop(int rounds, global int *out) {
+    int i = 0, start = 4 * get_group_id(0);
+    for (; i < rounds; i++) out[start + i] = i; // error: data-race
+    out[start + i] = -1;                        // error: data-race
+}
