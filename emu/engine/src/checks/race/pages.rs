@@ -20,7 +20,9 @@ const MAX_CLAIMS: usize = 512;
 /// A wavefront that needs more claims than this in one page is recorded faster in cells.
 const MAX_CLAIMS_AT_ONCE: usize = 8;
 
-pub struct Shadow(Box<[OnceLock<Box<[Mutex<Page>]>>]>);
+type Book = Box<[Mutex<Page>]>;
+
+pub struct Shadow(Box<[OnceLock<Book>]>);
 
 #[derive(Default)]
 enum Page {

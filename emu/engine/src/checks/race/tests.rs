@@ -251,6 +251,7 @@ impl Case {
     }
 }
 
+/// `RACE_SEEDS` sets the number of kernels.
 #[test]
 fn agrees_with_a_byte_by_byte_model() {
     let seeds = std::env::var("RACE_SEEDS").map_or(400, |count| count.parse().unwrap());

@@ -5,7 +5,7 @@ use super::cells::Suspect;
 use super::order::Clock;
 use super::report::{Party, Relation, Sighting, Sightings};
 use super::stamp::{Mark, Role};
-use crate::access::{self, Event};
+use crate::access::{self, Event, Mode};
 use crate::allocation::Allocation;
 use crate::run::Run;
 use crate::site::Call;
@@ -65,11 +65,12 @@ impl Judge<'_> {
     /// stamps compares its values with memory.
     #[inline]
     pub fn land(&self, lanes: u64) {
-        if self.role != Role::Write || self.memory.writable == 0 || !self.run.parallel.load(Relaxed) {
+        let is_dropped = || self.run.descriptions[self.event.allocation].drops(Mode::Store);
+        if self.role != Role::Write || !self.run.parallel.load(Relaxed) || is_dropped() {
             return;
         }
         let event = Event { mask: lanes, ..*self.event };
-        // SAFETY: an event lies inside its allocation, which is writable.
+        // SAFETY: an event lies inside its allocation, whose memory can be written.
         unsafe {
             match self.stored {
                 Stored::Operands => access::store(self.memory.start, &event, self.call),
