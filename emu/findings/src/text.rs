@@ -1,7 +1,7 @@
 //! Findings for people, in the manner of a compiler's diagnostics.
 
 use crate::{Finding, HostLine, Location, Severity};
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 use std::io::IsTerminal;
 
 /// Whether what goes to stderr should be coloured.
@@ -18,15 +18,29 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-fn snippet(at: &Location, kind: AnnotationKind) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
+fn annotation(at: &Location, kind: AnnotationKind) -> Annotation<'static> {
     let start = at.text.floor_char_boundary(at.column.saturating_sub(1) as usize);
     let end = at.text.ceil_char_boundary(start + at.length as usize);
     let span = printable(&at.text[..start]).len()..printable(&at.text[..end]).len();
     let label = Some(printable(&at.label)).filter(|label| !label.is_empty());
-    Snippet::source(printable(&at.text))
-        .path(printable(&at.file))
-        .line_start(at.line as usize)
-        .annotation(kind.span(span).label(label))
+    kind.span(span).label(label)
+}
+
+/// One excerpt for each line, with all that is marked on it. The first place is the primary one.
+fn snippets<'a>(
+    places: impl Iterator<Item = &'a Location>,
+) -> impl Iterator<Item = Snippet<'static, Annotation<'static>>> {
+    let mut lines: Vec<(&Location, Vec<Annotation>)> = Vec::new();
+    for at in places {
+        let marked = annotation(at, if lines.is_empty() { AnnotationKind::Primary } else { AnnotationKind::Context });
+        match lines.iter_mut().find(|(line, _)| (&line.file, line.line, &line.text) == (&at.file, at.line, &at.text)) {
+            Some((_, marks)) => marks.push(marked),
+            None => lines.push((at, vec![marked])),
+        }
+    }
+    lines.into_iter().map(|(at, marks)| {
+        Snippet::source(printable(&at.text)).path(printable(&at.file)).line_start(at.line as usize).annotations(marks)
+    })
 }
 
 /// Where and how often it happened.
@@ -67,15 +81,12 @@ pub fn render(finding: &Finding, host: &[HostLine], colour: bool) -> String {
         Severity::Error => Level::ERROR,
     };
     let (host_excerpt, host_notes) = host_story(finding, host);
-    let snippets = finding.locations.iter().chain(&host_excerpt).enumerate().flat_map(|(index, at)| {
-        let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-        std::iter::once(snippet(at, kind)).chain(at.chain.iter().map(|link| snippet(link, AnnotationKind::Context)))
-    });
+    let places = finding.locations.iter().chain(&host_excerpt).flat_map(|at| std::iter::once(at).chain(&at.chain));
     let notes = circumstances(finding).into_iter().chain(finding.notes.iter().cloned()).chain(host_notes);
     let group = level
         .primary_title(printable(&finding.message))
         .id(finding.kind.name())
-        .elements(snippets)
+        .elements(snippets(places))
         .elements(notes.map(|note| Level::NOTE.message(printable(&note))))
         .elements(finding.help.iter().map(|help| Level::HELP.message(printable(help))));
     if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])

@@ -6,7 +6,7 @@ use std::ops::Range;
 use wavegrind_findings::HostFrame;
 
 /// Enough for our own frames, the loader's, and some layers of the program's wrappers.
-const DEPTH: usize = 24;
+const DEPTH: usize = 40;
 
 /// Raw return addresses. Capturing them takes a few microseconds; the default is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
