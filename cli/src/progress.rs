@@ -24,9 +24,9 @@ impl Progress {
         let ((sender, ended), shown) = (mpsc::channel(), bar.clone());
         let goes_on = move |wait| ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
         let thread = std::thread::spawn(move || {
-            if goes_on(PATIENCE) {
+            if goes_on(PATIENCE) && !shown.is_finished() {
                 shown.set_draw_target(ProgressDrawTarget::stderr());
-                while goes_on(TICK) {
+                while goes_on(TICK) && !shown.is_finished() {
                     shown.tick();
                 }
             }
@@ -36,6 +36,11 @@ impl Progress {
 
     pub fn reach(&self, position: u64) {
         self.bar.set_position(position);
+    }
+
+    /// Takes the bar off the screen for good.
+    pub fn end(&self) {
+        self.bar.finish_and_clear();
     }
 
     /// Takes the bar off the screen while something is printed.

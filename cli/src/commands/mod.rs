@@ -8,12 +8,14 @@ mod manual;
 mod merge;
 mod replay;
 mod run;
+mod trace;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Run),
     Launch(launch::Launch),
     Replay(replay::Replay),
+    Trace(trace::Trace),
     Merge(merge::Merge),
     Devices(devices::Devices),
     Explain(explain::Explain),
@@ -27,6 +29,7 @@ impl Command {
             Self::Run(command) => command.execute(),
             Self::Launch(command) => command.execute(),
             Self::Replay(command) => command.execute(),
+            Self::Trace(command) => command.execute(),
             Self::Merge(command) => command.execute(),
             Self::Devices(command) => command.execute(),
             Self::Explain(command) => command.execute(),

@@ -17,7 +17,7 @@ use wavegrind_session::Config;
 use wavegrind_trace::{Placed, Trace};
 
 /// After this many, differing commands are only counted.
-const MISMATCHES_SHOWN: u64 = 20;
+const MISMATCHES_SHOWN: usize = 20;
 
 /// Run a trace again without its program, check it, and verify every byte against the recording
 ///
@@ -103,7 +103,7 @@ struct Tally<'a> {
     /// Each finding's place in the report.
     seen: HashMap<Identity, usize>,
     report: Report,
-    differing: u64,
+    differing: usize,
 }
 
 impl<'a> Tally<'a> {
@@ -151,9 +151,16 @@ impl<'a> Tally<'a> {
             step.findings.iter().cloned().filter(is_warning).for_each(|finding| self.repeat(with_call(finding)));
         }
         outcome.findings.into_iter().for_each(|finding| self.add(with_call(finding)));
-        self.differing += u64::from(!mismatches.is_empty());
-        for mismatch in mismatches.iter().filter(|_| self.differing <= MISMATCHES_SHOWN) {
-            terminal::say(format!("command {index} ({}) {}", step.call, describe(mismatch)));
+        self.differing += usize::from(!mismatches.is_empty());
+        for mismatch in &mismatches {
+            let message = format!("command {index} ({}) {}", step.call, describe(mismatch));
+            match mismatch {
+                Mismatch::Failed(_) if self.report.failures.len() < MISMATCHES_SHOWN => {
+                    self.report.failures.push(message)
+                }
+                _ if self.differing <= MISMATCHES_SHOWN => terminal::say(message),
+                _ => {}
+            }
         }
         terminal::print(outcome.printed)
     }

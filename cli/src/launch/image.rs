@@ -60,7 +60,31 @@ pub fn format([order, data_type]: [String; 2]) -> Result<(Format, CType)> {
     let (stored, scalar) = look_up("channel type", &data_type, &DATA_TYPES)?;
     let format = Format::new(look_up("channel order", &order, &ORDERS)?, stored);
     let format = format.map_err(|_| anyhow!("{order} cannot be combined with {data_type}"))?;
-    Ok((format, CType::Array(Arc::new(CType::Scalar(scalar)), Some(format.bytes() as u64 / scalar.size()))))
+    Ok((format, texel(format, scalar)))
+}
+
+fn texel(format: Format, channel: Scalar) -> CType {
+    CType::Array(Arc::new(CType::Scalar(channel)), Some(format.bytes() as u64 / channel.size()))
+}
+
+/// `None` for a packed format.
+pub fn stored_type(format: Format) -> Option<CType> {
+    let (_, (_, channel)) = DATA_TYPES.into_iter().find(|(_, (stored, _))| *stored == format.data_type())?;
+    Some(texel(format, channel))
+}
+
+pub fn format_names(format: Format) -> Option<[&'static str; 2]> {
+    let (order, _) = ORDERS.into_iter().find(|(_, order)| *order == format.order())?;
+    let (data_type, _) = DATA_TYPES.into_iter().find(|(_, (stored, _))| *stored == format.data_type())?;
+    Some([order, data_type])
+}
+
+pub fn sampler_names(bits: u32) -> String {
+    let parts = [sampler::NORMALIZED_COORDS, sampler::ADDRESS_MASK, sampler::FILTER_NEAREST | sampler::FILTER_LINEAR];
+    let name = |mask: u32| {
+        SAMPLER_BITS.into_iter().find(|&(_, value)| value == bits & mask && (value != 0 || mask == parts[0]))
+    };
+    Vec::from_iter(parts.into_iter().filter_map(name).map(|(name, _)| name)).join(" | ")
 }
 
 pub fn layout(kind: ImageKind, format: Format, size: &[usize]) -> Result<ImageLayout> {
@@ -69,6 +93,14 @@ pub fn layout(kind: ImageKind, format: Format, size: &[usize]) -> Result<ImageLa
     let axes = layout.dimensions() + usize::from(layout.is_array());
     ensure!(size.len() == axes, "`{}` needs {axes} sizes", kind.type_name());
     Ok(layout)
+}
+
+/// An image's texels, without the padding of its rows and slices.
+pub fn tighten(layout: Option<ImageLayout>, bytes: &[u8]) -> Vec<u8> {
+    let Some(layout) = layout else { return bytes.into() };
+    let ([width, rows, slices], [texel, row, slice]) = (layout.size, layout.strides());
+    let starts = (0..slices).flat_map(|z| (0..rows).map(move |y| z * slice + y * row));
+    starts.flat_map(|start| &bytes[start..start + width * texel]).copied().collect()
 }
 
 /// From names with `|` between them, as in a kernel.

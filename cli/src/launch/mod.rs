@@ -3,10 +3,10 @@
 mod arguments;
 mod content;
 mod device;
-mod element;
+pub mod element;
 mod file;
-mod image;
-mod npy;
+pub mod image;
+pub mod npy;
 mod output;
 
 use crate::document::{Document, MAX_TEXT_BYTES, read_file};

@@ -180,6 +180,10 @@ pub enum Argument {
 }
 
 impl Argument {
+    pub fn memory(&self) -> Option<MemoryId> {
+        if let Self::Memory { memory, .. } = *self { Some(memory) } else { None }
+    }
+
     pub fn local_bytes(&self) -> Option<u64> {
         if let Self::Local(size) = *self { Some(size) } else { None }
     }

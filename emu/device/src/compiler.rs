@@ -69,6 +69,15 @@ pub fn compile(profile: &Profile, source: Source) -> Built<Recipe> {
     Built { log: compiled.log, result: compiled.ok.then_some(recipe) }
 }
 
+/// One of a recipe's sources as it is or, if it may include files, after preprocessing. The error is the build log.
+pub fn self_contained(profile: &Profile, recipe: &Recipe, source: &Source) -> Result<Vec<u8>, String> {
+    if recipe.files.is_empty() && source.headers.is_empty() {
+        return Ok(source.text.clone());
+    }
+    let reader = |path: &str| read(recipe, Includes::Recorded, path);
+    wavegrind_front::preprocess(&environment(profile), &unit(source)?, &reader).map(String::into_bytes)
+}
+
 fn unit(source: &Source) -> Result<Unit, String> {
     let options = Options::parse(&source.options).map_err(|error| format!("error: {error}\n"))?;
     Ok(Unit { name: source.name.clone(), source: source.text.clone(), options, headers: source.headers.clone() })

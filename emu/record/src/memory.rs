@@ -24,7 +24,7 @@ pub fn stretches(machine: &Machine, objects: &Objects, command: &Command) -> Res
     };
     let touches = objects.touched_by(command).map_err(|_| Error::Malformed("there is no such memory object"))?;
     let mut found: Vec<Stretch> = Vec::new();
-    for Touch { memory, object, range, writes, argument } in touches {
+    for Touch { memory, object, range, writes, argument, .. } in touches {
         let Usage { reads, writes } = match (&info, argument) {
             (Some(info), Some(number)) => info.usage.get(number).copied().unwrap_or_default(),
             (Some(info), None) => info.indirect_usage,

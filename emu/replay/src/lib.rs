@@ -2,12 +2,19 @@
 //!
 //! A trace is untrusted: programs are built from its own files alone, and all memory is the emulator's.
 
+pub mod accesses;
+mod catalog;
 mod error;
+pub mod export;
+pub mod history;
 mod replayer;
 mod setup;
 mod stage;
+mod summary;
 
+pub use catalog::{Buffer, Catalog, Name, Program};
 pub use error::{Error, Result};
 pub use replayer::{Difference, Mismatch, Replayed, Replayer};
 pub use setup::Setup;
 pub use stage::{Executed, Stage};
+pub use summary::summary;

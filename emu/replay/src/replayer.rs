@@ -4,10 +4,11 @@ use crate::{Executed, Result, Setup, Stage};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::sync::Arc;
-use wavegrind_command::MemoryId;
+use wavegrind_command::{Argument, Command, Grid, MemoryId, Work};
 use wavegrind_device::Outcome;
+use wavegrind_device::limits::{self, Request};
 use wavegrind_engine::observer::Control;
-use wavegrind_trace::{Patch, Step, Trace};
+use wavegrind_trace::{Patch, Process, Step, Trace};
 
 pub struct Replayer {
     trace: Arc<Trace>,
@@ -114,9 +115,11 @@ impl Replayer {
     /// `control` is for a launch, and must not leave groups out.
     pub fn advance(&mut self, control: Control) -> Result<Replayed> {
         let (trace, index) = (self.trace.clone(), self.position);
+        let process = trace.process_of(index)?;
         let (step, stage) = self.upcoming()?;
-        let (mut outcome, mut mismatches) = (Outcome::default(), Vec::new());
-        if step.status == 0 {
+        let refusal = refusal(&trace.processes()[process], stage, &step);
+        let (mut outcome, mut mismatches) = (Outcome::default(), Vec::from_iter(refusal.map(Mismatch::Failed)));
+        if step.status == 0 && mismatches.is_empty() {
             let Executed { outcome: result, host_after } = stage.execute(&step, control)?;
             stage.account(&step, result.as_ref().err())?;
             match result {
@@ -131,7 +134,6 @@ impl Replayer {
         } else if !mismatches.is_empty() {
             step.effects.iter().try_for_each(|patch| stage.overwrite(patch))?;
         }
-        let process = trace.process_of(index)?;
         outcome.findings.retain(|finding| self.setups[process].config.wants(finding));
         self.position += 1;
         self.stages.entry(process).and_modify(|progress| progress.reached = index + 1);
@@ -148,6 +150,22 @@ impl Replayer {
         snapshot.restore()?;
         Ok(executed?.outcome?)
     }
+}
+
+/// Why a card other than the recorded one would not take a launch.
+fn refusal(process: &Process, stage: &Stage, step: &Step) -> Option<String> {
+    let (Command::Run { device, work: Work::Launch(launch), .. }, 0) = (&step.command, step.status) else {
+        return None;
+    };
+    let recorded = process.devices.get(device.0)?.profile.as_ref()?;
+    let profile = stage.machine.profiles().get(device.0).filter(|profile| profile.text != *recorded)?;
+    let (program, kernel) = stage.machine.kernel(launch.program, &launch.kernel).ok()?;
+    let locals = launch.arguments.iter().filter_map(Argument::local_bytes);
+    let local_bytes = limits::local_bytes(&program.kernel_info(kernel).ok()?, locals);
+    let Grid { dimensions, offset, global, local, .. } = launch.grid;
+    let request = Request { dimensions, offset, global, local: Some(local.map(u64::from)) };
+    let checked = limits::grid(profile, &program.module().kernels[kernel], request);
+    checked.and_then(|_| limits::check_local_bytes(profile, local_bytes)).err().map(|error| error.to_string())
 }
 
 fn compare(

@@ -4,7 +4,7 @@ use crate::reader::room_for;
 use crate::{Data, Error, Patch, Result, Step, Trace};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
-use wavegrind_command::{Command, MemoryId, Residence};
+use wavegrind_command::{Access, Command, MemoryId, Residence};
 use wavegrind_image::ImageLayout;
 
 /// An allocation or a view.
@@ -15,6 +15,7 @@ pub struct Object {
     pub offset: usize,
     pub size: usize,
     pub image: Option<ImageLayout>,
+    pub access: Access,
     pub residence: Residence,
 }
 
@@ -55,7 +56,7 @@ impl Objects {
         let (memory, object) = match *command {
             Command::Allocate(ref new) => {
                 let (root, size, image, residence) = (new.memory, new.size, new.image, new.residence);
-                (root, Object { root, offset: 0, size, image, residence })
+                (root, Object { root, offset: 0, size, image, access: new.access, residence })
             }
             Command::View(ref view) => {
                 let parent = self.get(view.parent)?;
@@ -63,7 +64,7 @@ impl Objects {
                     return Err(Error::Inconsistent("a view leaves its parent"));
                 }
                 let (offset, size, image) = (parent.offset + view.offset, view.size, view.image);
-                (view.memory, Object { offset, size, image, ..parent })
+                (view.memory, Object { offset, size, image, access: view.access, ..parent })
             }
             Command::Free(memory) => {
                 self.0.remove(&memory);

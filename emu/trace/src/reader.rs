@@ -203,6 +203,15 @@ impl Trace {
         Ok(bytes)
     }
 
+    /// How many bytes of the file it takes, with the pieces that other data shares.
+    pub fn stored_bytes(&self, data: &Data) -> Result<u64> {
+        let size = |piece: &Piece| match *piece {
+            Piece::Stored { at, .. } => Ok(Header::read(&self.file, at, self.length)?.end() - at),
+            _ => Ok(wire::encode(piece).len() as u64),
+        };
+        data.0.iter().map(size).sum()
+    }
+
     pub fn sites(&self, accesses: &Accesses) -> Result<Vec<Option<Location>>> {
         wire::decode(&self.bytes(&accesses.sites)?).map_err(Error::Inconsistent)
     }

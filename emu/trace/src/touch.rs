@@ -10,6 +10,8 @@ pub struct Touch {
     pub object: Object,
     /// In the object's root, with the gaps between a rectangle's rows.
     pub range: Range<usize>,
+    /// A transfer's, in the object itself.
+    pub rect: Option<Rect>,
     /// A launch may write all that it reaches, and a map may change what the host sees.
     pub writes: bool,
     /// The number of a launch's argument.
@@ -22,7 +24,7 @@ impl Objects {
         let touch = |memory: MemoryId, rect: Option<&Rect>, writes: bool| {
             let object = self.get(memory)?;
             let range = rect.map_or(object.whole(), |rect| object.in_root(rect.span()));
-            Ok(Touch { memory, object, range, writes, argument: None })
+            Ok(Touch { memory, object, range, rect: rect.copied(), writes, argument: None })
         };
         let work = match command {
             Command::Allocate(new) if new.contents.is_some() || self.get(new.memory)?.is_host_memory() => {

@@ -74,7 +74,8 @@ impl Record {
     }
 }
 
-fn lanes(mask: u64) -> impl Iterator<Item = usize> + Clone {
+/// The lanes of a mask, in rising order.
+pub fn lanes(mask: u64) -> impl Iterator<Item = usize> + Clone {
     let rest = std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)));
     rest.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
 }

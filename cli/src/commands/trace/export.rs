@@ -1,0 +1,137 @@
+use super::picture::Picture;
+use super::{Common, Opened, launch_file, selection};
+use crate::launch::element::Element;
+use crate::launch::image::tighten;
+use crate::launch::npy;
+use crate::progress::Progress;
+use crate::terminal;
+use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use wavegrind_ir::Target;
+use wavegrind_replay::{Name, export};
+
+/// Write a buffer, the timeline, a launch file, or a C program that repeats one command
+#[derive(clap::Args)]
+pub struct Export {
+    #[command(flatten)]
+    pub common: Common,
+    /// The file to write [default: stdout]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// [default: by the file's extension; else raw for a buffer, c for a command, and perfetto for neither]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// A buffer's or an image's number, or an argument's name. It is taken after --command, or at the end
+    #[arg(long, value_name = "N|NAME")]
+    buffer: Option<Name>,
+    /// Take the buffer as the command finds it
+    #[arg(long, requires_all = ["buffer", "command"])]
+    before: bool,
+    /// The elements' type, such as `float4` [default: the kernel argument's]
+    #[arg(long = "type", value_name = "TYPE", requires = "buffer")]
+    type_name: Option<String>,
+    #[command(flatten)]
+    picture: Picture,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    /// A buffer's bytes
+    Raw,
+    /// A buffer as a NumPy array (.npy)
+    Npy,
+    /// A buffer or an image as a picture (.png)
+    Png,
+    /// The timeline, for ui.perfetto.dev (.json)
+    Perfetto,
+    /// A launch as a file for `wavegrind launch`, with its source and data beside it (.toml)
+    Launch,
+    /// A command as a stand-alone program (.c)
+    C,
+}
+
+impl Export {
+    fn format(&self) -> Format {
+        let extension = self.output.as_deref().and_then(Path::extension).and_then(|extension| extension.to_str());
+        self.format.unwrap_or(match extension {
+            Some("npy") => Format::Npy,
+            Some("png") => Format::Png,
+            Some("json") => Format::Perfetto,
+            Some("toml") => Format::Launch,
+            Some("c") => Format::C,
+            _ if self.buffer.is_some() => Format::Raw,
+            _ if self.common.command.is_some() => Format::C,
+            _ => Format::Perfetto,
+        })
+    }
+
+    pub fn write(&self, opened: &Opened) -> Result<()> {
+        let format = self.format();
+        let is_of_buffer = matches!(format, Format::Raw | Format::Npy | Format::Png);
+        ensure!(is_of_buffer || self.buffer.is_none(), "a buffer is exported as raw, npy or png");
+        let command = || opened.command.context("this export needs --command");
+        let progress = Progress::new("exporting", opened.trace.len() as u64);
+        let bytes = match (format, &self.buffer) {
+            (Format::Perfetto, _) => {
+                let out = BufWriter::new(self.open()?);
+                return Ok(export::timeline(&opened.trace, out, |done| progress.reach(done as u64))?);
+            }
+            (Format::Launch, _) => {
+                let path = self.output.as_ref().context("a launch file has data beside it, so it needs --output")?;
+                let files = launch_file::files(&mut opened.catalog(), command()?, path)?;
+                return files.iter().try_for_each(|(path, bytes)| Ok(self.create(path)?.write_all(bytes)?));
+            }
+            (Format::C, _) => export::c_program(&mut opened.catalog(), command()?)?.into_bytes(),
+            (_, None) => bail!("this export needs --buffer"),
+            (_, Some(_)) if self.output.is_none() && io::stdout().is_terminal() => bail!("name a file with --output"),
+            (_, Some(name)) => self.buffer(opened, name, format, &progress)?,
+        };
+        drop(progress);
+        let mut out = self.open()?;
+        Ok(out.write_all(&bytes).and_then(|()| out.flush())?)
+    }
+
+    fn buffer(&self, opened: &Opened, name: &Name, format: Format, progress: &Progress) -> Result<Vec<u8>> {
+        let (trace, buffer) = (&opened.trace, opened.catalog().required_buffer(name, opened.command)?);
+        let last = || trace.lineage(buffer.process, 0..trace.len()).last().context("the trace has no commands");
+        let index = opened.command.map_or_else(last, Ok)?;
+        ensure!(index >= buffer.made_by, "command {} makes buffer {}", buffer.made_by, buffer.memory.0);
+        let contents = if self.before {
+            trace.contents_before(index, buffer.object)
+        } else {
+            trace.contents_after(index, buffer.object)
+        }?;
+        let say = |message: String| progress.aside(|| terminal::say(message));
+        match contents.undefined.iter().filter(|&&bits| bits == u8::MAX).count() {
+            0 => {}
+            count => say(format!("note: {count} of the {} bytes were never written", contents.bytes.len())),
+        }
+        let element = match selection::element(self.type_name.as_deref(), Some(&buffer))? {
+            Some(element) => element,
+            None => Element::named("uchar", Target::default())?,
+        };
+        match (format, buffer.object.image.filter(|_| self.type_name.is_none())) {
+            (Format::Npy, image) => npy::write(&tighten(image, &contents.bytes), &element),
+            (Format::Png, Some(layout)) => self.picture.of_image(layout, &contents.bytes, say),
+            (Format::Png, None) => self.picture.of_buffer(&element, &contents.bytes, say),
+            _ => Ok(contents.bytes),
+        }
+    }
+
+    fn open(&self) -> Result<Box<dyn Write>> {
+        Ok(match &self.output {
+            Some(path) => Box::new(self.create(path)?),
+            None => Box::new(io::stdout()),
+        })
+    }
+
+    fn create(&self, path: &Path) -> Result<File> {
+        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+        ensure!(identity(path) != identity(&self.common.trace), "{} is the trace itself", path.display());
+        File::create(path).with_context(|| format!("cannot write {}", path.display()))
+    }
+}

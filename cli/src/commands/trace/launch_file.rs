@@ -1,0 +1,143 @@
+//! One launch as a launch file, with its source, its inputs and its expected results beside it.
+
+use crate::launch::element::{Element, Number};
+use crate::launch::image;
+use anyhow::{Context, Result, bail, ensure};
+use std::path::{Path, PathBuf};
+use toml::{Table, Value};
+use wavegrind_command::Argument;
+use wavegrind_ir::{CType, KernelParam, Target};
+use wavegrind_replay::Catalog;
+use wavegrind_trace::{Contents, Object, Objects, Step, Trace};
+
+/// Each file's path and bytes.
+pub fn files(catalog: &mut Catalog, index: usize, path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    let (trace, step) = (catalog.trace, &catalog.trace.step(index)?);
+    let launch = step.launch().with_context(|| format!("command {index} is {}, not a launch", step.call))?;
+    let program = catalog.program(index, launch.program)?;
+    let [(source, options)] = &program.sources()?[..] else {
+        bail!("the program is linked from several sources, and a launch file has one; export it as C");
+    };
+    let (objects, target) = (trace.objects_before(index)?, program.module.target);
+    let mut exporter = Exporter { trace, index, step, objects, target, path, files: Vec::new(), used: Vec::new() };
+    let mut text = format!("# wavegrind launch --device {:?} FILE\nversion = 1\n", program.profile.id);
+    let axes =
+        |sizes: [u64; 3]| Value::Array(sizes.into_iter().take(launch.grid.dimensions as usize).map(number).collect());
+    let keys = [
+        ("source", exporter.beside("cl", source.clone())),
+        ("options", (*options).into()),
+        ("kernel", (*launch.kernel).into()),
+        ("global", axes(launch.grid.global)),
+        ("local", axes(launch.grid.local.map(u64::from))),
+        ("offset", axes(launch.grid.offset)),
+    ];
+    text.extend(keys.map(|(key, value)| format!("{key} = {value}\n")));
+    text += "\n[args]\n";
+    for (param, argument) in program.kernel(launch)?.params.iter().zip(&launch.arguments) {
+        let value = exporter.argument(param, argument).with_context(|| format!("argument `{}`", param.name))?;
+        text += &format!("{} = {value}\n", Value::from(param.name.as_str()));
+    }
+    exporter.files.push((path.into(), text.into_bytes()));
+    Ok(exporter.files)
+}
+
+/// Integers too large for TOML are strings.
+fn number(value: impl Into<i128>) -> Value {
+    let value = value.into();
+    i64::try_from(value).map_or_else(|_| value.to_string().into(), Value::Integer)
+}
+
+struct Exporter<'a> {
+    trace: &'a Trace,
+    index: usize,
+    step: &'a Step,
+    objects: Objects,
+    target: Target,
+    path: &'a Path,
+    files: Vec<(PathBuf, Vec<u8>)>,
+    /// The arguments so far, each with whether the launch wrote it.
+    used: Vec<(Object, bool)>,
+}
+
+impl Exporter<'_> {
+    /// Adds a file whose name differs in its extension, and returns that name.
+    fn beside(&mut self, extension: &str, bytes: Vec<u8>) -> Value {
+        let path = self.path.with_extension(extension);
+        let name = path.file_name().unwrap_or_default().to_string_lossy().as_ref().into();
+        self.files.push((path, bytes));
+        name
+    }
+
+    fn argument(&mut self, param: &KernelParam, argument: &Argument) -> Result<Value> {
+        Ok(match *argument {
+            Argument::Null => "null".into(),
+            Argument::Sampler(bits) => image::sampler_names(bits).into(),
+            Argument::Local(size) => self.count(param, size as usize).into(),
+            Argument::Memory { memory, offset } => {
+                let object = self.objects.get(memory)?;
+                let rest = object.in_root(offset..object.size);
+                self.memory(param, Object { offset: rest.start, size: rest.len(), ..object })?.into()
+            }
+            Argument::Bytes(ref bytes) => {
+                let element = Element::of(&param.ty, self.target)?;
+                ensure!(
+                    element.size == bytes.len(),
+                    "it has {} bytes, and `{element}` has {}",
+                    bytes.len(),
+                    element.size
+                );
+                let numbers = element.components.iter().map(|component| match component.read(bytes) {
+                    Number::Integer(value) => number(value),
+                    Number::Float(value) => value.into(),
+                });
+                match &Vec::from_iter(numbers)[..] {
+                    [only] => only.clone(),
+                    all => Value::Array(all.into()),
+                }
+            }
+        })
+    }
+
+    /// The keys for a size, in the pointer's own type where that fits.
+    fn count(&self, param: &KernelParam, size: usize) -> Table {
+        let element = if let CType::Pointer(to) = &param.ty { Element::of(&to.ty, self.target).ok() } else { None };
+        match element.filter(|element| size.is_multiple_of(element.size)) {
+            Some(element) => Table::from_iter([("count".into(), number((size / element.size) as u64))]),
+            None => Table::from_iter([("count".into(), number(size as u64)), ("type".into(), "uchar".into())]),
+        }
+    }
+
+    fn memory(&mut self, param: &KernelParam, object: Object) -> Result<Table> {
+        let (before, after) =
+            (self.trace.contents_before(self.index, object)?, self.trace.contents_after(self.index, object)?);
+        let is_written = self.step.effects.iter().any(|patch| after.overlap(patch).is_some());
+        let overlaps = |other: &Object| {
+            other.root == object.root && other.offset < object.whole().end && object.offset < other.whole().end
+        };
+        let is_shared = self.used.iter().any(|(other, written)| overlaps(other) && (is_written || *written));
+        ensure!(!is_shared, "it shares its bytes with another, which a launch file cannot say; export it as C");
+        self.used.push((object, is_written));
+
+        let mut table = match object.image {
+            None => self.count(param, object.size),
+            Some(layout) => {
+                let names = image::format_names(layout.format)
+                    .context("a launch file cannot name its format; export it as C")?;
+                let axes = layout.size.into_iter().take(layout.dimensions() + usize::from(layout.is_array()));
+                let size = Value::Array(axes.map(|size| number(size as u64)).collect());
+                Table::from_iter([("size".into(), size), ("format".into(), Vec::from(names).into())])
+            }
+        };
+        let bytes = |contents: Contents| image::tighten(object.image, &contents.bytes);
+        // The name comes from the trace, and must not lead to another folder.
+        let name = param.name.replace(|character: char| !character.is_alphanumeric(), "_");
+        if before.undefined.iter().any(|&bits| bits != u8::MAX) {
+            table.insert("file".into(), self.beside(&format!("{name}.bin"), bytes(before)));
+        }
+        if is_written {
+            let file = self.beside(&format!("{name}.expected.bin"), bytes(after));
+            table.insert("expect".into(), Table::from_iter([("file".into(), file)]).into());
+        }
+        Ok(table)
+    }
+}

@@ -1,0 +1,93 @@
+//! One command as a stand-alone C program, with its inputs and the results that the trace has for it.
+
+mod memory;
+mod text;
+mod work;
+
+use crate::{Catalog, Result, summary};
+use text::{Text, quoted};
+use wavegrind_command::{Command, MemoryId, ProgramId};
+use wavegrind_trace::{Objects, Step, Trace};
+
+const PRELUDE: &str = include_str!("prelude.c");
+
+/// The program needs only OpenCL. It exits with 0 if it gets the trace's bytes, 1 if others, and 2 if a call fails.
+pub fn c_program(catalog: &mut Catalog, index: usize) -> Result<String> {
+    let trace = catalog.trace;
+    let (step, objects) = (&trace.step(index)?, objects_at(trace, index)?);
+    let mut generator = Generator { trace, index, step, objects, text: Text::default(), made: Vec::new() };
+    match &step.command {
+        Command::Allocate(allocation) => generator.round_trip(allocation.memory)?,
+        Command::View(view) => generator.round_trip(view.memory)?,
+        Command::Free(memory) => generator.make(*memory)?,
+        Command::Build { program, .. } | Command::Unload(program) => generator.build(catalog, *program)?,
+        Command::Run { work, .. } => {
+            step.launch().map_or(Ok(()), |launch| generator.build(catalog, launch.program))?;
+            generator.work(work)?;
+        }
+    }
+    let title = text::comment(&format!("Command {index} of a trace, {}: {}", step.call, summary(&step.command)));
+    let Text { data, body, cleanup } = generator.text;
+    Ok(format!(
+        "/* {title}\n *\n * Build: cc FILE.c -lOpenCL\n * Run:   ./a.out [part of a platform's or a device's name]\n \
+         * The exit status is 0 for the recorded bytes, 1 for others, and 2 if a call fails. */\n\
+         {PRELUDE}\n{data}int main(int argc, char **argv) {{\n    start(argc > 1 ? argv[1] : NULL);\n\
+         {body}    CHECK(clFinish(queue));\n{cleanup}    return finish();\n}}\n"
+    ))
+}
+
+/// The objects that a step finds, and the one that it makes.
+fn objects_at(trace: &Trace, index: usize) -> Result<Objects> {
+    let (mut objects, step) = (trace.objects_before(index)?, trace.step(index)?);
+    if !matches!(step.command, Command::Free(_)) {
+        objects.apply(&step.command)?;
+    }
+    Ok(objects)
+}
+
+struct Generator<'a> {
+    trace: &'a Trace,
+    index: usize,
+    step: &'a Step,
+    objects: Objects,
+    text: Text,
+    made: Vec<MemoryId>,
+}
+
+impl Generator<'_> {
+    fn round_trip(&mut self, memory: MemoryId) -> Result<()> {
+        self.make(memory)?;
+        self.verify(memory)
+    }
+
+    fn build(&mut self, catalog: &mut Catalog, id: ProgramId) -> Result<()> {
+        let program = catalog.program(self.index, id)?;
+        let (sources, text) = (program.sources()?, &mut self.text);
+        for (number, (source, options)) in sources.iter().enumerate() {
+            let (name, options) = (format!("part{number}"), quoted(options.as_bytes()));
+            text.string(&format!("source{number}"), source);
+            text.create(
+                "cl_program",
+                &name,
+                "clCreateProgramWithSource",
+                &format!("context, 1, &source{number}, NULL"),
+            );
+            text.line(match sources.len() {
+                1 => format!("check_build({name}, clBuildProgram({name}, 1, &device, {options}, NULL, NULL));"),
+                _ => format!(
+                    "check_build({name}, clCompileProgram({name}, 1, &device, {options}, 0, NULL, NULL, NULL, NULL));"
+                ),
+            });
+            text.finally(format!("CHECK(clReleaseProgram({name}));"));
+        }
+        if sources.len() == 1 {
+            text.line("cl_program program = part0;\n    (void)program;".into());
+            return Ok(());
+        }
+        let parts = Vec::from_iter((0..sources.len()).map(|number| format!("part{number}"))).join(", ");
+        let arguments = format!("context, 1, &device, NULL, {}, (cl_program[]){{{parts}}}, NULL, NULL", sources.len());
+        text.create("cl_program", "program", "clLinkProgram", &arguments);
+        text.finally("CHECK(clReleaseProgram(program));".into());
+        Ok(())
+    }
+}
