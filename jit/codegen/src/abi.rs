@@ -24,8 +24,15 @@ pub(crate) const FIRST_SITE: u32 = 2;
 
 /// The frame offset of an `i64` that counts down at each back-edge; below zero, the loop's site is called.
 pub const FUEL: u32 = 0;
+/// Where generated code keeps its context, and its caller's value of the register that holds the frame.
+pub(crate) const CONTEXT: u32 = 8;
+pub(crate) const SAVED_REGISTER: u32 = 16;
+/// Where it passes the mask from block to block, and its result to its exit. As block arguments, they
+/// would tie the whole function together and make register allocation quadratic.
+pub(crate) const MASK: u32 = 24;
+pub(crate) const RESULT: u32 = 32;
 /// The frame offset of the undefined bits of an access's `base` and `addend`, set where they may have any.
-pub const ADDRESS_SHADOW: u32 = 8;
+pub const ADDRESS_SHADOW: u32 = 40;
 pub(crate) const HEADER_BYTES: u32 = 64;
 
 /// A pointer holds its allocation's number above this many bits of offset. Allocation 0 is null's.

@@ -44,6 +44,7 @@ static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
         ("enable_verifier", verify),
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
+        ("enable_pinned_reg", "true"),
         ("unwind_info", "false"),
         ("use_colocated_libcalls", "false"),
         ("is_pic", "false"),

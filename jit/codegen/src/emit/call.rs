@@ -18,18 +18,21 @@ impl Emitter<'_, '_> {
             self.b.import_signature(signature)
         });
         let function = self.word(function as u64);
-        self.b.ins().call_indirect(signature, function, args)
+        let call = self.b.ins().call_indirect(signature, function, args);
+        self.refresh_frame();
+        call
     }
 
     /// Calls a site's handler and leaves if it says so. `address` is an access's base and addend.
     pub fn call_site(&mut self, site: usize, mask: cl::Value, address: &[cl::Value]) {
         let binding = self.bindings[site];
-        let mut args = vec![self.context, self.word(binding.data as u64), self.frame, mask];
+        let mut args = vec![self.load(types::I64, abi::CONTEXT), self.word(binding.data as u64), self.frame, mask];
         args.extend(address);
         let call = self.call(binding.handler as usize, &args, Some(types::I32));
         if binding.stops {
             let (status, onward) = (self.b.inst_results(call)[0], self.b.create_block());
-            self.b.ins().brif(status, self.exit, &[status.into()], onward, &[]);
+            self.store(status, abi::RESULT);
+            self.b.ins().brif(status, self.exit, &[], onward, &[]);
             self.b.switch_to_block(onward);
         }
     }
@@ -89,9 +92,9 @@ impl Emitter<'_, '_> {
             self.spoil_results(inst);
         }
         if self.bindings[site].resumes {
-            let after = self.masked_block();
+            let after = self.b.create_block();
             self.resumes[self.plan.sites[site].resume as usize] = Some(after);
-            self.b.ins().jump(after, &[self.mask.into()]);
+            self.b.ins().jump(after, &[]);
             self.enter(after);
         }
     }

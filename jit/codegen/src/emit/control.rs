@@ -12,7 +12,6 @@ use wavegrind_passes::is_end;
 
 /// Cranelift's blocks for ours, by position.
 struct Targets {
-    /// Each takes the mask.
     bodies: Vec<cl::Block>,
     /// For blocks at which lanes may wait: runs the block if any do, and else looks further.
     checks: Vec<Option<cl::Block>>,
@@ -78,7 +77,7 @@ impl Emitter<'_, '_> {
         for position in (0..order.len()).rev() {
             next_check[position] = if checks[position].is_some() { position } else { next_check[position + 1] };
         }
-        let bodies = order.iter().map(|_| self.masked_block()).collect();
+        let bodies = order.iter().map(|_| self.b.create_block()).collect();
         let targets = Targets { bodies, checks, next_check, finish: self.b.create_block() };
         self.resumes[abi::START_WITH_PROLOGUE as usize] = Some(targets.bodies[0]);
         self.resumes[abi::START as usize] = Some(targets.bodies[1]);
@@ -89,7 +88,9 @@ impl Emitter<'_, '_> {
         }
         self.b.switch_to_block(targets.finish);
         let finished = self.b.ins().iconst(types::I32, i64::from(abi::FINISHED));
-        self.b.ins().jump(self.exit, &[finished.into()]);
+        self.refresh_frame();
+        self.store(finished, abi::RESULT);
+        self.b.ins().jump(self.exit, &[]);
         targets.finish
     }
 
@@ -97,6 +98,7 @@ impl Emitter<'_, '_> {
         let (plan, position) = (self.plan, self.plan.position(block));
         let Some(check) = targets.checks[position] else { return };
         self.b.switch_to_block(check);
+        self.refresh_frame();
         let (waiting, none) = (self.load(types::I64, plan.frame.pending(position)), self.word(0));
         self.store(none, plan.frame.pending(position));
         // With no lanes here, there are none at the blocks that lie behind this one.
@@ -104,7 +106,8 @@ impl Emitter<'_, '_> {
         let behind = |&&other: &&Block| cfg.dominates(block, other) && loops.encloses(loops.innermost(block), other);
         let skipped = loops.order[position..].iter().take_while(behind).count();
         let further = targets.check_from(plan, block, position + skipped);
-        self.b.ins().brif(waiting, targets.bodies[position], &[waiting.into()], further, &[]);
+        self.pass_mask(waiting);
+        self.b.ins().brif(waiting, targets.bodies[position], &[], further, &[]);
     }
 
     fn body(&mut self, targets: &Targets, block: Block) {
@@ -172,10 +175,10 @@ impl Emitter<'_, '_> {
         self.store(left, abi::FUEL);
         let (spent, empty) = (self.b.ins().icmp(IntCC::SignedLessThan, left, zero), self.b.create_block());
         self.b.set_cold_block(empty);
-        self.b.ins().brif(spent, empty, &[], header, &[self.mask.into()]);
+        self.b.ins().brif(spent, empty, &[], header, &[]);
         self.b.switch_to_block(empty);
         self.call_site(site, self.mask, &[]);
-        self.b.ins().jump(header, &[self.mask.into()]);
+        self.b.ins().jump(header, &[]);
     }
 
     /// All running lanes take one edge.
@@ -185,7 +188,7 @@ impl Emitter<'_, '_> {
         }
         self.pass_on_exit(from, edge, self.mask);
         if self.plan.is_direct(from, edge.to) {
-            self.b.ins().jump(targets.bodies[self.plan.position(edge.to)], &[self.mask.into()]);
+            self.b.ins().jump(targets.bodies[self.plan.position(edge.to)], &[]);
         } else {
             self.leave_waiting(edge.to, self.mask);
             self.go_on(targets, from, Some(self.plan.position(edge.to)));
@@ -210,7 +213,10 @@ impl Emitter<'_, '_> {
         }
         let further = self.further(targets, from, first_left);
         match direct {
-            Some((body, mask)) => self.b.ins().brif(mask, body, &[mask.into()], further, &[]),
+            Some((body, mask)) => {
+                self.pass_mask(mask);
+                self.b.ins().brif(mask, body, &[], further, &[])
+            }
             None => self.b.ins().jump(further, &[]),
         };
     }

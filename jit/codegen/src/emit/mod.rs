@@ -22,15 +22,14 @@ struct Emitter<'a, 'f> {
     plan: &'a Plan,
     taint: &'a Taint,
     bindings: &'a [Binding],
-    context: cl::Value,
+    /// A recent copy of the pinned register, which always holds it.
     frame: cl::Value,
     /// The lanes that are running.
     mask: cl::Value,
     /// The uniform values and masks that this phase has in registers.
     scalars: FxHashMap<Value, Shadowed>,
-    /// Returns its parameter.
     exit: cl::Block,
-    /// By resume point. Each takes the mask.
+    /// By resume point.
     resumes: Vec<Option<cl::Block>>,
     signatures: FxHashMap<(Vec<cl::Type>, Option<cl::Type>), cl::SigRef>,
     #[expect(clippy::vec_box, reason = "the code holds their addresses")]
@@ -54,6 +53,11 @@ pub fn emit(
     b.append_block_params_for_function_params(entry);
     let &[context, frame, mask, resume] = b.block_params(entry) else { unreachable!("there are four parameters") };
     b.switch_to_block(entry);
+    let saved = b.ins().get_pinned_reg(types::I64);
+    b.ins().store(MemFlagsData::trusted(), saved, frame, abi::SAVED_REGISTER as i32);
+    b.ins().store(MemFlagsData::trusted(), context, frame, abi::CONTEXT as i32);
+    b.ins().store(MemFlagsData::trusted(), mask, frame, abi::MASK as i32);
+    b.ins().set_pinned_reg(frame);
     b.ins().jump(dispatch, &[]);
     b.func.layout.append_block(dispatch);
 
@@ -62,7 +66,6 @@ pub fn emit(
         plan,
         taint,
         bindings,
-        context,
         frame,
         mask,
         scalars: FxHashMap::default(),
@@ -74,12 +77,15 @@ pub fn emit(
     let finish = emitter.blocks();
 
     let Emitter { mut b, resumes, shadow_calls, .. } = emitter;
-    let status = b.append_block_param(exit, types::I32);
     b.switch_to_block(exit);
+    let frame = b.ins().get_pinned_reg(types::I64);
+    let saved = b.ins().load(types::I64, MemFlagsData::trusted(), frame, abi::SAVED_REGISTER as i32);
+    let status = b.ins().load(types::I32, MemFlagsData::trusted(), frame, abi::RESULT as i32);
+    b.ins().set_pinned_reg(saved);
     b.ins().return_(&[status]);
     b.switch_to_block(dispatch);
     let unknown = b.func.dfg.block_call(finish, &[]);
-    let target = |block: Option<cl::Block>| block.map_or(unknown, |block| b.func.dfg.block_call(block, &[mask.into()]));
+    let target = |block: Option<cl::Block>| block.map_or(unknown, |block| b.func.dfg.block_call(block, &[]));
     let targets: Vec<_> = resumes.into_iter().map(target).collect();
     let table = b.create_jump_table(JumpTableData::new(unknown, &targets));
     b.ins().br_table(resume, table);
@@ -89,6 +95,10 @@ pub fn emit(
 }
 
 impl Emitter<'_, '_> {
+    fn refresh_frame(&mut self) {
+        self.frame = self.b.ins().get_pinned_reg(types::I64);
+    }
+
     fn load(&mut self, ty: cl::Type, offset: u32) -> cl::Value {
         self.b.ins().load(ty, MemFlagsData::trusted(), self.frame, offset as i32)
     }
@@ -106,17 +116,16 @@ impl Emitter<'_, '_> {
         self.b.ins().iadd(self.frame, offset)
     }
 
-    /// A block that takes the mask.
-    fn masked_block(&mut self) -> cl::Block {
-        let block = self.b.create_block();
-        self.b.append_block_param(block, types::I64);
-        block
+    /// Sets the mask for the block that is entered next.
+    fn pass_mask(&mut self, mask: cl::Value) {
+        self.store(mask, abi::MASK);
     }
 
-    /// Starts a block at which nothing is in registers but the mask.
+    /// Starts a block at which nothing is in registers.
     fn enter(&mut self, block: cl::Block) {
         self.b.switch_to_block(block);
-        self.mask = self.b.block_params(block)[0];
+        self.refresh_frame();
+        self.mask = self.load(types::I64, abi::MASK);
         self.scalars.clear();
     }
 
@@ -128,9 +137,9 @@ impl Emitter<'_, '_> {
         }
         self.b.ins().brif(condition, then, &[], after, &[]);
         self.b.switch_to_block(then);
-        let known = self.scalars.clone();
+        let known = (self.scalars.clone(), self.frame);
         body(self);
-        self.scalars = known;
+        (self.scalars, self.frame) = known;
         self.b.ins().jump(after, &[]);
         self.b.switch_to_block(after);
     }
