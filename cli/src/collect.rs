@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use wavegrind_findings::{Identity, Location};
 use wavegrind_report::{Entry, Report, SourceFinder, Symboliser, short_path};
-use wavegrind_session::{Config, Counter, Folder, Recorded, SOURCE_NAME};
+use wavegrind_session::{Config, Counter, Folder, Recorded, Related, SOURCE_NAME};
 use wavegrind_trace::Placed;
 
 pub struct Collector {
@@ -64,6 +64,10 @@ impl Collector {
     fn entry(&mut self, recorded: &mut Recorded) -> Entry {
         let mut finding = recorded.finding.clone();
         let host = self.symboliser.symbolise(&std::mem::take(&mut finding.host_stack));
+        if let Some(Related { label, frames }) = &recorded.related {
+            let place = self.symboliser.symbolise(frames).into_iter().find_map(|line| line.location);
+            finding.notes.splice(..0, place.map(|at| format!("{label} at {}:{}", at.file, at.line)));
+        }
 
         // Kernels lie where the program runs, beside its source, or beside the program.
         let directory = Path::new(&recorded.directory);

@@ -3,6 +3,7 @@
 mod amd;
 mod api;
 mod examples;
+mod host_checks;
 mod kernels;
 mod launch;
 mod random;

@@ -4,10 +4,11 @@ use crate::options::{Emulation, Reporting};
 use crate::project::ProjectChoice;
 use crate::recording::{Recording, TraceOptions};
 use crate::{process, status};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use wavegrind_host_checks::preload;
 use wavegrind_session::Counter;
 
 /// Run an unmodified program on the emulator, and check all that it does with OpenCL
@@ -34,7 +35,9 @@ impl Run {
         let recording = Recording::start(self.recording, &mut config)?;
         let mut collector = Collector::new(&config)?;
 
-        let command = process::command(&self.program, collector.folder.path())?;
+        let mut command = process::command(&self.program, collector.folder.path())?;
+        preload::install(&mut command, collector.folder.path(), config.checks)
+            .context("cannot set up the checks of heap blocks")?;
         // A poll that fails is tried again below, once the program has ended.
         let ended = process::supervise(command, || drop(collector.poll(&reporter)));
         let was_killed = ended.as_ref().is_ok_and(|exit| exit.signal().is_some());

@@ -11,7 +11,9 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::fmt::Display;
 use std::sync::Arc;
-use wavegrind_command::{Allocation, Argument, Command, DeviceId, Grid, Launch, MemoryId, ProgramId, Recipe, Work};
+use wavegrind_command::{
+    Allocation, Argument, Command, DeviceId, Grid, Launch, MemoryId, ProgramId, Recipe, Residence, Work,
+};
 use wavegrind_engine::{self as engine, observer::Control};
 use wavegrind_findings::{Finding, Kind};
 use wavegrind_memory::OutOfMemory;
@@ -135,6 +137,10 @@ impl Machine {
 
     fn object(&self, memory: MemoryId) -> Result<Object, Error> {
         self.memories.lock().get(memory).cloned()
+    }
+
+    pub fn residence(&self, memory: MemoryId) -> Result<Residence, Error> {
+        Ok(self.memories.lock().get(memory)?.residence)
     }
 
     pub fn region(&self, memory: MemoryId) -> Result<engine::Region, Error> {

@@ -5,21 +5,13 @@ use crate::{Error, Result};
 use opencl_sys::cl_int;
 use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-use wavegrind_findings::{Checks, Finding};
-use wavegrind_session::{HostStack, current};
+pub(crate) use wavegrind_session::Origin;
+use wavegrind_session::current;
 
 /// A call in progress.
 pub struct Call {
     name: &'static str,
     origin: OnceCell<Origin>,
-}
-
-/// Which call made an object or a command, and from where.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Origin {
-    pub call: &'static str,
-    stack: Option<Arc<HostStack>>,
 }
 
 impl Call {
@@ -48,27 +40,9 @@ impl Call {
         self.name
     }
 
-    /// Walks the stack once, and only if a check or a quirk might want it.
+    /// Walks the stack at most once.
     pub(crate) fn origin(&self) -> Origin {
-        let config = current().config();
-        let stack =
-            || (config.checks != Checks::NONE || !config.quirks.is_empty()).then(|| Arc::new(HostStack::capture()));
-        self.origin.get_or_init(|| Origin { call: self.name, stack: stack() }).clone()
-    }
-}
-
-impl Origin {
-    pub fn report(&self, finding: Finding, source: Option<&str>) {
-        if let Some(trace) = trace().filter(|_| current().config().wants(&finding)) {
-            trace.finding(&Finding { call: Some(self.call.into()), ..finding.clone() });
-        }
-        self.report_from_command(finding, source);
-    }
-
-    /// For a finding that a command's outcome holds, which a trace has already.
-    pub fn report_from_command(&self, finding: Finding, source: Option<&str>) {
-        let host_stack = self.stack.as_ref().map(|stack| stack.frames()).unwrap_or_default();
-        current().report(Finding { call: Some(self.call.into()), host_stack, ..finding }, source);
+        self.origin.get_or_init(|| Origin::capture(self.name)).clone()
     }
 }
 

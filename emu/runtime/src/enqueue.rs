@@ -13,11 +13,12 @@ pub use map::MappedImage;
 
 use crate::job::{Action, Holds, Job};
 use crate::queue::Order;
-use crate::{Call, Event, Handle, Memory, Object, Queue, Result};
+use crate::{Call, Event, Handle, Memory, Object, Queue, Result, checks};
 use opencl_sys::*;
 use std::cell::Cell;
 use std::sync::Arc;
 use wavegrind_command::Work;
+use wavegrind_host_checks::Ticket;
 
 /// The arguments that all these calls have.
 pub struct Enqueue<'a> {
@@ -85,7 +86,16 @@ impl<'a> Enqueue<'a> {
         action: Action,
         holds: Holds,
     ) -> Result<()> {
-        let job = Job { origin: self.call.origin(), action, holds };
+        let origin = self.call.origin();
+        let host_limit = checks::host_limit(&origin, &action);
+        let ticket = match self.queue.place(order, wait_list) {
+            Some(place) => {
+                let plan = checks::plan(&origin, &action, self.is_blocking.get(), host_limit.is_some())?;
+                Some(Ticket::new(plan, place))
+            }
+            None => None,
+        };
+        let job = Job { ticket, host_limit, origin, action, holds };
         let event = Event::command(self.wants_event.then_some(self.call), &self.queue, command_type, job);
         event.enqueue(wait_list, order);
         if self.is_blocking.get() {

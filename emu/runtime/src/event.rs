@@ -10,6 +10,7 @@ use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use wavegrind_host_checks::{Progress, Ticket, UserEvent};
 
 /// Takes the status that it was set for, or the event's error.
 type Callback = Box<dyn FnOnce(Handle<Event>, cl_int) + Send>;
@@ -23,6 +24,8 @@ pub struct Event {
     /// Falls from `CL_QUEUED` to `CL_COMPLETE` or an error. It changes only under the lock.
     status: AtomicI32,
     state: Mutex<State>,
+    /// For the checks, if they are on.
+    pub(crate) progress: Option<Arc<Progress>>,
 }
 
 object!(Event, "cl_event", CL_INVALID_EVENT, Counted);
@@ -30,6 +33,8 @@ object!(Event, "cl_event", CL_INVALID_EVENT, Counted);
 #[derive(Default)]
 struct State {
     job: Option<Job>,
+    /// For the checks, until a user event is set.
+    unset: Option<UserEvent>,
     /// How many events must still end before the job can run.
     blockers: usize,
     /// Whether an event of its wait list has failed.
@@ -52,13 +57,22 @@ impl Event {
     }
 
     pub(crate) fn open(self: &Arc<Self>) {
-        self.advance(CL_COMPLETE);
+        self.set(CL_COMPLETE);
+    }
+
+    /// Ends an event that has no command, and says whether that was still possible.
+    fn set(self: &Arc<Self>, status: cl_int) -> bool {
+        drop(self.state.lock().unset.take());
+        let has_advanced = self.advance(status);
         platform().scheduler.flush();
+        has_advanced
     }
 
     fn unqueued(identity: Identity, context: Arc<Context>) -> Self {
-        let (status, state) = (AtomicI32::new(CL_SUBMITTED), Mutex::default());
-        Self { identity, context, queue: None, command_type: CL_COMMAND_USER, status, state }
+        let unset = UserEvent::new();
+        let progress = unset.as_ref().map(UserEvent::progress);
+        let (status, state) = (AtomicI32::new(CL_SUBMITTED), Mutex::new(State { unset, ..State::default() }));
+        Self { identity, context, queue: None, command_type: CL_COMMAND_USER, status, state, progress }
     }
 
     /// A command that is not yet in its queue. It has a handle only if a call is given.
@@ -75,6 +89,7 @@ impl Event {
             queue: Some(queue.clone()),
             command_type,
             status: AtomicI32::new(CL_QUEUED),
+            progress: job.ticket.as_ref().map(Ticket::progress),
             // The first blocker is `enqueue` itself.
             state: Mutex::new(State { job: Some(job), blockers: 1, times, ..State::default() }),
         };
@@ -159,7 +174,7 @@ impl Event {
             let status = if self.has_failed() { self.status() } else { trigger };
             // A panic has been noted, and there is no call to fail.
             let _ = contain("an event callback", || {
-                callback(self.handle(), status);
+                callback(self.handle(), self.reveal(status));
                 Ok(())
             });
         }
@@ -167,6 +182,16 @@ impl Event {
 
     fn status(&self) -> cl_int {
         self.status.load(SeqCst)
+    }
+
+    /// Notes that the program learns of a status.
+    fn reveal(&self, status: cl_int) -> cl_int {
+        match &self.progress {
+            Some(progress) if status <= CL_COMPLETE => progress.observe_end(),
+            Some(progress) if status == CL_RUNNING => progress.observe_start(),
+            _ => {}
+        }
+        status
     }
 
     fn has_ended(&self) -> bool {
@@ -179,6 +204,7 @@ impl Event {
 
     pub(crate) fn wait(&self) {
         platform().scheduler.wait(self.queue.as_ref().map(|queue| queue.device.id), || self.has_ended());
+        self.reveal(self.status());
     }
 
     pub fn wait_for_all(events: &[Arc<Self>]) -> Result<()> {
@@ -194,8 +220,7 @@ impl Event {
     pub fn set_user_status(self: &Arc<Self>, status: cl_int) -> Result<()> {
         ensure!(self.queue.is_none(), CL_INVALID_EVENT, "the event is a command's, not a user event");
         ensure!(status <= CL_COMPLETE, CL_INVALID_VALUE, "the status is {status}, and must be CL_COMPLETE or negative");
-        ensure!(self.advance(status), CL_INVALID_OPERATION, "a user event's status can be set only once");
-        platform().scheduler.flush();
+        ensure!(self.set(status), CL_INVALID_OPERATION, "a user event's status can be set only once");
         Ok(())
     }
 
@@ -224,7 +249,7 @@ impl Event {
                 if !self.has_ended() {
                     platform().scheduler.flush();
                 }
-                self.status().into()
+                self.reveal(self.status()).into()
             }
             _ => return Err(info::unknown(name)),
         })
@@ -238,7 +263,8 @@ impl Event {
             CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => CL_COMPLETE,
             _ => return Err(info::unknown(name)),
         };
-        match self.state.lock().times.filter(|_| self.status() == CL_COMPLETE) {
+        let is_complete = self.reveal(self.status()) == CL_COMPLETE;
+        match self.state.lock().times.filter(|_| is_complete) {
             Some(times) => Ok(times[status as usize].into()),
             None => Err(error!(CL_PROFILING_INFO_NOT_AVAILABLE, "it is not a complete command of a profiling queue")),
         }

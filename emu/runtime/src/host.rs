@@ -1,9 +1,12 @@
 //! The program's own memory, and its standard output.
 #![allow(unsafe_code)]
 
+use crate::Result;
+use crate::call::Origin;
 use crate::platform::platform;
-use wavegrind_command::Transfer;
+use wavegrind_command::{Rect, Transfer};
 use wavegrind_device::Loan;
+use wavegrind_host_checks::{self as host_checks, Direction, StandIn};
 
 /// A pointer that the program passed to an API call.
 ///
@@ -44,6 +47,18 @@ impl HostPointer {
         assert!(!self.is_null());
         // SAFETY: the program vouches for these bytes, and leaves them to the command that writes them.
         unsafe { std::slice::from_raw_parts_mut(self.0, size) }
+    }
+
+    /// Reports an overrun, and returns how many bytes may then be touched.
+    pub(crate) fn check_bounds(self, origin: &Origin, rect: Rect, direction: Direction) -> Option<usize> {
+        host_checks::check_bounds(origin, self.address(), rect, direction)
+    }
+
+    /// Memory with room for `rect`, that holds as much of it as lies in the first `limit` bytes.
+    pub(crate) fn stand_in(self, rect: Rect, limit: usize) -> Result<StandIn> {
+        let mut stand_in = StandIn::new(rect).map_err(|error| error!(CL_OUT_OF_HOST_MEMORY, "{error}"))?;
+        stand_in.load(self.bytes(limit));
+        Ok(stand_in)
     }
 
     pub(crate) fn lend(self, size: usize) -> Loan {

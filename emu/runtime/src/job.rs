@@ -8,15 +8,18 @@ use crate::{HostPointer, Memory, Queue, Result, host, process};
 use opencl_sys::{CL_COMPLETE, CL_OUT_OF_RESOURCES, cl_int};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use wavegrind_command::{Command, Work};
-use wavegrind_device::Host;
+use wavegrind_command::{Command, Rect, Work};
+use wavegrind_device::{Host, Outcome};
+use wavegrind_host_checks::Ticket;
 
 pub(crate) enum Action {
     /// It only orders other commands.
     Nothing,
     /// The pointer is a read's or a write's host side, and otherwise NULL.
     Device(Work, HostPointer),
-    /// Something that no device takes part in.
+    /// A copy within the program's own memory.
+    HostCopy { source: HostPointer, target: HostPointer, rect: Rect },
+    /// Calls the program back.
     Host(Box<dyn FnOnce() + Send>),
 }
 
@@ -35,6 +38,10 @@ pub(crate) struct Holds {
 }
 
 pub(crate) struct Job {
+    /// It comes first, so that the checks see the command end before its memory objects go.
+    pub ticket: Option<Ticket>,
+    /// How many bytes the host's side of a transfer has, if that is too few.
+    pub host_limit: Option<usize>,
     pub origin: Origin,
     pub action: Action,
     pub holds: Holds,
@@ -59,28 +66,30 @@ impl Job {
         static DATA_IS_LOST: AtomicBool = AtomicBool::new(false);
         let needs_host = match &self.action {
             Action::Device(Work::Read { .. }, _) => return false,
-            Action::Device(Work::Write { .. }, _) | Action::Host(_) => true,
+            Action::Device(Work::Write { .. }, _) | Action::HostCopy { .. } | Action::Host(_) => true,
             _ => self.holds.memories.iter().any(|memory| memory.is_in_program_memory()),
         };
         !(DATA_IS_LOST.fetch_or(needs_host, Relaxed) || needs_host)
     }
 
-    fn execute(self, queue: &Queue) -> Result<()> {
-        let (work, pointer) = match self.action {
-            Action::Device(work, pointer) => (work, pointer),
+    fn execute(mut self, queue: &Queue) -> Result<()> {
+        if self.ticket.as_mut().is_some_and(|ticket| !ticket.start()) {
+            self.host_limit = Some(0);
+        }
+        let outcome = match std::mem::replace(&mut self.action, Action::Nothing) {
+            Action::Device(work, pointer) => self.run_on_device(queue, work, pointer)?,
             Action::Nothing => return Ok(()),
+            Action::HostCopy { source, target, rect } => {
+                let size = self.host_limit.unwrap_or(rect.volume());
+                target.bytes_mut(size).copy_from_slice(source.bytes(size));
+                return Ok(());
+            }
             Action::Host(action) => {
+                self.ticket.iter().for_each(|ticket| ticket.progress().observe_start());
                 action();
                 return Ok(());
             }
         };
-        let bytes = match &work {
-            Work::Write { transfer, .. } => Host::Source(pointer.bytes(transfer.source.span().end)),
-            Work::Read { transfer, .. } => Host::Target(pointer.bytes_mut(transfer.target.span().end)),
-            _ => Host::None,
-        };
-        let command = Command::Run { device: queue.device.id, queue: queue.id, work };
-        let outcome = platform().execute(self.origin.call, &command, bytes)?;
         if !outcome.printed.is_empty() {
             host::print(&outcome.printed);
         }
@@ -89,5 +98,27 @@ impl Job {
             self.origin.report_from_command(finding, source.as_deref());
         }
         Ok(())
+    }
+
+    fn run_on_device(&self, queue: &Queue, work: Work, pointer: HostPointer) -> Result<Outcome> {
+        let run = |work, host: Host| {
+            platform().execute(self.origin.call, &Command::Run { device: queue.device.id, queue: queue.id, work }, host)
+        };
+        match (&work, self.host_limit) {
+            (&Work::Write { transfer, .. }, None) => run(work, Host::Source(pointer.bytes(transfer.source.span().end))),
+            (&Work::Read { transfer, .. }, None) => {
+                run(work, Host::Target(pointer.bytes_mut(transfer.target.span().end)))
+            }
+            (&Work::Write { transfer, .. }, Some(limit)) => {
+                run(work, Host::Source(pointer.stand_in(transfer.source, limit)?.bytes()))
+            }
+            (&Work::Read { transfer, .. }, Some(limit)) => {
+                let mut stand_in = pointer.stand_in(transfer.target, 0)?;
+                let outcome = run(work, Host::Target(stand_in.bytes()))?;
+                stand_in.store(pointer.bytes_mut(limit));
+                Ok(outcome)
+            }
+            _ => run(work, self.ticket.as_ref().and_then(Ticket::control).map_or(Host::None, Host::Control)),
+        }
     }
 }

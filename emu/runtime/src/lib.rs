@@ -5,6 +5,7 @@ mod error;
 
 mod bus;
 mod call;
+mod checks;
 mod context;
 mod device;
 mod enqueue;

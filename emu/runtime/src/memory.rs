@@ -11,12 +11,13 @@ use crate::bus::{self, EXTERNAL_PHYSICAL, Window};
 use crate::handle::{self, Identity, object};
 use crate::platform::platform;
 use crate::svm::Block;
-use crate::{Call, Context, Destructor, Device, Handle, HostPointer, Info, Object, Properties, Result, info};
+use crate::{Call, Context, Destructor, Device, Handle, HostPointer, Info, Object, Properties, Result, checks, info};
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use wavegrind_command::{Allocation, Command, Form, Mapping, MemoryId, Rect, Residence, Transfer, View};
 use wavegrind_device::{Host, Profile};
+use wavegrind_host_checks::{Direction, StandIn};
 use wavegrind_image::ImageLayout;
 
 const PAGE: usize = 4096;
@@ -83,9 +84,11 @@ impl MemoryRequest {
         }
     }
 
-    fn create(self, call: &Call, plan: Plan) -> Result<Arc<Memory>> {
+    fn create(self, call: &Call, mut plan: Plan) -> Result<Arc<Memory>> {
         let id = MemoryId(platform().new_id());
+        let mut stand_in = self.replace_overrun(call, &mut plan)?;
         let (command, host) = self.command(id, &plan);
+        let host = stand_in.as_mut().map_or(host, |stand_in| Host::Source(stand_in.bytes()));
         platform().execute_in(call, &command, host)?;
         if let Backing::Parent(parent, _) = &plan.backing {
             parent.handle().linger();
@@ -95,6 +98,18 @@ impl MemoryRequest {
         let make =
             |identity| Memory { identity, id, context, flags, size, image, backing, properties, mappings, destructors };
         Ok(handle::create(call, make))
+    }
+
+    /// If the host's bytes are too few, the object starts as a copy of those that there are.
+    fn replace_overrun(&self, call: &Call, plan: &mut Plan) -> Result<Option<StandIn>> {
+        let (contents, direction) = match (plan.contents, &plan.backing) {
+            (Some(contents), _) => (contents, Direction::Reads),
+            (None, Backing::Own) if plan.flags.has(CL_MEM_USE_HOST_PTR) => (whole(plan.size)?, Direction::Adopts),
+            _ => return Ok(None),
+        };
+        let Some(limit) = self.host.check_bounds(&call.origin(), contents.source, direction) else { return Ok(None) };
+        plan.contents = Some(contents);
+        self.host.stand_in(contents.source, limit).map(Some)
     }
 
     fn command(&self, memory: MemoryId, plan: &Plan) -> (Command, Host<'_>) {
@@ -107,7 +122,7 @@ impl MemoryRequest {
             Backing::Remote(window) => return view(window.buffer.id, window.offset),
             Backing::Own => {}
         }
-        let (residence, host) = if flags.has(CL_MEM_USE_HOST_PTR) {
+        let (residence, host) = if flags.has(CL_MEM_USE_HOST_PTR) && contents.is_none() {
             (Residence::Host { page_offset: self.host.address() % PAGE }, Host::Lent(self.host.lend(size)))
         } else {
             let host =
@@ -117,6 +132,11 @@ impl MemoryRequest {
         let devices = self.context.devices.iter().map(|device| device.id).collect();
         (Command::Allocate(Allocation { memory, devices, size, access, residence, image, contents }), host)
     }
+}
+
+fn whole(size: usize) -> Result<Transfer> {
+    let rect = Rect::linear(0, size)?;
+    Ok(Transfer::new(Form::Linear, rect, rect))
 }
 
 impl Context {
@@ -146,9 +166,7 @@ impl Memory {
             None if flags.has(EXTERNAL_PHYSICAL) => Backing::Remote(platform().bus.open(request.host, size)?),
             None => Backing::Own,
         };
-        let whole = Rect::linear(0, size)?;
-        let copy = Transfer::new(Form::Linear, whole, whole);
-        let contents = flags.has(CL_MEM_COPY_HOST_PTR).then_some(copy);
+        let contents = flags.has(CL_MEM_COPY_HOST_PTR).then_some(whole(size)?);
         request.create(call, Plan { flags, size, image: None, backing, contents })
     }
 
@@ -255,6 +273,9 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        if matches!(self.backing, Backing::Own) {
+            checks::forget(self.id);
+        }
         platform().discard("clReleaseMemObject", &Command::Free(self.id));
         if self.flags.is_on_bus() {
             platform().bus.forget(self.id);

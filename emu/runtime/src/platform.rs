@@ -1,7 +1,7 @@
 //! The one platform, through which every command passes.
 
 use crate::bus::Bus;
-use crate::call::own_fault;
+use crate::call::{Origin, own_fault};
 use crate::handle::{self, Identity, object};
 use crate::scheduler::Scheduler;
 use crate::{Call, Device, Error, Info, Result, info, process};
@@ -52,6 +52,7 @@ impl Platform {
             let machine = Machine::new(profiles, config.clone());
             machine.remarks().iter().for_each(|remark| current().note(remark));
             process::watch();
+            Origin::on_report(|finding| trace().into_iter().for_each(|trace| trace.finding(finding)));
             handle::create(call, |identity| Self {
                 identity,
                 scheduler: Scheduler::new(devices.len()),

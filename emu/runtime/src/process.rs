@@ -25,6 +25,7 @@ pub(crate) fn is_exiting() -> bool {
 }
 
 pub(crate) fn watch() {
+    wavegrind_host_checks::start();
     // SAFETY: the handlers never unwind, and this library is never unloaded.
     unsafe {
         libc::pthread_atfork(Some(before_fork), Some(after_fork_in_parent), Some(after_fork_in_child));
@@ -50,6 +51,7 @@ extern "C" fn after_fork_in_child() {
 
 /// A launch that nobody waited for may still have a bug to report. A forked child leaves that to its parent.
 extern "C" fn finish_commands() {
+    wavegrind_host_checks::stop();
     if let Some(platform) = Platform::running().filter(|_| !FORKED.load(Relaxed)) {
         EXITING.store(true, Relaxed);
         platform.scheduler.drain();

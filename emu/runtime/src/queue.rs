@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use wavegrind_command::QueueId;
+use wavegrind_host_checks::{Place, Timeline};
 
 pub(crate) const SUPPORTED_PROPERTIES: cl_command_queue_properties =
     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
@@ -19,6 +20,7 @@ pub struct Queue {
     pub(crate) device: Arc<Device>,
     properties: Properties,
     state: Mutex<State>,
+    timeline: Option<Arc<Timeline>>,
 }
 
 object!(Queue, "cl_command_queue", CL_INVALID_COMMAND_QUEUE, Counted);
@@ -76,7 +78,15 @@ impl Queue {
         context.check_has(&device)?;
         check_flags(flags)?;
         let (id, state) = (QueueId(platform().new_id()), Mutex::new(State { flags, ..State::default() }));
-        Ok(handle::create(call, |identity| Self { identity, id, context, device, properties, state }))
+        Ok(handle::create(call, |identity| Self {
+            identity,
+            id,
+            context,
+            device,
+            properties,
+            state,
+            timeline: Timeline::new(),
+        }))
     }
 
     /// Turns flags on or off, and returns the old ones.
@@ -114,6 +124,7 @@ impl Queue {
             // Commands that have just ended may have callbacks on their way.
             platform().scheduler.wait(None, || true);
         }
+        self.timeline.iter().for_each(|timeline| timeline.observe());
         if std::mem::take(&mut self.state.lock().has_failed) {
             return Err(error!(CL_OUT_OF_RESOURCES, "a command has failed").expected());
         }
@@ -122,6 +133,13 @@ impl Queue {
 
     pub(crate) fn is_profiling(&self) -> bool {
         self.state.lock().flags & CL_QUEUE_PROFILING_ENABLE != 0
+    }
+
+    /// Where a new command stands, if the checks want to know.
+    pub(crate) fn place(&self, Order { after_all, before_all }: Order, wait_list: &[Arc<Event>]) -> Option<Place> {
+        let timeline = self.timeline.clone()?;
+        let wait_list = wait_list.iter().filter_map(|event| event.progress.clone()).collect();
+        Some(Place { timeline, wait_list, is_in_order: self.state.lock().is_in_order(), after_all, before_all })
     }
 
     /// Adds a command, and returns the earlier ones that it must wait for.

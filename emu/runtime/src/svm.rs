@@ -2,7 +2,7 @@
 
 use crate::memory::Flags;
 use crate::platform::platform;
-use crate::{Call, Context, HostPointer, Result};
+use crate::{Call, Context, HostPointer, Result, checks};
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -21,6 +21,7 @@ pub(crate) struct Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
+        checks::forget(self.id);
         platform().discard("clSVMFree", &Command::Free(self.id));
     }
 }

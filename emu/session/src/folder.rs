@@ -1,7 +1,7 @@
 //! The run's folder: the tool's end, and the files that both ends agree on.
 
 use crate::counters::Counters;
-use crate::{Config, Counter};
+use crate::{Config, Counter, Related};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
@@ -21,6 +21,7 @@ pub struct Recorded {
     pub finding: Finding,
     /// The text that locations in [`crate::SOURCE_NAME`] refer to.
     pub source: Option<String>,
+    pub related: Option<Related>,
     /// The process's working directory, which relative file names start from.
     pub directory: String,
     /// Where its later occurrences are counted.

@@ -6,12 +6,14 @@
 mod config;
 mod counters;
 mod folder;
+mod origin;
 mod session;
 mod stack;
 
 pub use config::{Config, Tracing};
 pub use counters::Counter;
 pub use folder::{Folder, Recorded};
+pub use origin::{Origin, Related};
 pub use session::{Session, current};
 pub use stack::HostStack;
 

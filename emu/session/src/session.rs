@@ -1,7 +1,7 @@
 //! The driver's end of a run.
 
 use crate::folder::Link;
-use crate::{Config, Counter, Recorded, VARIABLE};
+use crate::{Config, Counter, Recorded, Related, VARIABLE};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
@@ -78,6 +78,10 @@ impl Session {
     ///
     /// `source` is the text of the program that its locations lie in.
     pub fn report(&self, finding: Finding, source: Option<&str>) {
+        self.record(finding, source, None);
+    }
+
+    pub(crate) fn record(&self, finding: Finding, source: Option<&str>, related: Option<Related>) {
         if !self.config.wants(&finding) {
             return;
         }
@@ -96,7 +100,7 @@ impl Session {
         let slot = link.counters.take_slot();
         seen.insert(identity, slot);
         let directory = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
-        let recorded = Recorded { finding, source: source.map(str::to_owned), directory, slot };
+        let recorded = Recorded { finding, source: source.map(str::to_owned), related, directory, slot };
         if let Err(error) = link.append(&recorded) {
             self.fail(&format!("cannot record findings: {error}"));
             show(&recorded.finding);

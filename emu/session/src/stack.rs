@@ -37,6 +37,12 @@ impl HostStack {
     }
 }
 
+impl FromIterator<usize> for HostStack {
+    fn from_iter<I: IntoIterator<Item = usize>>(addresses: I) -> Self {
+        Self(addresses.into_iter().collect())
+    }
+}
+
 struct Module {
     /// Empty for the executable.
     path: String,

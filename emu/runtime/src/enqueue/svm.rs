@@ -45,7 +45,7 @@ impl Enqueue<'_> {
             (Some((from, _)), Some((to, _))) => Work::Copy { source: from.id, target: to.id, transfer }.into(),
             (Some((from, _)), None) => Action::Device(Work::Read { source: from.id, transfer }, target),
             (None, Some((to, _))) => Action::Device(Work::Write { target: to.id, transfer }, source),
-            (None, None) => Action::Host(Box::new(move || target.bytes_mut(size).copy_from_slice(source.bytes(size)))),
+            (None, None) => Action::HostCopy { source, target, rect: whole },
         };
         self.submit(CL_COMMAND_SVM_MEMCPY, action, holding(from.into_iter().chain(to).map(|(block, _)| block)))
     }

@@ -1,0 +1,109 @@
+//! What the system knows of the program's memory.
+#![allow(unsafe_code)]
+
+use std::cell::OnceCell;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::ptr::with_exposed_provenance_mut;
+use std::sync::LazyLock;
+use wavegrind_command::Rect;
+
+// SAFETY: `sysconf` touches no memory.
+pub static PAGE: LazyLock<usize> = LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize);
+
+pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start < b.end && b.start < a.end
+}
+
+/// A rectangle's bytes, in as few pieces as may be.
+pub fn runs(rect: Rect) -> impl Iterator<Item = Range<usize>> {
+    let is_one = rect.is_contiguous();
+    is_one.then(|| rect.span()).into_iter().chain((!is_one).then(|| rect.rows()).into_iter().flatten())
+}
+
+/// The pages that a rectangle touches.
+pub fn page_runs(rect: Rect) -> impl Iterator<Item = Range<usize>> {
+    let mut rows = runs(rect).map(|row| row.start / *PAGE * *PAGE..row.end.next_multiple_of(*PAGE)).peekable();
+    std::iter::from_fn(move || {
+        let mut run = rows.next()?;
+        while let Some(row) = rows.next_if(|row| row.start <= run.end) {
+            run.end = row.end;
+        }
+        Some(run)
+    })
+}
+
+/// A quick test of whole pages. It also fails for some good ones, such as a device's.
+pub fn is_surely_accessible(pages: &Range<usize>, writes: bool) -> bool {
+    // SAFETY: neither call changes the contents of any memory, and both fail cleanly on a bad address.
+    unsafe {
+        // Linux has had this since 5.14. An empty range tests only the advice.
+        static CAN_POPULATE: LazyLock<bool> =
+            // SAFETY: as above.
+            LazyLock::new(|| unsafe { libc::madvise(std::ptr::null_mut(), 0, libc::MADV_POPULATE_READ) == 0 });
+        let advice = if writes { libc::MADV_POPULATE_WRITE } else { libc::MADV_POPULATE_READ };
+        if *CAN_POPULATE {
+            libc::madvise(with_exposed_provenance_mut(pages.start), pages.len(), advice) == 0
+        } else {
+            is_mapped(pages)
+        }
+    }
+}
+
+pub fn is_mapped(pages: &Range<usize>) -> bool {
+    // SAFETY: an asynchronous `msync` only looks the pages up.
+    let status = unsafe { libc::msync(with_exposed_provenance_mut(pages.start), pages.len(), libc::MS_ASYNC) };
+    status == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
+}
+
+/// Pages with the same permissions.
+pub struct Area {
+    pub bytes: Range<usize>,
+    /// Such as `rw-p`.
+    pub permissions: String,
+    /// Whether it is the main thread's stack.
+    pub is_stack: bool,
+}
+
+/// The whole address space, in rising order. This is slow.
+pub fn areas() -> Option<Vec<Area>> {
+    let parse = |line: &str| {
+        let mut fields = line.split([' ', '-']).map(|field| usize::from_str_radix(field, 16).ok());
+        Some(Area {
+            bytes: fields.next()??..fields.next()??,
+            permissions: line.split(' ').nth(1)?.into(),
+            is_stack: line.ends_with("[stack]"),
+        })
+    };
+    String::from_utf8_lossy(&std::fs::read("/proc/self/maps").ok()?).lines().map(parse).collect()
+}
+
+pub fn is_on_this_stack(address: usize) -> bool {
+    thread_local! {
+        static TOP: OnceCell<usize> = const { OnceCell::new() };
+    }
+    let marker = 0u8;
+    let (here, top) = ((&raw const marker).addr(), TOP.with(|top| *top.get_or_init(|| stack().unwrap_or(0..0).end)));
+    // On a coroutine's stack, the thread's own is far away.
+    (here..top).contains(&address) && top - here < 1 << 30
+}
+
+fn stack() -> Option<Range<usize>> {
+    let (mut attributes, mut start, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are used only between their making and their destruction.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
+            return None;
+        }
+        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+    }
+    Some(start.addr()..start.addr() + size)
+}
+
+/// # Safety
+/// The bytes must be readable for as long as the slice is used.
+pub unsafe fn bytes<'a>(range: Range<usize>) -> &'a [u8] {
+    // SAFETY: the caller vouches for them.
+    unsafe { std::slice::from_raw_parts(with_exposed_provenance_mut(range.start), range.len()) }
+}

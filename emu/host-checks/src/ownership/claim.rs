@@ -1,0 +1,178 @@
+//! One piece of memory that the host must leave alone, and the findings about it.
+
+use super::guard::Guard;
+use super::snapshot::Snapshot;
+use crate::clock::Epoch;
+use crate::memory::overlap;
+use crate::{Home, Plan, Purpose, Use, bounds, heap, process};
+use std::ops::Range;
+use std::sync::Arc;
+use wavegrind_findings::{Finding, Kind, Severity};
+use wavegrind_session::{HostStack, Related};
+
+/// Why the host must leave it alone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ground {
+    /// A command reads it.
+    Source,
+    /// A command writes it.
+    Target,
+    /// A map command has yet to deliver it.
+    Mapping,
+    /// It is mapped, but only for reading.
+    ReadOnly,
+    /// It was mapped, and is no longer.
+    Unmapped,
+}
+
+impl Ground {
+    pub fn ends_with_command(self) -> bool {
+        matches!(self, Self::Source | Self::Target | Self::Mapping)
+    }
+
+    fn allows_reads(self) -> bool {
+        matches!(self, Self::Source | Self::ReadOnly)
+    }
+}
+
+/// How far the claim's command has come.
+pub enum Stage {
+    Queued,
+    Running,
+    Ended(Epoch),
+    Seen,
+}
+
+pub struct Claim {
+    pub serial: u64,
+    pub ground: Ground,
+    pub stage: Stage,
+    plan: Arc<Plan>,
+    used: Use,
+    snapshot: Option<Snapshot>,
+    guard: Option<Guard>,
+    is_reported: bool,
+}
+
+impl Claim {
+    pub fn new(serial: u64, plan: &Arc<Plan>, used: &Use, ground: Ground) -> Self {
+        if used.home != Home::Device {
+            heap::watch(used.bytes.span().start, process::on_free);
+        }
+        let (plan, used) = (plan.clone(), used.clone());
+        Self { serial, ground, stage: Stage::Queued, plan, used, snapshot: None, guard: None, is_reported: false }
+    }
+
+    pub fn span(&self) -> Range<usize> {
+        self.used.bytes.span()
+    }
+
+    pub fn home(&self) -> Home {
+        self.used.home
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.snapshot.is_some()
+    }
+
+    pub fn can_be_watched(&self) -> bool {
+        !self.is_watched() && !self.is_reported
+    }
+
+    pub fn has_faulted(&self) -> bool {
+        self.guard.as_ref().is_some_and(Guard::has_faulted)
+    }
+
+    /// Whether running a command would set off the watch.
+    pub fn is_disturbed_by(&self, plan: &Plan) -> bool {
+        plan.uses.iter().any(|used| (used.writes || !self.ground.allows_reads()) && overlap(&used.reach, &self.span()))
+    }
+
+    /// Whether one's watch would set off the other's.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        !(self.ground.allows_reads() && other.ground.allows_reads()) && overlap(&self.span(), &other.span())
+    }
+
+    pub fn watch(&mut self) {
+        if !self.check_exists() {
+            return;
+        }
+        // LeakSanitizer may scan the heap at any time, and this claim has no end in sight.
+        let may_be_scanned = self.ground == Ground::Unmapped && heap::is_sanitized();
+        if !self.ground.allows_reads() && !may_be_scanned && self.used.bytes.is_contiguous() {
+            self.guard = Guard::new(self.span(), self.used.home == Home::Device);
+        }
+        self.snapshot = Some(Snapshot::take(self.used.bytes, self.guard.as_ref().map_or(0..0, Guard::pages)));
+    }
+
+    /// Ends the watch, and reports what it has found.
+    pub fn settle(&mut self) {
+        let (fault, snapshot) = (self.guard.take().and_then(Guard::lift), self.snapshot.take());
+        if let Some(fault) = fault {
+            self.report_touch("touches", fault.address, Some(fault.stack));
+        } else if let Some(address) =
+            snapshot.filter(|_| self.check_exists()).and_then(|snapshot| snapshot.first_change())
+        {
+            self.report_touch("changes", address, None);
+        }
+    }
+
+    pub fn check_exists(&mut self) -> bool {
+        let exists = self.used.home == Home::Device || bounds::still_exists(self.used.bytes);
+        if !exists && self.ground.ends_with_command() {
+            self.report(format!("the host frees {}", self.subject()), None);
+        }
+        exists
+    }
+
+    /// Says whether that was a fault.
+    pub fn report_freed(mut self) -> bool {
+        if self.ground.ends_with_command() {
+            self.report(
+                format!("the host frees {}", self.subject()),
+                Some(Related { label: "it is freed".into(), frames: HostStack::capture().frames() }),
+            );
+        }
+        self.ground.ends_with_command()
+    }
+
+    fn report_touch(&mut self, verb: &str, address: usize, stack: Option<HostStack>) {
+        let message = format!("the host {verb} byte {} of {}", address - self.used.start, self.subject());
+        self.report(
+            message,
+            stack.map(|stack| Related { label: "the host touches it".into(), frames: stack.frames() }),
+        );
+    }
+
+    fn subject(&self) -> String {
+        let name = self.plan.name();
+        let role = match (self.ground, self.used.home, &self.plan.purpose) {
+            (Ground::ReadOnly, ..) => return "a memory object that is mapped only for reading".into(),
+            (Ground::Unmapped, ..) => return "a memory object through a pointer that it has unmapped".into(),
+            (Ground::Mapping, ..) => "the region",
+            (_, _, Purpose::Launch { .. }) => "an argument",
+            (Ground::Source, ..) => "the source",
+            (Ground::Target, ..) => "the destination",
+        };
+        format!("{role} of {name} before it has seen the command complete")
+    }
+
+    fn report(&mut self, message: String, related: Option<Related>) {
+        if std::mem::replace(&mut self.is_reported, true) {
+            return;
+        }
+        let (note, help) = match self.ground {
+            Ground::ReadOnly => ("a driver need not copy such a mapping back", "add CL_MAP_WRITE to the map's flags"),
+            Ground::Unmapped => {
+                ("the pointer is invalid as soon as the unmap is enqueued", "unmap later, or map the region again")
+            }
+            _ => (
+                "the call does not block, and the command may use the memory until it completes; clFlush does not wait",
+                "first wait for the command's event or call clFinish, or make the call blocking",
+            ),
+        };
+        let finding = Finding::new(Kind::HostRace, Severity::Error, message);
+        let (kernel, notes, help) = (self.plan.kernel(), vec![note.into()], Some(help.into()));
+        self.plan.origin.report(Finding { kernel, notes, help, ..finding }, related);
+    }
+}

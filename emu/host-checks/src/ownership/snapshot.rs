@@ -1,0 +1,57 @@
+//! Finds writes by comparing memory with a copy of it.
+#![allow(unsafe_code)]
+
+use crate::memory::{bytes, runs};
+use std::ops::Range;
+use wavegrind_command::Rect;
+
+/// Of more bytes than this, an even sample is kept.
+const MAX_BYTES: usize = 256 << 10;
+const SAMPLE: usize = 256;
+
+/// The memory must exist whenever a method is called.
+pub struct Snapshot {
+    pieces: Vec<Range<usize>>,
+    copy: Vec<u8>,
+}
+
+impl Snapshot {
+    /// `except` is empty, or lies within one row.
+    pub fn take(rect: Rect, except: Range<usize>) -> Self {
+        let around = |run: Range<usize>| {
+            let cut = if run.contains(&except.start) { except.clone() } else { run.end..run.end };
+            [run.start..cut.start, cut.end..run.end]
+        };
+        let runs = runs(rect).flat_map(around).filter(|run| !run.is_empty());
+        let pieces = sample(runs, rect.volume() - except.len());
+        let mut copy = Vec::with_capacity(pieces.iter().map(Range::len).sum());
+        // SAFETY: the claim has made sure that the memory exists.
+        pieces.iter().for_each(|piece| copy.extend_from_slice(unsafe { bytes(piece.clone()) }));
+        Self { pieces, copy }
+    }
+
+    pub fn first_change(&self) -> Option<usize> {
+        let mut rest = &self.copy[..];
+        self.pieces.iter().find_map(|piece| {
+            // SAFETY: as above.
+            let (now, then) = (unsafe { bytes(piece.clone()) }, rest.split_off(..piece.len())?);
+            (now != then).then(|| piece.start + now.iter().zip(then).position(|(a, b)| a != b).unwrap_or(0))
+        })
+    }
+}
+
+/// It includes the first and the last bytes.
+fn sample(runs: impl Iterator<Item = Range<usize>>, total: usize) -> Vec<Range<usize>> {
+    if total <= MAX_BYTES {
+        return runs.collect();
+    }
+    let stride = total / (MAX_BYTES / SAMPLE);
+    let (mut pieces, mut skip, mut last) = (Vec::new(), 0, 0..0);
+    for run in runs {
+        pieces.extend((run.start + skip..run.end).step_by(stride).map(|start| start..run.end.min(start + SAMPLE)));
+        skip = (skip + stride - run.len() % stride) % stride;
+        last = run;
+    }
+    pieces.push(last.end - last.len().min(SAMPLE)..last.end);
+    pieces
+}

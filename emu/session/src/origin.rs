@@ -1,0 +1,61 @@
+//! The places in the host program that a finding points at.
+
+use crate::{HostStack, current};
+use serde::{Deserialize, Serialize};
+use std::sync::{Arc, OnceLock};
+use wavegrind_findings::{Checks, Finding, HostFrame};
+
+static LISTENER: OnceLock<fn(&Finding)> = OnceLock::new();
+
+/// Which call made an object or a command, and from where.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Origin {
+    pub call: &'static str,
+    stack: Option<Arc<HostStack>>,
+}
+
+/// A finding's second place, such as the other side of a race. The tool makes a note of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Related {
+    /// What happens there. The note goes on with "at" and the place.
+    pub label: String,
+    pub frames: Vec<HostFrame>,
+}
+
+impl Origin {
+    /// The call in progress. It walks the stack only if a check or a quirk might want it.
+    pub fn capture(call: &'static str) -> Self {
+        let config = current().config();
+        let wants_stack = config.checks != Checks::NONE || !config.quirks.is_empty();
+        Self { call, stack: wants_stack.then(|| Arc::new(HostStack::capture())) }
+    }
+
+    pub fn related(&self, label: String) -> Related {
+        Related { label, frames: self.frames() }
+    }
+
+    /// Has a function told of each finding that is in no command's outcome, so that a trace can hold those too.
+    pub fn on_report(listener: fn(&Finding)) {
+        LISTENER.get_or_init(|| listener);
+    }
+
+    pub fn report(&self, finding: Finding, related: Option<Related>) {
+        if let Some(listener) = LISTENER.get().filter(|_| current().config().wants(&finding)) {
+            listener(&Finding { call: Some(self.call.into()), ..finding.clone() });
+        }
+        current().record(self.blamed_for(finding), None, related);
+    }
+
+    /// For a finding that a command's outcome holds.
+    pub fn report_from_command(&self, finding: Finding, source: Option<&str>) {
+        current().report(self.blamed_for(finding), source);
+    }
+
+    fn blamed_for(&self, finding: Finding) -> Finding {
+        Finding { call: Some(self.call.into()), host_stack: self.frames(), ..finding }
+    }
+
+    fn frames(&self) -> Vec<HostFrame> {
+        self.stack.as_ref().map(|stack| stack.frames()).unwrap_or_default()
+    }
+}

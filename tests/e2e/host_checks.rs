@@ -1,0 +1,161 @@
+//! The checks of the host's side. Each test in `tests/hosts/checks` is a correct program, and most have a wrong twin.
+
+use crate::support::{Outcome, Sandbox, check_all, repository};
+use std::path::Path;
+
+/// A test's name, and what the one finding of its wrong twin says. Empty if it has no twin.
+type Twins = [(&'static str, &'static str)];
+
+const BOUNDS: &Twins = &[
+    ("heap", "writes 400 bytes of host memory, and passes the end of a 100-byte heap block by 340"),
+    ("resized", "reads 16384 bytes of host memory, and passes the end of a 16383-byte heap block by 1"),
+    ("usable_size", "heap block by 1"),
+    ("stack", "the stack frame that holds the array ends"),
+    ("variable", "the 64-byte variable `table` by 1"),
+    ("unmapped", "only the first 4096 are writable"),
+    ("constant", "the pointer leads to no writable memory"),
+    ("rectangle", "a 208-byte heap block by 64"),
+    ("image", "a 192-byte heap block by 64"),
+    ("adopted", "clCreateBuffer uses 256 bytes"),
+    ("svm", "a 63-byte heap block by 1"),
+];
+
+const OWNERSHIP: &Twins = &[
+    ("early_read", "touches byte 8192 of the destination of clEnqueueReadBuffer"),
+    ("dies_of_it", "ownership.c:18"),
+    ("reused_source", "changes byte 12 of the source of clEnqueueWriteBuffer"),
+    ("large_source", "changes byte 8388604 of the source"),
+    ("freed", "the host frees the source"),
+    ("unmapped", "the host frees the destination"),
+    ("rectangle", "changes byte 143 of the source"),
+    ("lent", "touches byte 0 of an argument of kernel `k`"),
+    ("svm", "touches byte 8192"),
+    ("double_buffer", "touches byte 0 of the destination"),
+    ("round_trip", ""),
+    ("filled_behind_a_gate", ""),
+    ("ways_to_wait", ""),
+    ("shared_with_a_kernel", ""),
+];
+
+const ORDER: &Twins = &[
+    ("halves", "byte 8192 of `data`"),
+    ("interleaved", "kernel `k` writes memory that kernel `k` reads"),
+    ("sub_buffer", "writes byte 1024 of its memory object, where clEnqueueFillBuffer writes byte 0"),
+    ("through_the_host", "the other command, clEnqueueFillBuffer, is enqueued at"),
+    ("through_a_user_event", "nothing orders them"),
+    ("out_of_order", "byte 1196 of `data`"),
+    ("atomics", "nothing orders them"),
+    ("kernel_beside_a_mapping", "kernel `k` writes byte 252 of `data`, which is mapped for writing"),
+    ("copy_from_a_mapping", "clEnqueueCopyBuffer reads byte 0"),
+    ("read_only_mapping", "changes byte 8 of a memory object that is mapped only for reading"),
+    ("after_unmap", "through a pointer that it has unmapped"),
+    ("early_mapping", "the region of clEnqueueMapBuffer"),
+    ("pinned_staging", "touches byte 8192 of the destination"),
+];
+
+const SIGNALS: &Twins = &[("own_handlers", "touches byte 0"), ("write_barrier", ""), ("forks", "")];
+
+fn compile(sandbox: &Sandbox, name: &str, flags: &[&str]) -> String {
+    sandbox.compile(&format!("tests/hosts/checks/{name}.c"), flags)
+}
+
+fn is_clean(test: &str, outcome: Outcome) -> Result<(), String> {
+    let is_clean = outcome.status == 0 && outcome.findings().is_empty();
+    if is_clean { Ok(()) } else { Err(format!("{test} is correct, but:\n{}", outcome.stderr)) }
+}
+
+fn has_one(test: &str, outcome: Outcome, kind: &str, text: &str) -> Result<(), String> {
+    let is_caught = matches!(outcome.findings(), [finding] if finding["kind"] == kind) && outcome.stderr.contains(text);
+    if is_caught && outcome.status == 1 {
+        Ok(())
+    } else {
+        Err(format!("{test} should say `{text}`:\n{}", outcome.stderr))
+    }
+}
+
+fn check_twins(name: &str, kind: &str, twins: &Twins) {
+    let sandbox = Sandbox::new();
+    let program = compile(&sandbox, name, &[]);
+    check_all(twins, |&(test, text)| {
+        is_clean(test, Sandbox::new().run(&[], &[&program, test]))?;
+        if text.is_empty() {
+            Ok(())
+        } else {
+            has_one(test, Sandbox::new().run(&[], &[&program, test, "wrong"]), kind, text)
+        }
+    });
+}
+
+#[test]
+fn overruns_are_reported_and_do_no_harm() {
+    check_twins("bounds", "out-of-bounds", BOUNDS);
+}
+
+#[test]
+fn a_command_owns_its_memory_until_it_is_seen_to_end() {
+    check_twins("ownership", "host-race", OWNERSHIP);
+}
+
+#[test]
+fn conflicting_commands_need_an_order() {
+    check_twins("order", "host-race", ORDER);
+}
+
+#[test]
+fn the_programs_signals_stay_its_own() {
+    check_twins("signals", "host-race", SIGNALS);
+    let sandbox = Sandbox::new();
+    let crash = sandbox.run(&[], &[&compile(&sandbox, "signals", &[]), "crashes"]).exits(128 + libc::SIGSEGV);
+    assert!(crash.findings().is_empty());
+}
+
+#[test]
+fn nothing_is_preloaded_unless_a_check_needs_it() {
+    let preloads = |checks| Sandbox::new().run(&["--checks", checks], &["env"]).stdout.contains("libwavegrind-heap");
+    assert_eq!(["all", "host-race", "leak", "none"].map(preloads), [true, true, false, false]);
+}
+
+#[test]
+fn address_sanitizer_keeps_working_and_lends_its_bounds() {
+    let sandbox = Sandbox::new();
+    let [bounds, ownership, order] =
+        [("bounds", BOUNDS), ("ownership", OWNERSHIP), ("order", ORDER)].map(|(name, twins)| {
+            let program = compile(&sandbox, name, &["-fsanitize=address"]);
+            check_all(twins, |&(test, _)| is_clean(test, Sandbox::new().run(&[], &[&program, test])));
+            program
+        });
+    for (program, test, kind, text) in [
+        (&bounds, "heap", "out-of-bounds", "AddressSanitizer allows only the first 60"),
+        (&bounds, "stack", "out-of-bounds", "AddressSanitizer allows only the first 64"),
+        (&ownership, "freed", "host-race", "the host frees the source"),
+        (&order, "early_mapping", "host-race", "the region of clEnqueueMapBuffer"),
+    ] {
+        has_one(test, sandbox.run(&[], &[program, test, "wrong"]), kind, text).unwrap();
+    }
+    // A test runner may set options of its own.
+    sandbox.run(&[], &["env", "ASAN_OPTIONS=detect_leaks=1", &bounds, "heap"]).passes();
+}
+
+#[test]
+fn another_allocator_is_left_in_charge() {
+    let sandbox = Sandbox::new();
+    let program = compile(&sandbox, "ownership", &["-Wl,--no-as-needed", "-l:libjemalloc.so.2"]);
+    check_all(OWNERSHIP, |&(test, _)| is_clean(test, Sandbox::new().run(&[], &[&program, test])));
+}
+
+#[test]
+fn a_jvm_keeps_its_faults_and_its_collector() {
+    let sandbox = Sandbox::new();
+    let javac = Outcome::of(sandbox.command("sh").args(["-c", "realpath \"$(command -v javac)\""])).exits(0).stdout;
+    let jdk = Path::new(javac.trim()).ancestors().nth(2).unwrap().display();
+    let headers = [format!("-I{jdk}/include"), format!("-I{jdk}/include/linux")];
+    let library = format!("-Dnative={}", compile(&sandbox, "jni", &["-shared", "-fPIC", &headers[0], &headers[1]]));
+    Outcome::of(sandbox.command("javac").args(["-d", "."]).arg(repository("tests/hosts/checks/Transfers.java")))
+        .exits(0);
+
+    let java = format!("{jdk}/bin/java");
+    let expected = 5 * (20 + (1 << 13) + (1 << 14) - 1);
+    assert_eq!(sandbox.run(&[], &[&java, &library, "Transfers"]).passes().stdout, format!("{expected}\n"));
+    let early = sandbox.run(&[], &[&java, &library, "Transfers", "wrong"]);
+    has_one("the JVM", early, "host-race", "touches byte 32768").unwrap();
+}
