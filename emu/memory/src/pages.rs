@@ -42,6 +42,14 @@ impl Pages {
         self.size
     }
 
+    /// Asks for huge pages, which are quicker if much of the block is used and wasteful if little is.
+    pub fn expect_dense_use(&self) {
+        if self.size >= 2 * HUGE_PAGE {
+            // SAFETY: the advice covers only our own mapping, and changes none of its bytes.
+            unsafe { libc::madvise(self.as_ptr().cast(), self.size, libc::MADV_HUGEPAGE) };
+        }
+    }
+
     /// The first byte of a range that differs from `expected`.
     pub fn first_other(&self, range: std::ops::Range<usize>, expected: u8) -> Option<usize> {
         const CHUNK: usize = 256;
@@ -62,17 +70,9 @@ impl Pages {
 
 fn map(size: usize) -> *mut u8 {
     let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: a new anonymous mapping disturbs no other memory, and the advice covers only that mapping.
-    unsafe {
-        let start = libc::mmap(std::ptr::null_mut(), size, protection, flags, -1, 0);
-        if start == libc::MAP_FAILED {
-            return std::ptr::null_mut();
-        }
-        if size >= 2 * HUGE_PAGE {
-            libc::madvise(start, size, libc::MADV_HUGEPAGE);
-        }
-        start.cast()
-    }
+    // SAFETY: a new anonymous mapping disturbs no other memory.
+    let start = unsafe { libc::mmap(std::ptr::null_mut(), size, protection, flags, -1, 0) };
+    if start == libc::MAP_FAILED { std::ptr::null_mut() } else { start.cast() }
 }
 
 impl Default for Pages {

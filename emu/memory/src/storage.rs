@@ -70,8 +70,19 @@ impl Storage {
         self.definedness.lock()
     }
 
+    /// Says that this many bytes are about to be touched.
+    pub fn expect_use(&self, bytes: usize) {
+        if bytes >= DENSE_BYTES {
+            self.dense.call_once(|| {
+                self.owned.iter().for_each(Pages::expect_dense_use);
+                self.definedness().expect_dense_use();
+            });
+        }
+    }
+
     fn at(&self, offset: usize, length: usize) -> *mut u8 {
         assert!(offset <= self.size && length <= self.size - offset, "{length} bytes at {offset} of {}", self.size);
+        self.expect_use(length);
         self.start.wrapping_add(offset)
     }
 

@@ -11,6 +11,7 @@ pub mod private;
 mod quick;
 mod shared;
 mod transfer;
+mod words;
 
 use crate::allocation::{Backing, watch};
 use crate::checks::{async_copy, bounds, race};
@@ -339,9 +340,12 @@ pub fn handler(site: &AccessSite) -> Handler {
 }
 
 fn general_handler(site: &AccessSite) -> Handler {
+    let is_word = (site.element_bytes, site.bytes) == (4, 4);
     match (site.mode, site.private) {
         (Mode::Atomic(_), _) => handler!(atomic::Update),
         (Mode::Load, false) if site.scalar => by_element!(site, shared::UniformLoad),
+        (Mode::Load, false) if is_word => handler!(words::Load),
+        (Mode::Store, false) if is_word => handler!(words::Store),
         (Mode::Load, false) => by_element!(site, shared::Load),
         (Mode::Store, false) => by_element!(site, shared::Store),
         (Mode::Load, true) => by_element!(site, private::Load),

@@ -41,12 +41,15 @@ fn attempt<C: Cpu, P: Path, T: Element, const KIND: u8>(group: &mut Group, call:
     true
 }
 
+/// # Safety
+/// For this and `store`: all the lanes of the event's index lie inside the memory at `start`, and the
+/// last argument is a lane array.
 #[inline(always)]
-unsafe fn load<C: Cpu, T: Element>(start: *const u8, ahead: usize, event: &Event, out: *mut T::Lane) {
+pub unsafe fn load<C: Cpu, T: Element>(start: *const u8, ahead: usize, event: &Event, out: *mut T::Lane) {
     let (origin, scale) = (start.wrapping_offset(event.origin as isize), event.scale as isize);
     let at = |lane: usize| origin.wrapping_offset(event.index.lanes[lane % MAX_LANES] as isize * scale);
     let span = event.index.max.abs_diff(event.index.min) as usize * scale as usize;
-    // SAFETY: see `attempt`. Volatile stores keep the compiler from gathering, which is slower.
+    // SAFETY: as promised. Volatile stores keep the compiler from gathering, which is slower.
     unsafe {
         if event.index.rows && event.stride() == T::BYTES as i64 {
             for first in (0..MAX_LANES).step_by(CHUNK) {
@@ -73,10 +76,10 @@ unsafe fn load<C: Cpu, T: Element>(start: *const u8, ahead: usize, event: &Event
 }
 
 #[inline(always)]
-unsafe fn store<C: Cpu, T: Element>(start: *mut u8, ahead: usize, event: &Event, values: *const T::Lane) {
+pub unsafe fn store<C: Cpu, T: Element>(start: *mut u8, ahead: usize, event: &Event, values: *const T::Lane) {
     let (origin, scale) = (start.wrapping_offset(event.origin as isize), event.scale as isize);
     let at = |lane: usize| origin.wrapping_offset(event.index.lanes[lane % MAX_LANES] as isize * scale);
-    // SAFETY: see `attempt`.
+    // SAFETY: as promised.
     unsafe {
         if event.index.rows && event.stride() == T::BYTES as i64 {
             for first in (0..MAX_LANES).step_by(CHUNK) {

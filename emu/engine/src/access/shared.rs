@@ -62,15 +62,24 @@ pub unsafe fn load_uniform<T: Element>(start: *const u8, event: &Event, call: Ca
 fn load_definedness<T: Element>(group: &mut Group, call: Call, event: &Event) -> u32 {
     let Allocation { shadow, polarity, .. } = group.allocations[event.allocation];
     // SAFETY: a shadow is as large as its allocation.
-    if shadow.is_null() || unsafe { transfer::all_are::<T>(shadow, event, call.site.access.homes.len(), polarity) } {
+    let defined =
+        shadow.is_null() || unsafe { transfer::all_are::<T>(shadow, event, call.site.access.homes.len(), polarity) };
+    pass_definedness::<T>(group, call, event, defined)
+}
+
+/// Gives a load's results their shadows; returns as a handler does. Only memory with a shadow can fail to be `defined`.
+#[inline(always)]
+pub fn pass_definedness<T: Element>(group: &mut Group, call: Call, event: &Event, defined: bool) -> u32 {
+    if defined {
         if call.site.access.values_tainted {
             call.site.results.iter().for_each(|result| call.frame.set_all(result.shadow, 0));
         }
         return abi::CONTINUE;
     }
     group.guarded(call, |group| {
+        let Allocation { shadow, polarity, .. } = group.allocations[event.allocation];
         let read = |lane, component| {
-            // SAFETY: as above.
+            // SAFETY: a shadow is as large as its allocation.
             let stored = unsafe { shadow.add(event.offset(lane)).cast::<T>().add(component).read_unaligned() };
             (stored ^ T::repeating(polarity)).into()
         };
