@@ -23,6 +23,7 @@ const BOUNDS: &Twins = &[
 const OWNERSHIP: &Twins = &[
     ("early_read", "touches byte 8192 of the destination of clEnqueueReadBuffer"),
     ("dies_of_it", "ownership.c:18"),
+    ("saved_early", "touches byte 0 of the destination"),
     ("reused_source", "changes byte 12 of the source of clEnqueueWriteBuffer"),
     ("large_source", "changes byte 8388604 of the source"),
     ("freed", "the host frees the source"),
@@ -107,6 +108,15 @@ fn the_programs_signals_stay_its_own() {
     let sandbox = Sandbox::new();
     let crash = sandbox.run(&[], &[&compile(&sandbox, "signals", &[]), "crashes"]).exits(128 + libc::SIGSEGV);
     assert!(crash.findings().is_empty());
+}
+
+#[test]
+fn recording_a_trace_changes_no_verdict() {
+    let sandbox = Sandbox::new();
+    let program = compile(&sandbox, "order", &[]);
+    let run = |arguments: &[&str]| Sandbox::new().run(&["--trace", "run.trace"], &[&[&*program], arguments].concat());
+    check_all(&ORDER[..2], |&(test, text)| has_one(test, run(&[test, "wrong"]), "host-race", text));
+    check_all(ORDER, |&(test, _)| is_clean(test, run(&[test])));
 }
 
 #[test]

@@ -16,6 +16,9 @@ type Pointer = *mut c_void;
 /// Told that a watched block is being freed. It answers whether the block must stay allocated.
 type FreeHook = extern "C" fn(start: usize, size: usize) -> bool;
 
+/// Told of bytes that the system is about to read, which on a protected page would fail with no signal.
+type OutputHook = extern "C" fn(start: usize, size: usize);
+
 const RTLD_NEXT: Pointer = usize::MAX as Pointer;
 const ENOMEM: c_int = 12;
 
@@ -34,6 +37,7 @@ const NOTING: u8 = 3;
 static MODE: AtomicU8 = AtomicU8::new(UNRESOLVED);
 static BLOCKS: Table = Table::new();
 static FREE_HOOK: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+static OUTPUT_HOOK: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 
 /// Defines each function: how it behaves in front of glibc, and its result if `dlsym` calls it while we resolve.
 macro_rules! interpose {
@@ -126,6 +130,16 @@ interpose! {
         }
         size
     }
+
+    fn write(file: c_int, bytes: Pointer, size: usize) -> isize, else -1, {
+        announce_output(bytes, size);
+        next::write(file, bytes, size)
+    }
+
+    fn fwrite(bytes: Pointer, size: usize, count: usize, stream: Pointer) -> usize, else 0, {
+        announce_output(bytes, size.wrapping_mul(count));
+        next::fwrite(bytes, size, count, stream)
+    }
 }
 
 #[inline(always)]
@@ -168,6 +182,18 @@ fn forget(block: Pointer) -> Option<Block> {
     // SAFETY: only `wavegrind_heap_watch` stores to it, and what it stores is a hook.
     let hook: Option<FreeHook> = unsafe { core::mem::transmute(FREE_HOOK.load(Acquire)) };
     hook?(block.start, block.size).then_some(block)
+}
+
+fn announce_output(bytes: Pointer, size: usize) {
+    // SAFETY: only `wavegrind_watch_output` stores to it, and what it stores is a hook.
+    if let Some(hook) = unsafe { core::mem::transmute::<Pointer, Option<OutputHook>>(OUTPUT_HOOK.load(Acquire)) } {
+        hook(bytes.addr(), size);
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn wavegrind_watch_output(hook: OutputHook) {
+    OUTPUT_HOOK.store(hook as Pointer, Release);
 }
 
 /// Gives the start and the end of the block that holds an address, if that is known.

@@ -7,10 +7,13 @@ use std::sync::LazyLock;
 
 /// Told that a watched block is being freed. It answers whether the block must stay allocated.
 pub type FreeHook = extern "C" fn(start: usize, size: usize) -> bool;
+/// Told of bytes that the program is about to write to a file.
+pub type OutputHook = extern "C" fn(start: usize, size: usize);
 
 struct Queries {
     find: Option<extern "C" fn(usize, &mut [usize; 2]) -> bool>,
     watch: Option<extern "C" fn(usize, FreeHook)>,
+    watch_output: Option<extern "C" fn(OutputHook)>,
     first_poisoned: Option<extern "C" fn(usize, usize) -> usize>,
 }
 
@@ -19,6 +22,7 @@ static QUERIES: LazyLock<Queries> = LazyLock::new(|| unsafe {
     Queries {
         find: function(c"wavegrind_heap_find"),
         watch: function(c"wavegrind_heap_watch"),
+        watch_output: function(c"wavegrind_watch_output"),
         first_poisoned: function(c"__asan_region_is_poisoned"),
     }
 });
@@ -43,6 +47,12 @@ pub fn block(address: usize) -> Option<Range<usize>> {
 pub fn watch(address: usize, hook: FreeHook) {
     if let Some(watch) = QUERIES.watch {
         watch(address, hook);
+    }
+}
+
+pub fn watch_output(hook: OutputHook) {
+    if let Some(watch) = QUERIES.watch_output {
+        watch(hook);
     }
 }
 

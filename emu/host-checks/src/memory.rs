@@ -78,14 +78,15 @@ pub fn areas() -> Option<Vec<Area>> {
     String::from_utf8_lossy(&std::fs::read("/proc/self/maps").ok()?).lines().map(parse).collect()
 }
 
+/// False on a coroutine's stack, whose bounds are unknown.
 pub fn is_on_this_stack(address: usize) -> bool {
     thread_local! {
-        static TOP: OnceCell<usize> = const { OnceCell::new() };
+        static STACK: OnceCell<Range<usize>> = const { OnceCell::new() };
     }
     let marker = 0u8;
-    let (here, top) = ((&raw const marker).addr(), TOP.with(|top| *top.get_or_init(|| stack().unwrap_or(0..0).end)));
-    // On a coroutine's stack, the thread's own is far away.
-    (here..top).contains(&address) && top - here < 1 << 30
+    let (here, stack) =
+        ((&raw const marker).addr(), STACK.with(|cell| cell.get_or_init(|| stack().unwrap_or(0..0)).clone()));
+    stack.contains(&here) && (here..stack.end).contains(&address)
 }
 
 fn stack() -> Option<Range<usize>> {

@@ -1,6 +1,7 @@
 //! Runs a launch so that its result is the reference schedule's, whatever the number of threads.
 
 use crate::accesses::{Collector, variables};
+use crate::both::Both;
 use crate::{Snapshot, Stretch};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -37,12 +38,13 @@ impl Launcher {
         self.kernels.retain(|(owner, _), _| *owner != program);
     }
 
-    /// Sets the step's `in_order` and `accesses`.
+    /// Sets the step's `in_order` and `accesses`. The caller's own observer, `guest`, sees each attempt.
     pub fn run(
         &mut self,
         (machine, writer): (&Machine, &Writer),
         launch: &Launch,
         stretches: &[Stretch],
+        guest: Option<&dyn Observer>,
         step: &mut Step,
     ) -> Result<Outcome, Error> {
         let known = self.kernels.entry((launch.program, launch.kernel.clone())).or_default();
@@ -57,7 +59,9 @@ impl Launcher {
         let with_accesses = self.config.trace.as_ref().is_some_and(|trace| trace.accesses);
         let attempt = |in_order: bool| {
             let collector = Collector::new(writer);
-            let observer = with_accesses.then_some(&collector as &dyn Observer);
+            let own = with_accesses.then_some(&collector as &dyn Observer);
+            let both = own.zip(guest).map(|(own, guest)| Both([own, guest]));
+            let observer = both.as_ref().map(|both| both as &dyn Observer).or(own).or(guest);
             let outcome =
                 machine.execute(&step.command, Host::Control(Control { observer, in_order, ..Control::default() }))?;
             Ok::<_, Error>((outcome, collector.finish()))

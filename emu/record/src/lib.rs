@@ -3,6 +3,7 @@
 //! While it records, commands take turns, also across devices, so that the trace's order is the true one.
 
 mod accesses;
+mod both;
 mod exposure;
 mod launch;
 mod memory;

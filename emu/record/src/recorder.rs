@@ -88,7 +88,8 @@ impl Recorder {
         step.host_writes = reached.iter().flat_map(|stretch| exposure.host_writes(stretch, &self.writer)).collect();
         let outcome = match work {
             Some(Work::Launch(launch)) => {
-                timed(step, |step| launcher.run((machine, &self.writer), launch, &reached, step))
+                let guest = if let Host::Control(control) = host { control.observer } else { None };
+                timed(step, |step| launcher.run((machine, &self.writer), launch, &reached, guest, step))
             }
             _ => self.transfer(machine, host, step),
         }?;

@@ -20,6 +20,17 @@ static void dies_of_it(void) {
     free(result);
 }
 
+static void saved_early(void) {
+    cl_int *result = pages(BYTES);
+    FILE *file = tmpfile();
+    start_read(ramp(RW, N), BYTES, result, NULL);
+    if (!wrong) OK(clFinish(queue));
+    REQUIRE(fwrite(result, 4, N, file) == N);
+    OK(clFinish(queue));
+    fclose(file);
+    free(result);
+}
+
 static void reused_source(void) {
     cl_int staging[8] = {0};
     start_write(ramp(RW, 8), sizeof staging, staging);
@@ -182,6 +193,7 @@ int main(int argc, char **argv) {
     wrong = argc > 2;
     TEST(early_read);
     TEST(dies_of_it);
+    TEST(saved_early);
     TEST(reused_source);
     TEST(large_source);
     TEST(freed);

@@ -76,6 +76,7 @@ impl Guard {
         let slot = SLOTS.iter().find(|slot| slot.state.load(SeqCst) == FREE)?;
         let guard = Self { slot, _handler: Installed::new()? };
         crate::process::need_reporter();
+        heap::watch_output(touch_guarded);
         slot.start.store(pages.start, SeqCst);
         slot.end.store(pages.end, SeqCst);
         slot.state.store(ARMED, SeqCst);
@@ -134,6 +135,16 @@ fn is_plain_data(pages: &Range<usize>) -> bool {
     areas.iter().any(|area| {
         area.permissions == "rw-p" && !area.is_stack && area.bytes.contains(&pages.start) && pages.end <= area.bytes.end
     })
+}
+
+/// Takes the fault that a system call would not, so that it is reported and the call succeeds.
+extern "C" fn touch_guarded(start: usize, size: usize) {
+    let bytes = start..start.saturating_add(size);
+    let guarded = SLOTS.iter().filter(|slot| slot.state.load(SeqCst) == ARMED).map(Slot::pages);
+    for pages in guarded.filter(|pages| size > 0 && memory::overlap(pages, &bytes)) {
+        // SAFETY: the program is about to read this byte itself, and the handler opens its page.
+        unsafe { with_exposed_provenance_mut::<u8>(start.max(pages.start)).read_volatile() };
+    }
 }
 
 pub fn is_guarded(address: usize) -> bool {
