@@ -155,6 +155,8 @@ impl<'a> Run<'a> {
         if region.offset.checked_add(region.size).is_none_or(|end| end > region.storage.size()) {
             return Err(Error::Refused("an argument reaches past the end of its memory".into()));
         }
+        let items = self.grid.global.iter().fold(1, |items: u64, &axis| items.saturating_mul(axis));
+        region.storage.expect_use(region.size.min(items.saturating_mul(4) as usize));
         let added =
             self.add(root, space, Backing::Storage(Arc::clone(&region.storage), region.offset), region.size as u64);
         (added.readable, added.writable) = (region.readable, added.writable && region.writable);

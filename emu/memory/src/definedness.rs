@@ -50,6 +50,10 @@ impl Definedness {
         Ok(Shadow { start, polarity: self.polarity })
     }
 
+    pub(crate) fn expect_dense_use(&self) {
+        self.shadow.iter().for_each(Pages::expect_dense_use);
+    }
+
     fn bytes(&mut self) -> Option<&mut [u8]> {
         // SAFETY: the pages are ours, and the engine's raw view is not in use while the owner is borrowed.
         self.shadow.as_ref().map(|pages| unsafe { std::slice::from_raw_parts_mut(pages.as_ptr(), pages.size()) })

@@ -4,6 +4,10 @@
 use crate::{Definedness, OutOfMemory, Pages};
 use parking_lot::{Mutex, MutexGuard};
 use std::ops::Range;
+use std::sync::Once;
+
+/// Memory of which this much is touched at once is worth huge pages.
+const DENSE_BYTES: usize = 1 << 20;
 
 /// The bytes behind a buffer, an image or an SVM block.
 ///
@@ -16,7 +20,8 @@ pub struct Storage {
     address: u64,
     definedness: Mutex<Definedness>,
     host_writes_directly: bool,
-    _owned: Option<Pages>,
+    owned: Option<Pages>,
+    dense: Once,
 }
 
 // SAFETY: the bytes are plain data, reached only through raw copies within their bounds.
@@ -30,7 +35,15 @@ impl Storage {
         let pages = Pages::zeroed(size)?;
         let definedness = if undefined { Definedness::undefined(size)? } else { Definedness::defined(size) };
         let (start, definedness) = (pages.as_ptr(), Mutex::new(definedness));
-        Ok(Self { start, size, address, definedness, host_writes_directly: false, _owned: Some(pages) })
+        Ok(Self {
+            start,
+            size,
+            address,
+            definedness,
+            host_writes_directly: false,
+            owned: Some(pages),
+            dense: Once::new(),
+        })
     }
 
     /// Memory that kernels see at the host's own address for it. It counts as defined.
@@ -50,7 +63,7 @@ impl Storage {
     /// `size` bytes at `start` must stay valid for reads and writes for as long as commands use them.
     pub unsafe fn borrowed(start: *mut u8, size: usize, address: u64) -> Self {
         let definedness = Mutex::new(Definedness::defined(size));
-        Self { start, size, address, definedness, host_writes_directly: true, _owned: None }
+        Self { start, size, address, definedness, host_writes_directly: true, owned: None, dense: Once::new() }
     }
 
     pub fn size(&self) -> usize {
