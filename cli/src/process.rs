@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{env, fs, thread};
 
@@ -35,6 +35,12 @@ pub fn command(program: &[OsString], folder: &Path) -> Result<Command> {
     }
     command.args(arguments).env("OCL_ICD_VENDORS", vendors).env(wavegrind_session::VARIABLE, folder);
     Ok(command)
+}
+
+/// Lets signals end us again, for a command that has more to do after [`supervise`].
+pub fn stop_catching_signals() -> Result<()> {
+    let end_us = |signal| signal_hook::flag::register_conditional_default(signal, Arc::new(true.into())).map(drop);
+    Ok([SIGINT, SIGQUIT, SIGTERM].into_iter().try_for_each(end_us)?)
 }
 
 /// Runs a command to its end, calling `poll` now and then. Signals that would end us go to it instead.

@@ -62,6 +62,39 @@ fn a_launch_that_another_card_refuses_is_a_warning_only_if_that_card_is_named() 
 }
 
 #[test]
+fn lockstep_is_portable_to_wavefronts_that_are_wide_enough() {
+    let kinds = |distance: u32, other: &str| {
+        let body = format!("volatile local int a[64]; a[i] = i; out[i] = a[i ^ {distance}];");
+        let outcome = launch("", &body, 64, &["--portability", other]);
+        outcome.findings().iter().map(|finding| finding["kind"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(kinds(32, "gfx1100"), ["wave-dependence", "portability"]);
+    assert_eq!(kinds(32, "tahiti"), ["wave-dependence"]);
+    assert_eq!(kinds(16, "gfx1100"), ["wave-dependence"]);
+}
+
+#[test]
+fn a_null_local_size_is_the_drivers_choice() {
+    let sandbox = Sandbox::new();
+    let last = "get_global_id(0) + 1 == get_global_size(0) && get_global_id(1) == 0";
+    let body = r#"printf("%d %d %d", (int)get_num_groups(0), (int)get_local_size(0), (int)get_local_size(1));"#;
+    sandbox.write("k.cl", format!("kernel void k() {{ if ({last}) {body} }}"));
+    for (card, version, global, last_group) in [
+        ("gfx906", "1.2", "1000", "4 250 1"),
+        ("gfx906", "2.0", "1000", "4 232 1"),
+        ("gfx906", "1.2", "[480, 6]", "2 240 1"),
+        ("cypress", "1.2", "257", "257 1 1"),
+        ("tahiti", "1.2", "1000", "4 232 1"),
+    ] {
+        sandbox.write(
+            "k.toml",
+            format!("version = 1\nsource = 'k.cl'\noptions = '-cl-std=CL{version}'\nglobal = {global}"),
+        );
+        assert_eq!(sandbox.reported("launch", &["--device", card, "k.toml"]).passes().stdout, last_group);
+    }
+}
+
+#[test]
 fn a_users_profile_can_be_the_card_and_the_other_card() {
     let sandbox = Sandbox::new();
     let program = sandbox.compile("scenarios/sub-buffer.c", &[]);

@@ -6,6 +6,7 @@ mod examples;
 mod host_checks;
 mod kernels;
 mod launch;
+mod profile;
 mod random;
 mod reports;
 mod run;

@@ -77,6 +77,13 @@ fn invisible_output_shows_its_race_once_and_its_short_upload() {
 }
 
 #[test]
+fn a_kernel_that_uses_bytes_beyond_a_short_upload_is_told_of_it() {
+    let sandbox = Sandbox::new();
+    let outcome = sandbox.run(&[], &[&sandbox.compile("tests/hosts/short-upload.c", &[])]).exits(1);
+    only_finding(&outcome.says("an upload of 100 bytes to `data` stopped short, at byte 100"), "uninitialized");
+}
+
+#[test]
 fn an_async_copy_for_each_work_item_is_wrong_at_the_drivers_local_size() {
     let scenario = Scenario::new("async-copy");
     let outcome = scenario.run(&["--device", "cypress"], &[]).exits(1).says("of 250 work-items").says("a[64]");
@@ -85,4 +92,15 @@ fn an_async_copy_for_each_work_item_is_wrong_at_the_drivers_local_size() {
     for kernel in ["plain", "transposed"] {
         assert_eq!(scenario.run(&[], &[kernel]).passes().stdout, "0 of 1000 sums are wrong\n");
     }
+}
+
+#[test]
+fn the_profile_marks_the_strided_read_on_its_line() {
+    let Scenario(sandbox, program) = Scenario::new("async-copy");
+    let profile = |kernel| sandbox.wavegrind(&["profile", "--", &program, kernel]).exits(0).stdout;
+    let plain = profile("plain");
+    let lines: Vec<&str> = plain.lines().skip_while(|line| !line.contains("a[n * i + k]")).collect();
+    assert!(lines[0].contains("7.8x") && lines[0].contains(" 22 |"), "{plain}");
+    assert!(lines[1].contains("uncoalesced load of `a`, stride 512 bytes: 64 lines for 64 lanes"), "{plain}");
+    assert!(!profile("transposed").contains("uncoalesced"));
 }

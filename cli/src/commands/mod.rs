@@ -6,6 +6,7 @@ mod explain;
 mod launch;
 mod manual;
 mod merge;
+mod profile;
 mod replay;
 mod run;
 mod trace;
@@ -16,6 +17,7 @@ pub enum Command {
     Launch(launch::Launch),
     Replay(replay::Replay),
     Trace(trace::Trace),
+    Profile(profile::Profile),
     Merge(merge::Merge),
     Devices(devices::Devices),
     Explain(explain::Explain),
@@ -30,6 +32,7 @@ impl Command {
             Self::Launch(command) => command.execute(),
             Self::Replay(command) => command.execute(),
             Self::Trace(command) => command.execute(),
+            Self::Profile(command) => command.execute(),
             Self::Merge(command) => command.execute(),
             Self::Devices(command) => command.execute(),
             Self::Explain(command) => command.execute(),

@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use wavegrind_host_checks::preload;
-use wavegrind_session::Counter;
+use wavegrind_session::{Config, Counter};
 
 /// Run an unmodified program on the emulator, and check all that it does with OpenCL
 #[derive(clap::Args)]
@@ -30,35 +30,57 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<u8> {
         let project = self.project.load()?;
-        let mut config = self.emulation.configure(&project)?;
+        let config = self.emulation.configure(&project)?;
         let reporter = Reporter::new(self.reporting.or(&project))?;
-        let recording = Recording::start(self.recording, &mut config)?;
-        let mut collector = Collector::new(&config)?;
-
-        let mut command = process::command(&self.program, collector.folder.path())?;
-        preload::install(&mut command, collector.folder.path(), config.checks)
-            .context("cannot set up the checks of heap blocks")?;
-        // A poll that fails is tried again below, once the program has ended.
-        let ended = process::supervise(command, || drop(collector.poll(&reporter)));
-        let was_killed = ended.as_ref().is_ok_and(|exit| exit.signal().is_some());
-        let failure = match collector.poll(&reporter).and(ended) {
-            Err(error) => Some((status::BROKEN, format!("error: {error:#}"))),
-            Ok(_) if collector.folder.count(Counter::Failures) > 0 => {
-                Some((status::BROKEN, "wavegrind itself failed, so the run proves nothing".into()))
-            }
-            Ok(exit) if exit.success() && collector.folder.count(Counter::Processes) == 0 => {
-                Some((status::BROKEN, NEVER_REACHED.into()))
-            }
-            Ok(exit) => program_failure(exit),
-        };
-
-        let mut report = collector.report();
-        report.failures.extend(failure.iter().map(|(_, message)| message.clone()));
-        let loss = recording.finish(&collector, &report.failures, was_killed);
-        report.failures.extend(loss.clone());
-        let verdict = reporter.conclude(report)?;
-        Ok(failure.map_or(loss.map_or(verdict, |_| status::BROKEN), |(status, _)| status))
+        supervise(&self.program, Output::Untouched, config, &reporter, self.recording)
     }
+}
+
+/// Where the program's stdout goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Output {
+    Untouched,
+    /// For a command whose own stdout must hold nothing else.
+    ToStderr,
+}
+
+/// Runs a program on the emulator, reports on it, and returns the exit status.
+pub fn supervise(
+    program: &[OsString],
+    output: Output,
+    mut config: Config,
+    reporter: &Reporter,
+    trace: TraceOptions,
+) -> Result<u8> {
+    let recording = Recording::start(trace, &mut config)?;
+    let mut collector = Collector::new(&config)?;
+
+    let mut command = process::command(program, collector.folder.path())?;
+    preload::install(&mut command, collector.folder.path(), config.checks)
+        .context("cannot set up the checks of heap blocks")?;
+    if output == Output::ToStderr {
+        command.stdout(std::io::stderr());
+    }
+    // A poll that fails is tried again below, once the program has ended.
+    let ended = process::supervise(command, || drop(collector.poll(reporter)));
+    let was_killed = ended.as_ref().is_ok_and(|exit| exit.signal().is_some());
+    let failure = match collector.poll(reporter).and(ended) {
+        Err(error) => Some((status::BROKEN, format!("error: {error:#}"))),
+        Ok(_) if collector.folder.count(Counter::Failures) > 0 => {
+            Some((status::BROKEN, "wavegrind itself failed, so the run proves nothing".into()))
+        }
+        Ok(exit) if exit.success() && collector.folder.count(Counter::Processes) == 0 => {
+            Some((status::BROKEN, NEVER_REACHED.into()))
+        }
+        Ok(exit) => program_failure(exit),
+    };
+
+    let mut report = collector.report();
+    report.failures.extend(failure.iter().map(|(_, message)| message.clone()));
+    let loss = recording.finish(&collector, &report.failures, was_killed);
+    report.failures.extend(loss.clone());
+    let verdict = reporter.conclude(report)?;
+    Ok(failure.map_or(loss.map_or(verdict, |_| status::BROKEN), |(status, _)| status))
 }
 
 const NEVER_REACHED: &str = "the program never reached the emulator, so nothing was checked. It must call OpenCL \

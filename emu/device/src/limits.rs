@@ -1,5 +1,6 @@
 //! AMD's rules for the shape of a launch.
 
+use crate::profile::Family;
 use crate::{KernelInfo, Profile};
 use wavegrind_command::Grid;
 use wavegrind_ir::{CType, ImageAccess, Kernel};
@@ -68,12 +69,18 @@ pub fn grid(profile: &Profile, kernel: &Kernel, request: Request) -> Result<Grid
     }
     let required = kernel.required_group_size.map(|size| size.map(u64::from));
     let local = request.local.or(required).unwrap_or_else(|| choose_local(profile, kernel, &request));
-    check_local(profile, kernel, global, local)?;
+    let is_drivers = request.local.or(required).is_none();
+    check_local(profile, kernel, local)?;
+    if let Some(axis) =
+        (0..3).find(|&axis| kernel.uniform_groups && !is_drivers && !global[axis].is_multiple_of(local[axis]))
+    {
+        return Err(LimitError::Uneven { axis, global: global[axis], local: local[axis] });
+    }
     let local = local.map(|size| size as u32);
     Ok(Grid { dimensions, offset, global, local, local_was_chosen: request.local.is_none() })
 }
 
-fn check_local(profile: &Profile, kernel: &Kernel, global: [u64; 3], local: [u64; 3]) -> Result<(), LimitError> {
+fn check_local(profile: &Profile, kernel: &Kernel, local: [u64; 3]) -> Result<(), LimitError> {
     if let Some(required) = kernel.required_group_size.filter(|required| required.map(u64::from) != local) {
         return Err(LimitError::NotAsRequired { local, required });
     }
@@ -90,10 +97,7 @@ fn check_local(profile: &Profile, kernel: &Kernel, global: [u64; 3], local: [u64
     if items > u64::from(limit) {
         return Err(LimitError::GroupSize { local, items, limit });
     }
-    match (0..3).find(|&axis| kernel.uniform_groups && !global[axis].is_multiple_of(local[axis])) {
-        Some(axis) => Err(LimitError::Uneven { axis, global: global[axis], local: local[axis] }),
-        None => Ok(()),
-    }
+    Ok(())
 }
 
 /// What AMD's runtime picks for a NULL local size.
@@ -106,7 +110,9 @@ fn choose_local(profile: &Profile, kernel: &Kernel, request: &Request) -> [u64; 
     let local = largest_divisors(global, budget);
     let line_words = u64::from(profile.memory.cache_line / 4);
     let fills_wavefronts = local.iter().product::<u64>().is_multiple_of(profile.compute.wavefront_width.into());
-    if kernel.uniform_groups || fills_wavefronts && local[0] >= line_words {
+    // Catalyst leaves a partial last group on GCN, whatever the version of OpenCL C.
+    let may_be_uneven = !kernel.uniform_groups || profile.driver.family == Family::Catalyst && profile.gfxip[0] >= 6;
+    if !may_be_uneven || fills_wavefronts && local[0] >= line_words {
         return local;
     }
     along_longest_axis(global, budget, line_words)

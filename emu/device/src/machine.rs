@@ -179,7 +179,7 @@ impl Machine {
             indirect: launch.indirect.iter().map(|&memory| self.region(memory)).collect::<Result<_, _>>()?,
         };
         let mut outcome = program.launch_under(control, &resolved, &profile.settings(&self.config, &launch.kernel))?;
-        outcome.findings.extend(self.others.check_launch(launch));
+        outcome.findings.extend(self.others.check_launch(launch, outcome.breaks_at_width));
         Ok(outcome)
     }
 

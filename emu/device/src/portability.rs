@@ -1,6 +1,7 @@
 //! `portability`: a command that works here would fail on another card that the user has named.
 //!
-//! Blind spot: a program that asks the device for its limits would issue other commands there.
+//! Blind spot: a program that asks the device for its limits would issue other commands there, and a
+//! kernel that tests the wavefront's width would take other paths.
 
 use crate::Profile;
 use crate::compiler::{self, Built, Includes};
@@ -96,11 +97,11 @@ impl Others {
         self.programs.lock().remove(&program);
     }
 
-    pub fn check_launch(&self, launch: &Launch) -> Vec<Finding> {
+    pub fn check_launch(&self, launch: &Launch, breaks_at_width: Option<usize>) -> Vec<Finding> {
         let Some(programs) = self.programs.lock().get(&launch.program).cloned() else { return Vec::new() };
         let what = "this launch would fail";
         let mut warnings = self.warnings(what, |index, card| match &programs[index] {
-            Ok(program) => check_limits(card, program, launch),
+            Ok(program) => check_limits(card, program, launch).or_else(|| check_width(card, breaks_at_width?)),
             Err(complaint) => objection(
                 format!("its program does not build: {complaint}"),
                 "test for the extension or version with #if",
@@ -122,6 +123,11 @@ impl Others {
 
 fn no_images() -> Option<Objection> {
     objection("there are no images", "ask for CL_DEVICE_IMAGE_SUPPORT, and fall back on buffers")
+}
+
+fn check_width(card: &Profile, breaks_at: usize) -> Option<Objection> {
+    let width = Some(card.compute.wavefront_width).filter(|&width| width as usize <= breaks_at)?;
+    objection(format!("the kernel relies on the lockstep of more than a wavefront's {width} lanes"), "add barriers")
 }
 
 fn check_limits(card: &Profile, program: &Program, launch: &Launch) -> Option<Objection> {

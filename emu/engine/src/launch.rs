@@ -73,6 +73,8 @@ pub struct Outcome {
     pub printed: Vec<u8>,
     /// Whether either race check saw two groups conflict, so that the results may depend on the threads.
     pub groups_raced: bool,
+    /// The widest wavefront that is too narrow for what the kernel leaves to lockstep, if either race check saw such.
+    pub breaks_at_width: Option<usize>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -76,8 +76,11 @@ pub fn run<'a>(run: &'a Run<'a>) -> Result<Outcome, Error> {
     results.printed.sort_by_key(|(group, _)| *group);
     let printed = results.printed.into_iter().flat_map(|(_, text)| text).collect();
     results.races.report(run, &mut results.faults);
-    let groups_raced = results.races.between_groups;
-    results.error.map_or_else(|| Ok(Outcome { findings: results.faults.into_findings(), printed, groups_raced }), Err)
+    let (groups_raced, breaks_at_width) = (results.races.between_groups, results.races.breaks_at_width);
+    results.error.map_or_else(
+        || Ok(Outcome { findings: results.faults.into_findings(), printed, groups_raced, breaks_at_width }),
+        Err,
+    )
 }
 
 fn thread_count(run: &Run, groups: u64) -> usize {

@@ -1,20 +1,23 @@
 //! Watches one launch.
 
 use crate::pattern::Pattern;
-use crate::report::{AccessKey, Accesses, Activity, Kernel, Line, Sample};
+use crate::report::{AccessKey, Accesses, Activity, Kernel, Line, Report, Sample};
 use crate::wave::WaveAccess;
 use crate::{banks, transactions};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
-use wavegrind_device::Profile;
+use wavegrind_device::profile::{Lds, Profile};
 use wavegrind_engine::Mode;
-use wavegrind_engine::observer::{Access, Layout, Observer, Sink};
+use wavegrind_engine::observer::{Access, Control, Detail, Layout, Observer, Sink};
 use wavegrind_findings::Location;
 use wavegrind_ir::{MAX_LANES, Space};
 
-pub struct Counter<'a> {
-    card: &'a Profile,
+pub struct Counter {
+    /// The kernel's position in the report.
+    kernel: usize,
+    lds: Lds,
+    transaction: u64,
     layout: OnceLock<Layout>,
     /// What each sink has counted.
     tallies: Mutex<Vec<Tally>>,
@@ -29,19 +32,26 @@ struct Tally {
 }
 
 struct GroupCounter<'a> {
-    counter: &'a Counter<'a>,
+    counter: &'a Counter,
     layout: &'a Layout,
     tally: Tally,
     lanes: Vec<(usize, u64)>,
 }
 
-impl<'a> Counter<'a> {
-    pub fn new(card: &'a Profile) -> Self {
-        Self { card, layout: OnceLock::new(), tallies: Mutex::default() }
+impl Counter {
+    pub(crate) fn new(card: &Profile, kernel: usize) -> Self {
+        let (lds, transaction) = (card.lds.clone(), card.memory.transaction.into());
+        Self { kernel, lds, transaction, layout: OnceLock::new(), tallies: Mutex::default() }
+    }
+
+    /// What the launch must run under.
+    pub fn control(&self) -> Control<'_> {
+        Control { observer: Some(self), detail: Detail::Statements, ..Control::default() }
     }
 
     /// Adds the counts to their lines.
-    pub fn add_to(self, kernel: &mut Kernel) {
+    pub(crate) fn add_to(self, report: &mut Report) {
+        let kernel = &mut report.kernels[self.kernel];
         let Some(Layout { sites, objects, .. }) = self.layout.into_inner() else { return };
         for Tally { statements, accesses } in self.tallies.into_inner() {
             for (at, activity) in sites.iter().zip(statements).filter_map(|(at, found)| Some((at.as_ref()?, found))) {
@@ -60,7 +70,7 @@ fn line<'a>(kernel: &'a mut Kernel, at: &Location) -> &'a mut Line {
     kernel.lines.entry((at.file.clone(), at.line)).or_insert_with(|| Line { text: at.text.clone(), ..Line::default() })
 }
 
-impl Observer for Counter<'_> {
+impl Observer for Counter {
     fn begin(&self, layout: Layout) {
         self.layout.get_or_init(|| layout);
     }
@@ -82,14 +92,14 @@ impl Sink for GroupCounter<'_> {
         if access.faulty || access.is_piece() || access.mask == 0 {
             return;
         }
-        let (card, object) = (self.counter.card, &self.layout.objects[access.object]);
+        let object = &self.layout.objects[access.object];
         let active = (0..MAX_LANES).filter(|lane| access.mask >> lane & 1 != 0);
         self.lanes.clear();
         self.lanes.extend(active.map(|lane| (lane, object.address.wrapping_add_signed(access.lanes.offset(lane)))));
         let wave = WaveAccess { mode: access.mode, bytes: access.bytes.into(), lanes: &self.lanes };
         let cost = match object.space {
-            Space::Local => banks::count(&wave, &card.lds),
-            _ => transactions::count(&wave, card.memory.transaction.into()),
+            Space::Local => banks::count(&wave, &self.counter.lds),
+            _ => transactions::count(&wave, self.counter.transaction),
         };
         let found =
             Accesses::of(Sample { excess: cost.excess(), lanes: self.lanes.len(), cost, pattern: Pattern::of(&wave) });

@@ -1,6 +1,6 @@
 //! Counts what a card's speed depends on: idle lanes, memory transactions, bank conflicts, occupancy and routes.
 //!
-//! A [`Profiler`] executes commands on a machine while it watches them, and gives a [`Report`]. It measures no time.
+//! A [`Profiler`] is shown each command and watches each launch, and gives a [`Report`]. It measures no time.
 
 mod banks;
 mod count;
@@ -13,5 +13,6 @@ pub mod text;
 mod transactions;
 mod wave;
 
-pub use profiler::Profiler;
+pub use count::Counter;
+pub use profiler::{Label, Profiler};
 pub use report::Report;

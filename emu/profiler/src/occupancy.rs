@@ -24,7 +24,7 @@ pub struct Resident {
 impl Occupancy {
     pub fn new(card: &Profile, local_size: [u32; 3], lds_bytes: u64) -> Self {
         let compute = &card.compute;
-        let waves = local_size.iter().product::<u32>().div_ceil(compute.wavefront_width).max(1);
+        let waves = local_size.into_iter().fold(1, u32::saturating_mul).div_ceil(compute.wavefront_width).max(1);
         let lds_allocated = lds_bytes.next_multiple_of(card.lds.granule);
         let limits = [
             (compute.resident_wavefronts.map(|most| (most / waves).into()), "wavefronts"),

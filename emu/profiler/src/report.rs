@@ -20,7 +20,7 @@ pub struct Report {
 
 #[derive(Debug)]
 pub struct Transfer {
-    pub command: u64,
+    pub command: usize,
     pub call: String,
     pub device: String,
     pub route: Route,
@@ -102,6 +102,13 @@ pub fn file_text(recipe: &Recipe, file: &str) -> String {
 }
 
 impl Kernel {
+    pub fn count_launch(&mut self, shape: Occupancy) {
+        match self.shapes.iter_mut().find(|(known, _)| *known == shape) {
+            Some((_, launches)) => *launches += 1,
+            None => self.shapes.push((shape, 1)),
+        }
+    }
+
     pub fn launches(&self) -> u64 {
         self.shapes.iter().map(|(_, launches)| launches).sum()
     }

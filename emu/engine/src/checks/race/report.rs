@@ -47,11 +47,16 @@ pub struct Sighting {
 pub struct Sightings {
     by_store: FxHashMap<(Span, Kind), (Sighting, u64)>,
     pub between_groups: bool,
+    /// The widest wavefront in which lockstep would not order two conflicting accesses.
+    pub breaks_at_width: Option<usize>,
 }
 
 impl Sightings {
     pub(super) fn add(&mut self, run: &Run, count: u64, sighting: Sighting) {
         self.between_groups |= sighting.relation == Relation::Groups;
+        if let Relation::Lanes { breaks_at } = sighting.relation {
+            self.breaks_at_width = self.breaks_at_width.max(Some(breaks_at));
+        }
         let kind =
             if matches!(sighting.relation, Relation::Lanes { .. }) { Kind::WaveDependence } else { Kind::DataRace };
         if run.checks(kind) {
@@ -69,6 +74,7 @@ impl Sightings {
 
     pub fn absorb(&mut self, other: Self) {
         self.between_groups |= other.between_groups;
+        self.breaks_at_width = self.breaks_at_width.max(other.breaks_at_width);
         other.by_store.into_iter().for_each(|(key, (sighting, count))| self.count(key, sighting, count));
     }
 
