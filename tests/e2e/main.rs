@@ -11,4 +11,5 @@ mod random;
 mod reports;
 mod run;
 mod scenarios;
+mod stress;
 mod support;
