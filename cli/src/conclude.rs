@@ -63,7 +63,7 @@ impl Reporter {
 }
 
 /// Leaves what the file holds alone.
-fn check_writable(path: &Path) -> std::io::Result<()> {
+pub fn check_writable(path: &Path) -> std::io::Result<()> {
     fs::create_dir_all(path.with_file_name(""))?;
     fs::File::options().create(true).append(true).open(path).map(drop)
 }

@@ -2,9 +2,9 @@
 
 mod collect;
 mod commands;
+mod comparing;
 mod conclude;
 mod document;
-mod installed;
 mod launch;
 mod options;
 mod process;

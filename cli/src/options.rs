@@ -51,6 +51,7 @@ impl Emulation {
             loop_budget: self.loop_budget.or(project.loop_budget),
             kernels: self.kernel.or(project.kernel).unwrap_or(default.kernels),
             trace: None,
+            passthrough: None,
         })
     }
 }

@@ -11,12 +11,9 @@ use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{env, fs, thread};
+use wavegrind_passthrough::LOADER_VARIABLES;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
-
-/// The ICD loaders' variables that a run changes, and where it keeps their values for finding the real drivers.
-const LOADER_VARIABLES: [(&str, &str); 2] =
-    [("OCL_ICD_VENDORS", "WAVEGRIND_REAL_ICD_VENDORS"), ("OCL_ICD_FILENAMES", "WAVEGRIND_REAL_ICD_FILENAMES")];
 
 /// The command for a program and its arguments, under the run that owns `folder`.
 pub fn command(program: &[OsString], folder: &Path) -> Result<Command> {

@@ -23,6 +23,10 @@ pub fn show(entry: &Entry) {
     to_stderr(entry.render(text::stderr_has_colour()) + "\n\n");
 }
 
+pub fn show_difference(difference: &wavegrind_diff::Difference) {
+    to_stderr(difference.render(text::stderr_has_colour()) + "\n\n");
+}
+
 /// Writes to stdout. A reader that has seen enough, such as `head`, is no error.
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = io::stdout();

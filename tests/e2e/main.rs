@@ -2,6 +2,7 @@
 
 mod amd;
 mod api;
+mod diff;
 mod examples;
 mod host_checks;
 mod kernels;

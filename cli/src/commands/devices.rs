@@ -1,9 +1,9 @@
-use crate::installed::{self, RealDevice};
 use crate::{status, terminal};
 use anyhow::Result;
 use serde_json::{Value, json};
 use wavegrind_device::{Profile, Quirk};
 use wavegrind_findings::text::printable;
+use wavegrind_passthrough::RealDevice;
 
 /// List the cards and driver bugs that can be emulated, and the real devices on this machine
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub struct Devices {
 
 impl Devices {
     pub fn execute(self) -> Result<u8> {
-        let real = installed::devices();
+        let real = wavegrind_passthrough::devices();
         terminal::print(if self.json { format!("{:#}\n", as_json(&real)) } else { as_table(&real) })?;
         Ok(status::PASSED)
     }
@@ -51,8 +51,9 @@ fn as_json(real: &[RealDevice]) -> Value {
             "profiles": cards_with(quirk),
         })
     });
-    let real =
-        real.iter().map(|found| json!({ "platform": found.platform, "name": found.name, "driver": found.driver }));
+    let real = real
+        .iter()
+        .map(|found| json!({ "platform": found.platform(), "name": found.record.name, "driver": found.driver() }));
     json!({ "version": 1, "profiles": profiles.collect::<Value>(), "quirks": quirks, "real": real.collect::<Value>() })
 }
 
@@ -70,8 +71,8 @@ fn as_table(real: &[RealDevice]) -> String {
         text += &format!("  {:25}{}\n  {:25}on {cards}\n", quirk.name(), quirk.summary(), "");
     }
     text += if real.is_empty() { "\nNo real OpenCL device was found.\n" } else { "\nReal devices:\n" };
-    for RealDevice { platform, name, driver } in real {
-        text += &printable(&format!("  {name} ({platform}, driver {driver})\n"));
+    for device in real {
+        text += &printable(&format!("  {device}\n"));
     }
     text
 }

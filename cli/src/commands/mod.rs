@@ -2,13 +2,15 @@
 
 mod completions;
 mod devices;
+mod diff;
 mod explain;
 mod launch;
 mod manual;
 mod merge;
 mod profile;
 mod replay;
-mod run;
+mod rerun;
+pub mod run;
 mod trace;
 
 #[derive(clap::Subcommand)]
@@ -18,6 +20,8 @@ pub enum Command {
     Replay(replay::Replay),
     Trace(trace::Trace),
     Profile(profile::Profile),
+    Diff(diff::Diff),
+    Rerun(rerun::Rerun),
     Merge(merge::Merge),
     Devices(devices::Devices),
     Explain(explain::Explain),
@@ -33,6 +37,8 @@ impl Command {
             Self::Replay(command) => command.execute(),
             Self::Trace(command) => command.execute(),
             Self::Profile(command) => command.execute(),
+            Self::Diff(command) => command.execute(),
+            Self::Rerun(command) => command.execute(),
             Self::Merge(command) => command.execute(),
             Self::Devices(command) => command.execute(),
             Self::Explain(command) => command.execute(),

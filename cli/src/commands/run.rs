@@ -1,13 +1,15 @@
 use crate::collect::Collector;
 use crate::conclude::Reporter;
-use crate::options::{Emulation, Reporting};
+use crate::options::{Emulation, Reporting, checked_devices};
 use crate::project::ProjectChoice;
 use crate::recording::{Recording, TraceOptions};
-use crate::{process, status};
+use crate::{process, status, terminal};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use wavegrind_diff::Target;
+use wavegrind_findings::Checks;
 use wavegrind_host_checks::preload;
 use wavegrind_session::{Config, Counter};
 
@@ -17,6 +19,10 @@ pub struct Run {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
     program: Vec<OsString>,
+    /// Run on a vendor's driver, with no checks: `gpu`, or part of a platform's or device's name
+    #[arg(long, value_name = "TARGET", num_args = 0..=1, require_equals = true, default_missing_value = "gpu")]
+    #[arg(conflicts_with_all = ["device", "quirk"])]
+    passthrough: Option<String>,
     #[command(flatten)]
     emulation: Emulation,
     #[command(flatten)]
@@ -30,7 +36,20 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<u8> {
         let project = self.project.load()?;
-        let config = self.emulation.configure(&project)?;
+        let mut config = self.emulation.configure(&project)?;
+        match self.passthrough.as_deref().map(str::parse).transpose()? {
+            Some(Target::Emulated { names, quirks, .. }) => {
+                (config.devices, config.quirks) = (checked_devices(&names)?, quirks)
+            }
+            Some(Target::Real(name)) => {
+                terminal::say(format!(
+                    "passing through to {}; nothing is checked",
+                    wavegrind_passthrough::find(&name)?
+                ));
+                (config.passthrough, config.checks) = (Some(name), Checks::NONE);
+            }
+            None => {}
+        }
         let reporter = Reporter::new(self.reporting.or(&project))?;
         supervise(&self.program, Output::Untouched, config, &reporter, self.recording)
     }

@@ -9,7 +9,8 @@ mod machine;
 mod portability;
 pub mod profile;
 
-pub use dma::{Direction, HostPath, Method, Quirk, Route};
+pub use dma::quirks::describe as describe_transfer;
+pub use dma::{Direction, HostPath, Method, Quirk, Route, Step, Steps};
 pub use host::{Host, Loan};
 pub use machine::{Error, Machine};
 pub use profile::{Profile, ProfileError};

@@ -127,7 +127,7 @@ fn image_tile_side(kernel: &Kernel) -> Option<u64> {
     kernel.params.iter().filter_map(|param| side(&param.ty)).min()
 }
 
-fn largest_divisors(global: [u64; 3], mut budget: u64) -> [u64; 3] {
+pub fn largest_divisors(global: [u64; 3], mut budget: u64) -> [u64; 3] {
     global.map(|size| {
         let divisor = (1..=budget.min(size)).rfind(|&divisor| size.is_multiple_of(divisor)).unwrap_or(1);
         budget /= divisor;

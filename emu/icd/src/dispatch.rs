@@ -7,10 +7,15 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{cl_int, cl_uint};
 use std::ffi::c_char;
 use std::sync::OnceLock;
+use wavegrind_passthrough::intercept;
 use wavegrind_runtime::{Handle, Platform};
 
 #[unsafe(no_mangle)]
 extern "C" fn clIcdGetPlatformIDsKHR(room: cl_uint, platforms: Out<Handle<Platform>>, count: Out<cl_uint>) -> cl_int {
+    if intercept::is_wanted() {
+        // SAFETY: the arguments are the loader's, passed on unchanged.
+        return unsafe { intercept::platform_ids(room, platforms.as_ptr().cast(), count.as_ptr()) };
+    }
     platform::clGetPlatformIDs(room, platforms, count)
 }
 
@@ -18,6 +23,7 @@ extern "C" fn clIcdGetPlatformIDsKHR(room: cl_uint, platforms: Out<Handle<Platfo
 extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const () {
     match name.bytes(None).unwrap_or_default() {
         b"clIcdGetPlatformIDsKHR" => clIcdGetPlatformIDsKHR as *const (),
+        name if intercept::is_wanted() => intercept::function_address(name),
         b"clGetPlatformInfo" => platform::clGetPlatformInfo as *const (),
         b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as *const (),
         b"clEnqueueMakeBuffersResidentAMD" => bus::clEnqueueMakeBuffersResidentAMD as *const (),

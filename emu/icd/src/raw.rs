@@ -91,6 +91,10 @@ impl<T: Copy> Out<T> {
         self.0.is_null()
     }
 
+    pub fn as_ptr(self) -> *mut T {
+        self.0
+    }
+
     /// Does nothing if it is NULL, as the other writes do.
     pub fn set(self, value: T) {
         self.set_at(0, value);

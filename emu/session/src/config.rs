@@ -22,6 +22,8 @@ pub struct Config {
     /// Patterns, with `*` and `?`, for the kernels to check. Empty for all of them.
     pub kernels: Vec<String>,
     pub trace: Option<Tracing>,
+    /// The real device that stands in place of the emulator, as a TARGET names it.
+    pub passthrough: Option<String>,
 }
 
 /// The trace that each process appends to.
@@ -43,6 +45,7 @@ impl Default for Config {
             loop_budget: None,
             kernels: Vec::new(),
             trace: None,
+            passthrough: None,
         }
     }
 }
@@ -71,6 +74,7 @@ impl Config {
             loop_budget: variable("WAVEGRIND_LOOP_BUDGET")?,
             kernels: list("WAVEGRIND_KERNEL")?.unwrap_or(default.kernels),
             trace: None,
+            passthrough: None,
         })
     }
 }

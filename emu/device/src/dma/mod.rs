@@ -10,8 +10,8 @@ pub use route::{Direction, HostPath, Method, Route};
 
 use crate::Error;
 use std::ops::Range;
-pub(crate) use steps::Steps;
-use steps::{Step, pieces};
+use steps::pieces;
+pub use steps::{Step, Steps};
 use wavegrind_command::{Rect, Residence, Transfer};
 use wavegrind_engine::Region;
 

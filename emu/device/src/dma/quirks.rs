@@ -69,7 +69,7 @@ impl Quirk {
         self == RectPitchIgnored || profile.driver.quirks.contains(&self)
     }
 
-    pub(crate) fn workaround(self) -> &'static str {
+    pub fn workaround(self) -> &'static str {
         match self {
             RectPitchIgnored => "transfer one row at a time, or use a CL_MEM_USE_HOST_PTR buffer aligned to 4 KiB",
             Catalyst1412 | RectWidthInElements => "transfer one row at a time, or use another release of the driver",
@@ -118,7 +118,7 @@ impl Quirk {
     }
 }
 
-pub(crate) fn describe(Transfer { source, target, .. }: &Transfer) -> String {
+pub fn describe(Transfer { source, target, .. }: &Transfer) -> String {
     let (width, from, to) = (source.extent()[0], source.row_pitch(), target.row_pitch());
     match row_count(source) {
         1 => format!("it moves {width} bytes"),

@@ -1,0 +1,168 @@
+//! Turns what the user names into the two traces of a comparison.
+
+use crate::commands::run::{self, Output};
+use crate::conclude::Reporter;
+use crate::options::Reporting;
+use crate::progress::Progress;
+use crate::recording::{self, Level, TraceOptions};
+use crate::{process, status, terminal};
+use anyhow::{Context, Result, bail, ensure};
+use libc::{SIGINT, SIGTERM};
+use signal_hook::flag;
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+use wavegrind_device::Profile;
+use wavegrind_diff::{Runs, Target};
+use wavegrind_findings::Checks;
+use wavegrind_session::Config;
+use wavegrind_trace::{Ending, Trace};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+const ENDING_SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Comparing")]
+pub struct Against {
+    /// `gpu`, part of a real platform's or device's name, or emu:PROFILE[+QUIRK] [default: gpu]
+    #[arg(long, value_name = "TARGET")]
+    pub against: Option<String>,
+    /// Send a real device even the kernels that were found to hang or to leave their buffers
+    #[arg(long)]
+    risky: bool,
+    /// How long a real device may take over one command before it counts as hung
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: u64,
+}
+
+/// What there is to compare.
+pub enum Subject<'a> {
+    /// To be recorded on the emulator, in the file `keep` if that is given.
+    Program { arguments: &'a [OsString], config: Config, keep: Option<PathBuf> },
+    /// One or two.
+    Traces(&'a [PathBuf]),
+}
+
+pub struct Prepared {
+    pub runs: Runs,
+    /// The program's exit status, if it failed.
+    pub failure: Option<u8>,
+}
+
+impl Against {
+    pub fn prepare(&self, subject: Subject) -> Result<Prepared> {
+        if let Subject::Traces([left, right]) = subject {
+            ensure!(self.against.is_none(), "two traces are compared with each other, so --against has no use");
+            let runs = Runs { left: recording::open(left)?, right: recording::open(right)?, halt: None };
+            return Ok(Prepared { runs, failure: None });
+        }
+        // An open trace outlives its file.
+        let folder =
+            tempfile::Builder::new().prefix("wavegrind-").tempdir().context("cannot make a temporary folder")?;
+        let target: Target = self.name().parse()?;
+        let limits = target.limits()?;
+        let (path, exit) = match subject {
+            Subject::Traces([path]) => (path.clone(), status::PASSED),
+            Subject::Traces(_) => bail!("give one trace, two traces, or `--` and a program"),
+            Subject::Program { arguments, mut config, keep } => {
+                let path = keep.unwrap_or(folder.path().join("emulated.trace"));
+                config.devices = cut_down(&config.devices, &limits, folder.path())?;
+                (config.checks, config.kernels) = (Checks::ALL, Vec::new());
+                let trace = TraceOptions { trace: Some(path.clone()), trace_level: Level::Commands };
+                (
+                    path,
+                    run::supervise(arguments, Output::Untouched, config, &Reporter::new(Reporting::default())?, trace)?,
+                )
+            }
+        };
+        ensure!(exit != status::BROKEN, "there is no run to compare");
+        let left = recording::open(&path)?;
+        let failure = Some(exit).filter(|&exit| exit != status::PASSED && !left.ending().failures.is_empty());
+        let (right, halt) = self.rerun(&target, (&left, &path), folder.path())?;
+        Ok(Prepared { runs: Runs { left, right, halt }, failure })
+    }
+
+    fn name(&self) -> &str {
+        self.against.as_deref().unwrap_or("gpu")
+    }
+
+    /// Records a trace's commands on the target, in a process that the driver is free to bring down.
+    fn rerun(
+        &self,
+        target: &Target,
+        (left, source): (&Arc<Trace>, &Path),
+        folder: &Path,
+    ) -> Result<(Arc<Trace>, Option<String>)> {
+        let is_real = matches!(target, Target::Real(_));
+        let withheld = if is_real && !self.risky { wavegrind_diff::hazards(left)? } else { Vec::new() };
+        let (path, list) = (folder.join("target.trace"), folder.join("withheld.json"));
+        fs::write(&list, serde_json::to_vec(&withheld)?).and_then(|()| wavegrind_trace::create(&path))?;
+
+        let interrupted = Arc::new(AtomicBool::new(false));
+        ENDING_SIGNALS.into_iter().try_for_each(|signal| flag::register(signal, interrupted.clone()).map(drop))?;
+        let mut command = Command::new(env::current_exe().context("cannot find wavegrind's own file")?);
+        command.args(["rerun", "--", self.name()]).args([source, &list, &path]).env("TMPDIR", folder);
+        let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn().context("cannot start the rerun")?;
+        let halt = watch(&mut child, &path, is_real.then_some(Duration::from_secs(self.timeout)), &interrupted);
+        process::stop_catching_signals()?;
+        let halt = halt?;
+        wavegrind_trace::seal(&path, Ending::default())?;
+        if !withheld.is_empty() {
+            terminal::say(
+                "note: kernels that hang or leave their buffers were not sent to the device; --risky sends them",
+            );
+        }
+        Ok((recording::open(&path)?, halt))
+    }
+}
+
+/// Writes each card's profile with nothing that the target lacks, and returns the files' paths.
+fn cut_down(cards: &[String], limits: &[wavegrind_diff::Limits], folder: &Path) -> Result<Vec<String>> {
+    let pairs = cards.iter().cycle().zip(limits.iter().cycle()).take(cards.len().max(limits.len()));
+    let write = |(number, (card, limits)): (usize, (&String, &wavegrind_diff::Limits))| {
+        let path = std::path::absolute(folder.join(format!("card-{number}.toml")))?;
+        fs::write(&path, limits.cut(&Profile::find(card)?)?.text)?;
+        Ok(path.display().to_string())
+    };
+    pairs.enumerate().map(write).collect()
+}
+
+/// Waits for a rerun, which must add to its trace within `patience`. Returns how the driver ended it, if it did.
+fn watch(
+    child: &mut Child,
+    trace: &Path,
+    patience: Option<Duration>,
+    interrupted: &AtomicBool,
+) -> Result<Option<String>> {
+    let _progress = Progress::new("running on the target", 0);
+    let (mut size, mut grew) = (0, Instant::now());
+    loop {
+        let exit = child.try_wait()?;
+        let present = trace.metadata()?.len();
+        if std::mem::replace(&mut size, present) != present {
+            grew = Instant::now();
+        }
+        let overdue = patience.filter(|&patience| exit.is_none() && grew.elapsed() > patience);
+        if overdue.is_some() || interrupted.load(Relaxed) {
+            child.kill()?;
+            let patience = overdue.context("interrupted")?;
+            return Ok(Some(format!("the driver hung: it had not finished after {} s", patience.as_secs())));
+        }
+        match exit.map(|exit| (exit.code(), exit.signal().and_then(signal_hook::low_level::signal_name))) {
+            None => thread::sleep(POLL_INTERVAL),
+            Some((Some(0), _)) => return Ok(None),
+            Some((Some(code), _)) if patience.is_some() && code != i32::from(status::BROKEN) => {
+                return Ok(Some(format!("the driver crashed: it exited with status {code}")));
+            }
+            Some((None, signal)) if patience.is_some() => {
+                return Ok(Some(format!("the driver crashed, with {}", signal.unwrap_or("a signal"))));
+            }
+            Some(_) => bail!("the commands could not be run on the target"),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Reading an object's bytes by its type.
+
+use half::f16;
+use wavegrind_image::{DataType, ImageLayout};
+use wavegrind_ir::{CType, Scalar, Target};
+
+/// One scalar of an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Leaf {
+    pub offset: usize,
+    pub scalar: Scalar,
+    /// Whether it holds a device address.
+    pub is_pointer: bool,
+}
+
+/// How an object's bytes divide into scalars.
+#[derive(Clone, Debug)]
+pub enum Elements {
+    /// Words or bytes, for memory whose type no command tells.
+    Raw(Scalar),
+    Typed(CType, Target),
+    Texels(ImageLayout),
+}
+
+impl Elements {
+    /// For what a kernel's pointer points at.
+    pub fn behind(ty: &CType, target: Target) -> Self {
+        match ty {
+            CType::Pointer(to) if to.ty.size(target).is_some_and(|size| size > 0) => Self::Typed(to.ty.clone(), target),
+            _ => Self::Raw(Scalar::UChar),
+        }
+    }
+
+    /// The scalar that holds a byte, unless that is padding.
+    pub fn leaf(&self, offset: usize) -> Option<Leaf> {
+        match self {
+            Self::Raw(scalar) => Some(Leaf::holding(offset, offset, *scalar)),
+            Self::Texels(layout) => Some(Leaf::holding(offset, offset, channel(layout.format.data_type()))),
+            Self::Typed(ty, target) => descend(ty, *target, offset, &mut |_| {}),
+        }
+    }
+
+    /// Such as `out[3].x`.
+    pub fn label(&self, name: &str, offset: usize) -> String {
+        match self {
+            Self::Raw(_) => format!("byte {offset}"),
+            Self::Texels(layout) => {
+                let ([texel, row, slice], size) =
+                    (layout.strides(), channel(layout.format.data_type()).size() as usize);
+                let (z, rest) = if layout.size[2] > 1 { (offset / slice, offset % slice) } else { (0, offset) };
+                format!("texel ({}, {}, {z}) channel {}", rest % row / texel, rest / row, rest % row % texel / size)
+            }
+            Self::Typed(ty, target) => {
+                let mut label = name.to_owned();
+                descend(ty, *target, offset, &mut |part| label += &part.to_string());
+                label
+            }
+        }
+    }
+
+    pub fn show(&self, leaf: Leaf, bits: u64) -> String {
+        match leaf.scalar {
+            _ if leaf.is_pointer || matches!(self, Self::Raw(_)) && bits >= 1 << 20 => format!("{bits:#x}"),
+            Scalar::Double => format!("{:?}", leaf.value(bits)),
+            Scalar::Half | Scalar::Float => format!("{:?}", leaf.value(bits) as f32),
+            _ => leaf.integer(bits).to_string(),
+        }
+    }
+
+    /// How far a device may miss a value in storing it, with no arithmetic.
+    pub fn slack(&self, leaf: Leaf, bits: u64) -> f64 {
+        use DataType::*;
+        match self {
+            // Two units in the last place.
+            _ if leaf.scalar == Scalar::Half => leaf.value(bits).abs().min(f16::MAX.into()) / 512.0,
+            Self::Texels(layout) if matches!(layout.format.data_type(), Snorm8 | Snorm16 | Unorm8 | Unorm16) => 1.0,
+            _ => 0.0,
+        }
+    }
+}
+
+fn channel(data_type: DataType) -> Scalar {
+    use DataType::*;
+    match data_type {
+        Snorm8 | Signed8 => Scalar::Char,
+        Snorm16 | Signed16 => Scalar::Short,
+        Unorm8 | Unsigned8 => Scalar::UChar,
+        Unorm16 | Unsigned16 | Unorm565 | Unorm555 => Scalar::UShort,
+        Signed32 => Scalar::Int,
+        Unsigned32 | Unorm101010 => Scalar::UInt,
+        Half => Scalar::Half,
+        Float => Scalar::Float,
+    }
+}
+
+/// Finds a byte in an array of `element`, and tells `path` each step on the way.
+fn descend(element: &CType, target: Target, offset: usize, path: &mut dyn FnMut(std::fmt::Arguments)) -> Option<Leaf> {
+    let size = |ty: &CType| ty.size(target).map(|size| size as usize).filter(|&size| size > 0);
+    let (mut ty, mut inside) = (element, offset % size(element)?);
+    path(format_args!("[{}]", offset / size(element)?));
+    loop {
+        match ty {
+            CType::Scalar(scalar) | CType::Atomic(scalar) => return Some(Leaf::holding(offset, inside, *scalar)),
+            CType::Vector(scalar, count) => {
+                let component = inside / scalar.size() as usize;
+                path(format_args!(".s{component:x}"));
+                return (component < usize::from(*count)).then(|| Leaf::holding(offset, inside, *scalar));
+            }
+            CType::Array(inner, _) => {
+                path(format_args!("[{}]", inside / size(inner)?));
+                (ty, inside) = (inner, inside % size(inner)?);
+            }
+            CType::Record(record) => {
+                let mut fields = record.layout.get()?.fields.iter();
+                let field = fields.find(|field| {
+                    inside.checked_sub(field.offset as usize).zip(size(&field.ty)).is_some_and(|(at, size)| at < size)
+                })?;
+                path(format_args!(".{}", field.name));
+                (ty, inside) = (&field.ty, inside - field.offset as usize);
+            }
+            _ => {
+                let scalar = if size(ty)? == 8 { Scalar::ULong } else { Scalar::UInt };
+                return Some(Leaf { is_pointer: true, ..Leaf::holding(offset, inside, scalar) });
+            }
+        }
+    }
+}
+
+impl Leaf {
+    /// For a byte that lies `inside` bytes into a run of scalars.
+    fn holding(offset: usize, inside: usize, scalar: Scalar) -> Self {
+        Self { offset: offset - inside % scalar.size() as usize, scalar, is_pointer: false }
+    }
+
+    pub fn size(self) -> usize {
+        self.scalar.size() as usize
+    }
+
+    fn integer(self, bits: u64) -> i128 {
+        if self.scalar.is_signed_integer() { self.scalar.value_type().sign_extend(bits).into() } else { bits.into() }
+    }
+
+    pub fn value(self, bits: u64) -> f64 {
+        match self.scalar {
+            Scalar::Half => f16::from_bits(bits as u16).into(),
+            Scalar::Float => f32::from_bits(bits as u32).into(),
+            Scalar::Double => f64::from_bits(bits),
+            _ => self.integer(bits) as f64,
+        }
+    }
+
+    /// All NaNs are alike, and infinitely far from any number.
+    pub fn distance(self, a: u64, b: u64) -> f64 {
+        let (x, y) = (self.value(a), self.value(b));
+        match (x.is_nan(), y.is_nan()) {
+            _ if !self.scalar.is_float() => self.integer(a).abs_diff(self.integer(b)) as f64,
+            (true, true) => 0.0,
+            (false, false) if x == y => 0.0,
+            (false, false) => (x - y).abs(),
+            _ => f64::INFINITY,
+        }
+    }
+
+    /// Whether it is a float that a device may flush to zero, or zero.
+    pub fn is_tiny(self, bits: u64) -> bool {
+        self.scalar == Scalar::Float && self.value(bits).abs() < f32::MIN_POSITIVE.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::Arc;
+    use wavegrind_ir::{Field, Layout, Record};
+
+    #[test]
+    fn a_byte_is_found_through_records_and_vectors_unless_it_is_padding() {
+        let field = |name: &str, ty, offset| Field { name: name.into(), ty, qualifiers: Default::default(), offset };
+        let fields =
+            vec![field("tag", CType::Scalar(Scalar::Char), 0), field("at", CType::Vector(Scalar::Float, 3), 16)];
+        let record =
+            Record { name: "s".into(), is_union: false, layout: Layout { fields, size: 32, align: 16 }.into() };
+        let elements = Elements::Typed(CType::Record(Arc::new(record)), Target::default());
+        assert_eq!(elements.leaf(54), Some(Leaf { offset: 52, scalar: Scalar::Float, is_pointer: false }));
+        assert_eq!(elements.label("out", 52), "out[1].at.s1");
+        assert_eq!([33, 60].map(|offset| elements.leaf(offset)), [None, None]);
+    }
+
+    #[test]
+    fn distances_are_exact_for_large_integers_and_infinite_for_a_lone_nan() {
+        let [long, float] = [Scalar::Long, Scalar::Float].map(|scalar| Leaf::holding(0, 0, scalar));
+        assert_eq!([long.distance(1 << 60, (1 << 60) + 1), long.distance(u64::MAX, 1)], [1.0, 2.0]);
+        let [nan, other_nan, one] = [0x7fc0_0000, 0xffff_ffff, 0x3f80_0000];
+        assert_eq!([float.distance(nan, other_nan), float.distance(nan, one)], [0.0, f64::INFINITY]);
+    }
+}

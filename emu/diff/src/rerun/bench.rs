@@ -1,0 +1,120 @@
+//! The two kinds of device that commands can be run again on.
+
+use crate::{Error, Result, Target};
+use opencl_sys::*;
+use wavegrind_command::{Argument, Command, Launch, MemoryId, Work};
+use wavegrind_device::limits::{self, Request};
+use wavegrind_device::{Host, Machine, Profile};
+use wavegrind_findings::{Checks, Kind};
+use wavegrind_passthrough::{Executor, Failure};
+use wavegrind_session::Config;
+use wavegrind_trace::{Device, Process, Step, host_rect};
+
+pub type Done<T> = std::result::Result<T, Failure>;
+
+pub enum Bench {
+    Real(Executor),
+    Emulated(Box<Machine>),
+}
+
+impl Bench {
+    /// For one recorded process. Also returns the record of the new one.
+    pub fn open(target: &Target, recorded: &Process) -> Result<(Self, Process)> {
+        let count = recorded.devices.len();
+        match target {
+            Target::Real(name) => {
+                let device = wavegrind_passthrough::find(name)?;
+                let executor =
+                    Executor::new(&device).map_err(|error| Error::Request(format!("cannot open {device}: {error}")))?;
+                Ok((Self::Real(executor), Process::current(vec![device.record; count])))
+            }
+            Target::Emulated { profiles, quirks, .. } => {
+                let cards = Vec::from_iter(profiles.iter().cycle().take(count).cloned());
+                let device = |card: &Profile| Device {
+                    name: card.id.clone(),
+                    profile: Some(card.text.clone()),
+                    ..Device::default()
+                };
+                let (quirks, checks, loop_budget) =
+                    (quirks.clone(), Checks::NONE.with(Kind::Hang), recorded.loop_budget);
+                let process = Process {
+                    quirks: quirks.clone(),
+                    checks,
+                    loop_budget,
+                    ..Process::current(cards.iter().map(device).collect())
+                };
+                let machine = Machine::new(cards, Config { quirks, checks, loop_budget, ..Config::default() });
+                Ok((Self::Emulated(Box::new(machine)), process))
+            }
+        }
+    }
+
+    /// As [`Executor::execute`].
+    pub fn execute(&mut self, step: &Step, host: &mut [u8]) -> Done<Option<[u64; 4]>> {
+        let machine = match self {
+            Self::Real(executor) => return executor.execute(&step.command, host),
+            Self::Emulated(machine) => machine,
+        };
+        if let Command::Run { device, work: Work::Launch(launch), .. } = &step.command {
+            check_limits(machine, device.0, launch)?;
+        }
+        let given = match (step.work(), step.address) {
+            (Some(Work::Read { .. }), _) => Host::Target(host),
+            _ if host_rect(&step.command).is_some() && step.host_before.is_some() => Host::Source(host),
+            (_, address) => address.map_or(Host::None, Host::Address),
+        };
+        machine.execute(&step.command, given).map_err(failure)?;
+        match step.work() {
+            Some(Work::Map(mapping)) => self.read(mapping.memory, mapping.rect.span().start, host)?,
+            Some(Work::Unmap(mapping)) if mapping.writes => {
+                self.write(mapping.memory, mapping.rect.span().start, host)?
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    pub fn read(&self, memory: MemoryId, offset: usize, into: &mut [u8]) -> Done<()> {
+        match self {
+            Self::Real(executor) => executor.read(memory, offset, into),
+            Self::Emulated(machine) => {
+                machine.region(memory).map(|own| own.storage.read(own.offset + offset, into)).map_err(failure)
+            }
+        }
+    }
+
+    pub fn write(&self, memory: MemoryId, offset: usize, bytes: &[u8]) -> Done<()> {
+        match self {
+            Self::Real(executor) => executor.write(memory, offset, bytes),
+            Self::Emulated(machine) => {
+                machine.region(memory).map(|own| own.storage.write(own.offset + offset, bytes)).map_err(failure)
+            }
+        }
+    }
+}
+
+fn refusal(code: i32, cause: impl ToString) -> Failure {
+    Failure { detail: cause.to_string(), ..code.into() }
+}
+
+fn failure(error: wavegrind_device::Error) -> Failure {
+    let is_build = matches!(error, wavegrind_device::Error::Build(_));
+    refusal(if is_build { CL_BUILD_PROGRAM_FAILURE } else { CL_OUT_OF_RESOURCES }, error)
+}
+
+/// A machine leaves these to the runtime.
+fn check_limits(machine: &Machine, device: usize, launch: &Launch) -> Done<()> {
+    let (program, kernel) = machine.kernel(launch.program, &launch.kernel).map_err(failure)?;
+    let (profile, grid) = (machine.profiles().get(device).ok_or(CL_INVALID_DEVICE)?, launch.grid);
+    let request = Request {
+        dimensions: grid.dimensions,
+        offset: grid.offset,
+        global: grid.global,
+        local: Some(grid.local.map(u64::from)),
+    };
+    limits::grid(profile, &program.module().kernels[kernel], request)
+        .map_err(|error| refusal(CL_INVALID_WORK_GROUP_SIZE, error))?;
+    let info = machine.kernel_info(launch.program, &launch.kernel).map_err(failure)?;
+    let needed = limits::local_bytes(&info, launch.arguments.iter().filter_map(Argument::local_bytes));
+    limits::check_local_bytes(profile, needed).map_err(|error| refusal(CL_OUT_OF_RESOURCES, error))
+}

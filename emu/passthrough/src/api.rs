@@ -1,0 +1,136 @@
+//! Calling a driver through its dispatch table.
+
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::*;
+use std::ffi::{CStr, c_void};
+use std::mem::offset_of;
+use std::ptr::null_mut;
+
+/// An OpenCL error code, or else a value.
+pub type Coded<T> = Result<T, cl_int>;
+
+/// Calls an entry point. The arguments must be what the specification demands of them.
+macro_rules! cl {
+    ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        match $api.table.$name {
+            // SAFETY: the slot has this function's type. Handles are the driver's own, and each pointer is either
+            // the program's, passed on unchanged, or ours with its size beside it.
+            Some(function) => unsafe { function($($argument),*) },
+            None => $crate::api::Absent::ABSENT,
+        }
+    };
+}
+
+/// Calls an entry point that makes an object, without its last argument: the place for the error code.
+macro_rules! create {
+    ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {{
+        let mut status = opencl_sys::CL_INVALID_OPERATION;
+        let object = cl!($api, $name($($argument,)* &raw mut status));
+        $crate::api::check(status).map(|()| object)
+    }};
+}
+
+/// The bytes of a `clGet*Info` function's answer.
+macro_rules! info {
+    ($api:expr, $name:ident($($argument:expr),*)) => {
+        $crate::api::ask(|room, value, size| cl!($api, $name($($argument,)* room, value, size)))
+    };
+}
+
+/// What a call returns if the driver lacks the function.
+pub trait Absent {
+    const ABSENT: Self;
+}
+
+impl Absent for cl_int {
+    const ABSENT: Self = CL_INVALID_OPERATION;
+}
+
+impl Absent for *mut c_void {
+    const ABSENT: Self = null_mut();
+}
+
+pub fn check(status: cl_int) -> Coded<()> {
+    if status == CL_SUCCESS { Ok(()) } else { Err(status) }
+}
+
+pub fn ask(query: impl Fn(usize, *mut c_void, *mut usize) -> cl_int) -> Coded<Vec<u8>> {
+    let mut size = 0;
+    check(query(0, null_mut(), &raw mut size))?;
+    let mut bytes = vec![0u8; size];
+    check(query(size, bytes.as_mut_ptr().cast(), null_mut())).map(|()| bytes)
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// An answer as sizes or handles.
+pub fn words(answer: Coded<Vec<u8>>) -> Vec<usize> {
+    answer.unwrap_or_default().as_chunks().0.iter().map(|&word| usize::from_ne_bytes(word)).collect()
+}
+
+pub fn handles(answer: Coded<Vec<u8>>) -> Vec<*mut c_void> {
+    words(answer).into_iter().map(std::ptr::with_exposed_provenance_mut).collect()
+}
+
+/// One of a driver's platforms.
+pub struct Api {
+    pub platform: cl_platform_id,
+    /// A copy of the driver's, with the slots that its version lacks left empty.
+    pub table: cl_icd_dispatch,
+}
+
+// SAFETY: OpenCL lets any thread use a platform, and drivers are never unloaded.
+unsafe impl Send for Api {}
+// SAFETY: as above.
+unsafe impl Sync for Api {}
+
+impl Api {
+    /// # Safety
+    /// The platform must come from a driver's `clIcdGetPlatformIDsKHR`.
+    pub unsafe fn new(platform: cl_platform_id) -> Self {
+        let with_slots = |bytes: usize| {
+            // SAFETY: a table of zeros has no functions.
+            let mut api = Self { platform, table: unsafe { std::mem::zeroed() } };
+            // SAFETY: the driver's table holds at least the slots of the version that it reports.
+            unsafe { api.live_table().cast::<u8>().copy_to((&raw mut api.table).cast(), bytes) };
+            api
+        };
+        let oldest = with_slots(offset_of!(cl_icd_dispatch, clSetEventCallback));
+        let version = text(&info!(oldest, clGetPlatformInfo(platform, CL_PLATFORM_VERSION)).unwrap_or_default());
+        match version.split(' ').nth(1).unwrap_or_default() {
+            "" | "1.0" => oldest,
+            "1.1" => with_slots(offset_of!(cl_icd_dispatch, clCreateSubDevicesEXT)),
+            "1.2" => with_slots(offset_of!(cl_icd_dispatch, clCreateFromGLTexture)),
+            "2.0" => with_slots(offset_of!(cl_icd_dispatch, clGetKernelSubGroupInfoKHR)),
+            "2.1" | "2.2" => with_slots(offset_of!(cl_icd_dispatch, clSetProgramReleaseCallback)),
+            _ => with_slots(offset_of!(cl_icd_dispatch, clGetKernelSuggestedLocalWorkSize)),
+        }
+    }
+
+    /// The table through which a loader reaches the driver's objects.
+    pub fn live_table(&self) -> *mut cl_icd_dispatch {
+        // SAFETY: by `cl_khr_icd`, every object starts with a pointer to it.
+        unsafe { self.platform.cast::<*mut cl_icd_dispatch>().read() }
+    }
+
+    pub fn devices(&self, kind: cl_device_type) -> Coded<Vec<cl_device_id>> {
+        let mut count = 0;
+        check(cl!(self, clGetDeviceIDs(self.platform, kind, 0, null_mut(), &raw mut count)))?;
+        let mut devices = vec![null_mut(); count as usize];
+        check(cl!(self, clGetDeviceIDs(self.platform, kind, count, devices.as_mut_ptr(), null_mut())))?;
+        Ok(devices)
+    }
+
+    /// Waits for a command. Returns its queued, submit, start and end times, if the driver tells them.
+    pub fn complete(&self, event: cl_event) -> Coded<Option<[u64; 4]>> {
+        let waited = check(cl!(self, clWaitForEvents(1, &raw const event)));
+        let status = info!(self, clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS)).unwrap_or_default();
+        check(status.try_into().map_or(CL_SUCCESS, |bytes| cl_int::from_ne_bytes(bytes).min(CL_SUCCESS)))?;
+        let time =
+            |name| Some(u64::from_ne_bytes(info!(self, clGetEventProfilingInfo(event, name)).ok()?.try_into().ok()?));
+        let times = (CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_END).map(time).collect::<Option<Vec<_>>>();
+        waited.map(|()| times.and_then(|times| times.try_into().ok()))
+    }
+}

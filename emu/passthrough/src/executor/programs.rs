@@ -1,0 +1,85 @@
+//! Builds and launches.
+
+use super::{Executor, Failure};
+use crate::api::{Coded, check, text};
+use crate::images::sampler_modes;
+use crate::sources::Includes;
+use opencl_sys::*;
+use std::ffi::{CString, c_void};
+use std::ptr::{null, null_mut};
+use wavegrind_command::{Argument, Launch, Recipe, Source};
+
+impl Executor {
+    pub(super) fn build(&self, recipe: &Recipe) -> Result<cl_program, Failure> {
+        let units = recipe.sources.iter().map(|source| self.translate(recipe, source));
+        let units = units.collect::<Result<Vec<_>, _>>()?;
+        if let [program] = units[..] {
+            return Ok(program);
+        }
+        let (options, count, device) = (c"".as_ptr(), units.len() as u32, &raw const self.device);
+        let linked =
+            create!(self.api, clLinkProgram(self.context, 1, device, options, count, units.as_ptr(), None, null_mut()));
+        units.into_iter().try_for_each(|unit| check(cl!(self.api, clReleaseProgram(unit))))?;
+        Ok(linked?)
+    }
+
+    /// Builds a recipe's only source, or compiles one of several.
+    fn translate(&self, recipe: &Recipe, source: &Source) -> Result<cl_program, Failure> {
+        let includes = Includes::new(recipe, source).map_err(|error| Failure {
+            detail: format!("cannot write its headers: {error}"),
+            ..CL_OUT_OF_HOST_MEMORY.into()
+        })?;
+        let options = CString::new(includes.options(source)).map_err(|_| CL_INVALID_BUILD_OPTIONS)?;
+        // A length of 0 would mean a terminated string.
+        let (bytes, length) = ([&source.text[..], b"\0"].concat(), source.text.len());
+        let mut start = bytes.as_ptr().cast();
+        let program = create!(self.api, clCreateProgramWithSource(self.context, 1, &raw mut start, &raw const length))?;
+        let (device, options) = (&raw const self.device, options.as_ptr());
+        let status = match recipe.sources.len() {
+            1 => cl!(self.api, clBuildProgram(program, 1, device, options, None, null_mut())),
+            _ => cl!(self.api, clCompileProgram(program, 1, device, options, 0, null(), null_mut(), None, null_mut())),
+        };
+        check(status).map(|()| program).map_err(|code| {
+            let log = info!(self.api, clGetProgramBuildInfo(program, self.device, CL_PROGRAM_BUILD_LOG));
+            Failure { detail: text(&log.unwrap_or_default()), ..code.into() }
+        })
+    }
+
+    pub(super) fn launch(&self, launch: &Launch, event: *mut cl_event) -> Coded<()> {
+        let program = *self.programs.get(&launch.program).ok_or(CL_INVALID_PROGRAM)?;
+        let name = CString::new(&*launch.kernel).map_err(|_| CL_INVALID_KERNEL_NAME)?;
+        let kernel = create!(self.api, clCreateKernel(program, name.as_ptr()))?;
+        let mut samplers = Vec::new();
+        let grid = &launch.grid;
+        let sizes = [grid.offset, grid.global, grid.local.map(u64::from)].map(|sizes| sizes.map(|size| size as usize));
+        let ([offset, global, local], axes) = (sizes.each_ref().map(|sizes| sizes.as_ptr()), grid.dimensions.min(3));
+        let set =
+            (0..).zip(&launch.arguments).try_for_each(|(index, value)| self.set(kernel, index, value, &mut samplers));
+        let result = set.and_then(|()| {
+            check(cl!(
+                self.api,
+                clEnqueueNDRangeKernel(self.queue, kernel, axes, offset, global, local, 0, null(), event)
+            ))
+        });
+        // The event tells how it ended.
+        cl!(self.api, clFinish(self.queue));
+        cl!(self.api, clReleaseKernel(kernel));
+        samplers.into_iter().try_for_each(|sampler| check(cl!(self.api, clReleaseSampler(sampler)))).and(result)
+    }
+
+    fn set(&self, kernel: cl_kernel, index: u32, argument: &Argument, samplers: &mut Vec<cl_sampler>) -> Coded<()> {
+        let set = |size, value: *const c_void| check(cl!(self.api, clSetKernelArg(kernel, index, size, value)));
+        let handle = match *argument {
+            Argument::Bytes(ref bytes) => return set(bytes.len(), bytes.as_ptr().cast()),
+            Argument::Local(size) => return set(size as usize, null()),
+            Argument::Null => null_mut(),
+            Argument::Memory { memory, offset: 0 } => self.memory(memory)?.handle,
+            Argument::Memory { .. } => return Err(CL_INVALID_ARG_VALUE),
+            Argument::Sampler(bits) => {
+                let [normalized, addressing, filter] = sampler_modes(bits);
+                *samplers.push_mut(create!(self.api, clCreateSampler(self.context, normalized, addressing, filter))?)
+            }
+        };
+        set(size_of::<cl_mem>(), (&raw const handle).cast())
+    }
+}

@@ -1,0 +1,196 @@
+//! What every enqueue has in common. While a trace is written, each command ends before its call returns.
+
+use super::recorder::Recorder;
+use super::{list, put, record};
+use crate::api::{Coded, check, handles};
+use crate::surroundings;
+use opencl_sys::*;
+use std::ffi::c_void;
+use std::ops::Range;
+use std::ptr::null_mut;
+use wavegrind_command::{Command, Mapping, Rect, Work};
+use wavegrind_session::{Counter, current};
+use wavegrind_trace::{Patch, Step, Touch, now};
+
+/// The host's side of a transfer or a mapping.
+#[derive(Clone, Copy)]
+pub struct HostView {
+    pub start: *const c_void,
+    pub rect: Rect,
+}
+
+impl HostView {
+    fn bytes<'a>(&self, range: Range<usize>) -> &'a [u8] {
+        list(self.start.cast::<u8>().wrapping_add(range.start), range.len())
+    }
+}
+
+/// A call as a command. `None` if it is invalid, or uses something that a trace cannot hold.
+pub type Described = Option<(Work, Option<HostView>)>;
+
+/// A call that enqueues a command.
+pub struct Enqueue {
+    pub call: &'static str,
+    pub queue: cl_command_queue,
+    /// Where the program wants the event, or NULL.
+    pub event: *mut cl_event,
+}
+
+impl Enqueue {
+    /// `forward` makes the call with the place for its event.
+    pub fn run(
+        self,
+        describe: impl FnOnce(&Recorder) -> Described,
+        forward: impl Fn(*mut cl_event) -> cl_int,
+    ) -> cl_int {
+        self.run_mapping(describe, |_, event| (forward(event), None))
+    }
+
+    /// Here `forward` is also given the command, if it is being recorded, and returns what it has mapped.
+    pub fn run_mapping(
+        self,
+        describe: impl FnOnce(&Recorder) -> Described,
+        forward: impl Fn(Option<&Work>, *mut cl_event) -> (cl_int, Option<HostView>),
+    ) -> cl_int {
+        let start = now();
+        let recorded = record(|recorder| {
+            // Waiting for a command that waits for a user event would never end.
+            let described = describe(recorder).filter(|_| recorder.user_events.is_empty())?;
+            recorder.follow(&self, described, &forward)
+        });
+        let status = recorded.unwrap_or_else(|| forward(None, self.event).0);
+        record(|recorder| {
+            recorder.writer.call(self.call, status, start);
+            (recorded.is_none() && status == CL_SUCCESS).then(|| recorder.miss(&self))
+        });
+        match self.call {
+            _ if status != CL_SUCCESS => {}
+            "clEnqueueNDRangeKernel" | "clEnqueueTask" => current().count(Counter::Launches),
+            "clEnqueueUnmapMemObject" => {}
+            _ => current().count(Counter::Transfers),
+        }
+        status
+    }
+}
+
+impl Recorder {
+    /// Takes account of a command that has gone to the driver unrecorded.
+    fn miss(&mut self, enqueue: &Enqueue) {
+        let cause = match self.user_events.is_empty() {
+            true => "it uses SVM, or an object of a kind that a trace cannot hold",
+            false => "a user event is not set yet",
+        };
+        current().note(&format!("warning: the trace lacks a call to {}: {cause}", enqueue.call));
+        if self.unfinished.insert(enqueue.queue) {
+            cl!(self.api, clRetainCommandQueue(enqueue.queue));
+        }
+        self.unsure.extend(self.objects.all().into_iter().map(|(_, object)| object.root));
+    }
+
+    /// Makes the call, and returns its result. `None` if it was not made.
+    fn follow(
+        &mut self,
+        enqueue: &Enqueue,
+        (work, view): (Work, Option<HostView>),
+        forward: impl Fn(Option<&Work>, *mut cl_event) -> (cl_int, Option<HostView>),
+    ) -> Option<cl_int> {
+        let (api, queue) = (self.api, enqueue.queue);
+        let device = handles(info!(api, clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE))).pop()?;
+        let command = Command::Run { device: self.device_id(device), queue: self.queue_id(queue), work };
+        let mut step = Step::new(enqueue.call, command);
+        let touches = self.objects.touched_by(&step.command).ok()?;
+        self.before(queue, &mut step, &touches, view).ok()?;
+
+        let (start, mut event) = (now(), null_mut());
+        let (status, mapped) = forward(step.work(), &raw mut event);
+        if status != CL_SUCCESS {
+            return Some(status);
+        }
+        let completed = api.complete(event).map(|times| step.device_times = times);
+        step.time = start..now();
+        step.status =
+            completed.and_then(|()| self.after(queue, &mut step, &touches, view.or(mapped))).err().unwrap_or(0);
+        touches.iter().for_each(|touch| _ = self.unsure.remove(&touch.object.root));
+        self.writer.step(&step);
+        if enqueue.event.is_null() {
+            cl!(api, clReleaseEvent(event));
+        }
+        put(enqueue.event, event);
+        Some(status)
+    }
+
+    fn before(
+        &mut self,
+        queue: cl_command_queue,
+        step: &mut Step,
+        touches: &[Touch],
+        view: Option<HostView>,
+    ) -> Coded<()> {
+        for other in std::mem::take(&mut self.unfinished) {
+            check(cl!(self.api, clFinish(other))).and(check(cl!(self.api, clReleaseCommandQueue(other))))?;
+        }
+        let is_unmapped = |other: &HostView| view.is_some_and(|view| view.start == other.start);
+        for &Touch { object, .. } in touches {
+            let root = self.objects.get(object.root).map_err(|_| CL_INVALID_MEM_OBJECT)?;
+            let lies_in_root =
+                |mapping: &Mapping| self.objects.get(mapping.memory).is_ok_and(|own| own.root == root.root);
+            let is_open = self.mappings.iter().any(|(own, view)| own.writes && lies_in_root(own) && !is_unmapped(view));
+            if is_open || root.is_host_memory() || self.unsure.contains(&root.root) {
+                step.host_writes.push(self.fetch(queue, root, root.whole())?);
+            }
+        }
+        match (step.work(), view) {
+            (Some(Work::Read { .. }), Some(view)) if !view.rect.is_contiguous() => {
+                step.host_before = Some(self.writer.store(view.bytes(view.rect.span())));
+            }
+            (Some(&Work::Unmap(mapping)), Some(view)) if mapping.writes => {
+                step.host_writes.extend(self.mapped_bytes(&mapping, view));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn after(
+        &mut self,
+        queue: cl_command_queue,
+        step: &mut Step,
+        touches: &[Touch],
+        view: Option<HostView>,
+    ) -> Coded<()> {
+        let host = |view: HostView| Some(self.writer.store(view.bytes(view.rect.span())));
+        let mut wrote_through_mapping = false;
+        match (step.work(), view) {
+            (Some(Work::Write { .. }), Some(view)) => step.host_before = host(view),
+            (Some(Work::Read { .. }), Some(view)) => step.host_after = host(view),
+            (Some(&Work::Map(mapping)), Some(view)) => {
+                step.effects = if mapping.reads { self.mapped_bytes(&mapping, view) } else { Vec::new() };
+                self.mappings.push((mapping, view));
+                return Ok(());
+            }
+            (Some(&Work::Unmap(mapping)), Some(view)) => {
+                wrote_through_mapping = mapping.writes;
+                let place = self.mappings.iter().rposition(|(own, other)| *own == mapping && other.start == view.start);
+                place.map(|place| self.mappings.remove(place));
+            }
+            _ => {}
+        }
+        for touch in touches.iter().filter(|touch| touch.writes || wrote_through_mapping) {
+            let root = self.objects.get(touch.object.root).map_err(|_| CL_INVALID_MEM_OBJECT)?;
+            step.effects.push(self.fetch(queue, root, surroundings(root, &touch.range))?);
+        }
+        Ok(())
+    }
+
+    /// What the host sees through a mapping.
+    fn mapped_bytes(&self, mapping: &Mapping, view: HostView) -> Vec<Patch> {
+        let Ok(object) = self.objects.get(mapping.memory) else { return Vec::new() };
+        let patch = |(inside, outside): (Range<usize>, Range<usize>)| Patch {
+            memory: object.root,
+            offset: object.offset + inside.start,
+            data: self.writer.store(view.bytes(outside)),
+            undefined: None,
+        };
+        mapping.rect.rows().zip(view.rect.rows()).map(patch).collect()
+    }
+}

@@ -1,0 +1,88 @@
+//! Reading and setting a device's memory between commands, by the plainest calls that there are.
+
+use crate::api::{Api, Coded, check, handles};
+use crate::images;
+use opencl_sys::*;
+use std::ops::Range;
+use std::ptr::{null, null_mut};
+use wavegrind_image::ImageLayout;
+use wavegrind_trace::Object;
+
+/// How far on each side of a transfer stray writes are looked for.
+const MARGIN: usize = 1 << 16;
+
+/// The part of an allocation to read back after a command has written some of it. An image is read whole.
+pub fn surroundings(root: Object, written: &Range<usize>) -> Range<usize> {
+    match root.image {
+        Some(_) => root.whole(),
+        None => root.in_root(written.start.saturating_sub(MARGIN)..written.end.saturating_add(MARGIN)),
+    }
+}
+
+/// A buffer or an image.
+#[derive(Clone, Copy)]
+pub struct Memory {
+    pub handle: cl_mem,
+    pub image: Option<ImageLayout>,
+}
+
+/// The arguments that stand for a whole image: origin, region and pitches.
+fn whole(layout: &ImageLayout, bytes: usize) -> Coded<([usize; 3], [usize; 3], [usize; 2])> {
+    let rect = images::rect(layout, [0; 3], layout.size).filter(|rect| rect.span().end <= bytes);
+    Ok(([0; 3], layout.size, images::host_pitches(layout, &rect.ok_or(CL_INVALID_VALUE)?)))
+}
+
+impl Api {
+    /// An image is read whole, and its padding is left as it is.
+    pub fn read(&self, queue: cl_command_queue, memory: Memory, offset: usize, into: &mut [u8]) -> Coded<()> {
+        let (Memory { handle, image }, size, host) = (memory, into.len(), into.as_mut_ptr().cast());
+        let status = match image.map(|layout| whole(&layout, size)).transpose()? {
+            None => cl!(self, clEnqueueReadBuffer(queue, handle, CL_TRUE, offset, size, host, 0, null(), null_mut())),
+            Some((origin, region, [row, slice])) => {
+                let (at, region) = (origin.as_ptr(), region.as_ptr());
+                cl!(
+                    self,
+                    clEnqueueReadImage(queue, handle, CL_TRUE, at, region, row, slice, host, 0, null(), null_mut())
+                )
+            }
+        };
+        check(status)
+    }
+
+    /// As [`Self::read`], for an object whose flags forbid the host to read it. An image's layout must be tight.
+    pub fn read_copy(&self, queue: cl_command_queue, memory: Memory, offset: usize, into: &mut [u8]) -> Coded<()> {
+        let context = handles(info!(self, clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT))).pop();
+        let (context, size, from) = (context.ok_or(CL_INVALID_COMMAND_QUEUE)?, into.len(), memory.handle);
+        let copy = create!(self, clCreateBuffer(context, CL_MEM_READ_WRITE, size, null_mut()))?;
+        let status = match memory.image {
+            None => cl!(self, clEnqueueCopyBuffer(queue, from, copy, offset, 0, size, 0, null(), null_mut())),
+            Some(layout) => {
+                let (origin, region) = ([0usize; 3], layout.size.as_ptr());
+                cl!(
+                    self,
+                    clEnqueueCopyImageToBuffer(queue, from, copy, origin.as_ptr(), region, 0, 0, null(), null_mut())
+                )
+            }
+        };
+        let copied = check(status).and(check(cl!(self, clFinish(queue))));
+        let result = copied.and_then(|()| self.read(queue, Memory { handle: copy, image: None }, 0, into));
+        cl!(self, clReleaseMemObject(copy));
+        result
+    }
+
+    /// An image is written whole.
+    pub fn write(&self, queue: cl_command_queue, memory: Memory, offset: usize, bytes: &[u8]) -> Coded<()> {
+        let (Memory { handle, image }, size, host) = (memory, bytes.len(), bytes.as_ptr().cast());
+        let status = match image.map(|layout| whole(&layout, size)).transpose()? {
+            None => cl!(self, clEnqueueWriteBuffer(queue, handle, CL_TRUE, offset, size, host, 0, null(), null_mut())),
+            Some((origin, region, [row, slice])) => {
+                let (at, region) = (origin.as_ptr(), region.as_ptr());
+                cl!(
+                    self,
+                    clEnqueueWriteImage(queue, handle, CL_TRUE, at, region, row, slice, host, 0, null(), null_mut())
+                )
+            }
+        };
+        check(status)
+    }
+}
