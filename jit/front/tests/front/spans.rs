@@ -7,7 +7,7 @@ fn instructions(module: &Module) -> impl Iterator<Item = &Inst> {
     module.functions.values().flat_map(|function| function.blocks.values()).flat_map(|block| &block.insts)
 }
 
-/// Each access to global memory as `line:text xCOMPONENTS @ALIGNMENT macros`.
+/// Each access to global memory as `line:text xCOMPONENTS @ALIGNMENT+SKEW macros`.
 fn accesses(source: &str) -> Vec<String> {
     let module = module(source);
     let describe = |inst: &Inst| {
@@ -16,7 +16,8 @@ fn accesses(source: &str) -> Vec<String> {
         let (at, count) = (&resolved.position, inst.results.len() + inst.args.len() - 1);
         let text = &at.text[at.column as usize - 1..][..at.length as usize];
         let macros: String = resolved.macros.iter().map(|(name, at)| format!(" {name}:{}", at.line)).collect();
-        Some(format!("{}:{text} x{count} @{}{macros}", at.line, access.align))
+        let skew = if access.skew == 0 { String::new() } else { format!("+{}", access.skew) };
+        Some(format!("{}:{text} x{count} @{}{skew}{macros}", at.line, access.align))
     };
     instructions(&module).filter_map(describe).collect()
 }
@@ -42,7 +43,7 @@ fn an_access_has_the_components_and_alignment_of_its_type() {
         kernel void k(global float4 *v, global float3 *t, global loose *l, global struct s *s) {
             v->zwx = *t; l[1] = s->a[1];
         }";
-    let expected = ["3:*t x3 @16", "3:v->zwx x2 @8", "3:v->zwx x1 @16", "3:s->a[1] x1 @1", "3:l[1] x4 @4"];
+    let expected = ["3:*t x3 @16", "3:v->zwx x2 @16+8", "3:v->zwx x1 @16", "3:s->a[1] x1 @1", "3:l[1] x4 @4"];
     assert_eq!(accesses(source), expected);
 }
 
