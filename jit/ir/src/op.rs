@@ -298,6 +298,12 @@ pub enum Op {
     Call(FuncId),
     /// `integer ->`: the source divides by this value here.
     CheckDivisor,
+    /// `Bool, I32 index ->`: where the condition holds, an access's index is outside this array, which
+    /// is only a part of its variable or buffer.
+    LeavesArray {
+        length: u32,
+        is_member: bool,
+    },
     /// `Ptr to a slot ->`: its declaration is reached with no initialiser, so it is undefined again.
     Declare,
     /// A statement starts here, seeing this scope's variables. Only the debugger keeps these.
@@ -330,7 +336,7 @@ impl Op {
         match self {
             Library(function) => function.lanes == Lanes::Independent,
             Load(_) | Store(_) | Atomic(_) | Service(_) | Call(_) => false,
-            CheckDivisor | Declare | Statement(_) | Decide | DividesByZero => false,
+            CheckDivisor | LeavesArray { .. } | Declare | Statement(_) | Decide | DividesByZero => false,
             _ => true,
         }
     }

@@ -101,8 +101,18 @@ impl<'a> Rewriter<'a> {
                 None => self.push_unfolded(inst),
             },
             (Op::Decide, _) if self.bits(inst.args[0]).is_some() => {}
-            (Op::DividesByZero, _) if self.bits(inst.args[0]) == Some(0) => {}
+            (Op::DividesByZero | Op::LeavesArray { .. }, _) if self.bits(inst.args[0]) == Some(0) => {}
+            (Op::LeavesArray { .. }, _) => self.push_once(inst),
             _ => self.push_unfolded(inst),
+        }
+    }
+
+    /// Drops a check that every lane here has been through already.
+    fn push_once(&mut self, check: Inst) {
+        let expr = Expr { op: check.op.clone(), args: check.args.clone(), ty: Type::Bool };
+        if self.available(&expr).is_none() {
+            self.shared.insert(expr, (check.args[0], self.block));
+            self.out.push(check);
         }
     }
 

@@ -3,7 +3,9 @@
 //! A pointer remembers its allocation however far it moves, so an overrun is caught even where it
 //! lands in a neighbour. Forming an address is no access.
 //!
-//! Blind spots: an index that leaves an inner array or a field but stays in the variable; a pointer
+//! A subscript must also stay inside its own row or member.
+//!
+//! Blind spots: a pointer that leaves a row or a member but stays in the variable; a pointer
 //! that passes through memory or an integer while it points into another allocation; and, where two
 //! indices into local or private memory vary by lane, an offset that is wrong by a multiple of 2³².
 
@@ -13,6 +15,7 @@ use crate::faults::Story;
 use crate::group::Group;
 use crate::kernel::Root;
 use crate::names::counted;
+use crate::site::Call;
 use wavegrind_findings::Kind;
 use wavegrind_ir::{Origin, Space};
 
@@ -43,6 +46,28 @@ pub fn judge_mode(group: &mut Group, origin: Origin, attempt: Attempt, lanes: u6
     if (attempt.mode.reads() && !description.readable) || (attempt.mode.writes() && !description.writable) {
         group.report(group.blame(Kind::AccessMode, origin, lanes), |group| forbidden(group, attempt));
     }
+}
+
+/// The call's mask has the lanes whose subscript is outside a row or a member.
+pub fn report_inner(group: &mut Group, call: Call, length: u32, is_member: bool) {
+    let blame = group.blame(Kind::OutOfBounds, call.site.origin, call.mask);
+    let (item, index) = (blame.item, call.arg(1, call.first_lane()) as i32);
+    let (what, neighbour, help) = if is_member {
+        ("a member array", "member or element", "check the index, or make the member larger")
+    } else {
+        ("a row", "row", "check the order of the indices; to walk all the rows at once, cast the array to a pointer")
+    };
+    group.report(blame, |group| Story {
+        message: format!(
+            "{} uses index {index} in {what} of {}",
+            group.run.work_item(group.index, item),
+            counted(length.into(), "element")
+        ),
+        label: format!("the index is {index}"),
+        notes: vec![format!("the access may land in another {neighbour}, where a card would not notice it")],
+        help: Some(help.into()),
+        ..Story::default()
+    });
 }
 
 /// Such as "work-item 3 reads `a[7]`".

@@ -8,7 +8,7 @@ mod printf;
 use crate::Error;
 use crate::access::private;
 use crate::allocation::{address_of, pointer_to};
-use crate::checks::{async_copy, barrier, division, race, uninitialized};
+use crate::checks::{async_copy, barrier, bounds, division, race, uninitialized};
 use crate::group::{Group, State};
 use crate::observer;
 use crate::site::Call;
@@ -22,6 +22,7 @@ pub fn serve(group: &mut Group, call: Call) -> Result<bool, Error> {
         Some(Op::Statement(_)) => observer::show_statement(group, call),
         Some(Op::Decide) => uninitialized::branch(group, call),
         Some(Op::DividesByZero) => division::report(group, call),
+        &Some(Op::LeavesArray { length, is_member }) => bounds::report_inner(group, call, length, is_member),
         Some(Op::Declare) => private::declare(group, call),
         Some(Op::Convert(Convert::PtrToInt)) => {
             map(call, |pointer| address_of(descriptions, pointer) & target.size_type().mask())

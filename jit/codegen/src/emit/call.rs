@@ -59,7 +59,7 @@ impl Emitter<'_, '_> {
                 self.call(summarizer as usize, &[index, summary, self.mask], None);
             }
             Op::LanesLess => self.compare_lanes(inst),
-            Op::DividesByZero => {
+            Op::DividesByZero | Op::LeavesArray { .. } => {
                 let condition = self.scalar(inst.args[0]).value.low;
                 self.report(self.plan.site_number(block, index), condition);
             }

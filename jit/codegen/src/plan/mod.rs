@@ -33,8 +33,8 @@ pub struct Indexing {
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    /// An instruction. A `Decide` or `DividesByZero` is called only with the lanes at fault, and a
-    /// branch on an undefined condition is a `Decide` too.
+    /// An instruction. A `Decide`, `DividesByZero` or `LeavesArray` is called only with the lanes at fault,
+    /// and a branch on an undefined condition is a `Decide` too.
     Inst(Inst),
     /// A back-edge, called when the fuel has run out.
     Repeat,

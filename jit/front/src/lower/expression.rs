@@ -44,7 +44,7 @@ impl Emitter<'_, '_> {
             ExprKind::Object(..) | ExprKind::Literal(..) | ExprKind::Dereference(_) | ExprKind::Member(..) => {
                 self.read(expr)
             }
-            ExprKind::AddressOf(object) => Values::from_elem(self.place(object).pointer, 1),
+            ExprKind::AddressOf(object) => Values::from_elem(self.address(object), 1),
             ExprKind::Convert(operand) if *ty == CType::Void => {
                 self.discard(operand);
                 Values::new()

@@ -1,10 +1,10 @@
 //! Finds what lvalues name, and loads and stores them.
 
 use super::function::{Emitter, is_record};
-use super::value_type;
+use super::{arithmetic, value_type};
 use crate::ast::{Components, Expr, ExprKind, Initializer, Object};
 use crate::types::{self, align_at};
-use wavegrind_ir::{Access, CType, Compare, Op, Space, Span, Type, Value, Values};
+use wavegrind_ir::{Access, CType, Compare, Op, Scalar, Space, Span, Type, Value, Values};
 
 /// Memory that holds a value.
 #[derive(Clone)]
@@ -30,15 +30,53 @@ impl Place {
     }
 }
 
+/// An element of an array that is a record's member, or a row of another array.
+struct InnerElement<'e> {
+    array: &'e Expr,
+    index: &'e Expr,
+    stride: i64,
+    length: u32,
+}
+
+impl<'e> InnerElement<'e> {
+    fn of(pointer: &'e Expr, pointee: &CType) -> Option<Self> {
+        let ExprKind::Offset(operands, stride @ 1..) = &pointer.kind else { return None };
+        let ExprKind::AddressOf(array) = &operands[0].kind else { return None };
+        let CType::Array(element, Some(length)) = &array.ty else { return None };
+        let is_inner = match array.kind {
+            // A member of one element is the old way to write a flexible array.
+            ExprKind::Member(..) => *length > 1,
+            ExprKind::Dereference(_) => true,
+            _ => false,
+        };
+        let length = u32::try_from(*length).ok()?;
+        (is_inner && **element == *pointee).then(|| Self { array, index: &operands[1], stride: *stride, length })
+    }
+}
+
 impl Emitter<'_, '_> {
-    /// Where an lvalue, or any record, lies.
+    /// Where an lvalue, or any record, lies that is about to be accessed.
     pub fn place(&mut self, expr: &Expr) -> Place {
+        self.locate(expr, true)
+    }
+
+    pub fn address(&mut self, expr: &Expr) -> Value {
+        self.locate(expr, false).pointer
+    }
+
+    fn locate(&mut self, expr: &Expr, is_accessed: bool) -> Place {
         let place = match &expr.kind {
             ExprKind::Object(object, _) => self.object_place(*object, expr.span),
             ExprKind::Literal(object, initializer) => self.initialize(*object, Some(initializer), expr.span),
-            ExprKind::Dereference(pointer) => Place::new(self.scalar(pointer), Space::Generic, 1, expr.span),
+            ExprKind::Dereference(pointer) => {
+                let pointer = match InnerElement::of(pointer, &expr.ty).filter(|_| is_accessed) {
+                    Some(element) => self.checked_element(&element, expr.span),
+                    None => self.scalar(pointer),
+                };
+                Place::new(pointer, Space::Generic, 1, expr.span)
+            }
             ExprKind::Member(base, offset) => {
-                let base = Place { span: expr.span, ..self.place(base) };
+                let base = Place { span: expr.span, ..self.locate(base, is_accessed) };
                 self.displaced(&base, *offset)
             }
             ExprKind::Swizzle(base, components) => {
@@ -51,6 +89,22 @@ impl Emitter<'_, '_> {
         let Some(lvalue) = expr.lvalue else { return place };
         let (space, align, is_volatile) = (lvalue.space, lvalue.align, lvalue.qualifiers.is_volatile);
         Place { space, align, is_volatile, span: expr.span, ..place }
+    }
+
+    /// The bounds of the allocation say nothing of an array inside it, so its index has a check of its own.
+    fn checked_element(&mut self, element: &InnerElement, span: Span) -> Value {
+        let &InnerElement { array, index, stride, length } = element;
+        let scalar = types::element(&index.ty).unwrap_or(Scalar::ULong);
+        let (start, index) = (self.place(array).pointer, self.scalar(index));
+        let builder = self.at(span);
+        let narrow = builder.resize(index, Type::I32, scalar.is_signed_integer());
+        if builder.function.known_bits(narrow).is_none_or(|bits| bits >= length.into()) {
+            let end = builder.int(Type::I32, length.into());
+            let is_outside = builder.compare(Compare::ULe, end, narrow);
+            let is_member = matches!(array.kind, ExprKind::Member(..));
+            builder.emit(Op::LeavesArray { length, is_member }, &[is_outside, narrow], &[]);
+        }
+        arithmetic::offset(builder, start, index, scalar, stride)
     }
 
     /// Where the record lies that an expression yields.
