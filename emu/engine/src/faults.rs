@@ -1,6 +1,7 @@
 //! Collects findings: one for each kind and place in the source, with a count. The example that it
 //! shows is the first in the reference schedule, so it does not depend on the number of threads.
 
+use crate::checks::hang;
 use crate::group::Group;
 use crate::kernel::Kernel;
 use crate::run::Run;
@@ -89,6 +90,7 @@ impl Group<'_> {
 
     /// Counts a fault if its check is on. The story is only asked for if it is the one to be shown.
     pub fn report(&mut self, blame: Blame, story: impl FnOnce(&Self) -> Story) {
+        self.effort += blame.count * hang::FAULT_EFFORT;
         let earlier = match self.faults.0.get_mut(&(blame.origin.span, blame.kind, blame.severity)) {
             _ if !self.run.checks(blame.kind) => return,
             Some(known) if known.group <= self.index => return known.finding.count += blame.count,

@@ -67,6 +67,8 @@ pub struct Group<'a> {
     pub wave: usize,
     /// Counts what the group does to shared memory, to tell work from spinning.
     pub changes: u64,
+    /// An estimate of the nanoseconds that its loops and faults have taken.
+    pub effort: u64,
     pub run: &'a Run<'a>,
     /// Its number, with x running fastest.
     pub index: u64,
@@ -99,6 +101,7 @@ impl<'a> Group<'a> {
             allocations: run.descriptions.iter().enumerate().map(allocation).collect(),
             wave: 0,
             changes: 0,
+            effort: 0,
             run,
             index: 0,
             waves: Vec::new(),
@@ -131,7 +134,7 @@ impl<'a> Group<'a> {
             self.shape_waves(code);
             resume = abi::START_WITH_PROLOGUE;
         }
-        self.index = index;
+        (self.index, self.effort) = (index, 0);
         for wave in &mut self.waves {
             (wave.state, wave.resume, wave.mask, wave.code) = (State::Ready, resume, wave.lanes, code);
             (wave.back_edges, wave.stalled) = (0, false);

@@ -151,13 +151,17 @@ impl<'a> Schedule<'a> {
         Ok(())
     }
 
-    /// Advances each running group once. Returns whether any got anywhere.
+    /// Advances each running group. The oldest gets half of the turns, so that it soon meets its budget if
+    /// all are in an endless loop. Returns whether any got anywhere.
     fn give_turns(worker: &mut Worker<'a>) -> Result<bool, Error> {
         let (mut next, mut worked) = (0, false);
+        let mut extra_turns = worker.running.len() - 1;
         while let Some(group) = worker.running.get_mut(next) {
             let progress = group.advance()?;
             worked |= progress != Progress::Stalled;
             match progress {
+                _ if group.run.abandoned.load(Relaxed) && progress != Progress::Finished => break,
+                Progress::Busy if next == 0 && extra_turns > 0 => extra_turns -= 1,
                 Progress::Finished => worker.idle.push(worker.running.remove(next)),
                 _ => next += 1,
             }

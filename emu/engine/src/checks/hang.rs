@@ -1,10 +1,12 @@
-//! `hang`: a wavefront passes its budget of loop iterations, or nothing can make progress.
+//! `hang`: a wavefront passes its budget of loop iterations, a group its budget of effort, or nothing can make progress.
 //!
 //! A wavefront is *stalled* if an iteration leaves its frame, its mask and memory as they were: only
 //! another's write can then free it. When every wavefront that can be resident is stalled or waits
 //! for one that is, the launch is deadlocked. Either finding ends the launch.
 //!
 //! Blind spot: a spin loop that counts its attempts, stores or has a barrier is only ended by the budget.
+
+mod effort;
 
 use crate::Error;
 use crate::faults::{Blame, Story};
@@ -16,6 +18,11 @@ use wavegrind_findings::Kind;
 
 /// A loop of one work-item reaches this in a few seconds.
 const DEFAULT_BUDGET: u64 = 1 << 28;
+/// Iterations differ a thousandfold in cost, and a group's wavefronts take turns. So unless the user sets
+/// a budget, a group's loops also have one of estimated nanoseconds.
+const DEFAULT_EFFORT: u64 = 5_000_000_000;
+/// The effort of one lane's faulty access.
+pub const FAULT_EFFORT: u64 = 50;
 /// How many back-edges a probe follows, so that it also sees a spin loop with a short loop inside.
 const PROBE_STEPS: u32 = 32;
 /// Probing copies the frame, so large frames are probed less often.
@@ -23,19 +30,20 @@ const PROBED_BYTES_PER_SLICE: u64 = 8 << 10;
 
 /// The running wavefront has used up its fuel.
 pub fn end_of_slice(group: &mut Group) -> Result<(), Error> {
-    let budget = group.run.settings.loop_budget.unwrap_or(DEFAULT_BUDGET);
+    let (plan, chosen) = (&group.run.kernel.plan, group.run.settings.loop_budget);
     let wave = &mut group.waves[group.wave];
     wave.back_edges += SLICE;
     wave.frame.set(Place::Scalar(abi::FUEL), 0, SLICE - 1);
-    if wave.back_edges > budget && group.run.checks(Kind::Hang) {
-        let (message, note) = (
-            format!("has run more than {budget} loop iterations"),
-            "if the kernel really needs more, raise --loop-budget",
-        );
+    // The loop in which a slice ends is a fair sample of those that it ran.
+    group.effort += effort::loop_at(plan, wave.site).map_or(0, |id| effort::of_iterations(plan, id, wave.mask, SLICE));
+    let is_spent =
+        wave.back_edges > chosen.unwrap_or(DEFAULT_BUDGET) || (chosen.is_none() && group.effort > DEFAULT_EFFORT);
+    if is_spent && group.run.checks(Kind::Hang) {
+        let message = format!("has run more than {} loop iterations", chosen.unwrap_or(wave.back_edges - SLICE));
         report(
             group,
             &message,
-            note,
+            "if the kernel really needs more, raise --loop-budget",
             "check that the loop's counter can reach its bound, and is wide enough to hold it",
         );
         return Ok(());
@@ -92,13 +100,17 @@ pub fn report_deadlock(group: &mut Group) {
 fn report(group: &mut Group, what: &str, note: &str, help: &str) {
     let call = group.waves[group.wave].call();
     let blame = Blame { count: 1, ..group.blame(Kind::Hang, call.site.origin, call.mask) };
-    let item = blame.item;
+    let (item, plan) = (blame.item, &group.run.kernel.plan);
+    let around = effort::loop_at(plan, call.site.number).into_iter().flat_map(|id| effort::origins_around(plan, id));
+    let elsewhere: Vec<_> = around.map(|origin| (origin, "this loop is around it".into())).collect();
+    let label =
+        if elsewhere.is_empty() { "this loop does not end" } else { "this loop, or one around it, does not end" };
     group.report(blame, |group| Story {
         message: format!("{} {what}", group.run.work_item(group.index, item)),
-        label: "this loop does not end".into(),
+        label: label.into(),
+        elsewhere,
         notes: vec![note.into(), "the launch was stopped here, so its results are incomplete".into()],
         help: Some(help.into()),
-        ..Story::default()
     });
     group.run.abandoned.store(true, Relaxed);
 }
