@@ -1,7 +1,7 @@
 //! The part that each access plays in synchronisation. Besides atomics, OpenCL 1.2 code uses:
 //!
-//! - A *poll*: a volatile load that ends a loop, or any global one in a kernel with a fence. It
-//!   acquires, and races with nothing.
+//! - A *poll*: a volatile load that ends a loop, or a global one that decides a branch in a kernel
+//!   with a fence. It acquires, and races with nothing.
 //! - A *flag*: a store to what a loop waits on, if it is volatile or comes straight after a fence; or
 //!   a global volatile one straight after a fence. It counts as an atomic store.
 //! - A *guess*: a load that feeds a compare-and-swap, or that decides a branch and is volatile or has
@@ -120,7 +120,8 @@ impl<'a> Idioms<'a> {
         match inst.op {
             Op::Atomic(atomic) => self.atomic(atomic, inst),
             Op::Load(_)
-                if fenced_volatile || (is_volatile(inst) && any_result(&self.ends_loop, inst) && is_awaited()) =>
+                if (fenced_volatile && any_result(&self.decides, inst))
+                    || (is_volatile(inst) && any_result(&self.ends_loop, inst) && is_awaited()) =>
             {
                 Conduct { acquires: Acquire::Now, ..Conduct::default() }
             }
