@@ -52,7 +52,7 @@ impl Order {
 
     /// Which of red, green, blue and alpha each stored channel holds.
     #[inline]
-    pub(crate) fn channels(self) -> &'static [usize] {
+    pub fn channels(self) -> &'static [usize] {
         match self {
             Self::R | Self::Intensity | Self::Luminance => &[0],
             Self::A => &[3],

@@ -4,9 +4,9 @@
 //! The copy itself happens at once, when the whole group has reached it. Until its event is waited
 //! for, its destination may not be touched and its source not written.
 //!
-//! Blind spots: two unfinished copies that overlap, and use through another argument for the same buffer.
+//! Blind spot: use through another argument for the same buffer.
 
-use crate::access::Event;
+use crate::access::{Event, Mode};
 use crate::allocation::watch;
 use crate::faults::{Blame, Story};
 use crate::group::Group;
@@ -43,6 +43,15 @@ impl Transfer {
             && self.count > 0
             && last >= 0
             && first < (element * side.stride + self.element_bytes) as i64
+    }
+
+    /// The offset of the first element on one of its sides that overlaps a side of another copy.
+    fn first_shared(&self, own: Side, other: &Self, theirs: Side) -> Option<i64> {
+        let overlaps = |offset, bytes| other.overlaps(theirs, own.allocation, offset, bytes);
+        let extent = self.count.checked_sub(1)?.wrapping_mul(own.stride).wrapping_add(self.element_bytes);
+        let mut offsets =
+            (0..self.count).map(|element| own.offset.wrapping_add(element.wrapping_mul(own.stride) as i64));
+        overlaps(own.offset, extent).then(|| offsets.find(|&offset| overlaps(offset, self.element_bytes)))?
     }
 }
 
@@ -93,6 +102,28 @@ pub fn check_arguments(group: &mut Group, leader: Call, names: &[&str]) {
                 run.group_size(run.group_id(group.index)).iter().product::<u32>()
             )],
             help: Some("copy the whole group's data in one call, from an address that depends on get_group_id, or use a plain loop".into()),
+            ..Story::default()
+        }
+    });
+}
+
+/// Copies are not ordered among themselves, so a new one is like any other use of an unfinished one's memory.
+pub fn check_overlap(group: &mut Group, new: Transfer) {
+    let conflict = group.copies.unfinished.iter().find_map(|old| {
+        let pairs = [(new.from, old.to, Mode::Load), (new.to, old.to, Mode::Store), (new.to, old.from, Mode::Store)];
+        pairs.into_iter().find_map(|(own, theirs, mode)| {
+            Some((old.origin, mode, own.allocation, new.first_shared(own, old, theirs)?))
+        })
+    });
+    let Some((earlier, mode, allocation, offset)) = conflict else { return };
+    let blame = Blame { kind: Kind::AsyncCopy, severity: Severity::Error, origin: new.origin, item: 0, count: 1 };
+    group.report(blame, |group| {
+        let what = group.run.element(allocation, offset, new.element_bytes);
+        Story {
+            message: format!("this copy {} {what} while an earlier one may still be using it", mode.verb()),
+            label: "before the wait".into(),
+            elsewhere: vec![(earlier, "the earlier copy starts here".into())],
+            help: Some("call wait_group_events between them; copies may run in any order".into()),
             ..Story::default()
         }
     });

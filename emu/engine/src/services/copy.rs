@@ -39,14 +39,16 @@ pub fn copy(group: &mut Group, leader: Call, element_bytes: u64) -> Result<(), E
         }
         let [to, from] = attempts(copied).map(|attempt| attempt.target(group));
         race::observe_copy(group, leader, to, from, element_bytes as usize);
-        move_element(group, to, from, element_bytes as usize)?;
+        move_element(group, leader, to, from, element_bytes as usize)?;
         copied += 1;
     }
     let [to, from] = [0, 1].map(|side| {
         let (allocation, offset) = attempts(0)[side].target(group);
         Side { allocation, offset, stride: sides[side].1.wrapping_mul(element_bytes) }
     });
-    async_copy::start(group, Transfer { origin, event, count: copied, element_bytes, to, from });
+    let transfer = Transfer { origin, event, count: copied, element_bytes, to, from };
+    async_copy::check_overlap(group, transfer);
+    async_copy::start(group, transfer);
     Ok(())
 }
 
@@ -58,13 +60,20 @@ fn show(group: &Group, leader: Call, [to, from]: [Attempt; 2]) {
     }
 }
 
-fn move_element(group: &mut Group, to: (usize, i64), from: (usize, i64), bytes: usize) -> Result<(), Error> {
+fn move_element(
+    group: &mut Group,
+    leader: Call,
+    to: (usize, i64),
+    from: (usize, i64),
+    bytes: usize,
+) -> Result<(), Error> {
     let piece = bytes.min(8);
     for at in (0..bytes as i64).step_by(piece) {
-        if let Some(from) = group.cell(from.0, from.1 + at, piece, 0, Mode::Load)
-            && let Some(to) = group.cell(to.0, to.1 + at, piece, 0, Mode::Store)
+        if let Some(source) = group.cell(from.0, from.1 + at, piece, 0, Mode::Load)
+            && let Some(target) = group.cell(to.0, to.1 + at, piece, 0, Mode::Store)
         {
-            group.write(to, group.read(from), group.undefined_bits(from))?;
+            let undefined = uninitialized::copied(group, leader, to, from, bytes as u64, group.undefined_bits(source));
+            group.write(target, group.read(source), undefined)?;
         }
     }
     Ok(())

@@ -6,14 +6,14 @@ use crate::access::lane::Attempt;
 use crate::access::{Event, Mode};
 use crate::allocation::Allocation;
 use crate::checks::{bounds, race, uninitialized};
-use crate::faults::Story;
+use crate::faults::{Blame, Story};
 use crate::group::Group;
 use crate::observer;
 use crate::site::Call;
 use wavegrind_codegen::abi;
-use wavegrind_findings::Kind;
+use wavegrind_findings::{Kind, Severity};
 use wavegrind_image::{Coordinates, ImageLayout};
-use wavegrind_ir::{ImageQuery, MAX_LANES, Type};
+use wavegrind_ir::{ImageQuery, MAX_LANES, Op, Service, Texel, Type};
 
 const MAX_TEXEL_BYTES: usize = 16;
 
@@ -37,9 +37,33 @@ fn usable_image<'a>(group: &mut Group<'a>, call: Call, lane: usize, mode: Mode) 
     found
 }
 
+/// The function must suit the image's format. Cards pass the bits on as they are, which some programs rely on.
+fn check_texel_type(group: &mut Group, call: Call) {
+    let Some(Op::Service(Service::ImageRead(used) | Service::ImageWrite(used))) = call.site.op else { return };
+    let Some((allocation, layout)) = image(group, call.arg(0, call.first_lane())) else { return };
+    let held = layout.format.texel();
+    if held == used {
+        return;
+    }
+    let words = |texel| match texel {
+        Texel::Float => ("floats", "f"),
+        Texel::Signed => ("signed integers", "i"),
+        Texel::Unsigned => ("unsigned integers", "ui"),
+    };
+    let ((used, _), (held, suffix)) = (words(used), words(held));
+    let blame = Blame { severity: Severity::Warning, ..group.blame(Kind::AccessMode, call.site.origin, call.mask) };
+    group.report(blame, |group| Story {
+        message: format!("the image {} is accessed as {used}, but its format gives {held}", group.run.name(allocation)),
+        label: "the values are undefined".into(),
+        help: Some(format!("use read_image{suffix} and write_image{suffix}, or change the channel data type")),
+        ..Story::default()
+    });
+}
+
 /// Returns whether the wavefront must stop.
 pub fn read(group: &mut Group, call: Call) -> bool {
     uninitialized::operands(group, call, &call.site.args[1..], "an image coordinate");
+    check_texel_type(group, call);
     let is_float = group.run.kernel.plan.function().ty(call.site.args[2].value) == Type::F32;
     let (mut undefined, mut images) = (0u64, [0; MAX_LANES]);
     for lane in abi::lanes(call.mask) {
@@ -93,8 +117,11 @@ pub fn read(group: &mut Group, call: Call) -> bool {
 
 pub fn write(group: &mut Group, call: Call) -> Result<(), Error> {
     uninitialized::operands(group, call, &call.site.args[1..4], "an image coordinate");
-    // Unused channels are often left unset.
-    uninitialized::operands(group, call, &call.site.args[4..5], "a texel");
+    if let Some((allocation, layout)) = image(group, call.arg(0, call.first_lane())) {
+        let kept = (0..4).filter(|channel| layout.format.order().channels().contains(channel));
+        uninitialized::texel(group, call, allocation, kept.map(|channel| call.site.args[4 + channel]));
+    }
+    check_texel_type(group, call);
     for lane in abi::lanes(call.mask) {
         let Some((allocation, layout)) = usable_image(group, call, lane, Mode::Store) else { continue };
         let at = [1, 2, 3].map(|arg| call.arg(arg, lane) as i32);

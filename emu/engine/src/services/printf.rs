@@ -3,7 +3,7 @@
 use crate::access::Mode;
 use crate::access::lane::Attempt;
 use crate::allocation::address_of;
-use crate::checks::bounds;
+use crate::checks::{bounds, uninitialized};
 use crate::group::Group;
 use crate::site::Call;
 use wavegrind_codegen::abi;
@@ -13,6 +13,7 @@ use wavegrind_ir::{Printf, Type};
 const MAX_PRINTED_BYTES: usize = 256 << 20;
 
 pub fn print(group: &mut Group, call: Call, printf: &Printf) {
+    uninitialized::operands(group, call, &call.site.args, "an argument of printf");
     let run = group.run;
     let is_pointer = |arg: usize| run.kernel.plan.function().ty(call.site.args[arg].value) == Type::Ptr;
     for lane in abi::lanes(call.mask) {

@@ -3,8 +3,9 @@
 //!
 //! Every bit of memory and of every value has a shadow bit. A kernel starts in a variant that only
 //! tests what it loads, and moves to one that follows every bit when it first loads an undefined one.
-//! Copies, padding, masked bits and discarded `select` arms are silent; a wholly undefined scalar that
-//! is copied to global memory is a warning. What has been reported counts as defined from then on.
+//! Copies, padding, masked bits and discarded `select` arms are silent; a wholly undefined value that
+//! is copied to global memory is a warning, also if it is widened or masked on the way.
+//! What has been reported counts as defined from then on.
 //!
 //! Blind spots: memory that the host can write directly counts as defined, and so do the results of
 //! sub-group and work-group functions. A comparison by order is undefined if any bit of it is.
@@ -19,7 +20,7 @@ use crate::allocation::Backing;
 use crate::faults::{Blame, Story};
 use crate::group::Group;
 use crate::site::{Call, Operand};
-use origins::{Origins, Source, trace};
+use origins::{Origins, Source, Treatment, trace};
 use rustc_hash::FxHashMap;
 use wavegrind_codegen::{Variant, abi};
 use wavegrind_findings::{Kind, Severity};
@@ -30,8 +31,8 @@ pub struct State {
     /// The latest for each loaded value.
     sources: FxHashMap<Value, Source>,
     sequence: u64,
-    /// What `is_computed` last found for each stored value, and at which sequence number.
-    computed: FxHashMap<Value, (u64, bool)>,
+    /// What `treatment` last found for each stored value, and at which sequence number.
+    treatments: FxHashMap<Value, (u64, Treatment)>,
     /// The launch's count of new shadows when this group last looked.
     shadows_seen: Option<u32>,
     /// The local allocations that may have undefined bits, each with an offset before which they have none.
@@ -86,11 +87,11 @@ pub fn stored(
     if undefined == 0 {
         return 0;
     }
-    let wholly = undefined == u64::MAX >> (64 - 8 * site.element_bytes) && call.site.args.len() == 1;
-    let computed = is_computed(group, value, !site.aggregate && call.site.args.len() == 1);
+    let treatment = treatment(group, value, allocation);
+    let computed = treatment == Treatment::Computed;
     if group.run.descriptions[allocation].space != Space::Global {
         group.allocations[allocation].holds_computed |= computed;
-    } else if computed || (wholly && !site.aggregate) {
+    } else if computed || is_pointless(call, lane, treatment) {
         let (severity, what) = if computed {
             (Severity::Error, "a value computed from undefined bits")
         } else {
@@ -105,18 +106,38 @@ pub fn stored(
     undefined
 }
 
-/// Whether a value's undefined bits have been through arithmetic. A scalar's stay so when they pass
-/// through local or private memory.
-fn is_computed(group: &mut Group, value: Value, is_scalar: bool) -> bool {
+/// Whether a store that has undefined bits is more than the copy of something that is partly set.
+fn is_pointless(call: Call, lane: usize, treatment: Treatment) -> bool {
+    let (site, components) = (&call.site.access, &call.site.args);
+    let is_unset = |arg: &Operand| call.frame.get(arg.shadow, lane) == u64::MAX >> (64 - 8 * site.element_bytes);
+    let is_reshaped = components.len() == 1 && matches!(treatment, Treatment::Trimmed | Treatment::Merged);
+    !site.aggregate && (is_reshaped || components.iter().all(is_unset))
+}
+
+/// What has been done to the undefined bits of a value that goes to the allocation `home`. What was computed
+/// stays so through local or private memory, and clearing bits in place is packing.
+fn treatment(group: &mut Group, value: Value, home: usize) -> Treatment {
     let now = group.undefined.sequence;
-    if let Some(&(_, known)) = group.undefined.computed.get(&value).filter(|(then, _)| *then == now) {
+    if let Some(&(_, known)) = group.undefined.treatments.get(&value).filter(|(then, _)| *then == now) {
         return known;
     }
     let origins = trace(group, &[value]);
-    let passed_on = origins.load.is_some_and(|source| group.allocations[source.allocation].holds_computed);
-    let computed = origins.computed || (is_scalar && passed_on);
-    group.undefined.computed.insert(value, (now, computed));
-    computed
+    let treatment = match origins.load.map(|source| source.allocation) {
+        Some(source) if group.allocations[source].holds_computed => Treatment::Computed,
+        Some(source) if source == home && origins.treatment == Treatment::Trimmed => Treatment::Packed,
+        _ => origins.treatment,
+    };
+    group.undefined.treatments.insert(value, (now, treatment));
+    treatment
+}
+
+/// Checks the channels that an image keeps of a texel. All but the first may be left unset, like a vector's components.
+pub fn texel(group: &mut Group, call: Call, image: usize, channels: impl Iterator<Item = Operand>) {
+    for (number, channel) in channels.enumerate().filter(|(_, channel)| call.frame.any(channel.shadow, call.mask)) {
+        if number == 0 || treatment(group, channel.value, image) == Treatment::Computed {
+            return operands(group, call, &[channel], "a texel");
+        }
+    }
 }
 
 /// Judges an atomic on a word that had the undefined bits `before`; returns the word's and the result's.
@@ -129,22 +150,27 @@ pub fn updated(
     before: u64,
 ) -> (u64, u64) {
     let given = call.site.args.iter().fold(0, |bits, arg| bits | call.frame.get(arg.shadow, lane));
-    let bytes = u64::from(call.site.access.bytes);
+    let (bytes, is_global) =
+        (u64::from(call.site.access.bytes), group.run.descriptions[allocation].space == Space::Global);
+    let after_or = || (given | (before & !call.arg(0, lane)), before);
     match op {
         AtomicOp::Load => return (before, before),
         AtomicOp::Store | AtomicOp::Exchange => return (given, before),
         AtomicOp::And => return (given | (before & call.arg(0, lane)), before),
-        AtomicOp::Or => return (given | (before & !call.arg(0, lane)), before),
-        AtomicOp::Xor => return (given | before, before),
         _ if before | given == 0 => return (0, 0),
+        AtomicOp::Or if !is_global => return after_or(),
+        AtomicOp::Xor if !is_global => return (given | before, before),
         _ => {}
     }
-    if group.run.descriptions[allocation].space != Space::Global {
+    if !is_global {
         group.allocations[allocation].holds_computed = true;
         return (u64::MAX >> (64 - 8 * bytes), before);
     }
     let values: Values = call.site.args.iter().map(|arg| arg.value).collect();
-    report(group, group.blame(Kind::Uninitialized, call.site.origin, 1 << lane), &values, "updated here", |group| {
+    // Setting bits is harmless if the others are never looked at.
+    let severity = if op == AtomicOp::Or { Severity::Warning } else { Severity::Error };
+    let blame = Blame { severity, ..group.blame(Kind::Uninitialized, call.site.origin, 1 << lane) };
+    report(group, blame, &values, "updated here", |group| {
         let what = group.run.element(allocation, offset, bytes);
         if before != 0 {
             format!("updates {what}, which was never written")
@@ -152,7 +178,23 @@ pub fn updated(
             format!("updates {what} with undefined bits")
         }
     });
-    (0, 0)
+    if op == AtomicOp::Or { after_or() } else { (0, 0) }
+}
+
+/// Judges undefined bits that an async copy moves; returns those that its destination is to keep.
+pub fn copied(group: &mut Group, call: Call, to: (usize, i64), from: (usize, i64), bytes: u64, undefined: u64) -> u64 {
+    if undefined == 0 || !group.allocations[from.0].holds_computed {
+        return undefined;
+    }
+    let origin = call.site.origin;
+    group.report(group.blame(Kind::Uninitialized, origin, 1 << call.first_lane()), |group| {
+        let what = group.run.element(to.0, to.1, bytes);
+        let message = format!("this copy stores a value computed from undefined bits in {what}");
+        let mut story = Story { message, label: "copied here".into(), ..Story::default() };
+        explain_load(group, Source { sequence: 0, origin, allocation: from.0, offset: from.1, bytes }, &mut story);
+        story
+    });
+    0
 }
 
 /// The call's mask has the lanes whose condition is undefined.

@@ -10,7 +10,7 @@ pub fn begin_group(group: &mut Group) {
     let count = Some(run.new_shadows.load(Relaxed));
     let stale = std::mem::replace(&mut group.undefined.shadows_seen, count) != count;
     group.undefined.sources.clear();
-    group.undefined.computed.clear();
+    group.undefined.treatments.clear();
     group.undefined.unsettled.clear();
     for (number, description) in run.descriptions.iter().enumerate() {
         let allocation = &mut group.allocations[number];
