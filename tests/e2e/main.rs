@@ -14,3 +14,4 @@ mod run;
 mod scenarios;
 mod stress;
 mod support;
+mod traces;

@@ -1,0 +1,94 @@
+//! Runs that end badly, and traces that are damaged or made to mislead.
+
+use super::{EXACT, TRACE, query, record};
+use crate::support::{Outcome, Sandbox, WAVEGRIND, check_all, repository};
+use std::sync::Arc;
+use wavegrind_command::{Command, DeviceId, ProgramId, Source};
+use wavegrind_trace::{Device, Process, Step, Writer};
+
+#[test]
+fn a_killed_program_leaves_its_commands() {
+    let (sandbox, recorded) = record(&[], &["mapping", "killed"]);
+    recorded.exits(137);
+    sandbox.reported("replay", &[TRACE]).says("truncated").says("killed by SIGKILL").says(EXACT);
+    assert_eq!(query(&sandbox, &["commands", TRACE]).iter().filter(|command| command["kernel"] == "add").count(), 2);
+}
+
+#[test]
+fn a_full_disk_does_not_stop_the_program() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/traced.c", &[]);
+    let script = "ulimit -f 1000; exec \"$0\" run --trace run.trace -- \"$1\" mapping bulk";
+    let limited = Outcome::of(sandbox.command("sh").args(["-c", script, WAVEGRIND, &program]));
+    assert_eq!(limited.exits(125).says("cannot write the trace").stdout, "survived\n");
+    sandbox.reported("replay", &[TRACE]).says("truncated").says("in 2 launches").says(EXACT);
+
+    let full = sandbox.run(&["--trace", "/dev/full"], &[&program, "bulk"]);
+    assert_eq!(full.exits(125).says("No space left").stdout, "survived\n");
+}
+
+fn fixture() -> Vec<u8> {
+    std::fs::read(repository("traces/format-1.trace")).unwrap()
+}
+
+#[test]
+fn a_cut_is_a_warning_and_damage_is_an_error() {
+    let (sandbox, intact, mut random) = (Sandbox::new(), fixture(), fastrand::Rng::with_seed(1));
+    for _ in 0..8 {
+        let at = random.usize(16..intact.len());
+        sandbox.write(TRACE, &intact[..at]).wavegrind(&["replay", TRACE]).exits(0).says("truncated").says(EXACT);
+        let mut damaged = intact.clone();
+        damaged[at] ^= 0x10;
+        sandbox.write(TRACE, damaged).wavegrind(&["replay", TRACE]).exits(125).says("damaged at byte");
+    }
+    sandbox.write(TRACE, "kernel void k() {}").wavegrind(&["replay", TRACE]).exits(125).says("not a wavegrind trace");
+    let newer = [&intact[..12], &[2, 0, 0, 0]].concat();
+    sandbox.write(TRACE, newer).wavegrind(&["trace", "commands", TRACE]).exits(125).says("format 2");
+}
+
+/// The fixture with one byte of one uncompressed step changed, and checksums to match.
+fn forged(seed: u64) -> Vec<u8> {
+    let (mut bytes, mut random) = (fixture(), fastrand::Rng::with_seed(seed));
+    let end_of =
+        |bytes: &[u8], at: usize| at + 24 + u32::from_le_bytes(bytes[at + 8..][..4].try_into().unwrap()) as usize;
+    let chunks = std::iter::successors(Some(16), |&at| Some(end_of(&bytes, at)).filter(|&end| end < bytes.len()));
+    let start = random.choice(Vec::from_iter(chunks.filter(|&at| bytes[at..].starts_with(&[3, 0])))).unwrap();
+    let (payload, end) = (start + 24, end_of(&bytes, start));
+    let after_the_name = payload + 1 + usize::from(bytes[payload]);
+    bytes[random.usize(after_the_name..end)] = [0, 1, 127, random.u8(..)][random.usize(..4)];
+    for (range, at) in [(payload..end, start + 16), (start..start + 20, start + 20)] {
+        let checksum = crc32fast::hash(&bytes[range]);
+        bytes[at..][..4].copy_from_slice(&checksum.to_le_bytes());
+    }
+    bytes
+}
+
+#[test]
+fn forged_commands_never_crash_the_tool() {
+    let seeds = std::env::var("FORGERIES").map_or(24, |count| count.parse().unwrap());
+    check_all(&Vec::from_iter(0..seeds), |&seed| {
+        let sandbox = Sandbox::new();
+        let questions: [&[&str]; 3] = [&["replay"], &["trace", "accesses"], &["trace", "history", "--buffer", "data"]];
+        for question in questions {
+            let outcome = sandbox.write(TRACE, forged(seed)).wavegrind(&[question, &[TRACE]].concat());
+            if ![0, 1, 125].contains(&outcome.status) || outcome.stderr.contains("panicked") {
+                return Err(format!("seed {seed}, {question:?}: status {}\n{}", outcome.status, outcome.stderr));
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_trace_cannot_include_the_hosts_files() {
+    let sandbox = Sandbox::new();
+    let secret = sandbox.write("secret.h", "#error the secret").path("secret.h");
+    wavegrind_trace::create(&sandbox.path(TRACE)).unwrap();
+    let writer =
+        Writer::join(sandbox.path(TRACE), Process::current(vec![Device::default()]), |error| panic!("{error}"));
+    let source = Source { text: format!("#include {secret:?}").into(), ..Source::default() };
+    let build = Command::Build { program: ProgramId(0), device: DeviceId(0), recipe: Arc::new(source.into()) };
+    writer.step(&Step::new("clBuildProgram", build));
+    let replayed = sandbox.wavegrind(&["replay", TRACE]).exits(1).says("does not build");
+    assert!(!replayed.stderr.contains("the secret"), "{}", replayed.stderr);
+}
