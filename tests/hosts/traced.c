@@ -97,6 +97,20 @@ static void forks(void) {
     add(data, 16, 4000);
 }
 
+// Host checks protect each mapping's pages until the wait, and the recorder reads the memory around a mapping.
+static void neighbours(void) {
+    enum { SIZE = 1 << 14 };
+    cl_mem data = ramp(RW, SIZE);
+    char *mapped[4];
+    FOR(i, 4) mapped[i] = clEnqueueMapBuffer(queue, data, CL_FALSE, CL_MAP_WRITE, i * SIZE, SIZE, NO_EVENTS, &status);
+    OK(clFinish(queue));
+    FOR(i, 4) {
+        mapped[i][i] = 9;
+        OK(clEnqueueUnmapMemObject(queue, data, mapped[i], NO_EVENTS));
+    }
+    add(data, SIZE, 1);
+}
+
 // A megabyte that does not compress.
 static void bulk(void) {
     static cl_int noise[1 << 18];
@@ -110,6 +124,8 @@ static void killed(void) { raise(SIGKILL); }
 int main(int argc, char **argv) {
 #define PART(name) if (!strcmp(argv[i], #name)) name();
     setup();
-    FOR(i, argc) { PART(mapping) PART(lent) PART(images) PART(svm) PART(order) PART(forks) PART(bulk) PART(killed) }
+    FOR(i, argc) {
+        PART(mapping) PART(lent) PART(images) PART(svm) PART(order) PART(forks) PART(neighbours) PART(bulk) PART(killed)
+    }
     return done();
 }

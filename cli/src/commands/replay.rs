@@ -148,7 +148,8 @@ impl<'a> Tally<'a> {
         // The trace does not say which other cards were asked about.
         let is_warning = |finding: &Finding| finding.kind == Kind::Portability && finding.severity != Severity::Note;
         if !outcome.findings.iter().any(is_warning) {
-            step.findings.iter().cloned().filter(is_warning).for_each(|finding| self.repeat(with_call(finding)));
+            let recorded = step.findings.iter().filter(|finding| is_warning(finding));
+            recorded.for_each(|finding| self.repeat(with_call(finding.clone())));
         }
         outcome.findings.into_iter().for_each(|finding| self.add(with_call(finding)));
         self.differing += usize::from(!mismatches.is_empty());

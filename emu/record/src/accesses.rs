@@ -7,7 +7,7 @@ use wavegrind_command::{Argument, Launch};
 use wavegrind_engine::Mode;
 use wavegrind_engine::observer::{Access, Lanes, Layout, Object, Observer, Sink};
 use wavegrind_ir as ir;
-use wavegrind_trace::access::{Encoder, Head, Op, Target};
+use wavegrind_trace::access::{Encoder, Head, Indexed, Op, Target};
 use wavegrind_trace::{Block, Space, Variable, Writer};
 
 pub struct Collector<'a> {
@@ -64,7 +64,9 @@ impl Sink for Stream<'_> {
         }
         let head = head(self.group, access);
         match access.lanes {
-            Lanes::Indexed { origin, scale, index } => self.encoder.push_indexed(head, origin, scale, index),
+            Lanes::Indexed { origin, scale, index, step } => {
+                self.encoder.push_indexed(head, Indexed { origin, scale, index, step })
+            }
             Lanes::Listed(offsets) => self.encoder.push_listed(head, offsets),
         }
     }

@@ -1,54 +1,84 @@
 //! Finds what the host writes through pointers: into mappings, its own lent memory and SVM.
 //!
-//! Nothing announces such a write. So each piece of memory that the host has ever been able to reach is
-//! hashed after a command changes it, and again before the next one uses it.
+//! Nothing announces such a write. So the bytes that the host has ever been able to reach are copied after
+//! a command changes them, and compared before the next one uses them. Only a command's own bytes are
+//! looked at, as the host's checks may have protected the pages around them.
 
 use crate::Stretch;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use wavegrind_command::MemoryId;
+use wavegrind_memory::{OutOfMemory, Storage};
 use wavegrind_trace::{PIECE_BYTES, Patch, Writer};
 
-/// For each allocation, its exposed pieces' hashes by their numbers.
+/// By allocation.
 #[derive(Default)]
-pub struct Exposure(FxHashMap<MemoryId, FxHashMap<usize, blake3::Hash>>);
+pub struct Exposure(FxHashMap<MemoryId, Exposed>);
 
-fn pieces(stretch: &Stretch) -> impl Iterator<Item = (usize, Range<usize>)> {
-    let numbers = stretch.range.start / PIECE_BYTES..stretch.range.end.div_ceil(PIECE_BYTES);
-    numbers.map(|number| (number, number * PIECE_BYTES..stretch.storage.size().min((number + 1) * PIECE_BYTES)))
+struct Exposed {
+    /// In rising order, and apart.
+    ranges: Vec<Range<usize>>,
+    /// Those bytes as they were last seen. The rest of it is never touched, and so costs nothing.
+    copy: Storage,
 }
 
-fn hash(stretch: &Stretch, range: Range<usize>) -> blake3::Hash {
-    blake3::hash(&stretch.storage.to_vec(range))
+impl Exposed {
+    fn add(&mut self, mut range: Range<usize>) {
+        let first = self.ranges.partition_point(|known| known.end < range.start);
+        let end = self.ranges.partition_point(|known| known.start <= range.end);
+        for known in self.ranges.drain(first..end) {
+            range = range.start.min(known.start)..range.end.max(known.end);
+        }
+        self.ranges.insert(first, range);
+    }
+
+    /// The exposed parts of a range.
+    fn pieces(&self, Range { start, end }: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let later = &self.ranges[self.ranges.partition_point(|known| known.end <= start)..];
+        later.iter().take_while(move |known| known.start < end).flat_map(move |known| {
+            let end = end.min(known.end);
+            (start.max(known.start)..end).step_by(PIECE_BYTES).map(move |at| at..end.min(at + PIECE_BYTES))
+        })
+    }
 }
 
 impl Exposure {
-    /// The pieces of a stretch that differ from when they were last seen.
-    pub fn host_writes(&mut self, stretch: &Stretch, writer: &Writer) -> Vec<Patch> {
-        let Some(hashes) = self.0.get_mut(&stretch.root) else { return Vec::new() };
+    /// The parts of a stretch that differ from when they were last seen.
+    pub fn host_writes(&self, stretch: &Stretch, writer: &Writer) -> Vec<Patch> {
+        let Some(exposed) = self.0.get(&stretch.root) else { return Vec::new() };
         let mut changed: Vec<Range<usize>> = Vec::new();
-        for (number, range) in pieces(stretch) {
-            let Some(known) = hashes.get_mut(&number) else { continue };
-            let present = hash(stretch, range.clone());
+        for piece in exposed.pieces(stretch.range.clone()) {
+            let present = stretch.storage.to_vec(piece.clone());
+            if present == exposed.copy.to_vec(piece.clone()) {
+                continue;
+            }
+            exposed.copy.overwrite(piece.start, &present);
             match changed.last_mut() {
-                _ if std::mem::replace(known, present) == present => {}
-                Some(last) if last.end == range.start => last.end = range.end,
-                _ => changed.push(range),
+                Some(last) if last.end == piece.start => last.end = piece.end,
+                _ => changed.push(piece),
             }
         }
-        changed.into_iter().map(|range| Stretch { range, ..stretch.clone() }.store(writer)).collect()
+        // The copy is what will be compared next, whatever the host writes meanwhile.
+        changed
+            .into_iter()
+            .map(|range| Stretch { range, ..stretch.clone() }.store_from(&exposed.copy, writer))
+            .collect()
     }
 
-    /// Takes note of a stretch that a command has written. With `exposes`, the host can now reach all of it.
-    pub fn refresh(&mut self, stretch: &Stretch, exposes: bool) {
-        let hashes =
-            if exposes { Some(self.0.entry(stretch.root).or_default()) } else { self.0.get_mut(&stretch.root) };
-        let Some(hashes) = hashes else { return };
-        for (number, range) in pieces(stretch) {
-            if exposes || hashes.contains_key(&number) {
-                hashes.insert(number, hash(stretch, range));
-            }
+    /// Keeps a stretch that a command has written. With `exposes`, the host can now reach all of it.
+    pub fn refresh(&mut self, stretch: &Stretch, exposes: bool) -> Result<(), OutOfMemory> {
+        if exposes && !self.0.contains_key(&stretch.root) {
+            self.0.insert(
+                stretch.root,
+                Exposed { ranges: Vec::new(), copy: Storage::stand_in(stretch.storage.size(), 0)? },
+            );
         }
+        let Some(exposed) = self.0.get_mut(&stretch.root) else { return Ok(()) };
+        if exposes {
+            exposed.add(stretch.range.clone());
+        }
+        let mut pieces = exposed.pieces(stretch.range.clone());
+        pieces.try_for_each(|piece| exposed.copy.copy_from(piece.start, &stretch.storage, piece))
     }
 
     pub fn forget(&mut self, memory: MemoryId) {

@@ -48,6 +48,11 @@ impl Stretch {
 
     /// Puts its present bytes in the trace.
     pub(crate) fn store(&self, writer: &Writer) -> Patch {
+        self.store_from(&self.storage, writer)
+    }
+
+    /// Takes the bytes from a copy of its storage.
+    pub(crate) fn store_from(&self, copy: &Storage, writer: &Writer) -> Patch {
         let pieces = || self.range.clone().step_by(PIECE_BYTES).map(|at| at..self.range.end.min(at + PIECE_BYTES));
         let mut definedness = self.storage.definedness();
         let has_undefined = definedness.first_undefined(self.range.clone()).is_some();
@@ -57,7 +62,7 @@ impl Stretch {
         Patch {
             memory: self.root,
             offset: self.range.start,
-            data: pieces().map(|piece| writer.store(&self.storage.to_vec(piece))).collect(),
+            data: pieces().map(|piece| writer.store(&copy.to_vec(piece))).collect(),
             undefined: has_undefined.then(|| pieces().map(bits).collect()),
         }
     }

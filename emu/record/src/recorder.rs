@@ -112,7 +112,7 @@ impl Recorder {
             if strays && !exposes {
                 stretch.widen();
             }
-            exposure.refresh(stretch, exposes);
+            exposure.refresh(stretch, exposes)?;
             step.effects.push(stretch.store(&self.writer));
         }
         Ok(outcome)

@@ -3,7 +3,7 @@
 use crate::accesses::{self, Access, Filter, Memory};
 use crate::{Buffer, Replayer, Result};
 use std::ops::Range;
-use wavegrind_command::{Command, Work};
+use wavegrind_command::{Command, Residence, Work};
 use wavegrind_trace::{Contents, Objects, Patch, Step, Touch, Trace};
 
 pub struct Event<'a> {
@@ -65,7 +65,7 @@ pub fn visit(
                 tell(Deed::Read(&contents)).map(|()| false)?
             }
             (_, Some(Work::Map(_) | Work::Unmap(_))) => false,
-            (Command::Allocate(allocation), _) => allocation.contents.is_some() && !touches.is_empty(),
+            (Command::Allocate(new), _) => !touches.is_empty() && !matches!(new.residence, Residence::Shared { .. }),
             _ => {
                 touches.iter().filter(|touch| !touch.writes).try_for_each(|_| tell(Deed::Read(&contents)))?;
                 touches.iter().any(|touch| touch.writes)

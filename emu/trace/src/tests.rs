@@ -1,4 +1,4 @@
-use crate::access::{Encoder, Head, LANES, Op, Target, lanes};
+use crate::access::{Encoder, Head, Indexed, LANES, Op, Target, lanes};
 use crate::*;
 use std::path::{Path, PathBuf};
 use wavegrind_command::{Command, MemoryId};
@@ -135,11 +135,16 @@ fn accesses_come_back_as_they_were_and_within_their_blocks_extents() {
             blocks.extend(encoder.finish(&writer));
         }
         let ((head, scale, index), origin) = (random_access(&mut random, group), random.i64(-1 << 40..1 << 40));
+        let step = index[1].checked_sub(index[0]);
+        let step = step.filter(|&step| {
+            (0..LANES).all(|lane| lane % 16 == 0 || index[lane].checked_sub(index[lane - 1]) == Some(step))
+        });
         let offsets = index.map(|index| origin + scale * i64::from(index));
         if random.u8(..) < 20 {
             encoder.push_listed(head, &offsets)
         } else {
-            encoder.push_indexed(head, origin, scale, &index)
+            encoder
+                .push_indexed(head, Indexed { origin, scale, index: &index, step: step.filter(|_| random.u8(..) > 20) })
         }
         pushed.push((head, Vec::from_iter(lanes(head.mask).map(|lane| (lane, offsets[lane])))));
     }

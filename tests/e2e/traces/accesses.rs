@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 /// Operation, space, offset, size, work-item and line.
 type Access = (String, String, i64, i64, [i64; 3], i64);
 
+/// Options, and the accesses that they should keep.
+type Filter<'a> = (&'a [&'a str], fn(&Access) -> bool);
+
 fn access(op: &str, space: &str, offset: i64, size: i64, [x, y]: [i64; 2], line: i64) -> Access {
     (op.into(), space.into(), offset, size, [x, y, 0], line)
 }
@@ -21,7 +24,7 @@ fn listed(sandbox: &Sandbox, filter: &[&str]) -> Vec<Access> {
 }
 
 /// Checks each filter's accesses, at both levels of trace and both wavefront widths.
-fn check(source: &str, launch: &str, mut all: Vec<Access>, filters: &[(&[&str], fn(&Access) -> bool)]) {
+fn check(source: &str, launch: &str, mut all: Vec<Access>, filters: &[Filter]) {
     all.sort();
     let sandbox = Sandbox::new();
     sandbox.write("k.cl", source).write("k.toml", format!("version = 1\nsource = 'k.cl'\n{launch}"));
@@ -94,7 +97,8 @@ fn images_copies_and_null_pointers_are_listed() {
         to = { size = [2, 3], format = ['CL_R', 'CL_UNSIGNED_INT16'] }";
     let texels =
         |x: i64| [access("load", "image", 16 + 4 * x, 4, [x, 0], 4), access("store", "image", 2 + 4 * x, 2, [x, 0], 5)];
-    let copied = |n: i64| [access("load", "global", 8 * n, 4, [0, 0], 6), access("store", "local", 4 * n, 4, [0, 0], 6)];
+    let copied =
+        |n: i64| [access("load", "global", 8 * n, 4, [0, 0], 6), access("store", "local", 4 * n, 4, [0, 0], 6)];
     let all =
         (0..4).flat_map(texels).chain((0..3).flat_map(copied)).chain([access("store", "global", 8, 4, [2, 0], 8)]);
     check(

@@ -24,14 +24,14 @@ fn every_case_replays_to_its_bytes_and_findings() {
 
 #[test]
 fn what_the_host_writes_through_pointers_is_replayed() {
-    let (sandbox, recorded) = record(&[], &["mapping", "lent", "images", "svm"]);
+    let (sandbox, recorded) = record(&[], &["mapping", "lent", "images", "svm", "neighbours"]);
     let replayed = sandbox.reported("replay", &[TRACE]).passes().says(EXACT);
     assert_eq!([recorded.passes().stdout, replayed.stdout], ["shaded by 0.50\n"; 2]);
     sandbox.reported("replay", &[TRACE, "--device", "gfx1100", "--checks", "none"]).passes().says(EXACT);
 
     let calls = query(&sandbox, &["commands", TRACE, "--calls"]);
     let count = |name: &str| calls.iter().filter(|call| call["call"] == name && call["result"] == 0).count();
-    assert_eq!(["clEnqueueNDRangeKernel", "clSVMAlloc", "clReleaseContext"].map(count), [7, 3, 1]);
+    assert_eq!(["clEnqueueNDRangeKernel", "clSVMAlloc", "clReleaseContext"].map(count), [8, 3, 1]);
 }
 
 #[test]

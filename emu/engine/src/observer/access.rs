@@ -14,6 +14,8 @@ pub enum Lanes<'a> {
         origin: i64,
         scale: i64,
         index: &'a [i32; MAX_LANES],
+        /// The index's step, if it has the same one within each row of 16 lanes that has an active one.
+        step: Option<i32>,
     },
     Listed(&'a [i64; MAX_LANES]),
 }
@@ -22,7 +24,7 @@ impl Lanes<'_> {
     #[inline]
     pub fn offset(&self, lane: usize) -> i64 {
         match *self {
-            Self::Indexed { origin, scale, index } => origin + scale * i64::from(index[lane]),
+            Self::Indexed { origin, scale, index, .. } => origin + scale * i64::from(index[lane]),
             Self::Listed(offsets) => offsets[lane],
         }
     }

@@ -3,6 +3,7 @@
 use super::{Access, Lanes};
 use crate::access::Event;
 use crate::access::lane::Attempt;
+use crate::allocation::address_of;
 use crate::group::Group;
 use crate::site::Call;
 use wavegrind_codegen::abi;
@@ -37,7 +38,8 @@ fn show(group: &Group, access: &Access) {
 
 #[inline]
 pub fn show_event(group: &Group, call: Call, event: &Event) {
-    let lanes = Lanes::Indexed { origin: event.origin, scale: event.scale, index: &event.index.lanes };
+    let step = event.index.rows.then_some(event.index.step);
+    let lanes = Lanes::Indexed { origin: event.origin, scale: event.scale, index: &event.index.lanes, step };
     show(group, &access(group, call, event.allocation, event.mask, lanes));
 }
 
@@ -53,6 +55,15 @@ fn part(group: &Group, attempt: Attempt) -> (usize, bool) {
     (allocation, offset < 0 || offset as u64 + attempt.bytes > group.run.descriptions[allocation].size)
 }
 
+/// In no object it is the address, kept small enough that observers' sums cannot overflow.
+fn offset(group: &Group, attempt: Attempt) -> i64 {
+    const FARTHEST: i64 = 1 << 52;
+    match attempt.target(group) {
+        (0, _) => (address_of(&group.run.descriptions, attempt.pointer) as i64).clamp(-FARTHEST, FARTHEST),
+        (_, offset) => offset,
+    }
+}
+
 /// Shows an access that takes the slow path, in as few parts as may be.
 pub fn show_lanes(group: &Group, call: Call, attempt: impl Fn(usize) -> Attempt) {
     if group.sink.is_none() {
@@ -60,7 +71,7 @@ pub fn show_lanes(group: &Group, call: Call, attempt: impl Fn(usize) -> Attempt)
     }
     let (mut offsets, mut parts) = ([0; MAX_LANES], [(0, false); MAX_LANES]);
     for lane in abi::lanes(call.mask) {
-        (offsets[lane], parts[lane]) = (attempt(lane).target(group).1, part(group, attempt(lane)));
+        (offsets[lane], parts[lane]) = (offset(group, attempt(lane)), part(group, attempt(lane)));
     }
     let mut left = call.mask;
     while let Some(first) = abi::lanes(left).next() {
@@ -77,7 +88,7 @@ pub fn show_lanes(group: &Group, call: Call, attempt: impl Fn(usize) -> Attempt)
 pub fn show_one(group: &Group, call: Call, attempt: Attempt, outside: bool, stored: &[u8]) {
     let (object, faulty) = part(group, attempt);
     if group.run.is_observed(object) {
-        let lanes = Lanes::Indexed { origin: attempt.target(group).1, scale: 0, index: &[0; MAX_LANES] };
+        let lanes = Lanes::Indexed { origin: offset(group, attempt), scale: 0, index: &[0; MAX_LANES], step: Some(0) };
         let (mode, bytes, faulty, stored) = (attempt.mode, attempt.bytes as u32, faulty || outside, Some(stored));
         show(group, &Access { mode, bytes, faulty, stored, ..access(group, call, object, 1 << attempt.lane, lanes) });
     }

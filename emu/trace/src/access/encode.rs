@@ -25,11 +25,70 @@ struct Site {
     base: i64,
     /// The bytes that its shape covers, from the base.
     reach: Range<i64>,
-    /// With `scale`, each lane's index less the first active one's: the shape, in a form that is quick to compare.
-    /// It holds if `first` does, which is that lane's distance from the base.
-    indices: [i32; LANES],
-    scale: i64,
-    first: Option<i64>,
+    /// How many lanes the mask has.
+    count: u64,
+    /// The shape, in a form that is quick to compare, and how far its anchor lies from the base.
+    likeness: Likeness,
+    anchor: i64,
+}
+
+/// Two accesses with one mask and one likeness have one shape.
+#[expect(clippy::large_enum_variant, reason = "it changes too often to be boxed")]
+enum Likeness {
+    None,
+    /// The bytes between neighbouring lanes, and from the first row to each other. The anchor is lane 0.
+    Rows([i64; 4]),
+    /// The scale, and each index less the anchor's, which is the first active lane.
+    Indices(i64, [i32; LANES]),
+}
+
+/// Lanes that lie at `origin + scale * index[lane]`.
+#[derive(Clone, Copy)]
+pub struct Indexed<'a> {
+    pub origin: i64,
+    pub scale: i64,
+    pub index: &'a [i32; LANES],
+    /// The index's step, if it has the same one within each row of 16 lanes that has an active one.
+    pub step: Option<i32>,
+}
+
+impl Indexed<'_> {
+    #[inline(always)]
+    fn at(&self, lane: usize) -> i64 {
+        self.origin + self.scale * i64::from(self.index[lane % LANES])
+    }
+
+    #[inline(always)]
+    fn rows(&self, step: i32) -> [i64; 4] {
+        [self.scale * i64::from(step), self.at(16) - self.at(0), self.at(32) - self.at(0), self.at(48) - self.at(0)]
+    }
+
+    #[inline(always)]
+    fn anchor(&self, mask: u64) -> usize {
+        if self.step.is_some() { 0 } else { mask.trailing_zeros() as usize % LANES }
+    }
+
+    #[inline(always)]
+    fn has(&self, likeness: &Likeness, anchor: usize) -> bool {
+        match (likeness, self.step) {
+            (Likeness::Rows(old), Some(step)) => self.rows(step).iter().zip(old).all(|(new, old)| new == old),
+            (Likeness::Indices(scale, old), None) if *scale == self.scale => {
+                let differs = |(new, old): (&i32, &i32)| new.wrapping_sub(self.index[anchor]) ^ old;
+                self.index.iter().zip(old).map(differs).fold(0, |any, bits| any | bits) == 0
+            }
+            _ => false,
+        }
+    }
+
+    /// `reach` is how many bytes lie between the farthest lanes.
+    fn likeness(&self, anchor: usize, reach: i64) -> Likeness {
+        match self.step {
+            Some(step) => Likeness::Rows(self.rows(step)),
+            // Differences that wrap could make two shapes look alike.
+            None if reach >> 30 >= self.scale.abs() => Likeness::None,
+            None => Likeness::Indices(self.scale, self.index.map(|index| index.wrapping_sub(self.index[anchor]))),
+        }
+    }
 }
 
 const UNTOUCHED: Range<i64> = Range { start: i64::MAX, end: i64::MIN };
@@ -56,32 +115,34 @@ impl Encoder {
             || (!self.out.is_empty() && !(self.groups.end - 1..=self.groups.end).contains(&group))
     }
 
-    /// Adds an access whose lanes are at `origin + scale * index[lane]`.
     #[inline]
-    pub fn push_indexed(&mut self, head: Head, origin: i64, scale: i64, index: &[i32; LANES]) {
-        let leader = index[head.mask.trailing_zeros() as usize % LANES];
-        let at = |index: i32| origin + scale * i64::from(index);
-        let (flags, place) = self.begin(head);
+    pub fn push_indexed(&mut self, head: Head, lanes: Indexed) {
+        let ((flags, place), anchor) = (self.begin(head), lanes.anchor(head.mask));
         let site = &self.sites[place];
-        if let Some(first) = site.first.filter(|_| site.mask == head.mask && site.scale == scale)
-            && index.iter().zip(&site.indices).fold(0, |any, (new, old)| any | new.wrapping_sub(leader) ^ old) == 0
-        {
-            return self.end(place, at(leader) - first);
+        if site.mask == head.mask && lanes.has(&site.likeness, anchor) {
+            self.end(place, lanes.at(anchor) - site.anchor);
+        } else {
+            self.push_unlike(flags, place, head.mask, lanes);
         }
-        if head.mask.is_power_of_two() {
-            return self.one_lane(flags, place, head.mask, at(leader));
+    }
+
+    #[inline(never)]
+    fn push_unlike(&mut self, flags: usize, place: usize, mask: u64, lanes: Indexed) {
+        if mask.is_power_of_two() {
+            return self.one_lane(flags, place, mask, lanes.at(mask.trailing_zeros() as usize));
         }
-        self.reshape(flags, place, head.mask, &index.map(at));
-        let site = &mut self.sites[place];
-        // Differences that wrap could make two shapes look alike.
-        let is_near = (site.reach.end - site.reach.start) >> 30 < scale.abs().max(1);
-        site.first = is_near.then_some(at(leader) - site.base);
-        (site.scale, site.indices) = (scale, index.map(|index| index.wrapping_sub(leader)));
+        match lanes.scale.checked_ilog2().filter(|shift| lanes.scale == 1 << shift) {
+            Some(shift) => self.reshape((flags, place), mask, lanes.origin, shift, lanes.index),
+            None => self.reshape((flags, place), mask, 0, 0, &std::array::from_fn(|lane| lanes.at(lane))),
+        }
+        let (site, anchor) = (&mut self.sites[place], lanes.anchor(mask));
+        site.likeness = lanes.likeness(anchor, site.reach.end - site.reach.start);
+        site.anchor = lanes.at(anchor) - site.base;
     }
 
     pub fn push_listed(&mut self, head: Head, offsets: &[i64; LANES]) {
-        let (flags, place) = self.begin(head);
-        self.reshape(flags, place, head.mask, offsets);
+        let begun = self.begin(head);
+        self.reshape(begun, head.mask, 0, 0, offsets);
     }
 
     /// Writes all that precedes the mask. Returns where the flags are, and the site's place.
@@ -107,19 +168,19 @@ impl Encoder {
         if self.sites[place].target != head.target {
             self.retarget(flags, place, head.target);
         }
-        self.count += u64::from(head.mask.count_ones());
         (flags, place)
     }
 
     #[cold]
     fn add_site(&mut self, site: usize) -> usize {
         let target = Target::default();
-        self.sites.push(Site { target, mask: 0, base: 0, reach: 0..0, indices: [0; LANES], scale: 0, first: None });
+        self.sites.push(Site { target, mask: 0, base: 0, reach: 0..0, count: 0, likeness: Likeness::None, anchor: 0 });
         self.places.resize(self.places.len().max(site + 1), 0);
         self.places[site] = self.sites.len() as u32;
         self.sites.len() - 1
     }
 
+    #[inline(never)]
     fn retarget(&mut self, flags: usize, place: usize, target: Target) {
         self.out[flags] |= has::TARGET;
         put(&mut self.out, target.object.into());
@@ -133,35 +194,45 @@ impl Encoder {
         self.out[flags] |= has::LANE;
         self.out.push(mask.trailing_zeros() as u8);
         let site = &mut self.sites[place];
-        (site.mask, site.reach, site.first) = (mask, 0..0, None);
+        (site.mask, site.count, site.reach) = (mask, 1, 0..0);
+        site.likeness = Likeness::None;
         self.end(place, offset);
     }
 
-    /// Writes the mask if it is new, the shape and the base.
-    fn reshape(&mut self, flags: usize, place: usize, mask: u64, offsets: &[i64; LANES]) {
+    /// Writes the mask if it is new, the shape and the base. Lane `n` is at `origin + (index[n] << shift)`.
+    fn reshape<T: Index>(
+        &mut self,
+        (flags, place): (usize, usize),
+        mask: u64,
+        origin: i64,
+        shift: u32,
+        index: &[T; LANES],
+    ) {
         if std::mem::replace(&mut self.sites[place].mask, mask) != mask {
             self.out[flags] |= has::MASK;
             self.out.extend(mask.to_le_bytes());
         }
-        let (mut packed, first) = (*offsets, mask.trailing_zeros() as usize % LANES);
+        let (mut packed, first) = (*index, mask.trailing_zeros() as usize % LANES);
         if mask != u64::MAX {
-            lanes(mask).enumerate().for_each(|(place, lane)| packed[place] = offsets[lane]);
+            lanes(mask).enumerate().for_each(|(place, lane)| packed[place] = index[lane]);
         }
-        let active = &packed[..mask.count_ones() as usize];
-        let (least, most) =
-            active.iter().fold((i64::MAX, i64::MIN), |(least, most), &at| (least.min(at), most.max(at)));
-        let second = lanes(mask).nth(1).unwrap_or(first);
-        let stride = (offsets[second] - offsets[first]) / (second - first).max(1) as i64;
-        let base = if lanes(mask).all(|lane| offsets[lane] == offsets[first] + stride * (lane - first) as i64) {
+        let (active, at) = (&packed[..mask.count_ones() as usize], |index: T| origin + (index.into() << shift));
+        let [least, most] =
+            [active.iter().copied().fold(index[first], T::min), active.iter().copied().fold(index[first], T::max)];
+        let (start, second) = (at(index[first]), lanes(mask).nth(1).unwrap_or(first));
+        let stride = (at(index[second]) - start) / (second - first).max(1) as i64;
+        let base = if lanes(mask).all(|lane| at(index[lane]) == start + stride * (lane - first) as i64) {
             self.out[flags] |= has::STRIDE;
             put_signed(&mut self.out, stride);
-            offsets[first] - stride * first as i64
+            start - stride * first as i64
         } else {
             self.out[flags] |= has::TABLE;
-            put_table(&mut self.out, active, least, most);
-            least
+            put_table(&mut self.out, active, shift, least, most);
+            at(least)
         };
-        (self.sites[place].reach, self.sites[place].first) = (least - base..most - base, None);
+        let site = &mut self.sites[place];
+        (site.count, site.reach) = (active.len() as u64, at(least) - base..at(most) - base);
+        site.likeness = Likeness::None;
         self.end(place, base);
     }
 
@@ -169,6 +240,7 @@ impl Encoder {
     fn end(&mut self, place: usize, base: i64) {
         let site = &mut self.sites[place];
         put_signed(&mut self.out, base - std::mem::replace(&mut site.base, base));
+        self.count += site.count;
         let extent = &mut self.extents[site.target.object as usize];
         extent.start = extent.start.min(base + site.reach.start);
         extent.end = extent.end.max(base + site.reach.end + i64::from(site.target.bytes));
@@ -191,12 +263,30 @@ impl Encoder {
     }
 }
 
-/// Each offset's distance from the least, in their largest common power of two, one plane of bytes after another.
-fn put_table(out: &mut Vec<u8>, offsets: &[i64], least: i64, most: i64) {
-    let shift = offsets.iter().fold(0, |all, offset| all | (offset - least)).trailing_zeros();
-    let planes = ((most - least) >> shift).ilog2() / 8 + 1;
-    out.extend([shift as u8, planes as u8]);
+/// Tables of 32-bit indices are made several times faster than those of offsets.
+trait Index: Copy + Ord + Into<i64> {
+    /// The byte that starts at this bit of its distance from `least`.
+    fn byte_above(self, least: Self, bit: u32) -> u8;
+}
+
+impl Index for i32 {
+    fn byte_above(self, least: Self, bit: u32) -> u8 {
+        (self.wrapping_sub(least).cast_unsigned() >> bit) as u8
+    }
+}
+
+impl Index for i64 {
+    fn byte_above(self, least: Self, bit: u32) -> u8 {
+        ((self - least) >> bit) as u8
+    }
+}
+
+/// Each index's distance from the least, one plane of bytes after another.
+fn put_table<T: Index>(out: &mut Vec<u8>, indices: &[T], shift: u32, least: T, most: T) {
+    let unused = indices.iter().fold(0, |all, index| all | index.byte_above(least, 0)).trailing_zeros();
+    let planes = ((most.into() - least.into()) >> unused).ilog2() / 8 + 1;
+    out.extend([(shift + unused) as u8, planes as u8]);
     for plane in 0..planes {
-        out.extend(offsets.iter().map(|offset| ((offset - least) >> (shift + 8 * plane)) as u8));
+        out.extend(indices.iter().map(|index| index.byte_above(least, unused + 8 * plane)));
     }
 }

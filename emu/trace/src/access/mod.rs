@@ -5,7 +5,7 @@ mod decode;
 mod encode;
 
 pub(crate) use decode::decode;
-pub use encode::Encoder;
+pub use encode::{Encoder, Indexed};
 
 pub const LANES: usize = 64;
 
