@@ -41,6 +41,7 @@ pub struct Against {
 }
 
 /// What there is to compare.
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub enum Subject<'a> {
     /// To be recorded on the emulator, in the file `keep` if that is given.
     Program { arguments: &'a [OsString], config: Config, keep: Option<PathBuf> },

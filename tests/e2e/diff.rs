@@ -98,6 +98,7 @@ fn a_reduction_that_needs_lockstep_is_the_programs_fault() {
 fn rounding_is_measured_and_excuses_no_planted_element() {
     let kernels = Kernels::new();
     assert_launch(kernels.diff("pocl", "", "races"), "rounding");
+    assert_launch(kernels.diff("pocl", "", "formulas"), "rounding");
     for kernel in ["maths", "cancels"] {
         assert_launch(kernels.diff("pocl", "-DFUSED", kernel), "rounding");
         let outcome = assert_launch(kernels.diff("pocl", "-DFUSED -DFAULTY", kernel), "device-fault");
@@ -110,6 +111,7 @@ fn rounding_is_measured_and_excuses_no_planted_element() {
 fn order_excuses_no_planted_element() {
     let kernels = Kernels::new();
     assert_launch(kernels.diff("pocl", "-DREVERSED", "compacts"), "order");
+    assert_launch(kernels.diff("pocl", "-DREVERSED", "winner"), "order");
     assert_verdicts(kernels.diff("pocl", "", "histogram"), &[]);
     for kernel in ["histogram", "compacts", "tickets"] {
         assert_launch(kernels.diff("pocl", "-DREVERSED -DFAULTY", kernel), "device-fault");
@@ -121,6 +123,7 @@ fn what_the_specification_leaves_open_is_no_fault() {
     let kernels = Kernels::new();
     assert_launch(kernels.diff("emu:gfx1100", "", "widths"), "implementation-defined").says("sub-group size");
     assert_launch(kernels.diff("emu:tahiti", "", "denormals"), "implementation-defined").says("denormals");
+    assert_launch(kernels.diff("pocl", "", "wide_operands"), "implementation-defined").says("mul24");
 
     let (sandbox, refused) = (&kernels.0, [["clCreateSubBuffer", "implementation-defined"]]);
     let profile = std::fs::read_to_string(crate::support::repository("emu/device/profiles/gfx906.toml")).unwrap();

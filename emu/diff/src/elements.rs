@@ -161,9 +161,13 @@ impl Leaf {
         }
     }
 
-    /// Whether it is a float that a device may flush to zero, or zero.
+    /// Whether it is a denormal or zero.
     pub fn is_tiny(self, bits: u64) -> bool {
-        self.scalar == Scalar::Float && self.value(bits).abs() < f32::MIN_POSITIVE.into()
+        match self.scalar {
+            Scalar::Float => self.value(bits).abs() < f32::MIN_POSITIVE.into(),
+            Scalar::Double => self.value(bits).abs() < f64::MIN_POSITIVE,
+            _ => false,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The referee: runs a launch again on the emulator, with no quirks and every check, and judges a run's results.
 
+mod rounding;
 mod sensitivity;
 mod variants;
 mod writers;

@@ -47,6 +47,24 @@ KERNEL(tickets, int) {
     out[get_global_id(0)] = PLANTED ? 5000 : ticket;
 }
 
+KERNEL(winner, int) {
+#ifdef REVERSED
+    if (get_global_id(0) != 333) return;
+#endif
+    if (atomic_cmpxchg(counts, 0, 1) == 0) out[get_global_id(0)] = get_global_id(0) + 1;
+}
+
+// Built-ins that the emulator spells out as formulas, and one that has no bound.
+KERNEL(formulas, float2) {
+    float x = in[get_global_id(0)];
+    float4 v = (float4)(x, 3 - x, x * x, 1);
+    if (get_global_id(0) < 512) out[get_global_id(0)] = (float2)(dot(v, v.wxyz), lgamma(x));
+}
+
+KERNEL(wide_operands, int) {
+    out[get_global_id(0)] = mul24((int)get_global_id(0) * 40099, 3);
+}
+
 KERNEL(denormals, float) {
     out[get_global_id(0)] = in[get_global_id(0)] * 1e-39f;
 }

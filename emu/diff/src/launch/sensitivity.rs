@@ -1,6 +1,6 @@
 //! Measures how far each differing element moves on other correct devices, and gives it a verdict by that.
 
-use super::{fetch, launch_of, rehearse, variants};
+use super::{fetch, launch_of, rehearse, rounding, variants};
 use crate::elements::Leaf;
 use crate::window::Window;
 use crate::{Difference, Result, Verdict};
@@ -26,11 +26,17 @@ const ALLOWANCE: f64 = 4.0;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Variant {
     Rounding(u64),
-    Order { seed: u64, moves_groups: bool, moves_items: bool },
+    Order {
+        seed: u64,
+        moves_groups: bool,
+        moves_items: bool,
+    },
+    /// Every work-item finds memory as if it came first, which sampled orders give too few of them.
+    First,
     Denormals,
     Width,
     Addresses,
-    Conversions,
+    Ranges,
 }
 
 impl Variant {
@@ -40,7 +46,7 @@ impl Variant {
             Self::Denormals => Some("whether denormals are flushed to zero"),
             Self::Width => Some("the sub-group size"),
             Self::Addresses => Some("the addresses of objects"),
-            Self::Conversions => Some("converting a float to an integer type that cannot hold it"),
+            Self::Ranges => Some("an operand that is out of range for a conversion or a mul24"),
             _ => None,
         }
     }
@@ -54,6 +60,8 @@ struct Suspect {
     /// The furthest that each kind of variant has moved it.
     rounding: f64,
     order: f64,
+    /// Whether it holds what some work-item writes there if it wins an atomic.
+    is_a_winners: bool,
     question: Option<&'static str>,
 }
 
@@ -77,6 +85,7 @@ impl<'a> Case<'a> {
                 actual,
                 rounding: 0.0,
                 order: 0.0,
+                is_a_winners: false,
                 question: cause.and_then(Variant::open_question),
             }
         };
@@ -87,13 +96,17 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn learn(&mut self, variant: Variant, bytes: &[u8]) {
+    fn learn(&mut self, variant: Variant, before: &[u8], bytes: &[u8]) {
         let window = self.window;
         for suspect in &mut self.suspects {
             let moved = suspect.leaf.distance(suspect.expected, window.defined_bits(bytes, suspect.leaf));
             match variant {
                 Variant::Rounding(_) => suspect.rounding = suspect.rounding.max(moved),
                 Variant::Order { .. } => suspect.order = suspect.order.max(moved),
+                Variant::First => {
+                    let [old, won] = [before, bytes].map(|bytes| window.defined_bits(bytes, suspect.leaf));
+                    suspect.is_a_winners = suspect.actual == won && won != old;
+                }
                 _ => suspect.question = suspect.question.or(variant.open_question().filter(|_| moved > 0.0)),
             }
         }
@@ -145,7 +158,9 @@ impl<'a> Case<'a> {
             let off = own.leaf.distance(own.expected, own.actual);
             let is_by_order = match &displaced {
                 Some(displaced) => displaced[index],
-                None => own.order > 0.0 && off <= ALLOWANCE * reach(own.order, widest_order) + rounding,
+                None if own.order > 0.0 && off <= ALLOWANCE * reach(own.order, widest_order) + rounding => true,
+                // Only if other orders have been seen to change this object.
+                None => own.is_a_winners && self.only_permutes.is_some(),
             };
             match own.question {
                 _ if is_by_order => Verdict::Order,
@@ -176,6 +191,7 @@ impl Trial<'_> {
         let mut cases = Vec::from_iter(windows.iter().map(Case::new));
         let mut verdicts = Vec::from_iter(cases.iter().map(Case::verdicts));
         let gravest = |verdicts: &[Vec<Verdict>]| verdicts.iter().flatten().copied().max().unwrap_or(Verdict::Rounding);
+        let before = self.regions.iter().map(|like| fetch(self.stage, like)).collect::<Result<Vec<_>>>()?;
         let (mut hung, mut tried) = (FxHashSet::default(), 0);
         for variant in self.plan(if is_known_bad { LATER_ROUNDS } else { ROUNDS })? {
             if gravest(&verdicts) < Verdict::DeviceFault {
@@ -186,7 +202,9 @@ impl Trial<'_> {
             }
             match self.run(variant)? {
                 Some(results) => {
-                    cases.iter_mut().zip(results).for_each(|(case, result)| case.learn(variant, &result.bytes))
+                    for ((case, before), result) in cases.iter_mut().zip(&before).zip(results) {
+                        case.learn(variant, &before.bytes, &result.bytes);
+                    }
                 }
                 None => _ = hung.insert(std::mem::discriminant(&variant)),
             }
@@ -227,25 +245,26 @@ impl Trial<'_> {
         let moves_groups = (0..3).all(|axis| grid.global[axis].is_multiple_of(grid.local[axis].into()));
         let moves_items = !ops.iter().any(|op| variants::ties_items(op));
         let (has_atomics, is_relaxed) = (ops.iter().any(|op| variants::is_atomic(op)), self.is_relaxed());
-        let is_inexact = ops.iter().any(|op| variants::is_inexact(op, is_relaxed));
+        let is_inexact = ops.iter().any(|op| rounding::is_inexact(op, is_relaxed));
         let round = |seed| {
             let order = has_atomics.then_some(Variant::Order { seed, moves_groups, moves_items });
             order.into_iter().chain(is_inexact.then_some(Variant::Rounding(seed)))
         };
-        let others = [Variant::Denormals, Variant::Width, Variant::Addresses, Variant::Conversions];
-        let all = (0..rounds).flat_map(round).chain(others);
+        let others = [Variant::Denormals, Variant::Width, Variant::Addresses, Variant::Ranges];
+        let all = (0..rounds).flat_map(round).chain(others).chain(has_atomics.then_some(Variant::First));
         Ok(all.filter(|variant| !self.has_findings || matches!(variant, Variant::Rounding(_))).collect())
     }
 
     fn build(&self, variant: Variant, module: &Module) -> Option<Arc<Module>> {
         let mut profile = self.profile.clone();
         let rewritten = match variant {
-            Variant::Rounding(seed) => variants::rounded_otherwise(module, seed, self.is_relaxed()),
+            Variant::Rounding(seed) => rounding::rounded_otherwise(module, seed, self.is_relaxed()),
             Variant::Order { seed, moves_groups, moves_items } => {
                 variants::reordered(module, seed, moves_groups, moves_items)
             }
+            Variant::First => variants::all_first(module),
             Variant::Addresses => variants::relocated(module),
-            Variant::Conversions => variants::converted_otherwise(module),
+            Variant::Ranges => variants::out_of_range_otherwise(module),
             Variant::Denormals | Variant::Width => {
                 let compute = &mut profile.compute;
                 compute.flush_denormals ^= variant == Variant::Denormals;

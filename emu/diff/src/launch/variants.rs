@@ -3,24 +3,16 @@
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 use wavegrind_ir::{
-    Binary, Builder, Compare, Convert, Function, Inst, Module, Op, Query, Service, Space, Texel, Type, Unary, Value,
-    Values,
+    Atomic, AtomicOp, Binary, Builder, Compare, Convert, Function, Inst, Module, Op, Query, Service, Space, Type,
+    Unary, Value, Values,
 };
 
-/// The error allowed in a `float` division or square root, rounded up.
-const DIVISION_ULPS: f64 = 3.0;
-/// The error allowed in `half_*` functions and with relaxed maths, which also serves for `native_*`.
-const COARSE_ULPS: f64 = 8192.0;
-/// What those may miss by where their result crosses zero.
-const COARSE_ABSOLUTE: f64 = 1.0 / 2048.0;
-/// Samplers weigh texels with about 8 bits.
-const FILTER_ERROR: f64 = 1.0 / 256.0;
 /// Multiplying by one of these permutes the ids below any size that it does not divide.
 const PRIMES: [i64; 8] =
     [2147483647, 2147483629, 2147483587, 2147483579, 2147483563, 2147483549, 2147483543, 2147483497];
 
 /// Puts what `change` returns in place of each instruction's results.
-fn rewrite(module: &Module, mut change: impl FnMut(&mut Builder, &Inst) -> Option<Values>) -> Module {
+pub fn rewrite(module: &Module, mut change: impl FnMut(&mut Builder, &Inst) -> Option<Values>) -> Module {
     let function = |function: &Function| {
         let mut b = Builder::new(function.clone(), module.target);
         for (block, data) in &function.blocks {
@@ -45,130 +37,22 @@ fn rewrite(module: &Module, mut change: impl FnMut(&mut Builder, &Inst) -> Optio
 }
 
 /// Emits an instruction again, with new results.
-fn repeat(b: &mut Builder, inst: &Inst) -> Values {
+pub fn repeat(b: &mut Builder, inst: &Inst) -> Values {
     let types = Vec::from_iter(inst.results.iter().map(|&result| b.ty(result)));
     b.emit(inst.op.clone(), &inst.args, &types)
 }
 
-fn one(value: Value) -> Option<Values> {
+pub fn one(value: Value) -> Option<Values> {
     Some([value][..].into())
 }
 
-/// Moves results within their error bounds: away from zero for seed 0, towards it for seed 1, and else either way.
-struct Nudger {
-    seed: u64,
-    count: u64,
-}
-
-impl Nudger {
-    /// `size`, with a sign that depends on the instruction and its result.
-    fn signed(&mut self, b: &mut Builder, result: Value, size: f64) -> Value {
-        let ty = b.ty(result);
-        let (up, down) = (b.float(ty, size), b.float(ty, -size));
-        if self.seed < 2 {
-            return if self.seed == 0 { up } else { down };
-        }
-        self.count += 1;
-        let (integer, hash) = (ty.as_integer(), FxBuildHasher.hash_one((self.seed, self.count)));
-        let (salt, odd, zero) =
-            (b.int(integer, (hash >> 7) as i64), b.int(integer, hash as i64 | 1), b.int(integer, 0));
-        let bits = b.convert(Convert::Bitcast, result, integer);
-        let salted = b.binary(Binary::Xor, bits, salt);
-        let mixed = b.binary(Binary::Mul, salted, odd);
-        let goes_down = b.compare(Compare::SLt, mixed, zero);
-        b.select(goes_down, down, up)
-    }
-
-    fn by_ulps(&mut self, b: &mut Builder, result: Value, ulps: f64) -> Value {
-        let ty = b.ty(result);
-        let epsilon = if ty == Type::F32 { f32::EPSILON.into() } else { f64::EPSILON };
-        let (change, unit) = (self.signed(b, result, ulps * epsilon), b.float(ty, 1.0));
-        let factor = b.binary(Binary::FAdd, unit, change);
-        b.binary(Binary::FMul, result, factor)
-    }
-
-    fn by_amount(&mut self, b: &mut Builder, result: Value, amount: f64) -> Value {
-        let change = self.signed(b, result, amount);
-        b.binary(Binary::FAdd, result, change)
-    }
-
-    /// A product that a compiler may or may not fuse with a sum. That changes nothing if it is exact.
-    fn product(&mut self, b: &mut Builder, x: Value, y: Value) -> Value {
-        let rounded = b.binary(Binary::FMul, x, y);
-        let (negated, zero) = (b.unary(Unary::FNeg, rounded), b.float(b.ty(x), 0.0));
-        let (error, nudged) = (b.fma(x, y, negated), self.by_ulps(b, rounded, 1.0));
-        let is_inexact = b.compare(Compare::FNe, error, zero);
-        b.select(is_inexact, nudged, rounded)
-    }
-
-    fn texel(&mut self, b: &mut Builder, inst: &Inst) -> Values {
-        let (linear, zero) = (b.int(Type::I32, wavegrind_image::sampler::FILTER_LINEAR.into()), b.int(Type::I32, 0));
-        let filter = b.binary(Binary::And, inst.args[1], linear);
-        let is_filtered = b.compare(Compare::Ne, filter, zero);
-        let mut channels = repeat(b, inst);
-        for channel in &mut channels {
-            let (converted, filtered) = (self.by_ulps(b, *channel, 2.0), self.by_amount(b, *channel, FILTER_ERROR));
-            let filtered = self.by_ulps(b, filtered, FILTER_ERROR / f64::from(f32::EPSILON));
-            *channel = b.select(is_filtered, filtered, converted);
-        }
-        channels
-    }
-}
-
-/// Whether an operation's result may differ between correct devices.
-pub fn is_inexact(op: &Op, is_relaxed: bool) -> bool {
-    match op {
-        Op::Fma | Op::Binary(Binary::FMul | Binary::FDiv) | Op::Unary(Unary::Sqrt) => true,
-        Op::Service(Service::ImageRead(Texel::Float)) => true,
-        Op::Binary(Binary::FAdd | Binary::FSub) => is_relaxed,
-        Op::Library(function) => wavegrind_maths::ulp_bound(function).is_some_and(|ulps| ulps > 0.0),
-        _ => false,
-    }
-}
-
-/// Contraction undone or done, and every inexact result moved by its bound. `is_relaxed` is for fast maths.
-pub fn rounded_otherwise(module: &Module, seed: u64, is_relaxed: bool) -> Module {
-    let texts = Vec::from_iter(module.sources.files().iter().map(|file| String::from_utf8_lossy(file.text())));
-    // The front end gives `native_sin` as `sin`.
-    let is_coarse = |name: &str| {
-        is_relaxed
-            || ["native_", "half_"]
-                .iter()
-                .any(|prefix| texts.iter().any(|text| text.contains(&format!("{prefix}{name}"))))
-    };
-    let mut nudger = Nudger { seed, count: 0 };
-    rewrite(module, |b, inst| {
-        let is_double = inst.results.first().is_some_and(|&result| b.ty(result) == Type::F64);
-        match &inst.op {
-            op if !is_inexact(op, is_relaxed) => None,
-            Op::Fma => {
-                let product = nudger.product(b, inst.args[0], inst.args[1]);
-                one(b.binary(Binary::FAdd, product, inst.args[2]))
-            }
-            Op::Binary(Binary::FMul) => one(nudger.product(b, inst.args[0], inst.args[1])),
-            Op::Service(_) => Some(nudger.texel(b, inst)),
-            Op::Library(function) => {
-                let name = function.name.split('.').next().unwrap_or_default();
-                let is_coarse = !is_double && is_coarse(name);
-                let ulps = if is_coarse { COARSE_ULPS } else { wavegrind_maths::ulp_bound(function)?.into() };
-                let crosses_zero = is_coarse && ["sin", "cos", "tan", "log"].iter().any(|kin| name.starts_with(kin));
-                let mut results = repeat(b, inst);
-                for result in &mut results {
-                    if b.ty(*result).is_float() {
-                        *result = nudger.by_ulps(b, *result, ulps);
-                        *result = if crosses_zero { nudger.by_amount(b, *result, COARSE_ABSOLUTE) } else { *result };
-                    }
-                }
-                Some(results)
-            }
-            // A `double` division or square root is correctly rounded.
-            _ if is_double && !is_relaxed => None,
-            op => {
-                let (result, is_sum) = (repeat(b, inst)[0], matches!(op, Op::Binary(Binary::FAdd | Binary::FSub)));
-                one(nudger.by_ulps(b, result, if is_sum { 1.0 } else { DIVISION_ULPS }))
-            }
-        }
-    })
+/// The built-in function that an instruction is part of.
+pub fn built_in<'a>(module: &'a Module, inst: &Inst) -> Option<&'a str> {
+    let text = str::from_utf8(module.sources.spelling(inst.origin.span)?).ok()?;
+    let (name, rest) = text.strip_suffix(')')?.split_once('(')?;
+    let nest =
+        |depth: u32, letter| if letter == ')' { depth.checked_sub(1) } else { Some(depth + u32::from(letter == '(')) };
+    rest.chars().try_fold(0, nest).map(|_| name.trim())
 }
 
 /// Gives groups, and the work-items of each, each other's ids, so that their atomics happen in another order.
@@ -205,6 +89,14 @@ pub fn reordered(module: &Module, seed: u64, moves_groups: bool, moves_items: bo
     })
 }
 
+/// Lets every work-item come first: atomics only read.
+pub fn all_first(module: &Module) -> Module {
+    rewrite(module, |b, inst| {
+        let (&Op::Atomic(atomic), &[result]) = (&inst.op, &inst.results[..]) else { return None };
+        one(b.value(Op::Atomic(Atomic { op: AtomicOp::Load, ..atomic }), &inst.args[..1], b.ty(result)))
+    })
+}
+
 /// Whether work-items' ids decide which of them work together in an operation.
 pub fn ties_items(op: &Op) -> bool {
     match op {
@@ -234,9 +126,13 @@ pub fn relocated(module: &Module) -> Module {
     })
 }
 
-/// Changes the result of converting a float to an integer type that cannot hold it.
-pub fn converted_otherwise(module: &Module) -> Module {
+/// Changes what comes of a float that its integer type cannot hold, and of a `mul24` of more than 24 bits.
+pub fn out_of_range_otherwise(module: &Module) -> Module {
     rewrite(module, |b, inst| {
+        let narrows = matches!(inst.op, Op::Binary(Binary::Shl | Binary::AShr | Binary::LShr | Binary::And));
+        if narrows && matches!(built_in(module, inst), Some("mul24" | "mad24")) {
+            return one(inst.args[0]);
+        }
         let Op::Convert(kind @ (Convert::FloatToSigned | Convert::FloatToUnsigned)) = inst.op else { return None };
         let (float, result) = (inst.args[0], repeat(b, inst)[0]);
         let span = 2f64.powi(b.ty(result).bits() as i32);
