@@ -3,7 +3,7 @@
 use crate::Profile;
 use std::sync::Arc;
 use wavegrind_command::{Recipe, Source};
-use wavegrind_front::{Environment, Options, Unit};
+use wavegrind_front::{Environment, Expression, Given, Options, Unit};
 use wavegrind_ir::Module;
 
 /// Where the files that a recipe lacks are looked for.
@@ -76,6 +76,18 @@ pub fn self_contained(profile: &Profile, recipe: &Recipe, source: &Source) -> Re
     }
     let reader = |path: &str| read(recipe, Includes::Recorded, path);
     wavegrind_front::preprocess(&environment(profile), &unit(source)?, &reader).map(String::into_bytes)
+}
+
+/// Compiles a debugger's expression, as if it ended one of a recipe's sources.
+pub fn expression(
+    profile: &Profile,
+    recipe: &Recipe,
+    source: usize,
+    variables: &[Given],
+    text: &str,
+) -> Result<Expression, String> {
+    let reader = |path: &str| read(recipe, Includes::Recorded, path);
+    wavegrind_front::expression(&environment(profile), unit(&recipe.sources[source])?, &reader, variables, text)
 }
 
 fn unit(source: &Source) -> Result<Unit, String> {

@@ -290,3 +290,9 @@ pub(crate) fn tokenize(text: &[u8], span: Span, symbols: &mut Symbols) -> Vec<To
     let tokens = std::iter::repeat_with(|| Token { span, starts_line: false, ..lexer.next(symbols) });
     tokens.take_while(|token| token.kind != Kind::End).collect()
 }
+
+/// A file's tokens as they are spelt, with no symbols, and then its end. Their spans are offsets into the text.
+pub fn scan(text: &[u8]) -> impl Iterator<Item = Token> {
+    let mut lexer = Lexer::new(text.into(), 0);
+    std::iter::successors(Some(lexer.scan()), move |last| (last.kind != Kind::End).then(|| lexer.scan()))
+}

@@ -10,6 +10,7 @@ mod macros;
 mod token;
 
 use lexer::Lexer;
+pub use lexer::scan;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 pub use token::{Kind, Symbol, Symbols, Token};

@@ -146,7 +146,7 @@ pub struct Token {
     pub kind: Kind,
     pub symbol: Symbol,
     pub span: Span,
-    pub(crate) starts_line: bool,
+    pub starts_line: bool,
     pub(crate) follows_space: bool,
     /// It named a macro that was being expanded, so it never expands.
     pub(crate) is_spent: bool,

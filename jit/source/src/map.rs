@@ -30,6 +30,19 @@ impl SourceFile {
         &self.text
     }
 
+    /// The number of its first byte.
+    pub fn start(&self) -> u32 {
+        self.start
+    }
+
+    /// The bytes of each line, without its ending.
+    pub fn lines(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.line_starts().iter().map(|&start| {
+            let (start, rest) = (start as usize, &self.text[start as usize..]);
+            start..start + rest.iter().position(|byte| matches!(byte, b'\n' | b'\r')).unwrap_or(rest.len())
+        })
+    }
+
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
             let ends_line = |at: usize| match self.text[at] {

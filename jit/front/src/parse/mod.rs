@@ -9,6 +9,7 @@ mod initializer;
 mod intrinsic;
 mod literal;
 mod pragma;
+mod probe;
 mod record;
 mod scope;
 mod specifier;
@@ -24,8 +25,7 @@ use std::borrow::Cow;
 use wavegrind_ir::{CType, Record, Span};
 use wavegrind_preprocess::{Kind, Pragma, Preprocessed, Symbols, Token};
 use wavegrind_source::{Diagnostics, SourceMap};
-pub(crate) use word::is_keyword;
-use word::{Keyword, Word};
+pub(crate) use word::{Keyword, Word, is_keyword};
 
 /// How deep statements, brackets, unary operators, declarators and initialisers may nest.
 const MAX_NESTING: usize = 2048;
@@ -87,11 +87,15 @@ impl<'a> Parser<'a> {
     pub fn translation_unit(mut self) {
         let first_static = self.check.program.statics.len();
         while self.has_more(Kind::End) {
-            if !self.eat(Kind::Semicolon) {
-                self.recovering(|this| this.declaration(&mut Vec::new()));
-            }
+            self.external_declaration();
         }
         self.check_statics_are_initialized(first_static);
+    }
+
+    fn external_declaration(&mut self) {
+        if !self.eat(Kind::Semicolon) {
+            self.recovering(|this| this.declaration(&mut Vec::new()));
+        }
     }
 
     fn peek(&self) -> Token {

@@ -4,7 +4,7 @@ use crate::Dialect;
 use wavegrind_ir::{CType, ImageAccess, ImageKind, Scalar, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Keyword {
+pub(crate) enum Keyword {
     /// A word of an arithmetic type's name, or `void`.
     Basic(Basic),
     Storage(Storage),
@@ -45,7 +45,7 @@ pub(super) enum Keyword {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Basic {
+pub(crate) enum Basic {
     Signed,
     Unsigned,
     Short,
@@ -59,7 +59,7 @@ pub(super) enum Basic {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Storage {
+pub(crate) enum Storage {
     Typedef,
     Extern,
     Static,
@@ -69,7 +69,7 @@ pub(super) enum Storage {
 
 /// An expression with a syntax of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Intrinsic {
+pub(crate) enum Intrinsic {
     FunctionName,
     Generic,
     Offsetof,
@@ -83,7 +83,7 @@ pub(super) enum Intrinsic {
 
 /// What a spelling means until the program declares it.
 #[derive(Clone, Debug)]
-pub(super) enum Word {
+pub(crate) enum Word {
     Plain,
     Keyword(Keyword),
     Type(CType),

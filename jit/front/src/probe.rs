@@ -1,0 +1,52 @@
+//! One expression, checked against a debugger's variables.
+
+use crate::{Environment, Reader, Session, Unit, lower, parse};
+use wavegrind_ir::{CType, Module, Space, Span};
+use wavegrind_source::Warnings;
+
+/// Separates the unit's tokens from the expression's.
+pub(crate) const MARKER: &str = "__wavegrind_expression";
+
+/// A variable that an expression may name.
+#[derive(Clone, Debug)]
+pub struct Given {
+    pub name: String,
+    pub ty: CType,
+    pub space: Space,
+}
+
+#[derive(Debug)]
+pub struct Expression {
+    /// Its one kernel returns the components of the value or, for an array or a record, the address.
+    pub module: Module,
+    pub ty: CType,
+}
+
+impl Expression {
+    /// Whether one of the module's globals stands for the given variable of its name.
+    pub fn is_given(global: &wavegrind_ir::Global) -> bool {
+        global.variable.span == Span::default()
+    }
+}
+
+/// Compiles an expression that sees the macros, types and functions of a unit, and some variables, of which
+/// the first of each name counts. The error is one line.
+pub fn expression(
+    environment: &Environment,
+    mut unit: Unit,
+    reader: Reader,
+    variables: &[Given],
+    text: &str,
+) -> Result<Expression, String> {
+    unit.options.warnings = Warnings::Hide;
+    unit.source.extend(format!("\n\n{MARKER} {}\n", text.replace(['\n', '\r'], " ")).bytes());
+    let (expression, log, _) = Session::run(environment, reader, |session| {
+        let (dialect, input) = session.preprocess(&unit)?;
+        let Session { sources, diagnostics, program, .. } = session;
+        let ty = parse::Parser::new(&input, dialect, sources, diagnostics, program).probe(variables).ok()?;
+        let module = (!diagnostics.has_errors()).then(|| lower::lower(program, environment.target, diagnostics))?;
+        Some(Expression { module, ty })
+    });
+    let first_error = || log.lines().find_map(|line| Some(line.split_once("error: ")?.1));
+    expression.ok_or_else(|| first_error().unwrap_or("this is not an expression").into())
+}
