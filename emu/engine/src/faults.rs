@@ -37,6 +37,10 @@ impl Faults {
         self.0.insert((origin.span, kind, severity), Fault { group, finding });
     }
 
+    pub fn places(&self) -> impl ExactSizeIterator<Item = (Span, Kind)> {
+        self.0.keys().map(|&(span, kind, _)| (span, kind))
+    }
+
     pub fn absorb(&mut self, other: Self) {
         for (key, mut fault) in other.0 {
             match self.0.entry(key) {

@@ -10,6 +10,7 @@ use crate::observer::Sink;
 use crate::program::caught;
 use crate::run::{Run, local_id};
 use crate::site::Call;
+use crate::stepping::Inspector;
 use crate::{Error, pool, services};
 use std::cell::RefCell;
 use std::sync::atomic::Ordering;
@@ -249,6 +250,8 @@ impl<'a> Group<'a> {
             let wave = &mut self.waves[self.wave];
             if resume == abi::FINISHED {
                 wave.state = State::Finished;
+                let mask = wave.lanes;
+                self.show_state(None, mask);
                 return Ok(());
             }
             wave.resume = resume;
@@ -262,6 +265,14 @@ impl<'a> Group<'a> {
                 }
             }
             return Ok(());
+        }
+    }
+
+    /// Lets a debugger look, as the running wavefront comes to a statement's site or ends.
+    #[inline]
+    pub fn show_state(&self, site: Option<u32>, mask: u64) {
+        if let Some(sink) = &self.sink {
+            sink.borrow_mut().inspect(&Inspector { group: self, wave: self.wave, site, mask });
         }
     }
 

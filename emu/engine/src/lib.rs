@@ -21,6 +21,7 @@ mod run;
 mod schedule;
 mod services;
 mod site;
+pub mod stepping;
 
 pub use access::Mode;
 pub use launch::*;

@@ -14,6 +14,7 @@ pub use wavegrind_passes::Mode as Detail;
 use crate::allocation::{Backing, Description};
 use crate::kernel::Root;
 use crate::run::Run;
+use crate::stepping::Inspector;
 use crate::{Grid, faults};
 use std::ops::Range;
 use std::sync::Arc;
@@ -49,6 +50,9 @@ pub trait Sink {
 
     /// Called as some lanes of a wavefront begin a statement, a condition or a loop's step.
     fn statement(&mut self, _site: u32, _wave: usize, _mask: u64) {}
+
+    /// Called just after `statement`, and as a wavefront ends.
+    fn inspect(&mut self, _group: &Inspector) {}
 
     fn end_group(&mut self) {}
 }

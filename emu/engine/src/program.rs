@@ -65,7 +65,7 @@ impl Program {
         &self.module
     }
 
-    fn kernel(&self, index: usize, mode: Mode) -> Result<&Kernel, Error> {
+    pub(crate) fn kernel(&self, index: usize, mode: Mode) -> Result<&Kernel, Error> {
         let slot =
             self.kernels.get(index).ok_or_else(|| Error::Refused(format!("the program has no kernel {index}")))?;
         slot[mode as usize]

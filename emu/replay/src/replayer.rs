@@ -111,6 +111,11 @@ impl Replayer {
         Ok((step, &mut progress.stage))
     }
 
+    /// The machine that [`Self::upcoming`] has got ready, as it is now.
+    pub fn stage(&self) -> Option<&Stage> {
+        Some(&self.stages.get(&self.trace.process_of(self.position).ok()?)?.stage)
+    }
+
     /// Runs the next step. Where the result is not the recorded one, it says so and goes on from the recorded one.
     /// `control` is for a launch, and must not leave groups out.
     pub fn advance(&mut self, control: Control) -> Result<Replayed> {

@@ -47,6 +47,7 @@ pub fn show_statement(group: &Group, call: Call) {
     if let Some(sink) = &group.sink {
         sink.borrow_mut().statement(call.site.number, group.wave, call.mask);
     }
+    group.show_state(Some(call.site.number), call.mask);
 }
 
 /// The object that an attempt names, and whether it lies outside that.
