@@ -88,7 +88,7 @@ impl Against {
         Ok(Prepared { runs: Runs { left, right, halt }, failure })
     }
 
-    fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         self.against.as_deref().unwrap_or("gpu")
     }
 

@@ -8,7 +8,8 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::{Arc, mpsc};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, mpsc};
 use std::time::Duration;
 use std::{env, fs, thread};
 use wavegrind_passthrough::LOADER_VARIABLES;
@@ -34,9 +35,16 @@ pub fn command(program: &[OsString], folder: &Path) -> Result<Command> {
     Ok(command)
 }
 
+static SIGNALS_END_US: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(true.into()));
+
+/// Undoes [`stop_catching_signals`] for good, for a caller that handles them itself.
+pub fn leave_signals_to_caller() {
+    SIGNALS_END_US.store(false, Ordering::Relaxed);
+}
+
 /// Lets signals end us again, for a command that has more to do after [`supervise`].
 pub fn stop_catching_signals() -> Result<()> {
-    let end_us = |signal| signal_hook::flag::register_conditional_default(signal, Arc::new(true.into())).map(drop);
+    let end_us = |signal| signal_hook::flag::register_conditional_default(signal, SIGNALS_END_US.clone()).map(drop);
     Ok([SIGINT, SIGQUIT, SIGTERM].into_iter().try_for_each(end_us)?)
 }
 

@@ -12,7 +12,7 @@ use wavegrind_device::Profile;
 
 const FILE_NAME: &str = "wavegrind.toml";
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Project")]
 pub struct ProjectChoice {
     /// Take defaults from this file [default: the nearest wavegrind.toml in or above the working directory]

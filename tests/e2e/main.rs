@@ -2,6 +2,7 @@
 
 mod amd;
 mod api;
+mod debugger;
 mod diff;
 mod examples;
 mod host_checks;

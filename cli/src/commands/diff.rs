@@ -94,7 +94,7 @@ impl Diff {
 }
 
 /// Looks for the files that kernels' source came from, in the working directory and beside the program.
-fn name_files(differences: &mut [Difference], program: Option<&OsString>) -> Result<()> {
+pub fn name_files(differences: &mut [Difference], program: Option<&OsString>) -> Result<()> {
     let beside = program.and_then(|program| Some(std::path::absolute(program).ok()?.with_file_name("")));
     let (roots, mut finder) =
         (Vec::from_iter([std::env::current_dir()?].into_iter().chain(beside)), SourceFinder::default());
@@ -130,7 +130,7 @@ fn reproduce(runs: &Runs, fault: &Difference, path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn show(Comparison { differences, compared, skipped }: &Comparison, traces: &[PathBuf]) {
+fn show(Comparison { differences, compared, skipped, .. }: &Comparison, traces: &[PathBuf]) {
     let mut seen = HashMap::<_, u64>::new();
     for difference in differences {
         let count = seen.entry((difference.verdict, &difference.call, &difference.kernel)).or_default();

@@ -1,6 +1,7 @@
 //! One module for each command. Its `execute` returns the exit status.
 
 mod completions;
+mod debug;
 mod devices;
 mod diff;
 mod explain;
@@ -22,6 +23,7 @@ pub enum Command {
     Profile(profile::Profile),
     Diff(diff::Diff),
     Rerun(rerun::Rerun),
+    Debug(debug::Debug),
     Merge(merge::Merge),
     Devices(devices::Devices),
     Explain(explain::Explain),
@@ -39,6 +41,7 @@ impl Command {
             Self::Profile(command) => command.execute(),
             Self::Diff(command) => command.execute(),
             Self::Rerun(command) => command.execute(),
+            Self::Debug(command) => command.execute(),
             Self::Merge(command) => command.execute(),
             Self::Devices(command) => command.execute(),
             Self::Explain(command) => command.execute(),

@@ -1,11 +1,10 @@
 use super::replay::setups;
-use super::run::{Output, supervise};
-use crate::conclude::Reporter;
-use crate::options::{Emulation, Reporting};
+use super::run::{Output, record};
+use crate::options::Emulation;
 use crate::progress::Progress;
 use crate::project::ProjectChoice;
-use crate::recording::{self, Level, TraceOptions};
-use crate::{process, status, terminal};
+use crate::recording::{self, Level};
+use crate::{status, terminal};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -14,7 +13,7 @@ use wavegrind_findings::Checks;
 use wavegrind_profiler::{Counter, Label, Profiler, Report, json, text};
 use wavegrind_replay::{Mismatch, Replayer};
 use wavegrind_report::SourceFinder;
-use wavegrind_session::{Config, SOURCE_NAME};
+use wavegrind_session::SOURCE_NAME;
 use wavegrind_trace::Trace;
 
 /// Count idle lanes, memory transactions and bank conflicts for each source line, and show each transfer's route
@@ -47,7 +46,8 @@ impl Profile {
                 let threads = self.emulation.threads;
                 let emulation = Emulation { checks: self.emulation.checks.or(Some(Checks::NONE)), ..self.emulation };
                 let output = if self.json { Output::ToStderr } else { Output::Untouched };
-                let recorded = record(&self.program, output, emulation.configure(&self.project.load()?)?)?;
+                let recorded =
+                    record(&self.program, output, Level::Commands, emulation.configure(&self.project.load()?)?)?;
                 let Some((trace, status)) = recorded else { return Ok(status::BROKEN) };
                 (trace, Emulation { threads, ..Emulation::default() }, status)
             }
@@ -60,16 +60,6 @@ impl Profile {
         }
         Ok(status)
     }
-}
-
-/// Runs a program, and gives its trace and exit status unless the run proves nothing.
-fn record(program: &[OsString], output: Output, config: Config) -> Result<Option<(Arc<Trace>, u8)>> {
-    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let path = folder.path().join("run.trace");
-    let options = TraceOptions { trace: Some(path.clone()), trace_level: Level::Commands };
-    let status = supervise(program, output, config, &Reporter::new(Reporting::default())?, options)?;
-    process::stop_catching_signals()?;
-    (status != status::BROKEN).then(|| Ok((recording::open(&path)?, status))).transpose()
 }
 
 /// Replays a trace under the profiler.

@@ -2,16 +2,18 @@ use crate::collect::Collector;
 use crate::conclude::Reporter;
 use crate::options::{Emulation, Reporting, checked_devices};
 use crate::project::ProjectChoice;
-use crate::recording::{Recording, TraceOptions};
+use crate::recording::{self, Level, Recording, TraceOptions};
 use crate::{process, status, terminal};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::sync::Arc;
 use wavegrind_diff::Target;
 use wavegrind_findings::Checks;
 use wavegrind_host_checks::preload;
 use wavegrind_session::{Config, Counter};
+use wavegrind_trace::Trace;
 
 /// Run an unmodified program on the emulator, and check all that it does with OpenCL
 #[derive(clap::Args)]
@@ -100,6 +102,21 @@ pub fn supervise(
     report.failures.extend(loss.clone());
     let verdict = reporter.conclude(report)?;
     Ok(failure.map_or(loss.map_or(verdict, |_| status::BROKEN), |(status, _)| status))
+}
+
+/// Runs a program, and gives its trace and exit status unless the run proves nothing.
+pub fn record(
+    program: &[OsString],
+    output: Output,
+    trace_level: Level,
+    config: Config,
+) -> Result<Option<(Arc<Trace>, u8)>> {
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let path = folder.path().join("run.trace");
+    let options = TraceOptions { trace: Some(path.clone()), trace_level };
+    let status = supervise(program, output, config, &Reporter::new(Reporting::default())?, options)?;
+    process::stop_catching_signals()?;
+    (status != status::BROKEN).then(|| Ok((recording::open(&path)?, status))).transpose()
 }
 
 const NEVER_REACHED: &str = "the program never reached the emulator, so nothing was checked. It must call OpenCL \

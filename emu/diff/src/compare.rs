@@ -24,6 +24,8 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
     /// How many commands were compared.
     pub compared: usize,
+    /// Each of those, with its counterpart in the right trace.
+    pub pairs: Vec<(usize, usize)>,
     pub skipped: Vec<Skipped>,
 }
 
@@ -65,6 +67,7 @@ impl Comparison {
                 Judgement::Skipped(reason) => self.skip(ours, &reason),
                 Judgement::Compared(difference) => {
                     self.compared += 1;
+                    self.pairs.push((ours, theirs));
                     let placed =
                         |own: Box<Difference>| Difference { other: Some(theirs), ..at_command(*own, ours, &a) };
                     self.differences.extend(difference.map(placed));

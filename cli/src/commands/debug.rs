@@ -1,0 +1,125 @@
+use super::diff::name_files;
+use super::run::{Output, record};
+use crate::comparing::{self, Against};
+use crate::options::Emulation;
+use crate::progress::Progress;
+use crate::project::ProjectChoice;
+use crate::recording::Level;
+use crate::{process, recording, status, terminal};
+use anyhow::{Context, Result, ensure};
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use wavegrind_findings::text::printable;
+use wavegrind_model::{Counterpart, Debugger, Difference, Subject};
+use wavegrind_session::Config;
+
+/// Step through a recorded run, forwards and backwards, and look at its lanes and its memory
+#[derive(clap::Args)]
+pub struct Debug {
+    /// A trace, or two to show side by side
+    #[arg(value_name = "TRACE", num_args = 1..=2, required_unless_present = "program", conflicts_with = "program")]
+    traces: Vec<PathBuf>,
+    /// Record this program first
+    #[arg(last = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    program: Vec<OsString>,
+    /// Use no terminal: run the --ex commands, print to stdout, and leave
+    #[arg(long)]
+    batch: bool,
+    /// A debugger command to run first; `help` lists them
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+    ex: Vec<String>,
+    #[command(flatten)]
+    against: Against,
+    #[command(flatten)]
+    emulation: Emulation,
+    #[command(flatten)]
+    project: ProjectChoice,
+}
+
+impl Debug {
+    pub fn execute(self) -> Result<u8> {
+        let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
+        ensure!(self.batch || has_terminal, "the debugger needs a terminal; without one, use --batch and --ex");
+        let (subject, counterpart) = match &self.traces[..] {
+            traces if traces.len() == 2 || self.against.against.is_some() => {
+                self.compare().map(|(own, other)| (own, Some(other)))?
+            }
+            [path] => (Subject { name: self.name(0), trace: recording::open(path)? }, None),
+            _ => {
+                let recorded = record(&self.program, Output::Untouched, Level::Accesses, self.config()?)?;
+                let Some((trace, _)) = recorded else { return Ok(status::BROKEN) };
+                (Subject { name: self.name(0), trace }, None)
+            }
+        };
+        let debugger = Debugger::open(subject, counterpart).context("cannot read the trace")?;
+        if self.batch {
+            return batch(debugger, &self.ex);
+        }
+        process::leave_signals_to_caller();
+        wavegrind_view::run(debugger, &self.ex).context("the terminal failed")?;
+        Ok(status::PASSED)
+    }
+
+    fn config(&self) -> Result<Config> {
+        self.emulation.clone().configure(&self.project.clone().load()?)
+    }
+
+    /// What to call the first run, or the second.
+    fn name(&self, run: usize) -> String {
+        let given = self.traces.get(run).map(|path| path.as_os_str()).or(self
+            .program
+            .first()
+            .filter(|_| run == 0)
+            .map(OsString::as_os_str));
+        given.map_or(self.against.name().into(), |name| {
+            Path::new(name).file_name().unwrap_or(name).display().to_string()
+        })
+    }
+
+    fn compare(&self) -> Result<(Subject, Counterpart)> {
+        let subject = match self.program.is_empty() {
+            true => comparing::Subject::Traces(&self.traces),
+            false => comparing::Subject::Program { arguments: &self.program, config: self.config()?, keep: None },
+        };
+        let runs = self.against.prepare(subject)?.runs;
+        let progress = Progress::new("comparing", runs.left.len() as u64);
+        let mut comparison =
+            wavegrind_diff::compare(&runs, |index| progress.reach(index as u64)).context("cannot compare the runs")?;
+        drop(progress);
+        name_files(&mut comparison.differences, self.program.first())?;
+        let describe = |difference: &wavegrind_diff::Difference| Difference {
+            command: difference.command,
+            verdict: difference.verdict.name().into(),
+            is_fault: difference.verdict.is_fault(),
+            message: difference.message.clone(),
+            details: difference.render(false),
+        };
+        let counterpart = Counterpart {
+            subject: Subject { name: self.name(1), trace: runs.right },
+            differences: comparison.differences.iter().map(describe).collect(),
+            pairs: comparison.pairs.into_iter().collect(),
+        };
+        Ok((Subject { name: self.name(0), trace: runs.left }, counterpart))
+    }
+}
+
+/// As in gdb, a command that fails does not keep the later ones from running.
+fn batch(mut debugger: Debugger, commands: &[String]) -> Result<u8> {
+    let mut verdict = status::PASSED;
+    for command in commands {
+        match debugger.execute(command) {
+            Ok(reply) if reply.wants_to_quit => break,
+            Ok(reply) => {
+                let position = reply.has_moved.then(|| debugger.position());
+                let parts = [reply.text].into_iter().chain(position).filter(|text| !text.is_empty());
+                terminal::print(String::from_iter(parts.map(|text| printable(&text) + "\n")))?;
+            }
+            Err(error) => {
+                terminal::say(format!("error: {command}: {error:#}"));
+                verdict = status::BROKEN;
+            }
+        }
+    }
+    Ok(verdict)
+}

@@ -1,0 +1,93 @@
+//! Snapshots of the screens. `UPDATE_SCREENS=1` writes them anew.
+
+use super::{TRACE, launched, sums};
+use crate::support::{Sandbox, repository};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
+use ratatui::crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::style::Color;
+use wavegrind_model::{Debugger, Subject};
+use wavegrind_trace::Trace;
+use wavegrind_view::{App, Colours};
+
+struct Screen(App);
+
+impl Screen {
+    fn new(sandbox: &Sandbox, colours: Colours) -> Self {
+        let subject = Subject { name: TRACE.into(), trace: Trace::open(&sandbox.path(TRACE)).unwrap().into() };
+        Self(App::new(Debugger::open(subject, None).unwrap(), colours))
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        for key in keys.chars() {
+            self.draw(80, 24);
+            self.0.handle(&Event::Key(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into()));
+        }
+        self
+    }
+
+    fn click(&mut self, column: u16, row: u16) -> &mut Self {
+        self.draw(80, 24);
+        let (kind, modifiers) = (MouseEventKind::Down(MouseButton::Left), KeyModifiers::NONE);
+        self.0.handle(&Event::Mouse(MouseEvent { kind, column, row, modifiers }));
+        self
+    }
+
+    fn draw(&mut self, width: u16, height: u16) -> Buffer {
+        Terminal::new(TestBackend::new(width, height)).unwrap().draw(|frame| self.0.draw(frame)).unwrap().buffer.clone()
+    }
+
+    /// It must also bear a terminal of any size.
+    #[track_caller]
+    fn is(&mut self, name: &str) -> &mut Self {
+        let line = |row: &[ratatui::buffer::Cell]| {
+            String::from_iter(row.iter().map(|cell| cell.symbol())).trim_end().to_owned() + "\n"
+        };
+        let (text, path) = (
+            String::from_iter(self.draw(80, 24).content.chunks(80).map(line)),
+            repository(&format!("tests/fixtures/debugger/{name}.txt")),
+        );
+        if std::env::var_os("UPDATE_SCREENS").is_some() {
+            std::fs::write(&path, &text).unwrap();
+        }
+        assert!(text == std::fs::read_to_string(path).unwrap(), "the screen `{name}` is now:\n{text}");
+        for (width, height) in [(0, 0), (1, 1), (5, 3), (12, 7), (30, 10), (3, 40), (250, 70)] {
+            self.draw(width, height);
+        }
+        self
+    }
+}
+
+#[test]
+fn source_lanes_and_local_memory() {
+    let mut screen = Screen::new(&sums("gfx906"), Colours::Indexed);
+    screen
+        .is("timeline")
+        .press("?")
+        .is("help")
+        .press("q:break 20 if half_size == 4\n:continue\nllletile[l]\n")
+        .is("source");
+    screen.press("m").is("local").press("b").is("banks").press("a").is("heat").press("a\n").is("history");
+    screen.press("q2/bell\n").click(1, 11).click(8, 14).is("clicked");
+}
+
+#[test]
+fn a_picture_needs_no_colours() {
+    let source = "kernel void k(global uint *frame) {\n    uint x = get_global_id(0), y = get_global_id(1);\n    \
+        if (y < 12)\n        frame[y * 32 + x] = 8 * x;\n}";
+    let mut screen =
+        Screen::new(&launched(source, "global = [32, 16]\n[args]\nframe = { count = 512 }"), Colours::None);
+    screen.press("mi").is("picture");
+    assert!(screen.draw(80, 24).content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset)));
+}
+
+#[test]
+fn the_manual_lists_every_key_and_command() {
+    let manual = std::fs::read_to_string(repository("docs/debugger.md")).unwrap();
+    let reference = wavegrind_view::key_reference();
+    assert!(manual.contains(&reference), "docs/debugger.md should hold:\n{reference}");
+    for name in wavegrind_model::COMMANDS.iter().map(|command| command.names[0]) {
+        assert!(manual.contains(&format!("`{name}")), "docs/debugger.md lacks `{name}`");
+    }
+}

@@ -1,0 +1,316 @@
+//! Breakpoints and watchpoints, and the test of a stop against them.
+
+use crate::Direction::{self, Backward, Forward};
+use crate::program::{Line, Place, Program};
+use crate::spot::{Source, Spot};
+use crate::tape::Bytes;
+use crate::{Rerun, Value, evaluate, lanes};
+use anyhow::{Context, Result};
+use std::ops::Range;
+use wavegrind_engine::stepping::Point;
+use wavegrind_ir::{CType, Target};
+use wavegrind_trace::Step;
+
+pub(crate) enum Trigger {
+    /// With its line in the launch that it is armed for.
+    At(Place, Option<Line>),
+    Watch(Watch),
+}
+
+pub(crate) struct Watch {
+    pub text: String,
+    /// Settled at the first stop where the expression has a meaning.
+    anchor: Option<Anchor>,
+    /// Its object and bytes in the launch that it is armed for.
+    place: Option<(usize, Range<i64>)>,
+    last: Option<Value>,
+}
+
+enum Anchor {
+    /// Global memory, in all commands of a process, or each group's local memory in one launch.
+    Memory { spot: Spot, ty: CType, target: Target, command: usize },
+    /// Any other expression, for one work-item of one launch.
+    Item { command: usize, item: [u64; 3] },
+}
+
+pub(crate) struct Breakpoint {
+    pub number: usize,
+    pub trigger: Trigger,
+    pub condition: Option<String>,
+    pub is_enabled: bool,
+    pub hits: u64,
+    /// Why its expression has failed, as long as it has never worked.
+    trial: Option<Result<(), String>>,
+}
+
+#[derive(Default)]
+pub struct Breakpoints {
+    pub(crate) all: Vec<Breakpoint>,
+    last_number: usize,
+    /// Whether the line that the motion started on is still running.
+    is_on_first_line: bool,
+}
+
+fn note_trial<T>(trial: &mut Option<Result<(), String>>, outcome: Result<T>) -> Option<T> {
+    if outcome.is_ok() || trial.is_none() {
+        *trial = Some(outcome.as_ref().map(drop).map_err(ToString::to_string));
+    }
+    outcome.ok()
+}
+
+fn is_same_row(a: Line, b: Line) -> bool {
+    (a.file, a.row) == (b.file, b.row)
+}
+
+impl Watch {
+    pub fn new(text: &str) -> Self {
+        Self { text: text.into(), anchor: None, place: None, last: None }
+    }
+
+    pub fn settle(&mut self, rerun: &Rerun) -> Result<()> {
+        let (ty, command) = (rerun.compile(&self.text)?.ty.clone(), rerun.command);
+        let spot = rerun.place_of(&self.text).ok().and_then(|(object, range)| rerun.spot(object, range).ok());
+        self.anchor = Some(match spot {
+            Some(spot) => Anchor::Memory { spot, ty, target: rerun.target(), command },
+            None => Anchor::Item { command, item: rerun.items()[rerun.lane] },
+        });
+        self.begin_group(rerun);
+        Ok(())
+    }
+
+    fn begin_group(&mut self, rerun: &Rerun) {
+        self.place = match &self.anchor {
+            Some(Anchor::Memory { spot, .. }) => rerun.places(spot).into_iter().next(),
+            _ => None,
+        };
+        self.last = self.read(rerun);
+    }
+
+    fn read(&self, rerun: &Rerun) -> Option<Value> {
+        match self.anchor.as_ref()? {
+            Anchor::Memory { ty, .. } => {
+                let (object, range) = self.place.as_ref()?;
+                Some(Value {
+                    ty: ty.clone(),
+                    bytes: rerun.tape.read(*object, range.start as usize..range.end as usize, 0),
+                })
+            }
+            Anchor::Item { item, .. } => {
+                rerun.evaluate(&self.text, rerun.items().iter().position(|id| id == item)?).ok()
+            }
+        }
+    }
+
+    fn applies_to(&self, command: usize, step: &Step) -> bool {
+        match &self.anchor {
+            None => true,
+            Some(Anchor::Memory { spot: Spot { source: Source::Device(root), .. }, .. }) => {
+                step.effects.iter().any(|patch| patch.memory == *root)
+            }
+            Some(Anchor::Memory { command: own, .. } | Anchor::Item { command: own, .. }) => *own == command,
+        }
+    }
+
+    /// The earlier value, if it has changed, and the lanes that may have changed it.
+    fn change(&mut self, rerun: &Rerun, direction: Direction) -> Option<(Value, u64)> {
+        let now = self.read(rerun)?;
+        let old = self.last.replace(now).filter(|old| Some(old) != self.last.as_ref())?;
+        let writers = match (&self.anchor, &self.place) {
+            (Some(Anchor::Item { item, .. }), _) => 1 << rerun.seat(*item)?.1,
+            (_, Some((object, range))) => {
+                let index = rerun.tape.at.saturating_sub(usize::from(direction == Forward));
+                let writes = rerun.tape.accesses_after(index).iter().filter(|at| at.writes && at.object == *object);
+                writes.flat_map(|write| write.lanes_in(range.clone())).last().map_or(0, |lane| 1 << lane)
+            }
+            _ => 0,
+        };
+        Some((old, writers))
+    }
+}
+
+impl Breakpoint {
+    /// Those of some lanes that meet the condition.
+    fn meeting(&mut self, rerun: &Rerun, mask: u64) -> Option<usize> {
+        let Some(condition) = &self.condition else { return lanes(mask).next() };
+        lanes(mask).find(|&lane| {
+            note_trial(&mut self.trial, rerun.evaluate(condition, lane)).is_some_and(|value| value.holds())
+        })
+    }
+
+    fn stops_at(&mut self, rerun: &Rerun, line: Line) -> Option<usize> {
+        is_same_row(rerun.line(), line).then(|| self.meeting(rerun, rerun.mask()))?
+    }
+
+    /// Returns whether it can stop the launch.
+    fn arm(&mut self, rerun: &mut Rerun) -> Result<bool> {
+        let (place, armed) = match &mut self.trigger {
+            Trigger::Watch(watch) => return Ok(watch.applies_to(rerun.command, &rerun.step)),
+            Trigger::At(place, armed) => (place, armed),
+        };
+        *armed = rerun.program.resolve(place);
+        let Some(line) = *armed else { return Ok(false) };
+        let statements = rerun.symbols.statements.iter().zip(&rerun.lines);
+        let on_line = statements.filter(|(_, at)| at.is_some_and(|at| is_same_row(at, line)));
+        let points: Vec<Point> = on_line.filter_map(|(statement, _)| Some(statement.as_ref()?.point)).collect();
+        let is_end = rerun.program.line(rerun.symbols.end).is_some_and(|end| is_same_row(end, line));
+        let Some(condition) = &self.condition else { return Ok(is_end || !points.is_empty()) };
+        let (compiled, failed): (Vec<_>, Vec<_>) =
+            points.iter().map(|&at| rerun.compile_at(at, condition)).partition(Result::is_ok);
+        if let Some(error) = failed.into_iter().next().filter(|_| compiled.is_empty()) {
+            note_trial(&mut self.trial, error);
+        }
+        if compiled.iter().flatten().any(|expression| evaluate::reads_global_memory(expression)) {
+            rerun.follow_earlier()?;
+        }
+        Ok(is_end || !compiled.is_empty())
+    }
+
+    /// What to say, if it stops here. It selects the lane that it stops for.
+    fn test(&mut self, rerun: &mut Rerun, direction: Direction, skips_lines: bool) -> Result<Option<String>> {
+        let watch = match &mut self.trigger {
+            &mut Trigger::At(_, Some(line)) if !skips_lines => return self.test_line(rerun, direction, line),
+            Trigger::Watch(watch) if watch.applies_to(rerun.command, &rerun.step) => watch,
+            _ => return Ok(None),
+        };
+        if watch.anchor.is_none() {
+            note_trial(&mut self.trial, watch.settle(rerun));
+        }
+        let Some((old, writers)) = watch.change(rerun, direction) else { return Ok(None) };
+        let [old, new] = [Some(&old), watch.last.as_ref()]
+            .map(|value| value.map(|value| rerun.format(value, false)).unwrap_or_default());
+        let report = watch_report(self.number, &watch.text, &old, &new);
+        let candidates = if writers == 0 { rerun.mask() } else { writers };
+        Ok(self.meeting(rerun, candidates).map(|lane| {
+            rerun.lane = lane;
+            report
+        }))
+    }
+
+    fn test_line(&mut self, rerun: &mut Rerun, direction: Direction, line: Line) -> Result<Option<String>> {
+        let Some(mut lane) = self.stops_at(rerun, line) else { return Ok(None) };
+        // Of a line's statements, it is the first that counts in either direction.
+        while direction == Backward && !rerun.stop().starts_line && rerun.advance(Backward)? {
+            match self.stops_at(rerun, line) {
+                Some(earlier) => lane = earlier,
+                None => {
+                    rerun.advance(Forward)?;
+                    break;
+                }
+            }
+        }
+        rerun.lane = lane;
+        Ok(Some(format!("Breakpoint {}", self.number)))
+    }
+}
+
+fn watch_report(number: usize, text: &str, old: &str, new: &str) -> String {
+    format!("Watchpoint {number}: {text}\nOld value = {old}\nNew value = {new}")
+}
+
+impl Breakpoints {
+    pub(crate) fn add(&mut self, trigger: Trigger, condition: Option<&str>) -> usize {
+        self.last_number += 1;
+        let (number, condition) = (self.last_number, condition.map(String::from));
+        self.all.push(Breakpoint { number, trigger, condition, is_enabled: true, hits: 0, trial: None });
+        number
+    }
+
+    pub(crate) fn get(&mut self, number: &str) -> Result<&mut Breakpoint> {
+        let found = self.all.iter_mut().find(|each| number.parse() == Ok(each.number));
+        found.with_context(|| format!("there is no breakpoint {number}; `info breakpoints` lists them"))
+    }
+
+    fn enabled(&mut self) -> impl Iterator<Item = &mut Breakpoint> {
+        self.all.iter_mut().filter(|each| each.is_enabled)
+    }
+
+    /// The number and line of each breakpoint in the present launch's program.
+    pub fn lines(&self, rerun: &Rerun) -> Vec<(usize, Line)> {
+        let line = |each: &Breakpoint| match &each.trigger {
+            Trigger::At(place, _) if each.is_enabled => Some((each.number, rerun.program.resolve(place)?)),
+            _ => None,
+        };
+        self.all.iter().filter_map(line).collect()
+    }
+
+    /// Whether a launch is worth opening.
+    pub(crate) fn may_stop(&mut self, command: usize, step: &Step, program: &Program) -> bool {
+        self.enabled().any(|each| match &each.trigger {
+            Trigger::At(place, _) => program.resolve(place).is_some(),
+            Trigger::Watch(watch) => watch.applies_to(command, step),
+        })
+    }
+
+    /// Gets ready for a motion within a launch. Returns whether any can stop it.
+    pub(crate) fn arm(&mut self, rerun: &mut Rerun) -> Result<bool> {
+        let any = self.enabled().try_fold(false, |any, each| each.arm(rerun).map(|applies| any || applies))?;
+        if rerun.is_placed() {
+            rerun.frame = 0;
+            self.begin_group(rerun);
+        }
+        self.is_on_first_line = rerun.is_placed();
+        Ok(any)
+    }
+
+    /// Takes the watched values as they are now.
+    pub(crate) fn begin_group(&mut self, rerun: &Rerun) {
+        self.is_on_first_line = false;
+        for each in self.enabled() {
+            if let Trigger::Watch(watch) = &mut each.trigger {
+                watch.begin_group(rerun);
+            }
+        }
+    }
+
+    /// Tests a stop that a motion has just come to. With `only_watches`, lines do not count.
+    pub(crate) fn test(
+        &mut self,
+        rerun: &mut Rerun,
+        direction: Direction,
+        only_watches: bool,
+    ) -> Result<Option<String>> {
+        self.is_on_first_line &= direction == Forward && !rerun.stop().starts_line;
+        let skips_lines = only_watches || self.is_on_first_line;
+        let mut reports = Vec::new();
+        for each in self.enabled() {
+            let report = each.test(rerun, direction, skips_lines)?;
+            each.hits += u64::from(report.is_some());
+            reports.extend(report);
+        }
+        Ok((!reports.is_empty()).then(|| reports.join("\n")))
+    }
+
+    /// Tests a command other than a launch. `contents` gives some bytes before and after it.
+    pub(crate) fn test_transfer(
+        &mut self,
+        (command, step): (usize, &Step),
+        direction: Direction,
+        contents: impl Fn(&Spot) -> Result<[Bytes; 2]>,
+    ) -> Result<Option<String>> {
+        for each in self.enabled() {
+            if let Trigger::Watch(watch) = &each.trigger
+                && let Some(Anchor::Memory { spot, ty, target, .. }) = &watch.anchor
+                && watch.applies_to(command, step)
+            {
+                let mut texts =
+                    contents(spot)?.map(|bytes| Value { ty: ty.clone(), bytes }.format(*target, false, &|_, _| None));
+                if direction == Backward {
+                    texts.reverse();
+                }
+                if texts[0] != texts[1] {
+                    each.hits += 1;
+                    return Ok(Some(watch_report(each.number, &watch.text, &texts[0], &texts[1])));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// An expression that has been tried, and has never worked.
+    pub(crate) fn problem(&mut self) -> Option<String> {
+        self.enabled().find_map(|each| {
+            let problem = each.trial.take_if(|trial| trial.is_err())?.err()?;
+            Some(format!("breakpoint {} could never be tested: {problem}", each.number))
+        })
+    }
+}

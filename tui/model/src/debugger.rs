@@ -1,0 +1,160 @@
+//! The debugger's state: where in a trace it is.
+
+use crate::program::Program;
+use crate::timeline::Difference;
+use crate::{Activity, Breakpoints, Rerun, Timeline};
+use anyhow::{Context, Result, ensure};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+use wavegrind_command::ProgramId;
+use wavegrind_findings::{Checks, Kind};
+use wavegrind_replay::{Catalog, Replayer, Setup};
+use wavegrind_trace::Trace;
+
+/// A recorded run, and what to call it.
+#[derive(Clone)]
+pub struct Subject {
+    pub name: String,
+    pub trace: Arc<Trace>,
+}
+
+/// Another run of the same workload, to show beside the first.
+pub struct Counterpart {
+    pub subject: Subject,
+    /// The other run's command for each of the first's that has one.
+    pub pairs: FxHashMap<usize, usize>,
+    pub differences: Vec<Difference>,
+}
+
+/// Whose statements a step counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Follow {
+    Item,
+    #[default]
+    Wavefront,
+    Group,
+}
+
+impl Follow {
+    pub const ALL: [Self; 3] = [Self::Item, Self::Wavefront, Self::Group];
+
+    pub fn name(self) -> &'static str {
+        ["item", "wavefront", "group"][self as usize]
+    }
+}
+
+pub struct Debugger {
+    pub subject: Subject,
+    pub counterpart: Option<Counterpart>,
+    pub timeline: Timeline,
+    pub breakpoints: Breakpoints,
+    /// Expressions to show at every stop.
+    pub displays: Vec<String>,
+    pub activity: Arc<Activity>,
+    /// The present command, or their count at the end of the trace.
+    pub(crate) command: usize,
+    pub(crate) rerun: Option<Rerun>,
+    pub(crate) follow: Follow,
+    /// The finding that was last visited, and which of its places.
+    pub(crate) finding: Option<(usize, usize)>,
+    /// How many values have been printed.
+    pub(crate) printed: usize,
+    setups: Vec<Setup>,
+    replayer: Option<Replayer>,
+    programs: FxHashMap<(usize, ProgramId), Arc<Program>>,
+}
+
+impl Debugger {
+    pub fn open(subject: Subject, counterpart: Option<Counterpart>) -> Result<Self> {
+        let mut setups = Setup::recorded(&subject.trace)?;
+        // Races are known from the trace. The other checks mark undefined values and the moment of a fault.
+        let kept = Kind::ALL.into_iter().filter(|kind| !matches!(kind, Kind::DataRace | Kind::WaveDependence));
+        let checks = kept.fold(Checks::NONE, Checks::with);
+        setups.iter_mut().for_each(|setup| (setup.config.checks, setup.config.kernels) = (checks, Vec::new()));
+        let differences = counterpart.iter().flat_map(|other| other.differences.clone()).collect();
+        Ok(Self {
+            timeline: Timeline::read(&subject.trace, differences)?,
+            subject,
+            counterpart,
+            breakpoints: Breakpoints::default(),
+            displays: Vec::new(),
+            activity: Arc::default(),
+            command: 0,
+            rerun: None,
+            follow: Follow::default(),
+            finding: None,
+            printed: 0,
+            setups,
+            replayer: None,
+            programs: FxHashMap::default(),
+        })
+    }
+
+    pub(crate) fn trace(&self) -> &Arc<Trace> {
+        &self.subject.trace
+    }
+
+    pub fn command(&self) -> usize {
+        self.command
+    }
+
+    /// The position within the present command, if that is a launch that has been entered.
+    pub fn rerun(&self) -> Option<&Rerun> {
+        self.rerun.as_ref().filter(|rerun| rerun.is_placed())
+    }
+
+    pub(crate) fn rerun_mut(&mut self) -> Result<&mut Rerun> {
+        let rerun = self.rerun.as_mut().filter(|rerun| rerun.is_placed());
+        rerun.context("no kernel is running; `step` enters the next launch, and `continue` runs to a breakpoint")
+    }
+
+    /// What steps follow: "item", "wavefront" or "group".
+    pub fn follows(&self) -> &'static str {
+        self.follow.name()
+    }
+
+    pub(crate) fn new_replayer(&self) -> Replayer {
+        Replayer::new(self.trace().clone(), self.setups.clone())
+    }
+
+    /// The program of a launch.
+    pub(crate) fn program(&mut self, command: usize) -> Result<Arc<Program>> {
+        let trace = self.trace().clone();
+        let id = trace.step(command)?.launch().with_context(|| format!("command {command} is not a launch"))?.program;
+        let key = (trace.process_of(command)?, id);
+        if !self.programs.contains_key(&key) {
+            let built = Catalog::new(&trace, &self.setups).program(command, id)?;
+            self.programs.insert(key, Arc::new(Program::new(&built, &trace.ending().findings)));
+        }
+        Ok(self.programs[&key].clone())
+    }
+
+    /// Goes to a command, and stays outside it.
+    pub(crate) fn go_to(&mut self, command: usize) -> Result<()> {
+        self.finding = self.finding.filter(|&(index, _)| self.timeline.findings[index].command == command);
+        self.command = command;
+        if let Some(rerun) = self.rerun.take() {
+            self.replayer = Some(rerun.leave()?);
+        }
+        Ok(())
+    }
+
+    /// Goes to a launch. The caller must show one of its groups.
+    pub(crate) fn open_launch(&mut self, command: usize) -> Result<&mut Rerun> {
+        if self.rerun.as_ref().is_none_or(|rerun| rerun.command != command) {
+            ensure!(self.timeline.launches.contains(&command), "command {command} is not a launch that ran");
+            self.go_to(command)?;
+            let program = self.program(command)?;
+            let mut replayer = self.replayer.take().unwrap_or_else(|| self.new_replayer());
+            replayer.seek(command);
+            self.rerun = Some(Rerun::new(replayer, program, self.activity.clone())?);
+        }
+        self.rerun.as_mut().context("the launch is not open")
+    }
+
+    /// The present launch, or else the next.
+    pub(crate) fn upcoming_launch(&self) -> Result<usize> {
+        let launches = &self.timeline.launches;
+        launches.iter().copied().find(|&launch| launch >= self.command).context("the rest of the trace has no launch")
+    }
+}

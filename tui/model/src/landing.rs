@@ -1,0 +1,176 @@
+//! Jumps: to a group, a wavefront, a work-item or a finding.
+
+use crate::Direction::{Backward, Forward};
+use crate::program::Line;
+use crate::{Debugger, Rerun, parse_coordinates};
+use anyhow::{Context, Result, ensure};
+use std::ops::Range;
+use wavegrind_findings::{Finding, Kind, Location};
+
+/// The work-item that a race's label speaks of: "work-item (3, 4) reads `data[4]`".
+fn labelled_item(location: &Location) -> Option<[u64; 3]> {
+    let rest = location.label.strip_prefix("work-item ")?;
+    parse_coordinates(rest.split(char::is_alphabetic).next()?).ok()
+}
+
+impl Rerun {
+    /// Whether a work-item, by its wavefront and lane, takes part in the present stop.
+    fn runs(&self, (wave, lane): (usize, usize)) -> bool {
+        self.wave() == wave && self.is_active(lane)
+    }
+
+    /// Whether the present statement holds a place. If it spans lines, it is the first that has the stop.
+    fn is_at(&self, place: Line) -> bool {
+        let (own, listing) = (self.line(), self.listing(place.file));
+        let offset = |line: Line| listing.offset(line);
+        own.file == place.file && (offset(own)..offset(own) + own.length.max(1)).contains(&offset(place))
+    }
+
+    /// Goes to a group, and gives a work-item's seat in it.
+    fn enter_group_of(&mut self, item: [u64; 3]) -> Result<(usize, usize)> {
+        self.enter(self.group_of(item)?, Forward)?;
+        self.seat(item).context("the work-item is not in its group")
+    }
+
+    /// Goes to where some lanes of a wavefront first reach the statement that we were at, or else to their start.
+    pub(crate) fn switch_to(&mut self, group: u64, wave: usize, lanes: u64) -> Result<()> {
+        /// It is not worth a long search.
+        const PATIENCE: u64 = 2047;
+        let site = self.is_placed().then(|| self.stop()).filter(|stop| !stop.has_ended).map(|stop| stop.site);
+        let is_theirs = |rerun: &Self| rerun.wave() == wave && rerun.mask() & lanes != 0;
+        let is_same = |rerun: &Self| is_theirs(rerun) && site.is_none_or(|site| site == rerun.stop().site);
+        if group == self.group && self.is_placed() {
+            // Within a group, the nearest time is the one that belongs to ours.
+            let (tick, direction) = (self.tape.tick(), if wave < self.wave() { Backward } else { Forward });
+            if is_same(self)
+                || self.scan(direction, |rerun| Ok(is_same(rerun) || rerun.tape.tick().abs_diff(tick) > PATIENCE))?
+                    && is_same(self)
+            {
+                return Ok(());
+            }
+        }
+        self.search(group, |rerun| Ok(is_same(rerun) || rerun.tape.tick() >= PATIENCE))?;
+        if !is_same(self) {
+            self.search(group, |rerun| Ok(is_theirs(rerun)))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn go_to_item(&mut self, item: [u64; 3]) -> Result<()> {
+        let group = self.group_of(item)?;
+        let index = self.index_in_group(item);
+        let (wave, lane) = (index / self.width(), index % self.width());
+        self.switch_to(group, wave, 1 << lane)?;
+        self.lane = lane;
+        Ok(())
+    }
+
+    fn index_in_group(&self, item: [u64; 3]) -> usize {
+        let grid = self.grid;
+        let index = (0..3).rev().fold(0, |index, axis| {
+            let (from_start, local) = (item[axis].wrapping_sub(grid.offset[axis]), u64::from(grid.local[axis]));
+            let size = local.min(grid.global[axis] - from_start / local * local);
+            index * size + from_start % local
+        });
+        index as usize
+    }
+
+    /// Goes to the statement in which a work-item touches some bytes, after it has done so `skipped` times.
+    pub(crate) fn go_to_access(
+        &mut self,
+        item: [u64; 3],
+        places: impl FnOnce(&Self) -> Vec<(usize, Range<i64>)>,
+        mut skipped: usize,
+        at: Option<Line>,
+    ) -> Result<bool> {
+        let (wave, lane) = self.enter_group_of(item)?;
+        let places = places(self);
+        let found = self.search(self.group, |rerun| {
+            let own = rerun.tape.accesses_after(rerun.tape.at).iter().filter(|access| access.wave == wave);
+            let own = own.filter(|access| {
+                at.is_none_or(|at| {
+                    rerun.program.line(access.span).is_some_and(|line| (line.file, line.row) == (at.file, at.row))
+                })
+            });
+            let touching = own.filter(|access| {
+                let mut ranges = places.iter().filter(|(object, _)| *object == access.object);
+                ranges.any(|(_, range)| access.lanes_in(range.clone()).any(|toucher| toucher == lane))
+            });
+            let left = skipped.checked_sub(touching.count());
+            skipped = left.unwrap_or(0);
+            Ok(left.is_none())
+        })?;
+        // What follows a barrier within one statement comes after the other wavefronts' stops.
+        if found && self.wave() != wave {
+            self.scan(Backward, |rerun| Ok(rerun.wave() == wave))?;
+        }
+        self.lane = lane.min(self.items().len() - 1);
+        Ok(found)
+    }
+
+    /// Goes to the statement in which a finding's work-item does what one of its places says.
+    fn land(&mut self, finding: &Finding, location: &Location, item: [u64; 3]) -> Result<()> {
+        let seat = self.enter_group_of(item)?;
+        let Some(place) = self.program.find(location) else { return self.go_to_item(item) };
+        let is_there = |rerun: &mut Self| Ok(rerun.runs(seat) && rerun.is_at(place));
+        let is_exact = match finding.kind {
+            Kind::DataRace | Kind::WaveDependence => {
+                // The label names the element as the kernel does, where the kernel's own variables are in scope.
+                let element = self.search(self.group, is_there)?.then(|| {
+                    self.frame = self.points().count() - 1;
+                    self.place_of(location.label.split('`').nth(1)?).ok()
+                });
+                let places = Vec::from_iter(element.flatten());
+                !places.is_empty() && self.go_to_access(item, |_| places, 0, Some(place))?
+            }
+            // It takes all of the budget to be found again.
+            Kind::Hang => false,
+            kind => {
+                let is_reported = |rerun: &mut Self| {
+                    let mut faults =
+                        rerun.tape.faults.iter().filter(|fault| (fault.1, fault.2) == (kind, rerun.tape.tick()));
+                    Ok(faults.any(|fault| {
+                        rerun
+                            .program
+                            .line(fault.0)
+                            .is_some_and(|at| (at.file, at.row, at.column) == (place.file, place.row, place.column))
+                    }))
+                };
+                self.search(self.group, is_reported)? && self.scan(Backward, is_there)?
+            }
+        };
+        if !is_exact && !self.search(self.group, is_there)? {
+            // The work-item may be at fault for not coming here.
+            if !self.search(self.group, |rerun| Ok(rerun.is_at(place)))? {
+                return self.go_to_item(item);
+            }
+        }
+        self.lane = seat.1.min(self.items().len() - 1);
+        Ok(())
+    }
+}
+
+impl Debugger {
+    /// Goes to one of a finding's places, or to its command if it has none in a kernel.
+    pub(crate) fn visit_finding(&mut self, index: usize, side: usize) -> Result<()> {
+        let found = &self.timeline.findings[index];
+        let (command, finding) = (found.command, found.finding.clone());
+        let location = finding.locations.get(side).filter(|_| self.timeline.launches.contains(&command));
+        match location.and_then(|at| Some((at, labelled_item(at).filter(|_| side > 0).or(finding.work_item)?))) {
+            Some((location, item)) => self.open_launch(command)?.land(&finding, location, item)?,
+            None => self.go_to(command)?,
+        }
+        self.finding = Some((index, side));
+        Ok(())
+    }
+
+    /// Goes to the next place of the finding that was last visited: for a race, its other side.
+    pub(crate) fn visit_other_side(&mut self) -> Result<String> {
+        let (index, side) = self.finding.context("go to a finding first, with `finding N`")?;
+        let locations = &self.timeline.findings[index].finding.locations;
+        ensure!(locations.len() > 1, "this finding has no other side");
+        let side = (side + 1) % locations.len();
+        let label = locations[side].label.clone();
+        self.visit_finding(index, side).map(|()| label)
+    }
+}

@@ -1,0 +1,71 @@
+//! The debugger without its screen: commands in, data and text out.
+//!
+//! It reads only traces. To look inside a launch it runs one work-group again, on the engine that made the
+//! trace, and keeps a *tape* of what each statement changed. Moving in either direction plays that tape.
+
+mod activity;
+mod breakpoints;
+mod commands;
+mod debugger;
+mod evaluate;
+mod history;
+mod landing;
+mod motion;
+mod picture;
+mod program;
+mod recorder;
+mod report;
+mod rerun;
+mod scene;
+mod sheet;
+mod spot;
+mod tape;
+mod timeline;
+mod value;
+
+pub use activity::Activity;
+pub use breakpoints::Breakpoints;
+pub use commands::{COMMANDS, Reply};
+pub use debugger::{Counterpart, Debugger, Subject};
+pub use history::Event;
+pub use picture::Pixels;
+pub use program::{Line, Listing};
+pub use rerun::Rerun;
+pub use scene::Frame;
+pub use sheet::{Cell, Sheet};
+pub use spot::{Source, Spot};
+pub use timeline::{Difference, Row, Timeline, What};
+pub use value::{UNDEFINED, Value};
+pub use wavegrind_front::Syntax;
+
+/// Which way time runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Forward,
+    Backward,
+}
+
+/// Such as "3" or "(3, 4)".
+pub(crate) fn coordinates(id: [u64; 3], dimensions: u32) -> String {
+    match (dimensions, id) {
+        (0 | 1, [x, ..]) => x.to_string(),
+        (2, [x, y, _]) => format!("({x}, {y})"),
+        (_, [x, y, z]) => format!("({x}, {y}, {z})"),
+    }
+}
+
+/// Reads what [`coordinates`] writes, with or without its punctuation.
+pub(crate) fn parse_coordinates(text: &str) -> anyhow::Result<[u64; 3]> {
+    let parts = text.split(['(', ')', ',', ' ']).filter(|part| !part.is_empty());
+    match parts.map(str::parse).collect::<Result<Vec<u64>, _>>().as_deref() {
+        Ok(&[x]) => Ok([x, 0, 0]),
+        Ok(&[x, y]) => Ok([x, y, 0]),
+        Ok(&[x, y, z]) => Ok([x, y, z]),
+        _ => anyhow::bail!("expected one to three numbers, such as `5` or `3, 4`, not `{text}`"),
+    }
+}
+
+/// The lanes of a mask, in order.
+pub fn lanes(mask: u64) -> impl Iterator<Item = usize> {
+    (0..u64::BITS as usize).filter(move |lane| mask >> lane & 1 != 0)
+}

@@ -1,0 +1,167 @@
+//! A trace's commands, findings and differences, in order.
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+use wavegrind_command::{Argument, Grid, MemoryId, Work};
+use wavegrind_findings::{Finding, HostLine, Identity, Severity, text};
+use wavegrind_trace::{Placed, Step, Trace};
+
+/// A command whose result is not the same in two runs.
+#[derive(Clone, Debug)]
+pub struct Difference {
+    pub command: usize,
+    pub verdict: String,
+    /// Whether the verdict blames the program or the device.
+    pub is_fault: bool,
+    pub message: String,
+    /// All that `diff` says of it.
+    pub details: String,
+}
+
+pub struct Row {
+    /// For a finding that no command caused, the next command, or their count.
+    pub command: usize,
+    pub what: What,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum What {
+    Command {
+        call: String,
+        is_launch: bool,
+        has_failed: bool,
+    },
+    /// By their indices in the timeline.
+    Finding {
+        index: usize,
+        severity: Severity,
+    },
+    Difference {
+        index: usize,
+        is_fault: bool,
+    },
+}
+
+/// The first time that a finding was made, with the count of all.
+pub(crate) struct Found {
+    pub command: usize,
+    pub finding: Finding,
+    placed: Option<Placed>,
+}
+
+impl Found {
+    /// As the run reported it.
+    pub fn render(&self) -> String {
+        let mut finding = self.finding.clone();
+        if let Some(placed) = self.placed.as_ref().filter(|placed| placed.raw.locations == finding.locations) {
+            finding.locations.clone_from(&placed.locations);
+        }
+        let host: &[HostLine] = self.placed.as_ref().map_or(&[], |placed| &placed.host);
+        text::render(&finding, host, false)
+    }
+}
+
+/// What the whole trace tells of how a memory object is meant to be read.
+#[derive(Clone, Default)]
+pub(crate) struct Use {
+    /// The first launch that takes it: its command, grid, and the argument's number.
+    pub launch: Option<(usize, Grid, usize)>,
+    pub row_pitch: Option<usize>,
+    /// Each write from the host, with its command.
+    pub uploads: Vec<(usize, Range<usize>)>,
+}
+
+#[derive(Default)]
+pub struct Timeline {
+    pub rows: Vec<Row>,
+    pub differences: Vec<Difference>,
+    pub(crate) findings: Vec<Found>,
+    /// The commands that are launches, and ran.
+    pub(crate) launches: Vec<usize>,
+    /// By process and memory object.
+    pub(crate) uses: FxHashMap<(usize, MemoryId), Use>,
+    known: FxHashMap<Identity, usize>,
+}
+
+impl Timeline {
+    pub(crate) fn read(trace: &Trace, differences: Vec<Difference>) -> Result<Self> {
+        let mut timeline = Self { differences, ..Self::default() };
+        let mut host_findings = trace.host_findings().collect::<Result<Vec<_>, _>>()?.into_iter().peekable();
+        for command in 0..=trace.len() {
+            while let Some((_, finding)) = host_findings.next_if(|(before, _)| *before <= command) {
+                timeline.add_finding(trace, command, finding);
+            }
+            match command < trace.len() {
+                true => timeline.add_command(trace, command, trace.step(command)?)?,
+                false => timeline.add_differences(command),
+            }
+        }
+        Ok(timeline)
+    }
+
+    fn add_command(&mut self, trace: &Trace, command: usize, step: Step) -> Result<()> {
+        let (is_launch, has_failed) = (step.launch().is_some(), step.status != 0);
+        let failure = if has_failed { format!(", failed with {}", step.status) } else { String::new() };
+        let text = wavegrind_replay::summary(&step.command) + &failure;
+        self.rows.push(Row { command, what: What::Command { call: step.call.clone(), is_launch, has_failed }, text });
+        self.launches.extend((is_launch && !has_failed).then_some(command));
+        self.note_uses(trace.process_of(command)?, command, &step);
+        self.add_differences(command);
+        for finding in step.findings {
+            self.add_finding(trace, command, Finding { call: Some(step.call.clone()), ..finding });
+        }
+        Ok(())
+    }
+
+    fn add_differences(&mut self, command: usize) {
+        for (index, difference) in self.differences.iter().enumerate().filter(|(_, at)| at.command == command) {
+            let text = format!("{}: {}", difference.verdict, difference.message.lines().next().unwrap_or_default());
+            self.rows.push(Row { command, what: What::Difference { index, is_fault: difference.is_fault }, text });
+        }
+    }
+
+    fn note_uses(&mut self, process: usize, command: usize, step: &Step) {
+        match step.work() {
+            Some(Work::Launch(launch)) => {
+                for (number, argument) in launch.arguments.iter().enumerate() {
+                    if let Argument::Memory { memory, .. } = argument {
+                        self.uses.entry((process, *memory)).or_default().launch.get_or_insert((
+                            command,
+                            launch.grid,
+                            number,
+                        ));
+                    }
+                }
+            }
+            Some(work @ (Work::Write { target: memory, transfer } | Work::Read { source: memory, transfer })) => {
+                let (known, is_write) =
+                    (self.uses.entry((process, *memory)).or_default(), matches!(work, Work::Write { .. }));
+                let rect = if is_write { transfer.target } else { transfer.source };
+                known.row_pitch = known.row_pitch.or((rect.extent()[1] > 1).then_some(rect.row_pitch()));
+                known.uploads.extend(is_write.then(|| (command, rect.span())));
+            }
+            _ => {}
+        }
+    }
+
+    fn add_finding(&mut self, trace: &Trace, command: usize, finding: Finding) {
+        let identity = finding.identity();
+        if let Some(&index) = self.known.get(&identity) {
+            let count = &mut self.findings[index].finding.count;
+            return *count = count.saturating_add(finding.count);
+        }
+        let placed = trace.ending().findings.iter().find(|placed| placed.raw.identity() == identity).cloned();
+        let (index, text) = (self.findings.len(), format!("{}: {}", finding.kind.name(), finding.message));
+        self.rows.push(Row { command, what: What::Finding { index, severity: finding.severity }, text });
+        self.known.insert(identity, index);
+        self.findings.push(Found { command, finding, placed });
+    }
+
+    /// The row of a command, or the last row.
+    pub fn row_of(&self, command: usize) -> usize {
+        let is_it = |row: &Row| row.command == command && matches!(row.what, What::Command { .. });
+        self.rows.iter().position(is_it).unwrap_or(self.rows.len().saturating_sub(1))
+    }
+}

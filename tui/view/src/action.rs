@@ -1,0 +1,90 @@
+//! All that a key or a click can ask for.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Screen {
+    Timeline,
+    Source,
+    Memory,
+}
+
+impl Screen {
+    pub const ALL: [Self; 3] = [Self::Timeline, Self::Source, Self::Memory];
+
+    pub fn name(self) -> &'static str {
+        ["Timeline", "Source", "Memory"][self as usize]
+    }
+}
+
+/// What a line of input is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Question {
+    Command,
+    Search,
+    Width,
+    Element,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Quit,
+    Help,
+    Show(Screen),
+    NextScreen,
+    Back,
+    /// One of the model's commands.
+    Run(&'static str),
+    /// Opens the input line, with some text in it.
+    Ask(Question, &'static str),
+    SearchAgain,
+    /// Moves the cursor by columns and rows.
+    Move(isize, isize),
+    Page(isize),
+    Open,
+    NextDifference,
+    Writer,
+    Timeline(TimelineAction),
+    Source(SourceAction),
+    Memory(MemoryAction),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimelineAction {
+    NextFinding,
+    ScrollDetails(isize),
+    Pick(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceAction {
+    /// On this row, or else on the cursor's.
+    ToggleBreakpoint(Option<usize>),
+    Wavefront(isize),
+    Group(isize),
+    PickRow(usize),
+    PickLane(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryAction {
+    Turn(isize),
+    Toggle(Look),
+    NextType,
+    Hexadecimal,
+    Widen(isize),
+    NextChannel,
+    NextFormat,
+    NextUnwritten,
+    PickSheet(usize),
+    /// A sheet, and one of its elements.
+    Pick(usize, usize),
+}
+
+/// How memory is shown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Look {
+    #[default]
+    Values,
+    Heat,
+    Banks,
+    Picture,
+}

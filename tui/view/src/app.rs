@@ -1,0 +1,423 @@
+//! The interface's state, and how input changes it.
+
+use crate::action::{Action, Question, Screen, SourceAction, TimelineAction};
+use crate::memory::Memory;
+use crate::{Colours, keys};
+use anyhow::{Context, Result, ensure};
+use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEventKind};
+use ratatui::layout::{Position, Rect};
+use wavegrind_findings::Severity;
+use wavegrind_model::{self as model, COMMANDS, Debugger, Row, What};
+
+/// What lies over the screen.
+pub(crate) enum Overlay {
+    Text { title: String, text: String },
+    History { title: String, events: Vec<model::Event> },
+}
+
+pub(crate) struct Input {
+    pub question: Question,
+    pub text: String,
+    /// How far back in the earlier commands it has gone.
+    recalled: usize,
+}
+
+pub struct App {
+    pub(crate) debugger: Debugger,
+    pub(crate) colours: Colours,
+    pub(crate) screen: Screen,
+    /// The selected row of the timeline, and how far its details are scrolled.
+    pub(crate) row: usize,
+    pub(crate) details_scroll: usize,
+    /// The row of the source that the cursor is on.
+    pub(crate) source_row: usize,
+    /// Each variable and displayed expression, with its value in each lane.
+    pub(crate) lanes: Vec<(String, Vec<String>)>,
+    pub(crate) memory: Memory,
+    /// With the line that is selected, or at the top.
+    pub(crate) overlay: Option<(Overlay, usize)>,
+    pub(crate) input: Option<Input>,
+    /// What the last action said, or why it failed.
+    pub(crate) message: Result<String, String>,
+    /// As last drawn: what can be clicked, and how many rows a page has.
+    pub(crate) targets: Vec<(Rect, Action)>,
+    pub(crate) page: usize,
+    earlier_commands: Vec<String>,
+    search: String,
+    has_quit: bool,
+}
+
+fn moved(at: usize, by: isize, count: usize) -> usize {
+    at.saturating_add_signed(by).min(count.saturating_sub(1))
+}
+
+/// The first index after one that passes a test, going round at the end.
+fn next(after: usize, count: usize, test: impl Fn(usize) -> bool) -> Option<usize> {
+    (after + 1..count).chain(0..count.min(after + 1)).find(|&index| test(index))
+}
+
+impl App {
+    /// It starts on the timeline, at what most needs a look.
+    pub fn new(debugger: Debugger, colours: Colours) -> Self {
+        let urgency = |row: &Row| match row.what {
+            What::Difference { is_fault: true, .. } => 0,
+            What::Finding { severity: Severity::Error, .. } => 1,
+            What::Finding { .. } | What::Difference { .. } => 2,
+            What::Command { is_launch, .. } => 4 - u8::from(is_launch),
+        };
+        let rows = debugger.timeline.rows.iter().enumerate();
+        Self {
+            row: rows.min_by_key(|(_, row)| urgency(row)).map_or(0, |(index, _)| index),
+            message: Ok(debugger.subject.trace.ending().failures.join("; ")),
+            debugger,
+            colours,
+            screen: Screen::Timeline,
+            details_scroll: 0,
+            source_row: 0,
+            lanes: Vec::new(),
+            memory: Memory::default(),
+            overlay: None,
+            input: None,
+            targets: Vec::new(),
+            page: 1,
+            earlier_commands: Vec::new(),
+            search: String::new(),
+            has_quit: false,
+        }
+    }
+
+    pub fn has_quit(&self) -> bool {
+        self.has_quit
+    }
+
+    pub fn handle(&mut self, event: &Event) {
+        match *event {
+            Event::Key(key) if !key.is_release() => self.attempt(|app| app.press(key)),
+            Event::Mouse(mouse) => {
+                let under =
+                    self.targets.iter().rfind(|(area, _)| area.contains(Position::new(mouse.column, mouse.row)));
+                let action = match mouse.kind {
+                    MouseEventKind::ScrollUp => Some(Action::Move(0, -1)),
+                    MouseEventKind::ScrollDown => Some(Action::Move(0, 1)),
+                    MouseEventKind::Down(MouseButton::Left) => under.map(|(_, action)| *action),
+                    _ => None,
+                };
+                action.into_iter().for_each(|action| self.attempt(|app| app.act(action)));
+            }
+            _ => {}
+        }
+    }
+
+    /// Carries out one of the model's commands, as if it had been typed.
+    pub fn command(&mut self, line: &str) {
+        self.attempt(|app| app.run(line));
+    }
+
+    fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
+        self.message = Ok(String::new());
+        if let Err(error) = work(self) {
+            // A motion that fails or is cancelled may have gone part of the way.
+            self.debugger.activity.reset();
+            if self.screen == Screen::Source {
+                _ = self.arrive(Screen::Source);
+            }
+            self.message = Err(format!("{error:#}"));
+        }
+    }
+
+    fn press(&mut self, key: KeyEvent) -> Result<()> {
+        let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
+        let Some(input) = &mut self.input else {
+            let interrupts = is_control && matches!(key.code, KeyCode::Char('c' | 'd'));
+            let action =
+                if is_control { interrupts.then_some(Action::Quit) } else { keys::action(self.screen, key.code) };
+            return action.map_or(Ok(()), |action| self.act(action));
+        };
+        match key.code {
+            KeyCode::Char('u') if is_control => input.text.clear(),
+            KeyCode::Char(letter) if !is_control => input.text.push(letter),
+            KeyCode::Backspace => _ = input.text.pop(),
+            KeyCode::Up | KeyCode::Down if input.question == Question::Command => {
+                let earlier = &self.earlier_commands;
+                input.recalled = moved(input.recalled, if key.code == KeyCode::Up { 1 } else { -1 }, earlier.len() + 1);
+                input.text = earlier.get(earlier.len() - input.recalled).cloned().unwrap_or_default();
+            }
+            KeyCode::Tab if input.question == Question::Command => {
+                let completion =
+                    COMMANDS.iter().map(|command| command.names[0]).find(|name| name.starts_with(&input.text));
+                input.text = completion.map_or(input.text.clone(), |name| format!("{name} "));
+            }
+            KeyCode::Enter => return self.input.take().map_or(Ok(()), |input| self.answer(input)),
+            KeyCode::Esc | KeyCode::Char('c') => self.input = None,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, Input { question, text, .. }: Input) -> Result<()> {
+        let number = || text.trim().parse::<usize>().ok().with_context(|| format!("expected a number, not `{text}`"));
+        match question {
+            Question::Command => {
+                self.earlier_commands.extend((!text.is_empty()).then_some(text));
+                self.run(&self.earlier_commands.last().cloned().unwrap_or_default())?;
+            }
+            Question::Search => {
+                if !text.is_empty() {
+                    self.search = text.to_lowercase();
+                }
+                self.search_again()?;
+            }
+            Question::Width => self.memory.set_width(number()?)?,
+            Question::Element => {
+                let (index, count) = (number()?, self.memory.sheet()?.len());
+                ensure!(index < count, "there are only {count} elements");
+                self.memory.cursor = index;
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, line: &str) -> Result<()> {
+        let reply = self.debugger.execute(line)?;
+        self.has_quit = reply.wants_to_quit;
+        if reply.has_moved {
+            let stays = self.screen == Screen::Memory;
+            self.arrive(if stays { Screen::Memory } else { Screen::Source })?;
+            // A finding or a difference has its own place on the screen.
+            let is_shown = reply.text.lines().count() > 3;
+            self.message = Ok(if is_shown { String::new() } else { reply.text.replace('\n', "; ") });
+        } else if reply.text.contains('\n') || reply.text.len() > 70 {
+            self.overlay = Some((Overlay::Text { title: line.into(), text: reply.text }, 0));
+        } else {
+            self.message = Ok(reply.text);
+        }
+        self.read_lanes();
+        Ok(())
+    }
+
+    /// Shows where the debugger is now. Outside a kernel, the timeline stands in for the source.
+    fn arrive(&mut self, screen: Screen) -> Result<()> {
+        let (timeline, command) = (&self.debugger.timeline, self.debugger.command());
+        if timeline.rows.get(self.row).is_some_and(|row| row.command != command) {
+            (self.row, self.details_scroll) = (timeline.row_of(command), 0);
+        }
+        self.source_row = self.debugger.rerun().map_or(0, |rerun| rerun.line().row);
+        self.screen =
+            if screen == Screen::Source && self.debugger.rerun().is_none() { Screen::Timeline } else { screen };
+        self.read_lanes();
+        if screen == Screen::Memory { self.memory.load(&mut self.debugger) } else { Ok(()) }
+    }
+
+    fn read_lanes(&mut self) {
+        let Some(rerun) = self.debugger.rerun() else { return };
+        let names = self.debugger.displays.iter().map(String::as_str).chain(rerun.variable_names().into_iter().rev());
+        self.lanes = names.map(|name| (name.into(), rerun.across_lanes(name))).collect();
+    }
+
+    fn selected(&self) -> Result<&Row> {
+        self.debugger.timeline.rows.get(self.row).context("the trace is empty")
+    }
+
+    /// Takes the debugger to the timeline's selection, unless it is within that command.
+    fn catch_up(&mut self) -> Result<()> {
+        let command = self.selected()?.command.min(self.debugger.subject.trace.len().saturating_sub(1));
+        if self.screen == Screen::Timeline && command != self.debugger.command() {
+            self.debugger.execute(&format!("command {command}"))?;
+        }
+        Ok(())
+    }
+
+    fn act(&mut self, action: Action) -> Result<()> {
+        if self.overlay.is_some() {
+            return self.act_on_overlay(action);
+        }
+        match action {
+            Action::Quit => self.has_quit = true,
+            Action::Help => self.overlay = Some((Overlay::Text { title: "Help".into(), text: self.help() }, 0)),
+            Action::Show(screen) => self.show(screen)?,
+            Action::NextScreen if self.screen == Screen::Timeline && self.debugger.rerun().is_none() => {
+                self.show(Screen::Memory)?
+            }
+            Action::NextScreen => self.show(Screen::ALL[(self.screen as usize + 1) % Screen::ALL.len()])?,
+            Action::Back => self.screen = Screen::Timeline,
+            Action::Run(line) => self.catch_up().and_then(|()| self.run(line))?,
+            Action::Ask(question, text) => self.input = Some(Input { question, text: text.into(), recalled: 0 }),
+            Action::SearchAgain => self.search_again()?,
+            Action::Move(columns, rows) => self.move_by(columns, rows)?,
+            Action::Page(pages) => self.move_by(0, pages * self.page as isize)?,
+            Action::Open if self.screen == Screen::Memory => self.open_history()?,
+            Action::Open => self.open_row()?,
+            Action::NextDifference => self.next_difference()?,
+            Action::Writer => {
+                let sheet = self.memory.sheet()?;
+                let text = self.debugger.visit_writer(&sheet.spot(self.memory.cursor), sheet.scalar)?;
+                self.arrive(Screen::Source)?;
+                self.message = Ok(text);
+            }
+            Action::Timeline(action) => self.act_on_timeline(action)?,
+            Action::Source(action) => self.act_on_source(action)?,
+            Action::Memory(action) => self.memory.act(&mut self.debugger, action)?,
+        }
+        Ok(())
+    }
+
+    fn show(&mut self, screen: Screen) -> Result<()> {
+        if screen != Screen::Timeline {
+            self.catch_up()?;
+        }
+        if screen == Screen::Source && self.debugger.rerun().is_none() {
+            self.debugger.execute("step")?;
+        }
+        self.arrive(screen)
+    }
+
+    fn act_on_overlay(&mut self, action: Action) -> Result<()> {
+        let Some((overlay, at)) = &mut self.overlay else { return Ok(()) };
+        match (action, overlay) {
+            (Action::Move(_, rows), _) => *at = at.saturating_add_signed(rows),
+            (Action::Page(pages), _) => *at = at.saturating_add_signed(pages * self.page as isize),
+            (Action::Open, Overlay::History { events, .. }) if !events.is_empty() => {
+                let event = events[(*at).min(events.len() - 1)].clone();
+                self.overlay = None;
+                self.debugger.visit(&event)?;
+                self.arrive(Screen::Source)?;
+                self.message = Ok(event.to_string());
+            }
+            (Action::Back | Action::Quit | Action::Help | Action::Open, _) => self.overlay = None,
+            _ => {
+                self.overlay = None;
+                return self.act(action);
+            }
+        }
+        Ok(())
+    }
+
+    fn move_by(&mut self, columns: isize, rows: isize) -> Result<()> {
+        match (self.screen, self.debugger.rerun()) {
+            (Screen::Memory, _) => self.memory.move_by(columns, rows),
+            (Screen::Source, Some(rerun)) if rows == 0 => {
+                self.debugger.execute(&format!("lane {}", moved(rerun.lane, columns, rerun.items().len())))?;
+            }
+            (Screen::Source, Some(rerun)) => {
+                self.source_row = moved(self.source_row, rows, rerun.listing(rerun.line().file).row_count())
+            }
+            _ => (self.row, self.details_scroll) = (moved(self.row, rows, self.debugger.timeline.rows.len()), 0),
+        }
+        Ok(())
+    }
+
+    fn select_next(&mut self, test: impl Fn(&Row) -> bool) -> Option<()> {
+        let rows = &self.debugger.timeline.rows;
+        (self.row, self.details_scroll) = (next(self.row, rows.len(), |index| test(&rows[index]))?, 0);
+        self.screen = Screen::Timeline;
+        Some(())
+    }
+
+    fn next_difference(&mut self) -> Result<()> {
+        ensure!(self.debugger.counterpart.is_some(), "there is no other run; give two traces, or --against");
+        if self.screen == Screen::Memory && self.memory.seek(|sheet, index| sheet.differs(index))? {
+            return Ok(());
+        }
+        self.select_next(|row| matches!(row.what, What::Difference { .. })).context("the two runs do not differ")
+    }
+
+    fn search_again(&mut self) -> Result<()> {
+        let (wanted, as_hex) = (self.search.clone(), self.memory.as_hex);
+        let has = |text: &str| text.to_lowercase().contains(&wanted);
+        let is_found = match (self.screen, self.debugger.rerun()) {
+            (Screen::Memory, _) => {
+                self.memory.seek(|sheet, at| sheet.cell(at, as_hex).is_some_and(|cell| cell.text == wanted))?
+            }
+            (Screen::Source, Some(rerun)) => {
+                let listing = rerun.listing(rerun.line().file);
+                let found =
+                    next(self.source_row, listing.row_count(), |row| has(&String::from_utf8_lossy(listing.text(row))));
+                found.map(|row| self.source_row = row).is_some()
+            }
+            _ => self
+                .select_next(|row| has(&row.text) || matches!(&row.what, What::Command { call, .. } if has(call)))
+                .is_some(),
+        };
+        ensure!(is_found, "`{wanted}` was not found");
+        Ok(())
+    }
+
+    fn open_row(&mut self) -> Result<()> {
+        match self.selected()?.what {
+            What::Finding { index, .. } => {
+                self.debugger.execute(&format!("finding {}", index + 1))?;
+                let has_memory = self.debugger.rerun().is_none() && self.debugger.finding_is_of_transfer();
+                self.arrive(if has_memory { Screen::Memory } else { Screen::Source })?;
+                if self.screen == Screen::Timeline {
+                    let text = self.debugger.details(self.selected()?)?;
+                    self.overlay = Some((Overlay::Text { title: "Finding".into(), text }, 0));
+                }
+                Ok(())
+            }
+            What::Command { is_launch: true, .. } => self.show(Screen::Source),
+            _ => {
+                let command = self.selected()?.command.min(self.debugger.subject.trace.len().saturating_sub(1));
+                self.debugger.execute(&format!("command {command}"))?;
+                self.arrive(Screen::Memory)
+            }
+        }
+    }
+
+    fn open_history(&mut self) -> Result<()> {
+        let (sheet, cursor) = (self.memory.sheet()?, self.memory.cursor);
+        let events = self.debugger.history(&sheet.spot(cursor), sheet.scalar)?;
+        ensure!(!events.is_empty(), "nothing touches this element");
+        let selected = events.iter().rposition(|event| event.writes && event.command <= self.debugger.command());
+        let title = format!("History of {}[{cursor}]: Enter goes there", sheet.name);
+        self.overlay = Some((Overlay::History { title, events }, selected.unwrap_or(0)));
+        Ok(())
+    }
+
+    fn act_on_timeline(&mut self, action: TimelineAction) -> Result<()> {
+        match action {
+            TimelineAction::NextFinding => {
+                self.select_next(|row| matches!(row.what, What::Finding { .. })).context("the run has no findings")?
+            }
+            TimelineAction::ScrollDetails(by) => self.details_scroll = self.details_scroll.saturating_add_signed(by),
+            TimelineAction::Pick(row) if row == self.row => self.open_row()?,
+            TimelineAction::Pick(row) => (self.row, self.details_scroll) = (row, 0),
+        }
+        Ok(())
+    }
+
+    fn act_on_source(&mut self, action: SourceAction) -> Result<()> {
+        let rerun = self.debugger.rerun().context("no kernel is running")?;
+        let line = match action {
+            SourceAction::PickRow(row) => {
+                self.source_row = row;
+                return Ok(());
+            }
+            SourceAction::PickLane(lane) => format!("lane {lane}"),
+            SourceAction::Wavefront(by) => format!("wavefront {}", moved(rerun.wave(), by, rerun.wave_count())),
+            SourceAction::Group(by) => {
+                let [x, y, z] = rerun.id_of_group(moved(rerun.group as usize, by, rerun.group_count() as usize) as u64);
+                format!("group {x} {y} {z}")
+            }
+            SourceAction::ToggleBreakpoint(row) => {
+                let (file, row) = (rerun.line().file, row.unwrap_or(self.source_row));
+                let set =
+                    self.debugger.breakpoints.lines(rerun).into_iter().find(|(_, at)| (at.file, at.row) == (file, row));
+                let (name, number) = rerun.line_name(file, row);
+                set.map_or(format!("break {name}:{number}"), |(number, _)| format!("delete {number}"))
+            }
+        };
+        self.run(&line)
+    }
+
+    /// The present screen's keys come first.
+    fn help(&self) -> String {
+        let others = Screen::ALL.into_iter().filter(|&screen| screen != self.screen).map(Some);
+        let mut text = String::new();
+        for (name, rows) in [Some(self.screen), None].into_iter().chain(others).map(keys::section) {
+            let rows =
+                String::from_iter(rows.into_iter().map(|(keys, help)| format!("  {:<10} {help}\n", keys.join(" "))));
+            text += &format!("{name}\n{rows}\n");
+        }
+        text + "`:help` lists the commands. A click selects, and one in the margin sets a breakpoint."
+    }
+}
