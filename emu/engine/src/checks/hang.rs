@@ -17,7 +17,7 @@ use wavegrind_codegen::{Place, abi};
 use wavegrind_findings::Kind;
 
 /// A loop of one work-item reaches this in a few seconds.
-const DEFAULT_BUDGET: u64 = 1 << 28;
+const DEFAULT_BUDGET: u64 = 1 << 27;
 /// Iterations differ a thousandfold in cost, and a group's wavefronts take turns. So unless the user sets
 /// a budget, a group's loops also have one of estimated nanoseconds.
 const DEFAULT_EFFORT: u64 = 5_000_000_000;
