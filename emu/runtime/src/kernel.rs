@@ -61,8 +61,10 @@ impl Kernel {
         let built: Vec<_> = executables.iter().filter_map(find).collect();
         let Some(first) = built.first() else {
             let known = executables[0].module.kernels.iter().map(|kernel| kernel.name.as_str());
-            // PyOpenCL tries each missing attribute of a program as a kernel's name.
-            return Err(error!(CL_INVALID_KERNEL_NAME, "{}", unknown_name("kernel", name, known)).suspicious());
+            // Bindings try each missing attribute of a program as a kernel's name. C reserves those with
+            // a leading underscore, so they are no misspelt kernels.
+            let error = error!(CL_INVALID_KERNEL_NAME, "{}", unknown_name("kernel", name, known));
+            return Err(if name.starts_with('_') { error.expected() } else { error.suspicious() });
         };
         let agree =
             built.len() == executables.len() && built.iter().all(|other| other.signature().eq(first.signature()));
