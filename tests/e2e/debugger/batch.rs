@@ -225,3 +225,15 @@ fn mistakes_are_named_and_do_not_end_the_script() {
     sandbox.wavegrind(&["debug", TRACE]).exits(125).says("--batch");
     sandbox.wavegrind(&["debug", "--batch", "sums.cl"]).exits(125).says("not a wavegrind trace");
 }
+
+#[test]
+fn an_image_shows_its_channels() {
+    let source = "kernel void k(read_only image2d_t picture) {\n float red = read_imagef(picture, (int2)(1, 0)).x;\n}";
+    let picture = r#"{ size = [2, 1], format = ["CL_R", "CL_FLOAT"], values = [0.5, 1.5] }"#;
+    script(
+        &launched(source, &format!("global = 1\n[args]\npicture = {picture}")),
+        "step 2 => at the end of k ()
+         print red => = 1.5$
+         memory => 2 × float & 0.5   1.5$",
+    );
+}

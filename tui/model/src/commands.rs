@@ -81,7 +81,7 @@ pub const COMMANDS: &[Command] = &[
     command(&["whatis", "ptype"], "EXPRESSION", "show its type", |d, text| said(format!("type = {}", d.rerun_mut()?.compile(text)?.ty))),
     command(&["display"], "EXPRESSION", "show it at every stop", Debugger::display),
     command(&["undisplay"], "[N]", "stop that", Debugger::undisplay),
-    command(&["info", "i"], "TOPIC", "locals, lanes [EXPRESSION], breakpoints, commands, findings, differences", Debugger::info),
+    command(&["info", "i"], "TOPIC", "locals, lanes, breakpoints, commands, findings", Debugger::info),
     command(&["backtrace", "bt", "where"], "", "show the call stack", |d, _| said(d.rerun_mut()?.backtrace().join("\n"))),
     command(&["frame", "f"], "[N]", "select a frame of it", |d, n| d.select_frame(n, |frame, n| Some(n.unwrap_or(frame)))),
     command(&["up"], "[N]", "select the caller", |d, n| d.select_frame(n, |frame, n| frame.checked_add(n.unwrap_or(1)))),

@@ -6,9 +6,9 @@ use crate::value::{as_float, format_scalar, little_endian, scalar_of};
 use crate::{Debugger, Rerun, Source, Spot};
 use anyhow::{Context, Result};
 use std::ops::Range;
-use wavegrind_command::{Command, MemoryId, Rect};
+use wavegrind_command::{Argument, Command, MemoryId, Rect};
 use wavegrind_engine::stepping::Home;
-use wavegrind_image::ImageLayout;
+use wavegrind_image::{DataType, ImageLayout};
 use wavegrind_ir::{CType, Scalar};
 use wavegrind_trace::{Object, Step, Trace, host_rect};
 
@@ -153,6 +153,22 @@ impl Sheet {
         self.scalar = scalar_of(ty).filter(|&scalar| scalar != Scalar::Bool).unwrap_or(Scalar::Int);
     }
 
+    /// An image's elements are its channels, unless those are packed.
+    fn set_image(&mut self, image: Option<ImageLayout>) {
+        use DataType::*;
+        self.image = image;
+        self.scalar = image.map_or(self.scalar, |image| match image.format.data_type() {
+            Snorm8 | Signed8 => Scalar::Char,
+            Unorm8 | Unsigned8 => Scalar::UChar,
+            Snorm16 | Signed16 => Scalar::Short,
+            Unorm16 | Unsigned16 | Unorm565 | Unorm555 => Scalar::UShort,
+            Signed32 => Scalar::Int,
+            Unsigned32 | Unorm101010 => Scalar::UInt,
+            Half => Scalar::Half,
+            Float => Scalar::Float,
+        });
+    }
+
     fn describe_rect(&mut self, rect: Rect) {
         self.rect = Some(rect);
         let [width, rows, slices] = rect.extent();
@@ -236,7 +252,10 @@ fn host_margin(rect: &Rect) -> usize {
 impl Rerun {
     /// The objects in local, global and constant memory that have names.
     fn shown_objects(&self) -> Vec<usize> {
-        let objects = self.tape.objects.iter().enumerate();
+        let is_by_value = |number: usize| {
+            self.step.launch().is_some_and(|launch| matches!(launch.arguments[number], Argument::Bytes(_)))
+        };
+        let objects = self.tape.objects.iter().enumerate().filter(|(_, each)| !each.argument.is_some_and(is_by_value));
         let shown = objects
             .filter(|(_, each)| !each.name.is_empty() && matches!(each.home, Home::Storage(..) | Home::Local(_)));
         let mut shown = Vec::from_iter(shown.map(|(object, _)| object));
@@ -284,7 +303,7 @@ impl Debugger {
     /// What a kernel calls a memory object, and takes its elements for.
     fn parameter(&mut self, command: usize, memory: MemoryId) -> Option<(String, CType)> {
         let own = self.trace().step(command).ok()?.launch().and_then(|launch| {
-            let is_it = |argument: &_| matches!(argument, wavegrind_command::Argument::Memory { memory: given, .. } if *given == memory);
+            let is_it = |argument: &_| matches!(argument, Argument::Memory { memory: given, .. } if *given == memory);
             Some((command, launch.arguments.iter().position(is_it)?))
         });
         let (launch, number) =
@@ -346,11 +365,9 @@ impl Debugger {
         }
         let (mut sheet, argument) = (rerun.sheet(object), rerun.tape.objects[object].argument);
         let mut known = Use::default();
-        if let Some(&wavegrind_command::Argument::Memory { memory, .. }) =
-            argument.and_then(|at| step.launch()?.arguments.get(at))
-        {
-            (known, sheet.image) =
-                (self.use_of(command, memory)?, self.trace().objects_before(command)?.get(memory)?.image);
+        if let Some(&Argument::Memory { memory, .. }) = argument.and_then(|at| step.launch()?.arguments.get(at)) {
+            known = self.use_of(command, memory)?;
+            sheet.set_image(self.trace().objects_before(command)?.get(memory)?.image);
         }
         sheet.describe_use(&known, command);
         Ok(sheet)
@@ -389,7 +406,7 @@ impl Debugger {
                 sheet.describe_use(&known, command);
             }
             Candidate::Device(_, object, rect) => {
-                sheet.image = object.image;
+                sheet.set_image(object.image);
                 rect.into_iter().for_each(|rect| sheet.describe_rect(rect));
                 sheet.describe_use(&known, command);
             }
