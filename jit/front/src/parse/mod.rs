@@ -122,9 +122,13 @@ impl<'a> Parser<'a> {
     }
 
     fn eat(&mut self, kind: Kind) -> bool {
-        let found = self.is(kind);
-        self.at += usize::from(found);
-        found
+        self.is(kind) && self.skip()
+    }
+
+    /// Not `at += usize::from(found)` in the callers: Rust 1.95's release builds lose that addition.
+    fn skip(&mut self) -> bool {
+        self.at += 1;
+        true
     }
 
     fn keyword_of(&self, token: Token) -> Option<Keyword> {
@@ -136,9 +140,7 @@ impl<'a> Parser<'a> {
     }
 
     fn eat_keyword(&mut self, keyword: Keyword) -> bool {
-        let found = self.keyword() == Some(keyword);
-        self.at += usize::from(found);
-        found
+        self.keyword() == Some(keyword) && self.skip()
     }
 
     fn expect(&mut self, kind: Kind) -> Parsed<Token> {
