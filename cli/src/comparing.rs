@@ -1,4 +1,4 @@
-//! Turns what the user names into the two traces of a comparison.
+//! Turns what the user names into the two traces of a comparison, and compares them.
 
 use crate::commands::run::{self, Output};
 use crate::conclude::Reporter;
@@ -18,9 +18,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 use wavegrind_device::Profile;
-use wavegrind_diff::{Runs, Target};
+use wavegrind_diff::{Comparison, Difference, Runs, Target};
 use wavegrind_findings::Checks;
-use wavegrind_session::Config;
+use wavegrind_report::SourceFinder;
+use wavegrind_session::{Config, SOURCE_NAME};
 use wavegrind_trace::{Ending, Trace};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -120,6 +121,36 @@ impl Against {
         }
         Ok((recording::open(&path)?, halt))
     }
+}
+
+/// Compares two runs, in the user's terms. `program` is the one that made them, if that is known.
+pub fn compare(runs: &Runs, program: Option<&OsString>) -> Result<Comparison> {
+    let progress = Progress::new("comparing", runs.left.len() as u64);
+    let mut comparison =
+        wavegrind_diff::compare(runs, |index| progress.reach(index as u64)).context("cannot compare the runs")?;
+    name_files(&mut comparison.differences, program)?;
+    Ok(comparison)
+}
+
+/// Looks for the files that kernels' source came from, in the working directory and beside the program.
+fn name_files(differences: &mut [Difference], program: Option<&OsString>) -> Result<()> {
+    let beside = program.and_then(|program| Some(std::path::absolute(program).ok()?.with_file_name("")));
+    let (roots, mut finder) =
+        (Vec::from_iter([std::env::current_dir()?].into_iter().chain(beside)), SourceFinder::default());
+    for Difference { places, finding, source, .. } in differences {
+        let writers = places
+            .iter_mut()
+            .flat_map(|place| &mut place.samples)
+            .filter_map(|sample| sample.writer.as_mut()?.location.as_mut());
+        for at in
+            writers.chain(finding.iter_mut().flat_map(|own| &mut own.locations)).filter(|at| at.file == SOURCE_NAME)
+        {
+            if let Some(found) = source.as_ref().and_then(|source| finder.find(&roots, source, at.line)) {
+                (at.file, at.line) = found;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Writes each card's profile with nothing that the target lacks, and returns the files' paths.

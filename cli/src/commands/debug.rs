@@ -1,8 +1,6 @@
-use super::diff::name_files;
 use super::run::{Output, record};
 use crate::comparing::{self, Against};
 use crate::options::Emulation;
-use crate::progress::Progress;
 use crate::project::ProjectChoice;
 use crate::recording::Level;
 use crate::{process, recording, status, terminal};
@@ -83,11 +81,7 @@ impl Debug {
             false => comparing::Subject::Program { arguments: &self.program, config: self.config()?, keep: None },
         };
         let runs = self.against.prepare(subject)?.runs;
-        let progress = Progress::new("comparing", runs.left.len() as u64);
-        let mut comparison =
-            wavegrind_diff::compare(&runs, |index| progress.reach(index as u64)).context("cannot compare the runs")?;
-        drop(progress);
-        name_files(&mut comparison.differences, self.program.first())?;
+        let comparison = comparing::compare(&runs, self.program.first())?;
         let describe = |difference: &wavegrind_diff::Difference| Difference {
             command: difference.command,
             verdict: difference.verdict.name().into(),

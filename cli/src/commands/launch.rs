@@ -13,6 +13,7 @@ use wavegrind_session::Session;
 /// Run one kernel with no host program, from a file of its source, sizes, arguments and expected results
 #[derive(clap::Args)]
 pub struct Launch {
+    /// The launch file
     #[arg(value_name = "FILE.toml")]
     file: PathBuf,
     #[command(flatten)]

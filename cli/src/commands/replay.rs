@@ -24,6 +24,7 @@ const MISMATCHES_SHOWN: usize = 20;
 /// The devices, quirks and checks are the recorded ones, unless options name others.
 #[derive(clap::Args)]
 pub struct Replay {
+    /// A recorded run
     trace: PathBuf,
     #[command(flatten)]
     emulation: Emulation,

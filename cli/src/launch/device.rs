@@ -54,9 +54,8 @@ impl Device {
     }
 
     pub fn launch(&self, kernel: &str, grid: Grid, arguments: Vec<Argument>) -> Result<Outcome> {
-        let locals = arguments.iter().filter_map(Argument::local_bytes);
-        let needed = limits::local_bytes(&self.machine.kernel_info(PROGRAM, kernel)?, locals);
-        limits::check_local_bytes(self.profile(), needed).with_context(|| format!("cannot launch `{kernel}`"))?;
+        limits::checked_local_bytes(self.profile(), &self.machine.kernel_info(PROGRAM, kernel)?, &arguments)
+            .with_context(|| format!("cannot launch `{kernel}`"))?;
         let launch = Launch { program: PROGRAM, kernel: kernel.into(), grid, arguments, indirect: Vec::new() };
         self.run("clEnqueueNDRangeKernel", Work::Launch(launch), Host::None)
     }

@@ -1,10 +1,9 @@
 //! A kernel's types as lists of numbers.
 
 use anyhow::{Result, bail, ensure};
-use half::f16;
 use std::fmt;
 use wavegrind_findings::unknown_name;
-use wavegrind_ir::{CType, Scalar, Target};
+use wavegrind_ir::{CType, Scalar, Target, little_endian};
 
 /// The limit on the numbers in one value of a type.
 const MAX_COMPONENTS: usize = 1 << 20;
@@ -77,7 +76,7 @@ impl Component {
 
     pub fn write(self, number: Number, bytes: &mut [u8]) -> Result<()> {
         let bits = match (self.scalar, number) {
-            (Scalar::Half, _) => wavegrind_builtins::f64_to_half(number.as_float()).into(),
+            (Scalar::Half, _) => wavegrind_maths::half::f64_to_half(number.as_float()).into(),
             (Scalar::Float, _) => (number.as_float() as f32).to_bits().into(),
             (Scalar::Double, _) => number.as_float().to_bits(),
             (scalar, Number::Float(value)) => bail!("{value:?} is not an integer, as `{}` needs", scalar.name()),
@@ -92,24 +91,12 @@ impl Component {
     }
 
     pub fn read(self, bytes: &[u8]) -> Number {
-        let bits = bytes[self.range()].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        let spare = 64 - 8 * self.scalar.size();
-        match self.scalar {
-            Scalar::Half => Number::Float(f16::from_bits(bits as u16).into()),
-            Scalar::Float => Number::Float(f32::from_bits(bits as u32).into()),
-            Scalar::Double => Number::Float(f64::from_bits(bits)),
-            signed if signed.is_signed_integer() => Number::Integer(((bits << spare) as i64 >> spare).into()),
-            _ => Number::Integer(bits.into()),
-        }
+        let (scalar, bits) = (self.scalar, little_endian(&bytes[self.range()]));
+        if scalar.is_float() { Number::Float(scalar.to_f64(bits)) } else { Number::Integer(scalar.to_integer(bits)) }
     }
 
-    /// With no more digits than its type has.
     fn show(self, bytes: &[u8]) -> String {
-        match self.read(bytes) {
-            Number::Integer(value) => value.to_string(),
-            Number::Float(value) if self.scalar == Scalar::Double => format!("{value:?}"),
-            Number::Float(value) => format!("{:?}", value as f32),
-        }
+        self.scalar.show(little_endian(&bytes[self.range()]))
     }
 }
 

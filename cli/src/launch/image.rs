@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, ensure};
 use std::sync::Arc;
 use wavegrind_findings::unknown_name;
 use wavegrind_image::{DataType, Format, ImageKind, ImageLayout, Order, sampler};
-use wavegrind_ir::{CType, Scalar};
+use wavegrind_ir::CType;
 
 /// The limit on each axis.
 const MAX_SIDE: usize = 1 << 20;
@@ -22,20 +22,19 @@ const ORDERS: [(&str, Order); 10] = [
     ("CL_LUMINANCE", Order::Luminance),
 ];
 
-/// Each with the type that it is stored as.
-const DATA_TYPES: [(&str, (DataType, Scalar)); 12] = [
-    ("CL_SNORM_INT8", (DataType::Snorm8, Scalar::Char)),
-    ("CL_SNORM_INT16", (DataType::Snorm16, Scalar::Short)),
-    ("CL_UNORM_INT8", (DataType::Unorm8, Scalar::UChar)),
-    ("CL_UNORM_INT16", (DataType::Unorm16, Scalar::UShort)),
-    ("CL_SIGNED_INT8", (DataType::Signed8, Scalar::Char)),
-    ("CL_SIGNED_INT16", (DataType::Signed16, Scalar::Short)),
-    ("CL_SIGNED_INT32", (DataType::Signed32, Scalar::Int)),
-    ("CL_UNSIGNED_INT8", (DataType::Unsigned8, Scalar::UChar)),
-    ("CL_UNSIGNED_INT16", (DataType::Unsigned16, Scalar::UShort)),
-    ("CL_UNSIGNED_INT32", (DataType::Unsigned32, Scalar::UInt)),
-    ("CL_HALF_FLOAT", (DataType::Half, Scalar::Half)),
-    ("CL_FLOAT", (DataType::Float, Scalar::Float)),
+const DATA_TYPES: [(&str, DataType); 12] = [
+    ("CL_SNORM_INT8", DataType::Snorm8),
+    ("CL_SNORM_INT16", DataType::Snorm16),
+    ("CL_UNORM_INT8", DataType::Unorm8),
+    ("CL_UNORM_INT16", DataType::Unorm16),
+    ("CL_SIGNED_INT8", DataType::Signed8),
+    ("CL_SIGNED_INT16", DataType::Signed16),
+    ("CL_SIGNED_INT32", DataType::Signed32),
+    ("CL_UNSIGNED_INT8", DataType::Unsigned8),
+    ("CL_UNSIGNED_INT16", DataType::Unsigned16),
+    ("CL_UNSIGNED_INT32", DataType::Unsigned32),
+    ("CL_HALF_FLOAT", DataType::Half),
+    ("CL_FLOAT", DataType::Float),
 ];
 
 const SAMPLER_BITS: [(&str, u32); 9] = [
@@ -57,25 +56,25 @@ fn look_up<T: Copy>(what: &str, name: &str, table: &[(&str, T)]) -> Result<T> {
 
 /// From a channel order and a data type. Also gives the type of a texel as it is stored.
 pub fn format([order, data_type]: [String; 2]) -> Result<(Format, CType)> {
-    let (stored, scalar) = look_up("channel type", &data_type, &DATA_TYPES)?;
+    let stored = look_up("channel type", &data_type, &DATA_TYPES)?;
     let format = Format::new(look_up("channel order", &order, &ORDERS)?, stored);
     let format = format.map_err(|_| anyhow!("{order} cannot be combined with {data_type}"))?;
-    Ok((format, texel(format, scalar)))
+    Ok((format, texel(format)))
 }
 
-fn texel(format: Format, channel: Scalar) -> CType {
+fn texel(format: Format) -> CType {
+    let channel = format.data_type().stored_as();
     CType::Array(Arc::new(CType::Scalar(channel)), Some(format.bytes() as u64 / channel.size()))
 }
 
 /// `None` for a packed format.
 pub fn stored_type(format: Format) -> Option<CType> {
-    let (_, (_, channel)) = DATA_TYPES.into_iter().find(|(_, (stored, _))| *stored == format.data_type())?;
-    Some(texel(format, channel))
+    DATA_TYPES.iter().any(|(_, stored)| *stored == format.data_type()).then(|| texel(format))
 }
 
 pub fn format_names(format: Format) -> Option<[&'static str; 2]> {
     let (order, _) = ORDERS.into_iter().find(|(_, order)| *order == format.order())?;
-    let (data_type, _) = DATA_TYPES.into_iter().find(|(_, (stored, _))| *stored == format.data_type())?;
+    let (data_type, _) = DATA_TYPES.into_iter().find(|(_, stored)| *stored == format.data_type())?;
     Some([order, data_type])
 }
 
@@ -90,7 +89,7 @@ pub fn sampler_names(bits: u32) -> String {
 pub fn layout(kind: ImageKind, format: Format, size: &[usize]) -> Result<ImageLayout> {
     ensure!(size.iter().all(|side| (1..=MAX_SIDE).contains(side)), "each size must be from 1 to {MAX_SIDE}");
     let layout = ImageLayout::tight(kind, format, [0, 1, 2].map(|axis| size.get(axis).copied().unwrap_or(1)));
-    let axes = layout.dimensions() + usize::from(layout.is_array());
+    let axes = layout.axes();
     ensure!(size.len() == axes, "`{}` needs {axes} sizes", kind.type_name());
     Ok(layout)
 }

@@ -1,6 +1,6 @@
 //! The commands, and the ids by which they name things.
 
-use crate::{Recipe, Rect};
+use crate::{Grid, Recipe, Rect};
 use std::sync::Arc;
 use wavegrind_image::ImageLayout;
 
@@ -187,17 +187,6 @@ impl Argument {
     pub fn local_bytes(&self) -> Option<u64> {
         if let Self::Local(size) = *self { Some(size) } else { None }
     }
-}
-
-/// An index space. Unused axes have size 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Grid {
-    pub dimensions: u32,
-    pub offset: [u64; 3],
-    pub global: [u64; 3],
-    pub local: [u32; 3],
-    /// Whether the program left the local size to the driver.
-    pub local_was_chosen: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -87,6 +87,21 @@ impl Rect {
         (0..self.extent[2]).flat_map(move |z| (0..self.extent[1]).map(move |y| self.row(y, z)))
     }
 
+    /// Its bytes, in as few pieces as may be.
+    pub fn runs(self) -> impl Iterator<Item = Range<usize>> {
+        let whole = self.is_contiguous().then(|| self.span());
+        let rows = whole.is_none().then(|| self.rows());
+        whole.into_iter().chain(rows.into_iter().flatten())
+    }
+
+    /// Whether a byte lies in one of its rows.
+    pub fn contains(&self, byte: usize) -> bool {
+        let in_slice = byte.wrapping_sub(self.span().start) % self.slice_pitch;
+        self.span().contains(&byte)
+            && in_slice / self.row_pitch < self.extent[1]
+            && in_slice % self.row_pitch < self.extent[0]
+    }
+
     fn row(&self, y: usize, z: usize) -> Range<usize> {
         let start = (self.origin[2] + z) * self.slice_pitch + (self.origin[1] + y) * self.row_pitch + self.origin[0];
         start..start + self.extent[0]
@@ -146,6 +161,8 @@ mod tests {
         #[test]
         fn agrees_with_a_set_of_bytes((rect, bytes) in rect_and_bytes(), (other, other_bytes) in rect_and_bytes()) {
             prop_assert!(rect.rows().flatten().eq(bytes.iter().copied()));
+            prop_assert!(rect.runs().flatten().eq(bytes.iter().copied()));
+            prop_assert!((0..rect.span().end + 9).filter(|&byte| rect.contains(byte)).eq(bytes.iter().copied()));
             prop_assert_eq!(rect.span(), *bytes.first().unwrap()..bytes.last().unwrap() + 1);
             prop_assert_eq!(rect.first_overlap(&other), bytes.intersection(&other_bytes).next().copied());
         }

@@ -22,7 +22,7 @@ pub struct Built<T> {
     pub result: Option<T>,
 }
 
-pub fn environment(profile: &Profile) -> Environment {
+fn environment(profile: &Profile) -> Environment {
     let definition = |text: &String| {
         let (name, body) = text.split_once('=').unwrap_or((text, "1"));
         (name.to_owned(), body.to_owned())
@@ -48,13 +48,6 @@ pub fn build(profile: &Profile, recipe: &mut Recipe, includes: Includes) -> Buil
     let built = wavegrind_front::build(&environment(profile), &units, &|path| read(recipe, includes, path));
     recipe.files.extend(built.headers_read);
     Built { log: built.log, result: built.module.map(Arc::new) }
-}
-
-/// Builds one file, with its includes from disk. The error is the build log.
-pub fn build_file(profile: &Profile, name: &str, text: &[u8], options: &str) -> Result<Arc<Module>, String> {
-    let source = Source { name: name.into(), text: text.into(), options: options.into(), headers: Vec::new() };
-    let Built { log, result } = build(profile, &mut source.into(), Includes::Disk);
-    result.ok_or(log)
 }
 
 /// Checks one source, which is to be linked later.

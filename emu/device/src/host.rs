@@ -1,10 +1,9 @@
 //! What the host hands over beside a command.
-#![allow(unsafe_code)]
 
 use std::sync::Arc;
 use wavegrind_engine::observer::Control;
 use wavegrind_ir::Module;
-use wavegrind_memory::Storage;
+use wavegrind_memory::Loan;
 
 pub enum Host<'a> {
     None,
@@ -20,24 +19,4 @@ pub enum Host<'a> {
     Address(u64),
     /// How a launch is to run, and who sees it.
     Control(Control<'a>),
-}
-
-/// Memory that the program lends to a memory object.
-#[derive(Debug)]
-pub struct Loan {
-    start: *mut u8,
-    size: usize,
-}
-
-impl Loan {
-    /// # Safety
-    /// The bytes must stay valid for reads and writes for as long as commands use the memory object.
-    pub unsafe fn new(start: *mut u8, size: usize) -> Self {
-        Self { start, size }
-    }
-
-    pub(crate) fn into_storage(self, address: u64) -> Storage {
-        // SAFETY: `new` demands what `borrowed` does.
-        unsafe { Storage::borrowed(self.start, self.size, address) }
-    }
 }

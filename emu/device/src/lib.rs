@@ -1,4 +1,5 @@
 //! Emulated cards: what they are, and how they execute commands. It knows nothing of the OpenCL API.
+#![forbid(unsafe_code)]
 
 mod addresses;
 pub mod compiler;
@@ -11,7 +12,8 @@ pub mod profile;
 
 pub use dma::quirks::describe as describe_transfer;
 pub use dma::{Direction, HostPath, Method, Quirk, Route, Step, Steps};
-pub use host::{Host, Loan};
+pub use host::Host;
 pub use machine::{Error, Machine};
 pub use profile::{Profile, ProfileError};
 pub use wavegrind_engine::{Error as EngineError, KernelInfo, Outcome, Usage};
+pub use wavegrind_memory::Loan;

@@ -2,7 +2,7 @@
 
 use crate::profile::Family;
 use crate::{KernelInfo, Profile};
-use wavegrind_command::Grid;
+use wavegrind_command::{Argument, Grid, Launch};
 use wavegrind_ir::{CType, ImageAccess, Kernel};
 
 /// The most work-items along one axis of a launch.
@@ -39,6 +39,12 @@ pub struct Request {
     pub local: Option<[u64; 3]>,
 }
 
+impl From<Grid> for Request {
+    fn from(Grid { dimensions, offset, global, local, .. }: Grid) -> Self {
+        Self { dimensions, offset, global, local: Some(local.map(u64::from)) }
+    }
+}
+
 /// `CL_KERNEL_WORK_GROUP_SIZE`: only `reqd_work_group_size` moves it from the preferred size.
 pub fn group_limit(profile: &Profile, kernel: &Kernel) -> u32 {
     let required = kernel.required_group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
@@ -53,6 +59,18 @@ pub fn local_bytes(info: &KernelInfo, arguments: impl IntoIterator<Item = u64>) 
 pub fn check_local_bytes(profile: &Profile, needed: u64) -> Result<(), LimitError> {
     let limit = profile.lds.per_group;
     if needed > limit { Err(LimitError::LocalMemory { needed, limit }) } else { Ok(()) }
+}
+
+/// The local memory of one group of a launch, if the card has that much.
+pub fn checked_local_bytes(profile: &Profile, info: &KernelInfo, arguments: &[Argument]) -> Result<u64, LimitError> {
+    let needed = local_bytes(info, arguments.iter().filter_map(Argument::local_bytes));
+    check_local_bytes(profile, needed).map(|()| needed)
+}
+
+/// Whether a card would take a launch, with the local size that another card ran it at.
+pub fn check_launch(profile: &Profile, kernel: &Kernel, info: &KernelInfo, launch: &Launch) -> Result<(), LimitError> {
+    grid(profile, kernel, launch.grid.into())?;
+    checked_local_bytes(profile, info, &launch.arguments).map(drop)
 }
 
 /// Checks a request, and settles its local size.

@@ -10,7 +10,7 @@ use crate::limits::{self, Request};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-use wavegrind_command::{Allocation, Argument, Launch, ProgramId, Recipe, Residence, View};
+use wavegrind_command::{Allocation, Launch, ProgramId, Recipe, Residence, View};
 use wavegrind_engine::Program;
 use wavegrind_findings::{Finding, Kind, Severity};
 
@@ -133,15 +133,11 @@ fn check_width(card: &Profile, breaks_at: usize) -> Option<Objection> {
 fn check_limits(card: &Profile, program: &Program, launch: &Launch) -> Option<Objection> {
     let (grid, kernels) = (launch.grid, &program.module().kernels);
     let index = kernels.iter().position(|kernel| *kernel.name == *launch.kernel)?;
-    let local = (!grid.local_was_chosen).then(|| grid.local.map(u64::from));
-    let request = Request { dimensions: grid.dimensions, offset: grid.offset, global: grid.global, local };
+    let mut request = Request::from(grid);
+    request.local = request.local.filter(|_| !grid.local_was_chosen);
     if let Err(error) = limits::grid(card, &kernels[index], request) {
         return objection(error.to_string(), "take the local size from CL_KERNEL_WORK_GROUP_SIZE");
     }
-    let needed = limits::local_bytes(
-        &program.kernel_info(index).ok()?,
-        launch.arguments.iter().filter_map(Argument::local_bytes),
-    );
-    let error = limits::check_local_bytes(card, needed).err()?;
+    let error = limits::checked_local_bytes(card, &program.kernel_info(index).ok()?, &launch.arguments).err()?;
     objection(error.to_string(), "size local memory from CL_DEVICE_LOCAL_MEM_SIZE")
 }

@@ -7,7 +7,7 @@ use wavegrind_findings::unknown_name;
 use wavegrind_ir::Target;
 use wavegrind_session::Config;
 
-const FORMAT: u32 = 1;
+const VERSION: u32 = 1;
 
 macro_rules! built_in {
     ($($id:literal),*) => { [$(($id, include_str!(concat!("../profiles/", $id, ".toml")))),*] };
@@ -47,7 +47,9 @@ const EXTENSIONS: &[&str] = &[
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
-    pub format: u32,
+    /// Of the file's format. The profiles inside some traces call it `format`.
+    #[serde(rename = "version", alias = "format")]
+    _version: u32,
     /// What `--device` calls it.
     pub id: String,
     /// `CL_DEVICE_NAME`.
@@ -190,6 +192,10 @@ impl Profile {
         BUILT_IN.into_iter().map(|(_, text)| Self::parse_built_in(text))
     }
 
+    pub fn built_in_ids() -> [&'static str; BUILT_IN.len()] {
+        BUILT_IN.map(|(id, _)| id)
+    }
+
     /// Whether `--device` takes this for a file's path.
     pub fn is_path(name: &str) -> bool {
         name.contains('/') || name.ends_with(".toml")
@@ -204,7 +210,7 @@ impl Profile {
         }
         match BUILT_IN.into_iter().find(|(id, _)| id.eq_ignore_ascii_case(name)) {
             Some((_, text)) => Ok(Self::parse_built_in(text)),
-            None => Err(ProfileError::Unknown(unknown_name("device", name, BUILT_IN.map(|(id, _)| id)))),
+            None => Err(ProfileError::Unknown(unknown_name("device", name, Self::built_in_ids()))),
         }
     }
 
@@ -215,11 +221,12 @@ impl Profile {
     pub fn parse(text: &str) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Header {
-            format: u32,
+            #[serde(alias = "format")]
+            version: u32,
         }
-        let Header { format } = toml::from_str(text).map_err(|error| error.to_string())?;
-        if format != FORMAT {
-            return Err(format!("it has format {format}, and this release reads format {FORMAT}"));
+        let Header { version } = toml::from_str(text).map_err(|error| error.to_string())?;
+        if version != VERSION {
+            return Err(format!("it has version {version}, and this wavegrind reads only version {VERSION}"));
         }
         let profile: Self = toml::from_str(text).map_err(|error| error.to_string())?;
         profile.check()?;
@@ -312,13 +319,13 @@ mod tests {
 
     #[test]
     fn built_in_profiles_are_valid_and_carry_their_ids() {
-        assert!(Profile::built_in().map(|profile| profile.id).eq(BUILT_IN.map(|(id, _)| id)));
+        assert!(Profile::built_in().map(|profile| profile.id).eq(Profile::built_in_ids()));
     }
 
     #[test]
     fn a_faulty_file_names_its_fault() {
         let error = |from, to| Profile::parse(&BUILT_IN[4].1.replace(from, to)).unwrap_err();
-        assert!(error("format = 1", "format = 2\nnew = 1").contains("format 2"));
+        assert!(error("version = 1", "version = 2\nnew = 1").contains("version 2"));
         assert!(error("wavefront_width = 64", "wavefront_width = 48").contains("32 or 64"));
         assert!(error("banks", "bancs").contains("bancs"));
         assert!(error("cl_khr_fp16", "cl_khr_gl_sharing").contains("cl_khr_gl_sharing"));

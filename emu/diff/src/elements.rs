@@ -1,8 +1,9 @@
 //! Reading an object's bytes by its type.
 
-use half::f16;
 use wavegrind_image::{DataType, ImageLayout};
 use wavegrind_ir::{CType, Scalar, Target};
+
+const LARGEST_HALF: f64 = 65504.0;
 
 /// One scalar of an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +36,7 @@ impl Elements {
     pub fn leaf(&self, offset: usize) -> Option<Leaf> {
         match self {
             Self::Raw(scalar) => Some(Leaf::holding(offset, offset, *scalar)),
-            Self::Texels(layout) => Some(Leaf::holding(offset, offset, channel(layout.format.data_type()))),
+            Self::Texels(layout) => Some(Leaf::holding(offset, offset, layout.format.data_type().stored_as())),
             Self::Typed(ty, target) => descend(ty, *target, offset, &mut |_| {}),
         }
     }
@@ -46,7 +47,7 @@ impl Elements {
             Self::Raw(_) => format!("byte {offset}"),
             Self::Texels(layout) => {
                 let ([texel, row, slice], size) =
-                    (layout.strides(), channel(layout.format.data_type()).size() as usize);
+                    (layout.strides(), layout.format.data_type().stored_as().size() as usize);
                 let (z, rest) = if layout.size[2] > 1 { (offset / slice, offset % slice) } else { (0, offset) };
                 format!("texel ({}, {}, {z}) channel {}", rest % row / texel, rest / row, rest % row % texel / size)
             }
@@ -59,12 +60,8 @@ impl Elements {
     }
 
     pub fn show(&self, leaf: Leaf, bits: u64) -> String {
-        match leaf.scalar {
-            _ if leaf.is_pointer || matches!(self, Self::Raw(_)) && bits >= 1 << 20 => format!("{bits:#x}"),
-            Scalar::Double => format!("{:?}", leaf.value(bits)),
-            Scalar::Half | Scalar::Float => format!("{:?}", leaf.value(bits) as f32),
-            _ => leaf.integer(bits).to_string(),
-        }
+        let looks_like_bits = leaf.is_pointer || matches!(self, Self::Raw(_)) && bits >= 1 << 20;
+        if looks_like_bits { format!("{bits:#x}") } else { leaf.scalar.show(bits) }
     }
 
     /// How far a device may miss a value in storing it, with no arithmetic.
@@ -72,24 +69,10 @@ impl Elements {
         use DataType::*;
         match self {
             // Two units in the last place.
-            _ if leaf.scalar == Scalar::Half => leaf.value(bits).abs().min(f16::MAX.into()) / 512.0,
+            _ if leaf.scalar == Scalar::Half => leaf.value(bits).abs().min(LARGEST_HALF) / 512.0,
             Self::Texels(layout) if matches!(layout.format.data_type(), Snorm8 | Snorm16 | Unorm8 | Unorm16) => 1.0,
             _ => 0.0,
         }
-    }
-}
-
-fn channel(data_type: DataType) -> Scalar {
-    use DataType::*;
-    match data_type {
-        Snorm8 | Signed8 => Scalar::Char,
-        Snorm16 | Signed16 => Scalar::Short,
-        Unorm8 | Unsigned8 => Scalar::UChar,
-        Unorm16 | Unsigned16 | Unorm565 | Unorm555 => Scalar::UShort,
-        Signed32 => Scalar::Int,
-        Unsigned32 | Unorm101010 => Scalar::UInt,
-        Half => Scalar::Half,
-        Float => Scalar::Float,
     }
 }
 
@@ -136,24 +119,15 @@ impl Leaf {
         self.scalar.size() as usize
     }
 
-    fn integer(self, bits: u64) -> i128 {
-        if self.scalar.is_signed_integer() { self.scalar.value_type().sign_extend(bits).into() } else { bits.into() }
-    }
-
     pub fn value(self, bits: u64) -> f64 {
-        match self.scalar {
-            Scalar::Half => f16::from_bits(bits as u16).into(),
-            Scalar::Float => f32::from_bits(bits as u32).into(),
-            Scalar::Double => f64::from_bits(bits),
-            _ => self.integer(bits) as f64,
-        }
+        self.scalar.to_f64(bits)
     }
 
     /// All NaNs are alike, and infinitely far from any number.
     pub fn distance(self, a: u64, b: u64) -> f64 {
         let (x, y) = (self.value(a), self.value(b));
         match (x.is_nan(), y.is_nan()) {
-            _ if !self.scalar.is_float() => self.integer(a).abs_diff(self.integer(b)) as f64,
+            _ if !self.scalar.is_float() => self.scalar.to_integer(a).abs_diff(self.scalar.to_integer(b)) as f64,
             (true, true) => 0.0,
             (false, false) if x == y => 0.0,
             (false, false) => (x - y).abs(),

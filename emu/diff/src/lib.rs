@@ -3,16 +3,19 @@
 //! A comparison is always of two traces. To compare with a device, [`rerun`] first records the commands of one trace
 //! on it, each from the same inputs. Where the two disagree, the emulator is the referee: it works out what the
 //! command should have made of each side's own inputs, so that a difference is reported once and does not spread.
+#![forbid(unsafe_code)]
 
 mod compare;
 mod difference;
 mod elements;
+mod judgement;
 mod launch;
 mod mirror;
 mod pairing;
 mod picture;
 mod render;
 mod rerun;
+mod run;
 mod status;
 mod target;
 mod transfer;

@@ -176,8 +176,9 @@ fn explain(movement: &Movement, window: &Window) -> Result<Difference> {
     };
     let mut found = None;
     for (steps, message, quirk) in mistakes(&movement.transfer) {
-        if found.is_none() && fits(&movement.result(steps)?) {
+        if fits(&movement.result(steps)?) {
             found = Some((message.to_owned(), quirk));
+            break;
         }
     }
     let Transfer { form, source, target, .. } = movement.transfer;
@@ -197,11 +198,7 @@ fn explain(movement: &Movement, window: &Window) -> Result<Difference> {
 /// The patterns that belong to no known bug.
 fn shape(movement: &Movement, window: &Window) -> Option<String> {
     let (wrong, before) = (Vec::from_iter(window.departures(&window.actual)), &movement.before);
-    let rows = Vec::from_iter(movement.transfer.target.rows());
-    let is_inside = |at: usize| {
-        let offset = window.start + at;
-        rows.get(rows.partition_point(|row| row.end <= offset)).is_some_and(|row| row.contains(&offset))
-    };
+    let is_inside = |at: usize| movement.transfer.target.contains(window.start + at);
     if !wrong.iter().any(|&at| is_inside(at)) {
         return Some("it changed bytes that lie outside its target".into());
     }

@@ -1,4 +1,5 @@
 //! What the checks report, and its renderings.
+#![forbid(unsafe_code)]
 
 mod finding;
 mod identity;

@@ -66,7 +66,7 @@ pub fn check_bounds(origin: &Origin, pointer: usize, rect: Rect, direction: Dire
 
 fn find_limit(bytes: Rect, writes: bool) -> Option<Limit> {
     let span = bytes.span();
-    if let Some(end) = memory::runs(bytes).find_map(|run| heap::first_poisoned(&run)) {
+    if let Some(end) = bytes.runs().find_map(|run| heap::first_poisoned(&run)) {
         let reason = format!("AddressSanitizer allows only the first {}", end - span.start);
         return Some(Limit { end, is_exact: true, reason });
     }
@@ -116,6 +116,6 @@ fn end_of_pages(bytes: Rect, writes: bool) -> Option<Limit> {
 
 /// Whether memory that passed the check is still there.
 pub(crate) fn still_exists(bytes: Rect) -> bool {
-    memory::runs(bytes).all(|run| heap::first_poisoned(&run).is_none())
+    bytes.runs().all(|run| heap::first_poisoned(&run).is_none())
         && memory::page_runs(bytes).all(|pages| memory::is_mapped(&pages))
 }

@@ -3,7 +3,7 @@
 //! A launch's are found by watching it, since two kernels may share a buffer and never a byte. Of a large launch only a
 //! fixed sample is kept, so a conflict can be missed but not invented.
 
-use crate::memory::{overlap, runs};
+use crate::memory::overlap;
 use crate::{Home, Plan, Use};
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -78,7 +78,7 @@ impl Touch {
 
     fn runs(&self) -> Box<dyn Iterator<Item = Range<usize>> + '_> {
         match &self.bytes {
-            Bytes::Rect(rect) => Box::new(runs(*rect)),
+            Bytes::Rect(rect) => Box::new(rect.runs()),
             Bytes::List(list) => Box::new(list.iter().cloned()),
         }
     }
@@ -170,7 +170,7 @@ impl Sink for Notes<'_> {
         }
         self.allowance = self.allowance.saturating_sub(access.mask.count_ones().into());
         let runs = &mut self.offsets[access.object][act as usize];
-        for lane in (0..u64::BITS as usize).filter(|lane| access.mask >> lane & 1 != 0) {
+        for lane in wavegrind_ir::lanes(access.mask) {
             let start = access.lanes.offset(lane) as usize;
             let run = start..start + access.bytes as usize;
             if !runs.last_mut().is_some_and(|last| absorb(last, &run)) {

@@ -2,8 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::cell::OnceCell;
+use std::ffi::CString;
+use std::io;
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr::with_exposed_provenance_mut;
 use std::sync::LazyLock;
 use wavegrind_command::Rect;
@@ -15,15 +19,9 @@ pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start < b.end && b.start < a.end
 }
 
-/// A rectangle's bytes, in as few pieces as may be.
-pub fn runs(rect: Rect) -> impl Iterator<Item = Range<usize>> {
-    let is_one = rect.is_contiguous();
-    is_one.then(|| rect.span()).into_iter().chain((!is_one).then(|| rect.rows()).into_iter().flatten())
-}
-
 /// The pages that a rectangle touches.
 pub fn page_runs(rect: Rect) -> impl Iterator<Item = Range<usize>> {
-    let mut rows = runs(rect).map(|row| row.start / *PAGE * *PAGE..row.end.next_multiple_of(*PAGE)).peekable();
+    let mut rows = rect.runs().map(|row| row.start / *PAGE * *PAGE..row.end.next_multiple_of(*PAGE)).peekable();
     std::iter::from_fn(move || {
         let mut run = rows.next()?;
         while let Some(row) = rows.next_if(|row| row.start <= run.end) {
@@ -35,25 +33,21 @@ pub fn page_runs(rect: Rect) -> impl Iterator<Item = Range<usize>> {
 
 /// A quick test of whole pages. It also fails for some good ones, such as a device's.
 pub fn is_surely_accessible(pages: &Range<usize>, writes: bool) -> bool {
-    // SAFETY: neither call changes the contents of any memory, and both fail cleanly on a bad address.
-    unsafe {
-        // Linux has had this since 5.14. An empty range tests only the advice.
-        static CAN_POPULATE: LazyLock<bool> =
-            // SAFETY: as above.
-            LazyLock::new(|| unsafe { libc::madvise(std::ptr::null_mut(), 0, libc::MADV_POPULATE_READ) == 0 });
-        let advice = if writes { libc::MADV_POPULATE_WRITE } else { libc::MADV_POPULATE_READ };
-        if *CAN_POPULATE {
-            libc::madvise(with_exposed_provenance_mut(pages.start), pages.len(), advice) == 0
-        } else {
-            is_mapped(pages)
-        }
-    }
+    // Linux has had this since 5.14. An empty range tests only the advice.
+    static CAN_POPULATE: LazyLock<bool> = LazyLock::new(|| populate(&(0..0), false));
+    if *CAN_POPULATE { populate(pages, writes) } else { is_mapped(pages) }
+}
+
+fn populate(pages: &Range<usize>, writes: bool) -> bool {
+    let advice = if writes { libc::MADV_POPULATE_WRITE } else { libc::MADV_POPULATE_READ };
+    // SAFETY: this advice changes the contents of no memory, and fails cleanly on a bad address.
+    unsafe { libc::madvise(with_exposed_provenance_mut(pages.start), pages.len(), advice) == 0 }
 }
 
 pub fn is_mapped(pages: &Range<usize>) -> bool {
     // SAFETY: an asynchronous `msync` only looks the pages up.
     let status = unsafe { libc::msync(with_exposed_provenance_mut(pages.start), pages.len(), libc::MS_ASYNC) };
-    status == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
+    status == 0 || io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
 }
 
 /// Pages with the same permissions.
@@ -107,4 +101,16 @@ fn stack() -> Option<Range<usize>> {
 pub unsafe fn bytes<'a>(range: Range<usize>) -> &'a [u8] {
     // SAFETY: the caller vouches for them.
     unsafe { std::slice::from_raw_parts(with_exposed_provenance_mut(range.start), range.len()) }
+}
+
+/// Whether a library in this folder can be loaded.
+pub fn allows_code(folder: &Path) -> io::Result<bool> {
+    let (path, mut status) = (CString::new(folder.as_os_str().as_bytes())?, MaybeUninit::uninit());
+    // SAFETY: the path is a C string, and on success the status has been filled in.
+    unsafe {
+        if libc::statvfs(path.as_ptr(), status.as_mut_ptr()) != 0 {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(status.assume_init().f_flag & libc::ST_NOEXEC == 0)
+    }
 }

@@ -1,8 +1,7 @@
 //! The tool's end of the library that notes the sizes of heap blocks.
-#![allow(unsafe_code)]
 
-use std::ffi::{CString, OsStr, OsString};
-use std::mem::MaybeUninit;
+use crate::memory::allows_code;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
@@ -31,17 +30,6 @@ pub fn install(command: &mut Command, folder: &Path, checks: Checks) -> io::Resu
 fn before_present(item: &OsStr, variable: &str) -> OsString {
     let items: Vec<_> = [item.to_owned()].into_iter().chain(env::var_os(variable)).collect();
     items.join(OsStr::new(":"))
-}
-
-fn allows_code(folder: &Path) -> io::Result<bool> {
-    let (path, mut status) = (CString::new(folder.as_os_str().as_bytes())?, MaybeUninit::uninit());
-    // SAFETY: the path is a C string, and on success the status has been filled in.
-    unsafe {
-        if libc::statvfs(path.as_ptr(), status.as_mut_ptr()) != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        Ok(status.assume_init().f_flag & libc::ST_NOEXEC == 0)
-    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Channel orders and data types, and which pairs of them exist.
 
-use wavegrind_ir::Texel;
+use wavegrind_ir::{Scalar, Texel};
 
 /// The largest texel of any format.
 pub const MAX_TEXEL_BYTES: usize = 16;
@@ -92,6 +92,20 @@ impl DataType {
             Float,
         ]
     };
+
+    /// The type that holds one channel or, for a packed type, all three.
+    pub fn stored_as(self) -> Scalar {
+        match self {
+            Self::Snorm8 | Self::Signed8 => Scalar::Char,
+            Self::Unorm8 | Self::Unsigned8 => Scalar::UChar,
+            Self::Snorm16 | Self::Signed16 => Scalar::Short,
+            Self::Unorm16 | Self::Unsigned16 | Self::Unorm565 | Self::Unorm555 => Scalar::UShort,
+            Self::Signed32 => Scalar::Int,
+            Self::Unsigned32 | Self::Unorm101010 => Scalar::UInt,
+            Self::Half => Scalar::Half,
+            Self::Float => Scalar::Float,
+        }
+    }
 
     /// The size of one channel or, for a packed type, of all three.
     #[inline]

@@ -38,6 +38,12 @@ impl ImageLayout {
         matches!(self.kind, ImageKind::D1Array | ImageKind::D2Array)
     }
 
+    /// How many axes of `size` are in use.
+    #[inline]
+    pub fn axes(&self) -> usize {
+        self.dimensions() + usize::from(self.is_array())
+    }
+
     /// The bytes between neighbours along each axis of `size`.
     #[inline]
     pub fn strides(&self) -> [usize; 3] {
@@ -47,7 +53,7 @@ impl ImageLayout {
 
     /// The size of its memory, with the padding of the last row or slice.
     pub fn bytes(&self) -> usize {
-        let last = (self.dimensions() + usize::from(self.is_array())).max(2) - 1;
+        let last = self.axes().max(2) - 1;
         self.size[last] * self.strides()[last]
     }
 

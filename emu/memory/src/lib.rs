@@ -6,7 +6,7 @@ mod storage;
 
 pub use definedness::{Definedness, Shadow};
 pub use pages::Pages;
-pub use storage::Storage;
+pub use storage::{Loan, Storage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the host cannot provide {0} bytes of memory")]

@@ -29,6 +29,21 @@ unsafe impl Send for Storage {}
 // SAFETY: as above.
 unsafe impl Sync for Storage {}
 
+/// Memory that the program lends to a memory object.
+#[derive(Debug)]
+pub struct Loan {
+    start: *mut u8,
+    size: usize,
+}
+
+impl Loan {
+    /// # Safety
+    /// The bytes must stay valid for reads and writes for as long as commands use the memory object.
+    pub unsafe fn new(start: *mut u8, size: usize) -> Self {
+        Self { start, size }
+    }
+}
+
 impl Storage {
     /// Zeroed memory that kernels see at `address`. With `undefined`, the zeros count as never written.
     pub fn new(size: usize, address: u64, undefined: bool) -> Result<Self, OutOfMemory> {
@@ -58,10 +73,7 @@ impl Storage {
     }
 
     /// The program's own memory, which counts as defined.
-    ///
-    /// # Safety
-    /// `size` bytes at `start` must stay valid for reads and writes for as long as commands use them.
-    pub unsafe fn borrowed(start: *mut u8, size: usize, address: u64) -> Self {
+    pub fn borrowed(Loan { start, size }: Loan, address: u64) -> Self {
         let definedness = Mutex::new(Definedness::defined(size));
         Self { start, size, address, definedness, host_writes_directly: true, owned: None, dense: Once::new() }
     }

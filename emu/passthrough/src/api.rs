@@ -1,9 +1,12 @@
 //! Calling a driver through its dispatch table.
+#![allow(unsafe_code)]
 
+use libloading::Library;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::mem::offset_of;
+use std::path::Path;
 use std::ptr::null_mut;
 
 /// An OpenCL error code, or else a value.
@@ -13,6 +16,7 @@ pub type Coded<T> = Result<T, cl_int>;
 macro_rules! cl {
     ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {
         match $api.table.$name {
+            #[allow(unsafe_code)]
             // SAFETY: the slot has this function's type. Handles are the driver's own, and each pointer is either
             // the program's, passed on unchanged, or ours with its size beside it.
             Some(function) => unsafe { function($($argument),*) },
@@ -86,10 +90,30 @@ unsafe impl Send for Api {}
 // SAFETY: as above.
 unsafe impl Sync for Api {}
 
+/// Loads a driver, and gives its platforms.
+pub fn load(path: &Path) -> Result<&'static [Api], String> {
+    type GetAddress = unsafe extern "C" fn(*const c_char) -> *mut c_void;
+    type GetPlatforms = unsafe extern "C" fn(cl_uint, *mut cl_platform_id, *mut cl_uint) -> cl_int;
+    let cause = |error: libloading::Error| std::error::Error::source(&error).unwrap_or(&error).to_string();
+    // SAFETY: these are the functions' types in `cl_khr_icd`. Drivers start threads, so they are never unloaded.
+    let platforms = unsafe {
+        let library = Box::leak(Box::new(Library::new(path).map_err(cause)?));
+        let address = library.get::<GetAddress>("clGetExtensionFunctionAddress").map_err(cause)?;
+        let list =
+            std::mem::transmute::<*mut c_void, Option<GetPlatforms>>(address(c"clIcdGetPlatformIDsKHR".as_ptr()));
+        let (list, mut count) = (list.ok_or("it is not an installable driver")?, 0);
+        list(0, null_mut(), &raw mut count);
+        let mut platforms = vec![null_mut(); count as usize];
+        list(count, platforms.as_mut_ptr(), null_mut());
+        Vec::from_iter(platforms.into_iter().filter(|platform| !platform.is_null()).map(|platform| Api::new(platform)))
+    };
+    Ok(platforms.leak())
+}
+
 impl Api {
     /// # Safety
     /// The platform must come from a driver's `clIcdGetPlatformIDsKHR`.
-    pub unsafe fn new(platform: cl_platform_id) -> Self {
+    unsafe fn new(platform: cl_platform_id) -> Self {
         let with_slots = |bytes: usize| {
             // SAFETY: a table of zeros has no functions.
             let mut api = Self { platform, table: unsafe { std::mem::zeroed() } };

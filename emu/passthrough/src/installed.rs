@@ -1,13 +1,11 @@
 //! The real devices on this machine, found as the ICD loaders find them.
 
-use crate::api::{Api, text};
+use crate::api::{self, Api, text};
 use crate::{number_property, text_property};
-use libloading::Library;
 use opencl_sys::*;
-use std::ffi::{OsString, c_char, c_void};
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::ptr::null_mut;
 use std::{env, fmt, fs};
 use wavegrind_trace::Device;
 
@@ -132,23 +130,8 @@ fn libraries() -> Vec<PathBuf> {
 }
 
 fn load(path: &Path) -> Result<Vec<RealDevice>, String> {
-    type GetAddress = unsafe extern "C" fn(*const c_char) -> *mut c_void;
-    type GetPlatforms = unsafe extern "C" fn(cl_uint, *mut cl_platform_id, *mut cl_uint) -> cl_int;
-    let cause = |error: libloading::Error| std::error::Error::source(&error).unwrap_or(&error).to_string();
-    // SAFETY: these are the functions' types in `cl_khr_icd`. Drivers start threads, so they are never unloaded.
-    let platforms = unsafe {
-        let library = Box::leak(Box::new(Library::new(path).map_err(cause)?));
-        let address = library.get::<GetAddress>("clGetExtensionFunctionAddress").map_err(cause)?;
-        let list =
-            std::mem::transmute::<*mut c_void, Option<GetPlatforms>>(address(c"clIcdGetPlatformIDsKHR".as_ptr()));
-        let (list, mut count) = (list.ok_or("it is not an installable driver")?, 0);
-        list(0, null_mut(), &raw mut count);
-        let mut platforms = vec![null_mut(); count as usize];
-        list(count, platforms.as_mut_ptr(), null_mut());
-        Vec::from_iter(platforms.into_iter().filter(|platform| !platform.is_null()).map(|platform| Api::new(platform)))
-    };
     let devices_of = |api: &'static Api| {
         api.devices(CL_DEVICE_TYPE_ALL).unwrap_or_default().into_iter().map(move |id| RealDevice::new(api, id))
     };
-    Ok(platforms.leak().iter().flat_map(devices_of).collect())
+    Ok(api::load(path)?.iter().flat_map(devices_of).collect())
 }

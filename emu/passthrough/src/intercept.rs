@@ -4,6 +4,7 @@
 //! make commands reach us since we put hooks into those slots of the vendor's dispatch table.
 
 mod enqueue;
+mod hooks;
 mod launches;
 mod objects;
 mod programs;
@@ -11,15 +12,13 @@ mod recorder;
 mod transfers;
 
 use crate::api::Api;
+use crate::raw::hand_over;
 use crate::{RealDevice, find};
-use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 use parking_lot::ReentrantMutex;
 use recorder::Recorder;
 use std::cell::RefCell;
-use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;
-use std::{fs, io};
 use wavegrind_session::current;
 
 struct Layer {
@@ -46,6 +45,7 @@ pub fn function_address(name: &[u8]) -> *const () {
 ///
 /// # Safety
 /// The pointers must be as that function demands.
+#[allow(unsafe_code)]
 pub unsafe extern "C" fn platform_ids(room: cl_uint, platforms: *mut cl_platform_id, count: *mut cl_uint) -> cl_int {
     let found = Vec::from_iter(start().map(|layer| layer.api.platform));
     hand_over(&found, room, platforms, count);
@@ -61,7 +61,9 @@ fn start() -> Option<&'static Layer> {
         let others = all.iter().filter(|device| device.id != id && device.matches(target)).map(|device| device.id);
         let shown = [id].into_iter().chain(others).map(|id| id.addr()).collect();
         let recorder = Recorder::start(api, all).map(|recorder| ReentrantMutex::new(RefCell::new(recorder)));
-        install(api).inspect_err(|error| current().fail(&format!("cannot follow the driver's calls: {error}"))).ok()?;
+        hooks::install(api)
+            .inspect_err(|error| current().fail(&format!("cannot follow the driver's calls: {error}")))
+            .ok()?;
         Some(Layer { api, shown, recorder })
     };
     LAYER.get_or_init(begin).as_ref()
@@ -82,66 +84,6 @@ fn record<T>(work: impl FnOnce(&mut Recorder) -> Option<T>) -> Option<T> {
     let mut recorder = lock.try_borrow_mut().ok()?;
     recorder.forget_destroyed();
     work(&mut recorder)
-}
-
-fn install(api: &Api) -> io::Result<()> {
-    let live = api.live_table();
-    let hook = |slot: *mut c_void, function: *const ()| {
-        make_writable(slot)?;
-        // SAFETY: it is a slot of the vendor's table, which is now writable, and the function has the slot's type.
-        unsafe { slot.cast::<*const ()>().write(function) };
-        io::Result::Ok(())
-    };
-    macro_rules! hooks {
-        ($($name:ident = $function:path,)*) => {$(
-            // Sharing an array with the slot checks the hook's type.
-            if [api.table.$name, Some($function)][0].is_some() {
-                hook(live.wrapping_byte_add(std::mem::offset_of!(cl_icd_dispatch, $name)).cast(), $function as *const ())?;
-            }
-        )*};
-    }
-    macro_rules! modules {
-        ($($module:ident { $($name:ident),* $(,)? })*) => { hooks! { $($($name = $module::$name,)*)* } };
-    }
-    // Version 2 of `cl_khr_icd` keeps tags in the first two, which would make a loader bypass the table.
-    hooks! {
-        clGetPlatformIDs = platform_ids,
-        clUnloadCompiler = clUnloadCompiler,
-        clGetDeviceIDs = clGetDeviceIDs,
-    }
-    modules! {
-        objects {
-            clCreateCommandQueue, clCreateCommandQueueWithProperties, clCreateUserEvent, clSetUserEventStatus,
-            clCreateBuffer, clCreateBufferWithProperties, clCreateSubBuffer, clCreateImage, clCreateImage2D,
-            clCreateImage3D, clCreateImageWithProperties,
-        }
-        programs { clBuildProgram, clCompileProgram, clLinkProgram }
-        launches { clSetKernelArg, clSetKernelArgSVMPointer, clCloneKernel, clEnqueueNDRangeKernel, clEnqueueTask }
-        transfers {
-            clEnqueueReadBuffer, clEnqueueWriteBuffer, clEnqueueCopyBuffer, clEnqueueFillBuffer,
-            clEnqueueReadBufferRect, clEnqueueWriteBufferRect, clEnqueueCopyBufferRect, clEnqueueReadImage,
-            clEnqueueWriteImage, clEnqueueCopyImage, clEnqueueFillImage, clEnqueueCopyImageToBuffer,
-            clEnqueueCopyBufferToImage, clEnqueueMapBuffer, clEnqueueMapImage, clEnqueueUnmapMemObject,
-        }
-    }
-    Ok(())
-}
-
-/// A constant table lies in a read-only page, which keeps its other permissions.
-fn make_writable(slot: *mut c_void) -> io::Result<()> {
-    let holds_slot = |line: &&str| {
-        let mut bounds = line.split([' ', '-']).map(|number| usize::from_str_radix(number, 16).unwrap_or(0));
-        (bounds.next().unwrap_or(0)..bounds.next().unwrap_or(0)).contains(&slot.addr())
-    };
-    let maps = String::from_utf8_lossy(&fs::read("/proc/self/maps").unwrap_or_default()).into_owned();
-    let permissions = maps.lines().find(holds_slot).and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
-    let protection = libc::PROT_READ | libc::PROT_WRITE | if permissions.contains('x') { libc::PROT_EXEC } else { 0 };
-    // SAFETY: the page holds the slot, and loses no permission.
-    let status = unsafe {
-        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
-        libc::mprotect(slot.map_addr(|address| address - address % page), page, protection)
-    };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 /// Only a hint.
@@ -167,37 +109,4 @@ extern "C" fn clGetDeviceIDs(
     let found = Vec::from_iter(found.take(if is_default { 1 } else { usize::MAX }));
     hand_over(&found, room, devices, count);
     if found.is_empty() { CL_DEVICE_NOT_FOUND } else { CL_SUCCESS }
-}
-
-fn hand_over(handles: &[*mut c_void], room: cl_uint, list: *mut *mut c_void, count: *mut cl_uint) {
-    put(count, handles.len() as cl_uint);
-    for (index, &handle) in handles.iter().enumerate().take(if list.is_null() { 0 } else { room as usize }) {
-        put(list.wrapping_add(index), handle);
-    }
-}
-
-/// Writes to room that the program has given, unless it is NULL.
-fn put<T>(place: *mut T, value: T) {
-    if !place.is_null() {
-        // SAFETY: the call's contract promises the room.
-        unsafe { place.write_unaligned(value) }
-    }
-}
-
-/// Reads a value that the program has passed, unless it is NULL.
-fn get<T: Copy>(place: *const T) -> Option<T> {
-    // SAFETY: the call's contract promises the value.
-    (!place.is_null()).then(|| unsafe { place.read_unaligned() })
-}
-
-/// Values that the program has passed, for use during its call. NULL gives none.
-fn list<'a, T>(start: *const T, count: usize) -> &'a [T] {
-    // SAFETY: the call's contract promises this many.
-    if start.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(start, count) } }
-}
-
-/// A string that the program has passed. NULL gives an empty one.
-fn string(start: *const std::ffi::c_char) -> String {
-    // SAFETY: the call's contract promises that it is terminated.
-    if start.is_null() { String::new() } else { unsafe { CStr::from_ptr(start) }.to_string_lossy().into_owned() }
 }

@@ -2,7 +2,7 @@
 //!
 //! An [`Executor`] issues commands to it. [`intercept`] goes the other way: it lets a program call the driver,
 //! and turns those calls into a trace's commands.
-#![allow(unsafe_code, non_snake_case)]
+#![allow(non_snake_case)]
 
 #[macro_use]
 mod api;
@@ -11,6 +11,7 @@ mod images;
 mod installed;
 pub mod intercept;
 mod memory;
+mod raw;
 mod sources;
 
 pub use executor::{Executor, Failure};

@@ -11,7 +11,7 @@ use wavegrind_device::profile::{Lds, Profile};
 use wavegrind_engine::Mode;
 use wavegrind_engine::observer::{Access, Control, Detail, Layout, Observer, Sink};
 use wavegrind_findings::Location;
-use wavegrind_ir::{MAX_LANES, Space};
+use wavegrind_ir::{MAX_LANES, Space, lanes};
 
 pub struct Counter {
     /// The kernel's position in the report.
@@ -93,9 +93,10 @@ impl Sink for GroupCounter<'_> {
             return;
         }
         let object = &self.layout.objects[access.object];
-        let active = (0..MAX_LANES).filter(|lane| access.mask >> lane & 1 != 0);
         self.lanes.clear();
-        self.lanes.extend(active.map(|lane| (lane, object.address.wrapping_add_signed(access.lanes.offset(lane)))));
+        self.lanes.extend(
+            lanes(access.mask).map(|lane| (lane, object.address.wrapping_add_signed(access.lanes.offset(lane)))),
+        );
         let wave = WaveAccess { mode: access.mode, bytes: access.bytes.into(), lanes: &self.lanes };
         let cost = match object.space {
             Space::Local => banks::count(&wave, &self.counter.lds),

@@ -1,6 +1,7 @@
 //! Counts what a card's speed depends on: idle lanes, memory transactions, bank conflicts, occupancy and routes.
 //!
 //! A [`Profiler`] is shown each command and watches each launch, and gives a [`Report`]. It measures no time.
+#![forbid(unsafe_code)]
 
 mod banks;
 mod count;

@@ -5,7 +5,7 @@ use crate::occupancy::Occupancy;
 use crate::report::{Kernel, Report, Transfer};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-use wavegrind_command::{Argument, Command, Launch, ProgramId, Recipe, Work};
+use wavegrind_command::{Command, Launch, ProgramId, Recipe, Work};
 use wavegrind_device::{EngineError, Error, Machine, Profile, limits};
 
 #[derive(Default)]
@@ -32,8 +32,8 @@ impl Profiler {
             }
             Command::Run { device, work: Work::Launch(launch), .. } => {
                 let (card, info) = (machine.profile(*device)?, machine.kernel_info(launch.program, &launch.kernel)?);
-                let lds_bytes = limits::local_bytes(&info, launch.arguments.iter().filter_map(Argument::local_bytes));
-                limits::check_local_bytes(card, lds_bytes).map_err(|error| EngineError::Refused(error.to_string()))?;
+                let lds_bytes = limits::checked_local_bytes(card, &info, &launch.arguments)
+                    .map_err(|error| EngineError::Refused(error.to_string()))?;
                 let kernel = self.kernel(card, label.process, launch);
                 self.report.kernels[kernel].count_launch(Occupancy::new(card, launch.grid.local, lds_bytes));
                 return Ok(Some(Counter::new(card, kernel)));

@@ -1,6 +1,7 @@
 //! Records what an emulated machine does, in a trace.
 //!
 //! While it records, commands take turns, also across devices, so that the trace's order is the true one.
+#![forbid(unsafe_code)]
 
 mod accesses;
 mod both;

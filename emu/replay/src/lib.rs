@@ -1,6 +1,7 @@
 //! Runs a trace again on the emulator, answers questions about it, and exports parts of it.
 //!
 //! A trace is untrusted: programs are built from its own files alone, and all memory is the emulator's.
+#![forbid(unsafe_code)]
 
 pub mod accesses;
 mod catalog;

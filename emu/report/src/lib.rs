@@ -1,4 +1,5 @@
 //! A run's findings: merged, placed in the user's files, and written for other programs to read.
+#![forbid(unsafe_code)]
 
 mod host;
 pub mod json;

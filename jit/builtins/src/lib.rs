@@ -3,6 +3,8 @@
 //! Each family of functions has a module whose `find` maps a name to a signature and a body, so a
 //! build pays only for the functions that it uses. Short bodies are emitted inline; the others call
 //! `wavegrind-maths` or a device service.
+// A test compares `printf` with the C library's.
+#![cfg_attr(not(test), forbid(unsafe_code))]
 
 mod atomic;
 mod builtin;

@@ -2,6 +2,7 @@
 //!
 //! `parse` reads the preprocessor's tokens and has `check` build a typed tree, in which every conversion
 //! is a node and constants are folded. `link` joins the units, and `lower` emits what the kernels reach.
+#![forbid(unsafe_code)]
 
 mod ast;
 mod check;

@@ -76,10 +76,6 @@ impl Cfg {
         }
     }
 
-    pub fn is_reachable(&self, block: Block) -> bool {
-        self.nodes[block].rank != 0
-    }
-
     /// Grows along `order`.
     pub fn rank(&self, block: Block) -> u32 {
         self.nodes[block].rank

@@ -4,6 +4,7 @@
 //! vectors into components, and only memory accesses move several components at once. Every source
 //! variable starts as a [`Slot`] that is loaded and stored, and later passes promote slots to values.
 //! Any control-flow graph is allowed.
+#![forbid(unsafe_code)]
 
 mod builder;
 mod cfg;
@@ -11,6 +12,7 @@ mod ctype;
 mod function;
 mod library;
 mod module;
+mod number;
 mod op;
 mod print;
 mod service;
@@ -23,6 +25,7 @@ pub use ctype::*;
 pub use function::*;
 pub use library::*;
 pub use module::*;
+pub use number::little_endian;
 pub use op::*;
 pub use service::*;
 pub use target::*;

@@ -6,6 +6,16 @@ use std::fmt;
 /// The most lanes that a wavefront has.
 pub const MAX_LANES: usize = 64;
 
+/// The lanes of a mask, in rising order.
+#[inline]
+pub fn lanes(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
 /// How generated code calls a [`LaneFunction`]: `(operands, mask)`.
 ///
 /// `operands` lists the arguments' lane arrays and then the results'. Each array is 64-byte aligned

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use wavegrind_ir::{MAX_LANES, Type};
+use wavegrind_ir::{LaneFunction, MAX_LANES, Type, lanes, little_endian};
 
 /// Lanes that are computed together: one AVX-512 register of floats.
 const CHUNK: usize = 16;
@@ -118,7 +118,7 @@ impl<A: Row, R: Row> Operands<A, R> {
 
     #[inline(never)]
     pub fn map_active(mut self, function: fn(A) -> R) {
-        for lane in set_bits(self.mask) {
+        for lane in lanes(self.mask) {
             self.set(lane, function(self.get(lane)));
         }
     }
@@ -151,13 +151,27 @@ impl<A: Row, R: Row> Operands<A, R> {
     }
 }
 
-/// The indices of the set bits, lowest first.
-pub fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
+/// Calls a function as generated code does. Each argument and result is the bits of its lanes.
+pub fn call(function: &LaneFunction, args: &[[u64; MAX_LANES]], mask: u64) -> Vec<[u64; MAX_LANES]> {
+    #[derive(Clone, Copy)]
+    #[repr(align(64))]
+    struct LaneArray([u8; MAX_LANES * 8]);
+
+    assert!(mask != 0 && args.len() == function.params.len(), "{function:?} is called wrongly");
+    let size = |ty: &Type| if ty.is_wide() { 8 } else { 4 };
+    let mut arrays = vec![LaneArray([0; _]); args.len() + function.results.len()];
+    for ((array, lanes), ty) in arrays.iter_mut().zip(args).zip(function.params) {
+        for (bytes, lane) in array.0.chunks_mut(size(ty)).zip(lanes) {
+            bytes.copy_from_slice(&lane.to_le_bytes()[..size(ty)]);
+        }
+    }
+    let list = Vec::from_iter(arrays.iter_mut().map(|array| array.0.as_mut_ptr()));
+    // SAFETY: each argument and result has an aligned array of its own, with room for the widest lanes.
+    unsafe { (function.entry)()(list.as_ptr(), mask) };
+    let read = |(array, ty): (&LaneArray, &Type)| {
+        std::array::from_fn(|lane| little_endian(&array.0[lane * size(ty)..][..size(ty)]))
+    };
+    arrays[args.len()..].iter().zip(function.results).map(read).collect()
 }
 
 /// An entry point that hands its [`Operands`] to `$body`.

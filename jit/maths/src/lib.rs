@@ -17,4 +17,5 @@ mod table;
 mod tests;
 mod trigonometric;
 
+pub use lanes::call;
 pub use table::{FUNCTIONS, MathsFunction, find, ulp_bound};

@@ -1,36 +1,14 @@
 //! Seeded sweeps of every maths function, through its entry points.
 
-#![allow(unsafe_code)]
-
 use crate::half::{DOUBLE_TO_HALF, FLOAT_TO_HALF, HALF_TO_FLOAT, f64_to_half, half_to_f64};
 use crate::lanes::{FORCED_SET, InstructionSet};
-use crate::{FUNCTIONS, find, ulp_bound};
+use crate::{FUNCTIONS, call, find, ulp_bound};
 use std::f64::consts::{FRAC_PI_2, PI};
 use wavegrind_ir::{LaneFunction, MAX_LANES, Type};
 
 const ROUNDS: usize = 600;
 
 type Lanes = [u64; MAX_LANES];
-
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct LaneArray([u8; MAX_LANES * 8]);
-
-fn call(function: &LaneFunction, args: &[Lanes], mask: u64) -> Vec<Lanes> {
-    let size = |ty: &Type| if ty.is_wide() { 8 } else { 4 };
-    let mut arrays = vec![LaneArray([0; _]); args.len() + function.results.len()];
-    for ((array, lanes), ty) in arrays.iter_mut().zip(args).zip(function.params) {
-        for (bytes, lane) in array.0.chunks_mut(size(ty)).zip(lanes) {
-            bytes.copy_from_slice(&lane.to_le_bytes()[..size(ty)]);
-        }
-    }
-    let list: Vec<_> = arrays.iter_mut().map(|array| array.0.as_mut_ptr()).collect();
-    // SAFETY: there is an aligned array for each argument and result.
-    unsafe { (function.entry)()(list.as_ptr(), mask) };
-    let lane = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-    let read = |(array, ty): (&LaneArray, &Type)| std::array::from_fn(|i| lane(&array.0[i * size(ty)..][..size(ty)]));
-    arrays[args.len()..].iter().zip(function.results).map(read).collect()
-}
 
 fn encode(ty: Type, value: f64) -> u64 {
     match ty {
@@ -174,7 +152,7 @@ fn results_depend_on_neither_the_cpu_nor_other_lanes() {
                 FORCED_SET.set(Some(set));
                 let mask = inputs.0.u64(1..) >> inputs.0.u32(..64) | 1 << inputs.0.u32(..64);
                 for (got, expected) in call(function, &args, mask).iter().zip(&expected) {
-                    for lane in crate::lanes::set_bits(mask) {
+                    for lane in wavegrind_ir::lanes(mask) {
                         let first = args[0][lane];
                         assert_eq!(got[lane], expected[lane], "{function:?} of {first:#x} with {set:?}");
                     }

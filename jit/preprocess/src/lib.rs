@@ -1,4 +1,5 @@
 //! The C99 preprocessor, with the extensions of clang that kernels use. It maps text to tokens.
+#![forbid(unsafe_code)]
 
 mod condition;
 mod directive;

@@ -1,4 +1,5 @@
 //! Source files, spans, macro chains and the build log.
+#![forbid(unsafe_code)]
 
 mod diagnostics;
 mod map;

@@ -143,7 +143,7 @@ fn a_history_has_the_host_transfers_and_work_items() {
         // Through a sub-buffer too.
         let commands = query(&sandbox, &["commands", TRACE]);
         let lent = commands.iter().find(|command| text(command, "summary").contains("program's memory")).unwrap();
-        let at = |offset| history(&sandbox, &["--buffer", &lent["buffers"][0].to_string(), "--offset", offset]);
+        let at = |offset| history(&sandbox, &["--buffer", &lent["buffers"][0].to_string(), "--range", offset]);
         let expected = ["load 0 by 70", "store 1 by 70", "host-write 40", "load 40 by 6", "store 42 by 6"];
         assert_eq!(at("281")[1..], expected.map(|event| format!("NDRangeKernel {event}")));
 

@@ -4,11 +4,11 @@ use crate::Direction::{self, Backward, Forward};
 use crate::program::{Line, Place, Program};
 use crate::spot::{Source, Spot};
 use crate::tape::Bytes;
-use crate::{Rerun, Value, evaluate, lanes};
+use crate::{Rerun, Value, evaluate};
 use anyhow::{Context, Result};
 use std::ops::Range;
 use wavegrind_engine::stepping::Point;
-use wavegrind_ir::{CType, Target};
+use wavegrind_ir::{CType, Target, lanes};
 use wavegrind_trace::Step;
 
 pub(crate) enum Trigger {
@@ -56,10 +56,6 @@ fn note_trial<T>(trial: &mut Option<Result<(), String>>, outcome: Result<T>) -> 
         *trial = Some(outcome.as_ref().map(drop).map_err(ToString::to_string));
     }
     outcome.ok()
-}
-
-fn is_same_row(a: Line, b: Line) -> bool {
-    (a.file, a.row) == (b.file, b.row)
 }
 
 impl Watch {
@@ -138,7 +134,7 @@ impl Breakpoint {
     }
 
     fn stops_at(&mut self, rerun: &Rerun, line: Line) -> Option<usize> {
-        is_same_row(rerun.line(), line).then(|| self.meeting(rerun, rerun.mask()))?
+        rerun.line().is_on_row_of(line).then(|| self.meeting(rerun, rerun.mask()))?
     }
 
     /// Returns whether it can stop the launch.
@@ -150,9 +146,9 @@ impl Breakpoint {
         *armed = rerun.program.resolve(place);
         let Some(line) = *armed else { return Ok(false) };
         let statements = rerun.symbols.statements.iter().zip(&rerun.lines);
-        let on_line = statements.filter(|(_, at)| at.is_some_and(|at| is_same_row(at, line)));
+        let on_line = statements.filter(|(_, at)| at.is_some_and(|at| at.is_on_row_of(line)));
         let points: Vec<Point> = on_line.filter_map(|(statement, _)| Some(statement.as_ref()?.point)).collect();
-        let is_end = rerun.program.line(rerun.symbols.end).is_some_and(|end| is_same_row(end, line));
+        let is_end = rerun.program.line(rerun.symbols.end).is_some_and(|end| end.is_on_row_of(line));
         let Some(condition) = &self.condition else { return Ok(is_end || !points.is_empty()) };
         let (compiled, failed): (Vec<_>, Vec<_>) =
             points.iter().map(|&at| rerun.compile_at(at, condition)).partition(Result::is_ok);

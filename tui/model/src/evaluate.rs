@@ -1,15 +1,13 @@
 //! Interprets a compiled expression for one lane. It can write only to its own temporaries.
-#![allow(unsafe_code)]
 
 use crate::tape::Bytes;
-use crate::value::little_endian;
 use crate::{Rerun, Value};
 use anyhow::{Context, Result, bail, ensure};
 use std::ops::Range;
 use wavegrind_engine::stepping::Home;
 use wavegrind_front::Expression;
 use wavegrind_ir::{
-    self as ir, CType, Constant, Convert, Function, GlobalId, Inst, Op, Query, Space, Terminator, Type,
+    self as ir, CType, Constant, Convert, Function, GlobalId, Inst, Op, Query, Space, Terminator, Type, little_endian,
 };
 
 /// The functions that an expression calls may loop for ever, or nest deeply.
@@ -224,7 +222,7 @@ impl<'a> Interpreter<'a> {
             Query::LocalSize(axis) => from_start(items[items.len() - 1], axis) + 1,
             Query::EnqueuedLocalSize(axis) => rerun.grid.local[axis as usize].into(),
             Query::GroupId(axis) => rerun.group_id()[axis as usize],
-            Query::NumGroups(axis) => rerun.groups()[axis as usize],
+            Query::NumGroups(axis) => rerun.grid.group_counts()[axis as usize],
             Query::GlobalSize(axis) => rerun.grid.global[axis as usize],
             Query::GlobalOffset(axis) => rerun.grid.offset[axis as usize],
             Query::GroupStart(axis) => items[0][axis as usize],
@@ -239,16 +237,12 @@ fn put(bytes: &mut Bytes, range: Range<usize>, word: Word) {
 
 /// Calls a built-in function for lane 0 alone.
 fn call_library(function: &ir::LaneFunction, args: &[u64]) -> Vec<u64> {
-    #[derive(Clone, Copy)]
-    #[repr(align(64))]
-    struct LaneArray([u64; ir::MAX_LANES]);
-
-    let mut arrays = vec![LaneArray([0; ir::MAX_LANES]); function.params.len() + function.results.len()];
-    for ((array, &bits), &ty) in arrays.iter_mut().zip(args).zip(function.params) {
-        array.0[0] = if ty == Type::Bool { bits.wrapping_neg() } else { bits };
-    }
-    let operands = Vec::from_iter(arrays.iter_mut().map(|array| array.0.as_mut_ptr().cast::<u8>()));
-    // SAFETY: each argument and result has an aligned array of its own, with room for the widest lanes.
-    unsafe { (function.entry)()(operands.as_ptr(), 1) }
-    arrays[function.params.len()..].iter().zip(function.results).map(|(array, ty)| array.0[0] & ty.mask()).collect()
+    let in_all_lanes =
+        |(&bits, &ty): (&u64, &Type)| [if ty == Type::Bool { bits.wrapping_neg() } else { bits }; ir::MAX_LANES];
+    let args = Vec::from_iter(args.iter().zip(function.params).map(in_all_lanes));
+    wavegrind_maths::call(function, &args, 1)
+        .iter()
+        .zip(function.results)
+        .map(|(lanes, ty)| lanes[0] & ty.mask())
+        .collect()
 }

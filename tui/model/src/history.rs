@@ -2,12 +2,12 @@
 
 use crate::Direction::Forward;
 use crate::tape::{Access, Bytes};
-use crate::value::{UNDEFINED, format_scalar, little_endian};
+use crate::value::{UNDEFINED, format_scalar};
 use crate::{Debugger, Rerun, Sheet, Source, Spot, coordinates};
 use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
 use wavegrind_command::{MemoryId, Residence};
-use wavegrind_ir::Scalar;
+use wavegrind_ir::{Scalar, little_endian};
 use wavegrind_replay::accesses::{self, Filter, Memory};
 use wavegrind_replay::history::{self, Deed};
 use wavegrind_replay::{Buffer, Error};
@@ -122,7 +122,7 @@ impl Rerun {
     fn review(&mut self, object: usize, mut visit: impl FnMut(&Self, &Access)) -> Result<()> {
         let (group, tick, lane, frame) = (self.group, self.tape.tick(), self.lane, self.frame);
         self.search(group, |rerun| {
-            let accesses = rerun.tape.at.checked_sub(1).map_or(&[][..], |last| rerun.tape.accesses_after(last));
+            let accesses = rerun.tape.latest_accesses();
             accesses.iter().filter(|access| access.object == object).for_each(|access| visit(rerun, access));
             Ok(false)
         })?;

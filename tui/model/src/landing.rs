@@ -26,9 +26,16 @@ impl Rerun {
         own.file == place.file && (offset(own)..offset(own) + own.length.max(1)).contains(&offset(place))
     }
 
+    /// Whether a check has found a fault at a place since the previous stop, for the first time.
+    fn has_just_found(&self, kind: Kind, place: Line) -> bool {
+        let starts_there = |at: Line| at.is_on_row_of(place) && at.column == place.column;
+        let mut faults = self.tape.faults.iter().filter(|fault| fault.kind == kind && fault.tick == self.tape.tick());
+        faults.any(|fault| self.program.line(fault.span).is_some_and(starts_there))
+    }
+
     /// Goes to a group, and gives a work-item's seat in it.
     fn enter_group_of(&mut self, item: [u64; 3]) -> Result<(usize, usize)> {
-        self.enter(self.group_of(item)?, Forward)?;
+        self.enter(self.locate(item)?.0, Forward)?;
         self.seat(item).context("the work-item is not in its group")
     }
 
@@ -57,22 +64,11 @@ impl Rerun {
     }
 
     pub(crate) fn go_to_item(&mut self, item: [u64; 3]) -> Result<()> {
-        let group = self.group_of(item)?;
-        let index = self.index_in_group(item);
+        let (group, index) = self.locate(item)?;
         let (wave, lane) = (index / self.width(), index % self.width());
         self.switch_to(group, wave, 1 << lane)?;
         self.lane = lane;
         Ok(())
-    }
-
-    fn index_in_group(&self, item: [u64; 3]) -> usize {
-        let grid = self.grid;
-        let index = (0..3).rev().fold(0, |index, axis| {
-            let (from_start, local) = (item[axis].wrapping_sub(grid.offset[axis]), u64::from(grid.local[axis]));
-            let size = local.min(grid.global[axis] - from_start / local * local);
-            index * size + from_start % local
-        });
-        index as usize
     }
 
     /// Goes to the statement in which a work-item touches some bytes, after it has done so `skipped` times.
@@ -88,9 +84,7 @@ impl Rerun {
         let found = self.search(self.group, |rerun| {
             let own = rerun.tape.accesses_after(rerun.tape.at).iter().filter(|access| access.wave == wave);
             let own = own.filter(|access| {
-                at.is_none_or(|at| {
-                    rerun.program.line(access.span).is_some_and(|line| (line.file, line.row) == (at.file, at.row))
-                })
+                at.is_none_or(|at| rerun.program.line(access.span).is_some_and(|line| line.is_on_row_of(at)))
             });
             let touching = own.filter(|access| {
                 let mut ranges = places.iter().filter(|(object, _)| *object == access.object);
@@ -126,16 +120,7 @@ impl Rerun {
             // It takes all of the budget to be found again.
             Kind::Hang => false,
             kind => {
-                let is_reported = |rerun: &mut Self| {
-                    let mut faults =
-                        rerun.tape.faults.iter().filter(|fault| (fault.1, fault.2) == (kind, rerun.tape.tick()));
-                    Ok(faults.any(|fault| {
-                        rerun
-                            .program
-                            .line(fault.0)
-                            .is_some_and(|at| (at.file, at.row, at.column) == (place.file, place.row, place.column))
-                    }))
-                };
+                let is_reported = |rerun: &mut Self| Ok(rerun.has_just_found(kind, place));
                 self.search(self.group, is_reported)? && self.scan(Backward, is_there)?
             }
         };

@@ -2,6 +2,7 @@
 //!
 //! It reads only traces. To look inside a launch it runs one work-group again, on the engine that made the
 //! trace, and keeps a *tape* of what each statement changed. Moving in either direction plays that tape.
+#![forbid(unsafe_code)]
 
 mod activity;
 mod breakpoints;
@@ -63,9 +64,4 @@ pub(crate) fn parse_coordinates(text: &str) -> anyhow::Result<[u64; 3]> {
         Ok(&[x, y, z]) => Ok([x, y, z]),
         _ => anyhow::bail!("expected one to three numbers, such as `5` or `3, 4`, not `{text}`"),
     }
-}
-
-/// The lanes of a mask, in order.
-pub fn lanes(mask: u64) -> impl Iterator<Item = usize> {
-    (0..u64::BITS as usize).filter(move |lane| mask >> lane & 1 != 0)
 }

@@ -43,9 +43,8 @@ impl Rerun {
             let lane = (0..self.items().len()).find(|&lane| self.read_variable(each, lane).bytes.has_nan(scalar))?;
             Some((each.name.clone(), lane))
         });
-        let writes = self.tape.at.checked_sub(1).map_or(&[][..], |last| self.tape.accesses_after(last));
         in_variables.or_else(|| {
-            writes.iter().filter(|access| access.writes).find_map(|access| {
+            self.tape.latest_accesses().iter().filter(|access| access.writes).find_map(|access| {
                 let placed = &self.tape.objects[access.object];
                 let scalar: Scalar = float(&self.element_type(access.object)?)?;
                 let &(lane, offset) = access.lanes.iter().find(|&&(_, offset)| {
@@ -67,7 +66,8 @@ impl Debugger {
             return self.enter_launch(direction, self.command).map(|()| None);
         };
         let (from, depth, lane, follow) = (rerun.stop(), rerun.depth() - rerun.frame, rerun.lane, self.follow);
-        if if direction == Forward { from.has_ended } else { from.is_first } {
+        let is_at_edge = if direction == Forward { from.has_ended } else { from.is_first };
+        if is_at_edge {
             if !rerun.advance(direction)? && !rerun.advance_group(direction)? {
                 let next = self.command + usize::from(direction == Forward);
                 return self.enter_launch(direction, next).map(|()| None);

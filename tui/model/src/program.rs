@@ -23,6 +23,12 @@ pub struct Line {
     pub length: usize,
 }
 
+impl Line {
+    pub(crate) fn is_on_row_of(self, other: Self) -> bool {
+        (self.file, self.row) == (other.file, other.row)
+    }
+}
+
 /// One source file.
 pub struct Listing {
     text: Vec<u8>,

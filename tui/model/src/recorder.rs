@@ -1,12 +1,12 @@
 //! Makes a tape while the engine runs a group.
 
-use crate::lanes;
 use crate::program::Line;
-use crate::tape::{self, Change, Stop, Tape};
+use crate::tape::{self, Change, Fault, Stop, Tape};
 use parking_lot::Mutex;
 use std::ops::Range;
 use wavegrind_engine::observer::{Access, Layout, Object, Observer, Sink};
 use wavegrind_engine::stepping::{Inspector, Symbols};
+use wavegrind_ir::lanes;
 
 /// A tape ends early when it has grown to this size.
 const MAX_BYTES: usize = 128 << 20;
@@ -113,9 +113,10 @@ impl State<'_> {
         let (tick, stop) = (self.tick, self.describe(group));
         self.tick += 1;
         if group.faults().len() > self.tape.faults.len() {
-            let is_new = |&(span, kind): &_| !self.tape.faults.iter().any(|known| (known.0, known.1) == (span, kind));
+            let is_new =
+                |&(span, kind): &_| !self.tape.faults.iter().any(|known| (known.span, known.kind) == (span, kind));
             let new = Vec::from_iter(group.faults().filter(is_new));
-            self.tape.faults.extend(new.into_iter().map(|(span, kind)| (span, kind, tick)));
+            self.tape.faults.extend(new.into_iter().map(|(span, kind)| Fault { span, kind, tick }));
         }
         let Request { window, target, .. } = &self.request;
         let is_full = self.tape.stops.len() as u64 >= window.end - window.start || self.bytes > MAX_BYTES;

@@ -2,10 +2,10 @@
 
 use crate::breakpoints::Trigger;
 use crate::program::Place;
-use crate::{Debugger, Rerun, Row, Sheet, What, lanes};
+use crate::{Debugger, Rerun, Row, Sheet, What};
 use anyhow::Result;
 use wavegrind_findings::text::printable;
-use wavegrind_ir::Space;
+use wavegrind_ir::{Space, lanes};
 
 /// How much of a sheet is printed.
 const SHEET_ROWS: usize = 16;

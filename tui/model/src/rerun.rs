@@ -6,7 +6,7 @@ use crate::recorder::{Recorder, Request};
 use crate::scene::Compiled;
 use crate::tape::{Stop, Tape};
 use crate::{Activity, coordinates};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -110,40 +110,29 @@ impl Rerun {
         self.tape.stop()
     }
 
-    pub fn groups(&self) -> [u64; 3] {
-        [0, 1, 2].map(|axis| self.grid.global[axis].div_ceil(self.grid.local[axis].into()))
-    }
-
     pub fn group_count(&self) -> u64 {
-        self.groups().into_iter().fold(1, u64::saturating_mul)
+        self.grid.group_counts().into_iter().fold(1, u64::saturating_mul)
     }
 
     pub fn group_id(&self) -> [u64; 3] {
-        self.id_of_group(self.group)
-    }
-
-    pub fn id_of_group(&self, index: u64) -> [u64; 3] {
-        let [x, y, _] = self.groups();
-        [index % x, index / x % y, index / x / y]
+        self.grid.group_id(self.group)
     }
 
     pub(crate) fn group_index(&self, id: [u64; 3]) -> Result<u64> {
-        let groups = self.groups();
-        let [wanted, last] = [id, groups.map(|count| count - 1)].map(|id| coordinates(id, self.grid.dimensions));
-        ensure!((0..3).all(|axis| id[axis] < groups[axis]), "there is no work-group {wanted}; the last is {last}");
-        Ok(id[0] + groups[0] * (id[1] + groups[1] * id[2]))
+        let last = self.grid.group_counts().map(|count| count - 1);
+        self.grid.group_index(id).ok_or_else(|| self.no_such("work-group", id, last))
     }
 
-    pub(crate) fn group_of(&self, item: [u64; 3]) -> Result<u64> {
-        let Grid { offset, global, local, dimensions, .. } = self.grid;
-        let from_start = [0, 1, 2].map(|axis| item[axis].wrapping_sub(offset[axis]));
-        let last = [0, 1, 2].map(|axis| offset[axis].wrapping_add(global[axis] - 1));
-        let [wanted, last] = [item, last].map(|id| coordinates(id, dimensions));
-        ensure!(
-            (0..3).all(|axis| from_start[axis] < global[axis]),
-            "there is no work-item {wanted}; the last is {last}"
-        );
-        self.group_index([0, 1, 2].map(|axis| from_start[axis] / u64::from(local[axis])))
+    /// The index of a work-item's group, and its own there.
+    pub(crate) fn locate(&self, item: [u64; 3]) -> Result<(u64, usize)> {
+        let last = [0, 1, 2].map(|axis| self.grid.offset[axis].wrapping_add(self.grid.global[axis] - 1));
+        let (group, index) = self.grid.locate(item).ok_or_else(|| self.no_such("work-item", item, last))?;
+        Ok((self.group_index(group)?, index as usize))
+    }
+
+    fn no_such(&self, what: &str, wanted: [u64; 3], last: [u64; 3]) -> Error {
+        let [wanted, last] = [wanted, last].map(|id| coordinates(id, self.grid.dimensions));
+        anyhow!("there is no {what} {wanted}; the last is {last}")
     }
 
     /// Goes to a stop of a group, or to its last if it has fewer. `heading` says which stops will be wanted next.

@@ -60,6 +60,14 @@ impl Access {
     }
 }
 
+/// What a check has found, when it first did.
+pub struct Fault {
+    pub span: Span,
+    pub kind: Kind,
+    /// The number of the first stop after it.
+    pub tick: u64,
+}
+
 /// Some bytes, each with its undefined bits.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bytes {
@@ -92,8 +100,7 @@ pub struct Tape {
     pub has_more: bool,
     pub changes: Vec<Change>,
     pub accesses: Vec<Access>,
-    /// Each fault that the checks have found, with the number of the first stop after it.
-    pub faults: Vec<(Span, Kind, u64)>,
+    pub faults: Vec<Fault>,
     pub objects: Vec<Placed>,
     /// Global ids, by wavefront and lane.
     pub items: Vec<[u64; 3]>,
@@ -149,6 +156,11 @@ impl Tape {
     pub fn accesses_after(&self, index: usize) -> &[Access] {
         let end = self.stops.get(index + 1).map_or(self.accesses.len(), |next| next.accesses);
         &self.accesses[self.stops[index].accesses..end]
+    }
+
+    /// The accesses between the previous stop and the present one.
+    pub fn latest_accesses(&self) -> &[Access] {
+        self.at.checked_sub(1).map_or(&[], |previous| self.accesses_after(previous))
     }
 
     /// Some bytes of an object, which must lie inside it, as a lane of the present wavefront sees them.

@@ -1,7 +1,7 @@
 //! Typed values, and how they are written.
 
 use crate::tape::Bytes;
-use wavegrind_ir::{CType, Scalar, Target};
+use wavegrind_ir::{CType, Scalar, Target, little_endian};
 
 /// Stands for a value that was never written.
 pub const UNDEFINED: &str = "<undefined>";
@@ -15,31 +15,14 @@ pub struct Value {
     pub(crate) bytes: Bytes,
 }
 
-pub fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().take(8).rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
-}
-
-pub fn as_float(scalar: Scalar, bits: u64) -> Option<f64> {
-    match scalar {
-        Scalar::Half => Some(wavegrind_builtins::half_to_f64(bits as u16)),
-        Scalar::Float => Some(f32::from_bits(bits as u32).into()),
-        Scalar::Double => Some(f64::from_bits(bits)),
-        _ => None,
-    }
-}
-
-/// A float gets the fewest digits that tell it from its neighbours.
+/// As gdb writes numbers.
 pub fn format_scalar(scalar: Scalar, bits: u64, as_hex: bool) -> String {
-    let text = match as_float(scalar, bits) {
-        _ if as_hex => return format!("{bits:#x}"),
-        Some(value) if value.is_nan() => return "nan".into(),
-        Some(value) if scalar == Scalar::Double => format!("{value:?}"),
-        Some(value) => format!("{:?}", value as f32),
-        None if scalar == Scalar::Bool => (bits != 0).to_string(),
-        None if scalar.is_signed_integer() => scalar.value_type().sign_extend(bits).to_string(),
-        None => bits.to_string(),
-    };
-    text.strip_suffix(".0").unwrap_or(&text).into()
+    match scalar {
+        _ if as_hex => format!("{bits:#x}"),
+        Scalar::Bool => (bits != 0).to_string(),
+        _ if scalar.to_f64(bits).is_nan() => "nan".into(),
+        _ => scalar.show(bits).trim_end_matches(".0").into(),
+    }
 }
 
 /// The type of the numbers in a scalar, a vector or an array of those.
@@ -55,9 +38,10 @@ impl Bytes {
     /// Whether any wholly defined number of this type is a NaN.
     pub fn has_nan(&self, scalar: Scalar) -> bool {
         let size = scalar.size() as usize;
-        self.data.chunks_exact(size).zip(self.undefined.chunks(size)).any(|(data, undefined)| {
-            little_endian(undefined) == 0 && as_float(scalar, little_endian(data)).is_some_and(f64::is_nan)
-        })
+        self.data
+            .chunks_exact(size)
+            .zip(self.undefined.chunks(size))
+            .any(|(data, undefined)| little_endian(undefined) == 0 && scalar.to_f64(little_endian(data)).is_nan())
     }
 }
 
@@ -77,9 +61,11 @@ impl Value {
 
     /// As C takes a condition. An undefined one does not hold.
     pub(crate) fn holds(&self) -> bool {
-        let float = if let CType::Scalar(scalar) = self.ty { as_float(scalar, self.bits()) } else { None };
-        !self.is_undefined()
-            && float.map_or_else(|| self.bytes.data.iter().any(|&byte| byte != 0), |value| value != 0.0)
+        match self.ty {
+            _ if self.is_undefined() => false,
+            CType::Scalar(scalar) => scalar.to_f64(self.bits()) != 0.0,
+            _ => self.bytes.data.iter().any(|&byte| byte != 0),
+        }
     }
 
     pub(crate) fn format(&self, target: Target, as_hex: bool, name_pointer: NamePointer) -> String {

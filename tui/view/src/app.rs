@@ -1,25 +1,20 @@
-//! The interface's state, and how input changes it.
+//! The interface's state, and how actions change it.
 
-use crate::action::{Action, Question, Screen, SourceAction, TimelineAction};
+mod input;
+
+use crate::action::{Action, Screen, SourceAction, TimelineAction};
 use crate::memory::Memory;
 use crate::{Colours, keys};
 use anyhow::{Context, Result, ensure};
-use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEventKind};
-use ratatui::layout::{Position, Rect};
+use input::Input;
+use ratatui::layout::Rect;
 use wavegrind_findings::Severity;
-use wavegrind_model::{self as model, COMMANDS, Debugger, Row, What};
+use wavegrind_model::{self as model, Debugger, Row, What};
 
 /// What lies over the screen.
 pub(crate) enum Overlay {
     Text { title: String, text: String },
     History { title: String, events: Vec<model::Event> },
-}
-
-pub(crate) struct Input {
-    pub question: Question,
-    pub text: String,
-    /// How far back in the earlier commands it has gone.
-    recalled: usize,
 }
 
 pub struct App {
@@ -90,24 +85,6 @@ impl App {
         self.has_quit
     }
 
-    pub fn handle(&mut self, event: &Event) {
-        match *event {
-            Event::Key(key) if !key.is_release() => self.attempt(|app| app.press(key)),
-            Event::Mouse(mouse) => {
-                let under =
-                    self.targets.iter().rfind(|(area, _)| area.contains(Position::new(mouse.column, mouse.row)));
-                let action = match mouse.kind {
-                    MouseEventKind::ScrollUp => Some(Action::Move(0, -1)),
-                    MouseEventKind::ScrollDown => Some(Action::Move(0, 1)),
-                    MouseEventKind::Down(MouseButton::Left) => under.map(|(_, action)| *action),
-                    _ => None,
-                };
-                action.into_iter().for_each(|action| self.attempt(|app| app.act(action)));
-            }
-            _ => {}
-        }
-    }
-
     /// Carries out one of the model's commands, as if it had been typed.
     pub fn command(&mut self, line: &str) {
         self.attempt(|app| app.run(line));
@@ -123,58 +100,6 @@ impl App {
             }
             self.message = Err(format!("{error:#}"));
         }
-    }
-
-    fn press(&mut self, key: KeyEvent) -> Result<()> {
-        let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
-        let Some(input) = &mut self.input else {
-            let interrupts = is_control && matches!(key.code, KeyCode::Char('c' | 'd'));
-            let action =
-                if is_control { interrupts.then_some(Action::Quit) } else { keys::action(self.screen, key.code) };
-            return action.map_or(Ok(()), |action| self.act(action));
-        };
-        match key.code {
-            KeyCode::Char('u') if is_control => input.text.clear(),
-            KeyCode::Char(letter) if !is_control => input.text.push(letter),
-            KeyCode::Backspace => _ = input.text.pop(),
-            KeyCode::Up | KeyCode::Down if input.question == Question::Command => {
-                let earlier = &self.earlier_commands;
-                input.recalled = moved(input.recalled, if key.code == KeyCode::Up { 1 } else { -1 }, earlier.len() + 1);
-                input.text = earlier.get(earlier.len() - input.recalled).cloned().unwrap_or_default();
-            }
-            KeyCode::Tab if input.question == Question::Command => {
-                let completion =
-                    COMMANDS.iter().map(|command| command.names[0]).find(|name| name.starts_with(&input.text));
-                input.text = completion.map_or(input.text.clone(), |name| format!("{name} "));
-            }
-            KeyCode::Enter => return self.input.take().map_or(Ok(()), |input| self.answer(input)),
-            KeyCode::Esc | KeyCode::Char('c') => self.input = None,
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn answer(&mut self, Input { question, text, .. }: Input) -> Result<()> {
-        let number = || text.trim().parse::<usize>().ok().with_context(|| format!("expected a number, not `{text}`"));
-        match question {
-            Question::Command => {
-                self.earlier_commands.extend((!text.is_empty()).then_some(text));
-                self.run(&self.earlier_commands.last().cloned().unwrap_or_default())?;
-            }
-            Question::Search => {
-                if !text.is_empty() {
-                    self.search = text.to_lowercase();
-                }
-                self.search_again()?;
-            }
-            Question::Width => self.memory.set_width(number()?)?,
-            Question::Element => {
-                let (index, count) = (number()?, self.memory.sheet()?.len());
-                ensure!(index < count, "there are only {count} elements");
-                self.memory.cursor = index;
-            }
-        }
-        Ok(())
     }
 
     fn run(&mut self, line: &str) -> Result<()> {
@@ -241,7 +166,7 @@ impl App {
             Action::NextScreen => self.show(Screen::ALL[(self.screen as usize + 1) % Screen::ALL.len()])?,
             Action::Back => self.screen = Screen::Timeline,
             Action::Run(line) => self.catch_up().and_then(|()| self.run(line))?,
-            Action::Ask(question, text) => self.input = Some(Input { question, text: text.into(), recalled: 0 }),
+            Action::Ask(question, text) => self.input = Some(Input::new(question, text)),
             Action::SearchAgain => self.search_again()?,
             Action::Move(columns, rows) => self.move_by(columns, rows)?,
             Action::Page(pages) => self.move_by(0, pages * self.page as isize)?,
@@ -395,7 +320,8 @@ impl App {
             SourceAction::PickLane(lane) => format!("lane {lane}"),
             SourceAction::Wavefront(by) => format!("wavefront {}", moved(rerun.wave(), by, rerun.wave_count())),
             SourceAction::Group(by) => {
-                let [x, y, z] = rerun.id_of_group(moved(rerun.group as usize, by, rerun.group_count() as usize) as u64);
+                let [x, y, z] =
+                    rerun.grid.group_id(moved(rerun.group as usize, by, rerun.group_count() as usize) as u64);
                 format!("group {x} {y} {z}")
             }
             SourceAction::ToggleBreakpoint(row) => {

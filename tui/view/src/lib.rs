@@ -2,6 +2,7 @@
 //!
 //! Keys and clicks become [`Action`](action::Action)s, which change the [`App`]. Drawing only reads it, apart from
 //! scrolling and noting what can be clicked.
+#![forbid(unsafe_code)]
 
 mod action;
 mod app;

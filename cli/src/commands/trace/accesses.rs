@@ -27,8 +27,10 @@ pub struct Accesses {
     /// A line of the kernel's source
     #[arg(long, value_name = "N")]
     line: Option<u32>,
+    /// Only this kind of access
     #[arg(long, value_parser = named(Op::ALL, Op::name))]
     op: Option<Op>,
+    /// Only those to this kind of memory
     #[arg(long, value_parser = named([Space::Global, Space::Local, Space::Constant, Space::Image], Space::name))]
     space: Option<Space>,
     /// Only those that leave their buffer, array or image

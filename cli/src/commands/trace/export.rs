@@ -16,13 +16,14 @@ use wavegrind_replay::{Name, export};
 
 /// Write a buffer, the timeline, a launch file, or a C program that repeats one command
 #[derive(clap::Args)]
+#[command(mut_arg("json", |json| json.hide(true)))]
 pub struct Export {
     #[command(flatten)]
     pub common: Common,
     /// The file to write [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// [default: by the file's extension; else raw for a buffer, c for a command, and perfetto for neither]
+    /// What to write [default: by the file's extension; else raw for a buffer, c for a command, and perfetto for neither]
     #[arg(long, value_enum)]
     format: Option<Format>,
     /// A buffer's or an image's number, or an argument's name. It is taken after --command, or at the end

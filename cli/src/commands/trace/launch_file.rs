@@ -123,7 +123,7 @@ impl Exporter<'_> {
             Some(layout) => {
                 let names = image::format_names(layout.format)
                     .context("a launch file cannot name its format; export it as C")?;
-                let axes = layout.size.into_iter().take(layout.dimensions() + usize::from(layout.is_array()));
+                let axes = layout.size.into_iter().take(layout.axes());
                 let size = Value::Array(axes.map(|size| number(size as u64)).collect());
                 Table::from_iter([("size".into(), size), ("format".into(), Vec::from(names).into())])
             }

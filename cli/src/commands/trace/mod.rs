@@ -33,6 +33,7 @@ enum Question {
 /// What all of them take.
 #[derive(clap::Args)]
 struct Common {
+    /// A recorded run
     trace: PathBuf,
     /// A command's index, as `trace commands` gives it
     #[arg(long, value_name = "N")]

@@ -12,7 +12,7 @@ pub struct Selection {
     #[arg(long, value_name = "N|NAME")]
     pub buffer: Option<Name>,
     /// Bytes: the one at START, or those from START up to END
-    #[arg(long, visible_alias = "offset", value_name = "START[..END]", value_parser = range, allow_hyphen_values = true)]
+    #[arg(long,  value_name = "START[..END]", value_parser = range, allow_hyphen_values = true)]
     range: Option<Range<i64>>,
     /// Elements, in place of bytes
     #[arg(long, value_name = "START[..END]", value_parser = range, conflicts_with = "range", requires = "buffer")]

@@ -10,7 +10,6 @@ pub use route::{Direction, HostPath, Method, Route};
 
 use crate::Error;
 use std::ops::Range;
-use steps::pieces;
 pub use steps::{Step, Steps};
 use wavegrind_command::{Rect, Residence, Transfer};
 use wavegrind_engine::Region;
@@ -112,14 +111,14 @@ pub(crate) fn fill(target: &Region, rect: &Rect, pattern: &[u8]) -> Result<(), E
         return Err(Error::Malformed("a fill's rows are not a whole number of patterns"));
     }
     check_inside(rect, target.size)?;
-    pieces(rect, rect.is_contiguous()).for_each(|run| target.storage.fill(in_storage(target, run), pattern));
+    rect.runs().for_each(|run| target.storage.fill(in_storage(target, run), pattern));
     Ok(())
 }
 
 /// Counts bytes that the host may write directly as defined.
 pub(crate) fn expose(target: &Region, rect: &Rect) -> Result<(), Error> {
     check_inside(rect, target.size)?;
-    pieces(rect, rect.is_contiguous()).for_each(|run| target.storage.definedness().define(in_storage(target, run)));
+    rect.runs().for_each(|run| target.storage.definedness().define(in_storage(target, run)));
     Ok(())
 }
 

@@ -59,15 +59,11 @@ impl Steps {
     }
 }
 
-/// A rectangle's bytes, either whole or row by row.
-pub fn pieces(rect: &Rect, whole: bool) -> impl Iterator<Item = Range<usize>> + use<> {
-    let rows = (!whole).then(|| rect.rows());
-    whole.then(|| rect.span()).into_iter().chain(rows.into_iter().flatten())
-}
-
 fn exact(source: Rect, target: Rect) -> impl Iterator<Item = Step> {
-    let whole = source.is_contiguous() && target.is_contiguous();
-    pieces(&source, whole).zip(pieces(&target, whole)).map(|(from, to)| Step::Move { from, to: to.start })
+    let is_one_run = source.is_contiguous() && target.is_contiguous();
+    let whole = is_one_run.then(|| (source.span(), target.span()));
+    let rows = (!is_one_run).then(|| source.rows().zip(target.rows()));
+    whole.into_iter().chain(rows.into_iter().flatten()).map(|(from, to)| Step::Move { from, to: to.start })
 }
 
 fn long_rows(source: Rect, target: Rect, factor: usize) -> impl Iterator<Item = Step> {

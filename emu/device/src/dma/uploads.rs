@@ -1,6 +1,6 @@
 //! Uploads that stop short of a buffer's end.
 
-use super::{in_storage, steps::pieces};
+use super::in_storage;
 use wavegrind_command::{Form, Rect, Transfer};
 use wavegrind_engine::Region;
 use wavegrind_findings::{Finding, Kind, Severity};
@@ -20,8 +20,7 @@ pub fn explain_read(source: &Region, rect: &Rect) -> Option<Finding> {
     let upload = definedness.upload_before(source.offset + source.size)?;
     let start = upload.start.checked_sub(source.offset)?;
     let element = [2, 4, 8, 16].into_iter().find(|element| start == 0 && upload.len() * element == source.size)?;
-    let gap =
-        pieces(rect, rect.is_contiguous()).find_map(|run| definedness.first_undefined(in_storage(source, run)))?;
+    let gap = rect.runs().find_map(|run| definedness.first_undefined(in_storage(source, run)))?;
     let gap = gap - source.offset..definedness.first_defined(gap..source.offset + source.size) - source.offset;
     let message = format!("this reads bytes that were never written, first {gap:?} of {}", source.size);
     let mut note = Finding::new(Kind::Uninitialized, Severity::Note, message);

@@ -106,7 +106,7 @@ impl Memories {
         let space = if is_narrow { &mut self.narrow } else { &mut self.wide };
         let address = space.take(size as u64).ok_or(Error::OutOfAddresses(size as u64))?;
         let storage = match (host, residence) {
-            (Host::Lent(loan), _) => Ok(loan.into_storage(address)),
+            (Host::Lent(loan), _) => Ok(Storage::borrowed(loan, address)),
             (_, Residence::Host { .. }) => Storage::stand_in(size, address),
             _ => Storage::new(size, address, self.starts_undefined),
         };

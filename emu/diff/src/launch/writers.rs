@@ -1,9 +1,10 @@
 //! Finds the work-item and the line that last stored to each element that is shown.
 
-use super::rehearse;
+use super::{launch_of, rehearse};
 use crate::{Place, Result, Writer};
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
+use wavegrind_command::Grid;
 use wavegrind_engine::observer::{Access, Control, Layout, Observer, Sink};
 use wavegrind_engine::{Mode, Region};
 use wavegrind_replay::Stage;
@@ -15,6 +16,7 @@ type Within = Vec<(usize, i64)>;
 struct Watch {
     /// Each byte's allocation, and its offset there.
     bytes: Vec<(Region, usize)>,
+    grid: Grid,
     layout: OnceLock<(Layout, Vec<Within>)>,
     writers: Mutex<Vec<Option<Writer>>>,
 }
@@ -26,7 +28,12 @@ pub fn find(stage: &Stage, step: &Step, regions: &[(&Contents, usize)], places: 
         let region = stage.machine.region(contents.root)?;
         bytes.extend(place.samples.iter().map(|sample| (region.clone(), contents.range.start + sample.offset - base)));
     }
-    let watch = Watch { writers: Mutex::new(vec![None; bytes.len()]), bytes, layout: OnceLock::new() };
+    let watch = Watch {
+        writers: Mutex::new(vec![None; bytes.len()]),
+        bytes,
+        grid: launch_of(step)?.grid,
+        layout: OnceLock::new(),
+    };
     rehearse(stage, step, Control { observer: Some(&watch), ..Control::default() }, || Ok(()))?;
     let samples = places.iter_mut().flat_map(|place| &mut place.samples);
     samples.zip(watch.writers.into_inner()).for_each(|(sample, writer)| sample.writer = writer);
@@ -47,18 +54,18 @@ impl Observer for Watch {
     }
 
     fn sink(&self) -> Box<dyn Sink + '_> {
-        Box::new(Group { watch: self, index: 0 })
+        Box::new(Group { watch: self, id: [0; 3] })
     }
 }
 
 struct Group<'a> {
     watch: &'a Watch,
-    index: u64,
+    id: [u64; 3],
 }
 
 impl Sink for Group<'_> {
     fn begin_group(&mut self, group: u64) {
-        self.index = group;
+        self.id = self.watch.grid.group_id(group);
     }
 
     fn access(&mut self, access: &Access) {
@@ -66,24 +73,12 @@ impl Sink for Group<'_> {
         for &(number, offset) in &within[access.object] {
             let covers =
                 |&lane: &usize| (0..access.bytes.into()).contains(&offset.wrapping_sub(access.lanes.offset(lane)));
-            if let Some(lane) = (0..64).filter(|lane| access.mask >> lane & 1 != 0).rfind(covers) {
+            if let Some(lane) = wavegrind_ir::lanes(access.mask).filter(covers).last() {
                 let item = (access.wave * layout.wavefront_width as usize + lane) as u64;
                 let location = layout.sites.get(access.site as usize).cloned().flatten();
-                self.watch.writers.lock()[number] =
-                    Some(Writer { work_item: global_id(layout, self.index, item), location });
+                let work_item = self.watch.grid.work_item(self.id, item);
+                self.watch.writers.lock()[number] = Some(Writer { work_item, location });
             }
         }
     }
-}
-
-/// Groups, and the work-items in one, are counted with x running fastest.
-fn global_id(Layout { grid, .. }: &Layout, mut group: u64, mut item: u64) -> [u64; 3] {
-    std::array::from_fn(|axis| {
-        let (global, local) = (grid.global[axis], u64::from(grid.local[axis]));
-        let start = group % global.div_ceil(local) * local;
-        let size = local.min(global - start);
-        let id = grid.offset[axis] + start + item % size;
-        (group, item) = (group / global.div_ceil(local), item / size);
-        id
-    })
 }

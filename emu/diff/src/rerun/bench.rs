@@ -2,8 +2,8 @@
 
 use crate::{Error, Result, Target};
 use opencl_sys::*;
-use wavegrind_command::{Argument, Command, Launch, MemoryId, Work};
-use wavegrind_device::limits::{self, Request};
+use wavegrind_command::{Command, Launch, MemoryId, Work};
+use wavegrind_device::limits::{self, LimitError};
 use wavegrind_device::{Host, Machine, Profile};
 use wavegrind_findings::{Checks, Kind};
 use wavegrind_passthrough::{Executor, Failure};
@@ -105,16 +105,10 @@ fn failure(error: wavegrind_device::Error) -> Failure {
 /// A machine leaves these to the runtime.
 fn check_limits(machine: &Machine, device: usize, launch: &Launch) -> Done<()> {
     let (program, kernel) = machine.kernel(launch.program, &launch.kernel).map_err(failure)?;
-    let (profile, grid) = (machine.profiles().get(device).ok_or(CL_INVALID_DEVICE)?, launch.grid);
-    let request = Request {
-        dimensions: grid.dimensions,
-        offset: grid.offset,
-        global: grid.global,
-        local: Some(grid.local.map(u64::from)),
-    };
-    limits::grid(profile, &program.module().kernels[kernel], request)
-        .map_err(|error| refusal(CL_INVALID_WORK_GROUP_SIZE, error))?;
+    let profile = machine.profiles().get(device).ok_or(CL_INVALID_DEVICE)?;
     let info = machine.kernel_info(launch.program, &launch.kernel).map_err(failure)?;
-    let needed = limits::local_bytes(&info, launch.arguments.iter().filter_map(Argument::local_bytes));
-    limits::check_local_bytes(profile, needed).map_err(|error| refusal(CL_OUT_OF_RESOURCES, error))
+    limits::check_launch(profile, &program.module().kernels[kernel], &info, launch).map_err(|error| match error {
+        LimitError::LocalMemory { .. } => refusal(CL_OUT_OF_RESOURCES, error),
+        _ => refusal(CL_INVALID_WORK_GROUP_SIZE, error),
+    })
 }

@@ -1,6 +1,5 @@
 //! Memory that a transfer uses in place of host memory that is too small.
 
-use crate::memory::runs;
 use memmap2::{MmapMut, MmapOptions};
 use std::io;
 use std::ops::Range;
@@ -33,5 +32,5 @@ impl StandIn {
 }
 
 fn clipped(rect: Rect, end: usize) -> impl Iterator<Item = Range<usize>> {
-    runs(rect).take_while(move |run| run.start < end).map(move |run| run.start..run.end.min(end))
+    rect.runs().take_while(move |run| run.start < end).map(move |run| run.start..run.end.min(end))
 }

@@ -1,7 +1,7 @@
 //! Finds writes by comparing memory with a copy of it.
 #![allow(unsafe_code)]
 
-use crate::memory::{bytes, runs};
+use crate::memory::bytes;
 use std::ops::Range;
 use wavegrind_command::Rect;
 
@@ -22,7 +22,7 @@ impl Snapshot {
             let cut = if run.contains(&except.start) { except.clone() } else { run.end..run.end };
             [run.start..cut.start, cut.end..run.end]
         };
-        let runs = runs(rect).flat_map(around).filter(|run| !run.is_empty());
+        let runs = rect.runs().flat_map(around).filter(|run| !run.is_empty());
         let pieces = sample(runs, rect.volume() - except.len());
         let mut copy = Vec::with_capacity(pieces.iter().map(Range::len).sum());
         // SAFETY: the claim has made sure that the memory exists.

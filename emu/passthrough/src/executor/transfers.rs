@@ -2,8 +2,8 @@
 
 use super::Executor;
 use crate::api::{Coded, check};
-use crate::images;
 use crate::memory::Memory;
+use crate::{images, raw};
 use opencl_sys::*;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
@@ -186,8 +186,7 @@ impl Executor {
         };
         for (own, theirs) in rect.rows().zip(mapped.ok_or(CL_MAP_FAILURE)?.rows()) {
             let own = host.get_mut(own.start - offset..own.end - offset).ok_or(CL_INVALID_VALUE)?;
-            // SAFETY: the row lies in what the driver has just mapped, by the pitches that it gave.
-            let theirs = unsafe { std::slice::from_raw_parts_mut(start.cast::<u8>().add(theirs.start), theirs.len()) };
+            let theirs = raw::mapped(start.cast::<u8>().wrapping_add(theirs.start), theirs.len());
             if flags == CL_MAP_READ { own.copy_from_slice(theirs) } else { theirs.copy_from_slice(own) }
         }
         enqueue!(self, event, clEnqueueUnmapMemObject(handle, start))

@@ -1,8 +1,9 @@
 //! What every enqueue has in common. While a trace is written, each command ends before its call returns.
 
+use super::record;
 use super::recorder::Recorder;
-use super::{list, put, record};
 use crate::api::{Coded, check, handles};
+use crate::raw::{list, put};
 use crate::surroundings;
 use opencl_sys::*;
 use std::ffi::c_void;

@@ -2,9 +2,10 @@
 
 use super::enqueue::{Described, Enqueue};
 use super::recorder::Recorder;
-use super::{list, record, vendor};
+use super::{record, vendor};
 use crate::api::{handles, text, words};
 use crate::images::SAMPLER_MODES;
+use crate::raw::list;
 use opencl_sys::*;
 use std::ffi::c_void;
 use wavegrind_command::{Argument, Grid, Launch, Work};

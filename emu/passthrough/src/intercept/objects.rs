@@ -1,9 +1,10 @@
 //! The calls that make queues, user events and memory objects.
 
 use super::recorder::Recorder;
-use super::{get, layer, list, put, record, vendor};
+use super::{layer, record, vendor};
 use crate::api::{Coded, handles};
 use crate::images;
+use crate::raw::{get, list, put};
 use opencl_sys::*;
 use std::ffi::c_void;
 use std::ptr::null_mut;

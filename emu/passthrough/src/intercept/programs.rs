@@ -1,8 +1,9 @@
 //! The calls that build programs. Each ends before it returns, and only then calls the program back.
 
 use super::recorder::Recorder;
-use super::{list, put, record, string, vendor};
+use super::{record, vendor};
 use crate::api::handles;
+use crate::raw::{self, Notify, list, put, string};
 use opencl_sys::*;
 use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
@@ -13,8 +14,6 @@ use wavegrind_device::compiler::{self, Includes};
 use wavegrind_ir::Module;
 use wavegrind_session::{SOURCE_NAME, current};
 use wavegrind_trace::{Step, now};
-
-type Notify = Option<unsafe extern "C" fn(cl_program, *mut c_void)>;
 
 /// A program, as built for one device.
 pub struct Built {
@@ -34,9 +33,8 @@ impl Callback {
 
     fn call(self, program: cl_program, status: cl_int) {
         let has_run = [CL_SUCCESS, CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE];
-        if let Some(notify) = self.0.filter(|_| has_run.contains(&status)) {
-            // SAFETY: it is the program's callback, with the arguments that it expects.
-            unsafe { notify(program, self.1) }
+        if has_run.contains(&status) {
+            raw::notify(self.0, program, self.1);
         }
     }
 }

@@ -41,6 +41,7 @@ pub struct Recorder {
     pub unsure: FxHashSet<MemoryId>,
 }
 
+#[allow(unsafe_code)]
 // SAFETY: OpenCL lets any thread use a handle or a mapping.
 unsafe impl Send for Recorder {}
 

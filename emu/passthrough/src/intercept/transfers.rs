@@ -2,8 +2,9 @@
 
 use super::enqueue::{Described, Enqueue, HostView};
 use super::recorder::Recorder;
-use super::{get, list, put, vendor};
+use super::vendor;
 use crate::images;
+use crate::raw::{get, list, put};
 use opencl_sys::*;
 use std::cell::Cell;
 use std::ffi::c_void;

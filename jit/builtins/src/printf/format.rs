@@ -2,7 +2,6 @@
 
 use super::number::{write_float, write_integer};
 use super::specification::Specification;
-use crate::half_to_f64;
 use crate::signature::shape;
 use wavegrind_ir::{CType, Printf, Scalar, Target, Type};
 
@@ -87,9 +86,7 @@ fn write_argument(
 
 fn write_number(spec: &Specification, scalar: Scalar, bits: u64, out: &mut Vec<u8>) {
     match scalar {
-        Scalar::Half => write_float(spec, half_to_f64(bits as u16), out),
-        Scalar::Float => write_float(spec, f32::from_bits(bits as u32).into(), out),
-        Scalar::Double => write_float(spec, f64::from_bits(bits), out),
+        _ if scalar.is_float() => write_float(spec, scalar.to_f64(bits), out),
         _ if spec.conversion == b'c' => spec.write("", &[bits as u8], false, out),
         _ => {
             let own = scalar.value_type();

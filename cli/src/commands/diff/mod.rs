@@ -1,21 +1,18 @@
-use crate::comparing::{Against, Prepared, Subject};
+mod json;
+
+use crate::comparing::{Against, Prepared, Subject, compare};
 use crate::conclude::check_writable;
 use crate::options::Emulation;
-use crate::progress::Progress;
 use crate::project::ProjectChoice;
 use crate::status;
 use crate::terminal::{self, counted};
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use wavegrind_diff::{Comparison, Difference, Place, Runs, Sample, Side, Verdict};
-use wavegrind_findings::Location;
+use wavegrind_diff::{Comparison, Difference, Runs, Side, Verdict};
 use wavegrind_replay::{Catalog, Setup, export};
-use wavegrind_report::SourceFinder;
-use wavegrind_session::SOURCE_NAME;
 
 /// How many faults of one call or kernel are shown. Of a harmless difference, one is.
 const FAULTS_SHOWN: u64 = 3;
@@ -27,7 +24,7 @@ pub struct Diff {
     #[arg(value_name = "TRACE", num_args = 1..=2, required_unless_present = "program", conflicts_with = "program")]
     traces: Vec<PathBuf>,
     /// A program to record on the emulator, and its arguments
-    #[arg(last = true)]
+    #[arg(last = true, value_hint = clap::ValueHint::CommandWithArguments)]
     program: Vec<OsString>,
     /// Write the differences as JSON
     #[arg(long, value_name = "FILE")]
@@ -69,15 +66,10 @@ impl Diff {
             }
         };
         let Prepared { runs, failure } = self.against.prepare(subject)?;
-        let progress = Progress::new("comparing", runs.left.len() as u64);
-        let mut comparison =
-            wavegrind_diff::compare(&runs, |index| progress.reach(index as u64)).context("cannot compare the runs")?;
-        drop(progress);
-        name_files(&mut comparison.differences, self.program.first())?;
-
+        let comparison = compare(&runs, self.program.first())?;
         show(&comparison, &self.traces);
         if let Some(path) = &self.report {
-            fs::write(path, format!("{:#}\n", as_json(&comparison))).with_context(|| cannot_write(path))?;
+            fs::write(path, json::write(&comparison)).with_context(|| cannot_write(path))?;
         }
         let fault = comparison.differences.iter().find(|difference| difference.verdict.is_fault());
         match (fault, &self.reproducer) {
@@ -91,27 +83,6 @@ impl Diff {
         ensure!(!is_vacuous, "no command could be compared");
         Ok(failure.unwrap_or(if fault.is_some() { status::FOUND } else { status::PASSED }))
     }
-}
-
-/// Looks for the files that kernels' source came from, in the working directory and beside the program.
-pub fn name_files(differences: &mut [Difference], program: Option<&OsString>) -> Result<()> {
-    let beside = program.and_then(|program| Some(std::path::absolute(program).ok()?.with_file_name("")));
-    let (roots, mut finder) =
-        (Vec::from_iter([std::env::current_dir()?].into_iter().chain(beside)), SourceFinder::default());
-    for Difference { places, finding, source, .. } in differences {
-        let writers = places
-            .iter_mut()
-            .flat_map(|place| &mut place.samples)
-            .filter_map(|sample| sample.writer.as_mut()?.location.as_mut());
-        for at in
-            writers.chain(finding.iter_mut().flat_map(|own| &mut own.locations)).filter(|at| at.file == SOURCE_NAME)
-        {
-            if let Some(found) = source.as_ref().and_then(|source| finder.find(&roots, source, at.line)) {
-                (at.file, at.line) = found;
-            }
-        }
-    }
-    Ok(())
 }
 
 fn cannot_write(path: &Path) -> String {
@@ -158,44 +129,4 @@ fn show(Comparison { differences, compared, skipped, .. }: &Comparison, traces: 
     let tallies = Vec::from_iter(Verdict::ALL.into_iter().rev().filter_map(tally));
     let found = if tallies.is_empty() { "no difference".into() } else { tallies.join(", ") };
     terminal::say(format!("compared {}: {found}", counted(*compared as u64, "command", "commands")));
-}
-
-/// The report's fields are a contract: they may be added to, and never changed.
-fn as_json(comparison: &Comparison) -> Value {
-    let location = |at: &Location| json!({ "file": at.file, "line": at.line, "column": at.column });
-    let sample = |Sample { offset, label, expected, actual, writer }: &Sample| {
-        let (work_item, at) =
-            (writer.as_ref().map(|own| own.work_item), writer.iter().find_map(|own| own.location.as_ref()));
-        json!({
-            "offset": offset, "element": label, "expected": expected, "actual": actual,
-            "work_item": work_item, "location": at.map(location),
-        })
-    };
-    let place = |Place { name, count, samples, .. }: &Place| json!({ "name": name, "count": count, "first": samples.iter().map(sample).collect::<Value>() });
-    let difference = |difference: &Difference| {
-        let finding = difference.finding.as_ref().map(|own| {
-            json!({ "kind": own.kind.name(), "message": own.message, "locations": own.locations.iter().map(location).collect::<Value>() })
-        });
-        json!({
-            "command": difference.command,
-            "call": difference.call,
-            "verdict": difference.verdict.name(),
-            "message": difference.message,
-            "kernel": difference.kernel,
-            "run": if difference.side == Side::Left { 1 } else { 2 },
-            "device": difference.device,
-            "notes": difference.notes,
-            "help": difference.help,
-            "finding": finding,
-            "objects": difference.places.iter().map(place).collect::<Value>(),
-        })
-    };
-    let skipped =
-        comparison.skipped.iter().map(|own| json!({ "first": own.first, "count": own.count, "reason": own.reason }));
-    json!({
-        "version": 1,
-        "compared": comparison.compared,
-        "differences": comparison.differences.iter().map(difference).collect::<Value>(),
-        "skipped": skipped.collect::<Value>(),
-    })
 }

@@ -1,0 +1,225 @@
+//! Where sheets come from: the tape within a kernel, and the trace outside one.
+
+use super::Sheet;
+use crate::tape::Bytes;
+use crate::timeline::Use;
+use crate::{Debugger, Rerun, Source, Spot, Subject};
+use anyhow::{Context, Result};
+use wavegrind_command::{Argument, Command, MemoryId, Rect};
+use wavegrind_engine::stepping::Home;
+use wavegrind_ir::CType;
+use wavegrind_trace::{Object, Step, Trace, host_rect};
+
+const NO_MEMORY: &str = "there is no memory here";
+
+/// Memory that can be shown, outside a kernel.
+enum Candidate {
+    Host(Rect),
+    Device(MemoryId, Object, Option<Rect>),
+}
+
+/// What a command touches, its source first, or else all memory that exists.
+fn candidates(trace: &Trace, command: usize, step: &Step) -> Result<Vec<Candidate>> {
+    let mut objects = trace.objects_before(command)?;
+    if !matches!(step.command, Command::Free(_)) {
+        objects.follow(step)?;
+    }
+    let mut touches = if step.status == 0 { objects.touched_by(&step.command)? } else { Vec::new() };
+    touches.dedup_by_key(|touch| (touch.memory, touch.rect));
+    let mut found =
+        Vec::from_iter(touches.into_iter().map(|touch| Candidate::Device(touch.memory, touch.object, touch.rect)));
+    if found.is_empty() {
+        found.extend(objects.all().into_iter().rev().map(|(memory, object)| Candidate::Device(memory, object, None)));
+    } else if let Some(rect) = host_rect(&step.command) {
+        found.insert(usize::from(step.host_after.is_some()), Candidate::Host(rect));
+    }
+    Ok(found)
+}
+
+/// A candidate's bytes after its command. The host's start at the row that holds the first.
+fn contents(trace: &Trace, command: usize, step: &Step, candidate: &Candidate) -> Result<Bytes> {
+    Ok(match candidate {
+        Candidate::Device(_, object, _) => trace.contents_after(command, *object)?.into(),
+        Candidate::Host(rect) => {
+            let data =
+                step.host_after.as_ref().or(step.host_before.as_ref()).context("the trace lacks the host's bytes")?;
+            Bytes::defined([vec![0; host_margin(rect)], trace.bytes(data)?].concat())
+        }
+    })
+}
+
+fn host_margin(rect: &Rect) -> usize {
+    if rect.is_contiguous() { 0 } else { rect.span().start % rect.row_pitch() }
+}
+
+impl Rerun {
+    /// The objects in local, global and constant memory that have names.
+    fn shown_objects(&self) -> Vec<usize> {
+        let is_by_value = |number: usize| {
+            self.step.launch().is_some_and(|launch| matches!(launch.arguments[number], Argument::Bytes(_)))
+        };
+        let objects = self.tape.objects.iter().enumerate().filter(|(_, each)| !each.argument.is_some_and(is_by_value));
+        let shown = objects
+            .filter(|(_, each)| !each.name.is_empty() && matches!(each.home, Home::Storage(..) | Home::Local(_)));
+        let mut shown = Vec::from_iter(shown.map(|(object, _)| object));
+        shown.sort_by_key(|&object| self.tape.objects[object].argument.unwrap_or(usize::MAX));
+        shown
+    }
+
+    fn sheet(&self, object: usize) -> Sheet {
+        let placed = &self.tape.objects[object];
+        let size = placed.size as usize;
+        let whole = self.spot(object, 0..size as i64).unwrap_or(Spot { source: Source::Host, range: 0..size });
+        let moment = format!("before line {}", self.line_name(self.line().file, self.line().row).1);
+        let mut sheet = Sheet::new(placed.name.clone(), moment, whole, self.tape.read(object, 0..size, 0));
+        if let Some(ty) = self.element_type(object) {
+            sheet.set_type(&ty);
+            if let CType::Array(row, _) = &ty
+                && matches!(**row, CType::Array(..))
+            {
+                sheet.pitch = row.size(self.target()).unwrap_or(0) as usize;
+            }
+        }
+        let accesses = self.tape.accesses_after(self.tape.at).iter().filter(|access| access.object == object);
+        for access in accesses {
+            let offsets = access.lanes.iter().filter_map(|&(_, offset)| usize::try_from(offset).ok());
+            sheet.touched.extend(offsets.map(|offset| (offset..offset + access.bytes as usize, access.writes)));
+        }
+        if let Home::Local(start) = placed.home {
+            sheet.banks = Some((start, self.program.banks() as usize));
+        }
+        sheet
+    }
+}
+
+impl Debugger {
+    /// At the end of the trace, the last command stands in.
+    fn shown_step(&self) -> Result<(usize, Step)> {
+        let command = self.command.min(self.trace().len().saturating_sub(1));
+        Ok((command, self.trace().step(command)?))
+    }
+
+    fn use_of(&self, command: usize, memory: MemoryId) -> Result<Use> {
+        Ok(self.timeline.uses.get(&(self.trace().process_of(command)?, memory)).cloned().unwrap_or_default())
+    }
+
+    /// What a kernel calls a memory object, and takes its elements for.
+    fn parameter(&mut self, command: usize, memory: MemoryId) -> Option<(String, CType)> {
+        let own = self.trace().step(command).ok()?.launch().and_then(|launch| {
+            let is_it = |argument: &_| matches!(argument, Argument::Memory { memory: given, .. } if *given == memory);
+            Some((command, launch.arguments.iter().position(is_it)?))
+        });
+        let (launch, number) =
+            own.or(self.use_of(command, memory).ok()?.launch.map(|(launch, _, number)| (launch, number)))?;
+        let (step, program) = (self.trace().step(launch).ok()?, self.program(launch).ok()?);
+        program.parameter(&step.launch()?.kernel, number).map(|(name, ty)| (name.into(), ty))
+    }
+
+    fn candidate_name(&mut self, command: usize, candidate: &Candidate) -> String {
+        match *candidate {
+            Candidate::Host(_) => "host".into(),
+            Candidate::Device(memory, ..) => {
+                self.parameter(command, memory).map_or(format!("buffer {}", memory.0), |(name, _)| name)
+            }
+        }
+    }
+
+    /// The memory that matters here: a kernel's, or what a command touches.
+    pub fn sheet_names(&mut self) -> Result<Vec<String>> {
+        if let Some(rerun) = self.rerun() {
+            return Ok(rerun
+                .shown_objects()
+                .into_iter()
+                .map(|object| rerun.tape.objects[object].name.clone())
+                .collect());
+        }
+        let (command, step) = self.shown_step()?;
+        Ok(candidates(self.trace(), command, &step)?.iter().map(|each| self.candidate_name(command, each)).collect())
+    }
+
+    /// The sheet to look at first: the one that the statement writes or reads, or that differs from the other run's.
+    pub fn first_sheet(&mut self) -> Result<usize> {
+        if let Some(rerun) = self.rerun() {
+            let access = rerun.tape.accesses_after(rerun.tape.at).iter().max_by_key(|access| access.writes);
+            return Ok(access
+                .and_then(|at| rerun.shown_objects().iter().position(|&object| object == at.object))
+                .unwrap_or(0));
+        }
+        for index in (0..self.sheet_names()?.len()).rev() {
+            if self.counterpart.is_some() && self.sheet(index)?.differing > 0 {
+                return Ok(index);
+            }
+        }
+        Ok(0)
+    }
+
+    /// One of the [`Self::sheet_names`]. Within a kernel it is as the present statement finds it.
+    pub fn sheet(&mut self, index: usize) -> Result<Sheet> {
+        let (command, step) = self.shown_step()?;
+        if self.rerun().is_none() {
+            return self.recorded_sheet(command, &step, index);
+        }
+        let rerun = self.rerun_mut()?;
+        let object = *rerun.shown_objects().get(index).context(NO_MEMORY)?;
+        if matches!(rerun.tape.objects[object].home, Home::Storage(..)) {
+            rerun.follow_earlier()?;
+        }
+        let (mut sheet, argument) = (rerun.sheet(object), rerun.tape.objects[object].argument);
+        let mut known = Use::default();
+        if let Some(&Argument::Memory { memory, .. }) = argument.and_then(|at| step.launch()?.arguments.get(at)) {
+            known = self.use_of(command, memory)?;
+            sheet.set_image(self.trace().objects_before(command)?.get(memory)?.image);
+        }
+        sheet.describe_use(&known, command);
+        Ok(sheet)
+    }
+
+    fn recorded_sheet(&mut self, command: usize, step: &Step, index: usize) -> Result<Sheet> {
+        let all = candidates(self.trace(), command, step)?;
+        let candidate = all.get(index).context(NO_MEMORY)?;
+        let (name, bytes) =
+            (self.candidate_name(command, candidate), contents(self.trace(), command, step, candidate)?);
+        let whole = match candidate {
+            Candidate::Host(_) => Spot { source: Source::Host, range: 0..bytes.data.len() },
+            Candidate::Device(_, object, _) => Spot { source: Source::Device(object.root), range: object.whole() },
+        };
+        let mut sheet = Sheet::new(name, format!("after command {command}"), whole, bytes);
+        // The host's bytes are of the type of the buffer that they go to or come from.
+        let typed = [candidate]
+            .into_iter()
+            .chain(&all)
+            .find_map(|each| if let Candidate::Device(memory, ..) = each { Some(*memory) } else { None });
+        let known = typed.map(|memory| self.use_of(command, memory)).transpose()?.unwrap_or_default();
+        typed.and_then(|memory| self.parameter(command, memory)).inspect(|(_, ty)| sheet.set_type(ty));
+        match *candidate {
+            Candidate::Host(rect) => {
+                sheet.known_from = host_margin(&rect);
+                sheet.describe_rect(Rect::new(
+                    [sheet.known_from, 0, 0],
+                    rect.extent(),
+                    [rect.row_pitch(), rect.slice_pitch()],
+                )?);
+            }
+            Candidate::Device(_, object, rect) => {
+                sheet.set_image(object.image);
+                rect.into_iter().for_each(|rect| sheet.describe_rect(rect));
+            }
+        }
+        sheet.describe_use(&known, command);
+        self.compare_with_counterpart(&mut sheet, command, index)?;
+        Ok(sheet)
+    }
+
+    fn compare_with_counterpart(&self, sheet: &mut Sheet, command: usize, index: usize) -> Result<()> {
+        let paired = self.counterpart.as_ref().and_then(|other| Some((&other.subject, *other.pairs.get(&command)?)));
+        let Some((Subject { name, trace }, command)) = paired else { return Ok(()) };
+        let step = trace.step(command)?;
+        let Some(candidate) = candidates(trace, command, &step)?.into_iter().nth(index) else { return Ok(()) };
+        sheet.other = Some(contents(trace, command, &step, &candidate)?.data);
+        sheet.differing = (0..sheet.len()).filter(|&index| sheet.differs(index)).count();
+        if sheet.differing > 0 {
+            sheet.notes.push(format!("{} of its {} elements differ in {name}", sheet.differing, sheet.len()));
+        }
+        Ok(())
+    }
+}
