@@ -6,6 +6,7 @@ mod debugger;
 mod diff;
 mod examples;
 mod host_checks;
+mod installed;
 mod kernels;
 mod launch;
 mod profile;

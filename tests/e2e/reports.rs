@@ -120,14 +120,6 @@ fn the_projects_file_is_found_above_and_yields_to_the_command_line() {
 }
 
 #[test]
-fn completions_and_manual_pages_know_the_options() {
-    let sandbox = Sandbox::new();
-    assert!(sandbox.wavegrind(&["completions", "bash"]).exits(0).stdout.contains("--write-suppressions"));
-    sandbox.wavegrind(&["manual", "man1"]).exits(0);
-    assert!(sandbox.read("man1/wavegrind-run.1").contains("sarif"));
-}
-
-#[test]
 fn devices_lists_profiles_and_real_platforms() {
     let sandbox = Sandbox::new();
     let list: Value = serde_json::from_str(&sandbox.wavegrind(&["devices", "--json"]).exits(0).stdout).unwrap();
