@@ -1,9 +1,10 @@
 //! Builds programs for a card, and records the files that they include.
 
 use crate::Profile;
+use std::io::Read;
 use std::sync::Arc;
 use wavegrind_command::{Recipe, Source};
-use wavegrind_front::{Environment, Expression, Given, Options, Unit};
+use wavegrind_front::{Environment, Expression, Given, MAX_SOURCE_BYTES, Options, Unit};
 use wavegrind_ir::Module;
 
 /// Where the files that a recipe lacks are looked for.
@@ -96,5 +97,8 @@ fn read(recipe: &Recipe, includes: Includes, path: &str) -> Option<Vec<u8>> {
     if includes == Includes::Recorded || !std::fs::metadata(path).ok()?.is_file() {
         return None;
     }
-    std::fs::read(path).ok()
+    // The compiler refuses what is longer than its limit.
+    let mut text = Vec::new();
+    std::fs::File::open(path).ok()?.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut text).ok()?;
+    Some(text)
 }

@@ -25,6 +25,7 @@ pub use input::{Environment, HeadersRead, Reader, Unit};
 pub use options::{MacroOption, OptionError, Options};
 pub use probe::{Expression, Given, expression};
 use wavegrind_ir::Module;
+pub use wavegrind_preprocess::MAX_SOURCE_BYTES;
 use wavegrind_preprocess::Preprocessed;
 use wavegrind_source::{Diagnostics, SourceMap, Span};
 

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use wavegrind_source::Span;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+/// What joined files and text from a web page have between tokens: that mark, and no-break and zero-width spaces.
+const WIDE_SPACES: [&[u8]; 3] = [BYTE_ORDER_MARK, "\u{A0}".as_bytes(), "\u{200B}".as_bytes()];
 
 /// A cursor in one file.
 #[derive(Clone)]
@@ -109,6 +111,15 @@ impl Lexer {
         self.eat_if(|byte| !matches!(byte, b'\n' | b'\r'))
     }
 
+    fn wide_space(&self) -> Option<&'static [u8]> {
+        WIDE_SPACES.into_iter().find(|space| self.text[self.at..].starts_with(space))
+    }
+
+    #[inline]
+    fn is_at_wide_space(&self) -> bool {
+        self.text.get(self.at).is_some_and(|byte| !byte.is_ascii()) && self.wide_space().is_some()
+    }
+
     /// Returns whether there was any.
     fn skip_space(&mut self) -> bool {
         let start = self.at;
@@ -118,8 +129,7 @@ impl Lexer {
                 b'\n' | b'\r' if !self.in_directive => (self.at, self.starts_line) = (next, true),
                 b'/' if self.is_at(next, b'/') => while self.eat_within_line().is_some() {},
                 b'/' if self.is_at(next, b'*') => self.skip_block_comment(),
-                0xC2 if self.text.get(next) == Some(&0xA0) => self.at = next + 1,
-                0xEF if self.text[self.at..].starts_with(BYTE_ORDER_MARK) => self.at += BYTE_ORDER_MARK.len(),
+                0x80.. if let Some(space) = self.wide_space() => self.at += space.len(),
                 _ => break,
             }
         }
@@ -202,7 +212,7 @@ impl Lexer {
             b'L' if self.eat(b'"') => self.quoted(b'"', Kind::String),
             b'L' if self.eat(b'\'') => self.quoted(b'\'', Kind::Character),
             _ if is_word_byte(first) => {
-                while self.eat_if(is_word_byte).is_some() {}
+                while !self.is_at_wide_space() && self.eat_if(is_word_byte).is_some() {}
                 Kind::Identifier
             }
             _ => self.punctuator(first),

@@ -17,7 +17,8 @@ use std::sync::Arc;
 pub use token::{Kind, Symbol, Symbols, Token};
 use wavegrind_source::{Diagnostics, SourceMap, Span};
 
-const MAX_SOURCE_BYTES: usize = 128 << 20;
+/// For all files of a program together.
+pub const MAX_SOURCE_BYTES: usize = 128 << 20;
 const MAX_INCLUDE_DEPTH: usize = 200;
 const MAX_MACRO_NESTING: usize = 1024;
 const MAX_REPLACEMENT_TOKENS: usize = 1 << 20;
@@ -125,7 +126,8 @@ impl Preprocessor<'_> {
     fn run(mut self) -> Preprocessed {
         let end = loop {
             let token = self.next_expanded();
-            if self.has_stopped {
+            // A long token costs the parser as much as several short ones.
+            if !self.spend(self.symbols.bytes(token.symbol).len() / 16, token.span) {
                 break Token::end(token.span);
             } else if token.kind != Kind::End {
                 self.output.push(token);

@@ -7,6 +7,8 @@ use std::fmt::Write;
 const MAX_ERRORS: usize = 20;
 const MAX_WARNINGS: usize = 100;
 const MAX_MACRO_NOTES: usize = 6;
+/// More than an excerpt shows on either side of its mark. A whole program may be one line.
+const CONTEXT_BYTES: usize = 1024;
 
 /// What becomes of warnings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -96,9 +98,11 @@ impl Diagnostics {
 
 fn write_message(log: &mut String, at: &Position, severity: &str, message: &str) {
     let start = at.text.floor_char_boundary(at.column as usize - 1);
-    let end = at.text.ceil_char_boundary(start + at.length as usize);
-    let snippet =
-        Snippet::source(&at.text).line_start(at.line as usize).annotation(AnnotationKind::Primary.span(start..end));
+    let end = at.text.ceil_char_boundary(start + CONTEXT_BYTES.min(at.length as usize));
+    let from = at.text.floor_char_boundary(start.saturating_sub(CONTEXT_BYTES));
+    let text = &at.text[from..at.text.ceil_char_boundary(end + CONTEXT_BYTES)];
+    let mark = AnnotationKind::Primary.span(start - from..end - from);
+    let snippet = Snippet::source(text).line_start(at.line as usize).annotation(mark);
     let excerpt = Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]);
     let _ = writeln!(log, "{}:{}:{}: {severity}: {message}\n{excerpt}", at.file, at.line, at.column);
 }

@@ -3,6 +3,9 @@
 use crate::{Position, Resolved, Span};
 use std::sync::{Arc, OnceLock};
 
+/// Of a longer chain of macros, the middle is left out.
+const MAX_MACROS_SHOWN: usize = 16;
+
 /// What a `#line` directive says of the text from `offset` on.
 #[derive(Clone, Debug)]
 struct LineMark {
@@ -193,13 +196,15 @@ impl SourceMap {
 
     /// `None` for the default span, which generated code carries.
     pub fn resolve(&self, mut span: Span) -> Option<Resolved> {
-        let mut macros = Vec::new();
+        let mut uses = Vec::new();
         while let Some(Expansion { name: (start, end), call }) = self.expansion(span) {
-            let name = self.spelling(Span { start, end, expansion: 0 })?;
-            macros.push((String::from_utf8_lossy(name).into_owned(), self.position(span)?));
-            span = call;
+            uses.push((Span { start, end, expansion: 0 }, std::mem::replace(&mut span, call)));
         }
-        macros.reverse();
+        if uses.len() > MAX_MACROS_SHOWN {
+            uses.drain(MAX_MACROS_SHOWN / 2..uses.len() - MAX_MACROS_SHOWN / 2);
+        }
+        let describe = |(name, at)| Some((String::from_utf8_lossy(self.spelling(name)?).into(), self.position(at)?));
+        let macros = uses.into_iter().rev().map(describe).collect::<Option<_>>()?;
         Some(Resolved { position: self.position(span)?, macros })
     }
 }

@@ -6,16 +6,17 @@ use crate::parse::Parsed;
 use crate::{fold, types};
 use wavegrind_ir::{CType, Space};
 
-/// How far into a variable an initialiser may reach.
-const MAX_IMAGE_BYTES: u64 = 64 << 20;
+/// How far into their variables all initialisers together may reach.
+const MAX_IMAGE_BYTES: u64 = 256 << 20;
 
 impl Checker<'_> {
     pub fn image(&mut self, initializer: &Initializer) -> Parsed<Image> {
         let mut image = Image::default();
         for (offset, value) in &initializer.entries {
             let end = offset + self.size_of(&value.ty, value.span)?;
-            if end > MAX_IMAGE_BYTES {
-                return self.fail(value.span, format!("the initialiser is larger than {} MiB", MAX_IMAGE_BYTES >> 20));
+            if self.image_bytes + end > MAX_IMAGE_BYTES {
+                let message = format!("the program's initialised data is larger than {} MiB", MAX_IMAGE_BYTES >> 20);
+                return self.fail(value.span, message);
             } else if (*offset as usize) < image.bytes.len() {
                 image.pointers.retain(|pointer| !(*offset..end).contains(&pointer.0));
             }
@@ -24,6 +25,7 @@ impl Checker<'_> {
                 return self.fail(value.span, "the initialiser is not a compile-time constant");
             }
         }
+        self.image_bytes += image.bytes.len() as u64;
         Ok(image)
     }
 

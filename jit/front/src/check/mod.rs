@@ -30,6 +30,8 @@ pub(crate) struct Checker<'a> {
     /// The greatest height of an expression since this was last reset.
     pub tallest: u32,
     pub stand_ins: StandIns,
+    /// Of all variables' initial bytes so far.
+    image_bytes: u64,
 }
 
 impl<'a> Checker<'a> {
@@ -39,7 +41,16 @@ impl<'a> Checker<'a> {
         diagnostics: &'a mut Diagnostics,
         program: &'a mut Program,
     ) -> Self {
-        Self { dialect, diagnostics, program, sources, contracts: true, tallest: 0, stand_ins: StandIns::default() }
+        Self {
+            dialect,
+            diagnostics,
+            program,
+            sources,
+            contracts: true,
+            tallest: 0,
+            image_bytes: 0,
+            stand_ins: StandIns::default(),
+        }
     }
 
     pub fn target(&self) -> Target {

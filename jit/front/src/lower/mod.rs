@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod arithmetic;
+mod calls;
 mod expression;
 mod function;
 mod place;
@@ -44,7 +45,7 @@ struct Lowering<'a> {
     globals: FxHashMap<StaticIndex, GlobalId>,
     waiting_functions: Vec<Reached>,
     waiting_globals: Vec<(StaticIndex, GlobalId)>,
-    calls: FxHashMap<FuncId, Vec<(FuncId, Span)>>,
+    calls: calls::Calls,
 }
 
 /// The module is valid only if no error was reported.
@@ -67,7 +68,7 @@ pub(crate) fn lower(program: &Program, target: Target, diagnostics: &mut Diagnos
     while let Some((index, id)) = lowering.waiting_globals.pop() {
         lowering.relocate(index, id);
     }
-    lowering.refuse_recursion();
+    calls::check(&lowering.module, &lowering.calls, lowering.diagnostics);
     lowering.module
 }
 
@@ -127,30 +128,6 @@ impl Lowering<'_> {
         for &(at, target, addend) in object.image.iter().flat_map(|image| &image.pointers) {
             let target = self.global(target, object.variable.span);
             self.module.globals[id].relocations.push(Relocation { at, target, addend });
-        }
-    }
-
-    /// Walks the calls depth first, and reports each that leads back to a function on the path.
-    fn refuse_recursion(&mut self) {
-        let mut is_on_path = FxHashMap::default();
-        let mut path: Vec<FuncId> = self.module.kernels.iter().map(|kernel| kernel.function).collect();
-        while let Some(&caller) = path.last() {
-            let Some((callee, span)) = self.calls.get_mut(&caller).and_then(Vec::pop) else {
-                is_on_path.insert(caller, false);
-                path.pop();
-                continue;
-            };
-            match is_on_path.get(&callee) {
-                None => {
-                    is_on_path.insert(callee, true);
-                    path.push(callee);
-                }
-                Some(true) => {
-                    let name = &self.module.functions[callee].name;
-                    self.diagnostics.error(span, format!("this call of '{name}' is recursive, which OpenCL forbids"));
-                }
-                Some(false) => {}
-            }
         }
     }
 }

@@ -10,6 +10,8 @@ use crate::types;
 use wavegrind_ir::{CType, KernelParam, Qualifiers, Scalar, Space, Variable};
 use wavegrind_preprocess::{Kind, Token};
 
+const MAX_OVERLOADS: usize = 4096;
+
 /// The function whose body is being read.
 pub(super) struct Context {
     pub index: FunctionIndex,
@@ -148,6 +150,9 @@ impl Parser<'_> {
         };
         let index = overloads.iter().copied().find(is_same).unwrap_or(functions.len());
         match functions.get_mut(index) {
+            None if overloads.len() == MAX_OVERLOADS => {
+                return self.fail(name.span, format!("'{}' has more than {MAX_OVERLOADS} overloads", new.name));
+            }
             None => {
                 overloads.push(index);
                 functions.push(new);

@@ -8,8 +8,8 @@ use crate::types::{self, compatible};
 use wavegrind_ir::{CType, Scalar, Span};
 use wavegrind_preprocess::Kind;
 
-/// The most elements that all `[a ... b]` designators together may name.
-const MAX_RANGE: u64 = 1 << 20;
+/// The most tokens that all `[a ... b]` designators together may stand for.
+const MAX_REPEATED_TOKENS: usize = 1 << 21;
 
 /// An aggregate that is being filled, and which of its parts comes next.
 #[derive(Clone)]
@@ -109,12 +109,21 @@ impl Parser<'_> {
             into.is_partial |= is_designated;
             let start = this.at;
             for _ in 0..repeats {
-                this.at = start;
+                this.repeat_from(start)?;
                 length = length.max(this.list_item(&mut levels, into)?);
             }
             Ok(())
         })?;
         Ok(length)
+    }
+
+    fn repeat_from(&mut self, start: usize) -> Parsed<()> {
+        self.repeated_tokens += std::mem::replace(&mut self.at, start) - start;
+        if self.repeated_tokens > MAX_REPEATED_TOKENS {
+            let message = format!("the program's ranges stand for more than {MAX_REPEATED_TOKENS} tokens");
+            return self.fail(self.peek().span, message);
+        }
+        Ok(())
     }
 
     /// A scalar or a vector in braces.
@@ -260,12 +269,7 @@ impl Parser<'_> {
         if first < 0 || last < first || last >= length.unwrap_or(MAX_OBJECT_BYTES).into() {
             return self.fail(self.span_from(span), "the designator lies outside the array");
         }
-        let count = (last - first + 1) as u64;
-        self.range_elements += count - 1;
-        if self.range_elements > MAX_RANGE {
-            return self.fail(span, format!("the program's ranges name more than {MAX_RANGE} elements"));
-        }
         level.next = first as u64;
-        Ok(count)
+        Ok((last - first + 1) as u64)
     }
 }

@@ -7,6 +7,9 @@ use crate::types::INT;
 use wavegrind_ir::{CType, Scalar};
 use wavegrind_preprocess::{Kind, literal};
 
+/// For all string literals together, as they are spelt.
+const MAX_STRING_BYTES: usize = 16 << 20;
+
 /// The first type that the literal's form allows and that holds its value.
 fn integer_type(integer: literal::Integer) -> Scalar {
     let literal::Integer { value, is_decimal, is_unsigned, is_long } = integer;
@@ -83,8 +86,13 @@ impl Parser<'_> {
         let mut bytes = Vec::new();
         loop {
             let token = self.expect(Kind::String)?;
-            bytes
-                .extend(literal::string(self.symbols.bytes(token.symbol)).or_else(|text| self.fail(token.span, text))?);
+            let spelling = self.symbols.bytes(token.symbol);
+            self.string_bytes += spelling.len();
+            if self.string_bytes > MAX_STRING_BYTES {
+                let message = format!("the program's strings are larger than {} MiB", MAX_STRING_BYTES >> 20);
+                return self.fail(token.span, message);
+            }
+            bytes.extend(literal::string(spelling).or_else(|text| self.fail(token.span, text))?);
             if !self.is(Kind::String) {
                 return Ok(bytes);
             }

@@ -52,7 +52,10 @@ pub(crate) struct Parser<'a> {
     record_depths: FxHashMap<*const Record, usize>,
     function: Option<function::Context>,
     nesting: usize,
-    range_elements: u64,
+    /// How many tokens have been read again, for each element of a `[a ... b]` designator.
+    repeated_tokens: usize,
+    /// Of all string literals so far.
+    string_bytes: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -79,7 +82,8 @@ impl<'a> Parser<'a> {
             record_depths: FxHashMap::default(),
             function: None,
             nesting: 0,
-            range_elements: 0,
+            repeated_tokens: 0,
+            string_bytes: 0,
         }
     }
 
