@@ -5,27 +5,24 @@ use crate::conclude::Reporter;
 use crate::options::Reporting;
 use crate::progress::Progress;
 use crate::recording::{self, Level, TraceOptions};
-use crate::{process, status, terminal};
+use crate::signals::Signals;
+use crate::{status, terminal};
 use anyhow::{Context, Result, bail, ensure};
-use libc::{SIGINT, SIGTERM};
-use signal_hook::flag;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 use wavegrind_device::Profile;
 use wavegrind_diff::{Comparison, Difference, Runs, Target};
 use wavegrind_findings::Checks;
 use wavegrind_report::SourceFinder;
-use wavegrind_session::{Config, SOURCE_NAME};
+use wavegrind_session::{Config, SOURCE_NAME, private_folder};
 use wavegrind_trace::{Ending, Trace};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
-const ENDING_SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Comparing")]
@@ -63,11 +60,11 @@ impl Against {
             let runs = Runs { left: recording::open(left)?, right: recording::open(right)?, halt: None };
             return Ok(Prepared { runs, failure: None });
         }
-        // An open trace outlives its file.
-        let folder =
-            tempfile::Builder::new().prefix("wavegrind-").tempdir().context("cannot make a temporary folder")?;
         let target: Target = self.name().parse()?;
         let limits = target.limits()?;
+        // An open trace outlives its file.
+        let signals = Signals::hold();
+        let folder = private_folder().context("cannot make a temporary folder")?;
         let (path, exit) = match subject {
             Subject::Traces([path]) => (path.clone(), status::PASSED),
             Subject::Traces(_) => bail!("give one trace, two traces, or `--` and a program"),
@@ -83,9 +80,11 @@ impl Against {
             }
         };
         ensure!(exit != status::BROKEN, "there is no run to compare");
+        signals.forget_interrupt();
+        signals.check()?;
         let left = recording::open(&path)?;
         let failure = Some(exit).filter(|&exit| exit != status::PASSED && !left.ending().failures.is_empty());
-        let (right, halt) = self.rerun(&target, (&left, &path), folder.path())?;
+        let (right, halt) = self.rerun(&target, (&left, &path), folder.path(), &signals)?;
         Ok(Prepared { runs: Runs { left, right, halt }, failure })
     }
 
@@ -99,20 +98,17 @@ impl Against {
         target: &Target,
         (left, source): (&Arc<Trace>, &Path),
         folder: &Path,
+        signals: &Signals,
     ) -> Result<(Arc<Trace>, Option<String>)> {
         let is_real = matches!(target, Target::Real(_));
         let withheld = if is_real && !self.risky { wavegrind_diff::hazards(left)? } else { Vec::new() };
         let (path, list) = (folder.join("target.trace"), folder.join("withheld.json"));
         fs::write(&list, serde_json::to_vec(&withheld)?).and_then(|()| wavegrind_trace::create(&path))?;
 
-        let interrupted = Arc::new(AtomicBool::new(false));
-        ENDING_SIGNALS.into_iter().try_for_each(|signal| flag::register(signal, interrupted.clone()).map(drop))?;
         let mut command = Command::new(env::current_exe().context("cannot find wavegrind's own file")?);
         command.args(["rerun", "--", self.name()]).args([source, &list, &path]).env("TMPDIR", folder);
         let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn().context("cannot start the rerun")?;
-        let halt = watch(&mut child, &path, is_real.then_some(Duration::from_secs(self.timeout)), &interrupted);
-        process::stop_catching_signals()?;
-        let halt = halt?;
+        let halt = watch(&mut child, &path, is_real.then_some(Duration::from_secs(self.timeout)), signals)?;
         wavegrind_trace::seal(&path, Ending::default())?;
         if !withheld.is_empty() {
             terminal::say(
@@ -165,12 +161,7 @@ fn cut_down(cards: &[String], limits: &[wavegrind_diff::Limits], folder: &Path) 
 }
 
 /// Waits for a rerun, which must add to its trace within `patience`. Returns how the driver ended it, if it did.
-fn watch(
-    child: &mut Child,
-    trace: &Path,
-    patience: Option<Duration>,
-    interrupted: &AtomicBool,
-) -> Result<Option<String>> {
+fn watch(child: &mut Child, trace: &Path, patience: Option<Duration>, signals: &Signals) -> Result<Option<String>> {
     let _progress = Progress::new("running on the target", 0);
     let (mut size, mut grew) = (0, Instant::now());
     loop {
@@ -180,9 +171,11 @@ fn watch(
             grew = Instant::now();
         }
         let overdue = patience.filter(|&patience| exit.is_none() && grew.elapsed() > patience);
-        if overdue.is_some() || interrupted.load(Relaxed) {
+        if overdue.is_some() || signals.received().is_some() {
             child.kill()?;
-            let patience = overdue.context("interrupted")?;
+        }
+        signals.check()?;
+        if let Some(patience) = overdue {
             return Ok(Some(format!("the driver hung: it had not finished after {} s", patience.as_secs())));
         }
         match exit.map(|exit| (exit.code(), exit.signal().and_then(signal_hook::low_level::signal_name))) {

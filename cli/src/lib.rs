@@ -4,13 +4,13 @@ mod collect;
 mod commands;
 mod comparing;
 mod conclude;
-mod document;
 mod launch;
 mod options;
 mod process;
 mod progress;
 mod project;
 mod recording;
+mod signals;
 mod suppressions;
 mod terminal;
 

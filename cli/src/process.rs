@@ -1,15 +1,15 @@
 //! Starts the user's program with the emulator as its only OpenCL platform, and waits for it.
 
+use crate::signals::{self, Signals};
 use anyhow::{Context, Result};
-use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use libc::{SIGCHLD, SIGINT, SIGQUIT};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, fs, thread};
 use wavegrind_passthrough::LOADER_VARIABLES;
@@ -35,26 +35,11 @@ pub fn command(program: &[OsString], folder: &Path) -> Result<Command> {
     Ok(command)
 }
 
-static SIGNALS_END_US: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(true.into()));
-
-/// Undoes [`stop_catching_signals`] for good, for a caller that handles them itself.
-pub fn leave_signals_to_caller() {
-    SIGNALS_END_US.store(false, Ordering::Relaxed);
-}
-
-/// Lets signals end us again, for a command that has more to do after [`supervise`].
-pub fn stop_catching_signals() -> Result<()> {
-    let end_us = |signal| signal_hook::flag::register_conditional_default(signal, SIGNALS_END_US.clone()).map(drop);
-    Ok([SIGINT, SIGQUIT, SIGTERM].into_iter().try_for_each(end_us)?)
-}
-
 /// Runs a command to its end, calling `poll` now and then. Signals that would end us go to it instead.
-pub fn supervise(mut command: Command, mut poll: impl FnMut()) -> Result<ExitStatus> {
-    let mut signals = SignalsInfo::<WithRawSiginfo>::new([SIGCHLD, SIGTERM])?;
+pub fn supervise(mut command: Command, held: &Signals, mut poll: impl FnMut()) -> Result<ExitStatus> {
+    let mut signals = SignalsInfo::<WithRawSiginfo>::new(signals::ENDING.iter().chain(&[SIGCHLD]))?;
+    held.check()?;
     let mut child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    // Only now, so that the program still inherits it if `nohup` or a shell has these ignored.
-    [SIGINT, SIGQUIT, SIGHUP].into_iter().try_for_each(|signal| signals.add_signal(signal))?;
-
     let (sender, received) = mpsc::channel();
     thread::spawn(move || signals.forever().try_for_each(|info| sender.send((info.si_signo, info.si_code))));
     loop {

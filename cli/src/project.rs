@@ -1,6 +1,5 @@
 //! A project's `wavegrind.toml`: defaults for the options.
 
-use crate::document::{Document, List};
 use crate::options::{Emulation, FailOn, MAX_THREADS, Reporting, checked_devices, checked_portability, checked_quirks};
 use anyhow::Result;
 use clap::Args;
@@ -9,6 +8,7 @@ use serde::de::IgnoredAny;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use wavegrind_device::Profile;
+use wavegrind_document::{Document, List};
 
 const FILE_NAME: &str = "wavegrind.toml";
 

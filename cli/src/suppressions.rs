@@ -1,10 +1,10 @@
 //! Findings that the user has chosen not to see.
 
-use crate::document::{Document, VERSION};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use toml::Spanned;
+use wavegrind_document::{Document, VERSION};
 use wavegrind_findings::Kind;
 use wavegrind_report::Entry;
 use wildmatch::WildMatch;

@@ -1,7 +1,7 @@
 //! What the tool prints.
 
 use anyhow::{Context, Result};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use wavegrind_findings::text;
 use wavegrind_report::Entry;
 
@@ -34,6 +34,11 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to stdout"),
     }
+}
+
+/// What a kernel printed. A file or a pipe gets its bytes, and a terminal gets nothing to obey.
+pub fn print_from_kernel(bytes: &[u8]) -> Result<()> {
+    if io::stdout().is_terminal() { print(text::printable(&String::from_utf8_lossy(bytes))) } else { print(bytes) }
 }
 
 /// Such as `1 launch` or `2 launches`.

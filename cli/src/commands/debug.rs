@@ -3,7 +3,8 @@ use crate::comparing::{self, Against};
 use crate::options::Emulation;
 use crate::project::ProjectChoice;
 use crate::recording::Level;
-use crate::{process, recording, status, terminal};
+use crate::signals::Signals;
+use crate::{recording, status, terminal};
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -54,7 +55,8 @@ impl Debug {
         if self.batch {
             return batch(debugger, &self.ex);
         }
-        process::leave_signals_to_caller();
+        // The view catches them, and restores the terminal.
+        let _held = Signals::hold();
         wavegrind_view::run(debugger, &self.ex).context("the terminal failed")?;
         Ok(status::PASSED)
     }

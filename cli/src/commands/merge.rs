@@ -1,9 +1,9 @@
 use crate::conclude::Reporter;
-use crate::document::{MAX_TEXT_BYTES, read_file};
 use crate::options::Reporting;
 use crate::project::ProjectChoice;
 use anyhow::{Context, Result};
 use std::path::PathBuf;
+use wavegrind_document::{MAX_TEXT_BYTES, read_file};
 use wavegrind_report::{Report, json};
 
 /// Combine JSON reports, such as those of several CI machines, into one

@@ -164,7 +164,7 @@ impl<'a> Tally<'a> {
                 _ => {}
             }
         }
-        terminal::print(outcome.printed)
+        terminal::print_from_kernel(&outcome.printed)
     }
 }
 

@@ -3,6 +3,7 @@ use crate::conclude::Reporter;
 use crate::options::{Emulation, Reporting, checked_devices};
 use crate::project::ProjectChoice;
 use crate::recording::{self, Level, Recording, TraceOptions};
+use crate::signals::{self, Signals};
 use crate::{process, status, terminal};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 use wavegrind_diff::Target;
 use wavegrind_findings::Checks;
 use wavegrind_host_checks::preload;
-use wavegrind_session::{Config, Counter};
+use wavegrind_session::{Config, Counter, private_folder};
 use wavegrind_trace::Trace;
 
 /// Run an unmodified program on the emulator, and check all that it does with OpenCL
@@ -73,6 +74,7 @@ pub fn supervise(
     reporter: &Reporter,
     trace: TraceOptions,
 ) -> Result<u8> {
+    let held = Signals::hold();
     let recording = Recording::start(trace, &mut config)?;
     let mut collector = Collector::new(&config)?;
 
@@ -83,7 +85,7 @@ pub fn supervise(
         command.stdout(std::io::stderr());
     }
     // A poll that fails is tried again below, once the program has ended.
-    let ended = process::supervise(command, || drop(collector.poll(reporter)));
+    let ended = process::supervise(command, &held, || drop(collector.poll(reporter)));
     let was_killed = ended.as_ref().is_ok_and(|exit| exit.signal().is_some());
     let failure = match collector.poll(reporter).and(ended) {
         Err(error) => Some((status::BROKEN, format!("error: {error:#}"))),
@@ -111,11 +113,13 @@ pub fn record(
     trace_level: Level,
     config: Config,
 ) -> Result<Option<(Arc<Trace>, u8)>> {
-    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let held = Signals::hold();
+    let folder = private_folder().context("cannot make a temporary folder")?;
     let path = folder.path().join("run.trace");
     let options = TraceOptions { trace: Some(path.clone()), trace_level };
     let status = supervise(program, output, config, &Reporter::new(Reporting::default())?, options)?;
-    process::stop_catching_signals()?;
+    held.forget_interrupt();
+    held.check()?;
     (status != status::BROKEN).then(|| Ok((recording::open(&path)?, status))).transpose()
 }
 
@@ -126,8 +130,7 @@ fn program_failure(exit: ExitStatus) -> Option<(u8, String)> {
     match (exit.code(), exit.signal()) {
         (Some(code @ 1..), _) => Some((code as u8, format!("the program exited with status {code}"))),
         (_, Some(signal)) => {
-            let name = signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), String::from);
-            Some((128 + signal as u8, format!("the program was killed by {name}")))
+            Some((signals::exit_status(signal), format!("the program was killed by {}", signals::name(signal))))
         }
         _ => None,
     }

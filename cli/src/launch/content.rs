@@ -2,11 +2,11 @@
 
 use super::element::{Component, Element, Number};
 use super::npy;
-use crate::document::{Document, explain, read_file};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use std::path::PathBuf;
 use toml::Value;
+use wavegrind_document::{Document, explain, read_file};
 
 /// The limit on one buffer.
 const MAX_BYTES: usize = 4 << 30;

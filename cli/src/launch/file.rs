@@ -1,6 +1,5 @@
 //! The launch file's top level.
 
-use crate::document::{Document, List};
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -8,6 +7,7 @@ use std::path::PathBuf;
 use wavegrind_command::Grid;
 use wavegrind_device::Profile;
 use wavegrind_device::limits::{self, Request};
+use wavegrind_document::{Document, List};
 use wavegrind_findings::unknown_name;
 use wavegrind_ir::{Kernel, Module};
 

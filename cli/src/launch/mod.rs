@@ -9,7 +9,6 @@ pub mod image;
 pub mod npy;
 mod output;
 
-use crate::document::{Document, MAX_TEXT_BYTES, read_file};
 use crate::terminal;
 use anyhow::{Result, bail};
 use device::Device;
@@ -19,6 +18,7 @@ use std::sync::Arc;
 use wavegrind_command::{Recipe, Source};
 use wavegrind_device::Profile;
 use wavegrind_device::compiler::{self, Includes};
+use wavegrind_document::{Document, MAX_TEXT_BYTES, read_file};
 use wavegrind_front::Options;
 use wavegrind_ir::Module;
 use wavegrind_session::{Counter, Session};
@@ -39,7 +39,7 @@ pub fn run(path: &Path, session: &Arc<Session>) -> Result<Vec<String>> {
     for finding in outcome.findings {
         session.report(finding, None);
     }
-    terminal::print(outcome.printed)?;
+    terminal::print_from_kernel(&outcome.printed)?;
     outputs.iter().filter_map(|output| output.deliver(&device).transpose()).collect()
 }
 
@@ -48,8 +48,8 @@ fn build(document: &Document, file: &LaunchFile, profile: &Profile) -> Result<(R
     let text = read_file(&path, MAX_TEXT_BYTES).map_err(|cause| document.error_at(&["source"], cause))?;
     let parsed = Options::parse(&file.options).map_err(|cause| document.error_at(&["options"], cause))?;
     // Like every other path in the file, these start from its folder.
-    let folders =
-        parsed.include_dirs.iter().map(|name| format!("-I \"{}\" ", document.resolve(name.as_ref()).display()));
+    let folders = parsed.include_dirs.iter().map(|name| document.resolve(name.as_ref()).display().to_string());
+    let folders = folders.map(|folder| format!("-I \"{}\" ", folder.replace('"', "\\\"")));
     let options = folders.collect::<String>() + &file.options;
 
     let mut recipe = Recipe::from(Source { name: path.display().to_string(), text, options, headers: Vec::new() });

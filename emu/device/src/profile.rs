@@ -2,12 +2,11 @@
 
 use crate::Quirk;
 use serde::Deserialize;
+use wavegrind_document::Document;
 use wavegrind_engine::Settings;
 use wavegrind_findings::unknown_name;
 use wavegrind_ir::Target;
 use wavegrind_session::Config;
-
-const VERSION: u32 = 1;
 
 macro_rules! built_in {
     ($($id:literal),*) => { [$(($id, include_str!(concat!("../profiles/", $id, ".toml")))),*] };
@@ -178,13 +177,10 @@ pub enum RectRules {
     Rocm,
 }
 
+/// Why a profile cannot be used: its name is unknown, or its file has a mistake on the line that this names.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ProfileError {
-    #[error("{0}")]
-    Unknown(String),
-    #[error("cannot load the device profile {path}: {reason}")]
-    File { path: String, reason: String },
-}
+#[error("{0}")]
+pub struct ProfileError(String);
 
 impl Profile {
     /// The built-in profiles, oldest card first.
@@ -204,13 +200,12 @@ impl Profile {
     /// A built-in profile by its id, or a file by its path.
     pub fn find(name: &str) -> Result<Self, ProfileError> {
         if Self::is_path(name) {
-            let text = std::fs::read_to_string(name).map_err(|error| error.to_string());
-            let profile = text.and_then(|text| Self::parse(&text));
-            return profile.map_err(|reason| ProfileError::File { path: name.into(), reason });
+            let profile = Document::read(name.as_ref()).and_then(Self::of);
+            return profile.map_err(|error| ProfileError(format!("{error:#}")));
         }
         match BUILT_IN.into_iter().find(|(id, _)| id.eq_ignore_ascii_case(name)) {
             Some((_, text)) => Ok(Self::parse_built_in(text)),
-            None => Err(ProfileError::Unknown(unknown_name("device", name, Self::built_in_ids()))),
+            None => Err(ProfileError(unknown_name("device", name, Self::built_in_ids()))),
         }
     }
 
@@ -218,22 +213,21 @@ impl Profile {
         Self::parse(text).expect("the built-in profiles are tested")
     }
 
+    /// For a profile that is in no file.
     pub fn parse(text: &str) -> Result<Self, String> {
-        #[derive(Deserialize)]
-        struct Header {
-            #[serde(alias = "format")]
-            version: u32,
-        }
-        let Header { version } = toml::from_str(text).map_err(|error| error.to_string())?;
-        if version != VERSION {
-            return Err(format!("it has version {version}, and this wavegrind reads only version {VERSION}"));
-        }
-        let profile: Self = toml::from_str(text).map_err(|error| error.to_string())?;
-        profile.check()?;
-        Ok(Self { text: text.into(), ..profile })
+        Self::of(Document::new("profile".as_ref(), text)).map_err(|error| error.to_string())
     }
 
-    fn check(&self) -> Result<(), String> {
+    fn of(document: Document) -> anyhow::Result<Self> {
+        let profile: Self = document.parse()?;
+        match profile.mistake() {
+            Some((key, cause)) => Err(document.error_at(&Vec::from_iter(key.split('.')), cause)),
+            None => Ok(Self { text: document.into_text(), ..profile }),
+        }
+    }
+
+    /// The key whose value is wrong, and why.
+    fn mistake(&self) -> Option<(&str, String)> {
         let Self { compute, memory, lds, .. } = self;
         let rules = [
             (matches!(compute.wavefront_width, 32 | 64), "compute.wavefront_width must be 32 or 64"),
@@ -244,7 +238,7 @@ impl Profile {
                 "compute.preferred_group_size must be between 1 and compute.max_group_size",
             ),
             (matches!(memory.address_bits, 32 | 64), "memory.address_bits must be 32 or 64"),
-            (memory.address_bits == 64 || !self.has_svm(), "OpenCL 3.0 needs memory.address_bits = 64, for SVM"),
+            (memory.address_bits == 64 || !self.has_svm(), "memory.address_bits must be 64 for OpenCL 3.0's SVM"),
             (memory.max_allocation <= memory.size, "memory.max_allocation must be at most memory.size"),
             (
                 memory.base_alignment_bits.is_power_of_two() && memory.base_alignment_bits >= 8,
@@ -257,12 +251,11 @@ impl Profile {
             (lds.banks.is_power_of_two() && lds.banks <= 64, "lds.banks must be a power of two, and at most 64"),
         ];
         if let Some((_, rule)) = rules.into_iter().find(|(holds, _)| !holds) {
-            return Err(rule.into());
+            // Each rule starts with its key.
+            return Some((rule.split(' ').next()?, rule.into()));
         }
-        match self.extensions.iter().find(|name| !EXTENSIONS.contains(&name.as_str())) {
-            Some(name) => Err(unknown_name("extension", name, EXTENSIONS.iter().copied())),
-            None => Ok(()),
-        }
+        let unknown = self.extensions.iter().find(|name| !EXTENSIONS.contains(&name.as_str()))?;
+        Some(("extensions", unknown_name("extension", unknown, EXTENSIONS.iter().copied())))
     }
 
     pub fn has_extension(&self, name: &str) -> bool {
@@ -325,7 +318,7 @@ mod tests {
     #[test]
     fn a_faulty_file_names_its_fault() {
         let error = |from, to| Profile::parse(&BUILT_IN[4].1.replace(from, to)).unwrap_err();
-        assert!(error("version = 1", "version = 2\nnew = 1").contains("version 2"));
+        assert!(error("version = 1", "version = 2\nnew = 1").contains("only version 1"));
         assert!(error("wavefront_width = 64", "wavefront_width = 48").contains("32 or 64"));
         assert!(error("banks", "bancs").contains("bancs"));
         assert!(error("cl_khr_fp16", "cl_khr_gl_sharing").contains("cl_khr_gl_sharing"));

@@ -101,8 +101,10 @@ impl Program {
 
 /// Runs engine code in the default floating-point mode, and turns a panic into an error.
 pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    /// The caller may be any thread of the host's, with less stack left than the compiler needs.
+    const STACK_BYTES: usize = 512 << 10;
     let _mode = DefaultFloatMode::enter();
-    caught(work)
+    caught(|| stacker::maybe_grow(STACK_BYTES, 4 * STACK_BYTES, work))
 }
 
 pub(crate) fn caught<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {

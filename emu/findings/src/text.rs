@@ -9,11 +9,13 @@ pub fn stderr_has_colour() -> bool {
     std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
-/// Users' text, with the control characters that a terminal would obey written out.
+/// Users' text, with the characters that a terminal would obey or that XML forbids written out.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() && c != '\n' && c != '\t' { shown.extend(c.escape_default()) } else { shown.push(c) }
+        let changes_direction = matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        let is_special = c.is_control() || changes_direction || matches!(c, '\u{FFFE}' | '\u{FFFF}');
+        if is_special && c != '\n' && c != '\t' { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown
 }

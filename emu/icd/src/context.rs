@@ -112,8 +112,8 @@ pub extern "C" fn clSetCommandQueueProperty(
     enable: cl_bool,
     old: Out<cl_command_queue_properties>,
 ) -> cl_int {
-    status("clSetCommandQueueProperty", |_| {
-        queue.get()?.set_flags(flags, enable != CL_FALSE).map(|flags| old.set(flags))
+    status("clSetCommandQueueProperty", |call| {
+        queue.get()?.set_flags(call, flags, enable != CL_FALSE).map(|flags| old.set(flags))
     })
 }
 
@@ -122,5 +122,5 @@ pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
 }
 
 pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
-    status("clFinish", |_| queue.get()?.finish())
+    status("clFinish", |call| queue.get()?.finish(call))
 }

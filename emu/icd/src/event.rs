@@ -22,7 +22,7 @@ pub extern "C" fn clReleaseEvent(event: Handle<Event>) -> cl_int {
 }
 
 pub extern "C" fn clWaitForEvents(count: cl_uint, events: In<Handle<Event>>) -> cl_int {
-    status("clWaitForEvents", |_| Event::wait_for_all(&events.objects(count, "event_list")?))
+    status("clWaitForEvents", |call| Event::wait_for_all(call, &events.objects(count, "event_list")?))
 }
 
 pub extern "C" fn clGetEventInfo(

@@ -150,10 +150,15 @@ impl Storage {
         let length = range.len();
         // SAFETY: `at` checked both ranges, and `copy` allows overlap.
         unsafe { std::ptr::copy(source.at(range.start, length), self.at(offset, length), length) }
-        let undefined = source.definedness().undefined_bits(range);
-        match undefined.filter(|_| !self.host_writes_directly()) {
-            Some(bits) => self.definedness().set_undefined_bits(offset, &bits)?,
-            None => self.definedness().define(offset..offset + length),
+        if self.host_writes_directly() || source.definedness().first_undefined(range.clone()).is_none() {
+            self.definedness().define(offset..offset + length);
+            return Ok(());
+        }
+        // In pieces, so that a large copy needs no large allocation.
+        for done in (0..length).step_by(DENSE_BYTES) {
+            let size = DENSE_BYTES.min(length - done);
+            let undefined = source.definedness().undefined_bits(range.start + done..range.start + done + size);
+            self.definedness().set_undefined_bits(offset + done, &undefined.unwrap_or_else(|| vec![0; size]))?;
         }
         Ok(())
     }

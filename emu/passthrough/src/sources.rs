@@ -15,7 +15,7 @@ pub struct Includes(TempDir);
 impl Includes {
     /// The files that one of a recipe's sources may include.
     pub fn new(recipe: &Recipe, source: &Source) -> io::Result<Self> {
-        let includes = Self(tempfile::Builder::new().prefix("wavegrind-").tempdir()?);
+        let includes = Self(wavegrind_session::private_folder()?);
         for (name, text) in recipe.files.iter().chain(source.headers.iter().map(|(name, text)| (name, text))) {
             let path = includes.place(name);
             fs::create_dir_all(path.with_file_name(""))?;

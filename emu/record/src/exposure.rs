@@ -5,11 +5,12 @@
 //! looked at, as the host's checks may have protected the pages around them.
 
 use crate::Stretch;
+use crate::memory::pieces;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use wavegrind_command::MemoryId;
 use wavegrind_memory::{OutOfMemory, Storage};
-use wavegrind_trace::{PIECE_BYTES, Patch, Writer};
+use wavegrind_trace::{Patch, Writer};
 
 /// By allocation.
 #[derive(Default)]
@@ -35,10 +36,10 @@ impl Exposed {
     /// The exposed parts of a range.
     fn pieces(&self, Range { start, end }: Range<usize>) -> impl Iterator<Item = Range<usize>> {
         let later = &self.ranges[self.ranges.partition_point(|known| known.end <= start)..];
-        later.iter().take_while(move |known| known.start < end).flat_map(move |known| {
-            let end = end.min(known.end);
-            (start.max(known.start)..end).step_by(PIECE_BYTES).map(move |at| at..end.min(at + PIECE_BYTES))
-        })
+        later
+            .iter()
+            .take_while(move |known| known.start < end)
+            .flat_map(move |known| pieces(start.max(known.start)..end.min(known.end)))
     }
 }
 

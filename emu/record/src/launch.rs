@@ -55,6 +55,8 @@ impl Launcher {
             || machine.kernel(launch.program, &launch.kernel)?.0.variables().next().is_some();
         let is_one_group = (0..3).all(|axis| launch.grid.global[axis] <= launch.grid.local[axis].into());
         let inputs = (!step.in_order && !is_one_group && self.config.threads != 1).then(|| Snapshot::of(stretches));
+        // With no room for a copy there can be no second attempt.
+        step.in_order |= matches!(inputs, Some(Err(_)));
 
         let with_accesses = self.config.trace.as_ref().is_some_and(|trace| trace.accesses);
         let attempt = |in_order: bool| {
@@ -68,7 +70,7 @@ impl Launcher {
         };
         let (mut outcome, mut seen) = attempt(step.in_order)?;
         known.has_raced |= shows_order(&outcome);
-        if let Some(inputs) = inputs.filter(|_| known.has_raced) {
+        if let Some(inputs) = inputs.and_then(Result::ok).filter(|_| known.has_raced) {
             inputs.restore()?;
             (outcome, seen) = attempt(true)?;
         }

@@ -41,6 +41,10 @@ pub fn stretches(machine: &Machine, objects: &Objects, command: &Command) -> Res
     Ok(found)
 }
 
+pub(crate) fn pieces(Range { start, end }: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    (start..end).step_by(PIECE_BYTES).map(move |at| at..end.min(at + PIECE_BYTES))
+}
+
 impl Stretch {
     pub(crate) fn widen(&mut self) {
         self.range = 0..self.storage.size();
@@ -53,7 +57,7 @@ impl Stretch {
 
     /// Takes the bytes from a copy of its storage.
     pub(crate) fn store_from(&self, copy: &Storage, writer: &Writer) -> Patch {
-        let pieces = || self.range.clone().step_by(PIECE_BYTES).map(|at| at..self.range.end.min(at + PIECE_BYTES));
+        let pieces = || pieces(self.range.clone());
         let mut definedness = self.storage.definedness();
         let has_undefined = definedness.first_undefined(self.range.clone()).is_some();
         let bits = |piece: Range<usize>| {
@@ -75,32 +79,38 @@ pub struct Snapshot(Vec<Saved>);
 struct Saved {
     storage: Arc<Storage>,
     offset: usize,
-    bytes: Vec<u8>,
-    undefined: Option<Vec<u8>>,
+    copy: Storage,
+}
+
+impl Saved {
+    fn is_unchanged(&self) -> bool {
+        pieces(0..self.copy.size()).all(|piece| {
+            self.storage.to_vec(self.offset + piece.start..self.offset + piece.end) == self.copy.to_vec(piece)
+        })
+    }
 }
 
 impl Snapshot {
     /// Keeps the stretches that may be written.
-    pub fn of(stretches: &[Stretch]) -> Self {
+    pub fn of(stretches: &[Stretch]) -> Result<Self, Error> {
         let mut snapshot = Self::default();
         for Stretch { storage, range, .. } in stretches.iter().filter(|stretch| stretch.writes) {
-            snapshot.add(storage, range.clone());
+            snapshot.add(storage, range.clone())?;
         }
-        snapshot
+        Ok(snapshot)
     }
 
-    pub fn add(&mut self, storage: &Arc<Storage>, range: Range<usize>) {
-        let undefined = storage.definedness().undefined_bits(range.clone());
-        self.0.push(Saved { storage: storage.clone(), offset: range.start, bytes: storage.to_vec(range), undefined });
+    pub fn add(&mut self, storage: &Arc<Storage>, range: Range<usize>) -> Result<(), Error> {
+        let (offset, copy) = (range.start, Storage::new(range.len(), 0, false)?);
+        copy.copy_from(0, storage, range)?;
+        self.0.push(Saved { storage: storage.clone(), offset, copy });
+        Ok(())
     }
 
     pub fn restore(&self) -> Result<(), Error> {
         // Host memory may be read-only, as long as nothing has changed it.
-        for Saved { storage, offset, bytes, undefined } in &self.0 {
-            if !storage.host_writes_directly() || storage.to_vec(*offset..offset + bytes.len()) != *bytes {
-                storage.write(*offset, bytes);
-            }
-            undefined.iter().try_for_each(|bits| storage.definedness().set_undefined_bits(*offset, bits))?;
+        for saved in self.0.iter().filter(|saved| !(saved.storage.host_writes_directly() && saved.is_unchanged())) {
+            saved.storage.copy_from(saved.offset, &saved.copy, 0..saved.copy.size())?;
         }
         Ok(())
     }

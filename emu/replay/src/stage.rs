@@ -41,11 +41,11 @@ impl Stage {
     pub fn snapshot(&self, step: &Step) -> Result<Snapshot> {
         let mut snapshot = Snapshot::default();
         for Stretch { storage, .. } in self.stretches(step)?.iter().filter(|stretch| stretch.writes) {
-            snapshot.add(storage, 0..storage.size());
+            snapshot.add(storage, 0..storage.size())?;
         }
         if let Some(launch) = step.launch() {
             let (program, _) = self.machine.kernel(launch.program, &launch.kernel)?;
-            program.variables().for_each(|variable| snapshot.add(variable, 0..variable.size()));
+            program.variables().try_for_each(|variable| snapshot.add(variable, 0..variable.size()))?;
         }
         Ok(snapshot)
     }

@@ -15,7 +15,7 @@ pub fn write(report: &Report) -> serde_json::Result<String> {
     });
     let open = report.entries.iter().map(|entry| result(entry, json!([])));
     let suppressed = report.suppressed.iter().map(|entry| result(entry, json!([{ "kind": "external" }])));
-    let failures = report.failures.iter().map(|text| json!({ "level": "error", "message": { "text": text } }));
+    let failures = report.failures.iter().map(|text| json!({ "level": "error", "message": message(text) }));
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -32,6 +32,11 @@ pub fn write(report: &Report) -> serde_json::Result<String> {
     Ok(serde_json::to_string_pretty(&log)? + "\n")
 }
 
+/// A single brace would begin a placeholder, and `](` a link's target.
+fn message(text: &str) -> Value {
+    json!({ "text": text.replace('{', "{{").replace('}', "}}").replace("](", "\\](") })
+}
+
 fn result(entry: &Entry, suppressions: Value) -> Value {
     let finding = &entry.finding;
     let in_kernel = finding.locations.iter().flat_map(|at| std::iter::once(at).chain(&at.chain));
@@ -42,7 +47,7 @@ fn result(entry: &Entry, suppressions: Value) -> Value {
         "ruleId": finding.kind.name(),
         "ruleIndex": finding.kind as usize,
         "level": finding.severity.name(),
-        "message": { "text": text.join("\n") },
+        "message": message(&text.join("\n")),
         "occurrenceCount": finding.count,
         "locations": places.by_ref().take(1).map(location).collect::<Value>(),
         "relatedLocations": places.map(location).collect::<Value>(),
@@ -68,7 +73,7 @@ fn location((id, at): (usize, &Location)) -> Value {
         },
     });
     if !at.label.is_empty() {
-        location["message"] = json!({ "text": at.label });
+        location["message"] = message(&at.label);
     }
     location
 }

@@ -12,6 +12,7 @@ pub use image::ImageArea;
 pub use map::MappedImage;
 
 use crate::job::{Action, Holds, Job};
+use crate::process::Issuer;
 use crate::queue::Order;
 use crate::{Call, Event, Handle, Memory, Object, Queue, Result, checks};
 use opencl_sys::*;
@@ -95,11 +96,11 @@ impl<'a> Enqueue<'a> {
             }
             None => None,
         };
-        let job = Job { ticket, host_limit, origin, action, holds };
+        let job = Job { ticket, host_limit, origin, action, holds, issuer: Issuer::current() };
         let event = Event::command(self.wants_event.then_some(self.call), &self.queue, command_type, job);
         event.enqueue(wait_list, order);
         if self.is_blocking.get() {
-            event.wait();
+            event.wait(self.call);
             if event.has_failed() {
                 if self.wants_event {
                     event.handle().release(self.call)?;

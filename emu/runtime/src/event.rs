@@ -5,7 +5,7 @@ use crate::handle::{self, Identity, object};
 use crate::job::Job;
 use crate::platform::platform;
 use crate::queue::Order;
-use crate::{Call, Context, Handle, Info, Object, Queue, Result, info, process};
+use crate::{Call, Context, Handle, Info, Object, Queue, Result, deadlock, info, process};
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -61,9 +61,10 @@ impl Event {
     }
 
     /// Ends an event that has no command, and says whether that was still possible.
-    fn set(self: &Arc<Self>, status: cl_int) -> bool {
+    pub(crate) fn set(self: &Arc<Self>, status: cl_int) -> bool {
         drop(self.state.lock().unset.take());
         let has_advanced = self.advance(status);
+        deadlock::forget(self);
         platform().scheduler.flush();
         has_advanced
     }
@@ -107,7 +108,8 @@ impl Event {
         self.unblock(false);
     }
 
-    fn follow(self: &Arc<Self>, earlier: &Self, shares_failure: bool) {
+    fn follow(self: &Arc<Self>, earlier: &Arc<Self>, shares_failure: bool) {
+        earlier.note_awaited();
         self.state.lock().blockers += 1;
         let mut state = earlier.state.lock();
         if earlier.has_ended() {
@@ -115,6 +117,12 @@ impl Event {
             self.unblock(shares_failure && earlier.has_failed());
         } else {
             state.dependents.push((self.clone(), shares_failure));
+        }
+    }
+
+    fn note_awaited(self: &Arc<Self>) {
+        if self.queue.is_none() {
+            deadlock::watch(self);
         }
     }
 
@@ -194,7 +202,7 @@ impl Event {
         status
     }
 
-    fn has_ended(&self) -> bool {
+    pub(crate) fn has_ended(&self) -> bool {
         self.status() <= CL_COMPLETE
     }
 
@@ -202,15 +210,17 @@ impl Event {
         self.status() < CL_COMPLETE
     }
 
-    pub(crate) fn wait(&self) {
-        platform().scheduler.wait(self.queue.as_ref().map(|queue| queue.device.id), || self.has_ended());
+    pub(crate) fn wait(self: &Arc<Self>, call: &Call) {
+        self.note_awaited();
+        let stalled = |waited, workers| deadlock::examine(call, waited, workers);
+        platform().scheduler.wait(self.queue.as_ref().map(|queue| queue.device.id), || self.has_ended(), stalled);
         self.reveal(self.status());
     }
 
-    pub fn wait_for_all(events: &[Arc<Self>]) -> Result<()> {
+    pub fn wait_for_all(call: &Call, events: &[Arc<Self>]) -> Result<()> {
         ensure!(!events.is_empty(), CL_INVALID_VALUE, "the list of events is empty");
         events.iter().try_for_each(|event| event.context.check_same(&events[0].context, "the events"))?;
-        events.iter().for_each(|event| event.wait());
+        events.iter().for_each(|event| event.wait(call));
         if events.iter().any(|event| event.has_failed()) {
             return Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event has failed").expected());
         }

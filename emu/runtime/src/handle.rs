@@ -246,6 +246,7 @@ impl Drop for Identity {
         if let Some(entry) = table.entries.get_mut(&self.0) {
             // A weak reference would keep the object's allocation.
             entry.object = Weak::<()>::new();
+            entry.created.forget_stack();
             let class = entry.class;
             table.quarantines.entry(class).or_default().push_back(self.0);
         }

@@ -2,10 +2,11 @@
 
 use crate::call::{Origin, contain};
 use crate::platform::platform;
+use crate::process::Issuer;
 use crate::program::Executable;
 use crate::svm::Block;
-use crate::{HostPointer, Memory, Queue, Result, host, process};
-use opencl_sys::{CL_COMPLETE, CL_OUT_OF_RESOURCES, cl_int};
+use crate::{HostPointer, Memory, Queue, Result, host};
+use opencl_sys::{CL_COMPLETE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wavegrind_command::{Command, Rect, Work};
@@ -45,23 +46,27 @@ pub(crate) struct Job {
     pub origin: Origin,
     pub action: Action,
     pub holds: Holds,
+    pub issuer: Issuer,
 }
 
 impl Job {
     /// Returns the command's final status.
     pub fn run(self, queue: &Queue) -> cl_int {
-        if process::is_exiting() && !self.can_run_at_exit() {
+        if self.issuer.is_exiting() && !self.can_run_at_exit() {
             return CL_OUT_OF_RESOURCES;
         }
-        let call = self.origin.call;
+        let (call, overruns) = (self.origin.call, self.host_limit.is_some());
         let Err(error) = contain(call, || self.execute(queue)) else { return CL_COMPLETE };
-        // The call has returned, so the program may never learn of this. The user must.
-        wavegrind_session::current().fail(&format!("a command of {call} failed: {}", error.message()));
+        // The call has returned, so the program may never learn of this. The user must. An overrun too far to
+        // stand in for has its finding already.
+        if !(overruns && error.code() == CL_OUT_OF_HOST_MEMORY) {
+            wavegrind_session::current().fail(&format!("a command of {call} failed: {}", error.message()));
+        }
         queue.note_failure();
         error.code()
     }
 
-    /// At exit the program's memory may be gone. What comes after a lost write would see the wrong data.
+    /// The exiting thread's memory may be gone. What comes after a lost write would see the wrong data.
     fn can_run_at_exit(&self) -> bool {
         static DATA_IS_LOST: AtomicBool = AtomicBool::new(false);
         let needs_host = match &self.action {

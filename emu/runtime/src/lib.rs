@@ -7,6 +7,7 @@ mod bus;
 mod call;
 mod checks;
 mod context;
+mod deadlock;
 mod device;
 mod enqueue;
 mod event;

@@ -8,6 +8,7 @@ pub use image::{ImageDescription, image_formats};
 pub(crate) use image::{image_limits, image_rect};
 
 use crate::bus::{self, EXTERNAL_PHYSICAL, Window};
+use crate::call::Origin;
 use crate::handle::{self, Identity, object};
 use crate::platform::platform;
 use crate::svm::Block;
@@ -17,6 +18,7 @@ use parking_lot::Mutex;
 use std::sync::Arc;
 use wavegrind_command::{Allocation, Command, Form, Mapping, MemoryId, Rect, Residence, Transfer, View};
 use wavegrind_device::{Host, Profile};
+use wavegrind_findings::{Finding, Kind, Severity};
 use wavegrind_host_checks::{Direction, StandIn};
 use wavegrind_image::ImageLayout;
 
@@ -31,8 +33,8 @@ pub struct Memory {
     pub(crate) image: Option<ImageLayout>,
     backing: Backing,
     properties: Properties,
-    /// What is mapped, by the address that the program was given.
-    pub(crate) mappings: Mutex<Vec<(usize, Mapping)>>,
+    /// What is mapped: the address that the program was given, and where it asked for that.
+    pub(crate) mappings: Mutex<Vec<(usize, Mapping, Origin)>>,
     destructors: Mutex<Vec<Destructor<Self>>>,
 }
 
@@ -273,6 +275,7 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        self.mappings.get_mut().iter().for_each(|(.., origin)| report_still_mapped(origin));
         if matches!(self.backing, Backing::Own) {
             checks::forget(self.id);
         }
@@ -283,6 +286,12 @@ impl Drop for Memory {
         let handle = self.handle();
         self.destructors.get_mut().drain(..).rev().for_each(|destructor| destructor(handle));
     }
+}
+
+fn report_still_mapped(origin: &Origin) {
+    let help = Some("call clEnqueueUnmapMemObject before the object's last release".into());
+    let message = "a mapping is never unmapped, and its memory object is released";
+    origin.report(Finding { help, ..Finding::new(Kind::Leak, Severity::Warning, message) }, None);
 }
 
 fn check_origin(origin: usize, profile: &Profile) -> Result<()> {

@@ -149,6 +149,7 @@ impl From<device::Error> for Error {
             OutOfHostMemory(_) | OutOfDeviceMemory { .. } | OutOfAddresses(_) => {
                 error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{error}").expected()
             }
+            Engine(EngineError::OutOfMemory(_)) => error!(CL_OUT_OF_HOST_MEMORY, "{error}").expected(),
             Engine(EngineError::Refused(_)) => error!(CL_OUT_OF_RESOURCES, "{error}"),
             Engine(_) | Build(_) | Malformed(_) => own_fault(&error.to_string()),
         }

@@ -9,9 +9,12 @@ use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::MutexGuard;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-static EXITING: AtomicBool = AtomicBool::new(false);
+/// The thread that is in `exit`, while commands are being finished for it, or else 0.
+static EXITING: AtomicUsize = AtomicUsize::new(0);
+/// How many commands from before the exit have not ended.
+static EARLIER_COMMANDS: AtomicUsize = AtomicUsize::new(0);
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
@@ -21,7 +24,36 @@ thread_local! {
 
 /// Whether commands are being run only for their findings, after the program has begun to exit.
 pub(crate) fn is_exiting() -> bool {
-    EXITING.load(Relaxed)
+    EXITING.load(Relaxed) != 0
+}
+
+fn this_thread() -> usize {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::pthread_self() as usize }
+}
+
+/// Who enqueued a command, and when. Other threads may go on with their work while one exits.
+pub(crate) struct Issuer {
+    thread: usize,
+    before_exit: bool,
+}
+
+impl Issuer {
+    pub fn current() -> Self {
+        let before_exit = !is_exiting();
+        EARLIER_COMMANDS.fetch_add(before_exit.into(), Relaxed);
+        Self { thread: this_thread(), before_exit }
+    }
+
+    pub fn is_exiting(&self) -> bool {
+        EXITING.load(Relaxed) == self.thread
+    }
+}
+
+impl Drop for Issuer {
+    fn drop(&mut self) {
+        EARLIER_COMMANDS.fetch_sub(self.before_exit.into(), Relaxed);
+    }
 }
 
 pub(crate) fn watch() {
@@ -53,9 +85,9 @@ extern "C" fn after_fork_in_child() {
 extern "C" fn finish_commands() {
     wavegrind_host_checks::stop();
     if let Some(platform) = Platform::running().filter(|_| !FORKED.load(Relaxed)) {
-        EXITING.store(true, Relaxed);
-        platform.scheduler.drain();
-        EXITING.store(false, Relaxed);
+        EXITING.store(this_thread(), Relaxed);
+        platform.scheduler.drain(|| EARLIER_COMMANDS.load(Relaxed) == 0);
+        EXITING.store(0, Relaxed);
     }
 }
 

@@ -90,10 +90,15 @@ impl Queue {
     }
 
     /// Turns flags on or off, and returns the old ones.
-    pub fn set_flags(&self, flags: cl_command_queue_properties, on: bool) -> Result<cl_command_queue_properties> {
+    pub fn set_flags(
+        &self,
+        call: &Call,
+        flags: cl_command_queue_properties,
+        on: bool,
+    ) -> Result<cl_command_queue_properties> {
         check_flags(flags)?;
         if flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
-            self.finish()?;
+            self.finish(call)?;
         }
         let mut state = self.state.lock();
         let new = if on { state.flags | flags } else { state.flags & !flags };
@@ -117,12 +122,12 @@ impl Queue {
         platform().scheduler.flush();
     }
 
-    pub fn finish(&self) -> Result<()> {
+    pub fn finish(&self, call: &Call) -> Result<()> {
         let pending = self.state.lock().predecessors(true);
-        pending.iter().for_each(|event| event.wait());
+        pending.iter().for_each(|event| event.wait(call));
         if pending.is_empty() {
             // Commands that have just ended may have callbacks on their way.
-            platform().scheduler.wait(None, || true);
+            platform().scheduler.wait(None, || true, |_, _| ());
         }
         self.timeline.iter().for_each(|timeline| timeline.observe());
         if std::mem::take(&mut self.state.lock().has_failed) {

@@ -6,6 +6,7 @@
 //!
 //! The locks are the standard library's, which keep no list of waiters and so survive a fork.
 
+use crate::deadlock::SUSPECT_AFTER;
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -103,16 +104,26 @@ impl Scheduler {
     }
 
     /// Blocks until `done`, which a task or a `flush` must follow, and meanwhile runs the device's tasks.
-    pub fn wait(&'static self, device: Option<DeviceId>, done: impl Fn() -> bool) {
+    ///
+    /// While no lane has work, `stalled` is now and then told for how long, and how many workers there are.
+    pub fn wait(&'static self, device: Option<DeviceId>, done: impl Fn() -> bool, stalled: impl Fn(Duration, usize)) {
         let own = device.map(|device| device.0);
         let mut state = self.lock();
-        let mut has_spun = false;
+        let (mut has_spun, mut idle) = (false, Duration::ZERO);
         while !done() {
             self.wake_all_but(&mut state, own);
             if let Some(lane) = own.filter(|&lane| state.lanes[lane].can_start() && !state.paused) {
                 state = self.run_next(state, lane);
             } else if std::mem::replace(&mut has_spun, true) {
-                state = self.await_progress(state, Duration::MAX);
+                let start = Instant::now();
+                state = self.await_progress(state, SUSPECT_AFTER);
+                if start.elapsed() >= SUSPECT_AFTER && state.lanes.iter().all(Lane::is_idle) && !done() {
+                    let workers = state.lanes.iter().filter(|lane| lane.worker != Worker::Absent).count();
+                    drop(state);
+                    idle += SUSPECT_AFTER;
+                    stalled(idle, workers);
+                    state = self.lock();
+                }
             } else {
                 drop(state);
                 spin_until(&done);
@@ -122,10 +133,10 @@ impl Scheduler {
         self.await_callbacks(state);
     }
 
-    /// Has the workers run all that can run.
-    pub fn drain(&'static self) {
+    /// Has the workers run all that can run, or as much as it takes until `done`.
+    pub fn drain(&'static self, done: impl Fn() -> bool) {
         let mut state = self.lock();
-        while !IN_TASK.get() && !state.lanes[..self.callback_lane].iter().all(Lane::is_idle) {
+        while !IN_TASK.get() && !done() && !state.lanes[..self.callback_lane].iter().all(Lane::is_idle) {
             self.wake_all_but(&mut state, None);
             state = self.await_progress(state, Duration::MAX);
         }

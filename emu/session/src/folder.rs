@@ -28,7 +28,12 @@ pub struct Recorded {
     pub(crate) slot: Option<usize>,
 }
 
-/// A private temporary folder, removed when this is dropped.
+/// A temporary folder that only this user can open. It is removed when it is dropped.
+pub fn private_folder() -> io::Result<TempDir> {
+    tempfile::Builder::new().prefix("wavegrind-").permissions(Permissions::from_mode(0o700)).tempdir()
+}
+
+/// A run's private folder, removed when this is dropped.
 pub struct Folder {
     directory: TempDir,
     counters: Counters,
@@ -38,8 +43,7 @@ pub struct Folder {
 
 impl Folder {
     pub fn create(config: &Config) -> io::Result<Self> {
-        let private = Permissions::from_mode(0o700);
-        let directory = tempfile::Builder::new().prefix("wavegrind-").permissions(private).tempdir()?;
+        let directory = private_folder()?;
         fs::write(directory.path().join(CONFIG), serde_json::to_vec(config)?)?;
         fs::write(directory.path().join(LOG), "")?;
         let counters = Counters::create(&directory.path().join(COUNTERS))?;

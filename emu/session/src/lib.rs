@@ -12,7 +12,7 @@ mod stack;
 
 pub use config::{Config, Tracing};
 pub use counters::Counter;
-pub use folder::{Folder, Recorded};
+pub use folder::{Folder, Recorded, private_folder};
 pub use origin::{Origin, Related};
 pub use session::{Session, current};
 pub use stack::HostStack;

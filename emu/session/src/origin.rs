@@ -30,6 +30,11 @@ impl Origin {
         Self { call, stack: wants_stack.then(|| Arc::new(HostStack::capture())) }
     }
 
+    /// Keeps only the call's name, which takes no memory.
+    pub fn forget_stack(&mut self) {
+        self.stack = None;
+    }
+
     pub fn related(&self, label: String) -> Related {
         Related { label, frames: self.frames() }
     }

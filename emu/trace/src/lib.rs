@@ -7,6 +7,7 @@
 
 pub mod access;
 mod chunk;
+mod claims;
 mod error;
 mod file;
 mod model;

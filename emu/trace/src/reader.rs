@@ -5,7 +5,7 @@ use crate::chunk::{Header, Walk, kind};
 use crate::error::damaged;
 use crate::file::{self, Entry, Fork, START, Seal, TRAILER_BYTES};
 use crate::wire::{self, Wire};
-use crate::{Accesses, Block, Call, Data, Ending, Error, Piece, Process, Result, Step};
+use crate::{Accesses, Block, Call, Data, Ending, Error, Piece, Process, Result, Step, claims};
 use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::io;
@@ -136,7 +136,10 @@ impl Trace {
     }
 
     pub fn step(&self, index: usize) -> Result<Step> {
-        self.record(self.entry(index)?.0, kind::STEP)
+        let (at, _) = self.entry(index)?;
+        let step = self.record(at, kind::STEP)?;
+        claims::check(&step).map_err(damaged(at))?;
+        Ok(step)
     }
 
     pub fn process_of(&self, index: usize) -> Result<usize> {

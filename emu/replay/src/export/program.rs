@@ -70,7 +70,7 @@ impl Generator<'_> {
                 "cl_program",
                 &name,
                 "clCreateProgramWithSource",
-                &format!("context, 1, &source{number}, NULL"),
+                &format!("context, 1, &source{number}, &(size_t){{{}}}", source.len()),
             );
             text.line(match sources.len() {
                 1 => format!("check_build({name}, clBuildProgram({name}, 1, &device, {options}, NULL, NULL));"),

@@ -18,7 +18,12 @@ pub trait Wire: Sized {
     }
 
     fn take_all(input: &mut &[u8], count: usize) -> Decoded<Vec<Self>> {
-        (0..count).map(|_| Self::take(input)).collect()
+        let mut items = Vec::new();
+        for _ in 0..count {
+            items.try_reserve(1).map_err(|_| "a record does not fit in this machine's memory")?;
+            items.push(Self::take(input)?);
+        }
+        Ok(items)
     }
 }
 

@@ -1,4 +1,5 @@
 //! TOML files that users write, with errors that name the file and the line.
+#![forbid(unsafe_code)]
 
 use anyhow::{Context, Error, Result, anyhow};
 use serde::Deserialize;
@@ -61,14 +62,24 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = String::from_utf8_lossy(&read_file(path, MAX_TEXT_BYTES)?).trim_end_matches('\0').to_owned();
-        Ok(Self { path: path.into(), text })
+        Ok(Self::new(path, &String::from_utf8_lossy(&read_file(path, MAX_TEXT_BYTES)?)))
+    }
+
+    /// For text that is at hand. Errors give `path` as its name.
+    pub fn new(path: &Path, text: &str) -> Self {
+        Self { path: path.into(), text: text.trim_end_matches('\0').into() }
+    }
+
+    pub fn into_text(self) -> String {
+        self.text
     }
 
     /// Checks the version first, so that a newer file is not refused for its new keys.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         #[derive(Deserialize)]
         struct Versioned {
+            /// The profiles inside some traces call it `format`.
+            #[serde(alias = "format")]
             version: Option<Spanned<i64>>,
         }
 
@@ -80,7 +91,10 @@ impl Document {
     }
 
     fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| self.error(error.span().unwrap_or_default(), explain(&error)))
+        /// The driver reads profiles on whichever of the host's threads calls it first.
+        const STACK_BYTES: usize = 512 << 10;
+        let parsed = stacker::maybe_grow(STACK_BYTES, 2 * STACK_BYTES, || toml::from_str(&self.text));
+        parsed.map_err(|error| self.error(error.span().unwrap_or_default(), explain(&error)))
     }
 
     pub fn error(&self, span: Range<usize>, cause: impl Display) -> Error {

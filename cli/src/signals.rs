@@ -1,0 +1,79 @@
+//! The signals that would end the tool, held off while it has reports to write or temporary files to remove.
+
+use anyhow::{Result, bail};
+use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::flag;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
+
+/// Those that `nohup` or a shell has not set to be ignored. The others stay so, also for the program.
+pub static ENDING: LazyLock<Vec<i32>> =
+    LazyLock::new(|| [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal)).collect());
+
+static HANDLING: LazyLock<Handling> = LazyLock::new(Handling::install);
+
+struct Handling {
+    ends_us: Arc<AtomicBool>,
+    /// The latest signal, or 0.
+    received: Arc<AtomicUsize>,
+}
+
+impl Handling {
+    fn install() -> Self {
+        let (ends_us, received) = (Arc::new(AtomicBool::new(true)), Arc::default());
+        for &signal in ENDING.iter() {
+            flag::register_conditional_default(signal, ends_us.clone())
+                .and_then(|_| flag::register_usize(signal, Arc::clone(&received), signal as usize))
+                .expect("these signals can be caught");
+        }
+        Self { ends_us, received }
+    }
+}
+
+/// While one of these lives, a signal is only noted.
+pub struct Signals {
+    ended_us: bool,
+}
+
+impl Signals {
+    pub fn hold() -> Self {
+        Self { ended_us: HANDLING.ends_us.swap(false, SeqCst) }
+    }
+
+    pub fn received(&self) -> Option<i32> {
+        Some(HANDLING.received.load(SeqCst) as i32).filter(|&signal| signal != 0)
+    }
+
+    /// For after a program has run: Ctrl-C was meant for it, and what it has done so far is still wanted.
+    pub fn forget_interrupt(&self) {
+        let _ = HANDLING.received.compare_exchange(SIGINT as usize, 0, SeqCst, SeqCst);
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.received().map_or(Ok(()), |signal| bail!("interrupted by {}", name(signal)))
+    }
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        HANDLING.ends_us.store(self.ended_us, SeqCst);
+    }
+}
+
+pub fn name(signal: i32) -> String {
+    signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), String::from)
+}
+
+/// As a shell gives it for a process that the signal has ended.
+pub fn exit_status(signal: i32) -> u8 {
+    128 + signal as u8
+}
+
+#[allow(unsafe_code)]
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills in the present one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}

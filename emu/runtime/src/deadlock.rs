@@ -1,0 +1,62 @@
+//! Finds a wait for a user event that nothing is left to set.
+//!
+//! Any other thread of the program might still set it, so only a program with one thread is surely stuck.
+
+use crate::call::Origin;
+use crate::{Call, Event};
+use opencl_sys::CL_OUT_OF_RESOURCES;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use wavegrind_findings::{Finding, Kind, Severity};
+
+/// How long a wait lasts, with no command running, before it is suspect.
+pub const SUSPECT_AFTER: Duration = Duration::from_millis(250);
+const NOTED_AFTER: Duration = Duration::from_secs(10);
+
+/// The user events and signal gates that something waits for, until they are set.
+static AWAITED: Mutex<Vec<Arc<Event>>> = Mutex::new(Vec::new());
+
+fn awaited() -> MutexGuard<'static, Vec<Arc<Event>>> {
+    AWAITED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn watch(event: &Arc<Event>) {
+    let mut awaited = awaited();
+    if !event.has_ended() && !awaited.iter().rev().any(|known| Arc::ptr_eq(known, event)) {
+        awaited.push(event.clone());
+    }
+}
+
+/// To be called once the event has ended.
+pub fn forget(event: &Arc<Event>) {
+    awaited().retain(|known| !Arc::ptr_eq(known, event));
+}
+
+/// Judges a call that has waited this long, while the devices have nothing to do. `workers` is how many threads the
+/// scheduler has.
+pub fn examine(call: &Call, waited: Duration, workers: usize) {
+    if awaited().is_empty() || !wavegrind_session::current().config().checks.has(Kind::Hang) {
+        return;
+    }
+    if has_only_one_thread(workers) {
+        report(&call.origin(), Severity::Error, "will never be set: the program has no other thread");
+        // Failing them lets the call return, and keeps the commands that wait for them from ever running.
+        let stuck = std::mem::take(&mut *awaited());
+        stuck.iter().for_each(|event| _ = event.set(CL_OUT_OF_RESOURCES));
+    } else if (NOTED_AFTER..NOTED_AFTER + SUSPECT_AFTER).contains(&waited) {
+        report(&call.origin(), Severity::Note, &format!("no thread has set in {} s", NOTED_AFTER.as_secs()));
+    }
+}
+
+fn report(origin: &Origin, severity: Severity, fate: &str) {
+    let message = format!("{} waits for a user event or a signal that {fate}", origin.call);
+    let help = Some("call clSetUserEventStatus before waiting for the event, or for a command behind it".into());
+    origin.report(Finding { help, ..Finding::new(Kind::Hang, severity, message) }, None);
+}
+
+/// A thread that a callback starts inherits its worker's name, so workers are counted and not just recognised.
+fn has_only_one_thread(workers: usize) -> bool {
+    let Ok(threads) = std::fs::read_dir("/proc/self/task") else { return false };
+    let names = threads.flatten().map(|thread| std::fs::read(thread.path().join("comm")).unwrap_or_default());
+    names.filter(|name| !name.starts_with(b"wavegrind-")).count() == workers + 1
+}
