@@ -36,6 +36,14 @@ fn commands_run_in_the_promised_order() {
 }
 
 #[test]
+fn what_is_never_finished_is_reported() {
+    let run = program("queues");
+    finds(run(&[], "never_set"), "hang", 1).says("clEnqueueReadBuffer waits for a user event").says("queues.c:");
+    run(&[], "set_late").passes();
+    finds(run(&[], "never_unmapped"), "leak", 1).says("never unmapped").says("clEnqueueMapBuffer");
+}
+
+#[test]
 fn invalid_calls_are_findings_and_probing_is_not() {
     let run = program("errors");
     finds(run(&[], "misaligned"), "api-error", 1).says("2048 bits is 256 bytes").says("origins are 0 and 256");

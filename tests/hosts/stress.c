@@ -3,6 +3,7 @@
 #define TRAP
 #include "case.h"
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,11 +43,40 @@ static void *work(void *number) {
     return NULL;
 }
 
-static long resident_kib(void) {
-    long pages;
+static void *work_for_ever(void *number) {
+    for (;;) work(number);
+    return NULL;
+}
+
+enum { MAPPED, RESIDENT };
+
+static long memory_kib(int which) {
+    long pages[2];
     FILE *file = fopen("/proc/self/statm", "r");
-    REQUIRE(file && fscanf(file, "%*d %ld", &pages) == 1 && fclose(file) == 0);
-    return pages * (sysconf(_SC_PAGESIZE) / 1024);
+    REQUIRE(file && fscanf(file, "%ld %ld", &pages[MAPPED], &pages[RESIDENT]) == 2 && fclose(file) == 0);
+    return pages[which] * (sysconf(_SC_PAGESIZE) / 1024);
+}
+
+// Makes buffers until the host has no room for another, and uses them. A call or a command may fail, and no more.
+static void exhaust(long room_mib) {
+    enum { BYTES = 32 << 20, MOST = 64 };
+    cl_mem buffers[MOST];
+    cl_int code = CL_SUCCESS, count = 0;
+    cl_kernel k = adding(1);
+    build_and_run(1, 16 * ITEMS, 1);
+    rlim_t limit = (rlim_t)(memory_kib(MAPPED) + (room_mib << 10)) << 10;
+    REQUIRE(!setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}));
+    while (count < MOST && (buffers[count] = clCreateBuffer(context, RW, BYTES, NULL, &code))) count++;
+    REQUIRE(code == CL_MEM_OBJECT_ALLOCATION_FAILURE && count >= 2);
+    clEnqueueCopyBuffer(queue, buffers[0], buffers[1], 0, 0, BYTES, 0, NULL, NULL);
+    ARGS(k, buffers[1]);
+    clEnqueueNDRangeKernel(queue, k, 1, NULL, &(size_t){ITEMS}, NULL, 0, NULL, NULL);
+    code = clFinish(queue);
+    REQUIRE(code == CL_SUCCESS || code == CL_OUT_OF_RESOURCES);
+    FOR(i, count) OK(clReleaseMemObject(buffers[i]));
+    OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL));
+    OK(clReleaseKernel(k));
+    puts("survived");
 }
 
 int main(int argc, char **argv) {
@@ -55,7 +85,7 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "threads")) {
         pthread_t threads[8];
         pthread_attr_t small;
-        REQUIRE(!pthread_attr_init(&small) && !pthread_attr_setstacksize(&small, 256 << 10));
+        REQUIRE(!pthread_attr_init(&small) && !pthread_attr_setstacksize(&small, 64 << 10));
         FOR(i, 8) REQUIRE(!pthread_create(&threads[i], &small, work, (void *)(size_t)i));
         FOR(i, 8) REQUIRE(!pthread_join(threads[i], NULL));
     } else if (!strcmp(argv[1], "fork")) {
@@ -64,13 +94,25 @@ int main(int argc, char **argv) {
         pid_t child = fork();
         build_and_run(2, 16 * ITEMS, 3);
         if (child != 0) REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    } else if (!strcmp(argv[1], "exit")) {
+        pthread_t thread;
+        FOR(i, 4) REQUIRE(!pthread_create(&thread, NULL, work_for_ever, (void *)(size_t)i));
+        work(NULL);
+        exit(0);
+    } else if (!strcmp(argv[1], "endless")) {
+        work(NULL);
+        puts("working");
+        fflush(stdout);
+        work_for_ever(NULL);
+    } else if (!strcmp(argv[1], "exhaust")) {
+        exhaust(atol(argv[2]));
     } else {
         // Prints how much memory grows over this many builds, with ten launches each.
         int builds = atoi(argv[1]);
         FOR(i, builds / 2) build_and_run(i, 64, 10);
-        long before = resident_kib();
+        long before = memory_kib(RESIDENT);
         FOR(i, builds) build_and_run(i, 64, 10);
-        printf("%ld KiB\n", resident_kib() - before);
+        printf("%ld KiB\n", memory_kib(RESIDENT) - before);
     }
     return done();
 }

@@ -1,9 +1,10 @@
 //! Runs that end badly, and traces that are damaged or made to mislead.
 
 use super::{EXACT, TRACE, query, record};
+use crate::fuzz::forged;
 use crate::support::{Outcome, Sandbox, WAVEGRIND, check_all, repository};
 use std::sync::Arc;
-use wavegrind_command::{Command, DeviceId, ProgramId, Source};
+use wavegrind_command::{Access, Allocation, Command, DeviceId, MemoryId, ProgramId, Residence, Source};
 use wavegrind_trace::{Device, Process, Step, Writer};
 
 #[test]
@@ -46,31 +47,13 @@ fn a_cut_is_a_warning_and_damage_is_an_error() {
     sandbox.write(TRACE, newer).wavegrind(&["trace", "commands", TRACE]).exits(125).says("format 2");
 }
 
-/// The fixture with one byte of one uncompressed step changed, and checksums to match.
-fn forged(seed: u64) -> Vec<u8> {
-    let (mut bytes, mut random) = (fixture(), fastrand::Rng::with_seed(seed));
-    let end_of =
-        |bytes: &[u8], at: usize| at + 24 + u32::from_le_bytes(bytes[at + 8..][..4].try_into().unwrap()) as usize;
-    let chunks = std::iter::successors(Some(16), |&at| Some(end_of(&bytes, at)).filter(|&end| end < bytes.len()));
-    let start = random.choice(Vec::from_iter(chunks.filter(|&at| bytes[at..].starts_with(&[3, 0])))).unwrap();
-    let (payload, end) = (start + 24, end_of(&bytes, start));
-    let after_the_name = payload + 1 + usize::from(bytes[payload]);
-    bytes[random.usize(after_the_name..end)] = [0, 1, 127, random.u8(..)][random.usize(..4)];
-    for (range, at) in [(payload..end, start + 16), (start..start + 20, start + 20)] {
-        let checksum = crc32fast::hash(&bytes[range]);
-        bytes[at..][..4].copy_from_slice(&checksum.to_le_bytes());
-    }
-    bytes
-}
-
 #[test]
 fn forged_commands_never_crash_the_tool() {
-    let seeds = std::env::var("FORGERIES").map_or(24, |count| count.parse().unwrap());
-    check_all(&Vec::from_iter(0..seeds), |&seed| {
+    check_all(&Vec::from_iter(0..24), |&seed| {
         let sandbox = Sandbox::new();
         let questions: [&[&str]; 3] = [&["replay"], &["trace", "accesses"], &["trace", "history", "--buffer", "data"]];
         for question in questions {
-            let outcome = sandbox.write(TRACE, forged(seed)).wavegrind(&[question, &[TRACE]].concat());
+            let outcome = sandbox.write(TRACE, forged(&fixture(), seed)).wavegrind(&[question, &[TRACE]].concat());
             if ![0, 1, 125].contains(&outcome.status) || outcome.stderr.contains("panicked") {
                 return Err(format!("seed {seed}, {question:?}: status {}\n{}", outcome.status, outcome.stderr));
             }
@@ -79,16 +62,42 @@ fn forged_commands_never_crash_the_tool() {
     });
 }
 
+fn start_trace(sandbox: &Sandbox) -> Writer {
+    wavegrind_trace::create(&sandbox.path(TRACE)).unwrap();
+    Writer::join(sandbox.path(TRACE), Process::current(vec![Device::default()]), |error| panic!("{error}"))
+}
+
 #[test]
 fn a_trace_cannot_include_the_hosts_files() {
     let sandbox = Sandbox::new();
     let secret = sandbox.write("secret.h", "#error the secret").path("secret.h");
-    wavegrind_trace::create(&sandbox.path(TRACE)).unwrap();
-    let writer =
-        Writer::join(sandbox.path(TRACE), Process::current(vec![Device::default()]), |error| panic!("{error}"));
+    let writer = start_trace(&sandbox);
     let source = Source { text: format!("#include {secret:?}").into(), ..Source::default() };
     let build = Command::Build { program: ProgramId(0), device: DeviceId(0), recipe: Arc::new(source.into()) };
     writer.step(&Step::new("clBuildProgram", build));
     let replayed = sandbox.wavegrind(&["replay", TRACE]).exits(1).says("does not build");
     assert!(!replayed.stderr.contains("the secret"), "{}", replayed.stderr);
+}
+
+#[test]
+fn sizes_that_a_trace_only_claims_are_refused() {
+    let (memory, devices) = (MemoryId(0), vec![DeviceId(0)]);
+    let (access, residence) = (Access::ReadWrite, Residence::Pinned);
+    let allocate = |size| {
+        let new = Allocation { memory, devices: devices.clone(), size, access, residence, image: None, contents: None };
+        Step::new("clCreateBuffer", Command::Allocate(new))
+    };
+    // Each step is given this many mebibytes of output.
+    for (step, printed, cause) in [
+        (allocate(usize::MAX), 0, "larger than the limit of 1 TiB"),
+        (allocate(1 << 39), 0, "the host cannot provide"),
+        (allocate(4), 8 << 10, "output is larger than the limit of 1 GiB"),
+    ] {
+        let sandbox = Sandbox::new();
+        let writer = start_trace(&sandbox);
+        let printed = std::iter::repeat_n(writer.store(&vec![0; 1 << 20]), printed).collect();
+        writer.step(&Step { printed, ..step });
+        let capped = ["-c", "ulimit -v 2000000; exec \"$0\" replay run.trace", WAVEGRIND];
+        Outcome::of(sandbox.command("sh").args(capped)).exits(125).says(cause);
+    }
 }

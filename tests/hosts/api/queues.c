@@ -120,6 +120,35 @@ static void two_cards(void) {
     OK(clReleaseContext(both));
 }
 
+static void never_set(void) {
+    cl_int value = 5;
+    cl_mem cell = ramp(RW, 1);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    FAILS(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+          clEnqueueReadBuffer(queue, cell, CL_TRUE, 0, sizeof value, &value, 1, &gate, NULL));
+    REQUIRE(value == 5 && first(cell) == 0);
+    OK(clReleaseEvent(gate));
+}
+
+static void *set_later(void *event) {
+    usleep(700000);
+    OK(clSetUserEventStatus(event, CL_COMPLETE));
+    return NULL;
+}
+
+static void set_late(void) {
+    pthread_t thread;
+    cl_event gate = clCreateUserEvent(context, NULL);
+    REQUIRE(!pthread_create(&thread, NULL, set_later, gate));
+    OK(clWaitForEvents(1, &gate));
+    REQUIRE(!pthread_join(thread, NULL));
+    OK(clReleaseEvent(gate));
+}
+
+static void never_unmapped(void) {
+    REQUIRE(clEnqueueMapBuffer(queue, ramp(RW, 1), CL_TRUE, CL_MAP_READ, 0, 4, NO_EVENTS, NULL));
+}
+
 int main(int argc, char **argv) {
     REQUIRE(argc == 2);
     TEST(user_events);
@@ -128,5 +157,8 @@ int main(int argc, char **argv) {
     TEST(threads);
     TEST(forks);
     TEST(two_cards);
+    TEST(never_set);
+    TEST(set_late);
+    TEST(never_unmapped);
     return 3;
 }

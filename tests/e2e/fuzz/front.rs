@@ -1,0 +1,23 @@
+//! Any bytes as a kernel's source: the build fails with an error in its log, or gives valid IR.
+
+use wavegrind_front::{Environment, Options, Unit};
+use wavegrind_passes::Mode;
+
+/// The first byte's place among these is the language, so that a plain `.cl` file is an input.
+const VERSIONS: [u32; 3] = [120, 200, 300];
+
+pub fn check(source: &[u8]) {
+    let version = VERSIONS[usize::from(source.first().copied().unwrap_or(0)) % VERSIONS.len()];
+    let options = Options { version: Some(version), ..Options::default() };
+    let unit = Unit { name: "input.cl".into(), source: source.into(), options, headers: Vec::new() };
+    let built = wavegrind_front::build(&Environment::default(), &[unit], &|_| None);
+    let Some(module) = built.module else {
+        return assert!(built.log.contains("error"), "the build failed with no error: {}", built.log);
+    };
+    assert_eq!(wavegrind_ir::verify(&module), Ok(()));
+    for kernel in &module.kernels {
+        if let Ok(prepared) = wavegrind_passes::prepare(&module, kernel, Mode::Optimize) {
+            assert_eq!(wavegrind_ir::verify_function(&module, &prepared.function), Ok(()));
+        }
+    }
+}
