@@ -2,8 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
-use wavegrind_codegen::{CHUNK, Place, abi};
-use wavegrind_ir::MAX_LANES;
+use wavegrind_codegen::{CHUNK, Place};
+use wavegrind_ir::{MAX_LANES, lanes_of};
 use wavegrind_simd::{Chunk, Cpu, widest};
 
 /// Offsets and places given to a frame must come from the plan that it was made for. That is what
@@ -53,7 +53,7 @@ impl Frame {
         match place {
             // SAFETY: see the type.
             Place::Narrow(offset) => mask & unsafe { words(self.at(offset)) },
-            _ => abi::lanes(mask).fold(0, |found, lane| found | u64::from(self.get(place, lane) != 0) << lane),
+            _ => lanes_of(mask).fold(0, |found, lane| found | u64::from(self.get(place, lane) != 0) << lane),
         }
     }
 

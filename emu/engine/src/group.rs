@@ -8,14 +8,14 @@ use crate::frame::Frame;
 use crate::kernel::Compiled;
 use crate::observer::Sink;
 use crate::program::caught;
-use crate::run::{Run, local_id};
+use crate::run::{GroupQuery, Run, local_id};
 use crate::site::Call;
 use crate::stepping::Inspector;
 use crate::{Error, pool, services};
 use std::cell::RefCell;
 use std::sync::atomic::Ordering;
 use wavegrind_codegen::{Place, Variant, abi};
-use wavegrind_ir::Query;
+use wavegrind_ir::{Query, lanes_of};
 use wavegrind_memory::Pages;
 
 /// A wavefront lets the others run after this many back-edges.
@@ -73,6 +73,7 @@ pub struct Group<'a> {
     pub run: &'a Run<'a>,
     /// Its number, with x running fastest.
     pub index: u64,
+    id: [u64; 3],
     pub waves: Vec<Wave<'a>>,
     size: [u32; 3],
     frames: Pages,
@@ -105,6 +106,7 @@ impl<'a> Group<'a> {
             effort: 0,
             run,
             index: 0,
+            id: [0; 3],
             waves: Vec::new(),
             size: [0; 3],
             frames: pool::frames(run.kernel, Self::frame_bytes(run) * run.waves_per_group())?,
@@ -127,13 +129,18 @@ impl<'a> Group<'a> {
     /// Becomes the group with this number, at its start.
     pub fn begin(&mut self, index: u64) -> Result<(), Error> {
         let (run, code) = (self.run, self.run.first_variant()?);
-        let id = run.group_id(index);
-        let size = run.group_size(id);
+        let is_next_in_row =
+            index == self.index + 1 && self.id[0] + 1 < run.whole_groups_in_row && !self.waves.is_empty();
         let mut resume = abi::START;
-        if (0..3).any(|axis| self.size[axis] != size[axis]) {
-            self.size = size;
-            self.shape_waves(code);
-            resume = abi::START_WITH_PROLOGUE;
+        if is_next_in_row {
+            self.id[0] += 1;
+        } else {
+            self.id = run.group_id(index);
+            let size = run.group_size(self.id);
+            if std::mem::replace(&mut self.size, size) != size {
+                self.shape_waves(code);
+                resume = abi::START_WITH_PROLOGUE;
+            }
         }
         (self.index, self.effort) = (index, 0);
         for wave in &mut self.waves {
@@ -141,21 +148,16 @@ impl<'a> Group<'a> {
             (wave.back_edges, wave.stalled) = (0, false);
             wave.frame.set(Place::Scalar(abi::FUEL), 0, SLICE - 1);
         }
-        for &(query, place) in &run.kernel.plan.frame.queries {
-            let bits = match query {
-                Query::GroupId(axis) => id[usize::from(axis)],
-                Query::GroupStart(axis) => {
-                    let axis = usize::from(axis);
-                    run.grid.offset[axis].wrapping_add(id[axis] * u64::from(run.grid.local[axis]))
-                }
-                _ => continue,
-            };
-            self.waves.iter().for_each(|wave| wave.frame.set(place, 0, bits));
+        for &GroupQuery { home, axis, factor, offset } in &run.group_queries {
+            let answer = offset.wrapping_add(self.id[axis] * factor);
+            self.waves.iter().for_each(|wave| wave.frame.set(Place::Scalar(home), 0, answer));
         }
-        // Zeros, so that even a faulty kernel's results do not depend on the group before.
-        // SAFETY: local memory is at least this large.
-        unsafe {
-            self.local.as_ptr().write_bytes(0, run.local_bytes as usize * (1 + usize::from(run.tracks_undefined)))
+        if run.local_bytes != 0 {
+            // Zeros, so that even a faulty kernel's results do not depend on the group before.
+            // SAFETY: local memory is at least this large.
+            unsafe {
+                self.local.as_ptr().write_bytes(0, run.local_bytes as usize * (1 + usize::from(run.tracks_undefined)))
+            }
         }
         if run.tracks_undefined {
             uninitialized::begin_group(self);
@@ -199,7 +201,7 @@ impl<'a> Group<'a> {
                     Query::GlobalOffset(axis) => run.grid.offset[usize::from(axis)],
                     Query::GroupId(_) | Query::GroupStart(_) => 0,
                 };
-                abi::lanes(if matches!(place, Place::Scalar(_)) { 1 } else { lanes })
+                lanes_of(if matches!(place, Place::Scalar(_)) { 1 } else { lanes })
                     .for_each(|lane| frame.set(place, lane, answer(lane)));
             }
         }
@@ -324,7 +326,7 @@ impl<'a> Group<'a> {
         let present =
             self.waves.iter().enumerate().filter(move |(_, wave)| wave.state == State::Waiting && wave.site == site);
         present.flat_map(move |(number, wave)| {
-            abi::lanes(wave.mask).map(move |lane| (number * self.run.width() + lane, wave.call(), lane))
+            lanes_of(wave.mask).map(move |lane| (number * self.run.width() + lane, wave.call(), lane))
         })
     }
 }

@@ -107,6 +107,7 @@ pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T,
     caught(|| stacker::maybe_grow(STACK_BYTES, 4 * STACK_BYTES, work))
 }
 
+#[inline]
 pub(crate) fn caught<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use wavegrind_codegen::{Object, Place, Variant, abi};
 use wavegrind_findings::Kind;
-use wavegrind_ir::{CType, GlobalId, KernelParam, Space};
+use wavegrind_ir::{CType, GlobalId, KernelParam, Query, Space, little_endian};
 use wavegrind_memory::Storage;
 
 /// Far above what any card has; the device checks its own limits first.
@@ -17,6 +17,27 @@ const MAX_GROUP_SIZE: u64 = 4096;
 const MAX_LOCAL_BYTES: u64 = 16 << 20;
 /// A local argument is aligned for every type.
 const LOCAL_ARGUMENT_ALIGN: u64 = 128;
+
+/// A query whose answer is `offset + factor * id[axis]`, for a group's id.
+#[derive(Clone, Copy)]
+pub struct GroupQuery {
+    pub home: u32,
+    pub axis: usize,
+    pub factor: u64,
+    pub offset: u64,
+}
+
+impl GroupQuery {
+    fn new(query: Query, place: Place, grid: Grid) -> Option<Self> {
+        let (Query::GroupId(axis) | Query::GroupStart(axis)) = query else { return None };
+        let axis = usize::from(axis);
+        let (factor, offset) = match query {
+            Query::GroupId(_) => (1, 0),
+            _ => (grid.local[axis].into(), grid.offset[axis]),
+        };
+        Some(Self { home: place.offset()?, axis, factor, offset })
+    }
+}
 
 pub struct Run<'a> {
     pub kernel: &'a Kernel,
@@ -27,7 +48,10 @@ pub struct Run<'a> {
     pub descriptions: Vec<Description>,
     /// The kernel's arguments, as each frame holds them.
     pub params: Vec<(Place, u64)>,
+    pub group_queries: Vec<GroupQuery>,
     pub groups: [u64; 3],
+    /// How many groups along x have the full width.
+    pub whole_groups_in_row: u64,
     /// The size of a group's local memory.
     pub local_bytes: u64,
     pub tracks_undefined: bool,
@@ -56,6 +80,7 @@ impl<'a> Run<'a> {
                 launch.arguments.len()
             )));
         }
+        let queries = kernel.plan.frame.queries.iter();
         let mut run = Self {
             kernel,
             grid,
@@ -63,7 +88,9 @@ impl<'a> Run<'a> {
             control: Control::default(),
             descriptions: Vec::new(),
             params: Vec::new(),
+            group_queries: queries.filter_map(|&(query, place)| GroupQuery::new(query, place, grid)).collect(),
             groups: [0, 1, 2].map(|axis| grid.global[axis].div_ceil(grid.local[axis].into())),
+            whole_groups_in_row: grid.global[0] / u64::from(grid.local[0]),
             local_bytes: 0,
             tracks_undefined: settings.checks.has(Kind::Uninitialized),
             new_shadows: AtomicU32::new(0),
@@ -170,8 +197,6 @@ impl<'a> Run<'a> {
         let mut offset = 0;
         match (&param.ty, argument) {
             (CType::Scalar(scalar) | CType::Vector(scalar, _), Argument::Bytes(bytes)) if fits(bytes) => {
-                let little_endian =
-                    |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
                 return Ok(bytes.chunks(scalar.size() as usize).map(little_endian).collect());
             }
             (CType::Sampler, &Argument::Sampler(bits)) => return Ok(vec![bits.into()]),

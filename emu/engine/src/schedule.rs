@@ -155,9 +155,19 @@ impl<'a> Schedule<'a> {
     /// all are in an endless loop. Returns whether any got anywhere.
     fn give_turns(worker: &mut Worker<'a>) -> Result<bool, Error> {
         let (mut next, mut worked) = (0, false);
-        let mut extra_turns = worker.running.len() - 1;
+        let (is_alone, mut extra_turns) = (worker.running.len() == 1, worker.running.len() - 1);
         while let Some(group) = worker.running.get_mut(next) {
-            let progress = group.advance()?;
+            let mut progress = group.advance()?;
+            // A lone group hands its place straight to the next.
+            while progress == Progress::Finished
+                && is_alone
+                && !group.run.abandoned.load(Relaxed)
+                && let Some(index) = worker.claimed.next()
+            {
+                worked = true;
+                group.begin(index)?;
+                progress = group.advance()?;
+            }
             worked |= progress != Progress::Stalled;
             match progress {
                 _ if group.run.abandoned.load(Relaxed) && progress != Progress::Finished => break,

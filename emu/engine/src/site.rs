@@ -9,7 +9,7 @@ use crate::services;
 use smallvec::SmallVec;
 use std::ffi::c_void;
 use wavegrind_codegen::{self as codegen, Action, Binding, Handler, Place, Taint, Variant};
-use wavegrind_ir::{Inst, Op, Origin, Service, Value};
+use wavegrind_ir::{Inst, MAX_LANES, Op, Origin, Service, Value};
 
 #[derive(Clone, Copy)]
 pub struct Operand {
@@ -79,6 +79,16 @@ impl Call<'_> {
         self.frame.get(self.site.args[index].place, lane)
     }
 
+    /// All the lanes of a 32-bit operand.
+    #[inline(always)]
+    pub fn words(&self, index: usize) -> [u32; MAX_LANES] {
+        match self.site.args[index].place {
+            // SAFETY: it is a lane array of the frame.
+            Place::Narrow(home) => unsafe { *self.frame.at(home) },
+            _ => [self.arg(index, 0) as u32; MAX_LANES],
+        }
+    }
+
     pub fn first_lane(&self) -> usize {
         self.mask.trailing_zeros() as usize
     }
@@ -127,6 +137,6 @@ impl Site {
         };
         let stops = always || (planned.reads_memory() && variant == Variant::Optimistic);
         let resumes = always || (planned.reads_memory() && variant == Variant::Precise);
-        Binding { handler, data: (&raw const *self).cast(), stops, resumes }
+        Binding { handler, opener: access::window::open, data: (&raw const *self).cast(), stops, resumes }
     }
 }

@@ -170,7 +170,7 @@ impl Sink for Notes<'_> {
         }
         self.allowance = self.allowance.saturating_sub(access.mask.count_ones().into());
         let runs = &mut self.offsets[access.object][act as usize];
-        for lane in wavegrind_ir::lanes(access.mask) {
+        for lane in wavegrind_ir::lanes_of(access.mask) {
             let start = access.lanes.offset(lane) as usize;
             let run = start..start + access.bytes as usize;
             if !runs.last_mut().is_some_and(|last| absorb(last, &run)) {

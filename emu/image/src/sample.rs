@@ -1,6 +1,6 @@
 //! Reading through a sampler.
 
-use crate::{ImageLayout, MAX_TEXEL_BYTES};
+use crate::{ImageLayout, Quad, each};
 use wavegrind_ir::Texel;
 
 /// A sampler's `CLK_*` bits.
@@ -18,111 +18,167 @@ pub mod sampler {
 
 use sampler::*;
 
-/// In the source's order, padded with zeros.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Coordinates {
-    Integer([i32; 3]),
-    Float([f32; 3]),
+/// For each lane, in the source's order and padded with zeros.
+pub enum Coordinates<const N: usize> {
+    Integer([[i32; N]; 3]),
+    Float([[f32; N]; 3]),
 }
 
-/// A read outside the image with `CLK_ADDRESS_NONE`, or with no sampler.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct OutOfRange {
-    /// The first texel that lay outside.
-    pub texel: [i32; 3],
-    /// A safe result: the one that `CLK_ADDRESS_CLAMP` gives.
-    pub value: [u32; 4],
+/// An image's memory, as some lanes read it.
+pub trait Texels<const N: usize> {
+    /// Loads each lane's texel from its offset, which lies within the image, unless that is `None`.
+    fn fetch(&mut self, offsets: &[Offset; N], words: &mut Quad<N>);
+
+    /// A lane reads outside the image with `CLK_ADDRESS_NONE`, or with no sampler. It gets what `CLK_ADDRESS_CLAMP` gives.
+    fn outside(&mut self, lane: usize, texel: [i32; 3]);
 }
 
-/// A coordinate in texels, brought into the image if the mode repeats.
-#[inline]
-fn unnormalise(sampler: u32, coordinate: f32, size: usize) -> f32 {
-    if sampler & NORMALIZED_COORDS == 0 {
-        return coordinate;
+/// An offset in an image, or none, in a form that vectorises.
+#[derive(Clone, Copy, Default)]
+pub struct Offset(u64);
+
+impl Offset {
+    const NONE: Self = Self(u64::MAX);
+
+    #[inline(always)]
+    pub fn get(self) -> Option<usize> {
+        (self.0 != Self::NONE.0).then_some(self.0 as usize)
     }
-    size as f32
-        * match sampler & ADDRESS_MASK {
-            ADDRESS_REPEAT => coordinate - coordinate.floor(),
-            ADDRESS_MIRRORED_REPEAT => (coordinate - 2.0 * (0.5 * coordinate).round_ties_even()).abs(),
-            _ => coordinate,
-        }
+}
+
+/// Coordinates in texels, brought into the image if the mode repeats.
+#[inline(always)]
+fn unnormalise<const N: usize>(sampler: u32, coordinates: &[f32; N], size: usize) -> [f32; N] {
+    let size = size as f32;
+    match sampler & ADDRESS_MASK {
+        _ if sampler & NORMALIZED_COORDS == 0 => *coordinates,
+        ADDRESS_REPEAT => each(coordinates, |u| size * (u - u.floor())),
+        ADDRESS_MIRRORED_REPEAT => each(coordinates, |u| size * (u - 2.0 * (0.5 * u).round_ties_even()).abs()),
+        _ => each(coordinates, |u| size * u),
+    }
 }
 
 /// Applies the addressing mode. Only the modes that have a border leave an index outside.
-#[inline]
-fn address(sampler: u32, index: i32, size: usize) -> i32 {
+#[inline(always)]
+fn address<const N: usize>(sampler: u32, indices: &[i32; N], size: usize) -> [i32; N] {
+    let size = size as i32;
     match sampler & ADDRESS_MASK {
-        ADDRESS_NONE | ADDRESS_CLAMP => index,
-        ADDRESS_REPEAT => index.rem_euclid(size as i32),
-        _ => index.clamp(0, size as i32 - 1),
+        ADDRESS_NONE | ADDRESS_CLAMP => *indices,
+        ADDRESS_REPEAT => each(indices, |at| if (0..size).contains(&at) { at } else { at.rem_euclid(size) }),
+        _ => each(indices, |at| at.max(0).min(size - 1)),
     }
 }
 
+/// As `as`, for a whole number, but in a form that vectorises.
+#[inline(always)]
+fn to_index(whole: f32) -> i32 {
+    const INTEGERS: f64 = (3u64 << 51) as f64;
+    let clamped = if whole.is_nan() { 0.0 } else { f64::from(whole).max(i32::MIN.into()).min(i32::MAX.into()) };
+    (clamped + INTEGERS).to_bits() as i32
+}
+
 impl ImageLayout {
-    /// Samples the image. `fetch` fills a slice with the bytes at an offset, which always lie within the image.
-    #[inline]
-    pub fn read(
+    /// Samples the image for each lane that is wanted. The others' channels are arbitrary.
+    #[inline(always)]
+    pub fn read<const N: usize>(
         &self,
         sampler: u32,
-        coordinates: Coordinates,
-        mut fetch: impl FnMut(usize, &mut [u8]),
-    ) -> Result<[u32; 4], OutOfRange> {
-        let mut outside = None;
-        let mut read_texel = |mut texel: [i32; 3]| {
-            for (index, &size) in texel.iter_mut().zip(&self.size).take(self.dimensions()) {
-                *index = address(sampler, *index, size);
-            }
-            let Some(offset) = self.locate(texel) else {
-                outside.get_or_insert(texel);
-                return self.format.border();
+        coordinates: &Coordinates<N>,
+        wanted: &[bool; N],
+        memory: &mut impl Texels<N>,
+    ) -> Quad<N> {
+        let is_linear = matches!(coordinates, Coordinates::Float(_))
+            && sampler & FILTER_LINEAR != 0
+            && self.format.texel() == Texel::Float;
+        let (mut first, mut fractions) = ([[0; N]; 3], [[0.0; N]; 3]);
+        for axis in 0..self.axes() {
+            first[axis] = match coordinates {
+                Coordinates::Integer(texels) => texels[axis],
+                Coordinates::Float(points) if axis == self.dimensions() => {
+                    each(&points[axis], |layer| to_index(layer.round_ties_even()))
+                }
+                Coordinates::Float(points) => {
+                    let centre = if is_linear { 0.5 } else { 0.0 };
+                    let at = each(&unnormalise(sampler, &points[axis], self.size[axis]), |u| u - centre);
+                    fractions[axis] = each(&at, |u| u - u.floor());
+                    each(&at, |u| to_index(u.floor()))
+                }
             };
-            let bytes = &mut [0; MAX_TEXEL_BYTES][..self.format.bytes()];
-            fetch(offset, bytes);
-            self.format.unpack(bytes)
-        };
-        let value = match coordinates {
-            Coordinates::Integer(texel) => read_texel(self.in_layer(texel, |axis| texel[axis])),
-            Coordinates::Float(point) => {
-                let linear = sampler & FILTER_LINEAR != 0 && self.format.texel() == Texel::Float;
-                let centre = if linear { 0.5 } else { 0.0 };
-                let at = [0, 1, 2].map(|axis| unnormalise(sampler, point[axis], self.size[axis]) - centre);
-                let first = self.in_layer(at.map(|u| u.floor() as i32), |axis| point[axis].round_ties_even() as i32);
-                if linear { self.blend(first, at.map(|u| u - u.floor()), read_texel) } else { read_texel(first) }
-            }
-        };
-        match outside {
-            Some(texel) if sampler & ADDRESS_MASK == ADDRESS_NONE => Err(OutOfRange { texel, value }),
-            _ => Ok(value),
+        }
+        if is_linear {
+            self.blend(sampler, (&first, &fractions), wanted, memory)
+        } else {
+            self.read_texels(sampler, &first, wanted, memory)
         }
     }
 
-    /// Sets the coordinates past the image's dimensions. A layer is clamped whatever the sampler says.
-    #[inline]
-    fn in_layer(&self, mut texel: [i32; 3], layer: impl Fn(usize) -> i32) -> [i32; 3] {
-        for (axis, index) in texel.iter_mut().enumerate().skip(self.dimensions()) {
-            *index = layer(axis).clamp(0, self.size[axis] as i32 - 1);
-        }
-        texel
-    }
-
-    /// The weighted sum of `first` and its following neighbours. Those of no weight are not read.
-    #[inline]
-    fn blend(&self, first: [i32; 3], fraction: [f32; 3], mut read_texel: impl FnMut([i32; 3]) -> [u32; 4]) -> [u32; 4] {
-        let mut sum = [0f32; 4];
-        for corner in 0..1 << self.dimensions() {
-            let (mut texel, mut weight) = (first, 1.0);
-            for axis in 0..self.dimensions() {
-                let step = corner >> axis & 1;
-                texel[axis] = texel[axis].saturating_add(step);
-                weight *= if step == 1 { fraction[axis] } else { 1.0 - fraction[axis] };
+    #[inline(always)]
+    fn read_texels<const N: usize>(
+        &self,
+        sampler: u32,
+        texels: &[[i32; N]; 3],
+        wanted: &[bool; N],
+        memory: &mut impl Texels<N>,
+    ) -> Quad<N> {
+        let (mut addressed, mut offsets, mut is_inside) = ([[0; N]; 3], [Offset(0); N], *wanted);
+        for axis in 0..self.axes() {
+            // A layer is clamped whatever the sampler says.
+            let mode = if axis == self.dimensions() { ADDRESS_CLAMP_TO_EDGE } else { sampler };
+            let (size, stride) = (self.size[axis], self.strides()[axis] as u64);
+            addressed[axis] = address(mode, &texels[axis], size);
+            for lane in 0..N {
+                let index = addressed[axis][lane] as u32;
+                is_inside[lane] &= index < size as u32;
+                offsets[lane].0 = offsets[lane].0.wrapping_add(u64::from(index).wrapping_mul(stride));
             }
-            if weight != 0.0 {
-                for (total, bits) in sum.iter_mut().zip(read_texel(texel)) {
-                    *total += weight * f32::from_bits(bits);
+        }
+        for lane in 0..N {
+            offsets[lane] = if is_inside[lane] { offsets[lane] } else { Offset::NONE };
+        }
+        let mut words = [[0; N]; 4];
+        memory.fetch(&offsets, &mut words);
+        let mut colour = self.format.unpack_lanes(&words);
+        if is_inside != *wanted {
+            for lane in (0..N).filter(|&lane| wanted[lane] && !is_inside[lane]) {
+                colour.iter_mut().zip(self.format.border()).for_each(|(channel, bits)| channel[lane] = bits);
+                if sampler & ADDRESS_MASK == ADDRESS_NONE {
+                    memory.outside(lane, [0, 1, 2].map(|axis| addressed[axis][lane]));
                 }
             }
         }
-        sum.map(f32::to_bits)
+        colour
+    }
+
+    /// The weighted sum of the first texel and its following neighbours. Those of no weight are not read.
+    #[inline(always)]
+    fn blend<const N: usize>(
+        &self,
+        sampler: u32,
+        (first, fractions): (&[[i32; N]; 3], &[[f32; N]; 3]),
+        wanted: &[bool; N],
+        memory: &mut impl Texels<N>,
+    ) -> Quad<N> {
+        let mut sums = [[0; N]; 4];
+        for corner in 0..1 << self.dimensions() {
+            let (mut texels, mut weights, mut counts) = (*first, [1f32; N], *wanted);
+            for axis in 0..self.dimensions() {
+                let step = corner >> axis & 1;
+                for lane in 0..N {
+                    texels[axis][lane] = texels[axis][lane].saturating_add(step);
+                    weights[lane] *= if step == 1 { fractions[axis][lane] } else { 1.0 - fractions[axis][lane] };
+                }
+            }
+            for lane in 0..N {
+                counts[lane] &= weights[lane] != 0.0;
+            }
+            for (sum, channel) in sums.iter_mut().zip(&self.read_texels(sampler, &texels, &counts, memory)) {
+                for lane in 0..N {
+                    let more = f32::from_bits(sum[lane]) + weights[lane] * f32::from_bits(channel[lane]);
+                    sum[lane] = if counts[lane] { more.to_bits() } else { sum[lane] };
+                }
+            }
+        }
+        sums
     }
 }
 
@@ -131,15 +187,36 @@ mod tests {
     use super::*;
     use crate::{DataType, Format, ImageKind, Order};
 
-    /// The red channel of a 4×2 image whose texels hold 10, 11, 12 and so on.
+    /// Texels that hold 10, 11, 12 and so on.
+    struct Counting {
+        bytes: usize,
+        outside: Option<[i32; 3]>,
+    }
+
+    impl Texels<1> for Counting {
+        fn fetch(&mut self, [offset]: &[Offset; 1], words: &mut Quad<1>) {
+            let offset = offset.get().inspect(|&offset| assert!(offset < self.bytes));
+            words[0] = [offset.map_or(0, |offset| (10.0 + offset as f32 / 4.0).to_bits())];
+        }
+
+        fn outside(&mut self, _: usize, texel: [i32; 3]) {
+            self.outside.get_or_insert(texel);
+        }
+    }
+
+    /// The red channel of a 4×2 image.
     fn red(kind: ImageKind, sampler: u32, x: f32, y: f32) -> Result<f32, [i32; 3]> {
         let layout = ImageLayout::tight(kind, Format::new(Order::R, DataType::Float).unwrap(), [4, 2, 1]);
-        let fetch = |offset: usize, into: &mut [u8]| {
-            assert!(offset < layout.bytes());
-            into.copy_from_slice(&(10.0 + offset as f32 / 4.0).to_le_bytes());
-        };
-        let colour = layout.read(sampler, Coordinates::Float([x, y, 0.0]), fetch).map_err(|fault| fault.texel)?;
-        Ok(f32::from_bits(colour[0]))
+        let mut memory = Counting { bytes: layout.bytes(), outside: None };
+        let [[red], ..] = layout.read(sampler, &Coordinates::Float([[x], [y], [0.0]]), &[true], &mut memory);
+        memory.outside.map_or(Ok(f32::from_bits(red)), Err)
+    }
+
+    #[test]
+    fn whole_numbers_convert_as_a_cast_does() {
+        for whole in [0.0, -0.0, 7.0, -7.0, 16_777_216.0, 2_147_483_520.0, 3e9, -3e9, f32::NAN, f32::NEG_INFINITY] {
+            assert_eq!(to_index(whole), whole as i32);
+        }
     }
 
     #[test]

@@ -1,18 +1,8 @@
 //! Between a texel's bytes and a kernel's four channels.
 
-use crate::{DataType, Format, Order};
+use crate::{DataType, Format, MAX_TEXEL_BYTES, Order, Quad, each};
 use half::f16;
-use wavegrind_ir::Texel;
-
-#[inline]
-fn load(bytes: &[u8]) -> u32 {
-    bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))
-}
-
-#[inline]
-fn store(word: u32, bytes: &mut [u8]) {
-    bytes.copy_from_slice(&word.to_le_bytes()[..bytes.len()]);
-}
+use wavegrind_ir::{Texel, little_endian};
 
 #[inline]
 fn from_normalised(stored: f32, largest: f32) -> u32 {
@@ -22,7 +12,11 @@ fn from_normalised(stored: f32, largest: f32) -> u32 {
 /// Saturates, rounds to even, and takes NaN to 0.
 #[inline]
 fn to_normalised(bits: u32, lowest: f32, largest: f32) -> u32 {
-    (f32::from_bits(bits) * largest).clamp(lowest, largest).round_ties_even() as i32 as u32
+    // Adding this leaves the rounded integer in the low bits, where a cast would not vectorise.
+    const INTEGERS: f32 = (3 << 22) as f32;
+    let scaled = f32::from_bits(bits) * largest;
+    let clamped = if scaled.is_nan() { 0.0 } else { scaled.max(lowest).min(largest) };
+    (clamped + INTEGERS).to_bits().wrapping_sub(INTEGERS.to_bits())
 }
 
 fn from_srgb(bits: u32) -> u32 {
@@ -36,33 +30,40 @@ fn to_srgb(bits: u32) -> u32 {
 }
 
 impl DataType {
-    #[inline]
-    fn decode(self, stored: u32) -> u32 {
+    /// Which word of a texel holds its channel of this number, how far up, and in which bits from there.
+    #[inline(always)]
+    fn place(self, number: usize) -> (usize, usize, u32) {
+        let start = number * self.bytes();
+        (start / 4, start % 4 * 8, u32::MAX >> (32 - 8 * self.bytes()))
+    }
+
+    #[inline(always)]
+    fn decode<const N: usize>(self, stored: &[u32; N]) -> [u32; N] {
         match self {
-            Self::Snorm8 => from_normalised((stored as i8).into(), 127.0),
-            Self::Snorm16 => from_normalised((stored as i16).into(), 32767.0),
-            Self::Unorm8 => from_normalised(stored as f32, 255.0),
-            Self::Unorm16 => from_normalised(stored as f32, 65535.0),
-            Self::Signed8 => stored as i8 as u32,
-            Self::Signed16 => stored as i16 as u32,
-            Self::Half => f16::from_bits(stored as u16).to_f32().to_bits(),
-            _ => stored,
+            Self::Snorm8 => each(stored, |bits| from_normalised((bits as i8).into(), 127.0)),
+            Self::Snorm16 => each(stored, |bits| from_normalised((bits as i16).into(), 32767.0)),
+            Self::Unorm8 => each(stored, |bits| from_normalised((bits as u8).into(), 255.0)),
+            Self::Unorm16 => each(stored, |bits| from_normalised((bits as u16).into(), 65535.0)),
+            Self::Signed8 => each(stored, |bits| bits as i8 as u32),
+            Self::Signed16 => each(stored, |bits| bits as i16 as u32),
+            Self::Half => each(stored, |bits| f16::from_bits(bits as u16).to_f32().to_bits()),
+            _ => *stored,
         }
     }
 
-    #[inline]
-    fn encode(self, bits: u32) -> u32 {
+    #[inline(always)]
+    fn encode<const N: usize>(self, channel: &[u32; N]) -> [u32; N] {
         match self {
-            Self::Snorm8 => to_normalised(bits, -128.0, 127.0),
-            Self::Snorm16 => to_normalised(bits, -32768.0, 32767.0),
-            Self::Unorm8 => to_normalised(bits, 0.0, 255.0),
-            Self::Unorm16 => to_normalised(bits, 0.0, 65535.0),
-            Self::Signed8 => (bits as i32).clamp(-128, 127) as u32,
-            Self::Signed16 => (bits as i32).clamp(-32768, 32767) as u32,
-            Self::Unsigned8 => bits.min(255),
-            Self::Unsigned16 => bits.min(65535),
-            Self::Half => f16::from_f32(f32::from_bits(bits)).to_bits().into(),
-            _ => bits,
+            Self::Snorm8 => each(channel, |bits| to_normalised(bits, -128.0, 127.0)),
+            Self::Snorm16 => each(channel, |bits| to_normalised(bits, -32768.0, 32767.0)),
+            Self::Unorm8 => each(channel, |bits| to_normalised(bits, 0.0, 255.0)),
+            Self::Unorm16 => each(channel, |bits| to_normalised(bits, 0.0, 65535.0)),
+            Self::Signed8 => each(channel, |bits| (bits as i32).clamp(-128, 127) as u32),
+            Self::Signed16 => each(channel, |bits| (bits as i32).clamp(-32768, 32767) as u32),
+            Self::Unsigned8 => each(channel, |bits| bits.min(255)),
+            Self::Unsigned16 => each(channel, |bits| bits.min(65535)),
+            Self::Half => each(channel, |bits| f16::from_f32(f32::from_bits(bits)).to_bits().into()),
+            _ => *channel,
         }
     }
 }
@@ -84,49 +85,71 @@ impl Format {
     }
 
     /// The channels of a texel, which is [`Format::bytes`] long.
-    #[inline]
     pub fn unpack(self, texel: &[u8]) -> [u32; 4] {
-        let mut colour = self.opaque_black();
-        match (self.order, self.data_type) {
-            (Order::Rgba, DataType::Unorm8) => colour = [0, 1, 2, 3].map(|i| DataType::Unorm8.decode(texel[i].into())),
-            (Order::Rgba, DataType::Float) => colour = [0, 4, 8, 12].map(|i| load(&texel[i..i + 4])),
-            (Order::R, DataType::Float) => colour[0] = load(&texel[..4]),
-            _ => self.unpack_any(texel, &mut colour),
+        let mut words = [[0]; 4];
+        words.iter_mut().zip(texel.chunks(4)).for_each(|(word, bytes)| *word = [little_endian(bytes) as u32]);
+        self.unpack_lanes(&words).map(|[channel]| channel)
+    }
+
+    #[inline(always)]
+    pub(crate) fn unpack_lanes<const N: usize>(self, words: &Quad<N>) -> Quad<N> {
+        let mut colour = [[0; N], [0; N], [0; N], [self.opaque_black()[3]; N]];
+        if let Some(fields) = self.data_type.fields() {
+            for (channel, (shift, largest)) in colour.iter_mut().zip(fields) {
+                *channel = each(&words[0], |word| from_normalised((word >> shift & largest) as f32, largest as f32));
+            }
+            return colour;
+        }
+        for (number, &channel) in self.order.channels().iter().enumerate() {
+            let (word, shift, field) = self.data_type.place(number);
+            colour[channel] = self.data_type.decode(&each(&words[word], |word| word >> shift & field));
+        }
+        match self.order {
+            Order::Intensity => colour = [colour[0]; 4],
+            Order::Luminance => (colour[1], colour[2]) = (colour[0], colour[0]),
+            Order::Srgba | Order::Sbgra => colour[..3].iter_mut().for_each(|lanes| *lanes = each(lanes, from_srgb)),
+            _ => {}
         }
         colour
     }
 
-    fn unpack_any(self, texel: &[u8], colour: &mut [u32; 4]) {
-        if let Some(fields) = self.data_type.fields() {
-            for (channel, (shift, largest)) in colour.iter_mut().zip(fields) {
-                *channel = from_normalised((load(texel) >> shift & largest) as f32, largest as f32);
-            }
-            return;
-        }
-        for (&channel, stored) in self.order.channels().iter().zip(texel.chunks(self.data_type.bytes())) {
-            colour[channel] = self.data_type.decode(load(stored));
-        }
-        let [red, green, blue, alpha] = *colour;
-        match self.order {
-            Order::Intensity => *colour = [red; 4],
-            Order::Luminance => *colour = [red, red, red, alpha],
-            Order::Srgba | Order::Sbgra => *colour = [from_srgb(red), from_srgb(green), from_srgb(blue), alpha],
-            _ => {}
-        }
+    /// Writes the channels into a texel, which is [`Format::bytes`] long.
+    pub fn pack(self, colour: [u32; 4], texel: &mut [u8]) {
+        texel.copy_from_slice(&texel_bytes(&self.pack_lanes(&colour.map(|channel| [channel])), 0)[..texel.len()]);
     }
 
-    /// Writes the channels into a texel, which is [`Format::bytes`] long.
-    #[inline]
-    pub fn pack(self, colour: [u32; 4], texel: &mut [u8]) {
+    #[inline(always)]
+    pub fn pack_lanes<const N: usize>(self, colour: &Quad<N>) -> Quad<N> {
+        let mut words = [[0; N]; 4];
         if let Some(fields) = self.data_type.fields() {
-            let field = |(bits, (shift, largest)): (u32, (u32, u32))| to_normalised(bits, 0.0, largest as f32) << shift;
-            return store(colour.into_iter().zip(fields).map(field).sum(), texel);
+            for (channel, (shift, largest)) in colour.iter().zip(fields) {
+                insert(&mut words[0], &each(channel, |bits| to_normalised(bits, 0.0, largest as f32) << shift));
+            }
+            return words;
         }
-        for (&channel, stored) in self.order.channels().iter().zip(texel.chunks_mut(self.data_type.bytes())) {
-            let bits = if self.order.is_srgb() && channel < 3 { to_srgb(colour[channel]) } else { colour[channel] };
-            store(self.data_type.encode(bits), stored);
+        for (number, &channel) in self.order.channels().iter().enumerate() {
+            let is_srgb = self.order.is_srgb() && channel < 3;
+            let stored =
+                self.data_type.encode(&if is_srgb { each(&colour[channel], to_srgb) } else { colour[channel] });
+            let (word, shift, field) = self.data_type.place(number);
+            insert(&mut words[word], &each(&stored, |bits| (bits & field) << shift));
         }
+        words
     }
+}
+
+#[inline(always)]
+fn insert<const N: usize>(words: &mut [u32; N], fields: &[u32; N]) {
+    for lane in 0..N {
+        words[lane] |= fields[lane];
+    }
+}
+
+/// One lane's texel, padded with zeros.
+#[inline]
+pub fn texel_bytes<const N: usize>(words: &Quad<N>, lane: usize) -> [u8; MAX_TEXEL_BYTES] {
+    let word = |number: usize| u128::from(words[number][lane]) << (32 * number);
+    (word(0) | word(1) | word(2) | word(3)).to_le_bytes()
 }
 
 #[cfg(test)]

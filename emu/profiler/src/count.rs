@@ -11,7 +11,7 @@ use wavegrind_device::profile::{Lds, Profile};
 use wavegrind_engine::Mode;
 use wavegrind_engine::observer::{Access, Control, Detail, Layout, Observer, Sink};
 use wavegrind_findings::Location;
-use wavegrind_ir::{MAX_LANES, Space, lanes};
+use wavegrind_ir::{MAX_LANES, Space, lanes_of};
 
 pub struct Counter {
     /// The kernel's position in the report.
@@ -95,7 +95,7 @@ impl Sink for GroupCounter<'_> {
         let object = &self.layout.objects[access.object];
         self.lanes.clear();
         self.lanes.extend(
-            lanes(access.mask).map(|lane| (lane, object.address.wrapping_add_signed(access.lanes.offset(lane)))),
+            lanes_of(access.mask).map(|lane| (lane, object.address.wrapping_add_signed(access.lanes.offset(lane)))),
         );
         let wave = WaveAccess { mode: access.mode, bytes: access.bytes.into(), lanes: &self.lanes };
         let cost = match object.space {

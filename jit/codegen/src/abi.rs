@@ -13,6 +13,23 @@ pub type Entry = unsafe extern "C" fn(*mut c_void, *mut u8, u64, u32) -> u32;
 /// the wavefront just after the site. It must not unwind.
 pub type Handler = unsafe extern "C" fn(*mut c_void, *const c_void, *mut u8, u64, u64, u32) -> u32;
 
+/// Gives a load's site its window on the allocation of a pointer: `(context, site data, pointer, window)`.
+pub type Opener = unsafe extern "C" fn(*mut c_void, *const c_void, u64, *mut Window);
+
+/// The pointers from which one site may load with no call, until the wavefront next calls a handler.
+#[repr(C)]
+pub struct Window {
+    /// `count` pointers, which lie the site's alignment apart. Never null.
+    pub first: u64,
+    pub count: u64,
+    /// The memory behind the first.
+    pub start: *const u8,
+}
+
+impl Window {
+    pub const REFUSED: Self = Self { first: 1, count: 0, start: std::ptr::null() };
+}
+
 pub const CONTINUE: u32 = 0;
 pub const FINISHED: u32 = 0;
 
@@ -33,6 +50,8 @@ pub(crate) const MASK: u32 = 24;
 pub(crate) const RESULT: u32 = 32;
 /// The frame offset of the undefined bits of an access's `base` and `addend`, set where they may have any.
 pub const ADDRESS_SHADOW: u32 = 40;
+/// With this many lanes or fewer, the running loop tries to finish them one at a time.
+pub(crate) const SOLO_LANES: u32 = 48;
 pub(crate) const HEADER_BYTES: u32 = 64;
 
 /// A pointer holds its allocation's number above this many bits of offset. Allocation 0 is null's.
@@ -71,6 +90,7 @@ impl Place {
         }
     }
 
+    #[inline]
     pub fn offset(self) -> Option<u32> {
         match self {
             Self::Constant(_) => None,
@@ -157,14 +177,4 @@ impl Place {
             }
         }
     }
-}
-
-/// The lanes of a mask, in order.
-#[inline(always)]
-pub fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
 }

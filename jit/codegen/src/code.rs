@@ -1,7 +1,7 @@
 //! Machine code for one variant of a kernel.
 #![allow(unsafe_code)]
 
-use crate::abi::{Entry, Handler};
+use crate::abi::{Entry, Handler, Opener};
 use crate::emit::{self, ShadowCall};
 use crate::{Plan, Taint};
 use cranelift::codegen::isa::OwnedTargetIsa;
@@ -16,6 +16,8 @@ use std::sync::LazyLock;
 #[derive(Clone, Copy)]
 pub struct Binding {
     pub handler: Handler,
+    /// Only called for loads.
+    pub opener: Opener,
     pub data: *const c_void,
     /// Whether the handler may stop the wavefront in this variant.
     pub stops: bool,
@@ -69,6 +71,7 @@ impl Code {
     }
 
     /// Valid while this code and the bindings' data live.
+    #[inline]
     pub fn entry(&self) -> Entry {
         self.entry
     }

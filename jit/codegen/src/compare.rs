@@ -21,3 +21,20 @@ pub fn less() -> unsafe extern "C" fn(*const Lanes, i32, *const Lanes, i32) -> u
         mask
     })
 }
+
+/// The same in 64 bits.
+pub fn less_wide() -> unsafe extern "C" fn(*const [i32; MAX_LANES], i64, *const [i32; MAX_LANES], i64) -> u64 {
+    widest!(<C> |a: *const [i32; MAX_LANES], x: i64, b: *const [i32; MAX_LANES], y: i64| -> u64 {
+        // SAFETY: generated code passes lane arrays.
+        let (a, b) = unsafe { (&*a, &*b) };
+        let mut less = [0; MAX_LANES];
+        for lane in 0..MAX_LANES {
+            less[lane] = i32::from(x.wrapping_add(a[lane].into()) < y.wrapping_add(b[lane].into()));
+        }
+        let mut mask = 0;
+        for (chunk, &less) in less.as_chunks().0.iter().enumerate() {
+            mask |= u64::from(C::splat(0).less(C::new(less))) << (chunk * LANES);
+        }
+        mask
+    })
+}

@@ -18,5 +18,5 @@ mod taint;
 pub use abi::{Handler, Place};
 pub use code::{Binding, Code};
 pub use plan::*;
-pub use summary::{CHUNK, Summary};
+pub use summary::{CHUNK, Shape, Summary};
 pub use taint::{Taint, Variant};

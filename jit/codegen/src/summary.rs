@@ -8,6 +8,16 @@ use wavegrind_simd::{Cpu, IOTA, widest};
 pub const CHUNK: usize = wavegrind_simd::LANES;
 const CHUNKS: usize = MAX_LANES / CHUNK;
 
+/// The commonest shapes, which every chunk with active lanes has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Each index is one more than the last.
+    Rows,
+    /// All have one index.
+    Repeats,
+    Other,
+}
+
 /// Lane `n`'s index is `base + lanes[n]`. Shapes are found at run time, so they need no proof: any
 /// index that happens to be regular is treated as such.
 #[derive(Clone, Debug)]
@@ -28,6 +38,7 @@ pub struct Summary {
     pub rows: bool,
     /// A wide index's lanes lie too far apart for any of this to hold.
     pub scattered: bool,
+    pub shape: Shape,
 }
 
 pub(crate) type Summarizer = unsafe extern "C" fn(index: *const u8, summary: *mut Summary, mask: u64);
@@ -58,6 +69,7 @@ impl Summary {
         regular: u8::MAX,
         rows: true,
         scattered: false,
+        shape: Shape::Repeats,
     };
 
     /// The summary of fewer lanes.
@@ -106,5 +118,10 @@ impl Summary {
         (self.step, self.regular) =
             if self.min == self.max { (0, u8::MAX) } else { (step, if wraps { 0 } else { regular }) };
         self.rows = used & !self.regular == 0;
+        self.shape = match (self.rows, self.step) {
+            (true, 0) => Shape::Repeats,
+            (true, 1) => Shape::Rows,
+            _ => Shape::Other,
+        };
     }
 }

@@ -8,7 +8,7 @@ pub const MAX_LANES: usize = 64;
 
 /// The lanes of a mask, in rising order.
 #[inline]
-pub fn lanes(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
+pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then_some(mask.trailing_zeros() as usize);
         mask &= mask.wrapping_sub(1);

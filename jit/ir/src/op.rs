@@ -316,7 +316,8 @@ pub enum Op {
     DividesByZero,
     /// `value -> the same`, held once for each lane.
     Spread,
-    /// `I32 a, x, b, y -> a + x < b + y`, signed, where `x` and `y` are uniform and `a` and `b` vary or are 0.
+    /// `a, x, b, y -> a + x < b + y`, signed and in the type of `x` and `y`, which are uniform. `a` and `b` are `I32`s
+    /// that vary or are 0. Either may be an [`Op::Summarize`], which often answers for all lanes at once.
     LanesLess,
     /// `I32, I64 or Ptr -> the same`, held with its range and shape across the lanes.
     Summarize,

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use wavegrind_ir::{LaneFunction, MAX_LANES, Type, lanes, little_endian};
+use wavegrind_ir::{LaneFunction, MAX_LANES, Type, lanes_of, little_endian};
 
 /// Lanes that are computed together: one AVX-512 register of floats.
 const CHUNK: usize = 16;
@@ -118,7 +118,7 @@ impl<A: Row, R: Row> Operands<A, R> {
 
     #[inline(never)]
     pub fn map_active(mut self, function: fn(A) -> R) {
-        for lane in lanes(self.mask) {
+        for lane in lanes_of(self.mask) {
             self.set(lane, function(self.get(lane)));
         }
     }

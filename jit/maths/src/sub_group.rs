@@ -1,7 +1,7 @@
 //! Functions across the active lanes of a wavefront, from which every sub-group built-in is made.
 
 use crate::lanes::{BoolLane, Lane, Operands};
-use wavegrind_ir::lanes;
+use wavegrind_ir::lanes_of;
 use wavegrind_ir::{LaneEntry, LaneFunction, MAX_LANES};
 
 /// One function, declared for both kinds of call site.
@@ -85,7 +85,7 @@ fn ballot(mut operands: Operands<BoolLane, u64>) {
 }
 
 fn shuffle<T: Lane>(mut operands: Operands<(T, u32), T>) {
-    for lane in lanes(operands.mask) {
+    for lane in lanes_of(operands.mask) {
         let source = operands.get(lane).1 as usize % MAX_LANES;
         let is_active = operands.mask >> source & 1 == 1;
         operands.set(lane, if is_active { operands.get(source).0 } else { T::default() });
@@ -98,16 +98,16 @@ fn reduce(mut operands: Operands<(u64, u32, u32), u64>) {
     for start in (0..MAX_LANES).step_by(size) {
         let cluster = operands.mask & (u64::MAX >> (MAX_LANES - size) << start);
         let mut total = None;
-        for lane in lanes(cluster) {
+        for lane in lanes_of(cluster) {
             accumulate(&mut total, operands.get(lane).0, operation);
         }
-        lanes(cluster).for_each(|lane| operands.set(lane, total.unwrap_or_default()));
+        lanes_of(cluster).for_each(|lane| operands.set(lane, total.unwrap_or_default()));
     }
 }
 
 fn inclusive_scan(mut operands: Operands<(u64, u32), u64>) {
     let mut total = None;
-    for lane in lanes(operands.mask) {
+    for lane in lanes_of(operands.mask) {
         let (value, operation) = operands.get(lane);
         operands.set(lane, accumulate(&mut total, value, operation));
     }
@@ -115,7 +115,7 @@ fn inclusive_scan(mut operands: Operands<(u64, u32), u64>) {
 
 fn exclusive_scan(mut operands: Operands<(u64, u32, u64), u64>) {
     let mut total = None;
-    for lane in lanes(operands.mask) {
+    for lane in lanes_of(operands.mask) {
         let (value, operation, identity) = operands.get(lane);
         operands.set(lane, total.unwrap_or(identity));
         accumulate(&mut total, value, operation);

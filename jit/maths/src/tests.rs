@@ -152,7 +152,7 @@ fn results_depend_on_neither_the_cpu_nor_other_lanes() {
                 FORCED_SET.set(Some(set));
                 let mask = inputs.0.u64(1..) >> inputs.0.u32(..64) | 1 << inputs.0.u32(..64);
                 for (got, expected) in call(function, &args, mask).iter().zip(&expected) {
-                    for lane in wavegrind_ir::lanes(mask) {
+                    for lane in wavegrind_ir::lanes_of(mask) {
                         let first = args[0][lane];
                         assert_eq!(got[lane], expected[lane], "{function:?} of {first:#x} with {set:?}");
                     }

@@ -5,13 +5,13 @@
 //! arithmetic.
 
 use crate::rewrite::Rewriter;
-use crate::{Loops, Uniformity};
+use crate::{Loops, Uniformity, ordering};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavegrind_ir::*;
 
 /// How deep an expression is searched for uniform terms.
-const DEPTH: u32 = 8;
+pub const DEPTH: u32 = 8;
 /// Larger factors are multiplied out, so that `scale * index` cannot overflow.
 const MAX_SCALE: u64 = 1 << 24;
 
@@ -46,7 +46,7 @@ pub fn split_inductions(function: &mut Function, loops: &Loops, uniformity: &mut
 /// Gives an access with a varying pointer an [`Op::Address`], and splits the bounds tests that guard them.
 pub fn lower(r: &mut Rewriter, mut inst: Inst) {
     if let Op::Compare(op) = inst.op
-        && let Some(result) = lanes_less(r, op, inst.args[0], inst.args[1])
+        && let Some(result) = ordering::lower(r, op, inst.args[0], inst.args[1])
     {
         return r.replace(inst.results[0], result);
     }
@@ -56,22 +56,6 @@ pub fn lower(r: &mut Rewriter, mut inst: Inst) {
         inst.args[0] = address(r, inst.args[0], space);
     }
     r.push(inst);
-}
-
-/// A comparison by order that needs no arithmetic on lanes, as an [`Op::LanesLess`].
-fn lanes_less(r: &mut Rewriter, op: Compare, a: Value, b: Value) -> Option<Value> {
-    if r.ty(a) != Type::I32 || matches!(op, Compare::Eq | Compare::Ne) || !(r.is_varying(a) || r.is_varying(b)) {
-        return None;
-    }
-    let or_equal = matches!(op, Compare::SLe | Compare::ULe);
-    let sign_flip = if matches!(op, Compare::ULt | Compare::ULe) { 1 << 31 } else { 0 };
-    let [a, b] = if or_equal { [b, a] } else { [a, b] }.map(|side| split(r, side, DEPTH));
-    if r.definition(a.0).is_some() || r.definition(b.0).is_some() {
-        return None;
-    }
-    let [x, y] = [a.1, b.1].map(|addend| r.binary_with(Binary::Add, addend, sign_flip));
-    let less = r.make(Op::LanesLess, &[a.0, x, b.0, y], Type::Bool);
-    Some(if or_equal { r.unary(Unary::Not, less) } else { less })
 }
 
 /// A sum of 64-bit terms, each with a constant factor.
@@ -149,7 +133,7 @@ fn sum(r: &mut Rewriter, terms: &Terms, ty: Type) -> Value {
 }
 
 /// A varying and a uniform part whose sum is the value.
-fn split(r: &mut Rewriter, value: Value, depth: u32) -> (Value, Value) {
+pub fn split(r: &mut Rewriter, value: Value, depth: u32) -> (Value, Value) {
     let zero = r.constant(r.ty(value), 0);
     if !r.is_varying(value) {
         return (zero, value);

@@ -14,6 +14,7 @@ mod inline;
 mod legalize;
 mod loop_form;
 mod loops;
+mod ordering;
 mod promote;
 mod provenance;
 mod rewrite;
@@ -24,6 +25,7 @@ mod wide;
 pub use loops::{Loop, LoopId, Loops};
 pub use provenance::{Provenance, Roots};
 pub use uniformity::{Uniformity, is_end};
+pub use wide::replaced_operation;
 
 use cranelift_entity::SecondaryMap;
 use rewrite::Rewriter;

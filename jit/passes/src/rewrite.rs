@@ -201,6 +201,10 @@ impl<'a> Rewriter<'a> {
         Some((expr.op.clone(), std::array::from_fn(|index| expr.args.get(index).copied().unwrap_or(last))))
     }
 
+    pub fn is_local_id(&self, value: Value) -> bool {
+        matches!(self.definitions[value], Some(Expr { op: Op::Query(Query::LocalId(_)), .. }))
+    }
+
     pub fn is_varying(&self, value: Value) -> bool {
         self.wavefront.as_ref().is_some_and(|(_, uniformity)| uniformity.is_varying(value))
     }

@@ -131,6 +131,11 @@ impl Uniformity {
         self.divergent_branches[block]
     }
 
+    /// Whether lanes leave a loop at different times.
+    pub fn is_divergent_loop(&self, id: LoopId) -> bool {
+        self.divergent_loops[id]
+    }
+
     /// Whether an edge leaves a loop that lanes leave at different times.
     pub fn leaves_divergent_loop(&self, loops: &Loops, from: Block, to: Block) -> bool {
         loops.left_by(from, to).any(|id| self.divergent_loops[id])

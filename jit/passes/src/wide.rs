@@ -25,22 +25,29 @@ pub fn lower(r: &mut Rewriter, mut inst: Inst) {
     r.push_unfolded(inst);
 }
 
+static REPLACEMENTS: [(Binary, &LaneFunction); 8] = [
+    (Binary::UDiv, &UDIV),
+    (Binary::URem, &UREM),
+    (Binary::SDiv, &SDIV),
+    (Binary::SRem, &SREM),
+    (Binary::Shl, &SHL),
+    (Binary::LShr, &LSHR),
+    (Binary::AShr, &ASHR),
+    (Binary::RotateLeft, &ROTATE),
+];
+
 fn replacement(r: &Rewriter, inst: &Inst) -> Option<&'static LaneFunction> {
-    if r.ty(*inst.args.first()?) != Type::I32 {
+    let Op::Binary(op) = inst.op else { return None };
+    let shifts = matches!(op, Binary::Shl | Binary::LShr | Binary::AShr | Binary::RotateLeft);
+    if r.ty(inst.args[0]) != Type::I32 || (shifts && !r.is_varying(inst.args[1])) {
         return None;
     }
-    let count_varies = r.is_varying(inst.args[inst.args.len() - 1]);
-    Some(match inst.op {
-        Op::Binary(Binary::UDiv) => &UDIV,
-        Op::Binary(Binary::URem) => &UREM,
-        Op::Binary(Binary::SDiv) => &SDIV,
-        Op::Binary(Binary::SRem) => &SREM,
-        Op::Binary(Binary::Shl) if count_varies => &SHL,
-        Op::Binary(Binary::LShr) if count_varies => &LSHR,
-        Op::Binary(Binary::AShr) if count_varies => &ASHR,
-        Op::Binary(Binary::RotateLeft) if count_varies => &ROTATE,
-        _ => return None,
-    })
+    REPLACEMENTS.iter().find(|(replaced, _)| *replaced == op).map(|&(_, function)| function)
+}
+
+/// The operation on `I32`s that a function stands for, if this pass put it there.
+pub fn replaced_operation(function: &LaneFunction) -> Option<Binary> {
+    REPLACEMENTS.iter().find(|(_, replacement)| *replacement == function).map(|&(op, _)| op)
 }
 
 /// Through doubles, which hold every quotient exactly and have vector instructions.

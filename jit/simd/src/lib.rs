@@ -16,6 +16,9 @@ pub use x86::{Avx2, Avx512};
 pub const LANES: usize = 16;
 pub type Chunk = [i32; LANES];
 
+/// Two vectors' worth.
+pub const PICKED_BYTES: usize = 2 * size_of::<Chunk>();
+
 /// Each lane's own number.
 pub const IOTA: Chunk = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
@@ -32,6 +35,9 @@ pub trait Cpu: Copy {
     fn xor(self, other: Self) -> Self;
     fn min(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;
+    /// Each lane by its own count, which is below 32. Zeros come in.
+    fn shift_left(self, counts: Self) -> Self;
+    fn shift_right(self, counts: Self) -> Self;
     fn equal(self, other: Self) -> u16;
     fn less(self, other: Self) -> u16;
     /// The lanes of `mask` from `self`, and the rest from `other`.
@@ -43,6 +49,20 @@ pub trait Cpu: Copy {
     /// # Safety
     /// The lanes of `mask` are valid for writes; no alignment is needed.
     unsafe fn store_masked(self, to: *mut Chunk, mask: u16);
+
+    /// Whether `pick_words` is quicker than loading lane by lane.
+    const PICKS: bool = false;
+
+    /// Gives each lane the word with its number, modulo 32, of [`PICKED_BYTES`] of which those from `bytes` on are 0.
+    ///
+    /// # Safety
+    /// `bytes` bytes, and at most `PICKED_BYTES`, are valid for reads; no alignment is needed.
+    unsafe fn pick_words(start: *const u8, bytes: usize, numbers: Self) -> Self {
+        let mut words = [0; 2 * LANES];
+        // SAFETY: as the caller promises.
+        unsafe { start.copy_to_nonoverlapping(words.as_mut_ptr().cast(), bytes) }
+        Self::new(numbers.lanes().map(|number| words[number as usize % words.len()]))
+    }
 }
 
 /// Asks for the cache line of an address, which need not be valid.
@@ -107,6 +127,10 @@ mod tests {
             x.max(y),
             x.blend(mask, y),
             C::splat(a[3]),
+            x.shift_left(y.and(C::splat(31))),
+            x.shift_right(y.and(C::splat(31))),
+            // SAFETY: two chunks have that many bytes.
+            unsafe { C::pick_words([a, b].as_ptr().cast(), usize::from(mask) % (PICKED_BYTES + 1), y) },
         ];
         let vectors: Vec<Chunk> = vectors.into_iter().map(C::lanes).chain([stored]).collect();
         (vectors, [x.equal(y).into(), x.less(y).into(), x.least(), x.greatest(), x.or_all()])

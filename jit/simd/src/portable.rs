@@ -17,6 +17,8 @@ macro_rules! lanewise {
 impl Cpu for Portable {
     lanewise!(add: i32::wrapping_add, sub: i32::wrapping_sub, mul: i32::wrapping_mul, min: i32::min, max: i32::max);
     lanewise!(and: std::ops::BitAnd::bitand, or: std::ops::BitOr::bitor, xor: std::ops::BitXor::bitxor);
+    lanewise!(shift_left: |lane: i32, count| lane.wrapping_shl(count as u32));
+    lanewise!(shift_right: |lane, count| (lane as u32).wrapping_shr(count as u32) as i32);
 
     #[inline(always)]
     fn new(lanes: Chunk) -> Self {

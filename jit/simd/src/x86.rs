@@ -1,6 +1,6 @@
 //! AVX2 and AVX-512.
 
-use crate::{Chunk, Cpu};
+use crate::{Chunk, Cpu, PICKED_BYTES};
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
@@ -41,6 +41,8 @@ impl Cpu for Avx512 {
         fn xor(self, other: Self) -> Self { Self(_mm512_xor_si512(self.0, other.0)) }
         fn min(self, other: Self) -> Self { Self(_mm512_min_epi32(self.0, other.0)) }
         fn max(self, other: Self) -> Self { Self(_mm512_max_epi32(self.0, other.0)) }
+        fn shift_left(self, counts: Self) -> Self { Self(_mm512_sllv_epi32(self.0, counts.0)) }
+        fn shift_right(self, counts: Self) -> Self { Self(_mm512_srlv_epi32(self.0, counts.0)) }
         fn equal(self, other: Self) -> u16 { _mm512_cmpeq_epi32_mask(self.0, other.0) }
         fn less(self, other: Self) -> u16 { _mm512_cmplt_epi32_mask(self.0, other.0) }
         fn blend(self, mask: u16, other: Self) -> Self { Self(_mm512_mask_blend_epi32(mask, other.0, self.0)) }
@@ -53,6 +55,24 @@ impl Cpu for Avx512 {
     unsafe fn store_masked(self, to: *mut Chunk, mask: u16) {
         // SAFETY: as the caller promises.
         unsafe { _mm512_mask_storeu_epi32(to.cast(), mask, self.0) }
+    }
+
+    const PICKS: bool = true;
+
+    #[inline(always)]
+    unsafe fn pick_words(start: *const u8, bytes: usize, numbers: Self) -> Self {
+        const HALF: usize = size_of::<Chunk>();
+        // SAFETY: as the caller promises; masked bytes are not read.
+        unsafe {
+            if bytes == PICKED_BYTES {
+                let [low, high] = start.cast::<[__m512i; 2]>().read_unaligned();
+                return Self(_mm512_permutex2var_epi32(low, numbers.0, high));
+            }
+            let low = _mm512_maskz_loadu_epi8(_bzhi_u64(u64::MAX, bytes as u32), start.cast());
+            let rest = _bzhi_u64(u64::MAX, bytes.saturating_sub(HALF) as u32);
+            let high = _mm512_maskz_loadu_epi8(rest, start.wrapping_add(HALF).cast());
+            Self(_mm512_permutex2var_epi32(low, numbers.0, high))
+        }
     }
 }
 
@@ -100,6 +120,8 @@ impl Cpu for Avx2 {
         fn xor(self, other: Self) -> Self { halves!(_mm256_xor_si256, self, other) }
         fn min(self, other: Self) -> Self { halves!(_mm256_min_epi32, self, other) }
         fn max(self, other: Self) -> Self { halves!(_mm256_max_epi32, self, other) }
+        fn shift_left(self, counts: Self) -> Self { halves!(_mm256_sllv_epi32, self, counts) }
+        fn shift_right(self, counts: Self) -> Self { halves!(_mm256_srlv_epi32, self, counts) }
         fn equal(self, other: Self) -> u16 { halves!(_mm256_cmpeq_epi32, self, other).bits() }
         fn less(self, other: Self) -> u16 { halves!(_mm256_cmpgt_epi32, other, self).bits() }
         fn least(self) -> i32 { reduce!(_mm256_min_epi32, _mm_min_epi32, self) }

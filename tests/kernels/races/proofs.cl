@@ -65,3 +65,49 @@ kernel void counter_after_its_loop(int rounds, global int *out) {
     for (; i < rounds; i++) out[start + i] = i; // error: data-race
     out[start + i] = -1;                        // error: data-race
 }
+
+/* launch
+kernel = "guards_that_let_one_too_many_through"
+global = [32, 2]
+local = [16, 2]
+args = { width = 20, a = { count = 41 }, b = { count = 41 }, c = { count = 52 }, d = { count = 41 }, fine = { count = 40 } }
+*/
+kernel void guards_that_let_one_too_many_through(int width, global int *a, global int *b, global int *c, global int *d,
+                                                 global int *fine) {
+    int x = get_global_id(0), at = get_global_id(1) * width + x;
+    if (x <= width) a[at] = x;                                                     // error: data-race: `a[20]`
+    if (get_global_id(0) < width + 1UL) b[get_global_id(1) * width + x] = x;       // error: data-race: `b[20]`
+    if (x < width || x == 31) c[at] = x;                                           // error: data-race: `c[31]`
+    if (x - 1 >= width) return;
+    d[at] = x;                                                                     // error: data-race: `d[20]`
+    if (x < width) fine[at] = x;
+}
+
+/* launch
+kernel = "swaps_only_in_a_later_group"
+global = 256
+local = 128
+args = { keys = { values = [0, 1] }, out = { count = 256 } }
+*/
+kernel void swaps_only_in_a_later_group(global const int *keys, global int *out) {
+    local int tile[128];
+    int l = get_local_id(0);
+    tile[l] = keys[get_group_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    int mine = tile[l], other = tile[l ^ 64]; // error: data-race
+    if (other != 0) tile[l] = mine + 1;       // error: data-race
+    out[get_global_id(0)] = other;
+}
+
+/* launch
+kernel = "flags_with_two_values"
+global = 128
+local = 64
+args = { level = 1, same = { count = 1 }, two = { count = 1 }, by_group = { count = 1 } }
+*/
+kernel void flags_with_two_values(int level, global int *same, global int *two, global int *by_group) {
+    *same = level + 1;
+    if (get_global_id(0) == 0) *two = level;       // error: data-race
+    if (get_global_id(0) == 64) *two = level + 1;  // error: data-race
+    *by_group = level + get_group_id(0);           // error: data-race
+}

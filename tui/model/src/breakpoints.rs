@@ -8,7 +8,7 @@ use crate::{Rerun, Value, evaluate};
 use anyhow::{Context, Result};
 use std::ops::Range;
 use wavegrind_engine::stepping::Point;
-use wavegrind_ir::{CType, Target, lanes};
+use wavegrind_ir::{CType, Target, lanes_of};
 use wavegrind_trace::Step;
 
 pub(crate) enum Trigger {
@@ -127,8 +127,8 @@ impl Watch {
 impl Breakpoint {
     /// Those of some lanes that meet the condition.
     fn meeting(&mut self, rerun: &Rerun, mask: u64) -> Option<usize> {
-        let Some(condition) = &self.condition else { return lanes(mask).next() };
-        lanes(mask).find(|&lane| {
+        let Some(condition) = &self.condition else { return lanes_of(mask).next() };
+        lanes_of(mask).find(|&lane| {
             note_trial(&mut self.trial, rerun.evaluate(condition, lane)).is_some_and(|value| value.holds())
         })
     }

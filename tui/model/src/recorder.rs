@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use std::ops::Range;
 use wavegrind_engine::observer::{Access, Layout, Object, Observer, Sink};
 use wavegrind_engine::stepping::{Inspector, Symbols};
-use wavegrind_ir::lanes;
+use wavegrind_ir::lanes_of;
 
 /// A tape ends early when it has grown to this size.
 const MAX_BYTES: usize = 128 << 20;
@@ -89,7 +89,7 @@ impl State<'_> {
             return;
         }
         let (writes, bytes) = (access.mode.writes(), access.bytes);
-        let offsets: Box<[_]> = lanes(access.mask).map(|lane| (lane, access.lanes.offset(lane))).collect();
+        let offsets: Box<[_]> = lanes_of(access.mask).map(|lane| (lane, access.lanes.offset(lane))).collect();
         self.bytes += size_of_val(&*offsets);
         match &self.objects[access.object].storage {
             Some((storage, start)) if writes => {

@@ -5,7 +5,7 @@ use crate::program::Place;
 use crate::{Debugger, Rerun, Row, Sheet, What};
 use anyhow::Result;
 use wavegrind_findings::text::printable;
-use wavegrind_ir::{Space, lanes};
+use wavegrind_ir::{Space, lanes_of};
 
 /// How much of a sheet is printed.
 const SHEET_ROWS: usize = 16;
@@ -77,7 +77,7 @@ impl Rerun {
         if !expression.is_empty() {
             self.compile(expression)?;
         }
-        let (active, count, mask) = (lanes(self.mask()).count(), self.items().len(), self.mask());
+        let (active, count, mask) = (lanes_of(self.mask()).count(), self.items().len(), self.mask());
         let title = format!(
             "wavefront {} of group {}: {active} of {count} lanes active, mask {mask:#x}",
             self.wave(),

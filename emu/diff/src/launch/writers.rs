@@ -73,7 +73,7 @@ impl Sink for Group<'_> {
         for &(number, offset) in &within[access.object] {
             let covers =
                 |&lane: &usize| (0..access.bytes.into()).contains(&offset.wrapping_sub(access.lanes.offset(lane)));
-            if let Some(lane) = wavegrind_ir::lanes(access.mask).filter(covers).last() {
+            if let Some(lane) = wavegrind_ir::lanes_of(access.mask).filter(covers).last() {
                 let item = (access.wave * layout.wavefront_width as usize + lane) as u64;
                 let location = layout.sites.get(access.site as usize).cloned().flatten();
                 let work_item = self.watch.grid.work_item(self.id, item);

@@ -10,7 +10,7 @@ use crate::group::Group;
 use crate::observer;
 use crate::site::Call;
 use wavegrind_codegen::{Place, abi};
-use wavegrind_ir::{MAX_LANES, Type};
+use wavegrind_ir::{MAX_LANES, Type, lanes_of};
 
 /// The most components that one access has.
 const MAX_COMPONENTS: usize = 16;
@@ -141,12 +141,12 @@ fn pointer(call: Call, uniform: Uniform, lane: usize) -> u64 {
         _ if signed => narrow as i32 as u64,
         _ => narrow.into(),
     };
-    uniform.base.wrapping_add(index.wrapping_mul(site.scale.into()))
+    uniform.base.wrapping_add(index.wrapping_mul(site.geometry.scale.into()))
 }
 
 pub fn attempt(call: Call, uniform: Uniform, lane: usize) -> Attempt {
     let site = &call.site.access;
-    let (bytes, align, skew) = (site.bytes.into(), site.align.into(), site.skew.into());
+    let (bytes, align, skew) = (site.geometry.bytes.into(), site.geometry.align.into(), site.geometry.skew.into());
     Attempt { lane, pointer: pointer(call, uniform, lane), bytes, align, skew, mode: site.mode }
 }
 
@@ -160,7 +160,7 @@ pub fn access(group: &mut Group, call: Call, uniform: Uniform) -> u32 {
         let mut targets = [(0, 0); MAX_LANES];
         let attempt = |lane| attempt(call, uniform, lane);
         observer::show_lanes(group, call, attempt);
-        for lane in abi::lanes(call.mask) {
+        for lane in lanes_of(call.mask) {
             let attempt = attempt(lane);
             let (allocation, offset) = attempt.target(group);
             targets[lane] = (allocation, offset);
@@ -168,7 +168,7 @@ pub fn access(group: &mut Group, call: Call, uniform: Uniform) -> u32 {
                 show_to(!watch::OBSERVER, group, call, &Event::of_lane(allocation, offset, lane));
             }
             let bytes = site.element_bytes as usize;
-            for (component, undefined) in undefined[lane][..site.homes.len()].iter_mut().enumerate() {
+            for (component, undefined) in undefined[lane][..site.transfer.homes.len()].iter_mut().enumerate() {
                 let cell = group.cell(allocation, offset + (component * bytes) as i64, bytes, lane, site.mode);
                 *undefined = touch(group, call, cell, lane, component)?;
             }

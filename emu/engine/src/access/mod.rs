@@ -7,21 +7,24 @@
 
 pub mod atomic;
 pub mod lane;
+mod packed;
 pub mod private;
-mod quick;
 mod shared;
 mod transfer;
-mod words;
+pub mod window;
 
 use crate::allocation::{Backing, watch};
 use crate::checks::{async_copy, bounds, race};
+use crate::frame::Frame;
 use crate::group::Group;
 use crate::observer;
-use crate::site::{Call, typed};
+use crate::program::caught;
+use crate::site::{Call, Site, typed};
 use std::ffi::c_void;
+use transfer::Transfer;
 use wavegrind_codegen::{Handler, Place, Plan, Summary, Taint, abi};
 use wavegrind_ir::{AtomicOp, Inst, MAX_LANES, Op, Space, Value};
-use wavegrind_simd::{Cpu, Portable, widest};
+use wavegrind_simd::{Cpu, widest};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -49,15 +52,9 @@ impl Mode {
     }
 }
 
-/// What is known of an access before it runs.
-#[derive(Clone, Default)]
-pub struct AccessSite {
-    /// The frame offset of the index's summary; 0 if the pointer is uniform.
-    summary: u32,
-    /// The first of `homes`.
-    home: u32,
-    /// The handler for all cases, behind a quick one.
-    general: Option<Handler>,
+/// What it takes to tell whether an access lies inside its allocation, and is aligned.
+#[derive(Clone, Copy, Default)]
+pub struct Geometry {
     scale: u32,
     /// The least index that extends to the same 64-bit number.
     floor: i32,
@@ -66,8 +63,19 @@ pub struct AccessSite {
     pub align: u32,
     /// How far past an aligned address it should lie.
     skew: u32,
-    /// The frame offsets of the components that are loaded or stored.
-    homes: smallvec::SmallVec<[u32; 4]>,
+}
+
+/// What is known of an access before it runs.
+#[derive(Clone, Default)]
+pub struct AccessSite {
+    /// The frame offset of the index's summary; 0 if the pointer is uniform.
+    summary: u32,
+    /// The first of `homes`.
+    home: u32,
+    /// The handler for all cases, behind a packed one.
+    general: Option<Handler>,
+    pub geometry: Geometry,
+    pub transfer: Transfer,
     /// Whether this variant follows undefined bits in its address, and in its components.
     address_tainted: bool,
     values_tainted: bool,
@@ -104,12 +112,14 @@ impl AccessSite {
             home: home(&values[0]),
             general: None,
             summary: indexing.map_or(0, |parts| home(&parts.summary)),
-            scale: indexing.map_or(0, |parts| parts.scale),
-            floor: if indexing.is_some_and(|parts| parts.signed) { i32::MIN } else { 0 },
-            bytes: element_bytes * values.len() as u32,
-            align: align.max(1),
-            skew,
-            homes: values.iter().map(home).collect(),
+            geometry: Geometry {
+                scale: indexing.map_or(0, |parts| parts.scale),
+                floor: if indexing.is_some_and(|parts| parts.signed) { i32::MIN } else { 0 },
+                bytes: element_bytes * values.len() as u32,
+                align: align.max(1),
+                skew,
+            },
+            transfer: Transfer::new(mode == Mode::Store, element_bytes, values.iter().map(home).collect()),
             address_tainted: parts.iter().any(|&part| taint.has(part)),
             values_tainted: inst.args[1..].iter().chain(&inst.results).any(|&value| taint.has(value)),
             scalar: !plan.is_varying(values[0]),
@@ -187,37 +197,28 @@ fn observe(group: &mut Group, call: Call, event: &Event) {
 fn show_to(watchers: u8, group: &mut Group, call: Call, event: &Event) {
     let watchers = watchers & group.allocations[event.allocation].watch & call.site.access.watch;
     if watchers != 0 {
-        group.guarded(call, |group| {
-            if watchers & watch::OBSERVER != 0 {
-                observer::show_event(group, call, event);
-            }
-            if watchers & watch::ASYNC_COPY != 0 {
-                async_copy::observe(group, call, event);
-            }
-            // Last, as it may carry out a store early.
-            if watchers & (watch::RACE | watch::SYNC) != 0 {
-                race::observe(group, call, event, watchers);
-            }
-            Ok(false)
-        });
+        show_watched(watchers, group, call.site, call.frame, call.mask, event);
     }
 }
 
-/// Writes the operands of a store.
-///
-/// # Safety
-/// The event lies inside the writable memory at `start`.
-pub unsafe fn store(start: *mut u8, event: &Event, call: Call) {
-    let homes = &call.site.access.homes;
-    // SAFETY: as promised.
-    unsafe {
-        match call.site.access.element_bytes {
-            1 => transfer::scatter::<Portable, u8>(start, event, call.frame, homes),
-            2 => transfer::scatter::<Portable, u16>(start, event, call.frame, homes),
-            4 => transfer::scatter::<Portable, u32>(start, event, call.frame, homes),
-            _ => transfer::scatter::<Portable, u64>(start, event, call.frame, homes),
+/// Takes the call in pieces, which stay in registers.
+#[inline(never)]
+fn show_watched(watchers: u8, group: &mut Group, site: &Site, frame: Frame, mask: u64, event: &Event) {
+    let call = Call { site, frame, mask };
+    let shown = caught(|| {
+        if watchers & watch::OBSERVER != 0 {
+            observer::show_event(group, call, event);
         }
-    }
+        if watchers & watch::ASYNC_COPY != 0 {
+            async_copy::observe(group, call, event);
+        }
+        // Last, as it may carry out a store early.
+        if watchers & (watch::RACE | watch::SYNC) != 0 {
+            race::observe(group, call, event, watchers);
+        }
+        Ok(())
+    });
+    shown.unwrap_or_else(|error| group.fail(error));
 }
 
 /// The kind of memory that a fast path handles, and how many bytes of an allocation it may touch.
@@ -237,7 +238,18 @@ fn locate<'a>(
     uniform: Uniform,
     limit: impl Fn(usize) -> u64,
 ) -> Option<Event<'a>> {
-    let site = &call.site.access;
+    locate_as(call.site.access.geometry, group, call.mask, index, uniform, limit)
+}
+
+#[inline(always)]
+fn locate_as<'a>(
+    site: Geometry,
+    group: &Group,
+    mask: u64,
+    index: &'a Summary,
+    uniform: Uniform,
+    limit: impl Fn(usize) -> u64,
+) -> Option<Event<'a>> {
     let (scale, addend) = (i64::from(site.scale), i64::from(uniform.addend as i32));
     let (allocation, offset) = abi::split_pointer(uniform.base.wrapping_add_signed(index.base.wrapping_mul(scale)));
     let found = group.allocations.get(allocation)?;
@@ -249,13 +261,7 @@ fn locate<'a>(
         | (i64::from(index.spacing) * scale) as u64)
         & u64::from(site.align - 1)
         == 0;
-    (exact & inside & aligned).then_some(Event {
-        allocation,
-        mask: call.mask,
-        origin: offset + addend * scale,
-        scale,
-        index,
-    })
+    (exact & inside & aligned).then_some(Event { allocation, mask, origin: offset + addend * scale, scale, index })
 }
 
 /// The event, if the flags of its buffer are all that is wrong with it; reports those. Cards do not enforce
@@ -336,18 +342,15 @@ macro_rules! by_element {
 }
 
 pub fn handler(site: &AccessSite) -> Handler {
-    quick::handler(site).unwrap_or_else(|| general_handler(site))
+    packed::handler(site).unwrap_or_else(|| general_handler(site))
 }
 
 fn general_handler(site: &AccessSite) -> Handler {
-    let is_word = (site.element_bytes, site.bytes) == (4, 4);
     match (site.mode, site.private) {
         (Mode::Atomic(_), _) => handler!(atomic::Update),
         (Mode::Load, false) if site.scalar => by_element!(site, shared::UniformLoad),
-        (Mode::Load, false) if is_word => handler!(words::Load),
-        (Mode::Store, false) if is_word => handler!(words::Store),
-        (Mode::Load, false) => by_element!(site, shared::Load),
-        (Mode::Store, false) => by_element!(site, shared::Store),
+        (Mode::Load, false) => handler!(shared::Load),
+        (Mode::Store, false) => handler!(shared::Store),
         (Mode::Load, true) => by_element!(site, private::Load),
         (Mode::Store, true) => by_element!(site, private::Store),
     }

@@ -2,7 +2,7 @@
 //! lanes is one row of words. Their undefined bits lie in the frame's shadow, laid out alike.
 #![allow(unsafe_code)]
 
-use super::transfer::Element;
+use super::transfer::{Element, WORD};
 use super::{Event, Path, Uniform, lane};
 use crate::allocation::Allocation;
 use crate::checks::uninitialized;
@@ -11,13 +11,12 @@ use crate::group::Group;
 use crate::site::Call;
 use std::marker::PhantomData;
 use wavegrind_codegen::{CHUNK, abi};
-use wavegrind_ir::MAX_LANES;
-use wavegrind_simd::{Chunk, Cpu, Portable};
+use wavegrind_ir::{MAX_LANES, lanes_of};
+use wavegrind_simd::{Chunk, Cpu, IOTA, Portable};
 
 pub struct Load<T>(PhantomData<T>);
 pub struct Store<T>(PhantomData<T>);
 
-const WORD: usize = 4;
 type Row = [u32; MAX_LANES];
 
 /// A private array, or its shadow, in one wavefront's frame.
@@ -38,27 +37,30 @@ impl Array {
 
     /// # Safety
     /// For this and the other unsafe methods: the element is inside the array, and aligned to its size or to a word.
+    /// `place` is its distance from the array's start, as [`places`] gives it.
     #[inline(always)]
-    unsafe fn read<T: Element>(self, offset: usize, lane: usize) -> T {
-        // SAFETY: as promised.
+    unsafe fn read<T: Element>(self, place: i32) -> T {
+        let at = self.0.wrapping_byte_add(place as u32 as usize);
+        // SAFETY: as promised. Being volatile keeps the compiler from gathering, which is slower.
         unsafe {
             if T::BYTES <= WORD {
-                return *self.byte(offset, lane).cast();
+                return at.cast::<T>().read_volatile();
             }
-            let [low, high] = [0, WORD].map(|half| u64::from(*self.byte(offset + half, lane).cast::<u32>()));
+            let [low, high] = [at, at.add(1)].map(|half| u64::from(half.cast::<u32>().read_volatile()));
             T::truncate(low | high << 32)
         }
     }
 
     #[inline(always)]
-    unsafe fn write<T: Element>(self, offset: usize, lane: usize, value: T) {
+    unsafe fn write<T: Element>(self, place: i32, value: T) {
+        let at = self.0.wrapping_byte_add(place as u32 as usize);
         // SAFETY: as promised.
         unsafe {
             if T::BYTES <= WORD {
-                return *self.byte(offset, lane).cast() = value;
+                return at.cast::<T>().write_volatile(value);
             }
-            *self.byte(offset, lane).cast() = value.into() as u32;
-            *self.byte(offset + WORD, lane).cast() = (value.into() >> 32) as u32;
+            at.cast::<u32>().write_volatile(value.into() as u32);
+            at.add(1).cast::<u32>().write_volatile((value.into() >> 32) as u32);
         }
     }
 
@@ -76,7 +78,7 @@ impl Array {
     #[inline(always)]
     fn field<T: Element>(offset: usize) -> (i32, usize) {
         let shift = if T::BYTES < WORD { offset % WORD * 8 } else { 0 };
-        ((T::truncate(u64::MAX).into() as i32) << shift, shift)
+        (T::FIELD << shift, shift)
     }
 
     #[inline(always)]
@@ -115,12 +117,36 @@ impl Array {
     }
 }
 
+/// For each lane, the distance from an array's start to the byte that lies `skip` past the event's.
+#[inline(always)]
+fn places<C: Cpu>(event: &Event, skip: usize) -> [i32; MAX_LANES] {
+    let (mut places, origin) = ([0; MAX_LANES], C::splat((event.origin as i32).wrapping_add(skip as i32)));
+    let (within_word, spread) = (C::splat(WORD as i32 - 1), C::splat(MAX_LANES.ilog2() as i32));
+    for (chunk, &indices) in event.index.lanes.as_chunks().0.iter().enumerate() {
+        let offsets = C::new(indices).mul(C::splat(event.scale as i32)).add(origin);
+        let lanes = C::new(IOTA).add(C::splat((chunk * CHUNK) as i32)).mul(C::splat(WORD as i32));
+        let bytes = offsets.and(within_word);
+        places.as_chunks_mut().0[chunk] = offsets.sub(bytes).shift_left(spread).or(lanes).or(bytes).lanes();
+    }
+    places
+}
+
+/// Visits the lanes of a mask in order, with no search if it is full.
+#[inline(always)]
+fn for_each_lane(mask: u64, mut visit: impl FnMut(usize)) {
+    if mask == u64::MAX {
+        (0..MAX_LANES).for_each(visit)
+    } else {
+        lanes_of(mask).for_each(|lane| visit(lane % MAX_LANES))
+    }
+}
+
 /// The array and its shadow, unless an element may straddle words, as in a packed struct.
 #[inline(always)]
 fn arrays<T: Element>(group: &Group, call: Call, event: &Event) -> Option<(Array, Option<Array>)> {
     let start = group.allocations[event.allocation].start.addr() as u32;
     let shadow = group.run.tracks_undefined.then(|| Array::new(call.frame, start + group.run.kernel.plan.frame.shadow));
-    (call.site.access.align as usize >= T::BYTES.min(WORD)).then_some((Array::new(call.frame, start), shadow))
+    (call.site.access.geometry.align as usize >= T::BYTES.min(WORD)).then_some((Array::new(call.frame, start), shadow))
 }
 
 impl<T: Element> Path for Load<T> {
@@ -133,23 +159,22 @@ impl<T: Element> Path for Load<T> {
     fn access<C: Cpu>(group: &mut Group, call: Call, event: &Event, uniform: Uniform) -> u32 {
         let Some((array, shadow)) = arrays::<T>(group, call, event) else { return lane::access(group, call, uniform) };
         let mut undefined = T::default();
-        for (component, &home) in call.site.access.homes.iter().enumerate() {
-            let offset = |lane| event.offset(lane) + component * T::BYTES;
+        for (component, &home) in call.site.access.transfer.homes.iter().enumerate() {
+            let offset = event.offset(0) + component * T::BYTES;
             // SAFETY: an event lies inside its array and is aligned, and the home is a lane array.
             unsafe {
                 let out = &mut *call.frame.at::<[T::Lane; MAX_LANES]>(home);
                 if event.index.min != event.index.max {
-                    abi::lanes(event.mask)
-                        .for_each(|lane| out[lane % MAX_LANES] = array.read::<T>(offset(lane), lane).widen());
-                    let bits = shadow.iter().flat_map(|shadow| {
-                        abi::lanes(event.mask).map(move |lane| shadow.read::<T>(offset(lane), lane))
-                    });
-                    undefined = bits.fold(undefined, |all, bits| all | bits);
+                    let places = places::<C>(event, component * T::BYTES);
+                    for_each_lane(event.mask, |lane| out[lane] = array.read::<T>(places[lane]).widen());
+                    if let Some(shadow) = shadow {
+                        for_each_lane(event.mask, |lane| undefined = undefined | shadow.read::<T>(places[lane]));
+                    }
                     continue;
                 }
-                array.read_row::<T>(offset(0), out);
+                array.read_row::<T>(offset, out);
                 if let Some(shadow) = shadow
-                    && shadow.nonzero::<C, T>(offset(0)) & event.mask != 0
+                    && shadow.nonzero::<C, T>(offset) & event.mask != 0
                 {
                     undefined = T::truncate(u64::MAX);
                 }
@@ -162,9 +187,11 @@ impl<T: Element> Path for Load<T> {
             return abi::CONTINUE;
         };
         group.guarded(call, |group| {
-            // SAFETY: as above.
-            let read =
-                |lane, component| unsafe { shadow.read::<T>(event.offset(lane) + component * T::BYTES, lane).into() };
+            let read = |lane, component| {
+                let start = event.offset(lane) + component * T::BYTES;
+                // SAFETY: as above.
+                unsafe { lane::read_bytes(T::BYTES, |index| shadow.byte(start + index, lane)) }
+            };
             Ok(uninitialized::loaded(group, call, read, |lane| (event.allocation, event.offset(lane) as i64)))
         })
     }
@@ -183,21 +210,22 @@ impl<T: Element> Path for Store<T> {
         let Some((array, shadow)) = arrays::<T>(group, call, event).filter(|_| !undefined) else {
             return lane::access(group, call, uniform);
         };
-        for (component, &home) in site.homes.iter().enumerate() {
-            let offset = |lane| event.offset(lane) + component * T::BYTES;
+        for (component, &home) in site.transfer.homes.iter().enumerate() {
+            let offset = event.offset(0) + component * T::BYTES;
             // SAFETY: as for a load.
             unsafe {
                 let values = &*call.frame.at::<[T::Lane; MAX_LANES]>(home);
                 if event.index.min == event.index.max {
-                    array.write_row::<C, T>(offset(0), event.mask, values);
+                    array.write_row::<C, T>(offset, event.mask, values);
                     if let Some(shadow) = shadow {
-                        shadow.write_row::<C, T>(offset(0), event.mask, &[T::Lane::default(); MAX_LANES]);
+                        shadow.write_row::<C, T>(offset, event.mask, &[T::Lane::default(); MAX_LANES]);
                     }
                     continue;
                 }
-                for lane in abi::lanes(event.mask) {
-                    array.write(offset(lane), lane, T::narrow(values[lane % MAX_LANES]));
-                    shadow.into_iter().for_each(|shadow| shadow.write(offset(lane), lane, T::default()));
+                let places = places::<C>(event, component * T::BYTES);
+                for_each_lane(event.mask, |lane| array.write(places[lane], T::narrow(values[lane])));
+                if let Some(shadow) = shadow {
+                    for_each_lane(event.mask, |lane| shadow.write(places[lane], T::default()));
                 }
             }
         }

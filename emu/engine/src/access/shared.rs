@@ -1,7 +1,7 @@
 //! The fast paths for global, constant and local memory.
 #![allow(unsafe_code)]
 
-use super::transfer::{self, Element};
+use super::transfer::Element;
 use super::{Event, Path, Uniform, lane, observe};
 use crate::allocation::Allocation;
 use crate::checks::uninitialized;
@@ -11,11 +11,11 @@ use std::marker::PhantomData;
 use wavegrind_codegen::abi;
 use wavegrind_simd::Cpu;
 
-pub struct Load<T>(PhantomData<T>);
+pub struct Load;
 pub struct UniformLoad<T>(PhantomData<T>);
-pub struct Store<T>(PhantomData<T>);
+pub struct Store;
 
-impl<T: Element> Path for Load<T> {
+impl Path for Load {
     #[inline(always)]
     fn limit(allocation: &Allocation) -> u64 {
         allocation.readable
@@ -23,12 +23,10 @@ impl<T: Element> Path for Load<T> {
 
     #[inline(always)]
     fn access<C: Cpu>(group: &mut Group, call: Call, event: &Event, _: Uniform) -> u32 {
-        let start = group.allocations[event.allocation].start;
         observe(group, call, event);
-        transfer::look_ahead(&group.allocations[event.allocation], event);
         // SAFETY: an event lies inside its allocation.
-        unsafe { transfer::gather::<T>(start, event, call.frame, &call.site.access.homes) }
-        load_definedness::<T>(group, call, event)
+        unsafe { call.site.access.transfer.move_values(&group.allocations[event.allocation], event, call.frame) }
+        load_definedness(group, call, event)
     }
 }
 
@@ -43,7 +41,7 @@ impl<T: Element> Path for UniformLoad<T> {
         observe(group, call, event);
         // SAFETY: an event lies inside its allocation.
         unsafe { load_uniform::<T>(group.allocations[event.allocation].start, event, call) }
-        load_definedness::<T>(group, call, event)
+        load_definedness(group, call, event)
     }
 }
 
@@ -52,25 +50,17 @@ impl<T: Element> Path for UniformLoad<T> {
 #[inline(always)]
 pub unsafe fn load_uniform<T: Element>(start: *const u8, event: &Event, call: Call) {
     let first = start.wrapping_add(event.origin as usize).cast::<T>();
-    for (component, &home) in call.site.access.homes.iter().enumerate() {
+    for (component, &home) in call.site.access.transfer.homes.iter().enumerate() {
         // SAFETY: as promised; a uniform value's home has 8 bytes. Being volatile keeps this short loop scalar.
         unsafe { call.frame.at::<u64>(home).write_volatile(first.add(component).read_unaligned().into()) }
     }
 }
 
+/// Gives a load's results their shadows; returns as a handler does.
 #[inline(always)]
-fn load_definedness<T: Element>(group: &mut Group, call: Call, event: &Event) -> u32 {
-    let Allocation { shadow, polarity, .. } = group.allocations[event.allocation];
-    // SAFETY: a shadow is as large as its allocation.
-    let defined =
-        shadow.is_null() || unsafe { transfer::all_are::<T>(shadow, event, call.site.access.homes.len(), polarity) };
-    pass_definedness::<T>(group, call, event, defined)
-}
-
-/// Gives a load's results their shadows; returns as a handler does. Only memory with a shadow can fail to be `defined`.
-#[inline(always)]
-pub fn pass_definedness<T: Element>(group: &mut Group, call: Call, event: &Event, defined: bool) -> u32 {
-    if defined {
+fn load_definedness(group: &mut Group, call: Call, event: &Event) -> u32 {
+    // SAFETY: an event lies inside its allocation.
+    if unsafe { call.site.access.transfer.settle_definedness(&group.allocations[event.allocation], event) } {
         if call.site.access.values_tainted {
             call.site.results.iter().for_each(|result| call.frame.set_all(result.shadow, 0));
         }
@@ -78,16 +68,18 @@ pub fn pass_definedness<T: Element>(group: &mut Group, call: Call, event: &Event
     }
     group.guarded(call, |group| {
         let Allocation { shadow, polarity, .. } = group.allocations[event.allocation];
+        let bytes = call.site.access.element_bytes as usize;
         let read = |lane, component| {
+            let first = shadow.wrapping_add(event.offset(lane) + component * bytes);
             // SAFETY: a shadow is as large as its allocation.
-            let stored = unsafe { shadow.add(event.offset(lane)).cast::<T>().add(component).read_unaligned() };
-            (stored ^ T::repeating(polarity)).into()
+            let stored = unsafe { lane::read_bytes(bytes, |index| first.add(index)) };
+            stored ^ u64::repeating(polarity) >> (64 - 8 * bytes)
         };
         Ok(uninitialized::loaded(group, call, read, |lane| (event.allocation, event.offset(lane) as i64)))
     })
 }
 
-impl<T: Element> Path for Store<T> {
+impl Path for Store {
     #[inline(always)]
     fn limit(allocation: &Allocation) -> u64 {
         allocation.writable
@@ -99,16 +91,13 @@ impl<T: Element> Path for Store<T> {
         if site.stores_undefined(call) {
             return lane::access(group, call, uniform);
         }
-        let Allocation { start, shadow, polarity, .. } = group.allocations[event.allocation];
         observe(group, call, event);
-        transfer::look_ahead(&group.allocations[event.allocation], event);
         group.changes += 1;
-        // SAFETY: an event lies inside its allocation, and a shadow is as large as that.
+        let memory = &group.allocations[event.allocation];
+        // SAFETY: an event lies inside its allocation.
         unsafe {
-            transfer::scatter::<C, T>(start, event, call.frame, &site.homes);
-            if !shadow.is_null() {
-                transfer::fill::<C, T>(shadow, event, site.homes.len(), polarity);
-            }
+            site.transfer.move_values(memory, event, call.frame);
+            site.transfer.settle_definedness(memory, event);
         }
         abi::CONTINUE
     }

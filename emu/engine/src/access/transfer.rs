@@ -1,22 +1,30 @@
-//! Moves elements between memory and lane arrays. The loops are written for the compiler to vectorise.
+//! Moves elements between memory and lane arrays. Each chunk of lanes takes the quickest way that its shape allows.
 //!
-//! Every function here needs the same of its caller: each lane of the event's index, active or not,
+//! Every unsafe function here and in the modules below needs the same of its caller: each lane of the event's index, active or not,
 //! lies with all its components inside the memory at `start`; and each home is a lane array of the frame.
 #![allow(unsafe_code)]
+
+mod gather;
+mod scatter;
+mod shadow;
 
 use super::Event;
 use crate::allocation::Allocation;
 use crate::frame::Frame;
-use std::array::from_fn;
+use smallvec::SmallVec;
 use std::ops::{BitOr, BitXor};
-use wavegrind_codegen::{CHUNK, abi};
-use wavegrind_ir::MAX_LANES;
-use wavegrind_simd::{Chunk, Cpu, prefetch};
+use wavegrind_codegen::{CHUNK, Summary};
+use wavegrind_ir::{MAX_LANES, lanes_of};
+use wavegrind_simd::{Chunk, prefetch, widest};
+
+pub const WORD: usize = 4;
 
 /// What memory holds, and the lane that holds it in a frame.
 pub trait Element: Copy + Default + PartialEq + BitXor<Output = Self> + BitOr<Output = Self> + Into<u64> {
     type Lane: Copy + Default;
     const BYTES: usize = size_of::<Self>();
+    /// The low bits of a word that it fills.
+    const FIELD: i32 = (u64::MAX >> (64 - 8 * Self::BYTES)) as i32;
 
     fn widen(self) -> Self::Lane;
     fn narrow(lane: Self::Lane) -> Self;
@@ -53,196 +61,183 @@ macro_rules! element {
 
 element!(u8 => u32, u16 => u32, u32 => u32, u64 => u64);
 
-/// With fewer active lanes than this, a chunk is moved lane by lane.
-const DENSE: u32 = 10;
+/// With this many active lanes, it is quicker to load for all of a chunk than to find them.
+const DENSE: u32 = 9;
 
-#[inline(always)]
-pub fn look_ahead(allocation: &Allocation, event: &Event) {
-    let ahead = allocation.look_ahead(event.index)
-        * if event.index.rows { (event.stride() as usize / 4).clamp(1, 4) } else { 0 };
-    for first in (0..MAX_LANES).step_by(CHUNK).filter(|_| ahead != 0) {
-        prefetch(allocation.start.wrapping_add(event.offset(first) + ahead));
-    }
-}
+/// Carries out one site's loads or stores: `(start, event, frame, homes, how many homes, bytes to prefetch ahead)`.
+type Mover = unsafe extern "C" fn(*mut u8, &Event, Frame, *const u32, usize, usize);
 
-/// The chunks with active lanes: each one's number, its bits of the mask, and whether it is regular.
-#[inline(always)]
-fn chunks(event: &Event) -> impl Iterator<Item = (usize, u16, bool)> {
-    let (mask, regular) = (event.mask, event.index.regular);
-    let all =
-        (0..MAX_LANES / CHUNK).map(move |chunk| (chunk, (mask >> (chunk * CHUNK)) as u16, regular >> chunk & 1 != 0));
-    all.filter(|&(_, bits, _)| bits != 0)
-}
-
-#[inline(always)]
-fn chunk_of<T: Element>(frame: Frame, home: u32, chunk: usize) -> *mut [T::Lane; CHUNK] {
-    frame.at::<[T::Lane; CHUNK]>(home).wrapping_add(chunk)
-}
-
-/// Loads each lane's components. Inactive lanes may be overwritten.
-#[inline(always)]
-pub unsafe fn gather<T: Element>(start: *const u8, event: &Event, frame: Frame, homes: &[u32]) {
-    let contiguous = event.stride() == (T::BYTES * homes.len()) as i64;
-    for (chunk, bits, regular) in chunks(event) {
-        let element = |lane: usize| start.wrapping_add(event.offset(chunk * CHUNK + lane)).cast::<T>();
-        // SAFETY: see the module.
-        unsafe {
-            match *homes {
-                [a] if regular && contiguous => split(element(0), [a].map(|home| chunk_of::<T>(frame, home, chunk))),
-                [a, b] if regular && contiguous => {
-                    split(element(0), [a, b].map(|home| chunk_of::<T>(frame, home, chunk)))
-                }
-                [a, b, c, d] if regular && contiguous => {
-                    split(element(0), [a, b, c, d].map(|home| chunk_of::<T>(frame, home, chunk)))
-                }
-                _ => {
-                    for (component, &home) in homes.iter().enumerate() {
-                        let out = &mut *chunk_of::<T>(frame, home, chunk);
-                        if regular && event.index.step == 0 {
-                            *out = [element(0).add(component).read_unaligned().widen(); CHUNK];
-                        } else if bits.count_ones() >= DENSE {
-                            *out = from_fn(|lane| element(lane).add(component).read_unaligned().widen());
-                        } else {
-                            abi::lanes(bits.into()).for_each(|lane| {
-                                out[lane % CHUNK] = element(lane).add(component).read_unaligned().widen()
-                            });
-                        }
-                    }
-                }
-            }
-        }
-    }
-}
-
-#[inline(always)]
-unsafe fn split<T: Element, const N: usize>(from: *const T, to: [*mut [T::Lane; CHUNK]; N]) {
-    // SAFETY: see the module.
-    unsafe {
-        let vectors = from.cast::<[[T; N]; CHUNK]>().read_unaligned();
-        (0..N).for_each(|component| *to[component] = from_fn(|lane| vectors[lane][component].widen()));
-    }
-}
-
-/// Stores each active lane's components, in the order of the lanes.
-#[inline(always)]
-pub unsafe fn scatter<C: Cpu, T: Element>(start: *mut u8, event: &Event, frame: Frame, homes: &[u32]) {
-    let contiguous = event.stride() == (T::BYTES * homes.len()) as i64;
-    for (chunk, bits, regular) in chunks(event) {
-        let element = |lane: usize| start.wrapping_add(event.offset(chunk * CHUNK + lane)).cast::<T>();
-        let whole = regular && contiguous && bits == u16::MAX;
-        // SAFETY: see the module.
-        unsafe {
-            match *homes {
-                [a] if regular && contiguous && T::BYTES == 4 && !whole => {
-                    C::new(*chunk_of::<T>(frame, a, chunk).cast::<Chunk>()).store_masked(element(0).cast(), bits)
-                }
-                [a] if whole => join(element(0), [a].map(|home| chunk_of::<T>(frame, home, chunk))),
-                [a, b] if whole => join(element(0), [a, b].map(|home| chunk_of::<T>(frame, home, chunk))),
-                [a, b, c, d] if whole => join(element(0), [a, b, c, d].map(|home| chunk_of::<T>(frame, home, chunk))),
-                [home] => {
-                    let values = &*chunk_of::<T>(frame, home, chunk);
-                    let store = |lane: usize| element(lane).write_unaligned(T::narrow(values[lane % CHUNK]));
-                    if bits == u16::MAX { (0..CHUNK).for_each(store) } else { abi::lanes(bits.into()).for_each(store) }
-                }
-                _ => {
-                    for lane in abi::lanes(bits.into()) {
-                        for (component, &home) in homes.iter().enumerate() {
-                            element(lane)
-                                .add(component)
-                                .write_unaligned(T::narrow((*chunk_of::<T>(frame, home, chunk))[lane % CHUNK]));
-                        }
-                    }
-                }
-            }
-        }
-    }
-}
-
-#[inline(always)]
-unsafe fn join<T: Element, const N: usize>(to: *mut T, from: [*mut [T::Lane; CHUNK]; N]) {
-    // SAFETY: see the module.
-    unsafe {
-        let components = from.map(|lanes| *lanes);
-        to.cast::<[[T; N]; CHUNK]>()
-            .write_unaligned(from_fn(|lane| from_fn(|component| T::narrow(components[component][lane]))));
-    }
-}
-
-/// Visits the active lanes' `count` elements: as whole chunks where they lie together, else one by one.
-#[inline(always)]
-fn visit<T: Element>(
-    start: *mut u8,
-    event: &Event,
-    count: usize,
-    mut chunks_at: impl FnMut(*mut [T; CHUNK]),
-    mut element_at: impl FnMut(*mut T),
-) {
-    let contiguous = event.stride() == (T::BYTES * count) as i64;
-    for (chunk, bits, regular) in chunks(event) {
-        let element = |lane: usize| start.wrapping_add(event.offset(chunk * CHUNK + lane)).cast::<T>();
-        if regular && contiguous && bits == u16::MAX {
-            (0..count).for_each(|part| chunks_at(element(0).cast::<[T; CHUNK]>().wrapping_add(part)));
-        } else {
-            let lanes = if regular && event.index.step == 0 { 1 } else { bits };
-            abi::lanes(lanes.into())
-                .for_each(|lane| (0..count).for_each(|part| element_at(element(lane).wrapping_add(part))));
-        }
-    }
-}
-
-/// Sets every byte that the active lanes touch.
-#[inline(always)]
-pub unsafe fn fill<C: Cpu, T: Element>(start: *mut u8, event: &Event, count: usize, byte: u8) {
-    let mut rest = *event;
-    for (chunk, bits, regular) in chunks(event) {
-        if regular && T::BYTES * count == 4 && event.stride() == 4 {
-            // SAFETY: see the module.
+/// Compiles a function for an element type and, unless that is 0, a number of components.
+macro_rules! mover {
+    ($module:ident, $element:ty, $count:literal) => {
+        widest!(<C> |start: *mut u8, event: &Event, frame: Frame, homes: *const u32, count: usize, ahead: usize| {
+            // SAFETY: see the module; a mover is given its own site's homes.
             unsafe {
-                C::splat(i32::from_ne_bytes([byte; 4]))
-                    .store_masked(start.add(event.offset(chunk * CHUNK)).cast(), bits)
+                let fixed = homes.cast::<[u32; $count]>().read();
+                let homes = if $count == 0 { std::slice::from_raw_parts(homes, count) } else { &fixed[..] };
+                $module::run::<C, $element>(Lanes::new(start, event), frame, homes, ahead)
             }
-            rest.mask &= !(u64::from(bits) << (chunk * CHUNK));
+        })
+    };
+}
+
+macro_rules! movers {
+    ($module:ident, $bytes:expr, $count:expr) => {
+        match ($bytes, $count) {
+            (1, 1) => mover!($module, u8, 1),
+            (1, 4) => mover!($module, u8, 4),
+            (1, 16) => mover!($module, u8, 16),
+            (1, _) => mover!($module, u8, 0),
+            (2, 1) => mover!($module, u16, 1),
+            (2, _) => mover!($module, u16, 0),
+            (4, 1) => mover!($module, u32, 1),
+            (4, 2) => mover!($module, u32, 2),
+            (4, 3) => mover!($module, u32, 3),
+            (4, 4) => mover!($module, u32, 4),
+            (4, _) => mover!($module, u32, 0),
+            (_, 1) => mover!($module, u64, 1),
+            (_, 2) => mover!($module, u64, 2),
+            _ => mover!($module, u64, 0),
+        }
+    };
+}
+
+/// The functions that move one site's values, and its undefined bits.
+#[derive(Clone)]
+pub struct Transfer {
+    mover: Mover,
+    definedness: (shadow::Definedness, u32),
+    /// The frame offsets of the components that are loaded or stored.
+    pub homes: SmallVec<[u32; 4]>,
+}
+
+impl Default for Transfer {
+    fn default() -> Self {
+        Self::new(false, 1, SmallVec::new())
+    }
+}
+
+impl Transfer {
+    pub fn new(stores: bool, element_bytes: u32, homes: SmallVec<[u32; 4]>) -> Self {
+        let count = homes.len();
+        let mover = if stores { movers!(scatter, element_bytes, count) } else { movers!(gather, element_bytes, count) };
+        Self { mover, definedness: shadow::definedness(stores, element_bytes * count as u32), homes }
+    }
+
+    #[inline(always)]
+    pub unsafe fn move_values(&self, memory: &Allocation, event: &Event, frame: Frame) {
+        let ahead = memory.look_ahead(event.index);
+        // SAFETY: see the module.
+        unsafe { (self.mover)(memory.start, event, frame, self.homes.as_ptr(), self.homes.len(), ahead) }
+    }
+
+    /// Marks the bytes of a store as defined. Returns whether all the event's bytes are.
+    #[inline(always)]
+    pub unsafe fn settle_definedness(&self, memory: &Allocation, event: &Event) -> bool {
+        let (function, count) = self.definedness;
+        // SAFETY: see the module; a shadow is as large as its allocation.
+        memory.shadow.is_null() || unsafe { function(memory.shadow, event, count as usize, memory.polarity) }
+    }
+}
+
+/// Where an event's lanes are. Being a copy, it stays in registers while memory is written.
+#[derive(Clone, Copy)]
+struct Lanes<'a> {
+    index: &'a Summary,
+    mask: u64,
+    regular: u8,
+    /// Where index 0 would be.
+    origin: *mut u8,
+    scale: isize,
+    stride: isize,
+}
+
+/// One chunk of them.
+struct Part<'a> {
+    lanes: Lanes<'a>,
+    number: usize,
+    active: u16,
+    is_regular: bool,
+}
+
+const CHUNKS: usize = MAX_LANES / CHUNK;
+
+impl<'a> Lanes<'a> {
+    #[inline(always)]
+    fn new(start: *mut u8, event: &Event<'a>) -> Self {
+        let Event { index, mask, origin, scale, .. } = *event;
+        let (origin, stride) = (start.wrapping_offset(origin as isize), event.stride() as isize);
+        Self { index, mask, regular: index.regular, origin, scale: scale as isize, stride }
+    }
+
+    #[inline(always)]
+    fn part(self, number: usize) -> Part<'a> {
+        let active = (self.mask >> (number * CHUNK)) as u16;
+        Part { lanes: self, number, active, is_regular: self.regular >> number & 1 != 0 }
+    }
+
+    /// A chunk that is known to be a whole row, so that the compiler drops the other cases.
+    #[inline(always)]
+    fn row(self, number: usize, bytes: usize) -> Part<'a> {
+        Part { lanes: Self { stride: bytes as isize, ..self }, number, active: u16::MAX, is_regular: true }
+    }
+
+    /// Whether each chunk that matters has its lanes side by side.
+    #[inline(always)]
+    fn are_rows(self, bytes: usize) -> bool {
+        self.index.rows && self.stride == bytes as isize
+    }
+}
+
+impl Part<'_> {
+    #[inline(always)]
+    fn indices(&self) -> &Chunk {
+        &self.lanes.index.lanes.as_chunks().0[self.number % CHUNKS]
+    }
+
+    #[inline(always)]
+    fn at<T>(&self, lane: usize) -> *mut T {
+        self.lanes.origin.wrapping_offset(self.indices()[lane % CHUNK] as isize * self.lanes.scale).cast()
+    }
+
+    /// Its lanes of the array at `home`.
+    #[inline(always)]
+    fn of<Lane>(&self, frame: Frame, home: u32) -> *mut [Lane; CHUNK] {
+        frame.at::<[Lane; CHUNK]>(home).wrapping_add(self.number)
+    }
+
+    #[inline(always)]
+    fn is_contiguous(&self, bytes: usize) -> bool {
+        self.is_regular && self.lanes.stride == bytes as isize
+    }
+
+    /// Prefetches what a following wavefront is likely to touch, if each lane has this many bytes.
+    #[inline(always)]
+    fn look_ahead(&self, ahead: usize, bytes: usize) {
+        const LINE: usize = 64;
+        let lines = (bytes * CHUNK / LINE).clamp(1, 4);
+        for line in 0..lines {
+            prefetch(self.at::<u8>(0).wrapping_add(ahead * lines.min(2) + line * LINE));
         }
     }
-    let event = &rest;
-    let value = T::repeating(byte);
-    // SAFETY: see the module.
-    unsafe {
-        visit::<T>(
-            start,
-            event,
-            count,
-            |chunk| chunk.write_unaligned([value; CHUNK]),
-            |element| element.write_unaligned(value),
-        )
-    }
-}
 
-/// Whether every byte that the active lanes touch has this value.
-#[inline(always)]
-pub unsafe fn all_are<T: Element>(start: *mut u8, event: &Event, count: usize, byte: u8) -> bool {
-    // The inactive lanes of a contiguous chunk usually pass too, and whole chunks are quicker to test.
-    let whole = chunks(event)
-        .fold(event.mask, |mask, (chunk, _, regular)| mask | (u64::from(regular) * 0xffff) << (chunk * CHUNK));
-    // SAFETY: see the module.
-    unsafe {
-        (whole != event.mask
-            && event.stride() == (T::BYTES * count) as i64
-            && lanes_are::<T>(start, &Event { mask: whole, ..*event }, count, byte))
-            || lanes_are::<T>(start, event, count, byte)
+    /// Visits the active lanes in order, with their addresses; and with `harmless`, perhaps the others too.
+    #[inline(always)]
+    fn for_each_lane<T>(&self, harmless: bool, mut visit: impl FnMut(usize, *mut T)) {
+        if self.active != u16::MAX && !(harmless && self.active.count_ones() >= DENSE) {
+            for lane in lanes_of(self.active.into()) {
+                visit(lane % CHUNK, self.at(lane));
+            }
+        } else if self.is_regular {
+            let mut next = self.at::<T>(0);
+            for lane in 0..CHUNK {
+                visit(lane, next);
+                next = next.wrapping_byte_offset(self.lanes.stride);
+            }
+        } else {
+            for lane in 0..CHUNK {
+                visit(lane, self.at(lane));
+            }
+        }
     }
-}
-
-#[inline(always)]
-unsafe fn lanes_are<T: Element>(start: *mut u8, event: &Event, count: usize, byte: u8) -> bool {
-    let (expected, mut in_chunks, mut alone) = (T::repeating(byte), [T::default(); CHUNK], T::default());
-    // SAFETY: see the module.
-    unsafe {
-        let chunk_at = |chunk: *mut [T; CHUNK]| {
-            let values = chunk.read_unaligned();
-            in_chunks = from_fn(|lane| in_chunks[lane] | (values[lane] ^ expected));
-        };
-        visit::<T>(start, event, count, chunk_at, |element| alone = alone | (element.read_unaligned() ^ expected));
-    }
-    in_chunks.into_iter().fold(alone, BitOr::bitor) == T::default()
 }

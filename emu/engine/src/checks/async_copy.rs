@@ -13,7 +13,7 @@ use crate::group::Group;
 use crate::site::Call;
 use wavegrind_codegen::abi;
 use wavegrind_findings::{Kind, Severity};
-use wavegrind_ir::Origin;
+use wavegrind_ir::{Origin, lanes_of};
 
 /// The elements on one side of a copy.
 #[derive(Clone, Copy)]
@@ -150,8 +150,8 @@ pub fn wait(group: &mut Group, event: u32) {
 }
 
 pub fn observe(group: &mut Group, call: Call, event: &Event) {
-    let (mode, bytes) = (call.site.access.mode, call.site.access.bytes.into());
-    for lane in abi::lanes(event.mask) {
+    let (mode, bytes) = (call.site.access.mode, call.site.access.geometry.bytes.into());
+    for lane in lanes_of(event.mask) {
         let offset = event.offset(lane) as i64;
         let touches = |transfer: &Transfer, side| transfer.overlaps(side, event.allocation, offset, bytes);
         let conflicts = |transfer: &&Transfer| {
@@ -176,6 +176,7 @@ pub fn observe(group: &mut Group, call: Call, event: &Event) {
     }
 }
 
+#[inline]
 pub fn end_group(group: &mut Group) {
     while let Some(transfer) = group.copies.unfinished.pop() {
         set_watch(group, transfer, false);

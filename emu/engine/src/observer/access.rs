@@ -3,8 +3,7 @@
 use crate::access::{Mode, atomic};
 use crate::group::Group;
 use crate::site::Call;
-use wavegrind_codegen::abi;
-use wavegrind_ir::{MAX_LANES, Origin, Type};
+use wavegrind_ir::{MAX_LANES, Origin, Type, lanes_of};
 
 /// Where each lane's bytes start in the object. Inactive lanes hold anything.
 #[derive(Clone, Copy, Debug)]
@@ -69,7 +68,7 @@ impl Access<'_> {
         let offset = self.lanes.offset(lane);
         let mut before = self.memory.peek(self.object, offset, self.bytes as usize);
         if matches!(self.mode, Mode::Atomic(_)) {
-            let earlier = abi::lanes(self.mask).filter(|&other| other < lane && self.lanes.offset(other) == offset);
+            let earlier = lanes_of(self.mask).filter(|&other| other < lane && self.lanes.offset(other) == offset);
             before = earlier.fold(before, |bytes, other| self.left_by(other, &bytes));
         }
         Values { after: self.left_by(lane, &before), before }
@@ -85,7 +84,7 @@ impl Access<'_> {
                 (0..args.len()).flat_map(component).collect()
             }
             (Mode::Atomic(op), None) => {
-                let old = before.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+                let old = wavegrind_ir::little_endian(before);
                 let [a, b] =
                     [args.first(), args.last()].map(|arg| arg.map_or(0, |arg| call.frame.get(arg.place, lane)));
                 atomic::apply(op, Type::integer(before.len() as u64), old, a, b).to_le_bytes()[..before.len()].into()

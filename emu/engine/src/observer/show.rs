@@ -6,8 +6,7 @@ use crate::access::lane::Attempt;
 use crate::allocation::address_of;
 use crate::group::Group;
 use crate::site::Call;
-use wavegrind_codegen::abi;
-use wavegrind_ir::MAX_LANES;
+use wavegrind_ir::{MAX_LANES, lanes_of};
 
 /// An access with the site's own mode and size.
 #[inline(always)]
@@ -18,7 +17,7 @@ fn access<'a>(group: &'a Group, call: Call<'a>, object: usize, mask: u64, lanes:
         origin: site.origin,
         mode: site.access.mode,
         object,
-        bytes: site.access.bytes,
+        bytes: site.access.geometry.bytes,
         wave: group.wave,
         mask,
         lanes,
@@ -71,13 +70,13 @@ pub fn show_lanes(group: &Group, call: Call, attempt: impl Fn(usize) -> Attempt)
         return;
     }
     let (mut offsets, mut parts) = ([0; MAX_LANES], [(0, false); MAX_LANES]);
-    for lane in abi::lanes(call.mask) {
+    for lane in lanes_of(call.mask) {
         (offsets[lane], parts[lane]) = (offset(group, attempt(lane)), part(group, attempt(lane)));
     }
     let mut left = call.mask;
-    while let Some(first) = abi::lanes(left).next() {
+    while let Some(first) = lanes_of(left).next() {
         let (object, faulty) = parts[first];
-        let mask = abi::lanes(left).fold(0, |mask, lane| mask | u64::from(parts[lane] == parts[first]) << lane);
+        let mask = lanes_of(left).fold(0, |mask, lane| mask | u64::from(parts[lane] == parts[first]) << lane);
         left &= !mask;
         if group.run.is_observed(object) {
             show(group, &Access { faulty, ..access(group, call, object, mask, Lanes::Listed(&offsets)) });

@@ -13,7 +13,7 @@ use crate::group::{Group, State};
 use crate::observer;
 use crate::site::Call;
 use wavegrind_codegen::{Place, abi};
-use wavegrind_ir::{Convert, Op, Service};
+use wavegrind_ir::{Convert, Op, Service, lanes_of};
 
 /// Serves one wavefront; returns whether it must stop.
 pub fn serve(group: &mut Group, call: Call) -> Result<bool, Error> {
@@ -31,8 +31,7 @@ pub fn serve(group: &mut Group, call: Call) -> Result<bool, Error> {
         Some(Op::PtrIn(space)) => {
             let lies_in =
                 |pointer| descriptions.get(abi::split_pointer(pointer).0).is_some_and(|to| to.space == *space);
-            let lanes =
-                abi::lanes(u64::MAX).fold(0, |lanes, lane| lanes | u64::from(lies_in(call.arg(0, lane))) << lane);
+            let lanes = lanes_of(u64::MAX).fold(0, |lanes, lane| lanes | u64::from(lies_in(call.arg(0, lane))) << lane);
             call.site.results[0]
                 .place
                 .offset()
@@ -49,7 +48,7 @@ pub fn serve(group: &mut Group, call: Call) -> Result<bool, Error> {
         }
         Some(Op::Service(Service::Printf(printf))) => printf::print(group, call, printf),
         Some(Op::Service(Service::ImageRead(_))) => return Ok(image::read(group, call)),
-        Some(Op::Service(Service::ImageWrite(_))) => image::write(group, call)?,
+        Some(Op::Service(Service::ImageWrite(_))) => image::write(group, call),
         Some(Op::Service(Service::ImageQuery(query))) => map(call, |pointer| image::query(group, pointer, *query)),
         op => return Err(Error::Internal(format!("nothing serves {op:?}"))),
     }
@@ -59,7 +58,7 @@ pub fn serve(group: &mut Group, call: Call) -> Result<bool, Error> {
 /// Applies a function to the one operand of each active lane.
 fn map(call: Call, function: impl Fn(u64) -> u64) {
     let mut last = None;
-    for lane in abi::lanes(call.mask) {
+    for lane in lanes_of(call.mask) {
         let arg = call.arg(0, lane);
         let result = last.filter(|&(known, _)| known == arg).map_or_else(|| function(arg), |(_, result)| result);
         last = Some((arg, result));

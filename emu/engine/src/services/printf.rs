@@ -6,8 +6,7 @@ use crate::allocation::address_of;
 use crate::checks::{bounds, uninitialized};
 use crate::group::Group;
 use crate::site::Call;
-use wavegrind_codegen::abi;
-use wavegrind_ir::{Printf, Type};
+use wavegrind_ir::{Printf, Type, lanes_of};
 
 /// A thread's output past this is dropped, and `printf` fails, as when a card's buffer is full.
 const MAX_PRINTED_BYTES: usize = 256 << 20;
@@ -16,7 +15,7 @@ pub fn print(group: &mut Group, call: Call, printf: &Printf) {
     uninitialized::operands(group, call, &call.site.args, "an argument of printf");
     let run = group.run;
     let is_pointer = |arg: usize| run.kernel.plan.function().ty(call.site.args[arg].value) == Type::Ptr;
-    for lane in abi::lanes(call.mask) {
+    for lane in lanes_of(call.mask) {
         let raw = |arg| call.arg(arg, lane);
         let shown = |arg| if is_pointer(arg) { address_of(&run.descriptions, raw(arg)) } else { raw(arg) };
         let operands: Vec<u64> = (0..call.site.args.len()).map(shown).collect();

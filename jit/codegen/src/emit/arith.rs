@@ -375,7 +375,7 @@ impl Arith<'_, '_> {
         })
     }
 
-    fn extend(&mut self, signed: bool, from: Type, to: Type, a: cl::Value) -> Reg {
+    pub fn extend(&mut self, signed: bool, from: Type, to: Type, a: cl::Value) -> Reg {
         let mut word =
             Reg::from(if from == Type::Bool && !self.vector { self.b.ins().ireduce(types::I32, a) } else { a });
         if from == Type::Bool && !signed {

@@ -3,13 +3,14 @@
 use super::Emitter;
 use super::arith::scalar_type;
 use super::shadow::{ShadowCall, Shadowed};
-use crate::{abi, compare, summary};
+use crate::{Summary, abi, compare, summary};
 use cranelift::codegen::ir::{self as cl, InstBuilder, StackSlotData, StackSlotKind, types};
-use cranelift::prelude::AbiParam;
+use cranelift::prelude::{AbiParam, IntCC};
+use std::mem::offset_of;
 use wavegrind_ir::*;
 
 impl Emitter<'_, '_> {
-    fn call(&mut self, function: usize, args: &[cl::Value], result: Option<cl::Type>) -> cl::Inst {
+    pub fn call(&mut self, function: usize, args: &[cl::Value], result: Option<cl::Type>) -> cl::Inst {
         let params: Vec<cl::Type> = args.iter().map(|&arg| self.b.func.dfg.value_type(arg)).collect();
         let signature = *self.signatures.entry((params, result)).or_insert_with_key(|(params, _)| {
             let mut signature = cl::Signature::new(self.b.func.signature.call_conv);
@@ -69,6 +70,47 @@ impl Emitter<'_, '_> {
     }
 
     fn compare_lanes(&mut self, inst: &Inst) {
+        match [0, 2].into_iter().find(|&side| self.plan.summaries[inst.args[side]].is_some()) {
+            Some(side) if !self.plan.is_varying(inst.args[2 - side]) => self.compare_range(inst, side),
+            _ => self.compare_each_lane(inst),
+        }
+        self.spoil_results(inst);
+    }
+
+    /// Most wavefronts lie wholly on one side of a bound, and their least and greatest lane show it.
+    fn compare_range(&mut self, inst: &Inst, side: usize) {
+        let ty = self.plan.function().ty(inst.args[1]);
+        let [addend, bound] = [side + 1, 3 - side].map(|at| self.scalar(inst.args[at]).value.low);
+        let [least, most] = [offset_of!(Summary, min), offset_of!(Summary, max)].map(|field| {
+            let end = self.load(types::I32, self.home(inst.args[side]) + field as u32);
+            let end = self.scalar_arith().extend(true, Type::I32, ty, end);
+            self.b.ins().iadd(end.low, addend)
+        });
+        let [less, at_least] = [IntCC::SignedLessThan, IntCC::SignedGreaterThanOrEqual];
+        let [all, none] = match side {
+            0 => [(less, most, bound), (at_least, least, bound)],
+            _ => [(less, bound, least), (at_least, bound, most)],
+        };
+        let [mixed, after] = [(); 2].map(|()| self.b.create_block());
+        for ((test, a, b), mask, target) in [((less, most, least), 0, mixed), (all, u64::MAX, after), (none, 0, after)]
+        {
+            if target == after {
+                let mask = self.word(mask);
+                self.store(mask, self.home(inst.results[0]));
+            }
+            let (holds, onward) = (self.b.ins().icmp(test, a, b), self.b.create_block());
+            self.b.ins().brif(holds, target, &[], onward, &[]);
+            self.b.switch_to_block(onward);
+        }
+        self.b.ins().jump(mixed, &[]);
+        self.b.switch_to_block(mixed);
+        self.compare_each_lane(inst);
+        self.b.ins().jump(after, &[]);
+        self.b.switch_to_block(after);
+        self.refresh_frame();
+    }
+
+    fn compare_each_lane(&mut self, inst: &Inst) {
         let mut args = Vec::new();
         for side in inst.args.chunks(2) {
             let is_lanes = self.plan.is_varying(side[0]);
@@ -79,10 +121,11 @@ impl Emitter<'_, '_> {
             });
             args.push(self.scalar(side[1]).value.low);
         }
-        let call = self.call(compare::less() as usize, &args, Some(types::I64));
+        let is_wide = self.plan.function().ty(inst.args[1]).is_wide();
+        let function = if is_wide { compare::less_wide() as usize } else { compare::less() as usize };
+        let call = self.call(function, &args, Some(types::I64));
         let mask = self.b.inst_results(call)[0];
         self.store(mask, self.home(inst.results[0]));
-        self.spoil_results(inst);
     }
 
     fn call_engine(&mut self, site: usize, inst: &Inst) {

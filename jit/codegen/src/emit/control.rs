@@ -3,10 +3,11 @@
 
 use super::Emitter;
 use super::lanes::LaneWork;
-use crate::plan::Phase;
+use crate::plan::{Phase, Solo};
 use crate::{Plan, abi};
 use cranelift::codegen::ir::{self as cl, InstBuilder, types};
 use cranelift::prelude::IntCC;
+use rustc_hash::FxHashMap;
 use wavegrind_ir::*;
 use wavegrind_passes::is_end;
 
@@ -18,6 +19,8 @@ struct Targets {
     /// The first position with a check, from each position on.
     next_check: Vec<usize>,
     finish: cl::Block,
+    /// By the position of the loop's header.
+    solos: FxHashMap<usize, Solo>,
 }
 
 /// `(parameter, argument, keep the lanes that wait at the parameter's block)`
@@ -78,7 +81,10 @@ impl Emitter<'_, '_> {
             next_check[position] = if checks[position].is_some() { position } else { next_check[position + 1] };
         }
         let bodies = order.iter().map(|_| self.b.create_block()).collect();
-        let targets = Targets { bodies, checks, next_check, finish: self.b.create_block() };
+        let loops = &plan.prepared.loops.all;
+        let solo = |id| Some((loops[id].span.start, Solo::new(plan, self.taint, id)?));
+        let solos = loops.keys().filter_map(solo).collect();
+        let targets = Targets { bodies, checks, next_check, finish: self.b.create_block(), solos };
         self.resumes[abi::START_WITH_PROLOGUE as usize] = Some(targets.bodies[0]);
         self.resumes[abi::START as usize] = Some(targets.bodies[1]);
 
@@ -113,7 +119,13 @@ impl Emitter<'_, '_> {
     fn body(&mut self, targets: &Targets, block: Block) {
         let plan = self.plan;
         let insts = &plan.function().blocks[block].insts;
-        self.enter(targets.bodies[plan.position(block)]);
+        let position = plan.position(block);
+        self.enter(targets.bodies[position]);
+        if let Some(solo) = targets.solos.get(&position) {
+            self.try_solo(solo, targets.check_from(plan, block, plan.prepared.loops.all[solo.id].span.end));
+        } else if let Some(solo) = targets.solos.get(&(position + 1)) {
+            self.allow_solo(solo);
+        }
         for phase in &plan.schedule.phases[block] {
             phase.scalars.iter().for_each(|&index| self.scalar_inst(block, index));
             let Some(call) = phase.call else { return self.terminate(targets, block, phase) };
@@ -229,7 +241,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn leave_waiting(&mut self, at: Block, mask: cl::Value) {
+    pub fn leave_waiting(&mut self, at: Block, mask: cl::Value) {
         let pending = self.plan.frame.pending(self.plan.position(at));
         let before = self.load(types::I64, pending);
         let all = self.b.ins().bor(before, mask);

@@ -6,6 +6,7 @@ mod control;
 mod lanes;
 mod scalars;
 mod shadow;
+mod solo;
 
 pub use shadow::ShadowCall;
 

@@ -5,8 +5,8 @@
 #![allow(unsafe_code)]
 
 use super::arith::{Arith, Reg};
-use crate::abi::{Place, lanes};
-use wavegrind_ir::{Binary, Compare, Convert, Op, Type, Unary};
+use crate::abi::Place;
+use wavegrind_ir::{Binary, Compare, Convert, Op, Type, Unary, lanes_of};
 
 /// A value, with its shadow if it may have undefined bits.
 #[derive(Clone, Copy)]
@@ -114,7 +114,7 @@ impl ShadowCall {
             // SAFETY: as above.
             return self.results.iter().for_each(|(place, _)| unsafe { place.set_all(frame, 0) });
         }
-        for lane in lanes(mask) {
+        for lane in lanes_of(mask) {
             // SAFETY: as the caller promises.
             unsafe {
                 let spoiled = self.args.iter().any(|arg| arg.get(frame, lane) != 0);

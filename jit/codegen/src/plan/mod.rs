@@ -2,9 +2,11 @@
 
 mod frame;
 mod schedule;
+mod solo;
 
 pub use frame::Frame;
 pub(crate) use schedule::{Phase, Schedule};
+pub(crate) use solo::Solo;
 
 use crate::abi::{self, Place};
 use crate::{Taint, Variant, taint};
@@ -67,6 +69,8 @@ pub struct Plan {
     /// By block and instruction; the terminator counts as the last instruction.
     site_numbers: FxHashMap<(Block, usize), usize>,
     indexings: SecondaryMap<Value, Option<Indexing>>,
+    /// Where each [`Op::Summarize`] is.
+    pub(crate) summaries: SecondaryMap<Value, Option<Block>>,
 }
 
 impl Plan {
@@ -81,6 +85,7 @@ impl Plan {
             schedule: Schedule::default(),
             site_numbers: FxHashMap::default(),
             indexings: SecondaryMap::new(),
+            summaries: SecondaryMap::new(),
         };
         plan.survey();
         plan.schedule = Schedule::new(&plan);
@@ -99,6 +104,8 @@ impl Plan {
             for (index, inst) in data.insts.iter().enumerate() {
                 if let (&Op::Address { scale, signed }, &[base, summary, addend, index]) = (&inst.op, &inst.args[..]) {
                     self.indexings[inst.results[0]] = Some(Indexing { base, summary, addend, index, scale, signed });
+                } else if inst.op == Op::Summarize {
+                    self.summaries[inst.results[0]] = Some(block);
                 } else if is_site(&inst.op) {
                     add_site((block, index), Action::Inst(inst.clone()), inst.origin);
                 }

@@ -4,11 +4,14 @@
 //! group ids and of loop counters. If all accesses have the same multiples of the ids, and each multiple
 //! is larger than the reach of the smaller ones together, then an address tells the work-item.
 
+mod guards;
+
 use super::survey::Use;
 use crate::allocation::Backing;
 use crate::run::Run;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::collections::BTreeSet;
 use wavegrind_codegen::abi;
 use wavegrind_ir::{Binary, Block, Compare, Convert, Inst, Op, Query, Terminator, Type, Value};
 
@@ -48,6 +51,10 @@ impl Form {
         }
     }
 
+    fn minus(self, other: Self) -> Self {
+        self.plus(other.times(-1))
+    }
+
     fn times(self, by: i64) -> Self {
         let start = if by < 0 { self.constant.wrapping_add_unsigned(self.spread) } else { self.constant };
         let [step, spread] = [self.step, self.spread].map(|size| size.saturating_mul(by.unsigned_abs()));
@@ -80,8 +87,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn definition(&self, value: Value) -> Option<&'a Inst> {
-        let (block, index) = self.run.kernel.races.definitions[value]?;
-        Some(&self.run.kernel.plan.function().blocks[block].insts[index as usize])
+        self.run.kernel.races.definition(&self.run.kernel.plan, value)
     }
 
     /// The counter of `for (i = start; i < end; i += step)`, if the access lies in that loop's body.
@@ -122,9 +128,9 @@ impl<'a> Evaluator<'a> {
         let mut arg = |index: usize| self.form(inst.args[index], depth);
         match inst.op {
             Op::Query(query) => self.query(query),
-            Op::Spread | Op::Convert(Convert::Truncate) => arg(0),
+            Op::Spread | Op::Summarize | Op::Convert(Convert::Truncate) => arg(0),
             Op::PtrAdd | Op::Binary(Binary::Add) => Some(arg(0)?.plus(arg(1)?)),
-            Op::Binary(Binary::Sub) => Some(arg(0)?.plus(arg(1)?.times(-1))),
+            Op::Binary(Binary::Sub) => Some(arg(0)?.minus(arg(1)?)),
             Op::Binary(Binary::Shl) => Some(arg(0)?.times(1 << (arg(1)?.as_constant()? as u32 % ty.bits()))),
             Op::Binary(Binary::Mul) => {
                 let (a, b) = (arg(0)?, arg(1)?);
@@ -162,18 +168,52 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// A form stays true in more bits if its values fit the type.
-    fn extend(&self, form: Form, from: Type, signed: bool) -> Option<Form> {
-        if from.is_wide() {
-            return Some(form);
-        }
+    /// A work-item's place along an axis of the launch, from 0.
+    fn global_id(&self, axis: usize) -> Form {
+        Form::id(axis).plus(Form::id(3 + axis).times(self.run.grid.local[axis].into()))
+    }
+
+    /// The least and the greatest value that a form takes.
+    fn range(&self, form: Form) -> Option<(i64, i64)> {
         let (mut least, mut most) = (form.constant, form.constant.checked_add_unsigned(form.spread)?);
         for (factor, extent) in form.factors.into_iter().zip(self.extents) {
             let reach = factor.checked_mul(extent as i64 - 1)?;
             (least, most) = (least.checked_add(reach.min(0))?, most.checked_add(reach.max(0))?);
         }
-        let floor = if signed { -1 << (from.bits() - 1) } else { 0 };
+        Some((least, most))
+    }
+
+    /// A form stays true in more bits if its values fit the type.
+    fn extend(&self, form: Form, from: Type, signed: bool) -> Option<Form> {
+        if from.is_wide() {
+            return Some(form);
+        }
+        let ((least, most), floor) = (self.range(form)?, if signed { -1 << (from.bits() - 1) } else { 0 });
         (least >= floor && most <= floor + from.mask() as i64).then_some(form)
+    }
+
+    /// Values that depend on a loop's counter are only known inside that loop.
+    fn move_to(&mut self, block: Block) {
+        if std::mem::replace(&mut self.at, block) != block {
+            self.known.retain(|_, form| form.step == 0);
+        }
+    }
+
+    /// The extents for accesses with these factors in these blocks. Where the factors allow, an axis's
+    /// two ids count as one, and the work-items that guards keep away are left out.
+    fn guarded_extents(&mut self, factors: [i64; IDS], blocks: BTreeSet<Block>) -> [u64; IDS] {
+        let (mut items, mut extents) = ([0; 3], self.extents);
+        for block in blocks {
+            self.move_to(block);
+            let reaching = self.items_reaching(block);
+            items = std::array::from_fn(|axis| items[axis].max(reaching[axis]));
+        }
+        for axis in 0..3 {
+            if factors[axis].checked_mul(extents[axis] as i64) == Some(factors[3 + axis]) {
+                (extents[axis], extents[3 + axis]) = (items[axis], 1);
+            }
+        }
+        extents
     }
 
     /// A use's offset in the memory behind its allocation, and its size.
@@ -183,11 +223,9 @@ impl<'a> Evaluator<'a> {
             Backing::Storage(_, start) => start as i64,
             _ => 0,
         };
-        if std::mem::replace(&mut self.at, used.block) != used.block {
-            self.known.retain(|_, form| form.step == 0);
-        }
+        self.move_to(used.block);
         let origin = Form::constant(abi::pointer(allocation, -start) as i64);
-        Some((self.form(used.pointer, MAX_DEPTH)?.plus(origin.times(-1)), bytes.into()))
+        Some((self.form(used.pointer, MAX_DEPTH)?.minus(origin), bytes.into()))
     }
 }
 
@@ -235,5 +273,14 @@ pub fn each_item_keeps_to_itself(run: &Run, aliases: &[usize]) -> bool {
             intervals.entry(if is_local { used.interval } else { 0 }).or_default().push(reach);
         }
     }
-    intervals.values().all(|reaches| keeps_items_apart(reaches, &extents[..if is_local { 3 } else { IDS }]))
+    if is_local {
+        return intervals.values().all(|reaches| keeps_items_apart(reaches, &extents[..3]));
+    }
+    intervals.values().all(|reaches| {
+        keeps_items_apart(reaches, &extents) || {
+            let uses = aliases.iter().flat_map(|&allocation| run.kernel.races.uses_of(&run.descriptions[allocation]));
+            let blocks = uses.map(|used| used.block).collect();
+            keeps_items_apart(reaches, &evaluator.guarded_extents(reaches[0].0.factors, blocks))
+        }
+    })
 }

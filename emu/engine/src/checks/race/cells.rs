@@ -6,15 +6,17 @@
 #![allow(unsafe_code)]
 
 use super::stamp::{Role, Stamp, Visit};
-use super::stripe::Stripe;
 use crate::access::Event;
 use parking_lot::Mutex;
-use wavegrind_codegen::{CHUNK, abi};
+use wavegrind_codegen::CHUNK;
+use wavegrind_ir::lanes_of;
 use wavegrind_simd::widest;
 
 /// A cell has at most `1 << LARGEST` bytes.
 const LARGEST: u32 = 6;
 const ROLES: usize = Role::ALL.len();
+/// The planes of the latest writes and reads.
+const PLAIN: u8 = 1 << Role::Write as u8 | 1 << Role::Read as u8;
 
 /// Planes of this length are kept for later launches, as fresh memory costs more than checking does.
 const SPARE_LENGTH: usize = super::pages::PAGE / 4;
@@ -109,12 +111,21 @@ impl Cells {
         (self.present & (roles | roles << ROLES)).into()
     }
 
-    /// Enters stamps in cells that no other work-item has touched.
-    pub fn restore(&mut self, stripe: Stripe, role: Role, first: Stamp, lane_step: u64) {
-        self.prepare(role, stripe.offset | stripe.stride | stripe.bytes);
-        for (lane, offset) in (0..).zip(stripe.offsets()) {
-            let cells = offset >> self.shift..(offset + stripe.bytes) >> self.shift;
-            self.planes[role as usize][cells].fill(first + lane * lane_step);
+    /// Whether it has only seen plain accesses, and none that met another work-item's with nothing to order them.
+    pub fn is_exclusive(&self) -> bool {
+        self.present & !PLAIN == 0
+    }
+
+    /// Where a role's stamps are, and the shift from an offset to its cell.
+    pub fn plane(&self, role: Role) -> (*const Stamp, u32) {
+        (self.planes[role as usize].as_ptr(), self.shift)
+    }
+
+    /// Enters stamps, each at an offset whose bytes no other work-item has touched.
+    pub fn restore(&mut self, places: impl Iterator<Item = (usize, Stamp)>, bytes: usize, role: Role) {
+        for (offset, stamp) in places {
+            self.prepare(role, offset | bytes);
+            self.planes[role as usize][offset >> self.shift..(offset + bytes) >> self.shift].fill(stamp);
         }
     }
 
@@ -124,7 +135,7 @@ impl Cells {
         self.prepare(visit.role, first | (spacing * event.scale) as usize | bytes);
         let contiguous = bytes == 1 << self.shift && event.stride() == bytes as i64;
         let (mut rest, regular) = (lanes, if contiguous { event.index.regular } else { 0 });
-        for lane in (0..u64::BITS as usize).step_by(CHUNK) {
+        for lane in (0..u64::BITS as usize).step_by(CHUNK).take_while(|_| regular != 0) {
             let (chunk, is_regular) = (u64::from(u16::MAX) << lane, regular >> (lane / CHUNK) & 1 != 0);
             if lanes & chunk == 0 {
                 continue;
@@ -154,7 +165,7 @@ impl Cells {
         for (at, own) in own.iter_mut().enumerate() {
             *own = visit.stamp(lane + at);
         }
-        for plane in abi::lanes(self.rivals(visit.role)) {
+        for plane in lanes_of(self.rivals(visit.role)) {
             if distances(visit, self.chunk(plane, cell)?, &own).1 {
                 return None;
             }
@@ -178,20 +189,27 @@ impl Cells {
         self.planes.get_mut(plane)?.get_mut(cell..)?.first_chunk_mut()
     }
 
-    /// Records plain accesses of one cell each, until one meets another work-item's. Returns the lanes that are left.
+    /// Records plain accesses of one cell each, until one meets a rival. Returns the lanes that are left.
+    #[inline]
     fn record_quiet_lanes(&mut self, event: &Event, mut lanes: u64, visit: &Visit) -> u64 {
-        let (shift, visit, event, [writes, reads, ..]) = (self.shift, *visit, *event, &mut self.planes);
-        let (stamps, others) = match (visit.role, self.present) {
-            (Role::Write, ..=0b11) => (&mut writes[..], &reads[..]),
-            (Role::Read, ..=0b11) => (&mut reads[..], &writes[..]),
+        const OLDER_READS: u8 = 1 << (ROLES + Role::Read as usize);
+        let (shift, visit, event, [writes, reads, _, _, _, older, ..]) = (self.shift, *visit, *event, &mut self.planes);
+        let (stamps, others, older) = match visit.role {
+            Role::Write if self.present & !PLAIN == 0 => (&mut writes[..], &reads[..], &mut [][..]),
+            Role::Read if self.present & !(PLAIN | OLDER_READS) == 0 => (&mut reads[..], &writes[..], &mut older[..]),
             _ => return lanes,
         };
         while lanes != 0 {
             let lane = lanes.trailing_zeros() as usize;
             let (cell, own) = (event.offset(lane) >> shift, visit.stamp(lane));
-            let other = others.get(cell).copied().unwrap_or(0);
-            if !(visit.is_plainly_ordered(stamps[cell], own) & visit.is_plainly_ordered(other, own)) {
+            if others.get(cell).is_some_and(|&other| !visit.is_plainly_ordered(other, own)) {
                 break;
+            }
+            if !visit.is_plainly_ordered(stamps[cell], own) {
+                let Some(older) = older.get_mut(cell) else { break };
+                if visit.distance(stamps[cell], own) >= visit.distance(*older, own).max(1) {
+                    *older = stamps[cell];
+                }
             }
             stamps[cell] = own;
             lanes &= lanes - 1;
@@ -202,11 +220,11 @@ impl Cells {
     fn record_lanes(&mut self, event: &Event, lanes: u64, bytes: usize, visit: &Visit, accuse: Accuse) {
         let (shift, role) = (self.shift, visit.role as usize);
         let others = self.rivals(visit.role) & !(1 << role);
-        for lane in abi::lanes(lanes) {
+        for lane in lanes_of(lanes) {
             let (offset, own) = (event.offset(lane), visit.stamp(lane));
             for cell in offset >> shift..(offset + bytes) >> shift {
                 let distance = |plane: usize| visit.distance(self.planes[plane % (2 * ROLES)][cell], own);
-                let (near, far) = (distance(role), abi::lanes(others).fold(0, |any, plane| any | distance(plane)));
+                let (near, far) = (distance(role), lanes_of(others).fold(0, |any, plane| any | distance(plane)));
                 if far != 0 || (near != 0 && visit.role == Role::Write) {
                     self.accuse(cell, lane, visit, accuse);
                 }
@@ -225,7 +243,7 @@ impl Cells {
     /// Stores come first.
     #[cold]
     fn accuse(&self, cell: usize, lane: usize, visit: &Visit, accuse: Accuse) {
-        for plane in abi::lanes(self.rivals(visit.role)) {
+        for plane in lanes_of(self.rivals(visit.role)) {
             let (stamp, role) = (self.planes[plane][cell], Role::ALL[plane % ROLES]);
             if visit.distance(stamp, visit.stamp(lane)) != 0 {
                 accuse(Suspect { stamp, role, lane, offset: cell << self.shift, bytes: 1 << self.shift });

@@ -22,6 +22,7 @@
 
 mod affine;
 mod cells;
+mod claims;
 mod idioms;
 mod order;
 mod pages;
@@ -46,11 +47,12 @@ use crate::site::Call;
 use cells::Cells;
 use order::{Clock, Exchange};
 use pages::Shadow;
+use repetition::Repetition;
 use stamp::{Format, Role, Roles};
 use std::sync::Arc;
 use verdict::{Judge, Stored};
 use wavegrind_findings::Kind;
-use wavegrind_ir::{MAX_LANES, Op, Service, Space, fence};
+use wavegrind_ir::{MAX_LANES, Op, Service, Space, fence, lanes_of};
 
 /// What a launch's groups share.
 #[derive(Default)]
@@ -117,7 +119,10 @@ fn alias_sets(run: &Run) -> Vec<Vec<usize>> {
 
 fn may_race(run: &Run, aliases: &[usize]) -> bool {
     let uses = |&allocation: &usize| run.kernel.races.uses_of(&run.descriptions[allocation]);
+    let mut stored = aliases.iter().flat_map(uses).map(|used| used.fixed_value);
+    let stores_one_value = stored.next().flatten().is_some_and(|first| stored.all(|value| value == Some(first)));
     aliases.iter().any(|&allocation| run.descriptions[allocation].usage.writes)
+        && !stores_one_value
         && aliases.iter().flat_map(uses).map(|used| used.role).collect::<Roles>().conflict()
         && !affine::each_item_keeps_to_itself(run, aliases)
 }
@@ -143,7 +148,7 @@ impl State {
             let description = &run.descriptions[allocation];
             same_size
                 && description.space == Space::Local
-                && run.kernel.races.uses_of(description).all(|used| used.repeats)
+                && run.kernel.races.uses_of(description).all(|used| used.repetition != Repetition::None)
         };
         Self {
             clock: Clock::default(),
@@ -156,19 +161,29 @@ impl State {
     }
 }
 
+#[inline]
 pub fn begin_group(group: &mut Group) {
     if group.run.races.is_idle() {
         return;
     }
     group.races.clock.begin(group.run, group.index, group.waves.len());
     if std::mem::replace(&mut group.races.has_run, true) {
-        group.races.on_trial.drain(..).for_each(|allocation| group.allocations[allocation].watch &= !watch::RACE);
+        std::mem::take(&mut group.races.on_trial).into_iter().for_each(|allocation| end_trial(group, allocation));
+    }
+}
+
+/// The first group has had no conflict in a local allocation.
+fn end_trial(group: &mut Group, allocation: usize) {
+    let mut uses = group.run.kernel.races.uses_of(&group.run.descriptions[allocation]);
+    if uses.all(|used| used.repetition == Repetition::Alike) || group.races.local[allocation].is_exclusive() {
+        group.allocations[allocation].watch &= !watch::RACE;
     }
 }
 
 /// Sees a load, store or atomic before it takes effect.
+#[inline]
 pub fn observe(group: &mut Group, call: Call, event: &Event, watchers: u8) {
-    let (run, bytes) = (group.run, call.site.access.bytes as usize);
+    let (run, bytes) = (group.run, call.site.access.geometry.bytes as usize);
     let conduct = run.kernel.races.conduct(call.site.number);
     if let Some(role) = conduct.role.filter(|_| watchers & watch::RACE != 0) {
         check(group, call, event, role, bytes, Stored::Operands);
@@ -177,7 +192,7 @@ pub fn observe(group: &mut Group, call: Call, event: &Event, watchers: u8) {
         let address = group.allocations[event.allocation].address;
         // Every group has its local memory at the same address.
         let owner = if group.is_local(event.allocation) { group.index } else { 0 };
-        let words = wavegrind_codegen::abi::lanes(event.mask).flat_map(|lane| {
+        let words = lanes_of(event.mask).flat_map(|lane| {
             (0..bytes).step_by(4).map(move |at| Exchange::slot(owner, address + (event.offset(lane) + at) as u64))
         });
         group.races.clock.synchronise(&run.races.exchange, group.wave, conduct, words);
@@ -201,6 +216,7 @@ pub fn observe_copy(group: &mut Group, leader: Call, to: (usize, i64), from: (us
 }
 
 /// Sees one lane's write to an image.
+#[inline]
 pub fn observe_texel(group: &mut Group, call: Call, event: &Event, texel: &[u8]) {
     let size = group.run.descriptions[event.allocation].size;
     if is_watched(group, event.allocation) && event.origin as u64 + texel.len() as u64 <= size {

@@ -1,9 +1,20 @@
 //! Finds the accesses that every group makes alike: the same lanes, at the same offsets, between the
 //! same barriers. Local memory that has only those, and no conflict in one group, has none in any.
+//!
+//! It may also have accesses that depend on data, if they go where the same work-item has just been, as the stores of
+//! a compare-and-swap do. Then no two work-items of the first group may so much as read the same byte.
 
 use cranelift_entity::EntitySet;
 use wavegrind_codegen::Plan;
 use wavegrind_ir::{Block, Inst, Op, Query, Service, Terminator, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Repetition {
+    None,
+    Alike,
+    /// It touches only bytes that the work-item has touched in an access of the kind before, with no barrier since.
+    Covered,
+}
 
 /// What may differ between two groups of one size.
 #[derive(Default)]

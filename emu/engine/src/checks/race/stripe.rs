@@ -15,23 +15,23 @@ pub struct Stripe {
 }
 
 impl Stripe {
-    /// The longest one that starts with the first of `lanes` and is at most `room` bytes long. It has
-    /// that lane even if there is no room.
+    /// The longest one in regular chunks that starts with the first of `lanes` and is at most `room` bytes long.
+    /// It has that lane even if there is no room.
     #[inline]
     pub fn first(event: &Event, lanes: u64, bytes: usize, room: usize) -> Self {
         let lane = lanes.trailing_zeros() as usize;
-        let (offset, most) = (event.offset(lane), (lanes >> lane).trailing_ones() as usize);
-        let stride = event.offset(lane + 1).wrapping_sub(offset);
-        if most == 1 || stride < bytes || stride > room.saturating_sub(bytes) {
+        let (offset, stride, most) = (event.offset(lane), event.stride() as usize, (lanes >> lane).trailing_ones());
+        let mut count = 0;
+        while count < most as usize
+            && event.index.regular >> ((lane + count) / CHUNK) & 1 != 0
+            && event.offset(lane + count) == offset.wrapping_add(count.wrapping_mul(stride))
+        {
+            count += CHUNK - (lane + count) % CHUNK;
+        }
+        if count == 0 || most == 1 || stride < bytes || stride > room.saturating_sub(bytes) {
             return Self { lane, count: 1, offset, stride: bytes, bytes };
         }
-        let regular = if event.stride() == stride as i64 { event.index.regular } else { 0 };
-        let mut count = 1;
-        while count < most && event.offset(lane + count) == offset + count * stride {
-            let next = lane + count;
-            count += if regular >> (next / CHUNK) & 1 != 0 { CHUNK - next % CHUNK } else { 1 };
-        }
-        let mut stripe = Self { lane, count: count.min(most), offset, stride, bytes };
+        let mut stripe = Self { lane, count: count.min(most as usize), offset, stride, bytes };
         if stripe.length() > room {
             stripe.count = (room - bytes) / stride + 1;
         }
@@ -45,9 +45,5 @@ impl Stripe {
 
     pub fn mask(&self) -> u64 {
         u64::MAX >> (64 - self.count) << self.lane
-    }
-
-    pub fn offsets(self) -> impl Iterator<Item = usize> {
-        (0..self.count).map(move |index| self.offset + index * self.stride)
     }
 }

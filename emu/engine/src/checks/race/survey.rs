@@ -5,7 +5,7 @@
 //! just stored there: whatever races with the load races with that store, or stores the same value.
 
 use super::idioms::{Acquire, Conduct, Idioms, instructions};
-use super::repetition::Differences;
+use super::repetition::{Differences, Repetition};
 use super::stamp::{Role, Roles};
 use crate::allocation::{Description, watch};
 use crate::kernel::{Kernel, Root, pointer_uses};
@@ -24,8 +24,9 @@ pub struct Use {
     pub bytes: Option<u32>,
     pub block: Block,
     pub interval: usize,
-    /// Whether every group makes it alike.
-    pub repeats: bool,
+    pub repetition: Repetition,
+    /// For a store of one aligned scalar that is the same for the whole launch: that value.
+    pub fixed_value: Option<Value>,
     space: Space,
     /// Empty if they are not known.
     pub roots: SmallVec<[Root; 1]>,
@@ -39,7 +40,7 @@ pub struct Survey {
     /// Indices into `uses`. `None` has those with unknown roots.
     by_root: FxHashMap<Option<Root>, Vec<usize>>,
     /// The instruction that defines each value.
-    pub(super) definitions: SecondaryMap<Value, Option<(Block, u32)>>,
+    definitions: SecondaryMap<Value, Option<(Block, u32)>>,
     /// Whether anything acquires, and whether anything also publishes.
     pub(super) acquires: bool,
     pub(super) synchronises: bool,
@@ -49,19 +50,33 @@ pub struct Survey {
 impl Survey {
     pub fn new(kernel: &Kernel) -> Self {
         let (plan, mut survey) = (&kernel.plan, Self::default());
-        let (idioms, intervals, mut own_stores) = (Idioms::new(plan), Intervals::new(plan), OwnStores::default());
+        let (idioms, intervals) = (Idioms::new(plan), Intervals::new(plan));
+        let (mut own_stores, mut made_alike) = (Recent::default(), Recent::default());
         let differences = std::cell::LazyCell::new(|| Differences::new(plan));
         survey.conducts.resize(plan.sites.len(), Conduct::default());
         for (block, index, inst) in instructions(plan) {
             inst.results.iter().for_each(|&result| survey.definitions[result] = Some((block, index as u32)));
             survey.releases_to_device |= releases_to_device(plan, inst);
             let space = inst.op.accessed_space();
-            let rereads = own_stores.see(plan, block, inst);
+            [&mut own_stores, &mut made_alike].into_iter().for_each(|recent| recent.advance(plan, block, inst));
+            let rereads = matches!(inst.op, Op::Load(access) if !access.volatile) && own_stores.cover(plan, inst);
+            if matches!(inst.op, Op::Store(_)) {
+                own_stores.add(plan, inst);
+            }
             if pointer_uses(inst).next().is_none() || space == Some(Space::Private) || rereads {
                 continue;
             }
             let (site, conduct) = (plan.site_number(block, index), idioms.conduct(plan, block, index));
             survey.conducts[site] = conduct;
+            let repetition = match space {
+                Some(Space::Local) if differences.repeats(block, inst.args[0]) => Repetition::Alike,
+                Some(Space::Local) if made_alike.cover(plan, inst) => Repetition::Covered,
+                _ => Repetition::None,
+            };
+            if repetition == Repetition::Alike && matches!(conduct.role, Some(Role::Read | Role::Write)) {
+                made_alike.add(plan, inst);
+            }
+            let fixed_value = survey.fixed_value(plan, inst);
             for (pointer, usage) in pointer_uses(inst) {
                 let role = if space.is_some() {
                     conduct.role
@@ -76,7 +91,8 @@ impl Survey {
                     bytes: space.map(|_| accessed_bytes(plan, inst)),
                     block,
                     interval: intervals.of(block, index),
-                    repeats: space == Some(Space::Local) && differences.repeats(block, pointer),
+                    repetition,
+                    fixed_value,
                     space: space.unwrap_or(Space::Generic),
                     roots: roots.known.iter().filter(|_| !roots.unknown).map(|&root| kernel.root(root)).collect(),
                 }));
@@ -89,6 +105,28 @@ impl Survey {
             used.keys().for_each(|key| survey.by_root.entry(key).or_default().push(index));
         }
         survey
+    }
+
+    pub(super) fn definition<'a>(&self, plan: &'a Plan, value: Value) -> Option<&'a Inst> {
+        let (block, index) = self.definitions[value]?;
+        Some(&plan.function().blocks[block].insts[index as usize])
+    }
+
+    fn fixed_value(&self, plan: &Plan, inst: &Inst) -> Option<Value> {
+        const MAX_DEPTH: u32 = 4;
+        let (Op::Store(access), &[_, stored]) = (&inst.op, &inst.args[..]) else { return None };
+        let value = self.definition(plan, stored).filter(|spread| spread.op == Op::Spread)?.args[0];
+        (access.align >= accessed_bytes(plan, inst) && self.is_fixed(plan, value, MAX_DEPTH)).then_some(value)
+    }
+
+    /// Whether constants and the kernel's arguments alone give a value.
+    fn is_fixed(&self, plan: &Plan, value: Value, depth: u32) -> bool {
+        match self.definition(plan, value) {
+            Some(Inst { op: Op::Binary(_) | Op::Convert(_), args, .. }) => {
+                depth > 0 && args.iter().all(|&arg| self.is_fixed(plan, arg, depth - 1))
+            }
+            _ => plan.function().known_bits(value).is_some() || plan.function().params().contains(&value),
+        }
     }
 
     fn drop_unrivalled_local_uses(&mut self) {
@@ -156,33 +194,33 @@ fn releases_to_device(plan: &Plan, inst: &Inst) -> bool {
     }
 }
 
-/// The stores since the last instruction that could order anything, by their pointers.
+/// Some of the accesses since the last instruction that could order anything, by their pointers.
 #[derive(Default)]
-struct OwnStores {
-    stores: FxHashMap<Value, (Block, u32)>,
+struct Recent {
+    accesses: FxHashMap<Value, (Block, u32)>,
     block: Option<Block>,
 }
 
-impl OwnStores {
-    /// Takes the instructions in the order of the layout. Returns whether this one loads what one of them stored.
-    fn see(&mut self, plan: &Plan, block: Block, inst: &Inst) -> bool {
-        let (cfg, loops) = (&plan.prepared.cfg, &plan.prepared.loops);
+impl Recent {
+    /// Takes every instruction, in the order of the layout.
+    fn advance(&mut self, plan: &Plan, block: Block, inst: &Inst) {
+        let (loops, previous) = (&plan.prepared.loops, self.block.replace(block).unwrap_or(block));
         // A loop may have a barrier further on.
-        let previous = self.block.replace(block).unwrap_or(block);
-        if previous != block && !loops.encloses(loops.innermost(block), previous) {
-            self.stores.clear();
+        let enters_loop = previous != block && !loops.encloses(loops.innermost(block), previous);
+        if enters_loop || matches!(inst.op, Op::Service(_) | Op::Atomic(_)) {
+            self.accesses.clear();
         }
-        match inst.op {
-            Op::Store(_) => _ = self.stores.insert(inst.args[0], (block, accessed_bytes(plan, inst))),
-            Op::Load(access) if !access.volatile => {
-                let covers =
-                    |&(from, bytes): &(Block, u32)| cfg.dominates(from, block) && bytes >= accessed_bytes(plan, inst);
-                return self.stores.get(&inst.args[0]).is_some_and(covers);
-            }
-            Op::Service(_) | Op::Atomic(_) => self.stores.clear(),
-            _ => {}
-        }
-        false
+    }
+
+    fn add(&mut self, plan: &Plan, access: &Inst) {
+        self.accesses.extend(self.block.map(|block| (access.args[0], (block, accessed_bytes(plan, access)))));
+    }
+
+    /// Whether each work-item that makes this access has touched all its bytes in one of them.
+    fn cover(&self, plan: &Plan, access: &Inst) -> bool {
+        self.accesses.get(&access.args[0]).zip(self.block).is_some_and(|(&(from, bytes), block)| {
+            plan.prepared.cfg.dominates(from, block) && bytes >= accessed_bytes(plan, access)
+        })
     }
 }
 

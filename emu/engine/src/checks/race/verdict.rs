@@ -5,14 +5,13 @@ use super::cells::Suspect;
 use super::order::Clock;
 use super::report::{Party, Relation, Sighting, Sightings};
 use super::stamp::{Mark, Role};
-use crate::access::{self, Event, Mode};
+use crate::access::{Event, Mode};
 use crate::allocation::Allocation;
 use crate::run::Run;
 use crate::site::Call;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Relaxed;
-use wavegrind_codegen::abi;
-use wavegrind_ir::MAX_LANES;
+use wavegrind_ir::{MAX_LANES, lanes_of};
 
 /// Where the values of a store are.
 #[derive(Clone, Copy)]
@@ -54,7 +53,7 @@ impl Judge<'_> {
         }
         let differs =
             |lane| (0..self.call.site.args.len()).any(|at| self.call.arg(at, lane) != self.call.arg(at, first));
-        if self.role == Role::Write && abi::lanes(mask).skip(1).any(differs) {
+        if self.role == Role::Write && lanes_of(mask).skip(1).any(differs) {
             return mask;
         }
         self.left_out = mask.count_ones().saturating_sub(2);
@@ -73,7 +72,7 @@ impl Judge<'_> {
         // SAFETY: an event lies inside its allocation, whose memory can be written.
         unsafe {
             match self.stored {
-                Stored::Operands => access::store(self.memory.start, &event, self.call),
+                Stored::Operands => self.call.site.access.transfer.move_values(&self.memory, &event, self.call.frame),
                 Stored::Bytes(bytes) => {
                     let to = self.memory.start.add(event.offset(lanes.trailing_zeros() as usize));
                     to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())

@@ -22,9 +22,9 @@ use crate::group::Group;
 use crate::site::{Call, Operand};
 use origins::{Origins, Source, Treatment, trace};
 use rustc_hash::FxHashMap;
-use wavegrind_codegen::{Variant, abi};
+use wavegrind_codegen::Variant;
 use wavegrind_findings::{Kind, Severity};
-use wavegrind_ir::{AtomicOp, Origin, Space, Value, Values};
+use wavegrind_ir::{AtomicOp, Origin, Space, Value, Values, lanes_of};
 
 #[derive(Default)]
 pub struct State {
@@ -50,7 +50,7 @@ pub fn loaded(
     let (run, results) = (group.run, &call.site.results);
     let mut any = false;
     for (component, result) in results.iter().enumerate() {
-        let Some(lane) = abi::lanes(call.mask).find(|&lane| bits(lane, component) != 0) else { continue };
+        let Some(lane) = lanes_of(call.mask).find(|&lane| bits(lane, component) != 0) else { continue };
         let ((allocation, offset), bytes) = (target(lane), u64::from(call.site.access.element_bytes));
         group.undefined.sequence += 1;
         let (sequence, offset) = (group.undefined.sequence, offset + component as i64 * bytes as i64);
@@ -69,7 +69,7 @@ pub fn loaded(
     }
     for (component, result) in results.iter().enumerate() {
         let shadow = if any { result.place.displaced(layout.shadow) } else { result.shadow };
-        abi::lanes(call.mask).for_each(|lane| call.frame.set(shadow, lane, bits(lane, component)));
+        lanes_of(call.mask).for_each(|lane| call.frame.set(shadow, lane, bits(lane, component)));
     }
     any && optimistic
 }
@@ -151,7 +151,7 @@ pub fn updated(
 ) -> (u64, u64) {
     let given = call.site.args.iter().fold(0, |bits, arg| bits | call.frame.get(arg.shadow, lane));
     let (bytes, is_global) =
-        (u64::from(call.site.access.bytes), group.run.descriptions[allocation].space == Space::Global);
+        (u64::from(call.site.access.geometry.bytes), group.run.descriptions[allocation].space == Space::Global);
     let after_or = || (given | (before & !call.arg(0, lane)), before);
     match op {
         AtomicOp::Load => return (before, before),

@@ -1,0 +1,335 @@
+//! Finishes a [`Solo`] loop for each of its lanes in turn. Until the last has left the loop, this writes
+//! only what running them together would write again, so it can give up at any point.
+
+use super::Emitter;
+use super::arith::{Reg, scalar_type};
+use crate::abi::{self, Place, Window};
+use crate::plan::Solo;
+use cranelift::codegen::ir::{self as cl, BlockArg, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types};
+use cranelift::prelude::IntCC;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::mem::offset_of;
+use wavegrind_ir::*;
+use wavegrind_passes::{is_end, replaced_operation};
+
+/// Offsets in an attempt's stack slot: the lanes that have yet to finish, the least fuel that any had left,
+/// and then a mask for each exit and a [`Window`] for each load.
+const UNFINISHED: usize = 0;
+const LEAST_FUEL: usize = 8;
+const EXITS: usize = 16;
+
+struct Attempt<'e, 'a, 'f> {
+    e: &'e mut Emitter<'a, 'f>,
+    solo: &'e Solo,
+    slot: cl::StackSlot,
+    next_window: usize,
+    /// Starts the first unfinished lane.
+    start_lane: cl::Block,
+    lane_has_left: cl::Block,
+    give_up: cl::Block,
+    blocks: FxHashMap<Block, cl::Block>,
+    values: FxHashMap<Value, cl::Value>,
+    /// As a variable, for the running lane.
+    fuel: cranelift::prelude::Variable,
+}
+
+impl Emitter<'_, '_> {
+    /// Before a loop: allows one attempt.
+    pub fn allow_solo(&mut self, solo: &Solo) {
+        let most = self.word(solo.most_lanes.into());
+        self.store(most, abi::SOLO_LANES);
+    }
+
+    /// At the top of a loop: if few lanes are left, tries to finish them and go on to `after`.
+    pub fn try_solo(&mut self, solo: &Solo, after: cl::Block) {
+        let [begin, together, start_lane, lane_has_left] = [(); 4].map(|()| self.b.create_block());
+        let (count, most) = (self.b.ins().popcnt(self.mask), self.load(types::I64, abi::SOLO_LANES));
+        let is_few = self.b.ins().icmp(IntCC::UnsignedLessThanOrEqual, count, most);
+        self.b.ins().brif(is_few, begin, &[], together, &[]);
+
+        let next_window = EXITS + 8 * solo.exits.len();
+        let bytes = next_window + size_of::<Window>() * solo.loads;
+        let mut attempt = Attempt {
+            slot: self.b.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes as u32, 3)),
+            fuel: self.b.declare_var(types::I64),
+            e: self,
+            solo,
+            next_window,
+            start_lane,
+            lane_has_left,
+            give_up: together,
+            blocks: FxHashMap::default(),
+            values: FxHashMap::default(),
+        };
+        attempt.begin(begin, bytes);
+        attempt.run_lane();
+        attempt.end(after);
+        self.enter(together);
+    }
+}
+
+impl Attempt<'_, '_, '_> {
+    fn address(&mut self, offset: usize) -> cl::Value {
+        self.e.b.ins().stack_addr(types::I64, self.slot, offset as i32)
+    }
+
+    fn get(&mut self, offset: usize) -> cl::Value {
+        let address = self.address(offset);
+        self.e.b.ins().load(types::I64, MemFlagsData::trusted(), address, 0)
+    }
+
+    fn set(&mut self, offset: usize, value: cl::Value) {
+        let address = self.address(offset);
+        self.e.b.ins().store(MemFlagsData::trusted(), value, address, 0);
+    }
+
+    fn switch_to(&mut self, block: cl::Block) {
+        self.e.b.switch_to_block(block);
+        self.e.refresh_frame();
+    }
+
+    fn begin(&mut self, block: cl::Block, bytes: usize) {
+        self.switch_to(block);
+        let (zero, fuel) = (self.e.word(0), self.e.load(types::I64, abi::FUEL));
+        self.e.store(zero, abi::SOLO_LANES);
+        self.set(UNFINISHED, self.e.mask);
+        self.set(LEAST_FUEL, fuel);
+        (EXITS..bytes).step_by(8).for_each(|offset| self.set(offset, zero));
+        self.e.b.ins().jump(self.start_lane, &[]);
+    }
+
+    /// Goes on to the next lane. After the last, leaves all as if they had run together.
+    fn end(&mut self, after: cl::Block) {
+        self.switch_to(self.lane_has_left);
+        let (least, fuel) = (self.get(LEAST_FUEL), self.e.b.use_var(self.fuel));
+        let least = self.e.b.ins().smin(least, fuel);
+        self.set(LEAST_FUEL, least);
+        let (unfinished, one) = (self.get(UNFINISHED), self.e.word(1));
+        let below = self.e.b.ins().isub(unfinished, one);
+        let rest = self.e.b.ins().band(unfinished, below);
+        self.set(UNFINISHED, rest);
+        let commit = self.e.b.create_block();
+        self.e.b.ins().brif(rest, self.start_lane, &[], commit, &[]);
+        self.switch_to(commit);
+        self.e.store(least, abi::FUEL);
+        for (number, &exit) in self.solo.exits.iter().enumerate() {
+            let lanes = self.get(EXITS + 8 * number);
+            self.e.leave_waiting(exit, lanes);
+        }
+        self.e.b.ins().jump(after, &[]);
+    }
+
+    fn lane(&mut self) -> cl::Value {
+        let unfinished = self.get(UNFINISHED);
+        self.e.b.ins().ctz(unfinished)
+    }
+
+    fn run_lane(&mut self) {
+        let (function, blocks) = (self.e.plan.function(), self.e.plan.prepared.loops.blocks(self.solo.id));
+        for &block in blocks {
+            let own = self.e.b.create_block();
+            self.blocks.insert(block, own);
+            for &param in &function.blocks[block].params {
+                self.values.insert(param, self.e.b.append_block_param(own, scalar_type(function.ty(param))));
+            }
+        }
+
+        self.switch_to(self.start_lane);
+        let (lane, fuel) = (self.lane(), self.e.load(types::I64, abi::FUEL));
+        self.e.b.def_var(self.fuel, fuel);
+        for &input in &self.solo.inputs {
+            let value = self.read(input, lane);
+            self.values.insert(input, value);
+        }
+        let params = &function.blocks[blocks[0]].params;
+        let args: Vec<BlockArg> = params.iter().map(|&param| self.read(param, lane).into()).collect();
+        self.e.b.ins().jump(self.blocks[&blocks[0]], &args);
+
+        for &block in blocks {
+            self.e.b.switch_to_block(self.blocks[&block]);
+            function.blocks[block].insts.iter().enumerate().for_each(|(index, inst)| self.inst(block, index, inst));
+            self.terminate(block);
+        }
+    }
+
+    /// Where a lane's part of a value lies, as an address and a displacement.
+    fn locate(&mut self, value: Value, lane: cl::Value) -> (cl::Value, i32) {
+        let log_bytes = match self.e.plan.place(value) {
+            Some(Place::Narrow(_)) => 2,
+            Some(Place::Wide(_)) => 3,
+            _ => return (self.e.frame, self.e.home(value) as i32),
+        };
+        let shift = self.e.word(log_bytes);
+        let offset = self.e.b.ins().ishl(lane, shift);
+        (self.e.b.ins().iadd(self.e.frame, offset), self.e.home(value) as i32)
+    }
+
+    fn read(&mut self, value: Value, lane: cl::Value) -> cl::Value {
+        let (ty, (address, displacement)) = (self.e.plan.function().ty(value), self.locate(value, lane));
+        let bits = self.e.b.ins().load(scalar_type(ty), MemFlagsData::trusted(), address, displacement);
+        if ty != Type::Bool {
+            return bits;
+        }
+        let (own, one) = (self.e.b.ins().ushr(bits, lane), self.e.word(1));
+        let bit = self.e.b.ins().band(own, one);
+        self.e.b.ins().ineg(bit)
+    }
+
+    /// `bit` is the lane's own in a mask.
+    fn write(&mut self, param: Value, mut value: cl::Value, lane: cl::Value, bit: cl::Value) {
+        let (address, displacement) = self.locate(param, lane);
+        if self.e.plan.function().ty(param) == Type::Bool {
+            let others = self.e.b.ins().load(types::I64, MemFlagsData::trusted(), address, displacement);
+            value = self.e.b.ins().bitselect(bit, value, others);
+        }
+        self.e.b.ins().store(MemFlagsData::trusted(), value, address, displacement);
+    }
+
+    fn value(&mut self, value: Value) -> cl::Value {
+        let ty = self.e.plan.function().ty(value);
+        match self.e.plan.constant(value) {
+            Some(bits) => self.e.scalar_arith().constant(ty, bits).low,
+            None => self.values[&value],
+        }
+    }
+
+    /// A `Bool`, as the comparison that it was spread from if there is one.
+    fn condition(&mut self, value: Value) -> cl::Value {
+        let (mask, dfg) = (self.value(value), &self.e.b.func.dfg);
+        match dfg.value_def(mask).inst().map(|inst| dfg.insts[inst]) {
+            Some(cl::InstructionData::Unary { opcode: cl::Opcode::Bmask, arg }) => arg,
+            _ => mask,
+        }
+    }
+
+    fn divert_if(&mut self, condition: cl::Value, to: cl::Block) {
+        let onward = self.e.b.create_block();
+        self.e.b.ins().brif(condition, to, &[], onward, &[]);
+        self.e.b.switch_to_block(onward);
+    }
+
+    fn inst(&mut self, block: Block, index: usize, inst: &Inst) {
+        let op = match inst.op {
+            Op::Decide | Op::Address { .. } => return,
+            Op::Load(access) => return self.load(self.e.plan.site_number(block, index), inst, access),
+            Op::DividesByZero | Op::LeavesArray { .. } => {
+                let at_fault = self.condition(inst.args[0]);
+                return self.divert_if(at_fault, self.give_up);
+            }
+            Op::Summarize => Op::Spread,
+            Op::Library(function) => Op::Binary(replaced_operation(function).expect("the loop was chosen")),
+            ref op => op.clone(),
+        };
+        let args: SmallVec<[Reg; 4]> = inst.args.iter().map(|&arg| self.value(arg).into()).collect();
+        let [from, to] = [inst.args[args.len() - 1], inst.results[0]].map(|value| self.e.plan.function().ty(value));
+        let mut arith = self.e.scalar_arith();
+        let result = if op == Op::LanesLess {
+            let [a, b] = [0, 2].map(|side| {
+                let own = arith.extend(true, Type::I32, from, args[side].low);
+                arith.binary(Binary::Add, from, own, args[side + 1])
+            });
+            arith.compare(Compare::SLt, from, a, b)
+        } else {
+            arith.op(&op, &args, from, to)
+        };
+        self.values.insert(inst.results[0], result.low);
+    }
+
+    fn pointer(&mut self, pointer: Value) -> cl::Value {
+        let Some(parts) = self.e.plan.indexing(pointer) else { return self.value(pointer) };
+        let [base, addend, mut index] = [parts.base, parts.addend, parts.index].map(|part| self.value(part));
+        if !self.e.plan.function().ty(parts.index).is_wide() {
+            let (sum, ins) = (self.e.b.ins().iadd(index, addend), self.e.b.ins());
+            index = if parts.signed { ins.sextend(types::I64, sum) } else { ins.uextend(types::I64, sum) };
+        }
+        let (op, operand) = match parts.scale.is_power_of_two() {
+            true => (Binary::Shl, parts.scale.ilog2()),
+            false => (Binary::Mul, parts.scale),
+        };
+        let offset = self.e.scalar_arith().binary_with(op, Type::I64, index.into(), operand.into());
+        self.e.b.ins().iadd(base, offset.low)
+    }
+
+    fn load(&mut self, site: usize, inst: &Inst, access: Access) {
+        let (window, pointer) = (self.next_window, self.pointer(inst.args[0]));
+        self.next_window += size_of::<Window>();
+        let (first, turn) = (self.get(window + offset_of!(Window, first)), access.align.max(1).ilog2());
+        let (offset, turn) = (self.e.b.ins().isub(pointer, first), self.e.word(turn.into()));
+        // A misaligned offset turns into a huge one.
+        let (place, count) = (self.e.b.ins().rotr(offset, turn), self.get(window + offset_of!(Window, count)));
+        let is_inside = self.e.b.ins().icmp(IntCC::UnsignedLessThan, place, count);
+        let [inside, outside] = [(); 2].map(|()| self.e.b.create_block());
+        self.e.b.ins().brif(is_inside, inside, &[], outside, &[]);
+
+        // Each window is opened once, and the lane starts again, which keeps calls out of the loop.
+        self.e.b.set_cold_block(outside);
+        self.switch_to(outside);
+        let was_open = self.get(window + offset_of!(Window, first));
+        self.divert_if(was_open, self.give_up);
+        let (binding, address) = (self.e.bindings[site], self.address(window));
+        let args = [self.e.load(types::I64, abi::CONTEXT), self.e.word(binding.data as u64), pointer, address];
+        self.e.call(binding.opener as usize, &args, None);
+        self.e.b.ins().jump(self.start_lane, &[]);
+
+        self.e.b.switch_to_block(inside);
+        let start = self.get(window + offset_of!(Window, start));
+        let (address, flags) = (self.e.b.ins().iadd(start, offset), MemFlagsData::new().with_notrap());
+        for (component, &result) in (0..).zip(&inst.results) {
+            let (ty, ins) = (self.e.plan.function().ty(result), self.e.b.ins());
+            let displacement = component * ty.bits() as i32 / 8;
+            let value = match ty {
+                Type::I8 => ins.uload8(types::I32, flags, address, displacement),
+                Type::I16 => ins.uload16(types::I32, flags, address, displacement),
+                _ => ins.load(scalar_type(ty), flags, address, displacement),
+            };
+            self.values.insert(result, value);
+        }
+    }
+
+    fn terminate(&mut self, block: Block) {
+        match &self.e.plan.function().blocks[block].terminator {
+            Terminator::Jump(edge) => self.take(edge),
+            Terminator::Branch(condition, edges) => {
+                let (condition, sides) = (self.condition(*condition), [(); 2].map(|()| self.e.b.create_block()));
+                self.e.b.ins().brif(condition, sides[0], &[], sides[1], &[]);
+                for (side, edge) in sides.into_iter().zip(edges) {
+                    self.e.b.switch_to_block(side);
+                    self.take(edge);
+                }
+            }
+            Terminator::Return(_) => unreachable!("every block of a loop leads to its latch"),
+        }
+    }
+
+    fn take(&mut self, edge: &Edge) {
+        let Some(&to) = self.blocks.get(&edge.to) else { return self.leave(edge) };
+        if self.e.plan.prepared.loops.headed_by(edge.to).is_some() {
+            let (fuel, one, zero) = (self.e.b.use_var(self.fuel), self.e.word(1), self.e.word(0));
+            let is_spent = self.e.b.ins().icmp(IntCC::SignedLessThanOrEqual, fuel, zero);
+            self.divert_if(is_spent, self.give_up);
+            let left = self.e.b.ins().isub(fuel, one);
+            self.e.b.def_var(self.fuel, left);
+        }
+        let args: Vec<BlockArg> = edge.args.iter().map(|&arg| self.value(arg).into()).collect();
+        self.e.b.ins().jump(to, &args);
+    }
+
+    fn leave(&mut self, edge: &Edge) {
+        let data = &self.e.plan.function().blocks[edge.to];
+        if !is_end(data) {
+            self.e.refresh_frame();
+            let (lane, one) = (self.lane(), self.e.word(1));
+            let bit = self.e.b.ins().ishl(one, lane);
+            for (&param, &arg) in data.params.iter().zip(&edge.args) {
+                let value = self.value(arg);
+                self.write(param, value, lane, bit);
+            }
+            let mask = EXITS + 8 * self.solo.exits.partition_point(|&exit| exit < edge.to);
+            let others = self.get(mask);
+            let all = self.e.b.ins().bor(others, bit);
+            self.set(mask, all);
+        }
+        self.e.b.ins().jump(self.lane_has_left, &[]);
+    }
+}

@@ -1,0 +1,34 @@
+//! Turns comparisons by order that need no arithmetic on lanes, such as bounds tests, into [`Op::LanesLess`].
+
+use crate::address::{DEPTH, split};
+use crate::rewrite::Rewriter;
+use wavegrind_ir::*;
+
+pub fn lower(r: &mut Rewriter, op: Compare, a: Value, b: Value) -> Option<Value> {
+    let ty = r.ty(a);
+    let varies = r.is_varying(a) || r.is_varying(b);
+    if !matches!(ty, Type::I32 | Type::I64) || matches!(op, Compare::Eq | Compare::Ne) || !varies {
+        return None;
+    }
+    let or_equal = matches!(op, Compare::SLe | Compare::ULe);
+    let [a, b] = if or_equal { [b, a] } else { [a, b] }.map(|side| split(r, side, DEPTH));
+    let lanes = match ty {
+        Type::I32 if r.definition(a.0).is_none() && r.definition(b.0).is_none() => [a.0, b.0],
+        Type::I64 => [narrow(r, a.0)?, narrow(r, b.0)?],
+        _ => return None,
+    };
+    let [a_lanes, b_lanes] =
+        lanes.map(|side| if r.is_local_id(side) { r.make(Op::Summarize, &[side], Type::I32) } else { side });
+    let sign_flip = if matches!(op, Compare::ULt | Compare::ULe) { 1 << (ty.bits() - 1) } else { 0 };
+    let [x, y] = [a.1, b.1].map(|addend| r.binary_with(Binary::Add, addend, sign_flip));
+    let less = r.make(Op::LanesLess, &[a_lanes, x, b_lanes, y], Type::Bool);
+    Some(if or_equal { r.unary(Unary::Not, less) } else { less })
+}
+
+/// The `I32` behind a wide local id, or behind 0.
+fn narrow(r: &mut Rewriter, wide: Value) -> Option<Value> {
+    match r.definition(wide) {
+        Some((Op::Convert(Convert::ZeroExtend | Convert::SignExtend), [id, ..])) if r.is_local_id(id) => Some(id),
+        _ => (r.bits(wide) == Some(0)).then(|| r.constant(Type::I32, 0)),
+    }
+}
