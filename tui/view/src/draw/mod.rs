@@ -161,12 +161,10 @@ impl App {
             )
         });
         for binding in shown {
-            entry(
-                &mut left,
-                &Vec::from_iter(binding.key_names()).join("/"),
-                &format!("{} ", binding.label),
-                binding.keys[0].1,
-            );
+            // A slash parts the keys, unless it is one.
+            let names = Vec::from_iter(binding.key_names());
+            let keys = if names[0] == "/" { names[0].to_string() } else { names.join("/") };
+            entry(&mut left, &keys, &format!("{} ", binding.label), binding.keys[0].1);
         }
         ALWAYS.into_iter().for_each(|(keys, label, action)| entry(&mut right, keys, label, action));
     }
