@@ -69,7 +69,7 @@ pub fn checked_devices(names: &[String]) -> Result<Vec<String>> {
 pub fn checked_portability(names: &[String]) -> Result<Vec<String>> {
     match names {
         [] => Ok(Vec::new()),
-        [all] if all == "all" => Ok(Profile::built_in().map(|profile| profile.id).collect()),
+        [all] if all == "all" => Ok(names.into()),
         _ => checked_devices(names),
     }
 }

@@ -23,7 +23,7 @@ fn explained_kernels_are_wrong_and_right() {
         "version = 1\nsource = 'k.cl'\nglobal = 128\nlocal = 64\nargs.data = { count = 128, range = {} }";
     let list = Sandbox::new().wavegrind(&["explain"]).exits(0).stdout;
     let kinds: Vec<&str> = list.lines().map(|line| line.split(' ').next().unwrap()).collect();
-    assert_eq!(kinds.len(), 15);
+    assert_eq!(kinds, wavegrind_findings::Kind::ALL.map(|kind| kind.name()));
     check_all(&kinds, |&kind| {
         let sandbox = Sandbox::new();
         let text = sandbox.write("k.toml", LAUNCH).wavegrind(&["explain", kind]).exits(0).stdout;

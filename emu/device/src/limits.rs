@@ -6,7 +6,7 @@ use wavegrind_command::{Argument, Grid, Launch};
 use wavegrind_ir::{CType, ImageAccess, Kernel};
 
 /// The most work-items along one axis of a launch.
-pub const MAX_GLOBAL_SIZE: u64 = u32::MAX as u64;
+pub(crate) const MAX_GLOBAL_SIZE: u64 = u32::MAX as u64;
 
 /// The rule that a launch breaks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

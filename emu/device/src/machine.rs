@@ -57,7 +57,10 @@ impl Machine {
         let memories = Mutex::new(Memories::new(&profiles, config.checks.has(Kind::Uninitialized)));
         let mut remarks = Vec::new();
         let quirks: Vec<Quirk> = known(&config.quirks, str::parse, &mut remarks);
-        let others = Others::new(known(&config.portability, Profile::find, &mut remarks));
+        let others = Others::new(match &config.portability[..] {
+            [all] if all == "all" => Profile::built_in().collect(),
+            names => known(names, Profile::find, &mut remarks),
+        });
         for quirk in &quirks {
             let spared = profiles.iter().filter(|profile| !quirk.applies_to(profile));
             remarks

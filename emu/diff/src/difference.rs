@@ -1,6 +1,5 @@
 //! What a comparison finds.
 
-use wavegrind_command::MemoryId;
 use wavegrind_findings::{Finding, HostLine, Location};
 
 /// Whose fault a difference is, from the most harmless.
@@ -92,8 +91,7 @@ impl Difference {
 #[derive(Clone, Debug)]
 pub struct Place {
     pub name: String,
-    /// An allocation of the departing run, or `None` for the host's memory.
-    pub memory: Option<MemoryId>,
+
     pub count: usize,
     /// The first few.
     pub samples: Vec<Sample>,

@@ -240,7 +240,7 @@ fn windows<'a>(
             param.map_or(Elements::Raw(wavegrind_ir::Scalar::UChar), |own| Elements::behind(&own.ty, module.target));
         let window = Window {
             name: param.map_or(format!("buffer {}", touch.memory.0), |param| param.name.clone()),
-            memory: Some(after.root),
+
             base: after.range.start,
             start: 0,
             elements: touch.object.image.map_or(typed, Elements::Texels),

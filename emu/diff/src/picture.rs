@@ -21,7 +21,7 @@ impl Window {
         };
         Place {
             name: self.name.clone(),
-            memory: self.memory,
+
             count: wrong.len(),
             samples: wrong.iter().take(SAMPLES).map(sample).collect(),
             map: self.map(wrong),

@@ -74,7 +74,7 @@ pub fn judge(mirror: &mut Mirror, step: &Step, output: Option<&Output>) -> Resul
     let kind = if image.is_some() { "image" } else { "buffer" };
     let window = Window {
         name: root.map_or("the host's memory".into(), |root| format!("{kind} {}", root.root.0)),
-        memory: root.map(|root| root.root),
+
         base: 0,
         start,
         elements: image.map_or(raw, Elements::Texels),
@@ -232,8 +232,7 @@ mod tests {
         };
         let Bytes { values: expected, undefined, .. } = movement.result(Steps::Exact).unwrap();
         let (name, elements, actual) = (String::new(), Elements::Raw(Scalar::UChar), actual.into());
-        let window =
-            Window { name, memory: None, base: 0, start: 0, elements, pitch: None, expected, undefined, actual };
+        let window = Window { name, base: 0, start: 0, elements, pitch: None, expected, undefined, actual };
         explain(&movement, &window).unwrap().message
     }
 

@@ -1,7 +1,6 @@
 //! Some bytes as a command should have left them, and as it did.
 
 use crate::elements::{Elements, Leaf};
-use wavegrind_command::MemoryId;
 
 /// Equal bytes are passed over in pieces of this size.
 const STRIDE: usize = 256;
@@ -9,9 +8,7 @@ const STRIDE: usize = 256;
 pub struct Window {
     /// What the user calls the object.
     pub name: String,
-    /// Its allocation, or `None` for the host's memory.
-    pub memory: Option<MemoryId>,
-    /// Where in that the object starts.
+    /// Where the object starts in its allocation.
     pub base: usize,
     /// Where in the object these bytes start. Leaves' offsets are the object's.
     pub start: usize,

@@ -87,10 +87,6 @@ impl Builder {
         self.value(Op::Query(query), &[], query.result_type())
     }
 
-    pub fn library(&mut self, function: &'static LaneFunction, args: &[Value]) -> Values {
-        self.emit(Op::Library(function), args, function.results)
-    }
-
     pub fn load(&mut self, access: Access, pointer: Value, ty: Type, count: usize) -> Values {
         self.emit(Op::Load(access), &[pointer], &[ty; 16][..count])
     }

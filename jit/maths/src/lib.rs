@@ -18,4 +18,4 @@ mod tests;
 mod trigonometric;
 
 pub use lanes::call;
-pub use table::{FUNCTIONS, MathsFunction, find, ulp_bound};
+pub use table::{MathsFunction, find, ulp_bound};

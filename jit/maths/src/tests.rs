@@ -2,7 +2,8 @@
 
 use crate::half::{DOUBLE_TO_HALF, FLOAT_TO_HALF, HALF_TO_FLOAT, f64_to_half, half_to_f64};
 use crate::lanes::{FORCED_SET, InstructionSet};
-use crate::{FUNCTIONS, call, find, ulp_bound};
+use crate::table::FUNCTIONS;
+use crate::{call, find, ulp_bound};
 use std::f64::consts::{FRAC_PI_2, PI};
 use wavegrind_ir::{LaneFunction, MAX_LANES, Type};
 

@@ -52,7 +52,7 @@ impl Rerun {
     }
 
     /// An expression's value in one lane, or why it has none.
-    pub fn show_value(&self, text: &str, lane: usize, as_hex: bool) -> String {
+    pub(crate) fn show_value(&self, text: &str, lane: usize, as_hex: bool) -> String {
         self.evaluate(text, lane).map_or_else(|error| format!("<{error}>"), |value| self.format(&value, as_hex))
     }
 

@@ -61,7 +61,7 @@ impl Rerun {
         coordinates(self.items().get(lane).copied().unwrap_or_default(), self.grid.dimensions)
     }
 
-    pub fn group_name(&self) -> String {
+    pub(crate) fn group_name(&self) -> String {
         coordinates(self.group_id(), self.grid.dimensions)
     }
 
