@@ -16,7 +16,7 @@ use std::sync::{Arc, LazyLock, Weak};
 use wavegrind_findings::{Finding, Kind, Severity};
 
 /// How many dead handles of each type are remembered.
-const QUARANTINE: usize = 1 << 14;
+const QUARANTINE: usize = 1 << 12;
 
 /// What the program knows an object by. Any bits may arrive here.
 #[repr(transparent)]
