@@ -2,8 +2,10 @@
 
 use crate::kernel::Kernel;
 use parking_lot::Mutex;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 use wavegrind_memory::{OutOfMemory, Pages};
 
 pub fn cores() -> usize {
@@ -11,8 +13,42 @@ pub fn cores() -> usize {
     *CORES
 }
 
+/// Going to sleep and being woken takes about this long, so shorter waits are spent awake.
+const WAKING: Duration = Duration::from_micros(200);
+
+/// Calls `work` with each number below `threads`, at once; or with 0 alone if threads cannot be started.
+pub fn share(threads: usize, work: &(impl Fn(usize) + Sync)) {
+    let Some(pool) = (threads > 1).then(|| with_threads(threads - 1)).flatten() else { return work(0) };
+    let team = Team { threads, work, unfinished: AtomicUsize::new(threads) };
+    pool.in_place_scope(|scope| {
+        team.run(scope, 0);
+        let waiting = Instant::now();
+        while team.unfinished.load(Relaxed) != 0 && waiting.elapsed() < WAKING {
+            std::hint::spin_loop();
+        }
+    });
+}
+
+struct Team<'a, F> {
+    threads: usize,
+    work: &'a F,
+    unfinished: AtomicUsize,
+}
+
+impl<F: Fn(usize) + Sync> Team<'_, F> {
+    /// Each thread wakes a few more, as waking all of them would hold the first up.
+    fn run<'s>(&'s self, scope: &Scope<'s>, number: usize) {
+        const WOKEN_BY_EACH: usize = 4;
+        for next in (WOKEN_BY_EACH * number + 1..self.threads).take(WOKEN_BY_EACH) {
+            scope.spawn(move |scope| self.run(scope, next));
+        }
+        (self.work)(number);
+        self.unfinished.fetch_sub(1, Relaxed);
+    }
+}
+
 /// A pool of our own, as the host may use rayon's global one. `None` if threads cannot be started.
-pub fn with_threads(threads: usize) -> Option<Arc<ThreadPool>> {
+fn with_threads(threads: usize) -> Option<Arc<ThreadPool>> {
     static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
     let mut slot = POOL.try_lock()?;
     // A forked child has the pool but not its threads.
@@ -28,14 +64,15 @@ pub fn with_threads(threads: usize) -> Option<Arc<ThreadPool>> {
 
 /// Smaller frames are quick to allocate, and larger ones too much to hold on to.
 const KEPT_FRAME_BYTES: std::ops::Range<usize> = 32 << 10..16 << 20;
-const MAX_KEPT_FRAMES: usize = 16;
+const KEPT_FRAMES_FOR_EACH_CORE: usize = 4;
 
-/// Frames that have been used, with their kernel's serial number. The latest come last.
+/// Frames that have been used, with their kernel's serial number. The latest come last. A forked child may find
+/// the lock held for ever, so no one waits long for it.
 static FRAMES: Mutex<Vec<(u64, Pages)>> = Mutex::new(Vec::new());
 
 /// Room for one group's frames. Fresh pages would each cost a fault.
 pub fn frames(kernel: &Kernel, bytes: usize) -> Result<Pages, OutOfMemory> {
-    let kept = KEPT_FRAME_BYTES.contains(&bytes).then(|| FRAMES.try_lock()).flatten().and_then(|mut kept| {
+    let kept = KEPT_FRAME_BYTES.contains(&bytes).then(|| FRAMES.try_lock_for(WAKING)).flatten().and_then(|mut kept| {
         let at = kept.iter().rposition(|(owner, frames)| *owner == kernel.serial && frames.size() == bytes)?;
         Some(kept.remove(at).1)
     });
@@ -44,9 +81,9 @@ pub fn frames(kernel: &Kernel, bytes: usize) -> Result<Pages, OutOfMemory> {
 
 pub fn keep_frames(kernel: &Kernel, frames: Pages) {
     if KEPT_FRAME_BYTES.contains(&frames.size())
-        && let Some(mut kept) = FRAMES.try_lock()
+        && let Some(mut kept) = FRAMES.try_lock_for(WAKING)
     {
-        if kept.len() == MAX_KEPT_FRAMES {
+        if kept.len() >= KEPT_FRAMES_FOR_EACH_CORE * cores().clamp(4, 16) {
             kept.remove(0);
         }
         kept.push((kernel.serial, frames));

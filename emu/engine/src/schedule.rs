@@ -23,7 +23,7 @@ const RESIDENT_WAVEFRONTS: usize = 2400;
 struct Schedule<'a> {
     run: &'a Run<'a>,
     next: AtomicU64,
-    /// Groups are claimed this many at a time.
+    /// Groups are claimed at most this many at a time, and fewer towards the end so that threads finish together.
     batch: u64,
     deadlock: hang::Deadlock,
     results: Mutex<Results>,
@@ -53,14 +53,7 @@ pub fn run<'a>(run: &'a Run<'a>) -> Result<Outcome, Error> {
         deadlock: hang::Deadlock::new(threads),
         results: Mutex::default(),
     };
-    match (threads > 1).then(|| pool::with_threads(threads - 1)).flatten() {
-        Some(pool) => pool.in_place_scope(|scope| {
-            let schedule = &schedule;
-            (1..threads).for_each(|worker| scope.spawn(move |_| schedule.work(worker)));
-            schedule.work(0);
-        }),
-        None => schedule.work(0),
-    }
+    pool::share(threads, &|worker| schedule.work(worker));
 
     for description in run.descriptions.iter().filter(|description| description.usage.writes) {
         match &description.backing {
@@ -115,15 +108,19 @@ impl<'a> Schedule<'a> {
         self.deadlock.set(number, hang::Activity::Gone);
         self.run.abandoned.fetch_or(error.is_some(), Relaxed);
 
+        let mut groups = worker.running;
+        groups.append(&mut worker.idle);
+        let frames = groups.iter_mut().filter_map(|group| group.take_frames());
+        frames.for_each(|frames| pool::keep_frames(self.run.kernel, frames));
+        // The groups are freed after the lock.
         let mut results = self.results.lock();
         results.error = results.error.take().or(error);
         results.nanoseconds += started.elapsed().as_nanos() as u64;
-        for mut group in worker.running.into_iter().chain(worker.idle) {
+        for group in &mut groups {
             results.error = results.error.take().or(group.take_failure());
-            group.take_frames().into_iter().for_each(|frames| pool::keep_frames(self.run.kernel, frames));
-            results.faults.absorb(group.faults);
-            results.races.absorb(group.races.sightings);
-            results.printed.extend(group.printed);
+            results.faults.absorb(std::mem::take(&mut group.faults));
+            results.races.absorb(std::mem::take(&mut group.races.sightings));
+            results.printed.append(&mut group.printed);
         }
     }
 
@@ -185,8 +182,11 @@ impl<'a> Schedule<'a> {
 
     fn claim(&self, worker: &mut Worker) -> Option<u64> {
         if worker.claimed.is_empty() {
-            let first = self.next.fetch_add(self.batch, Relaxed);
-            worker.claimed = first..(first + self.batch).min(self.run.chosen_groups().end);
+            let end = self.run.chosen_groups().end;
+            let share = end.saturating_sub(self.next.load(Relaxed)) / (4 * self.deadlock.workers() as u64);
+            let count = share.clamp(1, self.batch);
+            let first = self.next.fetch_add(count, Relaxed);
+            worker.claimed = first..(first + count).min(end);
         }
         worker.claimed.next()
     }

@@ -10,8 +10,6 @@ use wavegrind_ir::*;
 
 /// With more uniform operands than registers, constants are cheaper to load where they are used.
 const MAX_HOISTED: usize = 12;
-/// Kernels with more values than this are not unrolled at all, to keep their builds short.
-const MAX_UNROLLED_KERNEL: usize = 20_000;
 
 #[repr(align(16))]
 struct LaneMasks([[i32; STEP]; 1 << STEP]);
@@ -71,7 +69,7 @@ impl<'f> Emitter<'_, 'f> {
         let hoisted = self.hoist(operands.copied().filter(|value| !defined.contains(value)).collect());
 
         let steps = match insts.len() + work.moves.len() {
-            _ if function.values.len() > MAX_UNROLLED_KERNEL => 1,
+            _ if self.plan.is_huge() => 1,
             0..=6 => 4,
             7..=24 => 2,
             _ => 1,

@@ -146,6 +146,11 @@ impl Plan {
         &self.prepared.function
     }
 
+    /// Whether its code must not be unrolled or repeated, to keep its build short.
+    pub(crate) fn is_huge(&self) -> bool {
+        self.function().values.len() > 20_000
+    }
+
     pub fn taint(&self, variant: Variant) -> Taint {
         Taint::new(&self.prepared, variant)
     }

@@ -36,7 +36,7 @@ impl Solo {
         let (loops, function) = (&plan.prepared.loops, plan.function());
         let blocks = loops.blocks(id);
         let is_innermost = blocks.iter().all(|&block| loops.innermost(block) == Some(id));
-        if !is_innermost || !plan.prepared.uniformity.is_divergent_loop(id) {
+        if plan.is_huge() || !is_innermost || !plan.prepared.uniformity.is_divergent_loop(id) {
             return None;
         }
         let loads = instructions(plan, id).filter(|inst| matches!(inst.op, Op::Load(_))).count();
