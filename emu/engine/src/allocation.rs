@@ -25,6 +25,11 @@ pub struct Description {
 }
 
 impl Description {
+    /// How far into its storage it starts, if it has one.
+    pub fn start(&self) -> usize {
+        if let Backing::Storage(_, start) = self.backing { start } else { 0 }
+    }
+
     /// Whether a forbidden write must be left out: the host may have made its own memory read-only.
     pub fn drops(&self, mode: Mode) -> bool {
         let is_the_hosts = matches!(&self.backing, Backing::Storage(storage, _) if storage.host_writes_directly());

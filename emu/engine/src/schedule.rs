@@ -64,6 +64,9 @@ pub fn run<'a>(run: &'a Run<'a>) -> Result<Outcome, Error> {
             _ => {}
         }
     }
+    if groups == run.group_count() && !run.abandoned.load(Relaxed) {
+        run.races.set_precedents(&run.kernel.races);
+    }
     let mut results = schedule.results.into_inner();
     run.kernel.nanoseconds_per_group.store(results.nanoseconds / groups.max(1) + 1, Relaxed);
     results.printed.sort_by_key(|(group, _)| *group);

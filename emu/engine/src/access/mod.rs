@@ -72,8 +72,8 @@ pub struct AccessSite {
     summary: u32,
     /// The first of `homes`.
     home: u32,
-    /// The handler for all cases, behind a packed one.
-    general: Option<Handler>,
+    /// Where a packed handler passes what it cannot do: the first to the one with shadows, and that to the general one.
+    behind: [Option<Handler>; 2],
     pub geometry: Geometry,
     pub transfer: Transfer,
     /// Whether this variant follows undefined bits in its address, and in its components.
@@ -110,7 +110,7 @@ impl AccessSite {
         let parts: smallvec::SmallVec<[Value; 3]> = parts;
         let site = Self {
             home: home(&values[0]),
-            general: None,
+            behind: [None; 2],
             summary: indexing.map_or(0, |parts| home(&parts.summary)),
             geometry: Geometry {
                 scale: indexing.map_or(0, |parts| parts.scale),
@@ -134,7 +134,8 @@ impl AccessSite {
             uniform_parts_tainted: parts.iter().take(2).any(|&part| taint.has(part)),
             parts,
         };
-        Self { general: Some(general_handler(&site)), ..site }
+        let general = Some(general_handler(&site));
+        Self { behind: [packed::handlers(&site)[1].or(general), general], ..site }
     }
 
     #[inline(always)]
@@ -250,18 +251,16 @@ fn locate_as<'a>(
     uniform: Uniform,
     limit: impl Fn(usize) -> u64,
 ) -> Option<Event<'a>> {
-    let (scale, addend) = (i64::from(site.scale), i64::from(uniform.addend as i32));
+    let (scale, addend) = (i64::from(site.scale), uniform.addend as i32);
+    let least = index.min.checked_add(addend).filter(|&least| least >= site.floor && !index.scattered)?;
+    let most = index.max.checked_add(addend)?;
     let (allocation, offset) = abi::split_pointer(uniform.base.wrapping_add_signed(index.base.wrapping_mul(scale)));
-    let found = group.allocations.get(allocation)?;
-    let (least, most) = (i64::from(index.min) + addend, i64::from(index.max) + addend);
-    let (first, end) = (offset + least * scale, offset + most * scale + i64::from(site.bytes));
-    let exact = !index.scattered & (least >= site.floor.into()) & (most <= i32::MAX.into());
-    let inside = (first >= 0) & (end <= limit(allocation) as i64);
-    let aligned = (found.address.wrapping_add_signed(first - i64::from(site.skew))
-        | (i64::from(index.spacing) * scale) as u64)
-        & u64::from(site.align - 1)
-        == 0;
-    (exact & inside & aligned).then_some(Event { allocation, mask, origin: offset + addend * scale, scale, index })
+    let (found, first) = (group.allocations.get(allocation)?, offset + i64::from(least) * scale);
+    let inside = first >= 0 && offset + i64::from(most) * scale + i64::from(site.bytes) <= limit(allocation) as i64;
+    let spacing = (i64::from(index.spacing) * scale) as u64;
+    let aligned =
+        (found.address.wrapping_add_signed(first - i64::from(site.skew)) | spacing) & u64::from(site.align - 1) == 0;
+    (inside && aligned).then_some(Event { allocation, mask, origin: offset + i64::from(addend) * scale, scale, index })
 }
 
 /// The event, if the flags of its buffer are all that is wrong with it; reports those. Cards do not enforce
@@ -342,7 +341,7 @@ macro_rules! by_element {
 }
 
 pub fn handler(site: &AccessSite) -> Handler {
-    packed::handler(site).unwrap_or_else(|| general_handler(site))
+    packed::handlers(site)[0].unwrap_or_else(|| general_handler(site))
 }
 
 fn general_handler(site: &AccessSite) -> Handler {

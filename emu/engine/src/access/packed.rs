@@ -47,9 +47,10 @@ fn row<T>(start: *mut u8, event: &Event, first: usize) -> *mut [T; CHUNK] {
     origin.wrapping_offset(event.index.lanes[first] as isize).cast()
 }
 
-/// Each of these three returns whether it has carried out the access.
+/// Each of these three returns whether it has carried out the access. They are much shorter without `SHADOWS`, and
+/// then leave memory that has a shadow alone.
 #[inline(always)]
-fn load<C: Cpu, T: Element>(group: &mut Group, call: Call, uniform: Uniform) -> bool {
+fn load<C: Cpu, T: Element, const SHADOWS: bool>(group: &mut Group, call: Call, uniform: Uniform) -> bool {
     let index = summary(call);
     if index.shape == Shape::Other {
         return false;
@@ -62,7 +63,7 @@ fn load<C: Cpu, T: Element>(group: &mut Group, call: Call, uniform: Uniform) -> 
     // SAFETY: all the lanes of an event's index lie inside its allocation, a shadow is as large as that,
     // and the home is a lane array.
     unsafe {
-        if !allocation.shadow.is_null() && !is_defined::<C, T>(allocation, &event) {
+        if !(allocation.shadow.is_null() || (SHADOWS && is_defined::<C, T>(allocation, &event))) {
             return false;
         }
         if index.shape == Shape::Rows {
@@ -100,7 +101,7 @@ unsafe fn is_defined<C: Cpu, T: Element>(allocation: &Allocation, event: &Event)
 }
 
 #[inline(always)]
-fn store<C: Cpu, T: Element>(group: &mut Group, call: Call, uniform: Uniform) -> bool {
+fn store<C: Cpu, T: Element, const SHADOWS: bool>(group: &mut Group, call: Call, uniform: Uniform) -> bool {
     let index = summary(call);
     if index.shape != Shape::Rows || (T::BYTES != 4 && call.mask != u64::MAX) {
         return false;
@@ -109,6 +110,9 @@ fn store<C: Cpu, T: Element>(group: &mut Group, call: Call, uniform: Uniform) ->
     else {
         return false;
     };
+    if !SHADOWS && !allocation.shadow.is_null() {
+        return false;
+    }
     let (Allocation { start, shadow, polarity, .. }, ahead) = (*allocation, allocation.look_ahead(index));
     let values = call.frame.at::<[T::Lane; CHUNK]>(call.site.access.home);
     // SAFETY: as for a load.
@@ -121,7 +125,7 @@ fn store<C: Cpu, T: Element>(group: &mut Group, call: Call, uniform: Uniform) ->
                 _ => row.write_unaligned((*values).map(T::narrow)),
             }
         }
-        if !shadow.is_null() {
+        if SHADOWS && !shadow.is_null() {
             for first in (0..MAX_LANES).step_by(CHUNK) {
                 let row = row::<T>(shadow, &event, first);
                 prefetch(row.cast::<u8>().wrapping_add(ahead));
@@ -138,7 +142,7 @@ fn store<C: Cpu, T: Element>(group: &mut Group, call: Call, uniform: Uniform) ->
 
 #[inline(always)]
 #[expect(clippy::extra_unused_type_parameters, reason = "the macro calls all three alike")]
-fn load_uniform<C, T: Element>(group: &mut Group, call: Call, uniform: Uniform) -> bool {
+fn load_uniform<C, T: Element, const SHADOWS: bool>(group: &mut Group, call: Call, uniform: Uniform) -> bool {
     let (site, uniform) = (&call.site.access, Uniform { addend: 0, ..uniform });
     let geometry = Geometry { scale: 0, floor: 0, ..site.geometry };
     let found = find(geometry, group, call, (&Summary::ZERO, uniform), |found| found.readable);
@@ -149,39 +153,40 @@ fn load_uniform<C, T: Element>(group: &mut Group, call: Call, uniform: Uniform) 
 }
 
 macro_rules! packed {
-    ($attempt:ident, $element:ty) => {
+    ($attempt:ident, $element:ty, $shadows:literal) => {
         widest!(<C> |raw: *mut c_void, site: *const c_void, frame: *mut u8, mask: u64, base: u64, addend: u32| -> u32 {
-            // SAFETY: only generated code calls handlers, and a site with this one has a general one, which takes the same arguments.
+            // SAFETY: only generated code calls handlers, and those behind this one are set and take the same arguments.
             unsafe {
                 let (group, call) = typed(raw, site, frame, mask);
-                if $attempt::<C, $element>(group, call, Uniform { base, addend }) {
+                if $attempt::<C, $element, $shadows>(group, call, Uniform { base, addend }) {
                     return abi::CONTINUE;
                 }
-                call.site.access.general.unwrap_unchecked()(raw, site, frame, mask, base, addend)
+                call.site.access.behind[usize::from($shadows)].unwrap_unchecked()(raw, site, frame, mask, base, addend)
             }
         })
     };
 }
 
 macro_rules! by_element {
-    ($site:expr, $attempt:ident) => {
+    ($site:expr, $attempt:ident, $shadows:literal) => {
         match $site.element_bytes {
-            1 => packed!($attempt, u8),
-            2 => packed!($attempt, u16),
-            4 => packed!($attempt, u32),
-            _ => packed!($attempt, u64),
+            1 => packed!($attempt, u8, $shadows),
+            2 => packed!($attempt, u16, $shadows),
+            4 => packed!($attempt, u32, $shadows),
+            _ => packed!($attempt, u64, $shadows),
         }
     };
 }
 
-pub fn handler(site: &AccessSite) -> Option<Handler> {
+/// The handler without shadows, and the one with them.
+pub fn handlers(site: &AccessSite) -> [Option<Handler>; 2] {
     let (Geometry { scale, bytes, align, skew, .. }, element) = (site.geometry, site.element_bytes);
     let is_array = [scale, bytes, align] == [element; 3] && skew % element == 0;
     match site.mode {
-        _ if site.private || site.address_tainted || site.values_tainted => None,
-        Mode::Load if site.scalar => Some(by_element!(site, load_uniform)),
-        Mode::Load if is_array => Some(by_element!(site, load)),
-        Mode::Store if is_array => Some(by_element!(site, store)),
-        _ => None,
+        _ if site.private || site.address_tainted || site.values_tainted => [None; 2],
+        Mode::Load if site.scalar => [Some(by_element!(site, load_uniform, false)), None],
+        Mode::Load if is_array => [by_element!(site, load, false), by_element!(site, load, true)].map(Some),
+        Mode::Store if is_array => [by_element!(site, store, false), by_element!(site, store, true)].map(Some),
+        _ => [None; 2],
     }
 }

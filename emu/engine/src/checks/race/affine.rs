@@ -219,10 +219,7 @@ impl<'a> Evaluator<'a> {
     /// A use's offset in the memory behind its allocation, and its size.
     fn reach(&mut self, allocation: usize, used: &Use) -> Option<(Form, u64)> {
         let bytes = used.bytes.filter(|_| used.roots.len() == 1)?;
-        let start = match self.run.descriptions[allocation].backing {
-            Backing::Storage(_, start) => start as i64,
-            _ => 0,
-        };
+        let start = self.run.descriptions[allocation].start() as i64;
         self.move_to(used.block);
         let origin = Form::constant(abi::pointer(allocation, -start) as i64);
         Some((self.form(used.pointer, MAX_DEPTH)?.minus(origin), bytes.into()))

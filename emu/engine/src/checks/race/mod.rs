@@ -7,7 +7,7 @@
 //! between two instructions of one wavefront is a `wave-dependence`; any other is a `data-race`.
 //! Stores of one same value are silent, and so are the idioms in [`idioms`].
 //!
-//! Most accesses need no check: see [`survey`], [`affine`] and [`repetition`]. The others leave a
+//! Most accesses need no check: see [`survey`], [`affine`], [`repetition`] and [`precedent`]. The others leave a
 //! [`stamp`] in the [`cells`] of local memory or the [`pages`] of a buffer, and [`verdict`] judges the
 //! stamps that they meet.
 //!
@@ -26,6 +26,7 @@ mod claims;
 mod idioms;
 mod order;
 mod pages;
+mod precedent;
 mod repetition;
 mod report;
 mod stamp;
@@ -47,6 +48,7 @@ use crate::site::Call;
 use cells::Cells;
 use order::{Clock, Exchange};
 use pages::Shadow;
+use precedent::Circumstances;
 use repetition::Repetition;
 use stamp::{Format, Role, Roles};
 use std::sync::Arc;
@@ -63,6 +65,14 @@ pub struct Detector {
     /// A buffer's shadow, which its aliases share, and its offset in that.
     shadows: Vec<Option<(Arc<Shadow>, usize)>>,
     exchange: Exchange,
+    on_trial: Vec<Trial>,
+}
+
+/// A buffer that may set a precedent.
+struct Trial {
+    circumstances: Circumstances,
+    shadow: Arc<Shadow>,
+    must_be_exclusive: bool,
 }
 
 impl Detector {
@@ -71,16 +81,22 @@ impl Detector {
             return Self::default();
         }
         let (survey, count) = (&run.kernel.races, run.descriptions.len());
-        let (mut watches, mut shadows) = (vec![0; count], vec![None; count]);
+        let (mut watches, mut shadows, mut on_trial) = (vec![0; count], vec![None; count], Vec::new());
         for aliases in alias_sets(run).into_iter().filter(|aliases| may_race(run, aliases)) {
-            let mut shadow = None;
-            for allocation in aliases {
-                watches[allocation] = watch::RACE;
-                if let Backing::Storage(storage, offset) = &run.descriptions[allocation].backing {
-                    let shadow = shadow.get_or_insert_with(|| Arc::new(Shadow::new(storage.size())));
-                    shadows[allocation] = Some((Arc::clone(shadow), *offset));
+            if let Backing::Storage(storage, _) = &run.descriptions[aliases[0]].backing {
+                let least = least_repetition(run, &aliases);
+                let circumstances = (least != Repetition::None).then(|| Circumstances::new(run, &aliases));
+                if circumstances.as_ref().is_some_and(|circumstances| survey.precedents.has(circumstances)) {
+                    continue;
                 }
+                let shadow = Arc::new(Shadow::new(storage.size()));
+                for &allocation in &aliases {
+                    shadows[allocation] = Some((Arc::clone(&shadow), run.descriptions[allocation].start()));
+                }
+                let must_be_exclusive = least == Repetition::Covered;
+                on_trial.extend(circumstances.map(|circumstances| Trial { circumstances, shadow, must_be_exclusive }));
             }
+            aliases.into_iter().for_each(|allocation| watches[allocation] = watch::RACE);
         }
         if !watches.contains(&watch::RACE) {
             return Self::default();
@@ -88,7 +104,15 @@ impl Detector {
         if survey.synchronises {
             watches.iter_mut().for_each(|watchers| *watchers |= watch::SYNC);
         }
-        Self { format: Format::new(run), watches, shadows, exchange: Exchange::default() }
+        Self { format: Format::new(run), watches, shadows, exchange: Exchange::default(), on_trial }
+    }
+
+    /// Call it once every group of the launch has finished.
+    pub fn set_precedents(&self, survey: &Survey) {
+        let is_clear = |trial: &&Trial| {
+            !trial.shadow.has_had_conflict() && (!trial.must_be_exclusive || trial.shadow.is_exclusive())
+        };
+        self.on_trial.iter().filter(is_clear).for_each(|trial| survey.precedents.add(&trial.circumstances));
     }
 
     /// The watchers that an allocation needs.
@@ -115,6 +139,11 @@ fn alias_sets(run: &Run) -> Vec<Vec<usize>> {
     buffers.sort_unstable();
     sets.extend(buffers.chunk_by(|a, b| a.0 == b.0).map(|set| set.iter().map(|&(_, allocation)| allocation).collect()));
     sets
+}
+
+fn least_repetition(run: &Run, aliases: &[usize]) -> Repetition {
+    let uses = aliases.iter().flat_map(|&allocation| run.kernel.races.uses_of(&run.descriptions[allocation]));
+    uses.map(|used| used.repetition).min().unwrap_or(Repetition::Alike)
 }
 
 fn may_race(run: &Run, aliases: &[usize]) -> bool {
@@ -145,10 +174,9 @@ impl State {
         let watched = run.descriptions.iter().take(run.races.watches.len());
         let same_size = (0..3).all(|axis| run.grid.global[axis].is_multiple_of(run.grid.local[axis].into()));
         let repeats = |&allocation: &usize| {
-            let description = &run.descriptions[allocation];
             same_size
-                && description.space == Space::Local
-                && run.kernel.races.uses_of(description).all(|used| used.repetition != Repetition::None)
+                && run.descriptions[allocation].space == Space::Local
+                && least_repetition(run, &[allocation]) != Repetition::None
         };
         Self {
             clock: Clock::default(),
@@ -174,8 +202,7 @@ pub fn begin_group(group: &mut Group) {
 
 /// The first group has had no conflict in a local allocation.
 fn end_trial(group: &mut Group, allocation: usize) {
-    let mut uses = group.run.kernel.races.uses_of(&group.run.descriptions[allocation]);
-    if uses.all(|used| used.repetition == Repetition::Alike) || group.races.local[allocation].is_exclusive() {
+    if least_repetition(group.run, &[allocation]) == Repetition::Alike || group.races.local[allocation].is_exclusive() {
         group.allocations[allocation].watch &= !watch::RACE;
     }
 }

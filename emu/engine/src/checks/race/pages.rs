@@ -11,7 +11,7 @@ use super::verdict::Judge;
 use crate::access::Event;
 use parking_lot::Mutex;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use wavegrind_ir::lanes_of;
 use wavegrind_simd::prefetch;
 
@@ -32,7 +32,10 @@ struct Slot {
     hints: [AtomicUsize; 2],
 }
 
-pub struct Shadow(Box<[OnceLock<Book>]>);
+pub struct Shadow {
+    books: Box<[OnceLock<Book>]>,
+    has_had_conflict: AtomicBool,
+}
 
 #[derive(Default)]
 enum Page {
@@ -44,12 +47,24 @@ enum Page {
 
 impl Shadow {
     pub fn new(size: usize) -> Self {
-        Self((0..size.div_ceil(BOOK * PAGE)).map(|_| OnceLock::new()).collect())
+        let books = (0..size.div_ceil(BOOK * PAGE)).map(|_| OnceLock::new()).collect();
+        Self { books, has_had_conflict: AtomicBool::new(false) }
+    }
+
+    /// Whether two accesses have conflicted with no barrier between them, be that a race or not.
+    pub fn has_had_conflict(&self) -> bool {
+        self.has_had_conflict.load(Relaxed)
+    }
+
+    /// As [`Cells::is_exclusive`].
+    pub fn is_exclusive(&self) -> bool {
+        let mut slots = self.books.iter().filter_map(OnceLock::get).flatten();
+        slots.all(|slot| !matches!(&*slot.page.lock(), Page::Detailed(cells) if !cells.is_exclusive()))
     }
 
     #[inline]
     fn slot(&self, number: usize) -> &Slot {
-        &self.0[number / BOOK].get_or_init(|| (0..BOOK).map(|_| Slot::default()).collect())[number % BOOK]
+        &self.books[number / BOOK].get_or_init(|| (0..BOOK).map(|_| Slot::default()).collect())[number % BOOK]
     }
 
     /// Taking a lock waits for all earlier misses, so they are started together.
@@ -74,6 +89,9 @@ impl Shadow {
             let (start, slot) = ((number * PAGE).wrapping_sub(base), self.slot(number));
             let (event, mut page) = (Event { origin: event.origin - start as i64, ..*event }, slot.page.lock());
             let done = page.record(&event, lanes, bytes, visit, &mut |suspect| {
+                if !self.has_had_conflict() {
+                    self.has_had_conflict.store(true, Relaxed);
+                }
                 judge.hear(Suspect { offset: start.wrapping_add(suspect.offset), ..suspect })
             });
             if is_scattered && let Page::Detailed(cells) = &*page {

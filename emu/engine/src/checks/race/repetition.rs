@@ -1,24 +1,36 @@
 //! Finds the accesses that every group makes alike: the same lanes, at the same offsets, between the
 //! same barriers. Local memory that has only those, and no conflict in one group, has none in any.
+//! The same goes for a buffer and the accesses that every launch with the same [`precedent`](super::precedent) makes alike.
 //!
 //! It may also have accesses that depend on data, if they go where the same work-item has just been, as the stores of
 //! a compare-and-swap do. Then no two work-items of the first group may so much as read the same byte.
 
 use cranelift_entity::EntitySet;
 use wavegrind_codegen::Plan;
-use wavegrind_ir::{Block, Inst, Op, Query, Service, Terminator, Value};
+use wavegrind_ir::{Block, Convert, Inst, Op, Query, Service, Terminator, Value};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Repetition {
     None,
-    Alike,
-    /// It touches only bytes that the work-item has touched in an access of the kind before, with no barrier since.
+    /// It touches only bytes that the work-item has touched in an access of the next kind, with no barrier since.
     Covered,
+    Alike,
 }
 
-/// What may differ between two groups of one size.
+/// What makes the accesses again.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Between {
+    /// Of one size, in one launch.
+    #[default]
+    Groups,
+    /// With the same sizes, and the same arguments but for floating-point ones.
+    Launches,
+}
+
+/// What may differ between two groups or launches.
 #[derive(Default)]
 pub struct Differences {
+    between: Between,
     values: EntitySet<Value>,
     /// In which lanes run them, or how often.
     blocks: EntitySet<Block>,
@@ -26,8 +38,11 @@ pub struct Differences {
 }
 
 impl Differences {
-    pub fn new(plan: &Plan) -> Self {
-        let mut differences = Self::default();
+    pub fn new(plan: &Plan, between: Between) -> Self {
+        let (mut differences, function) = (Self { between, ..Self::default() }, plan.function());
+        if between == Between::Launches {
+            differences.values.extend(function.params().iter().copied().filter(|&param| function.ty(param).is_float()));
+        }
         while differences.spread(plan) {}
         differences
     }
@@ -68,7 +83,11 @@ impl Differences {
         let differs = block_differs || inst.args.iter().any(|&arg| self.values.contains(arg));
         self.barriers |=
             differs && matches!(inst.op, Op::Service(Service::Barrier | Service::SubGroupBarrier | Service::WaitEvent));
-        if differs || !inst.op.is_pure() || matches!(inst.op, Op::Query(Query::GroupId(_) | Query::GroupStart(_))) {
+        let is_source = match self.between {
+            Between::Groups => matches!(inst.op, Op::Query(Query::GroupId(_) | Query::GroupStart(_))),
+            Between::Launches => matches!(inst.op, Op::Convert(Convert::PtrToInt | Convert::IntToPtr)),
+        };
+        if differs || is_source || !inst.op.is_pure() {
             self.values.extend(inst.results.iter().copied());
         }
     }

@@ -5,13 +5,15 @@
 //! just stored there: whatever races with the load races with that store, or stores the same value.
 
 use super::idioms::{Acquire, Conduct, Idioms, instructions};
-use super::repetition::{Differences, Repetition};
+use super::precedent::Precedents;
+use super::repetition::{Between, Differences, Repetition};
 use super::stamp::{Role, Roles};
 use crate::allocation::{Description, watch};
 use crate::kernel::{Kernel, Root, pointer_uses};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cell::LazyCell;
 use wavegrind_codegen::Plan;
 use wavegrind_ir::{Atomic, Block, Inst, MemoryOrder, MemoryScope, Op, Service, Space, Value, fence};
 
@@ -24,6 +26,7 @@ pub struct Use {
     pub bytes: Option<u32>,
     pub block: Block,
     pub interval: usize,
+    /// Between groups for local memory, and between launches for a buffer.
     pub repetition: Repetition,
     /// For a store of one aligned scalar that is the same for the whole launch: that value.
     pub fixed_value: Option<Value>,
@@ -45,6 +48,7 @@ pub struct Survey {
     pub(super) acquires: bool,
     pub(super) synchronises: bool,
     pub(super) releases_to_device: bool,
+    pub(super) precedents: Precedents,
 }
 
 impl Survey {
@@ -52,7 +56,8 @@ impl Survey {
         let (plan, mut survey) = (&kernel.plan, Self::default());
         let (idioms, intervals) = (Idioms::new(plan), Intervals::new(plan));
         let (mut own_stores, mut made_alike) = (Recent::default(), Recent::default());
-        let differences = std::cell::LazyCell::new(|| Differences::new(plan));
+        let [in_groups, in_launches] =
+            [Between::Groups, Between::Launches].map(|between| LazyCell::new(move || Differences::new(plan, between)));
         survey.conducts.resize(plan.sites.len(), Conduct::default());
         for (block, index, inst) in instructions(plan) {
             inst.results.iter().for_each(|&result| survey.definitions[result] = Some((block, index as u32)));
@@ -69,8 +74,9 @@ impl Survey {
             let (site, conduct) = (plan.site_number(block, index), idioms.conduct(plan, block, index));
             survey.conducts[site] = conduct;
             let repetition = match space {
-                Some(Space::Local) if differences.repeats(block, inst.args[0]) => Repetition::Alike,
-                Some(Space::Local) if made_alike.cover(plan, inst) => Repetition::Covered,
+                Some(Space::Local) if in_groups.repeats(block, inst.args[0]) => Repetition::Alike,
+                Some(Space::Global) if in_launches.repeats(block, inst.args[0]) => Repetition::Alike,
+                Some(Space::Local | Space::Global) if made_alike.cover(plan, inst) => Repetition::Covered,
                 _ => Repetition::None,
             };
             if repetition == Repetition::Alike && matches!(conduct.role, Some(Role::Read | Role::Write)) {

@@ -1,10 +1,11 @@
-//! Holds the detector, with all its short cuts, against a model that compares every two accesses to every byte.
+//! Holds the detector, with all its short cuts, against a model that compares every two accesses to every byte,
+//! and against launches that differ from a clean one in one way.
 
 use crate::{Argument, Grid, Launch, Program, Region, Settings};
 use fastrand::Rng;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use wavegrind_findings::{Checks, Kind};
+use wavegrind_findings::{Checks, Finding, Kind};
 use wavegrind_front::{Environment, Options, Unit};
 use wavegrind_ir::Target;
 use wavegrind_memory::Storage;
@@ -48,6 +49,26 @@ enum Statement {
     /// With their fence flags.
     Barrier(u32),
     SubGroupBarrier(u32),
+}
+
+fn program(source: &str, width: usize) -> Program {
+    let target = Target { wavefront_width: width as u32, ..Target::default() };
+    let options = Options::parse("-cl-std=CL2.0").unwrap();
+    let unit = Unit { name: "k.cl".into(), source: source.into(), options, headers: Vec::new() };
+    let built = wavegrind_front::build(&Environment { target, ..Environment::default() }, &[unit], &|_| None);
+    Program::new(Arc::new(built.module.unwrap_or_else(|| panic!("{}", built.log)))).unwrap()
+}
+
+fn buffer(address: u64) -> Region {
+    Region::whole(Arc::new(Storage::new(BYTES, address, false).unwrap()))
+}
+
+fn races(program: &Program, groups: usize, size: usize, arguments: Vec<Argument>) -> Vec<Finding> {
+    let grid =
+        Grid { dimensions: 1, offset: [0; 3], global: [(groups * size) as u64, 1, 1], local: [size as u32, 1, 1] };
+    let checks = Checks::NONE.with(Kind::DataRace).with(Kind::WaveDependence);
+    let settings = Settings { checks, threads: 1, loop_budget: None, local_granule: 1 };
+    program.launch(&Launch { kernel: 0, grid, arguments, indirect: Vec::new() }, &settings).unwrap().findings
 }
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
@@ -155,25 +176,11 @@ impl Case {
 
     /// The kind of each finding, and the statement of its store.
     fn detect(&self) -> BTreeSet<(Kind, usize)> {
-        let target = Target { wavefront_width: self.width as u32, ..Target::default() };
-        let options = Options::parse("-cl-std=CL2.0").unwrap();
-        let unit = Unit { name: "k.cl".into(), source: self.source().into(), options, headers: Vec::new() };
-        let built = wavegrind_front::build(&Environment { target, ..Environment::default() }, &[unit], &|_| None);
-        let module = built.module.unwrap_or_else(|| panic!("{}", built.log));
-        let buffer = |address| Region::whole(Arc::new(Storage::new(BYTES, address, false).unwrap()));
         let whole = buffer(1 << 32);
         let regions = [whole.clone(), Region { offset: PART, size: BYTES - PART, ..whole }, buffer(1 << 33)];
-        let (global, local) = ([(self.groups * self.size) as u64, 1, 1], [self.size as u32, 1, 1]);
-        let launch = Launch {
-            kernel: 0,
-            grid: Grid { dimensions: 1, offset: [0; 3], global, local },
-            arguments: regions.map(|region| Argument::Buffer(region, 0)).into(),
-            indirect: Vec::new(),
-        };
-        let checks = Checks::NONE.with(Kind::DataRace).with(Kind::WaveDependence);
-        let settings = Settings { checks, threads: 1, loop_budget: None, local_granule: 1 };
-        let outcome = Program::new(Arc::new(module)).unwrap().launch(&launch, &settings).unwrap();
-        outcome.findings.iter().map(|finding| (finding.kind, finding.locations[0].line as usize - 2)).collect()
+        let arguments = regions.map(|region| Argument::Buffer(region, 0)).into();
+        let findings = races(&program(&self.source(), self.width), self.groups, self.size, arguments);
+        findings.iter().map(|finding| (finding.kind, finding.locations[0].line as usize - 2)).collect()
     }
 
     /// Every access, in the reference schedule.
@@ -272,4 +279,43 @@ fn agrees_with_a_byte_by_byte_model() {
         racy += u64::from(!found.is_empty());
     }
     assert!((seeds / 5..seeds * 4 / 5).contains(&racy), "{racy} of {seeds} kernels race");
+}
+
+/// What may change from one launch of a kernel to the next.
+#[derive(Clone, Copy)]
+struct Inputs {
+    integer: u32,
+    real: f32,
+    data: u8,
+    groups: usize,
+    is_aliased: bool,
+}
+
+#[test]
+fn a_clean_launch_hides_no_race_in_a_later_one() {
+    let clean = Inputs { integer: 0, real: 0.0, data: 0, groups: 2, is_aliased: false };
+    let cases = [
+        ("out[(i ^ 1) >> integer] = i;", Inputs { integer: 1, ..clean }),
+        ("out[(i ^ 1) >> (int)real] = i;", Inputs { real: 1.0, ..clean }),
+        ("out[(i ^ 1) >> in[0]] = i;", Inputs { data: 1, ..clean }),
+        ("out[i % 128] = i;", Inputs { groups: 3, ..clean }),
+        ("out[i ^ 1] = in[i] + 1;", Inputs { is_aliased: true, ..clean }),
+        ("out[i ^ 1] = i; if (in[0]) out[i] = -i;", Inputs { data: 1, ..clean }),
+        ("if (out[i / 2] != in[0]) out[i / 2] = i;", Inputs { data: 1, ..clean }),
+        ("out[i / 2] = i * in[0];", Inputs { data: 1, ..clean }),
+        ("out[i] = i; if (!in[0]) barrier(CLK_GLOBAL_MEM_FENCE); out[i ^ 1] = -i;", Inputs { data: 1, ..clean }),
+    ];
+    for (body, racy) in cases {
+        let head = "kernel void k(uint integer, float real, global const int *in, global int *out)";
+        let program = program(&format!("{head} {{ int i = get_global_id(0); {body} }}"), 64);
+        let finds_race = |Inputs { integer, real, data, groups, is_aliased }| {
+            let input = buffer(1 << 32);
+            input.storage.write(0, &[data]);
+            let output = if is_aliased { input.clone() } else { buffer(1 << 33) };
+            let scalars = [integer, real.to_bits()].map(|bits| Argument::Bytes(bits.to_le_bytes().into()));
+            let arguments = scalars.into_iter().chain([input, output].map(|region| Argument::Buffer(region, 0)));
+            !races(&program, groups, 64, arguments.collect()).is_empty()
+        };
+        assert_eq!([clean, clean, racy, racy, clean].map(finds_race), [false, false, true, true, false], "{body}");
+    }
 }
