@@ -48,6 +48,7 @@ fn binary(r: &mut Rewriter, op: Binary, a: Value, b: Value) -> Option<Value> {
     match (op, r.definition(b)) {
         (And | Or, _) if a == b => Some(a),
         (Sub | Xor, _) if a == b => Some(r.constant(ty, 0)),
+        (Xor, _) => merge(r, a, b).or_else(|| merge(r, b, a)),
         (Shl | LShr | AShr | RotateLeft, Some((Op::Binary(And), [count, mask, _])))
             if r.bits(mask) == Some(u64::from(ty.bits() - 1)) =>
         {
@@ -55,6 +56,19 @@ fn binary(r: &mut Rewriter, op: Binary, a: Value, b: Value) -> Option<Value> {
         }
         _ => None,
     }
+}
+
+/// Turns `old ^ (old ^ new) & mask` into a form whose masked bits do not seem to depend on `old`, which may be undefined.
+fn merge(r: &mut Rewriter, old: Value, change: Value) -> Option<Value> {
+    let (Op::Binary(Binary::And), [x, y, _]) = r.definition(change)? else { return None };
+    let (new, mask) =
+        [(x, y), (y, x)].into_iter().find_map(|(difference, mask)| match r.definition(difference)? {
+            (Op::Binary(Binary::Xor), [own, new, _] | [new, own, _]) if own == old => Some((new, mask)),
+            _ => None,
+        })?;
+    let others = r.unary(Unary::Not, mask);
+    let (kept, taken) = (r.binary(Binary::And, old, others), r.binary(Binary::And, new, mask));
+    Some(r.binary(Binary::Or, kept, taken))
 }
 
 fn binary_with_constant(r: &mut Rewriter, op: Binary, a: Value, constant: u64) -> Option<Value> {

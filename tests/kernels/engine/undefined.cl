@@ -63,3 +63,17 @@ kernel void optional_field(global const int *in, global int2 *spare, global matc
     if (m.found) m.at = in[i] * 3;
     out[i] = m;
 }
+
+/* launch
+kernel = "decided_by_the_defined_bits"
+global = 70
+args = { in = { count = 70 }, out = { count = 70, fill = 0 } }
+*/
+kernel void decided_by_the_defined_bits(global const uint *in, global int *out) {
+    uint i = get_global_id(0), word = in[i]; // error: uninitialized
+    if ((word & 15 | 32) < 48 && (int)(word | 0x80000000) < 0 && (ulong)word <= UINT_MAX) out[i] = 1;
+    word ^= (word ^ i) & 255;
+    if ((word & 255) == i) out[i]++;
+    if ((word >> 8 & 15 | 32) < 47) out[i]++;  // error: uninitialized
+    if ((int)(word & 0x80000000) < 1 - (int)i) out[i]++; // error: uninitialized
+}

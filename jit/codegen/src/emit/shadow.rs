@@ -1,6 +1,6 @@
 //! How undefined bits pass through arithmetic. A set shadow bit is an undefined bit.
 //!
-//! Bitwise operations, shifts, selects and tests for equality are exact. Carries spread upwards, and
+//! Bitwise operations, shifts, selects and comparisons of integers are exact. Carries spread upwards, and
 //! anything else makes its whole result undefined.
 #![allow(unsafe_code)]
 
@@ -65,6 +65,13 @@ impl Arith<'_, '_> {
                 let any = self.compare(Compare::Ne, from, either, zero);
                 self.binary(And, Type::Bool, open, any)
             }
+            (&Op::Compare(op @ (Compare::ULt | Compare::ULe | Compare::SLt | Compare::SLe)), &[a, b]) => {
+                let is_signed = matches!(op, Compare::SLt | Compare::SLe);
+                let [(a_least, a_most), (b_least, b_most)] = [a, b].map(|side| self.extremes(side, from, is_signed));
+                let (may_hold, must_hold) =
+                    (self.compare(op, from, a_least, b_most), self.compare(op, from, a_most, b_least));
+                self.binary(Xor, Type::Bool, may_hold, must_hold)
+            }
             (Op::Select, &[condition, a, b]) => {
                 let [then, otherwise] = [a, b].map(|side| self.shadow_or_zero(side, ty));
                 let chosen = self.select(ty, condition.value, then, otherwise);
@@ -75,6 +82,15 @@ impl Arith<'_, '_> {
             }
             _ => self.spoil(args, types, ty),
         }
+    }
+
+    /// The least and the greatest number that its undefined bits could make an integer.
+    fn extremes(&mut self, of: Shadowed, ty: Type, is_signed: bool) -> (Reg, Reg) {
+        let Some(shadow) = of.shadow else { return (of.value, of.value) };
+        let (all_set, sign) = (self.binary(Binary::Or, ty, of.value, shadow), u64::from(is_signed) << (ty.bits() - 1));
+        let open_sign = self.binary_with(Binary::And, ty, shadow, sign);
+        let most = self.binary(Binary::Xor, ty, all_set, open_sign);
+        (self.binary(Binary::Xor, ty, most, shadow), most)
     }
 
     fn shadow_or_zero(&mut self, of: Shadowed, ty: Type) -> Reg {
