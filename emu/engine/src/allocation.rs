@@ -71,7 +71,7 @@ pub struct Allocation {
     /// Null while every bit is defined.
     pub shadow: *mut u8,
     /// Whether it is too large to stay in the nearer caches.
-    streamed: bool,
+    pub is_streamed: bool,
     pub polarity: u8,
     pub watch: u8,
     /// Whether something computed from undefined bits has been stored in it.
@@ -85,7 +85,7 @@ impl Allocation {
     #[inline(always)]
     pub fn look_ahead(&self, index: &Summary) -> usize {
         let is_line = index.max.wrapping_sub(index.min) < 4 * MAX_LANES as i32;
-        usize::from(self.streamed) * if is_line { 2048 } else { 192 }
+        usize::from(self.is_streamed) * if is_line { 2048 } else { 192 }
     }
 
     /// `local` is the group's local memory.
@@ -103,7 +103,7 @@ impl Allocation {
             private,
             address: description.address,
             shadow: std::ptr::null_mut(),
-            streamed: shared >= 512 << 10,
+            is_streamed: shared >= 512 << 10,
             polarity: 0,
             watch: 0,
             holds_computed: false,

@@ -42,7 +42,7 @@ pub fn inst(site: &codegen::Site) -> Option<&Inst> {
 }
 
 pub fn describe(kernel: &Kernel, taint: &Taint) -> Box<[Site]> {
-    let plan = &kernel.plan;
+    let (plan, followers) = (&kernel.plan, access::indirect::followers(&kernel.plan));
     let operand = |&value: &Value| Operand {
         value,
         place: plan.place(value).unwrap_or(Place::Constant(0)),
@@ -52,6 +52,8 @@ pub fn describe(kernel: &Kernel, taint: &Taint) -> Box<[Site]> {
         let inst = inst(planned);
         let access = inst.filter(|inst| inst.op.accessed_space().is_some());
         let mut known = access.map(|inst| AccessSite::new(plan, inst, taint)).unwrap_or_default();
+        let loaded = access.and_then(|inst| followers.get(inst.results.first()?));
+        known.followers = loaded.cloned().unwrap_or_default();
         known.watch &= !kernel.races.needless_watchers(number);
         Site {
             access: known,

@@ -13,21 +13,30 @@ pub type Entry = unsafe extern "C" fn(*mut c_void, *mut u8, u64, u32) -> u32;
 /// the wavefront just after the site. It must not unwind.
 pub type Handler = unsafe extern "C" fn(*mut c_void, *const c_void, *mut u8, u64, u64, u32) -> u32;
 
-/// Gives a load's site its window on the allocation of a pointer: `(context, site data, pointer, window)`.
-pub type Opener = unsafe extern "C" fn(*mut c_void, *const c_void, u64, *mut Window);
+/// Gives a load's site a window on the allocation of a pointer: `(context, site data, pointer, kind, window)`.
+pub type Opener = unsafe extern "C" fn(*mut c_void, *const c_void, u64, Places, *mut Window);
 
-/// The pointers from which one site may load with no call, until the wavefront next calls a handler.
+/// What a window counts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u64)]
+pub enum Places {
+    /// Pointers, which lie the site's alignment apart.
+    Pointers,
+    /// The 32-bit indices that the site may scale and add to the pointer.
+    Indices,
+}
+
+/// Where one site may load from with no call, until the wavefront next calls a handler.
 #[repr(C)]
 pub struct Window {
-    /// `count` pointers, which lie the site's alignment apart. Never null.
     pub first: u64,
     pub count: u64,
-    /// The memory behind the first.
+    /// The memory behind the first place. Never null.
     pub start: *const u8,
 }
 
 impl Window {
-    pub const REFUSED: Self = Self { first: 1, count: 0, start: std::ptr::null() };
+    pub const REFUSED: Self = Self { first: 0, count: 0, start: std::ptr::dangling() };
 }
 
 pub const CONTINUE: u32 = 0;

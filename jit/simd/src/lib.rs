@@ -65,17 +65,32 @@ pub trait Cpu: Copy {
     }
 }
 
-/// Asks for the cache line of an address, which need not be valid.
-#[inline(always)]
-pub fn prefetch(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, and every x86-64 CPU has it.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
+macro_rules! prefetcher {
+    ($(#[$doc:meta])* $name:ident, $hint:ident) => {
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $name(address: *const u8) {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: a prefetch never faults, and every x86-64 CPU has it.
+            unsafe {
+                std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::$hint }>(address.cast());
+            }
+            #[cfg(not(target_arch = "x86_64"))]
+            let _ = address;
+        }
+    };
 }
+
+prefetcher!(
+    /// Asks for the cache line of an address, which need not be valid.
+    prefetch,
+    _MM_HINT_T0
+);
+prefetcher!(
+    /// As `prefetch`, but into the second cache, which can wait for more lines at once.
+    prefetch_for_later,
+    _MM_HINT_T1
+);
 
 /// Compiles a function body for each instruction set, with `C` naming its [`Cpu`], and evaluates to the
 /// widest version that this CPU runs, as an `unsafe extern "C" fn`.

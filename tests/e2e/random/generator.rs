@@ -160,7 +160,8 @@ impl Generator {
     fn repetition(&mut self, nest: Nest) {
         let (counter, bound) = (format!("k{}", nest.loops), self.random.below(5, 1));
         let body = |this: &mut Self| this.block(Nest { loops: nest.loops + 1, breakable: true, ..nest });
-        match self.roll(4) {
+        match self.roll(5) {
+            4 => self.walk(&counter, nest),
             0 => {
                 self.line(format!("{counter} = 0;"));
                 self.braces("do".into(), body);
@@ -172,6 +173,16 @@ impl Generator {
             }
             _ => self.braces(format!("for ({counter} = 0; {counter} <= {bound}; {counter}++)"), body),
         }
+    }
+
+    /// A loop that only loads, which lanes finish one at a time.
+    fn walk(&mut self, counter: &str, nest: Nest) {
+        let (start, (_, variable)) = (self.random.below(9, 0), self.random.pick(&INTEGERS));
+        self.braces(format!("for ({counter} = {start}; {counter} < x % 13; {counter}++)"), |this| {
+            let index = this.random.pick(&["g[{}]", "in[in[{}] % 256]", "(in + n % 7)[(ulong){} * 3]"]);
+            this.line(format!("{variable} ^= {};", index.replace("{}", counter)));
+            this.jump(Nest { loops: nest.loops + 1, breakable: true, ..nest });
+        });
     }
 
     fn switch(&mut self, nest: Nest) {

@@ -35,6 +35,16 @@ kernel void each_type_loads(global int *failed) {
     CHECK(bright == count / 2 * 507 && total == count);
 }
 
+kernel void each_kind_of_address_loads(global int *failed) {
+    int l = get_local_id(0), backwards = 0, wide = 0, walked = 0, expected = 0;
+    constant int *middle = numbers + 8 + get_group_id(0);
+    for (int k = -(l % 9); k < 7; k++) backwards += middle[k];
+    for (long k = -(l % 9); k < 7; k++) wide += middle[k];
+    for (constant int *at = middle - l % 9; at < middle + 7; at++) walked += *at;
+    for (int k = -8; k < 7; k++) expected += k >= -(l % 9) ? middle[k] : 0;
+    CHECK(backwards == expected && wide == expected && walked == expected);
+}
+
 kernel void longer_than_a_slice(global int *failed) {
     int count = get_local_id(0) % 50 == 7 ? 32000 : 16, sum = 0;
     for (int k = 0; k < count; k++) sum += numbers[k & 15];
@@ -53,6 +63,7 @@ kernel void faults_are_still_found(global const int *starts, global const int *i
     for (int k = starts[l]; k < starts[l + 1]; k++) b += 6 / in[k % 8];  // error: division-by-zero
     for (int k = starts[l]; k < starts[l + 1]; k++)
         c += *(global const int *)((global const char *)in + k / 8);     // error: misaligned-access
+    for (int k = starts[l + 1]; k >= starts[l]; k--) c += (in + 1)[k % 8 - 2]; // error: out-of-bounds: in[-1]
     vstore3((int3)(a, b, c), l, out);
 }
 

@@ -1,5 +1,6 @@
 //! What is known of an access before it runs.
 
+use super::indirect::Followers;
 use super::transfer::Transfer;
 use super::{general_handler, packed};
 use crate::site::Call;
@@ -69,6 +70,8 @@ pub struct AccessSite {
     /// The index with its shadow, and whether it extends as a signed number.
     pub(super) index: Option<(Place, Place, bool)>,
     uniform_parts_tainted: bool,
+    /// The loads that take their index from what it loads.
+    pub followers: Followers,
     /// The values that make up the address.
     pub parts: smallvec::SmallVec<[Value; 3]>,
 }
@@ -90,6 +93,7 @@ impl AccessSite {
         let site = Self {
             home: home(&values[0]),
             behind: [None; 2],
+            followers: Followers::new(),
             summary: indexing.map_or(0, |parts| home(&parts.summary)),
             geometry: Geometry {
                 scale: indexing.map_or(0, |parts| parts.scale),

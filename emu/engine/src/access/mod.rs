@@ -8,6 +8,7 @@
 pub mod atomic;
 mod description;
 mod event;
+pub mod indirect;
 pub mod lane;
 mod locate;
 mod packed;

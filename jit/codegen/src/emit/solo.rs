@@ -3,8 +3,8 @@
 
 use super::Emitter;
 use super::arith::{Reg, scalar_type};
-use crate::abi::{self, Place, Window};
-use crate::plan::Solo;
+use crate::abi::{self, Place, Places, Window};
+use crate::plan::{Indexing, Solo};
 use cranelift::codegen::ir::{self as cl, BlockArg, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types};
 use cranelift::prelude::IntCC;
 use rustc_hash::FxHashMap;
@@ -142,15 +142,27 @@ impl Attempt<'_, '_, '_> {
             let value = self.read(input, lane);
             self.values.insert(input, value);
         }
-        let params = &function.blocks[blocks[0]].params;
-        let args: Vec<BlockArg> = params.iter().map(|&param| self.read(param, lane).into()).collect();
+        let header = &function.blocks[blocks[0]];
+        let args: Vec<BlockArg> = header.params.iter().map(|&param| self.read(param, lane).into()).collect();
+        // As nothing is stored meanwhile, a bound that the loop's test loads need only be loaded once.
+        let is_bound =
+            |inst: &Inst| matches!(inst.op, Op::Load(_)) && self.e.plan.uses(inst).all(|part| self.is_fixed(part));
+        let bounds: Vec<usize> = (0..header.insts.len()).filter(|&index| is_bound(&header.insts[index])).collect();
+        bounds.iter().for_each(|&index| self.inst(blocks[0], index, &header.insts[index]));
         self.e.b.ins().jump(self.blocks[&blocks[0]], &args);
 
         for &block in blocks {
             self.e.b.switch_to_block(self.blocks[&block]);
-            function.blocks[block].insts.iter().enumerate().for_each(|(index, inst)| self.inst(block, index, inst));
+            let insts = function.blocks[block].insts.iter().enumerate();
+            let rest = insts.filter(|(index, _)| block != blocks[0] || !bounds.contains(index));
+            rest.for_each(|(index, inst)| self.inst(block, index, inst));
             self.terminate(block);
         }
+    }
+
+    /// Whether a value stays the same throughout the loop.
+    fn is_fixed(&self, value: Value) -> bool {
+        self.e.plan.constant(value).is_some() || self.solo.inputs.binary_search(&value).is_ok()
     }
 
     /// Where a lane's part of a value lies, as an address and a displacement.
@@ -223,11 +235,12 @@ impl Attempt<'_, '_, '_> {
         };
         let args: SmallVec<[Reg; 4]> = inst.args.iter().map(|&arg| self.value(arg).into()).collect();
         let [from, to] = [inst.args[args.len() - 1], inst.results[0]].map(|value| self.e.plan.function().ty(value));
+        let adds_nothing = [1, 3].map(|at| inst.args.get(at).is_some_and(|&arg| self.e.plan.constant(arg) == Some(0)));
         let mut arith = self.e.scalar_arith();
         let result = if op == Op::LanesLess {
             let [a, b] = [0, 2].map(|side| {
                 let own = arith.extend(true, Type::I32, from, args[side].low);
-                arith.binary(Binary::Add, from, own, args[side + 1])
+                if adds_nothing[side / 2] { own } else { arith.binary(Binary::Add, from, own, args[side + 1]) }
             });
             arith.compare(Compare::SLt, from, a, b)
         } else {
@@ -236,43 +249,69 @@ impl Attempt<'_, '_, '_> {
         self.values.insert(inst.results[0], result.low);
     }
 
-    fn pointer(&mut self, pointer: Value) -> cl::Value {
-        let Some(parts) = self.e.plan.indexing(pointer) else { return self.value(pointer) };
-        let [base, addend, mut index] = [parts.base, parts.addend, parts.index].map(|part| self.value(part));
-        if !self.e.plan.function().ty(parts.index).is_wide() {
-            let (sum, ins) = (self.e.b.ins().iadd(index, addend), self.e.b.ins());
-            index = if parts.signed { ins.sextend(types::I64, sum) } else { ins.uextend(types::I64, sum) };
-        }
-        let (op, operand) = match parts.scale.is_power_of_two() {
-            true => (Binary::Shl, parts.scale.ilog2()),
-            false => (Binary::Mul, parts.scale),
-        };
-        let offset = self.e.scalar_arith().binary_with(op, Type::I64, index.into(), operand.into());
-        self.e.b.ins().iadd(base, offset.low)
+    /// The sum of an address's index and addend, in their own width.
+    fn index(&mut self, parts: Indexing) -> cl::Value {
+        let (index, addend) = (self.value(parts.index), self.value(parts.addend));
+        if self.e.plan.constant(parts.addend) == Some(0) { index } else { self.e.b.ins().iadd(index, addend) }
     }
 
-    fn load(&mut self, site: usize, inst: &Inst, access: Access) {
-        let (window, pointer) = (self.next_window, self.pointer(inst.args[0]));
-        self.next_window += size_of::<Window>();
-        let (first, turn) = (self.get(window + offset_of!(Window, first)), access.align.max(1).ilog2());
-        let (offset, turn) = (self.e.b.ins().isub(pointer, first), self.e.word(turn.into()));
-        // A misaligned offset turns into a huge one.
-        let (place, count) = (self.e.b.ins().rotr(offset, turn), self.get(window + offset_of!(Window, count)));
+    fn scaled(&mut self, index: cl::Value, scale: u32) -> cl::Value {
+        let (op, operand) = if scale.is_power_of_two() { (Binary::Shl, scale.ilog2()) } else { (Binary::Mul, scale) };
+        self.e.scalar_arith().binary_with(op, Type::I64, index.into(), operand.into()).low
+    }
+
+    fn pointer(&mut self, pointer: Value) -> cl::Value {
+        let Some(parts) = self.e.plan.indexing(pointer) else { return self.value(pointer) };
+        let (base, mut index) = (self.value(parts.base), self.index(parts));
+        if !self.e.plan.function().ty(parts.index).is_wide() {
+            index = self.e.scalar_arith().extend(parts.signed, Type::I32, Type::I64, index).low;
+        }
+        let offset = self.scaled(index, parts.scale);
+        self.e.b.ins().iadd(base, offset)
+    }
+
+    /// How many bytes into its window a load lies, if it does.
+    fn find_in_window(&mut self, site: usize, window: usize, pointer: Value, align: u32) -> cl::Value {
+        let by_index =
+            |parts: &Indexing| self.is_fixed(parts.base) && !self.e.plan.function().ty(parts.index).is_wide();
+        let (kind, anchor, place, offset) = match self.e.plan.indexing(pointer).filter(by_index) {
+            Some(parts) => {
+                let (index, low_half) = (self.index(parts), self.address(window + offset_of!(Window, first)));
+                let first = self.e.b.ins().load(types::I32, MemFlagsData::trusted(), low_half, 0);
+                let place = self.e.b.ins().isub(index, first);
+                let place = self.e.b.ins().uextend(types::I64, place);
+                (Places::Indices, self.value(parts.base), place, self.scaled(place, parts.scale))
+            }
+            None => {
+                let (pointer, first) = (self.pointer(pointer), self.get(window + offset_of!(Window, first)));
+                let (offset, turn) = (self.e.b.ins().isub(pointer, first), self.e.word(align.max(1).ilog2().into()));
+                // A misaligned offset turns into a huge one.
+                (Places::Pointers, pointer, self.e.b.ins().rotr(offset, turn), offset)
+            }
+        };
+        let count = self.get(window + offset_of!(Window, count));
         let is_inside = self.e.b.ins().icmp(IntCC::UnsignedLessThan, place, count);
-        let [inside, outside] = [(); 2].map(|()| self.e.b.create_block());
+        let [inside, outside, open] = [(); 3].map(|()| self.e.b.create_block());
         self.e.b.ins().brif(is_inside, inside, &[], outside, &[]);
 
         // Each window is opened once, and the lane starts again, which keeps calls out of the loop.
-        self.e.b.set_cold_block(outside);
-        self.switch_to(outside);
-        let was_open = self.get(window + offset_of!(Window, first));
-        self.divert_if(was_open, self.give_up);
-        let (binding, address) = (self.e.bindings[site], self.address(window));
-        let args = [self.e.load(types::I64, abi::CONTEXT), self.e.word(binding.data as u64), pointer, address];
+        [outside, open].into_iter().for_each(|block| self.e.b.set_cold_block(block));
+        self.e.b.switch_to_block(outside);
+        let was_open = self.get(window + offset_of!(Window, start));
+        self.e.b.ins().brif(was_open, self.give_up, &[], open, &[]);
+        self.switch_to(open);
+        let (binding, context) = (self.e.bindings[site], self.e.load(types::I64, abi::CONTEXT));
+        let args = [context, self.e.word(binding.data as u64), anchor, self.e.word(kind as u64), self.address(window)];
         self.e.call(binding.opener as usize, &args, None);
         self.e.b.ins().jump(self.start_lane, &[]);
-
         self.e.b.switch_to_block(inside);
+        offset
+    }
+
+    fn load(&mut self, site: usize, inst: &Inst, access: Access) {
+        let window = self.next_window;
+        self.next_window += size_of::<Window>();
+        let offset = self.find_in_window(site, window, inst.args[0], access.align);
         let start = self.get(window + offset_of!(Window, start));
         let (address, flags) = (self.e.b.ins().iadd(start, offset), MemFlagsData::new().with_notrap());
         for (component, &result) in (0..).zip(&inst.results) {
@@ -317,6 +356,8 @@ impl Attempt<'_, '_, '_> {
 
     fn leave(&mut self, edge: &Edge) {
         let data = &self.e.plan.function().blocks[edge.to];
+        // Laid out last, so that the loop runs straight on.
+        self.e.b.current_block().into_iter().for_each(|block| self.e.b.set_cold_block(block));
         if !is_end(data) {
             self.e.refresh_frame();
             let (lane, one) = (self.lane(), self.e.word(1));

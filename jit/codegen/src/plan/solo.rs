@@ -20,7 +20,7 @@ pub(crate) struct Solo {
     pub id: LoopId,
     /// It pays with this many lanes or fewer.
     pub most_lanes: u32,
-    /// The values that it uses and does not define.
+    /// The values that it uses and does not define, sorted.
     pub inputs: Vec<Value>,
     pub loads: usize,
     /// Where lanes live on after it, sorted.

@@ -68,8 +68,13 @@ impl Shadow {
     }
 
     /// Taking a lock waits for all earlier misses, so they are started together.
-    fn prefetch(&self, base: usize, event: &Event, lanes: u64) {
-        for offset in lanes_of(lanes).map(|lane| base + event.offset(lane)) {
+    fn prefetch(&self, base: usize, judge: &Judge, lanes: u64) {
+        let offsets = lanes_of(lanes).map(|lane| base + judge.event.offset(lane));
+        for offset in offsets.clone() {
+            prefetch((&raw const *self.slot(offset / PAGE)).cast());
+            prefetch(judge.memory.start.wrapping_add(offset - base));
+        }
+        for offset in offsets {
             let [cells, plane] = self.slot(offset / PAGE).hints.each_ref().map(|hint| hint.load(Relaxed));
             let shift = plane % size_of::<Stamp>();
             let stamp = plane - shift + ((offset % PAGE) >> shift) * size_of::<Stamp>();
@@ -83,7 +88,7 @@ impl Shadow {
         let is_scattered = !event.index.rows
             && u64::from(event.index.max.abs_diff(event.index.min)) * event.scale as u64 > SCATTERED_BYTES;
         if is_scattered {
-            self.prefetch(base, event, lanes);
+            self.prefetch(base, judge, lanes);
         }
         let record = |number: usize, event: &Event, lanes, bytes, judge: &mut Judge| {
             let (start, slot) = ((number * PAGE).wrapping_sub(base), self.slot(number));
