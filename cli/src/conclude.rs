@@ -3,11 +3,12 @@
 use crate::options::Reporting;
 use crate::status;
 use crate::suppressions::Suppressions;
-use crate::terminal::{self, counted};
+use crate::terminal;
 use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
 use wavegrind_findings::Severity;
+use wavegrind_findings::text::counted;
 use wavegrind_report::{Entry, Report, json, junit, sarif};
 
 pub struct Reporter {
@@ -75,7 +76,7 @@ fn write(path: &Option<PathBuf>, text: impl FnOnce() -> Result<String>) -> Resul
 
 fn summarise(report: &Report) {
     for entry in report.entries.iter().chain(&report.notes) {
-        let times = counted(entry.finding.count, "time", "times");
+        let times = counted(entry.finding.count, "time");
         terminal::say(format!("{}: {}, {times}", entry.finding.severity.name(), entry.title()));
     }
     report.failures.iter().for_each(terminal::say);
@@ -85,9 +86,9 @@ fn summarise(report: &Report) {
     };
     terminal::say(format!(
         "{}, {}{suppressed} in {} and {}",
-        counted(report.count(Severity::Error) as u64, "error", "errors"),
-        counted(report.count(Severity::Warning) as u64, "warning", "warnings"),
-        counted(report.launches, "launch", "launches"),
-        counted(report.transfers, "transfer", "transfers"),
+        counted(report.count(Severity::Error) as u64, "error"),
+        counted(report.count(Severity::Warning) as u64, "warning"),
+        counted(report.launches, "launch"),
+        counted(report.transfers, "transfer"),
     ));
 }

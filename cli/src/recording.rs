@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use wavegrind_findings::text::counted;
 use wavegrind_session::{Config, Counter, Tracing};
 use wavegrind_trace::{Ending, Trace};
 
@@ -74,7 +75,7 @@ impl Recording {
 pub fn open(path: &Path) -> Result<Arc<Trace>> {
     let trace = Trace::open(path).with_context(|| format!("cannot open {}", path.display()))?;
     if let Some(cause) = &trace.ending().cut_short {
-        let commands = terminal::counted(trace.len() as u64, "whole command", "whole commands");
+        let commands = counted(trace.len() as u64, "whole command");
         terminal::say(format!("warning: {} is truncated, after {commands}: {cause}", path.display()));
     }
     Ok(Arc::new(trace))

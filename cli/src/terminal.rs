@@ -40,8 +40,3 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
 pub fn print_from_kernel(bytes: &[u8]) -> Result<()> {
     if io::stdout().is_terminal() { print(text::printable(&String::from_utf8_lossy(bytes))) } else { print(bytes) }
 }
-
-/// Such as `1 launch` or `2 launches`.
-pub fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
-}

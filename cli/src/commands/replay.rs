@@ -3,13 +3,14 @@ use crate::options::{Emulation, Reporting};
 use crate::progress::Progress;
 use crate::project::{Project, ProjectChoice};
 use crate::recording;
-use crate::terminal::{self, counted};
+use crate::terminal;
 use anyhow::{Context, Result, ensure};
 use std::collections::HashMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::path::PathBuf;
 use wavegrind_command::Work;
 use wavegrind_device::Profile;
+use wavegrind_findings::text::counted;
 use wavegrind_findings::{Checks, Finding, Identity, Kind, Severity};
 use wavegrind_replay::{Difference, Mismatch, Replayed, Replayer, Setup};
 use wavegrind_report::{Entry, Report};
@@ -61,7 +62,7 @@ impl Replay {
         }
         drop(progress);
 
-        let commands = counted(trace.len() as u64, "command", "commands");
+        let commands = counted(trace.len() as u64, "command");
         terminal::say(match tally.differing {
             0 => format!("replayed {commands}, and all gave the recorded bytes"),
             count => format!(
@@ -127,11 +128,8 @@ impl<'a> Tally<'a> {
                 *count = count.saturating_add(finding.count);
             }
             Vacant(place) => {
-                let placed = self.placed.get(place.key());
-                if let Some(placed) = placed.filter(|placed| placed.raw.locations == finding.locations) {
-                    finding.locations.clone_from(&placed.locations);
-                }
-                let entry = Entry { finding, host: placed.map_or(Vec::new(), |placed| placed.host.clone()) };
+                let host = self.placed.get(place.key()).map_or(Vec::new(), |placed| placed.apply_to(&mut finding));
+                let entry = Entry { finding, host };
                 self.reporter.show(&entry);
                 place.insert(self.report.entries.len());
                 self.report.entries.push(entry);
@@ -170,7 +168,7 @@ impl<'a> Tally<'a> {
 
 fn describe(mismatch: &Mismatch) -> String {
     let differs = |difference: &Difference, start: usize, what: &str| {
-        let bytes = counted(difference.offsets().count() as u64, "byte", "bytes");
+        let bytes = counted(difference.offsets().count() as u64, "byte");
         let first = start + difference.offsets().next().unwrap_or(0);
         format!("differs from the recording in {bytes} of {what}, first at byte {first}")
     };

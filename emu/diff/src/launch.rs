@@ -148,14 +148,11 @@ impl Referee {
         let finding = findings.iter().filter(explains).min_by_key(|finding| !HAZARDS.contains(&finding.kind))?;
         let mut difference =
             Difference::new(Verdict::ProgramFault, format!("{message}; the launch has a {} finding", finding.kind));
-        let placed = self.trace.ending().findings.iter().find(|placed| placed.raw.identity() == finding.identity());
-        let locations = placed.map_or(&finding.locations, |placed| &placed.locations).clone();
-        difference.host = placed.map_or(Vec::new(), |placed| placed.host.clone());
-        difference.finding = Some(Finding {
-            locations,
-            call: self.trace.step(self.position).ok().map(|step| step.call),
-            ..finding.clone()
-        });
+        let placed = self.trace.ending().placed(finding);
+        let mut finding =
+            Finding { call: self.trace.step(self.position).ok().map(|step| step.call), ..finding.clone() };
+        difference.host = placed.map_or(Vec::new(), |placed| placed.apply_to(&mut finding));
+        difference.finding = Some(finding);
         Some(difference)
     }
 

@@ -3,6 +3,7 @@
 use crate::kernel::Root;
 use crate::run::Run;
 use wavegrind_codegen::Object;
+use wavegrind_findings::text::coordinates;
 use wavegrind_ir::{CType, Origin, Space, Span, Target};
 
 /// What the source calls an allocation.
@@ -80,19 +81,11 @@ impl Run<'_> {
 
     /// Such as "work-item (3, 4)".
     pub fn work_item(&self, group: u64, item: usize) -> String {
-        format!("work-item {}", self.coordinates(self.global_id(group, item)))
+        format!("work-item {}", coordinates(self.global_id(group, item), self.grid.dimensions))
     }
 
     pub fn work_group(&self, group: u64) -> String {
-        format!("work-group {}", self.coordinates(self.group_id(group)))
-    }
-
-    fn coordinates(&self, id: [u64; 3]) -> String {
-        match (self.grid.dimensions, id) {
-            (0 | 1, [x, ..]) => x.to_string(),
-            (2, [x, y, _]) => format!("({x}, {y})"),
-            (_, [x, y, z]) => format!("({x}, {y}, {z})"),
-        }
+        format!("work-group {}", coordinates(self.group_id(group), self.grid.dimensions))
     }
 }
 
@@ -128,9 +121,4 @@ fn path(mut ty: &CType, target: Target, mut offset: i64, bytes: u64) -> (String,
         }
     }
     (path, offset)
-}
-
-/// Such as "1 byte" or "4 bytes".
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

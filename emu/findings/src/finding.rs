@@ -28,7 +28,7 @@ pub struct Checks(u32);
 
 impl Checks {
     pub const NONE: Self = Self(0);
-    pub const ALL: Self = Self((2 << Kind::Portability as u32) - 1);
+    pub const ALL: Self = Self((1 << Kind::ALL.len()) - 1);
 
     pub fn has(self, kind: Kind) -> bool {
         self.0 & 1 << kind as u32 != 0

@@ -20,6 +20,25 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// Such as "1 launch" or "2 launches".
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{count} {noun}{ending}")
+}
+
+/// An id in an index space, such as "3" or "(3, 4)".
+pub fn coordinates(id: [u64; 3], dimensions: u32) -> String {
+    match (dimensions, id) {
+        (0 | 1, [x, ..]) => x.to_string(),
+        (2, [x, y, _]) => format!("({x}, {y})"),
+        (_, [x, y, z]) => format!("({x}, {y}, {z})"),
+    }
+}
+
 fn annotation(at: &Location, kind: AnnotationKind) -> Annotation<'static> {
     let start = at.text.floor_char_boundary(at.column.saturating_sub(1) as usize);
     let end = at.text.ceil_char_boundary(start + at.length as usize);

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use wavegrind_command::Recipe;
 use wavegrind_device::Route;
 use wavegrind_engine::Mode;
+use wavegrind_findings::text::counted;
 use wavegrind_ir::Space;
 
 #[derive(Debug, Default)]
@@ -188,14 +189,4 @@ impl AddAssign for Accesses {
         self.cost += other.cost;
         self.worst = self.worst.max(other.worst);
     }
-}
-
-/// Such as `1 lane` or `2 lanes`.
-pub fn counted(count: u64, noun: &str) -> String {
-    let ending = match count {
-        1 => "",
-        _ if noun.ends_with("ch") => "es",
-        _ => "s",
-    };
-    format!("{count} {noun}{ending}")
 }

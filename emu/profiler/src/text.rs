@@ -1,10 +1,10 @@
 //! The profile as annotated source.
 
 use crate::occupancy::Occupancy;
-use crate::report::{AccessKey, Accesses, Kernel, Line, Report, Transfer, counted, file_text};
+use crate::report::{AccessKey, Accesses, Kernel, Line, Report, Transfer, file_text};
 use crate::wave::Cost;
 use rustc_hash::FxHashMap;
-use wavegrind_findings::text::printable;
+use wavegrind_findings::text::{counted, printable};
 
 /// The most lines without counts that are shown between two with counts.
 const MAX_GAP: u32 = 8;

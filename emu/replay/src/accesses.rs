@@ -64,7 +64,7 @@ pub fn visit(
     let trace = replayer.trace().clone();
     let step = trace.step(replayer.position())?;
     let Some(launch) = step.launch().filter(|_| step.status == 0) else { return Ok(()) };
-    let groups = Groups(launch.grid).wanted_by(filter)?;
+    let groups = wanted_groups(launch.grid, filter)?;
     if groups.is_empty() {
         return Ok(());
     }
@@ -90,53 +90,22 @@ fn overlap<T: Ord>(a: &Range<T>, b: &Range<T>) -> bool {
     a.start < b.end && b.start < a.end
 }
 
-/// The arithmetic of an index space. It wraps, as a damaged trace may hold any numbers.
-#[derive(Clone, Copy)]
-struct Groups(Grid);
-
-impl Groups {
-    fn local(self, axis: usize) -> u64 {
-        self.0.local[axis].max(1).into()
-    }
-
-    fn counts(self) -> [u64; 3] {
-        [0, 1, 2].map(|axis| self.0.global[axis].div_ceil(self.local(axis)).max(1))
-    }
-
-    fn id(self, index: u64) -> [u64; 3] {
-        let [x, y, _] = self.counts();
-        [index % x, index / x % y, index / x / y]
-    }
-
-    /// The last group on an axis may be smaller.
-    fn work_item(self, group: [u64; 3], item: u64) -> [u64; 3] {
-        let start = |axis: usize| group[axis].wrapping_mul(self.local(axis));
-        let size = |axis: usize| self.0.global[axis].wrapping_sub(start(axis)).clamp(1, self.local(axis));
-        let local = [item % size(0), item / size(0) % size(1), item / size(0) / size(1)];
-        [0, 1, 2].map(|axis| self.0.offset[axis].wrapping_add(start(axis)).wrapping_add(local[axis]))
-    }
-
-    fn wanted_by(self, filter: &Filter) -> Result<Range<u64>> {
-        let counts = self.counts();
-        let total = counts.iter().try_fold(1, |total: u64, &count| total.checked_mul(count));
-        let total = total.ok_or_else(|| Error::Request("the launch has too many work-groups".into()))?;
-        let holding =
-            |id: [u64; 3]| [0, 1, 2].map(|axis| id[axis].wrapping_sub(self.0.offset[axis]) / self.local(axis));
-        Ok(match filter.group.or(filter.work_item.map(holding)) {
-            None => 0..total,
-            Some(id) if (0..3).any(|axis| id[axis] >= counts[axis]) => 0..0,
-            Some([x, y, z]) => {
-                let index = (z * counts[1] + y) * counts[0] + x;
-                index..index + 1
-            }
-        })
-    }
+/// The indices of the groups that can have what a filter wants.
+fn wanted_groups(grid: Grid, filter: &Filter) -> Result<Range<u64>> {
+    let total = grid.group_counts().into_iter().try_fold(1, u64::checked_mul);
+    let total = total.ok_or_else(|| Error::Request("the launch has too many work-groups".into()))?;
+    let group = match (filter.group, filter.work_item) {
+        (None, None) => return Ok(0..total),
+        (None, Some(work_item)) => grid.locate(work_item).map(|(group, _)| group),
+        (group, _) => group,
+    };
+    Ok(group.and_then(|group| grid.group_index(group)).map_or(0..0, |index| index..index + 1))
 }
 
 /// A filter, made ready for one launch.
 struct Sieve<'a> {
     filter: &'a Filter,
-    groups: Groups,
+    grid: Grid,
     width: u32,
     variables: &'a [Variable],
     sites: &'a [Option<Location>],
@@ -167,8 +136,8 @@ impl<'a> Sieve<'a> {
             };
             Some((start, filter.range.clone().unwrap_or(bytes)))
         };
-        let groups = Groups(step.launch().expect("only launches have accesses").grid);
-        Self { filter, groups, width, variables, sites, windows: variables.iter().map(window).collect() }
+        let grid = step.launch().expect("only launches have accesses").grid;
+        Self { filter, grid, width, variables, sites, windows: variables.iter().map(window).collect() }
     }
 
     fn window(&self, object: u32) -> Option<&(i64, Range<i64>)> {
@@ -192,7 +161,7 @@ impl<'a> Sieve<'a> {
     ) -> Result<()> {
         let (filter, location) = (self.filter, self.sites.get(site as usize).and_then(Option::as_ref));
         let Some((start, bytes)) = self.window(target.object) else { return Ok(()) };
-        let group = self.groups.id(group);
+        let group = self.grid.group_id(group);
         if filter.line.is_some_and(|line| location.is_none_or(|at| at.line != line))
             || filter.op.is_some_and(|op| op != target.op)
             || filter.group.is_some_and(|wanted| wanted != group)
@@ -207,7 +176,7 @@ impl<'a> Sieve<'a> {
             if !overlap(&(filtered_offset..filtered_offset.saturating_add(size.into())), bytes) {
                 continue;
             }
-            let work_item = self.groups.work_item(group, u64::from(wave) * u64::from(self.width) + lane as u64);
+            let work_item = self.grid.work_item(group, u64::from(wave) * u64::from(self.width) + lane as u64);
             if filter.work_item.is_none_or(|wanted| wanted == work_item) {
                 let values = values(lane);
                 visitor(Access {

@@ -1,3 +1,5 @@
+//! Why a replay or a query fails.
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]

@@ -4,9 +4,8 @@ use crate::{Executed, Result, Setup, Stage};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::sync::Arc;
-use wavegrind_command::{Argument, Command, Grid, MemoryId, Work};
-use wavegrind_device::Outcome;
-use wavegrind_device::limits::{self, Request};
+use wavegrind_command::{Command, MemoryId, Work};
+use wavegrind_device::{Outcome, limits};
 use wavegrind_engine::observer::Control;
 use wavegrind_trace::{Patch, Process, Step, Trace};
 
@@ -51,13 +50,11 @@ pub enum Mismatch {
 pub struct Difference {
     pub recorded: Vec<u8>,
     pub replayed: Vec<u8>,
-    /// The undefined bits of each replayed byte of memory, if any has some.
-    pub undefined: Option<Vec<u8>>,
 }
 
 impl Difference {
     fn between(recorded: Vec<u8>, replayed: Vec<u8>) -> Option<Self> {
-        (recorded != replayed).then_some(Self { recorded, replayed, undefined: None })
+        (recorded != replayed).then_some(Self { recorded, replayed })
     }
 
     /// The offsets at which they differ.
@@ -144,17 +141,6 @@ impl Replayer {
         self.stages.entry(process).and_modify(|progress| progress.reached = index + 1);
         Ok(Replayed { index, step, outcome, mismatches })
     }
-
-    /// Runs the next step, which is a launch, under a control of the caller's, and stays before it.
-    ///
-    /// Any groups can run alone, unless the step is `in_order`: then they may depend on the others.
-    pub fn rehearse(&mut self, control: Control) -> Result<Outcome> {
-        let (step, stage) = self.upcoming()?;
-        let snapshot = stage.snapshot(&step)?;
-        let executed = stage.execute(&step, control);
-        snapshot.restore()?;
-        Ok(executed?.outcome?)
-    }
 }
 
 /// Why a card other than the recorded one would not take a launch.
@@ -165,12 +151,8 @@ fn refusal(process: &Process, stage: &Stage, step: &Step) -> Option<String> {
     let recorded = process.devices.get(device.0)?.profile.as_ref()?;
     let profile = stage.machine.profiles().get(device.0).filter(|profile| profile.text != *recorded)?;
     let (program, kernel) = stage.machine.kernel(launch.program, &launch.kernel).ok()?;
-    let locals = launch.arguments.iter().filter_map(Argument::local_bytes);
-    let local_bytes = limits::local_bytes(&program.kernel_info(kernel).ok()?, locals);
-    let Grid { dimensions, offset, global, local, .. } = launch.grid;
-    let request = Request { dimensions, offset, global, local: Some(local.map(u64::from)) };
-    let checked = limits::grid(profile, &program.module().kernels[kernel], request);
-    checked.and_then(|_| limits::check_local_bytes(profile, local_bytes)).err().map(|error| error.to_string())
+    let info = program.kernel_info(kernel).ok()?;
+    limits::check_launch(profile, &program.module().kernels[kernel], &info, launch).err().map(|error| error.to_string())
 }
 
 fn compare(
@@ -204,9 +186,8 @@ fn compare_memory(trace: &Trace, stage: &Stage, patch: &Patch) -> Result<Option<
     for piece in trace.pieces(&patch.data, 0..usize::MAX) {
         let (at, recorded) = piece?;
         if storage.to_vec(patch.offset + at..patch.offset + at + recorded.len()) != recorded {
-            let undefined = storage.definedness().undefined_bits(patch.range());
             let (recorded, replayed) = (trace.bytes(&patch.data)?, storage.to_vec(patch.range()));
-            return Ok(Some(Difference { recorded, replayed, undefined }));
+            return Ok(Some(Difference { recorded, replayed }));
         }
     }
     Ok(None)

@@ -2,7 +2,7 @@
 
 use crate::{Result, Setup};
 use std::sync::Arc;
-use wavegrind_command::{Command, MemoryId, Work};
+use wavegrind_command::{Command, Work};
 use wavegrind_device::{self as device, Host, Machine, Outcome};
 use wavegrind_engine::observer::Control;
 use wavegrind_memory::Storage;
@@ -25,12 +25,6 @@ pub struct Executed {
 impl Stage {
     pub(crate) fn new(trace: Arc<Trace>, Setup { profiles, config }: Setup) -> Self {
         Self { trace, machine: Machine::new(profiles, config), objects: Objects::default() }
-    }
-
-    /// A memory object's present bytes.
-    pub fn bytes(&self, memory: MemoryId) -> Result<Vec<u8>> {
-        let region = self.machine.region(memory)?;
-        Ok(region.storage.to_vec(region.offset..region.offset + region.size))
     }
 
     pub fn stretches(&self, step: &Step) -> Result<Vec<Stretch>> {

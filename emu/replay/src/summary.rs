@@ -2,6 +2,7 @@
 
 use wavegrind_command::{Access, Argument, Command, Launch, Mapping, MemoryId, Rect, Residence, Work};
 use wavegrind_image::ImageLayout;
+use wavegrind_ir::little_endian;
 
 pub fn summary(command: &Command) -> String {
     match command {
@@ -59,7 +60,7 @@ fn of_work(work: &Work) -> String {
 fn of_launch(Launch { kernel, grid, arguments, .. }: &Launch) -> String {
     let argument = |argument: &Argument| match argument {
         Argument::Bytes(bytes) if bytes.len() <= 8 => {
-            format!("{:#x}", bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+            format!("{:#x}", little_endian(bytes))
         }
         Argument::Bytes(bytes) => format!("{} bytes", bytes.len()),
         Argument::Memory { memory, offset: 0 } => format!("buffer {}", memory.0),
@@ -86,7 +87,7 @@ fn object(size: usize, image: Option<ImageLayout>, access: Access) -> String {
     match image {
         None => format!("{size} bytes{access}"),
         Some(layout) => {
-            let size = sizes(&layout.size[..layout.dimensions() + usize::from(layout.is_array())]);
+            let size = sizes(&layout.size[..layout.axes()]);
             format!("{} of {size} texels{access}", layout.kind.type_name())
         }
     }

@@ -263,6 +263,14 @@ pub struct Ending {
     pub findings: Vec<Placed>,
 }
 
+impl Ending {
+    /// What the tool made of a finding, if the run had it.
+    pub fn placed(&self, finding: &Finding) -> Option<&Placed> {
+        let identity = finding.identity();
+        self.findings.iter().find(|placed| placed.raw.identity() == identity)
+    }
+}
+
 /// A finding in the user's terms, which only the machine that ran the program could work out.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placed {
@@ -271,4 +279,14 @@ pub struct Placed {
     /// With the files that its sources came from.
     pub locations: Vec<Location>,
     pub host: Vec<HostLine>,
+}
+
+impl Placed {
+    /// Gives another occurrence the user's files, unless it has other places. Returns the host's lines.
+    pub fn apply_to(&self, finding: &mut Finding) -> Vec<HostLine> {
+        if self.raw.locations == finding.locations {
+            finding.locations.clone_from(&self.locations);
+        }
+        self.host.clone()
+    }
 }

@@ -1,7 +1,8 @@
-use crate::access::{Encoder, Head, Indexed, LANES, Op, Target, lanes};
+use crate::access::{Encoder, Head, Indexed, LANES, Op, Target};
 use crate::*;
 use std::path::{Path, PathBuf};
 use wavegrind_command::{Command, MemoryId};
+use wavegrind_ir::lanes_of;
 
 struct Folder(tempfile::TempDir);
 
@@ -146,7 +147,7 @@ fn accesses_come_back_as_they_were_and_within_their_blocks_extents() {
             encoder
                 .push_indexed(head, Indexed { origin, scale, index: &index, step: step.filter(|_| random.u8(..) > 20) })
         }
-        pushed.push((head, Vec::from_iter(lanes(head.mask).map(|lane| (lane, offsets[lane])))));
+        pushed.push((head, Vec::from_iter(lanes_of(head.mask).map(|lane| (lane, offsets[lane])))));
     }
     blocks.extend(encoder.finish(&writer));
 

@@ -29,7 +29,7 @@ mod work_item;
 
 pub use overload::Overload;
 pub use printf::{PrintfError, emit_printf, format_printf};
-pub use wavegrind_maths::half::{f64_to_half, half_to_f64};
+pub use wavegrind_maths::half::f64_to_half;
 
 use builtin::Builtin;
 use expr::Code;

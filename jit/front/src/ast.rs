@@ -155,7 +155,7 @@ impl Expr {
     /// The value of an integer constant.
     pub fn integer(&self) -> Option<i128> {
         match self.ty {
-            CType::Scalar(scalar) if !scalar.is_float() => Some(crate::fold::integer(self.bits()?[0], scalar)),
+            CType::Scalar(scalar) if !scalar.is_float() => Some(scalar.to_integer(self.bits()?[0])),
             _ => None,
         }
     }

@@ -3,12 +3,8 @@
 use crate::ast::{Arithmetic, Bits, Comparison, Expr, ExprKind, Object, StaticIndex};
 use crate::types::{element, is_vector, width};
 use std::cmp::Ordering;
-use wavegrind_builtins::{f64_to_half, half_to_f64};
-use wavegrind_ir::{CType, Scalar};
-
-pub(crate) fn integer(bits: u64, scalar: Scalar) -> i128 {
-    if scalar.is_signed_integer() { scalar.value_type().sign_extend(bits).into() } else { bits.into() }
-}
+use wavegrind_builtins::f64_to_half;
+use wavegrind_ir::{CType, Scalar, little_endian};
 
 pub(crate) fn from_integer(value: i128, scalar: Scalar) -> u64 {
     match scalar {
@@ -16,14 +12,6 @@ pub(crate) fn from_integer(value: i128, scalar: Scalar) -> u64 {
         Scalar::Float => (value as f32).to_bits().into(),
         Scalar::Half | Scalar::Double => from_float(value as f64, scalar),
         _ => value as u64 & scalar.value_type().mask(),
-    }
-}
-
-fn float(bits: u64, scalar: Scalar) -> f64 {
-    match scalar {
-        Scalar::Half => half_to_f64(bits as u16),
-        Scalar::Float => f32::from_bits(bits as u32).into(),
-        _ => f64::from_bits(bits),
     }
 }
 
@@ -42,14 +30,14 @@ pub(crate) fn from_float(value: f64, scalar: Scalar) -> u64 {
 }
 
 fn convert(bits: u64, from: Scalar, to: Scalar) -> u64 {
-    if from.is_float() { from_float(float(bits, from), to) } else { from_integer(integer(bits, from), to) }
+    if from.is_float() { from_float(from.to_f64(bits), to) } else { from_integer(from.to_integer(bits), to) }
 }
 
 /// `None` for a division by zero, which is left for the run to report.
 fn arithmetic(op: Arithmetic, a: u64, b: u64, scalar: Scalar) -> Option<u64> {
     if scalar.is_float() {
         // A double has more than twice a float's digits, so rounding twice does no harm.
-        let (a, b) = (float(a, scalar), float(b, scalar));
+        let (a, b) = (scalar.to_f64(a), scalar.to_f64(b));
         let value = match op {
             Arithmetic::Add => a + b,
             Arithmetic::Subtract => a - b,
@@ -59,7 +47,7 @@ fn arithmetic(op: Arithmetic, a: u64, b: u64, scalar: Scalar) -> Option<u64> {
         return Some(from_float(if value.is_nan() { f64::NAN } else { value }, scalar));
     }
     let count = b % (8 * scalar.size());
-    let (a, b) = (integer(a, scalar), integer(b, scalar));
+    let (a, b) = (scalar.to_integer(a), scalar.to_integer(b));
     let value = match op {
         Arithmetic::Add => a + b,
         Arithmetic::Subtract => a - b,
@@ -77,8 +65,8 @@ fn arithmetic(op: Arithmetic, a: u64, b: u64, scalar: Scalar) -> Option<u64> {
 
 fn compare(op: Comparison, a: u64, b: u64, scalar: Scalar) -> bool {
     let order = match scalar.is_float() {
-        true => float(a, scalar).partial_cmp(&float(b, scalar)),
-        false => Some(integer(a, scalar).cmp(&integer(b, scalar))),
+        true => scalar.to_f64(a).partial_cmp(&scalar.to_f64(b)),
+        false => Some(scalar.to_integer(a).cmp(&scalar.to_integer(b))),
     };
     match op {
         Comparison::Equal => order == Some(Ordering::Equal),
@@ -148,7 +136,7 @@ pub(crate) fn reinterpret(operand: &Expr, to: &CType) -> Option<Bits> {
     let mut bytes: Vec<u8> = bytes(operand.bits()?, element(&operand.ty)?.size()).collect();
     let size = element(to)?.size() as usize;
     bytes.resize(if is_vector(to) { size * width(to) } else { size }, 0);
-    Some(bytes.chunks(size).map(|chunk| chunk.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))).collect())
+    Some(bytes.chunks(size).map(little_endian).collect())
 }
 
 /// A constant pointer, or the address of an lvalue: an offset from a variable or from null.

@@ -18,7 +18,8 @@ const SIGN: u32 = 0x8000;
 /// A `float` whose last bit is worth the least `half`: adding to it counts denormal units.
 const DENORMAL_BASE: f32 = 0.5;
 
-pub fn half_to_f64(bits: u16) -> f64 {
+#[cfg(test)]
+pub(crate) fn half_to_f64(bits: u16) -> f64 {
     widen(HalfLane(bits.into())).into()
 }
 

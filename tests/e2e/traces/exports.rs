@@ -29,7 +29,7 @@ fn every_command_repeats_as_a_c_program() {
         if is_right { Ok(()) } else { Err(format!("{command}:\n{}{}", outcome.stdout, outcome.stderr)) }
     });
     let read = commands.iter().find(|command| command["call"] == "clEnqueueReadBufferRect").unwrap();
-    let faulty = sandbox.run(&["--quirk", "rect-pitch-ignored"], &[&reproducer(&sandbox, read)]).exits(1);
+    let faulty = sandbox.run(&["--quirk", "rect-pitch-ignored"], &[&reproducer(&sandbox, read), "GFX9"]).exits(1);
     assert!(faulty.stdout.contains("of the host's memory is"), "{}", faulty.stdout);
 }
 

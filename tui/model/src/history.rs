@@ -3,10 +3,11 @@
 use crate::Direction::Forward;
 use crate::tape::{Access, Bytes};
 use crate::value::{UNDEFINED, format_scalar};
-use crate::{Debugger, Rerun, Sheet, Source, Spot, coordinates};
+use crate::{Debugger, Rerun, Sheet, Source, Spot};
 use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
 use wavegrind_command::{MemoryId, Residence};
+use wavegrind_findings::text::coordinates;
 use wavegrind_ir::{Scalar, little_endian};
 use wavegrind_replay::accesses::{self, Filter, Memory};
 use wavegrind_replay::history::{self, Deed};

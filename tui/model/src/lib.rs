@@ -46,16 +46,7 @@ pub(crate) enum Direction {
     Backward,
 }
 
-/// Such as "3" or "(3, 4)".
-pub(crate) fn coordinates(id: [u64; 3], dimensions: u32) -> String {
-    match (dimensions, id) {
-        (0 | 1, [x, ..]) => x.to_string(),
-        (2, [x, y, _]) => format!("({x}, {y})"),
-        (_, [x, y, z]) => format!("({x}, {y}, {z})"),
-    }
-}
-
-/// Reads what [`coordinates`] writes, with or without its punctuation.
+/// Reads an id such as "3" or "(3, 4)", with or without its punctuation.
 pub(crate) fn parse_coordinates(text: &str) -> anyhow::Result<[u64; 3]> {
     let parts = text.split(['(', ')', ',', ' ']).filter(|part| !part.is_empty());
     match parts.map(str::parse).collect::<Result<Vec<u64>, _>>().as_deref() {

@@ -1,11 +1,11 @@
 //! One launch, run again a group at a time.
 
+use crate::Activity;
 use crate::Direction::{self, Backward, Forward};
 use crate::program::{Line, Program};
 use crate::recorder::{Recorder, Request};
 use crate::scene::Compiled;
 use crate::tape::{Stop, Tape};
-use crate::{Activity, coordinates};
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use wavegrind_command::{Grid, MemoryId};
 use wavegrind_engine::observer::{Control, Detail};
 use wavegrind_engine::stepping::Symbols;
+use wavegrind_findings::text::coordinates;
 use wavegrind_record::Snapshot;
 use wavegrind_replay::{Replayer, Stage};
 use wavegrind_trace::Step;

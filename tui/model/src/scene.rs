@@ -3,11 +3,12 @@
 use crate::evaluate::{self, Interpreter};
 use crate::program::{Line, Listing};
 use crate::tape::Bytes;
-use crate::{Rerun, Value, coordinates};
+use crate::{Rerun, Value};
 use anyhow::{Result, anyhow, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 use wavegrind_engine::stepping::{Point, Statement, Variable};
+use wavegrind_findings::text::coordinates;
 use wavegrind_front::{Expression, Given};
 use wavegrind_ir::{CType, Constant, Origin, Scope, ScopeData, Target};
 

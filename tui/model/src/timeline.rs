@@ -4,7 +4,7 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use wavegrind_command::{Argument, Grid, MemoryId, Work};
-use wavegrind_findings::{Finding, HostLine, Identity, Severity, text};
+use wavegrind_findings::{Finding, Identity, Severity, text};
 use wavegrind_trace::{Placed, Step, Trace};
 
 /// A command whose result is not the same in two runs.
@@ -55,11 +55,8 @@ impl Found {
     /// As the run reported it.
     pub fn render(&self) -> String {
         let mut finding = self.finding.clone();
-        if let Some(placed) = self.placed.as_ref().filter(|placed| placed.raw.locations == finding.locations) {
-            finding.locations.clone_from(&placed.locations);
-        }
-        let host: &[HostLine] = self.placed.as_ref().map_or(&[], |placed| &placed.host);
-        text::render(&finding, host, false)
+        let host = self.placed.as_ref().map_or(Vec::new(), |placed| placed.apply_to(&mut finding));
+        text::render(&finding, &host, false)
     }
 }
 
@@ -152,7 +149,7 @@ impl Timeline {
             let count = &mut self.findings[index].finding.count;
             return *count = count.saturating_add(finding.count);
         }
-        let placed = trace.ending().findings.iter().find(|placed| placed.raw.identity() == identity).cloned();
+        let placed = trace.ending().placed(&finding).cloned();
         let (index, text) = (self.findings.len(), format!("{}: {}", finding.kind.name(), finding.message));
         self.rows.push(Row { command, what: What::Finding { index, severity: finding.severity }, text });
         self.known.insert(identity, index);

@@ -5,13 +5,14 @@ use crate::conclude::check_writable;
 use crate::options::Emulation;
 use crate::project::ProjectChoice;
 use crate::status;
-use crate::terminal::{self, counted};
+use crate::terminal;
 use anyhow::{Context, Result, ensure};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use wavegrind_diff::{Comparison, Difference, Runs, Side, Verdict};
+use wavegrind_findings::text::counted;
 use wavegrind_replay::{Catalog, Setup, export};
 
 /// How many faults of one call or kernel are shown. Of a harmless difference, one is.
@@ -116,7 +117,7 @@ fn show(Comparison { differences, compared, skipped, .. }: &Comparison, traces: 
         }
     }
     for skipped in skipped {
-        let commands = counted(skipped.count as u64, "command was", "commands were");
+        let commands = counted(skipped.count as u64, "command") + if skipped.count == 1 { " was" } else { " were" };
         terminal::say(format!("warning: {commands} not compared, from command {}: {}", skipped.first, skipped.reason));
     }
     if let Some(first) = differences.iter().find(|difference| difference.verdict.is_fault()) {
@@ -128,5 +129,5 @@ fn show(Comparison { differences, compared, skipped, .. }: &Comparison, traces: 
     };
     let tallies = Vec::from_iter(Verdict::ALL.into_iter().rev().filter_map(tally));
     let found = if tallies.is_empty() { "no difference".into() } else { tallies.join(", ") };
-    terminal::say(format!("compared {}: {found}", counted(*compared as u64, "command", "commands")));
+    terminal::say(format!("compared {}: {found}", counted(*compared as u64, "command")));
 }

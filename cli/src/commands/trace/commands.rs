@@ -1,9 +1,9 @@
 use super::rows::{self, Column, Rows, or_blank};
 use super::{Common, Opened};
-use crate::terminal::counted;
 use anyhow::Result;
 use serde::Serialize;
 use wavegrind_command::{Argument, Command, Work};
+use wavegrind_findings::text::counted;
 use wavegrind_replay::summary;
 use wavegrind_trace::Step;
 
@@ -137,7 +137,7 @@ impl<'a> CommandRow<'a> {
         let process = or_blank(names_process.then(|| format!("process {}: ", self.process)));
         let accesses = self.launch.as_ref().and_then(|launch| launch.accesses);
         let remarks = [
-            accesses.map(|count| counted(count, "access", "accesses")),
+            accesses.map(|count| counted(count, "access")),
             (self.status != 0).then(|| format!("failed with {} {}", self.status, self.error.unwrap_or_default())),
             (!self.findings.is_empty()).then(|| format!("found {}", self.findings.join(", "))),
         ];

@@ -14,9 +14,9 @@ use crate::allocation::address_of;
 use crate::faults::Story;
 use crate::group::Group;
 use crate::kernel::Root;
-use crate::names::counted;
 use crate::site::Call;
 use wavegrind_findings::Kind;
+use wavegrind_findings::text::counted;
 use wavegrind_ir::{Origin, Space};
 
 /// Addresses below this are taken for a null pointer plus an offset.

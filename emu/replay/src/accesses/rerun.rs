@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::OnceLock;
 use wavegrind_engine::observer::{Access, Control, Layout, Observer, Sink};
+use wavegrind_ir::lanes_of;
 use wavegrind_record::{Stretch, head, variables};
-use wavegrind_trace::access::lanes;
 use wavegrind_trace::{Objects, Step, Variable};
 
 /// Progress is shown, and a reader that has left is noticed, after this many groups.
@@ -87,7 +87,7 @@ impl Sink for Relay<'_, '_> {
 
     fn access(&mut self, access: &Access) {
         if let (visitor, result @ Ok(())) = &mut *self.visitor.lock() {
-            let offsets = lanes(access.mask).map(|lane| (lane, access.lanes.offset(lane)));
+            let offsets = lanes_of(access.mask).map(|lane| (lane, access.lanes.offset(lane)));
             let values = |lane| self.sieve.filter.with_values.then(|| access.values(lane));
             *result = self.sieve.sift(head(self.group, access), offsets, values, *visitor);
         }

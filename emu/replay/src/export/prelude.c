@@ -1,6 +1,7 @@
 #define CL_TARGET_OPENCL_VERSION 200
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
+#include <ctype.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,13 @@ void check(const char *what, cl_int result) {
     exit(2);
 }
 
+/* Whether a name has some text in it, in any case. */
+int has(const char *name, const char *text) {
+    size_t length = 0;
+    while (text[length] && tolower((unsigned char)name[length]) == tolower((unsigned char)text[length])) length++;
+    return !text[length] || (*name && has(name + 1, text));
+}
+
 /* The first device whose name or platform's name has this text in it; without a text, the first GPU, or else any. */
 void start(const char *wanted) {
     cl_platform_id platforms[16];
@@ -35,7 +43,7 @@ void start(const char *wanted) {
                 char platform[256] = "", name[256] = "";
                 clGetPlatformInfo(platforms[p], CL_PLATFORM_NAME, sizeof platform, platform, NULL);
                 clGetDeviceInfo(devices[d], CL_DEVICE_NAME, sizeof name, name, NULL);
-                if (wanted && !strstr(platform, wanted) && !strstr(name, wanted)) continue;
+                if (wanted && !has(platform, wanted) && !has(name, wanted)) continue;
                 printf("running on %s (%s)\n", name, platform);
                 device = devices[d];
             }

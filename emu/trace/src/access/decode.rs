@@ -1,9 +1,10 @@
 //! Turns records back into accesses.
 
-use super::{Head, LANES, Op, Record, Target, has, lanes};
+use super::{Head, LANES, Op, Record, Target, has};
 use crate::Error;
 use crate::wire::{Decoded, ENDS_EARLY, Wire};
 use rustc_hash::FxHashMap;
+use wavegrind_ir::lanes_of;
 
 #[derive(Default)]
 struct Decoder {
@@ -63,7 +64,7 @@ fn take_table(input: &mut &[u8], mask: u64) -> Decoded<[i64; LANES]> {
     let mut shape = [0; LANES];
     for plane in 0..planes {
         let bytes = input.split_off(..mask.count_ones() as usize).ok_or(ENDS_EARLY)?;
-        lanes(mask)
+        lanes_of(mask)
             .zip(bytes)
             .for_each(|(lane, &byte)| shape[lane] |= i64::from(byte).unbounded_shl(shift + 8 * plane));
     }

@@ -1,8 +1,9 @@
 //! Turns accesses into records. This runs once for each access of each wavefront.
 
-use super::{Head, LANES, Target, has, lanes};
+use super::{Head, LANES, Target, has};
 use crate::{Block, Extent, PIECE_BYTES, Writer};
 use std::ops::Range;
+use wavegrind_ir::lanes_of;
 
 /// Makes the records of one block at a time.
 #[derive(Default)]
@@ -214,14 +215,14 @@ impl Encoder {
         }
         let (mut packed, first) = (*index, mask.trailing_zeros() as usize % LANES);
         if mask != u64::MAX {
-            lanes(mask).enumerate().for_each(|(place, lane)| packed[place] = index[lane]);
+            lanes_of(mask).enumerate().for_each(|(place, lane)| packed[place] = index[lane]);
         }
         let (active, at) = (&packed[..mask.count_ones() as usize], |index: T| origin + (index.into() << shift));
         let [least, most] =
             [active.iter().copied().fold(index[first], T::min), active.iter().copied().fold(index[first], T::max)];
-        let (start, second) = (at(index[first]), lanes(mask).nth(1).unwrap_or(first));
+        let (start, second) = (at(index[first]), lanes_of(mask).nth(1).unwrap_or(first));
         let stride = (at(index[second]) - start) / (second - first).max(1) as i64;
-        let base = if lanes(mask).all(|lane| at(index[lane]) == start + stride * (lane - first) as i64) {
+        let base = if lanes_of(mask).all(|lane| at(index[lane]) == start + stride * (lane - first) as i64) {
             self.out[flags] |= has::STRIDE;
             put_signed(&mut self.out, stride);
             start - stride * first as i64

@@ -70,12 +70,6 @@ pub struct Record {
 impl Record {
     /// Each active lane, with its offset in the object.
     pub fn lanes(&self) -> impl Iterator<Item = (usize, i64)> {
-        lanes(self.head.mask).map(|lane| (lane, self.base.wrapping_add(self.shape[lane])))
+        wavegrind_ir::lanes_of(self.head.mask).map(|lane| (lane, self.base.wrapping_add(self.shape[lane])))
     }
-}
-
-/// The lanes of a mask, in rising order.
-pub fn lanes(mask: u64) -> impl Iterator<Item = usize> + Clone {
-    let rest = std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)));
-    rest.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
 }

@@ -163,7 +163,7 @@ impl Parser<'_> {
 /// The smallest type that holds the values, which is unsigned if none is negative.
 fn underlying_type(low: i128, high: i128, least_size: u64) -> Scalar {
     use Scalar::*;
-    let holds = |scalar: Scalar, value| crate::fold::integer(crate::fold::from_integer(value, scalar), scalar) == value;
+    let holds = |scalar: Scalar, value| scalar.to_integer(crate::fold::from_integer(value, scalar)) == value;
     let fits = |&scalar: &Scalar| scalar.size() >= least_size && holds(scalar, low) && holds(scalar, high);
     [UChar, Char, UShort, Short, UInt, Int, ULong].into_iter().find(fits).unwrap_or(Long)
 }

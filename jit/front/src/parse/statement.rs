@@ -112,8 +112,7 @@ impl Parser<'_> {
         let Some(switch) = self.jumps().switches.last_mut() else {
             return self.fail(span, "this label is not in a switch statement");
         };
-        let [low, high] =
-            [low, high].map(|value| fold::integer(fold::from_integer(value, switch.scalar), switch.scalar));
+        let [low, high] = [low, high].map(|value| switch.scalar.to_integer(fold::from_integer(value, switch.scalar)));
         if !is_default {
             switch.cases.extend((low <= high).then_some(Case { low, high, label, span }));
         } else if switch.default.replace(label).is_some() {

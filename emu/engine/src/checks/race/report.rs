@@ -146,7 +146,7 @@ impl Sighting {
         let Some(image) = run.descriptions[self.allocation].image else {
             return run.element(self.allocation, self.offset as i64, self.bytes as u64);
         };
-        let axes = 0..image.dimensions() + usize::from(image.is_array());
+        let axes = 0..image.axes();
         let (mut rest, mut at) = (self.offset, Vec::new());
         for stride in axes.rev().map(|axis| image.strides()[axis].max(1)) {
             at.insert(0, (rest / stride).to_string());
