@@ -102,7 +102,7 @@ fn draw_row(debugger: &Debugger, row: &Row, canvas: &mut Canvas, mut line: Rect)
             canvas.put(
                 &mut line,
                 &format!("{name:<17} "),
-                if *is_launch { theme::ACCENT } else { theme::PLAIN.cyan() },
+                if *is_launch { theme::ACCENT } else { theme::ACCENT.not_bold() },
                 None,
             );
             if *has_failed { theme::ERROR } else { theme::PLAIN }
