@@ -19,7 +19,10 @@ fn stress(way: &str) -> Outcome {
 
 #[test]
 fn eight_threads_with_small_stacks_build_launch_and_release_at_once() {
-    stress("threads");
+    let (sandbox, program) = with_program();
+    for options in [["--threads", "2"], ["--trace", "t"]] {
+        sandbox.run(&options, &[&program, "threads"]).passes();
+    }
 }
 
 #[test]

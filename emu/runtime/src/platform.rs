@@ -15,6 +15,10 @@ use wavegrind_record::Recorder;
 use wavegrind_session::{Counter, current};
 use wavegrind_trace::Writer;
 
+/// A thread of the host's that has less stack left executes a command on a new one.
+const LEAST_STACK: usize = 256 << 10;
+const NEW_STACK: usize = 2 << 20;
+
 static PLATFORM: OnceLock<Arc<Platform>> = OnceLock::new();
 
 pub struct Platform {
@@ -114,10 +118,10 @@ impl Platform {
 
     /// `call` is the API function that made the command.
     pub(crate) fn execute(&self, call: &str, command: &Command, host: Host) -> Result<Outcome> {
-        let outcome = match &self.recorder {
+        let outcome = stacker::maybe_grow(LEAST_STACK, NEW_STACK, || match &self.recorder {
             Some(recorder) => recorder.execute(&self.machine, call, command, host),
             None => self.machine.execute(command, host),
-        }?;
+        })?;
         match command {
             Command::Run { work: Work::Launch(_), .. } => current().count(Counter::Launches),
             Command::Run { work: Work::Unmap(_) | Work::Migrate { .. }, .. } => {}
