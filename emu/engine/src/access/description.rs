@@ -52,7 +52,7 @@ pub struct AccessSite {
     pub(super) summary: u32,
     /// The first of `homes`.
     pub(super) home: u32,
-    /// Where a packed handler passes what it cannot do: the first to the one with shadows, and that to the general one.
+    /// Where a packed handler passes what it cannot do: to its checked form, or to the general handler.
     pub(super) behind: [Option<Handler>; 2],
     pub geometry: Geometry,
     pub transfer: Transfer,
@@ -117,8 +117,7 @@ impl AccessSite {
             uniform_parts_tainted: parts.iter().take(2).any(|&part| taint.has(part)),
             parts,
         };
-        let general = Some(general_handler(&site));
-        Self { behind: [packed::handlers(&site)[1].or(general), general], ..site }
+        Self { behind: [packed::handlers(&site).map(|[_, checked]| checked), Some(general_handler(&site))], ..site }
     }
 
     #[inline(always)]

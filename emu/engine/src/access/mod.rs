@@ -92,7 +92,7 @@ macro_rules! by_element {
 }
 
 pub fn handler(site: &AccessSite) -> Handler {
-    packed::handlers(site)[0].unwrap_or_else(|| general_handler(site))
+    packed::handlers(site).map_or_else(|| general_handler(site), |[short, _]| short)
 }
 
 fn general_handler(site: &AccessSite) -> Handler {

@@ -1,9 +1,11 @@
 //! Handlers for the commonest access of all: `array[index]` of one scalar, where each chunk of lanes has
-//! neighbouring elements or one same element, and no check needs to see it. They are kept short, and hand all else to the general handler.
+//! neighbouring elements or one same element. They are kept short, and hand all else to the general handler.
+//!
+//! Each comes in two forms. The `CHECKED` one deals with watchers and shadows; the other is half as long.
 #![allow(unsafe_code)]
 
 use super::transfer::Element;
-use super::{AccessSite, Event, Geometry, Mode, Uniform, locate_as, shared};
+use super::{AccessSite, Event, Geometry, Mode, Uniform, locate_as, observe, shared};
 use crate::allocation::Allocation;
 use crate::group::Group;
 use crate::site::{Call, typed};
@@ -19,19 +21,29 @@ fn array_of<T: Element>(call: Call) -> Geometry {
     Geometry { scale: bytes, bytes, align: bytes, skew: 0, ..call.site.access.geometry }
 }
 
-/// The event and its allocation, if it is in order and unwatched.
+/// The handler that an access is passed on to, as an index into its site's `behind`.
+enum PassTo {
+    Checked,
+    General,
+}
+
+/// The event and its allocation, if it is in order.
 #[inline(always)]
-fn find<'a>(
+fn find<'a, const CHECKED: bool>(
     geometry: Geometry,
-    group: &'a Group,
+    group: &Group,
     call: Call,
     (index, uniform): (&'a Summary, Uniform),
     limit: impl Fn(&Allocation) -> u64,
-) -> Option<(Event<'a>, &'a Allocation)> {
+) -> Result<(Event<'a>, Allocation), PassTo> {
     let limit = |number: usize| group.allocations.get(number).map_or(0, &limit);
-    let event = locate_as(geometry, group, call.mask, index, uniform, limit)?;
-    let allocation = group.allocations.get(event.allocation)?;
-    (allocation.watch & call.site.access.watch == 0).then_some((event, allocation))
+    let event = locate_as(geometry, group, call.mask, index, uniform, limit).ok_or(PassTo::General)?;
+    let allocation = group.allocations.get(event.allocation).ok_or(PassTo::General)?;
+    if CHECKED {
+        return Ok((event, *allocation));
+    }
+    let is_plain = allocation.watch & call.site.access.watch == 0 && allocation.shadow.is_null();
+    is_plain.then_some((event, Allocation { shadow: std::ptr::null_mut(), ..*allocation })).ok_or(PassTo::Checked)
 }
 
 #[inline(always)]
@@ -47,24 +59,27 @@ fn row<T>(start: *mut u8, event: &Event, first: usize) -> *mut [T; CHUNK] {
     origin.wrapping_offset(event.index.lanes[first] as isize).cast()
 }
 
-/// Each of these three returns whether it has carried out the access. They are much shorter without `SHADOWS`, and
-/// then leave memory that has a shadow alone.
 #[inline(always)]
-fn load<C: Cpu, T: Element, const SHADOWS: bool>(group: &mut Group, call: Call, uniform: Uniform) -> bool {
+fn load<C: Cpu, T: Element, const CHECKED: bool>(
+    group: &mut Group,
+    call: Call,
+    uniform: Uniform,
+) -> Result<(), PassTo> {
     let index = summary(call);
     if index.shape == Shape::Other {
-        return false;
+        return Err(PassTo::General);
     }
-    let Some((event, allocation)) = find(array_of::<T>(call), group, call, (index, uniform), |found| found.readable)
-    else {
-        return false;
-    };
+    let (event, allocation) =
+        find::<CHECKED>(array_of::<T>(call), group, call, (index, uniform), |found| found.readable)?;
     let (start, out) = (allocation.start, call.frame.at::<[T::Lane; CHUNK]>(call.site.access.home));
     // SAFETY: all the lanes of an event's index lie inside its allocation, a shadow is as large as that,
     // and the home is a lane array.
     unsafe {
-        if !(allocation.shadow.is_null() || (SHADOWS && is_defined::<C, T>(allocation, &event))) {
-            return false;
+        if !(allocation.shadow.is_null() || is_defined::<C, T>(&allocation, &event)) {
+            return Err(PassTo::General);
+        }
+        if CHECKED {
+            observe(group, call, &event);
         }
         if index.shape == Shape::Rows {
             let ahead = allocation.look_ahead(index);
@@ -79,7 +94,7 @@ fn load<C: Cpu, T: Element, const SHADOWS: bool>(group: &mut Group, call: Call, 
             }
         }
     }
-    true
+    Ok(())
 }
 
 /// It may say no where the general handler would not.
@@ -101,19 +116,21 @@ unsafe fn is_defined<C: Cpu, T: Element>(allocation: &Allocation, event: &Event)
 }
 
 #[inline(always)]
-fn store<C: Cpu, T: Element, const SHADOWS: bool>(group: &mut Group, call: Call, uniform: Uniform) -> bool {
+fn store<C: Cpu, T: Element, const CHECKED: bool>(
+    group: &mut Group,
+    call: Call,
+    uniform: Uniform,
+) -> Result<(), PassTo> {
     let index = summary(call);
     if index.shape != Shape::Rows || (T::BYTES != 4 && call.mask != u64::MAX) {
-        return false;
+        return Err(PassTo::General);
     }
-    let Some((event, allocation)) = find(array_of::<T>(call), group, call, (index, uniform), |found| found.writable)
-    else {
-        return false;
-    };
-    if !SHADOWS && !allocation.shadow.is_null() {
-        return false;
+    let (event, allocation) =
+        find::<CHECKED>(array_of::<T>(call), group, call, (index, uniform), |found| found.writable)?;
+    if CHECKED {
+        observe(group, call, &event);
     }
-    let (Allocation { start, shadow, polarity, .. }, ahead) = (*allocation, allocation.look_ahead(index));
+    let (Allocation { start, shadow, polarity, .. }, ahead) = (allocation, allocation.look_ahead(index));
     let values = call.frame.at::<[T::Lane; CHUNK]>(call.site.access.home);
     // SAFETY: as for a load.
     unsafe {
@@ -125,7 +142,7 @@ fn store<C: Cpu, T: Element, const SHADOWS: bool>(group: &mut Group, call: Call,
                 _ => row.write_unaligned((*values).map(T::narrow)),
             }
         }
-        if SHADOWS && !shadow.is_null() {
+        if !shadow.is_null() {
             for first in (0..MAX_LANES).step_by(CHUNK) {
                 let row = row::<T>(shadow, &event, first);
                 prefetch(row.cast::<u8>().wrapping_add(ahead));
@@ -137,56 +154,66 @@ fn store<C: Cpu, T: Element, const SHADOWS: bool>(group: &mut Group, call: Call,
         }
     }
     group.changes += 1;
-    true
+    Ok(())
 }
 
 #[inline(always)]
 #[expect(clippy::extra_unused_type_parameters, reason = "the macro calls all three alike")]
-fn load_uniform<C, T: Element, const SHADOWS: bool>(group: &mut Group, call: Call, uniform: Uniform) -> bool {
+fn load_uniform<C, T: Element, const CHECKED: bool>(
+    group: &mut Group,
+    call: Call,
+    uniform: Uniform,
+) -> Result<(), PassTo> {
     let (site, uniform) = (&call.site.access, Uniform { addend: 0, ..uniform });
     let geometry = Geometry { scale: 0, floor: 0, ..site.geometry };
-    let found = find(geometry, group, call, (&Summary::ZERO, uniform), |found| found.readable);
-    let Some((event, allocation)) = found.filter(|(_, allocation)| allocation.shadow.is_null()) else { return false };
+    let (event, allocation) =
+        find::<CHECKED>(geometry, group, call, (&Summary::ZERO, uniform), |found| found.readable)?;
+    if !allocation.shadow.is_null() {
+        return Err(PassTo::General);
+    }
+    if CHECKED {
+        observe(group, call, &event);
+    }
     // SAFETY: an event lies inside its allocation.
     unsafe { shared::load_uniform::<T>(allocation.start, &event, call) }
-    true
+    Ok(())
 }
 
 macro_rules! packed {
-    ($attempt:ident, $element:ty, $shadows:literal) => {
+    ($attempt:ident, $element:ty, $checked:literal) => {
         widest!(<C> |raw: *mut c_void, site: *const c_void, frame: *mut u8, mask: u64, base: u64, addend: u32| -> u32 {
             // SAFETY: only generated code calls handlers, and those behind this one are set and take the same arguments.
             unsafe {
                 let (group, call) = typed(raw, site, frame, mask);
-                if $attempt::<C, $element, $shadows>(group, call, Uniform { base, addend }) {
-                    return abi::CONTINUE;
+                match $attempt::<C, $element, $checked>(group, call, Uniform { base, addend }) {
+                    Ok(()) => abi::CONTINUE,
+                    Err(next) => call.site.access.behind[next as usize].unwrap_unchecked()(raw, site, frame, mask, base, addend),
                 }
-                call.site.access.behind[usize::from($shadows)].unwrap_unchecked()(raw, site, frame, mask, base, addend)
             }
         })
     };
 }
 
-macro_rules! by_element {
-    ($site:expr, $attempt:ident, $shadows:literal) => {
+macro_rules! both_forms {
+    ($site:expr, $attempt:ident) => {
         match $site.element_bytes {
-            1 => packed!($attempt, u8, $shadows),
-            2 => packed!($attempt, u16, $shadows),
-            4 => packed!($attempt, u32, $shadows),
-            _ => packed!($attempt, u64, $shadows),
+            1 => [packed!($attempt, u8, false), packed!($attempt, u8, true)],
+            2 => [packed!($attempt, u16, false), packed!($attempt, u16, true)],
+            4 => [packed!($attempt, u32, false), packed!($attempt, u32, true)],
+            _ => [packed!($attempt, u64, false), packed!($attempt, u64, true)],
         }
     };
 }
 
-/// The handler without shadows, and the one with them.
-pub fn handlers(site: &AccessSite) -> [Option<Handler>; 2] {
+/// The short form and the checked one.
+pub fn handlers(site: &AccessSite) -> Option<[Handler; 2]> {
     let (Geometry { scale, bytes, align, skew, .. }, element) = (site.geometry, site.element_bytes);
     let is_array = [scale, bytes, align] == [element; 3] && skew % element == 0;
-    match site.mode {
-        _ if site.private || site.address_tainted || site.values_tainted => [None; 2],
-        Mode::Load if site.scalar => [Some(by_element!(site, load_uniform, false)), None],
-        Mode::Load if is_array => [by_element!(site, load, false), by_element!(site, load, true)].map(Some),
-        Mode::Store if is_array => [by_element!(site, store, false), by_element!(site, store, true)].map(Some),
-        _ => [None; 2],
-    }
+    Some(match site.mode {
+        _ if site.private || site.address_tainted || site.values_tainted => return None,
+        Mode::Load if site.scalar => both_forms!(site, load_uniform),
+        Mode::Load if is_array => both_forms!(site, load),
+        Mode::Store if is_array => both_forms!(site, store),
+        _ => return None,
+    })
 }
