@@ -68,7 +68,7 @@ pub struct Group<'a> {
     pub wave: usize,
     /// Counts what the group does to shared memory, to tell work from spinning.
     pub changes: u64,
-    /// An estimate of the nanoseconds that its loops and faults have taken.
+    /// An estimate of the nanoseconds that its loops, faults and race checks have taken.
     pub effort: u64,
     pub run: &'a Run<'a>,
     /// Its number, with x running fastest.

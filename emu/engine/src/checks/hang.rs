@@ -21,8 +21,9 @@ const DEFAULT_BUDGET: u64 = 1 << 27;
 /// Iterations differ a thousandfold in cost, and a group's wavefronts take turns. So unless the user sets
 /// a budget, a group's loops also have one of estimated nanoseconds.
 const DEFAULT_EFFORT: u64 = 5_000_000_000;
-/// The effort of one lane's faulty access.
+/// The effort of one lane's faulty access or conflict, and of a wavefront's access that is checked for races.
 pub const FAULT_EFFORT: u64 = 50;
+pub const RACE_CHECK_EFFORT: u64 = 100;
 /// How many back-edges a probe follows, so that it also sees a spin loop with a short loop inside.
 const PROBE_STEPS: u32 = 32;
 /// Probing copies the frame, so large frames are probed less often.

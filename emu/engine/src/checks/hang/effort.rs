@@ -1,7 +1,7 @@
 //! Estimates how long a loop takes to emulate. A clock would stop a launch at another point in each run.
 
 use wavegrind_codegen::Plan;
-use wavegrind_ir::{Inst, Op, Origin, Space};
+use wavegrind_ir::{Inst, Op, Origin};
 use wavegrind_passes::LoopId;
 
 fn back_edge(plan: &Plan, id: LoopId) -> usize {
@@ -36,8 +36,6 @@ fn picoseconds(plan: &Plan, inst: &Inst, mask: u64) -> u64 {
         Op::Atomic(_) => (10_000, 3_000),
         Op::Service(_) => (30_000, 0),
         Op::Load(_) => (8_000, 300),
-        // Storing to the same words again and again is the race check's slowest case.
-        Op::Store(access) if access.space == Space::Global => (10_000, 4_000),
         Op::Store(_) => (10_000, 1_000),
         Op::Library(_) => (5_000, 500),
         Op::Summarize | Op::LanesLess => (5_000, 0),

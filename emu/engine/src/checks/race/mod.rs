@@ -41,6 +41,7 @@ pub use survey::Survey;
 
 use crate::access::Event;
 use crate::allocation::{Backing, watch};
+use crate::checks::hang::{FAULT_EFFORT, RACE_CHECK_EFFORT};
 use crate::group::Group;
 use crate::observer::Peek;
 use crate::run::Run;
@@ -272,6 +273,7 @@ fn check(group: &mut Group, call: Call, event: &Event, role: Role, bytes: usize,
         stored,
         piled_up: false,
         left_out: 0,
+        suspects_heard: 0,
         counted: Default::default(),
     };
     let lanes = judge.choose_lanes();
@@ -282,6 +284,7 @@ fn check(group: &mut Group, call: Call, event: &Event, role: Role, bytes: usize,
             judge.hear(suspect)
         }),
     }
+    group.effort += RACE_CHECK_EFFORT + FAULT_EFFORT * judge.suspects_heard;
     if role == Role::Write && event.mask.is_power_of_two() {
         let lane = event.mask.trailing_zeros() as usize;
         lone_stores[lane] = (event.allocation, event.offset(lane));

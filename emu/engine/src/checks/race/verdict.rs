@@ -39,6 +39,7 @@ pub struct Judge<'a> {
     pub piled_up: bool,
     /// How many lanes the last one stands for, besides itself.
     pub left_out: u32,
+    pub suspects_heard: u64,
     /// A lane, and the stores for which it has been counted.
     pub counted: (usize, SmallVec<[(u32, Relation); 4]>),
 }
@@ -111,6 +112,7 @@ impl Judge<'_> {
     }
 
     pub fn hear(&mut self, suspect: Suspect) {
+        self.suspects_heard += 1;
         let (earlier, width) = (self.run.races.format.unpack(suspect.stamp), self.run.width());
         let own = Mark {
             group: self.clock.group,
