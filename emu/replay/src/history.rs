@@ -54,23 +54,15 @@ pub fn visit(
         objects.follow(step)?;
         let touches = if step.status == 0 { objects.touched_by(&step.command)? } else { Vec::new() };
         let touches = Vec::from_iter(touches.into_iter().filter(|touch| reaches(touch, &contents)));
-        let writes = match (&step.command, step.work()) {
-            (_, Some(Work::Launch(_))) if !touches.is_empty() => {
-                replayer.seek(command);
-                let progress = |share| progress((command as f64 + share) / trace.len() as f64);
-                accesses::visit(replayer, &objects, &filter, &progress, &mut |access| tell(Deed::Access(access)))?;
-                false
-            }
-            (_, Some(Work::Map(mapping))) if mapping.reads && !touches.is_empty() => {
-                tell(Deed::Read(&contents)).map(|()| false)?
-            }
-            (_, Some(Work::Map(_) | Work::Unmap(_))) => false,
-            (Command::Allocate(new), _) => !touches.is_empty() && !matches!(new.residence, Residence::Shared { .. }),
-            _ => {
-                touches.iter().filter(|touch| !touch.writes).try_for_each(|_| tell(Deed::Read(&contents)))?;
-                touches.iter().any(|touch| touch.writes)
-            }
-        };
+        if step.launch().is_some() && !touches.is_empty() {
+            replayer.seek(command);
+            let progress = |share| progress((command as f64 + share) / trace.len() as f64);
+            accesses::visit(replayer, &objects, &filter, &progress, &mut |access| tell(Deed::Access(access)))?;
+        }
+        if touches.iter().any(|touch| reads(step, touch)) {
+            tell(Deed::Read(&contents))?;
+        }
+        let writes = touches.iter().any(|touch| writes(step, touch));
         let before = patched(&trace, &mut contents, &step.effects)?;
         let is_explained = step.launch().is_some() && trace.processes()[buffer.process].is_emulated();
         if writes || (before.bytes != contents.bytes && !is_explained) {
@@ -78,6 +70,24 @@ pub fn visit(
         }
     }
     Ok(())
+}
+
+/// Whether a command takes the bytes itself. A launch's work-items have events of their own.
+fn reads(step: &Step, touch: &Touch) -> bool {
+    match (&step.command, step.work()) {
+        (_, Some(Work::Map(mapping))) => mapping.reads,
+        (Command::Allocate(_), _) | (_, Some(Work::Launch(_) | Work::Unmap(_))) => false,
+        _ => !touch.writes,
+    }
+}
+
+/// Whether a command sets the bytes itself, even to what they were.
+fn writes(step: &Step, touch: &Touch) -> bool {
+    match (&step.command, step.work()) {
+        (Command::Allocate(new), _) => !matches!(new.residence, Residence::Shared { .. }),
+        (_, Some(Work::Launch(_) | Work::Map(_) | Work::Unmap(_))) => false,
+        _ => touch.writes,
+    }
 }
 
 /// Returns the contents as they were.

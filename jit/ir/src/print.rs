@@ -33,7 +33,7 @@ impl Function {
     }
 
     /// One instruction as text.
-    pub fn display_inst(&self, inst: &Inst) -> String {
+    pub(crate) fn display_inst(&self, inst: &Inst) -> String {
         let op = match &inst.op {
             Op::Unary(op) => format!("{op:?}"),
             Op::Binary(op) => format!("{op:?}"),

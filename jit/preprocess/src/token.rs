@@ -10,7 +10,7 @@ use wavegrind_source::Span;
 pub struct Symbol(u32);
 
 impl Symbol {
-    pub const EMPTY: Self = Self(0);
+    pub(crate) const EMPTY: Self = Self(0);
     pub(crate) const DEFINED: Self = Self(1);
     pub(crate) const VA_ARGS: Self = Self(2);
     pub(crate) const VA_OPT: Self = Self(3);
@@ -38,7 +38,7 @@ impl Default for Symbols {
 }
 
 impl Symbols {
-    pub fn intern(&mut self, spelling: &[u8]) -> Symbol {
+    pub(crate) fn intern(&mut self, spelling: &[u8]) -> Symbol {
         if let Some(&symbol) = self.by_spelling.get(spelling) {
             return symbol;
         }

@@ -60,14 +60,7 @@ impl Generator<'_> {
                 (" | CL_MEM_USE_HOST_PTR".into(), format!("placed({input}, {size}, {})", page_offset % 4096))
             }
             Residence::Shared { fine_grain } => {
-                let grain = if fine_grain { " | CL_MEM_SVM_FINE_GRAIN_BUFFER" } else { "" };
-                self.text.line("/* Pointers inside SVM still hold the recorded run's addresses. */".into());
-                self.text.line(format!(
-                    "unsigned char *{name} = clSVMAlloc(context, {}{grain}, {size}, 0);",
-                    access(object)
-                ));
-                self.text.enqueue("SVMMemcpy", &format!("CL_TRUE, {name}, {input}, {size}"));
-                self.text.finally(format!("clSVMFree(context, {name});"));
+                self.make_svm(&name, object, fine_grain, &input);
                 return Ok(());
             }
         };
@@ -77,6 +70,15 @@ impl Generator<'_> {
             None => self.make_object(&name, "clCreateBuffer", &format!("context, {flags}, {size}, {host}")),
         }
         Ok(())
+    }
+
+    fn make_svm(&mut self, name: &str, object: Object, fine_grain: bool, input: &str) {
+        let size = object.size;
+        let grain = if fine_grain { " | CL_MEM_SVM_FINE_GRAIN_BUFFER" } else { "" };
+        self.text.line("/* Pointers inside SVM still hold the recorded run's addresses. */".into());
+        self.text.line(format!("unsigned char *{name} = clSVMAlloc(context, {}{grain}, {size}, 0);", access(object)));
+        self.text.enqueue("SVMMemcpy", &format!("CL_TRUE, {name}, {input}, {size}"));
+        self.text.finally(format!("clSVMFree(context, {name});"));
     }
 
     fn make_view(&mut self, memory: MemoryId, object: Object) -> Result<()> {

@@ -87,7 +87,13 @@ impl Generator<'_> {
                 &format!("{buffer}, CL_TRUE, {}, host", rectangles(device, host)),
             ),
         }
+        self.verify_host(memory, device, host)
+    }
+
+    /// Compares what a read has left in the host's memory.
+    fn verify_host(&mut self, memory: MemoryId, device: &Rect, host: &Rect) -> Result<()> {
         let Some(expected) = self.host_bytes(self.step.host_after.as_ref(), host)? else { return Ok(()) };
+        let span = host.span();
         let source = self.trace.contents_before(self.index, self.objects.get(memory)?)?;
         let mut undefined = vec![0; span.len()];
         for (from, to) in device.rows().zip(host.rows()) {
