@@ -9,14 +9,20 @@
 
 enum { ITEMS = 1 << 15 };
 
-static cl_kernel adding(int addend) {
-    char text[128];
-    snprintf(text, sizeof text, "kernel void add(global int *p) { p[get_global_id(0)] += %d; }", addend);
+static cl_kernel kernel_doing(const char *statement) {
+    char text[160];
+    snprintf(text, sizeof text, "kernel void k(global int *p) { uint i = get_global_id(0); %s; }", statement);
     cl_program program = clCreateProgramWithSource(context, 1, &(const char *){text}, NULL, NULL);
     OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
-    cl_kernel k = clCreateKernel(program, "add", NULL);
+    cl_kernel k = clCreateKernel(program, "k", NULL);
     OK(clReleaseProgram(program));
     return k;
+}
+
+static cl_kernel adding(int addend) {
+    char statement[32];
+    snprintf(statement, sizeof statement, "p[i] += %d", addend);
+    return kernel_doing(statement);
 }
 
 // Builds a kernel of its own, launches it `launches` times on a new queue and buffer, and releases all.
@@ -62,20 +68,23 @@ static void exhaust(long room_mib) {
     enum { BYTES = 32 << 20, MOST = 64 };
     cl_mem buffers[MOST];
     cl_int code = CL_SUCCESS, count = 0;
-    cl_kernel k = adding(1);
+    // The race check's history of the second would be several times as large as its buffer.
+    cl_kernel kernels[] = {adding(1), kernel_doing("((global char *)p)[i * 4099 % (32 << 20)] = i")};
     build_and_run(1, 16 * ITEMS, 1);
     rlim_t limit = (rlim_t)(memory_kib(MAPPED) + (room_mib << 10)) << 10;
     REQUIRE(!setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}));
     while (count < MOST && (buffers[count] = clCreateBuffer(context, RW, BYTES, NULL, &code))) count++;
     REQUIRE(code == CL_MEM_OBJECT_ALLOCATION_FAILURE && count >= 2);
     clEnqueueCopyBuffer(queue, buffers[0], buffers[1], 0, 0, BYTES, 0, NULL, NULL);
-    ARGS(k, buffers[1]);
-    clEnqueueNDRangeKernel(queue, k, 1, NULL, &(size_t){ITEMS}, NULL, 0, NULL, NULL);
-    code = clFinish(queue);
-    REQUIRE(code == CL_SUCCESS || code == CL_OUT_OF_RESOURCES);
+    FOR(i, 2) {
+        ARGS(kernels[i], buffers[1]);
+        clEnqueueNDRangeKernel(queue, kernels[i], 1, NULL, &(size_t){32 * ITEMS}, NULL, 0, NULL, NULL);
+        code = clFinish(queue);
+        REQUIRE(code == CL_SUCCESS || code == CL_OUT_OF_RESOURCES);
+    }
     FOR(i, count) OK(clReleaseMemObject(buffers[i]));
     OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL));
-    OK(clReleaseKernel(k));
+    FOR(i, 2) OK(clReleaseKernel(kernels[i]));
     puts("survived");
 }
 

@@ -181,7 +181,7 @@ impl Machine {
             arguments: launch.arguments.iter().map(|argument| self.resolve(argument)).collect::<Result<_, _>>()?,
             indirect: launch.indirect.iter().map(|&memory| self.region(memory)).collect::<Result<_, _>>()?,
         };
-        let mut outcome = program.launch_under(control, &resolved, &profile.settings(&self.config, &launch.kernel))?;
+        let mut outcome = program.launch(control, &resolved, &profile.settings(&self.config, &launch.kernel))?;
         outcome.findings.extend(self.others.check_launch(launch, outcome.breaks_at_width));
         Ok(outcome)
     }

@@ -79,11 +79,7 @@ impl Program {
     }
 
     /// Runs a kernel to its end. The calling thread takes part.
-    pub fn launch(&self, launch: &Launch, settings: &Settings) -> Result<Outcome, Error> {
-        self.launch_under(Control::default(), launch, settings)
-    }
-
-    pub fn launch_under(&self, control: Control, launch: &Launch, settings: &Settings) -> Result<Outcome, Error> {
+    pub fn launch(&self, control: Control, launch: &Launch, settings: &Settings) -> Result<Outcome, Error> {
         let kernel = self.kernel(launch.kernel, control.detail)?;
         contained(|| {
             let mut run = Run::new(self, kernel, launch, settings)?;

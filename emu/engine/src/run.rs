@@ -67,11 +67,7 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(program: &Program, kernel: &'a Kernel, launch: &Launch, settings: &'a Settings) -> Result<Self, Error> {
-        let (grid, source) = (launch.grid, kernel.source());
-        let group_size = grid.local.iter().try_fold(1, |size: u64, &axis| size.checked_mul(axis.into()));
-        if !group_size.is_some_and(|size| (1..=MAX_GROUP_SIZE).contains(&size)) {
-            return Err(Error::Refused(format!("a work-group cannot have the size {:?}", grid.local)));
-        }
+        let (grid, source, groups) = (launch.grid, kernel.source(), count_groups(launch.grid)?);
         if launch.arguments.len() != source.params.len() {
             return Err(Error::Refused(format!(
                 "`{}` takes {} arguments, not {}",
@@ -89,7 +85,7 @@ impl<'a> Run<'a> {
             descriptions: Vec::new(),
             params: Vec::new(),
             group_queries: queries.filter_map(|&(query, place)| GroupQuery::new(query, place, grid)).collect(),
-            groups: [0, 1, 2].map(|axis| grid.global[axis].div_ceil(grid.local[axis].into())),
+            groups,
             whole_groups_in_row: grid.global[0] / u64::from(grid.local[0]),
             local_bytes: 0,
             tracks_undefined: settings.checks.has(Kind::Uninitialized),
@@ -99,14 +95,6 @@ impl<'a> Run<'a> {
             races: race::Detector::default(),
             addresses: Addresses::new(Zone::Launch, kernel.module.target),
         };
-        if run
-            .groups
-            .iter()
-            .try_fold(1, |count: u64, &axis| count.checked_mul(axis))
-            .is_none_or(|count| count >= 1 << 62)
-        {
-            return Err(Error::Refused(format!("the global size {:?} has too many work-groups", grid.global)));
-        }
 
         run.add(Root::Indirect, Space::Generic, Backing::None, 0).usage = Usage::default();
         kernel.plan.objects.iter().for_each(|&object| run.add_object(program, object));
@@ -278,6 +266,19 @@ impl<'a> Run<'a> {
             true => Variant::Optimistic,
         })
     }
+}
+
+/// Along each axis. Fails if the groups are empty, too large or too many.
+fn count_groups(grid: Grid) -> Result<[u64; 3], Error> {
+    let product = |axes: [u64; 3]| axes.into_iter().try_fold(1, u64::checked_mul);
+    if !product(grid.local.map(u64::from)).is_some_and(|size| (1..=MAX_GROUP_SIZE).contains(&size)) {
+        return Err(Error::Refused(format!("a work-group cannot have the size {:?}", grid.local)));
+    }
+    let groups = [0, 1, 2].map(|axis| grid.global[axis].div_ceil(grid.local[axis].into()));
+    if product(groups).is_none_or(|count| count >= 1 << 62) {
+        return Err(Error::Refused(format!("the global size {:?} has too many work-groups", grid.global)));
+    }
+    Ok(groups)
 }
 
 pub fn local_id([x, y, _]: [u32; 3], item: usize) -> [u32; 3] {

@@ -43,7 +43,7 @@ impl Pages {
     }
 
     /// Asks for huge pages, which are quicker if much of the block is used and wasteful if little is.
-    pub fn expect_dense_use(&self) {
+    pub(crate) fn expect_dense_use(&self) {
         if self.size >= 2 * HUGE_PAGE {
             // SAFETY: the advice covers only our own mapping, and changes none of its bytes.
             unsafe { libc::madvise(self.as_ptr().cast(), self.size, libc::MADV_HUGEPAGE) };

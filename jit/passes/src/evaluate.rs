@@ -50,7 +50,7 @@ pub fn unary(op: Unary, ty: Type, a: u64) -> u64 {
 
 /// What the reciprocal-based sequence of AMD's compiler makes of `dividend / 0`.
 #[inline(always)]
-pub fn quotient_by_zero(dividend: u64) -> u64 {
+pub(crate) fn quotient_by_zero(dividend: u64) -> u64 {
     if dividend == 0 { 2 } else { dividend.wrapping_add(1) }
 }
 

@@ -4,7 +4,7 @@ use crate::MAX_INSTRUCTIONS;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use wavegrind_ir::*;
 
-fn calls(function: &Function) -> impl Iterator<Item = FuncId> {
+pub fn calls(function: &Function) -> impl Iterator<Item = FuncId> {
     let insts = Cfg::new(function).order.into_iter().flat_map(|block| &function.blocks[block].insts);
     insts.filter_map(|inst| if let Op::Call(callee) = inst.op { Some(callee) } else { None })
 }
@@ -23,6 +23,15 @@ pub fn callees_first(module: &Module, root: FuncId) -> Vec<FuncId> {
         }
     }
     order
+}
+
+/// For each function, the last in `order` that calls it.
+pub fn last_callers(module: &Module, order: &[FuncId]) -> SecondaryMap<FuncId, Option<FuncId>> {
+    let mut last = SecondaryMap::new();
+    for &caller in order {
+        calls(&module.functions[caller]).for_each(|callee| last[callee] = Some(caller));
+    }
+    last
 }
 
 /// `callees` holds every called function, with its own calls inlined.

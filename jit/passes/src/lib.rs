@@ -64,11 +64,17 @@ pub struct Prepared {
 /// Fails if the kernel is too large.
 pub fn prepare(module: &Module, kernel: &Kernel, mode: Mode) -> Result<Prepared, String> {
     let mut done = SecondaryMap::<FuncId, Option<Function>>::new();
-    for id in inline::callees_first(module, kernel.function) {
+    let order = inline::callees_first(module, kernel.function);
+    let last_callers = inline::last_callers(module, &order);
+    for id in order {
         let mut function = module.functions[id].clone();
         debug_assert_eq!(verify_function(module, &function), Ok(()));
         legalize::run(&mut function, module.target, mode);
         inline::run(&mut function, &done)?;
+        // A long chain of calls would otherwise be held once for each link.
+        inline::calls(&module.functions[id])
+            .filter(|&callee| last_callers[callee] == Some(id))
+            .for_each(|callee| done[callee] = None);
         optimize(&mut function, module.target, mode);
         debug_assert_eq!(verify_function(module, &function), Ok(()), "{function}");
         done[id] = Some(function);

@@ -277,8 +277,9 @@ fn check(group: &mut Group, call: Call, event: &Event, role: Role, bytes: usize,
         counted: Default::default(),
     };
     let lanes = judge.choose_lanes();
+    let mut failure = None;
     match shadow {
-        Some((shadow, offset)) => shadow.record(*offset, lanes, &visit, &mut judge),
+        Some((shadow, offset)) => failure = shadow.record(*offset, lanes, &visit, &mut judge).err(),
         None => local[event.allocation].record(event, lanes, bytes, &visit, &mut |suspect| {
             on_trial.retain(|&allocation| allocation != event.allocation);
             judge.hear(suspect)
@@ -288,6 +289,10 @@ fn check(group: &mut Group, call: Call, event: &Event, role: Role, bytes: usize,
     if role == Role::Write && event.mask.is_power_of_two() {
         let lane = event.mask.trailing_zeros() as usize;
         lone_stores[lane] = (event.allocation, event.offset(lane));
+    }
+    if let Some(failure) = failure {
+        group.allocations[event.allocation].watch &= !watch::RACE;
+        group.fail(failure.into());
     }
 }
 

@@ -9,10 +9,11 @@ use super::stamp::{Stamp, Visit};
 use super::stripe::Stripe;
 use super::verdict::Judge;
 use crate::access::Event;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use wavegrind_ir::lanes_of;
+use wavegrind_memory::{OutOfMemory, Pages};
 use wavegrind_simd::prefetch;
 
 pub const PAGE: usize = 4096;
@@ -21,6 +22,11 @@ const BOOK: usize = 128;
 
 /// An event whose lanes lie further apart than this is likely to miss the cache in each.
 const SCATTERED_BYTES: u64 = 64 * PAGE as u64;
+
+/// The history is made of small allocations, and a failed one would abort the host. So after this many pages have
+/// grown, it makes sure of room for as many again, and for a new heap of the allocator's.
+const GROWTHS_BETWEEN_PROBES: usize = 128;
+const HEADROOM_BYTES: usize = 128 << 20;
 
 type Book = Box<[Slot]>;
 
@@ -35,6 +41,8 @@ struct Slot {
 pub struct Shadow {
     books: Box<[OnceLock<Book>]>,
     has_had_conflict: AtomicBool,
+    /// How often a page has taken a larger form.
+    growths: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -48,7 +56,7 @@ enum Page {
 impl Shadow {
     pub fn new(size: usize) -> Self {
         let books = (0..size.div_ceil(BOOK * PAGE)).map(|_| OnceLock::new()).collect();
-        Self { books, has_had_conflict: AtomicBool::new(false) }
+        Self { books, has_had_conflict: AtomicBool::new(false), growths: AtomicUsize::new(0) }
     }
 
     /// Whether two accesses have conflicted with no barrier between them, be that a race or not.
@@ -83,44 +91,63 @@ impl Shadow {
     }
 
     /// Records some lanes of the judge's event, whose allocation starts at `base`.
-    pub fn record(&self, base: usize, mut lanes: u64, visit: &Visit, judge: &mut Judge) {
+    pub fn record(&self, base: usize, mut lanes: u64, visit: &Visit, judge: &mut Judge) -> Result<(), OutOfMemory> {
         let (event, bytes) = (judge.event, judge.bytes);
-        let is_scattered = !event.index.rows
-            && u64::from(event.index.max.abs_diff(event.index.min)) * event.scale as u64 > SCATTERED_BYTES;
-        if is_scattered {
+        if is_scattered(event) {
             self.prefetch(base, judge, lanes);
         }
-        let record = |number: usize, event: &Event, lanes, bytes, judge: &mut Judge| {
-            let (start, slot) = ((number * PAGE).wrapping_sub(base), self.slot(number));
-            let (event, mut page) = (Event { origin: event.origin - start as i64, ..*event }, slot.page.lock());
-            let done = page.record(&event, lanes, bytes, visit, &mut |suspect| {
-                if !self.has_had_conflict() {
-                    self.has_had_conflict.store(true, Relaxed);
-                }
-                judge.hear(Suspect { offset: start.wrapping_add(suspect.offset), ..suspect })
-            });
-            if is_scattered && let Page::Detailed(cells) = &*page {
-                let (plane, shift) = cells.plane(visit.role);
-                slot.hints[0].store((&raw const **cells).addr(), Relaxed);
-                slot.hints[1].store(plane.addr() + shift as usize, Relaxed);
-            }
-            (page, done)
-        };
         while lanes != 0 {
             let lane = lanes.trailing_zeros() as usize;
             let offset = event.offset(lane);
-            let (number, room) = ((base + offset) / PAGE, PAGE - (base + offset) % PAGE);
+            let room = PAGE - (base + offset) % PAGE;
             let ((_locked, done), _also_locked) = if bytes <= room {
-                (record(number, event, lanes, bytes, judge), None)
+                (self.record_in_page(base, (event, lanes, bytes), visit, judge)?, None)
             } else {
                 let piece = |skip: usize| Event::of_lane(event.allocation, (offset + skip) as i64, lane);
-                let head = record(number, &piece(0), 1 << lane, room, judge);
-                (head, Some(record(number + 1, &piece(room), 1 << lane, bytes - room, judge)))
+                let head = self.record_in_page(base, (&piece(0), 1 << lane, room), visit, judge)?;
+                (head, Some(self.record_in_page(base, (&piece(room), 1 << lane, bytes - room), visit, judge)?))
             };
             judge.land(done);
             lanes &= !done;
         }
+        Ok(())
     }
+
+    /// Records the first of some lanes, and those after it that lie in its page. Returns them, and the page's lock.
+    fn record_in_page(
+        &self,
+        base: usize,
+        (event, lanes, bytes): (&Event, u64, usize),
+        visit: &Visit,
+        judge: &mut Judge,
+    ) -> Result<(MutexGuard<'_, Page>, u64), OutOfMemory> {
+        let number = (base + event.offset(lanes.trailing_zeros() as usize)) / PAGE;
+        let (start, slot) = ((number * PAGE).wrapping_sub(base), self.slot(number));
+        let (event, mut page) = (Event { origin: event.origin - start as i64, ..*event }, slot.page.lock());
+        let form = std::mem::discriminant(&*page);
+        let done = page.record(&event, lanes, bytes, visit, &mut |suspect| {
+            if !self.has_had_conflict() {
+                self.has_had_conflict.store(true, Relaxed);
+            }
+            judge.hear(Suspect { offset: start.wrapping_add(suspect.offset), ..suspect })
+        });
+        if let (Page::Detailed(cells), true) = (&*page, is_scattered(&event)) {
+            let (plane, shift) = cells.plane(visit.role);
+            slot.hints[0].store((&raw const **cells).addr(), Relaxed);
+            slot.hints[1].store(plane.addr() + shift as usize, Relaxed);
+        }
+        if form != std::mem::discriminant(&*page)
+            && (self.growths.fetch_add(1, Relaxed) + 1).is_multiple_of(GROWTHS_BETWEEN_PROBES)
+        {
+            Pages::zeroed(HEADROOM_BYTES)?;
+        }
+        Ok((page, done))
+    }
+}
+
+#[inline]
+fn is_scattered(event: &Event) -> bool {
+    !event.index.rows && u64::from(event.index.max.abs_diff(event.index.min)) * event.scale as u64 > SCATTERED_BYTES
 }
 
 impl Page {

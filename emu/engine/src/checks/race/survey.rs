@@ -13,7 +13,7 @@ use crate::kernel::{Kernel, Root, pointer_uses};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 use wavegrind_codegen::Plan;
 use wavegrind_ir::{Atomic, Block, Inst, MemoryOrder, MemoryScope, Op, Service, Space, Value, fence};
 
@@ -55,15 +55,14 @@ impl Survey {
     pub fn new(kernel: &Kernel) -> Self {
         let (plan, mut survey) = (&kernel.plan, Self::default());
         let (idioms, intervals) = (Idioms::new(plan), Intervals::new(plan));
-        let (mut own_stores, mut made_alike) = (Recent::default(), Recent::default());
-        let [in_groups, in_launches] =
-            [Between::Groups, Between::Launches].map(|between| LazyCell::new(move || Differences::new(plan, between)));
+        let (mut own_stores, mut repetitions) = (Recent::default(), Repetitions::default());
         survey.conducts.resize(plan.sites.len(), Conduct::default());
         for (block, index, inst) in instructions(plan) {
             inst.results.iter().for_each(|&result| survey.definitions[result] = Some((block, index as u32)));
             survey.releases_to_device |= releases_to_device(plan, inst);
             let space = inst.op.accessed_space();
-            [&mut own_stores, &mut made_alike].into_iter().for_each(|recent| recent.advance(plan, block, inst));
+            own_stores.advance(plan, block, inst);
+            repetitions.made_alike.advance(plan, block, inst);
             let rereads = matches!(inst.op, Op::Load(access) if !access.volatile) && own_stores.cover(plan, inst);
             if matches!(inst.op, Op::Store(_)) {
                 own_stores.add(plan, inst);
@@ -73,22 +72,11 @@ impl Survey {
             }
             let (site, conduct) = (plan.site_number(block, index), idioms.conduct(plan, block, index));
             survey.conducts[site] = conduct;
-            let repetition = match space {
-                Some(Space::Local) if in_groups.repeats(block, inst.args[0]) => Repetition::Alike,
-                Some(Space::Global) if in_launches.repeats(block, inst.args[0]) => Repetition::Alike,
-                Some(Space::Local | Space::Global) if made_alike.cover(plan, inst) => Repetition::Covered,
-                _ => Repetition::None,
-            };
-            if repetition == Repetition::Alike && matches!(conduct.role, Some(Role::Read | Role::Write)) {
-                made_alike.add(plan, inst);
-            }
+            let repetition = repetitions.of(plan, block, inst, conduct.role);
             let fixed_value = survey.fixed_value(plan, inst);
             for (pointer, usage) in pointer_uses(inst) {
-                let role = if space.is_some() {
-                    conduct.role
-                } else {
-                    Some([Role::Read, Role::Write][usize::from(usage.writes)])
-                };
+                let by_service = if usage.writes { Role::Write } else { Role::Read };
+                let role = space.map_or(Some(by_service), |_| conduct.role);
                 let roots = plan.prepared.provenance.roots(pointer);
                 survey.uses.extend(role.map(|role| Use {
                     site: site as u32,
@@ -197,6 +185,30 @@ fn releases_to_device(plan: &Plan, inst: &Inst) -> bool {
         }
         Op::Service(Service::WaitEvent) => true,
         _ => false,
+    }
+}
+
+#[derive(Default)]
+struct Repetitions {
+    in_groups: OnceCell<Differences>,
+    in_launches: OnceCell<Differences>,
+    made_alike: Recent,
+}
+
+impl Repetitions {
+    fn of(&mut self, plan: &Plan, block: Block, access: &Inst, role: Option<Role>) -> Repetition {
+        let differences = match access.op.accessed_space() {
+            Some(Space::Local) => self.in_groups.get_or_init(|| Differences::new(plan, Between::Groups)),
+            Some(Space::Global) => self.in_launches.get_or_init(|| Differences::new(plan, Between::Launches)),
+            _ => return Repetition::None,
+        };
+        if !differences.repeats(block, access.args[0]) {
+            return if self.made_alike.cover(plan, access) { Repetition::Covered } else { Repetition::None };
+        }
+        if matches!(role, Some(Role::Read | Role::Write)) {
+            self.made_alike.add(plan, access);
+        }
+        Repetition::Alike
     }
 }
 

@@ -68,7 +68,10 @@ fn races(program: &Program, groups: usize, size: usize, arguments: Vec<Argument>
         Grid { dimensions: 1, offset: [0; 3], global: [(groups * size) as u64, 1, 1], local: [size as u32, 1, 1] };
     let checks = Checks::NONE.with(Kind::DataRace).with(Kind::WaveDependence);
     let settings = Settings { checks, threads: 1, loop_budget: None, local_granule: 1 };
-    program.launch(&Launch { kernel: 0, grid, arguments, indirect: Vec::new() }, &settings).unwrap().findings
+    program
+        .launch(Default::default(), &Launch { kernel: 0, grid, arguments, indirect: Vec::new() }, &settings)
+        .unwrap()
+        .findings
 }
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
