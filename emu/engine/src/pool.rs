@@ -16,17 +16,30 @@ pub fn cores() -> usize {
 /// Going to sleep and being woken takes about this long, so shorter waits are spent awake.
 const WAKING: Duration = Duration::from_micros(200);
 
-/// Calls `work` with each number below `threads`, at once; or with 0 alone if threads cannot be started.
-pub fn share(threads: usize, work: &(impl Fn(usize) + Sync)) {
-    let Some(pool) = (threads > 1).then(|| with_threads(threads - 1)).flatten() else { return work(0) };
-    let team = Team { threads, work, unfinished: AtomicUsize::new(threads) };
-    pool.in_place_scope(|scope| {
-        team.run(scope, 0);
-        let waiting = Instant::now();
-        while team.unfinished.load(Relaxed) != 0 && waiting.elapsed() < WAKING {
-            std::hint::spin_loop();
-        }
-    });
+/// The calling thread, with as many helpers as could be had.
+pub struct Threads {
+    pub count: usize,
+    pool: Option<Arc<ThreadPool>>,
+}
+
+impl Threads {
+    pub fn new(wanted: usize) -> Self {
+        let pool = (wanted > 1).then(|| with_threads(wanted - 1)).flatten();
+        Self { count: if pool.is_some() { wanted } else { 1 }, pool }
+    }
+
+    /// Calls `work` with each thread's number, at once.
+    pub fn share(&self, work: &(impl Fn(usize) + Sync)) {
+        let Some(pool) = &self.pool else { return work(0) };
+        let team = Team { threads: self.count, work, unfinished: AtomicUsize::new(self.count) };
+        pool.in_place_scope(|scope| {
+            team.run(scope, 0);
+            let waiting = Instant::now();
+            while team.unfinished.load(Relaxed) != 0 && waiting.elapsed() < WAKING {
+                std::hint::spin_loop();
+            }
+        });
+    }
 }
 
 struct Team<'a, F> {

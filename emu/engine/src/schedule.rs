@@ -43,7 +43,8 @@ pub fn run<'a>(run: &'a Run<'a>) -> Result<Outcome, Error> {
     run.control.observer.inspect(|observer| observer.begin(run.layout()));
     let chosen = run.chosen_groups();
     let groups = chosen.end - chosen.start;
-    let threads = if run.control.in_order { 1 } else { thread_count(run, groups) };
+    let team = pool::Threads::new(if run.control.in_order { 1 } else { thread_count(run, groups) });
+    let threads = team.count;
     run.parallel.store(threads > 1, Relaxed);
     let batch = if run.kernel.may_wait { 1 } else { (groups / (16 * threads as u64)).clamp(1, 256) };
     let schedule = Schedule {
@@ -53,7 +54,7 @@ pub fn run<'a>(run: &'a Run<'a>) -> Result<Outcome, Error> {
         deadlock: hang::Deadlock::new(threads),
         results: Mutex::default(),
     };
-    pool::share(threads, &|worker| schedule.work(worker));
+    team.share(&|worker| schedule.work(worker));
 
     for description in run.descriptions.iter().filter(|description| description.usage.writes) {
         match &description.backing {
@@ -132,7 +133,7 @@ impl<'a> Schedule<'a> {
             let round = worker.stalled.then(|| self.deadlock.round());
             let (before, worked) = (worker.running.len(), Self::give_turns(worker)?);
             let stuck = worker.running.len() == before && (!worked || self.run.kernel.may_wait);
-            let admitted = stuck && self.has_room(worker) && self.admit(worker)?;
+            let admitted = stuck && self.admit_more(worker)?;
             let stalled = !worked && !admitted;
             match round {
                 Some(round) if stalled && self.deadlock.stall(number, round) => {
@@ -177,6 +178,14 @@ impl<'a> Schedule<'a> {
             }
         }
         Ok(worked)
+    }
+
+    /// Starts some groups beside those that wait; returns whether it did. Their number grows with the number
+    /// waiting, as each round costs all of those a slice.
+    fn admit_more(&self, worker: &mut Worker<'a>) -> Result<bool, Error> {
+        let before = worker.running.len();
+        while worker.running.len() <= before + before / 4 && self.has_room(worker) && self.admit(worker)? {}
+        Ok(worker.running.len() > before)
     }
 
     fn has_room(&self, worker: &Worker) -> bool {

@@ -277,7 +277,7 @@ pub enum Op {
     Fma,
     /// `Bool, a, b -> a or b`
     Select,
-    /// `Ptr, I64 bytes -> Ptr`, in the same allocation however far it goes.
+    /// `Ptr, I64 bytes -> Ptr`, in the same allocation unless it goes further than 512 GiB.
     PtrAdd,
     /// `Ptr, Ptr -> I64 bytes`
     PtrDiff,

@@ -103,11 +103,13 @@ kernel void swaps_only_in_a_later_group(global const int *keys, global int *out)
 kernel = "flags_with_two_values"
 global = 128
 local = 64
-args = { level = 1, same = { count = 1 }, two = { count = 1 }, by_group = { count = 1 } }
+args = { level = 1, same = { count = 1 }, two = { count = 1 }, by_group = { count = 1 }, skewed = { count = 131 } }
 */
-kernel void flags_with_two_values(int level, global int *same, global int *two, global int *by_group) {
+kernel void flags_with_two_values(int level, global int *same, global int *two, global int *by_group, global char *skewed) {
     *same = level + 1;
     if (get_global_id(0) == 0) *two = level;       // error: data-race
     if (get_global_id(0) == 64) *two = level + 1;  // error: data-race
     *by_group = level + get_group_id(0);           // error: data-race
+    global int *word = (global int *)(skewed + get_global_id(0));
+    *word = 0x01020304;                            // error: data-race // error: misaligned-access
 }

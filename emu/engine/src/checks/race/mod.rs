@@ -152,7 +152,7 @@ fn may_race(run: &Run, aliases: &[usize]) -> bool {
     let mut stored = aliases.iter().flat_map(uses).map(|used| used.fixed_value);
     let stores_one_value = stored.next().flatten().is_some_and(|first| stored.all(|value| value == Some(first)));
     aliases.iter().any(|&allocation| run.descriptions[allocation].usage.writes)
-        && !stores_one_value
+        && !(stores_one_value && aliases.len() == 1)
         && aliases.iter().flat_map(uses).map(|used| used.role).collect::<Roles>().conflict()
         && !affine::each_item_keeps_to_itself(run, aliases)
 }

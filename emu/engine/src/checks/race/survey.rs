@@ -28,7 +28,7 @@ pub struct Use {
     pub interval: usize,
     /// Between groups for local memory, and between launches for a buffer.
     pub repetition: Repetition,
-    /// For a store of one aligned scalar that is the same for the whole launch: that value.
+    /// For a store to an argument's element of one scalar that is the same for the whole launch: that value.
     pub fixed_value: Option<Value>,
     space: Space,
     /// Empty if they are not known.
@@ -108,9 +108,13 @@ impl Survey {
 
     fn fixed_value(&self, plan: &Plan, inst: &Inst) -> Option<Value> {
         const MAX_DEPTH: u32 = 4;
-        let (Op::Store(access), &[_, stored]) = (&inst.op, &inst.args[..]) else { return None };
+        let (Op::Store(_), &[pointer, stored]) = (&inst.op, &inst.args[..]) else { return None };
         let value = self.definition(plan, stored).filter(|spread| spread.op == Op::Spread)?.args[0];
-        (access.align >= accessed_bytes(plan, inst) && self.is_fixed(plan, value, MAX_DEPTH)).then_some(value)
+        // A declared alignment may be broken, and stores that overlap in part would differ.
+        let (base, scale) = plan.indexing(pointer).map_or((pointer, 0), |parts| (parts.base, parts.scale));
+        let bytes = accessed_bytes(plan, inst);
+        let is_element = bytes == 1 || (plan.function().params().contains(&base) && scale % bytes == 0);
+        (is_element && self.is_fixed(plan, value, MAX_DEPTH)).then_some(value)
     }
 
     /// Whether constants and the kernel's arguments alone give a value.
