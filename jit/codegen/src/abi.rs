@@ -22,13 +22,14 @@ pub type Opener = unsafe extern "C" fn(*mut c_void, *const c_void, u64, Places, 
 pub enum Places {
     /// Pointers, which lie the site's alignment apart.
     Pointers,
-    /// The 32-bit indices that the site may scale and add to the pointer.
+    /// The 32-bit indices, from 0 up, that the site may scale and add to the pointer.
     Indices,
 }
 
 /// Where one site may load from with no call, until the wavefront next calls a handler.
 #[repr(C)]
 pub struct Window {
+    /// The first pointer, if those are its places.
     pub first: u64,
     pub count: u64,
     /// The memory behind the first place. Never null.

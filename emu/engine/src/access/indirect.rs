@@ -51,7 +51,7 @@ pub fn look_ahead(group: &Group, site: &AccessSite, window: &Window) {
         // SAFETY: a site with indices has a summary there, and any bits are valid for these two fields.
         let [least, most] = unsafe {
             let summary = frame.at::<Summary>(site.summary);
-            [(*summary).min, (*summary).max].map(|index| u64::from((index as u32).wrapping_sub(window.first as u32)))
+            [(*summary).min, (*summary).max].map(|index| u64::from(index as u32))
         };
         if most.wrapping_sub(least) > LONGEST_LIST * group.run.width() as u64 {
             return;

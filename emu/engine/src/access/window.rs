@@ -23,8 +23,7 @@ pub unsafe extern "C" fn open(
 }
 
 fn around(group: &Group, site: &AccessSite, pointer: u64, kind: Places) -> Option<Window> {
-    let ((number, offset), Geometry { scale, floor, bytes, align, skew }) =
-        (abi::split_pointer(pointer), site.geometry);
+    let ((number, offset), Geometry { scale, bytes, align, skew, .. }) = (abi::split_pointer(pointer), site.geometry);
     let allocation =
         group.allocations.get(number).filter(|found| found.watch & site.watch == 0 && found.shadow.is_null())?;
     let last = allocation.readable.checked_sub(bytes.into())? as i64;
@@ -33,12 +32,10 @@ fn around(group: &Group, site: &AccessSite, pointer: u64, kind: Places) -> Optio
         Places::Pointers => {
             (abi::pointer(number, first_aligned), (last - first_aligned).div_euclid(align.into()) + 1, first_aligned)
         }
-        Places::Indices if scale % align != 0 || (offset - first_aligned) % i64::from(align) != 0 => return None,
-        Places::Indices => {
-            let scale = i64::from(scale);
-            let (least, most) = ((-offset.div_euclid(scale)).max(floor.into()), (last - offset).div_euclid(scale));
-            (least as u64, most.min(i32::MAX.into()) - least + 1, offset + least * scale)
+        Places::Indices if offset < 0 || scale % align != 0 || (offset - first_aligned) % i64::from(align) != 0 => {
+            return None;
         }
+        Places::Indices => (0, (last - offset).div_euclid(scale.into()).min(i32::MAX.into()) + 1, offset),
     };
     (count > 0).then(|| Window { first, count: count as u64, start: allocation.start.wrapping_add(start as usize) })
 }

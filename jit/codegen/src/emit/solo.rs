@@ -1,10 +1,12 @@
 //! Finishes a [`Solo`] loop for each of its lanes in turn. Until the last has left the loop, this writes
 //! only what running them together would write again, so it can give up at any point.
 
+mod loads;
+
 use super::Emitter;
 use super::arith::{Reg, scalar_type};
-use crate::abi::{self, Place, Places, Window};
-use crate::plan::{Indexing, Solo};
+use crate::abi::{self, Place, Window};
+use crate::plan::Solo;
 use cranelift::codegen::ir::{self as cl, BlockArg, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types};
 use cranelift::prelude::{FloatCC, IntCC};
 use rustc_hash::FxHashMap;
@@ -19,17 +21,27 @@ const UNFINISHED: usize = 0;
 const LEAST_FUEL: usize = 8;
 const EXITS: usize = 16;
 
+fn window_at(solo: &Solo, number: usize) -> usize {
+    EXITS + 8 * solo.exits.len() + size_of::<Window>() * number
+}
+
 struct Attempt<'e, 'a, 'f> {
     e: &'e mut Emitter<'a, 'f>,
     solo: &'e Solo,
     slot: cl::StackSlot,
-    next_window: usize,
+    /// How many loads have been emitted.
+    loads: usize,
     /// Starts the first unfinished lane.
     start_lane: cl::Block,
     lane_has_left: cl::Block,
     give_up: cl::Block,
     blocks: FxHashMap<Block, cl::Block>,
     values: FxHashMap<Value, cl::Value>,
+    /// The block that is being emitted, and the sums so far with their blocks.
+    block: Block,
+    sums: FxHashMap<(Value, Value), (cl::Value, Block)>,
+    /// Each window's `count` and `start`, as they were when the lane started.
+    windows: Vec<[cl::Value; 2]>,
     /// As a variable, for the running lane.
     fuel: cranelift::prelude::Variable,
 }
@@ -48,14 +60,16 @@ impl Emitter<'_, '_> {
         let is_few = self.b.ins().icmp(IntCC::UnsignedLessThanOrEqual, count, most);
         self.b.ins().brif(is_few, begin, &[], together, &[]);
 
-        let next_window = EXITS + 8 * solo.exits.len();
-        let bytes = next_window + size_of::<Window>() * solo.loads;
+        let bytes = window_at(solo, solo.loads);
         let mut attempt = Attempt {
             slot: self.b.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, bytes as u32, 3)),
             fuel: self.b.declare_var(types::I64),
+            block: self.plan.prepared.loops.all[solo.id].header,
+            sums: FxHashMap::default(),
+            windows: Vec::new(),
             e: self,
             solo,
-            next_window,
+            loads: 0,
             start_lane,
             lane_has_left,
             give_up: together,
@@ -110,6 +124,7 @@ impl Attempt<'_, '_, '_> {
         let rest = self.e.b.ins().band(unfinished, below);
         self.set(UNFINISHED, rest);
         let commit = self.e.b.create_block();
+        [self.lane_has_left, commit].into_iter().for_each(|block| self.e.b.set_cold_block(block));
         self.e.b.ins().brif(rest, self.start_lane, &[], commit, &[]);
         self.switch_to(commit);
         self.e.store(least, abi::FUEL);
@@ -142,6 +157,10 @@ impl Attempt<'_, '_, '_> {
             let value = self.read(input, lane);
             self.values.insert(input, value);
         }
+        for window in (0..self.solo.loads).map(|number| window_at(self.solo, number)) {
+            let fields = [offset_of!(Window, count), offset_of!(Window, start)].map(|field| self.get(window + field));
+            self.windows.push(fields);
+        }
         let header = &function.blocks[blocks[0]];
         let args: Vec<BlockArg> = header.params.iter().map(|&param| self.read(param, lane).into()).collect();
         // As nothing is stored meanwhile, a bound that the loop's test loads need only be loaded once.
@@ -153,6 +172,7 @@ impl Attempt<'_, '_, '_> {
 
         for &block in blocks {
             self.e.b.switch_to_block(self.blocks[&block]);
+            self.block = block;
             let insts = function.blocks[block].insts.iter().enumerate();
             let rest = insts.filter(|(index, _)| block != blocks[0] || !bounds.contains(index));
             rest.for_each(|(index, inst)| self.inst(block, index, inst));
@@ -245,97 +265,16 @@ impl Attempt<'_, '_, '_> {
             Op::Library(function) => Op::Binary(replaced_operation(function).expect("the loop was chosen")),
             ref op => op.clone(),
         };
-        let args: SmallVec<[Reg; 4]> = inst.args.iter().map(|&arg| self.value(arg).into()).collect();
-        let [from, to] = [inst.args[args.len() - 1], inst.results[0]].map(|value| self.e.plan.function().ty(value));
-        let adds_nothing = [1, 3].map(|at| inst.args.get(at).is_some_and(|&arg| self.e.plan.constant(arg) == Some(0)));
-        let mut arith = self.e.scalar_arith();
+        let [from, to] =
+            [inst.args[inst.args.len() - 1], inst.results[0]].map(|value| self.e.plan.function().ty(value));
         let result = if op == Op::LanesLess {
-            let [a, b] = [0, 2].map(|side| {
-                let own = arith.extend(true, Type::I32, from, args[side].low);
-                if adds_nothing[side / 2] { own } else { arith.binary(Binary::Add, from, own, args[side + 1]) }
-            });
-            arith.compare(Compare::SLt, from, a, b)
+            let [a, b] = [0, 2].map(|side| self.sum(inst.args[side], inst.args[side + 1]).into());
+            self.e.scalar_arith().compare(Compare::SLt, from, a, b)
         } else {
-            arith.op(&op, &args, from, to)
+            let args: SmallVec<[Reg; 3]> = inst.args.iter().map(|&arg| self.value(arg).into()).collect();
+            self.e.scalar_arith().op(&op, &args, from, to)
         };
         self.values.insert(inst.results[0], result.low);
-    }
-
-    /// The sum of an address's index and addend, in their own width.
-    fn index(&mut self, parts: Indexing) -> cl::Value {
-        let (index, addend) = (self.value(parts.index), self.value(parts.addend));
-        if self.e.plan.constant(parts.addend) == Some(0) { index } else { self.e.b.ins().iadd(index, addend) }
-    }
-
-    fn scaled(&mut self, index: cl::Value, scale: u32) -> cl::Value {
-        let (op, operand) = if scale.is_power_of_two() { (Binary::Shl, scale.ilog2()) } else { (Binary::Mul, scale) };
-        self.e.scalar_arith().binary_with(op, Type::I64, index.into(), operand.into()).low
-    }
-
-    fn pointer(&mut self, pointer: Value) -> cl::Value {
-        let Some(parts) = self.e.plan.indexing(pointer) else { return self.value(pointer) };
-        let (base, mut index) = (self.value(parts.base), self.index(parts));
-        if !self.e.plan.function().ty(parts.index).is_wide() {
-            index = self.e.scalar_arith().extend(parts.signed, Type::I32, Type::I64, index).low;
-        }
-        let offset = self.scaled(index, parts.scale);
-        self.e.b.ins().iadd(base, offset)
-    }
-
-    /// How many bytes into its window a load lies, if it does.
-    fn find_in_window(&mut self, site: usize, window: usize, pointer: Value, align: u32) -> cl::Value {
-        let by_index =
-            |parts: &Indexing| self.is_fixed(parts.base) && !self.e.plan.function().ty(parts.index).is_wide();
-        let (kind, anchor, place, offset) = match self.e.plan.indexing(pointer).filter(by_index) {
-            Some(parts) => {
-                let (index, low_half) = (self.index(parts), self.address(window + offset_of!(Window, first)));
-                let first = self.e.b.ins().load(types::I32, MemFlagsData::trusted(), low_half, 0);
-                let place = self.e.b.ins().isub(index, first);
-                let place = self.e.b.ins().uextend(types::I64, place);
-                (Places::Indices, self.value(parts.base), place, self.scaled(place, parts.scale))
-            }
-            None => {
-                let (pointer, first) = (self.pointer(pointer), self.get(window + offset_of!(Window, first)));
-                let (offset, turn) = (self.e.b.ins().isub(pointer, first), self.e.word(align.max(1).ilog2().into()));
-                // A misaligned offset turns into a huge one.
-                (Places::Pointers, pointer, self.e.b.ins().rotr(offset, turn), offset)
-            }
-        };
-        let count = self.get(window + offset_of!(Window, count));
-        let is_inside = self.e.b.ins().icmp(IntCC::UnsignedLessThan, place, count);
-        let [inside, outside, open] = [(); 3].map(|()| self.e.b.create_block());
-        self.e.b.ins().brif(is_inside, inside, &[], outside, &[]);
-
-        // Each window is opened once, and the lane starts again, which keeps calls out of the loop.
-        [outside, open].into_iter().for_each(|block| self.e.b.set_cold_block(block));
-        self.e.b.switch_to_block(outside);
-        let was_open = self.get(window + offset_of!(Window, start));
-        self.e.b.ins().brif(was_open, self.give_up, &[], open, &[]);
-        self.switch_to(open);
-        let (binding, context) = (self.e.bindings[site], self.e.load(types::I64, abi::CONTEXT));
-        let args = [context, self.e.word(binding.data as u64), anchor, self.e.word(kind as u64), self.address(window)];
-        self.e.call(binding.opener as usize, &args, None);
-        self.e.b.ins().jump(self.start_lane, &[]);
-        self.e.b.switch_to_block(inside);
-        offset
-    }
-
-    fn load(&mut self, site: usize, inst: &Inst, access: Access) {
-        let window = self.next_window;
-        self.next_window += size_of::<Window>();
-        let offset = self.find_in_window(site, window, inst.args[0], access.align);
-        let start = self.get(window + offset_of!(Window, start));
-        let (address, flags) = (self.e.b.ins().iadd(start, offset), MemFlagsData::new().with_notrap());
-        for (component, &result) in (0..).zip(&inst.results) {
-            let (ty, ins) = (self.e.plan.function().ty(result), self.e.b.ins());
-            let displacement = component * ty.bits() as i32 / 8;
-            let value = match ty {
-                Type::I8 => ins.uload8(types::I32, flags, address, displacement),
-                Type::I16 => ins.uload16(types::I32, flags, address, displacement),
-                _ => ins.load(scalar_type(ty), flags, address, displacement),
-            };
-            self.values.insert(result, value);
-        }
     }
 
     fn terminate(&mut self, block: Block) {
