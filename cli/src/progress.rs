@@ -4,6 +4,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
+use wavegrind_threads::Thread;
 
 const PATIENCE: Duration = Duration::from_millis(400);
 const TICK: Duration = Duration::from_millis(100);
@@ -23,7 +24,7 @@ impl Progress {
             .with_finish(ProgressFinish::AndClear);
         let ((sender, ended), shown) = (mpsc::channel(), bar.clone());
         let goes_on = move |wait| ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
-        let thread = std::thread::spawn(move || {
+        let thread = Thread::new("bar").spawn(move || {
             if goes_on(PATIENCE) && !shown.is_finished() {
                 shown.set_draw_target(ProgressDrawTarget::stderr());
                 while goes_on(TICK) && !shown.is_finished() {
@@ -31,7 +32,7 @@ impl Progress {
                 }
             }
         });
-        Self { bar, ticker: Some((sender, thread)) }
+        Self { bar, ticker: thread.ok().map(|thread| (sender, thread)) }
     }
 
     pub fn reach(&self, position: u64) {

@@ -12,6 +12,7 @@ mod installed;
 mod kernels;
 mod launch;
 mod limits;
+mod process;
 mod profile;
 mod random;
 mod reports;

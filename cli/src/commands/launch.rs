@@ -9,10 +9,10 @@ use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 use std::time::Duration;
 use wavegrind_report::Report;
 use wavegrind_session::Session;
+use wavegrind_threads::Thread;
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -58,7 +58,7 @@ impl Launch {
 /// A kernel cannot be stopped half-way, so it gets a thread that a signal leaves behind.
 fn until_interrupted(file: PathBuf, session: Session, held: &Signals) -> Result<Vec<String>> {
     let (sender, result) = mpsc::channel();
-    thread::Builder::new()
+    Thread::new("run")
         .spawn(move || drop(sender.send(launch::run(&file, &Arc::new(session)))))
         .context("cannot start a thread")?;
     loop {

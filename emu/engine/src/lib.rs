@@ -8,7 +8,6 @@ mod access;
 mod allocation;
 mod checks;
 mod faults;
-mod float_mode;
 mod frame;
 mod group;
 mod kernel;

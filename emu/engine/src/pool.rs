@@ -2,11 +2,12 @@
 
 use crate::kernel::Kernel;
 use parking_lot::Mutex;
-use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use rayon::{Scope, ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 use wavegrind_memory::{OutOfMemory, Pages};
+use wavegrind_threads::Thread;
 
 pub fn cores() -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, Into::into));
@@ -69,7 +70,8 @@ fn with_threads(threads: usize) -> Option<Arc<ThreadPool>> {
         std::mem::forget(inherited);
     }
     if slot.as_ref().is_none_or(|(_, pool)| pool.current_num_threads() < threads) {
-        let builder = ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("wavegrind-{index}"));
+        let spawn = |helper: ThreadBuilder| Thread::new(&helper.index().to_string()).spawn(|| helper.run()).map(drop);
+        let builder = ThreadPoolBuilder::new().num_threads(threads).spawn_handler(spawn);
         *slot = Some((std::process::id(), Arc::new(builder.build().ok()?)));
     }
     slot.as_ref().map(|(_, pool)| Arc::clone(pool))

@@ -1,7 +1,6 @@
 //! A program loaded on a device.
 
 use crate::allocation::{Addresses, Zone};
-use crate::float_mode::DefaultFloatMode;
 use crate::kernel::Kernel;
 use crate::observer::Control;
 use crate::run::Run;
@@ -12,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 use wavegrind_ir::{GlobalId, Module, Space};
 use wavegrind_memory::Storage;
 use wavegrind_passes::Mode;
+use wavegrind_threads::DefaultFloatMode;
 
 /// What a kernel may do with the memory behind one argument.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -111,7 +111,7 @@ pub fn need_reporter() {
         REPORT_ROUNDS.fetch_add(1, SeqCst);
     };
     if !HAS_REPORTER.swap(true, SeqCst)
-        && let Ok(reporter) = thread::Builder::new().name("wavegrind".into()).spawn::<_, ()>(report)
+        && let Ok(reporter) = wavegrind_threads::Thread::new("watch").spawn::<()>(report)
     {
         ownership::report_on(reporter.thread().clone());
     }

@@ -78,9 +78,9 @@ pub fn required<F>(callback: Option<F>) -> Result<F> {
     callback.ok_or_else(|| error!(CL_INVALID_VALUE, "the callback is NULL"))
 }
 
-pub fn destructor<T: Object>(callback: Notify<T>, data: UserData) -> Result<Destructor<T>> {
-    let callback = required(callback)?;
-    Ok(Box::new(move |handle| callback(handle, data)))
+pub fn destructor<T: Object>(function: Notify<T>, data: UserData) -> Result<Destructor<T>> {
+    let function = required(function)?;
+    Ok(Box::new(wavegrind_threads::callback(move |handle| function(handle, data))))
 }
 
 pub fn check_user_data(has_callback: bool, data: UserData) -> Result<()> {

@@ -53,7 +53,8 @@ pub extern "C" fn clSetEventCallback(
 ) -> cl_int {
     status("clSetEventCallback", |_| {
         let (event, callback) = (event.get()?, required(callback)?);
-        event.on_status(trigger, Box::new(move |event, reached| callback(event, reached, data)))
+        let notify = wavegrind_threads::callback(move |(event, reached)| callback(event, reached, data));
+        event.on_status(trigger, Box::new(move |event, reached| notify((event, reached))))
     })
 }
 

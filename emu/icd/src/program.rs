@@ -60,7 +60,7 @@ fn notify(result: Result<()>, program: Handle<Program>, callback: Notify<Program
     let has_run =
         matches!(code, CL_SUCCESS | CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE | CL_LINK_PROGRAM_FAILURE);
     if let Some(callback) = callback.filter(|_| has_run) {
-        callback(program, data);
+        wavegrind_threads::callback(|program| callback(program, data))(program);
     }
     result
 }

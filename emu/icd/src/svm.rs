@@ -33,7 +33,10 @@ pub extern "C" fn clEnqueueSVMFree(
     enqueue("clEnqueueSVMFree", queue, (count, wait_list, event), |command| {
         let mut pointers = pointers.list(length, "svm_pointers")?;
         match callback {
-            Some(callback) => command.svm_free_by(move |queue| callback(queue, length, pointers.as_mut_ptr(), data)),
+            Some(callback) => {
+                let free = move |queue| callback(queue, length, pointers.as_mut_ptr(), data);
+                command.svm_free_by(wavegrind_threads::callback(free))
+            }
             None => command.svm_free(pointers),
         }
     })

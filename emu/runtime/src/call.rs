@@ -7,6 +7,7 @@ use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 pub(crate) use wavegrind_session::Origin;
 use wavegrind_session::current;
+use wavegrind_threads::as_driver;
 
 /// A call in progress.
 pub struct Call {
@@ -17,14 +18,18 @@ pub struct Call {
 impl Call {
     /// Runs a call's body. An error becomes a finding and a code, and so does a panic.
     pub fn run<T>(name: &'static str, body: impl FnOnce(&Call) -> Result<T>) -> std::result::Result<T, cl_int> {
-        let call = Self { name, origin: OnceCell::new() };
+        as_driver(|| Self { name, origin: OnceCell::new() }.complete(body))
+    }
+
+    fn complete<T>(self, body: impl FnOnce(&Call) -> Result<T>) -> std::result::Result<T, cl_int> {
+        let name = self.name;
         let recording = trace().map(|trace| (trace, wavegrind_trace::now()));
-        let result = contain(name, || body(&call)).map_err(|error| {
+        let result = contain(name, || body(&self)).map_err(|error| {
             let code = error.code();
             if error.is_finding() {
                 // A panic here has been noted, and the call fails either way.
                 let _ = contain(name, || {
-                    error.report(&call.origin());
+                    error.report(&self.origin());
                     Ok(())
                 });
             }

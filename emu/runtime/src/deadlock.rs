@@ -8,6 +8,7 @@ use opencl_sys::CL_OUT_OF_RESOURCES;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use wavegrind_findings::{Finding, Kind, Severity};
+use wavegrind_threads::program_threads;
 
 /// How long a wait lasts, with no command running, before it is suspect.
 pub const SUSPECT_AFTER: Duration = Duration::from_millis(250);
@@ -32,13 +33,12 @@ pub fn forget(event: &Arc<Event>) {
     awaited().retain(|known| !Arc::ptr_eq(known, event));
 }
 
-/// Judges a call that has waited this long, while the devices have nothing to do. `workers` is how many threads the
-/// scheduler has.
-pub fn examine(call: &Call, waited: Duration, workers: usize) {
+/// Judges a call that has waited this long, while the devices have nothing to do.
+pub fn examine(call: &Call, waited: Duration) {
     if awaited().is_empty() || !wavegrind_session::current().config().checks.has(Kind::Hang) {
         return;
     }
-    if has_only_one_thread(workers) {
+    if program_threads() == Some(1) {
         report(&call.origin(), Severity::Error, "will never be set: the program has no other thread");
         // Failing them lets the call return, and keeps the commands that wait for them from ever running.
         let stuck = std::mem::take(&mut *awaited());
@@ -52,11 +52,4 @@ fn report(origin: &Origin, severity: Severity, fate: &str) {
     let message = format!("{} waits for a user event or a signal that {fate}", origin.call);
     let help = Some("call clSetUserEventStatus before waiting for the event, or for a command behind it".into());
     origin.report(Finding { help, ..Finding::new(Kind::Hang, severity, message) }, None);
-}
-
-/// A thread that a callback starts inherits its worker's name, so workers are counted and not just recognised.
-fn has_only_one_thread(workers: usize) -> bool {
-    let Ok(threads) = std::fs::read_dir("/proc/self/task") else { return false };
-    let names = threads.flatten().map(|thread| std::fs::read(thread.path().join("comm")).unwrap_or_default());
-    names.filter(|name| !name.starts_with(b"wavegrind-")).count() == workers + 1
 }

@@ -212,7 +212,7 @@ impl Event {
 
     pub(crate) fn wait(self: &Arc<Self>, call: &Call) {
         self.note_awaited();
-        let stalled = |waited, workers| deadlock::examine(call, waited, workers);
+        let stalled = |waited| deadlock::examine(call, waited);
         platform().scheduler.wait(self.queue.as_ref().map(|queue| queue.device.id), || self.has_ended(), stalled);
         self.reveal(self.status());
     }

@@ -73,8 +73,8 @@ pub(crate) fn print(bytes: &[u8]) {
         static mut stdout: *mut libc::FILE;
     }
     // SAFETY: the slice is valid, and the C library locks its stream.
-    unsafe {
+    wavegrind_threads::with_write_signals(|| unsafe {
         libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout);
         libc::fflush(stdout);
-    }
+    });
 }

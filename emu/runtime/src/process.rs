@@ -10,6 +10,7 @@ use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use wavegrind_threads::as_driver;
 
 /// The thread that is in `exit`, while commands are being finished for it, or else 0.
 static EXITING: AtomicUsize = AtomicUsize::new(0);
@@ -66,7 +67,7 @@ pub(crate) fn watch() {
 }
 
 extern "C" fn before_fork() {
-    PAUSE.set(Platform::running().map(|platform| ManuallyDrop::new(platform.scheduler.pause())));
+    as_driver(|| PAUSE.set(Platform::running().map(|platform| ManuallyDrop::new(platform.scheduler.pause()))));
 }
 
 extern "C" fn after_fork_in_parent() {
@@ -83,12 +84,14 @@ extern "C" fn after_fork_in_child() {
 
 /// A launch that nobody waited for may still have a bug to report. A forked child leaves that to its parent.
 extern "C" fn finish_commands() {
-    wavegrind_host_checks::stop();
-    if let Some(platform) = Platform::running().filter(|_| !FORKED.load(Relaxed)) {
-        EXITING.store(this_thread(), Relaxed);
-        platform.scheduler.drain(|| EARLIER_COMMANDS.load(Relaxed) == 0);
-        EXITING.store(0, Relaxed);
-    }
+    as_driver(|| {
+        wavegrind_host_checks::stop();
+        if let Some(platform) = Platform::running().filter(|_| !FORKED.load(Relaxed)) {
+            EXITING.store(this_thread(), Relaxed);
+            platform.scheduler.drain(|| EARLIER_COMMANDS.load(Relaxed) == 0);
+            EXITING.store(0, Relaxed);
+        }
+    });
 }
 
 #[used]
@@ -101,12 +104,13 @@ extern "C" fn finalise() {
         fn __cxa_atexit(handler: extern "C" fn(*mut c_void), argument: *mut c_void, library: *mut c_void) -> c_int;
     }
     extern "C" fn report_leaks(_: *mut c_void) {
-        // A panic has been noted, and there is no call to fail.
-        let _ = contain("the leak check", || {
+        let report = || {
             handle::report_leaks();
             trace().inspect(|trace| trace.flush());
             Ok(())
-        });
+        };
+        // A panic has been noted, and there is no call to fail.
+        let _ = as_driver(|| contain("the leak check", report));
     }
     if Platform::running().is_some() {
         // SAFETY: as in `watch`. With no library named, the handler does not run with this library's own.

@@ -127,7 +127,7 @@ impl Queue {
         pending.iter().for_each(|event| event.wait(call));
         if pending.is_empty() {
             // Commands that have just ended may have callbacks on their way.
-            platform().scheduler.wait(None, || true, |_, _| ());
+            platform().scheduler.wait(None, || true, |_| ());
         }
         self.timeline.iter().for_each(|timeline| timeline.observe());
         if std::mem::take(&mut self.state.lock().has_failed) {

@@ -12,11 +12,14 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use wavegrind_command::DeviceId;
+use wavegrind_threads::{Thread, program_threads};
 
 /// How long a task can wait for a worker that nobody wakes.
 const DOZE: Duration = Duration::from_millis(1);
 /// After this many dozes with nothing to do, a worker sleeps until it is woken.
 const DOZES: u32 = 50;
+/// How often a worker that sleeps makes sure that the program is still there.
+const SLEEP: Duration = Duration::from_millis(500);
 const SPIN: Duration = Duration::from_micros(30);
 /// How long a blocking call waits for callbacks. It must not wait for ever: they may want a lock that the caller has.
 const CALLBACK_GRACE: Duration = Duration::from_millis(200);
@@ -105,8 +108,8 @@ impl Scheduler {
 
     /// Blocks until `done`, which a task or a `flush` must follow, and meanwhile runs the device's tasks.
     ///
-    /// While no lane has work, `stalled` is now and then told for how long, and how many workers there are.
-    pub fn wait(&'static self, device: Option<DeviceId>, done: impl Fn() -> bool, stalled: impl Fn(Duration, usize)) {
+    /// While no lane has work, `stalled` is now and then told for how long.
+    pub fn wait(&'static self, device: Option<DeviceId>, done: impl Fn() -> bool, stalled: impl Fn(Duration)) {
         let own = device.map(|device| device.0);
         let mut state = self.lock();
         let (mut has_spun, mut idle) = (false, Duration::ZERO);
@@ -118,10 +121,9 @@ impl Scheduler {
                 let start = Instant::now();
                 state = self.await_progress(state, SUSPECT_AFTER);
                 if start.elapsed() >= SUSPECT_AFTER && state.lanes.iter().all(Lane::is_idle) && !done() {
-                    let workers = state.lanes.iter().filter(|lane| lane.worker != Worker::Absent).count();
                     drop(state);
                     idle += SUSPECT_AFTER;
-                    stalled(idle, workers);
+                    stalled(idle);
                     state = self.lock();
                 }
             } else {
@@ -193,7 +195,7 @@ impl Scheduler {
         if std::mem::replace(&mut state.lanes[lane].worker, Worker::Awake) != Worker::Absent {
             return self.bells[lane].notify_one();
         }
-        let thread = std::thread::Builder::new().name("wavegrind".into()).stack_size(WORKER_STACK);
+        let thread = Thread::new("queue").stack_size(WORKER_STACK);
         if let Err(error) = thread.spawn(move || self.work(lane)) {
             state.lanes[lane].worker = Worker::Absent;
             wavegrind_session::current().fail(&format!("cannot start a thread: {error}"));
@@ -212,8 +214,14 @@ impl Scheduler {
                 dozes = dozes.saturating_add(1);
             } else {
                 state.lanes[lane].worker = Worker::Asleep;
-                state = sleep(&self.bells[lane], state, Duration::MAX);
-                state.lanes[lane].worker = Worker::Awake;
+                while state.lanes[lane].worker == Worker::Asleep {
+                    // A process ends with its last thread, and ours must not keep it alive.
+                    if state.lanes.iter().all(Lane::is_idle) && program_threads() == Some(0) {
+                        drop(state);
+                        std::process::exit(0);
+                    }
+                    state = sleep(&self.bells[lane], state, SLEEP);
+                }
                 dozes = 0;
             }
         }

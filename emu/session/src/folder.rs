@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use tempfile::TempDir;
 use wavegrind_findings::Finding;
+use wavegrind_threads::without_write_signals;
 
 const CONFIG: &str = "config.json";
 const COUNTERS: &str = "counters";
@@ -94,6 +95,6 @@ impl Link {
     pub fn append(&self, recorded: &Recorded) -> io::Result<()> {
         // One write keeps processes' lines apart; the leading newline ends any line that a killed one left open.
         let line = format!("\n{}\n", serde_json::to_string(recorded)?);
-        File::options().append(true).open(&self.log)?.write_all(line.as_bytes())
+        without_write_signals(|| File::options().append(true).open(&self.log)?.write_all(line.as_bytes()))
     }
 }

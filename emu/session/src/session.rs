@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use wavegrind_findings::{Finding, Identity, text};
+use wavegrind_threads::without_write_signals;
 
 /// This process's session: the run that it is under, or else one that prints its findings itself.
 pub fn current() -> &'static Session {
@@ -32,7 +33,7 @@ fn show(finding: &Finding) {
 
 fn write_line(text: String) {
     // The program may have closed its stderr, which is no reason to stop it.
-    let _ = io::stderr().write_all((text + "\n").as_bytes());
+    let _ = without_write_signals(|| io::stderr().write_all((text + "\n").as_bytes()));
 }
 
 pub struct Session {

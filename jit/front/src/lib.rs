@@ -28,6 +28,7 @@ use wavegrind_ir::Module;
 pub use wavegrind_preprocess::MAX_SOURCE_BYTES;
 use wavegrind_preprocess::Preprocessed;
 use wavegrind_source::{Diagnostics, SourceMap, Span};
+use wavegrind_threads::Thread;
 
 /// Enough for the deepest program that the limits allow. Only the pages that are used cost memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -96,7 +97,7 @@ impl<'a> Session<'a> {
             let outcome = work(&mut session).filter(|_| !session.diagnostics.has_errors());
             (outcome, session.diagnostics.render(&session.sources), session.headers_read)
         };
-        std::thread::scope(|scope| match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, job) {
+        std::thread::scope(|scope| match Thread::new("build").stack_size(STACK_BYTES).spawn_scoped(scope, job) {
             Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             Err(error) => (None, format!("error: cannot start the compiler's thread: {error}\n"), Vec::new()),
         })

@@ -20,6 +20,7 @@ use std::sync::mpsc::RecvTimeoutError::Timeout;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use wavegrind_model::Debugger;
+use wavegrind_threads::Thread;
 
 /// Work that takes longer shows its progress.
 const PATIENCE: Duration = Duration::from_millis(150);
@@ -55,7 +56,7 @@ pub fn run(debugger: Debugger, commands: &[String]) -> Result<()> {
         terminal: ratatui::try_init()?,
         shown: Buffer::default(),
         waiting: VecDeque::new(),
-        events: listen(),
+        events: listen()?,
         is_signalled,
     };
     execute!(std::io::stdout(), EnableMouseCapture)?;
@@ -72,10 +73,11 @@ pub fn run(debugger: Debugger, commands: &[String]) -> Result<()> {
 }
 
 /// Reads on a thread of its own, since a read from a terminal that has hung up never returns.
-fn listen() -> mpsc::Receiver<Event> {
+fn listen() -> Result<mpsc::Receiver<Event>> {
     let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event)));
-    receiver
+    let read = move || std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event));
+    Thread::new("keys").spawn(read)?;
+    Ok(receiver)
 }
 
 fn cancels(event: &Event) -> bool {
@@ -110,7 +112,7 @@ impl Session {
         let (activity, (is_running, has_ended)) = (app.debugger.activity.clone(), mpsc::channel::<()>());
         activity.reset();
         std::thread::scope(|scope| {
-            std::thread::Builder::new().stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, move || {
+            Thread::new("debug").stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, move || {
                 work(app);
                 drop(is_running);
             })?;

@@ -1,0 +1,18 @@
+//! wavegrind lives in someone else's process. This crate keeps its threads and the program's apart.
+//!
+//! - [`Thread`] starts each of our threads. They take none of the program's signals.
+//! - [`as_driver`] runs our code on one of the program's threads, and leaves no trace in that thread's state.
+//! - [`callback`] runs the program's code on whichever thread, in the state that the program expects.
+
+mod boundary;
+mod census;
+mod float_mode;
+mod signals;
+mod spawn;
+mod thread_state;
+
+pub use boundary::{as_driver, callback};
+pub use census::program_threads;
+pub use float_mode::DefaultFloatMode;
+pub use signals::{with_write_signals, without_write_signals};
+pub use spawn::Thread;
