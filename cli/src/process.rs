@@ -31,6 +31,8 @@ pub fn command(program: &[OsString], folder: &Path) -> Result<Command> {
     for (variable, kept) in LOADER_VARIABLES {
         command.env_remove(variable).envs(env::var_os(variable).filter(|_| !nested).map(|value| (kept, value)));
     }
+    // It counts among the real platforms, and ours is now the only one.
+    command.env_remove("OCL_ICD_DEFAULT_PLATFORM");
     command.args(arguments).env("OCL_ICD_VENDORS", vendors).env(wavegrind_session::VARIABLE, folder);
     Ok(command)
 }

@@ -1,6 +1,6 @@
 //! The OpenCL API. The programs in `tests/hosts/api` check codes and data; here we check the findings.
 
-use crate::support::{Outcome, Sandbox};
+use crate::support::{Outcome, Sandbox, WAVEGRIND};
 
 /// Builds one of the programs, and returns a function that runs a test of it with some options.
 fn program(name: &str) -> impl Fn(&[&str], &str) -> Outcome {
@@ -47,7 +47,7 @@ fn what_is_never_finished_is_reported() {
 fn invalid_calls_are_findings_and_probing_is_not() {
     let run = program("errors");
     finds(run(&[], "misaligned"), "api-error", 1).says("2048 bits is 256 bytes").says("origins are 0 and 256");
-    finds(run(&[], "invalid"), "api-error", 7).says("bytes 0..68 pass the end of the 64-byte buffer");
+    finds(run(&[], "invalid"), "api-error", 9).says("bytes 0..68 pass the end of the 64-byte buffer");
     run(&["--checks", "none"], "invalid").passes();
     run(&[], "probing").passes();
     finds(run(&[], "dead"), "use-after-release", 2).says("clCreateBuffer made it");
@@ -64,4 +64,24 @@ fn programs_build_and_launch() {
     assert_eq!(run(&[], "printing").passes().stdout, "before\nkernel\nafter\n");
     finds(run(&[], "bad_launches"), "api-error", 6).says("`int n`: the size is 8").says("global size up to 128");
     finds(run(&["--checks", "out-of-bounds"], "never_awaited"), "out-of-bounds", 1);
+}
+
+#[test]
+fn a_launch_with_no_global_size_is_empty_from_opencl_2_1_on() {
+    let run = program("programs");
+    assert_eq!(run(&[], "no_global_size").passes().stdout, "");
+    run(&["--device", "tahiti"], "no_global_size").says("CL_INVALID_GLOBAL_WORK_SIZE");
+}
+
+#[test]
+fn a_newer_loader_finds_no_empty_slot() {
+    finds(program("programs")(&[], "newer_loader"), "api-error", 1).says("functions after 3.1 are not supported");
+}
+
+#[test]
+fn the_default_platform_is_ours_whichever_was_chosen_among_the_real_ones() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/api/errors.c", &[]);
+    let arguments = ["run", "--", &program, "default_platform"];
+    Outcome::of(sandbox.command(WAVEGRIND).args(arguments).env("OCL_ICD_DEFAULT_PLATFORM", "1")).exits(0);
 }

@@ -42,7 +42,6 @@ macro_rules! table {
     ($($module:ident { $($name:ident $(= $function:ident)?),* $(,)? })*) => {
         cl_icd_dispatch {
             $($($name: slot(table!(@function $module, $($function)? $name)),)*)*
-            clGetKernelSuggestedLocalWorkSize: Default::default(),
         }
     };
     (@function $module:ident, $function:ident $($name:ident)?) => { $module::$function as *const () };
@@ -55,13 +54,24 @@ fn slot<F>(function: *const ()) -> Option<F> {
     unsafe { std::mem::transmute_copy(&function) }
 }
 
+/// A loader calls a slot without asking how long the table is, and each version of OpenCL adds some at its end.
+#[repr(C)]
+struct Table {
+    known: cl_icd_dispatch,
+    /// More than OpenCL 1.0 to 3.1 have in all.
+    future: [extern "C" fn() -> cl_int; 256],
+}
+
 /// The word that every handle points at.
 pub fn table_address() -> usize {
     static ADDRESS: OnceLock<usize> = OnceLock::new();
-    *ADDRESS.get_or_init(|| std::ptr::from_ref(Box::leak(Box::new(table()))).expose_provenance())
+    *ADDRESS.get_or_init(|| {
+        let table = Table { known: known_slots(), future: [unsupported::future_function; _] };
+        std::ptr::from_ref(Box::leak(Box::new(table))).expose_provenance()
+    })
 }
 
-fn table() -> cl_icd_dispatch {
+fn known_slots() -> cl_icd_dispatch {
     table! {
         platform {
             clGetPlatformIDs, clGetPlatformInfo, clGetDeviceIDs, clGetDeviceInfo, clUnloadCompiler,
@@ -93,7 +103,7 @@ fn table() -> cl_icd_dispatch {
             clCreateKernel, clCreateKernelsInProgram, clRetainKernel, clReleaseKernel, clSetKernelArg, clGetKernelInfo,
             clGetKernelWorkGroupInfo, clEnqueueNDRangeKernel, clEnqueueTask, clGetKernelArgInfo,
             clSetKernelArgSVMPointer, clSetKernelExecInfo, clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo,
-            clCloneKernel, clGetKernelSubGroupInfo,
+            clCloneKernel, clGetKernelSubGroupInfo, clGetKernelSuggestedLocalWorkSize,
         }
         event {
             clWaitForEvents, clGetEventInfo, clRetainEvent, clReleaseEvent, clGetEventProfilingInfo, clEnqueueMarker,

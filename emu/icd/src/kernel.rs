@@ -4,7 +4,9 @@ use crate::entry::{create, enqueue, query, release, retain, status};
 use crate::raw::{In, Out};
 use opencl_sys::*;
 use std::ffi::c_char;
-use wavegrind_runtime::{Device, Event, Handle, HostPointer, Kernel, Object, Program, Queue, ensure, error};
+use wavegrind_runtime::{
+    Device, Event, Handle, HostPointer, Kernel, Object, Program, Queue, Result, WorkSize, ensure, error,
+};
 
 pub extern "C" fn clCreateKernel(program: Handle<Program>, name: In<c_char>, code: Out<cl_int>) -> Handle<Kernel> {
     create("clCreateKernel", code, |call| {
@@ -129,9 +131,39 @@ pub extern "C" fn clEnqueueNDRangeKernel(
 ) -> cl_int {
     enqueue("clEnqueueNDRangeKernel", queue, (count, wait_list, event), |command| {
         let kernel = kernel.get()?;
-        ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "work_dim is {dimensions}, not 1, 2 or 3");
-        let sizes = [offset, global, local].map(|sizes| sizes.values(dimensions as usize));
-        command.launch(&kernel, sizes.each_ref().map(Option::as_deref))
+        command.launch(&kernel, work_size(dimensions, offset, global, local)?)
+    })
+}
+
+pub extern "C" fn clGetKernelSuggestedLocalWorkSize(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    suggested: Out<usize>,
+) -> cl_int {
+    status("clGetKernelSuggestedLocalWorkSize", |_| {
+        let local =
+            queue.get()?.suggest_local_size(&*kernel.get()?, work_size(dimensions, offset, global, In::NULL)?)?;
+        ensure!(!suggested.is_null(), CL_INVALID_VALUE, "suggested_local_work_size is NULL");
+        suggested.set_all(&local[..dimensions as usize]);
+        Ok(())
+    })
+}
+
+/// A NULL global size stands for no work-items.
+fn work_size(dimensions: cl_uint, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<WorkSize> {
+    ensure!((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "work_dim is {dimensions}, not 1, 2 or 3");
+    let read = |sizes: In<usize>, unused: u64| {
+        let sizes = sizes.values(dimensions as usize)?;
+        Some(std::array::from_fn(|axis| sizes.get(axis).map_or(unused, |&size| size as u64)))
+    };
+    Ok(WorkSize {
+        dimensions,
+        offset: read(offset, 0).unwrap_or_default(),
+        global: read(global, 1).unwrap_or_default(),
+        local: read(local, 1),
     })
 }
 

@@ -30,6 +30,8 @@ impl UserData {
 }
 
 impl<T: Copy> In<T> {
+    pub const NULL: Self = Self(std::ptr::null());
+
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }

@@ -77,6 +77,8 @@ unsupported! {
     }
     "a pipe", CL_INVALID_OPERATION {
         clCreatePipe(_, _, _, _, _) -> object;
+    }
+    "a pipe", CL_INVALID_MEM_OBJECT {
         clGetPipeInfo(_, _, _, _, _);
     }
     "SPIR-V", CL_INVALID_OPERATION {
@@ -89,4 +91,11 @@ unsupported! {
     "a program-scope destructor", CL_INVALID_OPERATION {
         clSetProgramReleaseCallback(_, _, _);
     }
+}
+
+/// Stands for every function that is newer than wavegrind. C lets a function ignore the arguments that it is passed.
+pub extern "C" fn future_function() -> cl_int {
+    status("an unknown function", |_| {
+        Err(error!(CL_INVALID_OPERATION, "OpenCL's functions after 3.1 are not supported"))
+    })
 }

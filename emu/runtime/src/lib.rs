@@ -41,6 +41,7 @@ pub use platform::Platform;
 pub use program::Program;
 pub use queue::Queue;
 pub use sampler::Sampler;
+pub use wavegrind_device::limits::Request as WorkSize;
 
 /// What the error macros need, wherever they are used.
 #[doc(hidden)]

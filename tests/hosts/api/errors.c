@@ -6,7 +6,7 @@ static void misaligned(void) {
     REFUSED(CL_MISALIGNED_SUB_BUFFER_OFFSET, clCreateSubBuffer(ramp(RW, 256), 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status));
 }
 
-// Seven faults.
+// Nine faults.
 static void invalid(void) {
     cl_mem memory = ramp(CL_MEM_HOST_READ_ONLY, 16);
     cl_int host[17];
@@ -17,6 +17,14 @@ static void invalid(void) {
     FAILS(CL_INVALID_MEM_OBJECT, clEnqueueCopyBuffer(queue, memory, (cl_mem)1, 0, 0, 8, NO_EVENTS));
     FAILS(CL_INVALID_MEM_OBJECT, clRetainMemObject((cl_mem)queue));
     REFUSED(CL_INVALID_OPERATION, clCreatePipe(context, 0, 4, 4, NULL, &status));
+    FAILS(CL_INVALID_MEM_OBJECT, clGetPipeInfo(memory, CL_PIPE_PACKET_SIZE, 4, host, NULL));
+    FAILS(CL_INVALID_SAMPLER, clSetKernelArg(kernel_of("kernel void k(sampler_t s) {}", ""), 0, sizeof(cl_sampler), NULL));
+}
+
+static void default_platform(void) {
+    cl_device_id first;
+    OK(clGetDeviceIDs(NULL, CL_DEVICE_TYPE_ALL, 1, &first, NULL));
+    REQUIRE(first == device);
 }
 
 static void probing(void) {
@@ -57,6 +65,7 @@ int main(int argc, char **argv) {
     REQUIRE(argc == 2);
     TEST(misaligned);
     TEST(invalid);
+    TEST(default_platform);
     TEST(probing);
     TEST(dead);
     TEST(leaks);

@@ -100,6 +100,32 @@ static void bad_launches(void) {
     FAILS(CL_INVALID_OPERATION, clBuildProgram(owned.program, 0, NULL, "", NULL, NULL));
 }
 
+// Like a marker.
+static void no_global_size(void) {
+    cl_kernel k = kernel_of("kernel void k() { printf(\"ran\"); }", "");
+    cl_event event;
+    OK(clEnqueueNDRangeKernel(queue, k, 2, NULL, NULL, NULL, 0, NULL, &event));
+    OK(clWaitForEvents(1, &event));
+    OK(clReleaseEvent(event));
+}
+
+// One fault. It calls through the dispatch table, as a loader that is newer than the system's does.
+static void newer_loader(void) {
+    enum { SUGGESTED_LOCAL_WORK_SIZE = 149, FUTURE = 200 };
+    typedef cl_int (*Slot)(cl_command_queue, cl_kernel, cl_uint, const size_t *, const size_t *, size_t *);
+    Slot *table = *(Slot **)queue;
+    FOR(slot, FUTURE + 100) REQUIRE(table[slot]);
+    cl_kernel k = kernel_of("kernel void k(global ulong *n) { if (!get_global_id(0)) *n = get_local_size(0); }", "");
+    cl_mem out = ramp(RW, 2);
+    size_t global = 1000, suggested[] = {0, 7}, used;
+    ARGS(k, out);
+    OK(table[SUGGESTED_LOCAL_WORK_SIZE](queue, k, 1, NULL, &global, suggested));
+    OK(clEnqueueNDRangeKernel(queue, k, 1, NULL, &global, NULL, NO_EVENTS));
+    download(out, sizeof used, &used);
+    REQUIRE(suggested[0] == used && suggested[1] == 7);
+    FAILS(CL_INVALID_OPERATION, table[FUTURE](queue, k, 0, NULL, NULL, NULL));
+}
+
 static void never_awaited(void) {
     cl_kernel k = kernel_of("kernel void k(global int *out) { out[1] = 1; }", "");
     cl_mem out = ramp(RW, 1);
@@ -118,6 +144,8 @@ int main(int argc, char **argv) {
     TEST(svm_pointers);
     TEST(printing);
     TEST(bad_launches);
+    TEST(no_global_size);
+    TEST(newer_loader);
     TEST(never_awaited);
     return 3;
 }

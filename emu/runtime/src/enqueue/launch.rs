@@ -2,23 +2,14 @@
 
 use super::Enqueue;
 use crate::job::{Action, Holds};
-use crate::{Error, Kernel, Result};
+use crate::{Error, Kernel, Queue, Result};
 use opencl_sys::*;
 use wavegrind_command::{Launch, Work};
 use wavegrind_device::limits::{self, LimitError, Request};
 use wavegrind_device::profile::Version;
 
 impl Enqueue<'_> {
-    /// Each slice has a value for each dimension, or is `None` where the program passed NULL.
-    pub fn launch(&self, kernel: &Kernel, [offset, global, local]: [Option<&[usize]>; 3]) -> Result<()> {
-        let global = global.ok_or_else(|| error!(CL_INVALID_GLOBAL_WORK_SIZE, "global_work_size is NULL"))?;
-        let pad = |sizes: &[usize], unused| std::array::from_fn(|axis| sizes.get(axis).map_or(unused, |&n| n as u64));
-        let request = Request {
-            dimensions: global.len() as u32,
-            offset: pad(offset.unwrap_or_default(), 0),
-            global: pad(global, 1),
-            local: local.map(|local| pad(local, 1)),
-        };
+    pub fn launch(&self, kernel: &Kernel, request: Request) -> Result<()> {
         self.launch_as(CL_COMMAND_NDRANGE_KERNEL, kernel, request)
     }
 
@@ -35,7 +26,11 @@ impl Enqueue<'_> {
         let arguments = kernel.resolve_arguments(device, &mut holds)?;
         if request.global.contains(&0) {
             let allows_empty = profile.opencl >= Version::V3_0;
-            ensure!(allows_empty, CL_INVALID_GLOBAL_WORK_SIZE, "a global size is 0, which OpenCL 1.2 does not allow");
+            ensure!(
+                allows_empty,
+                CL_INVALID_GLOBAL_WORK_SIZE,
+                "the global size is NULL or has a 0, which needs OpenCL 2.1"
+            );
             return self.submit(command_type, Action::Nothing, holds);
         }
         let refuse = |error| refusal(&kernel.name, error);
@@ -47,6 +42,18 @@ impl Enqueue<'_> {
         holds.blocks.extend(blocks);
         let launch = Launch { program: built.executable.id, kernel: kernel.name.clone(), grid, arguments, indirect };
         self.submit(command_type, Work::Launch(launch), holds)
+    }
+}
+
+impl Queue {
+    /// The local size that a launch with none would get.
+    pub fn suggest_local_size(&self, kernel: &Kernel, request: Request) -> Result<[usize; 3]> {
+        self.context.check_same(kernel.context(), "the queue and the kernel")?;
+        let built = kernel.built_for(&self.device)?;
+        kernel.resolve_arguments(&self.device, &mut Holds::default())?;
+        ensure!(!request.global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "the global size is NULL or has a 0");
+        let grid = limits::grid(self.device.profile(), built.declaration(), request);
+        Ok(grid.map_err(|error| refusal(&kernel.name, error))?.local.map(|size| size as usize))
     }
 }
 

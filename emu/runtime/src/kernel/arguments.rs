@@ -120,14 +120,14 @@ impl Kernel {
                 buffer.check_is_buffer()?;
                 self.memory_slot(&buffer)
             }
-            _ if value.is_null() => Err(error!(CL_INVALID_ARG_VALUE, "the value is NULL")),
-            CType::Image(kind, access) => self.image_slot(read_handle(size, value)?.get()?, *kind, *access),
             CType::Sampler => {
                 let sampler = read_handle::<Sampler>(size, value)?.get()?;
                 let is_ours = std::ptr::eq(&*sampler.context, self.context());
                 ensure!(is_ours, CL_INVALID_SAMPLER, "the sampler belongs to another context");
                 Ok(Slot::Plain(Argument::Sampler(sampler.bits)))
             }
+            _ if value.is_null() => Err(error!(CL_INVALID_ARG_VALUE, "the value is NULL")),
+            CType::Image(kind, access) => self.image_slot(read_handle(size, value)?.get()?, *kind, *access),
             _ => {
                 let needed = ty.size(self.built[0].executable.module.target).unwrap_or(0);
                 ensure!(
