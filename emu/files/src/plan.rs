@@ -1,0 +1,117 @@
+//! The files of one command, and the rules that keep them apart.
+
+use crate::Output;
+use crate::place::Place;
+use anyhow::{Context, Result, anyhow, ensure};
+use parking_lot::Mutex;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+/// The files that one command reads and writes. Clones share them.
+///
+/// Each has a *role*, which messages call it by: "the launch file", "--report".
+#[derive(Clone, Default)]
+pub struct Plan(Arc<Mutex<Vec<Claim>>>);
+
+struct Claim {
+    role: String,
+    place: Place,
+    is_output: bool,
+}
+
+impl Plan {
+    /// Notes a file that the command reads. If that fails, the output in its place can no longer be written.
+    pub fn input(&self, role: &str, path: &Path) -> Result<()> {
+        // Reading it will fail, with a better message.
+        let Ok(place) = Place::of(path) else { return Ok(()) };
+        let mut claims = self.0.lock();
+        let output = claims.iter().find(|claim| claim.is_output && claim.place.collides_with(&place));
+        let refusal = output.map(|output| collision(path, role, &output.role));
+        claims.push(Claim { role: role.into(), place, is_output: false });
+        refusal.map_or(Ok(()), Err)
+    }
+
+    /// Notes a program, and the files that its arguments name: a script is an argument of its interpreter.
+    pub fn program(&self, command_line: &[OsString]) -> Result<()> {
+        let Some((program, arguments)) = command_line.split_first() else { return Ok(()) };
+        self.input("the program", &which::which(program).unwrap_or_else(|_| program.into()))?;
+        let paths = arguments.iter().flat_map(|argument| [argument, option_value(argument)]).map(Path::new);
+        paths.filter(|path| path.is_file()).try_for_each(|path| self.input("an argument of the program", path))
+    }
+
+    /// Claims a file that the user has named. Fails now, not after a long run, if it cannot be written.
+    pub fn output(&self, role: &str, path: &Path) -> Result<Output> {
+        let place = Place::of(path).with_context(|| format!("cannot write {}", path.display()))?;
+        self.claim(role, path, place)
+    }
+
+    /// Claims a file that another file names. It must lie under that file's folder, since the user may never have
+    /// read it. `path` is complete: it does not start from that folder.
+    pub fn output_named_in(&self, document: &Path, role: &str, path: &Path) -> Result<Output> {
+        let failed = || format!("cannot write {}", path.display());
+        let folder = Place::of(&document.with_file_name(".")).with_context(failed)?;
+        let place = Place::of(path).with_context(failed)?;
+        ensure!(
+            place.path.starts_with(&folder.path) && !place.is_stream,
+            "{role} leads to {}, but {} may write only under its own folder",
+            place.path.display(),
+            document.display()
+        );
+        self.claim(role, path, place)
+    }
+
+    /// Finds a name for a file that the user has not named, and which may therefore replace nothing: `path`, or
+    /// else that with a number. A file that holds these very bytes already is as good as none.
+    pub fn companion(&self, path: &Path, bytes: &[u8]) -> Result<Output> {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let extension = path.extension().unwrap_or_default().to_string_lossy();
+        let mut candidate = path.to_owned();
+        for number in 2.. {
+            let holds_other_bytes = match candidate.symlink_metadata() {
+                Ok(file) => !file.is_file() || file.len() != bytes.len() as u64 || std::fs::read(&candidate)? != bytes,
+                Err(_) => false,
+            };
+            if !holds_other_bytes && self.role_of(&Place::of(&candidate)?).is_none() {
+                break;
+            }
+            candidate.set_file_name(format!("{stem}-{number}.{extension}"));
+        }
+        self.output("a file beside the output", &candidate)
+    }
+
+    fn claim(&self, role: &str, path: &Path, place: Place) -> Result<Output> {
+        if let Some(other) = self.role_of(&place) {
+            return Err(collision(path, &other, role));
+        }
+        for (descriptor, name) in [("/dev/stdout", "standard output"), ("/dev/stderr", "standard error")] {
+            if Place::of(descriptor.as_ref()).is_ok_and(|stream| stream.collides_with(&place)) {
+                return Err(collision(path, name, role));
+            }
+        }
+        let output = Output::new(self.clone(), role, path, place.clone())?;
+        self.0.lock().push(Claim { role: role.into(), place, is_output: true });
+        Ok(output)
+    }
+
+    fn role_of(&self, place: &Place) -> Option<String> {
+        self.0.lock().iter().find(|claim| claim.place.collides_with(place)).map(|claim| claim.role.clone())
+    }
+
+    /// An input may have turned up since the output was claimed.
+    pub(crate) fn check_is_no_input(&self, role: &str, path: &Path, place: &Place) -> Result<()> {
+        let claims = self.0.lock();
+        let input = claims.iter().find(|claim| !claim.is_output && claim.place.collides_with(place));
+        input.map_or(Ok(()), |input| Err(collision(path, &input.role, role)))
+    }
+}
+
+fn collision(path: &Path, role: &str, output_role: &str) -> anyhow::Error {
+    anyhow!("{} is {role}, so it cannot be {output_role} too; write to another file", path.display())
+}
+
+/// What follows the `=` of an argument such as `--input=data.bin`.
+fn option_value(argument: &OsStr) -> &OsStr {
+    OsStr::from_bytes(argument.as_bytes().splitn(2, |&byte| byte == b'=').nth(1).unwrap_or_default())
+}
