@@ -29,7 +29,7 @@ pub fn emit<'a>(overload: &'a Overload, code: Code<'a>, args: &[Vec<Value>]) -> 
 }
 
 /// The type that an [`Expr`] gives to each component of a value.
-fn held_as(ty: &CType) -> Scalar {
+pub fn held_as(ty: &CType) -> Scalar {
     match ty {
         CType::Event | CType::Sampler => Scalar::UInt,
         _ => shape(ty).map_or(Scalar::ULong, |(scalar, _)| scalar),

@@ -34,7 +34,8 @@ pub use wavegrind_maths::half::f64_to_half;
 use builtin::Builtin;
 use expr::Code;
 use std::cell::RefCell;
-use wavegrind_ir::{Builder, CType, Scalar, Target, Value};
+use std::sync::Arc;
+use wavegrind_ir::{Builder, BuiltinCall, CType, Scalar, Target, Value};
 
 /// The dialect that a program is written in, which decides what built-ins it sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,10 +98,24 @@ pub fn resolve(name: &str, args: &[CType], language: &Language) -> Result<Overlo
 /// Emits a call whose arguments have been converted to `overload.params`, with one value for each
 /// vector component. It may add blocks and leave the builder in the last of them.
 pub fn emit(overload: &Overload, builder: &mut Builder, args: &[Vec<Value>]) -> Vec<Value> {
-    call::emit(overload, Code::new(&RefCell::new(builder)), args)
+    let first_value = builder.function.values.len();
+    let results = call::emit(overload, Code::new(&RefCell::new(&mut *builder)), args);
+    mark(builder, overload.name.clone(), call::held_as(&overload.result), first_value);
+    results
 }
 
 /// Converts a scalar as a C cast does.
 pub fn convert_scalar(builder: &mut Builder, value: Value, from: Scalar, to: Scalar) -> Value {
-    Code::new(&RefCell::new(builder)).wrap(value, from).cast(to).value
+    let first_value = builder.function.values.len();
+    let result = Code::new(&RefCell::new(&mut *builder)).wrap(value, from).cast(to).value;
+    if from.is_float() && !to.is_float() {
+        mark(builder, BuiltinCall::CAST.into(), to, first_value);
+    }
+    result
+}
+
+/// Records that the values from `first_value` on are the expansion of a built-in.
+fn mark(builder: &mut Builder, name: Arc<str>, result: Scalar, first_value: usize) {
+    let values = first_value..builder.function.values.len();
+    builder.function.builtins.push(BuiltinCall { name, result, values });
 }

@@ -7,6 +7,7 @@ use crate::Language;
 use crate::builtin::Builtin;
 use crate::signature::{self, Element, Form, Pattern, shape};
 use std::fmt;
+use std::sync::Arc;
 use wavegrind_ir::{CType, ImageAccess, Scalar, Space, Target};
 
 /// A built-in function, fitted to the arguments of one call.
@@ -15,6 +16,7 @@ pub struct Overload {
     /// What each argument must be converted to. Only scalars ever change type.
     pub params: Vec<CType>,
     pub result: CType,
+    pub(crate) name: Arc<str>,
     /// How often each argument is repeated: more than once if a scalar stands for a vector.
     pub(crate) copies: Vec<u8>,
     pub(crate) element: Scalar,
@@ -67,7 +69,7 @@ pub(crate) fn choose(name: &str, builtin: Builtin, args: &[CType], language: &La
         }
     }
     match best(candidates, args) {
-        Some(candidate) => Ok(candidate.into_overload(builtin, args)),
+        Some(candidate) => Ok(candidate.into_overload(name, builtin, args)),
         None => {
             let accepted = signature::describe(name, &signature, &types, builtin.widths);
             Err(format!("no overload of `{name}` takes ({}); it is declared as {accepted}", list(args)))
@@ -136,7 +138,7 @@ impl<'f> Candidate<'f> {
         elements.map(|(scalar, _)| scalar.max(Scalar::Int)).max()
     }
 
-    fn into_overload(self, builtin: Builtin, args: &[CType]) -> Overload {
+    fn into_overload(self, name: &str, builtin: Builtin, args: &[CType]) -> Overload {
         let Self { form, element, width, .. } = self;
         let fit = |(param, arg): (&Pattern, &CType)| match (param.instantiate(element, width), arg) {
             (Some(CType::Vector(scalar, copies)), CType::Scalar(_)) => (CType::Scalar(scalar), copies),
@@ -145,7 +147,7 @@ impl<'f> Candidate<'f> {
         };
         let (params, copies) = form.params.iter().zip(args).map(fit).unzip();
         let result = form.result.instantiate(element, width).unwrap_or_else(|| pointer_result(&form.result, &args[0]));
-        Overload { params, result, copies, element, width, builtin }
+        Overload { params, result, name: name.into(), copies, element, width, builtin }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use wavegrind_builtins::Overload;
-use wavegrind_ir::{CType, KernelParam, Qualifiers, Space, Span, Variable};
+use wavegrind_ir::{CType, FloatOptions, KernelParam, Qualifiers, Space, Span, Variable};
 
 /// An index into [`Program::functions`].
 pub(crate) type FunctionIndex = usize;
@@ -261,6 +261,7 @@ pub(crate) struct Function {
     pub params: Vec<KernelParam>,
     pub result: CType,
     pub kernel: Option<KernelProperties>,
+    pub float_options: FloatOptions,
     pub body: Option<Body>,
 }
 

@@ -1,17 +1,14 @@
 //! Build, compile and link options.
 
+use wavegrind_ir::FloatOptions;
 use wavegrind_source::Warnings;
 
 /// Options that are valid and change nothing here: results never depend on optimisation.
 const WITHOUT_EFFECT: &[&str] = &[
-    "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-mad-enable",
-    "-cl-no-signed-zeros",
-    "-cl-no-signed-zeroes",
     "-cl-no-subgroup-ifp",
     "-cl-opt-disable",
     "-cl-strict-aliasing",
-    "-cl-unsafe-math-optimizations",
     "-fbin-amdil",
     "-fbin-exe",
     "-fbin-llvmir",
@@ -70,6 +67,9 @@ pub struct Options {
     pub denorms_are_zero: bool,
     pub fast_relaxed_math: bool,
     pub finite_math_only: bool,
+    pub unsafe_math: bool,
+    pub no_signed_zeros: bool,
+    pub correctly_rounded_divide_sqrt: bool,
     pub uniform_work_group_size: bool,
     pub kernel_arg_info: bool,
     /// Valid only for linking.
@@ -103,6 +103,18 @@ impl Options {
         Ok(options)
     }
 
+    /// What they allow a device's compiler, with the options that others imply.
+    pub(crate) fn float_options(&self) -> FloatOptions {
+        let unsafe_math = self.unsafe_math || self.fast_relaxed_math;
+        FloatOptions {
+            unsafe_math,
+            finite_math_only: self.finite_math_only,
+            no_signed_zeros: self.no_signed_zeros || unsafe_math,
+            denorms_are_zero: self.denorms_are_zero || unsafe_math,
+            correctly_rounded_divide_sqrt: self.correctly_rounded_divide_sqrt,
+        }
+    }
+
     fn set(&mut self, word: &str) -> Result<(), OptionError> {
         match word {
             "-w" => self.warnings = Warnings::Hide,
@@ -111,6 +123,9 @@ impl Options {
             "-cl-fast-relaxed-math" => (self.fast_relaxed_math, self.finite_math_only) = (true, true),
             "-cl-denorms-are-zero" => self.denorms_are_zero = true,
             "-cl-finite-math-only" => self.finite_math_only = true,
+            "-cl-unsafe-math-optimizations" => self.unsafe_math = true,
+            "-cl-no-signed-zeros" | "-cl-no-signed-zeroes" => self.no_signed_zeros = true,
+            "-cl-fp32-correctly-rounded-divide-sqrt" => self.correctly_rounded_divide_sqrt = true,
             "-cl-uniform-work-group-size" => self.uniform_work_group_size = true,
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,
             "-create-library" => self.create_library = true,

@@ -1,6 +1,6 @@
 //! Functions: blocks of instructions over values and slots.
 
-use crate::{CType, GlobalId, Op, Span, Type};
+use crate::{BuiltinCall, CType, FloatOptions, GlobalId, Op, Span, Type};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -178,6 +178,10 @@ pub struct Function {
     pub slots: PrimaryMap<Slot, SlotData>,
     pub scopes: PrimaryMap<Scope, ScopeData>,
     pub inlined: PrimaryMap<InlinedCall, InlinedCallData>,
+    /// In the order of their values.
+    pub builtins: Vec<BuiltinCall>,
+    /// Those of the unit that defines it.
+    pub float_options: FloatOptions,
     constants: FxHashMap<(Type, Constant), Value>,
 }
 
@@ -196,6 +200,8 @@ impl Function {
             slots: PrimaryMap::new(),
             scopes: PrimaryMap::new(),
             inlined: PrimaryMap::new(),
+            builtins: Vec::new(),
+            float_options: FloatOptions::default(),
             constants: FxHashMap::default(),
         };
         for &ty in params {

@@ -6,6 +6,7 @@
 //! Any control-flow graph is allowed.
 #![forbid(unsafe_code)]
 
+mod accuracy;
 mod builder;
 mod cfg;
 mod ctype;
@@ -19,6 +20,7 @@ mod service;
 mod target;
 mod verify;
 
+pub use accuracy::{BuiltinCall, FloatOptions};
 pub use builder::Builder;
 pub use cfg::Cfg;
 pub use ctype::*;

@@ -98,6 +98,7 @@ impl Parser<'_> {
             params: parameters.map(|parameter| self.describe_parameter(parameter)).collect(),
             result: declarator.ty.ty.clone(),
             kernel: None,
+            float_options: self.check.dialect.options.float_options(),
             body: None,
         };
         if specifiers.is_kernel {

@@ -21,7 +21,18 @@ impl Parser<'_> {
         functions.iter_mut().for_each(|function| function.kernel = None);
         let (index, name, linkage) = (functions.len(), MARKER.into(), Linkage::Internal);
         let (params, result, kernel) = (Vec::new(), CType::Void, Some(Default::default()));
-        functions.push(Function { name, span, linkage, is_overloadable: false, params, result, kernel, body: None });
+        let float_options = Default::default();
+        functions.push(Function {
+            name,
+            span,
+            linkage,
+            is_overloadable: false,
+            params,
+            result,
+            kernel,
+            float_options,
+            body: None,
+        });
         self.function = Some(Context { index, is_kernel: false, locals: Vec::new(), jumps: Default::default() });
 
         let expr = self.expression()?;

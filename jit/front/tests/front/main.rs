@@ -4,6 +4,7 @@ mod files;
 mod input;
 mod limits;
 mod linking;
+mod marks;
 mod spans;
 
 use wavegrind_front::{Built, Environment, Options, Unit};
