@@ -9,6 +9,7 @@ type Twins = [(&'static str, &'static str)];
 const BOUNDS: &Twins = &[
     ("heap", "writes 400 bytes of host memory, and passes the end of a 100-byte heap block by 340"),
     ("resized", "reads 16384 bytes of host memory, and passes the end of a 16383-byte heap block by 1"),
+    ("resized_unseen", ""),
     ("usable_size", "heap block by 1"),
     ("stack", "the stack frame that holds the array ends"),
     ("variable", "the 64-byte variable `table` by 1"),
@@ -22,8 +23,7 @@ const BOUNDS: &Twins = &[
 
 const OWNERSHIP: &Twins = &[
     ("early_read", "touches byte 8192 of the destination of clEnqueueReadBuffer"),
-    ("dies_of_it", "ownership.c:18"),
-    ("saved_early", "touches byte 0 of the destination"),
+    ("dies_of_it", "touches byte 4 of the destination"),
     ("reused_source", "changes byte 12 of the source of clEnqueueWriteBuffer"),
     ("large_source", "changes byte 8388604 of the source"),
     ("freed", "the host frees the source"),
@@ -54,7 +54,27 @@ const ORDER: &Twins = &[
     ("pinned_staging", "touches byte 8192 of the destination"),
 ];
 
-const SIGNALS: &Twins = &[("own_handlers", "touches byte 0"), ("write_barrier", ""), ("forks", "")];
+const PAGES: &Twins = &[
+    ("saved_by_pwrite", "touches byte 0 of the destination"),
+    ("saved_by_writev", "touches byte 0 of the destination"),
+    ("saved_by_fwrite", "touches byte 0 of the destination"),
+    ("sent", "touches byte 0 of the destination"),
+    ("written_early", "touches byte 4100 of the destination"),
+    ("asserts", "touches byte 8192 of the destination"),
+    ("compared", "touches byte 4096 of the destination"),
+    ("large", "touches byte 6291456 of the destination"),
+    ("replaced", "touches byte 0 of the destination"),
+    ("in_a_child", "touches byte 8192 of the destination"),
+    ("descriptors_closed", "touches byte 8192 of the destination"),
+    ("mapping_unchanged", ""),
+    ("enqueued_twice", ""),
+    ("locked", ""),
+    ("shared", ""),
+    ("read_at_exit", ""),
+];
+
+const SIGNALS: &Twins =
+    &[("own_handlers", "touches byte 0"), ("all_blocked", "touches byte 8192"), ("write_barrier", ""), ("forks", "")];
 
 fn compile(sandbox: &Sandbox, name: &str, flags: &[&str]) -> String {
     sandbox.compile(&format!("tests/hosts/checks/{name}.c"), flags)
@@ -65,9 +85,19 @@ fn is_clean(test: &str, outcome: Outcome) -> Result<(), String> {
     if is_clean { Ok(()) } else { Err(format!("{test} is correct, but:\n{}", outcome.stderr)) }
 }
 
+/// Without `userfaultfd` a finding names a range of bytes. If that holds the one that `text` names, it becomes that one.
+fn narrowed(stderr: &str, text: &str) -> Option<String> {
+    let byte = |text: &str| Some(text.split_once("touches byte ")?.1.split(' ').next()?.to_owned());
+    let range = byte(stderr)?;
+    let (start, end) = range.split_once("..")?;
+    let expected: usize = byte(text)?.parse().ok()?;
+    (start.parse().ok()?..end.parse().ok()?).contains(&expected).then(|| stderr.replace(&range, &expected.to_string()))
+}
+
 fn has_one(test: &str, outcome: Outcome, kind: &str, text: &str) -> Result<(), String> {
-    let is_caught = matches!(outcome.findings(), [finding] if finding["kind"] == kind) && outcome.stderr.contains(text);
-    if is_caught && outcome.status == 1 {
+    let says = narrowed(&outcome.stderr, text).as_ref().unwrap_or(&outcome.stderr).contains(text);
+    let is_caught = matches!(outcome.findings(), [finding] if finding["kind"] == kind) && says;
+    if is_caught && outcome.status == if test == "asserts" { 128 + libc::SIGABRT } else { 1 } {
         Ok(())
     } else {
         Err(format!("{test} should say `{text}`:\n{}", outcome.stderr))
@@ -77,14 +107,13 @@ fn has_one(test: &str, outcome: Outcome, kind: &str, text: &str) -> Result<(), S
 fn check_twins(name: &str, kind: &str, twins: &Twins) {
     let sandbox = Sandbox::new();
     let program = compile(&sandbox, name, &[]);
-    check_all(twins, |&(test, text)| {
-        is_clean(test, Sandbox::new().run(&[], &[&program, test]))?;
-        if text.is_empty() {
-            Ok(())
-        } else {
-            has_one(test, Sandbox::new().run(&[], &[&program, test, "wrong"]), kind, text)
-        }
-    });
+    for command in [&[&*program][..], &["env", "NO_USERFAULTFD=1", &program]] {
+        let run = |arguments: &[&str]| Sandbox::new().run(&[], &[command, arguments].concat());
+        check_all(twins, |&(test, text)| {
+            is_clean(test, run(&[test]))?;
+            if text.is_empty() { Ok(()) } else { has_one(test, run(&[test, "wrong"]), kind, text) }
+        });
+    }
 }
 
 #[test]
@@ -95,6 +124,26 @@ fn overruns_are_reported_and_do_no_harm() {
 #[test]
 fn a_command_owns_its_memory_until_it_is_seen_to_end() {
     check_twins("ownership", "host-race", OWNERSHIP);
+}
+
+#[test]
+fn watching_memory_changes_neither_its_contents_nor_its_mapping() {
+    check_twins("pages", "host-race", PAGES);
+}
+
+#[test]
+fn a_touch_has_its_line_where_the_system_allows_userfaultfd() {
+    let sandbox = Sandbox::new();
+    let program = compile(&sandbox, "pages", &[]);
+    let is_allowed = Outcome::of(sandbox.command(&program).arg("has_userfaultfd")).status == 0;
+    let source = std::fs::read_to_string(repository("tests/hosts/checks/pages.c")).unwrap();
+    for test in ["asserts", "compared", "saved_by_pwrite"] {
+        let line = 1 + source.lines().position(|line| line.ends_with(&format!("// <- {test}"))).unwrap();
+        let stderr = sandbox.run(&[], &[&program, test, "wrong"]).says("error[host-race]").stderr;
+        let has_line =
+            |note: &str| note.contains("the host touches it at") && note.ends_with(&format!("pages.c:{line}"));
+        assert_eq!(stderr.lines().any(has_line), is_allowed, "{stderr}");
+    }
 }
 
 #[test]
@@ -123,6 +172,21 @@ fn recording_a_trace_changes_no_verdict() {
 fn nothing_is_preloaded_unless_a_check_needs_it() {
     let preloads = |checks| Sandbox::new().run(&["--checks", checks], &["env"]).stdout.contains("libwavegrind-heap");
     assert_eq!(["all", "host-race", "leak", "none"].map(preloads), [true, true, false, false]);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_32_bit_child_hears_nothing_of_the_preloaded_library() {
+    const LOADER: &str = "/lib/ld-linux.so.2";
+    let sandbox = Sandbox::new();
+    if Path::new(LOADER).exists() {
+        // The C library can be run, and prints its version.
+        let library = std::fs::canonicalize(LOADER).unwrap().with_file_name("libc.so.6");
+        let outcome = sandbox.run(&[], &[library.to_str().unwrap()]);
+        assert!(outcome.stdout.contains("GNU C Library") && !outcome.stderr.contains("ld.so"), "{}", outcome.stderr);
+    } else {
+        assert!(!sandbox.run(&[], &["env"]).stdout.contains("${PLATFORM}"));
+    }
 }
 
 #[test]

@@ -1,4 +1,5 @@
 //! Preloaded into every process of a run, it notes the size of each heap block and forwards to the next allocator.
+//! It also tells the driver when the program is about to abort.
 //!
 //! It takes notes only in front of glibc's allocator. Others, sanitizers among them, free blocks through entry points
 //! of their own, which would leave stale notes. For those each function is a bare jump, and adds no stack frame.
@@ -16,8 +17,8 @@ type Pointer = *mut c_void;
 /// Told that a watched block is being freed. It answers whether the block must stay allocated.
 type FreeHook = extern "C" fn(start: usize, size: usize) -> bool;
 
-/// Told of bytes that the system is about to read, which on a protected page would fail with no signal.
-type OutputHook = extern "C" fn(start: usize, size: usize);
+/// Told that the program is about to end without running its exit handlers.
+type EndingHook = extern "C" fn();
 
 const RTLD_NEXT: Pointer = usize::MAX as Pointer;
 const ENOMEM: c_int = 12;
@@ -26,7 +27,6 @@ const ENOMEM: c_int = 12;
 unsafe extern "C" {
     fn dlsym(handle: Pointer, name: *const c_char) -> Pointer;
     fn dladdr(address: Pointer, info: *mut [*const c_char; 4]) -> c_int;
-    safe fn abort() -> !;
 }
 
 const UNRESOLVED: u8 = 0;
@@ -37,11 +37,49 @@ const NOTING: u8 = 3;
 static MODE: AtomicU8 = AtomicU8::new(UNRESOLVED);
 static BLOCKS: Table = Table::new();
 static FREE_HOOK: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
-static OUTPUT_HOOK: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+static ENDING_HOOK: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 
-/// Defines each function: how it behaves in front of glibc, and its result if `dlsym` calls it while we resolve.
+/// Defines each function of the allocator: how it behaves in front of glibc's, and its result if `dlsym` calls it while
+/// we resolve. The functions that end the program call their hook in front of any allocator.
 macro_rules! interpose {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty, else $early:expr, $noting:block)*) => {
+    (
+        allocator { $(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty, else $early:expr, $noting:block)* }
+        endings { $(fn $ending:ident($($detail:ident: $detail_type:ty),*);)* }
+    ) => {
+        next_functions! {
+            $(fn $name($($argument: $type),*) -> $result;)*
+            $(fn $ending($($detail: $detail_type),*) -> !;)*
+        }
+
+        $(
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+                // SAFETY: the caller keeps the contract of the function that this stands in for.
+                unsafe {
+                    match mode() {
+                        NOTING => $noting,
+                        FORWARDING => next::$name($($argument),*),
+                        _ => $early,
+                    }
+                }
+            }
+        )*
+
+        $(
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $ending($($detail: $detail_type),*) -> ! {
+                mode();
+                announce_ending();
+                // SAFETY: as above.
+                unsafe { next::$ending($($detail),*) }
+            }
+        )*
+    };
+}
+
+/// Defines the module `next`, with the functions that ours stand in front of.
+macro_rules! next_functions {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
         mod next {
             use super::*;
             $(
@@ -65,80 +103,65 @@ macro_rules! interpose {
                 $($name::ADDRESS.store(unsafe { dlsym(RTLD_NEXT, concat!(stringify!($name), "\0").as_ptr().cast()) }, Relaxed);)*
             }
         }
-
-        $(
-            #[unsafe(no_mangle)]
-            unsafe extern "C" fn $name($($argument: $type),*) -> $result {
-                // SAFETY: the caller keeps the contract of the function that this stands in for.
-                unsafe {
-                    match mode() {
-                        NOTING => $noting,
-                        FORWARDING => next::$name($($argument),*),
-                        _ => $early,
-                    }
-                }
-            }
-        )*
     };
 }
 
 interpose! {
-    fn malloc(size: usize) -> Pointer, else null_mut(), { note(next::malloc(size), size) }
+    allocator {
+        fn malloc(size: usize) -> Pointer, else null_mut(), { note(next::malloc(size), size) }
 
-    fn calloc(count: usize, size: usize) -> Pointer, else null_mut(), {
-        note(next::calloc(count, size), count.wrapping_mul(size))
-    }
-
-    fn memalign(align: usize, size: usize) -> Pointer, else null_mut(), { note(next::memalign(align, size), size) }
-
-    fn aligned_alloc(align: usize, size: usize) -> Pointer, else null_mut(), {
-        note(next::aligned_alloc(align, size), size)
-    }
-
-    fn posix_memalign(block: *mut Pointer, align: usize, size: usize) -> c_int, else ENOMEM, {
-        let status = next::posix_memalign(block, align, size);
-        if status == 0 {
-            note(*block, size);
+        fn calloc(count: usize, size: usize) -> Pointer, else null_mut(), {
+            note(next::calloc(count, size), count.wrapping_mul(size))
         }
-        status
-    }
 
-    fn realloc(old: Pointer, size: usize) -> Pointer, else null_mut(), {
-        match forget(old) {
-            None => note(next::realloc(old, size), size),
-            Some(kept) => {
-                let new = note(next::malloc(size), size);
-                if !new.is_null() {
-                    new.copy_from_nonoverlapping(old, size.min(kept.size));
+        fn memalign(align: usize, size: usize) -> Pointer, else null_mut(), { note(next::memalign(align, size), size) }
+
+        fn aligned_alloc(align: usize, size: usize) -> Pointer, else null_mut(), {
+            note(next::aligned_alloc(align, size), size)
+        }
+
+        fn posix_memalign(block: *mut Pointer, align: usize, size: usize) -> c_int, else ENOMEM, {
+            let status = next::posix_memalign(block, align, size);
+            if status == 0 {
+                note(*block, size);
+            }
+            status
+        }
+
+        fn realloc(old: Pointer, size: usize) -> Pointer, else null_mut(), {
+            match forget(old) {
+                None => note(next::realloc(old, size), size),
+                Some(kept) => {
+                    let new = note(next::malloc(size), size);
+                    if !new.is_null() {
+                        new.copy_from_nonoverlapping(old, size.min(kept.size));
+                    }
+                    new
                 }
-                new
             }
         }
-    }
 
-    fn free(block: Pointer) -> (), else (), {
-        if forget(block).is_none() {
-            next::free(block);
+        fn free(block: Pointer) -> (), else (), {
+            if forget(block).is_none() {
+                next::free(block);
+            }
+        }
+
+        // A program that asks may use all that it is told of.
+        fn malloc_usable_size(block: Pointer) -> usize, else 0, {
+            let size = next::malloc_usable_size(block);
+            if let Some(block) = BLOCKS.remove(block.addr()) {
+                BLOCKS.insert(Block { size, ..block });
+            }
+            size
         }
     }
 
-    // A program that asks may use all that it is told of.
-    fn malloc_usable_size(block: Pointer) -> usize, else 0, {
-        let size = next::malloc_usable_size(block);
-        if let Some(block) = BLOCKS.remove(block.addr()) {
-            BLOCKS.insert(Block { size, ..block });
-        }
-        size
-    }
-
-    fn write(file: c_int, bytes: Pointer, size: usize) -> isize, else -1, {
-        announce_output(bytes, size);
-        next::write(file, bytes, size)
-    }
-
-    fn fwrite(bytes: Pointer, size: usize, count: usize, stream: Pointer) -> usize, else 0, {
-        announce_output(bytes, size.wrapping_mul(count));
-        next::fwrite(bytes, size, count, stream)
+    endings {
+        fn abort();
+        fn __assert_fail(assertion: *const c_char, file: *const c_char, line: u32, function: *const c_char);
+        fn _exit(status: c_int);
+        fn _Exit(status: c_int);
     }
 }
 
@@ -184,16 +207,16 @@ fn forget(block: Pointer) -> Option<Block> {
     hook?(block.start, block.size).then_some(block)
 }
 
-fn announce_output(bytes: Pointer, size: usize) {
-    // SAFETY: only `wavegrind_watch_output` stores to it, and what it stores is a hook.
-    if let Some(hook) = unsafe { core::mem::transmute::<Pointer, Option<OutputHook>>(OUTPUT_HOOK.load(Acquire)) } {
-        hook(bytes.addr(), size);
+fn announce_ending() {
+    // SAFETY: only `wavegrind_watch_ending` stores to it, and what it stores is a hook.
+    if let Some(hook) = unsafe { core::mem::transmute::<Pointer, Option<EndingHook>>(ENDING_HOOK.load(Acquire)) } {
+        hook();
     }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn wavegrind_watch_output(hook: OutputHook) {
-    OUTPUT_HOOK.store(hook as Pointer, Release);
+extern "C" fn wavegrind_watch_ending(hook: EndingHook) {
+    ENDING_HOOK.store(hook as Pointer, Release);
 }
 
 /// Gives the start and the end of the block that holds an address, if that is known.
@@ -219,5 +242,6 @@ extern "C" fn __asan_default_options() -> *const c_char {
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
-    abort()
+    // SAFETY: it has no preconditions.
+    unsafe { abort() }
 }

@@ -9,10 +9,8 @@ mod stand_in;
 mod statics;
 
 pub use stand_in::StandIn;
-pub(crate) use statics::variable;
 
-use crate::ownership::program_handles_faults;
-use crate::{heap, memory};
+use crate::{heap, memory, process};
 use std::ops::Range;
 use wavegrind_command::Rect;
 use wavegrind_findings::{Finding, Kind, Severity};
@@ -70,7 +68,7 @@ fn find_limit(bytes: Rect, writes: bool) -> Option<Limit> {
         let reason = format!("AddressSanitizer allows only the first {}", end - span.start);
         return Some(Limit { end, is_exact: true, reason });
     }
-    if let Some(block) = heap::block(span.start) {
+    if let Some(block) = heap::block(span.start).filter(|block| span.end <= block.end || heap::confirm(block)) {
         return leaving(&span, &block, || format!("a {}-byte heap block", block.len()));
     }
     if memory::is_on_this_stack(span.start)
@@ -79,7 +77,7 @@ fn find_limit(bytes: Rect, writes: bool) -> Option<Limit> {
         let reason = || format!("the stack frame that holds the array ends after {}", end - span.start);
         return (span.end > end).then(|| Limit { end, is_exact: false, reason: reason() });
     }
-    let variable = variable(span.start).and_then(|statics::Variable { name, bytes }| {
+    let variable = statics::variable(span.start).and_then(|statics::Variable { name, bytes }| {
         leaving(&span, bytes, || format!("the {}-byte variable `{name}`", bytes.len()))
     });
     variable.or_else(|| end_of_pages(bytes, writes))
@@ -91,18 +89,10 @@ fn leaving(span: &Range<usize>, holder: &Range<usize>, name: impl FnOnce() -> St
 }
 
 fn end_of_pages(bytes: Rect, writes: bool) -> Option<Limit> {
-    let mut doubtful = memory::page_runs(bytes).filter(|pages| !memory::is_surely_accessible(pages, writes)).peekable();
-    doubtful.peek()?;
-    // A handler, ours or the program's, may open a protected page when it is touched.
-    let is_final = !program_handles_faults();
-    let allows = |area: &memory::Area| {
-        area.permissions.contains(if writes { 'w' } else { 'r' })
-            || !is_final
-            || crate::ownership::is_guarded(area.bytes.start)
-    };
-    let areas = memory::areas()?;
-    let end = doubtful.find_map(|pages| {
-        let good = areas.iter().filter(|area| allows(area));
+    let needed = if writes { libc::PROT_WRITE } else { libc::PROT_READ };
+    let end = memory::page_runs(bytes).filter(|pages| !is_surely_accessible(pages, writes)).find_map(|pages| {
+        let may_be_opened = memory::program_handles_faults();
+        let good = memory::areas(&pages)?.into_iter().filter(|area| area.protection & needed != 0 || may_be_opened);
         let end = good.fold(pages.start, |end, area| if area.bytes.contains(&end) { area.bytes.end } else { end });
         (end < pages.end).then_some(end)
     })?;
@@ -112,6 +102,14 @@ fn end_of_pages(bytes: Rect, writes: bool) -> Option<Limit> {
         good => format!("only the first {good} are {access}"),
     };
     Some(Limit { end, is_exact: false, reason })
+}
+
+/// The quick test would leave its marks on a decoy, so none may be there or appear meanwhile.
+fn is_surely_accessible(pages: &Range<usize>, writes: bool) -> bool {
+    if !process::is_on() {
+        return memory::is_surely_accessible(pages, writes);
+    }
+    process::with_state(|state| !state.claims.has_decoy_in(pages) && memory::is_surely_accessible(pages, writes))
 }
 
 /// Whether memory that passed the check is still there.

@@ -1,20 +1,22 @@
 //! What the preloaded library, or AddressSanitizer, knows of the program's memory.
 #![allow(unsafe_code)]
 
+use crate::memory::{self, Area, PAGE};
 use std::ffi::{CStr, c_void};
 use std::ops::Range;
 use std::sync::LazyLock;
 
 /// Told that a watched block is being freed. It answers whether the block must stay allocated.
 pub type FreeHook = extern "C" fn(start: usize, size: usize) -> bool;
-/// Told of bytes that the program is about to write to a file.
-pub type OutputHook = extern "C" fn(start: usize, size: usize);
+/// Told that the program is about to end without running its exit handlers.
+pub type EndingHook = extern "C" fn();
 
 struct Queries {
     find: Option<extern "C" fn(usize, &mut [usize; 2]) -> bool>,
     watch: Option<extern "C" fn(usize, FreeHook)>,
-    watch_output: Option<extern "C" fn(OutputHook)>,
+    watch_ending: Option<extern "C" fn(EndingHook)>,
     first_poisoned: Option<extern "C" fn(usize, usize) -> usize>,
+    check_leaks: Option<extern "C" fn()>,
 }
 
 // SAFETY: these are the functions' types where they are defined.
@@ -22,8 +24,9 @@ static QUERIES: LazyLock<Queries> = LazyLock::new(|| unsafe {
     Queries {
         find: function(c"wavegrind_heap_find"),
         watch: function(c"wavegrind_heap_watch"),
-        watch_output: function(c"wavegrind_watch_output"),
+        watch_ending: function(c"wavegrind_watch_ending"),
         first_poisoned: function(c"__asan_region_is_poisoned"),
+        check_leaks: function(c"__lsan_do_leak_check"),
     }
 });
 
@@ -44,20 +47,44 @@ pub fn block(address: usize) -> Option<Range<usize>> {
     QUERIES.find?(address, &mut bounds).then_some(bounds[0]..bounds[1])
 }
 
+/// Whether glibc's own header agrees with a block's note.
+///
+/// A note outlives its block if a library frees or resizes that behind our back, as one that is loaded with
+/// `RTLD_DEEPBIND` does. Trusting it would then cut a correct transfer short.
+pub fn confirm(block: &Range<usize>) -> bool {
+    const FLAG_BITS: usize = 7;
+    const IS_MAPPED: usize = 2;
+    /// The header, rounding, and a remainder that is too small to split off.
+    const MAX_OVERHEAD: usize = 80;
+    let header = block.start - size_of::<usize>();
+    let is_readable = |area: &Area| area.protection & libc::PROT_READ != 0;
+    if !memory::areas(&(header..block.start)).is_some_and(|areas| areas.iter().any(is_readable)) {
+        return false;
+    }
+    // SAFETY: the word is readable and aligned.
+    let word = unsafe { std::ptr::with_exposed_provenance::<usize>(header).read_volatile() };
+    let overhead = (word & !FLAG_BITS).checked_sub(block.len());
+    // A block with a mapping of its own also has what is left of that, which its alignment may make large.
+    overhead.is_some_and(|overhead| {
+        overhead <= MAX_OVERHEAD || word & IS_MAPPED != 0 && overhead <= 2 * *PAGE + (1 << block.start.trailing_zeros())
+    })
+}
+
 pub fn watch(address: usize, hook: FreeHook) {
     if let Some(watch) = QUERIES.watch {
         watch(address, hook);
     }
 }
 
-pub fn watch_output(hook: OutputHook) {
-    if let Some(watch) = QUERIES.watch_output {
+pub fn watch_ending(hook: EndingHook) {
+    if let Some(watch) = QUERIES.watch_ending {
         watch(hook);
     }
 }
 
-pub fn is_sanitized() -> bool {
-    QUERIES.first_poisoned.is_some()
+/// AddressSanitizer includes it.
+pub fn has_leak_sanitizer() -> bool {
+    QUERIES.check_leaks.is_some()
 }
 
 /// The first byte that AddressSanitizer would not let the program touch.

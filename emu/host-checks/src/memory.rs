@@ -1,6 +1,12 @@
 //! What the system knows of the program's memory.
 #![allow(unsafe_code)]
 
+mod areas;
+mod pagemap;
+
+pub use areas::{Area, areas};
+pub use pagemap::used_pages;
+
 use std::cell::OnceCell;
 use std::ffi::CString;
 use std::io;
@@ -31,7 +37,7 @@ pub fn page_runs(rect: Rect) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// A quick test of whole pages. It also fails for some good ones, such as a device's.
+/// A quick test of whole pages, which touches them. It also fails for some good ones, such as a device's.
 pub fn is_surely_accessible(pages: &Range<usize>, writes: bool) -> bool {
     // Linux has had this since 5.14. An empty range tests only the advice.
     static CAN_POPULATE: LazyLock<bool> = LazyLock::new(|| populate(&(0..0), false));
@@ -50,26 +56,21 @@ pub fn is_mapped(pages: &Range<usize>) -> bool {
     status == 0 || io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
 }
 
-/// Pages with the same permissions.
-pub struct Area {
-    pub bytes: Range<usize>,
-    /// Such as `rw-p`.
-    pub permissions: String,
-    /// Whether it is the main thread's stack.
-    pub is_stack: bool,
+/// Whether any of the pages is locked in memory.
+pub fn is_locked(pages: &Range<usize>) -> bool {
+    // SAFETY: Linux does nothing for this flag but refuse it on locked pages.
+    let status = unsafe { libc::msync(with_exposed_provenance_mut(pages.start), pages.len(), libc::MS_INVALIDATE) };
+    status != 0 && io::Error::last_os_error().raw_os_error() == Some(libc::EBUSY)
 }
 
-/// The whole address space, in rising order. This is slow.
-pub fn areas() -> Option<Vec<Area>> {
-    let parse = |line: &str| {
-        let mut fields = line.split([' ', '-']).map(|field| usize::from_str_radix(field, 16).ok());
-        Some(Area {
-            bytes: fields.next()??..fields.next()??,
-            permissions: line.split(' ').nth(1)?.into(),
-            is_stack: line.ends_with("[stack]"),
-        })
-    };
-    String::from_utf8_lossy(&std::fs::read("/proc/self/maps").ok()?).lines().map(parse).collect()
+/// Whether the program has a handler for `SIGSEGV`, which may open a protected page when it is touched.
+pub fn program_handles_faults() -> bool {
+    // SAFETY: zeros are a valid action, and the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGSEGV, std::ptr::null(), &mut action);
+        !matches!(action.sa_sigaction, libc::SIG_DFL | libc::SIG_IGN)
+    }
 }
 
 /// False on a coroutine's stack, whose bounds are unknown.
@@ -81,6 +82,14 @@ pub fn is_on_this_stack(address: usize) -> bool {
     let (here, stack) =
         ((&raw const marker).addr(), STACK.with(|cell| cell.get_or_init(|| stack().unwrap_or(0..0)).clone()));
     stack.contains(&here) && (here..stack.end).contains(&address)
+}
+
+pub fn is_on_main_stack(address: usize) -> bool {
+    /// Linux keeps at least this much free for it.
+    const ROOM: usize = 128 << 20;
+    // SAFETY: it touches no memory of ours. The bytes that this entry points at lie at the top of that stack.
+    let top = unsafe { libc::getauxval(libc::AT_RANDOM) } as usize;
+    top.wrapping_sub(address) < ROOM
 }
 
 fn stack() -> Option<Range<usize>> {

@@ -1,22 +1,25 @@
 //! `host-race`: the host touches memory that is not its own to touch.
 //!
 //! A command *claims* the host memory that it uses, until the host has seen it end. A claim is *watched*, by a snapshot
-//! and by protecting pages, whenever no command may touch those bytes itself. Blind spots: reads outside the
-//! protected pages, writes that change nothing or miss the snapshot's sample, and what happens while the command runs.
+//! and by a decoy for its whole pages, whenever no command may touch those bytes itself. Blind spots: reads outside the
+//! decoy, writes that change nothing or miss the snapshot's sample, and what happens while the command runs.
 
+mod allowance;
 mod claim;
-mod guard;
-mod handler;
+mod decoy;
+mod faults;
+mod page_file;
+mod reporter;
 mod snapshot;
-
-pub use guard::{is_guarded, report_on};
-pub use handler::program_handles_faults;
+mod unwind;
 
 use crate::clock::{Clock, Epoch};
 use crate::mapped::Mappings;
 use crate::memory::overlap;
 use crate::{Home, Plan, Purpose, Use};
+use allowance::Allowance;
 use claim::{Claim, Ground, Stage};
+use page_file::PageFile;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -29,6 +32,7 @@ pub struct Claims {
     running: Vec<Arc<Plan>>,
     /// While a user event is unset, the host may be holding commands back until their memory is ready.
     unset_events: usize,
+    allowance: Allowance,
     is_closed: bool,
 }
 
@@ -122,18 +126,29 @@ impl Claims {
         is_owned
     }
 
-    pub fn report_faults(&mut self) {
+    pub fn report_touches(&mut self) {
         self.claims.iter_mut().filter(|claim| claim.has_faulted()).for_each(Claim::settle);
     }
 
+    pub fn has_decoy_in(&self, bytes: &Range<usize>) -> bool {
+        self.claims.iter().any(|claim| overlap(&claim.decoy_pages(), bytes))
+    }
+
+    /// To be called in a forked child.
+    pub fn leave_to_parent(&mut self) {
+        faults::forget_parent();
+        self.abandon();
+        PageFile::discard_idle();
+    }
+
     /// Gives up all claims, and compares nothing.
-    pub fn abandon(&mut self) {
+    fn abandon(&mut self) {
         self.claims.clear();
         self.running.clear();
     }
 
     pub fn close(&mut self) {
-        self.report_faults();
+        self.report_touches();
         self.abandon();
         self.is_closed = true;
     }
@@ -152,7 +167,8 @@ impl Claims {
                 && !self.claims.iter().any(|other| other.is_watched() && claim.clashes_with(other))
                 && (claim.home() == Home::Program || !mappings.host_holds(&claim.span(), claim.serial))
             {
-                self.claims[index].watch();
+                let live = self.claims.iter().map(|claim| claim.decoy_pages().len()).sum();
+                self.claims[index].watch(|caller, wanted| self.allowance.grant(caller, wanted, live));
             }
         }
     }

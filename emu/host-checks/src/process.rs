@@ -3,16 +3,15 @@
 
 use crate::clock::Clock;
 use crate::mapped::Mappings;
-use crate::ownership::{self, Claims};
+use crate::ownership::Claims;
 use crate::unordered::History;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
-use std::thread;
 use wavegrind_findings::Kind;
 use wavegrind_session::current;
+use wavegrind_threads::as_driver;
 
 #[derive(Default)]
 pub struct State {
@@ -27,9 +26,6 @@ pub struct State {
 
 /// The standard library's lock keeps no list of waiters, and so survives a fork.
 static STATE: LazyLock<Mutex<State>> = LazyLock::new(Mutex::default);
-static HAS_REPORTER: AtomicBool = AtomicBool::new(false);
-/// How often the reporting thread has looked for faults.
-pub static REPORT_ROUNDS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static HOLDS_LOCK: Cell<bool> = const { Cell::new(false) };
@@ -68,9 +64,8 @@ pub fn start() {
     }
     /// The child's copy of the memory is its own.
     extern "C" fn in_child() {
-        HAS_REPORTER.store(false, SeqCst);
         if let Some(mut locked) = FORKING.take().map(ManuallyDrop::into_inner) {
-            locked.0.claims.abandon();
+            as_driver(|| locked.0.claims.leave_to_parent());
         }
     }
     if is_on() {
@@ -100,19 +95,5 @@ pub fn forget(bytes: impl FnOnce() -> Option<Range<usize>>) {
 /// A block that a command owns is never freed, so that the command cannot corrupt the heap.
 pub extern "C" fn on_free(start: usize, size: usize) -> bool {
     let free = || with_state(|state| state.claims.free(&(start..start + size)));
-    !HOLDS_LOCK.get() && std::panic::catch_unwind(free).unwrap_or(false)
-}
-
-/// Starts the thread that reports faults on protected pages. Without it they are reported when their claims end.
-pub fn need_reporter() {
-    let report = || loop {
-        thread::park();
-        with_state(|state| state.claims.report_faults());
-        REPORT_ROUNDS.fetch_add(1, SeqCst);
-    };
-    if !HAS_REPORTER.swap(true, SeqCst)
-        && let Ok(reporter) = wavegrind_threads::Thread::new("watch").spawn::<()>(report)
-    {
-        ownership::report_on(reporter.thread().clone());
-    }
+    !HOLDS_LOCK.get() && as_driver(|| std::panic::catch_unwind(free)).unwrap_or(false)
 }

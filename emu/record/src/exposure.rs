@@ -2,7 +2,7 @@
 //!
 //! Nothing announces such a write. So the bytes that the host has ever been able to reach are copied after
 //! a command changes them, and compared before the next one uses them. Only a command's own bytes are
-//! looked at, as the host's checks may have protected the pages around them.
+//! looked at, as the host's checks may be watching the pages around them.
 
 use crate::Stretch;
 use crate::memory::pieces;

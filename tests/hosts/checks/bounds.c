@@ -1,5 +1,6 @@
 // Transfers that just fit the host's memory, or overrun it.
 #include "twins.h"
+#include <dlfcn.h>
 #include <malloc.h>
 
 static void heap(void) {
@@ -15,6 +16,20 @@ static void resized(void) {
     char *block = realloc(calloc(1, wrong ? BYTES : 16), BYTES - wrong);
     OK(clEnqueueWriteBuffer(queue, ramp(RW, N), CL_TRUE, 0, BYTES, block, NO_EVENTS));
     free(block);
+}
+
+// A library that is loaded with RTLD_DEEPBIND goes straight to the C library's allocator.
+static void resized_unseen(void) {
+#ifndef __SANITIZE_ADDRESS__
+    void *(*direct)(void *, size_t) = dlsym(dlopen("libc.so.6", RTLD_LAZY), "realloc");
+    cl_mem data = ramp(RW, N);
+    // It grows in place, into the room that it has just given up.
+    cl_int *small = realloc(malloc(2 * BYTES), BYTES / 2), *grown = direct(small, BYTES);
+    REQUIRE(grown == small);
+    download(data, BYTES, grown);
+    REQUIRE(grown[N - 1] == N - 1);
+    free(grown);
+#endif
 }
 
 static void usable_size(void) {
@@ -80,6 +95,7 @@ int main(int argc, char **argv) {
     wrong = argc > 2;
     TEST(heap);
     TEST(resized);
+    TEST(resized_unseen);
     TEST(usable_size);
     TEST(stack);
     TEST(variable);

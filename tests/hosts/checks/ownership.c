@@ -20,17 +20,6 @@ static void dies_of_it(void) {
     free(result);
 }
 
-static void saved_early(void) {
-    cl_int *result = pages(BYTES);
-    FILE *file = tmpfile();
-    start_read(ramp(RW, N), BYTES, result, NULL);
-    if (!wrong) OK(clFinish(queue));
-    REQUIRE(fwrite(result, 4, N, file) == N);
-    OK(clFinish(queue));
-    fclose(file);
-    free(result);
-}
-
 static void reused_source(void) {
     cl_int staging[8] = {0};
     start_write(ramp(RW, 8), sizeof staging, staging);
@@ -166,7 +155,6 @@ static void ways_to_wait(void) {
         if (way == 3) download(data, 4, &other);
         if (way == 4) OK(clEnqueueMarker(queue, &marker)), await(&marker), OK(clReleaseEvent(marker));
         if (way == 5) OK(clEnqueueBarrierWithWaitList(second, 1, &read, NULL)), OK(clFinish(second));
-        // A system call would fail on a protected page.
         REQUIRE(write(fileno(file), result, BYTES) == BYTES && result[N - 1] == N - 1);
         memset(result, 0, BYTES);
         OK(clReleaseEvent(read));
@@ -193,7 +181,6 @@ int main(int argc, char **argv) {
     wrong = argc > 2;
     TEST(early_read);
     TEST(dies_of_it);
-    TEST(saved_early);
     TEST(reused_source);
     TEST(large_source);
     TEST(freed);

@@ -64,6 +64,20 @@ static void forks(void) {
     free(result);
 }
 
+static void all_blocked(void) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    cl_int *result = pages(BYTES);
+    start_read(ramp(RW, N), BYTES, result, NULL);
+    struct sigaction action;
+    REQUIRE(!sigaction(SIGSEGV, NULL, &action) && action.sa_handler == SIG_DFL);
+    let_run();
+    sink = result[N / 2];
+    OK(clFinish(queue));
+    free(result);
+}
+
 static void crashes(void) {
     start_read(ramp(RW, N), BYTES, pages(BYTES), NULL);
     close_page();
@@ -75,6 +89,7 @@ int main(int argc, char **argv) {
     TEST(own_handlers);
     TEST(write_barrier);
     TEST(forks);
+    TEST(all_blocked);
     TEST(crashes);
     return 3;
 }

@@ -1,14 +1,15 @@
 //! One piece of memory that the host must leave alone, and the findings about it.
 
-use super::guard::Guard;
+use super::decoy::{Decoy, Touch};
+use super::reporter;
 use super::snapshot::Snapshot;
 use crate::clock::Epoch;
-use crate::memory::overlap;
+use crate::memory::{self, PAGE, overlap};
 use crate::{Home, Plan, Purpose, Use, bounds, heap, process};
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_findings::{Finding, Kind, Severity};
-use wavegrind_session::{HostStack, Related};
+use wavegrind_session::{HostStack, Origin, Related};
 
 /// Why the host must leave it alone.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,17 +51,32 @@ pub struct Claim {
     plan: Arc<Plan>,
     used: Use,
     snapshot: Option<Snapshot>,
-    guard: Option<Guard>,
+    decoy: Option<Decoy>,
+    may_have_decoy: bool,
     is_reported: bool,
 }
 
 impl Claim {
     pub fn new(serial: u64, plan: &Arc<Plan>, used: &Use, ground: Ground) -> Self {
+        let start = used.bytes.span().start;
         if used.home != Home::Device {
-            heap::watch(used.bytes.span().start, process::on_free);
+            heap::watch(start, process::on_free);
         }
-        let (plan, used) = (plan.clone(), used.clone());
-        Self { serial, ground, stage: Stage::Queued, plan, used, snapshot: None, guard: None, is_reported: false }
+        // LeakSanitizer may scan the heap at any time, and this claim has no end in sight.
+        let may_be_scanned = ground == Ground::Unmapped && heap::has_leak_sanitizer();
+        // If the function returns too soon, other frames take the array's place, and no write of theirs may be lost.
+        let is_on_stack = memory::is_on_this_stack(start) || memory::is_on_main_stack(start);
+        Self {
+            serial,
+            ground,
+            stage: Stage::Queued,
+            plan: plan.clone(),
+            used: used.clone(),
+            snapshot: None,
+            decoy: None,
+            may_have_decoy: !ground.allows_reads() && used.bytes.is_contiguous() && !may_be_scanned && !is_on_stack,
+            is_reported: false,
+        }
     }
 
     pub fn span(&self) -> Range<usize> {
@@ -80,7 +96,11 @@ impl Claim {
     }
 
     pub fn has_faulted(&self) -> bool {
-        self.guard.as_ref().is_some_and(Guard::has_faulted)
+        self.decoy.as_ref().is_some_and(Decoy::has_faulted)
+    }
+
+    pub fn decoy_pages(&self) -> Range<usize> {
+        self.decoy.as_ref().map_or(0..0, Decoy::pages)
     }
 
     /// Whether running a command would set off the watch.
@@ -93,27 +113,30 @@ impl Claim {
         !(self.ground.allows_reads() && other.ground.allows_reads()) && overlap(&self.span(), &other.span())
     }
 
-    pub fn watch(&mut self) {
+    /// `grant` says how many of the wanted bytes a decoy may cover.
+    pub fn watch(&mut self, grant: impl FnOnce(&Origin, usize) -> usize) {
         if !self.check_exists() {
             return;
         }
-        // LeakSanitizer may scan the heap at any time, and this claim has no end in sight.
-        let may_be_scanned = self.ground == Ground::Unmapped && heap::is_sanitized();
-        if !self.ground.allows_reads() && !may_be_scanned && self.used.bytes.is_contiguous() {
-            self.guard = Guard::new(self.span(), self.used.home == Home::Device);
+        let whole_pages = self.span().start.next_multiple_of(*PAGE)..self.span().end / *PAGE * *PAGE;
+        if self.may_have_decoy && !whole_pages.is_empty() {
+            reporter::start();
+            self.decoy = Decoy::new(whole_pages.start..whole_pages.start + grant(&self.plan.origin, whole_pages.len()));
         }
-        self.snapshot = Some(Snapshot::take(self.used.bytes, self.guard.as_ref().map_or(0..0, Guard::pages)));
+        self.snapshot = Some(Snapshot::take(self.used.bytes, self.decoy_pages()));
     }
 
     /// Ends the watch, and reports what it has found.
     pub fn settle(&mut self) {
-        let (fault, snapshot) = (self.guard.take().and_then(Guard::lift), self.snapshot.take());
-        if let Some(fault) = fault {
-            self.report_touch("touches", fault.address, Some(fault.stack));
-        } else if let Some(address) =
-            snapshot.filter(|_| self.check_exists()).and_then(|snapshot| snapshot.first_change())
+        // The decoy goes last, as that lets a thread which has touched it go on, perhaps to crash.
+        let decoy = self.decoy.take();
+        let Some(snapshot) = self.snapshot.take() else { return };
+        if let Some(touch) = decoy.as_ref().and_then(Decoy::touch) {
+            self.report_touch(touch);
+        } else if self.check_exists()
+            && let Some(address) = snapshot.first_change()
         {
-            self.report_touch("changes", address, None);
+            self.report(format!("the host changes byte {} of {}", address - self.used.start, self.subject()), None);
         }
     }
 
@@ -136,12 +159,17 @@ impl Claim {
         self.ground.ends_with_command()
     }
 
-    fn report_touch(&mut self, verb: &str, address: usize, stack: Option<HostStack>) {
-        let message = format!("the host {verb} byte {} of {}", address - self.used.start, self.subject());
-        self.report(
-            message,
-            stack.map(|stack| Related { label: "the host touches it".into(), frames: stack.frames() }),
-        );
+    fn report_touch(&mut self, touch: Touch) {
+        let offset = |address: usize| address - self.used.start;
+        // Only the numbers differ, so that a suppression fits either.
+        let (byte, related) = match touch {
+            Touch::Caught { address, stack } => {
+                let related = Related { label: "the host touches it".into(), frames: stack.frames() };
+                (offset(address).to_string(), Some(related))
+            }
+            Touch::Among(bytes) => (format!("{}..{}", offset(bytes.start), offset(bytes.end)), None),
+        };
+        self.report(format!("the host touches byte {byte} of {}", self.subject()), related);
     }
 
     fn subject(&self) -> String {

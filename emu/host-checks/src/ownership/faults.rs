@@ -1,0 +1,171 @@
+//! Stops a thread as it touches a decoy, to learn the byte and the line, and to report before the program can crash.
+//!
+//! This uses `userfaultfd`, which takes a privilege. The kind that needs none is of no use: under it, a system call
+//! that is handed a decoy fails. Without it a touch is still found, from the marks that it leaves.
+#![allow(unsafe_code)]
+
+use super::{reporter, unwind};
+use crate::heap;
+use linux_raw_sys::general::{
+    UFFD_FEATURE_EXACT_ADDRESS, UFFD_FEATURE_MINOR_SHMEM, UFFD_FEATURE_THREAD_ID, UFFDIO_REGISTER_MODE_MINOR, uffd_msg,
+    uffdio_api, uffdio_range, uffdio_register,
+};
+use linux_raw_sys::ioctl::{UFFDIO_API, UFFDIO_REGISTER, UFFDIO_WAKE};
+use std::ops::Range;
+use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd, RawFd};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use wavegrind_session::HostStack;
+use wavegrind_threads::Thread;
+
+const API_VERSION: u64 = 0xaa;
+const POLL_MILLISECONDS: i32 = 1000;
+
+/// Only locked under the checks' lock, so no fork finds it held.
+static STATE: Mutex<State> = Mutex::new(State { queue: None, stopped: Vec::new() });
+
+struct State {
+    /// `None` until it is first needed. The listening thread owns it.
+    queue: Option<Weak<FaultQueue>>,
+    /// The address and the stack of each fault whose thread waits.
+    stopped: Vec<(usize, HostStack)>,
+}
+
+fn state() -> MutexGuard<'static, State> {
+    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl State {
+    fn queue(&self) -> Option<Arc<FaultQueue>> {
+        self.queue.as_ref()?.upgrade()
+    }
+}
+
+/// From now on a thread that touches this decoy waits, if the system allows that.
+pub fn catch_in(pages: &Range<usize>) {
+    if let Some(queue) = state().queue.get_or_insert_with(|| listen().unwrap_or_default()).upgrade() {
+        // A minor fault is one on a page that the file has, and the page tables do not.
+        let mode = UFFDIO_REGISTER_MODE_MINOR.into();
+        queue.control(UFFDIO_REGISTER, uffdio_register { range: range(pages), mode, ioctls: 0 });
+    }
+}
+
+/// The address and the stack of the first fault that waits in these pages.
+pub fn first_in(pages: &Range<usize>) -> Option<(usize, HostStack)> {
+    let mut state = state();
+    if let Some(queue) = state.queue() {
+        let faults = std::iter::from_fn(|| queue.next_fault());
+        state.stopped.extend(faults.map(|(address, thread)| (address, unwind::stack_of(thread))));
+    }
+    state.stopped.iter().find(|(address, _)| pages.contains(address)).cloned()
+}
+
+/// Has the threads that wait in these pages try again.
+pub fn resume_in(pages: &Range<usize>) {
+    let mut state = state();
+    state.stopped.retain(|(address, _)| !pages.contains(address));
+    if let Some(queue) = state.queue() {
+        queue.control(UFFDIO_WAKE, range(pages));
+    }
+}
+
+/// In a forked child, the queue is the parent's and its owner is gone.
+pub fn forget_parent() {
+    let mut state = state();
+    state.queue().inspect(|queue| queue.close());
+    *state = State { queue: None, stopped: Vec::new() };
+}
+
+fn range(pages: &Range<usize>) -> uffdio_range {
+    uffdio_range { start: pages.start as u64, len: pages.len() as u64 }
+}
+
+/// Starts the thread that has faults reported.
+///
+/// It takes no lock, since a stopped thread may hold any. If the report does not come, it closes the queue, which lets
+/// every thread go on.
+fn listen() -> Option<Weak<FaultQueue>> {
+    // LeakSanitizer stops all threads, ours too, and then reads the heap.
+    if heap::has_leak_sanitizer() {
+        return None;
+    }
+    let queue = Arc::new(FaultQueue::open()?);
+    let handle = Arc::downgrade(&queue);
+    let listener = move || while queue.await_fault() && reporter::check_now() {};
+    Thread::new("fault").spawn(listener).ok().map(|_| handle)
+}
+
+/// A `userfaultfd`.
+///
+/// Programs close descriptors that they do not know, and the number may then name a file of theirs. So each use first
+/// makes sure that it is still ours.
+struct FaultQueue {
+    descriptor: RawFd,
+    identity: (u64, u64),
+}
+
+impl FaultQueue {
+    fn open() -> Option<Self> {
+        // SAFETY: the call touches no memory.
+        let descriptor = unsafe { libc::syscall(libc::SYS_userfaultfd, libc::O_CLOEXEC | libc::O_NONBLOCK) } as RawFd;
+        // SAFETY: the new descriptor has no other owner.
+        let first = (descriptor >= 0).then(|| unsafe { OwnedFd::from_raw_fd(descriptor) })?;
+        // A duplicate never has the number of a standard stream that the program has closed.
+        let descriptor = first.try_clone().ok()?.into_raw_fd();
+        let queue = Self { descriptor, identity: identity(descriptor)? };
+        let features = UFFD_FEATURE_MINOR_SHMEM | UFFD_FEATURE_THREAD_ID | UFFD_FEATURE_EXACT_ADDRESS;
+        queue
+            .control(UFFDIO_API, uffdio_api { api: API_VERSION, features: features.into(), ioctls: 0 })
+            .then_some(queue)
+    }
+
+    fn is_open(&self) -> bool {
+        identity(self.descriptor) == Some(self.identity)
+    }
+
+    fn control<T>(&self, request: u32, mut argument: T) -> bool {
+        assert_eq!(request as usize >> 16 & 0x3fff, size_of::<T>(), "a request's number has its argument's size");
+        // SAFETY: the argument has the size that the request reads and writes.
+        self.is_open() && unsafe { libc::ioctl(self.descriptor, request.into(), &raw mut argument) } == 0
+    }
+
+    /// Also returns now and then with no fault. False once the program has closed the queue.
+    fn await_fault(&self) -> bool {
+        let mut awaited = libc::pollfd { fd: self.descriptor, events: libc::POLLIN, revents: 0 };
+        // SAFETY: the list has one entry.
+        unsafe { libc::poll(&mut awaited, 1, POLL_MILLISECONDS) };
+        self.is_open()
+    }
+
+    /// Its address, and its thread's id.
+    fn next_fault(&self) -> Option<(usize, u32)> {
+        // SAFETY: a message is all numbers, the read has room for one, and we have asked for no events but faults.
+        unsafe {
+            let mut message: uffd_msg = std::mem::zeroed();
+            let has_read =
+                self.is_open() && libc::read(self.descriptor, (&raw mut message).cast(), size_of::<uffd_msg>()) > 0;
+            has_read.then_some((message.arg.pagefault.address as usize, message.arg.pagefault.feat.ptid))
+        }
+    }
+
+    fn close(&self) {
+        if self.is_open() {
+            // SAFETY: it is ours, and every later use finds that it no longer is.
+            unsafe { libc::close(self.descriptor) };
+        }
+    }
+}
+
+impl Drop for FaultQueue {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+/// The device and the inode. Each `userfaultfd` has its own.
+fn identity(descriptor: RawFd) -> Option<(u64, u64)> {
+    // SAFETY: the status is all numbers, and the call only fills it in.
+    unsafe {
+        let mut status: libc::stat = std::mem::zeroed();
+        (libc::fstat(descriptor, &mut status) == 0).then_some((status.st_dev, status.st_ino))
+    }
+}

@@ -1,0 +1,82 @@
+//! The stack of another thread, which waits in a page fault.
+//!
+//! The system gives only its stack pointer and its instruction. That is enough to get out of the C library, but the
+//! walk ends at the first function that keeps its frame in another register.
+#![allow(unsafe_code)]
+
+use gimli::{BaseAddresses, CfaRule, EhFrame, EhFrameOffset, NativeEndian, Register, RegisterRule};
+use gimli::{UnwindContext, UnwindSection};
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::time::Duration;
+use wavegrind_session::HostStack;
+
+const MAX_FRAMES: usize = 24;
+const STACK_POINTER: Register = if cfg!(target_arch = "x86_64") { gimli::X86_64::RSP } else { gimli::AArch64::SP };
+
+unsafe extern "C" {
+    /// Finds the unwind entry of the code at an address, or returns NULL.
+    fn _Unwind_Find_FDE(instruction: usize, bases: &mut [usize; 3]) -> *const u32;
+}
+
+struct Frame {
+    /// Just past the instruction that is under way.
+    return_address: usize,
+    stack_pointer: usize,
+}
+
+pub fn stack_of(thread: u32) -> HostStack {
+    // Reading through this cannot fault, whatever the tables say.
+    let memory = File::open("/proc/thread-self/mem").ok();
+    let frames = std::iter::successors(innermost(thread), |frame| caller(frame, memory.as_ref()?));
+    frames.take(MAX_FRAMES).map(|frame| frame.return_address).collect()
+}
+
+fn innermost(thread: u32) -> Option<Frame> {
+    const TRIES: usize = 100;
+    for _ in 0..TRIES {
+        let state = fs::read_to_string(format!("/proc/self/task/{thread}/syscall")).ok()?;
+        let mut fields =
+            state.trim_end().rsplit(' ').map(|field| usize::from_str_radix(field.strip_prefix("0x")?, 16).ok());
+        if let (Some(Some(instruction)), Some(Some(stack_pointer))) = (fields.next(), fields.next()) {
+            return Some(Frame { return_address: instruction + 1, stack_pointer });
+        }
+        // It says "running" until the thread has gone to sleep.
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    None
+}
+
+fn caller(frame: &Frame, memory: &File) -> Option<Frame> {
+    let instruction = frame.return_address.checked_sub(1)?;
+    let (bytes, offset) = unwind_entry(instruction)?;
+    let section = EhFrame::new(bytes, NativeEndian);
+    let bases = BaseAddresses::default().set_eh_frame(bytes.as_ptr().addr() as u64);
+    let entry = section.fde_from_offset(&bases, offset, EhFrame::cie_from_offset).ok()?;
+    let mut context = UnwindContext::new();
+    let rules = entry.unwind_info_for_address(&section, &bases, &mut context, instruction as u64).ok()?;
+
+    let &CfaRule::RegisterAndOffset { register: STACK_POINTER, offset: frame_size } = rules.cfa() else { return None };
+    let RegisterRule::Offset(saved_at) = rules.register(entry.cie().return_address_register())? else { return None };
+    let stack_pointer = frame.stack_pointer.checked_add_signed(frame_size as isize)?;
+    let mut saved = [0; size_of::<usize>()];
+    memory.read_exact_at(&mut saved, stack_pointer.checked_add_signed(saved_at as isize)? as u64).ok()?;
+    Some(Frame { return_address: usize::from_ne_bytes(saved), stack_pointer })
+}
+
+/// The part of `.eh_frame` that ends with an instruction's entry and starts with the common entry that it refers to.
+fn unwind_entry(instruction: usize) -> Option<(&'static [u8], EhFrameOffset)> {
+    // SAFETY: an entry starts with its length and the distance from there back to its common entry. Its library stays
+    // loaded, as the waiting thread is running its code.
+    unsafe {
+        let entry = _Unwind_Find_FDE(instruction, &mut [0; 3]);
+        if entry.is_null() {
+            return None;
+        }
+        let second_word = entry.add(1);
+        let length = entry.read_unaligned() as usize;
+        let distance = second_word.read_unaligned() as usize;
+        let bytes = std::slice::from_raw_parts(second_word.cast::<u8>().sub(distance), distance + length);
+        Some((bytes, EhFrameOffset(distance - size_of::<u32>())))
+    }
+}
