@@ -4,6 +4,7 @@ mod amd;
 mod api;
 mod debugger;
 mod diff;
+mod engine;
 mod examples;
 mod fuzz;
 mod host_checks;

@@ -15,5 +15,5 @@ pub use dma::{Direction, HostPath, Method, Quirk, Route, Step, Steps};
 pub use host::Host;
 pub use machine::{Error, Machine};
 pub use profile::{Profile, ProfileError};
-pub use wavegrind_engine::{Error as EngineError, KernelInfo, Outcome, Usage};
+pub use wavegrind_engine::{Error as EngineError, KernelInfo, Outcome, Printed, Usage};
 pub use wavegrind_memory::Loan;

@@ -3,6 +3,7 @@
 use crate::Usage;
 use crate::access::Mode;
 use crate::kernel::Root;
+use crate::reach::Reach;
 use std::sync::Arc;
 use wavegrind_codegen::{Summary, abi};
 use wavegrind_image::ImageLayout;
@@ -68,7 +69,8 @@ pub struct Allocation {
     pub writable: u64,
     pub private: u64,
     pub address: u64,
-    /// Null while every bit is defined.
+    pub root: Reach,
+    /// Null while every bit is defined. A storage's is kept alive by [`crate::run::Run::shadows`].
     pub shadow: *mut u8,
     /// Whether it is too large to stay in the nearer caches.
     pub is_streamed: bool,
@@ -102,6 +104,7 @@ impl Allocation {
             writable: if description.writable { shared } else { 0 },
             private,
             address: description.address,
+            root: Reach::of_root(description.root),
             shadow: std::ptr::null_mut(),
             is_streamed: shared >= 512 << 10,
             polarity: 0,
@@ -150,13 +153,22 @@ impl Addresses {
 const STRAY: u64 = 1 << 63;
 const LOOKS_REAL: std::ops::Range<u64> = 1 << (abi::OFFSET_BITS - 1)..1 << 62;
 
+/// The pointer into no allocation that stands for an address.
+pub fn stray(address: u64) -> u64 {
+    if LOOKS_REAL.contains(&address) { address ^ STRAY } else { address }
+}
+
+pub fn is_stray(pointer: u64) -> bool {
+    LOOKS_REAL.contains(&(pointer ^ STRAY))
+}
+
 /// A pointer's device address.
 pub fn address_of(descriptions: &[Description], pointer: u64) -> u64 {
     match abi::split_pointer(pointer) {
         (number @ 1.., offset) if number < descriptions.len() => {
             descriptions[number].address.wrapping_add_signed(offset)
         }
-        _ if LOOKS_REAL.contains(&(pointer ^ STRAY)) => pointer ^ STRAY,
+        _ if is_stray(pointer) => pointer ^ STRAY,
         _ => pointer,
     }
 }
@@ -169,7 +181,6 @@ pub fn pointer_to(descriptions: &[Description], target: Target, address: u64) ->
     let near = descriptions.iter().enumerate().skip(1).filter(|(_, to)| distance(to) < gap(target) / 2);
     match near.min_by_key(|(_, to)| (distance(to), !(to.readable && to.writable), std::cmp::Reverse(to.size))) {
         Some((number, to)) => abi::pointer(number, address.wrapping_sub(to.address) as i64),
-        None if LOOKS_REAL.contains(&address) => address ^ STRAY,
-        None => address,
+        None => stray(address),
     }
 }

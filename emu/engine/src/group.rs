@@ -7,6 +7,7 @@ use crate::faults::Faults;
 use crate::frame::Frame;
 use crate::kernel::Compiled;
 use crate::observer::Sink;
+use crate::printed::Printing;
 use crate::program::caught;
 use crate::run::{GroupQuery, Run, local_id};
 use crate::site::Call;
@@ -80,9 +81,7 @@ pub struct Group<'a> {
     /// Local memory, and then its undefined bits.
     pub local: Pages,
     pub faults: Faults,
-    /// What `printf` wrote, by group.
-    pub printed: Vec<(u64, Vec<u8>)>,
-    pub printed_bytes: usize,
+    pub printing: Printing,
     pub undefined: uninitialized::State,
     pub copies: async_copy::State,
     pub races: race::State,
@@ -112,8 +111,7 @@ impl<'a> Group<'a> {
             frames: pool::frames(run.kernel, Self::frame_bytes(run) * run.waves_per_group())?,
             local,
             faults: Faults::default(),
-            printed: Vec::new(),
-            printed_bytes: 0,
+            printing: Printing::default(),
             undefined: uninitialized::State::default(),
             copies: async_copy::State::default(),
             races: race::State::new(run),
@@ -162,6 +160,7 @@ impl<'a> Group<'a> {
         if run.tracks_undefined {
             uninitialized::begin_group(self);
         }
+        self.printing.begin_group(index, &run.printed)?;
         self.copies.begin_group();
         race::begin_group(self);
         self.sink.iter_mut().for_each(|sink| sink.get_mut().begin_group(index));

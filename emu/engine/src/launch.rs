@@ -1,5 +1,6 @@
 //! What a launch is given, and what comes of it.
 
+use crate::Printed;
 use std::sync::Arc;
 use wavegrind_findings::{Checks, Finding};
 use wavegrind_image::ImageLayout;
@@ -69,8 +70,10 @@ pub struct Settings {
 pub struct Outcome {
     /// In a fixed order. `call` and `host_stack` are left to the caller.
     pub findings: Vec<Finding>,
-    /// What the kernel's `printf` wrote, in group order.
-    pub printed: Vec<u8>,
+    /// What the kernel's `printf` wrote.
+    pub printed: Printed,
+    /// Whether it was ended early, so that its results are incomplete.
+    pub hung: bool,
     /// Whether either race check saw two groups conflict, so that the results may depend on the threads.
     pub groups_raced: bool,
     /// The widest wavefront that is too narrow for what the kernel leaves to lockstep, if either race check saw such.

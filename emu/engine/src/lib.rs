@@ -15,7 +15,9 @@ mod launch;
 mod names;
 pub mod observer;
 mod pool;
+mod printed;
 mod program;
+mod reach;
 mod run;
 mod schedule;
 mod services;
@@ -24,4 +26,5 @@ pub mod stepping;
 
 pub use access::Mode;
 pub use launch::*;
+pub use printed::Printed;
 pub use program::*;

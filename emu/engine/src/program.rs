@@ -84,7 +84,9 @@ impl Program {
         contained(|| {
             let mut run = Run::new(self, kernel, launch, settings)?;
             run.control = control;
-            schedule::run(&run)
+            let outcome = schedule::run(&run);
+            run.finish();
+            outcome
         })
     }
 

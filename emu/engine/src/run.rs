@@ -2,18 +2,19 @@
 
 use crate::allocation::{Addresses, Backing, Description, Zone};
 use crate::checks::race;
+use crate::checks::uninitialized::Shadows;
 use crate::kernel::{Compiled, Kernel, Root};
 use crate::observer::Control;
-use crate::{Argument, Error, Grid, Launch, Program, Region, Settings, Usage};
+use crate::{Argument, Error, Grid, Launch, Printed, Program, Region, Settings, Usage};
+use parking_lot::Mutex;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use wavegrind_codegen::{Object, Place, Variant, abi};
 use wavegrind_findings::Kind;
-use wavegrind_ir::{CType, GlobalId, KernelParam, Query, Space, little_endian};
+use wavegrind_ir::{CType, GlobalId, KernelParam, MAX_GROUP_SIZE, Query, Space, little_endian};
 use wavegrind_memory::Storage;
 
 /// Far above what any card has; the device checks its own limits first.
-const MAX_GROUP_SIZE: u64 = 4096;
 const MAX_LOCAL_BYTES: u64 = 16 << 20;
 /// A local argument is aligned for every type.
 const LOCAL_ARGUMENT_ALIGN: u64 = 128;
@@ -55,8 +56,8 @@ pub struct Run<'a> {
     /// The size of a group's local memory.
     pub local_bytes: u64,
     pub tracks_undefined: bool,
-    /// Counts the buffers that have gained a shadow during the launch.
-    pub new_shadows: AtomicU32,
+    pub shadows: Shadows,
+    pub printed: Mutex<Printed>,
     /// Set to end the launch early.
     pub abandoned: AtomicBool,
     /// Whether several threads work on it.
@@ -89,7 +90,8 @@ impl<'a> Run<'a> {
             whole_groups_in_row: grid.global[0] / u64::from(grid.local[0]),
             local_bytes: 0,
             tracks_undefined: settings.checks.has(Kind::Uninitialized),
-            new_shadows: AtomicU32::new(0),
+            shadows: Shadows::default(),
+            printed: Mutex::default(),
             abandoned: AtomicBool::new(false),
             parallel: AtomicBool::new(false),
             races: race::Detector::default(),
@@ -117,8 +119,23 @@ impl<'a> Run<'a> {
         if run.local_bytes > MAX_LOCAL_BYTES {
             return Err(Error::Refused(format!("a work-group cannot have {} bytes of local memory", run.local_bytes)));
         }
+        run.shadows = Shadows::new(run.descriptions.len());
         run.races = race::Detector::new(&run);
         Ok(run)
+    }
+
+    /// Lets go of the shadows, and drops those that are no longer needed.
+    pub fn finish(self) {
+        drop(self.shadows);
+        for description in &self.descriptions {
+            match &description.backing {
+                Backing::Storage(storage, _) if self.tracks_undefined => storage.definedness().settle(),
+                Backing::Storage(storage, offset) if description.usage.writes => {
+                    storage.definedness().define(*offset..offset + description.size as usize)
+                }
+                _ => {}
+            }
+        }
     }
 
     fn add(&mut self, root: Root, space: Space, backing: Backing, size: u64) -> &mut Description {

@@ -1,7 +1,6 @@
 //! Hands a launch's groups to threads, in order. A group that waits lets later ones start, as far
 //! as a card could hold them.
 
-use crate::allocation::Backing;
 use crate::checks::{hang, race};
 use crate::faults::Faults;
 use crate::group::{Group, Progress};
@@ -33,7 +32,6 @@ struct Schedule<'a> {
 struct Results {
     faults: Faults,
     races: race::Sightings,
-    printed: Vec<(u64, Vec<u8>)>,
     error: Option<Error>,
     nanoseconds: u64,
 }
@@ -56,28 +54,20 @@ pub fn run<'a>(run: &'a Run<'a>) -> Result<Outcome, Error> {
     };
     team.share(&|worker| schedule.work(worker));
 
-    for description in run.descriptions.iter().filter(|description| description.usage.writes) {
-        match &description.backing {
-            Backing::Storage(storage, offset) if !run.tracks_undefined => {
-                storage.definedness().define(*offset..offset + description.size as usize)
-            }
-            Backing::Storage(storage, _) => storage.definedness().settle(),
-            _ => {}
-        }
-    }
     if groups == run.group_count() && !run.abandoned.load(Relaxed) {
         run.races.set_precedents(&run.kernel.races);
     }
     let mut results = schedule.results.into_inner();
     run.kernel.nanoseconds_per_group.store(results.nanoseconds / groups.max(1) + 1, Relaxed);
-    results.printed.sort_by_key(|(group, _)| *group);
-    let printed = results.printed.into_iter().flat_map(|(_, text)| text).collect();
     results.races.report(run, &mut results.faults);
-    let (groups_raced, breaks_at_width) = (results.races.between_groups, results.races.breaks_at_width);
-    results.error.map_or_else(
-        || Ok(Outcome { findings: results.faults.into_findings(), printed, groups_raced, breaks_at_width }),
-        Err,
-    )
+    let outcome = Outcome {
+        findings: results.faults.into_findings(),
+        printed: std::mem::take(&mut *run.printed.lock()),
+        hung: run.abandoned.load(Relaxed),
+        groups_raced: results.races.between_groups,
+        breaks_at_width: results.races.breaks_at_width,
+    };
+    results.error.map_or(Ok(outcome), Err)
 }
 
 fn thread_count(run: &Run, groups: u64) -> usize {
@@ -124,7 +114,7 @@ impl<'a> Schedule<'a> {
             results.error = results.error.take().or(group.take_failure());
             results.faults.absorb(std::mem::take(&mut group.faults));
             results.races.absorb(std::mem::take(&mut group.races.sightings));
-            results.printed.append(&mut group.printed);
+            results.error = results.error.take().or(group.printing.hand_over(&self.run.printed).err());
         }
     }
 

@@ -51,7 +51,7 @@ pub fn describe(kernel: &Kernel, taint: &Taint) -> Box<[Site]> {
     let describe = |(number, planned): (usize, &codegen::Site)| {
         let inst = inst(planned);
         let access = inst.filter(|inst| inst.op.accessed_space().is_some());
-        let mut known = access.map(|inst| AccessSite::new(plan, inst, taint)).unwrap_or_default();
+        let mut known = access.map(|inst| AccessSite::new(kernel, inst, taint)).unwrap_or_default();
         let loaded = access.and_then(|inst| followers.get(inst.results.first()?));
         known.followers = loaded.cloned().unwrap_or_default();
         known.watch &= !kernel.races.needless_watchers(number);

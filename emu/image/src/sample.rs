@@ -1,7 +1,7 @@
 //! Reading through a sampler.
 
 use crate::{ImageLayout, Quad, each};
-use wavegrind_ir::Texel;
+use wavegrind_ir::{Texel, Type};
 
 /// A sampler's `CLK_*` bits.
 pub mod sampler {
@@ -174,7 +174,8 @@ impl ImageLayout {
             for (sum, channel) in sums.iter_mut().zip(&self.read_texels(sampler, &texels, &counts, memory)) {
                 for lane in 0..N {
                     let more = f32::from_bits(sum[lane]) + weights[lane] * f32::from_bits(channel[lane]);
-                    sum[lane] = if counts[lane] { more.to_bits() } else { sum[lane] };
+                    let more = if more.is_nan() { Type::F32.canonical_nan() as u32 } else { more.to_bits() };
+                    sum[lane] = if counts[lane] { more } else { sum[lane] };
                 }
             }
         }

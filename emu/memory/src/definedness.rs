@@ -1,97 +1,103 @@
 //! Which bits of a block of memory have never been given a value.
-#![allow(unsafe_code)]
 
 use crate::{OutOfMemory, Pages};
 use std::ops::Range;
+use std::sync::Arc;
 
-/// One shadow bit for each bit of memory, kept only while some are undefined.
+/// One shadow bit for each bit of memory, kept only while some are undefined or a launch holds them.
 #[derive(Debug)]
 pub struct Definedness {
     size: usize,
-    /// A byte's undefined bits are its shadow byte XOR `polarity`, so untouched pages cost nothing.
-    shadow: Option<Pages>,
-    polarity: u8,
+    shadow: Option<Shadow>,
     /// Where `settle` last met an undefined byte.
     known_gap: usize,
     /// The latest ranges that the host has uploaded, while some bits stay undefined.
     uploads: Vec<Range<usize>>,
 }
 
-/// A raw view of the shadow, for the engine.
-#[derive(Clone, Copy, Debug)]
+/// A reference to some memory's shadow. While one is held, the shadow stays alive and stays that memory's.
+#[derive(Clone, Debug)]
 pub struct Shadow {
-    pub start: *mut u8,
-    pub polarity: u8,
+    pages: Arc<Pages>,
+    polarity: u8,
+}
+
+impl Shadow {
+    fn new(size: usize, polarity: u8) -> Result<Self, OutOfMemory> {
+        Ok(Self { pages: Arc::new(Pages::zeroed(size)?), polarity })
+    }
+
+    /// Valid for the memory's size, while this reference lives.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.pages.as_ptr()
+    }
+
+    /// A byte's undefined bits are its shadow byte XOR this, so untouched pages cost nothing.
+    pub fn polarity(&self) -> u8 {
+        self.polarity
+    }
 }
 
 impl Definedness {
     pub fn defined(size: usize) -> Self {
-        Self { size, shadow: None, polarity: 0, known_gap: 0, uploads: Vec::new() }
+        Self { size, shadow: None, known_gap: 0, uploads: Vec::new() }
     }
 
     pub fn undefined(size: usize) -> Result<Self, OutOfMemory> {
-        Ok(Self { size, shadow: Some(Pages::zeroed(size)?), polarity: 0xff, known_gap: 0, uploads: Vec::new() })
+        Ok(Self { shadow: Some(Shadow::new(size, u8::MAX)?), ..Self::defined(size) })
     }
 
-    /// `None` while every bit is defined.
-    pub fn shadow(&self) -> Option<Shadow> {
-        self.shadow.as_ref().map(|pages| Shadow { start: pages.as_ptr(), polarity: self.polarity })
+    /// `None` only if every bit is defined.
+    pub fn shadow(&self) -> Option<&Shadow> {
+        self.shadow.as_ref()
     }
 
     /// The shadow, which is made if there is none.
-    pub fn require_shadow(&mut self) -> Result<Shadow, OutOfMemory> {
-        let start = match &self.shadow {
-            Some(pages) => pages.as_ptr(),
-            None => {
-                self.polarity = 0;
-                self.shadow.insert(Pages::zeroed(self.size)?).as_ptr()
-            }
-        };
-        Ok(Shadow { start, polarity: self.polarity })
+    pub fn require_shadow(&mut self) -> Result<&Shadow, OutOfMemory> {
+        let shadow = self.shadow.take().map_or_else(|| Shadow::new(self.size, 0), Ok)?;
+        Ok(self.shadow.insert(shadow))
+    }
+
+    /// Whether a launch may be writing the shadow.
+    fn is_held(&self) -> bool {
+        self.shadow.as_ref().is_some_and(|shadow| Arc::strong_count(&shadow.pages) > 1)
     }
 
     pub(crate) fn expect_dense_use(&self) {
-        self.shadow.iter().for_each(Pages::expect_dense_use);
-    }
-
-    fn bytes(&mut self) -> Option<&mut [u8]> {
-        // SAFETY: the pages are ours, and the engine's raw view is not in use while the owner is borrowed.
-        self.shadow.as_ref().map(|pages| unsafe { std::slice::from_raw_parts_mut(pages.as_ptr(), pages.size()) })
+        self.shadow.iter().for_each(|shadow| shadow.pages.expect_dense_use());
     }
 
     pub fn define(&mut self, range: Range<usize>) {
-        let polarity = self.polarity;
-        if range.len() == self.size {
+        if range.len() == self.size && !self.is_held() {
             self.shadow = None;
-        } else if let Some(bytes) = self.bytes() {
-            bytes[range].fill(polarity);
+        } else if let Some(shadow) = &self.shadow {
+            shadow.pages.fill(range, shadow.polarity);
         }
     }
 
     /// The undefined bits of each byte, or `None` if there are none.
     pub fn undefined_bits(&mut self, range: Range<usize>) -> Option<Vec<u8>> {
-        let polarity = self.polarity;
         self.first_undefined(range.clone())?;
-        Some(self.bytes()?[range].iter().map(|byte| byte ^ polarity).collect())
+        let shadow = self.shadow.as_ref()?;
+        Some(shadow.pages.to_vec(range).into_iter().map(|byte| byte ^ shadow.polarity).collect())
     }
 
     pub fn set_undefined_bits(&mut self, offset: usize, bits: &[u8]) -> Result<(), OutOfMemory> {
-        let polarity = self.require_shadow()?.polarity;
-        if let Some(bytes) = self.bytes() {
-            bytes[offset..][..bits.len()].iter_mut().zip(bits).for_each(|(byte, bits)| *byte = bits ^ polarity);
-        }
+        let shadow = self.require_shadow()?;
+        shadow.pages.write(offset, &Vec::from_iter(bits.iter().map(|bits| bits ^ shadow.polarity)));
         Ok(())
     }
 
     /// The first byte of the range with an undefined bit.
     pub fn first_undefined(&self, range: Range<usize>) -> Option<usize> {
-        self.shadow.as_ref()?.first_other(range, self.polarity)
+        let shadow = self.shadow.as_ref()?;
+        shadow.pages.first_other(range, shadow.polarity)
     }
 
     /// The first byte of the range with a defined bit, or else its end.
     pub fn first_defined(&self, range: Range<usize>) -> usize {
         let Some(shadow) = &self.shadow else { return range.start };
-        shadow.first_other(range.clone(), !self.polarity).unwrap_or(range.end)
+        shadow.pages.first_other(range.clone(), !shadow.polarity).unwrap_or(range.end)
     }
 
     pub fn record_upload(&mut self, range: Range<usize>) {
@@ -107,8 +113,11 @@ impl Definedness {
         self.uploads.iter().filter(|upload| upload.end <= offset).max_by_key(|upload| upload.end).cloned()
     }
 
-    /// Drops the shadow if everything has become defined. Cheap to repeat while it has not.
+    /// Drops the shadow if everything has become defined and nothing else holds it. Cheap to repeat until then.
     pub fn settle(&mut self) {
+        if self.is_held() {
+            return;
+        }
         let gap = self.known_gap;
         match self.first_undefined(gap..self.size).or_else(|| self.first_undefined(0..gap)) {
             Some(gap) => self.known_gap = gap,

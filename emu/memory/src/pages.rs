@@ -3,6 +3,7 @@
 
 use crate::OutOfMemory;
 use std::alloc::{self, Layout};
+use std::ops::Range;
 use std::ptr::NonNull;
 
 /// From this size on, memory comes straight from the kernel.
@@ -50,11 +51,32 @@ impl Pages {
         }
     }
 
+    /// Where a range starts. Only that range may be touched through it, as other threads may be using the rest.
+    fn at(&self, range: &Range<usize>) -> *mut u8 {
+        assert!(range.start <= range.end && range.end <= self.size, "{range:?} of {}", self.size);
+        self.as_ptr().wrapping_add(range.start)
+    }
+
+    pub(crate) fn fill(&self, range: Range<usize>, byte: u8) {
+        // SAFETY: `at` checked the range.
+        unsafe { self.at(&range).write_bytes(byte, range.len()) }
+    }
+
+    pub(crate) fn write(&self, offset: usize, bytes: &[u8]) {
+        // SAFETY: `at` checked the range.
+        unsafe { self.at(&(offset..offset + bytes.len())).copy_from(bytes.as_ptr(), bytes.len()) }
+    }
+
+    pub(crate) fn to_vec(&self, range: Range<usize>) -> Vec<u8> {
+        // SAFETY: `at` checked the range, and the block is initialised.
+        unsafe { std::slice::from_raw_parts(self.at(&range), range.len()) }.to_vec()
+    }
+
     /// The first byte of a range that differs from `expected`.
-    pub fn first_other(&self, range: std::ops::Range<usize>, expected: u8) -> Option<usize> {
+    pub fn first_other(&self, range: Range<usize>, expected: u8) -> Option<usize> {
         const CHUNK: usize = 256;
-        // SAFETY: the block is ours and initialised.
-        let bytes = &unsafe { std::slice::from_raw_parts(self.as_ptr(), self.size) }[range.clone()];
+        // SAFETY: `at` checked the range, and the block is initialised.
+        let bytes = unsafe { std::slice::from_raw_parts(self.at(&range), range.len()) };
         if *bytes.first()? != expected {
             return Some(range.start);
         }

@@ -9,7 +9,7 @@ use wavegrind_command::{Command, Work};
 use wavegrind_device::{Error, Host, Machine, Outcome, Profile};
 use wavegrind_findings::Kind;
 use wavegrind_session::{Counter, Session};
-use wavegrind_trace::{Device, Objects, Process, Step, Writer, host_rect, now};
+use wavegrind_trace::{Device, MAX_TEXT_BYTES, Objects, Process, Step, Writer, host_rect, now};
 
 /// `CL_OUT_OF_RESOURCES`, the status of a command that the emulator could not run.
 const FAILED: i32 = -5;
@@ -65,7 +65,9 @@ impl Recorder {
         let result = self.follow(&mut state, machine, command, host, &mut step);
         match &result {
             Ok(outcome) => {
-                (step.printed, step.findings) = (self.writer.store(&outcome.printed), outcome.findings.clone())
+                let pieces = outcome.printed.pieces_up_to(MAX_TEXT_BYTES);
+                step.printed = pieces.map(|piece| Ok(self.writer.store(&piece?))).collect::<Result<_, Error>>()?;
+                step.findings = outcome.findings.clone();
             }
             // An object that could not be made leaves only its call behind.
             Err(_) if step.work().is_none() => return result,

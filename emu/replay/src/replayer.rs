@@ -160,7 +160,7 @@ fn compare(
     stage: &Stage,
     (index, step): (usize, &Step),
     host: Option<Vec<u8>>,
-    printed: &[u8],
+    printed: &wavegrind_device::Printed,
 ) -> Result<Vec<Mismatch>> {
     let mut mismatches = Vec::new();
     for patch in &step.effects {
@@ -176,7 +176,11 @@ fn compare(
     }
     // A vendor's driver prints for itself.
     if trace.processes()[trace.process_of(index)?].is_emulated() {
-        mismatches.extend(Difference::between(trace.bytes(&step.printed)?, printed.into()).map(Mismatch::Printed));
+        let mut kept = Vec::new();
+        for piece in printed.pieces_up_to(wavegrind_trace::MAX_TEXT_BYTES) {
+            kept.extend(piece.map_err(wavegrind_device::Error::from)?);
+        }
+        mismatches.extend(Difference::between(trace.bytes(&step.printed)?, kept).map(Mismatch::Printed));
     }
     Ok(mismatches)
 }

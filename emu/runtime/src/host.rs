@@ -67,14 +67,37 @@ impl HostPointer {
     }
 }
 
-/// Writes through C's `stdout`, so that a kernel's output keeps its place among the program's.
-pub(crate) fn print(bytes: &[u8]) {
-    unsafe extern "C" {
-        static mut stdout: *mut libc::FILE;
+unsafe extern "C" {
+    static mut stdout: *mut libc::FILE;
+    fn flockfile(stream: *mut libc::FILE);
+    fn funlockfile(stream: *mut libc::FILE);
+}
+
+/// C's `stdout`, locked. Through it, a kernel's output keeps its place among the program's.
+pub(crate) struct Stdout(*mut libc::FILE);
+
+impl Stdout {
+    pub(crate) fn lock() -> Self {
+        // SAFETY: the C library keeps `stdout` valid.
+        unsafe {
+            let stream = stdout;
+            flockfile(stream);
+            Self(stream)
+        }
     }
-    // SAFETY: the slice is valid, and the C library locks its stream.
-    wavegrind_threads::with_write_signals(|| unsafe {
-        libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout);
-        libc::fflush(stdout);
-    });
+
+    pub(crate) fn write(&mut self, bytes: &[u8]) {
+        // SAFETY: the slice and the stream are valid.
+        wavegrind_threads::with_write_signals(|| unsafe {
+            libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), self.0);
+            libc::fflush(self.0);
+        });
+    }
+}
+
+impl Drop for Stdout {
+    fn drop(&mut self) {
+        // SAFETY: this thread locked the stream.
+        unsafe { funlockfile(self.0) }
+    }
 }

@@ -10,7 +10,7 @@ use opencl_sys::{CL_COMPLETE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wavegrind_command::{Command, Rect, Work};
-use wavegrind_device::{Host, Outcome};
+use wavegrind_device::{Host, Outcome, Printed};
 use wavegrind_host_checks::Ticket;
 
 pub(crate) enum Action {
@@ -47,6 +47,15 @@ pub(crate) struct Job {
     pub action: Action,
     pub holds: Holds,
     pub issuer: Issuer,
+}
+
+/// Keeps one launch's output together while other devices finish theirs.
+fn print(printed: &Printed) -> std::result::Result<(), wavegrind_device::Error> {
+    let mut stdout = None;
+    for piece in printed.pieces() {
+        stdout.get_or_insert_with(host::Stdout::lock).write(&piece?);
+    }
+    Ok(())
 }
 
 impl Job {
@@ -95,9 +104,7 @@ impl Job {
                 return Ok(());
             }
         };
-        if !outcome.printed.is_empty() {
-            host::print(&outcome.printed);
-        }
+        print(&outcome.printed)?;
         for finding in outcome.findings {
             let source = self.holds.executable.as_ref().and_then(|executable| executable.source_of(&finding));
             self.origin.report_from_command(finding, source.as_deref());

@@ -6,7 +6,8 @@ use wavegrind_command::Command;
 
 /// A pointer's offset has 40 bits.
 const MAX_MEMORY_BYTES: usize = 1 << 40;
-const MAX_TEXT_BYTES: usize = 1 << 30;
+/// A step keeps only this much of what its kernel printed.
+pub const MAX_TEXT_BYTES: usize = 1 << 30;
 /// The encoder ends a block at a quarter of this.
 const MAX_BLOCK_BYTES: usize = 16 * PIECE_BYTES;
 

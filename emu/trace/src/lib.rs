@@ -17,6 +17,7 @@ mod touch;
 mod wire;
 mod writer;
 
+pub use claims::MAX_TEXT_BYTES;
 pub use error::{Error, Result};
 pub use file::{create, seal};
 pub use model::*;

@@ -36,38 +36,62 @@ fn cross<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
     [component(1, 2), component(2, 0), component(0, 1), a[0].constant(0.0)][..call.width].to_vec()
 }
 
-/// Scales a vector by a power of two so that its square neither overflows nor loses bits to underflow.
-/// Also returns the factor that undoes it.
-fn rescale<'a>(p: &[Expr<'a>]) -> (Vec<Expr<'a>>, Expr<'a>) {
-    let (tiny, up, down) = if p[0].scalar == Scalar::Double { (-960, 600, -600) } else { (-96, 100, -66) };
-    let square = square(p);
-    let (is_tiny, is_huge) = (square.lt(libm::exp2(tiny.into())), square.eq(f64::INFINITY));
-    let factor = |sign: i32| {
-        let power = |exponent: i32| libm::exp2((sign * exponent).into());
-        square.constant(1.0).unless(is_tiny, power(up)).unless(is_huge, power(down))
-    };
-    let scale = factor(1);
-    (p.iter().map(|&x| x * scale).collect(), factor(-1))
+/// Powers of two that keep a vector's square from overflowing, and from losing bits to underflow. At most one is not 1.
+struct Scaling<'a> {
+    up: Expr<'a>,
+    down: Expr<'a>,
+    undo: Expr<'a>,
+}
+
+impl<'a> Scaling<'a> {
+    fn new(p: &[Expr<'a>]) -> Self {
+        let [tiny, up, down] =
+            if p[0].scalar == Scalar::Double { [-960.0, 600.0, -600.0] } else { [-96.0, 100.0, -66.0] }.map(libm::exp2);
+        let square = square(p);
+        let is_tiny = square.lt(tiny);
+        let is_huge = square.eq(f64::INFINITY);
+        let one = square.constant(1.0);
+        Self {
+            up: one.unless(is_tiny, up),
+            down: one.unless(is_huge, down),
+            undo: one.unless(is_tiny, up.recip()).unless(is_huge, down.recip()),
+        }
+    }
+
+    fn apply(&self, p: &[Expr<'a>]) -> Vec<Expr<'a>> {
+        times(p, self.up * self.down)
+    }
+}
+
+fn times<'a>(p: &[Expr<'a>], factor: Expr<'a>) -> Vec<Expr<'a>> {
+    p.iter().map(|&x| x * factor).collect()
 }
 
 fn length<'a>(p: &[Expr<'a>]) -> Expr<'a> {
     if let [x] = p {
         return x.fabs();
     }
-    let (scaled, undo) = rescale(p);
-    square(&scaled).sqrt() * undo
+    let scaling = Scaling::new(p);
+    square(&scaling.apply(p)).sqrt() * scaling.undo
 }
 
 fn normalize<'a>(p: &[Expr<'a>]) -> Vec<Expr<'a>> {
-    let (scaled, _) = rescale(p);
     // Infinite components count as one, and then the others count as zero.
-    let has_infinity = square(&scaled).eq(f64::INFINITY);
+    let has_infinity = p.iter().skip(1).fold(p[0].is_infinite(), |any, x| any | x.is_infinite());
     let finite = |&x: &Expr<'a>| x.unless(has_infinity, (x * 0.0).unless(x.is_infinite(), x.max(-1.0).min(1.0)));
-    fast_normalize(&scaled.iter().map(finite).collect::<Vec<_>>())
+    let p: Vec<_> = p.iter().map(finite).collect();
+    let scaling = Scaling::new(&p);
+    let factor = inverse_length(&scaling.apply(&p));
+    // Scaling down comes last, or a small component beside a huge one would underflow on the way.
+    p.iter().map(|&x| x * scaling.up * factor * scaling.down).collect()
 }
 
 fn fast_normalize<'a>(p: &[Expr<'a>]) -> Vec<Expr<'a>> {
+    times(p, inverse_length(p))
+}
+
+/// 1 for a vector of zeros.
+fn inverse_length<'a>(p: &[Expr<'a>]) -> Expr<'a> {
     let square = square(p);
-    let factor = square.sqrt().recip().unless(square.eq(0.0), 1.0);
-    p.iter().map(|&x| x * factor).collect()
+    square.sqrt().recip().unless(square.eq(0.0), 1.0)
 }

@@ -14,7 +14,7 @@ const COLLECTIVE_TYPES: &[Scalar] = &[Int, UInt, Long, ULong, Float, Double, Hal
 
 pub fn find(name: &str, language: &Language) -> Option<Builtin> {
     if let Some(name) = name.strip_prefix("work_group_").filter(|_| language.version >= 200) {
-        return Some(work_group(name)?.scalar_only().half_as_float());
+        return Some(work_group(name)?.scalar_only());
     }
     match name.split_once("sub_group_").filter(|_| language.subgroups)? {
         ("", name) => vote(name).or_else(|| ballot(name)).or_else(|| movement(name)).or_else(|| arithmetic(name)),
@@ -52,7 +52,7 @@ fn work_group(name: &str) -> Option<Builtin> {
                 "scan_exclusive" => Collective::ExclusiveScan(combine),
                 _ => return None,
             };
-            Builtin::uniform(COLLECTIVE_TYPES, move |[x]| collect(collective, &[x]))
+            Builtin::uniform(COLLECTIVE_TYPES, move |[x]| collect(collective, &[x])).half_as_float()
         }
     })
 }

@@ -28,7 +28,7 @@ mod tests;
 mod work_item;
 
 pub use overload::Overload;
-pub use printf::{PrintfError, emit_printf, format_printf};
+pub use printf::{emit_printf, format_printf};
 pub use wavegrind_maths::half::f64_to_half;
 
 use builtin::Builtin;

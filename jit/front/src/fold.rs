@@ -19,6 +19,7 @@ pub(crate) fn from_integer(value: i128, scalar: Scalar) -> u64 {
 pub(crate) fn from_float(value: f64, scalar: Scalar) -> u64 {
     match scalar {
         Scalar::Half => f64_to_half(value).into(),
+        Scalar::Float | Scalar::Double if value.is_nan() => scalar.value_type().canonical_nan(),
         Scalar::Float => (value as f32).to_bits().into(),
         Scalar::Double => value.to_bits(),
         Scalar::Bool => (value != 0.0).into(),
@@ -30,7 +31,11 @@ pub(crate) fn from_float(value: f64, scalar: Scalar) -> u64 {
 }
 
 fn convert(bits: u64, from: Scalar, to: Scalar) -> u64 {
-    if from.is_float() { from_float(from.to_f64(bits), to) } else { from_integer(from.to_integer(bits), to) }
+    match from {
+        _ if from == to => bits,
+        _ if from.is_float() => from_float(from.to_f64(bits), to),
+        _ => from_integer(from.to_integer(bits), to),
+    }
 }
 
 /// `None` for a division by zero, which is left for the run to report.
@@ -44,7 +49,7 @@ fn arithmetic(op: Arithmetic, a: u64, b: u64, scalar: Scalar) -> Option<u64> {
             Arithmetic::Multiply => a * b,
             _ => a / b,
         };
-        return Some(from_float(if value.is_nan() { f64::NAN } else { value }, scalar));
+        return Some(from_float(value, scalar));
     }
     let count = b % (8 * scalar.size());
     let (a, b) = (scalar.to_integer(a), scalar.to_integer(b));

@@ -81,7 +81,7 @@ pub struct Options {
 impl Options {
     pub fn parse(text: &str) -> Result<Self, OptionError> {
         let mut options = Self::default();
-        let mut words = split(text)?.into_iter();
+        let mut words = split(text)?.into_iter().flat_map(unwrap_forwarded);
         while let Some(word) = words.next() {
             let Some(flag @ ("-D" | "-U" | "-I")) = word.get(..2) else {
                 options.set(&word)?;
@@ -137,6 +137,14 @@ impl Options {
             }
         }
         Ok(())
+    }
+}
+
+/// `-Wf,A,B` and `-Wp,A,B` hand `A` and `B` to the front end and the preprocessor. They are no options about warnings.
+fn unwrap_forwarded(word: String) -> Vec<String> {
+    match word.strip_prefix("-Wf,").or(word.strip_prefix("-Wp,")) {
+        Some(forwarded) => forwarded.split([',', ' ']).filter(|part| !part.is_empty()).map(String::from).collect(),
+        None => vec![word],
     }
 }
 

@@ -6,6 +6,9 @@ use std::fmt;
 /// The most lanes that a wavefront has.
 pub const MAX_LANES: usize = 64;
 
+/// The most work-items that a group has: far above what any card allows.
+pub const MAX_GROUP_SIZE: u64 = 4096;
+
 /// The lanes of a mask, in rising order.
 #[inline]
 pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> + Clone {

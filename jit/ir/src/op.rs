@@ -53,6 +53,12 @@ impl Type {
         (bits << unused) as i64 >> unused
     }
 
+    /// The one NaN that arithmetic on this float type gives: positive and quiet, with no payload.
+    #[inline]
+    pub fn canonical_nan(self) -> u64 {
+        if self.is_wide() { 0x7ff8 << 48 } else { 0x7fc0 << 16 }
+    }
+
     /// The integer type of the same width.
     pub fn as_integer(self) -> Self {
         match self {
@@ -91,6 +97,8 @@ pub enum Unary {
     Ceil,
     Trunc,
     RoundEven,
+    /// Takes an `F32` denormal to the zero of its sign. The passes add it, for devices that flush.
+    FlushDenormal,
 }
 
 /// Both operands and the result have one type. Integers wrap, and nothing traps.
@@ -266,6 +274,9 @@ pub struct Atomic {
 }
 
 /// An operation. Each comment gives `operands -> results`.
+///
+/// A NaN that an operation computes is [`Type::canonical_nan`]. Those that only move a float or change its sign keep
+/// its payload.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Unary(Unary),
@@ -277,7 +288,7 @@ pub enum Op {
     Fma,
     /// `Bool, a, b -> a or b`
     Select,
-    /// `Ptr, I64 bytes -> Ptr`, in the same allocation unless it goes further than 512 GiB.
+    /// `Ptr, I64 bytes -> Ptr`, which wraps as a 64-bit integer does.
     PtrAdd,
     /// `Ptr, Ptr -> I64 bytes`
     PtrDiff,
@@ -314,6 +325,8 @@ pub enum Op {
     Decide,
     /// `Bool ->`: a division by zero happens where this holds.
     DividesByZero,
+    /// `float -> the same, or the canonical NaN for any NaN`. With a `Bool` as a second operand, only where that holds.
+    CanonicalNan,
     /// `value -> the same`, held once for each lane.
     Spread,
     /// `a, x, b, y -> a + x < b + y`, signed and in the type of `x` and `y`, which are uniform. `a` and `b` are `I32`s
@@ -339,6 +352,16 @@ impl Op {
             Load(_) | Store(_) | Atomic(_) | Service(_) | Call(_) => false,
             CheckDivisor | LeavesArray { .. } | Declare | Statement(_) | Decide | DividesByZero => false,
             _ => true,
+        }
+    }
+
+    /// Whether it takes and gives floats as numbers, rather than moving their bits.
+    pub fn is_arithmetic(&self) -> bool {
+        match self {
+            Self::Unary(op) => !matches!(op, Unary::FNeg | Unary::FAbs),
+            Self::Library(function) => function.lanes == Lanes::Independent,
+            Self::Binary(_) | Self::Compare(_) | Self::Fma | Self::Convert(Convert::FloatToFloat) => true,
+            _ => false,
         }
     }
 

@@ -35,7 +35,7 @@ pub enum Combine {
     Max,
 }
 
-/// A `work_group_*` function, on one of the 32- and 64-bit scalars.
+/// A `work_group_*` function, on one of the 32- and 64-bit scalars. A broadcast also takes a `half`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Collective {
     /// Takes a second operand: the source's linear local id, as an `I32`.

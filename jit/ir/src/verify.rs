@@ -113,6 +113,7 @@ fn is_well_typed(module: &Module, op: &Op, args: &[Type], results: &[Type]) -> b
         (Op::Declare, [Ptr], []) | (Op::Statement(_), [], []) | (Op::Decide | Op::DividesByZero, [Bool], []) => true,
         (Op::LeavesArray { .. }, [Bool, I32], []) => true,
         (Op::LanesLess, [I32, I32, I32, I32] | [I32, I64, I32, I64], [Bool]) => true,
+        (Op::CanonicalNan, [a] | [a, Bool], [result]) => a.is_float() && a == result,
         (Op::Spread | Op::Summarize, [a], [result]) => a == result,
         (Op::Address { .. }, [Ptr, I32 | I64, I32, _] | [I64, Ptr, I32, Ptr], [Ptr]) => true,
         _ => false,

@@ -13,7 +13,7 @@ const SHIFT: u32 = 13;
 const REBIAS: u32 = (127 - 15) << 23;
 const LEAST_NORMAL: u32 = 0x0400;
 const INFINITY: u32 = 0x7c00;
-const QUIET: u32 = 0x0200;
+const CANONICAL_NAN: u32 = 0x7e00;
 const SIGN: u32 = 0x8000;
 /// A `float` whose last bit is worth the least `half`: adding to it counts denormal units.
 const DENORMAL_BASE: f32 = 0.5;
@@ -42,8 +42,7 @@ fn narrow(value: f32) -> HalfLane {
     let to_even = (1 << (SHIFT - 1)) - 1 + (magnitude >> SHIFT & 1);
     let normal = ((magnitude + to_even).wrapping_sub(REBIAS) >> SHIFT).min(INFINITY);
     let number = if magnitude < REBIAS + (LEAST_NORMAL << SHIFT) { denormal } else { normal };
-    let nan = INFINITY | QUIET | (magnitude >> SHIFT & (QUIET - 1));
-    HalfLane(value.to_bits() >> 16 & SIGN | if value.is_nan() { nan } else { number })
+    HalfLane(if value.is_nan() { CANONICAL_NAN } else { value.to_bits() >> 16 & SIGN | number })
 }
 
 /// Goes through a `float` that is rounded to odd, which keeps the second rounding correct.

@@ -2,7 +2,7 @@
 
 use crate::lanes::{BoolLane, Lane, Operands};
 use wavegrind_ir::lanes_of;
-use wavegrind_ir::{LaneEntry, LaneFunction, MAX_LANES};
+use wavegrind_ir::{LaneEntry, LaneFunction, MAX_LANES, Type};
 
 /// One function, declared for both kinds of call site.
 pub struct SubGroupFunction {
@@ -66,11 +66,13 @@ operations! {
 }
 
 fn floats(a: u64, b: u64, combine: fn(f32, f32) -> f32) -> u64 {
-    combine(f32::from_bits(a as u32), f32::from_bits(b as u32)).to_bits().into()
+    let result = combine(f32::from_bits(a as u32), f32::from_bits(b as u32));
+    if result.is_nan() { Type::F32.canonical_nan() } else { result.to_bits().into() }
 }
 
 fn doubles(a: u64, b: u64, combine: fn(f64, f64) -> f64) -> u64 {
-    combine(f64::from_bits(a), f64::from_bits(b)).to_bits()
+    let result = combine(f64::from_bits(a), f64::from_bits(b));
+    if result.is_nan() { Type::F64.canonical_nan() } else { result.to_bits() }
 }
 
 /// Adds a lane to a running total, which is `None` before the first.

@@ -2,8 +2,9 @@
 //!
 //! Uniform terms are drawn out of the index, so that what remains rarely changes: it can then be
 //! hoisted and summarised once, and an access costs one bounds test. Every step is exact in wrapping
-//! arithmetic.
+//! 64-bit arithmetic, with the one exception that [`SmallTerm`] describes.
 
+use crate::range::Range;
 use crate::rewrite::Rewriter;
 use crate::{Loops, Uniformity, ordering};
 use rustc_hash::FxHashMap;
@@ -89,14 +90,65 @@ fn address(r: &mut Rewriter, pointer: Value, space: Space) -> Value {
     }
     let scale = 1 << varying.iter().fold(MAX_SCALE, |all, (_, factor)| all | factor).trailing_zeros();
     let scaled: Terms = varying.iter().map(|&(term, factor)| (term, (factor as i64 / scale as i64) as u64)).collect();
-    // As on the cards, offsets in local and private memory have 32 bits.
-    let parts = if matches!(space, Space::Local | Space::Private) {
-        let index = sum(r, &scaled, Type::I32);
-        split(r, index, DEPTH)
-    } else {
-        (sum(r, &scaled, Type::I64), no_addend)
+    if matches!(space, Space::Local | Space::Private)
+        && let Some(small) = small_terms(r, &varying)
+    {
+        let offset = add_uniform_parts(r, offset, &small);
+        let base = r.make(Op::PtrAdd, &[root, offset], Type::Ptr);
+        let lanes = small.iter().zip(&scaled).map(|(term, &(_, factor))| (term.lanes, factor)).collect();
+        let index = sum(r, &lanes, Type::I32);
+        return indexed(r, base, (index, no_addend), scale, true);
+    }
+    let index = sum(r, &scaled, Type::I64);
+    indexed(r, base, (index, no_addend), scale, true)
+}
+
+/// One of several subscripts that vary, as in `tile[y + i][x + j]`: `factor * extend(lanes + uniform)`.
+///
+/// The extension is drawn over the sum, which is exact unless the 32-bit sum wraps in some lanes. Where it may, the
+/// offset is taken in 32 bits, as on the cards. That is still exact for every access that stays in bounds.
+struct SmallTerm {
+    lanes: Value,
+    range: Range,
+    uniform: Value,
+    extension: Convert,
+    factor: u64,
+}
+
+/// `None` unless all that varies in the terms is known to add up to little.
+fn small_terms(r: &mut Rewriter, terms: &Terms) -> Option<Vec<SmallTerm>> {
+    let take_apart = |&(term, factor): &(Value, u64)| {
+        let (extension, (lanes, uniform)) = match r.definition(term) {
+            Some((Op::Convert(extension @ (Convert::SignExtend | Convert::ZeroExtend)), [narrow, ..])) => {
+                let narrow = r.convert(extension, narrow, Type::I32);
+                (extension, split(r, narrow, DEPTH))
+            }
+            _ => (Convert::SignExtend, (term, r.constant(Type::I32, 0))),
+        };
+        SmallTerm { lanes, range: Range::of(r, lanes, DEPTH), uniform, extension, factor }
     };
-    indexed(r, base, parts, scale, true)
+    let small: Vec<SmallTerm> = terms.iter().map(take_apart).collect();
+    let total = small.iter().fold(Range::new(0, 0), |total, term| total.plus(term.range.scaled(term.factor as i64)));
+    (total.is_small() && small.iter().all(|term| term.range.is_small())).then_some(small)
+}
+
+fn add_uniform_parts(r: &mut Rewriter, mut offset: Value, terms: &[SmallTerm]) -> Value {
+    let mut may_wrap = r.constant(Type::Bool, 0);
+    for term in terms {
+        let wide = r.convert(term.extension, term.uniform, Type::I64);
+        let bytes = r.binary_with(Binary::Mul, wide, term.factor);
+        offset = r.binary(Binary::Add, offset, bytes);
+
+        // Counted from the least 32-bit number, no lane wraps if the lowest leaves room for the highest.
+        let least_number = if term.extension == Convert::SignExtend { i32::MIN.into() } else { 0 };
+        let lowest = r.binary_with(Binary::Add, wide, (term.range.least - least_number) as u64);
+        let room = r.constant(Type::I64, u64::from(u32::MAX) - (term.range.most - term.range.least) as u64);
+        let wraps = r.compare(Compare::ULt, room, lowest);
+        may_wrap = r.binary(Binary::Or, may_wrap, wraps);
+    }
+    let low_half = r.convert(Convert::Truncate, offset, Type::I32);
+    let wrapped = r.convert(Convert::SignExtend, low_half, Type::I64);
+    r.select(may_wrap, wrapped, offset)
 }
 
 fn indexed(r: &mut Rewriter, base: Value, (index, addend): (Value, Value), scale: u64, signed: bool) -> Value {

@@ -9,8 +9,10 @@ pub fn evaluate(op: &Op, from: Type, to: Type, args: &[u64]) -> Option<u64> {
         (&Op::Binary(op), &[a, b]) => binary(op, from, a, b),
         (&Op::Compare(op), &[a, b]) => compare(op, from, a, b).into(),
         (&Op::Convert(op), &[a]) => convert(op, from, to, a)?,
-        (Op::Fma, &[a, b, c]) if from == Type::F32 => single(a).mul_add(single(b), single(c)).to_bits().into(),
-        (Op::Fma, &[a, b, c]) => float(from, a).mul_add(float(from, b), float(from, c)).to_bits(),
+        (Op::Fma, &[a, b, c]) if from == Type::F32 => round(from, single(a).mul_add(single(b), single(c)).into()),
+        (Op::Fma, &[a, b, c]) => round(from, float(from, a).mul_add(float(from, b), float(from, c))),
+        (Op::CanonicalNan, &[a, 0]) => a,
+        (Op::CanonicalNan, &[a, ..]) => round(from, float(from, a)),
         _ => return None,
     };
     Some(bits & to.mask())
@@ -21,13 +23,17 @@ fn single(bits: u64) -> f32 {
 }
 
 /// A float of either width.
-pub fn float(ty: Type, bits: u64) -> f64 {
+fn float(ty: Type, bits: u64) -> f64 {
     if ty == Type::F32 { single(bits).into() } else { f64::from_bits(bits) }
 }
 
 /// One operation on floats, done in double precision and rounded again, is still correctly rounded.
 fn round(ty: Type, value: f64) -> u64 {
-    if ty == Type::F32 { (value as f32).to_bits().into() } else { value.to_bits() }
+    match ty {
+        _ if value.is_nan() => ty.canonical_nan(),
+        Type::F32 => (value as f32).to_bits().into(),
+        _ => value.to_bits(),
+    }
 }
 
 #[inline(always)]
@@ -45,6 +51,8 @@ pub fn unary(op: Unary, ty: Type, a: u64) -> u64 {
         Unary::Ceil => round(ty, float(ty, a).ceil()),
         Unary::Trunc => round(ty, float(ty, a).trunc()),
         Unary::RoundEven => round(ty, float(ty, a).round_ties_even()),
+        Unary::FlushDenormal if single(a).is_subnormal() => a & sign,
+        Unary::FlushDenormal => round(ty, float(ty, a)),
     }
 }
 
@@ -87,9 +95,8 @@ pub fn binary(op: Binary, ty: Type, a: u64, b: u64) -> u64 {
         Binary::FSub => round(ty, f - g),
         Binary::FMul => round(ty, f * g),
         Binary::FDiv => round(ty, f / g),
-        Binary::FMin if g < f || f.is_nan() => b,
-        Binary::FMax if f < g || f.is_nan() => b,
-        Binary::FMin | Binary::FMax => a,
+        Binary::FMin => round(ty, if g < f || f.is_nan() { g } else { f }),
+        Binary::FMax => round(ty, if f < g || f.is_nan() { g } else { f }),
     }
 }
 

@@ -13,10 +13,7 @@ pub fn fold(r: &mut Rewriter, op: &Op, args: &[Value], ty: Type) -> Option<Value
     if let Some(known) = args.iter().map(|&arg| r.bits(arg)).collect::<Option<SmallVec<[u64; 3]>>>()
         && let Some(bits) = evaluate(op, r.ty(*args.first()?), ty, &known)
     {
-        // Which NaN arithmetic gives is the processor's choice.
-        let is_copy = matches!(op, Op::Convert(Convert::Bitcast) | Op::Unary(Unary::FNeg | Unary::FAbs));
-        let is_nan = ty.is_float() && evaluate::float(ty, bits).is_nan();
-        return (is_copy || !is_nan).then(|| r.constant(ty, bits));
+        return Some(r.constant(ty, bits));
     }
     match (op, args) {
         (&Op::Unary(op), &[a]) => unary(r, op, a),
@@ -32,6 +29,7 @@ pub fn fold(r: &mut Rewriter, op: &Op, args: &[Value], ty: Type) -> Option<Value
 fn unary(r: &mut Rewriter, op: Unary, a: Value) -> Option<Value> {
     match (op, r.definition(a)?) {
         (Unary::Not | Unary::FNeg, (Op::Unary(inner), [x, ..])) if inner == op => Some(x),
+        (Unary::FlushDenormal, (Op::Unary(Unary::FlushDenormal), _)) => Some(a),
         _ => None,
     }
 }

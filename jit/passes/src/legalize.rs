@@ -18,7 +18,7 @@ pub fn run(function: &mut Function, target: Target, mode: Mode) {
                 Some(result) => r.replace(inst.results[0], result),
                 None => r.push(inst),
             },
-            _ if target.flush_denormals && computes_floats(&inst.op) => adapt(r, inst, true),
+            _ if target.flush_denormals && inst.op.is_arithmetic() => adapt(r, inst, true),
             Op::Library(_) => adapt(r, inst, false),
             _ => r.push(inst),
         }
@@ -70,22 +70,13 @@ fn widen(r: &mut Rewriter, op: &Op, args: &[Value]) -> Option<Value> {
     Some(r.convert(Convert::Truncate, wide, ty))
 }
 
-fn computes_floats(op: &Op) -> bool {
-    match op {
-        Op::Unary(op) => !matches!(op, Unary::FNeg | Unary::FAbs),
-        Op::Library(function) => function.lanes == Lanes::Independent,
-        Op::Binary(_) | Op::Compare(_) | Op::Fma | Op::Convert(Convert::FloatToFloat) => true,
-        _ => false,
-    }
-}
-
 /// Passes a library function's `Bool`s as lanes, and with `flush` takes `float` denormals to zero.
 fn adapt(r: &mut Rewriter, mut inst: Inst, flush: bool) {
     let is_library = matches!(inst.op, Op::Library(_));
     for arg in &mut inst.args {
         match r.ty(*arg) {
             Type::Bool if is_library => *arg = r.convert(Convert::SignExtend, *arg, Type::I32),
-            Type::F32 if flush => *arg = flushed(r, *arg),
+            Type::F32 if flush => *arg = r.unary(Unary::FlushDenormal, *arg),
             _ => {}
         }
     }
@@ -103,19 +94,9 @@ fn adapt(r: &mut Rewriter, mut inst: Inst, flush: bool) {
                 let zero = r.constant(Type::I32, 0);
                 r.compare(Compare::Ne, raw, zero)
             }
-            Type::F32 if flush => flushed(r, raw),
+            Type::F32 if flush => r.unary(Unary::FlushDenormal, raw),
             _ => raw,
         };
         r.replace(wanted, adapted);
     }
-}
-
-fn flushed(r: &mut Rewriter, value: Value) -> Value {
-    let bits = r.convert(Convert::Bitcast, value, Type::I32);
-    let exponent = r.binary_with(Binary::And, bits, 0x7f80_0000);
-    let zero = r.constant(Type::I32, 0);
-    let tiny = r.compare(Compare::Eq, exponent, zero);
-    let sign = r.binary_with(Binary::And, bits, 0x8000_0000);
-    let kept = r.select(tiny, sign, bits);
-    r.convert(Convert::Bitcast, kept, Type::F32)
 }

@@ -14,9 +14,11 @@ mod inline;
 mod legalize;
 mod loop_form;
 mod loops;
+mod nans;
 mod ordering;
 mod promote;
 mod provenance;
+mod range;
 mod rewrite;
 mod uniformity;
 mod unroll;
@@ -112,6 +114,7 @@ fn optimize(function: &mut Function, target: Target, mode: Mode) {
 }
 
 fn for_wavefronts(mut function: Function, module: &Module, kernel: &Kernel) -> Prepared {
+    nans::canonicalize(&mut function);
     provenance::resolve_pointers(&mut function, module, kernel);
     hoist::add_prologue(&mut function);
     let (cfg, loops) = loop_form::normalize(&mut function);

@@ -187,6 +187,10 @@ impl Preprocessor<'_> {
                     self.entry(name).meaning = self.saved_macros.remove(index).1;
                 }
             }
+            (b"pack", _) => {
+                let tokens = [*first].into_iter().chain(self.expand_all(&tokens[1..])).collect();
+                self.pragmas.push(Pragma { before: self.output.len(), tokens })
+            }
             _ => self.pragmas.push(Pragma { before: self.output.len(), tokens }),
         }
     }

@@ -4,6 +4,7 @@
 
 mod expression;
 mod generator;
+mod indices;
 
 use crate::support::{Outcome, Sandbox, check_all};
 use generator::Kernel;
@@ -16,11 +17,15 @@ const KERNELS_PER_BUILD: usize = 8;
 const VARIANTS: [[&str; 3]; 4] =
     [["gfx906", "all", "2"], ["gfx906", "none", "1"], ["gfx1100", "all", "1"], ["gfx1100", "none", "2"]];
 
+fn seeds() -> std::ops::Range<u64> {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().expect(name));
+    let first = setting("RANDOM_SEED", 0);
+    first..first + setting("RANDOM_KERNELS", 32)
+}
+
 #[test]
 fn random_kernels_agree_with_pocl() {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().expect(name));
-    let (first, count) = (setting("RANDOM_SEED", 0), setting("RANDOM_KERNELS", 32));
-    let kernels: Vec<Kernel> = (first..first + count).map(generator::kernel).collect();
+    let kernels: Vec<Kernel> = seeds().map(generator::kernel).collect();
     let sandbox = Sandbox::new();
     let host = sandbox.compile("tests/e2e/random/host.c", &[]);
     check_all(&kernels.chunks(KERNELS_PER_BUILD).collect::<Vec<_>>(), |batch| compare(&host, batch));

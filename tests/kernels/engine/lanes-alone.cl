@@ -45,19 +45,6 @@ kernel void each_kind_of_address_loads(global int *failed) {
     CHECK(backwards == expected && wide == expected && walked == expected);
 }
 
-constant uint nans[] = {0x7fffffff, 0xffffffff, 0x7fc00001, 0xffc00002};
-
-kernel void nans_keep_the_bits_that_lockstep_gives(global int *failed) {
-    int l = get_local_id(0), count = 1 + l % 3;
-    float alone = as_float(nans[l % 4]), together = alone;
-    for (int k = 0; k < count; k++) alone = fma(alone, as_float(nans[(k + l + 1) % 4]), alone);
-    for (int k = 0; k < count; k++) {
-        together = fma(together, as_float(nans[(k + l + 1) % 4]), together);
-        CHECK(k >= 0);
-    }
-    CHECK(as_uint(alone) == as_uint(together));
-}
-
 kernel void longer_than_a_slice(global int *failed) {
     int count = get_local_id(0) % 50 == 7 ? 32000 : 16, sum = 0;
     for (int k = 0; k < count; k++) sum += numbers[k & 15];

@@ -3,8 +3,10 @@
 use super::indirect::Followers;
 use super::transfer::Transfer;
 use super::{general_handler, packed};
+use crate::kernel::Kernel;
+use crate::reach::Reach;
 use crate::site::Call;
-use wavegrind_codegen::{Handler, Place, Plan, Taint, abi};
+use wavegrind_codegen::{Handler, Place, Taint, abi};
 use wavegrind_ir::{AtomicOp, Inst, Op, Space, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,6 +46,7 @@ pub struct Geometry {
     pub align: u32,
     /// How far past an aligned address it should lie.
     pub(super) skew: u32,
+    pub(super) reach: Reach,
 }
 
 #[derive(Clone, Default)]
@@ -77,7 +80,8 @@ pub struct AccessSite {
 }
 
 impl AccessSite {
-    pub fn new(plan: &Plan, inst: &Inst, taint: &Taint) -> Self {
+    pub fn new(kernel: &Kernel, inst: &Inst, taint: &Taint) -> Self {
+        let plan = &kernel.plan;
         let values = if inst.results.is_empty() { &inst.args[1..] } else { &inst.results[..] };
         let element_bytes = plan.function().ty(values[0]).bits() / 8;
         let (mode, align, skew, aggregate) = match inst.op {
@@ -101,6 +105,7 @@ impl AccessSite {
                 bytes: element_bytes * values.len() as u32,
                 align: align.max(1),
                 skew,
+                reach: Reach::of_pointer(kernel, inst.args[0]),
             },
             transfer: Transfer::new(mode == Mode::Store, element_bytes, values.iter().map(home).collect()),
             address_tainted: parts.iter().any(|&part| taint.has(part)),

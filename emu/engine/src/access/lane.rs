@@ -8,6 +8,7 @@ use crate::allocation::{Backing, watch};
 use crate::checks::{bounds, uninitialized};
 use crate::group::Group;
 use crate::observer;
+use crate::run::Run;
 use crate::site::Call;
 use wavegrind_codegen::{Place, abi};
 use wavegrind_ir::{MAX_LANES, Type, lanes_of};
@@ -144,10 +145,11 @@ fn pointer(call: Call, uniform: Uniform, lane: usize) -> u64 {
     uniform.base.wrapping_add(index.wrapping_mul(site.geometry.scale.into()))
 }
 
-pub fn attempt(call: Call, uniform: Uniform, lane: usize) -> Attempt {
+pub fn attempt(run: &Run, call: Call, uniform: Uniform, lane: usize) -> Attempt {
     let site = &call.site.access;
     let (bytes, align, skew) = (site.geometry.bytes.into(), site.geometry.align.into(), site.geometry.skew.into());
-    Attempt { lane, pointer: pointer(call, uniform, lane), bytes, align, skew, mode: site.mode }
+    let pointer = site.geometry.reach.resolve(run, pointer(call, uniform, lane));
+    Attempt { lane, pointer, bytes, align, skew, mode: site.mode }
 }
 
 /// Carries out any access; returns as a handler does.
@@ -158,7 +160,8 @@ pub fn access(group: &mut Group, call: Call, uniform: Uniform) -> u32 {
         uninitialized::address(group, call, site.undefined_addresses(call));
         let mut undefined = [[0; MAX_COMPONENTS]; MAX_LANES];
         let mut targets = [(0, 0); MAX_LANES];
-        let attempt = |lane| attempt(call, uniform, lane);
+        let run = group.run;
+        let attempt = |lane| attempt(run, call, uniform, lane);
         observer::show_lanes(group, call, attempt);
         for lane in lanes_of(call.mask) {
             let attempt = attempt(lane);

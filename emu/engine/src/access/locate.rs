@@ -44,7 +44,13 @@ pub fn locate_as<'a>(
     let spacing = (i64::from(index.spacing) * scale) as u64;
     let aligned =
         (found.address.wrapping_add_signed(first - i64::from(site.skew)) | spacing) & u64::from(site.align - 1) == 0;
-    (inside && aligned).then_some(Event { allocation, mask, origin: offset + i64::from(addend) * scale, scale, index })
+    (inside && aligned && site.reach.meets(found.root)).then_some(Event {
+        allocation,
+        mask,
+        origin: offset + i64::from(addend) * scale,
+        scale,
+        index,
+    })
 }
 
 /// The event, if the flags of its buffer are all that is wrong with it; reports those. Cards do not enforce
@@ -62,7 +68,7 @@ pub fn locate_forbidden<'a>(group: &mut Group, call: Call, index: &'a Summary, u
             _ => 0,
         }
     })?;
-    let attempt = lane::attempt(call, uniform, call.mask.trailing_zeros() as usize);
+    let attempt = lane::attempt(group.run, call, uniform, call.mask.trailing_zeros() as usize);
     group.guarded(call, |group| {
         bounds::judge_mode(group, call.site.origin, attempt, call.mask);
         Ok(false)

@@ -24,8 +24,8 @@ pub unsafe extern "C" fn open(
 
 fn around(group: &Group, site: &AccessSite, pointer: u64, kind: Places) -> Option<Window> {
     let ((number, offset), Geometry { scale, bytes, align, skew, .. }) = (abi::split_pointer(pointer), site.geometry);
-    let allocation =
-        group.allocations.get(number).filter(|found| found.watch & site.watch == 0 && found.shadow.is_null())?;
+    let own = group.allocations.get(number).filter(|found| site.geometry.reach.meets(found.root));
+    let allocation = own.filter(|found| found.watch & site.watch == 0 && found.shadow.is_null())?;
     let last = allocation.readable.checked_sub(bytes.into())? as i64;
     let first_aligned = (u64::from(skew).wrapping_sub(allocation.address) % u64::from(align)) as i64;
     let (first, count, start) = match kind {

@@ -7,7 +7,7 @@
 //!
 //! Blind spots: a pointer that leaves a row or a member but stays in the variable; a pointer
 //! that passes through memory or an integer while it points into another allocation; and, where two
-//! indices into local or private memory vary by lane, an offset that is wrong by a multiple of 2³².
+//! subscripts of local or private memory vary by lane, one that wraps round in 32 bits.
 
 use crate::access::lane::Attempt;
 use crate::allocation::address_of;

@@ -7,6 +7,7 @@ use crate::checks::async_copy::{self, Side, Transfer};
 use crate::checks::{bounds, race, uninitialized};
 use crate::group::Group;
 use crate::observer::{self, Peek};
+use crate::reach::Reach;
 use crate::site::Call;
 
 const ARGUMENTS: [&str; 6] =
@@ -23,11 +24,13 @@ pub fn copy(group: &mut Group, leader: Call, element_bytes: u64) -> Result<(), E
         .gathered_at(leader.site.number)
         .for_each(|(_, call, lane)| call.frame.set(call.site.results[0].place, lane, event.into()));
 
-    let sides = [(to, to_stride, Mode::Store), (from, from_stride, Mode::Load)];
+    let run = group.run;
+    let reach = |arg: usize| Reach::of_pointer(run.kernel, leader.site.args[arg].value);
+    let sides = [(to, to_stride, Mode::Store, reach(0)), (from, from_stride, Mode::Load, reach(1))];
     let attempts = |element: u64| {
-        sides.map(|(start, stride, mode)| {
+        sides.map(|(start, stride, mode, reach)| {
             let pointer = start.wrapping_add(element.wrapping_mul(stride).wrapping_mul(element_bytes));
-            Attempt { lane, pointer, bytes: element_bytes, align: 1, skew: 0, mode }
+            Attempt { lane, pointer: reach.resolve(run, pointer), bytes: element_bytes, align: 1, skew: 0, mode }
         })
     };
     // The first element that lies outside ends the copy, so a wild count cannot take for ever.

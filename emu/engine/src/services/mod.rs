@@ -11,6 +11,7 @@ use crate::allocation::{address_of, pointer_to};
 use crate::checks::{async_copy, barrier, bounds, division, race, uninitialized};
 use crate::group::{Group, State};
 use crate::observer;
+use crate::reach::Reach;
 use crate::site::Call;
 use wavegrind_codegen::{Place, abi};
 use wavegrind_ir::{Convert, Op, Service, lanes_of};
@@ -25,7 +26,8 @@ pub fn serve(group: &mut Group, call: Call) -> Result<bool, Error> {
         &Some(Op::LeavesArray { length, is_member }) => bounds::report_inner(group, call, length, is_member),
         Some(Op::Declare) => private::declare(group, call),
         Some(Op::Convert(Convert::PtrToInt)) => {
-            map(call, |pointer| address_of(descriptions, pointer) & target.size_type().mask())
+            let reach = Reach::of_pointer(group.run.kernel, call.site.args[0].value);
+            map(call, |pointer| address_of(descriptions, reach.resolve(group.run, pointer)) & target.size_type().mask())
         }
         Some(Op::Convert(_)) => map(call, |address| pointer_to(descriptions, target, address)),
         Some(Op::PtrIn(space)) => {
@@ -46,7 +48,7 @@ pub fn serve(group: &mut Group, call: Call) -> Result<bool, Error> {
             std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
             race::pass(group, call)
         }
-        Some(Op::Service(Service::Printf(printf))) => printf::print(group, call, printf),
+        Some(Op::Service(Service::Printf(printf))) => printf::print(group, call, printf)?,
         Some(Op::Service(Service::ImageRead(_))) => return Ok(image::read(group, call)),
         Some(Op::Service(Service::ImageWrite(_))) => image::write(group, call),
         Some(Op::Service(Service::ImageQuery(query))) => map(call, |pointer| image::query(group, pointer, *query)),

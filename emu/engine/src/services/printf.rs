@@ -1,5 +1,6 @@
 //! `printf`.
 
+use crate::Error;
 use crate::access::Mode;
 use crate::access::lane::Attempt;
 use crate::allocation::address_of;
@@ -8,10 +9,7 @@ use crate::group::Group;
 use crate::site::Call;
 use wavegrind_ir::{Printf, Type, lanes_of};
 
-/// A thread's output past this is dropped, and `printf` fails, as when a card's buffer is full.
-const MAX_PRINTED_BYTES: usize = 256 << 20;
-
-pub fn print(group: &mut Group, call: Call, printf: &Printf) {
+pub fn print(group: &mut Group, call: Call, printf: &Printf) -> Result<(), Error> {
     uninitialized::operands(group, call, &call.site.args, "an argument of printf");
     let run = group.run;
     let is_pointer = |arg: usize| run.kernel.plan.function().ty(call.site.args[arg].value) == Type::Ptr;
@@ -24,17 +22,12 @@ pub fn print(group: &mut Group, call: Call, printf: &Printf) {
             read_string(group, call, lane, pointer)
         };
         let mut text = Vec::new();
-        let formatted =
+        let is_valid =
             wavegrind_builtins::format_printf(printf, &operands, run.kernel.module.target, string, &mut text);
-        let fits = group.printed_bytes + text.len() <= MAX_PRINTED_BYTES;
-        call.frame.set(call.site.results[0].place, lane, if formatted.is_ok() && fits { 0 } else { u32::MAX.into() });
-        group.printed_bytes += text.len();
-        match group.printed.last_mut() {
-            _ if !fits => {}
-            Some((index, so_far)) if *index == group.index => so_far.extend(text),
-            _ => group.printed.push((group.index, text)),
-        }
+        call.frame.set(call.site.results[0].place, lane, if is_valid { 0 } else { u32::MAX.into() });
+        group.printing.print(&text, &run.printed)?;
     }
+    Ok(())
 }
 
 fn read_string(group: &mut Group, call: Call, lane: usize, start: u64) -> Vec<u8> {

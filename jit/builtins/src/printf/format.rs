@@ -6,7 +6,7 @@ use crate::signature::shape;
 use wavegrind_ir::{CType, Printf, Scalar, Target, Type};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum PrintfError {
+enum PrintfError {
     #[error("`{0}` is not a valid conversion of printf")]
     Invalid(String),
     #[error("printf has no argument for `{0}`")]
@@ -18,14 +18,15 @@ pub enum PrintfError {
 /// Appends the text of one call to `out`. `operands` has the bits of every argument's components, and
 /// `read_string` fetches the string behind a pointer operand, without its terminator.
 ///
-/// After an error, `out` has the text that came before the faulty conversion.
+/// Returns whether every conversion was valid. One that is not prints the cause in its place.
 pub fn format_printf(
     printf: &Printf,
     mut operands: &[u64],
     target: Target,
     mut read_string: impl FnMut(u64) -> Vec<u8>,
     out: &mut Vec<u8>,
-) -> Result<(), PrintfError> {
+) -> bool {
+    let mut is_valid = true;
     let mut arguments = printf.arguments.iter().map_while(|ty| {
         let width = shape(ty).map_or(1, |(_, width)| usize::from(width));
         Some((ty, operands.split_off(..width)?))
@@ -38,17 +39,25 @@ pub fn format_printf(
         let spec = Specification::parse(&mut text, target.pointer_bytes(), || Some(arguments.next()?.1[0] as i32));
         let written = || String::from_utf8_lossy(&start[..start.len() - text.len()]).into_owned();
         let spec = spec.filter(|spec| b"%diouxXfFeEgGaAcsp".contains(&spec.conversion));
-        let spec = spec.ok_or_else(|| PrintfError::Invalid(written()))?;
-        if spec.conversion == b'%' {
-            out.push(b'%');
-            continue;
+        let converted = match spec {
+            None => Err(PrintfError::Invalid(written())),
+            Some(spec) if spec.conversion == b'%' => {
+                out.push(b'%');
+                continue;
+            }
+            Some(spec) => match arguments.next() {
+                None => Err(PrintfError::MissingArgument(written())),
+                Some((ty, components)) => write_argument(&spec, ty, components, &mut read_string, out)
+                    .ok_or_else(|| PrintfError::WrongType { conversion: written(), given: ty.to_string() }),
+            },
+        };
+        if let Err(error) = converted {
+            out.extend(format!("<{error}>").bytes());
+            is_valid = false;
         }
-        let (ty, components) = arguments.next().ok_or_else(|| PrintfError::MissingArgument(written()))?;
-        write_argument(&spec, ty, components, &mut read_string, out)
-            .ok_or_else(|| PrintfError::WrongType { conversion: written(), given: ty.to_string() })?;
     }
     out.extend(text);
-    Ok(())
+    is_valid
 }
 
 /// Writes nothing, and returns `None`, if the argument does not suit the conversion.

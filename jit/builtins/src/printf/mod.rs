@@ -6,7 +6,7 @@ mod specification;
 #[cfg(test)]
 mod tests;
 
-pub use format::{PrintfError, format_printf};
+pub use format::format_printf;
 
 use crate::convert_scalar;
 use std::sync::Arc;

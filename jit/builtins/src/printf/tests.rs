@@ -1,15 +1,16 @@
 #![allow(unsafe_code)]
 
-use super::{PrintfError, format_printf};
+use super::format_printf;
 use std::ffi::{CStr, CString};
 use wavegrind_ir::Scalar::{self, *};
 use wavegrind_ir::{CType, Printf, Qualifiers, Space, Target};
 
-fn format(format: &str, arguments: &[CType], operands: &[u64]) -> Result<String, PrintfError> {
+fn format(format: &str, arguments: &[CType], operands: &[u64]) -> Result<String, String> {
     let printf = Printf { format: format.into(), arguments: arguments.to_vec() };
     let mut out = Vec::new();
-    format_printf(&printf, operands, Target::default(), |at| b"hello"[at as usize..].to_vec(), &mut out)?;
-    Ok(String::from_utf8(out).unwrap())
+    let is_valid = format_printf(&printf, operands, Target::default(), |at| b"hello"[at as usize..].to_vec(), &mut out);
+    let text = String::from_utf8(out).unwrap();
+    if is_valid { Ok(text) } else { Err(text) }
 }
 
 fn c_library(format: &str, scalar: Scalar, bits: u64) -> String {
@@ -72,12 +73,12 @@ fn vectors_strings_and_stars() {
 
 #[test]
 fn faulty_calls_are_named() {
-    let error = |text, scalar| format(text, &[CType::Scalar(scalar)], &[0]).unwrap_err().to_string();
-    assert_eq!(error("%n", Int), "`%n` is not a valid conversion of printf");
-    assert_eq!(error("100%", Int), "`%` is not a valid conversion of printf");
-    assert_eq!(error("%99999999999999999999d", Int), "`%99999999999999999999d` is not a valid conversion of printf");
-    assert_eq!(error("%d %u", Int), "printf has no argument for `%u`");
-    assert_eq!(error("%s", Int), "printf's `%s` cannot print an argument of type `int`");
-    assert_eq!(error("%d", Float), "printf's `%d` cannot print an argument of type `float`");
-    assert_eq!(error("%v4hld", Int), "printf's `%v4hld` cannot print an argument of type `int`");
+    let error = |text, scalar| format(text, &[CType::Scalar(scalar)], &[0]).unwrap_err();
+    assert_eq!(error("%n", Int), "<`%n` is not a valid conversion of printf>");
+    assert_eq!(error("100%", Int), "100<`%` is not a valid conversion of printf>");
+    assert!(error("%99999999999999999999d", Int).starts_with("<`%99999999999999999999d` is not a valid conversion"));
+    assert_eq!(error("%d %u.", Int), "0 <printf has no argument for `%u`>.");
+    assert_eq!(error("%s", Int), "<printf's `%s` cannot print an argument of type `int`>");
+    assert_eq!(error("%d", Float), "<printf's `%d` cannot print an argument of type `float`>");
+    assert_eq!(error("%v4hld", Int), "<printf's `%v4hld` cannot print an argument of type `int`>");
 }

@@ -125,6 +125,11 @@ impl Arith<'_, '_> {
             (Op::Select, &[condition, a, b]) => Some(self.select(to, condition, a, b)),
             (Op::PtrAdd, &[a, b]) => self.try_binary(Binary::Add, Type::I64, a, b),
             (Op::PtrDiff, &[a, b]) => self.try_binary(Binary::Sub, Type::I64, a, b),
+            (Op::CanonicalNan, &[a]) => Some(self.canonical_nan(to, a)),
+            (Op::CanonicalNan, &[a, is_computed]) => {
+                let canonical = self.canonical_nan(to, a);
+                Some(self.select(to, is_computed, canonical, a))
+            }
             (Op::Spread, &[a]) => Some(a),
             _ => unreachable!("{op:?} is not arithmetic"),
         };
@@ -166,7 +171,33 @@ impl Arith<'_, '_> {
         Reg { uniform: None, ..result }
     }
 
+    fn canonical_nan(&mut self, ty: Type, a: Reg) -> Reg {
+        let nan = self.constant(ty, ty.canonical_nan());
+        self.each(ty, [a, nan], |this, [a, nan]| {
+            let is_nan = this.b.ins().fcmp(FloatCC::Unordered, a, a);
+            if !this.vector {
+                return this.b.ins().select(is_nan, nan, a);
+            }
+            let is_nan = this.cast(is_nan, vector_type(ty));
+            this.b.ins().bitselect(is_nan, nan, a)
+        })
+    }
+
+    /// On the bits, as processors are slow at arithmetic on denormals.
+    fn flush_denormal(&mut self, a: Reg) -> Reg {
+        let exponent = self.binary_with(Binary::And, Type::I32, a, f32::INFINITY.to_bits().into());
+        let zero = self.constant(Type::I32, 0);
+        let is_tiny = self.compare(Compare::Eq, Type::I32, exponent, zero);
+        let all_bits = self.extend(true, Type::Bool, Type::I32, is_tiny.low);
+        let magnitude = self.binary_with(Binary::LShr, Type::I32, all_bits, 1);
+        let flushed = self.each(Type::I32, [a, magnitude], |this, [a, magnitude]| this.b.ins().band_not(a, magnitude));
+        self.each(Type::F32, [flushed], |_, [flushed]| flushed)
+    }
+
     fn unary(&mut self, op: Unary, ty: Type, a: Reg) -> Option<Reg> {
+        if op == Unary::FlushDenormal {
+            return Some(self.flush_denormal(a));
+        }
         if self.vector && matches!(op, Unary::LeadingZeros | Unary::TrailingZeros | Unary::Popcount) {
             return None;
         }
@@ -184,6 +215,7 @@ impl Arith<'_, '_> {
                 Unary::Ceil => ins.ceil(a),
                 Unary::Trunc => ins.trunc(a),
                 Unary::RoundEven => ins.nearest(a),
+                Unary::FlushDenormal => unreachable!("{op:?} is handled above"),
             }
         }))
     }

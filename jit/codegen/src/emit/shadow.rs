@@ -24,6 +24,7 @@ impl Arith<'_, '_> {
             (Op::Unary(Unary::Not | Unary::FNeg | Unary::FAbs) | Op::Convert(Convert::Bitcast) | Op::Spread, &[a]) => {
                 self.shadow_or_zero(a, ty)
             }
+            (Op::CanonicalNan, &[a, ..]) => self.shadow_or_zero(a, ty),
             (Op::Convert(Convert::ZeroExtend | Convert::SignExtend | Convert::Truncate), &[a]) => {
                 let shadow = self.shadow_or_zero(a, from);
                 self.op(op, &[shadow], from, ty)

@@ -8,7 +8,7 @@ use super::arith::{Reg, scalar_type};
 use crate::abi::{self, Place, Window};
 use crate::plan::Solo;
 use cranelift::codegen::ir::{self as cl, BlockArg, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types};
-use cranelift::prelude::{FloatCC, IntCC};
+use cranelift::prelude::IntCC;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::mem::offset_of;
@@ -241,19 +241,7 @@ impl Attempt<'_, '_, '_> {
         self.e.b.switch_to_block(onward);
     }
 
-    /// Of two NaNs, scalar and vector code may pass on different ones. So a NaN's bits must not get out.
-    fn give_up_on_nan(&mut self, value: Value) {
-        if self.e.plan.function().ty(value).is_float() {
-            let number = self.value(value);
-            let is_nan = self.e.b.ins().fcmp(FloatCC::Unordered, number, number);
-            self.divert_if(is_nan, self.give_up);
-        }
-    }
-
     fn inst(&mut self, block: Block, index: usize, inst: &Inst) {
-        if inst.op == Op::Convert(Convert::Bitcast) {
-            self.give_up_on_nan(inst.args[0]);
-        }
         let op = match inst.op {
             Op::Decide | Op::Address { .. } => return,
             Op::Load(access) => return self.load(self.e.plan.site_number(block, index), inst, access),
@@ -310,7 +298,6 @@ impl Attempt<'_, '_, '_> {
         // Laid out last, so that the loop runs straight on.
         self.e.b.current_block().into_iter().for_each(|block| self.e.b.set_cold_block(block));
         if !is_end(data) {
-            edge.args.iter().for_each(|&arg| self.give_up_on_nan(arg));
             self.e.refresh_frame();
             let (lane, one) = (self.lane(), self.e.word(1));
             let bit = self.e.b.ins().ishl(one, lane);

@@ -24,6 +24,10 @@ const WITHOUT_EFFECT: &str = "always_inline amdgpu_flat_work_group_size amdgpu_n
     nodebug noduplicate noinline nonnull noreturn nosvm nothrow opencl_unroll_hint optnone pure unused used \
     visibility warn_unused_result";
 
+/// Ignoring one of these would change what the program means.
+const UNSUPPORTED: &str = "address_space alias cleanup enable_if ifunc matrix_type mode ms_struct opencl_constant \
+    opencl_generic opencl_global opencl_local opencl_private transparent_union weakref";
+
 /// `__name__` is another spelling of `name`.
 fn plain_name(name: &str) -> &str {
     name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
@@ -98,7 +102,7 @@ impl Parser<'_> {
             "vec_type_hint" => {
                 into.of_kernel.push(format!("vec_type_hint({})", self.parenthesized(Self::type_name)?.ty))
             }
-            name @ ("address_space" | "alias" | "cleanup" | "mode" | "transparent_union") => {
+            name if UNSUPPORTED.split(' ').any(|unsupported| unsupported == name) => {
                 return self.fail(token.span, format!("the attribute '{name}' is not supported"));
             }
             name => {

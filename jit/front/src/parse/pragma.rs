@@ -1,14 +1,16 @@
-//! The pragmas that change the meaning of what follows. Others are ignored.
+//! The pragmas that change the meaning of what follows. Those that cannot be obeyed are errors, and hints are ignored.
 
 use super::Parser;
 use wavegrind_ir::Span;
+use wavegrind_preprocess::literal;
 
 /// The state of `#pragma pack`.
 #[derive(Default)]
 pub(super) struct Packing {
     /// The most that a member is aligned to.
     pub limit: Option<u64>,
-    saved: Vec<Option<u64>>,
+    /// The limits that `push` has saved, each with its label.
+    saved: Vec<(Option<String>, Option<u64>)>,
 }
 
 impl Parser<'_> {
@@ -24,7 +26,16 @@ impl Parser<'_> {
                     self.check.contracts = !state.eq_ignore_ascii_case("off");
                 }
                 ["OPENCL", "EXTENSION", name, ":", state] => self.switch_extension(name, state, pragma.tokens[2].span),
-                ["pack", "(", ref arguments @ .., ")"] => self.pack(arguments),
+                ["pack", "(", ref arguments @ .., ")"] if self.packing.apply(arguments).is_some() => {}
+                ["OPENCL", "SELECT_ROUNDING_MODE", "rte"] | ["STDC", "FENV_ROUND", "FE_TONEAREST" | "FE_DYNAMIC"] => {}
+                ["pack", ..]
+                | ["OPENCL", "SELECT_ROUNDING_MODE", ..]
+                | ["STDC", "FENV_ROUND", ..]
+                | ["options", "align", ..]
+                | ["align", "=", ..]
+                | ["ms_struct", "on"] => {
+                    self.check.diagnostics.error(pragma.tokens[0].span, "this pragma is not supported")
+                }
                 _ => {}
             }
         }
@@ -39,15 +50,34 @@ impl Parser<'_> {
             self.check.diagnostics.warning(span, format!("the device does not support the extension '{name}'"));
         }
     }
+}
 
-    fn pack(&mut self, arguments: &[&str]) {
-        let packing = &mut self.packing;
-        match arguments.first() {
-            Some(&"push") => packing.saved.push(packing.limit),
-            Some(&"pop") | None => packing.limit = packing.saved.pop_if(|_| !arguments.is_empty()).flatten(),
-            Some(_) => {}
+impl Packing {
+    /// `pack: (limit | "show" | ("push" | "pop") ("," label)? ("," limit)?)?`
+    ///
+    /// `None` if the arguments have another form.
+    fn apply(&mut self, arguments: &[&str]) -> Option<()> {
+        let mut words: Vec<&str> = arguments.iter().copied().filter(|&word| word != ",").collect();
+        let limit = words.pop_if(|word| word.starts_with(|first: char| first.is_ascii_digit()));
+        match words[..] {
+            [] => self.limit = None,
+            ["show"] => {}
+            ["push"] => self.saved.push((None, self.limit)),
+            ["push", label] => self.saved.push((Some(label.into()), self.limit)),
+            ["pop"] => self.limit = self.saved.pop().map_or(self.limit, |(_, limit)| limit),
+            ["pop", label] => {
+                let at = self.saved.iter().rposition(|(saved, _)| saved.as_deref() == Some(label))?;
+                self.limit = self.saved.drain(at..).next()?.1;
+            }
+            _ => return None,
         }
-        let limit = arguments.last().and_then(|limit| limit.parse::<u64>().ok());
-        packing.limit = limit.filter(|limit| limit.is_power_of_two()).or(packing.limit);
+        if let Some(limit) = limit {
+            self.limit = match literal::integer(limit.as_bytes()).ok()?.value {
+                0 => None,
+                bytes if bytes.is_power_of_two() => Some(bytes),
+                _ => return None,
+            };
+        }
+        Some(())
     }
 }

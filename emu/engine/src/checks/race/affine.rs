@@ -20,7 +20,7 @@ const IDS: usize = 6;
 const MAX_DEPTH: u32 = 48;
 
 /// Equal to a value in as many bits as its type has.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Form {
     constant: i64,
     factors: [i64; IDS],
@@ -130,6 +130,7 @@ impl<'a> Evaluator<'a> {
             Op::Query(query) => self.query(query),
             Op::Spread | Op::Summarize | Op::Convert(Convert::Truncate) => arg(0),
             Op::PtrAdd | Op::Binary(Binary::Add) => Some(arg(0)?.plus(arg(1)?)),
+            Op::Select => arg(1).filter(|&form| arg(2) == Some(form)),
             Op::Binary(Binary::Sub) => Some(arg(0)?.minus(arg(1)?)),
             Op::Binary(Binary::Shl) => Some(arg(0)?.times(1 << (arg(1)?.as_constant()? as u32 % ty.bits()))),
             Op::Binary(Binary::Mul) => {

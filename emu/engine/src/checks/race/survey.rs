@@ -120,6 +120,7 @@ impl Survey {
     /// Whether constants and the kernel's arguments alone give a value.
     fn is_fixed(&self, plan: &Plan, value: Value, depth: u32) -> bool {
         match self.definition(plan, value) {
+            Some(Inst { op: Op::CanonicalNan, args, .. }) => self.is_fixed(plan, args[0], depth),
             Some(Inst { op: Op::Binary(_) | Op::Convert(_), args, .. }) => {
                 depth > 0 && args.iter().all(|&arg| self.is_fixed(plan, arg, depth - 1))
             }

@@ -14,7 +14,7 @@ mod origins;
 mod shadows;
 
 pub use origins::Definitions;
-pub use shadows::{begin_group, require_shadow, settle_local};
+pub use shadows::{Shadows, begin_group, require_shadow, settle_local};
 
 use crate::allocation::Backing;
 use crate::faults::{Blame, Story};

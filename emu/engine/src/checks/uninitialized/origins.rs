@@ -51,7 +51,7 @@ fn treatment(function: &Function, inst: &Inst) -> Treatment {
     use Binary::*;
     use Convert::*;
     match inst.op {
-        Op::Select | Op::Spread | Op::Unary(Unary::Not) => Treatment::Copied,
+        Op::Select | Op::Spread | Op::CanonicalNan | Op::Unary(Unary::Not) => Treatment::Copied,
         Op::Convert(Bitcast | SignExtend | Truncate | PtrToInt | IntToPtr) => Treatment::Copied,
         Op::Binary(And) | Op::Convert(ZeroExtend) => Treatment::Trimmed,
         // Unions and `as_` functions move whole bytes. Other shifts are arithmetic: `2 * x` is one by now.

@@ -1,13 +1,37 @@
 //! Keeps a group's view of memory's shadows up to date. Memory that is wholly defined has none.
 
 use crate::Error;
-use crate::allocation::Backing;
+use crate::allocation::{Allocation, Backing};
 use crate::group::Group;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+use wavegrind_memory::Shadow;
+
+/// The references that keep shadows alive until a launch ends, whatever other devices do with the same memory.
+#[derive(Default)]
+pub struct Shadows {
+    /// By allocation number.
+    held: Box<[OnceLock<Shadow>]>,
+    /// How often memory has gained a shadow during the launch.
+    gained: AtomicU32,
+}
+
+impl Shadows {
+    pub fn new(allocations: usize) -> Self {
+        Self { held: (0..allocations).map(|_| OnceLock::new()).collect(), gained: AtomicU32::new(0) }
+    }
+
+    /// Points a group's view of an allocation, which starts at `offset` in its storage, at the storage's shadow.
+    fn attach(&self, number: usize, shadow: &Shadow, offset: usize, allocation: &mut Allocation) {
+        let held = self.held[number].get_or_init(|| shadow.clone());
+        allocation.shadow = held.as_ptr().wrapping_add(offset);
+        allocation.polarity = held.polarity();
+    }
+}
 
 pub fn begin_group(group: &mut Group) {
     let run = group.run;
-    let count = Some(run.new_shadows.load(Relaxed));
+    let count = Some(run.shadows.gained.load(Ordering::Relaxed));
     let stale = std::mem::replace(&mut group.undefined.shadows_seen, count) != count;
     group.undefined.sources.clear();
     group.undefined.treatments.clear();
@@ -18,8 +42,9 @@ pub fn begin_group(group: &mut Group) {
         match &description.backing {
             Backing::Local(_) => shadow_local(group, number),
             Backing::Storage(storage, offset) if stale => {
-                let Some(shadow) = storage.definedness().shadow() else { continue };
-                (allocation.shadow, allocation.polarity) = (shadow.start.wrapping_add(*offset), shadow.polarity);
+                if let Some(shadow) = storage.definedness().shadow() {
+                    run.shadows.attach(number, shadow, *offset, allocation);
+                }
             }
             _ => {}
         }
@@ -56,13 +81,13 @@ pub fn require_shadow(group: &mut Group, number: usize) -> Result<(), Error> {
         _ if !run.tracks_undefined => {}
         Backing::Local(_) => shadow_local(group, number),
         Backing::Storage(storage, _) if !storage.host_writes_directly() => {
-            let shadow = storage.definedness().require_shadow()?;
-            run.new_shadows.fetch_add(1, Relaxed);
-            for (allocation, description) in group.allocations.iter_mut().zip(&run.descriptions) {
-                if matches!(&description.backing, Backing::Storage(other, _) if std::sync::Arc::ptr_eq(other, storage))
+            let shadow = storage.definedness().require_shadow()?.clone();
+            run.shadows.gained.fetch_add(1, Ordering::Relaxed);
+            for (alias, description) in run.descriptions.iter().enumerate() {
+                if let Backing::Storage(other, offset) = &description.backing
+                    && std::sync::Arc::ptr_eq(other, storage)
                 {
-                    let offset = allocation.start.addr() - storage.as_ptr().addr();
-                    (allocation.shadow, allocation.polarity) = (shadow.start.wrapping_add(offset), shadow.polarity);
+                    run.shadows.attach(alias, &shadow, *offset, &mut group.allocations[alias]);
                 }
             }
         }
