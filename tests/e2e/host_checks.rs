@@ -211,6 +211,14 @@ fn address_sanitizer_keeps_working_and_lends_its_bounds() {
 }
 
 #[test]
+fn thread_sanitizer_finds_no_race_in_the_driver() {
+    let sandbox = Sandbox::new();
+    let program = compile(&sandbox, "ownership", &["-fsanitize=thread"]);
+    // Older versions of it need addresses that are not random.
+    check_all(OWNERSHIP, |&(test, _)| is_clean(test, Sandbox::new().run(&[], &["setarch", "-R", &program, test])));
+}
+
+#[test]
 fn another_allocator_is_left_in_charge() {
     let sandbox = Sandbox::new();
     let program = compile(&sandbox, "ownership", &["-Wl,--no-as-needed", "-l:libjemalloc.so.2"]);

@@ -52,6 +52,19 @@ fn a_host_without_memory_gets_errors() {
     }
 }
 
+#[test]
+fn a_compiler_without_room_fails_and_the_program_lives() {
+    let (sandbox, program) = with_program();
+    // A build's stack takes 256 MiB.
+    for (step, room) in [("build", "258"), ("build", "280"), ("launch", "20"), ("launch", "40")] {
+        let outcome = sandbox.run(&[], &[&program, "cramp", step, room]);
+        assert_eq!(outcome.stdout, "survived\n", "{step} in {room} MiB");
+        if step == "launch" {
+            outcome.exits(125).says("cannot compile `k`");
+        }
+    }
+}
+
 /// Starts the tool, signals it or its group once it has printed a line, and checks on its temporary files.
 fn interrupt(sandbox: &Sandbox, arguments: &[&str], signal: &str, whole_group: bool) -> Option<i32> {
     let temporary = tempfile::tempdir().unwrap();

@@ -63,6 +63,11 @@ static long memory_kib(int which) {
     return pages[which] * (sysconf(_SC_PAGESIZE) / 1024);
 }
 
+static void leave_room(long mib) {
+    rlim_t limit = (rlim_t)(memory_kib(MAPPED) + (mib << 10)) << 10;
+    REQUIRE(!setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}));
+}
+
 // Makes buffers until the host has no room for another, and uses them. A call or a command may fail, and no more.
 static void exhaust(long room_mib) {
     enum { BYTES = 32 << 20, MOST = 64 };
@@ -71,8 +76,7 @@ static void exhaust(long room_mib) {
     // The race check's history of the second would be several times as large as its buffer.
     cl_kernel kernels[] = {adding(1), kernel_doing("((global char *)p)[i * 4099 % (32 << 20)] = i")};
     build_and_run(1, 16 * ITEMS, 1);
-    rlim_t limit = (rlim_t)(memory_kib(MAPPED) + (room_mib << 10)) << 10;
-    REQUIRE(!setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}));
+    leave_room(room_mib);
     while (count < MOST && (buffers[count] = clCreateBuffer(context, RW, BYTES, NULL, &code))) count++;
     REQUIRE(code == CL_MEM_OBJECT_ALLOCATION_FAILURE && count >= 2);
     clEnqueueCopyBuffer(queue, buffers[0], buffers[1], 0, 0, BYTES, 0, NULL, NULL);
@@ -85,6 +89,24 @@ static void exhaust(long room_mib) {
     FOR(i, count) OK(clReleaseMemObject(buffers[i]));
     OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL));
     FOR(i, 2) OK(clReleaseKernel(kernels[i]));
+    puts("survived");
+}
+
+// Leaves this much room before a long kernel is built, or before it is compiled for its first launch.
+static void cramp(const char *step, long room_mib) {
+    static char text[32 << 10] = "kernel void k(global float *p) { float x = p[0];";
+    FOR(i, 1000) strcat(text, "x = sin(x) + p[(int)x & 3];");
+    const char *source = strcat(text, "p[0] = x; }");
+    cl_mem data = ramp(RW, 4);
+    owned.program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    if (!strcmp(step, "build")) leave_room(room_mib);
+    if (clBuildProgram(owned.program, 0, NULL, "", NULL, NULL) == CL_SUCCESS) {
+        cl_kernel k = kernel("k");
+        ARGS(k, data);
+        if (!strcmp(step, "launch")) leave_room(room_mib);
+        clEnqueueTask(queue, k, 0, NULL, NULL);
+        clFinish(queue);
+    }
     puts("survived");
 }
 
@@ -115,6 +137,8 @@ int main(int argc, char **argv) {
         work_for_ever(NULL);
     } else if (!strcmp(argv[1], "exhaust")) {
         exhaust(atol(argv[2]));
+    } else if (!strcmp(argv[1], "cramp")) {
+        cramp(argv[2], atol(argv[3]));
     } else {
         // Prints how much memory grows over this many builds, with ten launches each.
         int builds = atoi(argv[1]);

@@ -202,6 +202,10 @@ impl Kernel {
             let code = Code::compile(&self.plan, &taint, &bindings).map_err(Error::Internal)?;
             Ok(Compiled { variant, code, taint, sites })
         };
+        if self.variants[variant as usize].get().is_none() {
+            wavegrind_threads::check_headroom(self.plan.function().values.len())
+                .map_err(wavegrind_memory::OutOfMemory)?;
+        }
         self.variants[variant as usize].get_or_init(compile).as_ref().map_err(Error::clone)
     }
 }

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use wavegrind_ir::{GlobalId, Module, Space};
 use wavegrind_memory::Storage;
 use wavegrind_passes::Mode;
-use wavegrind_threads::DefaultFloatMode;
+use wavegrind_threads::{DefaultFloatMode, check_headroom};
 
 /// What a kernel may do with the memory behind one argument.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -68,6 +68,10 @@ impl Program {
     pub(crate) fn kernel(&self, index: usize, mode: Mode) -> Result<&Kernel, Error> {
         let slot =
             self.kernels.get(index).ok_or_else(|| Error::Refused(format!("the program has no kernel {index}")))?;
+        if slot[mode as usize].get().is_none() {
+            let values = self.module.functions.values().map(|function| function.values.len()).sum();
+            check_headroom(values).map_err(wavegrind_memory::OutOfMemory)?;
+        }
         slot[mode as usize]
             .get_or_init(|| contained(|| Kernel::new(&self.module, index, mode)))
             .as_ref()

@@ -2,9 +2,9 @@
 #![allow(unsafe_code)]
 
 use crate::memory::{self, Area, PAGE};
-use std::ffi::{CStr, c_void};
 use std::ops::Range;
 use std::sync::LazyLock;
+use wavegrind_threads::program_function;
 
 /// Told that a watched block is being freed. It answers whether the block must stay allocated.
 pub type FreeHook = extern "C" fn(start: usize, size: usize) -> bool;
@@ -22,25 +22,13 @@ struct Queries {
 // SAFETY: these are the functions' types where they are defined.
 static QUERIES: LazyLock<Queries> = LazyLock::new(|| unsafe {
     Queries {
-        find: function(c"wavegrind_heap_find"),
-        watch: function(c"wavegrind_heap_watch"),
-        watch_ending: function(c"wavegrind_watch_ending"),
-        first_poisoned: function(c"__asan_region_is_poisoned"),
-        check_leaks: function(c"__lsan_do_leak_check"),
+        find: program_function(c"wavegrind_heap_find"),
+        watch: program_function(c"wavegrind_heap_watch"),
+        watch_ending: program_function(c"wavegrind_watch_ending"),
+        first_poisoned: program_function(c"__asan_region_is_poisoned"),
+        check_leaks: program_function(c"__lsan_do_leak_check"),
     }
 });
-
-/// # Safety
-/// `F` must be the type of the function of this name.
-unsafe fn function<F>(name: &CStr) -> Option<F> {
-    // SAFETY: the name is a C string, and the caller vouches for the type.
-    unsafe {
-        let address: *mut c_void = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
-        // The program must not find an error of ours there.
-        libc::dlerror();
-        (!address.is_null()).then(|| std::mem::transmute_copy(&address))
-    }
-}
 
 pub fn block(address: usize) -> Option<Range<usize>> {
     let mut bounds = [0; 2];
@@ -64,10 +52,10 @@ pub fn confirm(block: &Range<usize>) -> bool {
     // SAFETY: the word is readable and aligned.
     let word = unsafe { std::ptr::with_exposed_provenance::<usize>(header).read_volatile() };
     let overhead = (word & !FLAG_BITS).checked_sub(block.len());
-    // A block with a mapping of its own also has what is left of that, which its alignment may make large.
-    overhead.is_some_and(|overhead| {
-        overhead <= MAX_OVERHEAD || word & IS_MAPPED != 0 && overhead <= 2 * *PAGE + (1 << block.start.trailing_zeros())
-    })
+    // A block with a mapping of its own also has the rest of that, which its alignment may make large.
+    let alignment = 1 << block.start.trailing_zeros();
+    let allowed = if word & IS_MAPPED == 0 { MAX_OVERHEAD } else { 2 * *PAGE + alignment };
+    overhead.is_some_and(|overhead| overhead <= allowed)
 }
 
 pub fn watch(address: usize, hook: FreeHook) {

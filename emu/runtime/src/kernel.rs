@@ -10,7 +10,7 @@ use crate::{Call, Context, Device, Program, Result};
 use arguments::Slot;
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
-use wavegrind_device::{KernelInfo, limits};
+use wavegrind_device::{EngineError, Error as DeviceError, KernelInfo, limits};
 use wavegrind_findings::unknown_name;
 use wavegrind_ir::{self as ir, KernelParam};
 
@@ -42,7 +42,13 @@ impl BuiltKernel {
         if let Some(info) = self.info.get() {
             return Ok(info);
         }
-        let info = platform().machine.kernel_info(self.executable.id, &self.declaration().name)?;
+        let name = &self.declaration().name;
+        let info = platform().machine.kernel_info(self.executable.id, name).inspect_err(|error| {
+            // It is no fault of the program's, and the kernel goes unchecked.
+            if matches!(error, DeviceError::Engine(EngineError::OutOfMemory(_))) {
+                wavegrind_session::current().fail(&format!("cannot compile `{name}`: {error}"));
+            }
+        })?;
         Ok(self.info.get_or_init(|| info))
     }
 

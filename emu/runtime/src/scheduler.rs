@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use wavegrind_command::DeviceId;
-use wavegrind_threads::{Thread, program_threads};
+use wavegrind_threads::{Thread, callback, program_threads};
 
 /// How long a task can wait for a worker that nobody wakes.
 const DOZE: Duration = Duration::from_millis(1);
@@ -218,7 +218,7 @@ impl Scheduler {
                     // A process ends with its last thread, and ours must not keep it alive.
                     if state.lanes.iter().all(Lane::is_idle) && program_threads() == Some(0) {
                         drop(state);
-                        std::process::exit(0);
+                        return callback(|status| std::process::exit(status))(0);
                     }
                     state = sleep(&self.bells[lane], state, SLEEP);
                 }

@@ -44,7 +44,7 @@ pub fn callback<A>(function: impl FnOnce(A)) -> impl FnOnce(A) {
     move |arguments| {
         let _unblocked = SignalSet::ASYNCHRONOUS.unblock_as_program();
         let suspended = SUSPENDED.take();
-        let ours = suspended.unwrap_or(ThreadState::DRIVER).install();
+        let ours = suspended.unwrap_or(ThreadState::GUEST).install();
         function(arguments);
         let changed = ours.install();
         SUSPENDED.set(suspended.map(|_| changed));

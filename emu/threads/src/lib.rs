@@ -7,6 +7,8 @@
 mod boundary;
 mod census;
 mod float_mode;
+mod headroom;
+mod sanitizer;
 mod signals;
 mod spawn;
 mod thread_state;
@@ -14,5 +16,7 @@ mod thread_state;
 pub use boundary::{as_driver, callback};
 pub use census::program_threads;
 pub use float_mode::DefaultFloatMode;
+pub use headroom::check_headroom;
+pub use sanitizer::program_function;
 pub use signals::{with_write_signals, without_write_signals};
 pub use spawn::Thread;

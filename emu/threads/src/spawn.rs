@@ -1,8 +1,9 @@
 //! The one place where our threads start.
 
+use crate::as_driver;
 use crate::census::OurThread;
-use crate::float_mode::FloatMode;
 use crate::signals::{self, SignalSet};
+use crate::thread_state::ThreadState;
 use std::io;
 use std::thread::{Builder, JoinHandle, Scope, ScopedJoinHandle};
 
@@ -44,7 +45,8 @@ fn start<'a, T, Handle>(
     spawn(Box::new(move || {
         let _ours = OurThread::register();
         SignalSet::ASYNCHRONOUS.set_as_mask();
-        FloatMode::DEFAULT.install();
-        body()
+        // A new thread inherits its creator's floating-point mode too.
+        ThreadState::GUEST.install();
+        as_driver(body)
     }))
 }

@@ -28,7 +28,7 @@ use wavegrind_ir::Module;
 pub use wavegrind_preprocess::MAX_SOURCE_BYTES;
 use wavegrind_preprocess::Preprocessed;
 use wavegrind_source::{Diagnostics, SourceMap, Span};
-use wavegrind_threads::Thread;
+use wavegrind_threads::{Thread, check_headroom};
 
 /// Enough for the deepest program that the limits allow. Only the pages that are used cost memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -107,6 +107,9 @@ impl<'a> Session<'a> {
     where
         'a: 'u,
     {
+        /// The preprocessor allocates far less for a token than the parser does.
+        const SOURCE_BYTES_FOR_EACH_ITEM: usize = 32;
+        self.require_room(unit.source.len() / SOURCE_BYTES_FOR_EACH_ITEM)?;
         self.diagnostics.warnings = unit.options.warnings;
         let dialect = Dialect::new(self.environment, &unit.options);
         let dialect = dialect.map_err(|message| self.diagnostics.error(Span::default(), message)).ok()?;
@@ -117,8 +120,14 @@ impl<'a> Session<'a> {
         output.is_complete.then_some((dialect, output))
     }
 
+    fn require_room(&mut self, items: usize) -> Option<()> {
+        let refusal = |bytes| format!("the host has no room for the compiler's {bytes} bytes");
+        check_headroom(items).map_err(|bytes| self.diagnostics.error(Span::default(), refusal(bytes))).ok()
+    }
+
     fn check(&mut self, unit: &Unit) -> Option<()> {
         let (dialect, input) = self.preprocess(unit)?;
+        self.require_room(input.tokens.len())?;
         parse::Parser::new(&input, dialect, &self.sources, &mut self.diagnostics, &mut self.program).translation_unit();
         (!self.diagnostics.has_errors()).then_some(())
     }

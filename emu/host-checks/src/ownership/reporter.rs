@@ -8,7 +8,7 @@ use crate::process::with_state;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
-use wavegrind_threads::{Thread, as_driver};
+use wavegrind_threads::Thread;
 
 /// How often it looks unasked.
 const INTERVAL: Duration = Duration::from_millis(250);
@@ -54,6 +54,8 @@ pub fn check_now() -> bool {
 }
 
 /// A program that has read a result too early often fails an assertion next.
+///
+/// This must use no thread-local, whose first use may allocate.
 extern "C" fn before_sudden_end() {
-    as_driver(check_now);
+    check_now();
 }
