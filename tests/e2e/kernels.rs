@@ -104,7 +104,10 @@ impl KernelTest<'_> {
         if self.comments("build error").next().is_some() {
             return self.judge_build(&outcomes[0]);
         }
-        if let Some(failed) = outcomes.iter().find(|outcome| outcome.report["failures"] != serde_json::json!([])) {
+        // After a hang nothing is compared, which is a failure too.
+        let hung = |outcome: &Outcome| outcome.findings().iter().any(|finding| finding["kind"] == "hang");
+        let has_failed = |outcome: &&Outcome| outcome.report["failures"] != serde_json::json!([]) && !hung(outcome);
+        if let Some(failed) = outcomes.iter().find(has_failed) {
             return Err(format!("it failed with status {} (`failed` holds the line of a CHECK)", failed.status));
         }
         let expected = if checked { self.expected() } else { Vec::new() };

@@ -2,6 +2,7 @@
 
 mod amd;
 mod api;
+mod data_files;
 mod debugger;
 mod diff;
 mod engine;

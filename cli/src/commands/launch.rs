@@ -59,7 +59,7 @@ impl Launch {
 fn until_interrupted(file: PathBuf, session: Session, held: &Signals) -> Result<Vec<String>> {
     let (sender, result) = mpsc::channel();
     Thread::new("run")
-        .spawn(move || drop(sender.send(launch::run(&file, &Arc::new(session)))))
+        .spawn(move || drop(sender.send(launch::run(&file, &wavegrind_files::Plan::default(), &Arc::new(session)))))
         .context("cannot start a thread")?;
     loop {
         match result.recv_timeout(SIGNAL_INTERVAL) {

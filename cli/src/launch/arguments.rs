@@ -1,10 +1,12 @@
 //! From the `[args]` table to a kernel's arguments.
 
 use super::content::{Content, byte_size};
+use super::data::{Buffer, Format};
 use super::device::Device;
 use super::element::{Element, Number};
+use super::files::Saves;
+use super::image;
 use super::output::Output;
-use super::{image, npy};
 use anyhow::{Error, Result, anyhow, bail};
 use serde::de::DeserializeOwned;
 use std::fmt::Display;
@@ -24,6 +26,7 @@ const OUTPUT_KEYS: [&str; 5] = ["print", "save", "expect", "tolerance", "relativ
 pub fn bind(
     document: &Document,
     args: &Table,
+    saves: &Saves,
     kernel: &Kernel,
     device: &Device,
 ) -> Result<(Vec<Argument>, Vec<Output>)> {
@@ -37,7 +40,7 @@ pub fn bind(
             let cause = format!("[args] has no value for `{}`, of type `{}`", param.name, param.ty);
             return Err(document.error_at(&["args"], cause));
         };
-        let given = Given { document, param, value, target: device.profile().target() };
+        let given = Given { document, saves, param, value, target: device.profile().target() };
         let mut keep = |output: Output| {
             let memory = output.memory;
             outputs.push(output);
@@ -57,6 +60,7 @@ pub fn bind(
 /// What the file gives for one parameter.
 struct Given<'a> {
     document: &'a Document,
+    saves: &'a Saves,
     param: &'a KernelParam,
     value: &'a Value,
     target: Target,
@@ -95,6 +99,10 @@ impl Given<'_> {
         named.map_or_else(|| Element::of(pointee, self.target).map_err(|cause| self.error("", cause)), Ok)
     }
 
+    fn buffer_of<'b>(&'b self, element: &'b Element, count: Option<usize>) -> Buffer<'b> {
+        Buffer { name: &self.param.name, element, count }
+    }
+
     fn by_value(&self) -> Result<Argument> {
         if let (CType::Sampler, Some(names)) = (&self.param.ty, self.value.as_str()) {
             return image::sampler(names).map(Argument::Sampler);
@@ -104,7 +112,7 @@ impl Given<'_> {
         if self.value.is_array() && given != needed {
             bail!("{given} numbers are given, but `{element}` takes {needed}");
         }
-        Content::Fill(self.value.clone()).bytes(&element, Some(1), self.document).map(Argument::Bytes)
+        Content::Fill(self.value.clone()).bytes(self.buffer_of(&element, Some(1)), self.document).map(Argument::Bytes)
     }
 
     fn local(&self, pointee: &CType) -> Result<Argument> {
@@ -130,7 +138,8 @@ impl Given<'_> {
         let mut content = table.clone();
         content.retain(|key, _| Content::KEYS.contains(&key));
         let Some(key) = content.keys().next().cloned() else { return Ok(None) };
-        let bytes = Content::parse(&content.into()).and_then(|content| content.bytes(element, count, self.document));
+        let bytes = Content::parse(&content.into())
+            .and_then(|content| content.bytes(self.buffer_of(element, count), self.document));
         bytes.map(Some).map_err(|cause| self.error(&key, cause))
     }
 
@@ -147,10 +156,11 @@ impl Given<'_> {
         let memory = byte_size(&element, count).and_then(|size| device.allocate(size, initial.as_deref(), image));
         let memory = memory.map_err(|cause| self.error("count", cause))?;
 
-        let expected = |value| Content::parse(&value)?.bytes(&element, Some(count), self.document);
+        let expected = |value| Content::parse(&value)?.bytes(self.buffer_of(&element, Some(count)), self.document);
         let destination = |path: PathBuf| {
-            npy::is_named(&path).then(|| npy::descriptor(&element)).transpose()?;
-            Ok(self.document.resolve(&path))
+            let format = Format::to_save(&path)?;
+            format.check_holds(&element)?;
+            Ok((self.saves[&self.param.name].clone(), format))
         };
         let tolerance = |limit: f64| if limit >= 0.0 { Ok(limit) } else { bail!("a tolerance must be 0 or more") };
         Ok(Output {

@@ -1,15 +1,15 @@
 //! What a buffer holds: literals, generators and files.
 
+use super::array;
+use super::data::{Buffer, DataFile};
 use super::element::{Component, Element, Number};
-use super::npy;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
-use std::path::PathBuf;
 use toml::Value;
-use wavegrind_document::{Document, explain, read_file};
+use wavegrind_document::{Document, explain};
 
 /// The limit on one buffer.
-const MAX_BYTES: usize = 4 << 30;
+pub const MAX_BYTES: usize = 4 << 30;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase", deny_unknown_fields)]
@@ -26,7 +26,7 @@ pub enum Content {
         min: Option<Number>,
         max: Option<Number>,
     },
-    File(PathBuf),
+    File(Value),
 }
 
 /// The size of this many elements.
@@ -43,13 +43,6 @@ pub fn zeroed(element: &Element, count: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// How many elements this many numbers make.
-pub fn whole_elements(element: &Element, numbers: usize) -> Result<usize> {
-    let each = element.components.len();
-    ensure!(numbers.is_multiple_of(each), "`{element}` takes {each} numbers, and {numbers} is no multiple of that");
-    Ok(numbers / each)
-}
-
 impl Content {
     pub const KEYS: [&str; 5] = ["values", "fill", "range", "random", "file"];
 
@@ -64,28 +57,34 @@ impl Content {
     }
 
     /// Its bytes. Generators need `count`, and the others must agree with it.
-    pub fn bytes(&self, element: &Element, count: Option<usize>, document: &Document) -> Result<Vec<u8>> {
+    pub fn bytes(&self, buffer: Buffer, document: &Document) -> Result<Vec<u8>> {
+        let Buffer { element, count, .. } = buffer;
         let needed = || count.context("the key `count` is missing");
         let bytes = match self {
             Self::Values(values) => {
                 let numbers = Number::parse_all(values)?;
-                generate(element, whole_elements(element, numbers.len())?, |index, _| Ok(numbers[index]))?
+                array::fill(buffer, &shape(values, numbers.len()), |index, component, bytes| {
+                    component.check_fits(numbers[index])?;
+                    component.write(numbers[index], bytes)
+                })?
             }
             Self::Fill(pattern) => {
                 let numbers = Number::parse_all(pattern)?;
                 ensure!(!numbers.is_empty(), "there is nothing to fill with");
-                generate(element, needed()?, |index, _| Ok(numbers[index % numbers.len()]))?
+                generate(element, needed()?, |index, component| {
+                    let number = numbers[index % numbers.len()];
+                    component.check_fits(number).map(|()| number)
+                })?
             }
-            Self::Range { start, step } => generate(element, needed()?, |index, _| Ok(nth(*start, *step, index)))?,
+            Self::Range { start, step } => {
+                check_bounds(element, &[*start])?;
+                generate(element, needed()?, |index, _| finite(nth(*start, *step, index)))?
+            }
             Self::Random { seed, min, max } => {
+                check_bounds(element, &[*min, *max])?;
                 generate(element, needed()?, |index, component| random(mix(*seed, index), component, *min, *max))?
             }
-            Self::File(path) => {
-                let path = document.resolve(path);
-                let bytes = read_file(&path, MAX_BYTES as u64)?;
-                let bytes = if npy::is_named(&path) { npy::read(&bytes, element) } else { raw(bytes, element) };
-                bytes.with_context(|| path.display().to_string())?
-            }
+            Self::File(file) => DataFile::parse(file, document)?.read(buffer)?,
         };
         let found = bytes.len() / element.size;
         ensure!(
@@ -97,10 +96,24 @@ impl Content {
     }
 }
 
-fn raw(bytes: Vec<u8>, element: &Element) -> Result<Vec<u8>> {
-    let whole = !bytes.is_empty() && bytes.len().is_multiple_of(element.size);
-    ensure!(whole, "its {} bytes are not one or more elements of `{element}`", bytes.len());
-    Ok(bytes)
+/// Rows and columns if the values are a list of lists of one length, and else one axis.
+fn shape(values: &Value, numbers: usize) -> Vec<usize> {
+    let rows = values.as_array().map_or(&[][..], Vec::as_slice);
+    let columns = rows.first().and_then(Value::as_array).map_or(0, Vec::len);
+    let is_row =
+        |row: &Value| row.as_array().is_some_and(|row| row.len() == columns && !row.iter().any(Value::is_array));
+    if columns > 0 && rows.iter().all(is_row) { vec![rows.len(), columns] } else { vec![numbers] }
+}
+
+/// A generator's bounds must fit, whether or not it reaches them.
+fn check_bounds(element: &Element, bounds: &[Option<Number>]) -> Result<()> {
+    let check = |&bound| element.components.iter().try_for_each(|component| component.check_fits(bound));
+    bounds.iter().flatten().try_for_each(check)
+}
+
+fn finite(number: Number) -> Result<Number> {
+    ensure!(number.as_float().is_finite(), "its numbers are not all finite");
+    Ok(number)
 }
 
 fn generate(element: &Element, count: usize, number: impl Fn(usize, Component) -> Result<Number>) -> Result<Vec<u8>> {
@@ -130,7 +143,7 @@ fn random(bits: u64, component: Component, min: Option<Number>, max: Option<Numb
     if component.scalar.is_float() {
         let (min, max) = (min.map_or(0.0, Number::as_float), max.map_or(1.0, Number::as_float));
         ensure!(min <= max, "`min` is above `max`");
-        return Ok(Number::Float(min + (max - min) * ((bits >> 11) as f64 / (1u64 << 53) as f64)));
+        return finite(Number::Float(min + (max - min) * ((bits >> 11) as f64 / (1u64 << 53) as f64)));
     }
     let (least, greatest) = component.limits();
     let (Number::Integer(min), Number::Integer(max)) =

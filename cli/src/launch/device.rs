@@ -11,7 +11,7 @@ use wavegrind_device::{Host, Machine, Outcome, Profile, limits};
 use wavegrind_image::ImageLayout;
 use wavegrind_ir::Module;
 use wavegrind_record::Recorder;
-use wavegrind_session::Session;
+use wavegrind_session::{Config, Session};
 
 const DEVICE: DeviceId = DeviceId(0);
 const PROGRAM: ProgramId = ProgramId(0);
@@ -29,8 +29,14 @@ fn whole(size: usize) -> Result<Transfer> {
 }
 
 impl Device {
-    pub fn new(profile: Profile, session: &Arc<Session>, recipe: Recipe, module: Arc<Module>) -> Result<Self> {
-        let machine = Machine::new(vec![profile], session.config().clone());
+    pub fn new(
+        profile: Profile,
+        config: Config,
+        session: &Arc<Session>,
+        recipe: Recipe,
+        module: Arc<Module>,
+    ) -> Result<Self> {
+        let machine = Machine::new(vec![profile], config);
         let recorder = Recorder::start(session.clone(), machine.profiles());
         let device = Self { machine, recorder, memories: Cell::new(0) };
         let build = Command::Build { program: PROGRAM, device: DEVICE, recipe: Arc::new(recipe) };
@@ -63,6 +69,12 @@ impl Device {
     pub fn read(&self, source: MemoryId, bytes: &mut [u8]) -> Result<()> {
         self.run("clEnqueueReadBuffer", Work::Read { source, transfer: whole(bytes.len())? }, Host::Target(bytes))
             .map(drop)
+    }
+
+    /// Of each byte, or `None` if all are defined.
+    pub fn undefined_bits(&self, memory: MemoryId) -> Result<Option<Vec<u8>>> {
+        let storage = self.machine.region(memory)?.storage;
+        Ok(storage.definedness().undefined_bits(0..storage.size()))
     }
 
     fn run(&self, call: &str, work: Work, host: Host) -> Result<Outcome> {

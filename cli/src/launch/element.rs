@@ -15,6 +15,10 @@ pub enum Number {
 }
 
 impl Number {
+    pub fn of_bits(scalar: Scalar, bits: u64) -> Self {
+        if scalar.is_float() { Self::Float(scalar.to_f64(bits)) } else { Self::Integer(scalar.to_integer(bits)) }
+    }
+
     pub fn as_float(self) -> f64 {
         match self {
             Self::Integer(value) => value as f64,
@@ -74,7 +78,8 @@ impl Component {
         }
     }
 
-    pub fn write(self, number: Number, bytes: &mut [u8]) -> Result<()> {
+    /// Fails if the number is too large for the type, or is a float where an integer is needed.
+    fn encode(self, number: Number) -> Result<u64> {
         let bits = match (self.scalar, number) {
             (Scalar::Half, _) => wavegrind_maths::half::f64_to_half(number.as_float()).into(),
             (Scalar::Float, _) => (number.as_float() as f32).to_bits().into(),
@@ -86,13 +91,41 @@ impl Component {
                 value as u64
             }
         };
-        bytes[self.range()].copy_from_slice(&bits.to_le_bytes()[..self.range().len()]);
+        let overflows = number.as_float().is_finite() && self.scalar.to_f64(bits).is_infinite();
+        ensure!(!overflows, "{:?} does not fit in `{}`", number.as_float(), self.scalar.name());
+        Ok(bits)
+    }
+
+    /// Checks a number that the launch file itself gives. It must not be so small that it would become 0.
+    pub fn check_fits(self, number: Number) -> Result<()> {
+        let vanishes = self.scalar.to_f64(self.encode(number)?) == 0.0 && number.as_float() != 0.0;
+        ensure!(!vanishes, "{:?} does not fit in `{}`: it would become 0", number.as_float(), self.scalar.name());
         Ok(())
     }
 
+    pub fn write(self, number: Number, bytes: &mut [u8]) -> Result<()> {
+        self.write_bits(self.encode(number)?, bytes);
+        Ok(())
+    }
+
+    /// For a number from a data file, where integers are often saved as floats.
+    pub fn write_data(self, number: Number, bytes: &mut [u8]) -> Result<()> {
+        /// Past this, a float may be another integer that was rounded.
+        const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+        match number {
+            Number::Float(value) if !self.scalar.is_float() && value.fract() == 0.0 && value.abs() < EXACT => {
+                self.write(Number::Integer(value as i128), bytes)
+            }
+            _ => self.write(number, bytes),
+        }
+    }
+
+    pub fn write_bits(self, bits: u64, bytes: &mut [u8]) {
+        bytes[self.range()].copy_from_slice(&bits.to_le_bytes()[..self.range().len()]);
+    }
+
     pub fn read(self, bytes: &[u8]) -> Number {
-        let (scalar, bits) = (self.scalar, little_endian(&bytes[self.range()]));
-        if scalar.is_float() { Number::Float(scalar.to_f64(bits)) } else { Number::Integer(scalar.to_integer(bits)) }
+        Number::of_bits(self.scalar, little_endian(&bytes[self.range()]))
     }
 
     fn show(self, bytes: &[u8]) -> String {
@@ -161,9 +194,23 @@ impl Element {
         })
     }
 
+    /// Whether it is laid out as a vector of three is: with room for a fourth number.
+    pub fn is_padded_triple(&self) -> bool {
+        let [first, _, last] = self.components[..] else { return false };
+        let size = first.range().len();
+        self.components.iter().all(|other| other.scalar == first.scalar)
+            && last.offset == 2 * size
+            && self.size == 4 * size
+    }
+
+    /// The numbers in one element's bytes.
+    pub fn numbers(&self, bytes: &[u8]) -> Vec<String> {
+        self.components.iter().map(|component| component.show(bytes)).collect()
+    }
+
     /// One element, from its bytes.
     pub fn show(&self, bytes: &[u8]) -> String {
-        let numbers = self.components.iter().map(|component| component.show(bytes)).collect::<Vec<_>>().join(", ");
+        let numbers = self.numbers(bytes).join(", ");
         if self.components.len() == 1 { numbers } else { format!("[{numbers}]") }
     }
 }

@@ -1,5 +1,6 @@
 //! The launch file's top level.
 
+use super::content::Content;
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -28,6 +29,15 @@ pub struct LaunchFile {
 }
 
 impl LaunchFile {
+    /// Whether it expects something of a buffer that starts uninitialised.
+    pub fn expects_of_unset_memory(&self) -> bool {
+        let starts_unset = |table: &toml::Table| !Content::KEYS.iter().any(|&key| table.contains_key(key));
+        self.args
+            .values()
+            .filter_map(toml::Value::as_table)
+            .any(|table| table.contains_key("expect") && starts_unset(table))
+    }
+
     pub fn kernel<'a>(&self, document: &Document, module: &'a Module) -> Result<&'a Kernel> {
         let names: Vec<&str> = module.kernels.iter().map(|kernel| kernel.name.as_str()).collect();
         match &self.kernel {

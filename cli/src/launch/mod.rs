@@ -1,16 +1,19 @@
 //! Runs one kernel as a launch file describes it, with no host program.
 
 mod arguments;
+mod array;
 mod content;
+mod data;
 mod device;
 pub mod element;
 mod file;
+mod files;
 pub mod image;
-pub mod npy;
 mod output;
 
 use crate::terminal;
 use anyhow::{Result, bail};
+pub use data::npy;
 use device::Device;
 use file::LaunchFile;
 use std::path::Path;
@@ -19,31 +22,47 @@ use wavegrind_command::{Recipe, Source};
 use wavegrind_device::Profile;
 use wavegrind_device::compiler::{self, Includes};
 use wavegrind_document::{Document, MAX_TEXT_BYTES, read_file};
+use wavegrind_files::Plan;
+use wavegrind_findings::Kind;
 use wavegrind_front::Options;
 use wavegrind_ir::Module;
-use wavegrind_session::{Counter, Session};
+use wavegrind_session::{Config, Counter, Session};
 
 /// Findings go to the session. Returns a message for each buffer that is not as expected.
-pub fn run(path: &Path, session: &Arc<Session>) -> Result<Vec<String>> {
+pub fn run(path: &Path, plan: &Plan, session: &Arc<Session>) -> Result<Vec<String>> {
     let document = Document::read(path)?;
     let file: LaunchFile = document.parse()?;
+    plan.input("the launch's source", &document.resolve(&file.source))?;
+    let saves = files::claim(plan, path, &document, &file.args)?;
     let profile = Profile::find(&session.config().devices[0])?;
-    let (recipe, module) = build(&document, &file, &profile)?;
+    let (recipe, module) = build(&document, &file, plan, &profile)?;
     let kernel = file.kernel(&document, &module)?;
     let grid = file.grid(&document, kernel, &profile)?;
 
-    let device = Device::new(profile, session, recipe, module.clone())?;
-    let (arguments, outputs) = arguments::bind(&document, &file.args, kernel, &device)?;
+    let device =
+        Device::new(profile, machine_config(session.config(), &file, &kernel.name), session, recipe, module.clone())?;
+    let (arguments, outputs) = arguments::bind(&document, &file.args, &saves, kernel, &device)?;
     let outcome = device.launch(&kernel.name, grid, arguments)?;
     session.count(Counter::Launches);
-    for finding in outcome.findings {
+    let reports_undefined = session.config().checks_for(&kernel.name).has(Kind::Uninitialized);
+    for finding in
+        outcome.findings.into_iter().filter(|finding| reports_undefined || finding.kind != Kind::Uninitialized)
+    {
         session.report(finding, None);
     }
     terminal::print_from_kernel(&outcome.printed)?;
-    outputs.iter().filter_map(|output| output.deliver(&device).transpose()).collect()
+    outputs.iter().filter_map(|output| output.deliver(&device, outcome.hung).transpose()).collect()
 }
 
-fn build(document: &Document, file: &LaunchFile, profile: &Profile) -> Result<(Recipe, Arc<Module>)> {
+/// An expectation must know which bytes were written, even where the `uninitialized` check is off.
+fn machine_config(config: &Config, file: &LaunchFile, kernel: &str) -> Config {
+    if !file.expects_of_unset_memory() {
+        return config.clone();
+    }
+    Config { checks: config.checks_for(kernel).with(Kind::Uninitialized), kernels: Vec::new(), ..config.clone() }
+}
+
+fn build(document: &Document, file: &LaunchFile, plan: &Plan, profile: &Profile) -> Result<(Recipe, Arc<Module>)> {
     let path = document.resolve(&file.source);
     let text = read_file(&path, MAX_TEXT_BYTES).map_err(|cause| document.error_at(&["source"], cause))?;
     let parsed = Options::parse(&file.options).map_err(|cause| document.error_at(&["options"], cause))?;
@@ -55,6 +74,7 @@ fn build(document: &Document, file: &LaunchFile, profile: &Profile) -> Result<(R
     let mut recipe = Recipe::from(Source { name: path.display().to_string(), text, options, headers: Vec::new() });
     let built = compiler::build(profile, &mut recipe, Includes::Disk);
     terminal::build_log(&built.log);
+    recipe.files.keys().try_for_each(|header| plan.input("a header of the launch's source", header.as_ref()))?;
     let Some(module) = built.result else { bail!("{} does not build", path.display()) };
     Ok((recipe, module))
 }

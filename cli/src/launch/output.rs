@@ -1,12 +1,11 @@
 //! What becomes of a buffer after the launch: it is printed, saved or compared.
 
 use super::content::zeroed;
+use super::data::{self, Format};
 use super::device::Device;
 use super::element::{Element, Number};
-use super::npy;
 use crate::terminal;
-use anyhow::{Context, Result};
-use std::path::PathBuf;
+use anyhow::Result;
 use wavegrind_command::MemoryId;
 
 /// How many wrong elements a message shows.
@@ -18,15 +17,15 @@ pub struct Output {
     pub memory: MemoryId,
     pub count: usize,
     pub print: bool,
-    pub save: Option<PathBuf>,
+    pub save: Option<(wavegrind_files::Output, Format)>,
     pub expected: Option<Vec<u8>>,
     pub tolerance: f64,
     pub relative_tolerance: f64,
 }
 
 impl Output {
-    /// Returns what is wrong with the buffer, if it is not as expected.
-    pub fn deliver(&self, device: &Device) -> Result<Option<String>> {
+    /// Returns what is wrong with the buffer, if it is not as expected. After a hang it is only printed.
+    pub fn deliver(&self, device: &Device, hung: bool) -> Result<Option<String>> {
         if !self.print && self.save.is_none() && self.expected.is_none() {
             return Ok(None);
         }
@@ -36,23 +35,43 @@ impl Output {
             let elements: Vec<_> = bytes.chunks(self.element.size).map(|bytes| self.element.show(bytes)).collect();
             terminal::print(format!("{} = [{}]\n", self.name, elements.join(", ")))?;
         }
-        if let Some(path) = &self.save {
-            let npy = npy::is_named(path).then(|| npy::write(&bytes, &self.element)).transpose()?;
-            let written = std::fs::write(path, npy.as_ref().unwrap_or(&bytes));
-            written.with_context(|| format!("cannot write {}", path.display()))?;
+        if hung {
+            let left_out = match (&self.save, &self.expected) {
+                (None, None) => return Ok(None),
+                (Some(_), None) => "saved",
+                (None, Some(_)) => "compared",
+                (Some(_), Some(_)) => "saved or compared",
+            };
+            return Ok(Some(format!("`{}` was not {left_out}, as the launch did not finish", self.name)));
         }
-        Ok(self.expected.as_ref().and_then(|expected| self.compare(&bytes, expected)))
+        if let Some((file, format)) = &self.save {
+            file.write(data::encode(*format, &self.name, &self.element, &bytes)?)?;
+        }
+        let Some(expected) = &self.expected else { return Ok(None) };
+        Ok(self.compare(&bytes, device.undefined_bits(self.memory)?.as_deref(), expected))
     }
 
-    fn compare(&self, actual: &[u8], expected: &[u8]) -> Option<String> {
+    fn compare(&self, actual: &[u8], undefined: Option<&[u8]>, expected: &[u8]) -> Option<String> {
         let Self { name, element, .. } = self;
+        // Padding need not be written.
+        let is_unset = |index: usize| {
+            let bits = undefined.map(|bits| &bits[index * element.size..]);
+            bits.is_some_and(|bits| {
+                element.components.iter().flat_map(|part| &bits[part.range()]).any(|&bits| bits != 0)
+            })
+        };
         let pairs = actual.chunks(element.size).zip(expected.chunks(element.size)).enumerate();
         let total = pairs.len();
-        let mut wrong = pairs.filter(|(_, (actual, expected))| {
-            !element.components.iter().all(|component| self.accepts(component.read(actual), component.read(expected)))
+        let mut wrong = pairs.filter(|&(index, (actual, expected))| {
+            is_unset(index)
+                || !element
+                    .components
+                    .iter()
+                    .all(|component| self.accepts(component.read(actual), component.read(expected)))
         });
-        let describe = |(index, (actual, expected))| {
-            format!("{name}[{index}] is {}, not {}", element.show(actual), element.show(expected))
+        let describe = |(index, (actual, expected))| match is_unset(index) {
+            true => format!("{name}[{index}] has bytes that nothing wrote"),
+            false => format!("{name}[{index}] is {}, not {}", element.show(actual), element.show(expected)),
         };
         let shown: Vec<String> = wrong.by_ref().take(SHOWN_MISMATCHES).map(describe).collect();
         let count = shown.len() + wrong.count();

@@ -99,7 +99,8 @@ fn files(number: u64) -> [String; 2] {
     for row in 0..SUBSCRIPTS_PER_KERNEL {
         let Term { text, values } = subscript(&mut rng, seed);
         source += &format!(
-            "if ({text} < {LENGTH}) out[{row} * {ITEMS} + item] = in[{text}] + 100 * shared[{text}] + 10000 * own[{text}];\n"
+            "if ({text} < {LENGTH}) out[{row} * {ITEMS} + item] =
+                in[{text}] + 100 * shared[{text}] + 10000 * own[{text}];\n"
         );
         expected.extend(values.into_iter().map(|index| if index < LENGTH { (index + 1) * 10101 } else { 0 }));
     }

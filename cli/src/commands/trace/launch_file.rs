@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 use wavegrind_command::Argument;
+use wavegrind_findings::Kind;
 use wavegrind_ir::{CType, KernelParam, Target};
 use wavegrind_replay::Catalog;
 use wavegrind_trace::{Contents, Object, Objects, Step, Trace};
@@ -131,7 +132,10 @@ impl Exporter<'_> {
         let bytes = |contents: Contents| image::tighten(object.image, &contents.bytes);
         // The name comes from the trace, and must not lead to another folder.
         let name = param.name.replace(|character: char| !character.is_alphanumeric(), "_");
-        if before.undefined.iter().any(|&bits| bits != u8::MAX) {
+        // An expectation fails on bytes that nothing wrote. Giving them a value hides no finding if there was none.
+        let leaves_gaps = is_written && after.undefined.iter().any(|&bits| bits != 0);
+        let reads_gaps = self.step.findings.iter().any(|finding| finding.kind == Kind::Uninitialized);
+        if before.undefined.iter().any(|&bits| bits != u8::MAX) || (leaves_gaps && !reads_gaps) {
             table.insert("file".into(), self.beside(&format!("{name}.bin"), bytes(before)));
         }
         if is_written {
