@@ -1,62 +1,116 @@
 //! Gathers what the processes of a run record, and puts it in the user's terms.
 
 use crate::conclude::Reporter;
+use crate::unchecked;
 use anyhow::{Context, Result};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use wavegrind_findings::{Identity, Location};
+use wavegrind_findings::{Finding, Identity, Location};
 use wavegrind_report::{Entry, Report, SourceFinder, Symboliser, short_path};
 use wavegrind_session::{Config, Counter, Folder, Recorded, Related, SOURCE_NAME};
 use wavegrind_trace::Placed;
 
 pub struct Collector {
     pub folder: Folder,
+    config: Config,
     symboliser: Symboliser,
     sources: SourceFinder,
-    gathered: Vec<(Recorded, Entry)>,
+    /// What stands only if it has not been withdrawn when the run ends.
+    provisional: Vec<Recorded>,
+    gathered: Vec<Gathered>,
     shown: HashSet<(Identity, Option<(String, u32)>)>,
+}
+
+struct Gathered {
+    /// `None` for a finding of the tool's own.
+    recorded: Option<Recorded>,
+    entry: Entry,
 }
 
 impl Collector {
     pub fn new(config: &Config) -> Result<Self> {
-        let folder = Folder::create(config).context("cannot make a temporary folder")?;
-        let (symboliser, sources) = Default::default();
-        Ok(Self { folder, symboliser, sources, gathered: Vec::new(), shown: HashSet::new() })
+        Ok(Self {
+            folder: Folder::create(config).context("cannot make a temporary folder")?,
+            config: config.clone(),
+            symboliser: Symboliser::default(),
+            sources: SourceFinder::default(),
+            provisional: Vec::new(),
+            gathered: Vec::new(),
+            shown: HashSet::new(),
+        })
     }
 
     /// Shows the findings that are new since the last call.
     pub fn poll(&mut self, reporter: &Reporter) -> Result<()> {
-        for mut recorded in self.folder.read_new().context("cannot read the run's findings")? {
-            let entry = self.entry(&mut recorded);
-            if self.shown.insert(entry.identity()) {
-                reporter.show(&entry);
-            }
-            self.gathered.push((recorded, entry));
+        for recorded in self.folder.read_new().context("cannot read the run's findings")? {
+            if recorded.is_provisional { self.provisional.push(recorded) } else { self.gather(recorded, reporter) }
         }
         Ok(())
     }
 
+    /// For a run that has ended by itself: adds what escaped its checks. `seen` is what the caller saw escape.
+    pub fn add_unchecked(&mut self, mut seen: Vec<Finding>, reporter: &Reporter) {
+        for recorded in std::mem::take(&mut self.provisional) {
+            if self.folder.occurrences(&recorded) > 0 {
+                self.gather(recorded, reporter);
+            }
+        }
+        let ended = self.folder.count(Counter::LaunchesEnded);
+        let never_ran = self.folder.count(Counter::LaunchesEnqueued).saturating_sub(ended);
+        seen.extend((never_ran > 0).then(|| unchecked::launches_never_ran(never_ran)));
+        seen.extend(unchecked::idle_patterns(&self.config.kernels, |pattern| self.folder.has_matched(pattern)));
+        seen.retain(|finding| self.config.wants(finding));
+        for finding in seen {
+            self.keep(Gathered { recorded: None, entry: Entry::new(finding, Vec::new()) }, reporter);
+        }
+    }
+
+    fn gather(&mut self, mut recorded: Recorded, reporter: &Reporter) {
+        let entry = self.entry(&mut recorded);
+        self.keep(Gathered { recorded: Some(recorded), entry }, reporter);
+    }
+
+    fn keep(&mut self, gathered: Gathered, reporter: &Reporter) {
+        let identity = gathered.entry.identity();
+        if !self.shown.contains(&identity) && reporter.show(&gathered.entry) {
+            self.shown.insert(identity);
+        }
+        self.gathered.push(gathered);
+    }
+
+    fn count(&self, gathered: &Gathered) -> u64 {
+        gathered.recorded.as_ref().map_or(gathered.entry.finding.count, |recorded| self.folder.occurrences(recorded))
+    }
+
     /// All that has been polled, with its final counts.
     pub fn report(&self) -> Report {
-        let counted = |(recorded, entry): &(Recorded, Entry)| {
-            let mut entry = entry.clone();
-            entry.finding.count = self.folder.occurrences(recorded);
+        let counted = |gathered: &Gathered| {
+            let mut entry = gathered.entry.clone();
+            entry.finding.count = self.count(gathered);
             entry
         };
-        Report {
+        let mut report = Report {
             launches: self.folder.count(Counter::Launches),
             transfers: self.folder.count(Counter::Transfers),
             entries: self.gathered.iter().map(counted).collect(),
             ..Report::default()
-        }
+        };
+        report.scope.add(self.config.checks, &self.config.kernels);
+        report
     }
 
     /// The same, for a trace to keep.
-    pub fn placed(&self) -> Vec<Placed> {
-        let placed = |(recorded, entry): &(Recorded, Entry)| Placed {
-            raw: recorded.finding.clone(),
-            locations: entry.finding.locations.clone(),
-            host: entry.host.clone(),
+    pub fn placed(&self, reporter: &Reporter) -> Vec<Placed> {
+        let placed = |gathered: &Gathered| {
+            let Gathered { recorded, entry } = gathered;
+            let raw = recorded.as_ref().map_or(&entry.finding, |recorded| &recorded.finding);
+            Placed {
+                raw: Finding { count: self.count(gathered), ..raw.clone() },
+                locations: entry.finding.locations.clone(),
+                host: entry.host.clone(),
+                fingerprints: entry.fingerprints.clone(),
+                fails_run: reporter.fails(entry),
+            }
         };
         self.gathered.iter().map(placed).collect()
     }
@@ -91,6 +145,6 @@ impl Collector {
             place(at);
             at.chain.iter_mut().for_each(&mut place);
         }
-        Entry { finding, host }
+        Entry::new(finding, host)
     }
 }

@@ -2,9 +2,8 @@
 
 use crate::commands::run::{self, Output};
 use crate::conclude::Reporter;
-use crate::options::Reporting;
 use crate::progress::Progress;
-use crate::recording::{self, Level, TraceOptions};
+use crate::recording::{self, Level, TraceRequest};
 use crate::signals::Signals;
 use crate::{status, terminal};
 use anyhow::{Context, Result, bail, ensure};
@@ -17,6 +16,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 use wavegrind_device::Profile;
 use wavegrind_diff::{Comparison, Difference, Runs, Target};
+use wavegrind_files::Plan;
 use wavegrind_findings::Checks;
 use wavegrind_report::SourceFinder;
 use wavegrind_session::{Config, SOURCE_NAME, private_folder};
@@ -42,7 +42,7 @@ pub struct Against {
 #[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub enum Subject<'a> {
     /// To be recorded on the emulator, in the file `keep` if that is given.
-    Program { arguments: &'a [OsString], config: Config, keep: Option<PathBuf> },
+    Program { arguments: &'a [OsString], config: Config, keep: Option<wavegrind_files::Output> },
     /// One or two.
     Traces(&'a [PathBuf]),
 }
@@ -69,14 +69,13 @@ impl Against {
             Subject::Traces([path]) => (path.clone(), status::PASSED),
             Subject::Traces(_) => bail!("give one trace, two traces, or `--` and a program"),
             Subject::Program { arguments, mut config, keep } => {
-                let path = keep.unwrap_or(folder.path().join("emulated.trace"));
+                let temporary = || Plan::default().output("--trace", &folder.path().join("emulated.trace"));
+                let output = keep.map_or_else(temporary, Ok)?;
+                let path = output.name().to_owned();
                 config.devices = cut_down(&config.devices, &limits, folder.path())?;
                 (config.checks, config.kernels) = (Checks::ALL, Vec::new());
-                let trace = TraceOptions { trace: Some(path.clone()), trace_level: Level::Commands };
-                (
-                    path,
-                    run::supervise(arguments, Output::Untouched, config, &Reporter::new(Reporting::default())?, trace)?,
-                )
+                let trace = TraceRequest { output: Some(output), level: Level::Commands };
+                (path, run::supervise(arguments, Output::Untouched, config, &Reporter::default(), trace)?)
             }
         };
         ensure!(exit != status::BROKEN, "there is no run to compare");

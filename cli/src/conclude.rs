@@ -1,80 +1,138 @@
 //! The end of a run: the files that were asked for, the closing summary and the exit status.
 
-use crate::options::Reporting;
-use crate::status;
+use crate::options::{FailOn, Reporting};
+use crate::project::{Project, ProjectChoice};
+use crate::report_files::ReportFiles;
 use crate::suppressions::Suppressions;
-use crate::terminal;
-use anyhow::{Context, Result, ensure};
-use std::fs;
-use std::path::{Path, PathBuf};
-use wavegrind_findings::Severity;
+use crate::{outputs, status, terminal};
+use anyhow::Result;
+use std::cell::RefCell;
+use wavegrind_files::{Output, Plan};
 use wavegrind_findings::text::counted;
-use wavegrind_report::{Entry, Report, json, junit, sarif};
+use wavegrind_findings::{Kind, Severity};
+use wavegrind_report::{Entry, Report, Scope, short_path};
 
+/// The default one writes no file and hides nothing.
+#[derive(Default)]
 pub struct Reporter {
-    options: Reporting,
     suppressions: Suppressions,
+    fail_on: FailOn,
+    /// Whether the command line has the last word on findings that failed an earlier run.
+    overrules_earlier_runs: bool,
+    settings: Option<String>,
+    merged: u64,
+    files: RefCell<ReportFiles>,
+    baseline: Option<Output>,
+}
+
+/// How far a run got.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    /// It was killed, or wavegrind failed, so it may lack findings.
+    Partial,
+    /// It never reached the emulator.
+    Void,
+}
+
+impl Extent {
+    pub fn of(is_void: bool, is_partial: bool) -> Self {
+        match (is_void, is_partial) {
+            (true, _) => Self::Void,
+            (false, true) => Self::Partial,
+            (false, false) => Self::Whole,
+        }
+    }
 }
 
 impl Reporter {
+    /// For a command that merges this many reports.
+    pub fn merging(reports: usize) -> Self {
+        Self { merged: reports as u64, ..Self::default() }
+    }
+
+    /// Does the work of a command that reports. However that fails, no earlier report is left to pass for its own.
+    pub fn attend(
+        mut self,
+        plan: &Plan,
+        options: Reporting,
+        choice: ProjectChoice,
+        work: impl FnOnce(&Project, &Self) -> Result<u8>,
+    ) -> Result<u8> {
+        let result = match choice.load(plan) {
+            Ok(project) => self.prepare(plan, options, &project).and_then(|()| work(&project, &self)),
+            Err(error) => self.prepare(plan, options, &Project::default()).and(Err(error)),
+        };
+        result.inspect_err(|error| {
+            let failures = vec![format!("error: {error:#}")];
+            self.files.get_mut().supersede(&Report { merged: self.merged, failures, ..Report::default() });
+        })
+    }
+
     /// Fails now, not after a long run, if a file cannot be read or written.
-    pub fn new(options: Reporting) -> Result<Self> {
-        let suppressions = options.suppressions.as_deref().map(Suppressions::read).transpose()?.unwrap_or_default();
-        let read = options.suppressions.as_deref().and_then(|path| path.canonicalize().ok());
-        for path in [&options.report, &options.sarif, &options.junit, &options.write_suppressions].into_iter().flatten()
-        {
-            let overwrites = read.is_some() && path.canonicalize().ok() == read;
-            ensure!(!overwrites, "{} holds this run's suppressions; write to another file", path.display());
-            check_writable(path).with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        Ok(Self { options, suppressions })
+    fn prepare(&mut self, plan: &Plan, options: Reporting, project: &Project) -> Result<()> {
+        let suppressions = options.suppressions.as_ref().or(project.reporting.suppressions.as_ref());
+        suppressions.map(|path| plan.input("this run's suppressions", path)).transpose()?;
+        self.files.get_mut().claim(plan, &options, project)?;
+        self.baseline = outputs::claim(plan, "--write-suppressions", options.write_suppressions.as_deref())?;
+        self.suppressions = suppressions.map(|path| Suppressions::read(path)).transpose()?.unwrap_or_default();
+        self.fail_on = options.fail_on.or(project.reporting.fail_on).unwrap_or_default();
+        self.overrules_earlier_runs = options.fail_on.is_some();
+        self.settings = project.file.as_deref().map(short_path);
+        Ok(())
     }
 
     fn hides(&self, entry: &Entry) -> bool {
         entry.finding.severity != Severity::Note && self.suppressions.hide(entry)
     }
 
-    /// Prints a finding, unless it is suppressed.
-    pub fn show(&self, entry: &Entry) {
-        if !self.hides(entry) {
+    /// Whether a finding keeps this run from passing.
+    pub fn fails(&self, entry: &Entry) -> bool {
+        let failed_before = entry.fails_run && !self.overrules_earlier_runs;
+        (failed_before || self.fail_on.includes(entry.finding.severity)) && !self.hides(entry)
+    }
+
+    /// Prints a finding unless it is suppressed, and says whether it did.
+    pub fn show(&self, entry: &Entry) -> bool {
+        let is_shown = !self.hides(entry);
+        if is_shown {
             terminal::show(entry);
         }
+        is_shown
     }
 
     /// Returns the exit status that the report calls for.
-    pub fn conclude(&self, mut report: Report) -> Result<u8> {
+    pub fn conclude(&self, mut report: Report, extent: Extent) -> Result<u8> {
+        report.scope.settings.extend(self.settings.clone());
         report.suppressed.extend(report.entries.extract_if(.., |entry| self.hides(entry)));
+        report.suppressed.iter_mut().for_each(|entry| entry.fails_run = false);
+        for entry in &mut report.entries {
+            entry.fails_run = self.fails(entry);
+        }
         report.settle();
         summarise(&report);
 
-        let fail_on = self.options.fail_on.unwrap_or_default();
-        let everything = report.entries.iter().chain(&report.suppressed);
-        // One file's failure must not cost the others.
-        let written = [
-            write(&self.options.report, || Ok(json::write(&report)?)),
-            write(&self.options.sarif, || Ok(sarif::write(&report)?)),
-            write(&self.options.junit, || Ok(junit::write(&report, |severity| fail_on.includes(severity))?)),
-            write(&self.options.write_suppressions, || Suppressions::baseline(everything)),
-        ];
-        written.into_iter().collect::<Result<()>>()?;
-
-        let found = report.entries.iter().any(|entry| fail_on.includes(entry.finding.severity));
+        let mut files = self.files.borrow_mut();
+        if extent == Extent::Void {
+            files.spare_other_files();
+        }
+        files.write(&report).and(self.write_baseline(&report, extent))?;
+        let found = report.entries.iter().any(|entry| entry.fails_run);
         Ok(if found || !report.failures.is_empty() { status::FOUND } else { status::PASSED })
+    }
+
+    fn write_baseline(&self, report: &Report, extent: Extent) -> Result<()> {
+        let Some(output) = &self.baseline else { return Ok(()) };
+        if extent != Extent::Whole && output.exists() {
+            terminal::say(format!("{} is left as it was, since the run is not whole", output.name().display()));
+            return Ok(());
+        }
+        output.write(Suppressions::baseline(report.entries.iter().chain(&report.suppressed))?)
     }
 }
 
-/// Leaves what the file holds alone.
-pub fn check_writable(path: &Path) -> std::io::Result<()> {
-    fs::create_dir_all(path.with_file_name(""))?;
-    fs::File::options().create(true).append(true).open(path).map(drop)
-}
-
-fn write(path: &Option<PathBuf>, text: impl FnOnce() -> Result<String>) -> Result<()> {
-    let Some(path) = path else { return Ok(()) };
-    fs::write(path, text()?).with_context(|| format!("cannot write {}", path.display()))
-}
-
 fn summarise(report: &Report) {
+    describe(&report.scope);
     for entry in report.entries.iter().chain(&report.notes) {
         let times = counted(entry.finding.count, "time");
         terminal::say(format!("{}: {}, {times}", entry.finding.severity.name(), entry.title()));
@@ -91,4 +149,18 @@ fn summarise(report: &Report) {
         counted(report.launches, "launch"),
         counted(report.transfers, "transfer"),
     ));
+}
+
+fn describe(Scope { settings, checks_off, only_kernels }: &Scope) {
+    let say_list = |what: &str, items: Vec<&str>| {
+        if !items.is_empty() {
+            terminal::say(format!("{what} {}", items.join(", ")));
+        }
+    };
+    say_list("settings are from", settings.iter().map(String::as_str).collect());
+    match checks_off.len() == Kind::ALL.len() {
+        true => terminal::say("all checks are off"),
+        false => say_list("these checks are off:", checks_off.iter().map(|kind| kind.name()).collect()),
+    }
+    say_list("only these kernels are checked:", only_kernels.iter().map(String::as_str).collect());
 }

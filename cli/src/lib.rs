@@ -6,18 +6,23 @@ mod comparing;
 mod conclude;
 mod launch;
 mod options;
+mod outputs;
 mod process;
 mod progress;
 mod project;
 mod recording;
+mod report_files;
 mod signals;
 mod suppressions;
 mod terminal;
+mod unchecked;
 
 use clap::Parser;
+use report_files::ReportFiles;
 use std::process::ExitCode;
 // The binary is the driver too.
 use wavegrind_icd as _;
+use wavegrind_report::Report;
 
 /// Exit statuses of our own. Any other is the program's.
 mod status {
@@ -36,12 +41,18 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
+    signals::survive_size_limit();
     ExitCode::from(match Cli::try_parse() {
         Ok(cli) => cli.command.execute().unwrap_or_else(|error| {
             terminal::say(format!("error: {error:#}"));
             status::BROKEN
         }),
-        Err(usage) if usage.print().is_err() || usage.use_stderr() => status::BROKEN,
+        Err(usage) if usage.print().is_err() || usage.use_stderr() => {
+            let arguments = Vec::from_iter(std::env::args_os().skip(1));
+            let failures = vec![format!("error: {}", usage.kind())];
+            ReportFiles::of_mistyped(&arguments).supersede(&Report { failures, ..Report::default() });
+            status::BROKEN
+        }
         Err(_) => status::PASSED,
     })
 }

@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 use serde::Deserialize;
 use std::path::PathBuf;
 use wavegrind_device::{Profile, Quirk};
+use wavegrind_files::Plan;
 use wavegrind_findings::{Checks, Severity};
 use wavegrind_session::Config;
 
@@ -56,6 +57,12 @@ impl Emulation {
     }
 }
 
+/// Notes the profiles that a run reads from files.
+pub fn note_profiles(plan: &Plan, config: &Config) -> Result<()> {
+    let mut paths = config.devices.iter().chain(&config.portability).filter(|name| Profile::is_path(name));
+    paths.try_for_each(|path| plan.input("a device's profile", path.as_ref()))
+}
+
 /// Each profile's name or, since the program may change directory, its file's absolute path.
 pub fn checked_devices(names: &[String]) -> Result<Vec<String>> {
     ensure!(!names.is_empty(), "at least one device is needed");
@@ -92,7 +99,7 @@ impl FailOn {
     pub fn includes(self, severity: Severity) -> bool {
         match self {
             Self::Error => severity == Severity::Error,
-            Self::Warning => true,
+            Self::Warning => severity >= Severity::Warning,
             Self::Never => false,
         }
     }
@@ -119,19 +126,4 @@ pub struct Reporting {
     /// The least severity that makes the exit status 1 [default: error]
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<FailOn>,
-}
-
-impl Reporting {
-    /// With the project's settings wherever the command line has none.
-    pub fn or(self, project: &Project) -> Self {
-        let project = project.reporting.clone();
-        Self {
-            report: self.report.or(project.report),
-            sarif: self.sarif.or(project.sarif),
-            junit: self.junit.or(project.junit),
-            suppressions: self.suppressions.or(project.suppressions),
-            write_suppressions: self.write_suppressions,
-            fail_on: self.fail_on.or(project.fail_on),
-        }
-    }
 }

@@ -1,21 +1,24 @@
 //! A project's `wavegrind.toml`: defaults for the options.
 
 use crate::options::{Emulation, FailOn, MAX_THREADS, Reporting, checked_devices, checked_portability, checked_quirks};
+use crate::terminal;
 use anyhow::Result;
 use clap::Args;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use std::num::NonZeroU64;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use wavegrind_device::Profile;
 use wavegrind_document::{Document, List};
+use wavegrind_files::Plan;
 
 const FILE_NAME: &str = "wavegrind.toml";
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Project")]
 pub struct ProjectChoice {
-    /// Take defaults from this file [default: the nearest wavegrind.toml in or above the working directory]
+    /// Take defaults from this file [default: the nearest wavegrind.toml of yours in or above the working directory]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Ignore any wavegrind.toml
@@ -25,6 +28,8 @@ pub struct ProjectChoice {
 
 #[derive(Default)]
 pub struct Project {
+    /// The file that it was read from, if any.
+    pub file: Option<PathBuf>,
     pub emulation: Emulation,
     pub reporting: Reporting,
 }
@@ -49,13 +54,33 @@ struct ProjectFile {
 }
 
 impl ProjectChoice {
-    pub fn load(self) -> Result<Project> {
+    pub fn load(self, plan: &Plan) -> Result<Project> {
         let nearest = || {
             let here = std::env::current_dir().ok().filter(|_| !self.no_config)?;
-            here.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.is_file())
+            here.ancestors()
+                .map(|folder| folder.join(FILE_NAME))
+                .filter(|path| path.is_file())
+                .find(|path| is_own(path))
         };
-        self.config.or_else(nearest).map_or(Ok(Project::default()), |path| read(&path))
+        let Some(path) = self.config.or_else(nearest) else { return Ok(Project::default()) };
+        plan.input("the settings file", &path)?;
+        read(&path)
     }
+}
+
+/// Anyone can put a file, or a link to one, in a shared folder such as `/tmp`, and so turn the checks off for all who
+/// work below it.
+fn is_own(path: &Path) -> bool {
+    let user = rustix::process::geteuid().as_raw();
+    let is_own =
+        [path.symlink_metadata(), path.metadata()].into_iter().all(|file| file.is_ok_and(|file| file.uid() == user));
+    if !is_own {
+        let path = path.display();
+        terminal::say(format!(
+            "warning: {path} belongs to another user, and is not obeyed; `--config {path}` would use it"
+        ));
+    }
+    is_own
 }
 
 fn read(path: &Path) -> Result<Project> {
@@ -84,5 +109,5 @@ fn read(path: &Path) -> Result<Project> {
     let [report, sarif, junit, suppressions] =
         [file.report, file.sarif, file.junit, file.suppressions].map(|path| path.map(|path| document.resolve(&path)));
     let reporting = Reporting { report, sarif, junit, suppressions, write_suppressions: None, fail_on: file.fail_on };
-    Ok(Project { emulation, reporting })
+    Ok(Project { file: Some(path.into()), emulation, reporting })
 }

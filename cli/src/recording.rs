@@ -1,14 +1,19 @@
 //! The tool's end of a trace: starting the file, sealing it, and opening one again.
 
 use crate::collect::Collector;
+use crate::conclude::Extent;
 use crate::terminal;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
+use std::fs::File;
+use std::io;
 use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use tempfile::TempDir;
+use wavegrind_files::{Draft, Output, Plan, unfinished_draft};
 use wavegrind_findings::text::counted;
-use wavegrind_session::{Config, Counter, Tracing};
+use wavegrind_session::{Config, Counter, Tracing, private_folder};
 use wavegrind_trace::{Ending, Trace};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -31,49 +36,94 @@ pub struct TraceOptions {
     pub trace_level: Level,
 }
 
+impl TraceOptions {
+    pub fn claim(&self, plan: &Plan) -> Result<TraceRequest> {
+        let output = self.trace.as_ref().map(|path| plan.output("--trace", path)).transpose()?;
+        Ok(TraceRequest { output, level: self.trace_level })
+    }
+}
+
+/// The trace that a run is to write, if any.
+pub struct TraceRequest {
+    pub output: Option<Output>,
+    pub level: Level,
+}
+
 /// A trace that is being written, if one was asked for.
+#[derive(Default)]
 pub struct Recording {
-    path: Option<PathBuf>,
+    file: Option<TraceFile>,
     failure: Option<String>,
+}
+
+struct TraceFile {
+    draft: Draft,
+    /// What the run's processes append to.
+    path: PathBuf,
+    /// A trace for a pipe is gathered here first, since its writers read it too.
+    spool: Option<TempDir>,
 }
 
 impl Recording {
     /// Makes the file, and names it in the run's configuration. A full disk does not keep the run from starting.
-    pub fn start(options: TraceOptions, config: &mut Config) -> Result<Self> {
-        let Some(name) = options.trace else { return Ok(Self { path: None, failure: None }) };
-        let problem = format!("cannot write the trace {}", name.display());
-        let path = std::path::absolute(&name).context(problem.clone())?;
-        match std::fs::create_dir_all(path.with_file_name("")).and_then(|()| wavegrind_trace::create(&path)) {
+    pub fn start(request: TraceRequest, config: &mut Config) -> Result<Self> {
+        let Some(output) = request.output else { return Ok(Self::default()) };
+        let problem = format!("cannot write the trace {}", output.name().display());
+        let draft = output.draft()?;
+        let (path, spool) = match draft.path() {
+            Some(path) => (path.to_owned(), None),
+            None => private_folder().map(|folder| (folder.path().join("run.trace"), Some(folder)))?,
+        };
+        match wavegrind_trace::create(&path).and_then(|()| draft.share()) {
             Err(error) if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) => {
-                Ok(Self { path: None, failure: Some(format!("{problem}: {error}")) })
+                Ok(Self { file: None, failure: Some(format!("{problem}: {error}")) })
             }
             created => {
                 created.context(problem)?;
-                config.trace = Some(Tracing { path: path.clone(), accesses: options.trace_level == Level::Accesses });
-                Ok(Self { path: Some(path), failure: None })
+                config.trace = Some(Tracing { path: path.clone(), accesses: request.level == Level::Accesses });
+                Ok(Self { file: Some(TraceFile { draft, path, spool }), failure: None })
             }
         }
     }
 
-    /// Seals the trace. `failures` are what kept the run from passing, besides its findings.
+    /// Seals the trace, and puts it in place unless it is void or has lost commands: an older one is then kept.
     /// Returns what went wrong, if the trace lacks something.
-    pub fn finish(self, collector: &Collector, failures: &[String], was_killed: bool) -> Option<String> {
-        let Some(path) = self.path else { return self.failure };
-        let is_lost = collector.folder.count(Counter::LostTraces) > 0;
-        let crash = failures.first().filter(|_| was_killed).cloned();
-        let cut_short = if is_lost { Some("a process could not write to it".into()) } else { crash };
-        let failures = failures.into();
-        match wavegrind_trace::seal(&path, Ending { cut_short, failures, findings: collector.placed() }) {
-            _ if is_lost => Some(format!("the trace {} is cut short", path.display())),
-            Err(error) => Some(format!("cannot finish the trace {}: {error}", path.display())),
-            Ok(()) => None,
+    pub fn finish(self, collector: &Collector, mut ending: Ending, extent: Extent) -> Option<String> {
+        let Some(TraceFile { mut draft, path, spool }) = self.file else { return self.failure };
+        let name = draft.output().name().to_owned();
+        if extent == Extent::Void && draft.would_replace_a_file() {
+            terminal::say(format!("{} is left as it was, since nothing was recorded", name.display()));
+            return None;
         }
+        let is_lost = collector.folder.count(Counter::LostTraces) > 0;
+        if is_lost {
+            ending.cut_short = Some("a process could not write to it".into());
+        }
+        let mut sealed = wavegrind_trace::seal(&path, ending);
+        if spool.is_some() {
+            let sent = File::open(&path).and_then(|mut file| io::copy(&mut file, &mut draft));
+            sealed = sealed.and(sent.map(drop).map_err(Into::into));
+        }
+        let problem = match sealed {
+            Ok(()) if !is_lost => return draft.finish().err().map(|error| format!("{error:#}")),
+            Err(error) if !is_lost => format!("cannot be finished: {error}"),
+            _ => "is cut short".into(),
+        };
+        Some(format!("the trace {} {problem}", draft.leave().unwrap_or(name).display()))
     }
 }
 
 /// Opens a trace, and says so if it is not whole.
 pub fn open(path: &Path) -> Result<Arc<Trace>> {
-    let trace = Trace::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+    let opened = Trace::open(path);
+    let is_sealed = opened.as_ref().is_ok_and(|trace| trace.ending().cut_short.is_none());
+    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    let newer =
+        unfinished_draft(path).filter(|draft| (is_sealed || !path.exists()) && modified(draft) > modified(path));
+    if let Some(draft) = newer {
+        terminal::say(format!("note: a later run has not ended, or was killed; its trace is {}", draft.display()));
+    }
+    let trace = opened.with_context(|| format!("cannot open {}", path.display()))?;
     if let Some(cause) = &trace.ending().cut_short {
         let commands = counted(trace.len() as u64, "whole command");
         terminal::say(format!("warning: {} is truncated, after {commands}: {cause}", path.display()));

@@ -1,14 +1,22 @@
 //! The signals that would end the tool, held off while it has reports to write or temporary files to remove.
 
 use anyhow::{Result, bail};
-use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use libc::{SIGALRM, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
 use signal_hook::flag;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 
 /// Those that `nohup` or a shell has not set to be ignored. The others stay so, also for the program.
-pub static ENDING: LazyLock<Vec<i32>> =
+static ENDING: LazyLock<Vec<i32>> =
     LazyLock::new(|| [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal)).collect());
+
+/// Those, and the ones that are the program's own business, which it may send to its whole process group.
+pub static PASSED_ON: LazyLock<Vec<i32>> = LazyLock::new(|| {
+    let programs_own = [SIGUSR1, SIGUSR2, SIGALRM].into_iter().filter(|&signal| !is_ignored(signal));
+    ENDING.iter().copied().chain(programs_own).collect()
+});
 
 static HANDLING: LazyLock<Handling> = LazyLock::new(Handling::install);
 
@@ -67,6 +75,40 @@ pub fn name(signal: i32) -> String {
 /// As a shell gives it for a process that the signal has ended.
 pub fn exit_status(signal: i32) -> u8 {
     128 + signal as u8
+}
+
+/// Makes a write past `ulimit -f` fail with an error, in place of killing the tool. The program is not affected.
+pub fn survive_size_limit() {
+    if !is_ignored(SIGXFSZ) {
+        flag::register(SIGXFSZ, Arc::default()).expect("this signal can be caught");
+    }
+}
+
+static PIPE_WAS_IGNORED: AtomicBool = AtomicBool::new(false);
+
+/// Rust ignores SIGPIPE before `main` and resets it in each child, so its first disposition is noted earlier still.
+#[used]
+#[allow(unsafe_code)]
+#[unsafe(link_section = ".init_array")]
+static NOTE_PIPE: extern "C" fn() = {
+    extern "C" fn note() {
+        PIPE_WAS_IGNORED.store(is_ignored(SIGPIPE), SeqCst);
+    }
+    note
+};
+
+/// Has the program ignore SIGPIPE if it would without the tool in front of it.
+#[allow(unsafe_code)]
+pub fn restore_pipe(command: &mut Command) {
+    let ignore = || {
+        // SAFETY: it installs no handler.
+        unsafe { libc::signal(SIGPIPE, libc::SIG_IGN) };
+        Ok(())
+    };
+    if PIPE_WAS_IGNORED.load(SeqCst) {
+        // SAFETY: `signal` is allowed between `fork` and `exec`.
+        unsafe { command.pre_exec(ignore) };
+    }
 }
 
 #[allow(unsafe_code)]

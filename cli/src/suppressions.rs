@@ -1,24 +1,31 @@
 //! Findings that the user has chosen not to see.
 
 use anyhow::Result;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use toml::Spanned;
 use wavegrind_document::{Document, VERSION};
 use wavegrind_findings::Kind;
+use wavegrind_findings::text::printable;
 use wavegrind_report::Entry;
 use wildmatch::WildMatch;
 
-#[derive(Serialize, Deserialize)]
+/// A baseline's comments quote this much of a statement or a message.
+const QUOTED_CHARACTERS: usize = 100;
+
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct SuppressionFile<R> {
-    version: i64,
-    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
-    suppress: Vec<R>,
+struct SuppressionFile {
+    #[serde(rename = "version")]
+    _version: IgnoredAny,
+    #[serde(default)]
+    suppress: Vec<Spanned<Rule>>,
 }
 
 /// Matches the findings that agree with every key that it has.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Rule {
     kind: Option<Kind>,
@@ -26,63 +33,104 @@ struct Rule {
     call: Option<String>,
     file: Option<String>,
     line: Option<u32>,
+    fingerprint: Option<String>,
     /// For the file's readers.
     reason: Option<String>,
 }
 
 impl Rule {
     fn is_unconditional(&self) -> bool {
-        self.kind.is_none() && self.line.is_none() && [&self.kernel, &self.call, &self.file] == [&None; 3]
+        *self == Self { reason: self.reason.clone(), ..Self::default() }
     }
 
+    /// Whether all its keys but the fingerprint agree.
     fn matches(&self, entry: &Entry) -> bool {
         let fits = |pattern: &Option<String>, name: Option<&String>| {
             pattern.as_ref().is_none_or(|pattern| name.is_some_and(|name| WildMatch::new(pattern).matches(name)))
         };
-        let (finding, place) = (&entry.finding, entry.place());
-        let in_any_folder = self.file.as_ref().map(|file| format!("*/{file}"));
+        let finding = &entry.finding;
+        let place = entry.place();
+        let in_any_folder = || self.file.as_ref().map(|file| format!("*/{file}"));
+        let file = place.map(|at| &at.file);
         self.kind.is_none_or(|kind| kind == finding.kind)
+            && self.line.is_none_or(|line| place.is_some_and(|at| at.line == line))
             && fits(&self.kernel, finding.kernel.as_ref())
             && fits(&self.call, finding.call.as_ref())
-            && [&self.file, &in_any_folder].iter().any(|file| fits(file, place.map(|at| &at.file)))
-            && self.line.is_none_or(|line| place.is_some_and(|at| at.line == line))
+            && (fits(&self.file, file) || fits(&in_any_folder(), file))
     }
 
-    fn just_for(entry: &Entry) -> Self {
-        let (finding, place) = (&entry.finding, entry.place());
-        Self {
-            kind: Some(finding.kind),
-            kernel: finding.kernel.clone(),
-            call: finding.call.clone().filter(|_| finding.kernel.is_none()),
-            file: place.map(|at| at.file.clone()),
-            line: place.map(|at| at.line),
-            reason: None,
+    fn key(&self) -> Key {
+        match (&self.fingerprint, self.line) {
+            (Some(fingerprint), _) => Key::Fingerprint(fingerprint.clone()),
+            (None, Some(line)) => Key::Line(line),
+            (None, None) => Key::General,
         }
     }
 }
 
+/// What rules are looked up by, since a baseline may have one for each of thousands of findings.
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    Fingerprint(String),
+    Line(u32),
+    General,
+}
+
 #[derive(Default)]
-pub struct Suppressions(Vec<Rule>);
+pub struct Suppressions(HashMap<Key, Vec<Rule>>);
 
 impl Suppressions {
     pub fn read(path: &Path) -> Result<Self> {
         let document = Document::read(path)?;
-        let rules = document.parse::<SuppressionFile<Spanned<Rule>>>()?.suppress;
-        if let Some(rule) = rules.iter().find(|rule| rule.get_ref().is_unconditional()) {
-            let cause = "this would hide every finding; give it a `kind`, `kernel`, `call`, `file` or `line`";
-            return Err(document.error(rule.span(), cause));
+        let mut suppressions = Self::default();
+        for rule in document.parse::<SuppressionFile>()?.suppress {
+            if rule.get_ref().is_unconditional() {
+                let cause = "this would hide every finding; give it a `kind`, `kernel`, `call`, `file` or `line`";
+                return Err(document.error(rule.span(), cause));
+            }
+            suppressions.0.entry(rule.get_ref().key()).or_default().push(rule.into_inner());
         }
-        Ok(Self(rules.into_iter().map(Spanned::into_inner).collect()))
+        Ok(suppressions)
     }
 
+    /// A finding that stands for several faults is hidden only if each of them is.
     pub fn hide(&self, entry: &Entry) -> bool {
-        self.0.iter().any(|rule| rule.matches(entry))
+        let has_rule = |key: Key| self.0.get(&key).is_some_and(|rules| rules.iter().any(|rule| rule.matches(entry)));
+        let is_listed = |fingerprint: &String| has_rule(Key::Fingerprint(fingerprint.clone()));
+        has_rule(Key::General)
+            || entry.place().is_some_and(|at| has_rule(Key::Line(at.line)))
+            || (!entry.fingerprints.is_empty() && entry.fingerprints.iter().all(is_listed))
+            || is_listed(&entry.text_fingerprint())
     }
 
-    /// The text of a file that suppresses these findings.
+    /// The text of a file that suppresses just these findings.
     pub fn baseline<'a>(entries: impl Iterator<Item = &'a Entry>) -> Result<String> {
-        let mut suppress: Vec<Rule> = entries.map(Rule::just_for).collect();
-        suppress.dedup();
-        Ok(toml::to_string(&SuppressionFile { version: VERSION, suppress })?)
+        let mut text = format!("version = {VERSION}\n");
+        let mut written = HashSet::new();
+        for entry in entries {
+            let finding = &entry.finding;
+            let stand_in = entry.fingerprints.is_empty().then(|| entry.text_fingerprint());
+            for fingerprint in entry.fingerprints.iter().cloned().chain(stand_in) {
+                if !written.insert(fingerprint.clone()) {
+                    continue;
+                }
+                let rule = Rule {
+                    kind: Some(finding.kind),
+                    kernel: finding.kernel.clone(),
+                    call: finding.call.clone().filter(|_| finding.kernel.is_none()),
+                    fingerprint: Some(fingerprint),
+                    ..Rule::default()
+                };
+                text += &format!("\n# {}\n[[suppress]]\n{}", comment(entry), toml::to_string(&rule)?);
+            }
+        }
+        Ok(text)
     }
+}
+
+/// Tells the file's readers which finding a fingerprint stands for.
+fn comment(entry: &Entry) -> String {
+    let statement = entry.finding.locations.first().map(|at| &at.text).filter(|text| !text.is_empty());
+    let words = Vec::from_iter(statement.unwrap_or(&entry.finding.message).split_whitespace());
+    printable(&String::from_iter(words.join(" ").chars().take(QUOTED_CHARACTERS)))
 }

@@ -2,6 +2,7 @@
 
 mod amd;
 mod api;
+mod baselines;
 mod data_files;
 mod debugger;
 mod diff;
@@ -14,6 +15,7 @@ mod installed;
 mod kernels;
 mod launch;
 mod limits;
+mod outputs;
 mod process;
 mod profile;
 mod random;
@@ -24,3 +26,4 @@ mod stress;
 mod support;
 mod text;
 mod traces;
+mod unchecked;

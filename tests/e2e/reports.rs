@@ -15,7 +15,9 @@ fn with_report() -> Sandbox {
 #[test]
 fn a_report_survives_reading_and_writing_and_reads_like_a_compilers() {
     let outcome = with_report().reported("merge", &["in.json"]).exits(1);
-    assert_eq!(outcome.report, serde_json::from_str::<Value>(REPORT).unwrap());
+    let mut expected = serde_json::from_str::<Value>(REPORT).unwrap();
+    expected["merged"] = 1.into();
+    assert_eq!(outcome.report, expected);
     assert_eq!(outcome.stderr, include_str!("../fixtures/report-v1.txt"));
 }
 

@@ -1,7 +1,9 @@
 //! `wavegrind run`: real programs, exit statuses, signals, and many processes.
 
 use crate::support::{Outcome, Sandbox, WAVEGRIND, repository};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 fn with_overrun() -> (Sandbox, String) {
@@ -102,7 +104,7 @@ fn many_processes_give_one_report() {
 fn checks_and_kernels_can_be_chosen() {
     let (sandbox, program) = with_overrun();
     sandbox.run(&["--checks", "leak,data-race"], &[&program]).passes();
-    sandbox.run(&["--kernel", "reduce*"], &[&program]).passes();
+    assert!(!sandbox.run(&["--kernel", "reduce*"], &[&program]).stderr.contains("out-of-bounds"));
     sandbox.run(&["--kernel", "reduce,over*"], &[&program]).exits(1);
 }
 
@@ -113,4 +115,35 @@ fn the_driver_reports_by_itself_when_no_tool_is_above_it() {
     let mut command = sandbox.command(program);
     Outcome::of(command.env("OCL_ICD_VENDORS", sandbox.path("vendors/"))).exits(0).says("error[out-of-bounds]");
     assert_eq!(Outcome::of(command.env("WAVEGRIND_CHECKS", "none")).exits(0).stderr, "");
+}
+
+#[test]
+fn a_signal_reaches_the_program_once_whoever_it_is_sent_to() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/count-signals.c", &[]);
+    for to_group in [false, true] {
+        let mut command = Command::new(WAVEGRIND);
+        command.args(["run", &program]).current_dir(sandbox.path("")).process_group(0);
+        let mut tool = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut lines = BufReader::new(tool.stdout.take().unwrap()).lines().map(Result::unwrap);
+        assert_eq!(lines.next().unwrap(), "ready");
+        let send = if to_group { kill_process_group } else { kill_process };
+        send(Pid::from_child(&tool), Signal::INT).unwrap();
+        assert_eq!(lines.next().unwrap(), "1");
+        assert!(tool.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn the_program_ignores_the_signals_that_it_would_by_itself() {
+    let sandbox = Sandbox::new();
+    for traps in [":", "trap '' PIPE HUP USR1 XFSZ"] {
+        let ignored = |wrapper: &str| {
+            let script = format!("{traps}; exec {wrapper} sed -n 's/SigIgn:\\s*//p' /proc/self/status");
+            let mask = Outcome::of(sandbox.command("sh").args(["-c", &script, WAVEGRIND])).stdout;
+            // The signals from 32 on begin with the C library's own.
+            u64::from_str_radix(mask.trim(), 16).unwrap() & 0x7fff_ffff
+        };
+        assert_eq!(ignored(r#""$0" run --"#), ignored(""));
+    }
 }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use wavegrind_files::Plan;
 use wavegrind_findings::text::printable;
 use wavegrind_model::{Counterpart, Debugger, Difference, Subject};
 use wavegrind_session::Config;
@@ -62,7 +63,7 @@ impl Debug {
     }
 
     fn config(&self) -> Result<Config> {
-        self.emulation.clone().configure(&self.project.clone().load()?)
+        self.emulation.clone().configure(&self.project.clone().load(&Plan::default())?)
     }
 
     /// What to call the first run, or the second.

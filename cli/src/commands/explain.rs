@@ -36,5 +36,6 @@ fn explanation(kind: Kind) -> &'static str {
         Kind::ApiError => include_str!("../../explain/api-error.txt"),
         Kind::Leak => include_str!("../../explain/leak.txt"),
         Kind::Portability => include_str!("../../explain/portability.txt"),
+        Kind::Unchecked => include_str!("../../explain/unchecked.txt"),
     }
 }

@@ -1,8 +1,8 @@
 use crate::collect::Collector;
-use crate::conclude::Reporter;
-use crate::options::{Emulation, Reporting};
+use crate::conclude::{Extent, Reporter};
+use crate::options::{Emulation, Reporting, note_profiles};
 use crate::project::ProjectChoice;
-use crate::recording::{Recording, TraceOptions};
+use crate::recording::{Recording, TraceOptions, TraceRequest};
 use crate::signals::{self, Signals};
 use crate::{launch, status};
 use anyhow::{Context, Result, ensure};
@@ -10,9 +10,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
-use wavegrind_report::Report;
-use wavegrind_session::Session;
+use wavegrind_files::Plan;
+use wavegrind_session::{Config, Session};
 use wavegrind_threads::Thread;
+use wavegrind_trace::Ending;
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -34,32 +35,50 @@ pub struct Launch {
 
 impl Launch {
     pub fn execute(self) -> Result<u8> {
-        let project = self.project.load()?;
-        ensure!(self.emulation.device.iter().flatten().count() < 2, "a launch runs on one device");
-        let mut config = self.emulation.configure(&project)?;
-        let reporter = Reporter::new(self.reporting.or(&project))?;
-        let held = Signals::hold();
-        let recording = Recording::start(self.recording, &mut config)?;
-        let mut collector = Collector::new(&config)?;
-
-        let launched = until_interrupted(self.file, Session::join(collector.folder.path())?, &held);
-        collector.poll(&reporter)?;
-        let signal = held.received().filter(|_| launched.is_err());
-        let mut broken = launched.is_err();
-        let mut failures = launched.unwrap_or_else(|error| vec![format!("error: {error:#}")]);
-        let loss = recording.finish(&collector, &failures, signal.is_some());
-        broken |= loss.is_some();
-        failures.extend(loss);
-        let verdict = reporter.conclude(Report { failures, ..collector.report() })?;
-        Ok(signal.map_or(if broken { status::BROKEN } else { verdict }, signals::exit_status))
+        let plan = Plan::default();
+        plan.input("the launch file", &self.file)?;
+        Reporter::default().attend(&plan, self.reporting, self.project, |project, reporter| {
+            ensure!(self.emulation.device.iter().flatten().count() < 2, "a launch runs on one device");
+            let config = self.emulation.configure(project)?;
+            note_profiles(&plan, &config)?;
+            check(self.file, &plan, config, reporter, self.recording.claim(&plan)?)
+        })
     }
 }
 
+/// Runs a launch file, reports on it, and returns the exit status.
+fn check(file: PathBuf, plan: &Plan, mut config: Config, reporter: &Reporter, trace: TraceRequest) -> Result<u8> {
+    let held = Signals::hold();
+    let recording = Recording::start(trace, &mut config)?;
+    let mut collector = Collector::new(&config)?;
+
+    let launched = until_interrupted(file, plan.clone(), Session::join(collector.folder.path())?, &held);
+    collector.poll(reporter)?;
+    let has_failed = launched.is_err();
+    let signal = held.received().filter(|_| has_failed);
+    if !has_failed {
+        collector.add_unchecked(Vec::new(), reporter);
+    }
+    let mut report = collector.report();
+    report.failures = launched.unwrap_or_else(|error| vec![format!("error: {error:#}")]);
+    let extent = Extent::of(report.launches == 0 && signal.is_none(), has_failed);
+    let ending = Ending {
+        cut_short: signal.and(report.failures.first().cloned()),
+        failures: report.failures.clone(),
+        findings: collector.placed(reporter),
+    };
+    let loss = recording.finish(&collector, ending, extent);
+    let is_broken = has_failed || loss.is_some();
+    report.failures.extend(loss);
+    let verdict = reporter.conclude(report, extent)?;
+    Ok(signal.map_or(if is_broken { status::BROKEN } else { verdict }, signals::exit_status))
+}
+
 /// A kernel cannot be stopped half-way, so it gets a thread that a signal leaves behind.
-fn until_interrupted(file: PathBuf, session: Session, held: &Signals) -> Result<Vec<String>> {
+fn until_interrupted(file: PathBuf, plan: Plan, session: Session, held: &Signals) -> Result<Vec<String>> {
     let (sender, result) = mpsc::channel();
     Thread::new("run")
-        .spawn(move || drop(sender.send(launch::run(&file, &wavegrind_files::Plan::default(), &Arc::new(session)))))
+        .spawn(move || drop(sender.send(launch::run(&file, &plan, &Arc::new(session)))))
         .context("cannot start a thread")?;
     loop {
         match result.recv_timeout(SIGNAL_INTERVAL) {

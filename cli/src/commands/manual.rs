@@ -1,9 +1,9 @@
 use crate::{Cli, status};
-use anyhow::{Context, Result};
-use clap::CommandFactory;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use anyhow::Result;
+use clap::{Command, CommandFactory};
+use clap_mangen::Man;
 use std::path::PathBuf;
+use wavegrind_files::Plan;
 
 /// The sections of the main page that the options cannot give.
 const SECTIONS: &str = include_str!("../../manual.roff");
@@ -18,13 +18,20 @@ pub struct Manual {
 
 impl Manual {
     pub fn execute(self) -> Result<u8> {
-        self.write().with_context(|| format!("cannot write in {}", self.folder.display()))?;
+        let mut command = Cli::command().disable_help_subcommand(true);
+        command.build();
+        self.write(&Plan::default(), &command, SECTIONS)?;
         Ok(status::PASSED)
     }
 
-    fn write(&self) -> io::Result<()> {
-        fs::create_dir_all(&self.folder)?;
-        clap_mangen::generate_to(Cli::command(), &self.folder)?;
-        File::options().append(true).open(self.folder.join("wavegrind.1"))?.write_all(SECTIONS.as_bytes())
+    /// Writes a command's page, and those of its subcommands.
+    fn write(&self, plan: &Plan, command: &Command, more_sections: &str) -> Result<()> {
+        let page = Man::new(command.clone());
+        let mut text = Vec::new();
+        page.render(&mut text)?;
+        text.extend(more_sections.as_bytes());
+        plan.output("a manual page", &self.folder.join(page.get_filename()))?.write(text)?;
+        let mut subcommands = command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set());
+        subcommands.try_for_each(|subcommand| self.write(plan, subcommand, ""))
     }
 }

@@ -1,9 +1,10 @@
-use crate::conclude::Reporter;
+use crate::conclude::{Extent, Reporter};
 use crate::options::Reporting;
 use crate::project::ProjectChoice;
 use anyhow::{Context, Result};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use wavegrind_document::{MAX_TEXT_BYTES, read_file};
+use wavegrind_files::{Plan, head, unfinished_draft};
 use wavegrind_report::{Report, json};
 
 /// Combine JSON reports, such as those of several CI machines, into one
@@ -20,14 +21,33 @@ pub struct Merge {
 
 impl Merge {
     pub fn execute(self) -> Result<u8> {
-        let mut merged = Report::default();
-        for path in &self.reports {
-            let report = json::read(&read_file(path, MAX_TEXT_BYTES)?);
-            merged.absorb(report.with_context(|| format!("{} is not a usable report", path.display()))?);
+        let plan = Plan::default();
+        self.reports.iter().try_for_each(|path| plan.input("a report to merge", path))?;
+        // In `merge --report shard-*.json`, the first shard has become the option's value.
+        let Reporting { report, sarif, junit, write_suppressions, .. } = &self.reporting;
+        for path in [report, sarif, junit, write_suppressions].into_iter().flatten() {
+            if json::is_runs_own(&String::from_utf8_lossy(&head(path))) {
+                plan.input("the report of a run", path)?;
+            }
         }
-        merged.settle();
-        let reporter = Reporter::new(self.reporting.or(&self.project.load()?))?;
-        merged.entries.iter().for_each(|entry| reporter.show(entry));
-        reporter.conclude(merged)
+        Reporter::merging(self.reports.len()).attend(&plan, self.reporting, self.project, |_, reporter| {
+            let mut merged = Report::default();
+            for path in &self.reports {
+                merged.absorb(read(path)?);
+            }
+            merged.settle();
+            merged.entries.iter().for_each(|entry| _ = reporter.show(entry));
+            let extent = Extent::of(false, !merged.failures.is_empty());
+            reporter.conclude(merged, extent)
+        })
     }
+}
+
+fn read(path: &Path) -> Result<Report> {
+    let report = json::read(&read_file(path, MAX_TEXT_BYTES)?);
+    let mut report = report.with_context(|| format!("{} is not a usable report", path.display()))?;
+    report.failures.extend(unfinished_draft(path).map(|draft| {
+        format!("{} is stale: a later run has not ended, or was killed, and left {}", path.display(), draft.display())
+    }));
+    Ok(report)
 }

@@ -1,14 +1,15 @@
 use super::replay::setups;
 use super::run::{Output, record};
-use crate::options::Emulation;
+use crate::options::{Emulation, note_profiles};
 use crate::progress::Progress;
-use crate::project::ProjectChoice;
+use crate::project::{Project, ProjectChoice};
 use crate::recording::{self, Level};
-use crate::{status, terminal};
+use crate::{outputs, status, terminal};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use wavegrind_files::Plan;
 use wavegrind_findings::Checks;
 use wavegrind_profiler::{Counter, Label, Profiler, Report, json, text};
 use wavegrind_replay::{Mismatch, Replayer};
@@ -39,15 +40,23 @@ pub struct Profile {
 
 impl Profile {
     pub fn execute(self) -> Result<u8> {
+        let plan = Plan::default();
+        plan.program(&self.program)?;
+        self.trace.iter().try_for_each(|path| plan.input("the trace to profile", path))?;
+        let json_file = outputs::claim(&plan, "--report", self.report.as_deref())?;
         let beside = self.trace.clone().unwrap_or_else(|| self.program[0].clone().into());
         let (trace, emulation, status) = match &self.trace {
-            Some(path) => (recording::open(path)?, self.emulation, status::PASSED),
+            Some(path) => {
+                note_profiles(&plan, &self.emulation.clone().configure(&Project::default())?)?;
+                (recording::open(path)?, self.emulation, status::PASSED)
+            }
             None => {
                 let threads = self.emulation.threads;
                 let emulation = Emulation { checks: self.emulation.checks.or(Some(Checks::NONE)), ..self.emulation };
                 let output = if self.json { Output::ToStderr } else { Output::Untouched };
-                let recorded =
-                    record(&self.program, output, Level::Commands, emulation.configure(&self.project.load()?)?)?;
+                let config = emulation.configure(&self.project.load(&plan)?)?;
+                note_profiles(&plan, &config)?;
+                let recorded = record(&self.program, output, Level::Commands, config)?;
                 let Some((trace, status)) = recorded else { return Ok(status::BROKEN) };
                 (trace, Emulation { threads, ..Emulation::default() }, status)
             }
@@ -55,9 +64,7 @@ impl Profile {
         let mut report = count(trace, emulation)?;
         locate(&mut report, &beside);
         terminal::print(if self.json { json::write(&report) } else { text::write(&report) })?;
-        if let Some(path) = self.report {
-            std::fs::write(&path, json::write(&report)).with_context(|| format!("cannot write {}", path.display()))?;
-        }
+        json_file.map(|file| file.write(json::write(&report))).transpose()?;
         Ok(status)
     }
 }

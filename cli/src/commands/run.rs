@@ -1,8 +1,8 @@
 use crate::collect::Collector;
-use crate::conclude::Reporter;
-use crate::options::{Emulation, Reporting, checked_devices};
+use crate::conclude::{Extent, Reporter};
+use crate::options::{Emulation, Reporting, checked_devices, note_profiles};
 use crate::project::ProjectChoice;
-use crate::recording::{self, Level, Recording, TraceOptions};
+use crate::recording::{self, Level, Recording, TraceOptions, TraceRequest};
 use crate::signals::{self, Signals};
 use crate::{process, status, terminal};
 use anyhow::{Context, Result};
@@ -11,10 +11,11 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use wavegrind_diff::Target;
+use wavegrind_files::Plan;
 use wavegrind_findings::Checks;
 use wavegrind_host_checks::preload;
 use wavegrind_session::{Config, Counter, private_folder};
-use wavegrind_trace::Trace;
+use wavegrind_trace::{Ending, Trace};
 
 /// Run an unmodified program on the emulator, and check all that it does with OpenCL
 #[derive(clap::Args)]
@@ -38,24 +39,30 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<u8> {
-        let project = self.project.load()?;
-        let mut config = self.emulation.configure(&project)?;
-        match self.passthrough.as_deref().map(str::parse).transpose()? {
-            Some(Target::Emulated { names, quirks, .. }) => {
-                (config.devices, config.quirks) = (checked_devices(&names)?, quirks)
-            }
-            Some(Target::Real(name)) => {
-                terminal::say(format!(
-                    "passing through to {}; nothing is checked",
-                    wavegrind_passthrough::find(&name)?
-                ));
-                (config.passthrough, config.checks) = (Some(name), Checks::NONE);
-            }
-            None => {}
-        }
-        let reporter = Reporter::new(self.reporting.or(&project))?;
-        supervise(&self.program, Output::Untouched, config, &reporter, self.recording)
+        let plan = Plan::default();
+        plan.program(&self.program)?;
+        Reporter::default().attend(&plan, self.reporting, self.project, |project, reporter| {
+            let mut config = self.emulation.configure(project)?;
+            self.passthrough.map(|target| pass_through(&target, &mut config)).transpose()?;
+            note_profiles(&plan, &config)?;
+            supervise(&self.program, Output::Untouched, config, reporter, self.recording.claim(&plan)?)
+        })
     }
+}
+
+fn pass_through(target: &str, config: &mut Config) -> Result<()> {
+    match target.parse()? {
+        Target::Emulated { names, quirks, .. } => {
+            config.devices = checked_devices(&names)?;
+            config.quirks = quirks;
+        }
+        Target::Real(name) => {
+            terminal::say(format!("passing through to {}; nothing is checked", wavegrind_passthrough::find(&name)?));
+            config.passthrough = Some(name);
+            config.checks = Checks::NONE;
+        }
+    }
+    Ok(())
 }
 
 /// Where the program's stdout goes.
@@ -72,7 +79,7 @@ pub fn supervise(
     output: Output,
     mut config: Config,
     reporter: &Reporter,
-    trace: TraceOptions,
+    trace: TraceRequest,
 ) -> Result<u8> {
     let held = Signals::hold();
     let recording = Recording::start(trace, &mut config)?;
@@ -86,23 +93,33 @@ pub fn supervise(
     }
     // A poll that fails is tried again below, once the program has ended.
     let ended = process::supervise(command, &held, || drop(collector.poll(reporter)));
-    let was_killed = ended.as_ref().is_ok_and(|exit| exit.signal().is_some());
-    let failure = match collector.poll(reporter).and(ended) {
+    let ended = collector.poll(reporter).and(ended);
+    let is_void = collector.folder.count(Counter::Processes) == 0;
+    let has_failed = collector.folder.count(Counter::Failures) > 0;
+    let was_killed = ended.as_ref().is_ok_and(|ended| ended.exit.signal().is_some());
+    let is_partial = was_killed || has_failed || ended.is_err() || held.received().is_some();
+    let extent = Extent::of(is_void, is_partial);
+    let failure = match &ended {
         Err(error) => Some((status::BROKEN, format!("error: {error:#}"))),
-        Ok(_) if collector.folder.count(Counter::Failures) > 0 => {
-            Some((status::BROKEN, "wavegrind itself failed, so the run proves nothing".into()))
-        }
-        Ok(exit) if exit.success() && collector.folder.count(Counter::Processes) == 0 => {
-            Some((status::BROKEN, NEVER_REACHED.into()))
-        }
-        Ok(exit) => program_failure(exit),
+        Ok(_) if has_failed => Some((status::BROKEN, "wavegrind itself failed, so the run proves nothing".into())),
+        Ok(ended) if ended.exit.success() && is_void => Some((status::BROKEN, NEVER_REACHED.into())),
+        Ok(ended) => program_failure(ended.exit),
     };
+    // A program that is killed has left everything undone, and its status says so.
+    if let Some(ended) = ended.ok().filter(|_| !was_killed) {
+        collector.add_unchecked(ended.unchecked, reporter);
+    }
 
     let mut report = collector.report();
     report.failures.extend(failure.iter().map(|(_, message)| message.clone()));
-    let loss = recording.finish(&collector, &report.failures, was_killed);
+    let ending = Ending {
+        cut_short: report.failures.first().filter(|_| was_killed).cloned(),
+        failures: report.failures.clone(),
+        findings: collector.placed(reporter),
+    };
+    let loss = recording.finish(&collector, ending, extent);
     report.failures.extend(loss.clone());
-    let verdict = reporter.conclude(report)?;
+    let verdict = reporter.conclude(report, extent)?;
     Ok(failure.map_or(loss.map_or(verdict, |_| status::BROKEN), |(status, _)| status))
 }
 
@@ -116,15 +133,15 @@ pub fn record(
     let held = Signals::hold();
     let folder = private_folder().context("cannot make a temporary folder")?;
     let path = folder.path().join("run.trace");
-    let options = TraceOptions { trace: Some(path.clone()), trace_level };
-    let status = supervise(program, output, config, &Reporter::new(Reporting::default())?, options)?;
+    let request = TraceOptions { trace: Some(path.clone()), trace_level }.claim(&Plan::default())?;
+    let status = supervise(program, output, config, &Reporter::default(), request)?;
     held.forget_interrupt();
     held.check()?;
     (status != status::BROKEN).then(|| Ok((recording::open(&path)?, status))).transpose()
 }
 
 const NEVER_REACHED: &str = "the program never reached the emulator, so nothing was checked. It must call OpenCL \
-    through an ICD loader (libOpenCL.so), and keep OCL_ICD_VENDORS and WAVEGRIND_SESSION in its environment";
+    through an ICD loader (libOpenCL.so), and keep OCL_ICD_VENDORS in its environment";
 
 fn program_failure(exit: ExitStatus) -> Option<(u8, String)> {
     match (exit.code(), exit.signal()) {

@@ -26,7 +26,7 @@ use wavegrind_files::Plan;
 use wavegrind_findings::Kind;
 use wavegrind_front::Options;
 use wavegrind_ir::Module;
-use wavegrind_session::{Config, Counter, Session};
+use wavegrind_session::{Config, Session};
 
 /// Findings go to the session. Returns a message for each buffer that is not as expected.
 pub fn run(path: &Path, plan: &Plan, session: &Arc<Session>) -> Result<Vec<String>> {
@@ -43,7 +43,7 @@ pub fn run(path: &Path, plan: &Plan, session: &Arc<Session>) -> Result<Vec<Strin
         Device::new(profile, machine_config(session.config(), &file, &kernel.name), session, recipe, module.clone())?;
     let (arguments, outputs) = arguments::bind(&document, &file.args, &saves, kernel, &device)?;
     let outcome = device.launch(&kernel.name, grid, arguments)?;
-    session.count(Counter::Launches);
+    session.launched(&kernel.name);
     let reports_undefined = session.config().checks_for(&kernel.name).has(Kind::Uninitialized);
     for finding in
         outcome.findings.into_iter().filter(|finding| reports_undefined || finding.kind != Kind::Uninitialized)

@@ -87,6 +87,15 @@ impl Rect {
         (0..self.extent[2]).flat_map(move |z| (0..self.extent[1]).map(move |y| self.row(y, z)))
     }
 
+    /// Those of its rows that may reach into a range.
+    pub fn rows_near(self, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let [_, height, depth] = self.extent;
+        let distance = range.start.saturating_sub(self.span().start);
+        let first = distance / self.slice_pitch * height + (distance % self.slice_pitch / self.row_pitch).min(height);
+        let rows = (first..height * depth).map(move |number| self.row(number % height, number / height));
+        rows.take_while(move |row| row.start < range.end)
+    }
+
     /// Its bytes, in as few pieces as may be.
     pub fn runs(self) -> impl Iterator<Item = Range<usize>> {
         let whole = self.is_contiguous().then(|| self.span());

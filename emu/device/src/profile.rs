@@ -46,8 +46,8 @@ const EXTENSIONS: &[&str] = &[
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
-    /// Of the file's format. The profiles inside some traces call it `format`.
-    #[serde(rename = "version", alias = "format")]
+    /// Of the file's format.
+    #[serde(rename = "version")]
     _version: u32,
     /// What `--device` calls it.
     pub id: String,

@@ -78,8 +78,6 @@ impl Document {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         #[derive(Deserialize)]
         struct Versioned {
-            /// The profiles inside some traces call it `format`.
-            #[serde(alias = "format")]
             version: Option<Spanned<i64>>,
         }
 

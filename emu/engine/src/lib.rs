@@ -21,6 +21,7 @@ mod reach;
 mod run;
 mod schedule;
 mod services;
+mod signature;
 mod site;
 pub mod stepping;
 

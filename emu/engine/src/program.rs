@@ -4,6 +4,7 @@ use crate::allocation::{Addresses, Zone};
 use crate::kernel::Kernel;
 use crate::observer::Control;
 use crate::run::Run;
+use crate::signature::Statements;
 use crate::{Error, Launch, Outcome, Settings, schedule};
 use cranelift_entity::SecondaryMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -38,6 +39,7 @@ pub struct Program {
     module: Arc<Module>,
     /// Every variable but the local ones.
     pub(crate) globals: SecondaryMap<GlobalId, Option<Arc<Storage>>>,
+    pub(crate) statements: Statements,
     /// By index, and then by [`Mode`].
     kernels: Vec<[OnceLock<Result<Kernel, Error>>; 3]>,
 }
@@ -58,7 +60,8 @@ impl Program {
                 storage.write(relocation.at as usize, &address[..module.target.pointer_bytes() as usize]);
             }
         }
-        Ok(Self { kernels: module.kernels.iter().map(|_| Default::default()).collect(), globals, module })
+        let kernels = module.kernels.iter().map(|_| Default::default()).collect();
+        Ok(Self { kernels, globals, statements: Statements::new(&module.sources), module })
     }
 
     pub fn module(&self) -> &Arc<Module> {

@@ -5,6 +5,7 @@ use crate::checks::race;
 use crate::checks::uninitialized::Shadows;
 use crate::kernel::{Compiled, Kernel, Root};
 use crate::observer::Control;
+use crate::signature::Statements;
 use crate::{Argument, Error, Grid, Launch, Printed, Program, Region, Settings, Usage};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -42,6 +43,7 @@ impl GroupQuery {
 
 pub struct Run<'a> {
     pub kernel: &'a Kernel,
+    pub statements: &'a Statements,
     pub grid: Grid,
     pub settings: &'a Settings,
     pub control: Control<'a>,
@@ -67,7 +69,12 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(program: &Program, kernel: &'a Kernel, launch: &Launch, settings: &'a Settings) -> Result<Self, Error> {
+    pub fn new(
+        program: &'a Program,
+        kernel: &'a Kernel,
+        launch: &Launch,
+        settings: &'a Settings,
+    ) -> Result<Self, Error> {
         let (grid, source, groups) = (launch.grid, kernel.source(), count_groups(launch.grid)?);
         if launch.arguments.len() != source.params.len() {
             return Err(Error::Refused(format!(
@@ -80,6 +87,7 @@ impl<'a> Run<'a> {
         let queries = kernel.plan.frame.queries.iter();
         let mut run = Self {
             kernel,
+            statements: &program.statements,
             grid,
             settings,
             control: Control::default(),

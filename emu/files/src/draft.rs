@@ -70,6 +70,7 @@ impl Draft {
         if output.place.is_stream {
             return Ok(Self { file: File::options().append(true).open(target)?, path: None, output });
         }
+        fs::create_dir_all(target.with_file_name(""))?;
         let old = target.metadata();
         let (file, path) = create(target, true)?;
         let draft = Self { output, file, path: Some(path) };
@@ -98,11 +99,14 @@ impl Draft {
     /// For a file that is of use even in part, and whose writers take turns by its lock. If no old file has the
     /// output's name, the draft has that name too from now on. It must not be empty, or it may be taken over.
     pub fn share(&self) -> io::Result<()> {
-        if let Some(path) = &self.path {
-            // If this fails, the draft's own name will do.
-            let _ = fs::hard_link(path, &self.output.place.path);
-        }
+        let Some(path) = &self.path else { return Ok(()) };
+        // If this fails, the draft's own name will do.
+        let _ = fs::hard_link(path, &self.output.place.path);
         self.file.unlock()
+    }
+
+    pub fn would_replace_a_file(&self) -> bool {
+        self.path.is_some() && self.output.exists() && !is_named(&self.file, &self.output.place.path)
     }
 
     /// Replaces the old file.
@@ -133,10 +137,17 @@ impl Draft {
         Ok(())
     }
 
+    /// Leaves the draft where it is, to show that the old file should have been replaced.
+    pub fn leave_as_mark(mut self) {
+        self.path = None;
+        // An empty one is taken over by the next command.
+        let _ = self.file.set_len(0);
+    }
+
     /// Ends a file that is not whole: it takes the output's name only if it replaces nothing. Returns where it is.
     pub fn leave(mut self) -> Result<PathBuf> {
         let name = self.output.name().to_owned();
-        if !self.output.exists() || is_named(&self.file, &self.output.place.path) {
+        if !self.would_replace_a_file() {
             return self.finish().map(|()| name);
         }
         Ok(self.path.take().unwrap_or(name))

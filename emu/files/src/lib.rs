@@ -11,5 +11,5 @@ mod place;
 mod plan;
 
 pub use draft::{Draft, unfinished_draft};
-pub use output::Output;
+pub use output::{Output, head};
 pub use plan::Plan;

@@ -13,6 +13,15 @@ const HEAD_BYTES: u64 = 4096;
 /// How executables and scripts begin.
 const PROGRAM_MARKS: [&[u8]; 2] = [b"\x7fELF", b"#!/"];
 
+/// The first bytes of an ordinary file. Empty for what cannot be read, which is of no known format.
+pub fn head(path: &Path) -> Vec<u8> {
+    let mut head = Vec::new();
+    if path.is_file() {
+        let _ = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+    }
+    head
+}
+
 /// A file that a [`Plan`] has allowed to be written. It is not touched until a draft of it is finished.
 #[derive(Clone)]
 pub struct Output {
@@ -66,12 +75,7 @@ impl Output {
 
     /// The first bytes of the file that would be replaced. Empty if there is none.
     pub fn old_head(&self) -> Vec<u8> {
-        let mut head = Vec::new();
-        if !self.place.is_stream {
-            // What cannot be read is of no known format.
-            let _ = File::open(&self.place.path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
-        }
-        head
+        if self.place.is_stream { Vec::new() } else { head(&self.place.path) }
     }
 
     /// Starts the new file.

@@ -83,6 +83,8 @@ impl Plan {
 
     fn claim(&self, role: &str, path: &Path, place: Place) -> Result<Output> {
         if let Some(other) = self.role_of(&place) {
+            // Neither of two outputs with one name may be written.
+            self.0.lock().push(Claim { role: role.into(), place, is_output: false });
             return Err(collision(path, &other, role));
         }
         for (descriptor, name) in [("/dev/stdout", "standard output"), ("/dev/stderr", "standard error")] {

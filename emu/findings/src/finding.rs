@@ -20,6 +20,7 @@ pub enum Kind {
     ApiError,
     Leak,
     Portability,
+    Unchecked,
 }
 
 /// A set of kinds: the checks that are on.
@@ -34,8 +35,9 @@ impl Checks {
         self.0 & 1 << kind as u32 != 0
     }
 
+    /// Whatever is looked for, what escapes the search is reported too.
     pub fn with(self, kind: Kind) -> Self {
-        Self(self.0 | 1 << kind as u32)
+        Self(self.0 | 1 << kind as u32 | 1 << Kind::Unchecked as u32)
     }
 }
 
@@ -100,6 +102,11 @@ pub struct Finding {
     pub notes: Vec<String>,
     /// A likely fix.
     pub help: Option<String>,
+    /// Tells it from other faults of its kind, by its cause and its statements and not by their lines.
+    /// See [`Finding::cause`].
+    pub signature: Option<String>,
+    /// One launch may have several faults in one place. The example to show is that of the least rank.
+    pub rank: u32,
 }
 
 impl Finding {
@@ -116,6 +123,8 @@ impl Finding {
             host_stack: Vec::new(),
             notes: Vec::new(),
             help: None,
+            signature: None,
+            rank: 0,
         }
     }
 }

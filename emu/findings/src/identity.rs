@@ -20,6 +20,16 @@ enum Place {
 }
 
 impl Finding {
+    /// What tells it from other findings with its identity: its signature, or else its message less the numbers,
+    /// which change with the data.
+    pub fn cause(&self) -> String {
+        let words = self.message.split(|c: char| !c.is_alphanumeric() && c != '_');
+        let words = words.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()));
+        // A number decides between "byte" and "bytes".
+        let singular = words.map(|word| word.trim_end_matches('s'));
+        self.signature.clone().unwrap_or_else(|| Vec::from_iter(singular).join(" "))
+    }
+
     pub fn identity(&self) -> Identity {
         let place = match self.locations.first() {
             Some(at) => {
@@ -33,4 +43,14 @@ impl Finding {
         };
         Identity { kind: self.kind, severity: self.severity, kernel: self.kernel.clone(), place }
     }
+}
+
+/// A short name for a list of texts. Users' baselines hold these, so it must never change.
+pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    const DIGITS: usize = 16;
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&(part.as_ref().len() as u64).to_le_bytes()).update(part.as_ref());
+    }
+    hasher.finalize().to_hex()[..DIGITS].into()
 }

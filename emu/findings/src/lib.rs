@@ -7,5 +7,5 @@ mod names;
 pub mod text;
 
 pub use finding::*;
-pub use identity::Identity;
+pub use identity::{Identity, digest};
 pub use names::unknown_name;

@@ -16,7 +16,7 @@ pub fn unknown_name<'a>(what: &str, name: &str, known: impl IntoIterator<Item = 
 }
 
 impl Kind {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 16] = [
         Self::OutOfBounds,
         Self::MisalignedAccess,
         Self::AccessMode,
@@ -32,6 +32,7 @@ impl Kind {
         Self::ApiError,
         Self::Leak,
         Self::Portability,
+        Self::Unchecked,
     ];
 
     pub fn name(self) -> &'static str {
@@ -51,6 +52,7 @@ impl Kind {
             Self::ApiError => "api-error",
             Self::Leak => "leak",
             Self::Portability => "portability",
+            Self::Unchecked => "unchecked",
         }
     }
 
@@ -72,6 +74,7 @@ impl Kind {
             Self::ApiError => "An OpenCL call is invalid",
             Self::Leak => "Objects are never released",
             Self::Portability => "The program would fail on another AMD card or driver",
+            Self::Unchecked => "Some of the program's work escaped the checks",
         }
     }
 }

@@ -8,6 +8,7 @@ mod hooks;
 mod launches;
 mod objects;
 mod programs;
+mod read_target;
 mod recorder;
 mod transfers;
 

@@ -70,6 +70,28 @@ impl Api {
         result
     }
 
+    /// Fills an object of this size with zeros.
+    pub fn clear(&self, queue: cl_command_queue, memory: Memory, size: usize) -> Coded<()> {
+        // Only a fill can reach an object that the host may not write, and only OpenCL 1.2 has either.
+        self.write(queue, memory, 0, &vec![0; size]).or_else(|_| {
+            let zeros = [0_usize; 3];
+            let zero = zeros.as_ptr();
+            let status = match memory.image {
+                None => {
+                    cl!(self, clEnqueueFillBuffer(queue, memory.handle, zero.cast(), 1, 0, size, 0, null(), null_mut()))
+                }
+                Some(layout) => {
+                    let region = layout.size.as_ptr();
+                    cl!(
+                        self,
+                        clEnqueueFillImage(queue, memory.handle, zero.cast(), zero, region, 0, null(), null_mut())
+                    )
+                }
+            };
+            check(status).and_then(|()| check(cl!(self, clFinish(queue))))
+        })
+    }
+
     /// An image is written whole.
     pub fn write(&self, queue: cl_command_queue, memory: Memory, offset: usize, bytes: &[u8]) -> Coded<()> {
         let (Memory { handle, image }, size, host) = (memory, bytes.len(), bytes.as_ptr().cast());

@@ -6,6 +6,7 @@
 mod accesses;
 mod both;
 mod exposure;
+mod host_side;
 mod launch;
 mod memory;
 mod recorder;

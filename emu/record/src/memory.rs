@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use wavegrind_command::{Command, MemoryId, Work};
+use wavegrind_command::{Command, MemoryId, Rect, Work};
 use wavegrind_device::{Error, Machine, Usage};
 use wavegrind_memory::Storage;
-use wavegrind_trace::{Objects, PIECE_BYTES, Patch, Touch, Writer};
+use wavegrind_trace::{Objects, PIECE_BYTES, Patch, Touch, Writer, conceal};
 
 /// A range of one allocation.
 #[derive(Clone)]
@@ -14,6 +14,8 @@ pub struct Stretch {
     pub storage: Arc<Storage>,
     pub range: Range<usize>,
     pub writes: bool,
+    /// The only bytes of the allocation that a trace may hold, if that is not all of them.
+    texels: Option<Rect>,
 }
 
 /// What a command may read or change. Of a launch's arguments, only those that the kernel uses count.
@@ -33,7 +35,14 @@ pub fn stretches(machine: &Machine, objects: &Objects, command: &Command) -> Res
         match found.iter_mut().find(|known| known.root == object.root && known.range == range) {
             Some(known) => known.writes |= writes,
             None if reads || writes => {
-                found.push(Stretch { root: object.root, storage: machine.region(memory)?.storage, range, writes });
+                let storage = machine.region(memory)?.storage;
+                found.push(Stretch {
+                    root: object.root,
+                    storage,
+                    range,
+                    writes,
+                    texels: object.texels_among_padding(),
+                });
             }
             None => {}
         }
@@ -46,6 +55,10 @@ pub(crate) fn pieces(Range { start, end }: Range<usize>) -> impl Iterator<Item =
 }
 
 impl Stretch {
+    pub(crate) fn part(&self, range: Range<usize>) -> Self {
+        Self { range, ..self.clone() }
+    }
+
     pub(crate) fn widen(&mut self) {
         self.range = 0..self.storage.size();
     }
@@ -63,10 +76,14 @@ impl Stretch {
         let bits = |piece: Range<usize>| {
             writer.store(&definedness.undefined_bits(piece.clone()).unwrap_or_else(|| vec![0; piece.len()]))
         };
+        let bytes = |piece: Range<usize>| match self.texels {
+            Some(texels) => conceal(&copy.to_vec(piece.clone()), piece.start, texels.rows_near(piece)),
+            None => copy.to_vec(piece),
+        };
         Patch {
             memory: self.root,
             offset: self.range.start,
-            data: pieces().map(|piece| writer.store(&copy.to_vec(piece))).collect(),
+            data: pieces().map(|piece| writer.store(&bytes(piece))).collect(),
             undefined: has_undefined.then(|| pieces().map(bits).collect()),
         }
     }

@@ -1,6 +1,7 @@
 //! Executes commands, and writes a step for each.
 
 use crate::exposure::Exposure;
+use crate::host_side::HostSide;
 use crate::launch::Launcher;
 use crate::stretches;
 use parking_lot::Mutex;
@@ -9,7 +10,7 @@ use wavegrind_command::{Command, Work};
 use wavegrind_device::{Error, Host, Machine, Outcome, Profile};
 use wavegrind_findings::Kind;
 use wavegrind_session::{Counter, Session};
-use wavegrind_trace::{Device, MAX_TEXT_BYTES, Objects, Process, Step, Writer, host_rect, now};
+use wavegrind_trace::{Device, MAX_TEXT_BYTES, Objects, Process, Step, Writer, now};
 
 /// `CL_OUT_OF_RESOURCES`, the status of a command that the emulator could not run.
 const FAILED: i32 = -5;
@@ -122,17 +123,18 @@ impl Recorder {
 
     /// Executes any command but a launch, and keeps the host's side of it.
     fn transfer(&self, machine: &Machine, host: Host, step: &mut Step) -> Result<Outcome, Error> {
-        let rect = host_rect(&step.command);
-        let keep = |bytes: &[u8]| Some(self.writer.store(bytes.get(rect?.span())?));
+        let side = HostSide::of(machine, &step.command);
         match host {
             Host::Target(bytes) => {
-                step.host_before = rect.filter(|rect| !rect.is_contiguous()).and_then(|_| keep(bytes));
+                step.host_before = side.and_then(|side| side.store_blank(bytes, &self.writer));
                 let outcome = timed(step, |step| machine.execute(&step.command, Host::Target(bytes)))?;
-                step.host_after = keep(bytes);
+                step.host_after = side.and_then(|side| side.store(bytes, &self.writer));
                 Ok(outcome)
             }
             host => {
-                step.host_before = if let Host::Source(bytes) = host { keep(bytes) } else { None };
+                if let (Some(side), Host::Source(bytes)) = (side, &host) {
+                    step.host_before = side.store(bytes, &self.writer);
+                }
                 timed(step, |step| machine.execute(&step.command, host))
             }
         }

@@ -59,6 +59,12 @@ impl Stage {
             _ => Host::None,
         };
         let outcome = self.machine.execute(&step.command, host);
+        if let (Command::Allocate(new), Ok(_)) = (&step.command, &outcome)
+            && new.contents.is_none()
+        {
+            // Nothing is moved into memory that the host lends: it comes with its bytes.
+            step.effects.iter().try_for_each(|patch| self.overwrite(patch))?;
+        }
         let host_after = bytes.zip(span).filter(|_| is_read).map(|(bytes, span)| bytes[span].to_vec());
         Ok(Executed { outcome, host_after })
     }

@@ -1,9 +1,10 @@
 //! The JSON report. Its fields are a contract: they may be added to, and never changed.
 
-use crate::{Entry, Report};
+use crate::{Entry, Report, Scope};
 use serde::de::Error;
 use serde::{Deserialize, Serialize};
-use wavegrind_findings::{Finding, HostLine, Location, Severity};
+use std::collections::BTreeSet;
+use wavegrind_findings::{Finding, HostLine, Kind, Location, Severity};
 
 const VERSION: u64 = 1;
 
@@ -11,14 +12,28 @@ pub fn write(report: &Report) -> serde_json::Result<String> {
     let findings = |entries: &[Entry]| entries.iter().cloned().map(WireFinding::from).collect();
     let wire = WireReport {
         version: VERSION,
+        merged: Some(report.merged).filter(|&count| count > 0),
         launches: report.launches,
         transfers: report.transfers,
+        settings: report.scope.settings.clone(),
+        checks_off: report.scope.checks_off.clone(),
+        only_kernels: report.scope.only_kernels.clone(),
         findings: findings(&report.entries),
         suppressed: findings(&report.suppressed),
         notes: findings(&report.notes),
         failures: report.failures.clone(),
     };
     Ok(serde_json::to_string_pretty(&wire)? + "\n")
+}
+
+/// Whether a file that begins so is a report.
+pub fn is_report(head: &str) -> bool {
+    head.trim_start().starts_with('{') && ["\"version\":", "\"launches\":"].iter().all(|key| head.contains(key))
+}
+
+/// Whether it is one that a run wrote, and that `merge` therefore could not make again.
+pub fn is_runs_own(head: &str) -> bool {
+    is_report(head) && !head.contains("\"merged\":")
 }
 
 pub fn read(text: &[u8]) -> serde_json::Result<Report> {
@@ -34,6 +49,8 @@ pub fn read(text: &[u8]) -> serde_json::Result<Report> {
     let wire: WireReport = serde_json::from_slice(text)?;
     let entries = |findings: Vec<WireFinding>| findings.into_iter().map(Entry::try_from).collect::<Result<_, _>>();
     Ok(Report {
+        merged: wire.merged.unwrap_or(0),
+        scope: Scope { settings: wire.settings, checks_off: wire.checks_off, only_kernels: wire.only_kernels },
         launches: wire.launches,
         transfers: wire.transfers,
         entries: entries(wire.findings).map_err(Error::custom)?,
@@ -46,9 +63,17 @@ pub fn read(text: &[u8]) -> serde_json::Result<Report> {
 #[derive(Serialize, Deserialize)]
 struct WireReport {
     version: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    merged: Option<u64>,
     launches: u64,
     #[serde(default)]
     transfers: u64,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    settings: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    checks_off: BTreeSet<Kind>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    only_kernels: BTreeSet<String>,
     findings: Vec<WireFinding>,
     #[serde(default)]
     suppressed: Vec<WireFinding>,
@@ -78,6 +103,11 @@ struct WireFinding {
     notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     help: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    fingerprints: Vec<String>,
+    /// Only a warning says so, since an error does as a rule.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    fails_run: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -109,7 +139,7 @@ fn convert<T, U: From<T>>(items: Vec<T>) -> Vec<U> {
 }
 
 impl From<Entry> for WireFinding {
-    fn from(Entry { finding, host }: Entry) -> Self {
+    fn from(Entry { finding, host, fingerprints, fails_run }: Entry) -> Self {
         Self {
             kind: finding.kind.name().into(),
             severity: finding.severity.name().into(),
@@ -122,6 +152,8 @@ impl From<Entry> for WireFinding {
             host_stack: convert(host),
             notes: finding.notes,
             help: finding.help,
+            fingerprints,
+            fails_run: fails_run && finding.severity == Severity::Warning,
         }
     }
 }
@@ -144,7 +176,7 @@ impl TryFrom<WireFinding> for Entry {
             help: wire.help,
             ..Finding::new(wire.kind.parse()?, severity, wire.message)
         };
-        Ok(Self { finding, host: convert(wire.host_stack) })
+        Ok(Self { finding, host: convert(wire.host_stack), fingerprints: wire.fingerprints, fails_run: wire.fails_run })
     }
 }
 

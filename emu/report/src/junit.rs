@@ -2,17 +2,22 @@
 
 use crate::{Entry, Report};
 use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
-use wavegrind_findings::Severity;
 use wavegrind_findings::text::printable;
 
-/// `fails` says whether a finding of some severity is a failure.
-pub fn write(report: &Report, fails: impl Fn(Severity) -> bool) -> Result<String, SerializeError> {
+/// Whether a file that begins so is one of these reports.
+pub fn is_report(head: &str) -> bool {
+    head.contains("<testsuites name=\"wavegrind\"")
+}
+
+pub fn write(report: &Report) -> Result<String, SerializeError> {
     let mut suite = TestSuite::new("wavegrind");
     suite.add_test_case(run_case(report));
     for entry in &report.entries {
-        let failed = fails(entry.finding.severity);
-        let status =
-            if failed { TestCaseStatus::non_success(NonSuccessKind::Failure) } else { TestCaseStatus::success() };
+        let status = if entry.fails_run {
+            TestCaseStatus::non_success(NonSuccessKind::Failure)
+        } else {
+            TestCaseStatus::success()
+        };
         suite.add_test_case(finding_case(entry, status));
     }
     suite.add_test_cases(report.suppressed.iter().map(|entry| finding_case(entry, TestCaseStatus::skipped())));

@@ -1,6 +1,7 @@
 //! A run's findings: merged, placed in the user's files, and written for other programs to read.
 #![forbid(unsafe_code)]
 
+pub mod fingerprint;
 mod host;
 pub mod json;
 pub mod junit;
@@ -9,5 +10,5 @@ pub mod sarif;
 mod sources;
 
 pub use host::Symboliser;
-pub use report::{Entry, Report};
+pub use report::{Entry, Report, Scope};
 pub use sources::{SourceFinder, short_path};

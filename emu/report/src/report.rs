@@ -1,8 +1,9 @@
 //! What a run came to.
 
-use std::collections::HashMap;
+use crate::fingerprint;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
-use wavegrind_findings::{Finding, HostLine, Identity, Location, Severity, text};
+use std::collections::{BTreeSet, HashMap};
+use wavegrind_findings::{Checks, Finding, HostLine, Identity, Kind, Location, Severity, text};
 
 /// A finding whose host stack has been symbolised.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,9 +11,24 @@ pub struct Entry {
     /// Its raw `host_stack` is empty: offsets differ from one machine's build to another's.
     pub finding: Finding,
     pub host: Vec<HostLine>,
+    /// One for each of the faults that it stands for, in order. See [`crate::fingerprint`].
+    pub fingerprints: Vec<String>,
+    /// Whether it keeps its run from passing.
+    pub fails_run: bool,
 }
 
 impl Entry {
+    /// For a finding as its process made it.
+    pub fn new(finding: Finding, host: Vec<HostLine>) -> Self {
+        Self { fingerprints: vec![fingerprint::of(&finding, &host)], finding, host, fails_run: false }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.finding.count = self.finding.count.saturating_add(other.finding.count);
+        self.fingerprints.extend(other.fingerprints);
+        self.fails_run |= other.fails_run;
+    }
+
     /// The line to blame: the kernel's, or else the host's.
     pub fn place(&self) -> Option<&Location> {
         self.finding.locations.first().or_else(|| self.host.first()?.location.as_ref())
@@ -31,19 +47,42 @@ impl Entry {
         let Finding { kind, kernel, call, .. } = &self.finding;
         let within = kernel.as_ref().or(call.as_ref()).map_or(String::new(), |name| format!(" in {name}"));
         let at = self.place().map_or(String::new(), |at| format!(" at {}:{}", at.file, at.line));
-        format!("{kind}{within}{at}")
+        match kind {
+            // Its place says little, and it may have none.
+            Kind::Unchecked => format!("{kind}{at}: {}", self.finding.message),
+            _ => format!("{kind}{within}{at}"),
+        }
     }
 
     fn order(&self) -> impl Ord {
-        let Finding { severity, kind, kernel, call, work_item, message, notes, .. } = &self.finding;
+        let Finding { severity, kind, kernel, call, rank, work_item, message, notes, .. } = &self.finding;
         let place = self.place().map(|at| (&at.file, at.line, at.column));
         let callers: Vec<_> = self.host.iter().map(|line| line.location.as_ref().map(|at| at.line)).collect();
-        (std::cmp::Reverse(severity), place, kind, kernel, call, work_item, message, notes, callers)
+        (std::cmp::Reverse(severity), place, kind, kernel, call, rank, work_item, message, notes, callers)
+    }
+}
+
+/// What a run was told to leave out, and by which file. For merged reports, what any of their runs was.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scope {
+    pub settings: BTreeSet<String>,
+    pub checks_off: BTreeSet<Kind>,
+    /// The patterns of `--kernel`.
+    pub only_kernels: BTreeSet<String>,
+}
+
+impl Scope {
+    pub fn add(&mut self, checks: Checks, kernels: &[String]) {
+        self.checks_off.extend(Kind::ALL.into_iter().filter(|&kind| !checks.has(kind)));
+        self.only_kernels.extend(kernels.iter().cloned());
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
+    /// How many reports it was merged from; 0 for a run's own.
+    pub merged: u64,
+    pub scope: Scope,
     pub launches: u64,
     pub transfers: u64,
     pub entries: Vec<Entry>,
@@ -58,6 +97,10 @@ pub struct Report {
 impl Report {
     /// Adds another run's results. Call [`Report::settle`] after the last.
     pub fn absorb(&mut self, other: Self) {
+        self.merged = self.merged.saturating_add(other.merged.max(1));
+        self.scope.settings.extend(other.scope.settings);
+        self.scope.checks_off.extend(other.scope.checks_off);
+        self.scope.only_kernels.extend(other.scope.only_kernels);
         self.launches = self.launches.saturating_add(other.launches);
         self.transfers = self.transfers.saturating_add(other.transfers);
         self.entries.extend(other.entries);
@@ -74,15 +117,16 @@ impl Report {
             let mut positions = HashMap::<_, usize>::new();
             for entry in std::mem::take(entries) {
                 match positions.entry(entry.identity()) {
-                    Occupied(position) => {
-                        let count = &mut entries[*position.get()].finding.count;
-                        *count = count.saturating_add(entry.finding.count);
-                    }
+                    Occupied(position) => entries[*position.get()].absorb(entry),
                     Vacant(position) => {
                         position.insert(entries.len());
                         entries.push(entry);
                     }
                 }
+            }
+            for entry in entries {
+                entry.fingerprints.sort();
+                entry.fingerprints.dedup();
             }
         }
     }

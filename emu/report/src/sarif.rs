@@ -5,6 +5,13 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use wavegrind_findings::{Kind, Location};
 
+const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
+
+/// Whether a file that begins so is one of these reports.
+pub fn is_report(head: &str) -> bool {
+    head.trim_start().starts_with('{') && head.contains(SCHEMA)
+}
+
 pub fn write(report: &Report) -> serde_json::Result<String> {
     let rules = Kind::ALL.map(|kind| {
         json!({
@@ -17,7 +24,7 @@ pub fn write(report: &Report) -> serde_json::Result<String> {
     let suppressed = report.suppressed.iter().map(|entry| result(entry, json!([{ "kind": "external" }])));
     let failures = report.failures.iter().map(|text| json!({ "level": "error", "message": message(text) }));
     let log = json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "$schema": SCHEMA,
         "version": "2.1.0",
         "runs": [{
             "tool": { "driver": { "name": "wavegrind", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },

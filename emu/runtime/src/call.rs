@@ -1,7 +1,7 @@
 //! The wrapper around every API call.
 
 use crate::platform::trace;
-use crate::{Error, Result};
+use crate::{Error, Result, unchecked};
 use opencl_sys::cl_int;
 use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -26,13 +26,14 @@ impl Call {
         let recording = trace().map(|trace| (trace, wavegrind_trace::now()));
         let result = contain(name, || body(&self)).map_err(|error| {
             let code = error.code();
-            if error.is_finding() {
-                // A panic here has been noted, and the call fails either way.
-                let _ = contain(name, || {
-                    error.report(&self.origin());
-                    Ok(())
-                });
-            }
+            // A panic here has been noted, and the call fails either way.
+            let _ = contain(name, || {
+                match error.is_finding() {
+                    true => error.report(&self.origin()),
+                    false => unchecked::call_refused(&self, &error),
+                }
+                Ok(())
+            });
             code
         });
         if let Some((trace, start)) = recording {

@@ -2,7 +2,7 @@
 
 use crate::handle::{self, Identity, object};
 use crate::svm::Heap;
-use crate::{Call, Destructor, Device, Handle, Info, Object, Platform, Properties, Result, info};
+use crate::{Call, Destructor, Device, Handle, Info, Object, Platform, Properties, Result, info, unchecked};
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -28,6 +28,7 @@ impl Context {
                 devices.push(device.clone());
             }
         }
+        unchecked::context_made();
         let (svm, destructors) = Default::default();
         Ok(handle::create(call, |identity| Self { identity, devices, properties, svm, destructors }))
     }

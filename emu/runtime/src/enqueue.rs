@@ -14,6 +14,7 @@ pub use map::MappedImage;
 use crate::job::{Action, Holds, Job};
 use crate::process::Issuer;
 use crate::queue::Order;
+use crate::unchecked::PendingLaunch;
 use crate::{Call, Event, Handle, Memory, Object, Queue, Result, checks};
 use opencl_sys::*;
 use std::cell::Cell;
@@ -96,7 +97,11 @@ impl<'a> Enqueue<'a> {
             }
             None => None,
         };
-        let job = Job { ticket, host_limit, origin, action, holds, issuer: Issuer::current() };
+        let launch = match &action {
+            Action::Device(Work::Launch(launch), _) => Some(PendingLaunch::new(launch.kernel.clone(), origin.clone())),
+            _ => None,
+        };
+        let job = Job { ticket, host_limit, origin, action, holds, launch, issuer: Issuer::current() };
         let event = Event::command(self.wants_event.then_some(self.call), &self.queue, command_type, job);
         event.enqueue(wait_list, order);
         if self.is_blocking.get() {

@@ -5,6 +5,7 @@ use crate::platform::platform;
 use crate::process::Issuer;
 use crate::program::Executable;
 use crate::svm::Block;
+use crate::unchecked::PendingLaunch;
 use crate::{HostPointer, Memory, Queue, Result, host};
 use opencl_sys::{CL_COMPLETE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int};
 use std::sync::Arc;
@@ -46,6 +47,8 @@ pub(crate) struct Job {
     pub origin: Origin,
     pub action: Action,
     pub holds: Holds,
+    /// It comes before the issuer, which an exit waits for.
+    pub launch: Option<PendingLaunch>,
     pub issuer: Issuer,
 }
 
@@ -60,10 +63,11 @@ fn print(printed: &Printed) -> std::result::Result<(), wavegrind_device::Error> 
 
 impl Job {
     /// Returns the command's final status.
-    pub fn run(self, queue: &Queue) -> cl_int {
+    pub fn run(mut self, queue: &Queue) -> cl_int {
         if self.issuer.is_exiting() && !self.can_run_at_exit() {
             return CL_OUT_OF_RESOURCES;
         }
+        self.launch.iter_mut().for_each(PendingLaunch::start);
         let (call, overruns) = (self.origin.call, self.host_limit.is_some());
         let Err(error) = contain(call, || self.execute(queue)) else { return CL_COMPLETE };
         // The call has returned, so the program may never learn of this. The user must. An overrun too far to

@@ -24,6 +24,7 @@ mod queue;
 mod sampler;
 mod scheduler;
 mod svm;
+mod unchecked;
 
 pub use bus::BusAddress;
 pub use call::Call;

@@ -89,7 +89,12 @@ impl Platform {
             _ => 0,
         };
         let found = Some(&self.devices[..count]).filter(|devices| !devices.is_empty());
-        found.ok_or_else(|| error!(CL_DEVICE_NOT_FOUND, "there is no device of that type").expected())
+        let wanted = match device_type {
+            CL_DEVICE_TYPE_CPU => "CPU device",
+            CL_DEVICE_TYPE_ACCELERATOR => "accelerator",
+            _ => "device of that type",
+        };
+        found.ok_or_else(|| error!(CL_DEVICE_NOT_FOUND, "there is no {wanted}").expected())
     }
 
     pub fn info(name: cl_platform_info) -> Result<Info> {
@@ -123,7 +128,7 @@ impl Platform {
             None => self.machine.execute(command, host),
         })?;
         match command {
-            Command::Run { work: Work::Launch(_), .. } => current().count(Counter::Launches),
+            Command::Run { work: Work::Launch(launch), .. } => current().launched(&launch.kernel),
             Command::Run { work: Work::Unmap(_) | Work::Migrate { .. }, .. } => {}
             Command::Run { .. } => current().count(Counter::Transfers),
             _ => {}

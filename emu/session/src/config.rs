@@ -58,8 +58,13 @@ impl Config {
 
     /// The checks to run inside this kernel.
     pub fn checks_for(&self, kernel: &str) -> Checks {
-        let chosen = self.kernels.is_empty() || self.kernels.iter().any(|name| WildMatch::new(name).matches(kernel));
+        let chosen = self.kernels.is_empty() || self.patterns_for(kernel).next().is_some();
         if chosen { self.checks } else { Checks::NONE }
+    }
+
+    /// The places in [`Self::kernels`] of the patterns that match a kernel.
+    pub fn patterns_for(&self, kernel: &str) -> impl Iterator<Item = usize> {
+        (0..self.kernels.len()).filter(move |&index| WildMatch::new(self.kernels[index].trim()).matches(kernel))
     }
 
     /// The defaults, changed by the `WAVEGRIND_*` variables.

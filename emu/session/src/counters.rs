@@ -13,23 +13,29 @@ pub enum Counter {
     Processes,
     Launches,
     Transfers,
+    /// Launches that were accepted, and those of them that have since been run, cancelled or reported.
+    LaunchesEnqueued,
+    LaunchesEnded,
     /// Processes that could not write all of their trace.
     LostTraces,
     /// Faults of wavegrind's own. [`crate::Session::fail`] counts these.
     Failures,
 }
 
-/// The cell that holds how many slots have been given out. The slots, one for each finding's count, follow it.
+/// The cell that holds how many slots have been given out. The slots follow it: one for each pattern of the kernel
+/// filter, which counts its launches, and then one for each finding's count.
 const SLOTS_TAKEN: usize = Counter::Failures as usize + 1;
 const CELLS: usize = 1 << 15;
 
 pub(crate) struct Counters(MmapRaw);
 
 impl Counters {
-    pub fn create(path: &Path) -> io::Result<Self> {
+    pub fn create(path: &Path, patterns: usize) -> io::Result<Self> {
         // Written out, since touching a hole in a mapped file on a full disk kills the process.
         std::fs::write(path, vec![0; CELLS * size_of::<u64>()])?;
-        Self::open(path)
+        let counters = Self::open(path)?;
+        counters.cells()[SLOTS_TAKEN].store(patterns as u64, Relaxed);
+        Ok(counters)
     }
 
     pub fn open(path: &Path) -> io::Result<Self> {

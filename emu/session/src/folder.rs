@@ -1,7 +1,7 @@
 //! The run's folder: the tool's end, and the files that both ends agree on.
 
 use crate::counters::Counters;
-use crate::{Config, Counter, Related};
+use crate::{Config, Counter, Related, VARIABLE};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
@@ -15,6 +15,8 @@ use wavegrind_threads::without_write_signals;
 const CONFIG: &str = "config.json";
 const COUNTERS: &str = "counters";
 const LOG: &str = "findings.jsonl";
+/// The folder within it that the ICD loader is pointed at.
+pub const VENDORS: &str = "vendors";
 
 /// The first occurrence of a finding in one process.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,7 +27,9 @@ pub struct Recorded {
     pub related: Option<Related>,
     /// The process's working directory, which relative file names start from.
     pub directory: String,
-    /// Where its later occurrences are counted.
+    /// Whether the process may still withdraw it, so that it stands only if it has occurrences when the run ends.
+    pub is_provisional: bool,
+    /// Where its occurrences are counted.
     pub(crate) slot: Option<usize>,
 }
 
@@ -47,7 +51,7 @@ impl Folder {
         let directory = private_folder()?;
         fs::write(directory.path().join(CONFIG), serde_json::to_vec(config)?)?;
         fs::write(directory.path().join(LOG), "")?;
-        let counters = Counters::create(&directory.path().join(COUNTERS))?;
+        let counters = Counters::create(&directory.path().join(COUNTERS), config.kernels.len())?;
         Ok(Self { directory, counters, position: 0 })
     }
 
@@ -59,10 +63,15 @@ impl Folder {
         self.counters.counter(counter).load(Relaxed)
     }
 
+    /// Whether a kernel was launched that this pattern of [`Config::kernels`] matches.
+    pub fn has_matched(&self, pattern: usize) -> bool {
+        self.counters.slot(pattern).is_none_or(|launches| launches.load(Relaxed) > 0)
+    }
+
     /// How often the finding has occurred so far in the process that recorded it.
     pub fn occurrences(&self, recorded: &Recorded) -> u64 {
-        let repeats = recorded.slot.and_then(|slot| self.counters.slot(slot)).map_or(0, |cell| cell.load(Relaxed));
-        recorded.finding.count.saturating_add(repeats)
+        let count = recorded.slot.and_then(|slot| self.counters.slot(slot));
+        count.map_or(recorded.finding.count, |count| count.load(Relaxed))
     }
 
     /// What has been recorded since the last call.
@@ -87,6 +96,13 @@ pub(crate) struct Link {
 }
 
 impl Link {
+    /// The run's folder. A test runner may drop [`VARIABLE`] and keep the loader's variable, which leads there too.
+    pub fn find() -> Option<PathBuf> {
+        let vendors = std::env::var_os("OCL_ICD_VENDORS").map(PathBuf::from).filter(|path| path.ends_with(VENDORS));
+        let around = vendors.and_then(|path| Some(path.parent()?.to_owned()));
+        around.filter(|folder| folder.join(COUNTERS).is_file()).or_else(|| Some(std::env::var_os(VARIABLE)?.into()))
+    }
+
     pub fn open(folder: &Path) -> io::Result<(Self, Config)> {
         let config = serde_json::from_slice(&fs::read(folder.join(CONFIG))?)?;
         Ok((Self { log: folder.join(LOG), counters: Counters::open(&folder.join(COUNTERS))? }, config))

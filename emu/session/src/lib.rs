@@ -12,9 +12,9 @@ mod stack;
 
 pub use config::{Config, Tracing};
 pub use counters::Counter;
-pub use folder::{Folder, Recorded, private_folder};
+pub use folder::{Folder, Recorded, VENDORS, private_folder};
 pub use origin::{Origin, Related};
-pub use session::{Session, current};
+pub use session::{Session, Setback, current};
 pub use stack::HostStack;
 
 /// The environment variable that names the run's folder.

@@ -1,6 +1,6 @@
 //! The places in the host program that a finding points at.
 
-use crate::{HostStack, current};
+use crate::{HostStack, Setback, current};
 use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
 use wavegrind_findings::{Checks, Finding, HostFrame};
@@ -49,6 +49,11 @@ impl Origin {
             listener(&Finding { call: Some(self.call.into()), ..finding.clone() });
         }
         current().record(self.blamed_for(finding), None, related);
+    }
+
+    /// For a finding that stands unless the program gets past its setback.
+    pub fn report_provisionally(&self, setback: Setback, finding: Finding) {
+        current().report_provisionally(setback, self.blamed_for(finding));
     }
 
     /// For a finding that a command's outcome holds.

@@ -1,7 +1,7 @@
 //! The driver's end of a run.
 
 use crate::folder::Link;
-use crate::{Config, Counter, Recorded, Related, VARIABLE};
+use crate::{Config, Counter, Recorded, Related};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
@@ -14,9 +14,9 @@ use wavegrind_threads::without_write_signals;
 /// This process's session: the run that it is under, or else one that prints its findings itself.
 pub fn current() -> &'static Session {
     static CURRENT: OnceLock<Session> = OnceLock::new();
-    CURRENT.get_or_init(|| match std::env::var_os(VARIABLE) {
+    CURRENT.get_or_init(|| match Link::find() {
         None => Session::alone(),
-        Some(folder) => Session::join(Path::new(&folder)).unwrap_or_else(|error| {
+        Some(folder) => Session::join(&folder).unwrap_or_else(|error| {
             say(&format!("cannot join the run in {}: {error}", folder.display()));
             Session::alone()
         }),
@@ -36,17 +36,26 @@ fn write_line(text: String) {
     let _ = without_write_signals(|| io::stderr().write_all((text + "\n").as_bytes()));
 }
 
+/// What may keep a program from running its kernels. It is a finding only if the program does not get past it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Setback {
+    FailedBuild,
+    RefusedDevice,
+}
+
 pub struct Session {
     config: Config,
     link: Option<Link>,
-    /// Each finding made so far, and the slot that counts its repeats. A forked child rightly inherits both.
-    seen: Mutex<HashMap<Identity, Option<usize>>>,
+    /// Each finding made so far, by its identity and cause, and the slot that counts it. A forked child rightly inherits both.
+    seen: Mutex<HashMap<(Identity, String), Option<usize>>>,
+    /// The slots of the provisional findings that stand so far.
+    setbacks: Mutex<HashSet<(Setback, usize)>>,
     noted: Mutex<HashSet<String>>,
 }
 
 impl Session {
     fn new(config: Config, link: Option<Link>) -> Self {
-        Self { config, link, seen: Mutex::default(), noted: Mutex::default() }
+        Self { config, link, seen: Mutex::default(), setbacks: Mutex::default(), noted: Mutex::default() }
     }
 
     fn alone() -> Self {
@@ -75,6 +84,30 @@ impl Session {
         }
     }
 
+    /// Counts a launch that has run.
+    pub fn launched(&self, kernel: &str) {
+        let Some(link) = &self.link else { return };
+        self.count(Counter::Launches);
+        for launches in self.config.patterns_for(kernel).filter_map(|pattern| link.counters.slot(pattern)) {
+            launches.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// Records a finding that stands unless it is withdrawn. It is written now, since the process may end in any way.
+    pub(crate) fn report_provisionally(&self, setback: Setback, finding: Finding) {
+        if let Some(slot) = self.link.as_ref().and_then(|link| self.append(link, finding, None, None, true)) {
+            self.setbacks.lock().insert((setback, slot));
+        }
+    }
+
+    /// Withdraws the findings of the setbacks that the program has got past.
+    pub fn withdraw(&self, is_past: impl Fn(Setback) -> bool) {
+        let Some(link) = &self.link else { return };
+        for (_, slot) in self.setbacks.lock().extract_if(|&(setback, _)| is_past(setback)) {
+            link.counters.slot(slot).inspect(|count| count.store(0, Relaxed));
+        }
+    }
+
     /// Records a note, or a finding unless its check is off.
     ///
     /// `source` is the text of the program that its locations lie in.
@@ -83,29 +116,50 @@ impl Session {
     }
 
     pub(crate) fn record(&self, finding: Finding, source: Option<&str>, related: Option<Related>) {
-        if !self.config.wants(&finding) {
-            return;
-        }
-        let identity = finding.identity();
-        let mut seen = self.seen.lock();
-        let Some(link) = &self.link else {
-            if seen.insert(identity, None).is_none() {
-                show(&finding);
+        match &self.link {
+            Some(link) => _ = self.append(link, finding, source, related, false),
+            None if !self.config.wants(&finding) => {}
+            None => {
+                if self.seen.lock().insert((finding.identity(), String::new()), None).is_none() {
+                    show(&finding);
+                }
             }
-            return;
-        };
-        if let Some(repeats) = seen.get(&identity).and_then(|&slot| link.counters.slot(slot?)) {
-            repeats.fetch_add(finding.count, Relaxed);
-            return;
         }
-        let slot = link.counters.take_slot();
-        seen.insert(identity, slot);
-        let directory = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
-        let recorded = Recorded { finding, source: source.map(str::to_owned), related, directory, slot };
-        if let Err(error) = link.append(&recorded) {
-            self.fail(&format!("cannot record findings: {error}"));
-            show(&recorded.finding);
+    }
+
+    /// Writes a finding to the log, or counts it if it is there already. Returns the slot that has its count.
+    fn append(
+        &self,
+        link: &Link,
+        finding: Finding,
+        source: Option<&str>,
+        related: Option<Related>,
+        is_provisional: bool,
+    ) -> Option<usize> {
+        if !self.config.wants(&finding) {
+            return None;
         }
+        let mut seen = self.seen.lock();
+        let known = seen.entry((finding.identity(), finding.cause())).or_default();
+        let is_new = known.is_none();
+        let slot = known.or_else(|| link.counters.take_slot());
+        *known = slot;
+        match slot.and_then(|slot| link.counters.slot(slot)) {
+            Some(count) => _ = count.fetch_add(finding.count, Relaxed),
+            // With no slot it could not be withdrawn, and the run has thousands of findings already.
+            None if is_provisional => return None,
+            None => {}
+        }
+        if is_new {
+            let directory = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
+            let source = source.map(str::to_owned);
+            let recorded = Recorded { finding, source, related, directory, is_provisional, slot };
+            if let Err(error) = link.append(&recorded) {
+                self.fail(&format!("cannot record findings: {error}"));
+                show(&recorded.finding);
+            }
+        }
+        slot
     }
 
     /// Tells the user something on stderr, once.

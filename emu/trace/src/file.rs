@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use crate::chunk::{self, Header, Walk, kind};
-use crate::{Ending, Error, Result, wire};
+use crate::v1::Payload;
+use crate::{Ending, Error, Result};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -49,6 +50,11 @@ pub fn create(path: &Path) -> io::Result<()> {
     file.write_all_at(&[&MAGIC[..], &VERSION.to_le_bytes()].concat(), 0)
 }
 
+/// Whether a file that begins so is a trace.
+pub fn is_trace(head: &[u8]) -> bool {
+    head.starts_with(&MAGIC)
+}
+
 pub fn check_start(file: &File, length: u64) -> Result<()> {
     let mut start = [0; START as usize];
     let present = &mut start[..length.min(START) as usize];
@@ -66,16 +72,16 @@ pub fn check_start(file: &File, length: u64) -> Result<()> {
 /// Ends a trace with its index. What is appended later is refused.
 pub fn seal(path: &Path, ending: Ending) -> Result<()> {
     let mut file = Appender::lock(path, START)?;
-    let (mut index, mut entries) = (Vec::new(), Vec::new());
+    let (mut index, mut entries) = (Vec::new(), Vec::<Entry>::new());
     let reader = file.file.try_clone()?;
     let mut headers = Walk::new(&reader, START, file.end).peekable();
     while let Some(header) = headers.next() {
         entries.extend(Entry::of(header?));
         if entries.len() == ENTRIES_PER_CHUNK || headers.peek().is_none() {
-            index.push(file.put(kind::INDEX, &wire::encode(&std::mem::take(&mut entries)))?);
+            index.push(file.put(kind::INDEX, &std::mem::take(&mut entries).encode())?);
         }
     }
-    let seal = file.put(kind::SEAL, &wire::encode(&Seal { index, ending }))?;
+    let seal = file.put(kind::SEAL, &Seal { index, ending }.encode())?;
     file.put(kind::TRAILER, &seal.to_le_bytes()).map(drop)
 }
 

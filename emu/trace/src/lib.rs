@@ -8,18 +8,21 @@
 pub mod access;
 mod chunk;
 mod claims;
+mod conceal;
 mod error;
 mod file;
 mod model;
 mod objects;
 mod reader;
 mod touch;
+mod v1;
 mod wire;
 mod writer;
 
 pub use claims::MAX_TEXT_BYTES;
+pub use conceal::conceal;
 pub use error::{Error, Result};
-pub use file::{create, seal};
+pub use file::{create, is_trace, seal};
 pub use model::*;
 pub use objects::{Contents, Object, Objects};
 pub use reader::Trace;

@@ -80,8 +80,8 @@ pub struct Step {
     pub address: Option<u64>,
     /// What the host had written through pointers since the memory was last used. It precedes the command.
     pub host_writes: Vec<Patch>,
-    /// The host's side of a transfer before it, from the rectangle's first byte to its last. A read
-    /// has it only if there are gaps between its rows.
+    /// The host's side of a transfer before it, from the rectangle's first byte to its last, with
+    /// zeros between its rows. A read has it only if there are such gaps.
     pub host_before: Option<Data>,
     /// The same bytes after a read.
     pub host_after: Option<Data>,
@@ -151,8 +151,9 @@ impl Patch {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Data(pub(crate) Vec<Piece>);
 
+/// A part of some [`Data`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Piece {
+pub enum Piece {
     Zeros(u32),
     Inline(Vec<u8>),
     /// In the chunk at this offset of the file.
@@ -163,7 +164,7 @@ pub(crate) enum Piece {
 }
 
 impl Piece {
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         match *self {
             Self::Zeros(length) | Self::Stored { length, .. } => length as usize,
             Self::Inline(ref bytes) => bytes.len(),
@@ -274,11 +275,15 @@ impl Ending {
 /// A finding in the user's terms, which only the machine that ran the program could work out.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placed {
-    /// As the process recorded it.
+    /// As the process recorded it, with its final count.
     pub raw: Finding,
     /// With the files that its sources came from.
     pub locations: Vec<Location>,
     pub host: Vec<HostLine>,
+    /// What a baseline knows it by.
+    pub fingerprints: Vec<String>,
+    /// Whether it kept the run from passing.
+    pub fails_run: bool,
 }
 
 impl Placed {

@@ -4,7 +4,7 @@ use crate::reader::room_for;
 use crate::{Data, Error, Patch, Result, Step, Trace};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
-use wavegrind_command::{Access, Command, MemoryId, Residence};
+use wavegrind_command::{Access, Command, MemoryId, Rect, Residence};
 use wavegrind_image::ImageLayout;
 
 /// An allocation or a view.
@@ -27,6 +27,16 @@ impl Object {
 
     pub fn whole(&self) -> Range<usize> {
         self.in_root(0..self.size)
+    }
+
+    /// For an image in the program's own memory, where its texels lie if it has padding, which stays the program's.
+    pub fn texels_among_padding(&self) -> Option<Rect> {
+        let layout = self.image.filter(|_| matches!(self.residence, Residence::Host { .. }))?;
+        let [texel, row_pitch, slice_pitch] = layout.strides();
+        let [width, height, depth] = layout.size;
+        let pitches = [row_pitch, if depth > 1 { slice_pitch } else { 0 }];
+        let texels = Rect::new([self.offset, 0, 0], [width * texel, height, depth], pitches).ok()?;
+        (texels.volume() < self.size).then_some(texels)
     }
 
     /// Whether the host can write it with no mapping, so that it always counts as defined.

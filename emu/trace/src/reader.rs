@@ -4,7 +4,8 @@ use crate::access::{self, Record};
 use crate::chunk::{Header, Walk, kind};
 use crate::error::damaged;
 use crate::file::{self, Entry, Fork, START, Seal, TRAILER_BYTES};
-use crate::wire::{self, Wire};
+use crate::v1::Payload;
+use crate::wire;
 use crate::{Accesses, Block, Call, Data, Ending, Error, Piece, Process, Result, Step, claims};
 use rustc_hash::FxHashMap;
 use std::fs::File;
@@ -96,8 +97,8 @@ impl Trace {
         header.payload(&self.file)
     }
 
-    fn record<T: Wire>(&self, at: u64, kind: u8) -> Result<T> {
-        wire::decode(&self.payload(at, kind)?).map_err(damaged(at))
+    fn record<T: Payload>(&self, at: u64, kind: u8) -> Result<T> {
+        T::decode(&self.payload(at, kind)?).map_err(damaged(at))
     }
 
     pub fn file_bytes(&self) -> u64 {
@@ -210,13 +211,13 @@ impl Trace {
     pub fn stored_bytes(&self, data: &Data) -> Result<u64> {
         let size = |piece: &Piece| match *piece {
             Piece::Stored { at, .. } => Ok(Header::read(&self.file, at, self.length)?.end() - at),
-            _ => Ok(wire::encode(piece).len() as u64),
+            _ => Ok(piece.encode().len() as u64),
         };
         data.0.iter().map(size).sum()
     }
 
     pub fn sites(&self, accesses: &Accesses) -> Result<Vec<Option<Location>>> {
-        wire::decode(&self.bytes(&accesses.sites)?).map_err(Error::Inconsistent)
+        Payload::decode(&self.bytes(&accesses.sites)?).map_err(Error::Inconsistent)
     }
 
     /// Visits a block's records in order, until the visitor fails.

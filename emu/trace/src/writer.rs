@@ -2,14 +2,15 @@
 
 use crate::chunk::{self, kind};
 use crate::file::{Appender, Fork, START};
-use crate::wire::{self, Wire};
-use crate::{Call, Data, Error, Piece, Process, Result, Sites, Step};
+use crate::v1::Payload;
+use crate::{Call, Data, Error, Piece, Process, Result, Sites, Step, conceal};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::SystemTime;
+use wavegrind_command::Rect;
 use wavegrind_findings::Finding;
 
 /// Data is stored, and found again by its content, in pieces of at most this size.
@@ -111,8 +112,13 @@ impl Writer {
         Data(bytes.chunks(PIECE_BYTES).map(|piece| self.piece(piece)).collect())
     }
 
+    /// Puts the host's side of a transfer in the trace. `span` runs from the rectangle's first byte to its last.
+    pub fn store_rect(&self, span: &[u8], rect: Rect) -> Data {
+        if rect.is_contiguous() { self.store(span) } else { self.store(&conceal(span, rect.span().start, rect.rows())) }
+    }
+
     pub fn store_sites(&self, sites: &Sites) -> Data {
-        self.store(&wire::encode(&sites.to_vec()))
+        self.store(&sites.to_vec().encode())
     }
 
     fn piece(&self, bytes: &[u8]) -> Piece {
@@ -147,9 +153,9 @@ impl Writer {
         state
     }
 
-    fn record(&self, kind: u8, record: &impl Wire) {
+    fn record(&self, kind: u8, record: &impl Payload) {
         let mut state = self.state();
-        let chunk = self.chunk(kind, state.tag, &wire::encode(record));
+        let chunk = self.chunk(kind, state.tag, &record.encode());
         self.append(&mut state, &chunk);
     }
 
@@ -163,10 +169,10 @@ impl Writer {
     fn append(&self, state: &mut State, chunk: &[u8]) -> u64 {
         let mut bytes = Vec::new();
         if let Some(fork) = state.unannounced.take() {
-            bytes.extend(self.chunk(kind::PROCESS, state.tag, &wire::encode(&(fork, state.process.clone()))));
+            bytes.extend(self.chunk(kind::PROCESS, state.tag, &(fork, state.process.clone()).encode()));
         }
         if !state.calls.is_empty() {
-            bytes.extend(self.chunk(kind::CALLS, state.tag, &wire::encode(&std::mem::take(&mut state.calls))));
+            bytes.extend(self.chunk(kind::CALLS, state.tag, &std::mem::take(&mut state.calls).encode()));
         }
         bytes.extend_from_slice(chunk);
         let mut write = || -> Result<u64> {

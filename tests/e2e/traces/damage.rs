@@ -33,11 +33,11 @@ fn fixture() -> Vec<u8> {
 }
 
 #[test]
-fn a_cut_is_a_warning_and_damage_is_an_error() {
+fn a_cut_trace_replays_without_passing_and_a_damaged_one_is_refused() {
     let (sandbox, intact, mut random) = (Sandbox::new(), fixture(), fastrand::Rng::with_seed(1));
     for _ in 0..8 {
         let at = random.usize(16..intact.len());
-        sandbox.write(TRACE, &intact[..at]).wavegrind(&["replay", TRACE]).exits(0).says("truncated").says(EXACT);
+        sandbox.write(TRACE, &intact[..at]).wavegrind(&["replay", TRACE]).exits(1).says("truncated").says(EXACT);
         let mut damaged = intact.clone();
         damaged[at] ^= 0x10;
         sandbox.write(TRACE, damaged).wavegrind(&["replay", TRACE]).exits(125).says("damaged at byte");

@@ -3,6 +3,7 @@
 mod accesses;
 mod damage;
 mod exports;
+mod privacy;
 mod replay;
 
 use crate::support::{Outcome, Sandbox};

@@ -37,6 +37,10 @@ static void probing(void) {
     owned.program = from_source("kernel void k(");
     FAILS(CL_BUILD_PROGRAM_FAILURE, clBuildProgram(owned.program, 0, NULL, "", NULL, NULL));
     FAILS(CL_INVALID_BUILD_OPTIONS, clBuildProgram(owned.program, 0, NULL, "-cl-nv-verbose", NULL, NULL));
+    // A program that then gives up has not been checked.
+    OK(clReleaseProgram(owned.program));
+    owned.program = NULL;
+    launch(kernel_of("kernel void k(void) {}", ""), 1, 1);
 }
 
 // Two faults. New objects must not take the dead one's handle.

@@ -1,17 +1,16 @@
 mod json;
 
 use crate::comparing::{Against, Prepared, Subject, compare};
-use crate::conclude::check_writable;
-use crate::options::Emulation;
+use crate::options::{Emulation, note_profiles};
 use crate::project::ProjectChoice;
 use crate::status;
-use crate::terminal;
+use crate::{outputs, terminal};
 use anyhow::{Context, Result, ensure};
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use wavegrind_diff::{Comparison, Difference, Runs, Side, Verdict};
+use wavegrind_files::{Output, Plan};
 use wavegrind_findings::text::counted;
 use wavegrind_replay::{Catalog, Setup, export};
 
@@ -50,31 +49,27 @@ pub struct Diff {
 
 impl Diff {
     pub fn execute(self) -> Result<u8> {
-        for path in self.report.iter().chain(&self.reproducer) {
-            let is_input =
-                |trace: &PathBuf| trace.canonicalize().is_ok_and(|own| path.canonicalize().ok() == Some(own));
-            ensure!(!self.traces.iter().any(is_input), "{} is being compared; write to another file", path.display());
-        }
-        self.report.iter().try_for_each(|path| check_writable(path).with_context(|| cannot_write(path)))?;
+        let plan = Plan::default();
+        plan.program(&self.program)?;
+        self.traces.iter().try_for_each(|path| plan.input("being compared", path))?;
+        let report = outputs::claim(&plan, "--report", self.report.as_deref())?;
+        let reproducer = outputs::claim(&plan, "--reproducer", self.reproducer.as_deref())?;
         let subject = if self.program.is_empty() {
             Subject::Traces(&self.traces)
         } else {
             let emulation = Emulation { device: self.device, loop_budget: self.loop_budget, ..Emulation::default() };
-            Subject::Program {
-                arguments: &self.program,
-                config: emulation.configure(&self.project.load()?)?,
-                keep: self.trace,
-            }
+            let config = emulation.configure(&self.project.load(&plan)?)?;
+            note_profiles(&plan, &config)?;
+            let keep = self.trace.map(|path| plan.output("--trace", &path)).transpose()?;
+            Subject::Program { arguments: &self.program, config, keep }
         };
         let Prepared { runs, failure } = self.against.prepare(subject)?;
         let comparison = compare(&runs, self.program.first())?;
         show(&comparison, &self.traces);
-        if let Some(path) = &self.report {
-            fs::write(path, json::write(&comparison)).with_context(|| cannot_write(path))?;
-        }
+        report.map(|file| file.write(json::write(&comparison))).transpose()?;
         let fault = comparison.differences.iter().find(|difference| difference.verdict.is_fault());
-        match (fault, &self.reproducer) {
-            (Some(fault), Some(path)) => reproduce(&runs, fault, path)?,
+        match (fault, &reproducer) {
+            (Some(fault), Some(file)) => reproduce(&runs, fault, file)?,
             (Some(_), None) => {
                 terminal::say("`--reproducer FILE.c` writes the first faulty command as a stand-alone C program");
             }
@@ -86,19 +81,15 @@ impl Diff {
     }
 }
 
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", path.display())
-}
-
 /// The program expects the bytes of the run that is not blamed.
-fn reproduce(runs: &Runs, fault: &Difference, path: &Path) -> Result<()> {
+fn reproduce(runs: &Runs, fault: &Difference, file: &Output) -> Result<()> {
     let (trace, index) = match fault.side {
         Side::Left => (&runs.right, fault.other.context("the call made no command that could be reproduced")?),
         Side::Right => (&runs.left, fault.command),
     };
     let text = export::c_program(&mut Catalog::new(trace, &Setup::recorded(trace)?), index)?;
-    fs::write(path, text).with_context(|| cannot_write(path))?;
-    terminal::say(format!("wrote {} as {}", fault.title(), path.display()));
+    file.write(text)?;
+    terminal::say(format!("wrote {} as {}", fault.title(), file.name().display()));
     Ok(())
 }
 

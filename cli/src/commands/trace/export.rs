@@ -4,13 +4,12 @@ use crate::launch::element::Element;
 use crate::launch::image::tighten;
 use crate::launch::npy;
 use crate::progress::Progress;
-use crate::terminal;
+use crate::{outputs, terminal};
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
-use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use wavegrind_files::{Output, Plan};
 use wavegrind_ir::Target;
 use wavegrind_replay::{Name, export};
 
@@ -57,8 +56,9 @@ enum Format {
 
 impl Export {
     fn format(&self) -> Format {
-        let extension = self.output.as_deref().and_then(Path::extension).and_then(|extension| extension.to_str());
-        self.format.unwrap_or(match extension {
+        let extension =
+            self.output.as_deref().and_then(Path::extension).map(|extension| extension.to_ascii_lowercase());
+        self.format.unwrap_or(match extension.as_deref().and_then(|extension| extension.to_str()) {
             Some("npy") => Format::Npy,
             Some("png") => Format::Png,
             Some("json") => Format::Perfetto,
@@ -75,16 +75,20 @@ impl Export {
         let is_of_buffer = matches!(format, Format::Raw | Format::Npy | Format::Png);
         ensure!(is_of_buffer || self.buffer.is_none(), "a buffer is exported as raw, npy or png");
         let command = || opened.command.context("this export needs --command");
+        let plan = Plan::default();
+        plan.input("the trace itself", &self.common.trace)?;
+        let output = outputs::claim(&plan, "--output", self.output.as_deref())?;
         let progress = Progress::new("exporting", opened.trace.len() as u64);
         let bytes = match (format, &self.buffer) {
             (Format::Perfetto, _) => {
-                let out = BufWriter::new(self.open()?);
-                return Ok(export::timeline(&opened.trace, out, |done| progress.reach(done as u64))?);
+                let reach = |done| progress.reach(done as u64);
+                return deliver(output, |out| Ok(export::timeline(&opened.trace, BufWriter::new(out), reach)?));
             }
             (Format::Launch, _) => {
-                let path = self.output.as_ref().context("a launch file has data beside it, so it needs --output")?;
-                let files = launch_file::files(&mut opened.catalog(), command()?, path)?;
-                return files.iter().try_for_each(|(path, bytes)| Ok(self.create(path)?.write_all(bytes)?));
+                let output = output.filter(|output| !output.is_stream());
+                let output = output.context("a launch file has data beside it, so it needs --output FILE")?;
+                let files = launch_file::files(&mut opened.catalog(), command()?, &plan, output)?;
+                return files.iter().try_for_each(|(output, bytes)| output.write(bytes));
             }
             (Format::C, _) => export::c_program(&mut opened.catalog(), command()?)?.into_bytes(),
             (_, None) => bail!("this export needs --buffer"),
@@ -92,8 +96,7 @@ impl Export {
             (_, Some(name)) => self.buffer(opened, name, format, &progress)?,
         };
         drop(progress);
-        let mut out = self.open()?;
-        Ok(out.write_all(&bytes).and_then(|()| out.flush())?)
+        deliver(output, |out| Ok(out.write_all(&bytes).and_then(|()| out.flush())?))
     }
 
     fn buffer(&self, opened: &Opened, name: &Name, format: Format, progress: &Progress) -> Result<Vec<u8>> {
@@ -122,17 +125,12 @@ impl Export {
             _ => Ok(contents.bytes),
         }
     }
+}
 
-    fn open(&self) -> Result<Box<dyn Write>> {
-        Ok(match &self.output {
-            Some(path) => Box::new(self.create(path)?),
-            None => Box::new(io::stdout()),
-        })
-    }
-
-    fn create(&self, path: &Path) -> Result<File> {
-        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-        ensure!(identity(path) != identity(&self.common.trace), "{} is the trace itself", path.display());
-        File::create(path).with_context(|| format!("cannot write {}", path.display()))
-    }
+/// Writes to the file, or with none to stdout.
+fn deliver(output: Option<Output>, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let Some(output) = output else { return write(&mut io::stdout()) };
+    let mut draft = output.draft()?;
+    write(&mut draft).with_context(|| format!("cannot write {}", output.name().display()))?;
+    draft.finish()
 }

@@ -3,16 +3,17 @@
 use crate::launch::element::{Element, Number};
 use crate::launch::image;
 use anyhow::{Context, Result, bail, ensure};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use toml::{Table, Value};
 use wavegrind_command::Argument;
+use wavegrind_files::{Output, Plan};
 use wavegrind_findings::Kind;
 use wavegrind_ir::{CType, KernelParam, Target};
 use wavegrind_replay::Catalog;
 use wavegrind_trace::{Contents, Object, Objects, Step, Trace};
 
-/// Each file's path and bytes.
-pub fn files(catalog: &mut Catalog, index: usize, path: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+/// Each file and its bytes. The launch file itself comes last, so that it never names what is not there.
+pub fn files(catalog: &mut Catalog, index: usize, plan: &Plan, output: Output) -> Result<Vec<(Output, Vec<u8>)>> {
     let (trace, step) = (catalog.trace, &catalog.trace.step(index)?);
     let launch = step.launch().with_context(|| format!("command {index} is {}, not a launch", step.call))?;
     let program = catalog.program(index, launch.program)?;
@@ -20,12 +21,14 @@ pub fn files(catalog: &mut Catalog, index: usize, path: &Path) -> Result<Vec<(Pa
         bail!("the program is linked from several sources, and a launch file has one; export it as C");
     };
     let (objects, target) = (trace.objects_before(index)?, program.module.target);
-    let mut exporter = Exporter { trace, index, step, objects, target, path, files: Vec::new(), used: Vec::new() };
+    let path = output.name();
+    let mut exporter =
+        Exporter { trace, index, step, objects, target, plan, path, files: Vec::new(), used: Vec::new() };
     let mut text = format!("# wavegrind launch --device {:?} FILE\nversion = 1\n", program.profile.id);
     let axes =
         |sizes: [u64; 3]| Value::Array(sizes.into_iter().take(launch.grid.dimensions as usize).map(number).collect());
     let keys = [
-        ("source", exporter.beside("cl", source.clone())),
+        ("source", exporter.beside("cl", source.clone())?),
         ("options", (*options).into()),
         ("kernel", (*launch.kernel).into()),
         ("global", axes(launch.grid.global)),
@@ -38,7 +41,7 @@ pub fn files(catalog: &mut Catalog, index: usize, path: &Path) -> Result<Vec<(Pa
         let value = exporter.argument(param, argument).with_context(|| format!("argument `{}`", param.name))?;
         text += &format!("{} = {value}\n", Value::from(param.name.as_str()));
     }
-    exporter.files.push((path.into(), text.into_bytes()));
+    exporter.files.push((output.clone(), text.into_bytes()));
     Ok(exporter.files)
 }
 
@@ -54,19 +57,20 @@ struct Exporter<'a> {
     step: &'a Step,
     objects: Objects,
     target: Target,
+    plan: &'a Plan,
     path: &'a Path,
-    files: Vec<(PathBuf, Vec<u8>)>,
+    files: Vec<(Output, Vec<u8>)>,
     /// The arguments so far, each with whether the launch wrote it.
     used: Vec<(Object, bool)>,
 }
 
 impl Exporter<'_> {
-    /// Adds a file whose name differs in its extension, and returns that name.
-    fn beside(&mut self, extension: &str, bytes: Vec<u8>) -> Value {
-        let path = self.path.with_extension(extension);
-        let name = path.file_name().unwrap_or_default().to_string_lossy().as_ref().into();
-        self.files.push((path, bytes));
-        name
+    /// Adds a file whose name differs in its extension, and by a number if it must. Returns that name.
+    fn beside(&mut self, extension: &str, bytes: Vec<u8>) -> Result<Value> {
+        let output = self.plan.companion(&self.path.with_extension(extension), &bytes)?;
+        let name = output.name().file_name().unwrap_or_default().to_string_lossy().as_ref().into();
+        self.files.push((output, bytes));
+        Ok(name)
     }
 
     fn argument(&mut self, param: &KernelParam, argument: &Argument) -> Result<Value> {
@@ -136,10 +140,10 @@ impl Exporter<'_> {
         let leaves_gaps = is_written && after.undefined.iter().any(|&bits| bits != 0);
         let reads_gaps = self.step.findings.iter().any(|finding| finding.kind == Kind::Uninitialized);
         if before.undefined.iter().any(|&bits| bits != u8::MAX) || (leaves_gaps && !reads_gaps) {
-            table.insert("file".into(), self.beside(&format!("{name}.bin"), bytes(before)));
+            table.insert("file".into(), self.beside(&format!("{name}.bin"), bytes(before))?);
         }
         if is_written {
-            let file = self.beside(&format!("{name}.expected.bin"), bytes(after));
+            let file = self.beside(&format!("{name}.expected.bin"), bytes(after))?;
             table.insert("expect".into(), Table::from_iter([("file".into(), file)]).into());
         }
         Ok(table)

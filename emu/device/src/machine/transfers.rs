@@ -29,12 +29,22 @@ fn first_contents(allocation: &Allocation) -> Option<(DeviceId, Movement)> {
 impl Machine {
     /// The card that would move a command's bytes, and how. `None` if it moves none.
     pub fn route(&self, command: &Command) -> Result<Option<(&Profile, Route)>, Error> {
-        let moved = match command {
+        let moved = self.movement_of(command)?;
+        moved.map(|(device, movement)| self.profile(device).map(|card| (card, movement.route(card)))).transpose()
+    }
+
+    /// The steps that the driver takes for a command, if a quirk makes them other than the exact ones.
+    pub fn faulty_steps(&self, command: &Command) -> Option<Steps> {
+        let (device, movement) = self.movement_of(command).ok()??;
+        Some(self.quirk(self.profile(device).ok()?, &movement)?.1)
+    }
+
+    fn movement_of(&self, command: &Command) -> Result<Option<(DeviceId, Movement)>, Error> {
+        Ok(match command {
             Command::Allocate(allocation) => first_contents(allocation),
             Command::Run { device, work, .. } => self.movement(work)?.map(|movement| (*device, movement)),
             _ => None,
-        };
-        moved.map(|(device, movement)| self.profile(device).map(|card| (card, movement.route(card)))).transpose()
+        })
     }
 
     /// What a driver would know of a pointer to the host's side of a transfer.

@@ -12,7 +12,7 @@ use crate::faults::{Blame, Story};
 use crate::group::Group;
 use crate::site::Call;
 use wavegrind_codegen::abi;
-use wavegrind_findings::{Kind, Severity};
+use wavegrind_findings::Kind;
 use wavegrind_ir::{Origin, lanes_of};
 
 /// The elements on one side of a copy.
@@ -80,7 +80,7 @@ pub fn check_arguments(group: &mut Group, leader: Call, names: &[&str]) {
         (0..names.len()).find(|&arg| call.arg(arg, lane) != expected(arg)).map(|arg| (item, arg, call.arg(arg, lane)))
     });
     let Some((item, arg, found)) = differences.next() else { return };
-    let blame = Blame { kind: Kind::AsyncCopy, severity: Severity::Error, origin: leader.site.origin, item, count: 1 };
+    let blame = Blame::new(Kind::AsyncCopy, leader.site.origin, item);
     drop(differences);
     group.report(blame, |group| {
         let run = group.run;
@@ -116,7 +116,7 @@ pub fn check_overlap(group: &mut Group, new: Transfer) {
         })
     });
     let Some((earlier, mode, allocation, offset)) = conflict else { return };
-    let blame = Blame { kind: Kind::AsyncCopy, severity: Severity::Error, origin: new.origin, item: 0, count: 1 };
+    let blame = Blame::new(Kind::AsyncCopy, new.origin, 0);
     group.report(blame, |group| {
         let what = group.run.element(allocation, offset, new.element_bytes);
         Story {
@@ -180,8 +180,7 @@ pub fn observe(group: &mut Group, call: Call, event: &Event) {
 pub fn end_group(group: &mut Group) {
     while let Some(transfer) = group.copies.unfinished.pop() {
         set_watch(group, transfer, false);
-        let blame =
-            Blame { kind: Kind::AsyncCopy, severity: Severity::Error, origin: transfer.origin, item: 0, count: 1 };
+        let blame = Blame::new(Kind::AsyncCopy, transfer.origin, 0);
         group.report(blame, |group| Story {
             message: format!("{} ends without waiting for this copy", group.run.work_group(group.index)),
             label: "its event is never waited for".into(),

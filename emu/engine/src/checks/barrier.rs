@@ -8,7 +8,7 @@
 use crate::faults::{Blame, Story};
 use crate::group::{Group, State, Wave};
 use crate::site::Call;
-use wavegrind_findings::{Kind, Severity};
+use wavegrind_findings::Kind;
 use wavegrind_ir::{Op, Service};
 
 /// Checks a meeting at the site where `leader` waits; returns whether everyone is there.
@@ -24,7 +24,7 @@ pub fn check(group: &mut Group, leader: Call) -> bool {
         Some(Op::Service(Service::WaitEvent)) => (Kind::AsyncCopy, "wait"),
         _ => (Kind::AsyncCopy, "copy"),
     };
-    group.report(Blame { kind, severity: Severity::Error, origin: leader.site.origin, item, count: 1 }, |group| {
+    group.report(Blame::new(kind, leader.site.origin, item), |group| {
         let arrived: u32 = group.waves.iter().map(|wave| present(wave).count_ones()).sum();
         let all: u32 = group.waves.iter().map(|wave| wave.lanes.count_ones()).sum();
         let who = group.run.work_item(group.index, item);

@@ -11,7 +11,7 @@
 
 use crate::access::lane::Attempt;
 use crate::allocation::address_of;
-use crate::faults::Story;
+use crate::faults::{Blame, Cause, Story};
 use crate::group::Group;
 use crate::kernel::Root;
 use crate::site::Call;
@@ -26,15 +26,23 @@ const NEAR_NULL: u64 = 1 << 36;
 pub fn judge(group: &mut Group, origin: Origin, attempt: Attempt) -> bool {
     let (allocation, offset) = attempt.target(group);
     let description = &group.run.descriptions[allocation];
-    let mut fault = |kind, story: fn(&Group, Attempt) -> Story| {
-        group.report(group.blame(kind, origin, 1 << attempt.lane), |group| story(group, attempt));
+    let run = group.run;
+    let mut fault = |kind, cause, story: fn(&Group, Attempt) -> Story| {
+        let blame = Blame { cause, ..group.blame(kind, origin, 1 << attempt.lane) };
+        group.report(blame, |group| story(group, attempt));
     };
-    if allocation == 0 || offset < 0 || offset as u64 + attempt.bytes > description.size {
-        fault(Kind::OutOfBounds, if allocation == 0 { stray } else { overrun });
+    if allocation == 0 {
+        let is_null = is_near_null(address_of(&run.descriptions, attempt.pointer));
+        fault(Kind::OutOfBounds, if is_null { Cause::NullPointer } else { Cause::StrayPointer }, stray);
+        return false;
+    }
+    if offset < 0 || offset as u64 + attempt.bytes > description.size {
+        let side = if offset < 0 { Cause::BeforeStart } else { Cause::PastEnd };
+        fault(Kind::OutOfBounds, Cause::naming(side, run, allocation), overrun);
         return false;
     }
     if !description.address.wrapping_add_signed(offset - attempt.skew).is_multiple_of(attempt.align) {
-        fault(Kind::MisalignedAccess, misaligned);
+        fault(Kind::MisalignedAccess, Cause::naming(Cause::Object, run, allocation), misaligned);
     }
     judge_mode(group, origin, attempt, 1 << attempt.lane);
     true
@@ -42,9 +50,12 @@ pub fn judge(group: &mut Group, origin: Origin, attempt: Attempt) -> bool {
 
 /// Reports an attempt that its allocation's flags forbid. It is the first of `lanes`, which all do alike.
 pub fn judge_mode(group: &mut Group, origin: Origin, attempt: Attempt, lanes: u64) {
-    let description = &group.run.descriptions[attempt.target(group).0];
+    let (allocation, _) = attempt.target(group);
+    let description = &group.run.descriptions[allocation];
     if (attempt.mode.reads() && !description.readable) || (attempt.mode.writes() && !description.writable) {
-        group.report(group.blame(Kind::AccessMode, origin, lanes), |group| forbidden(group, attempt));
+        let cause = Cause::naming(Cause::Object, group.run, allocation);
+        let blame = Blame { cause, ..group.blame(Kind::AccessMode, origin, lanes) };
+        group.report(blame, |group| forbidden(group, attempt));
     }
 }
 
@@ -84,10 +95,14 @@ fn label(attempt: Attempt) -> String {
     format!("{} {}", attempt.mode.verb(), counted(attempt.bytes, "byte"))
 }
 
+fn is_near_null(address: u64) -> bool {
+    (address as i64).unsigned_abs() < NEAR_NULL
+}
+
 fn stray(group: &Group, attempt: Attempt) -> Story {
     let address = address_of(&group.run.descriptions, attempt.pointer);
     let who = format!("{} {}", group.run.work_item(group.index, group.item(attempt.lane)), attempt.mode.verb());
-    let (message, help) = if (address as i64).unsigned_abs() < NEAR_NULL {
+    let (message, help) = if is_near_null(address) {
         (format!("{who} through a null pointer"), "check that every buffer argument is set, and is not NULL")
     } else {
         let help =

@@ -1,5 +1,6 @@
 //! What every enqueue has in common. While a trace is written, each command ends before its call returns.
 
+use super::read_target::ReadTarget;
 use super::record;
 use super::recorder::Recorder;
 use crate::api::{Coded, check, handles};
@@ -21,7 +22,7 @@ pub struct HostView {
 }
 
 impl HostView {
-    fn bytes<'a>(&self, range: Range<usize>) -> &'a [u8] {
+    pub fn bytes<'a>(&self, range: Range<usize>) -> &'a [u8] {
         list(self.start.cast::<u8>().wrapping_add(range.start), range.len())
     }
 }
@@ -85,6 +86,7 @@ impl Recorder {
         if self.unfinished.insert(enqueue.queue) {
             cl!(self.api, clRetainCommandQueue(enqueue.queue));
         }
+        self.fresh.clear();
         self.unsure.extend(self.objects.all().into_iter().map(|(_, object)| object.root));
     }
 
@@ -101,6 +103,7 @@ impl Recorder {
         let mut step = Step::new(enqueue.call, command);
         let touches = self.objects.touched_by(&step.command).ok()?;
         self.before(queue, &mut step, &touches, view).ok()?;
+        let target = view.filter(|_| matches!(step.work(), Some(Work::Read { .. }))).map(ReadTarget::new);
 
         let (start, mut event) = (now(), null_mut());
         let (status, mapped) = forward(step.work(), &raw mut event);
@@ -111,6 +114,9 @@ impl Recorder {
         step.time = start..now();
         step.status =
             completed.and_then(|()| self.after(queue, &mut step, &touches, view.or(mapped))).err().unwrap_or(0);
+        if let Some(target) = target.filter(|_| step.status == 0) {
+            target.store(&self.writer, &mut step);
+        }
         touches.iter().for_each(|touch| _ = self.unsure.remove(&touch.object.root));
         self.writer.step(&step);
         if enqueue.event.is_null() {
@@ -133,6 +139,7 @@ impl Recorder {
         let is_unmapped = |other: &HostView| view.is_some_and(|view| view.start == other.start);
         for &Touch { object, .. } in touches {
             let root = self.objects.get(object.root).map_err(|_| CL_INVALID_MEM_OBJECT)?;
+            self.clear_if_fresh(queue, root)?;
             let lies_in_root =
                 |mapping: &Mapping| self.objects.get(mapping.memory).is_ok_and(|own| own.root == root.root);
             let is_open = self.mappings.iter().any(|(own, view)| own.writes && lies_in_root(own) && !is_unmapped(view));
@@ -140,14 +147,8 @@ impl Recorder {
                 step.host_writes.push(self.fetch(queue, root, root.whole())?);
             }
         }
-        match (step.work(), view) {
-            (Some(Work::Read { .. }), Some(view)) if !view.rect.is_contiguous() => {
-                step.host_before = Some(self.writer.store(view.bytes(view.rect.span())));
-            }
-            (Some(&Work::Unmap(mapping)), Some(view)) if mapping.writes => {
-                step.host_writes.extend(self.mapped_bytes(&mapping, view));
-            }
-            _ => {}
+        if let (Some(&Work::Unmap(mapping @ Mapping { writes: true, .. })), Some(view)) = (step.work(), view) {
+            step.host_writes.extend(self.mapped_bytes(&mapping, view));
         }
         Ok(())
     }
@@ -159,11 +160,11 @@ impl Recorder {
         touches: &[Touch],
         view: Option<HostView>,
     ) -> Coded<()> {
-        let host = |view: HostView| Some(self.writer.store(view.bytes(view.rect.span())));
         let mut wrote_through_mapping = false;
         match (step.work(), view) {
-            (Some(Work::Write { .. }), Some(view)) => step.host_before = host(view),
-            (Some(Work::Read { .. }), Some(view)) => step.host_after = host(view),
+            (Some(Work::Write { .. }), Some(view)) => {
+                step.host_before = Some(self.writer.store_rect(view.bytes(view.rect.span()), view.rect));
+            }
             (Some(&Work::Map(mapping)), Some(view)) => {
                 step.effects = if mapping.reads { self.mapped_bytes(&mapping, view) } else { Vec::new() };
                 self.mappings.push((mapping, view));

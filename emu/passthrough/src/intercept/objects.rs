@@ -137,8 +137,12 @@ impl Recorder {
         let allocation = Allocation { memory, devices, size, access: access(flags), residence, image, contents };
         let mut step = Step::new("", Command::Allocate(allocation));
         self.adopt(handle, memory, &step.command)?;
+        if contents.is_none() && flags & CL_MEM_USE_HOST_PTR == 0 {
+            self.fresh.insert(memory);
+        }
         if let Some(contents) = contents {
-            step.host_before = Some(self.writer.store(list(host.cast::<u8>(), contents.source.span().end)));
+            step.host_before =
+                Some(self.writer.store_rect(list(host.cast::<u8>(), contents.source.span().end), contents.source));
             match self.fetch_new(context, *in_context.first()?, memory) {
                 Ok(patch) => step.effects.push(patch),
                 Err(_) => _ = self.unsure.insert(memory),

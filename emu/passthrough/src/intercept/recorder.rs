@@ -39,6 +39,8 @@ pub struct Recorder {
     pub unfinished: FxHashSet<cl_command_queue>,
     /// The allocations that such commands may have changed.
     pub unsure: FxHashSet<MemoryId>,
+    /// The allocations that still hold whatever the driver found in its memory.
+    pub fresh: FxHashSet<MemoryId>,
 }
 
 #[allow(unsafe_code)]
@@ -76,6 +78,7 @@ impl Recorder {
             user_events,
             unfinished,
             unsure,
+            fresh: FxHashSet::default(),
         })
     }
 
@@ -116,12 +119,23 @@ impl Recorder {
                 self.ids.remove(&handle);
             }
             self.unsure.remove(&memory);
+            self.fresh.remove(&memory);
             self.mappings.retain(|(mapping, _)| mapping.memory != memory);
             let step = Step { time: now()..now(), ..Step::new("clReleaseMemObject", Command::Free(memory)) };
             if self.objects.follow(&step).is_ok() {
                 self.writer.step(&step);
             }
         }
+    }
+
+    /// Zeroes an allocation before its first use. A driver hands out memory with other data still in it, of this
+    /// process or another, and the trace would hold what the program does not overwrite.
+    pub fn clear_if_fresh(&mut self, queue: cl_command_queue, root: Object) -> Coded<()> {
+        if !self.fresh.remove(&root.root) {
+            return Ok(());
+        }
+        let handle = *self.handles.get(&root.root).ok_or(CL_INVALID_MEM_OBJECT)?;
+        self.api.clear(queue, Memory { handle, image: root.image }, root.size)
     }
 
     /// Puts some of an allocation's present bytes in the trace. An image's range is all of it.

@@ -1,5 +1,6 @@
 //! One command as a stand-alone C program, with its inputs and the results that the trace has for it.
 
+mod excerpt;
 mod memory;
 mod text;
 mod work;
@@ -7,7 +8,7 @@ mod work;
 use crate::{Catalog, Result, summary};
 use text::{Text, quoted};
 use wavegrind_command::{Command, MemoryId, ProgramId};
-use wavegrind_trace::{Objects, Step, Trace};
+use wavegrind_trace::{Objects, Process, Step, Trace};
 
 const PRELUDE: &str = include_str!("prelude.c");
 
@@ -15,7 +16,8 @@ const PRELUDE: &str = include_str!("prelude.c");
 pub fn c_program(catalog: &mut Catalog, index: usize) -> Result<String> {
     let trace = catalog.trace;
     let (step, objects) = (&trace.step(index)?, objects_at(trace, index)?);
-    let mut generator = Generator { trace, index, step, objects, text: Text::default(), made: Vec::new() };
+    let process = &trace.processes()[trace.process_of(index)?];
+    let mut generator = Generator { trace, process, index, step, objects, text: Text::default(), made: Vec::new() };
     match &step.command {
         Command::Allocate(allocation) => generator.round_trip(allocation.memory)?,
         Command::View(view) => generator.round_trip(view.memory)?,
@@ -47,6 +49,7 @@ fn objects_at(trace: &Trace, index: usize) -> Result<Objects> {
 
 struct Generator<'a> {
     trace: &'a Trace,
+    process: &'a Process,
     index: usize,
     step: &'a Step,
     objects: Objects,

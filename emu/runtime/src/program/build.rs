@@ -49,6 +49,12 @@ impl Build {
         Self { status: CL_BUILD_ERROR, log, ..Self::NONE }
     }
 
+    /// What the log says first, if the build failed.
+    fn first_error(&self) -> Option<String> {
+        let error = || self.log.lines().find_map(|line| line.split_once("error: ")).map_or("", |(_, error)| error);
+        (self.status == CL_BUILD_ERROR).then(|| error().into())
+    }
+
     fn unlinked(stage: Stage, recipe: Recipe, log: String) -> Self {
         Self { status: CL_BUILD_SUCCESS, log, binary: Some(Binary { stage, recipe: Arc::new(recipe) }), ..Self::NONE }
     }
@@ -105,7 +111,7 @@ impl Program {
     pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result<()> {
         ensure!(!matches!(self.made_from, Input::Link), CL_INVALID_OPERATION, "a linked program cannot be built again");
         let checked = parse_options(options, false, error!(CL_INVALID_BUILD_OPTIONS, "invalid build options"));
-        let succeeded = self.rebuild(devices, options, checked, |device, old| match (self.source(), old.binary) {
+        let failure = self.rebuild(devices, options, checked, |device, old| match (self.source(), old.binary) {
             (None, Some(binary)) => {
                 let new = Build::executable(device, Recipe::clone(&binary.recipe), Includes::Recorded);
                 Build { binary: new.binary.or(Some(binary)), ..new }
@@ -115,7 +121,7 @@ impl Program {
                 Build::executable(device, source.into(), Includes::Disk)
             }
         })?;
-        if succeeded { Ok(()) } else { Err(error!(CL_BUILD_PROGRAM_FAILURE, "the build failed").expected()) }
+        failure.map_or(Ok(()), |cause| Err(error!(CL_BUILD_PROGRAM_FAILURE, "{cause}").expected()))
     }
 
     pub fn compile(&self, devices: &[Arc<Device>], options: &str, headers: Vec<(String, Arc<Self>)>) -> Result<()> {
@@ -127,13 +133,13 @@ impl Program {
         });
         let source = source(text, options, headers.collect::<Result<_>>()?);
         let checked = parse_options(options, false, error!(CL_INVALID_COMPILER_OPTIONS, "invalid compiler options"));
-        let succeeded = self.rebuild(devices, options, checked, |device, _| {
+        let failure = self.rebuild(devices, options, checked, |device, _| {
             match compiler::compile(device.profile(), source.clone()) {
                 Built { log, result: Some(recipe) } => Build::unlinked(Stage::Object, recipe, log),
                 Built { log, result: None } => Build::failed(log),
             }
         })?;
-        if succeeded { Ok(()) } else { Err(error!(CL_COMPILE_PROGRAM_FAILURE, "the compilation failed").expected()) }
+        failure.map_or(Ok(()), |cause| Err(error!(CL_COMPILE_PROGRAM_FAILURE, "{cause}").expected()))
     }
 
     /// The new program, and whether linking succeeded. One that failed is there for its log.
@@ -163,10 +169,10 @@ impl Program {
                 if parts.is_empty() { Build::NONE } else { Build::linked(device, &parts, parsed.create_library) };
             builds.push(Build { options: options.into(), ..build });
         }
-        let any = |status| builds.iter().any(|build: &Build| build.status == status);
-        let (failed, succeeded) = (any(CL_BUILD_ERROR), any(CL_BUILD_SUCCESS));
-        ensure!(failed || succeeded, CL_INVALID_OPERATION, "none of the programs is a compiled object or a library");
-        let result = if failed { Err(error!(CL_LINK_PROGRAM_FAILURE, "linking failed").expected()) } else { Ok(()) };
+        let has_linked = builds.iter().any(|build| build.status != CL_BUILD_NONE);
+        ensure!(has_linked, CL_INVALID_OPERATION, "none of the programs is a compiled object or a library");
+        let failure = builds.iter().find_map(Build::first_error);
+        let result = failure.map_or(Ok(()), |cause| Err(error!(CL_LINK_PROGRAM_FAILURE, "{cause}").expected()));
         Ok((Self::create(call, context, devices, Input::Link, builds), result))
     }
 
@@ -175,17 +181,17 @@ impl Program {
         binary.filter(|binary| binary.stage != Stage::Executable)
     }
 
-    /// Replaces the devices' builds, and says whether all succeeded. Bad options go into the log too.
+    /// Replaces the devices' builds, and gives the first error if any fails. Bad options go into the log too.
     fn rebuild(
         &self,
         devices: &[Arc<Device>],
         options: &str,
         checked: Result<Options>,
         make: impl Fn(&Device, Build) -> Build,
-    ) -> Result<bool> {
+    ) -> Result<Option<String>> {
         let devices = if devices.is_empty() { &self.devices } else { devices };
         let indices = devices.iter().map(|device| self.index_of(device)).collect::<Result<Vec<_>>>()?;
-        let mut succeeded = true;
+        let mut failure = None;
         for (index, old) in indices.iter().copied().zip(self.begin_builds(&indices)?) {
             let binary = old.binary.clone().filter(|_| self.source().is_none());
             let failed = |error: &Error| Build { binary, ..Build::failed(format!("error: {}\n", error.message())) };
@@ -195,11 +201,11 @@ impl Program {
                 }
                 Err(error) => failed(error),
             };
-            succeeded &= new.status == CL_BUILD_SUCCESS;
+            failure = failure.or(new.first_error());
             self.state.lock().builds[index] = Build { options: options.into(), ..new };
         }
         // Programs try options to learn which of them a driver has.
-        checked.map(|_| succeeded).map_err(Error::expected)
+        checked.map(|_| failure).map_err(Error::expected)
     }
 
     /// Marks builds as in progress, and returns the old ones.

@@ -1,12 +1,12 @@
-//! Collects races, one for each store in the source, and tells their story.
+//! Collects races, one for each pair of a store and another access, and tells their story.
 
 use super::stamp::{Mark, Role};
-use crate::faults::{Blame, Faults, Story};
+use crate::faults::{Blame, Cause, Faults, Story};
 use crate::run::Run;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
-use wavegrind_findings::{Kind, Severity};
-use wavegrind_ir::{Origin, Space, Span};
+use wavegrind_findings::Kind;
+use wavegrind_ir::{Origin, Space};
 
 /// How two conflicting accesses lie to each other. A finding shows the last kind that it has.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,10 +42,13 @@ pub struct Sighting {
     pub barrier: Option<Origin>,
 }
 
-/// For each store and kind, the best example and a count.
+/// A store, the access that it conflicts with, and the kind of their conflict.
+type Pair = (Origin, Origin, Kind);
+
+/// For each pair, the best example and a count.
 #[derive(Default)]
 pub struct Sightings {
-    by_store: FxHashMap<(Span, Kind), (Sighting, u64)>,
+    by_pair: FxHashMap<Pair, (Sighting, u64)>,
     pub between_groups: bool,
     /// The widest wavefront in which lockstep would not order two conflicting accesses.
     pub breaks_at_width: Option<usize>,
@@ -60,12 +63,12 @@ impl Sightings {
         let kind =
             if matches!(sighting.relation, Relation::Lanes { .. }) { Kind::WaveDependence } else { Kind::DataRace };
         if run.checks(kind) {
-            self.count((origin(run, sighting.store).span, kind), sighting, count);
+            self.count((origin(run, sighting.store), origin(run, sighting.other), kind), sighting, count);
         }
     }
 
-    fn count(&mut self, key: (Span, Kind), sighting: Sighting, count: u64) {
-        let (best, total) = self.by_store.entry(key).or_insert((sighting, 0));
+    fn count(&mut self, key: Pair, sighting: Sighting, count: u64) {
+        let (best, total) = self.by_pair.entry(key).or_insert((sighting, 0));
         *total += count;
         if sighting.rank() < best.rank() {
             *best = sighting;
@@ -75,17 +78,20 @@ impl Sightings {
     pub fn absorb(&mut self, other: Self) {
         self.between_groups |= other.between_groups;
         self.breaks_at_width = self.breaks_at_width.max(other.breaks_at_width);
-        other.by_store.into_iter().for_each(|(key, (sighting, count))| self.count(key, sighting, count));
+        other.by_pair.into_iter().for_each(|(key, (sighting, count))| self.count(key, sighting, count));
     }
 
     /// A store that is in a data race is not also reported for its dependence on the wavefront.
     pub fn report(&self, run: &Run, faults: &mut Faults) {
-        for (&(span, kind), &(sighting, count)) in &self.by_store {
-            if kind == Kind::DataRace || !self.by_store.contains_key(&(span, Kind::DataRace)) {
-                let Mark { group, item, .. } = sighting.store.mark;
-                let blame = Blame { kind, severity: Severity::Error, origin: origin(run, sighting.store), item, count };
-                faults.insert(run, group, blame, sighting.story(run));
-            }
+        let races = self.by_pair.keys().filter(|(_, _, kind)| *kind == Kind::DataRace);
+        let racing = FxHashSet::from_iter(races.map(|(store, _, _)| store.span));
+        let mut pairs = Vec::from_iter(&self.by_pair);
+        pairs.retain(|((store, _, kind), _)| *kind == Kind::DataRace || !racing.contains(&store.span));
+        pairs.sort_by(|(_, (one, _)), (_, (other, _))| one.rank().cmp(&other.rank()));
+        for (rank, (&(store, other, kind), &(sighting, count))) in pairs.into_iter().enumerate() {
+            let Mark { group, item, .. } = sighting.store.mark;
+            let blame = Blame { cause: Cause::Conflict(other), count, ..Blame::new(kind, store, item) };
+            faults.insert(run, group, (0, rank), blame, sighting.story(run));
         }
     }
 }

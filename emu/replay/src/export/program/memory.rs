@@ -2,7 +2,7 @@
 
 use super::Generator;
 use crate::Result;
-use wavegrind_command::{Access, Command, MemoryId, Residence};
+use wavegrind_command::{Access, MemoryId, Residence};
 use wavegrind_image::{ImageKind, ImageLayout};
 use wavegrind_trace::{Contents, Object};
 
@@ -43,10 +43,7 @@ impl Generator<'_> {
             self.make(object.root)?;
             return self.make_view(memory, object);
         }
-        let contents = match self.step.command {
-            Command::Allocate(_) => self.trace.contents_after(self.index, object),
-            _ => self.trace.contents_before(self.index, object),
-        }?;
+        let contents = self.excerpt(object)?.before;
         let (name, input, size) = (name(memory), format!("input{}", memory.0), object.size);
         let is_defined = contents.undefined.iter().any(|&bits| bits != u8::MAX);
         if is_defined {
@@ -129,7 +126,7 @@ impl Generator<'_> {
     pub fn verify(&mut self, memory: MemoryId) -> Result<()> {
         let root = self.objects.get(memory)?.root;
         let (object, id, name) = (self.objects.get(root)?, root.0, name(root));
-        let Contents { bytes, undefined, .. } = self.trace.contents_after(self.index, object)?;
+        let Contents { bytes, undefined, .. } = self.excerpt(object)?.after;
         let (size, got) = (object.size, format!("got{id}"));
         self.text.array(&format!("expected{id}"), 0, &bytes);
         let undefined = self.mask(&format!("undefined{id}"), 0, &undefined);

@@ -51,7 +51,7 @@ impl Generator<'_> {
         if data.is_some_and(|data| data.len() != rect.span().len()) {
             return Err(trace::Error::Inconsistent("a transfer's data does not fit its rectangle").into());
         }
-        Ok(data.map(|data| self.trace.bytes(data)).transpose()?)
+        Ok(data.map(|data| self.trace.bytes(data)).transpose()?.map(|span| self.host_excerpt(span, rect)))
     }
 
     fn transfer(&mut self, memory: MemoryId, transfer: &Transfer, writes: bool) -> Result<()> {

@@ -1,10 +1,7 @@
-//! How values become bytes. The rules are postcard's, but each type's fields and tags are listed here by
-//! hand, so that changing a type breaks the build and not old traces.
+//! How numbers, lists and the like become bytes. The rules are postcard's. The records are in [`crate::v1`].
 
 use crate::error::Malformed;
-use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 pub type Decoded<T> = Result<T, Malformed>;
 
@@ -39,52 +36,6 @@ pub fn encode(value: &impl Wire) -> Vec<u8> {
 pub fn decode<T: Wire>(mut bytes: &[u8]) -> Decoded<T> {
     T::take(&mut bytes)
 }
-
-/// A structure: its fields, in this order.
-macro_rules! record {
-    ($($type:ident { $($field:tt),* })*) => {$(
-        impl Wire for $type {
-            fn put(&self, out: &mut Vec<u8>) {
-                $(self.$field.put(out);)*
-            }
-
-            fn take(input: &mut &[u8]) -> Decoded<Self> {
-                Ok(Self { $($field: Wire::take(input)?),* })
-            }
-        }
-    )*};
-}
-
-/// An enumeration: a variant's tag, and then its fields.
-macro_rules! choice {
-    ($type:ident { $($tag:literal => $variant:ident $(($inner:ident))? $({ $($field:ident),* })?),* $(,)? }) => {
-        impl Wire for $type {
-            fn put(&self, out: &mut Vec<u8>) {
-                match self {$(
-                    Self::$variant $(($inner))? $({ $($field),* })? => {
-                        out.push($tag);
-                        $($inner.put(out);)?
-                        $($($field.put(out);)*)?
-                    }
-                )*}
-            }
-
-            fn take(input: &mut &[u8]) -> Decoded<Self> {
-                match u8::take(input)? {
-                    $($tag => {
-                        $(let $inner = Wire::take(input)?;)?
-                        Ok(Self::$variant $(($inner))? $({ $($field: Wire::take(input)?),* })?)
-                    })*
-                    _ => Err(concat!("this release knows no such kind of ", stringify!($type))),
-                }
-            }
-        }
-    };
-}
-
-mod command;
-mod finding;
-mod model;
 
 macro_rules! primitive {
     ($($type:ty),*) => {$(
@@ -177,36 +128,16 @@ impl<T: Wire> Wire for Range<T> {
     }
 }
 
-impl<K: Wire + Ord, V: Wire> Wire for BTreeMap<K, V> {
+/// A last field of a payload that earlier releases did not write. It is the default where it is absent.
+#[derive(Default)]
+pub struct Added<T>(pub T);
+
+impl<T: Wire + Default> Wire for Added<T> {
     fn put(&self, out: &mut Vec<u8>) {
-        self.len().put(out);
-        for (key, value) in self {
-            key.put(out);
-            value.put(out);
-        }
+        self.0.put(out);
     }
 
     fn take(input: &mut &[u8]) -> Decoded<Self> {
-        Vec::take(input).map(Self::from_iter)
-    }
-}
-
-impl<T: Wire> Wire for Arc<T> {
-    fn put(&self, out: &mut Vec<u8>) {
-        T::put(self, out);
-    }
-
-    fn take(input: &mut &[u8]) -> Decoded<Self> {
-        T::take(input).map(Arc::new)
-    }
-}
-
-impl Wire for Arc<str> {
-    fn put(&self, out: &mut Vec<u8>) {
-        self.to_string().put(out);
-    }
-
-    fn take(input: &mut &[u8]) -> Decoded<Self> {
-        String::take(input).map(Arc::from)
+        if input.is_empty() { Ok(Self::default()) } else { T::take(input).map(Self) }
     }
 }

@@ -1,0 +1,110 @@
+mod tally;
+
+use crate::conclude::{Extent, Reporter};
+use crate::options::{Emulation, Reporting, note_profiles};
+use crate::progress::Progress;
+use crate::project::{Project, ProjectChoice};
+use crate::{recording, terminal};
+use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+use tally::Tally;
+use wavegrind_device::Profile;
+use wavegrind_files::Plan;
+use wavegrind_findings::text::counted;
+use wavegrind_findings::{Checks, Kind};
+use wavegrind_replay::{Replayer, Setup};
+use wavegrind_session::Config;
+use wavegrind_trace::Trace;
+
+/// Run a trace again without its program, check it, and verify every byte against the recording
+///
+/// The devices, quirks and checks are the recorded ones, unless options name others.
+#[derive(clap::Args)]
+pub struct Replay {
+    /// A recorded run
+    trace: PathBuf,
+    #[command(flatten)]
+    emulation: Emulation,
+    #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten)]
+    project: ProjectChoice,
+}
+
+impl Replay {
+    pub fn execute(self) -> Result<u8> {
+        let plan = Plan::default();
+        plan.input("the trace to replay", &self.trace)?;
+        Reporter::default().attend(&plan, self.reporting, self.project, |_, reporter| {
+            note_profiles(&plan, &self.emulation.clone().configure(&Project::default())?)?;
+            replay(&self.trace, self.emulation, reporter)
+        })
+    }
+}
+
+fn replay(path: &Path, emulation: Emulation, reporter: &Reporter) -> Result<u8> {
+    let trace = recording::open(path)?;
+    let failed = || format!("cannot replay {}", path.display());
+    let progress = Progress::new("verifying", trace.file_bytes());
+    trace.verify(|at| progress.reach(at)).with_context(failed)?;
+    drop(progress);
+
+    let mut tally = Tally::new(&trace, reporter, emulation.checks.unwrap_or(Checks::ALL));
+    let setups = setups(&trace, emulation.clone()).with_context(failed)?;
+    setups.iter().for_each(|setup| tally.report.scope.add(setup.config.checks, &setup.config.kernels));
+    let mut replayer = Replayer::new(trace.clone(), setups);
+    let progress = Progress::new("replaying", trace.len() as u64);
+    let host_findings = trace.host_findings().collect::<Result<Vec<_>, _>>().with_context(failed)?;
+    // The trace's ending has those.
+    let mut host_findings = host_findings.into_iter().filter(|(_, finding)| finding.kind != Kind::Unchecked).peekable();
+    for index in 0..=trace.len() {
+        while let Some((_, finding)) = host_findings.next_if(|(before, _)| *before <= index) {
+            progress.aside(|| tally.repeat(finding));
+        }
+        if index < trace.len() {
+            let replayed = replayer.advance(Default::default());
+            let replayed = replayed.with_context(|| format!("{}, at command {index}", failed()))?;
+            progress.aside(|| tally.follow(replayed))?;
+            progress.reach(index as u64);
+        }
+    }
+    drop(progress);
+    tally.add_unchecked(&trace, emulation.kernel);
+
+    let commands = counted(trace.len() as u64, "command");
+    terminal::say(match tally.differing {
+        0 => format!("replayed {commands}, and all gave the recorded bytes"),
+        count => {
+            format!("replayed {commands}; {count} gave other results, and the replay went on from the recorded ones")
+        }
+    });
+    let ending = trace.ending();
+    let mut report = tally.report;
+    report.failures.extend(ending.failures.iter().map(|failure| format!("when it was recorded, {failure}")));
+    if ending.cut_short.is_some() && ending.failures.is_empty() {
+        report.failures.push("the trace is truncated, so the rest of its run is not checked".into());
+    }
+    reporter.conclude(report, Extent::of(false, ending.cut_short.is_some() || trace.is_empty()))
+}
+
+/// Each process's recorded setup, with what the options change. A project's file changes nothing.
+pub fn setups(trace: &Trace, emulation: Emulation) -> Result<Vec<Setup>> {
+    let asked = emulation.clone().configure(&Project::default())?;
+    let change = |Setup { mut profiles, config }: Setup| {
+        if emulation.device.is_some() {
+            let (named, count) = (asked.devices.len(), profiles.len());
+            ensure!(named == 1 || named == count, "the run had {count} devices: name one profile for all, or for each");
+            let names = asked.devices.iter().cycle().take(count);
+            profiles = names.map(|name| Profile::find(name)).collect::<Result<_, _>>()?;
+        }
+        let config = Config {
+            quirks: if emulation.quirk.is_some() { asked.quirks.clone() } else { config.quirks },
+            checks: emulation.checks.unwrap_or(config.checks),
+            kernels: emulation.kernel.clone().unwrap_or(config.kernels),
+            loop_budget: emulation.loop_budget.or(config.loop_budget),
+            ..asked.clone()
+        };
+        Ok(Setup { profiles, config })
+    };
+    Setup::recorded(trace)?.into_iter().map(change).collect()
+}

@@ -1,0 +1,139 @@
+//! The JSON, SARIF and JUnit files of a run, which must never be those of an earlier run.
+
+use crate::options::Reporting;
+use crate::outputs;
+use crate::project::Project;
+use anyhow::Result;
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use wavegrind_files::{Draft, Output, Plan};
+use wavegrind_report::{Report, json, junit, sarif};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Json,
+    Sarif,
+    Junit,
+}
+
+impl Format {
+    const ALL: [Self; 3] = [Self::Json, Self::Sarif, Self::Junit];
+
+    fn option(self) -> &'static str {
+        match self {
+            Self::Json => "--report",
+            Self::Sarif => "--sarif",
+            Self::Junit => "--junit",
+        }
+    }
+
+    fn path(self, options: &Reporting) -> Option<&PathBuf> {
+        match self {
+            Self::Json => options.report.as_ref(),
+            Self::Sarif => options.sarif.as_ref(),
+            Self::Junit => options.junit.as_ref(),
+        }
+    }
+
+    fn text(self, report: &Report) -> Result<String> {
+        Ok(match self {
+            Self::Json => json::write(report)?,
+            Self::Sarif => sarif::write(report)?,
+            Self::Junit => junit::write(report)?,
+        })
+    }
+
+    fn is_format_of(self, head: &str) -> bool {
+        match self {
+            Self::Json => json::is_report(head),
+            Self::Sarif => sarif::is_report(head),
+            Self::Junit => junit::is_report(head),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct ReportFiles {
+    outputs: Vec<(Format, Output)>,
+    /// The JSON report is begun at once. If the tool is killed, its draft tells `merge` that the old one is stale.
+    json_draft: Option<Draft>,
+}
+
+impl ReportFiles {
+    /// The command line's files, or else the project's. Those that could be claimed stay so if another cannot.
+    pub fn claim(&mut self, plan: &Plan, options: &Reporting, project: &Project) -> Result<()> {
+        let mut refusal = None;
+        for format in Format::ALL {
+            let claimed = match (format.path(options), format.path(&project.reporting), &project.file) {
+                (Some(path), ..) => plan.output(format.option(), path),
+                (None, Some(path), Some(file)) => plan.output_named_in(file, format.option(), path),
+                _ => continue,
+            };
+            match claimed.and_then(outputs::not_over_a_trace) {
+                Ok(output) => self.outputs.push((format, output)),
+                Err(error) => refusal = refusal.or(Some(error)),
+            }
+        }
+        refusal.map_or(Ok(()), Err)?;
+        let json = self.outputs.iter().find(|(format, output)| *format == Format::Json && !output.is_stream());
+        self.json_draft = json.map(|(_, output)| output.draft()).transpose()?;
+        Ok(())
+    }
+
+    /// Writes each file that has not been written yet. One file's failure does not cost the others.
+    pub fn write(&mut self, report: &Report) -> Result<()> {
+        let outputs = std::mem::take(&mut self.outputs);
+        let written = Vec::from_iter(outputs.iter().map(|(format, output)| self.write_one(*format, output, report)));
+        written.into_iter().collect()
+    }
+
+    fn write_one(&mut self, format: Format, output: &Output, report: &Report) -> Result<()> {
+        let text = format.text(report)?;
+        let Some(mut draft) = self.json_draft.take_if(|_| format == Format::Json) else { return output.write(text) };
+        // The program may have emptied the folder, as `make clean` does.
+        if draft.path().is_some_and(Path::exists) && draft.write_all(text.as_bytes()).is_ok() {
+            return draft.finish();
+        }
+        let written = output.write(text);
+        if written.is_err() {
+            draft.leave_as_mark();
+        }
+        written
+    }
+
+    /// For a run that did not take place, and whose command line may be mistaken: it replaces only older reports.
+    pub fn spare_other_files(&mut self) {
+        self.outputs.retain(|(format, output)| {
+            let head = output.old_head();
+            head.is_empty() || format.is_format_of(&String::from_utf8_lossy(&head))
+        });
+    }
+
+    /// Reports an error in place of the run, in the files that have not been written.
+    pub fn supersede(&mut self, failure: &Report) {
+        self.spare_other_files();
+        // The error itself is what the user must hear of.
+        let _ = self.write(failure);
+    }
+
+    /// The files of a run whose command line could not be parsed, as far as they can be made out.
+    pub fn of_mistyped(arguments: &[OsString]) -> Self {
+        let mut files = Self::default();
+        let Some((command, arguments)) = arguments.split_first() else { return files };
+        if !["run", "launch", "replay"].iter().any(|name| command == name) {
+            return files;
+        }
+        let options = Vec::from_iter(arguments.iter().map_while(|word| word.to_str().filter(|&word| word != "--")));
+        let words = Vec::from_iter(options.into_iter().flat_map(|word| word.splitn(2, '=')));
+        let value = |format: Format| words.windows(2).find(|pair| pair[0] == format.option()).map(|pair| pair[1]);
+        let existing = Format::ALL.map(|format| value(format).map(PathBuf::from).filter(|path| path.is_file()));
+        let [report, sarif, junit] = existing;
+        let _ = files.claim(
+            &Plan::default(),
+            &Reporting { report, sarif, junit, ..Reporting::default() },
+            &Project::default(),
+        );
+        files
+    }
+}

@@ -1,0 +1,51 @@
+//! What a baseline knows a finding by: its kind, its cause, and its statement with that statement's function.
+//!
+//! No line number, path or size goes in. Users' baselines hold fingerprints, so their making must never change.
+
+use crate::Entry;
+use crate::sources::read_text;
+use wavegrind_findings::{Finding, HostLine, Location, digest};
+
+/// For a finding as its process made it. The host's source must be at hand.
+pub fn of(finding: &Finding, host: &[HostLine]) -> String {
+    // A kernel's fault is the same whoever launches it.
+    let in_host = finding.signature.is_none().then(|| {
+        let line = host.first();
+        let function = line.and_then(|line| line.function.clone());
+        let statement = line.and_then(|line| line.location.as_ref()).map(host_statement);
+        [finding.call.clone(), function, statement].map(Option::unwrap_or_default)
+    });
+    digest(common_parts(finding).into_iter().chain(in_host.into_iter().flatten()))
+}
+
+fn common_parts(finding: &Finding) -> [String; 4] {
+    let kernel = finding.kernel.clone().unwrap_or_default();
+    [finding.kind.name().into(), finding.severity.name().into(), kernel, finding.cause()]
+}
+
+/// A line's text, and how many lines of its function have the same before it.
+fn host_statement(at: &Location) -> String {
+    let text = without_spaces(&at.text);
+    let file = read_text(at.file.as_ref()).unwrap_or_default();
+    let before = Vec::from_iter(file.lines().take((at.line as usize).saturating_sub(1)));
+    let in_function = before.into_iter().rev().take_while(|line| !line.starts_with('}'));
+    let repeats = in_function.filter(|line| without_spaces(line) == text).count();
+    format!("{text}{repeats}")
+}
+
+fn without_spaces(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+impl Entry {
+    /// A coarser fingerprint, from the text that every report has. It is for the findings of reports and traces
+    /// that were stored without any.
+    pub fn text_fingerprint(&self) -> String {
+        let finding = Finding { signature: None, ..self.finding.clone() };
+        let place = self.place().map(|at| match at.text.get(at.column.saturating_sub(1) as usize..) {
+            Some(marked) if !marked.is_empty() => [without_spaces(&at.text), without_spaces(marked)],
+            _ => [at.file.clone(), at.line.to_string()],
+        });
+        digest(common_parts(&finding).into_iter().chain(finding.call.clone()).chain(place.into_iter().flatten()))
+    }
+}

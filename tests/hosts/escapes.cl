@@ -1,0 +1,3 @@
+kernel void twice(global int *data) {
+    data[get_global_id(0)] *= 2;
+}
