@@ -7,9 +7,10 @@ use super::element::{Element, Number};
 use super::files::Saves;
 use super::image;
 use super::output::Output;
-use anyhow::{Error, Result, anyhow, bail};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::PathBuf;
 use toml::{Table, Value};
 use wavegrind_command::Argument;
@@ -20,6 +21,7 @@ use wavegrind_ir::{CType, Kernel, KernelParam, Space, Target};
 
 const SIZE_KEYS: [&str; 2] = ["count", "type"];
 const IMAGE_KEYS: [&str; 2] = ["size", "format"];
+const UNWRITTEN_KEY: &str = "unwritten";
 const OUTPUT_KEYS: [&str; 5] = ["print", "save", "expect", "tolerance", "relative-tolerance"];
 
 /// The arguments in the parameters' order, and the buffers among them.
@@ -123,12 +125,12 @@ impl Given<'_> {
     }
 
     fn buffer(&self, pointee: &CType, device: &Device) -> Result<Output> {
-        let table = self.table(&[&SIZE_KEYS[..], &Content::KEYS, &OUTPUT_KEYS].concat())?;
+        let table = self.table(&[&SIZE_KEYS[..], &Content::KEYS, &[UNWRITTEN_KEY], &OUTPUT_KEYS].concat())?;
         self.memory(table, self.element(pointee)?, self.with("count", Ok)?, None, device)
     }
 
     fn image(&self, kind: ImageKind, device: &Device) -> Result<Output> {
-        let table = self.table(&[&IMAGE_KEYS[..], &Content::KEYS, &OUTPUT_KEYS].concat())?;
+        let table = self.table(&[&IMAGE_KEYS[..], &Content::KEYS, &[UNWRITTEN_KEY], &OUTPUT_KEYS].concat())?;
         let (format, texel) = self.required("format", self.with("format", image::format)?)?;
         let layout = self.required("size", self.with("size", |List(size)| image::layout(kind, format, &size))?)?;
         self.memory(table, Element::of(&texel, self.target)?, Some(layout.size.iter().product()), Some(layout), device)
@@ -153,7 +155,11 @@ impl Given<'_> {
     ) -> Result<Output> {
         let initial = self.initial_bytes(table, &element, count)?;
         let count = self.required("count", count.or(initial.as_ref().map(|bytes| bytes.len() / element.size)))?;
-        let memory = byte_size(&element, count).and_then(|size| device.allocate(size, initial.as_deref(), image));
+        let size = byte_size(&element, count).map_err(|cause| self.error("count", cause))?;
+        let memory = match (self.with(UNWRITTEN_KEY, |gaps| written_between(gaps, size))?, &initial) {
+            (Some(written), Some(bytes)) => device.allocate_in_part(bytes, written, image),
+            _ => device.allocate(size, initial.as_deref(), image),
+        };
         let memory = memory.map_err(|cause| self.error("count", cause))?;
 
         let expected = |value| Content::parse(&value)?.bytes(self.buffer_of(&element, Some(count)), self.document);
@@ -175,4 +181,17 @@ impl Given<'_> {
             element,
         })
     }
+}
+
+/// The parts of a buffer of this size that lie outside its gaps.
+fn written_between(mut gaps: Vec<[usize; 2]>, size: usize) -> Result<Vec<Range<usize>>> {
+    gaps.sort();
+    let mut written = Vec::new();
+    let mut next = 0;
+    for [start, end] in gaps.into_iter().chain([[size, size]]) {
+        ensure!(start <= end && end <= size, "bytes {start}..{end} are not within the buffer's {size}");
+        written.extend((next < start).then_some(next..start));
+        next = next.max(end);
+    }
+    Ok(written)
 }

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_command::{
     Access, Allocation, Argument, Command, DeviceId, Form, Grid, Launch, MemoryId, ProgramId, QueueId, Recipe, Rect,
@@ -57,6 +58,22 @@ impl Device {
         let call = if image.is_some() { "clCreateImage" } else { "clCreateBuffer" };
         self.execute(call, &Command::Allocate(allocation), initial.map_or(Host::None, Host::Source))?;
         Ok(memory)
+    }
+
+    /// Memory of the size of `bytes`, that has only these parts of them.
+    pub fn allocate_in_part(
+        &self,
+        bytes: &[u8],
+        parts: Vec<Range<usize>>,
+        image: Option<ImageLayout>,
+    ) -> Result<MemoryId> {
+        let target = self.allocate(bytes.len(), None, image)?;
+        for part in parts {
+            let transfer =
+                Transfer::new(Form::Linear, Rect::linear(0, part.len())?, Rect::linear(part.start, part.len())?);
+            self.run("clEnqueueWriteBuffer", Work::Write { target, transfer }, Host::Source(&bytes[part]))?;
+        }
+        Ok(target)
     }
 
     pub fn launch(&self, kernel: &str, grid: Grid, arguments: Vec<Argument>) -> Result<Outcome> {

@@ -44,6 +44,35 @@ fn every_launch_repeats_as_a_launch_file() {
 }
 
 #[test]
+fn an_exported_launch_keeps_the_bytes_that_were_never_written() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cl", "kernel void k(global int *a) { if (a[get_global_id(0)] > 1) a[get_global_id(0)] = 0; }");
+    sandbox.write(
+        "k.toml",
+        "version = 1\nsource = 'k.cl'\nglobal = 8\nargs.a = { count = 8, fill = 2, unwritten = [[8, 20]] }",
+    );
+    let count = |arguments: &[&str]| sandbox.reported("launch", arguments).exits(1).findings()[0]["count"].clone();
+    assert_eq!(count(&["k.toml", "--trace", TRACE]), 3);
+    export(&sandbox, TRACE, "one.toml", &["--command", "4"]);
+    assert_eq!(count(&["one.toml"]), 3);
+}
+
+#[test]
+fn a_launch_whose_data_holds_pointers_is_not_exported() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/api/programs.c", &[]);
+    sandbox.run(&["--trace", TRACE], &[&program, "svm_pointers"]).passes();
+    let launch = query(&sandbox, &["commands", TRACE]).into_iter().find(|command| command["kernel"].is_string());
+    let index = launch.unwrap()["index"].to_string();
+    for file in ["one.c", "one.toml"] {
+        sandbox
+            .wavegrind(&["trace", "export", TRACE, "--command", &index, "-o", file])
+            .exits(125)
+            .says("holds pointers");
+    }
+}
+
+#[test]
 fn exports_hold_the_headers_that_are_gone() {
     let sandbox = Sandbox::new();
     sandbox.write("gone/k.cl", "#include \"k.h\"\nkernel void k(global int *out) { *out = ANSWER + EXTRA; }");

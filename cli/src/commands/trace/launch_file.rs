@@ -9,13 +9,14 @@ use wavegrind_command::Argument;
 use wavegrind_files::{Output, Plan};
 use wavegrind_findings::Kind;
 use wavegrind_ir::{CType, KernelParam, Target};
-use wavegrind_replay::Catalog;
+use wavegrind_replay::{Catalog, export};
 use wavegrind_trace::{Contents, Object, Objects, Step, Trace};
 
 /// Each file and its bytes. The launch file itself comes last, so that it never names what is not there.
 pub fn files(catalog: &mut Catalog, index: usize, plan: &Plan, output: Output) -> Result<Vec<(Output, Vec<u8>)>> {
     let (trace, step) = (catalog.trace, &catalog.trace.step(index)?);
     let launch = step.launch().with_context(|| format!("command {index} is {}, not a launch", step.call))?;
+    export::check_holds_no_pointers(trace, index, launch)?;
     let program = catalog.program(index, launch.program)?;
     let [(source, options)] = &program.sources()?[..] else {
         bail!("the program is linked from several sources, and a launch file has one; export it as C");
@@ -49,6 +50,20 @@ pub fn files(catalog: &mut Catalog, index: usize, plan: &Plan, output: Output) -
 fn number(value: impl Into<i128>) -> Value {
     let value = value.into();
     i64::try_from(value).map_or_else(|_| value.to_string().into(), Value::Integer)
+}
+
+/// The start and the end of each run of bytes that have no defined bit.
+fn unwritten_ranges(undefined_bits: &[u8]) -> Vec<Value> {
+    let mut ranges = Vec::new();
+    let mut start = 0;
+    for run in undefined_bits.chunk_by(|one, next| (*one == u8::MAX) == (*next == u8::MAX)) {
+        let end = start + run.len() as u64;
+        if run[0] == u8::MAX {
+            ranges.push(vec![number(start), number(end)].into());
+        }
+        start = end;
+    }
+    ranges
 }
 
 struct Exporter<'a> {
@@ -140,6 +155,8 @@ impl Exporter<'_> {
         let leaves_gaps = is_written && after.undefined.iter().any(|&bits| bits != 0);
         let reads_gaps = self.step.findings.iter().any(|finding| finding.kind == Kind::Uninitialized);
         if before.undefined.iter().any(|&bits| bits != u8::MAX) || (leaves_gaps && !reads_gaps) {
+            let unwritten = unwritten_ranges(&image::tighten(object.image, &before.undefined));
+            table.extend((reads_gaps && !unwritten.is_empty()).then(|| ("unwritten".into(), unwritten.into())));
             table.insert("file".into(), self.beside(&format!("{name}.bin"), bytes(before))?);
         }
         if is_written {

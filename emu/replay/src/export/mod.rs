@@ -1,7 +1,9 @@
 //! Parts of a trace, in forms that other tools take.
 
+mod pointers;
 mod program;
 mod timeline;
 
+pub use pointers::check_holds_no_pointers;
 pub use program::c_program;
 pub use timeline::timeline;

@@ -24,7 +24,10 @@ pub fn c_program(catalog: &mut Catalog, index: usize) -> Result<String> {
         Command::Free(memory) => generator.make(*memory)?,
         Command::Build { program, .. } | Command::Unload(program) => generator.build(catalog, *program)?,
         Command::Run { work, .. } => {
-            step.launch().map_or(Ok(()), |launch| generator.build(catalog, launch.program))?;
+            if let Some(launch) = step.launch() {
+                super::check_holds_no_pointers(trace, index, launch)?;
+                generator.build(catalog, launch.program)?;
+            }
             generator.work(work)?;
         }
     }

@@ -72,7 +72,6 @@ impl Generator<'_> {
     fn make_svm(&mut self, name: &str, object: Object, fine_grain: bool, input: &str) {
         let size = object.size;
         let grain = if fine_grain { " | CL_MEM_SVM_FINE_GRAIN_BUFFER" } else { "" };
-        self.text.line("/* Pointers inside SVM still hold the recorded run's addresses. */".into());
         self.text.line(format!("unsigned char *{name} = clSVMAlloc(context, {}{grain}, {size}, 0);", access(object)));
         self.text.enqueue("SVMMemcpy", &format!("CL_TRUE, {name}, {input}, {size}"));
         self.text.finally(format!("clSVMFree(context, {name});"));

@@ -1,0 +1,51 @@
+//! Refuses to export a launch whose data holds pointers, which would mean nothing in another process.
+
+use crate::{Error, Result};
+use std::ops::Range;
+use wavegrind_command::{Allocation, Argument, Command, Launch, Residence};
+use wavegrind_trace::Trace;
+
+pub fn check_holds_no_pointers(trace: &Trace, index: usize, launch: &Launch) -> Result<()> {
+    if launch.indirect.is_empty() {
+        return Ok(());
+    }
+    let blocks = svm_addresses(trace, index, launch)?;
+    let is_pointer = |word: &[u8; 8]| {
+        let address = u64::from_le_bytes(*word);
+        blocks[..blocks.partition_point(|block| block.start <= address)]
+            .last()
+            .is_some_and(|block| address <= block.end)
+    };
+    let objects = trace.objects_before(index)?;
+    for (number, argument) in launch.arguments.iter().enumerate() {
+        let data = match *argument {
+            Argument::Bytes(ref bytes) => vec![bytes.clone()],
+            Argument::Memory { memory, .. } => {
+                let object = objects.get(memory)?;
+                vec![trace.contents_before(index, object)?.bytes, trace.contents_after(index, object)?.bytes]
+            }
+            _ => Vec::new(),
+        };
+        if data.iter().flat_map(|bytes| bytes.as_chunks().0).any(is_pointer) {
+            let cause = "holds pointers into shared virtual memory, which an export cannot carry; share the trace";
+            return Err(Error::Request(format!("argument {number} {cause}")));
+        }
+    }
+    Ok(())
+}
+
+/// Where the blocks that a launch can reach lay, in rising order.
+fn svm_addresses(trace: &Trace, index: usize, launch: &Launch) -> Result<Vec<Range<u64>>> {
+    let reachable = rustc_hash::FxHashSet::from_iter(&launch.indirect);
+    let mut blocks = Vec::new();
+    for earlier in trace.lineage(trace.process_of(index)?, 0..index) {
+        let step = trace.step(earlier)?;
+        if let Command::Allocate(Allocation { memory, size, residence: Residence::Shared { .. }, .. }) = step.command
+            && let Some(start) = step.address.filter(|_| reachable.contains(&memory))
+        {
+            blocks.push(start..start.saturating_add(size as u64));
+        }
+    }
+    blocks.sort_by_key(|block| block.start);
+    Ok(blocks)
+}
