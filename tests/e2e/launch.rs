@@ -126,6 +126,8 @@ fn a_save_replaces_no_other_file_of_the_launch() {
         ("save = './link.txt'", "file.path = 'gold.txt'", "the `file` of `y`"),
         ("save = 'k.cl'", "fill = 0", "the launch's source"),
         ("save = 'k.h'", "fill = 0", "a header of the launch's source"),
+        ("save = 'k.toml'", "fill = 0", "the launch file"),
+        ("save = 'report.json'", "fill = 0", "--report"),
         ("save = 'new.bin'", "save = 'new.bin'", "the `save` of `x`"),
     ] {
         let text = format!(
@@ -136,6 +138,15 @@ fn a_save_replaces_no_other_file_of_the_launch() {
         let files = ["k.toml", "k.cl", "k.h", "gold.txt"].map(|name| sandbox.read(name));
         assert_eq!(files, [&text, source, "// a header\n", "1\n"]);
     }
+}
+
+#[test]
+fn a_report_does_not_replace_a_data_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cl", "does not build").write("x.txt", "1 2 3 4\n");
+    sandbox.write("k.toml", LAUNCH.replace("values = [1, 2, 3, 4]", "file = 'x.txt'"));
+    sandbox.wavegrind(&["launch", "k.toml", "--report", "x.txt"]).exits(125).says("x.txt is the `file` of `x`");
+    assert_eq!(sandbox.read("x.txt"), "1 2 3 4\n");
 }
 
 #[test]
