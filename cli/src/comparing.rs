@@ -42,7 +42,7 @@ pub struct Against {
 #[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub enum Subject<'a> {
     /// To be recorded on the emulator, in the file `keep` if that is given.
-    Program { arguments: &'a [OsString], config: Config, keep: Option<wavegrind_files::Output> },
+    Program { arguments: &'a [OsString], config: Config, reporter: Reporter, keep: Option<wavegrind_files::Output> },
     /// One or two.
     Traces(&'a [PathBuf]),
 }
@@ -51,6 +51,8 @@ pub struct Prepared {
     pub runs: Runs,
     /// The program's exit status, if it failed.
     pub failure: Option<u8>,
+    /// Whether its run on the emulator has findings that fail a run.
+    pub has_findings: bool,
 }
 
 impl Against {
@@ -58,7 +60,7 @@ impl Against {
         if let Subject::Traces([left, right]) = subject {
             ensure!(self.against.is_none(), "two traces are compared with each other, so --against has no use");
             let runs = Runs { left: recording::open(left)?, right: recording::open(right)?, halt: None };
-            return Ok(Prepared { runs, failure: None });
+            return Ok(Prepared { runs, failure: None, has_findings: false });
         }
         let target: Target = self.name().parse()?;
         let limits = target.limits()?;
@@ -68,14 +70,14 @@ impl Against {
         let (path, exit) = match subject {
             Subject::Traces([path]) => (path.clone(), status::PASSED),
             Subject::Traces(_) => bail!("give one trace, two traces, or `--` and a program"),
-            Subject::Program { arguments, mut config, keep } => {
+            Subject::Program { arguments, mut config, reporter, keep } => {
                 let temporary = || Plan::default().output("--trace", &folder.path().join("emulated.trace"));
                 let output = keep.map_or_else(temporary, Ok)?;
                 let path = output.name().to_owned();
                 config.devices = cut_down(&config.devices, &limits, folder.path())?;
                 (config.checks, config.kernels) = (Checks::ALL, Vec::new());
                 let trace = TraceRequest { output: Some(output), level: Level::Commands };
-                (path, run::supervise(arguments, Output::Untouched, config, &Reporter::default(), trace)?)
+                (path, run::supervise(arguments, Output::Untouched, config, &reporter, trace)?)
             }
         };
         ensure!(exit != status::BROKEN, "there is no run to compare");
@@ -84,7 +86,11 @@ impl Against {
         let left = recording::open(&path)?;
         let failure = Some(exit).filter(|&exit| exit != status::PASSED && !left.ending().failures.is_empty());
         let (right, halt) = self.rerun(&target, (&left, &path), folder.path(), &signals)?;
-        Ok(Prepared { runs: Runs { left, right, halt }, failure })
+        Ok(Prepared {
+            runs: Runs { left, right, halt },
+            failure,
+            has_findings: exit != status::PASSED && failure.is_none(),
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -104,9 +110,12 @@ impl Against {
         let (path, list) = (folder.join("target.trace"), folder.join("withheld.json"));
         fs::write(&list, serde_json::to_vec(&withheld)?).and_then(|()| wavegrind_trace::create(&path))?;
 
+        let printed = folder.join("stdout.txt");
+        let stdout = fs::File::create(&printed)?;
+
         let mut command = Command::new(env::current_exe().context("cannot find wavegrind's own file")?);
-        command.args(["rerun", "--", self.name()]).args([source, &list, &path]).env("TMPDIR", folder);
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn().context("cannot start the rerun")?;
+        command.args(["rerun", "--", self.name()]).args([source, &list, &path, &printed]).env("TMPDIR", folder);
+        let mut child = command.stdin(Stdio::null()).stdout(stdout).spawn().context("cannot start the rerun")?;
         let halt = watch(&mut child, &path, is_real.then_some(Duration::from_secs(self.timeout)), signals)?;
         wavegrind_trace::seal(&path, Ending::default())?;
         if !withheld.is_empty() {
@@ -153,7 +162,9 @@ fn cut_down(cards: &[String], limits: &[wavegrind_diff::Limits], folder: &Path) 
     let pairs = cards.iter().cycle().zip(limits.iter().cycle()).take(cards.len().max(limits.len()));
     let write = |(number, (card, limits)): (usize, (&String, &wavegrind_diff::Limits))| {
         let path = std::path::absolute(folder.join(format!("card-{number}.toml")))?;
-        fs::write(&path, limits.cut(&Profile::find(card)?)?.text)?;
+        // The default card gives way to the target's own, whose wavefronts and macros the program may rely on.
+        let own_card = limits.own_card.as_ref().filter(|_| cards == Config::default().devices);
+        fs::write(&path, limits.cut(&Profile::find(own_card.unwrap_or(card))?)?.text)?;
         Ok(path.display().to_string())
     };
     pairs.enumerate().map(write).collect()

@@ -51,6 +51,13 @@ impl Reporter {
         Self { merged: reports as u64, ..Self::default() }
     }
 
+    /// One that writes no file, and hides what the project's suppressions list.
+    pub fn suppressing(plan: &Plan, project: &Project) -> Result<Self> {
+        let path = project.reporting.suppressions.as_deref();
+        path.map(|path| plan.input("this run's suppressions", path)).transpose()?;
+        Ok(Self { suppressions: path.map(Suppressions::read).transpose()?.unwrap_or_default(), ..Self::default() })
+    }
+
     /// Does the work of a command that reports. However that fails, no earlier report is left to pass for its own.
     pub fn attend(
         mut self,

@@ -81,7 +81,12 @@ impl Debug {
     fn compare(&self) -> Result<(Subject, Counterpart)> {
         let subject = match self.program.is_empty() {
             true => comparing::Subject::Traces(&self.traces),
-            false => comparing::Subject::Program { arguments: &self.program, config: self.config()?, keep: None },
+            false => comparing::Subject::Program {
+                arguments: &self.program,
+                config: self.config()?,
+                reporter: Default::default(),
+                keep: None,
+            },
         };
         let runs = self.against.prepare(subject)?.runs;
         let comparison = comparing::compare(&runs, self.program.first())?;

@@ -13,6 +13,8 @@ pub struct Rerun {
     /// A JSON list of the launches to leave out
     withheld: PathBuf,
     output: PathBuf,
+    /// The file that this process's stdout goes to
+    stdout: PathBuf,
 }
 
 impl Rerun {
@@ -23,6 +25,7 @@ impl Rerun {
             &self.target.parse::<Target>()?,
             &withheld,
             &self.output,
+            &std::fs::File::open(&self.stdout)?,
         )?;
         Ok(status::PASSED)
     }

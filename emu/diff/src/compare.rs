@@ -1,5 +1,7 @@
 //! Walks through two traces together.
 
+use crate::drift::Drifts;
+use crate::gaps;
 use crate::judgement::{Judgement, judge};
 use crate::pairing::{Pairing, Strand};
 use crate::run::Run;
@@ -24,6 +26,8 @@ pub struct Comparison {
     /// Each of those, with its counterpart in the right trace.
     pub pairs: Vec<(usize, usize)>,
     pub skipped: Vec<Skipped>,
+    /// What else keeps the comparison from covering both runs, such as a trace that is cut short.
+    pub gaps: Vec<String>,
 }
 
 /// The commands that were not compared, for one reason.
@@ -41,10 +45,17 @@ impl Runs {
 }
 
 impl Comparison {
+    /// Whether all of both runs was compared, and every difference is shown to be harmless.
+    pub fn passes(&self) -> bool {
+        let is_whole = self.compared > 0 && self.skipped.is_empty() && self.gaps.is_empty();
+        is_whole && self.differences.iter().all(|difference| difference.verdict.passes())
+    }
+
     fn walk(
         &mut self,
         [mut left, mut right]: [Run; 2],
         pairs: &[(usize, usize)],
+        drifts: &mut Drifts,
         progress: &mut impl FnMut(usize),
     ) -> Result<()> {
         for &(ours, theirs) in pairs {
@@ -55,12 +66,15 @@ impl Comparison {
             a.work().inspect(|_| progress(ours));
             match judge(&mut left, &a, &mut right, &b)? {
                 Judgement::Skipped(reason) => self.skip(ours, &reason),
-                Judgement::Compared(difference) => {
+                Judgement::Compared(outcome) => {
                     self.compared += 1;
                     self.pairs.push((ours, theirs));
-                    let placed =
-                        |own: Box<Difference>| Difference { other: Some(theirs), ..at_command(*own, ours, &a) };
-                    self.differences.extend(difference.map(placed));
+                    let place = |own: Difference| Difference { other: Some(theirs), ..at_command(own, ours, &a) };
+                    self.differences.extend(outcome.difference.map(place));
+                    self.gaps.extend(outcome.gap.filter(|gap| !self.gaps.contains(gap)));
+                    if let Some(drift) = outcome.drift {
+                        drifts.add(drift, place(right.blame(Drifts::unaccounted(), &b)));
+                    }
                 }
             }
         }
@@ -80,12 +94,14 @@ pub fn compare(runs: &Runs, mut progress: impl FnMut(usize)) -> Result<Compariso
     let (mut comparison, mut halt) = (Comparison::default(), runs.halt.as_deref());
     for process in 0..runs.left.processes().len().max(runs.right.processes().len()) {
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        let mut drifts = Drifts::default();
         for strand in [Strand::Immediate, Strand::Queued] {
             let Pairing { pairs, alone: [left, right] } = Pairing::new(&runs.left, &runs.right, process, strand)?;
-            comparison.walk(runs.at_start(process, strand), &pairs, &mut progress)?;
+            comparison.walk(runs.at_start(process, strand), &pairs, &mut drifts, &mut progress)?;
             ours.extend(left);
             theirs.extend(right);
         }
+        drifts.settle(&mut comparison.differences);
         let [mut left, right] = runs.at_start(process, Strand::Immediate);
         ours.sort_unstable();
         ours.retain(|&index| left.owns(index));
@@ -104,6 +120,9 @@ pub fn compare(runs: &Runs, mut progress: impl FnMut(usize)) -> Result<Compariso
         }
         comparison.differences.extend(refusals(&left, &right)?);
     }
+    comparison.gaps.extend(halt.map(|cause| format!("after the last command that was compared, {cause}")));
+    comparison.gaps.extend(gaps::of_trace(&runs.left, "the first run")?);
+    comparison.gaps.extend(gaps::of_trace(&runs.right, "the second run")?);
     comparison.differences.sort_by_key(|difference| difference.command);
     Ok(comparison)
 }
@@ -115,12 +134,12 @@ fn at_command(difference: Difference, command: usize, step: &Step) -> Difference
 
 /// Each is given the index of the left run's next command.
 fn refusals(left: &Run, right: &Run) -> Result<Vec<Difference>> {
-    let trace = &left.mirror.trace;
+    let trace = &left.state.trace;
     let place = |Refused { side, call, time }| {
         let is_later = |&index: &usize| trace.step(index).is_ok_and(|step| step.time.start >= time);
         let command = trace.lineage(left.process, 0..usize::MAX).find(is_later).unwrap_or(trace.len());
         let device = if side == Side::Left { left } else { right }.device_name(0);
         Difference { command, call: call.name, side, device, ..status::refusal(call.result) }
     };
-    Ok(status::refused_calls(trace, &right.mirror.trace, left.process)?.into_iter().map(place).collect())
+    Ok(status::refused_calls(trace, &right.state.trace, left.process)?.into_iter().map(place).collect())
 }

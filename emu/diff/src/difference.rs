@@ -7,9 +7,12 @@ use wavegrind_findings::{Finding, HostLine, Location};
 pub enum Verdict {
     /// Within what the specification allows a launch's arithmetic.
     Rounding,
-    /// Only in bytes that depend on the order of atomics.
+    /// Another order of the atomics accounts for the bytes.
     Order,
+    /// A choice that is left to the device accounts for them, or a limit for a refusal.
     ImplementationDefined,
+    /// It may be harmless, but nothing shows that it is.
+    Inconclusive,
     /// A finding explains it.
     ProgramFault,
     /// Nothing else explains it.
@@ -17,17 +20,29 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub const ALL: [Self; 5] =
-        [Self::Rounding, Self::Order, Self::ImplementationDefined, Self::ProgramFault, Self::DeviceFault];
+    pub const ALL: [Self; 6] = [
+        Self::Rounding,
+        Self::Order,
+        Self::ImplementationDefined,
+        Self::Inconclusive,
+        Self::ProgramFault,
+        Self::DeviceFault,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Rounding => "rounding",
             Self::Order => "order",
             Self::ImplementationDefined => "implementation-defined",
+            Self::Inconclusive => "inconclusive",
             Self::ProgramFault => "program-fault",
             Self::DeviceFault => "device-fault",
         }
+    }
+
+    /// Whether a comparison may pass in spite of it.
+    pub fn passes(self) -> bool {
+        self < Self::Inconclusive
     }
 
     pub fn is_fault(self) -> bool {

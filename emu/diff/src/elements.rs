@@ -1,9 +1,10 @@
 //! Reading an object's bytes by its type.
 
-use wavegrind_image::{DataType, ImageLayout};
+use wavegrind_image::ImageLayout;
 use wavegrind_ir::{CType, Scalar, Target};
 
-const LARGEST_HALF: f64 = 65504.0;
+/// Two floats are near if they differ by less than this part of their size.
+const NEAR: f64 = 1.0 / 1024.0;
 
 /// One scalar of an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,17 +63,6 @@ impl Elements {
     pub fn show(&self, leaf: Leaf, bits: u64) -> String {
         let looks_like_bits = leaf.is_pointer || matches!(self, Self::Raw(_)) && bits >= 1 << 20;
         if looks_like_bits { format!("{bits:#x}") } else { leaf.scalar.show(bits) }
-    }
-
-    /// How far a device may miss a value in storing it, with no arithmetic.
-    pub fn slack(&self, leaf: Leaf, bits: u64) -> f64 {
-        use DataType::*;
-        match self {
-            // Two units in the last place.
-            _ if leaf.scalar == Scalar::Half => leaf.value(bits).abs().min(LARGEST_HALF) / 512.0,
-            Self::Texels(layout) if matches!(layout.format.data_type(), Snorm8 | Snorm16 | Unorm8 | Unorm16) => 1.0,
-            _ => 0.0,
-        }
     }
 }
 
@@ -135,13 +125,47 @@ impl Leaf {
         }
     }
 
-    /// Whether it is a denormal or zero.
-    pub fn is_tiny(self, bits: u64) -> bool {
-        match self.scalar {
-            Scalar::Float => self.value(bits).abs() < f32::MIN_POSITIVE.into(),
-            Scalar::Double => self.value(bits).abs() < f64::MIN_POSITIVE,
-            _ => false,
+    /// `a - b`, which is exact for integers that are close to each other.
+    pub fn difference(self, a: u64, b: u64) -> f64 {
+        if self.scalar.is_float() {
+            self.value(a) - self.value(b)
+        } else {
+            (self.scalar.to_integer(a) - self.scalar.to_integer(b)) as f64
         }
+    }
+
+    /// All NaNs are the same, and the two zeros are not.
+    pub fn is_same(self, a: u64, b: u64) -> bool {
+        a == b || self.value(a).is_nan() && self.value(b).is_nan()
+    }
+
+    /// A rough test of whether rounding could be all that parts two values. It excuses nothing.
+    pub fn is_near(self, a: u64, b: u64) -> bool {
+        self.is_same(a, b) || self.scalar.is_float() && self.difference(a, b).abs() < NEAR * self.value(a).abs()
+    }
+
+    /// A float type's smallest normal number, and the distance from 1 to the next.
+    fn precision(self) -> Option<(f64, f64)> {
+        match self.scalar {
+            Scalar::Half => Some((2f64.powi(-14), 2f64.powi(-10))),
+            Scalar::Float => Some((f32::MIN_POSITIVE.into(), f32::EPSILON.into())),
+            Scalar::Double => Some((f64::MIN_POSITIVE, f64::EPSILON)),
+            _ => None,
+        }
+    }
+
+    /// The unit in a float's last place. It is 0 for an integer, an infinity or a NaN.
+    pub fn ulp(self, bits: u64) -> f64 {
+        const EXPONENT: u64 = 0x7ff << 52;
+        let value = self.value(bits);
+        let power = f64::from_bits(value.to_bits() & EXPONENT);
+        self.precision().filter(|_| value.is_finite()).map_or(0.0, |(smallest, epsilon)| power.max(smallest) * epsilon)
+    }
+
+    /// A `half` never counts: no device may flush one that it stores.
+    pub fn is_denormal(self, bits: u64) -> bool {
+        let size = self.value(bits).abs();
+        self.scalar != Scalar::Half && self.precision().is_some_and(|(smallest, _)| size > 0.0 && size < smallest)
     }
 }
 

@@ -1,16 +1,36 @@
 //! Compares one command with its counterpart.
 
-use crate::mirror::Output;
+use crate::drift::{Drift, Reach};
+use crate::printed::{self, Printed};
 use crate::rerun::note;
 use crate::run::Run;
+use crate::state::Output;
 use crate::window::mismatches;
 use crate::{Difference, Error, Result, Verdict, status, transfer};
-use wavegrind_command::Argument;
+use wavegrind_command::{Argument, Grid, Launch, Work};
 use wavegrind_trace::{Contents, Step};
 
 pub enum Judgement {
-    Compared(Option<Box<Difference>>),
+    Compared(Box<Outcome>),
     Skipped(String),
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub difference: Option<Difference>,
+    /// If the runs' bytes are not the same after it.
+    pub drift: Option<Drift>,
+    /// A part of it that was not compared.
+    pub gap: Option<String>,
+}
+
+impl Outcome {
+    /// Of two differences, the graver counts.
+    fn add(&mut self, difference: Difference) {
+        if self.difference.as_ref().is_none_or(|own| own.verdict <= difference.verdict) {
+            self.difference = Some(difference);
+        }
+    }
 }
 
 /// `a` is the left run's step and `b` the right one's. Each run has reached its own.
@@ -20,76 +40,185 @@ pub fn judge(left: &mut Run, a: &Step, right: &mut Run, b: &Step) -> Result<Judg
         return Ok(Judgement::Skipped(reason));
     }
     let difference = match (a.status, b.status) {
-        _ if let Some(message) = noted(note::WITHHELD) => Some(right.blame(left.failure(a, message)?, b)),
-        _ if let Some(message) = noted(note::STRAY) => {
-            Some(right.blame(Difference::new(Verdict::DeviceFault, message), b))
+        _ if let Some(message) = noted(note::WITHHELD) => right.blame(left.failure(a, message)?, b),
+        _ if let Some(message) = noted(note::STRAY) => right.blame(Difference::new(Verdict::DeviceFault, message), b),
+        (0, 0) => {
+            return match results(left, a, right, b) {
+                Err(Error::Emulator(cause)) => {
+                    Ok(Judgement::Skipped(format!("its results differ, and the emulator cannot judge them: {cause}")))
+                }
+                outcome => Ok(Judgement::Compared(Box::new(outcome?))),
+            };
         }
-        (0, 0) => match results(left, a, right, b) {
-            Err(Error::Emulator(cause)) => {
-                return Ok(Judgement::Skipped(format!(
-                    "its results differ, and the emulator cannot judge them: {cause}"
-                )));
-            }
-            result => result?,
-        },
         (0, code) => {
             let mut difference = match noted(note::REFUSED) {
                 Some(_) => status::refusal(code),
                 None => left.failure(a, format!("it failed while it ran, with error {code}"))?,
             };
             difference.notes.extend(b.error.clone());
-            Some(right.blame(difference, b))
+            right.blame(difference, b)
         }
         (code, 0) => {
             let difference = right.failure(b, format!("it failed while it ran, with error {code}"))?;
-            Some(left.blame(Difference { notes: Vec::from_iter(a.error.clone()), ..difference }, a))
+            left.blame(Difference { notes: Vec::from_iter(a.error.clone()), ..difference }, a)
         }
-        _ => None,
+        _ => return Ok(Judgement::Skipped("it failed in both runs".into())),
     };
-    Ok(Judgement::Compared(difference.map(Box::new)))
+    // A driver may be right to refuse a command, but then its results are not compared.
+    let gap = difference.verdict.passes().then(|| format!("the target refused a call to {}", a.call));
+    let drift = Some(Drift { needs: Reach::Nowhere, spreads: Reach::Host });
+    Ok(Judgement::Compared(Box::new(Outcome { difference: Some(difference), drift, gap })))
 }
 
-fn agree(a: &Contents, b: &Contents) -> bool {
-    a.bytes.len() == b.bytes.len()
-        && mismatches(&a.bytes, &b.bytes, |at| a.undefined[at] | b.undefined[at]).next().is_none()
+/// Whether two runs have the same bytes, but for the bits that `ignored` gives at a position.
+fn all_agree(
+    ours: &[Output],
+    theirs: &[Output],
+    part: fn(&Output) -> &Contents,
+    ignored: impl Fn(&Output, &Output, usize) -> u8,
+) -> bool {
+    let agree = |(a, b): (&Output, &Output)| {
+        let [x, y] = [&part(a).bytes, &part(b).bytes];
+        x.len() == y.len() && mismatches(x, y, |at| ignored(a, b, at)).next().is_none()
+    };
+    ours.len() == theirs.len() && ours.iter().zip(theirs).all(agree)
 }
 
-/// For a command that succeeded in both runs. Of two departures, the graver counts.
-fn results(left: &mut Run, a: &Step, right: &mut Run, b: &Step) -> Result<Option<Difference>> {
-    let (ours, theirs) = (left.mirror.outputs(a)?, right.mirror.outputs(b)?);
-    let all_agree = |part: fn(&Output) -> &Contents| {
-        ours.len() == theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| agree(part(a), part(b)))
+/// Whether they leave the same bits, where both define them.
+fn results_agree(ours: &[Output], theirs: &[Output]) -> bool {
+    all_agree(ours, theirs, |own| &own.after, |a, b, at| a.after.undefined[at] | b.after.undefined[at])
+}
+
+/// The bits of a byte that neither run has defined, or that one has not and the other has left alone.
+fn untouched_and_undefined(a: &Output, b: &Output, at: usize) -> u8 {
+    let has_changed = |own: &Output| own.before.bytes[at] != own.after.bytes[at] || own.before.undefined[at] != 0;
+    let excuses = |own: &Output, other: &Output| if has_changed(other) { 0 } else { own.after.undefined[at] };
+    a.after.undefined[at] & b.after.undefined[at] | excuses(a, b) | excuses(b, a)
+}
+
+/// For a command that succeeded in both runs.
+fn results(left: &mut Run, a: &Step, right: &mut Run, b: &Step) -> Result<Outcome> {
+    let ours = left.state.outputs(a)?;
+    let theirs = right.state.outputs(b)?;
+    let is_same = all_agree(&ours, &theirs, |own| &own.after, untouched_and_undefined)
+        && left.host_after(a)? == right.host_after(b)?;
+    let (Some(our_launch), Some(their_launch)) = (a.launch(), b.launch()) else {
+        return if is_same { Ok(Outcome::default()) } else { transfers(left, a, &ours, right, b, &theirs) };
     };
-    if all_agree(|output| &output.after) && left.host_after(a)? == right.host_after(b)? {
-        return Ok(None);
+    let mut outcome = match is_same {
+        true => Outcome::default(),
+        false => {
+            let likeness = Likeness::of(left, our_launch, right, their_launch);
+            launches(left, a, &ours, right, b, &theirs, likeness)?
+        }
+    };
+    for (run, step) in [(&mut *left, a), (&mut *right, b)] {
+        if run.state.strays(step)? {
+            let difference = run.failure(step, "it changed bytes that lie outside its arguments".into())?;
+            outcome.add(run.blame(difference, step));
+        }
     }
-    let found = if a.launch().is_none() {
-        [transfer::judge(&mut left.mirror, a, ours.first())?, transfer::judge(&mut right.mirror, b, theirs.first())?]
-    } else if all_agree(|output| &output.before) && is_same_launch(left, a, right, b) {
-        // One referee, or two cards that each do as their own profile says would never differ.
-        let hearing = left.referee.hear(&left.mirror, &ours)?;
-        [left.referee.judge(&hearing, &ours)?, left.referee.judge(&hearing, &theirs)?]
-    } else {
-        let alone = |run: &mut Run, outputs: &[Output]| {
-            let hearing = run.referee.hear(&run.mirror, outputs)?;
-            run.referee.judge(&hearing, outputs)
-        };
-        [alone(left, &ours)?, alone(right, &theirs)?]
-    };
-    let [first, second] = found;
-    let blamed = [first.map(|own| left.blame(own, a)), second.map(|own| right.blame(own, b))];
-    Ok(blamed.into_iter().flatten().max_by_key(|difference| difference.verdict))
+    match printed::compare(left, a, right, b)? {
+        Printed::Same => {}
+        Printed::Differs(difference) => outcome.add(right.blame(*difference, b)),
+        Printed::Unknown => {
+            let kernel = &our_launch.kernel;
+            outcome.gap = Some(format!("what `{kernel}` prints was not compared: a trace does not hold all of it"));
+        }
+    }
+    Ok(outcome)
 }
 
-fn is_same_launch(left: &Run, a: &Step, right: &Run, b: &Step) -> bool {
-    let (Some(a), Some(b)) = (a.launch(), b.launch()) else { return false };
-    let is_same_argument = |pair: (&Argument, &Argument)| match pair {
-        (Argument::Memory { offset: a, .. }, Argument::Memory { offset: b, .. }) => a == b,
-        (a, b) => a == b,
+fn transfers(
+    left: &mut Run,
+    a: &Step,
+    ours: &[Output],
+    right: &mut Run,
+    b: &Step,
+    theirs: &[Output],
+) -> Result<Outcome> {
+    let first = transfer::judge(&mut left.state, a, ours.first())?;
+    let second = transfer::judge(&mut right.state, b, theirs.first())?;
+    let needs = match a.work() {
+        _ if first.moves_the_same_as(&second) => Reach::Nowhere,
+        Some(Work::Read { .. } | Work::Map(_) | Work::Copy { .. }) => Reach::DeviceMemory,
+        _ => Reach::Host,
     };
-    let sources = |run: &Run, program| run.mirror.recipes.get(program).map(|recipe| recipe.sources.clone());
-    a.grid == b.grid
-        && a.arguments.len() == b.arguments.len()
-        && a.arguments.iter().zip(&b.arguments).all(is_same_argument)
-        && sources(left, &a.program) == sources(right, &b.program)
+    let mut outcome = Outcome::default();
+    first.difference.into_iter().for_each(|own| outcome.add(left.blame(own, a)));
+    second.difference.into_iter().for_each(|own| outcome.add(right.blame(own, b)));
+    if needs > Reach::Nowhere || outcome.difference.is_some() || !results_agree(ours, theirs) {
+        let shows_host = matches!(a.work(), Some(Work::Read { .. } | Work::Map(_)));
+        outcome.drift = Some(Drift { needs, spreads: if shows_host { Reach::Host } else { reach_of(ours) } });
+    }
+    Ok(outcome)
+}
+
+/// How far a difference in these bytes has spread.
+fn reach_of(outputs: &[Output]) -> Reach {
+    if outputs.iter().any(|own| own.touch.object.is_host_memory()) { Reach::Host } else { Reach::DeviceMemory }
+}
+
+/// What two launches have in common.
+#[derive(Clone, Copy)]
+struct Likeness {
+    program: bool,
+    grid: bool,
+    arguments: bool,
+}
+
+impl Likeness {
+    fn of(left: &Run, a: &Launch, right: &Run, b: &Launch) -> Self {
+        let is_same_argument = |pair: (&Argument, &Argument)| match pair {
+            (Argument::Memory { offset: a, .. }, Argument::Memory { offset: b, .. }) => a == b,
+            (a, b) => a == b,
+        };
+        let [our_recipe, their_recipe] = [(left, a), (right, b)].map(|(run, own)| run.state.recipes.get(&own.program));
+        Self {
+            program: our_recipe == their_recipe,
+            grid: a.grid == Grid { local_was_chosen: a.grid.local_was_chosen, ..b.grid },
+            arguments: a.arguments.len() == b.arguments.len()
+                && a.arguments.iter().zip(&b.arguments).all(is_same_argument),
+        }
+    }
+}
+
+fn launches(
+    left: &mut Run,
+    a: &Step,
+    ours: &[Output],
+    right: &mut Run,
+    b: &Step,
+    theirs: &[Output],
+    same: Likeness,
+) -> Result<Outcome> {
+    let inputs_agree = |ignored: fn(&Output, &Output, usize) -> u8| all_agree(ours, theirs, |own| &own.before, ignored);
+    let may_agree = inputs_agree(|a, b, at| a.before.undefined[at] | b.before.undefined[at]);
+    let results_agree = results_agree(ours, theirs);
+    let drift = |needs| Some(Drift { needs, spreads: reach_of(ours) }).filter(|_| !results_agree);
+    let mut outcome = Outcome::default();
+
+    let expectation = left.referee.expect(&left.state, ours)?;
+    left.referee.judge(&expectation, ours, left.traits(a))?.into_iter().for_each(|own| outcome.add(left.blame(own, a)));
+    // One referee where that can be, or two cards that each do as their own profile says would never differ.
+    if same.arguments && inputs_agree(|a, _, at| a.before.undefined[at]) {
+        let difference = left.referee.judge(&expectation, theirs, right.traits(b))?;
+        if same.program && same.grid || difference.as_ref().is_none_or(|own| own.verdict.passes()) {
+            difference.into_iter().for_each(|own| outcome.add(right.blame(own, b)));
+            return Ok(Outcome { drift: drift(Reach::Nowhere), ..outcome });
+        }
+    }
+    let expectation = right.referee.expect(&right.state, theirs)?;
+    let difference = right.referee.judge(&expectation, theirs, right.traits(b))?;
+    difference.into_iter().for_each(|own| outcome.add(right.blame(own, b)));
+    if !same.program && !results_agree {
+        let message = "its results differ, and so do the two runs' sources or build options";
+        outcome.add(right.blame(Difference::new(Verdict::Inconclusive, message), b));
+    }
+    let needs = match (same.arguments && same.grid, may_agree) {
+        (false, _) => Reach::Host,
+        (true, false) => Reach::DeviceMemory,
+        (true, true) => Reach::Nowhere,
+    };
+    Ok(Outcome { drift: drift(needs), ..outcome })
 }

@@ -1,21 +1,32 @@
 //! The referee: runs a launch again on the emulator, with no quirks and every check, and judges a run's results.
 
+mod choices;
+mod explain;
+mod order;
+mod rewrite;
 mod rounding;
-mod sensitivity;
-mod variants;
+mod spread;
+mod stores;
+mod variant;
+mod windows;
 mod writers;
 
-use crate::elements::Elements;
-use crate::mirror::{Mirror, Output};
-use crate::window::Window;
+pub use rounding::other_packings;
+
+use crate::elements::Leaf;
+use crate::state::{Output, RecordedState};
+use crate::target::Traits;
 use crate::{Difference, Error, Limits, Result, Verdict};
+use explain::{Element, Explainer, FEWEST_ROUNDS, MOST_ROUNDS, Reason};
 use rustc_hash::FxHashSet;
-use sensitivity::Trial;
+use std::rc::Rc;
 use std::sync::Arc;
-use wavegrind_command::{Command, Launch, Recipe};
+use variant::{Programs, Runner};
+use wavegrind_command::{Command, Launch, Recipe, Work};
 use wavegrind_device::{Error::Malformed, Profile};
 use wavegrind_engine::observer::Control;
 use wavegrind_findings::{Checks, Finding, Kind, Severity};
+use wavegrind_ir::{Op, Service};
 use wavegrind_replay::{Replayer, Setup, Stage};
 use wavegrind_trace::{Contents, Step, Trace};
 
@@ -26,14 +37,14 @@ pub struct Referee {
     trace: Arc<Trace>,
     /// Made when it is first needed.
     replayer: Option<Replayer>,
-    setups: Vec<Setup>,
+    programs: Rc<Programs>,
     position: usize,
     /// The verdicts that each kernel has had.
     judged: FxHashSet<(Arc<str>, Verdict)>,
 }
 
 /// What a launch should do.
-pub struct Hearing {
+pub struct Expectation {
     findings: Vec<Finding>,
     /// One for each of the launch's outputs.
     expected: Vec<Contents>,
@@ -60,22 +71,23 @@ fn setups(trace: &Trace) -> Result<Vec<Setup>> {
         for (profile, device) in
             profiles.iter_mut().zip(&process.devices).filter(|(_, device)| device.profile.is_none())
         {
-            let same_card = Profile::built_in().find(|card| device.name.to_lowercase().starts_with(&card.id));
-            *profile = Limits::of_vendor(device).cut(same_card.as_ref().unwrap_or(profile))?;
+            let limits = Limits::of_vendor(device);
+            let own_card = limits.own_card.as_deref().and_then(|id| Profile::find(id).ok());
+            *profile = limits.cut(own_card.as_ref().unwrap_or(profile))?;
         }
     }
     Ok(setups)
 }
 
 /// Runs a launch, looks at what it leaves, and undoes it.
-fn rehearse<T>(
+fn run_and_undo<T>(
     stage: &Stage,
     step: &Step,
     control: Control,
     look: impl FnOnce() -> Result<T>,
 ) -> Result<(Vec<Finding>, T)> {
     let (snapshot, launch) = (stage.snapshot(step)?, launch_of(step)?);
-    // Or the threads' timing would pass for the launch's sensitivity.
+    // Or the threads' timing would pass for a difference between the runs.
     let in_order = control.in_order || stage.machine.kernel_info(launch.program, &launch.kernel)?.depends_on_order;
     let control = Control { in_order, ..control };
     let outcome = stage.execute(step, control).map(|executed| executed.outcome);
@@ -97,7 +109,7 @@ fn launch_of(step: &Step) -> Result<&Launch> {
 
 impl Referee {
     pub fn new(trace: Arc<Trace>) -> Self {
-        Self { trace, replayer: None, setups: Vec::new(), position: 0, judged: FxHashSet::default() }
+        Self { trace, replayer: None, programs: Rc::default(), position: 0, judged: FxHashSet::default() }
     }
 
     /// Names the command that the other methods speak of.
@@ -109,10 +121,7 @@ impl Referee {
     fn upcoming(&mut self) -> Result<(Step, &Stage)> {
         let replayer = match &mut self.replayer {
             Some(replayer) => replayer,
-            empty => {
-                self.setups = setups(&self.trace)?;
-                empty.insert(Replayer::new(self.trace.clone(), self.setups.clone()))
-            }
+            empty => empty.insert(Replayer::new(self.trace.clone(), setups(&self.trace)?)),
         };
         replayer.seek(self.position);
         let (step, stage) = replayer.upcoming()?;
@@ -128,7 +137,7 @@ impl Referee {
         if process.is_emulated() && process.checks == Checks::ALL && process.kernels.is_empty() {
             return Ok(self.trace.step(self.position)?.findings);
         }
-        match self.upcoming().and_then(|(step, stage)| rehearse(stage, &step, Control::default(), || Ok(()))) {
+        match self.upcoming().and_then(|(step, stage)| run_and_undo(stage, &step, Control::default(), || Ok(()))) {
             Err(Error::Emulator(_)) => Ok(Vec::new()),
             result => Ok(result?.0),
         }
@@ -156,60 +165,79 @@ impl Referee {
         Some(difference)
     }
 
-    /// `mirror` and `outputs` are of the referee's own trace.
-    pub fn hear(&mut self, mirror: &Mirror, outputs: &[Output]) -> Result<Hearing> {
+    /// `state` and `outputs` are of the referee's own trace.
+    pub fn expect(&mut self, state: &RecordedState, outputs: &[Output]) -> Result<Expectation> {
         let (step, stage) = self.upcoming()?;
         let recipe =
-            mirror.recipes.get(&launch_of(&step)?.program).ok_or(Malformed("there is no such program"))?.clone();
+            state.recipes.get(&launch_of(&step)?.program).ok_or(Malformed("there is no such program"))?.clone();
         let look = || outputs.iter().map(|output| fetch(stage, &output.before)).collect();
-        let (mut findings, mut expected) = rehearse(stage, &step, Control::default(), look)?;
+        let (mut findings, mut expected) = run_and_undo(stage, &step, Control::default(), look)?;
         if !step.in_order && findings.iter().any(|finding| finding.kind == Kind::DataRace) {
-            (findings, expected) = rehearse(stage, &step, Control { in_order: true, ..Control::default() }, look)?;
+            (findings, expected) = run_and_undo(stage, &step, Control { in_order: true, ..Control::default() }, look)?;
         }
-        Ok(Hearing { findings, expected, recipe })
+        Ok(Expectation { findings, expected, recipe })
     }
 
-    /// `outputs` may be of either run.
-    pub fn judge(&mut self, hearing: &Hearing, outputs: &[Output]) -> Result<Option<Difference>> {
-        let explained = self.explained_by(&hearing.findings, "its results differ");
-        let (process, judged) = (self.trace.process_of(self.position)?, self.judged.clone());
-        let setups = self.setups.clone();
-        let (step, stage) = self.upcoming()?;
+    /// Whether the launch's kernel may call `printf`. False if the emulator cannot build it.
+    pub fn prints(&mut self) -> Result<bool> {
+        let (step, stage) = match self.upcoming() {
+            Err(Error::Emulator(_)) => return Ok(false),
+            upcoming => upcoming?,
+        };
         let launch = launch_of(&step)?;
-        let (windows, regions) = windows(stage, launch, hearing, outputs)?;
-        if windows.is_empty() {
+        let (program, kernel) = stage.machine.kernel(launch.program, &launch.kernel)?;
+        Ok(rewrite::has_operation(program.module(), kernel, |op| matches!(op, Op::Service(Service::Printf(_)))))
+    }
+
+    /// `outputs` may be of either run, and `device` is that run's.
+    pub fn judge(
+        &mut self,
+        expectation: &Expectation,
+        outputs: &[Output],
+        device: Traits,
+    ) -> Result<Option<Difference>> {
+        let by_finding = self.explained_by(&expectation.findings, "its results differ");
+        let judged = self.judged.clone();
+        let programs = self.programs.clone();
+        let (step, stage) = self.upcoming()?;
+        let Command::Run { device: card, work: Work::Launch(launch), .. } = &step.command else { return Ok(None) };
+        let (windows, regions) = windows::open(stage, &step, &expectation.expected, outputs)?;
+        let differing = Vec::from_iter(windows.iter().map(|own| own.leaves_unlike(&own.actual)));
+        if differing.iter().all(Vec::is_empty) {
             return Ok(None);
         }
-        let Command::Run { device, .. } = step.command else { return Ok(None) };
-        let profile = setups[process].profiles.get(device.0).ok_or(Malformed("there is no such device"))?;
-        let trial = Trial {
+        let runner = Runner {
             stage,
             step: &step,
-            profile,
-            recipe: &hearing.recipe,
+            launch,
+            device: *card,
+            recipe: &expectation.recipe,
+            programs: &programs,
             regions: &regions,
-            has_findings: explained.is_some(),
+            in_order: by_finding.is_some(),
         };
-        let is_known_bad = judged.iter().any(|(kernel, verdict)| *kernel == launch.kernel && verdict.is_fault());
-        let is_hazard = hearing.findings.iter().any(|finding| HAZARDS.contains(&finding.kind));
-        // A finding that has done no harm here is not what rounds a result.
-        let (mut difference, wrong) = match explained {
-            None => trial.decide(&windows, is_known_bad)?,
-            Some(_)
-                if !is_hazard
-                    && let tried = trial.decide(&windows, is_known_bad)?
-                    && tried.0.verdict == Verdict::Rounding =>
-            {
-                tried
+        // Once a kernel has been found at fault, its later launches get less time.
+        let is_at_fault = judged.iter().any(|(kernel, verdict)| *kernel == launch.kernel && verdict.is_fault());
+        let most_rounds = if is_at_fault { FEWEST_ROUNDS } else { MOST_ROUNDS };
+        let explainer = Explainer { runner: &runner, windows: &windows, device, most_rounds };
+        let expected = Vec::from_iter(windows.iter().map(|window| window.expected.clone()));
+        let is_hazard = expectation.findings.iter().any(|finding| HAZARDS.contains(&finding.kind));
+        let (mut difference, wrong) = match by_finding {
+            None => gravest(&order::explain(&explainer, &expected)?, differing),
+            // A finding that has done no harm here is not what rounds a result.
+            Some(_) if !is_hazard && explainer.by_rounding(None, &expected)?.iter().all(Element::is_excused) => {
+                (Difference::new(Verdict::Rounding, Reason::Rounding.message()), differing)
             }
-            Some(difference) => (difference, Vec::from_iter(windows.iter().map(|own| own.leaves_unlike(&own.actual)))),
+            Some(difference) => (difference, differing),
         };
-        difference.source = hearing.recipe.sources.first().map(|source| String::from_utf8_lossy(&source.text).into());
+        difference.source =
+            expectation.recipe.sources.first().map(|source| String::from_utf8_lossy(&source.text).into());
         let shown = Vec::from_iter((0..windows.len()).filter(|&index| !wrong[index].is_empty()));
         difference.places = shown.iter().map(|&index| windows[index].place(&wrong[index])).collect();
         let key = (launch.kernel.clone(), difference.verdict);
         // Finding the writers takes another run, which a hang would make long.
-        if (key.1.is_fault() || !judged.contains(&key)) && hearing.findings.iter().all(|own| own.kind != Kind::Hang) {
+        if (!key.1.passes() || !judged.contains(&key)) && expectation.findings.iter().all(|own| own.kind != Kind::Hang)
+        {
             let regions = Vec::from_iter(shown.iter().map(|&index| (regions[index], windows[index].base)));
             writers::find(stage, &step, &regions, &mut difference.places)?;
         }
@@ -218,45 +246,16 @@ impl Referee {
     }
 }
 
-/// A window on each output that is not as expected, and where its bytes lie on the referee's machine.
-fn windows<'a>(
-    stage: &Stage,
-    launch: &Launch,
-    hearing: &'a Hearing,
-    outputs: &[Output],
-) -> Result<(Vec<Window>, Vec<&'a Contents>)> {
-    let (program, kernel) = stage.machine.kernel(launch.program, &launch.kernel)?;
-    let (module, mut found) = (program.module(), (Vec::new(), Vec::<&Contents>::new()));
-    for (Output { touch, after, .. }, expected) in outputs.iter().zip(&hearing.expected) {
-        let is_repeated = found.1.iter().any(|known| (known.root, &known.range) == (expected.root, &expected.range));
-        if is_repeated || after.bytes == expected.bytes {
-            continue;
-        }
-        let param = touch.argument.and_then(|number| module.kernels[kernel].params.get(number));
-        let typed =
-            param.map_or(Elements::Raw(wavegrind_ir::Scalar::UChar), |own| Elements::behind(&own.ty, module.target));
-        let window = Window {
-            name: param.map_or(format!("buffer {}", touch.memory.0), |param| param.name.clone()),
-
-            base: after.range.start,
-            start: 0,
-            elements: touch.object.image.map_or(typed, Elements::Texels),
-            pitch: touch.object.image.map(|layout| layout.row_pitch).or_else(|| row_bytes(launch, after.bytes.len())),
-            expected: expected.bytes.clone(),
-            undefined: expected.undefined.iter().zip(&after.undefined).map(|(ours, theirs)| ours | theirs).collect(),
-            actual: after.bytes.clone(),
-        };
-        if !window.leaves_unlike(&window.actual).is_empty() {
-            found.0.push(window);
-            found.1.push(expected);
-        }
-    }
-    Ok(found)
-}
-
-/// A guess for the map: a buffer with the same bytes for each work-item has the launch's rows.
-fn row_bytes(launch: &Launch, size: usize) -> Option<usize> {
-    let [width, height, depth] = launch.grid.global.map(|size| size as usize);
-    let rows = height.checked_mul(depth)?;
-    (rows > 1 && size.is_multiple_of(rows.checked_mul(width)?)).then(|| size / rows)
+/// The gravest verdict of any element, and those of each window's `differing` elements that have it.
+fn gravest(elements: &[Element], differing: Vec<Vec<Leaf>>) -> (Difference, Vec<Vec<Leaf>>) {
+    let reason = elements.iter().map(|own| own.reason).max_by_key(|own| own.verdict()).unwrap_or(Reason::Unexplained);
+    let guilty = elements.iter().filter(|own| own.reason.verdict() == reason.verdict());
+    let guilty = FxHashSet::from_iter(guilty.map(|own| (own.window, own.leaf.offset)));
+    let of_window = |(window, leaves): (usize, &Vec<Leaf>)| {
+        Vec::from_iter(leaves.iter().copied().filter(|leaf| guilty.contains(&(window, leaf.offset))))
+    };
+    let shown = Vec::from_iter(differing.iter().enumerate().map(of_window));
+    // Elements that are only wrong for the device's order agree with the emulator's, and would show nothing.
+    let shown = if shown.iter().all(Vec::is_empty) { differing } else { shown };
+    (Difference::new(reason.verdict(), reason.message()), shown)
 }

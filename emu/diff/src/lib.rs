@@ -7,15 +7,18 @@
 
 mod compare;
 mod difference;
+mod drift;
 mod elements;
+mod gaps;
 mod judgement;
 mod launch;
-mod mirror;
 mod pairing;
 mod picture;
+mod printed;
 mod render;
 mod rerun;
 mod run;
+mod state;
 mod status;
 mod target;
 mod transfer;

@@ -1,14 +1,17 @@
 //! Runs a trace's commands on a target, each from the recorded inputs, and records that as another trace.
 
 mod bench;
+mod host;
 
-use crate::mirror::{Mirror, may_change};
+use crate::state::{RecordedState, may_change};
 use crate::window::mismatches;
 use crate::{Error, Result, Target};
-use bench::{Bench, Done};
+use bench::{Bench, Done, Executed};
+use host::{FILLER, HostMemory};
 use opencl_sys::CL_INVALID_OPERATION;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -26,22 +29,21 @@ pub mod note {
     pub const REFUSED: &str = "refused";
     /// A read changed the host's memory beyond its rectangle.
     pub const STRAY: &str = "stray";
+    /// The step holds what its kernel printed, as those of the emulator always do.
+    pub const PRINTED: &str = "printed";
 }
-
-/// Host memory holds this where nothing is known to be, and in this many bytes on each side of a read.
-const FILLER: u8 = 0xCD;
-const GUARD: usize = 256;
 
 /// Appends to the trace at `path`, which has been created. The launches at the `withheld` indices are left out.
 ///
-/// A real driver may crash or hang in this, so it is best given a process of its own.
-pub fn rerun(trace: &Arc<Trace>, target: &Target, withheld: &[usize], path: &Path) -> Result<()> {
+/// A real driver may crash or hang in this, so it needs a process of its own. `stdout` reads the file that the
+/// process's standard output goes to, which is where a driver puts what kernels print.
+pub fn rerun(trace: &Arc<Trace>, target: &Target, withheld: &[usize], path: &Path, stdout: &File) -> Result<()> {
     let lost = Arc::new(Mutex::new(None));
     for (number, recorded) in trace.processes().iter().enumerate() {
-        let ((bench, process), loss) = (Bench::open(target, recorded)?, lost.clone());
+        let ((bench, process), loss) = (Bench::open(target, recorded, stdout)?, lost.clone());
         let writer = Writer::join(path.into(), process, move |error| *loss.lock() = Some(error));
         let (objects, programs, known) = Default::default();
-        let mut rerun = Rerun { recorded: Mirror::new(trace.clone()), bench, writer, objects, programs, known };
+        let mut rerun = Rerun { recorded: RecordedState::new(trace.clone()), bench, writer, objects, programs, known };
         for index in trace.lineage(number, 0..usize::MAX) {
             let is_alive = rerun.follow(&trace.step(index)?, withheld.contains(&index))?;
             if let Some(error) = lost.lock().take() {
@@ -54,9 +56,9 @@ pub fn rerun(trace: &Arc<Trace>, target: &Target, withheld: &[usize], path: &Pat
     Ok(())
 }
 
-struct Rerun {
-    recorded: Mirror,
-    bench: Bench,
+struct Rerun<'a> {
+    recorded: RecordedState,
+    bench: Bench<'a>,
     writer: Writer,
     /// Those that the target has made.
     objects: Objects,
@@ -65,7 +67,7 @@ struct Rerun {
     known: FxHashMap<MemoryId, Vec<u8>>,
 }
 
-impl Rerun {
+impl Rerun<'_> {
     /// Returns whether the device can go on.
     fn follow(&mut self, recorded: &Step, is_withheld: bool) -> Result<bool> {
         self.recorded.enter(recorded)?;
@@ -85,9 +87,12 @@ impl Rerun {
     /// Why a command cannot be run here.
     fn obstacle(&self, step: &Step) -> Option<&'static str> {
         let has = |memory| self.objects.get(memory).is_ok();
-        let is_real = matches!(self.bench, Bench::Real(_));
+        let is_real = matches!(self.bench, Bench::Real { .. });
         let has_all = match &step.command {
             _ if step.status != 0 => return Some("it failed when it was recorded"),
+            command if matches!(&self.bench, Bench::Real { executor, .. } if executor.is_too_old_for(command)) => {
+                return Some("it needs OpenCL 1.2, and the driver is older");
+            }
             Command::Allocate(new) if is_real && matches!(new.residence, Residence::Shared { .. }) => {
                 return Some("SVM cannot be given its recorded addresses on a real device");
             }
@@ -114,12 +119,17 @@ impl Rerun {
             }
         }
         let mut host = self.host_memory(recorded, step, touches.first())?;
+        self.bench.discard_output();
         let start = now();
         let executed =
             self.spoil_mapping(step, touches.first()).and_then(|()| self.bench.execute(recorded, host.given()));
         step.time = start..now();
         match executed {
-            Ok(times) => step.device_times = times,
+            Ok(Executed { times, printed }) => {
+                step.device_times = times;
+                step.printed = self.writer.store(printed.as_deref().unwrap_or_default());
+                step.notes.extend(printed.map(|_| (note::PRINTED.into(), String::new())));
+            }
             Err(failure) => return Ok(Err(failure)),
         }
         self.objects.apply(&step.command)?;
@@ -127,11 +137,10 @@ impl Rerun {
             Command::Build { program, .. } => _ = self.programs.insert(program),
             Command::Free(memory) => drop(self.known.remove(&memory)),
             Command::Run { work: Work::Read { .. }, .. } => {
+                let has_strayed = host.restore_gaps() || host.is_overrun();
                 step.host_after = Some(self.writer.store(host.span()));
-                step.notes.extend(
-                    host.is_overrun()
-                        .then(|| (note::STRAY.into(), "it changed the host's memory beyond its target".into())),
-                );
+                let text = "it changed the host's memory beyond its target";
+                step.notes.extend(has_strayed.then(|| (note::STRAY.into(), text.into())));
             }
             _ => {}
         }
@@ -182,7 +191,11 @@ impl Rerun {
             Some(Work::Read { transfer, .. } | Work::Write { transfer, .. }) => transfer.host.misalignment,
             _ => 0,
         };
-        HostMemory::new(misalignment.into(), span.start, bytes)
+        let mut host = HostMemory::new(misalignment.into(), span.start, bytes)?;
+        if let Some(Work::Read { transfer, .. }) = recorded.work() {
+            host.guard_gaps(transfer.target);
+        }
+        Ok(host)
     }
 
     /// Reads part of an allocation back, and records what has changed. A map's result is what the host sees.
@@ -205,38 +218,5 @@ impl Rerun {
             known.copy_from_slice(&bytes);
         }
         Ok(())
-    }
-}
-
-/// The host's side of a command, aligned as the program's was, between guards.
-struct HostMemory {
-    block: Vec<u8>,
-    /// Where the program's pointer points in the block, and where the command's bytes lie.
-    pointer: usize,
-    span: Range<usize>,
-}
-
-impl HostMemory {
-    /// The bytes start at `origin` from the pointer.
-    fn new(misalignment: usize, origin: usize, bytes: Vec<u8>) -> Result<Self> {
-        let (size, mut block) = (origin + bytes.len() + 3 * GUARD, Vec::<u8>::new());
-        block.try_reserve_exact(size).map_err(|error| Error::Request(error.to_string()))?;
-        block.resize(size, FILLER);
-        let pointer = GUARD + block.as_ptr().align_offset(16) + misalignment % 16;
-        let span = pointer + origin..pointer + origin + bytes.len();
-        block[span.clone()].copy_from_slice(&bytes);
-        Ok(Self { block, pointer, span })
-    }
-
-    fn given(&mut self) -> &mut [u8] {
-        &mut self.block[self.pointer..self.span.end]
-    }
-
-    fn span(&self) -> &[u8] {
-        &self.block[self.span.clone()]
-    }
-
-    fn is_overrun(&self) -> bool {
-        self.block[..self.span.start].iter().chain(&self.block[self.span.end..]).any(|&byte| byte != FILLER)
     }
 }

@@ -41,9 +41,33 @@ impl Target {
     }
 }
 
+/// What a recorded device is known to do where the specification leaves it a choice.
+#[derive(Clone, Copy)]
+pub struct Traits {
+    /// For `float`.
+    pub flushes_denormals: bool,
+    pub wavefront_width: Option<u32>,
+}
+
+impl Traits {
+    pub fn of(device: &Device) -> Self {
+        match device.profile.as_deref().map(Profile::parse) {
+            Some(Ok(Profile { compute, .. })) => {
+                Self { flushes_denormals: compute.flush_denormals, wavefront_width: Some(compute.wavefront_width) }
+            }
+            _ => {
+                let abilities = number_property(device, CL_DEVICE_SINGLE_FP_CONFIG).unwrap_or(0);
+                Self { flushes_denormals: abilities & CL_FP_DENORM == 0, wavefront_width: None }
+            }
+        }
+    }
+}
+
 /// What a device allows, as far as a program might ask and act on it.
 #[derive(Clone, Debug)]
 pub struct Limits {
+    /// The built-in profile of the same card, if it is a real one that has one.
+    pub own_card: Option<String>,
     is_modern: bool,
     has_images: bool,
     extensions: Vec<String>,
@@ -62,6 +86,7 @@ pub struct Limits {
 impl Limits {
     fn of_card(Profile { opencl, images, extensions, macros, compute, memory, lds, .. }: &Profile) -> Self {
         Self {
+            own_card: None,
             is_modern: *opencl == Version::V3_0,
             has_images: *images,
             extensions: extensions.clone(),
@@ -82,7 +107,9 @@ impl Limits {
         let limit = |name| number_property(device, name).filter(|&limit| limit > 0).unwrap_or(u64::MAX);
         let extensions = Vec::from_iter(text(CL_DEVICE_EXTENSIONS).split_whitespace().map(String::from));
         let is_amd = extensions.iter().any(|name| name == "cl_amd_device_attribute_query");
+        let name = device.name.to_lowercase();
         Self {
+            own_card: Profile::built_in_ids().into_iter().find(|id| name.starts_with(id)).map(String::from),
             is_modern: !text(CL_DEVICE_VERSION).starts_with("OpenCL 1."),
             has_images: number_property(device, CL_DEVICE_IMAGE_SUPPORT) != Some(0),
             macros: (!is_amd).then(Vec::new),

@@ -1,12 +1,14 @@
 //! Judges a command that only moves bytes, and names the pattern of its mistake.
 
-use crate::elements::Elements;
-use crate::mirror::{Mirror, Output};
-use crate::window::Window;
+use crate::elements::{Elements, Leaf};
+use crate::launch::other_packings;
+use crate::state::{Output, RecordedState};
+use crate::window::{Window, mismatches};
 use crate::{Difference, Result, Verdict};
+use std::ops::Range;
 use wavegrind_command::{Command, Form, Rect, Transfer, Work};
 use wavegrind_device::{Quirk, Step as Move, Steps};
-use wavegrind_ir::Scalar;
+use wavegrind_ir::{Scalar, little_endian};
 use wavegrind_trace::{Contents, Step, host_rect};
 
 /// The furthest that data is looked for from its place, in bytes.
@@ -62,12 +64,29 @@ impl Movement {
     }
 }
 
+/// One run's command, held against that run's own inputs.
+#[derive(Default)]
+pub struct Judged {
+    pub difference: Option<Difference>,
+    /// The bytes that it was to move, row after row, with their undefined bits.
+    moved: Vec<u8>,
+    undefined: Vec<u8>,
+}
+
+impl Judged {
+    /// Whether the other run's command was to move the same bytes.
+    pub fn moves_the_same_as(&self, other: &Self) -> bool {
+        let ignored = |at: usize| self.undefined[at] | other.undefined[at];
+        self.moved.len() == other.moved.len() && mismatches(&self.moved, &other.moved, ignored).next().is_none()
+    }
+}
+
 /// `output` is the command's target, unless that is the host's memory.
-pub fn judge(mirror: &mut Mirror, step: &Step, output: Option<&Output>) -> Result<Option<Difference>> {
-    let Some((movement, actual)) = movement(mirror, step, output)? else { return Ok(None) };
+pub fn judge(state: &mut RecordedState, step: &Step, output: Option<&Output>) -> Result<Judged> {
+    let Some((movement, actual)) = movement(state, step, output)? else { return Ok(Judged::default()) };
     let (Bytes { start, values: expected, undefined }, rect) =
         (movement.result(Steps::Exact)?, movement.transfer.target);
-    let root = output.map(|output| mirror.objects.get(output.before.root)).transpose()?;
+    let root = output.map(|output| state.objects.get(output.before.root)).transpose()?;
     let is_in_words = [start, rect.span().start, rect.extent()[0], rect.row_pitch()].iter().all(|size| size % 4 == 0);
     let raw = Elements::Raw(if is_in_words { Scalar::UInt } else { Scalar::UChar });
     let image = root.and_then(|root| root.image);
@@ -83,25 +102,40 @@ pub fn judge(mirror: &mut Mirror, step: &Step, output: Option<&Output>) -> Resul
         undefined,
         actual,
     };
-    let wrong = window.leaves_unlike(&window.actual);
-    let Some(&first) = wrong.first() else { return Ok(None) };
-    let is_near = |&leaf: &crate::elements::Leaf| {
-        let (expected, actual) = (window.bits(&window.expected, leaf), window.bits(&window.actual, leaf));
-        leaf.distance(expected, actual) <= window.elements.slack(leaf, expected)
+    let inside = |bytes: &[u8]| {
+        let row = |row: Range<usize>| bytes.get(row.start.checked_sub(start)?..row.end - start);
+        Vec::from_iter(rect.runs().filter_map(row).flatten().copied())
     };
-    let mut difference = match step.work() {
-        Some(Work::Fill { color: Some(_), .. }) if wrong.iter().all(is_near) => {
+    let mut judged = Judged { difference: None, moved: inside(&window.expected), undefined: inside(&window.undefined) };
+    let wrong = window.leaves_unlike(&window.actual);
+    let Some(&first) = wrong.first() else { return Ok(judged) };
+    let mut difference = match (step.work(), image) {
+        (Some(&Work::Fill { color: Some(colour), .. }), Some(layout))
+            if is_colour_rounded(&window, &wrong, rect, other_packings(layout.format, colour)) =>
+        {
             Difference::new(Verdict::Rounding, "the colour was rounded the other way")
         }
         _ => explain(&movement, &window)?,
     };
     difference.places.push(crate::Place { drawing: window.drawing(first), ..window.place(&wrong) });
-    Ok(Some(difference))
+    judged.difference = Some(difference);
+    Ok(judged)
+}
+
+/// Whether each wrong channel lies in a fill's rectangle, and is that of one of these texels.
+fn is_colour_rounded(window: &Window, wrong: &[Leaf], rect: Rect, texels: [Vec<u8>; 2]) -> bool {
+    wrong.iter().all(|&leaf| {
+        let has_it = |texel: &Vec<u8>| {
+            let channel = texel.get(leaf.offset % texel.len()..).and_then(|rest| rest.get(..leaf.size()));
+            channel.map(little_endian) == Some(window.bits(&window.actual, leaf))
+        };
+        rect.contains(leaf.offset) && texels.iter().any(has_it)
+    })
 }
 
 /// Any command but a launch as a movement, and what it left in its target.
-fn movement(mirror: &mut Mirror, step: &Step, output: Option<&Output>) -> Result<Option<(Movement, Vec<u8>)>> {
-    let (trace, objects) = (mirror.trace.clone(), mirror.objects.clone());
+fn movement(state: &mut RecordedState, step: &Step, output: Option<&Output>) -> Result<Option<(Movement, Vec<u8>)>> {
+    let (trace, objects) = (state.trace.clone(), state.objects.clone());
     let host_start = host_rect(&step.command).map_or(0, |rect| rect.span().start);
     let host = step.host_before.as_ref().map(|data| trace.bytes(data)).transpose()?;
     let host = host.map(|bytes| Bytes::defined(host_start, bytes));
@@ -111,7 +145,7 @@ fn movement(mirror: &mut Mirror, step: &Step, output: Option<&Output>) -> Result
     };
     let mut read = |memory, rect: &Rect| {
         let object = objects.get(memory)?;
-        Result::Ok((in_root(memory, rect)?, Bytes::of(mirror.part(object.root, object.in_root(rect.span()))?)))
+        Result::Ok((in_root(memory, rect)?, Bytes::of(state.part(object.root, object.in_root(rect.span()))?)))
     };
     if let (Some(Work::Read { source, transfer }), Some(after)) = (step.work(), &step.host_after) {
         let ((rect, source), after) = (read(*source, &transfer.source)?, trace.bytes(after)?);
@@ -172,7 +206,7 @@ fn explain(movement: &Movement, window: &Window) -> Result<Difference> {
     let fits = |bytes: &Bytes| {
         let ignored = |at: usize| bytes.undefined[at] | window.undefined[at];
         let explains = window.departures(&window.actual).any(|at| bytes.undefined[at] == 0);
-        explains && crate::window::mismatches(&bytes.values, &window.actual, ignored).next().is_none()
+        explains && mismatches(&bytes.values, &window.actual, ignored).next().is_none()
     };
     let mut found = None;
     for (steps, message, quirk) in mistakes(&movement.transfer) {

@@ -40,7 +40,13 @@ impl Window {
 
     /// The scalars of some version of these bytes that are not the expected ones.
     pub fn leaves_unlike(&self, bytes: &[u8]) -> Vec<Leaf> {
-        let mut leaves = Vec::from_iter(self.departures(bytes).filter_map(|at| self.elements.leaf(self.start + at)));
+        self.leaves_between(&self.expected, bytes)
+    }
+
+    /// The scalars in which two versions of these bytes differ.
+    pub fn leaves_between(&self, a: &[u8], b: &[u8]) -> Vec<Leaf> {
+        let differing = mismatches(a, b, |at| self.undefined[at]);
+        let mut leaves = Vec::from_iter(differing.filter_map(|at| self.elements.leaf(self.start + at)));
         leaves.dedup();
         leaves
     }

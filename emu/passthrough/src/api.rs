@@ -147,6 +147,24 @@ impl Api {
         Ok(devices)
     }
 
+    /// `clEnqueueCommandBufferKHR`, whose arguments must be as for [`cl`].
+    pub fn enqueue_command_buffer(
+        &self,
+        count: cl_uint,
+        queues: *mut cl_command_queue,
+        commands: cl_command_buffer_khr,
+        (waits, events): (cl_uint, *const cl_event),
+        event: *mut cl_event,
+    ) -> cl_int {
+        let name = c"clEnqueueCommandBufferKHR".as_ptr();
+        let address = cl!(self, clGetExtensionFunctionAddressForPlatform(self.platform, name));
+        // SAFETY: this is the function's type in `cl_khr_command_buffer`, and the pointers are the program's or ours.
+        unsafe {
+            let function = std::mem::transmute::<*mut c_void, clEnqueueCommandBufferKHR_t>(address);
+            function.map_or(CL_INVALID_OPERATION, |function| function(count, queues, commands, waits, events, event))
+        }
+    }
+
     /// Waits for a command. Returns its queued, submit, start and end times, if the driver tells them.
     pub fn complete(&self, event: cl_event) -> Coded<Option<[u64; 4]>> {
         let waited = check(cl!(self, clWaitForEvents(1, &raw const event)));

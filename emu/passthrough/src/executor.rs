@@ -5,7 +5,7 @@ mod transfers;
 
 use crate::api::{Api, Coded, check};
 use crate::memory::Memory;
-use crate::{RealDevice, images};
+use crate::{RealDevice, images, raw};
 use opencl_sys::*;
 use rustc_hash::FxHashMap;
 use std::ffi::c_void;
@@ -63,6 +63,17 @@ impl Executor {
         Ok(Self { api, device, context, queue, memories, lent, programs })
     }
 
+    /// Whether the command needs a function of OpenCL 1.2, and the driver reports an older version.
+    pub fn is_too_old_for(&self, command: &Command) -> bool {
+        let is_of_1_2 = match command {
+            Command::Allocate(Allocation { image, .. }) | Command::View(View { image, .. }) => image.is_some(),
+            Command::Build { recipe, .. } => recipe.sources.len() > 1,
+            Command::Run { work, .. } => matches!(work, Work::Fill { .. }),
+            Command::Free(_) | Command::Unload(_) => false,
+        };
+        is_of_1_2 && self.api.table.clEnqueueFillBuffer.is_none()
+    }
+
     /// Runs a command to its end, and returns the device's times for it.
     ///
     /// `host` starts at the program's pointer. For a map or an unmap it stands for the mapping's span: the object is
@@ -115,6 +126,7 @@ impl Executor {
         }
         let times = self.api.complete(event);
         cl!(self.api, clReleaseEvent(event));
+        raw::flush_c_streams();
         times.map_err(|code| Failure { while_running: true, ..code.into() })
     }
 

@@ -3,6 +3,7 @@
 //! The loader is handed the vendor's own platform, so every object is the vendor's and extensions work. The calls that
 //! make commands reach us since we put hooks into those slots of the vendor's dispatch table.
 
+mod callbacks;
 mod enqueue;
 mod hooks;
 mod launches;
@@ -11,6 +12,7 @@ mod programs;
 mod read_target;
 mod recorder;
 mod transfers;
+mod unrecorded;
 
 use crate::api::Api;
 use crate::raw::hand_over;

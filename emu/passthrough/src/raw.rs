@@ -1,10 +1,11 @@
 //! The raw pointers that a program or its driver hands over. Their contracts are those of OpenCL's calls.
 #![allow(unsafe_code)]
 
-use opencl_sys::{cl_program, cl_uint};
+use opencl_sys::{cl_event, cl_int, cl_program, cl_uint};
 use std::ffi::{CStr, c_char, c_void};
 
 pub type Notify = Option<unsafe extern "C" fn(cl_program, *mut c_void)>;
+pub type EventNotify = Option<unsafe extern "C" fn(cl_event, cl_int, *mut c_void)>;
 
 /// Answers a call that lists handles.
 pub fn hand_over(handles: &[*mut c_void], room: cl_uint, list: *mut *mut c_void, count: *mut cl_uint) {
@@ -46,10 +47,24 @@ pub fn mapped<'a>(start: *mut u8, size: usize) -> &'a mut [u8] {
     unsafe { std::slice::from_raw_parts_mut(start, size) }
 }
 
+/// Writes out what C's streams hold, as a driver may print a kernel's text through them.
+pub fn flush_c_streams() {
+    // SAFETY: NULL stands for every open stream.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+}
+
 /// Tells the program that a build has ended, unless it has no callback.
 pub fn notify(callback: Notify, program: cl_program, data: *mut c_void) {
     if let Some(callback) = callback {
         // SAFETY: it is the program's callback, with the arguments that it expects.
         unsafe { callback(program, data) }
+    }
+}
+
+/// Tells the program that an event has reached a status, unless it has no callback.
+pub fn notify_of_event(callback: EventNotify, event: cl_event, status: cl_int, data: *mut c_void) {
+    if let Some(callback) = callback {
+        // SAFETY: it is the program's callback, with the arguments that it expects.
+        unsafe { callback(event, status, data) }
     }
 }

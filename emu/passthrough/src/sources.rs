@@ -41,17 +41,34 @@ impl Includes {
     pub fn options(&self, source: &Source) -> String {
         let searched = Options::parse(&source.options).map(|options| options.include_dirs).unwrap_or_default();
         let folders = ["."].into_iter().chain(searched.iter().map(String::as_str)).map(|name| self.place(name));
-        let flag = |folder: PathBuf| match folder.display().to_string() {
+        let flag = |(number, folder)| match self.without_spaces(number, folder).display().to_string() {
             path if path.contains(' ') => format!("-I \"{path}\" "),
             path => format!("-I {path} "),
         };
-        folders.filter(|folder| folder.is_dir()).map(flag).chain([source.options.clone()]).collect()
+        folders.filter(|folder| folder.is_dir()).enumerate().map(flag).chain([source.options.clone()]).collect()
+    }
+
+    /// Some compilers take no path with a space, even in quotes. Such a folder gets a link with this number.
+    fn without_spaces(&self, number: usize, folder: PathBuf) -> PathBuf {
+        let link = self.0.path().join(format!(".include-{number}"));
+        let is_linked = folder.to_string_lossy().contains(' ') && std::os::unix::fs::symlink(&folder, &link).is_ok();
+        if is_linked { link } else { folder }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_folder_with_a_space_is_reached_without_one() {
+        let recipe = Recipe { files: [("my headers/a.h".into(), b"a".into())].into(), ..Recipe::default() };
+        let source = Source { options: "-I \"my headers\"".into(), ..Source::default() };
+        let includes = Includes::new(&recipe, &source).unwrap();
+        let folder = &Options::parse(&includes.options(&source)).unwrap().include_dirs[1];
+        assert!(!folder.contains("my headers"));
+        assert_eq!(fs::read(Path::new(folder).join("a.h")).unwrap(), b"a");
+    }
 
     #[test]
     fn no_name_leaves_the_folder() {

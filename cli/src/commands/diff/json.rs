@@ -7,9 +7,11 @@ use wavegrind_findings::{Finding, Location};
 pub fn write(comparison: &Comparison) -> String {
     let all = json!({
         "version": 1,
+        "passed": comparison.passes(),
         "compared": comparison.compared,
         "differences": Value::from_iter(comparison.differences.iter().map(difference)),
         "skipped": Value::from_iter(comparison.skipped.iter().map(skipped)),
+        "gaps": comparison.gaps,
     });
     format!("{all:#}\n")
 }

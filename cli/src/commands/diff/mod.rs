@@ -1,10 +1,11 @@
 mod json;
 
 use crate::comparing::{Against, Prepared, Subject, compare};
+use crate::conclude::Reporter;
 use crate::options::{Emulation, note_profiles};
 use crate::project::ProjectChoice;
 use crate::status;
-use crate::{outputs, terminal};
+use crate::{outputs, terminal, unchecked};
 use anyhow::{Context, Result, ensure};
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -12,7 +13,9 @@ use std::path::PathBuf;
 use wavegrind_diff::{Comparison, Difference, Runs, Side, Verdict};
 use wavegrind_files::{Output, Plan};
 use wavegrind_findings::text::counted;
+use wavegrind_findings::{Finding, Kind, Severity};
 use wavegrind_replay::{Catalog, Setup, export};
+use wavegrind_trace::Trace;
 
 /// How many faults of one call or kernel are shown. Of a harmless difference, one is.
 const FAULTS_SHOWN: u64 = 3;
@@ -35,7 +38,7 @@ pub struct Diff {
     /// Keep the program's run on the emulator
     #[arg(long, value_name = "FILE", conflicts_with = "traces")]
     trace: Option<PathBuf>,
-    /// The cards that the program runs on, before they are cut down to the target's limits [default: gfx906]
+    /// The cards that the program runs on, before they are cut down to the target's limits [default: the target's own, else gfx906]
     #[arg(long, value_name = "PROFILE,...", value_delimiter = ',', conflicts_with = "traces")]
     device: Option<Vec<String>>,
     /// How many loop iterations a wavefront may run before it counts as hung
@@ -53,20 +56,39 @@ impl Diff {
         plan.program(&self.program)?;
         self.traces.iter().try_for_each(|path| plan.input("being compared", path))?;
         let report = outputs::claim(&plan, "--report", self.report.as_deref())?;
-        let reproducer = outputs::claim(&plan, "--reproducer", self.reproducer.as_deref())?;
+        let mut comparison = Comparison::default();
+        let result = self.compare(&plan, &mut comparison);
+        // However it failed, no earlier report is left to pass for this one.
+        comparison.gaps.extend(result.as_ref().err().map(|error| format!("{error:#}")));
+        let written = report.map(|file| file.write(json::write(&comparison))).transpose();
+        let status = result?;
+        written?;
+        Ok(status)
+    }
+
+    /// Fills in `comparison` as far as it gets, and returns the exit status.
+    fn compare(self, plan: &Plan, comparison: &mut Comparison) -> Result<u8> {
+        let reproducer = outputs::claim(plan, "--reproducer", self.reproducer.as_deref())?;
         let subject = if self.program.is_empty() {
             Subject::Traces(&self.traces)
         } else {
             let emulation = Emulation { device: self.device, loop_budget: self.loop_budget, ..Emulation::default() };
-            let config = emulation.configure(&self.project.load(&plan)?)?;
-            note_profiles(&plan, &config)?;
+            let project = self.project.load(plan)?;
+            let config = emulation.configure(&project)?;
+            note_profiles(plan, &config)?;
+            let reporter = Reporter::suppressing(plan, &project)?;
             let keep = self.trace.map(|path| plan.output("--trace", &path)).transpose()?;
-            Subject::Program { arguments: &self.program, config, keep }
+            Subject::Program { arguments: &self.program, config, reporter, keep }
         };
-        let Prepared { runs, failure } = self.against.prepare(subject)?;
-        let comparison = compare(&runs, self.program.first())?;
-        show(&comparison, &self.traces);
-        report.map(|file| file.write(json::write(&comparison))).transpose()?;
+        let Prepared { runs, failure, has_findings } = self.against.prepare(subject)?;
+        *comparison = compare(&runs, self.program.first())?;
+        if has_findings {
+            comparison.gaps.push("the run on the emulator has findings, so its results are no standard".into());
+        }
+        for (path, trace) in self.traces.iter().zip([&runs.left, &runs.right]) {
+            comparison.gaps.extend(escaped(trace).map(|finding| format!("in {}, {}", path.display(), finding.message)));
+        }
+        show(comparison, &self.traces);
         let fault = comparison.differences.iter().find(|difference| difference.verdict.is_fault());
         match (fault, &reproducer) {
             (Some(fault), Some(file)) => reproduce(&runs, fault, file)?,
@@ -75,10 +97,17 @@ impl Diff {
             }
             _ => {}
         }
-        let is_vacuous = comparison.compared == 0 && !comparison.skipped.is_empty() && fault.is_none();
-        ensure!(!is_vacuous, "no command could be compared");
-        Ok(failure.unwrap_or(if fault.is_some() { status::FOUND } else { status::PASSED }))
+        ensure!(comparison.compared > 0 || fault.is_some(), "no command could be compared");
+        Ok(failure.unwrap_or(if comparison.passes() { status::PASSED } else { status::FOUND }))
     }
+}
+
+/// The findings about work that escaped a recorded run, and so its trace. A kernel filter leaves no command out.
+fn escaped(trace: &Trace) -> impl Iterator<Item = &Finding> {
+    let findings = trace.ending().findings.iter().map(|placed| &placed.raw);
+    findings.filter(|own| {
+        own.kind == Kind::Unchecked && own.severity == Severity::Error && !unchecked::is_about_the_filter(own)
+    })
 }
 
 /// The program expects the bytes of the run that is not blamed.
@@ -93,12 +122,12 @@ fn reproduce(runs: &Runs, fault: &Difference, file: &Output) -> Result<()> {
     Ok(())
 }
 
-fn show(Comparison { differences, compared, skipped, .. }: &Comparison, traces: &[PathBuf]) {
+fn show(Comparison { differences, compared, skipped, gaps, .. }: &Comparison, traces: &[PathBuf]) {
     let mut seen = HashMap::<_, u64>::new();
     for difference in differences {
         let count = seen.entry((difference.verdict, &difference.call, &difference.kernel)).or_default();
         *count += 1;
-        if *count <= if difference.verdict.is_fault() { FAULTS_SHOWN } else { 1 } {
+        if *count <= if difference.verdict.passes() { 1 } else { FAULTS_SHOWN } {
             let mut difference = difference.clone();
             if let [first, second] = traces {
                 let blamed = if difference.side == Side::Left { first } else { second };
@@ -109,8 +138,9 @@ fn show(Comparison { differences, compared, skipped, .. }: &Comparison, traces: 
     }
     for skipped in skipped {
         let commands = counted(skipped.count as u64, "command") + if skipped.count == 1 { " was" } else { " were" };
-        terminal::say(format!("warning: {commands} not compared, from command {}: {}", skipped.first, skipped.reason));
+        terminal::say(format!("error: {commands} not compared, from command {}: {}", skipped.first, skipped.reason));
     }
+    gaps.iter().for_each(|gap| terminal::say(format!("error: {gap}")));
     if let Some(first) = differences.iter().find(|difference| difference.verdict.is_fault()) {
         terminal::say(format!("the first fault is a {} at {}", first.verdict.name(), first.title()));
     }
@@ -120,5 +150,6 @@ fn show(Comparison { differences, compared, skipped, .. }: &Comparison, traces: 
     };
     let tallies = Vec::from_iter(Verdict::ALL.into_iter().rev().filter_map(tally));
     let found = if tallies.is_empty() { "no difference".into() } else { tallies.join(", ") };
-    terminal::say(format!("compared {}: {found}", counted(*compared as u64, "command")));
+    let caveat = if skipped.is_empty() && gaps.is_empty() { "" } else { "; the comparison is incomplete" };
+    terminal::say(format!("compared {}: {found}{caveat}", counted(*compared as u64, "command")));
 }

@@ -2,6 +2,8 @@
 
 use crate::{Error, Result, Target};
 use opencl_sys::*;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use wavegrind_command::{Command, Launch, MemoryId, Work};
 use wavegrind_device::limits::{self, LimitError};
 use wavegrind_device::{Host, Machine, Profile};
@@ -12,21 +14,32 @@ use wavegrind_trace::{Device, Process, Step, host_rect};
 
 pub type Done<T> = std::result::Result<T, Failure>;
 
-pub enum Bench {
-    Real(Executor),
+/// What a command gave, besides its bytes.
+pub struct Executed {
+    pub times: Option<[u64; 4]>,
+    /// For a launch, unless the output could not be read.
+    pub printed: Option<Vec<u8>>,
+}
+
+pub enum Bench<'a> {
+    /// `stdout` reads what this process writes to its standard output.
+    Real {
+        executor: Executor,
+        stdout: &'a File,
+    },
     Emulated(Box<Machine>),
 }
 
-impl Bench {
+impl<'a> Bench<'a> {
     /// For one recorded process. Also returns the record of the new one.
-    pub fn open(target: &Target, recorded: &Process) -> Result<(Self, Process)> {
+    pub fn open(target: &Target, recorded: &Process, stdout: &'a File) -> Result<(Self, Process)> {
         let count = recorded.devices.len();
         match target {
             Target::Real(name) => {
                 let device = wavegrind_passthrough::find(name)?;
                 let executor =
                     Executor::new(&device).map_err(|error| Error::Request(format!("cannot open {device}: {error}")))?;
-                Ok((Self::Real(executor), Process::current(vec![device.record; count])))
+                Ok((Self::Real { executor, stdout }, Process::current(vec![device.record; count])))
             }
             Target::Emulated { profiles, quirks, .. } => {
                 let cards = Vec::from_iter(profiles.iter().cycle().take(count).cloned());
@@ -49,10 +62,23 @@ impl Bench {
         }
     }
 
+    /// Passes over what the driver has written so far, which no kernel printed.
+    pub fn discard_output(&mut self) {
+        if let Self::Real { stdout, .. } = self {
+            // If this fails, the text is only compared with the next kernel's.
+            let _ = stdout.seek(SeekFrom::End(0));
+        }
+    }
+
     /// As [`Executor::execute`].
-    pub fn execute(&mut self, step: &Step, host: &mut [u8]) -> Done<Option<[u64; 4]>> {
+    pub fn execute(&mut self, step: &Step, host: &mut [u8]) -> Done<Executed> {
         let machine = match self {
-            Self::Real(executor) => return executor.execute(&step.command, host),
+            Self::Real { executor, stdout } => {
+                let times = executor.execute(&step.command, host)?;
+                let mut printed = Vec::new();
+                let is_read = step.launch().is_some() && stdout.read_to_end(&mut printed).is_ok();
+                return Ok(Executed { times, printed: is_read.then_some(printed) });
+            }
             Self::Emulated(machine) => machine,
         };
         if let Command::Run { device, work: Work::Launch(launch), .. } = &step.command {
@@ -63,7 +89,7 @@ impl Bench {
             _ if host_rect(&step.command).is_some() && step.host_before.is_some() => Host::Source(host),
             (_, address) => address.map_or(Host::None, Host::Address),
         };
-        machine.execute(&step.command, given).map_err(failure)?;
+        let outcome = machine.execute(&step.command, given).map_err(failure)?;
         match step.work() {
             Some(Work::Map(mapping)) => self.read(mapping.memory, mapping.rect.span().start, host)?,
             Some(Work::Unmap(mapping)) if mapping.writes => {
@@ -71,12 +97,14 @@ impl Bench {
             }
             _ => {}
         }
-        Ok(None)
+        let pieces =
+            step.launch().and_then(|_| outcome.printed.pieces().collect::<std::result::Result<Vec<_>, _>>().ok());
+        Ok(Executed { times: None, printed: pieces.map(|pieces| pieces.concat()) })
     }
 
     pub fn read(&self, memory: MemoryId, offset: usize, into: &mut [u8]) -> Done<()> {
         match self {
-            Self::Real(executor) => executor.read(memory, offset, into),
+            Self::Real { executor, .. } => executor.read(memory, offset, into),
             Self::Emulated(machine) => {
                 machine.region(memory).map(|own| own.storage.read(own.offset + offset, into)).map_err(failure)
             }
@@ -85,7 +113,7 @@ impl Bench {
 
     pub fn write(&self, memory: MemoryId, offset: usize, bytes: &[u8]) -> Done<()> {
         match self {
-            Self::Real(executor) => executor.write(memory, offset, bytes),
+            Self::Real { executor, .. } => executor.write(memory, offset, bytes),
             Self::Emulated(machine) => {
                 machine.region(memory).map(|own| own.storage.write(own.offset + offset, bytes)).map_err(failure)
             }

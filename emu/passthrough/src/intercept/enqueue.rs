@@ -48,6 +48,11 @@ impl Enqueue {
         self.run_mapping(describe, |_, event| (forward(event), None))
     }
 
+    /// For a command that a trace cannot hold.
+    pub fn run_unrecorded(self, forward: impl Fn(*mut cl_event) -> cl_int) -> cl_int {
+        self.run(|_| None, forward)
+    }
+
     /// Here `forward` is also given the command, if it is being recorded, and returns what it has mapped.
     pub fn run_mapping(
         self,
@@ -67,7 +72,7 @@ impl Enqueue {
         });
         match self.call {
             _ if status != CL_SUCCESS => {}
-            "clEnqueueNDRangeKernel" | "clEnqueueTask" => current().count(Counter::Launches),
+            "clEnqueueNDRangeKernel" | "clEnqueueTask" | "clEnqueueNativeKernel" => current().count(Counter::Launches),
             "clEnqueueUnmapMemObject" => {}
             _ => current().count(Counter::Transfers),
         }
@@ -79,7 +84,7 @@ impl Recorder {
     /// Takes account of a command that has gone to the driver unrecorded.
     fn miss(&mut self, enqueue: &Enqueue) {
         let cause = match self.user_events.is_empty() {
-            true => "it uses SVM, or an object of a kind that a trace cannot hold",
+            true => "it is a command, or uses an object, of a kind that a trace cannot hold, such as SVM",
             false => "a user event is not set yet",
         };
         current().note(&format!("warning: the trace lacks a call to {}: {cause}", enqueue.call));

@@ -1,7 +1,9 @@
 //! Puts our functions into the slots of a vendor's dispatch table.
 #![allow(unsafe_code)]
 
-use super::{clGetDeviceIDs, clUnloadCompiler, launches, objects, platform_ids, programs, transfers};
+use super::{
+    callbacks, clGetDeviceIDs, clUnloadCompiler, launches, objects, platform_ids, programs, transfers, unrecorded,
+};
 use crate::api::Api;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use std::ffi::c_void;
@@ -38,6 +40,8 @@ pub fn install(api: &Api) -> io::Result<()> {
             clCreateBuffer, clCreateBufferWithProperties, clCreateSubBuffer, clCreateImage, clCreateImage2D,
             clCreateImage3D, clCreateImageWithProperties,
         }
+        callbacks { clSetEventCallback }
+        unrecorded { clGetExtensionFunctionAddressForPlatform, clEnqueueNativeKernel, clEnqueueSVMMemcpy, clEnqueueSVMMemFill }
         programs { clBuildProgram, clCompileProgram, clLinkProgram }
         launches { clSetKernelArg, clSetKernelArgSVMPointer, clCloneKernel, clEnqueueNDRangeKernel, clEnqueueTask }
         transfers {

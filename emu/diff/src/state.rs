@@ -1,6 +1,7 @@
 //! One process's memory and programs, followed through a trace's recorded bytes.
 
 use crate::Result;
+use crate::window::mismatches;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::ops::Range;
@@ -9,7 +10,7 @@ use wavegrind_command::{Command, MemoryId, ProgramId, Recipe, Residence, Work};
 use wavegrind_passthrough::surroundings;
 use wavegrind_trace::{Contents, Objects, Patch, Step, Touch, Trace};
 
-pub struct Mirror {
+pub struct RecordedState {
     pub trace: Arc<Trace>,
     pub objects: Objects,
     pub recipes: FxHashMap<ProgramId, Arc<Recipe>>,
@@ -35,7 +36,7 @@ pub fn may_change(command: &Command, touch: &Touch) -> bool {
     }
 }
 
-impl Mirror {
+impl RecordedState {
     pub fn new(trace: Arc<Trace>) -> Self {
         Self { trace, objects: Objects::default(), recipes: FxHashMap::default(), contents: FxHashMap::default() }
     }
@@ -86,6 +87,27 @@ impl Mirror {
     /// A touch's range with its margins.
     pub fn around(&self, touch: &Touch) -> Result<Range<usize>> {
         Ok(surroundings(self.objects.get(touch.object.root)?, &touch.range))
+    }
+
+    /// Whether the launch that has been entered changed bytes beside its arguments, as in the parent of a sub-buffer.
+    pub fn strays(&mut self, step: &Step) -> Result<bool> {
+        let touches = self.objects.touched_by(&step.command)?;
+        for patch in &step.effects {
+            let reached = touches.iter().filter(|touch| touch.object.root == patch.memory);
+            let reached = Vec::from_iter(reached.map(|touch| &touch.range));
+            let Range { start, end } = patch.range();
+            let size = self.objects.get(patch.memory)?.size;
+            if end > size || reached.iter().any(|range| range.start <= start && end <= range.end) {
+                continue;
+            }
+            let before = self.part(patch.memory, start..end)?;
+            let after = self.trace.bytes(&patch.data)?;
+            let mut changed = mismatches(&before.bytes, &after, |at| before.undefined[at]);
+            if changed.any(|at| !reached.iter().any(|range| range.contains(&(start + at)))) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// For the step that has been entered: each of a launch's arguments, or a transfer's target with its margins.

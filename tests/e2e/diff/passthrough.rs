@@ -1,0 +1,68 @@
+//! Recording a program on a real driver.
+
+use super::{Kernels, assert_incomplete, assert_launch};
+use crate::support::{Outcome, Sandbox};
+
+#[test]
+fn a_recording_of_a_faulty_driver_is_blamed_against_the_emulator() {
+    let kernels = Kernels::new("kernels");
+    kernels.wavegrind("-DFAULTY", &["run", "--passthrough=pocl", "--trace", "t"], "maths").passes();
+    let outcome = assert_launch(kernels.0.reported("diff", &["--against", "emu:gfx906", "t"]), "device-fault");
+    assert_eq!(outcome.report["differences"][0]["run"], 1);
+}
+
+#[test]
+fn pass_through_shows_the_vendors_platform_and_waits_for_no_user_event() {
+    let sandbox = Sandbox::new();
+    let listing = Outcome::of(sandbox.command("clinfo").arg("-l")).exits(0).stdout;
+    let through = sandbox.run(&["--passthrough=pocl"], &["clinfo", "-l"]).passes().stdout;
+    assert!(through.contains("Portable Computing Language"), "{through}");
+    assert!(through.lines().skip(1).all(|line| listing.contains(line)), "{through}\n{listing}");
+
+    let program = sandbox.compile("tests/hosts/diff/gated.c", &[]);
+    sandbox.run(&["--passthrough=pocl", "--trace", "t"], &[&program]).passes().says("a user event is not set yet");
+    assert_incomplete(
+        sandbox.reported("diff", &["--against", "emu:gfx906", "t"]),
+        "lacks 1 call to clEnqueueWriteBuffer",
+    );
+}
+
+#[test]
+fn a_missing_device_is_answered_with_those_that_were_found() {
+    let sandbox = Sandbox::new();
+    for arguments in
+        [&["run", "--passthrough=abacus", "--", "true"][..], &["diff", "--against", "abacus", "--", "true"]]
+    {
+        sandbox.wavegrind(arguments).exits(125).says("no real device matches `abacus`").says("Portable Computing");
+    }
+    sandbox.wavegrind(&["diff", "--against", "emu:tahiti+pitch", "--", "true"]).exits(125).says("quirk");
+    sandbox.wavegrind(&["diff", "--against", "emu:tahiti", "--", "true"]).exits(125).says("never reached");
+}
+
+#[test]
+fn a_command_that_a_trace_cannot_hold_leaves_a_gap_and_no_false_fault() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/diff/unrecorded.c", &[]);
+    sandbox.run(&["--passthrough=pocl", "--trace", "t"], &[&program]).says("lacks a call to clEnqueueNativeKernel");
+    let outcome = sandbox.reported("diff", &["--against", "emu:gfx906", "t"]);
+    assert_incomplete(outcome, "lacks 1 call to clEnqueueNativeKernel")
+        .says("lacks 1 call to clEnqueueCommandBufferKHR");
+}
+
+#[test]
+fn what_a_recorded_driver_printed_is_said_not_to_be_compared() {
+    let kernels = Kernels::new("harmless");
+    kernels.wavegrind("-DSHUFFLED", &["run", "--passthrough=pocl", "--trace", "t"], "same_text").passes();
+    let outcome = kernels.0.reported("diff", &["--against", "emu:gfx906", "t"]);
+    assert_incomplete(outcome, "what `same_text` prints was not compared");
+}
+
+#[test]
+fn a_callback_may_call_opencl_while_a_command_is_recorded() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/diff/callback.c", &[]);
+    // With one thread, the driver can do nothing else while it is in a callback.
+    let mut command = sandbox.command(crate::support::WAVEGRIND);
+    command.env("POCL_MAX_PTHREAD_COUNT", "1").args(["run", "--passthrough=pocl", "--trace", "t", "--", &program]);
+    Outcome::of(&mut command).exits(0);
+}

@@ -1,0 +1,2 @@
+// Correct kernels whose results differ between correct devices.
+#include "suite.h"
