@@ -23,7 +23,7 @@ pub enum Fit {
     Unexplained,
 }
 
-/// Some values, as their differences from the device's.
+/// Some values, as their differences from an origin.
 #[derive(Clone, Copy)]
 struct Interval {
     low: f64,
@@ -42,7 +42,7 @@ impl Interval {
         (self.high - self.low).max(0.0)
     }
 
-    /// How far outside the device's value lies.
+    /// How far outside the origin lies.
     fn miss(self) -> f64 {
         self.low.max(-self.high).max(0.0)
     }
@@ -51,6 +51,8 @@ impl Interval {
 pub struct Spread {
     leaf: Leaf,
     actual: u64,
+    /// The device's value if that is a number, and else the emulator's.
+    origin: u64,
     is_exact: bool,
     within_bounds: Interval,
     magnified: Interval,
@@ -70,6 +72,7 @@ impl Spread {
         let mut spread = Self {
             leaf,
             actual,
+            origin: if leaf.value(actual).is_finite() { actual } else { center },
             is_exact: leaf.is_same(center, actual),
             within_bounds: Interval::EMPTY,
             magnified: Interval::EMPTY,
@@ -86,7 +89,7 @@ impl Spread {
 
     pub fn add(&mut self, bits: u64, is_magnified: bool) {
         let is_same = self.leaf.is_same(bits, self.actual);
-        let difference = Some(self.leaf.difference(bits, self.actual)).filter(|own| own.is_finite());
+        let difference = Some(self.leaf.difference(bits, self.origin)).filter(|own| own.is_finite());
         if is_magnified {
             self.magnified_runs += 1;
             self.is_reproduced_magnified |= is_same;
@@ -102,12 +105,21 @@ impl Spread {
     }
 
     pub fn fit(&self) -> Fit {
-        match () {
-            () if self.is_exact => Fit::Exact,
-            () if self.is_reproduced || self.is_in_smooth_range() || self.is_near_a_run() => Fit::Rounded,
-            () if self.is_doubtful() => Fit::Doubtful,
-            () => Fit::Unexplained,
+        let is_number = self.leaf.value(self.actual).is_finite();
+        if self.is_exact {
+            Fit::Exact
+        } else if self.is_reproduced || is_number && (self.is_in_smooth_range() || self.is_near_a_run()) {
+            Fit::Rounded
+        } else if self.is_reproduced_magnified || if is_number { self.is_doubtful() } else { self.is_unstable() } {
+            Fit::Doubtful
+        } else {
+            Fit::Unexplained
         }
+    }
+
+    /// Whether errors move it by about its own size, as they do beside a pole.
+    fn is_unstable(&self) -> bool {
+        self.within_bounds.width() > self.leaf.value(self.origin).abs() / 2.0
     }
 
     fn is_in_smooth_range(&self) -> bool {
@@ -143,7 +155,7 @@ impl Spread {
         let is_near_a_jump =
             self.magnified.width() > 8.0 * Errors::MAGNIFICATION * width && self.magnified.miss() == 0.0;
         let is_near_a_pole = self.leaves_the_numbers && self.nearest.is_finite();
-        is_close || is_near_a_jump || is_near_a_pole || self.is_reproduced_magnified
+        is_close || is_near_a_jump || is_near_a_pole
     }
 }
 
@@ -174,6 +186,7 @@ mod tests {
     fn a_run_that_gives_no_number_excuses_no_number() {
         let at_a_pole = |actual| fit(&[1.0, f32::NAN, f32::INFINITY], &[f32::NAN, 1.0], actual);
         assert_eq!([f32::NAN, 5.0, f32::NEG_INFINITY].map(at_a_pole), [Fit::Rounded, Fit::Doubtful, Fit::Unexplained]);
+        assert_eq!(fit(&[4e6, -8e6, 2e6], &[1e4, -1e4], f32::INFINITY), Fit::Doubtful);
     }
 
     #[test]
