@@ -29,7 +29,7 @@ pub fn of_trace(trace: &Trace, run: &str) -> Result<Vec<String>> {
             *unrecorded.entry(call.name).or_default() += 1;
         }
     }
-    for index in 0..if unrecorded.is_empty() { 0 } else { trace.len() } {
+    for index in 0..trace.len() {
         if is_passed_through(trace.process_of(index)?)
             && let Some(count) = unrecorded.get_mut(&trace.step(index)?.call)
         {

@@ -56,6 +56,39 @@ fn each_harmless_difference_is_shown_to_be_so() {
     }
 }
 
+/// For what PoCL lacks. The second card computes `other` in place of `own`, for `x` between 0 and 1.
+#[test]
+fn halves_group_sums_and_minima_have_bounds_of_their_own() {
+    let cases = [
+        ("half", "exp((half)x)", "as_half((short)(as_short(exp((half)x)) + 1))", "rounding"),
+        ("half", "exp((half)x)", "as_half((short)(as_short(exp((half)x)) + 60))", "device-fault"),
+        ("half", "(half)x + (half)1", "as_half((short)(as_short((half)x + (half)1) + 1))", "device-fault"),
+        ("float", "work_group_reduce_add(x)", "(float)work_group_reduce_add((double)x) + 4e-6f", "rounding"),
+        ("float", "work_group_reduce_add(x)", "work_group_reduce_add(x) + 0.01f", "device-fault"),
+        ("float", "fmin(x * 0, -x * 0)", "-x * 0", "implementation-defined"),
+        ("float", "min(x, sqrt(-x))", "NAN", "implementation-defined"),
+    ];
+    let sandbox = Sandbox::new();
+    let arguments = "[args]\nin = { count = 64, random = { seed = 1 } }\nout = { count = 64, fill = 0 }";
+    sandbox
+        .write("k.toml", format!("version = 1\nsource = 'k.cl'\noptions = '-cl-std=CL2.0'\nglobal = 64\n{arguments}"));
+    for (ty, own, other, verdict) in cases {
+        let source = format!(
+            "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+            kernel void k(global float *in, global {ty} *out) {{
+                float x = in[get_global_id(0)];
+            #ifdef __gfx906__
+                out[get_global_id(0)] = {own};
+            #else
+                out[get_global_id(0)] = {other};
+            #endif
+            }}"
+        );
+        sandbox.write("k.cl", source).wavegrind(&["launch", "--trace", "t", "k.toml"]).exits(0);
+        assert_launch(sandbox.reported("diff", &["--against", "emu:gfx942", "t"]), verdict);
+    }
+}
+
 #[test]
 fn only_the_parsed_build_options_relax_a_bound() {
     let sandbox = Sandbox::new();

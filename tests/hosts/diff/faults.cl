@@ -83,4 +83,5 @@ KERNEL(fresh_bytes_are_overwritten, int) {
     out[I] = 77;
     PICK(, out[I + 1024] = 77);
 }
+KERNEL(part_is_overrun, int) { out[I + PICK(0, (I == 1023))] = I == 1023 ? PICK(0, 77) : 1; }
 KERNEL(text_is_lost, int) { if (I < PICK(3, 2)) printf("line %d\n", I); }

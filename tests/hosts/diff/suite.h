@@ -1,6 +1,7 @@
 // Runs each kernel of NAME.cl over 1024 work-items, or only those that the arguments name.
 // Every kernel gets new objects: 1024 floats between 0.1 and 3.4, a zeroed output and zeroed counters.
-// With `images_` before its name it gets two images, and with `fresh_` its output is uninitialised.
+// With `images_` before its name it gets two images, with `fresh_` its output is uninitialised, and with `part_` its
+// output is a sub-buffer of 1024 words.
 #include "case.h"
 
 enum { N = 1024, SIDE = 32 };
@@ -21,6 +22,11 @@ static void run(cl_kernel k, const char *name) {
         has_images ? image(WO, zeros) : clCreateBuffer(context, copied, sizeof data, zeros, NULL),
     };
     FOR(i, 3) ARG(k, i, objects[i]);
+    if (strstr(name, "part_") == name) {
+        cl_buffer_region region = {0, sizeof data};
+        cl_mem part = own(clCreateSubBuffer(objects[1], RW, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL));
+        ARG(k, 1, part);
+    }
     launch(k, N, 64);
     OK(clFinish(queue));
     FOR(i, 3) OK(clReleaseMemObject(objects[i]));

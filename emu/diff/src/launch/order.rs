@@ -94,7 +94,7 @@ impl<'a> Sampler<'a> {
         for number in self.samples.len()..count {
             let order = match number {
                 0 => self.reference.reversed(),
-                _ if number < FIRST_SAMPLES || number % 2 == 0 => self.reference.shuffled(&mut self.random),
+                _ if number < FIRST_SAMPLES || number.is_multiple_of(2) => self.reference.shuffled(&mut self.random),
                 _ => self.reference.in_lockstep().shuffled(&mut self.random),
             };
             let variant = Variant { order: Some(&order), ..Variant::default() };

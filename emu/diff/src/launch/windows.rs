@@ -67,9 +67,9 @@ fn free_bits(
     if changed.any(|at| free.get(at).is_some_and(|&bits| bits != 0)) {
         let own_before = fetch(stage, expected)?.bytes;
         let is_stored = writers::stored_bytes(stage, step, expected)?;
-        for at in 0..free.len().min(before.bytes.len()) {
+        for (at, bits) in free.iter_mut().enumerate().take(before.bytes.len()) {
             if !is_stored[at] && before.undefined[at] == 0 && before.bytes[at] == own_before[at] {
-                free[at] = 0;
+                *bits = 0;
             }
         }
     }
