@@ -29,7 +29,7 @@ pub struct Reporter {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
     Whole,
-    /// It was killed, or wavegrind failed, so it may lack findings.
+    /// It was killed or failed, so it may lack findings.
     Partial,
     /// It never reached the emulator.
     Void,
@@ -66,9 +66,9 @@ impl Reporter {
         choice: ProjectChoice,
         work: impl FnOnce(&Project, &Self) -> Result<u8>,
     ) -> Result<u8> {
-        let result = match choice.load(plan) {
+        let result = match choice.clone().load(plan) {
             Ok(project) => self.prepare(plan, options, &project).and_then(|()| work(&project, &self)),
-            Err(error) => self.prepare(plan, options, &Project::default()).and(Err(error)),
+            Err(error) => self.prepare(plan, options, &choice.reports_only()).and(Err(error)),
         };
         result.inspect_err(|error| {
             let failures = vec![format!("error: {error:#}")];
@@ -87,6 +87,11 @@ impl Reporter {
         self.overrules_earlier_runs = options.fail_on.is_some();
         self.settings = project.file.as_deref().map(short_path);
         Ok(())
+    }
+
+    /// To be called once the command line has been accepted, and before the run.
+    pub fn begin(&self) -> Result<()> {
+        self.files.borrow_mut().begin()
     }
 
     fn hides(&self, entry: &Entry) -> bool {
@@ -130,11 +135,14 @@ impl Reporter {
 
     fn write_baseline(&self, report: &Report, extent: Extent) -> Result<()> {
         let Some(output) = &self.baseline else { return Ok(()) };
-        if extent != Extent::Whole && output.exists() {
-            terminal::say(format!("{} is left as it was, since the run is not whole", output.name().display()));
+        let entries = || report.entries.iter().chain(&report.suppressed);
+        let loses_nothing = || Suppressions::read(output.name()).is_ok_and(|old| old.lists_only(entries()));
+        if extent != Extent::Whole && output.exists() && !(extent == Extent::Partial && loses_nothing()) {
+            let name = output.name().display();
+            terminal::say(format!("{name} is left as it was, since the run failed; to write it anyway, delete it"));
             return Ok(());
         }
-        output.write(Suppressions::baseline(report.entries.iter().chain(&report.suppressed))?)
+        output.write(Suppressions::baseline(entries())?)
     }
 }
 

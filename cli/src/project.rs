@@ -54,17 +54,48 @@ struct ProjectFile {
 }
 
 impl ProjectChoice {
+    pub fn new(config: Option<PathBuf>, no_config: bool) -> Self {
+        Self { config, no_config }
+    }
+
     pub fn load(self, plan: &Plan) -> Result<Project> {
-        let nearest = || {
-            let here = std::env::current_dir().ok().filter(|_| !self.no_config)?;
-            here.ancestors()
-                .map(|folder| folder.join(FILE_NAME))
-                .filter(|path| path.is_file())
-                .find(|path| is_own(path))
-        };
-        let Some(path) = self.config.or_else(nearest) else { return Ok(Project::default()) };
+        let Some(path) = self.path(warn_of_foreign_file) else { return Ok(Project::default()) };
         plan.input("the settings file", &path)?;
         read(&path)
+    }
+
+    /// For a run that cannot start: the reports that the file names, whatever else is wrong with it.
+    pub fn reports_only(self) -> Project {
+        #[derive(Deserialize)]
+        struct Reports {
+            report: Option<PathBuf>,
+            sarif: Option<PathBuf>,
+            junit: Option<PathBuf>,
+        }
+
+        let read = |path: PathBuf| {
+            let document = Document::read(&path).ok()?;
+            let Reports { report, sarif, junit } = document.parse().ok()?;
+            let [report, sarif, junit] = [report, sarif, junit].map(|path| path.map(|path| document.resolve(&path)));
+            let reporting = Reporting { report, sarif, junit, ..Reporting::default() };
+            Some(Project { file: Some(path), reporting, ..Project::default() })
+        };
+        self.path(|_| ()).and_then(read).unwrap_or_default()
+    }
+
+    /// `passed_over` is told of each file that belongs to another user.
+    fn path(self, passed_over: impl Fn(&Path)) -> Option<PathBuf> {
+        if self.config.is_some() || self.no_config {
+            return self.config;
+        }
+        let here = std::env::current_dir().ok()?;
+        for path in here.ancestors().map(|folder| folder.join(FILE_NAME)).filter(|path| path.is_file()) {
+            if is_own(&path) {
+                return Some(path);
+            }
+            passed_over(&path);
+        }
+        None
     }
 }
 
@@ -72,15 +103,14 @@ impl ProjectChoice {
 /// work below it.
 fn is_own(path: &Path) -> bool {
     let user = rustix::process::geteuid().as_raw();
-    let is_own =
-        [path.symlink_metadata(), path.metadata()].into_iter().all(|file| file.is_ok_and(|file| file.uid() == user));
-    if !is_own {
-        let path = path.display();
-        terminal::say(format!(
-            "warning: {path} belongs to another user, and is not obeyed; `--config {path}` would use it"
-        ));
-    }
-    is_own
+    [path.symlink_metadata(), path.metadata()].into_iter().all(|file| file.is_ok_and(|file| file.uid() == user))
+}
+
+fn warn_of_foreign_file(path: &Path) {
+    let path = path.display();
+    terminal::say(format!(
+        "warning: {path} belongs to another user, and is not obeyed; `--config {path}` would use it"
+    ));
 }
 
 fn read(path: &Path) -> Result<Project> {

@@ -2,7 +2,7 @@
 
 use crate::options::Reporting;
 use crate::outputs;
-use crate::project::Project;
+use crate::project::{Project, ProjectChoice};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::io::Write;
@@ -81,6 +81,18 @@ impl ReportFiles {
         Ok(())
     }
 
+    /// Where there is no JSON report yet, writes one that fails. Otherwise, if the tool is killed, a pattern such as
+    /// `shard-*.json` would just match one file fewer.
+    pub fn begin(&mut self) -> Result<()> {
+        let Some(draft) = self.json_draft.take_if(|draft| !draft.output().exists()) else { return Ok(()) };
+        let output = draft.output().clone();
+        drop(draft);
+        let failures = vec!["the run has not ended, or wavegrind was killed".into()];
+        output.write(json::write(&Report { failures, ..Report::default() })?)?;
+        self.json_draft = Some(output.draft()?);
+        Ok(())
+    }
+
     /// Writes each file that has not been written yet. One file's failure does not cost the others.
     pub fn write(&mut self, report: &Report) -> Result<()> {
         let outputs = std::mem::take(&mut self.outputs);
@@ -126,14 +138,13 @@ impl ReportFiles {
         }
         let options = Vec::from_iter(arguments.iter().map_while(|word| word.to_str().filter(|&word| word != "--")));
         let words = Vec::from_iter(options.into_iter().flat_map(|word| word.splitn(2, '=')));
-        let value = |format: Format| words.windows(2).find(|pair| pair[0] == format.option()).map(|pair| pair[1]);
-        let existing = Format::ALL.map(|format| value(format).map(PathBuf::from).filter(|path| path.is_file()));
-        let [report, sarif, junit] = existing;
-        let _ = files.claim(
-            &Plan::default(),
-            &Reporting { report, sarif, junit, ..Reporting::default() },
-            &Project::default(),
-        );
+        let value = |option: &str| words.windows(2).find(|pair| pair[0] == option).map(|pair| PathBuf::from(pair[1]));
+        let project = ProjectChoice::new(value("--config"), words.contains(&"--no-config")).reports_only();
+        let [report, sarif, junit] = Format::ALL.map(|format| value(format.option()));
+        // What cannot be claimed is not written, and the usage error is what the user must hear of.
+        let _ = files.claim(&Plan::default(), &Reporting { report, sarif, junit, ..Reporting::default() }, &project);
+        // A word that was only taken for a file's name must not become a file.
+        files.outputs.retain(|(_, output)| output.exists());
         files
     }
 }

@@ -103,6 +103,12 @@ impl Suppressions {
             || is_listed(&entry.text_fingerprint())
     }
 
+    /// Whether a baseline of these findings would have all of its rules.
+    pub fn lists_only<'a>(&self, entries: impl Iterator<Item = &'a Entry>) -> bool {
+        let found = HashSet::<&String>::from_iter(entries.flat_map(|entry| &entry.fingerprints));
+        self.0.keys().all(|key| matches!(key, Key::Fingerprint(fingerprint) if found.contains(fingerprint)))
+    }
+
     /// The text of a file that suppresses just these findings.
     pub fn baseline<'a>(entries: impl Iterator<Item = &'a Entry>) -> Result<String> {
         let mut text = format!("version = {VERSION}\n");

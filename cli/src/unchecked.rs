@@ -46,8 +46,9 @@ pub fn outlived(program: &str, seconds: u64) -> Finding {
 }
 
 pub fn unlinked(program: &str) -> Finding {
-    let message = format!("`{program}` has loaded OpenCL without the run's environment, so it is not checked");
-    let help = "whatever starts it must pass OCL_ICD_VENDORS on";
+    let message =
+        format!("`{program}` has loaded another OpenCL driver in place of the emulator, so it is not checked");
+    let help = "it must get OCL_ICD_VENDORS from whatever starts it, and leave that as it is";
     finding(format!("unlinked {program}"), message, help)
 }
 

@@ -58,6 +58,43 @@ fn another_bug_in_the_same_place_is_new() {
 }
 
 #[test]
+fn statements_in_macros_and_under_conditions_are_told_apart_too() {
+    const TEMPLATE: &str = "\
+#ifdef WIDE
+long twice(long x) {
+#else
+int twice(int x) {
+#endif
+    return 2 * x;
+}
+#define DEFINE(name) kernel void name(global int *a, global int *b, int shift, local int *tile) { \\
+    int i = get_global_id(0) + shift; \\
+    b[i - shift] = a[i]; \\
+}
+DEFINE(k)
+";
+    let sandbox = Sandbox::new();
+    launch(&sandbox, TEMPLATE, 1, &["--write-suppressions", "base.toml"]).exits(1);
+    let run = |source: String| launch(&sandbox, &source, 1, &["--suppressions", "base.toml"]);
+    run(TEMPLATE.replace("DEFINE(k)", "#define NOTHING(x)\nNOTHING(1)\nDEFINE(k)\nNOTHING(2)")).passes();
+    run(TEMPLATE.replace("a[i]; ", "a[i]; i += 1000; b[i - 1000 - shift] += a[i];")).exits(1).says("1 suppressed");
+}
+
+#[test]
+fn a_run_that_fails_drops_no_rule() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/mistakes.c", &[]);
+    let rules_after = |script: &str| {
+        sandbox.run(&["--write-suppressions", "base.toml"], &["sh", "-c", script, &program]);
+        sandbox.read("base.toml").matches("fingerprint").count()
+    };
+    assert_eq!(rules_after(r#""$0" empty first; exit 2"#), 2);
+    assert_eq!(rules_after(r#""$0" empty; exit 2"#), 2);
+    assert_eq!(rules_after(r#""$0" empty first second; exit 2"#), 3);
+    assert_eq!(rules_after(r#""$0" empty"#), 1);
+}
+
+#[test]
 fn the_hosts_mistakes_are_told_apart_by_their_rule_and_their_statement() {
     let sandbox = Sandbox::new();
     let program = sandbox.compile("tests/hosts/mistakes.c", &[]);
@@ -65,6 +102,7 @@ fn the_hosts_mistakes_are_told_apart_by_their_rule_and_their_statement() {
     let run = |names: &[&str]| sandbox.run(&["--suppressions", "base.toml"], &[&[program.as_str()], names].concat());
     run(&["first", "empty", "empty"]).passes().says("2 suppressed");
     run(&["empty", "no-pointer"]).exits(1).says("1 error, 0 warnings, 1 suppressed");
+    run(&["empty", "other-caller"]).exits(1).says("1 error, 0 warnings, 1 suppressed");
     run(&["first", "second"]).exits(1).says("1 error, 0 warnings, 1 suppressed");
 }
 

@@ -44,6 +44,7 @@ fn an_output_that_is_anything_else_is_refused() {
         "run --report ./escapes launch",
         "run --junit script.sh -- sh script.sh",
         "run --sarif blur.cl -- ./escapes --source=blur.cl",
+        "run --junit results.xml -- ./escapes results.xml",
         "run --trace new --report ./new -- ./escapes",
         "run --sarif shard.json --report shard.json -- ./escapes",
         "run --report card.toml --device ./card.toml -- ./escapes",

@@ -34,6 +34,7 @@ fn a_setback_fails_the_run_unless_a_kernel_follows() {
         run(steps).passes();
     }
     escapes(sandbox.run(&[], &["sh", "-c", r#""$0" no-build; "$0" launch"#, &program]), "failed build");
+    run(&["cpu", "no-build", "delegate"]).passes();
 }
 
 #[test]
@@ -82,8 +83,8 @@ fn a_child_is_checked_or_named() {
     let overrun = sandbox.compile("tests/hosts/overrun.c", &[]);
     let run = |script: &str| sandbox.run(&[], &["sh", "-c", &format!(r#""$0" launch; {script}"#), &program, &overrun]);
     run(r#"env -u WAVEGRIND_SESSION "$1""#).exits(1).says("error[out-of-bounds]");
-    // The shell has the run's environment, and what it becomes has the system's driver.
-    escapes(run(r#"env -i "$0" linger"#), "`escapes` has loaded OpenCL without");
+    // It gets the system's driver.
+    escapes(run(r#"env -i "$0" linger"#), "`escapes` has loaded another OpenCL driver");
     run("env -i sleep 0.2").passes();
     escapes(run("sleep 20 >/dev/null 2>&1 &"), "`sleep` outlives the run");
     let late = run(r#"(sleep 0.2; "$1") >/dev/null 2>&1 &"#).exits(1);
@@ -129,8 +130,26 @@ fn merge_never_passes_a_stale_report() {
         sandbox.wavegrind(&["merge", "shard.json"]).exits(1);
     }
     sandbox.wavegrind(&["merge", "shard.json"]).says("shard.json is stale");
+    let mut first = sandbox.command(WAVEGRIND);
+    Outcome::of(
+        first.args(["run", "--report", "new.json", "sh", "-c", "kill -KILL $PPID"]).env("TMPDIR", sandbox.path("")),
+    );
+    std::fs::rename(sandbox.path("new.json"), sandbox.path("uploaded.json")).unwrap();
+    sandbox.wavegrind(&["merge", "uploaded.json"]).exits(1).says("has not ended");
     sandbox.wavegrind(&["run", "--report", "shard.json", &program, "launch"]).exits(0);
     sandbox.wavegrind(&["merge", "shard.json"]).exits(0);
+}
+
+#[test]
+fn a_report_that_the_settings_name_is_not_left_stale_either() {
+    let (sandbox, program) = with_program();
+    for (mistake, option) in [("device = 'gfx9999'", "--threads=1"), ("", "--no-such-option")] {
+        let settings = "version = 1\nreport = 'shard.json'\n";
+        sandbox.write("wavegrind.toml", settings).wavegrind(&["run", &program, "launch"]).exits(0);
+        sandbox.write("wavegrind.toml", format!("{settings}{mistake}"));
+        sandbox.wavegrind(&["run", option, "--", &program, "launch"]).exits(125);
+        sandbox.wavegrind(&["merge", "--no-config", "shard.json"]).exits(1);
+    }
 }
 
 #[test]

@@ -33,6 +33,11 @@ static cl_event hold_a_launch(int after_a_write) {
     return gate;
 }
 
+static void delegate(const char *program) {
+    if (!fork()) execl(program, program, "launch", NULL);
+    wait(NULL);
+}
+
 static cl_event gate;
 
 // It runs within `exit`, before the driver's own handler.
@@ -51,6 +56,7 @@ int main(int argc, char **argv) {
         if (!strcmp(*step, "_exit")) _exit(0);
         if (!strcmp(*step, "linger")) sleep(1);
         if (!strcmp(*step, "fork") && fork()) return wait(NULL), done();
+        if (!strcmp(*step, "delegate")) delegate(argv[0]);
         if (!strcmp(*step, "hold-until-exit")) gate = hold_a_launch(1), atexit(open_gate);
     }
     return done();

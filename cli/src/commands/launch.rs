@@ -49,6 +49,7 @@ impl Launch {
 /// Runs a launch file, reports on it, and returns the exit status.
 fn check(file: PathBuf, plan: &Plan, mut config: Config, reporter: &Reporter, trace: TraceRequest) -> Result<u8> {
     let held = Signals::hold();
+    reporter.begin()?;
     let recording = Recording::start(trace, &mut config)?;
     let mut collector = Collector::new(&config)?;
 

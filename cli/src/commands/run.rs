@@ -82,6 +82,7 @@ pub fn supervise(
     trace: TraceRequest,
 ) -> Result<u8> {
     let held = Signals::hold();
+    reporter.begin()?;
     let recording = Recording::start(trace, &mut config)?;
     let mut collector = Collector::new(&config)?;
 
@@ -97,7 +98,7 @@ pub fn supervise(
     let is_void = collector.folder.count(Counter::Processes) == 0;
     let has_failed = collector.folder.count(Counter::Failures) > 0;
     let was_killed = ended.as_ref().is_ok_and(|ended| ended.exit.signal().is_some());
-    let is_partial = was_killed || has_failed || ended.is_err() || held.received().is_some();
+    let is_partial = has_failed || !ended.as_ref().is_ok_and(|ended| ended.exit.success()) || held.received().is_some();
     let extent = Extent::of(is_void, is_partial);
     let failure = match &ended {
         Err(error) => Some((status::BROKEN, format!("error: {error:#}"))),

@@ -2,36 +2,46 @@
 
 use rustix::process::{Pid, WaitOptions, getpid, set_child_subreaper, wait};
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
 
-/// The ICD loader's file, whichever vendor's it is and wherever it is bundled.
-const LOADER: &str = "/libOpenCL";
+/// How the files of other OpenCL drivers begin.
+const OTHER_DRIVERS: [&str; 8] = [
+    "/libamdocl",
+    "/libigdrcl",
+    "/libintelocl",
+    "/libMesaOpenCL",
+    "/libnvidia-opencl",
+    "/liboclgrind",
+    "/libpocl",
+    "/libRusticlOpenCL",
+];
+
+/// A process is looked at less often as it gets older, down to once in this time.
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Descendants {
     /// Children that the tool had before the program, such as a shell's for `2> >(tee log)`.
     strangers: HashSet<Pid>,
-    /// The variable that leads a process to the emulator, as an entry of an environment.
-    link: Vec<u8>,
     /// The emulator's file.
     driver: String,
-    /// The names of the processes that have the loader and not that variable.
+    /// When each living process was first seen, and when to look at it next.
+    visits: HashMap<Pid, (Instant, Instant)>,
+    /// The names of the processes that have another driver and not the emulator.
     unlinked: HashMap<Pid, String>,
 }
 
 impl Descendants {
-    /// To be called before the command is started. From now on, its orphans become our children.
-    pub fn watch(command: &Command) -> Self {
+    /// To be called before the program is started. From now on, its orphans become our children.
+    pub fn watch() -> Self {
         // Where that is refused, orphans are not seen.
         let _ = set_child_subreaper(Some(getpid()));
-        let vendors = command.get_envs().find_map(|(name, value)| value.filter(|_| name == "OCL_ICD_VENDORS"));
         Self {
             strangers: children(getpid()).into_iter().collect(),
-            link: [&b"OCL_ICD_VENDORS="[..], vendors.map_or(&[][..], OsStr::as_bytes)].concat(),
             driver: std::env::current_exe().unwrap_or_default().to_string_lossy().into(),
+            visits: HashMap::new(),
             unlinked: HashMap::new(),
         }
     }
@@ -50,36 +60,29 @@ impl Descendants {
     pub fn inspect(&mut self, spared: Option<Pid>) -> Vec<Pid> {
         let mut own = children(getpid());
         own.retain(|child| Some(*child) != spared && !self.strangers.contains(child));
+        let now = Instant::now();
+        let earlier = std::mem::take(&mut self.visits);
         let mut waiting = own.clone();
         while let Some(process) = waiting.pop() {
-            self.check_link(process);
+            let (first, mut next) = earlier.get(&process).copied().unwrap_or((now, now));
+            if next <= now {
+                self.check_link(process);
+                next = now + LONGEST_PAUSE.min((now - first) / 8);
+            }
+            self.visits.insert(process, (first, next));
             waiting.extend(children(process));
         }
         own
     }
 
     fn check_link(&mut self, process: Pid) {
-        if self.is_linked(process) {
-            return;
-        }
-        let maps = String::from_utf8_lossy(&read(process, "maps").unwrap_or_default()).into_owned();
-        // A process that sets its title overwrites the environment that others see, and keeps the one that it uses.
+        let maps = read(process, "maps").unwrap_or_default();
+        let maps = String::from_utf8_lossy(&maps);
         if maps.contains(&self.driver) {
             self.unlinked.remove(&process);
-        } else if maps.contains(LOADER) && !self.is_linked(process) && is_running(process) {
-            // The tests are made again, since the environment reads as empty during an `exec` or an exit.
+        } else if OTHER_DRIVERS.iter().any(|driver| maps.contains(driver)) {
             self.unlinked.extend(name(process).map(|name| (process, name)));
         }
-    }
-
-    /// Whether it belongs to this run or to one inside it. What cannot be read is not accused.
-    fn is_linked(&self, process: Pid) -> bool {
-        let Some(environment) = read(process, "environ") else { return true };
-        let value =
-            |name: &str| environment.split(|&byte| byte == 0).find_map(|entry| entry.strip_prefix(name.as_bytes()));
-        let inner_run = value(&format!("{}=", wavegrind_session::VARIABLE)).zip(value("OCL_ICD_VENDORS="));
-        environment.split(|&byte| byte == 0).any(|entry| entry == self.link)
-            || inner_run.is_some_and(|(folder, vendors)| vendors.starts_with(folder))
     }
 
     pub fn unlinked(&self) -> impl Iterator<Item = &str> {
@@ -89,10 +92,6 @@ impl Descendants {
 
 fn read(process: Pid, file: &str) -> Option<Vec<u8>> {
     fs::read(format!("/proc/{}/{file}", process.as_raw_pid())).ok()
-}
-
-fn is_running(process: Pid) -> bool {
-    read(process, "cmdline").is_some_and(|line| !line.is_empty())
 }
 
 pub fn name(process: Pid) -> Option<String> {

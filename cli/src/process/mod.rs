@@ -60,7 +60,7 @@ pub struct Ended {
 pub fn supervise(mut command: Command, held: &Signals, mut poll: impl FnMut()) -> Result<Ended> {
     let arrivals = listen()?;
     let mut witness = Witness::start();
-    let mut descendants = Descendants::watch(&command);
+    let mut descendants = Descendants::watch();
     held.check()?;
     let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
     let program = Pid::from_child(&child);

@@ -7,15 +7,16 @@ use crate::kernel::Kernel;
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
 use wavegrind_findings::digest;
-use wavegrind_ir::{Origin, Span};
-use wavegrind_preprocess::{Kind, scan};
+use wavegrind_ir::Origin;
+use wavegrind_preprocess::{Kind, Token, scan};
 use wavegrind_source::SourceMap;
 
-/// The tokens up to and with a `;`, `{` or `}`.
+/// The tokens up to and with a `;`, `{` or `}`. Outside functions a `)` ends one too, as a macro's use there has no `;`.
 struct Statement {
-    /// The offset of its first token in its file.
+    /// Its offsets in its file.
     start: usize,
-    /// Of its tokens, and of how many statements of its function had the same before it.
+    end: usize,
+    /// Of its tokens, and of how many statements of its function or macro had the same before it.
     digest: String,
 }
 
@@ -32,8 +33,7 @@ impl Statements {
         let sources = &kernel.module.sources;
         let mut parts = Vec::new();
         loop {
-            parts.extend(self.place(sources, origin.span));
-            // One use of a macro may make several accesses.
+            parts.extend(sources.through_macros(origin.span).filter_map(|span| self.place(sources, span.start)));
             parts.extend(sources.spelling(origin.span).map(digest_tokens));
             let Some(call) = origin.inlined else { return parts };
             let call = &kernel.plan.function().inlined[call];
@@ -42,53 +42,95 @@ impl Statements {
         }
     }
 
-    /// A span's statement, and its tokens before the span.
-    fn place(&self, sources: &SourceMap, span: Span) -> Option<String> {
-        let at = sources.outermost(span).start;
+    /// The statement that holds a numbered byte, and its tokens before that.
+    fn place(&self, sources: &SourceMap, at: u32) -> Option<String> {
         let number = sources.files().partition_point(|file| file.start() <= at).checked_sub(1)?;
         let file = &sources.files()[number];
         let offset = (at - file.start()) as usize;
         let statements = self.0[number].get_or_init(|| split(file.text()));
-        let statement = statements[..statements.partition_point(|statement| statement.start <= offset)].last()?;
+        let earlier = &statements[..statements.partition_point(|statement| statement.start <= offset)];
+        // A directive may lie within a statement.
+        let statement = earlier.iter().rfind(|statement| offset < statement.end)?;
         Some(statement.digest.clone() + &digest_tokens(file.text().get(statement.start..offset)?))
     }
 }
 
 fn digest_tokens(text: &[u8]) -> String {
-    digest(scan(text).map(|token| &text[token.span.start as usize..token.span.end as usize]))
+    digest(scan(text).map(|token| spelling(text, &token)))
 }
 
+fn spelling<'a>(text: &'a [u8], token: &Token) -> &'a [u8] {
+    &text[token.span.start as usize..token.span.end as usize]
+}
+
+/// Each directive has statements of its own, and is no part of those around it.
 fn split(text: &[u8]) -> Vec<Statement> {
+    let tokens = Vec::from_iter(scan(text).filter(|token| token.kind != Kind::End));
     let mut statements = Vec::new();
-    let mut tokens: Vec<&[u8]> = Vec::new();
-    let mut start = 0;
-    let mut depth = 0_usize;
-    let mut in_directive = false;
-    let mut repeats = FxHashMap::<String, u32>::default();
-    for token in scan(text) {
-        if token.starts_line {
-            in_directive = token.kind == Kind::Hash;
-        }
-        if in_directive {
+    let mut code = Splitter::default();
+    // The depth at each `#if` that is open. Each of its branches starts from there.
+    let mut conditions = Vec::new();
+    for line in tokens.chunk_by(|_, next| !next.starts_line) {
+        if line[0].kind != Kind::Hash {
+            code.read(text, line, &mut statements);
             continue;
         }
-        if tokens.is_empty() {
-            start = token.span.start as usize;
+        match line.get(1).map_or(&[][..], |name| spelling(text, name)) {
+            b"if" | b"ifdef" | b"ifndef" => conditions.push(code.depth),
+            b"elif" | b"else" => code.depth = conditions.last().copied().unwrap_or(code.depth),
+            b"endif" => _ = conditions.pop(),
+            _ => {}
         }
-        tokens.push(&text[token.span.start as usize..token.span.end as usize]);
-        match token.kind {
-            Kind::OpenBrace => depth += 1,
-            Kind::CloseBrace => depth = depth.saturating_sub(1),
-            Kind::Semicolon | Kind::End => {}
-            _ => continue,
-        }
-        let own = digest(tokens.drain(..));
-        let count = repeats.entry(own.clone()).or_default();
-        statements.push(Statement { start, digest: format!("{own}{count}") });
-        *count += 1;
-        if depth == 0 {
-            repeats.clear();
+        // A macro's body counts as a function's.
+        let mut directive = Splitter { depth: 1, ..Splitter::default() };
+        directive.read(text, line, &mut statements);
+        statements.extend(directive.end_statement());
+    }
+    statements.extend(code.end_statement());
+    statements.sort_by_key(|statement| statement.start);
+    statements
+}
+
+#[derive(Default)]
+struct Splitter<'a> {
+    /// The present statement so far.
+    start: usize,
+    end: usize,
+    tokens: Vec<&'a [u8]>,
+    /// How many braces are open.
+    depth: usize,
+    /// How often each statement has occurred in the present function.
+    repeats: FxHashMap<String, u32>,
+}
+
+impl<'a> Splitter<'a> {
+    fn read(&mut self, text: &'a [u8], line: &[Token], statements: &mut Vec<Statement>) {
+        for token in line {
+            if self.tokens.is_empty() {
+                self.start = token.span.start as usize;
+            }
+            self.end = token.span.end as usize;
+            self.tokens.push(spelling(text, token));
+            match token.kind {
+                Kind::OpenBrace => self.depth += 1,
+                Kind::CloseBrace => self.depth = self.depth.saturating_sub(1),
+                Kind::CloseParen if self.depth == 0 => {}
+                Kind::Semicolon => {}
+                _ => continue,
+            }
+            statements.extend(self.end_statement());
+            if self.depth == 0 {
+                self.repeats.clear();
+            }
         }
     }
-    statements
+
+    fn end_statement(&mut self) -> Option<Statement> {
+        self.tokens.first()?;
+        let own = digest(self.tokens.drain(..));
+        let count = self.repeats.entry(own.clone()).or_default();
+        let digest = format!("{own}{count}");
+        *count += 1;
+        Some(Statement { start: self.start, end: self.end, digest })
+    }
 }

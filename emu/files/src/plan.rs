@@ -33,12 +33,12 @@ impl Plan {
         refusal.map_or(Ok(()), Err)
     }
 
-    /// Notes a program, and the files that its arguments name: a script is an argument of its interpreter.
+    /// Notes a program, and the files that its arguments name: its script, its data, or its own output.
     pub fn program(&self, command_line: &[OsString]) -> Result<()> {
         let Some((program, arguments)) = command_line.split_first() else { return Ok(()) };
         self.input("the program", &which::which(program).unwrap_or_else(|_| program.into()))?;
         let paths = arguments.iter().flat_map(|argument| [argument, option_value(argument)]).map(Path::new);
-        paths.filter(|path| path.is_file()).try_for_each(|path| self.input("an argument of the program", path))
+        paths.filter(|path| !path.is_dir()).try_for_each(|path| self.input("an argument of the program", path))
     }
 
     /// Claims a file that the user has named. Fails now, not after a long run, if it cannot be written.

@@ -8,14 +8,17 @@ use wavegrind_findings::{Finding, HostLine, Location, digest};
 
 /// For a finding as its process made it. The host's source must be at hand.
 pub fn of(finding: &Finding, host: &[HostLine]) -> String {
+    let mut parts = Vec::from(common_parts(finding));
     // A kernel's fault is the same whoever launches it.
-    let in_host = finding.signature.is_none().then(|| {
-        let line = host.first();
-        let function = line.and_then(|line| line.function.clone());
-        let statement = line.and_then(|line| line.location.as_ref()).map(host_statement);
-        [finding.call.clone(), function, statement].map(Option::unwrap_or_default)
-    });
-    digest(common_parts(finding).into_iter().chain(in_host.into_iter().flatten()))
+    if finding.locations.is_empty() {
+        parts.extend(finding.call.clone());
+        // The callers count, since one helper may make all of a program's calls.
+        for line in host {
+            parts.extend(line.function.clone());
+            parts.extend(line.location.as_ref().map(host_statement));
+        }
+    }
+    digest(parts)
 }
 
 fn common_parts(finding: &Finding) -> [String; 4] {

@@ -55,7 +55,9 @@ pub(crate) struct PendingLaunch {
 
 impl PendingLaunch {
     pub fn new(kernel: Arc<str>, origin: Origin) -> Self {
-        HAS_LAUNCHED.store(true, Relaxed);
+        if !HAS_LAUNCHED.swap(true, Relaxed) {
+            current().withdraw_ancestors();
+        }
         current().withdraw(|_| true);
         current().count(Counter::LaunchesEnqueued);
         Self { kernel, origin, process: std::process::id(), has_started: false }

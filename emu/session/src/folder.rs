@@ -15,6 +15,8 @@ use wavegrind_threads::without_write_signals;
 const CONFIG: &str = "config.json";
 const COUNTERS: &str = "counters";
 const LOG: &str = "findings.jsonl";
+/// A line for each provisional finding: its process and its slot.
+const SETBACKS: &str = "setbacks";
 /// The folder within it that the ICD loader is pointed at.
 pub const VENDORS: &str = "vendors";
 
@@ -91,7 +93,7 @@ impl Folder {
 
 /// A process's end of the folder. It keeps no file open, since programs close descriptors that they do not know.
 pub(crate) struct Link {
-    log: PathBuf,
+    folder: PathBuf,
     pub counters: Counters,
 }
 
@@ -105,12 +107,36 @@ impl Link {
 
     pub fn open(folder: &Path) -> io::Result<(Self, Config)> {
         let config = serde_json::from_slice(&fs::read(folder.join(CONFIG))?)?;
-        Ok((Self { log: folder.join(LOG), counters: Counters::open(&folder.join(COUNTERS))? }, config))
+        Ok((Self { folder: folder.into(), counters: Counters::open(&folder.join(COUNTERS))? }, config))
     }
 
     pub fn append(&self, recorded: &Recorded) -> io::Result<()> {
         // One write keeps processes' lines apart; the leading newline ends any line that a killed one left open.
         let line = format!("\n{}\n", serde_json::to_string(recorded)?);
-        without_write_signals(|| File::options().append(true).open(&self.log)?.write_all(line.as_bytes()))
+        self.append_to(LOG, &line)
     }
+
+    fn append_to(&self, name: &str, line: &str) -> io::Result<()> {
+        let open = || File::options().create(true).append(true).open(self.folder.join(name));
+        without_write_signals(|| open()?.write_all(line.as_bytes()))
+    }
+
+    pub fn publish_setback(&self, slot: usize) {
+        // If this fails, only this process can withdraw it.
+        let _ = self.append_to(SETBACKS, &format!("{} {slot}\n", std::process::id()));
+    }
+
+    pub fn withdraw_ancestors_setbacks(&self) {
+        let Ok(setbacks) = fs::read_to_string(self.folder.join(SETBACKS)) else { return };
+        let ancestors = Vec::from_iter(std::iter::successors(parent_of("self"), |process| parent_of(process)));
+        for (process, slot) in setbacks.lines().filter_map(|line| line.split_once(' ')) {
+            let slot = slot.parse().ok().filter(|_| ancestors.iter().any(|ancestor| ancestor == process));
+            slot.and_then(|slot| self.counters.slot(slot)).inspect(|count| count.store(0, Relaxed));
+        }
+    }
+}
+
+fn parent_of(process: &str) -> Option<String> {
+    let status = fs::read(format!("/proc/{process}/status")).ok()?;
+    Some(String::from_utf8_lossy(&status).lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().into())
 }

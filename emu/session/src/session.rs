@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use wavegrind_findings::{Finding, Identity, text};
+use wavegrind_findings::{Finding, HostFrame, Identity, text};
 use wavegrind_threads::without_write_signals;
 
 /// This process's session: the run that it is under, or else one that prints its findings itself.
@@ -43,11 +43,14 @@ pub enum Setback {
     RefusedDevice,
 }
 
+/// All that may give two findings different fingerprints: their identity, their cause, and for the host's their callers.
+type Key = (Identity, String, Vec<HostFrame>);
+
 pub struct Session {
     config: Config,
     link: Option<Link>,
-    /// Each finding made so far, by its identity and cause, and the slot that counts it. A forked child rightly inherits both.
-    seen: Mutex<HashMap<(Identity, String), Option<usize>>>,
+    /// Each finding made so far, and the slot that counts it. A forked child rightly inherits both.
+    seen: Mutex<HashMap<Key, Option<usize>>>,
     /// The slots of the provisional findings that stand so far.
     setbacks: Mutex<HashSet<(Setback, usize)>>,
     noted: Mutex<HashSet<String>>,
@@ -95,9 +98,16 @@ impl Session {
 
     /// Records a finding that stands unless it is withdrawn. It is written now, since the process may end in any way.
     pub(crate) fn report_provisionally(&self, setback: Setback, finding: Finding) {
-        if let Some(slot) = self.link.as_ref().and_then(|link| self.append(link, finding, None, None, true)) {
-            self.setbacks.lock().insert((setback, slot));
+        let Some(link) = &self.link else { return };
+        let Some(slot) = self.append(link, finding, None, None, true) else { return };
+        if self.setbacks.lock().insert((setback, slot)) {
+            link.publish_setback(slot);
         }
+    }
+
+    /// Withdraws the setbacks of the processes above this one, which have handed their kernels to it.
+    pub fn withdraw_ancestors(&self) {
+        self.link.iter().for_each(Link::withdraw_ancestors_setbacks);
     }
 
     /// Withdraws the findings of the setbacks that the program has got past.
@@ -120,7 +130,7 @@ impl Session {
             Some(link) => _ = self.append(link, finding, source, related, false),
             None if !self.config.wants(&finding) => {}
             None => {
-                if self.seen.lock().insert((finding.identity(), String::new()), None).is_none() {
+                if self.seen.lock().insert((finding.identity(), String::new(), Vec::new()), None).is_none() {
                     show(&finding);
                 }
             }
@@ -140,7 +150,8 @@ impl Session {
             return None;
         }
         let mut seen = self.seen.lock();
-        let known = seen.entry((finding.identity(), finding.cause())).or_default();
+        let callers = if finding.locations.is_empty() { finding.host_stack.clone() } else { Vec::new() };
+        let known = seen.entry((finding.identity(), finding.cause(), callers)).or_default();
         let is_new = known.is_none();
         let slot = known.or_else(|| link.counters.take_slot());
         *known = slot;

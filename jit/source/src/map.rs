@@ -154,6 +154,11 @@ impl SourceMap {
         span
     }
 
+    /// A span, and then the use of each macro that it came through, innermost first.
+    pub fn through_macros(&self, span: Span) -> impl Iterator<Item = Span> {
+        std::iter::successors(Some(span), |&span| Some(self.expansion(span)?.call))
+    }
+
     /// The file name and line of a numbered byte.
     pub fn line(&self, at: u32) -> Option<(&str, u32)> {
         let file = &self.files[self.file_index(at)?];

@@ -43,6 +43,7 @@ impl Replay {
 }
 
 fn replay(path: &Path, emulation: Emulation, reporter: &Reporter) -> Result<u8> {
+    reporter.begin()?;
     let trace = recording::open(path)?;
     let failed = || format!("cannot replay {}", path.display());
     let progress = Progress::new("verifying", trace.file_bytes());
@@ -84,7 +85,8 @@ fn replay(path: &Path, emulation: Emulation, reporter: &Reporter) -> Result<u8> 
     if ending.cut_short.is_some() && ending.failures.is_empty() {
         report.failures.push("the trace is truncated, so the rest of its run is not checked".into());
     }
-    reporter.conclude(report, Extent::of(false, ending.cut_short.is_some() || trace.is_empty()))
+    let has_failed = !report.failures.is_empty() || trace.is_empty();
+    reporter.conclude(report, Extent::of(false, has_failed))
 }
 
 /// Each process's recorded setup, with what the options change. A project's file changes nothing.

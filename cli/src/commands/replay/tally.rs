@@ -127,8 +127,10 @@ fn entry(mut finding: Finding, recorded: &[&Placed]) -> Entry {
     let host = recorded.first().map_or(Vec::new(), |placed| placed.apply_to(&mut finding));
     let mut entry = Entry::new(finding, host);
     // The fingerprint of a finding of the host's needs the host's source.
-    if entry.finding.signature.is_none() {
-        let alike = recorded.iter().filter(|placed| placed.raw.cause() == entry.finding.cause());
+    if entry.finding.locations.is_empty() && !recorded.is_empty() {
+        // Only the trace's ending has signatures.
+        let words = |finding: &Finding| Finding { signature: None, ..finding.clone() }.cause();
+        let alike = recorded.iter().filter(|placed| words(&placed.raw) == words(&entry.finding));
         entry.fingerprints = alike.flat_map(|placed| placed.fingerprints.clone()).collect();
     }
     entry.fails_run = recorded.iter().any(|placed| placed.fails_run);
