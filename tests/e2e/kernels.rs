@@ -3,6 +3,7 @@
 use crate::support::{DEVICES, Outcome, Sandbox, check_all, files};
 use serde_json::Value;
 use std::path::Path;
+use wavegrind_simd::InstructionSet;
 
 const CHECK: &str = "-DCHECK(c)=do{if(!(c))*failed=__LINE__;}while(0)";
 const SELF_CHECKING: &str = "(global int *failed)";
@@ -15,7 +16,10 @@ fn kernel_files() {
     assert!(!paths.is_empty(), "no file matches KERNEL_TEST={only}");
     check_all(&paths, |path| {
         let text = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
-        KernelTest { path, text: &text }.run().map_err(|complaint| format!("{}: {complaint}", path.display()))
+        let test = KernelTest { path, text: &text };
+        InstructionSet::available().try_for_each(|set| {
+            test.run(set).map_err(|complaint| format!("{} with {set}: {complaint}", path.display()))
+        })
     });
 }
 
@@ -79,8 +83,9 @@ impl KernelTest<'_> {
         bodies.iter().map(|body| format!("{head}{body}")).collect()
     }
 
-    fn run(&self) -> Result<(), String> {
-        let (launches, sandbox) = (self.launches(), Sandbox::new());
+    fn run(&self, set: InstructionSet) -> Result<(), String> {
+        let launches = self.launches();
+        let sandbox = Sandbox::with_instruction_set(set);
         if launches.is_empty() {
             return Err(format!("it has no `/* launch` comment and no `kernel void NAME{SELF_CHECKING}`"));
         }

@@ -12,6 +12,7 @@ mod fuzz;
 mod host_checks;
 mod input;
 mod installed;
+mod instruction_sets;
 mod kernels;
 mod launch;
 mod limits;

@@ -6,8 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use tempfile::TempDir;
+use wavegrind_simd::InstructionSet;
 
 pub const WAVEGRIND: &str = env!("CARGO_BIN_EXE_wavegrind");
+
+pub const INSTRUCTION_SET: &str = "WAVEGRIND_INSTRUCTION_SET";
 
 /// A profile for each wavefront width.
 pub const DEVICES: [&str; 2] = ["gfx906", "gfx1100"];
@@ -85,16 +88,25 @@ impl Outcome {
 }
 
 /// A temporary folder that commands run in.
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    folder: TempDir,
+    instruction_set: Option<InstructionSet>,
+}
 
 impl Sandbox {
     pub fn new() -> Self {
         // With a space, as users' paths have.
-        Self(tempfile::Builder::new().prefix("wavegrind test ").tempdir().unwrap())
+        let folder = tempfile::Builder::new().prefix("wavegrind test ").tempdir().unwrap();
+        Self { folder, instruction_set: None }
+    }
+
+    /// One whose commands use only this instruction set.
+    pub fn with_instruction_set(set: InstructionSet) -> Self {
+        Self { instruction_set: Some(set), ..Self::new() }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
@@ -110,7 +122,8 @@ impl Sandbox {
     /// A command that runs here, and is stopped if it hangs.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new("timeout");
-        command.args(["--kill-after=5", "240"]).arg(program).current_dir(self.0.path()).stdin(Stdio::null());
+        command.args(["--kill-after=5", "240"]).arg(program).current_dir(self.folder.path()).stdin(Stdio::null());
+        command.envs(self.instruction_set.map(|set| (INSTRUCTION_SET, set.name())));
         command
     }
 
@@ -134,7 +147,7 @@ impl Sandbox {
     /// Builds a C or C++ file of the repository, which may include `case.h`. Returns the program's path.
     pub fn compile(&self, source: &str, flags: &[&str]) -> String {
         let source = repository(source);
-        let program = self.0.path().join(source.file_stem().unwrap());
+        let program = self.folder.path().join(source.file_stem().unwrap());
         let mut command = self.command(if source.extension() == Some("cpp".as_ref()) { "c++" } else { "cc" });
         command.args(["-g", "-Wall", "-pthread", "-I"]).arg(repository("tests/cases")).arg(&source);
         Outcome::of(command.args(flags).arg("-o").arg(&program).args(["-lOpenCL", "-lm"])).exits(0);

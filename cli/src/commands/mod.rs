@@ -33,6 +33,7 @@ pub enum Command {
 
 impl Command {
     pub fn execute(self) -> anyhow::Result<u8> {
+        wavegrind_session::choose_instruction_set().map_err(anyhow::Error::msg)?;
         match self {
             Self::Run(command) => command.execute(),
             Self::Launch(command) => command.execute(),

@@ -12,7 +12,7 @@ use std::time::Instant;
 use wavegrind_command::{Command, DeviceId, Work};
 use wavegrind_device::{self as device, Host, Machine, Outcome, Profile};
 use wavegrind_record::Recorder;
-use wavegrind_session::{Counter, current};
+use wavegrind_session::{Config, Counter, choose_instruction_set, current};
 use wavegrind_trace::Writer;
 
 /// A thread of the host's that has less stack left executes a command on a new one.
@@ -50,8 +50,7 @@ impl Platform {
         PLATFORM.get_or_init(|| {
             handle::set_header(header);
             let config = current().config();
-            let profiles = config.devices.iter().map(|name| Profile::find(name)).collect::<std::result::Result<_, _>>();
-            let profiles: Vec<_> = profiles.inspect_err(|error| current().fail(&error.to_string())).unwrap_or_default();
+            let profiles = Self::profiles(config).inspect_err(|error| current().fail(error)).unwrap_or_default();
             let devices: Vec<_> = (0..profiles.len()).map(|index| Device::new(call, DeviceId(index))).collect();
             let machine = Machine::new(profiles, config.clone());
             machine.remarks().iter().for_each(|remark| current().note(remark));
@@ -68,6 +67,12 @@ impl Platform {
                 started: Instant::now(),
             })
         })
+    }
+
+    /// The cards to emulate. If the settings are wrong, the platform has none.
+    fn profiles(config: &Config) -> std::result::Result<Vec<Profile>, String> {
+        choose_instruction_set()?;
+        config.devices.iter().map(|name| Profile::find(name).map_err(|error| error.to_string())).collect()
     }
 
     pub(crate) fn running() -> Option<&'static Self> {

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 use wavegrind_findings::{Checks, Finding, Severity};
+use wavegrind_simd::InstructionSet;
 use wildmatch::WildMatch;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +83,14 @@ impl Config {
             passthrough: None,
         })
     }
+}
+
+/// Forces the instruction set that `WAVEGRIND_INSTRUCTION_SET` names, if any. It belongs to a process and not to a run,
+/// so the tool and the driver each call this before they compile a kernel.
+pub fn choose_instruction_set() -> Result<(), String> {
+    const NAME: &str = "WAVEGRIND_INSTRUCTION_SET";
+    let Some(set) = variable::<InstructionSet>(NAME)? else { return Ok(()) };
+    set.force().map_err(|error| format!("{NAME}: {error}"))
 }
 
 fn variable<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, String> {

@@ -10,7 +10,7 @@ mod origin;
 mod session;
 mod stack;
 
-pub use config::{Config, Tracing};
+pub use config::{Config, Tracing, choose_instruction_set};
 pub use counters::Counter;
 pub use folder::{Folder, Recorded, VENDORS, private_folder};
 pub use origin::{Origin, Related};

@@ -3,14 +3,11 @@
 
 use crate::abi::{Entry, Handler, Opener};
 use crate::emit::{self, ShadowCall};
-use crate::{Plan, Taint};
-use cranelift::codegen::isa::OwnedTargetIsa;
-use cranelift::prelude::{Configurable, settings};
-use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Module, default_libcall_names};
+use crate::{Plan, Taint, target};
+use cranelift_jit::JITModule;
+use cranelift_module::Module;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
-use std::sync::LazyLock;
 
 /// How generated code calls one site.
 #[derive(Clone, Copy)]
@@ -37,28 +34,10 @@ unsafe impl Send for Code {}
 // SAFETY: as above.
 unsafe impl Sync for Code {}
 
-static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
-    let mut flags = settings::builder();
-    let verify = if cfg!(debug_assertions) { "true" } else { "false" };
-    // Our own passes have done the optimising, and the emitter places what it hoists.
-    let values = [
-        ("opt_level", "none"),
-        ("enable_verifier", verify),
-        ("enable_probestack", "true"),
-        ("probestack_strategy", "inline"),
-        ("enable_pinned_reg", "true"),
-        ("unwind_info", "false"),
-        ("use_colocated_libcalls", "false"),
-        ("is_pic", "false"),
-    ];
-    values.into_iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
-    cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
-});
-
 impl Code {
     /// `bindings` has an entry for each of the plan's sites.
     pub fn compile(plan: &Plan, taint: &Taint, bindings: &[Binding]) -> Result<Self, String> {
-        let mut module = JITModule::new(JITBuilder::with_isa(ISA.clone()?, default_libcall_names()));
+        let mut module = target::new_module()?;
         let mut context = module.make_context();
         let shadow_calls = emit::emit(&mut context.func, module.target_config(), plan, taint, bindings);
         let failed = |error| format!("cannot compile `{}`: {error:?}", plan.function().name);

@@ -14,6 +14,7 @@ mod emit;
 mod plan;
 mod summary;
 mod taint;
+mod target;
 
 pub use abi::{Handler, Place};
 pub use code::{Binding, Code};

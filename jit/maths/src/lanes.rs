@@ -176,9 +176,8 @@ pub fn call(function: &LaneFunction, args: &[[u64; MAX_LANES]], mask: u64) -> Ve
 
 /// An entry point that hands its [`Operands`] to `$body`.
 macro_rules! entry_point {
-    ($args:ty => $results:ty, $body:expr $(, $features:literal)?) => {{
+    ($args:ty => $results:ty, $body:expr) => {{
         #[allow(unsafe_code)]
-        $(#[target_feature(enable = $features)])?
         unsafe extern "C" fn entry(list: *const *mut u8, mask: u64) {
             // SAFETY: the caller follows the contract, for the types that `lane_function!` declares.
             let operands = unsafe { $crate::lanes::Operands::<$args, $results>::new(list, mask) };
@@ -225,55 +224,15 @@ macro_rules! vector {
     };
     (@dispatch $name:expr, $args:ty => $results:ty, |$operands:ident| $body:block) => {
         lane_function!($name, Independent, $args => $results, {
-            use $crate::lanes::InstructionSet as Set;
-
             #[inline(always)]
             fn run(mut $operands: $crate::lanes::Operands<$args, $results>) $body
 
-            match Set::current() {
-                #[cfg(target_arch = "x86_64")]
-                Set::Avx512 => entry_point!($args => $results, run, "avx512f,avx512dq,avx512vl,avx512bw"),
-                #[cfg(target_arch = "x86_64")]
-                Set::Avx2 => entry_point!($args => $results, run, "avx2,fma"),
-                Set::Baseline => entry_point!($args => $results, run),
-            }
+            #[allow(unsafe_code)]
+            let entry = wavegrind_simd::widest!(|list: *const *mut u8, mask: u64| {
+                // SAFETY: the caller follows the contract, for the types that `lane_function!` declares.
+                run(unsafe { $crate::lanes::Operands::new(list, mask) })
+            });
+            entry
         })
     };
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum InstructionSet {
-    #[cfg(target_arch = "x86_64")]
-    Avx512,
-    #[cfg(target_arch = "x86_64")]
-    Avx2,
-    Baseline,
-}
-
-#[cfg(test)]
-thread_local! {
-    pub static FORCED_SET: std::cell::Cell<Option<InstructionSet>> = const { std::cell::Cell::new(None) };
-}
-
-impl InstructionSet {
-    /// The sets that this CPU has, best first.
-    pub fn available() -> impl Iterator<Item = Self> {
-        #[cfg(target_arch = "x86_64")]
-        let optional = {
-            use std::arch::is_x86_feature_detected as has;
-            let avx512 = has!("avx512f") && has!("avx512dq") && has!("avx512vl") && has!("avx512bw");
-            [avx512.then_some(Self::Avx512), (has!("avx2") && has!("fma")).then_some(Self::Avx2)]
-        };
-        #[cfg(not(target_arch = "x86_64"))]
-        let optional = [None];
-        optional.into_iter().flatten().chain([Self::Baseline])
-    }
-
-    pub fn current() -> Self {
-        #[cfg(test)]
-        if let Some(forced) = FORCED_SET.get() {
-            return forced;
-        }
-        Self::available().next().unwrap_or(Self::Baseline)
-    }
 }

@@ -1,11 +1,11 @@
 //! Seeded sweeps of every maths function, through its entry points.
 
 use crate::half::{DOUBLE_TO_HALF, FLOAT_TO_HALF, HALF_TO_FLOAT, f64_to_half, half_to_f64};
-use crate::lanes::{FORCED_SET, InstructionSet};
 use crate::table::FUNCTIONS;
 use crate::{call, find, ulp_bound};
 use std::f64::consts::{FRAC_PI_2, PI};
 use wavegrind_ir::{LaneFunction, MAX_LANES, Type};
+use wavegrind_simd::InstructionSet;
 
 const ROUNDS: usize = 600;
 
@@ -147,10 +147,10 @@ fn results_depend_on_neither_the_cpu_nor_other_lanes() {
     for function in maths.chain([&HALF_TO_FLOAT, &FLOAT_TO_HALF, &DOUBLE_TO_HALF]) {
         for _ in 0..ROUNDS / 10 {
             let args = inputs.arguments(function);
-            FORCED_SET.set(None);
+            InstructionSet::Baseline.force().unwrap();
             let expected = call(function, &args, u64::MAX);
             for set in InstructionSet::available() {
-                FORCED_SET.set(Some(set));
+                set.force().unwrap();
                 let mask = inputs.0.u64(1..) >> inputs.0.u32(..64) | 1 << inputs.0.u32(..64);
                 for (got, expected) in call(function, &args, mask).iter().zip(&expected) {
                     for lane in wavegrind_ir::lanes_of(mask) {

@@ -1,14 +1,16 @@
-//! Sixteen 32-bit lanes on the widest vector instructions that the CPU has.
+//! Sixteen 32-bit lanes on the vector instructions of the current [`InstructionSet`].
 //!
 //! The portable SIMD crates lack masked loads and stores, and the compiler's own vectorising of bit
 //! masks is poor. Code that is generic over [`Cpu`] must be `#[inline(always)]` and keep its vector
 //! operations out of closures, so that it is compiled with the features of its [`widest!`] caller.
 #![allow(unsafe_code)]
 
+mod instruction_set;
 mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub use instruction_set::InstructionSet;
 pub use portable::Portable;
 #[cfg(target_arch = "x86_64")]
 pub use x86::{Avx2, Avx512};
@@ -93,7 +95,7 @@ prefetcher!(
 );
 
 /// Compiles a function body for each instruction set, with `C` naming its [`Cpu`], and evaluates to the
-/// widest version that this CPU runs, as an `unsafe extern "C" fn`.
+/// version for [`InstructionSet::current`], as an `unsafe extern "C" fn`.
 #[macro_export]
 macro_rules! widest {
     ($(<$cpu:ident>)? |$($arg:ident: $ty:ty),*| $(-> $result:ty)? $body:block) => {{
@@ -115,8 +117,10 @@ macro_rules! widest {
                 $(type $cpu = $crate::Avx512;)?
                 $body
             }
-            if $crate::Avx2::is_available() {
-                best = if $crate::Avx512::is_available() { avx512 } else { avx2 };
+            match $crate::InstructionSet::current() {
+                $crate::InstructionSet::Baseline => {}
+                $crate::InstructionSet::Avx2 => best = avx2,
+                $crate::InstructionSet::Avx512 => best = avx512,
             }
         }
         best
@@ -158,8 +162,27 @@ mod tests {
             let b = IOTA.map(|lane| if lane % 3 == 0 { a[lane as usize] } else { a[15 - lane as usize] });
             let mask = seed.wrapping_mul(40503) as u16;
             let expected = everything::<Portable>(a, b, mask);
-            assert!(!Avx2::is_available() || everything::<Avx2>(a, b, mask) == expected, "{seed}");
-            assert!(!Avx512::is_available() || everything::<Avx512>(a, b, mask) == expected, "{seed}");
+            for set in InstructionSet::available() {
+                let actual = match set {
+                    InstructionSet::Baseline => continue,
+                    InstructionSet::Avx2 => everything::<Avx2>(a, b, mask),
+                    InstructionSet::Avx512 => everything::<Avx512>(a, b, mask),
+                };
+                assert_eq!(actual, expected, "{seed} with {set}");
+            }
+        }
+    }
+
+    #[test]
+    #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
+    fn the_forced_set_is_the_one_that_runs() {
+        for set in InstructionSet::available() {
+            set.force().unwrap();
+            let name_of_vector = widest!(<C> |name: &mut &str| { *name = std::any::type_name::<C>() });
+            let mut name = "";
+            // SAFETY: the body has no preconditions.
+            unsafe { name_of_vector(&mut name) }
+            assert!(name.ends_with(["Portable", "Avx2", "Avx512"][set as usize]), "{name} runs for {set}");
         }
     }
 }

@@ -20,14 +20,6 @@ macro_rules! intrinsics {
     )*};
 }
 
-impl Avx512 {
-    pub fn is_available() -> bool {
-        is_x86_feature_detected!("avx512vl")
-            && is_x86_feature_detected!("avx512bw")
-            && is_x86_feature_detected!("avx512dq")
-    }
-}
-
 impl Cpu for Avx512 {
     intrinsics! {
         fn new(lanes: Chunk) -> Self { Self(transmute::<Chunk, __m512i>(lanes)) }
@@ -92,11 +84,6 @@ macro_rules! reduce {
 }
 
 impl Avx2 {
-    pub fn is_available() -> bool {
-        use is_x86_feature_detected as has;
-        has!("avx2") && has!("fma") && has!("bmi2") && has!("lzcnt")
-    }
-
     intrinsics! {
         fn bits(self) -> u16 {
             (_mm256_movemask_ps(_mm256_castsi256_ps(self.0[0])) | _mm256_movemask_ps(_mm256_castsi256_ps(self.0[1])) << 8) as u16
