@@ -1,109 +1,158 @@
-//! Random expressions over the variables of `prelude.cl`. None has a side effect or undefined behaviour.
+//! Random scalar expressions over the variables of `prelude.cl`. None has a side effect or undefined behaviour.
 
+use super::types::{Integer, UINT, Vector};
 use fastrand::Rng;
 
-pub const INTEGERS: [(&str, &str); 8] = [
-    ("char", "c"),
-    ("uchar", "uc"),
-    ("short", "s"),
-    ("ushort", "us"),
-    ("int", "i"),
-    ("uint", "ui"),
-    ("long", "l"),
-    ("ulong", "ul"),
-];
+pub const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "==", "!="];
+
+/// Numbers about which narrower arithmetic wraps. Device pointers have 40-bit offsets.
+const EDGES: [u64; 12] =
+    [0, 1 << 7, 1 << 8, 1 << 15, 1 << 16, 1 << 30, 1 << 31, 1 << 32, 3_000_000_000, 1 << 38, 1 << 40, 1 << 63];
 
 /// What an expression may depend on.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Spread {
+pub enum Uniformity {
     /// Only what the whole group agrees on.
     Uniform,
     /// Also variables that are uniform unless divergent code has set them.
-    Doubtful,
+    MaybeUniform,
     Varying,
 }
 
-pub struct Expressions(pub Rng);
+use Uniformity::{MaybeUniform, Uniform, Varying};
+
+/// Makes the text of expressions. A `depth` bounds how deeply their operators nest.
+pub struct Expressions {
+    pub rng: Rng,
+    /// The vector variables of the function that is being written.
+    pub vectors: Vec<(&'static str, Vector)>,
+}
 
 impl Expressions {
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.0.usize(..choices.len())]
+        choices[self.rng.usize(..choices.len())]
     }
 
-    pub fn spread(&mut self) -> Spread {
-        self.pick(&[Spread::Uniform, Spread::Doubtful, Spread::Varying, Spread::Varying])
+    pub fn uniformity(&mut self) -> Uniformity {
+        self.pick(&[Uniform, MaybeUniform, Varying, Varying])
+    }
+
+    pub fn integer_type(&mut self) -> Integer {
+        Integer { bits: self.pick(&[8, 16, 32, 32, 64, 64]), signed: self.rng.bool() }
+    }
+
+    pub fn near_an_edge(&mut self) -> u64 {
+        let reach = self.pick(&[1, 1, 40]);
+        let number = self.pick(&EDGES).wrapping_add_signed(self.rng.i64(-reach..=reach));
+        if self.rng.u8(..4) == 0 { number.wrapping_neg() } else { number }
     }
 
     fn constant(&mut self) -> String {
-        match self.0.u8(..4) {
-            0 => self.pick(&["-1", "127", "-128", "255", "65535", "0x7fffffff", "0x80000000u", "(1UL << 63)"]).into(),
-            1 => format!("{}u", self.0.u32(..)),
-            _ => self.0.u8(..12).to_string(),
+        match self.rng.u8(..6) {
+            0 | 1 => format!("{:#x}ul", self.near_an_edge()),
+            2 => format!("{:#x}ul", self.rng.u64(..)),
+            _ => self.rng.i8(-2..12).to_string(),
         }
     }
 
-    fn leaf(&mut self, spread: Spread) -> String {
-        match (spread, self.0.u8(..8)) {
-            (_, 0) => self.constant(),
-            (Spread::Uniform, _) => self.pick(&["n", "GROUP_ID", "in[n & 63]", "GROUP_ITEMS", "(n >> 5)"]).into(),
-            (Spread::Doubtful, _) => self.pick(&["u0", "u1", "k0", "k1", "k2", "n", "fuel"]).into(),
-            (_, 1) => self.leaf(Spread::Doubtful),
-            (_, 2) => self.pick(&["x", "LOCAL_ID", "ITEM", "get_local_id(0)", "get_global_id(1)"]).into(),
-            (_, 3) => self.pick(&["v.x", "v.w", "w.s5", "r.tag", "r.wide", "in[LOCAL_ID]", "mine[1]"]).into(),
-            _ => self.pick(&INTEGERS).1.into(),
+    fn leaf(&mut self, uniformity: Uniformity) -> String {
+        match (uniformity, self.rng.u8(..10)) {
+            (_, 0 | 1) => self.constant(),
+            (Uniform, _) => self.pick(&["n", "wide", "GROUP_ID", "in[n & 63]", "GROUP_ITEMS", "(n >> 5)"]).into(),
+            (MaybeUniform, _) => self.pick(&["u0", "u1", "uw", "k0", "k1", "k2", "n", "wide", "fuel"]).into(),
+            (_, 2) => self.leaf(MaybeUniform),
+            (_, 3) => self.pick(&["x", "LOCAL_ID", "ITEM", "get_local_id(0)", "get_global_id(1)"]).into(),
+            (_, 4) => self.pick(&["r.tag", "r.wide", "q->inner.low", "q->pair.y", "in[LOCAL_ID]", "mine[1]"]).into(),
+            (_, 5) => self.component(),
+            _ => self.integer_type().variable(),
         }
     }
 
-    /// An element of some array, which may be assigned to.
-    pub fn element(&mut self, depth: u32) -> String {
-        let (array, mask) = self.pick(&[("a", 7), ("b", 7), ("p", 3), ("r.parts", 3), ("mine", 3)]);
-        format!("{array}[{}]", self.below(mask + 1, depth))
-    }
-
-    /// A `uint` below `limit`.
-    pub fn below(&mut self, limit: u32, depth: u32) -> String {
-        let spread = self.spread();
-        format!("{} % {limit}", self.integer("uint", spread, depth))
-    }
-
-    pub fn integer(&mut self, ty: &str, spread: Spread, depth: u32) -> String {
-        let Some(depth) = depth.checked_sub(1) else { return format!("({ty})({})", self.leaf(spread)) };
-        let (a, b) = (self.integer(ty, spread, depth), self.integer(ty, spread, depth / 2));
-        // Signed overflow is undefined, and narrow types are promoted to `int`.
-        let wrapping = if ty.ends_with("long") { "ulong" } else { "uint" };
-        let text = match self.0.u8(..if spread == Spread::Varying { 14 } else { 10 }) {
-            0..=2 => format!("({wrapping}){a} {} ({wrapping}){b}", self.pick(&["+", "-", "*", "<<"])),
-            3 => format!("{a} {} {b}", self.pick(&["&", "|", "^", ">>"])),
-            4 => format!("{a} {} ({ty})(({b} & ~2) | 1)", self.pick(&["/", "%"])),
-            5 => format!("{}({a}, {b})", self.pick(&["min", "max", "rotate", "hadd", "mul_hi", "add_sat", "sub_sat"])),
-            6 => format!("{}({a})", self.pick(&["~", "!", "popcount", "clz"])),
-            7 => format!("{} ? {a} : {b}", self.condition(spread, depth)),
-            8 | 9 => {
-                let (other, saturate) = (self.pick(&INTEGERS).0, self.pick(&["", "_sat"]));
-                format!("convert_{ty}{saturate}({})", self.integer(other, spread, depth))
+    /// An expression of exactly this type.
+    pub fn integer(&mut self, ty: Integer, uniformity: Uniformity, depth: u32) -> String {
+        let Some(depth) = depth.checked_sub(1) else { return format!("({ty})({})", self.leaf(uniformity)) };
+        let text = match self.rng.u8(..if uniformity == Varying { 18 } else { 12 }) {
+            0..=9 => self.operation(ty, uniformity, depth),
+            10 | 11 => {
+                let from = self.integer_type();
+                format!("convert_{ty}{}({})", self.pick(&["", "_sat"]), self.integer(from, uniformity, depth))
             }
-            10 | 11 => self.element(depth),
-            12 => format!("g[{}]", self.below(64, depth)),
-            _ => {
-                let ty = self.pick(&["float", "double"]);
-                format!("convert_int_sat({})", self.float(ty, depth))
-            }
+            12..=15 => self.load(depth),
+            16 => self.reduced_vector(depth),
+            _ => self.converted_float(ty, depth),
         };
         format!("({ty})({text})")
     }
 
-    pub fn condition(&mut self, spread: Spread, depth: u32) -> String {
-        let ty = self.pick(&INTEGERS).0;
-        let a = self.integer(ty, spread, depth.min(1));
-        match self.0.u8(..7) {
+    /// An operator or a built-in function, on a first operand of this type.
+    fn operation(&mut self, ty: Integer, uniformity: Uniformity, depth: u32) -> String {
+        let a = self.integer(ty, uniformity, depth);
+        let b_uniformity = if uniformity == Varying { self.uniformity() } else { uniformity };
+        let b = self.integer(ty, b_uniformity, depth / 2);
+        let other_type = self.integer_type();
+        let other = self.integer(other_type, b_uniformity, depth / 2);
+        let wrapping = ty.wrapping();
+        match self.rng.u8(..16) {
+            0..=2 => format!("({wrapping}){a} {} ({wrapping}){b}", self.pick(&["+", "-", "*"])),
+            3 => format!("({wrapping}){a} << {other}"),
+            4 => format!("{a} >> {other}"),
+            5 => format!("{a} {} {other}", self.pick(&["&", "|", "^"])),
+            6 => {
+                // The operands have half the bits of the result, which cannot overflow.
+                let (half, whole) = self.pick(&[("short", "int"), ("int", "long")]);
+                format!("({whole})({half}){a} {} ({half}){other}", self.pick(&["+", "-", "*"]))
+            }
+            7..=9 => self.division(ty, &a, &b),
+            10 | 11 => {
+                let functions = ["min", "max", "rotate", "hadd", "rhadd", "mul_hi", "add_sat", "sub_sat", "abs_diff"];
+                format!("{}({a}, {b})", self.pick(&functions))
+            }
+            12 => format!("{}({a})", self.pick(&["~", "!", "popcount", "clz", "abs"])),
+            13 => format!("{a} {} {other}", self.pick(&COMPARISONS)),
+            _ => format!("{} ? {a} : {other}", self.condition(uniformity, depth)),
+        }
+    }
+
+    /// The divisor is never 0, and never -1, by which the least number overflows.
+    fn division(&mut self, ty: Integer, a: &str, b: &str) -> String {
+        let operator = self.pick(&["/", "%"]);
+        let constant = match self.rng.bool() {
+            true => self.near_an_edge(),
+            false => self.rng.i64(-20..40) as u64,
+        };
+        let all_ones = u64::MAX >> (64 - ty.bits);
+        match self.rng.u8(..5) {
+            0 | 1 if ![0, all_ones].contains(&(constant & all_ones)) => format!("{a} {operator} ({ty}){constant:#x}ul"),
+            2 => format!("{a} {operator} (({b} & 63) + 1)"),
+            3 => format!("{b} != 0 && {b} != -1 ? {a} {operator} {b} : 7"),
+            _ => format!("{a} {operator} ({ty})(({b} & ~2) | 1)"),
+        }
+    }
+
+    /// A `uint` below `limit`.
+    pub fn below(&mut self, limit: u32, depth: u32) -> String {
+        let uniformity = self.uniformity();
+        format!("{} % {limit}", self.integer(UINT, uniformity, depth))
+    }
+
+    /// A condition in parentheses.
+    pub fn condition(&mut self, uniformity: Uniformity, depth: u32) -> String {
+        let ty = self.integer_type();
+        let a = self.integer(ty, uniformity, depth.min(1));
+        let other = if uniformity == Varying { self.uniformity() } else { uniformity };
+        let comparison = self.pick(&COMPARISONS);
+        match self.rng.u8(..10) {
             0 | 1 if depth > 0 => {
-                let other = if spread == Spread::Varying { self.spread() } else { spread };
-                let (left, right) = (self.condition(other, depth - 1), self.condition(spread, depth - 1));
+                let left = self.condition(other, depth - 1);
+                let right = self.condition(uniformity, depth - 1);
                 format!("({left} {} {right})", self.pick(&["&&", "||"]))
             }
-            2 if spread == Spread::Varying => format!("(LOCAL_ID < {})", self.pick(&[1, 7, 32, 33, 64])),
-            3 if spread == Spread::Varying => format!("({} < {})", self.float("float", 1), self.float("float", 0)),
-            4 => format!("({a} {} {})", self.pick(&["<", "<=", ">", ">=", "==", "!="]), self.integer(ty, spread, 0)),
+            2 if uniformity == Varying => format!("(LOCAL_ID < {})", self.pick(&[1, 7, 32, 33, 64])),
+            3 if uniformity == Varying => {
+                format!("({} {comparison} {})", self.float("float", 1), self.float("float", 0))
+            }
+            4 if uniformity == Varying => self.bounds_test(),
+            5 | 6 => format!("({a} {comparison} {})", self.integer(ty, other, 0)),
             _ => format!("({a} & {})", self.pick(&[1, 2, 3, 4, 16])),
         }
     }
@@ -113,28 +162,29 @@ impl Expressions {
         let Some(depth) = depth.checked_sub(1) else {
             return format!("({ty}){}", self.pick(&["f", "d", "c", "uc", "(u0 & 15)", "0.375f", "-2.5f"]));
         };
-        let (a, b) = (self.float(ty, depth), self.float(ty, depth));
-        match self.0.u8(..7) {
+        let a = self.float(ty, depth);
+        let b = self.float(ty, depth);
+        match self.rng.u8(..8) {
             0..=2 => format!("({a} {} {b})", self.pick(&["+", "-", "*"])),
             3 => format!("{}({a}, {b})", self.pick(&["fmin", "fmax"])),
-            4 => format!("{}({a})", self.pick(&["fabs", "rint", "trunc", "ceil", "-"])),
-            5 => format!("fma({a}, {b}, {a})"),
-            _ => format!("({} ? {a} : {b})", self.condition(Spread::Varying, 0)),
+            4 | 5 => format!("{}({a})", self.pick(&["fabs", "rint", "trunc", "ceil", "-"])),
+            6 => format!("fma({a}, {b}, {a})"),
+            _ => format!("({} ? {a} : {b})", self.condition(Varying, 0)),
         }
     }
 
-    /// A `uint4`.
-    pub fn vector(&mut self, depth: u32) -> String {
-        let Some(depth) = depth.checked_sub(1) else {
-            let leaves = ["v", "v.wzyx", "convert_uint4(w.odd)", "(uint4)(ui)", "(uint4)(v.hi, u0, x)", "vload4(1, a)"];
-            return self.pick(&leaves).into();
-        };
-        let (a, b) = (self.vector(depth), self.vector(depth));
-        match self.0.u8(..6) {
-            0..=2 => format!("({a} {} {b})", self.pick(&["+", "-", "*", "^", "&", "<<", ">>"])),
-            3 => format!("({a} < {b} ? {a} : v)"),
-            4 => format!("{}({a}, {b})", self.pick(&["min", "rotate", "shuffle"])),
-            _ => format!("({a} + {})", self.integer("uint", Spread::Varying, 1)),
+    /// An integer that has passed through floating point.
+    fn converted_float(&mut self, ty: Integer, depth: u32) -> String {
+        let (float, as_bits) = self.pick(&[("float", "as_uint"), ("double", "as_ulong")]);
+        let from = self.integer_type();
+        let uniformity = self.uniformity();
+        let rounded = format!("({float}){}", self.integer(from, uniformity, depth));
+        match self.rng.u8(..4) {
+            0 => format!("{as_bits}({rounded})"),
+            1 => format!("convert_{ty}_sat({rounded} * {})", self.float(float, 0)),
+            // The rounding error of a product, which is 0 if the two operations are not fused.
+            2 => format!("{as_bits}(fma({rounded}, ({float})0.1f, -({rounded} * ({float})0.1f)))"),
+            _ => format!("convert_{ty}_sat({})", self.float(float, depth)),
         }
     }
 }

@@ -1,71 +1,82 @@
-//! Seeded random kernels must give the same bytes as PoCL, however wavegrind runs them.
+//! Seeded random kernels must give the same bytes as other compilers' code, however wavegrind runs them. They have no
+//! undefined behaviour and no races, so any finding is a false alarm.
 //!
-//! `RANDOM_KERNELS` sets how many are tried and `RANDOM_SEED` the first seed.
+//! `RANDOM_KERNELS` sets how many are tried and `RANDOM_SEED` the first seed. `RANDOM_CONFIGURATIONS` limits how many
+//! configurations each kernel runs in.
 
+mod assignment;
+mod batch;
+mod configuration;
 mod expression;
-mod generator;
-mod indices;
+mod kernel;
+mod launch;
+mod memory;
+mod types;
+mod vector;
 
-use crate::support::{Outcome, Sandbox, check_all};
-use generator::Kernel;
-use std::path::Path;
+use crate::support::{Sandbox, check_all};
+use batch::Batch;
+use configuration::Configuration;
+use kernel::Kernel;
 
-const PRELUDE: &str = include_str!("prelude.cl");
-const KERNELS_PER_BUILD: usize = 8;
+/// PoCL takes long to compile, so it gets one kernel for this many of clang's.
+const POCL_SHARE: usize = 8;
 
-/// Device, checks and threads.
-const VARIANTS: [[&str; 3]; 4] =
-    [["gfx906", "all", "2"], ["gfx906", "none", "1"], ["gfx1100", "all", "1"], ["gfx1100", "none", "2"]];
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().expect(name))
+}
 
-fn seeds() -> std::ops::Range<u64> {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().expect(name));
-    let first = setting("RANDOM_SEED", 0);
-    first..first + setting("RANDOM_KERNELS", 32)
+fn seeds() -> Vec<u64> {
+    let first = setting("RANDOM_SEED").unwrap_or(0);
+    Vec::from_iter(first..first + setting("RANDOM_KERNELS").unwrap_or(24))
+}
+
+/// `reference` gives the right output of a batch. It may use the OpenCL host, whose path it is given.
+fn check_in_batches(seeds: &[u64], reference: impl Fn(&Batch, &str) -> Result<String, String> + Sync) {
+    let sandbox = Sandbox::new();
+    let opencl_host = sandbox.compile("tests/e2e/random/opencl_host.c", &[]);
+    let configurations = Configuration::all();
+    let per_batch = setting("RANDOM_CONFIGURATIONS").map_or(usize::MAX, |count| count as usize);
+    let per_batch = per_batch.clamp(1, configurations.len());
+
+    // Large batches cost less for each kernel, and small ones keep all cores busy in a short run.
+    let batch_size = (seeds.len() / 100).clamp(6, 32);
+    check_all(&Vec::from_iter(seeds.chunks(batch_size).enumerate()), |&(number, seeds)| {
+        let batch = Batch::new(seeds);
+        let expected = reference(&batch, &opencl_host)?;
+        let mut in_turn = configurations.iter().cycle().skip(number * per_batch).take(per_batch);
+        in_turn.try_for_each(|configuration| batch.compare(&opencl_host, &expected, configuration))
+    });
+}
+
+/// It exports the work-item functions to the kernels.
+fn native_host(sandbox: &Sandbox) -> String {
+    sandbox.compile("tests/e2e/random/native_host.c", &["-rdynamic", "-Wl,--no-as-needed", "-ldl"])
 }
 
 #[test]
-fn random_kernels_agree_with_pocl() {
-    let kernels: Vec<Kernel> = seeds().map(generator::kernel).collect();
+fn kernels_agree_with_clang() {
     let sandbox = Sandbox::new();
-    let host = sandbox.compile("tests/e2e/random/host.c", &[]);
-    check_all(&kernels.chunks(KERNELS_PER_BUILD).collect::<Vec<_>>(), |batch| compare(&host, batch));
+    let native_host = native_host(&sandbox);
+    check_in_batches(&seeds(), |batch, _| batch.run_natively(&native_host));
 }
 
-fn launch_line(Kernel { seed, local: [x, y], groups: [across, down], .. }: &Kernel) -> String {
-    format!("k_{seed} {} {} {x} {y}\n", x * across, y * down)
+#[test]
+fn kernels_with_barriers_agree_with_pocl() {
+    let seeds = seeds();
+    let exchanging = (seeds[0]..).filter(|&seed| Kernel::new(seed).exchanges);
+    check_in_batches(&Vec::from_iter(exchanging.take(seeds.len().div_ceil(POCL_SHARE))), Batch::run_on_pocl);
 }
 
-fn compare(host: &str, batch: &[Kernel]) -> Result<(), String> {
+#[test]
+fn a_saved_kernel_is_launched_as_the_hosts_launch_it() {
     let sandbox = Sandbox::new();
-    sandbox.write("random.cl", batch.iter().fold(PRELUDE.to_owned(), |text, kernel| text + &kernel.source));
-    sandbox.write("launches", batch.iter().map(launch_line).collect::<String>());
-    let program = [host, "random.cl", "launches"];
-
-    let mut pocl = sandbox.command(host);
-    pocl.env("OCL_ICD_VENDORS", "pocl.icd").env("POCL_CACHE_DIR", sandbox.path("cache"));
-    let expected = Outcome::of(pocl.env("POCL_WORK_GROUP_METHOD", "loops").args(&program[1..]).arg("reference"));
-    if let Some(kernel) = batch.get(expected.stdout.lines().count()) {
-        return Err(format!("PoCL fails on seed {}; {}\n{}", kernel.seed, keep(kernel), expected.stderr));
-    }
-
-    for [device, checks, threads] in VARIANTS {
-        let options = ["--device", device, "--checks", checks, "--threads", threads];
-        let actual = sandbox.run(&options, &program);
-        let mut lines = actual.stdout.lines();
-        let wrong = batch.iter().zip(expected.stdout.lines()).find(|&(_, line)| lines.next() != Some(line));
-        if let Some((kernel, _)) = wrong {
-            return Err(format!("seed {} differs with {options:?}; {}\n{}", kernel.seed, keep(kernel), actual.stderr));
-        }
-        if actual.status != 0 || !actual.findings().is_empty() {
-            return Err(format!("the seeds from {} fail with {options:?}:\n{}", batch[0].seed, actual.stderr));
-        }
-    }
-    Ok(())
-}
-
-/// Saves a kernel where it outlives the test.
-fn keep(kernel: &Kernel) -> String {
-    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{}.cl", kernel.seed));
-    std::fs::write(&path, format!("// {}{PRELUDE}{}", launch_line(kernel), kernel.source)).unwrap();
-    format!("it is saved as {}", path.display())
+    let native_host = native_host(&sandbox);
+    let output = Batch::new(&[1]).run_natively(&native_host).unwrap();
+    let launch = |expected: &str| {
+        let saved = Kernel::new(1).save(&sandbox.path(""), expected.trim_end());
+        sandbox.reported("launch", &[saved.to_str().unwrap()])
+    };
+    launch(&output).passes();
+    launch(&output.replace('1', "2")).exits(1);
 }
