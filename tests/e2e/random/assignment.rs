@@ -7,7 +7,7 @@ use super::types::{UINT, ULONG};
 impl Expressions {
     pub fn assignment(&mut self) -> String {
         let ty = self.integer_type();
-        match self.rng.u8(..24) {
+        match self.rng.u8(..28) {
             0 | 1 => format!("{} += {};", self.pick(&["u0", "u1", "uw"]), self.integer(ULONG, MaybeUniform, 1)),
             2..=5 => format!("{} {} {};", self.place(1), self.pick(&["=", "^="]), self.integer(ty, Varying, 2)),
             6 => format!("f = TAME(float, {});", self.float("float", 2)),
@@ -18,6 +18,10 @@ impl Expressions {
             15 => self.compound_assignment(),
             16 => self.partly_set_variable(),
             17 | 18 => format!("MIX({});", self.load(1)),
+            19 => format!("flag {} {};", self.pick(&["=", "^=", "|="]), self.condition(Varying, 1)),
+            20 => format!("agreed ^= {};", self.condition(MaybeUniform, 1)),
+            21 => self.atomic(),
+            22 => self.conditional_side_effect(),
             _ => format!("{} ^= {};", ty.variable(), self.integer(ty, Varying, 3)),
         }
     }
@@ -30,6 +34,16 @@ impl Expressions {
                 format!("vstore{0}(convert_uint{0}({value}), 0, {1});", ty.width, self.pick(&["p", "b + 1", "mine"]))
             }
             1 => format!("{place} = {value};"),
+            2 if ty.element.bits as usize * ty.width <= 64 => {
+                format!("vstore{}({value}, {}, (global {} *)mine);", ty.width, self.below(2, 0), ty.element)
+            }
+            3 if ty.width <= 4 => {
+                let written = self.below(2, 0);
+                let read = self.below(2, 0);
+                format!(
+                    "{{ {ty} pair[2] = {{{place}, {value}}}; pair[{written}].yx ^= pair[1].xy; {place} = pair[{read}]; }}"
+                )
+            }
             _ => format!("{place} ^= {value};"),
         }
     }
@@ -72,6 +86,24 @@ impl Expressions {
             0 => format!("{variable} {} ({operand} & 7) + 1;", self.pick(&["/=", "%=", ">>="])),
             1 => format!("MIX({});", self.pick(&["uc++", "--us", "ui--", "++ul", "pun.bytes[x & 7]++"])),
             _ => format!("{variable} {} ({}){operand};", self.pick(&["+=", "-=", "*="]), ty.wrapping()),
+        }
+    }
+
+    /// On memory that only this work-item uses, so that the old value is known.
+    fn atomic(&mut self) -> String {
+        let operation = self.pick(&["add", "sub", "xchg", "min", "max", "and", "or", "xor"]);
+        let array = self.pick(&["mine", "own"]);
+        format!("MIX(atomic_{operation}({array} + {}, {}));", self.below(2, 0), self.integer(UINT, Varying, 0))
+    }
+
+    /// An operand that changes a variable, and that only some lanes evaluate.
+    fn conditional_side_effect(&mut self) -> String {
+        let uniformity = self.uniformity();
+        let condition = self.condition(uniformity, 0);
+        let effect = self.pick(&["uc++ & 1", "--u0", "(us += 3, s)", "p[1]++", "(flag = !flag)", "own[1]--"]);
+        match self.rng.bool() {
+            true => format!("MIX({condition} {} {effect});", self.pick(&["&&", "||"])),
+            false => format!("MIX({condition} ? {effect} : uw++);"),
         }
     }
 

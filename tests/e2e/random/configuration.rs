@@ -11,10 +11,16 @@ pub struct Configuration {
 }
 
 impl Configuration {
-    /// Both wavefront widths, with checks on and off, on each instruction set that this CPU has.
+    /// Both wavefront widths with checks on and off, and 32-bit pointers, on each instruction set that this CPU has.
     pub fn all() -> Vec<Self> {
         let [wide, narrow] = DEVICES;
-        let settings = [(wide, "all", "2"), (wide, "none", "1"), (narrow, "all", "1"), (narrow, "none", "2")];
+        let settings = [
+            (wide, "all", "2"),
+            (wide, "none", "1"),
+            (narrow, "all", "1"),
+            (narrow, "none", "2"),
+            ("tahiti", "all", "2"),
+        ];
         let with_set = |instruction_set| {
             settings.map(|(device, checks, threads)| Self { instruction_set, device, checks, threads })
         };

@@ -141,7 +141,7 @@ impl Expressions {
         let a = self.integer(ty, uniformity, depth.min(1));
         let other = if uniformity == Varying { self.uniformity() } else { uniformity };
         let comparison = self.pick(&COMPARISONS);
-        match self.rng.u8(..10) {
+        match self.rng.u8(..12) {
             0 | 1 if depth > 0 => {
                 let left = self.condition(other, depth - 1);
                 let right = self.condition(uniformity, depth - 1);
@@ -152,6 +152,8 @@ impl Expressions {
                 format!("({} {comparison} {})", self.float("float", 1), self.float("float", 0))
             }
             4 if uniformity == Varying => self.bounds_test(),
+            7 if uniformity == Varying => self.pick(&["(flag)", "(!flag)", "(flag != agreed)"]).into(),
+            8 if uniformity != Uniform => "(agreed)".into(),
             5 | 6 => format!("({a} {comparison} {})", self.integer(ty, other, 0)),
             _ => format!("({a} & {})", self.pick(&[1, 2, 3, 4, 16])),
         }
@@ -173,18 +175,28 @@ impl Expressions {
         }
     }
 
+    /// A float of any magnitude, an infinity or a NaN. It is no denormal, which some cards flush.
+    fn any_float(&mut self, ty: &str) -> String {
+        let bits = self.integer(UINT, Varying, 0);
+        let special = self.pick(&["INFINITY", "-INFINITY", "NAN", "-0.0f", "0x1p31f", "0x1p32f", "0x1p63f", "0x1p64f"]);
+        format!("({ty})(x % 5 ? as_float({bits} | 0x800000) : {special})")
+    }
+
     /// An integer that has passed through floating point.
     fn converted_float(&mut self, ty: Integer, depth: u32) -> String {
         let (float, as_bits) = self.pick(&[("float", "as_uint"), ("double", "as_ulong")]);
         let from = self.integer_type();
         let uniformity = self.uniformity();
         let rounded = format!("({float}){}", self.integer(from, uniformity, depth));
-        match self.rng.u8(..4) {
+        let saturate = format!("convert_{ty}_sat{}", self.pick(&["", "", "_rte", "_rtp", "_rtn"]));
+        match self.rng.u8(..6) {
             0 => format!("{as_bits}({rounded})"),
-            1 => format!("convert_{ty}_sat({rounded} * {})", self.float(float, 0)),
+            3 => format!("{saturate}({})", self.any_float(float)),
+            4 => format!("{} {} {rounded}", self.any_float(float), self.pick(&COMPARISONS)),
+            1 => format!("{saturate}({rounded} * {})", self.float(float, 0)),
             // The rounding error of a product, which is 0 if the two operations are not fused.
             2 => format!("{as_bits}(fma({rounded}, ({float})0.1f, -({rounded} * ({float})0.1f)))"),
-            _ => format!("convert_{ty}_sat({})", self.float(float, depth)),
+            _ => format!("{saturate}({})", self.float(float, depth)),
         }
     }
 }

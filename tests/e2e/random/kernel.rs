@@ -9,6 +9,16 @@ const MAX_LOOP_DEPTH: u32 = 4;
 
 const PROBES: u32 = 16;
 
+/// Ways to give each work-item its own number below `ITEMS`.
+const PLACES: [&str; 6] = [
+    "ITEM",
+    "get_global_id(1) * get_global_size(0) + get_global_id(0)",
+    "get_global_id(0) * get_global_size(1) + get_global_id(1)",
+    "ITEMS - 1 - ITEM",
+    "GROUP_ID * GROUP_ITEMS + LOCAL_ID",
+    "(ITEM * 257 + n % 100) % ITEMS",
+];
+
 /// Even and odd sizes, with whole and partial wavefronts.
 const LOCAL_SIZES: [[u32; 2]; 10] =
     [[64, 1], [1, 1], [37, 1], [100, 1], [256, 1], [16, 16], [8, 8], [5, 9], [3, 33], [32, 3]];
@@ -118,7 +128,8 @@ impl Generator {
     fn kernel(&mut self, exchanges: bool) {
         self.braces(format!("kernel void k_{}(KERNEL_PARAMETERS)", self.seed), |this| {
             let x = this.random.pick(&["in[ITEM & 255] + ITEM", "in[ITEM & 255] + ITEM", "ITEM", "n + LOCAL_ID"]);
-            this.line(format!("KERNEL_START; uint x = {x};"));
+            let place = this.random.pick(&PLACES);
+            this.line(format!("KERNEL_START; uint x = {x}; size_t place = {place};"));
             this.variables();
             this.probes();
             if exchanges {
@@ -260,22 +271,34 @@ impl Generator {
         });
     }
 
-    /// A loop that only loads, which lanes finish one at a time.
+    /// A loop that only loads and computes, which lanes finish one at a time. A few lanes may go on for long.
     fn walk(&mut self, counter: &str, nest: Nest) {
         let start = self.random.below(9, 0);
-        let variable = self.random.integer_type().variable();
-        self.braces(format!("for ({counter} = {start}; {counter} < x % 13; {counter}++)"), |this| {
-            let loads = ["g[#]", "in[in[#] % 256]", "(in + n % 7)[(ulong)# * 3]", "in[(wide + #) % 251]", "row[# & 7]"];
+        let end = if nest.loops == 0 && self.roll(2) == 0 { "(x % 29 ? x % 5 : x % 700)" } else { "x % 13" };
+        let ty = self.random.integer_type();
+        self.braces(format!("for ({counter} = {start}; {counter} < {end}; {counter}++)"), |this| {
+            let loads = [
+                "g[# % 64]",
+                "in[in[# & 255] % 256]",
+                "(in + n % 7)[(ulong)# / 3]",
+                "in[(wide + #) % 251]",
+                "row[# & 7]",
+            ];
             let load = this.random.pick(&loads).replace('#', counter);
-            this.line(format!("{variable} ^= {load};"));
+            let depth = this.roll(3);
+            let value = this.random.integer(ty, Uniformity::Varying, depth);
+            this.line(format!("{} ^= {load} + (ulong){value};", ty.variable()));
             this.jump(Nest { loops: nest.loops + 1, breakable: true, ..nest });
         });
     }
 
     fn switch(&mut self, nest: Nest) {
-        let mut cases = ["case 0:", "case 1:", "case 2: case 5:", "case 3:", "default:"];
+        let mut cases =
+            ["case FIRST:", "case FIRST + 1:", "case FIRST + 2: case FIRST + 5:", "case FIRST + 3:", "default:"];
         self.random.rng.shuffle(&mut cases);
-        let value = self.random.below(6, 1);
+        let first = self.random.pick(&["0", "0", "-3", "0x7ffffffeu", "0xfffffffeL", "-0x100000002L"]);
+        let cases = cases.map(|case| case.replace("FIRST", first));
+        let value = format!("{first} + (int)({})", self.random.below(6, 1));
         let count = 2 + self.roll(3) as usize;
         self.braces(format!("switch ({value})"), |this| {
             for case in &cases[..count] {

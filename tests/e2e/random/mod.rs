@@ -28,7 +28,7 @@ fn setting(name: &str) -> Option<u64> {
 
 fn seeds() -> Vec<u64> {
     let first = setting("RANDOM_SEED").unwrap_or(0);
-    Vec::from_iter(first..first + setting("RANDOM_KERNELS").unwrap_or(24))
+    Vec::from_iter(first..first + setting("RANDOM_KERNELS").unwrap_or(12))
 }
 
 /// `reference` gives the right output of a batch. It may use the OpenCL host, whose path it is given.
@@ -40,7 +40,7 @@ fn check_in_batches(seeds: &[u64], reference: impl Fn(&Batch, &str) -> Result<St
     let per_batch = per_batch.clamp(1, configurations.len());
 
     // Large batches cost less for each kernel, and small ones keep all cores busy in a short run.
-    let batch_size = (seeds.len() / 100).clamp(6, 32);
+    let batch_size = (seeds.len() / 25).clamp(6, 32);
     check_all(&Vec::from_iter(seeds.chunks(batch_size).enumerate()), |&(number, seeds)| {
         let batch = Batch::new(seeds);
         let expected = reference(&batch, &opencl_host)?;

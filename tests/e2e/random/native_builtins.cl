@@ -12,7 +12,6 @@ size_t get_local_id(uint), get_local_size(uint), get_group_id(uint), get_num_gro
 
 static size_t get_global_id(uint axis) { return get_group_id(axis) * get_local_size(axis) + get_local_id(axis); }
 static size_t get_global_size(uint axis) { return get_num_groups(axis) * get_local_size(axis); }
-static void atomic_add(global uint *total, uint value) { *total += value; }
 
 #define BITS(T) (8 * (int)sizeof(T))
 #define IS_SIGNED(T) ((T)-1 < 0)
@@ -42,6 +41,7 @@ static void atomic_add(global uint *total, uint value) { *total += value; }
     BUILT_IN T##N select(T##N a, T##N b, T##N c) EACH(T, N, TOP_BIT(T, c[k]) ? b[k] : a[k]) \
     BUILT_IN T##N shuffle(T##N a, U##N b) EACH(T, N, a[b[k] % N]) \
     BUILT_IN T##N vload##N(size_t at, const global T *p) EACH(T, N, p[at * N + k]) \
+    BUILT_IN T##N vload##N(size_t at, const local T *p) EACH(T, N, p[at * N + k]) \
     BUILT_IN T##N vload##N(size_t at, const private T *p) EACH(T, N, p[at * N + k]) \
     BUILT_IN void vstore##N(T##N a, size_t at, global T *p) { for (int k = 0; k < N; k++) p[at * N + k] = a[k]; } \
     BUILT_IN void vstore##N(T##N a, size_t at, private T *p) { for (int k = 0; k < N; k++) p[at * N + k] = a[k]; } \
@@ -62,8 +62,12 @@ static void atomic_add(global uint *total, uint value) { *total += value; }
     BUILT_IN T rotate(T a, T b) { unsigned_exact up = (unsigned_exact)(U)a << (U)b % BITS(T); return up | up >> BITS(T); } \
     BUILT_IN T popcount(T a) { return __builtin_popcountl((U)a); } \
     BUILT_IN T clz(T a) { return a ? __builtin_clzl((U)a) - (64 - BITS(T)) : BITS(T); } \
-    BUILT_IN T convert_##T##_sat(double a) { return a <= (T)LEAST(T) ? LEAST(T) : a >= (T)MOST(T) ? MOST(T) : (T)a; } \
-    BUILT_IN T convert_##T##_sat(float a) { return convert_##T##_sat((double)a); } \
+    BUILT_IN T convert_##T##_sat(double a) { \
+        return a != a ? 0 : a <= (T)LEAST(T) ? LEAST(T) : a >= (T)MOST(T) ? MOST(T) : (T)a; \
+    } \
+    BUILT_IN T convert_##T##_sat_rte(double a) { return convert_##T##_sat(__builtin_rint(a)); } \
+    BUILT_IN T convert_##T##_sat_rtp(double a) { return convert_##T##_sat(__builtin_ceil(a)); } \
+    BUILT_IN T convert_##T##_sat_rtn(double a) { return convert_##T##_sat(__builtin_floor(a)); } \
     CONVERSIONS(T, char) CONVERSIONS(T, uchar) CONVERSIONS(T, short) CONVERSIONS(T, ushort) \
     CONVERSIONS(T, int) CONVERSIONS(T, uint) CONVERSIONS(T, long) CONVERSIONS(T, ulong) \
     WIDTHS(VECTOR_FUNCTIONS, T, U)
@@ -72,6 +76,13 @@ INTEGER_FUNCTIONS(char, uchar) INTEGER_FUNCTIONS(uchar, uchar)
 INTEGER_FUNCTIONS(short, ushort) INTEGER_FUNCTIONS(ushort, ushort)
 INTEGER_FUNCTIONS(int, uint) INTEGER_FUNCTIONS(uint, uint)
 INTEGER_FUNCTIONS(long, ulong) INTEGER_FUNCTIONS(ulong, ulong)
+
+#define ATOMIC(name, e) \
+    BUILT_IN uint atomic_##name(global uint *p, uint b) { uint a = *p; *p = e; return a; } \
+    BUILT_IN uint atomic_##name(local uint *p, uint b) { uint a = *p; *p = e; return a; }
+
+ATOMIC(add, a + b) ATOMIC(sub, a - b) ATOMIC(xchg, b) ATOMIC(min, min(a, b)) ATOMIC(max, max(a, b))
+ATOMIC(and, a & b) ATOMIC(or, a | b) ATOMIC(xor, a ^ b)
 
 // `F` ends the names of the C library's functions for the type.
 #define FLOAT_FUNCTIONS(T, F) \

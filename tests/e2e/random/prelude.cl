@@ -32,12 +32,13 @@ record stirred(record r, uint by) {
     uint n, ulong wide, ulong same
 #define FUNCTION_PARAMETERS \
     uint x, uint n, uint *result, ulong wide, ulong same, global uint *out, global uint *mine, global record *stored, \
-    const global uint *in, const global uint *other, local uint *own, local uint (*table)[8], uint loaded_id
-#define FUNCTION_ARGUMENTS wide, same, out, mine, stored, in, other, own, table, loaded_id
+    const global uint *in, const global uint *other, local uint *own, local uint (*table)[8], uint loaded_id, \
+    size_t place
+#define FUNCTION_ARGUMENTS wide, same, out, mine, stored, in, other, own, table, loaded_id, place
 
 // `out` has 10 words for each work-item, and then a total. The first 6 of each lie together at `mine`, and end with the
-// hash. The rest are four columns of 1, 2, 4 and 8 bytes, in which neighbouring work-items have neighbouring elements.
-#define COLUMN(T) ((global T *)((global uchar *)out + (24 + 16 - 2 * sizeof(T)) * ITEMS))[ITEM]
+// hash. The rest are four columns of 1, 2, 4 and 8 bytes, in which each has the element numbered `place`.
+#define COLUMN(T) ((global T *)((global uchar *)out + (24 + 16 - 2 * sizeof(T)) * ITEMS))[place]
 #define STORE_HASH mine[4] = h, mine[5] = h >> 32
 
 // `mine`, `stored` and `own` belong to one work-item. Nothing writes `table` once it is filled. `in[0]` is 1.
@@ -54,12 +55,13 @@ record stirred(record r, uint by) {
 #define KERNEL_END \
     MIX(own[0]); MIX(own[1]); MIX_RECORD(*stored); STORE_HASH; atomic_add(out + 10 * ITEMS, ui)
 
-// `x` differs between work-items and `n` does not. `u0`, `u1` and `uw` start uniform, and may or may not stay so.
+// `x` differs between work-items and `n` does not. `u0`, `u1`, `uw` and `agreed` start uniform, and may not stay so.
 // The counters of loops are `k0` to `k3`, jumps backwards use up `fuel`, and `h` is a hash of what has been computed.
 #define VARIABLES \
     char c = x; uchar uc = x >> 3; short s = x * 77; ushort us = x >> 1; \
     int i = x - 40; uint ui = x * 2654435761u; long l = -(long)x; ulong ul = x * 0x9E3779B97F4A7C15UL; \
-    uint u0 = n, u1 = n >> 2; ulong uw = wide; float f = x & 63; double d = n & 15; \
+    uint u0 = n, u1 = n >> 2; ulong uw = wide; bool flag = x & 4, agreed = n & 4; \
+    float f = x & 63; double d = n & 15; \
     uint a[8] = {1, x, 3, n}, b[8] = {x, 7}, *p = a; short grid[3][5] = {{1, 2}, {x}}; \
     record r = {1, x, {2, 3}}, rs[2] = {{x, -5}, {.parts = {n, 9}}}, *q = &r; \
     union { ulong whole; uint halves[2]; uchar bytes[8]; } pun = {ul}; \
@@ -70,7 +72,7 @@ record stirred(record r, uint by) {
 #define MIX(e) h += (h << 5) + (ulong)(e)
 #define MIX_SCALARS \
     MIX(c); MIX(uc); MIX(s); MIX(us); MIX(i); MIX(ui); MIX(l); MIX(ul); MIX(u0); MIX(u1); MIX(uw); \
-    MIX((int)(f * 8)); MIX((int)(d * 8)); MIX(k0 + 8 * k1 + 64 * k2 + 512 * k3)
+    MIX((int)(f * 8)); MIX((int)(d * 8)); MIX(k0 + 8 * k1 + 64 * k2 + 512 * k3 + 4096 * flag + 8192 * agreed)
 #define MIX_RECORD(r) \
     MIX((r).wide); MIX((r).tag + 3 * (r).inner.low + 5 * (r).pair.x + 7 * (r).pair.y); \
     for (int at = 0; at < 4; at++) MIX((r).parts[at] + 3 * (r).inner.bytes[at % 3])

@@ -37,7 +37,7 @@ impl Expressions {
 
     fn vector_leaf(&mut self, ty: Vector) -> String {
         let Vector { element, width } = ty;
-        match self.rng.u8(..8) {
+        match self.rng.u8(..10) {
             0 => format!("({ty})({})", self.integer(element, Uniformity::Varying, 0)),
             1 => {
                 let first = self.integer(element, Uniformity::Varying, 0);
@@ -50,6 +50,8 @@ impl Expressions {
             }
             2 => format!("vload{width}({}, (const global {element} *)in)", self.below(8, 0)),
             3 if width <= 4 => format!("convert_{ty}(vload{width}({}, a))", self.below(2, 0)),
+            5 => format!("((const global {ty} *)other)[{}]", self.below(8, 0)),
+            6 if width <= 4 => format!("convert_{ty}(vload{width}({}, row))", self.below(2, 0)),
             4 if element.bits as usize * width == 64 => format!("as_{ty}(ul)"),
             _ => {
                 let (name, source) = self.vector_variable();
