@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use wavegrind_findings::{Finding, Identity, Location};
-use wavegrind_report::{Entry, Report, SourceFinder, Symboliser, short_path};
+use wavegrind_report::{Entry, Report, Source, SourceFinder, Symboliser, short_path};
 use wavegrind_session::{Config, Counter, Folder, Recorded, Related, SOURCE_NAME};
 use wavegrind_trace::Placed;
 
@@ -15,6 +15,8 @@ pub struct Collector {
     config: Config,
     symboliser: Symboliser,
     sources: SourceFinder,
+    /// The source of the latest finding that had one, by its name. A program's findings come together.
+    latest_source: Option<(String, Source)>,
     /// What stands only if it has not been withdrawn when the run ends.
     provisional: Vec<Recorded>,
     gathered: Vec<Gathered>,
@@ -34,6 +36,7 @@ impl Collector {
             config: config.clone(),
             symboliser: Symboliser::default(),
             sources: SourceFinder::default(),
+            latest_source: None,
             provisional: Vec::new(),
             gathered: Vec::new(),
             shown: HashSet::new(),
@@ -65,8 +68,8 @@ impl Collector {
         }
     }
 
-    fn gather(&mut self, mut recorded: Recorded, reporter: &Reporter) {
-        let entry = self.entry(&mut recorded);
+    fn gather(&mut self, recorded: Recorded, reporter: &Reporter) {
+        let entry = self.entry(&recorded);
         self.keep(Gathered { recorded: Some(recorded), entry }, reporter);
     }
 
@@ -115,7 +118,7 @@ impl Collector {
         self.gathered.iter().map(placed).collect()
     }
 
-    fn entry(&mut self, recorded: &mut Recorded) -> Entry {
+    fn entry(&mut self, recorded: &Recorded) -> Entry {
         let mut finding = recorded.finding.clone();
         let host = self.symboliser.symbolise(&std::mem::take(&mut finding.host_stack));
         if let Some(Related { label, frames }) = &recorded.related {
@@ -131,10 +134,15 @@ impl Collector {
         let mut roots: Vec<PathBuf> = [directory.into()].into_iter().chain(beside).collect();
         roots.dedup();
 
-        let source = recorded.source.take();
+        if let Some(name) = &recorded.source
+            && self.latest_source.as_ref().is_none_or(|(latest, _)| latest != name)
+        {
+            self.latest_source = self.folder.source(name).ok().map(|text| (name.clone(), Source::new(&text)));
+        }
+        let mut source = self.latest_source.as_mut().filter(|_| recorded.source.is_some()).map(|(_, source)| source);
         let mut place = |at: &mut Location| {
             if at.file == SOURCE_NAME {
-                if let Some(found) = source.as_ref().and_then(|source| self.sources.find(&roots, source, at.line)) {
+                if let Some(found) = source.as_mut().and_then(|source| self.sources.find_in(&roots, source, at.line)) {
                     (at.file, at.line) = found;
                 }
             } else if directory.join(&at.file).is_file() {

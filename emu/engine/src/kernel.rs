@@ -127,6 +127,7 @@ impl Kernel {
         let usage = |(number, param): (usize, &ir::KernelParam)| kernel.usage(Root::Param(number), param.space());
         kernel.info.usage = source.params.iter().enumerate().map(usage).collect();
         kernel.info.indirect_usage = kernel.usage(Root::Indirect, Space::Global);
+        kernel.info.makes_pointers = kernel.makes_pointers();
         kernel.info.depends_on_order = atomics_show_order(kernel.plan.function());
         for object in &kernel.plan.objects {
             if let &Object::Global(id) = object

@@ -3,8 +3,8 @@
 use crate::kernel::Kernel;
 use parking_lot::Mutex;
 use rayon::{Scope, ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 use wavegrind_memory::{OutOfMemory, Pages};
 use wavegrind_threads::Thread;
@@ -17,15 +17,22 @@ pub fn cores() -> usize {
 /// Going to sleep and being woken takes about this long, so shorter waits are spent awake.
 const WAKING: Duration = Duration::from_micros(200);
 
-/// The calling thread, with as many helpers as could be had.
+/// The calling thread, with as many helpers as could be had. No other launch has those meanwhile, so two devices do not
+/// wait for each other.
 pub struct Threads {
     pub count: usize,
-    pool: Option<Arc<ThreadPool>>,
+    pool: Option<Pool>,
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        self.pool.take().into_iter().for_each(Pool::give_back);
+    }
 }
 
 impl Threads {
     pub fn new(wanted: usize) -> Self {
-        let pool = (wanted > 1).then(|| with_threads(wanted - 1)).flatten();
+        let pool = (wanted > 1).then(|| Pool::take(wanted - 1)).flatten();
         Self { count: if pool.is_some() { wanted } else { 1 }, pool }
     }
 
@@ -33,7 +40,7 @@ impl Threads {
     pub fn share(&self, work: &(impl Fn(usize) + Sync)) {
         let Some(pool) = &self.pool else { return work(0) };
         let team = Team { threads: self.count, work, unfinished: AtomicUsize::new(self.count) };
-        pool.in_place_scope(|scope| {
+        pool.helpers.in_place_scope(|scope| {
             team.run(scope, 0);
             let waiting = Instant::now();
             while team.unfinished.load(Relaxed) != 0 && waiting.elapsed() < WAKING {
@@ -61,20 +68,37 @@ impl<F: Fn(usize) + Sync> Team<'_, F> {
     }
 }
 
-/// A pool of our own, as the host may use rayon's global one. `None` if threads cannot be started.
-fn with_threads(threads: usize) -> Option<Arc<ThreadPool>> {
-    static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
-    let mut slot = POOL.try_lock()?;
-    // A forked child has the pool but not its threads.
-    if let Some(inherited) = slot.take_if(|(process, _)| *process != std::process::id()) {
-        std::mem::forget(inherited);
+/// Helper threads of our own, as the host may use rayon's global ones.
+struct Pool {
+    helpers: ThreadPool,
+    /// A forked child has its parent's pools, but not their threads.
+    process: u32,
+}
+
+/// A forked child may find the lock held for ever, so no one waits long for it.
+static IDLE_POOLS: Mutex<Vec<Pool>> = Mutex::new(Vec::new());
+
+impl Pool {
+    /// `None` if threads cannot be started.
+    fn take(threads: usize) -> Option<Self> {
+        let process = std::process::id();
+        let mut idle = IDLE_POOLS.try_lock_for(WAKING)?;
+        idle.extract_if(.., |pool| pool.process != process).for_each(std::mem::forget);
+        let latest = idle.pop();
+        drop(idle);
+        latest.filter(|pool| pool.helpers.current_num_threads() >= threads).or_else(|| {
+            let spawn =
+                |helper: ThreadBuilder| Thread::new(&helper.index().to_string()).spawn(|| helper.run()).map(drop);
+            let helpers = ThreadPoolBuilder::new().num_threads(threads).spawn_handler(spawn).build().ok()?;
+            Some(Self { helpers, process })
+        })
     }
-    if slot.as_ref().is_none_or(|(_, pool)| pool.current_num_threads() < threads) {
-        let spawn = |helper: ThreadBuilder| Thread::new(&helper.index().to_string()).spawn(|| helper.run()).map(drop);
-        let builder = ThreadPoolBuilder::new().num_threads(threads).spawn_handler(spawn);
-        *slot = Some((std::process::id(), Arc::new(builder.build().ok()?)));
+
+    fn give_back(self) {
+        if let Some(mut idle) = IDLE_POOLS.try_lock_for(WAKING) {
+            idle.push(self);
+        }
     }
-    slot.as_ref().map(|(_, pool)| Arc::clone(pool))
 }
 
 /// Smaller frames are quick to allocate, and larger ones too much to hold on to.

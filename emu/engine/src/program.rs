@@ -30,6 +30,8 @@ pub struct KernelInfo {
     pub usage: Vec<Usage>,
     /// What it may do with SVM blocks that are not its arguments.
     pub indirect_usage: Usage,
+    /// Whether it makes pointers from memory or integers. Otherwise it cannot reach those blocks at all.
+    pub makes_pointers: bool,
     /// Whether, even with no race, the order of its groups can show in its results.
     pub depends_on_order: bool,
 }

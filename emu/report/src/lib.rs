@@ -11,4 +11,4 @@ mod sources;
 
 pub use host::Symboliser;
 pub use report::{Entry, Report, Scope};
-pub use sources::{SourceFinder, short_path};
+pub use sources::{Source, SourceFinder, short_path};

@@ -1,6 +1,7 @@
 //! Finds the file that a program's source came from, since OpenCL is handed only a string.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
@@ -32,23 +33,57 @@ pub struct SourceFinder {
     trees: HashMap<PathBuf, Vec<(PathBuf, String)>>,
 }
 
+/// A program's text, and what has been found of it so far.
+pub struct Source {
+    lines: Vec<String>,
+    /// By the roots that were searched.
+    pieces: HashMap<Vec<PathBuf>, Vec<Piece>>,
+}
+
+/// Some lines of a source that a file has too.
+struct Piece {
+    /// Counted from 0, as is the next.
+    in_source: Range<usize>,
+    first_in_file: usize,
+    file: String,
+}
+
+impl Source {
+    pub fn new(text: &str) -> Self {
+        Self { lines: lines(text).into_iter().map(String::from).collect(), pieces: HashMap::new() }
+    }
+}
+
 impl SourceFinder {
     /// The file and line that hold this line of `source`. The best match wins, and then the earliest root.
     pub fn find(&mut self, roots: &[PathBuf], source: &str, line: u32) -> Option<(String, u32)> {
-        let source = lines(source);
+        self.find_in(roots, &mut Source::new(source), line)
+    }
+
+    /// The same, for a source that is asked about many times. The lines around a match are not searched for again.
+    pub fn find_in(&mut self, roots: &[PathBuf], source: &mut Source, line: u32) -> Option<(String, u32)> {
         let index = line.checked_sub(1)? as usize;
-        let wanted = *source.get(index)?;
+        let pieces = source.pieces.entry(roots.into()).or_default();
+        if !pieces.iter().any(|piece| piece.in_source.contains(&index)) {
+            pieces.push(self.search(roots, &source.lines, index)?);
+        }
+        let piece = pieces.iter().find(|piece| piece.in_source.contains(&index))?;
+        Some((piece.file.clone(), (piece.first_in_file + index - piece.in_source.start) as u32 + 1))
+    }
+
+    fn search(&mut self, roots: &[PathBuf], source: &[String], index: usize) -> Option<Piece> {
+        let wanted = source.get(index)?;
         for root in roots {
             self.trees.entry(root.clone()).or_insert_with(|| read_tree(root));
         }
         let files = roots.iter().flat_map(|root| &self.trees[root]).filter(|(_, text)| text.contains(wanted));
         let matches = files.flat_map(|(path, text)| {
             let file = lines(text);
-            let source = &source;
             (0..file.len()).filter_map(move |at| Some((shared_lines(source, index, &file, at)?, at, path)))
         });
-        let (_, at, path) = matches.min_by_key(|&(shared, at, _)| (std::cmp::Reverse(shared), at != index))?;
-        Some((short_path(path), at as u32 + 1))
+        let (shared, at, path) =
+            matches.min_by_key(|(shared, at, _)| (std::cmp::Reverse(shared.len()), *at != index))?;
+        Some(Piece { first_in_file: at - (index - shared.start), in_source: shared, file: short_path(path) })
     }
 }
 
@@ -56,15 +91,16 @@ fn lines(text: &str) -> Vec<&str> {
     text.trim_start_matches('\u{feff}').trim_end_matches('\0').lines().map(str::trim_end).collect()
 }
 
-/// The length of the run of lines that the two texts share around these positions, if it is a whole piece: each of
+/// The run of the source's lines that the two texts share around these positions, if it is a whole piece: each of
 /// its ends must be an end of one text, or the quotation mark that an embedded kernel stops at. An edited copy fails.
-fn shared_lines(source: &[&str], index: usize, file: &[&str], at: usize) -> Option<usize> {
+fn shared_lines(source: &[String], index: usize, file: &[&str], at: usize) -> Option<Range<usize>> {
     fn towards_end<'a>(
-        source: impl Iterator<Item = &'a &'a str>,
+        source: impl Iterator<Item = &'a String>,
         file: impl Iterator<Item = &'a &'a str>,
     ) -> Option<usize> {
         let (mut source, mut file, mut shared) = (source.peekable(), file.peekable(), 0);
-        while file.peek().is_some() && source.next_if(|line| Some(line) == file.peek()).is_some() {
+        while file.peek().is_some() && source.next_if(|line| file.peek().is_some_and(|other| line == *other)).is_some()
+        {
             file.next();
             shared += 1;
         }
@@ -77,10 +113,11 @@ fn shared_lines(source: &[&str], index: usize, file: &[&str], at: usize) -> Opti
         return None;
     }
     let before = towards_end(source[..index].iter().rev(), file[..at].iter().rev())?;
-    let shared = before + towards_end(source[index..].iter(), file[at..].iter())?;
+    let shared = index - before..index + towards_end(source[index..].iter(), file[at..].iter())?;
     // A line or two may be alike by chance, unless there are no more.
-    let written = |text: &[&str]| text.iter().filter(|line| !line.is_empty()).count();
-    (shared >= written(source).min(written(file)).min(3)).then_some(shared)
+    let in_source = source.iter().filter(|line| !line.is_empty()).take(3).count();
+    let in_file = file.iter().filter(|line| !line.is_empty()).take(3).count();
+    (shared.len() >= in_source.min(in_file)).then_some(shared)
 }
 
 fn read_tree(root: &Path) -> Vec<(PathBuf, String)> {
@@ -139,6 +176,22 @@ mod tests {
     fn an_embedded_kernel_gets_the_line_of_its_host_file() {
         let files = [("t.py", format!("import x\nsource = \"\"\"\n{KERNEL}\"\"\"\nrun()\n"))];
         assert_eq!(found(&files, "\n", "\nconstant int salt = 0;"), Some(("t.py".into(), 5)));
+    }
+
+    #[test]
+    fn remembered_pieces_give_what_a_search_gives() {
+        let folder = tempfile::tempdir().unwrap();
+        let helper = "int one(void) {\n    return 1;\n}\n";
+        std::fs::write(folder.path().join("helper.cl"), helper).unwrap();
+        std::fs::write(folder.path().join("k.cl"), KERNEL).unwrap();
+        let text = format!("#define N 4\n{helper}{KERNEL}");
+        let roots = [folder.path().into()];
+        let mut finder = SourceFinder::default();
+        let mut source = Source::new(&text);
+        let remembered = Vec::from_iter((1..=8).map(|line| finder.find_in(&roots, &mut source, line)));
+        assert_eq!(remembered, Vec::from_iter((1..=8).map(|line| finder.find(&roots, &text, line))));
+        let lines = Vec::from_iter(remembered.iter().map(|found| found.as_ref().map_or(0, |(_, line)| *line)));
+        assert_eq!(lines, [0, 1, 2, 3, 1, 2, 3, 4]);
     }
 
     #[test]

@@ -111,7 +111,7 @@ impl Job {
         print(&outcome.printed)?;
         for finding in outcome.findings {
             let source = self.holds.executable.as_ref().and_then(|executable| executable.source_of(&finding));
-            self.origin.report_from_command(finding, source.as_deref());
+            self.origin.report_from_command(finding, source);
         }
         Ok(())
     }

@@ -38,7 +38,7 @@ impl BuiltKernel {
         &self.executable.module.kernels[self.index]
     }
 
-    fn info(&self) -> Result<&KernelInfo> {
+    pub(crate) fn info(&self) -> Result<&KernelInfo> {
         if let Some(info) = self.info.get() {
             return Ok(info);
         }

@@ -1,14 +1,14 @@
 //! The run's folder: the tool's end, and the files that both ends agree on.
 
 use crate::counters::Counters;
-use crate::{Config, Counter, Related, VARIABLE};
+use crate::{Config, Counter, Related, SourceText, VARIABLE};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 use wavegrind_findings::Finding;
 use wavegrind_threads::without_write_signals;
 
@@ -24,7 +24,7 @@ pub const VENDORS: &str = "vendors";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recorded {
     pub finding: Finding,
-    /// The text that locations in [`crate::SOURCE_NAME`] refer to.
+    /// Names the text that locations in [`crate::SOURCE_NAME`] refer to, for [`Folder::source`].
     pub source: Option<String>,
     pub related: Option<Related>,
     /// The process's working directory, which relative file names start from.
@@ -76,6 +76,10 @@ impl Folder {
         count.map_or(recorded.finding.count, |count| count.load(Relaxed))
     }
 
+    pub fn source(&self, name: &str) -> io::Result<String> {
+        fs::read_to_string(self.path().join(name))
+    }
+
     /// What has been recorded since the last call.
     pub fn read_new(&mut self) -> io::Result<Vec<Recorded>> {
         let mut log = BufReader::new(File::open(self.path().join(LOG))?);
@@ -114,6 +118,18 @@ impl Link {
         // One write keeps processes' lines apart; the leading newline ends any line that a killed one left open.
         let line = format!("\n{}\n", serde_json::to_string(recorded)?);
         self.append_to(LOG, &line)
+    }
+
+    /// Puts a source in the folder unless it is there, and returns its name.
+    pub fn store(&self, source: &SourceText) -> io::Result<String> {
+        let path = self.folder.join(&source.name);
+        if !path.exists() {
+            // Another process may be storing the same, while the tool reads it.
+            let mut file = NamedTempFile::new_in(&self.folder)?;
+            without_write_signals(|| file.write_all(source.text.as_bytes()))?;
+            file.persist(path)?;
+        }
+        Ok(source.name.clone())
     }
 
     fn append_to(&self, name: &str, line: &str) -> io::Result<()> {

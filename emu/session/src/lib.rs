@@ -8,6 +8,7 @@ mod counters;
 mod folder;
 mod origin;
 mod session;
+mod source;
 mod stack;
 
 pub use config::{Config, Tracing, choose_instruction_set};
@@ -15,6 +16,7 @@ pub use counters::Counter;
 pub use folder::{Folder, Recorded, VENDORS, private_folder};
 pub use origin::{Origin, Related};
 pub use session::{Session, Setback, current};
+pub use source::SourceText;
 pub use stack::HostStack;
 
 /// The environment variable that names the run's folder.

@@ -1,6 +1,6 @@
 //! The places in the host program that a finding points at.
 
-use crate::{HostStack, Setback, current};
+use crate::{HostStack, Setback, SourceText, current};
 use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
 use wavegrind_findings::{Checks, Finding, HostFrame};
@@ -57,7 +57,7 @@ impl Origin {
     }
 
     /// For a finding that a command's outcome holds.
-    pub fn report_from_command(&self, finding: Finding, source: Option<&str>) {
+    pub fn report_from_command(&self, finding: Finding, source: Option<&SourceText>) {
         current().report(self.blamed_for(finding), source);
     }
 

@@ -1,7 +1,7 @@
 //! The driver's end of a run.
 
 use crate::folder::Link;
-use crate::{Config, Counter, Recorded, Related};
+use crate::{Config, Counter, Recorded, Related, SourceText};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
@@ -121,11 +121,11 @@ impl Session {
     /// Records a note, or a finding unless its check is off.
     ///
     /// `source` is the text of the program that its locations lie in.
-    pub fn report(&self, finding: Finding, source: Option<&str>) {
+    pub fn report(&self, finding: Finding, source: Option<&SourceText>) {
         self.record(finding, source, None);
     }
 
-    pub(crate) fn record(&self, finding: Finding, source: Option<&str>, related: Option<Related>) {
+    pub(crate) fn record(&self, finding: Finding, source: Option<&SourceText>, related: Option<Related>) {
         match &self.link {
             Some(link) => _ = self.append(link, finding, source, related, false),
             None if !self.config.wants(&finding) => {}
@@ -142,7 +142,7 @@ impl Session {
         &self,
         link: &Link,
         finding: Finding,
-        source: Option<&str>,
+        source: Option<&SourceText>,
         related: Option<Related>,
         is_provisional: bool,
     ) -> Option<usize> {
@@ -163,7 +163,7 @@ impl Session {
         }
         if is_new {
             let directory = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
-            let source = source.map(str::to_owned);
+            let source = source.and_then(|source| link.store(source).ok());
             let recorded = Recorded { finding, source, related, directory, is_provisional, slot };
             if let Err(error) = link.append(&recorded) {
                 self.fail(&format!("cannot record findings: {error}"));

@@ -3,20 +3,20 @@
 use crate::{Error, Result};
 use std::ops::Range;
 use wavegrind_command::{Allocation, Argument, Command, Launch, Residence};
-use wavegrind_trace::Trace;
+use wavegrind_trace::{Objects, Trace};
 
 pub fn check_holds_no_pointers(trace: &Trace, index: usize, launch: &Launch) -> Result<()> {
-    if launch.indirect.is_empty() {
+    let objects = trace.objects_before(index)?;
+    let blocks = svm_addresses(trace, index, &objects)?;
+    if blocks.is_empty() {
         return Ok(());
     }
-    let blocks = svm_addresses(trace, index, launch)?;
     let is_pointer = |word: &[u8; 8]| {
         let address = u64::from_le_bytes(*word);
         blocks[..blocks.partition_point(|block| block.start <= address)]
             .last()
             .is_some_and(|block| address <= block.end)
     };
-    let objects = trace.objects_before(index)?;
     for (number, argument) in launch.arguments.iter().enumerate() {
         let data = match *argument {
             Argument::Bytes(ref bytes) => vec![bytes.clone()],
@@ -34,14 +34,13 @@ pub fn check_holds_no_pointers(trace: &Trace, index: usize, launch: &Launch) -> 
     Ok(())
 }
 
-/// Where the blocks that a launch can reach lay, in rising order.
-fn svm_addresses(trace: &Trace, index: usize, launch: &Launch) -> Result<Vec<Range<u64>>> {
-    let reachable = rustc_hash::FxHashSet::from_iter(&launch.indirect);
+/// Where the blocks that exist at a step lay, in rising order.
+fn svm_addresses(trace: &Trace, index: usize, objects: &Objects) -> Result<Vec<Range<u64>>> {
     let mut blocks = Vec::new();
     for earlier in trace.lineage(trace.process_of(index)?, 0..index) {
         let step = trace.step(earlier)?;
         if let Command::Allocate(Allocation { memory, size, residence: Residence::Shared { .. }, .. }) = step.command
-            && let Some(start) = step.address.filter(|_| reachable.contains(&memory))
+            && let Some(start) = step.address.filter(|_| objects.get(memory).is_ok())
         {
             blocks.push(start..start.saturating_add(size as u64));
         }

@@ -37,7 +37,7 @@ impl Enqueue<'_> {
         let grid = limits::grid(profile, built.declaration(), request).map_err(refuse)?;
         limits::check_local_bytes(profile, kernel.local_bytes(built)?).map_err(refuse)?;
         // As on AMD's cards, a kernel reaches every block, whether or not clSetKernelExecInfo has listed it.
-        let blocks = context.svm.all();
+        let blocks = if built.info()?.makes_pointers { context.svm.all() } else { Vec::new() };
         let indirect = blocks.iter().map(|block| block.id).collect();
         holds.blocks.extend(blocks);
         let launch = Launch { program: built.executable.id, kernel: kernel.name.clone(), grid, arguments, indirect };

@@ -6,15 +6,14 @@ use crate::call::contain;
 use crate::platform::platform;
 use crate::{Call, Context, Device, Error, Result};
 use opencl_sys::*;
-use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use wavegrind_command::{Command, DeviceId, ProgramId, Recipe, Source};
 use wavegrind_device::Host;
 use wavegrind_device::compiler::{self, Built, Includes};
 use wavegrind_findings::Finding;
 use wavegrind_front::Options;
 use wavegrind_ir::{Module, Space};
-use wavegrind_session::SOURCE_NAME;
+use wavegrind_session::{SOURCE_NAME, SourceText};
 
 /// A program that is loaded on a device.
 pub(crate) struct Executable {
@@ -22,14 +21,19 @@ pub(crate) struct Executable {
     pub device: DeviceId,
     pub module: Arc<Module>,
     recipe: Arc<Recipe>,
+    /// Of its sources, once it has a finding.
+    texts: OnceLock<Vec<SourceText>>,
 }
 
 impl Executable {
     /// The source string that a finding lies in. Linked sources all have one name, so its line's text decides.
-    pub fn source_of(&self, finding: &Finding) -> Option<Cow<'_, str>> {
+    pub fn source_of(&self, finding: &Finding) -> Option<&SourceText> {
+        let read = || self.recipe.sources.iter().map(|source| SourceText::new(&source.text)).collect();
         let line = finding.locations.first().map_or("", |location| &location.text);
-        let texts = || self.recipe.sources.iter().map(|source| String::from_utf8_lossy(&source.text));
-        texts().find(|text| text.contains(line)).or_else(|| texts().next())
+        match &self.texts.get_or_init(read)[..] {
+            [only] => Some(only),
+            all => all.iter().find(|source| source.text.contains(line)).or(all.first()),
+        }
     }
 
     pub(super) fn global_bytes(&self) -> usize {
@@ -68,7 +72,7 @@ impl Build {
             return Self::failed(format!("{log}error: {}\n", error.message()));
         }
         let binary = Some(Binary { stage: Stage::Executable, recipe: recipe.clone() });
-        let executable = Some(Arc::new(Executable { id, device, module, recipe }));
+        let executable = Some(Arc::new(Executable { id, device, module, recipe, texts: OnceLock::new() }));
         Self { status: CL_BUILD_SUCCESS, log, binary, executable, ..Self::NONE }
     }
 
