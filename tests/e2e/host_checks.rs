@@ -32,6 +32,7 @@ const OWNERSHIP: &Twins = &[
     ("lent", "touches byte 0 of an argument of kernel `k`"),
     ("svm", "touches byte 8192"),
     ("double_buffer", "touches byte 0 of the destination"),
+    ("waited_for_too_little", "touches byte 8192 of the destination"),
     ("round_trip", ""),
     ("filled_behind_a_gate", ""),
     ("ways_to_wait", ""),
@@ -71,6 +72,33 @@ const PAGES: &Twins = &[
     ("locked", ""),
     ("shared", ""),
     ("read_at_exit", ""),
+];
+
+const EARLY_READ: &str = "touches byte 8192 of the destination";
+
+const MANAGEMENT: &Twins = &[
+    ("advised", EARLY_READ),
+    ("advised_by_number", EARLY_READ),
+    ("advised_beforehand", EARLY_READ),
+    ("advised_in_a_handler", EARLY_READ),
+    ("prefaulted", EARLY_READ),
+    ("locked_on_fault", EARLY_READ),
+    ("all_prefaulted", EARLY_READ),
+    ("protected", EARLY_READ),
+    ("bound", EARLY_READ),
+    ("named", EARLY_READ),
+    ("grown_in_place", EARLY_READ),
+    ("examined", EARLY_READ),
+    ("cloned", EARLY_READ),
+    ("cloned_by_number", EARLY_READ),
+    ("forked_without_handlers", EARLY_READ),
+    ("others_managed", EARLY_READ),
+    ("written_afterwards", "changes byte 8192 of the destination"),
+    ("advised_at_any_time", ""),
+    ("pinned", ""),
+    ("pinned_directly", ""),
+    ("pinned_by_surprise", ""),
+    ("offered_to_a_device", ""),
 ];
 
 const SIGNALS: &Twins =
@@ -129,6 +157,21 @@ fn a_command_owns_its_memory_until_it_is_seen_to_end() {
 #[test]
 fn watching_memory_changes_neither_its_contents_nor_its_mapping() {
     check_twins("pages", "host-race", PAGES);
+}
+
+#[test]
+fn the_program_may_manage_memory_in_flight() {
+    check_twins("management", "host-race", MANAGEMENT);
+}
+
+#[test]
+fn there_are_no_decoys_without_the_preloaded_library() {
+    let sandbox = Sandbox::new();
+    let program = compile(&sandbox, "management", &[]);
+    let run =
+        |arguments: &[&str]| Sandbox::new().run(&[], &[&["env", "-u", "LD_PRELOAD", &program], arguments].concat());
+    check_all(MANAGEMENT, |&(test, _)| is_clean(test, run(&[test])));
+    has_one("a write", run(&["written_afterwards", "wrong"]), "host-race", "changes byte 8192").unwrap();
 }
 
 #[test]

@@ -11,10 +11,19 @@ pub type FreeHook = extern "C" fn(start: usize, size: usize) -> bool;
 /// Told that the program is about to end without running its exit handlers.
 pub type EndingHook = extern "C" fn();
 
+/// Told of the calls that may manage memory.
+#[repr(C)]
+pub struct ManagementHooks {
+    /// Takes a system call's number and its first arguments. It answers whether `after` must be called.
+    pub before: extern "C" fn(usize, usize, usize, usize, usize) -> bool,
+    pub after: extern "C" fn(),
+}
+
 struct Queries {
     find: Option<extern "C" fn(usize, &mut [usize; 2]) -> bool>,
     watch: Option<extern "C" fn(usize, FreeHook)>,
     watch_ending: Option<extern "C" fn(EndingHook)>,
+    watch_management: Option<extern "C" fn(&'static ManagementHooks)>,
     first_poisoned: Option<extern "C" fn(usize, usize) -> usize>,
     check_leaks: Option<extern "C" fn()>,
 }
@@ -25,6 +34,7 @@ static QUERIES: LazyLock<Queries> = LazyLock::new(|| unsafe {
         find: program_function(c"wavegrind_heap_find"),
         watch: program_function(c"wavegrind_heap_watch"),
         watch_ending: program_function(c"wavegrind_watch_ending"),
+        watch_management: program_function(c"wavegrind_watch_management"),
         first_poisoned: program_function(c"__asan_region_is_poisoned"),
         check_leaks: program_function(c"__lsan_do_leak_check"),
     }
@@ -68,6 +78,11 @@ pub fn watch_ending(hook: EndingHook) {
     if let Some(watch) = QUERIES.watch_ending {
         watch(hook);
     }
+}
+
+/// False if the library is not loaded.
+pub fn watch_management(hooks: &'static ManagementHooks) -> bool {
+    QUERIES.watch_management.map(|watch| watch(hooks)).is_some()
 }
 
 /// AddressSanitizer includes it.

@@ -5,6 +5,7 @@
 
 mod bounds;
 mod clock;
+mod descriptor;
 mod footprint;
 mod heap;
 mod mapped;

@@ -3,6 +3,7 @@
 
 mod areas;
 mod pagemap;
+mod proc_file;
 
 pub use areas::{Area, areas};
 pub use pagemap::used_pages;
@@ -44,7 +45,8 @@ pub fn is_surely_accessible(pages: &Range<usize>, writes: bool) -> bool {
     if *CAN_POPULATE { populate(pages, writes) } else { is_mapped(pages) }
 }
 
-fn populate(pages: &Range<usize>, writes: bool) -> bool {
+/// Faults the pages in, as a read or a write would.
+pub fn populate(pages: &Range<usize>, writes: bool) -> bool {
     let advice = if writes { libc::MADV_POPULATE_WRITE } else { libc::MADV_POPULATE_READ };
     // SAFETY: this advice changes the contents of no memory, and fails cleanly on a bad address.
     unsafe { libc::madvise(with_exposed_provenance_mut(pages.start), pages.len(), advice) == 0 }

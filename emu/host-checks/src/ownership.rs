@@ -8,10 +8,15 @@ mod allowance;
 mod claim;
 mod decoy;
 mod faults;
+mod management;
 mod page_file;
+mod pinning;
 mod reporter;
 mod snapshot;
+mod system_call;
 mod unwind;
+
+pub use management::listen;
 
 use crate::clock::{Clock, Epoch};
 use crate::mapped::Mappings;
@@ -72,7 +77,7 @@ impl Claims {
     }
 
     /// Makes way for a command. Returns false if its host memory is gone.
-    pub fn start(&mut self, serial: u64, plan: &Arc<Plan>) -> bool {
+    pub fn start(&mut self, serial: u64, plan: &Arc<Plan>, mappings: &Mappings) -> bool {
         let mut is_there = true;
         for claim in &mut self.claims {
             if claim.serial == serial {
@@ -88,22 +93,30 @@ impl Claims {
             !(claim.ground == Ground::Unmapped && claim.serial < serial && claim.is_disturbed_by(plan))
         });
         self.running.push(plan.clone());
+        self.watch_deferred(mappings);
         is_there
     }
 
-    pub fn end(&mut self, serial: u64, plan: &Arc<Plan>, epoch: Epoch, mappings: &Mappings) {
+    /// `host_waits` says that the command has run inside one of the program's blocking calls.
+    pub fn end(&mut self, serial: u64, plan: &Arc<Plan>, epoch: Epoch, host_waits: bool, mappings: &Mappings) {
         self.running.retain(|running| !Arc::ptr_eq(running, plan));
-        self.claims
-            .iter_mut()
-            .filter(|claim| claim.serial == serial)
-            .for_each(|claim| claim.stage = Stage::Ended(epoch));
-        self.watch(mappings, |claim| claim.serial == serial && claim.ground != Ground::ReadOnly);
+        for claim in self.claims.iter_mut().filter(|claim| claim.serial == serial) {
+            claim.stage = Stage::Ended(epoch);
+            claim.is_deferred = claim.ground != Ground::ReadOnly;
+        }
+        // With nothing else to wait for, that call now returns or another command starts. Either often ends the claim,
+        // so only then is it worth watching.
+        let goes_on_at_once = host_waits && self.running.is_empty() && self.unset_events == 0;
+        if !goes_on_at_once {
+            self.watch_deferred(mappings);
+        }
     }
 
     /// Gives back the memory of the commands that the host has seen end.
     pub fn observe(&mut self, host: &Clock, mappings: &Mappings) {
         let is_seen = |claim: &Claim| matches!(claim.stage, Stage::Ended(epoch) if host.knows(epoch));
         self.release(|claim| claim.ground.ends_with_command() && is_seen(claim));
+        self.watch_deferred(mappings);
         self.watch(mappings, |claim| claim.ground == Ground::ReadOnly && is_seen(claim));
         self.claims.iter_mut().filter(|claim| is_seen(claim)).for_each(|claim| claim.stage = Stage::Seen);
     }
@@ -126,8 +139,9 @@ impl Claims {
         is_owned
     }
 
-    pub fn report_touches(&mut self) {
-        self.claims.iter_mut().filter(|claim| claim.has_faulted()).for_each(Claim::settle);
+    /// Reports the touches so far, and removes the decoys that are in the program's way.
+    pub fn check_decoys(&mut self) {
+        self.claims.iter_mut().for_each(Claim::check_decoy);
     }
 
     pub fn has_decoy_in(&self, bytes: &Range<usize>) -> bool {
@@ -137,24 +151,28 @@ impl Claims {
     /// To be called in a forked child.
     pub fn leave_to_parent(&mut self) {
         faults::forget_parent();
-        self.abandon();
+        management::forget_parent();
+        reporter::forget_parent();
+        self.claims.drain(..).for_each(Claim::leave_to_parent);
+        self.running.clear();
         PageFile::discard_idle();
     }
 
     /// Gives up all claims, and compares nothing.
-    fn abandon(&mut self) {
+    pub fn close(&mut self) {
+        self.check_decoys();
         self.claims.clear();
         self.running.clear();
-    }
-
-    pub fn close(&mut self) {
-        self.report_touches();
-        self.abandon();
         self.is_closed = true;
     }
 
     fn release(&mut self, is_over: impl Fn(&Claim) -> bool) {
         self.claims.extract_if(.., |claim| is_over(claim)).for_each(|mut claim| claim.settle());
+    }
+
+    fn watch_deferred(&mut self, mappings: &Mappings) {
+        self.watch(mappings, |claim| claim.is_deferred);
+        self.claims.iter_mut().for_each(|claim| claim.is_deferred = false);
     }
 
     /// Starts to watch the chosen claims, where nothing else has a right to their bytes.

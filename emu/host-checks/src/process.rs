@@ -3,12 +3,14 @@
 
 use crate::clock::Clock;
 use crate::mapped::Mappings;
-use crate::ownership::Claims;
+use crate::ownership::{self, Claims};
 use crate::unordered::History;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 use wavegrind_findings::Kind;
 use wavegrind_session::current;
 use wavegrind_threads::as_driver;
@@ -26,9 +28,12 @@ pub struct State {
 
 /// The standard library's lock keeps no list of waiters, and so survives a fork.
 static STATE: LazyLock<Mutex<State>> = LazyLock::new(Mutex::default);
+/// The thread that has locked it, or 0.
+static HOLDER: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
-    static HOLDS_LOCK: Cell<bool> = const { Cell::new(false) };
+    /// Set while the thread holds the lock or waits for it.
+    static USES_LOCK: Cell<bool> = const { Cell::new(false) };
     /// With no destructor, since a program may fork while it exits.
     static FORKING: Cell<Option<ManuallyDrop<Locked>>> = const { Cell::new(None) };
 }
@@ -37,13 +42,37 @@ pub struct Locked(pub MutexGuard<'static, State>);
 
 impl Drop for Locked {
     fn drop(&mut self) {
-        HOLDS_LOCK.set(false);
+        HOLDER.store(0, Relaxed);
+        USES_LOCK.set(false);
     }
 }
 
 fn lock() -> Locked {
-    HOLDS_LOCK.set(true);
-    Locked(STATE.lock().unwrap_or_else(PoisonError::into_inner))
+    USES_LOCK.set(true);
+    let state = STATE.lock().unwrap_or_else(PoisonError::into_inner);
+    HOLDER.store(this_thread(), Relaxed);
+    Locked(state)
+}
+
+/// Safe in a signal handler, as it uses no thread-local, whose first use may allocate.
+pub fn holds_lock() -> bool {
+    HOLDER.load(Relaxed) == this_thread()
+}
+
+pub fn this_thread() -> usize {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::pthread_self() as usize }
+}
+
+/// Sleeps for less than a second, on any of the program's threads: it keeps `errno`, and is no cancellation point.
+pub fn nap(duration: Duration) {
+    let time = libc::timespec { tv_sec: 0, tv_nsec: duration.subsec_nanos().into() };
+    // SAFETY: the call only reads the time, and each thread has an `errno`.
+    unsafe {
+        let errno = *libc::__errno_location();
+        libc::syscall(libc::SYS_nanosleep, &raw const time, std::ptr::null_mut::<libc::timespec>());
+        *libc::__errno_location() = errno;
+    }
 }
 
 pub fn with_state<T>(work: impl FnOnce(&mut State) -> T) -> T {
@@ -69,6 +98,7 @@ pub fn start() {
         }
     }
     if is_on() {
+        ownership::listen();
         // SAFETY: the handlers never unwind, and this library is never unloaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     }
@@ -77,7 +107,7 @@ pub fn start() {
 /// Leaves the program's memory alone from now on, since the program is exiting.
 pub fn stop() {
     // A signal handler may exit at any point.
-    if is_on() && !HOLDS_LOCK.get() {
+    if is_on() && !USES_LOCK.get() {
         with_state(|state| state.claims.close());
     }
 }
@@ -95,5 +125,5 @@ pub fn forget(bytes: impl FnOnce() -> Option<Range<usize>>) {
 /// A block that a command owns is never freed, so that the command cannot corrupt the heap.
 pub extern "C" fn on_free(start: usize, size: usize) -> bool {
     let free = || with_state(|state| state.claims.free(&(start..start + size)));
-    !HOLDS_LOCK.get() && as_driver(|| std::panic::catch_unwind(free)).unwrap_or(false)
+    !USES_LOCK.get() && as_driver(|| std::panic::catch_unwind(free)).unwrap_or(false)
 }

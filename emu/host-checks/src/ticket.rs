@@ -2,7 +2,7 @@
 
 use crate::clock::Clock;
 use crate::footprint::{Recorder, Touch};
-use crate::process::{is_on, with_state};
+use crate::process::{is_on, this_thread, with_state};
 use crate::{Plan, Purpose};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -122,6 +122,8 @@ pub struct Ticket {
     progress: Arc<Progress>,
     recorder: Option<Recorder>,
     has_started: bool,
+    /// The thread that has enqueued it. That runs commands only while it waits in a blocking call.
+    issuer: usize,
 }
 
 impl Ticket {
@@ -146,6 +148,7 @@ impl Ticket {
                 progress: Arc::default(),
                 recorder: None,
                 has_started: false,
+                issuer: this_thread(),
             }
         })
     }
@@ -167,7 +170,7 @@ impl Ticket {
                     || self.plan.uses.iter().any(|used| state.mappings.any_open(&used.bytes.span()));
                 self.recorder = may_conflict.then(Recorder::default);
             }
-            state.claims.start(self.serial, &self.plan)
+            state.claims.start(self.serial, &self.plan, &state.mappings)
         })
     }
 
@@ -204,7 +207,8 @@ impl Drop for Ticket {
                 _ => state.mappings.check(&self.plan, &touches),
             }
             let epoch = state.history.add(self.serial, &self.plan, touches, &mut self.clock);
-            state.claims.end(self.serial, &self.plan, epoch, &state.mappings);
+            let host_waits = self.has_started && self.issuer == this_thread();
+            state.claims.end(self.serial, &self.plan, epoch, host_waits, &state.mappings);
             let mut ended = self.place.timeline.ended();
             ended.all.join(&self.clock);
             if self.place.is_in_order || self.place.before_all {

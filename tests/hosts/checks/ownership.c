@@ -100,6 +100,18 @@ static void double_buffer(void) {
     free(halves);
 }
 
+// The read runs while the host waits for a later command, which need not come after it.
+static void waited_for_too_little(void) {
+    cl_int *result = pages(BYTES), other;
+    cl_command_queue second = new_queue();
+    cl_mem data = ramp(RW, N);
+    start_read(data, BYTES, result, NULL);
+    OK(clEnqueueReadBuffer(wrong ? second : queue, data, CL_TRUE, 0, 4, &other, NO_EVENTS));
+    sink = result[N / 2];
+    OK(clFinish(queue));
+    free(result);
+}
+
 // The rest have no wrong twin.
 
 // One array is the source, the destination and the source again, and the queue orders it all.
@@ -189,6 +201,7 @@ int main(int argc, char **argv) {
     TEST(lent);
     TEST(svm);
     TEST(double_buffer);
+    TEST(waited_for_too_little);
     TEST(round_trip);
     TEST(filled_behind_a_gate);
     TEST(ways_to_wait);

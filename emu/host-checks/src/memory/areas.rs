@@ -1,6 +1,7 @@
 //! The process's memory map.
 #![allow(unsafe_code)]
 
+use super::proc_file::ProcFile;
 use std::ffi::c_int;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
@@ -21,8 +22,8 @@ pub struct Area {
 /// The areas that overlap these bytes, cut to fit them, in rising order.
 pub fn areas(bytes: &Range<usize>) -> Option<Vec<Area>> {
     // `/proc/self` has no map once the main thread has ended.
-    let map = File::open("/proc/thread-self/maps").ok()?;
-    query(&map, bytes).ok().or_else(|| parse(map, bytes))
+    static MAP: ProcFile = ProcFile::new("/proc/thread-self/maps");
+    MAP.with(|map| query(map, bytes)).ok().or_else(|| parse(MAP.open().ok()?, bytes))
 }
 
 /// Linux has answered this since 6.11.

@@ -1,7 +1,7 @@
 //! What the page tables say of each page.
 
 use super::PAGE;
-use std::fs::File;
+use super::proc_file::ProcFile;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
@@ -18,11 +18,10 @@ pub struct UsedPage {
 
 /// In rising order. Empty if the system does not tell.
 pub fn used_pages(pages: &Range<usize>) -> Vec<UsedPage> {
+    static PAGEMAP: ProcFile = ProcFile::new("/proc/thread-self/pagemap");
     let mut entries = vec![[0; size_of::<u64>()]; pages.len() / *PAGE];
     let offset = (pages.start / *PAGE * size_of::<u64>()) as u64;
-    let read =
-        File::open("/proc/thread-self/pagemap").and_then(|map| map.read_exact_at(entries.as_flattened_mut(), offset));
-    if read.is_err() {
+    if PAGEMAP.with(|map| map.read_exact_at(entries.as_flattened_mut(), offset)).is_err() {
         return Vec::new();
     }
     let entries = pages.clone().step_by(*PAGE).zip(entries.into_iter().map(u64::from_ne_bytes));

@@ -1,7 +1,6 @@
 //! One piece of memory that the host must leave alone, and the findings about it.
 
 use super::decoy::{Decoy, Touch};
-use super::reporter;
 use super::snapshot::Snapshot;
 use crate::clock::Epoch;
 use crate::memory::{self, PAGE, overlap};
@@ -48,6 +47,8 @@ pub struct Claim {
     pub serial: u64,
     pub ground: Ground,
     pub stage: Stage,
+    /// Its command has ended, and its watch has been put off for a moment.
+    pub is_deferred: bool,
     plan: Arc<Plan>,
     used: Use,
     snapshot: Option<Snapshot>,
@@ -70,6 +71,7 @@ impl Claim {
             serial,
             ground,
             stage: Stage::Queued,
+            is_deferred: false,
             plan: plan.clone(),
             used: used.clone(),
             snapshot: None,
@@ -95,10 +97,6 @@ impl Claim {
         !self.is_watched() && !self.is_reported
     }
 
-    pub fn has_faulted(&self) -> bool {
-        self.decoy.as_ref().is_some_and(Decoy::has_faulted)
-    }
-
     pub fn decoy_pages(&self) -> Range<usize> {
         self.decoy.as_ref().map_or(0..0, Decoy::pages)
     }
@@ -120,18 +118,34 @@ impl Claim {
         }
         let whole_pages = self.span().start.next_multiple_of(*PAGE)..self.span().end / *PAGE * *PAGE;
         if self.may_have_decoy && !whole_pages.is_empty() {
-            reporter::start();
             self.decoy = Decoy::new(whole_pages.start..whole_pages.start + grant(&self.plan.origin, whole_pages.len()));
         }
         self.snapshot = Some(Snapshot::take(self.used.bytes, self.decoy_pages()));
     }
 
+    /// Reports a touch of the decoy. If that is in the program's way instead, a snapshot takes over.
+    pub fn check_decoy(&mut self) {
+        if self.decoy.as_ref().is_some_and(Decoy::is_in_the_way) {
+            self.settle();
+            if self.can_be_watched() {
+                self.snapshot = Some(Snapshot::take(self.used.bytes, 0..0));
+            }
+        } else if self.decoy.as_ref().is_some_and(Decoy::has_faulted) {
+            self.settle();
+        }
+    }
+
+    /// To be called in a forked child.
+    pub fn leave_to_parent(self) {
+        self.decoy.into_iter().for_each(Decoy::leave_to_parent);
+    }
+
     /// Ends the watch, and reports what it has found.
     pub fn settle(&mut self) {
         // The decoy goes last, as that lets a thread which has touched it go on, perhaps to crash.
-        let decoy = self.decoy.take();
+        let mut decoy = self.decoy.take();
         let Some(snapshot) = self.snapshot.take() else { return };
-        if let Some(touch) = decoy.as_ref().and_then(Decoy::touch) {
+        if let Some(touch) = decoy.as_mut().and_then(Decoy::touch) {
             self.report_touch(touch);
         } else if self.check_exists()
             && let Some(address) = snapshot.first_change()

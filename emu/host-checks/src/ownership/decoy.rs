@@ -6,10 +6,14 @@
 //!
 //! In the end the same physical pages move back, with whatever the host has written meanwhile. So they keep their
 //! NUMA node, their `madvise` flags and their registration with a device. It needs Linux 5.13.
+//!
+//! What the program asks of the system meanwhile must not reach the decoy. [`Permit`] sees to that.
 #![allow(unsafe_code)]
 
-use super::faults;
+use super::management::Permit;
 use super::page_file::PageFile;
+use super::system_call::SystemCall;
+use super::{faults, pinning};
 use crate::memory::{self, Area, PAGE};
 use libc::{MREMAP_DONTUNMAP, MREMAP_FIXED, MREMAP_MAYMOVE, PROT_READ, PROT_WRITE};
 use std::ffi::c_int;
@@ -33,17 +37,23 @@ pub struct Decoy {
     parked: usize,
     /// `None` only while it is dropped.
     file: Option<PageFile>,
+    /// Set when it has just been found so, and is about to be dropped.
+    is_untouched: bool,
+    permit: Permit,
 }
 
 impl Decoy {
     /// `None` if that cannot be done safely. The pages must hold nothing but bytes that the host must not touch.
     pub fn new(pages: Range<usize>) -> Option<Self> {
+        let permit = Permit::new(&pages)?;
         // Others may reach shared memory by another address, and moving locked memory would unlock its neighbours.
         let is_plain = |area: &Area| area.protection == PROT_READ | PROT_WRITE && !area.is_shared;
         let pages = memory::areas(&pages)?.into_iter().filter(is_plain).max_by_key(|area| area.bytes.len())?.bytes;
         if memory::is_locked(&pages) {
             return None;
         }
+        // The parts of a mapping join up again only if it had been written to before it was split.
+        memory::populate(&(pages.start..pages.start + *PAGE), true);
         let mut file = PageFile::with_room(pages.len()).ok()?;
         // An `mlockall` fills in the template's page tables. While it is locked, this fails.
         // SAFETY: nothing is ever stored in the template.
@@ -59,7 +69,7 @@ impl Decoy {
                 return None;
             }
             faults::catch_in(&pages);
-            Some(Self { pages, parked, file: Some(file) })
+            Some(Self { pages, parked, file: Some(file), is_untouched: false, permit })
         }
     }
 
@@ -67,19 +77,74 @@ impl Decoy {
         self.pages.clone()
     }
 
-    /// Whether there is reason to look at [`Self::touch`], and then to drop it.
+    /// Whether the program waits for it to go.
+    pub fn is_in_the_way(&self) -> bool {
+        self.permit.is_revoked()
+    }
+
+    /// Whether there is reason to end it.
     pub fn has_faulted(&self) -> bool {
         faults::first_in(&self.pages).is_some() || !memory::used_pages(&self.pages).is_empty()
     }
 
-    pub fn touch(&self) -> Option<Touch> {
-        let marked = || {
-            let used = memory::used_pages(&self.pages);
-            Some(Touch::Among(used.first()?.address..used.last()?.address + *PAGE))
-        };
-        let caught = faults::first_in(&self.pages).map(|(address, stack)| Touch::Caught { address, stack });
-        // Locking memory faults it in, and is no use of its contents.
-        caught.or_else(marked).filter(|_| !memory::is_locked(&self.pages))
+    /// The first use of its contents. It must be dropped next.
+    ///
+    /// A call that bypasses the C library is not announced, and may have faulted the pages in only to lock or pin them.
+    pub fn touch(&mut self) -> Option<Touch> {
+        if let Some((address, activity)) = faults::first_in(&self.pages) {
+            let only_manages = activity.system_call.and_then(SystemCall::scope).is_some();
+            return (!only_manages).then_some(Touch::Caught { address, stack: activity.stack });
+        }
+        let used = memory::used_pages(&self.pages);
+        self.is_untouched = used.is_empty();
+        let marked = used.first()?.address..used.last()?.address + *PAGE;
+        (!memory::is_locked(&self.pages) && !self.may_be_pinned()).then_some(Touch::Among(marked))
+    }
+
+    /// Pinning a page gives the decoy a private copy of it, as a write does.
+    fn may_be_pinned(&self) -> bool {
+        !self.is_untouched
+            && memory::used_pages(&self.pages).iter().any(|page| page.is_anonymous)
+            && pinning::may_have_happened()
+    }
+
+    /// Makes the decoy the program's memory for good, since pinned pages cannot be exchanged.
+    fn hand_over(&self, areas: &[Area], file: PageFile) {
+        // With an empty file behind it, a page that the program discards comes back as zeros, as allocators expect.
+        if areas.iter().all(|area| memory::populate(&area.bytes, true)) {
+            file.erase();
+        }
+        self.discard_parked(self.pages());
+    }
+
+    /// Puts the program's pages back in these areas of the decoy.
+    fn restore(&self, areas: &[Area], file: PageFile) {
+        let mut done = self.pages.start;
+        let mut moved_bytes = 0;
+        for area in areas {
+            if !self.is_untouched {
+                self.keep_writes(area, &file);
+            }
+            if self.move_back(area).is_some() {
+                self.discard_parked(done..area.bytes.start);
+                done = area.bytes.end;
+                moved_bytes += area.bytes.len();
+            }
+        }
+        self.discard_parked(done..self.pages.end);
+        // What could not be replaced may still map the file, and has the right contents as long as nobody reuses that.
+        if moved_bytes == self.pages.len() {
+            file.recycle();
+        }
+    }
+
+    /// Drops it in a forked child. That has no parked pages if they are `MADV_DONTFORK`, and so must have none here.
+    pub fn leave_to_parent(mut self) {
+        if !memory::is_mapped(&(self.parked..self.parked + self.pages.len())) {
+            self.file = None;
+            // SAFETY: the program has asked that a child should not have these pages.
+            unsafe { libc::munmap(with_exposed_provenance_mut(self.pages.start), self.pages.len()) };
+        }
     }
 
     /// Copies the bytes that the host has changed in an area of the decoy to the parked pages.
@@ -137,24 +202,15 @@ impl Drop for Decoy {
                 Area { bytes: self.pages(), protection: PROT_READ | PROT_WRITE, is_shared: false, inode: file.inode };
             Vec::from_iter(memory::is_mapped(&self.pages).then_some(whole))
         };
-        let areas = memory::areas(&self.pages).unwrap_or_else(unchanged);
+        let mut areas = memory::areas(&self.pages).unwrap_or_else(unchanged);
         // The program may have unmapped a part, and put something else there.
-        let mut done = self.pages.start;
-        let mut moved_bytes = 0;
-        for area in areas.iter().filter(|area| area.inode == file.inode) {
-            self.keep_writes(area, &file);
-            if self.move_back(area).is_some() {
-                self.discard_parked(done..area.bytes.start);
-                done = area.bytes.end;
-                moved_bytes += area.bytes.len();
-            }
+        areas.retain(|area| area.inode == file.inode);
+        if self.may_be_pinned() {
+            self.hand_over(&areas, file);
+        } else {
+            self.restore(&areas, file);
         }
-        self.discard_parked(done..self.pages.end);
         faults::resume_in(&self.pages);
-        // What could not be replaced may still map the file, and has the right contents as long as nobody reuses that.
-        if moved_bytes == self.pages.len() {
-            file.recycle();
-        }
     }
 }
 

@@ -4,7 +4,9 @@
 //! that is handed a decoy fails. Without it a touch is still found, from the marks that it leaves.
 #![allow(unsafe_code)]
 
-use super::{reporter, unwind};
+use super::reporter;
+use super::unwind::{self, Activity};
+use crate::descriptor::Descriptor;
 use crate::heap;
 use linux_raw_sys::general::{
     UFFD_FEATURE_EXACT_ADDRESS, UFFD_FEATURE_MINOR_SHMEM, UFFD_FEATURE_THREAD_ID, UFFDIO_REGISTER_MODE_MINOR, uffd_msg,
@@ -12,9 +14,8 @@ use linux_raw_sys::general::{
 };
 use linux_raw_sys::ioctl::{UFFDIO_API, UFFDIO_REGISTER, UFFDIO_WAKE};
 use std::ops::Range;
-use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd, RawFd};
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
-use wavegrind_session::HostStack;
 use wavegrind_threads::Thread;
 
 const API_VERSION: u64 = 0xaa;
@@ -26,8 +27,8 @@ static STATE: Mutex<State> = Mutex::new(State { queue: None, stopped: Vec::new()
 struct State {
     /// `None` until it is first needed. The listening thread owns it.
     queue: Option<Weak<FaultQueue>>,
-    /// The address and the stack of each fault whose thread waits.
-    stopped: Vec<(usize, HostStack)>,
+    /// The address and the cause of each fault whose thread waits.
+    stopped: Vec<(usize, Activity)>,
 }
 
 fn state() -> MutexGuard<'static, State> {
@@ -49,12 +50,12 @@ pub fn catch_in(pages: &Range<usize>) {
     }
 }
 
-/// The address and the stack of the first fault that waits in these pages.
-pub fn first_in(pages: &Range<usize>) -> Option<(usize, HostStack)> {
+/// The address and the cause of the first fault that waits in these pages.
+pub fn first_in(pages: &Range<usize>) -> Option<(usize, Activity)> {
     let mut state = state();
     if let Some(queue) = state.queue() {
         let faults = std::iter::from_fn(|| queue.next_fault());
-        state.stopped.extend(faults.map(|(address, thread)| (address, unwind::stack_of(thread))));
+        state.stopped.extend(faults.map(|(address, thread)| (address, unwind::activity_of(thread))));
     }
     state.stopped.iter().find(|(address, _)| pages.contains(address)).cloned()
 }
@@ -68,10 +69,15 @@ pub fn resume_in(pages: &Range<usize>) {
     }
 }
 
+/// That of our own `userfaultfd`.
+pub fn descriptor() -> Option<RawFd> {
+    state().queue()?.0.number()
+}
+
 /// In a forked child, the queue is the parent's and its owner is gone.
 pub fn forget_parent() {
     let mut state = state();
-    state.queue().inspect(|queue| queue.close());
+    state.queue().inspect(|queue| queue.0.close());
     *state = State { queue: None, stopped: Vec::new() };
 }
 
@@ -94,78 +100,45 @@ fn listen() -> Option<Weak<FaultQueue>> {
     Thread::new("fault").spawn(listener).ok().map(|_| handle)
 }
 
-/// A `userfaultfd`.
-///
-/// Programs close descriptors that they do not know, and the number may then name a file of theirs. So each use first
-/// makes sure that it is still ours.
-struct FaultQueue {
-    descriptor: RawFd,
-    identity: (u64, u64),
-}
+/// A `userfaultfd`. Each has an inode of its own.
+struct FaultQueue(Descriptor);
 
 impl FaultQueue {
     fn open() -> Option<Self> {
         // SAFETY: the call touches no memory.
-        let descriptor = unsafe { libc::syscall(libc::SYS_userfaultfd, libc::O_CLOEXEC | libc::O_NONBLOCK) } as RawFd;
+        let number = unsafe { libc::syscall(libc::SYS_userfaultfd, libc::O_CLOEXEC | libc::O_NONBLOCK) } as RawFd;
         // SAFETY: the new descriptor has no other owner.
-        let first = (descriptor >= 0).then(|| unsafe { OwnedFd::from_raw_fd(descriptor) })?;
-        // A duplicate never has the number of a standard stream that the program has closed.
-        let descriptor = first.try_clone().ok()?.into_raw_fd();
-        let queue = Self { descriptor, identity: identity(descriptor)? };
+        let opened = (number >= 0).then(|| unsafe { OwnedFd::from_raw_fd(number) })?;
+        let queue = Self(Descriptor::new(opened)?);
         let features = UFFD_FEATURE_MINOR_SHMEM | UFFD_FEATURE_THREAD_ID | UFFD_FEATURE_EXACT_ADDRESS;
         queue
             .control(UFFDIO_API, uffdio_api { api: API_VERSION, features: features.into(), ioctls: 0 })
             .then_some(queue)
     }
 
-    fn is_open(&self) -> bool {
-        identity(self.descriptor) == Some(self.identity)
-    }
-
     fn control<T>(&self, request: u32, mut argument: T) -> bool {
         assert_eq!(request as usize >> 16 & 0x3fff, size_of::<T>(), "a request's number has its argument's size");
         // SAFETY: the argument has the size that the request reads and writes.
-        self.is_open() && unsafe { libc::ioctl(self.descriptor, request.into(), &raw mut argument) } == 0
+        self.0.number().is_some_and(|number| unsafe { libc::ioctl(number, request.into(), &raw mut argument) } == 0)
     }
 
     /// Also returns now and then with no fault. False once the program has closed the queue.
     fn await_fault(&self) -> bool {
-        let mut awaited = libc::pollfd { fd: self.descriptor, events: libc::POLLIN, revents: 0 };
+        let Some(number) = self.0.number() else { return false };
+        let mut awaited = libc::pollfd { fd: number, events: libc::POLLIN, revents: 0 };
         // SAFETY: the list has one entry.
         unsafe { libc::poll(&mut awaited, 1, POLL_MILLISECONDS) };
-        self.is_open()
+        true
     }
 
     /// Its address, and its thread's id.
     fn next_fault(&self) -> Option<(usize, u32)> {
+        let number = self.0.number()?;
         // SAFETY: a message is all numbers, the read has room for one, and we have asked for no events but faults.
         unsafe {
             let mut message: uffd_msg = std::mem::zeroed();
-            let has_read =
-                self.is_open() && libc::read(self.descriptor, (&raw mut message).cast(), size_of::<uffd_msg>()) > 0;
+            let has_read = libc::read(number, (&raw mut message).cast(), size_of::<uffd_msg>()) > 0;
             has_read.then_some((message.arg.pagefault.address as usize, message.arg.pagefault.feat.ptid))
         }
-    }
-
-    fn close(&self) {
-        if self.is_open() {
-            // SAFETY: it is ours, and every later use finds that it no longer is.
-            unsafe { libc::close(self.descriptor) };
-        }
-    }
-}
-
-impl Drop for FaultQueue {
-    fn drop(&mut self) {
-        self.close();
-    }
-}
-
-/// The device and the inode. Each `userfaultfd` has its own.
-fn identity(descriptor: RawFd) -> Option<(u64, u64)> {
-    // SAFETY: the status is all numbers, and the call only fills it in.
-    unsafe {
-        let mut status: libc::stat = std::mem::zeroed();
-        (libc::fstat(descriptor, &mut status) == 0).then_some((status.st_dev, status.st_ino))
     }
 }

@@ -66,6 +66,12 @@ impl PageFile {
         }
     }
 
+    /// Frees its pages. A private mapping of it keeps those that it has copied, and has zeros for the rest.
+    pub fn erase(self) {
+        // SAFETY: nothing borrows the contents.
+        let _ = unsafe { self.contents.unchecked_advise(memmap2::UncheckedAdvice::Remove) };
+    }
+
     /// A forked child shares the files with its parent, which goes on using them.
     pub fn discard_idle() {
         idle().clear();

@@ -1,9 +1,10 @@
-//! The stack of another thread, which waits in a page fault.
+//! What another thread was doing, which waits in a page fault.
 //!
 //! The system gives only its stack pointer and its instruction. That is enough to get out of the C library, but the
 //! walk ends at the first function that keeps its frame in another register.
 #![allow(unsafe_code)]
 
+use super::system_call::SystemCall;
 use gimli::{BaseAddresses, CfaRule, EhFrame, EhFrameOffset, NativeEndian, Register, RegisterRule};
 use gimli::{UnwindContext, UnwindSection};
 use std::fs::{self, File};
@@ -25,21 +26,38 @@ struct Frame {
     stack_pointer: usize,
 }
 
-pub fn stack_of(thread: u32) -> HostStack {
-    // Reading through this cannot fault, whatever the tables say.
-    let memory = File::open("/proc/thread-self/mem").ok();
-    let frames = std::iter::successors(innermost(thread), |frame| caller(frame, memory.as_ref()?));
-    frames.take(MAX_FRAMES).map(|frame| frame.return_address).collect()
+#[derive(Clone)]
+pub struct Activity {
+    pub stack: HostStack,
+    /// The one that has caused the fault, if any.
+    pub system_call: Option<SystemCall>,
 }
 
-fn innermost(thread: u32) -> Option<Frame> {
+pub fn activity_of(thread: u32) -> Activity {
+    let registers = registers_of(thread).unwrap_or_default();
+    let innermost = registers
+        .last_chunk()
+        .map(|&[stack_pointer, instruction]| Frame { return_address: instruction + 1, stack_pointer });
+    // Reading through this cannot fault, whatever the tables say.
+    let memory = File::open("/proc/thread-self/mem").ok();
+    let frames = std::iter::successors(innermost, |frame| caller(frame, memory.as_ref()?));
+    let stack = frames.take(MAX_FRAMES).map(|frame| frame.return_address).collect();
+    let system_call =
+        registers.first_chunk().map(|&[number, arguments @ ..]: &[_; 5]| SystemCall { number, arguments });
+    Activity { stack, system_call }
+}
+
+/// A system call's number and its six arguments, or only -1. Then the stack pointer and the instruction.
+fn registers_of(thread: u32) -> Option<Vec<usize>> {
+    let parse = |field: &str| match field.strip_prefix("0x") {
+        Some(digits) => usize::from_str_radix(digits, 16).ok(),
+        None => field.parse().ok().map(isize::cast_unsigned),
+    };
     const TRIES: usize = 100;
     for _ in 0..TRIES {
         let state = fs::read_to_string(format!("/proc/self/task/{thread}/syscall")).ok()?;
-        let mut fields =
-            state.trim_end().rsplit(' ').map(|field| usize::from_str_radix(field.strip_prefix("0x")?, 16).ok());
-        if let (Some(Some(instruction)), Some(Some(stack_pointer))) = (fields.next(), fields.next()) {
-            return Some(Frame { return_address: instruction + 1, stack_pointer });
+        if let Some(registers) = state.split_whitespace().map(parse).collect() {
+            return Some(registers);
         }
         // It says "running" until the thread has gone to sleep.
         std::thread::sleep(Duration::from_millis(1));
