@@ -5,9 +5,9 @@ use anyhow::{Error, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde::Deserialize;
 use std::path::PathBuf;
-use wavegrind_device::{Profile, Quirk};
 use wavegrind_files::Plan;
 use wavegrind_findings::{Checks, Severity};
+use wavegrind_machine::{Profile, Quirk};
 use wavegrind_session::Config;
 
 /// Far above any machine's cores, and below what would exhaust it.

@@ -9,9 +9,9 @@ use serde::de::IgnoredAny;
 use std::num::NonZeroU64;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use wavegrind_device::Profile;
-use wavegrind_document::{Document, List};
 use wavegrind_files::Plan;
+use wavegrind_files::document::{Document, List};
+use wavegrind_machine::Profile;
 
 const FILE_NAME: &str = "wavegrind.toml";
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use toml::Spanned;
-use wavegrind_document::{Document, VERSION};
+use wavegrind_files::document::{Document, VERSION};
 use wavegrind_findings::Kind;
 use wavegrind_findings::text::printable;
 use wavegrind_report::Entry;

@@ -37,7 +37,7 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
 }
 
 /// What a kernel printed. A file or a pipe gets its bytes, and a terminal gets nothing to obey.
-pub fn print_from_kernel(printed: &wavegrind_device::Printed) -> Result<()> {
+pub fn print_from_kernel(printed: &wavegrind_machine::Printed) -> Result<()> {
     printed.pieces().try_for_each(|piece| {
         let bytes = piece?;
         if io::stdout().is_terminal() { print(text::printable(&String::from_utf8_lossy(&bytes))) } else { print(bytes) }

@@ -98,7 +98,7 @@ fn a_null_local_size_is_the_drivers_choice() {
 fn a_users_profile_can_be_the_card_and_the_other_card() {
     let sandbox = Sandbox::new();
     let program = sandbox.compile("scenarios/sub-buffer.c", &[]);
-    let gfx906 = std::fs::read_to_string(repository("emu/device/profiles/gfx906.toml")).unwrap();
+    let gfx906 = std::fs::read_to_string(repository("emu/device/machine/profiles/gfx906.toml")).unwrap();
     sandbox.write("rocm6.toml", gfx906.replace("base_alignment_bits = 2048", "base_alignment_bits = 1024"));
     sandbox.run(&["--device", "rocm6.toml"], &[&program, "128"]).passes();
     let outcome = sandbox.run(&["--device", "rocm6.toml", "--portability", "tahiti"], &[&program, "128"]);

@@ -25,7 +25,7 @@ fn sources_and_headers_give_the_same_result_and_the_same_lines() {
 }
 
 fn profile() -> String {
-    "# mine\n".to_owned() + &std::fs::read_to_string(repository("emu/device/profiles/gfx1100.toml")).unwrap()
+    "# mine\n".to_owned() + &std::fs::read_to_string(repository("emu/device/machine/profiles/gfx1100.toml")).unwrap()
 }
 
 #[test]

@@ -2,8 +2,8 @@ use crate::{Cli, status, terminal};
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, Command, CommandFactory};
-use wavegrind_device::{Profile, Quirk};
 use wavegrind_findings::Kind;
+use wavegrind_machine::{Profile, Quirk};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]

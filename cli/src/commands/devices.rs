@@ -1,8 +1,8 @@
 use crate::{status, terminal};
 use anyhow::Result;
 use serde_json::{Value, json};
-use wavegrind_device::{Profile, Quirk};
 use wavegrind_findings::text::printable;
+use wavegrind_machine::{Profile, Quirk};
 use wavegrind_passthrough::RealDevice;
 
 /// List the cards and driver bugs that can be emulated, and the real devices on this machine

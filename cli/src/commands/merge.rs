@@ -3,7 +3,7 @@ use crate::options::Reporting;
 use crate::project::ProjectChoice;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
-use wavegrind_document::{MAX_TEXT_BYTES, read_file};
+use wavegrind_files::document::{MAX_TEXT_BYTES, read_file};
 use wavegrind_files::{Plan, head, unfinished_draft};
 use wavegrind_report::{Report, json};
 

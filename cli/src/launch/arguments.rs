@@ -14,7 +14,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use toml::{Table, Value};
 use wavegrind_command::Argument;
-use wavegrind_document::{Document, List, explain};
+use wavegrind_files::document::{Document, List, explain};
 use wavegrind_findings::unknown_name;
 use wavegrind_image::{ImageKind, ImageLayout};
 use wavegrind_ir::{CType, Kernel, KernelParam, Space, Target};

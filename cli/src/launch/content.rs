@@ -6,7 +6,7 @@ use super::element::{Component, Element, Number};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use toml::Value;
-use wavegrind_document::{Document, explain};
+use wavegrind_files::document::{Document, explain};
 
 /// The limit on one buffer.
 pub const MAX_BYTES: usize = 4 << 30;

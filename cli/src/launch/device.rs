@@ -8,9 +8,9 @@ use wavegrind_command::{
     Access, Allocation, Argument, Command, DeviceId, Form, Grid, Launch, MemoryId, ProgramId, QueueId, Recipe, Rect,
     Residence, Transfer, Work,
 };
-use wavegrind_device::{Host, Machine, Outcome, Profile, limits};
 use wavegrind_image::ImageLayout;
 use wavegrind_ir::Module;
+use wavegrind_machine::{Host, Machine, Outcome, Profile, limits};
 use wavegrind_record::Recorder;
 use wavegrind_session::{Config, Session};
 

@@ -6,11 +6,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use std::path::PathBuf;
 use wavegrind_command::Grid;
-use wavegrind_device::Profile;
-use wavegrind_device::limits::{self, Request};
-use wavegrind_document::{Document, List};
+use wavegrind_files::document::{Document, List};
 use wavegrind_findings::unknown_name;
 use wavegrind_ir::{Kernel, Module};
+use wavegrind_machine::Profile;
+use wavegrind_machine::limits::{self, Request};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -5,7 +5,7 @@ use anyhow::Result;
 use std::collections::HashMap;
 use std::path::Path;
 use toml::Table;
-use wavegrind_document::Document;
+use wavegrind_files::document::Document;
 use wavegrind_files::{Output, Plan};
 
 /// Where buffers are to be saved, by their names.

@@ -19,13 +19,13 @@ use file::LaunchFile;
 use std::path::Path;
 use std::sync::Arc;
 use wavegrind_command::{Recipe, Source};
-use wavegrind_device::Profile;
-use wavegrind_device::compiler::{self, Includes};
-use wavegrind_document::{Document, MAX_TEXT_BYTES, read_file};
 use wavegrind_files::Plan;
+use wavegrind_files::document::{Document, MAX_TEXT_BYTES, read_file};
 use wavegrind_findings::Kind;
 use wavegrind_front::Options;
 use wavegrind_ir::Module;
+use wavegrind_machine::Profile;
+use wavegrind_machine::compiler::{self, Includes};
 use wavegrind_session::{Config, Session};
 
 /// Findings go to the session. Returns a message for each buffer that is not as expected.

@@ -4,11 +4,11 @@ use anyhow::Result;
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_command::Recipe;
-use wavegrind_device::Profile;
-use wavegrind_device::compiler;
 use wavegrind_findings::Location;
 use wavegrind_front::{Expression, Given, Syntax};
 use wavegrind_ir::{CType, Function, Module, Op, Span};
+use wavegrind_machine::Profile;
+use wavegrind_machine::compiler;
 use wavegrind_session::SOURCE_NAME;
 use wavegrind_trace::Placed;
 

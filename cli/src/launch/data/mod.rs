@@ -12,7 +12,7 @@ pub use format::Format;
 use serde::Deserialize;
 use std::path::PathBuf;
 use toml::Value;
-use wavegrind_document::{Document, explain, read_file};
+use wavegrind_files::document::{Document, explain, read_file};
 
 /// The value of a `file` key: a path, or a table with these keys.
 #[derive(Deserialize)]

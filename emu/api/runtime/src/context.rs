@@ -1,0 +1,97 @@
+//! Contexts.
+
+use crate::handle::{self, Identity, object};
+use crate::svm::Heap;
+use crate::{Call, Destructor, Device, Handle, Info, Object, Platform, Properties, Result, info, unchecked};
+use opencl_sys::*;
+use parking_lot::Mutex;
+use std::sync::Arc;
+use wavegrind_machine::Profile;
+
+pub struct Context {
+    identity: Identity,
+    pub(crate) devices: Vec<Arc<Device>>,
+    properties: Properties,
+    pub(crate) svm: Heap,
+    destructors: Mutex<Vec<Destructor<Self>>>,
+}
+
+object!(Context, "cl_context", CL_INVALID_CONTEXT, Lingering);
+
+impl Context {
+    pub fn new(call: &Call, properties: Properties, listed: &[Arc<Device>]) -> Result<Arc<Self>> {
+        check_properties(properties.as_deref().unwrap_or_default())?;
+        ensure!(!listed.is_empty(), CL_INVALID_VALUE, "the list of devices is empty");
+        let mut devices = Vec::<Arc<Device>>::new();
+        for device in listed {
+            if devices.iter().all(|known| known.id != device.id) {
+                devices.push(device.clone());
+            }
+        }
+        unchecked::context_made();
+        let (svm, destructors) = Default::default();
+        Ok(handle::create(call, |identity| Self { identity, devices, properties, svm, destructors }))
+    }
+
+    pub fn on_destroy(&self, destructor: Destructor<Self>) {
+        self.destructors.lock().push(destructor);
+    }
+
+    pub fn info(&self, name: cl_context_info) -> Result<Info> {
+        Ok(match name {
+            CL_CONTEXT_REFERENCE_COUNT => self.handle().reference_count().into(),
+            CL_CONTEXT_NUM_DEVICES => (self.devices.len() as u32).into(),
+            CL_CONTEXT_DEVICES => self.devices.iter().map(|device| device.handle()).collect(),
+            CL_CONTEXT_PROPERTIES => (&self.properties).into(),
+            _ => return Err(info::unknown(name)),
+        })
+    }
+
+    pub(crate) fn profiles(&self) -> impl Iterator<Item = &'static Profile> {
+        self.devices.iter().map(|device| device.profile())
+    }
+
+    pub(crate) fn check_has(&self, device: &Device) -> Result<()> {
+        let has = self.devices.iter().any(|own| own.id == device.id);
+        ensure!(has, CL_INVALID_DEVICE, "the device {} is not in the context", device.profile().id);
+        Ok(())
+    }
+
+    /// `what` names the objects that the two contexts belong to.
+    pub(crate) fn check_same(&self, other: &Self, what: &str) -> Result<()> {
+        ensure!(std::ptr::eq(self, other), CL_INVALID_CONTEXT, "{what} belong to different contexts");
+        Ok(())
+    }
+
+    pub(crate) fn check_images(&self) -> Result<()> {
+        let has_images = self.profiles().any(|profile| profile.images);
+        ensure!(has_images, CL_INVALID_OPERATION, "no device of the context has CL_DEVICE_IMAGE_SUPPORT");
+        Ok(())
+    }
+
+    pub(crate) fn max_allocation(&self) -> usize {
+        self.profiles().map(|profile| profile.memory.max_allocation as usize).max().unwrap_or(0)
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        let handle = self.handle();
+        self.destructors.get_mut().drain(..).rev().for_each(|destructor| destructor(handle));
+    }
+}
+
+fn check_properties(properties: &[[u64; 2]]) -> Result<()> {
+    for (index, &[name, value]) in properties.iter().enumerate() {
+        let is_repeat = properties[..index].iter().any(|earlier| earlier[0] == name);
+        ensure!(!is_repeat, CL_INVALID_PROPERTY, "the context property {name:#x} is given twice");
+        match name as cl_context_properties {
+            CL_CONTEXT_PLATFORM => drop(Handle::<Platform>::from_address(value as usize).get()?),
+            CL_CONTEXT_INTEROP_USER_SYNC => {
+                ensure!(value <= 1, CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is {value}, not a cl_bool");
+            }
+            _ => return Err(error!(CL_INVALID_PROPERTY, "the context property {name:#x} is not supported")),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! The program's own memory, and its standard output.
+#![allow(unsafe_code)]
+
+use crate::Result;
+use crate::call::Origin;
+use crate::platform::platform;
+use wavegrind_command::{Rect, Transfer};
+use wavegrind_host_checks::{self as host_checks, Direction, StandIn};
+use wavegrind_machine::Loan;
+
+/// A pointer that the program passed to an API call.
+///
+/// Only the C boundary makes one. The program vouches for as many bytes as that call's other arguments describe,
+/// for as long as the specification says; the methods that reach memory must be given no more.
+#[derive(Clone, Copy, Debug)]
+#[repr(transparent)]
+pub struct HostPointer(*mut u8);
+
+// SAFETY: OpenCL lets any thread use the memory behind such a pointer.
+unsafe impl Send for HostPointer {}
+// SAFETY: as above.
+unsafe impl Sync for HostPointer {}
+
+impl HostPointer {
+    pub(crate) const NULL: Self = Self(std::ptr::null_mut());
+
+    pub(crate) fn is_null(self) -> bool {
+        self.0.is_null()
+    }
+
+    pub(crate) fn address(self) -> usize {
+        self.0.addr()
+    }
+
+    /// The transfer, with this as its host side.
+    pub(crate) fn side_of(self, transfer: Transfer) -> Transfer {
+        Transfer { host: platform().machine.host_memory(self.address()), ..transfer }
+    }
+
+    pub(crate) fn bytes<'a>(self, size: usize) -> &'a [u8] {
+        assert!(!self.is_null());
+        // SAFETY: the program vouches for these bytes.
+        unsafe { std::slice::from_raw_parts(self.0, size) }
+    }
+
+    pub(crate) fn bytes_mut<'a>(self, size: usize) -> &'a mut [u8] {
+        assert!(!self.is_null());
+        // SAFETY: the program vouches for these bytes, and leaves them to the command that writes them.
+        unsafe { std::slice::from_raw_parts_mut(self.0, size) }
+    }
+
+    /// Reports an overrun, and returns how many bytes may then be touched.
+    pub(crate) fn check_bounds(self, origin: &Origin, rect: Rect, direction: Direction) -> Option<usize> {
+        host_checks::check_bounds(origin, self.address(), rect, direction)
+    }
+
+    /// Memory with room for `rect`, that holds as much of it as lies in the first `limit` bytes.
+    pub(crate) fn stand_in(self, rect: Rect, limit: usize) -> Result<StandIn> {
+        let mut stand_in = StandIn::new(rect).map_err(|error| error!(CL_OUT_OF_HOST_MEMORY, "{error}"))?;
+        stand_in.load(self.bytes(limit));
+        Ok(stand_in)
+    }
+
+    pub(crate) fn lend(self, size: usize) -> Loan {
+        // SAFETY: with CL_MEM_USE_HOST_PTR the program vouches for the bytes while the memory object lives.
+        unsafe { Loan::new(self.0, size) }
+    }
+}
+
+unsafe extern "C" {
+    static mut stdout: *mut libc::FILE;
+    fn flockfile(stream: *mut libc::FILE);
+    fn funlockfile(stream: *mut libc::FILE);
+}
+
+/// C's `stdout`, locked. Through it, a kernel's output keeps its place among the program's.
+pub(crate) struct Stdout(*mut libc::FILE);
+
+impl Stdout {
+    pub(crate) fn lock() -> Self {
+        // SAFETY: the C library keeps `stdout` valid.
+        unsafe {
+            let stream = stdout;
+            flockfile(stream);
+            Self(stream)
+        }
+    }
+
+    pub(crate) fn write(&mut self, bytes: &[u8]) {
+        // SAFETY: the slice and the stream are valid.
+        wavegrind_threads::with_write_signals(|| unsafe {
+            libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), self.0);
+            libc::fflush(self.0);
+        });
+    }
+}
+
+impl Drop for Stdout {
+    fn drop(&mut self) {
+        // SAFETY: this thread locked the stream.
+        unsafe { funlockfile(self.0) }
+    }
+}

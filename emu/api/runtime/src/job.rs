@@ -1,0 +1,140 @@
+//! A command between its enqueueing and its execution.
+
+use crate::call::{Origin, contain};
+use crate::platform::platform;
+use crate::process::Issuer;
+use crate::program::Executable;
+use crate::svm::Block;
+use crate::unchecked::PendingLaunch;
+use crate::{HostPointer, Memory, Queue, Result, host};
+use opencl_sys::{CL_COMPLETE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use wavegrind_command::{Command, Rect, Work};
+use wavegrind_host_checks::Ticket;
+use wavegrind_machine::{Host, Outcome, Printed};
+
+pub(crate) enum Action {
+    /// It only orders other commands.
+    Nothing,
+    /// The pointer is a read's or a write's host side, and otherwise NULL.
+    Device(Work, HostPointer),
+    /// A copy within the program's own memory.
+    HostCopy { source: HostPointer, target: HostPointer, rect: Rect },
+    /// Calls the program back.
+    Host(Box<dyn FnOnce() + Send>),
+}
+
+impl From<Work> for Action {
+    fn from(work: Work) -> Self {
+        Self::Device(work, HostPointer::NULL)
+    }
+}
+
+/// What must outlive a command, whatever the program releases meanwhile.
+#[derive(Default)]
+pub(crate) struct Holds {
+    pub memories: Vec<Arc<Memory>>,
+    pub blocks: Vec<Arc<Block>>,
+    pub executable: Option<Arc<Executable>>,
+}
+
+pub(crate) struct Job {
+    /// It comes first, so that the checks see the command end before its memory objects go.
+    pub ticket: Option<Ticket>,
+    /// How many bytes the host's side of a transfer has, if that is too few.
+    pub host_limit: Option<usize>,
+    pub origin: Origin,
+    pub action: Action,
+    pub holds: Holds,
+    /// It comes before the issuer, which an exit waits for.
+    pub launch: Option<PendingLaunch>,
+    pub issuer: Issuer,
+}
+
+/// Keeps one launch's output together while other devices finish theirs.
+fn print(printed: &Printed) -> std::result::Result<(), wavegrind_machine::Error> {
+    let mut stdout = None;
+    for piece in printed.pieces() {
+        stdout.get_or_insert_with(host::Stdout::lock).write(&piece?);
+    }
+    Ok(())
+}
+
+impl Job {
+    /// Returns the command's final status.
+    pub fn run(mut self, queue: &Queue) -> cl_int {
+        if self.issuer.is_exiting() && !self.can_run_at_exit() {
+            return CL_OUT_OF_RESOURCES;
+        }
+        self.launch.iter_mut().for_each(PendingLaunch::start);
+        let (call, overruns) = (self.origin.call, self.host_limit.is_some());
+        let Err(error) = contain(call, || self.execute(queue)) else { return CL_COMPLETE };
+        // The call has returned, so the program may never learn of this. The user must. An overrun too far to
+        // stand in for has its finding already.
+        if !(overruns && error.code() == CL_OUT_OF_HOST_MEMORY) {
+            wavegrind_session::current().fail(&format!("a command of {call} failed: {}", error.message()));
+        }
+        queue.note_failure();
+        error.code()
+    }
+
+    /// The exiting thread's memory may be gone. What comes after a lost write would see the wrong data.
+    fn can_run_at_exit(&self) -> bool {
+        static DATA_IS_LOST: AtomicBool = AtomicBool::new(false);
+        let needs_host = match &self.action {
+            Action::Device(Work::Read { .. }, _) => return false,
+            Action::Device(Work::Write { .. }, _) | Action::HostCopy { .. } | Action::Host(_) => true,
+            _ => self.holds.memories.iter().any(|memory| memory.is_in_program_memory()),
+        };
+        !(DATA_IS_LOST.fetch_or(needs_host, Relaxed) || needs_host)
+    }
+
+    fn execute(mut self, queue: &Queue) -> Result<()> {
+        if self.ticket.as_mut().is_some_and(|ticket| !ticket.start()) {
+            self.host_limit = Some(0);
+        }
+        let outcome = match std::mem::replace(&mut self.action, Action::Nothing) {
+            Action::Device(work, pointer) => self.run_on_device(queue, work, pointer)?,
+            Action::Nothing => return Ok(()),
+            Action::HostCopy { source, target, rect } => {
+                let size = self.host_limit.unwrap_or(rect.volume());
+                target.bytes_mut(size).copy_from_slice(source.bytes(size));
+                return Ok(());
+            }
+            Action::Host(action) => {
+                self.ticket.iter().for_each(|ticket| ticket.progress().observe_start());
+                action();
+                return Ok(());
+            }
+        };
+        print(&outcome.printed)?;
+        for finding in outcome.findings {
+            let source = self.holds.executable.as_ref().and_then(|executable| executable.source_of(&finding));
+            self.origin.report_from_command(finding, source);
+        }
+        Ok(())
+    }
+
+    fn run_on_device(&self, queue: &Queue, work: Work, pointer: HostPointer) -> Result<Outcome> {
+        let run = |work, host: Host| {
+            platform().execute(self.origin.call, &Command::Run { device: queue.device.id, queue: queue.id, work }, host)
+        };
+        match (&work, self.host_limit) {
+            (&Work::Write { transfer, .. }, None) => run(work, Host::Source(pointer.bytes(transfer.source.span().end))),
+            (&Work::Read { transfer, .. }, None) => {
+                run(work, Host::Target(pointer.bytes_mut(transfer.target.span().end)))
+            }
+            (&Work::Write { transfer, .. }, Some(limit)) => {
+                run(work, Host::Source(pointer.stand_in(transfer.source, limit)?.bytes()))
+            }
+            (&Work::Read { transfer, .. }, Some(limit)) => {
+                let mut stand_in = pointer.stand_in(transfer.target, 0)?;
+                let outcome = run(work, Host::Target(stand_in.bytes()))?;
+                stand_in.store(pointer.bytes_mut(limit));
+                Ok(outcome)
+            }
+            _ => run(work, self.ticket.as_ref().and_then(Ticket::control).map_or(Host::None, Host::Control)),
+        }
+    }
+}

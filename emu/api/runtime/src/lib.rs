@@ -1,0 +1,52 @@
+//! OpenCL's objects and rules. It validates calls, turns them into commands, and runs those in order.
+
+#[macro_use]
+mod error;
+
+mod bus;
+mod call;
+mod checks;
+mod context;
+mod deadlock;
+mod device;
+mod enqueue;
+mod event;
+mod handle;
+mod host;
+mod info;
+mod job;
+mod kernel;
+mod memory;
+mod platform;
+mod process;
+mod program;
+mod queue;
+mod sampler;
+mod scheduler;
+mod svm;
+mod unchecked;
+
+pub use bus::BusAddress;
+pub use call::Call;
+pub use context::Context;
+pub use device::Device;
+pub use enqueue::{Area, Enqueue, ImageArea, MappedImage, Side};
+pub use error::{Error, Result};
+pub use event::Event;
+pub use handle::{Destructor, Handle, Object};
+pub use host::HostPointer;
+pub use info::Info;
+pub use kernel::Kernel;
+pub use memory::{ImageDescription, Memory, MemoryRequest, image_formats};
+pub use platform::Platform;
+pub use program::Program;
+pub use queue::Queue;
+pub use sampler::Sampler;
+pub use wavegrind_machine::limits::Request as WorkSize;
+
+/// What the error macros need, wherever they are used.
+#[doc(hidden)]
+pub use opencl_sys as codes;
+
+/// A list of names and values without its final 0, or `None` where the program passed NULL.
+pub type Properties = Option<Vec<[u64; 2]>>;

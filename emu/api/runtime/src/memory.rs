@@ -1,0 +1,311 @@
+//! Memory objects: buffers, sub-buffers and images.
+
+mod flags;
+mod image;
+
+pub(crate) use flags::Flags;
+pub use image::{ImageDescription, image_formats};
+pub(crate) use image::{image_limits, image_rect};
+
+use crate::bus::{self, EXTERNAL_PHYSICAL, Window};
+use crate::call::Origin;
+use crate::handle::{self, Identity, object};
+use crate::platform::platform;
+use crate::svm::Block;
+use crate::{Call, Context, Destructor, Device, Handle, HostPointer, Info, Object, Properties, Result, checks, info};
+use opencl_sys::*;
+use parking_lot::Mutex;
+use std::sync::Arc;
+use wavegrind_command::{Allocation, Command, Form, Mapping, MemoryId, Rect, Residence, Transfer, View};
+use wavegrind_findings::{Finding, Kind, Severity};
+use wavegrind_host_checks::{Direction, StandIn};
+use wavegrind_image::ImageLayout;
+use wavegrind_machine::{Host, Profile};
+
+const PAGE: usize = 4096;
+
+pub struct Memory {
+    identity: Identity,
+    pub(crate) id: MemoryId,
+    pub(crate) context: Arc<Context>,
+    pub(crate) flags: Flags,
+    pub(crate) size: usize,
+    pub(crate) image: Option<ImageLayout>,
+    backing: Backing,
+    properties: Properties,
+    /// What is mapped: the address that the program was given, and where it asked for that.
+    pub(crate) mappings: Mutex<Vec<(usize, Mapping, Origin)>>,
+    destructors: Mutex<Vec<Destructor<Self>>>,
+}
+
+object!(Memory, "cl_mem", CL_INVALID_MEM_OBJECT, Counted);
+
+/// Whose bytes a memory object has.
+enum Backing {
+    Own,
+    /// From an offset on.
+    Parent(Arc<Memory>, usize),
+    Svm(Arc<Block>, usize),
+    /// Another card's, across the bus.
+    Remote(Window),
+}
+
+/// The arguments that buffers and images have in common.
+pub struct MemoryRequest {
+    pub context: Arc<Context>,
+    pub flags: cl_mem_flags,
+    pub host: HostPointer,
+    pub properties: Properties,
+}
+
+/// A memory object that has passed validation.
+struct Plan {
+    flags: Flags,
+    size: usize,
+    image: Option<ImageLayout>,
+    backing: Backing,
+    contents: Option<Transfer>,
+}
+
+impl MemoryRequest {
+    fn check(&self) -> Result<Flags> {
+        if let Some([name, _]) = self.properties.iter().flatten().next() {
+            return Err(error!(CL_INVALID_PROPERTY, "the memory property {name:#x} is not supported"));
+        }
+        let flags = Flags::new(self.flags)?;
+        if flags.is_on_bus() {
+            bus::check_supported(self.context.profiles(), || error!(CL_INVALID_VALUE, "the flags ask for DirectGMA"))?;
+        }
+        match (flags.has(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR | EXTERNAL_PHYSICAL), self.host.is_null()) {
+            (true, true) => Err(error!(CL_INVALID_HOST_PTR, "the flags ask to use or copy host_ptr, which is NULL")),
+            (false, false) => Err(error!(
+                CL_INVALID_HOST_PTR,
+                "host_ptr is given, but the flags have neither CL_MEM_USE_HOST_PTR nor CL_MEM_COPY_HOST_PTR"
+            )),
+            _ => Ok(flags),
+        }
+    }
+
+    fn create(self, call: &Call, mut plan: Plan) -> Result<Arc<Memory>> {
+        let id = MemoryId(platform().new_id());
+        let mut stand_in = self.replace_overrun(call, &mut plan)?;
+        let (command, host) = self.command(id, &plan);
+        let host = stand_in.as_mut().map_or(host, |stand_in| Host::Source(stand_in.bytes()));
+        platform().execute_in(call, &command, host)?;
+        if let Backing::Parent(parent, _) = &plan.backing {
+            parent.handle().linger();
+        }
+        let (Self { context, properties, .. }, Plan { flags, size, image, backing, .. }) = (self, plan);
+        let (mappings, destructors) = Default::default();
+        let make =
+            |identity| Memory { identity, id, context, flags, size, image, backing, properties, mappings, destructors };
+        Ok(handle::create(call, make))
+    }
+
+    /// If the host's bytes are too few, the object starts as a copy of those that there are.
+    fn replace_overrun(&self, call: &Call, plan: &mut Plan) -> Result<Option<StandIn>> {
+        let (contents, direction) = match (plan.contents, &plan.backing) {
+            (Some(contents), _) => (contents, Direction::Reads),
+            (None, Backing::Own) if plan.flags.has(CL_MEM_USE_HOST_PTR) => (whole(plan.size)?, Direction::Adopts),
+            _ => return Ok(None),
+        };
+        let Some(limit) = self.host.check_bounds(&call.origin(), contents.source, direction) else { return Ok(None) };
+        plan.contents = Some(contents);
+        self.host.stand_in(contents.source, limit).map(Some)
+    }
+
+    fn command(&self, memory: MemoryId, plan: &Plan) -> (Command, Host<'_>) {
+        let Plan { flags, size, image, contents, .. } = *plan;
+        let access = flags.access();
+        let view = |parent, offset| (Command::View(View { memory, parent, offset, size, access, image }), Host::None);
+        match &plan.backing {
+            Backing::Parent(parent, offset) => return view(parent.id, *offset),
+            Backing::Svm(block, offset) => return view(block.id, *offset),
+            Backing::Remote(window) => return view(window.buffer.id, window.offset),
+            Backing::Own => {}
+        }
+        let (residence, host) = if flags.has(CL_MEM_USE_HOST_PTR) && contents.is_none() {
+            (Residence::Host { page_offset: self.host.address() % PAGE }, Host::Lent(self.host.lend(size)))
+        } else {
+            let host =
+                contents.map_or(Host::None, |contents| Host::Source(self.host.bytes(contents.source.span().end)));
+            (if flags.has(CL_MEM_ALLOC_HOST_PTR) { Residence::Pinned } else { Residence::Device }, host)
+        };
+        let devices = self.context.devices.iter().map(|device| device.id).collect();
+        (Command::Allocate(Allocation { memory, devices, size, access, residence, image, contents }), host)
+    }
+}
+
+fn whole(size: usize) -> Result<Transfer> {
+    let rect = Rect::linear(0, size)?;
+    Ok(Transfer::new(Form::Linear, rect, rect))
+}
+
+impl Context {
+    pub(crate) fn check_allocation_size(&self, size: usize) -> Result<()> {
+        let limit = self.max_allocation();
+        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
+        ensure!(
+            size <= limit,
+            CL_INVALID_BUFFER_SIZE,
+            "the size is {size}, and CL_DEVICE_MAX_MEM_ALLOC_SIZE is {limit}"
+        );
+        Ok(())
+    }
+}
+
+impl Memory {
+    pub fn buffer(call: &Call, request: MemoryRequest, size: usize) -> Result<Arc<Self>> {
+        let flags = request.check()?;
+        request.context.check_allocation_size(size)?;
+        let svm = request.context.svm.find(request.host.address()).filter(|(block, offset)| *offset < block.size);
+        let backing = match svm.filter(|_| flags.has(CL_MEM_USE_HOST_PTR)) {
+            Some((block, offset)) => {
+                let room = block.size - offset;
+                ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the size is {size}, and the SVM block has {room} bytes");
+                Backing::Svm(block, offset)
+            }
+            None if flags.has(EXTERNAL_PHYSICAL) => Backing::Remote(platform().bus.open(request.host, size)?),
+            None => Backing::Own,
+        };
+        let contents = flags.has(CL_MEM_COPY_HOST_PTR).then_some(whole(size)?);
+        request.create(call, Plan { flags, size, image: None, backing, contents })
+    }
+
+    pub fn sub_buffer(
+        self: Arc<Self>,
+        call: &Call,
+        flags: cl_mem_flags,
+        origin: usize,
+        size: usize,
+    ) -> Result<Arc<Self>> {
+        self.check_is_buffer()?;
+        ensure!(self.parent().is_none(), CL_INVALID_MEM_OBJECT, "a sub-buffer cannot be made from a sub-buffer");
+        let inherited = self.flags.inherit(flags)?;
+        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
+        if origin > self.size || size > self.size - origin {
+            let error =
+                error!(CL_INVALID_VALUE, "{size} bytes at {origin} pass the end of the {}-byte buffer", self.size);
+            return Err(error.note("AMD's runtime returns CL_INVALID_BUFFER_SIZE here"));
+        }
+        if let Some(laxest) = self.context.profiles().min_by_key(|profile| profile.memory.base_alignment_bits) {
+            check_origin(origin, laxest)?;
+        }
+        let request = MemoryRequest { context: self.context.clone(), flags, host: HostPointer::NULL, properties: None };
+        let backing = Backing::Parent(self, origin);
+        request.create(call, Plan { flags: inherited, size, image: None, backing, contents: None })
+    }
+
+    pub fn on_destroy(&self, destructor: Destructor<Self>) {
+        self.destructors.lock().push(destructor);
+    }
+
+    pub fn info(&self, name: cl_mem_info) -> Result<Info> {
+        Ok(match name {
+            CL_MEM_TYPE => self.image.map_or(CL_MEM_OBJECT_BUFFER, |layout| image::object_type(layout.kind)).into(),
+            CL_MEM_FLAGS => self.flags.bits().into(),
+            CL_MEM_SIZE => self.size.into(),
+            CL_MEM_HOST_PTR if self.flags.has(CL_MEM_USE_HOST_PTR) => {
+                platform().machine.host_pointer(self.id)?.addr().into()
+            }
+            CL_MEM_HOST_PTR => 0usize.into(),
+            CL_MEM_MAP_COUNT => (self.mappings.lock().len() as u32).into(),
+            CL_MEM_REFERENCE_COUNT => self.handle().reference_count().into(),
+            CL_MEM_CONTEXT => self.context.handle().into(),
+            CL_MEM_ASSOCIATED_MEMOBJECT => self.parent_handle().into(),
+            CL_MEM_OFFSET => self.parent().map_or(0, |(_, offset)| offset).into(),
+            CL_MEM_USES_SVM_POINTER => self.is_in_svm().into(),
+            CL_MEM_PROPERTIES => (&self.properties).into(),
+            _ => return Err(info::unknown(name)),
+        })
+    }
+
+    fn parent(&self) -> Option<(&Self, usize)> {
+        match &self.backing {
+            Backing::Parent(parent, offset) => Some((parent, *offset)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn window(&self) -> Option<&Window> {
+        if let Backing::Remote(window) = &self.backing { Some(window) } else { None }
+    }
+
+    fn parent_handle(&self) -> Handle<Self> {
+        self.parent().map_or(Handle::NULL, |(parent, _)| parent.handle())
+    }
+
+    fn is_in_svm(&self) -> bool {
+        matches!(self.backing, Backing::Svm(..)) || self.parent().is_some_and(|(parent, _)| parent.is_in_svm())
+    }
+
+    pub(crate) fn is_in_program_memory(&self) -> bool {
+        self.flags.has(CL_MEM_USE_HOST_PTR) && !self.is_in_svm()
+    }
+
+    /// The allocation that holds its bytes, and where they start in it.
+    pub(crate) fn root(&self) -> (MemoryId, usize) {
+        match &self.backing {
+            Backing::Own => (self.id, 0),
+            Backing::Svm(block, offset) => (block.id, *offset),
+            Backing::Remote(window) => (window.buffer.id, window.offset),
+            Backing::Parent(parent, offset) => {
+                let (root, start) = parent.root();
+                (root, start + offset)
+            }
+        }
+    }
+
+    pub(crate) fn check_is_buffer(&self) -> Result<()> {
+        ensure!(self.image.is_none(), CL_INVALID_MEM_OBJECT, "an image was passed where a buffer is needed");
+        Ok(())
+    }
+
+    pub(crate) fn layout(&self) -> Result<ImageLayout> {
+        self.image.ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "a buffer was passed where an image is needed"))
+    }
+
+    /// A context's other devices may allow what this one does not.
+    pub(crate) fn check_usable_on(&self, device: &Device) -> Result<()> {
+        let profile = device.profile();
+        ensure!(self.image.is_none() || profile.images, CL_INVALID_OPERATION, "{} has no images", profile.id);
+        self.parent().map_or(Ok(()), |(_, origin)| check_origin(origin, profile))
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.mappings.get_mut().iter().for_each(|(.., origin)| report_still_mapped(origin));
+        if matches!(self.backing, Backing::Own) {
+            checks::forget(self.id);
+        }
+        platform().discard("clReleaseMemObject", &Command::Free(self.id));
+        if self.flags.is_on_bus() {
+            platform().bus.forget(self.id);
+        }
+        let handle = self.handle();
+        self.destructors.get_mut().drain(..).rev().for_each(|destructor| destructor(handle));
+    }
+}
+
+fn report_still_mapped(origin: &Origin) {
+    let help = Some("call clEnqueueUnmapMemObject before the object's last release".into());
+    let message = "a mapping is never unmapped, and its memory object is released";
+    origin.report(Finding { help, ..Finding::new(Kind::Leak, Severity::Warning, message) }, None);
+}
+
+fn check_origin(origin: usize, profile: &Profile) -> Result<()> {
+    let bits = profile.memory.base_alignment_bits;
+    let bytes = bits as usize / 8;
+    if origin.is_multiple_of(bytes) {
+        return Ok(());
+    }
+    let (below, above) = (origin / bytes * bytes, origin.next_multiple_of(bytes));
+    let error = error!(
+        CL_MISALIGNED_SUB_BUFFER_OFFSET,
+        "a sub-buffer starts at byte {origin}, but CL_DEVICE_MEM_BASE_ADDR_ALIGN of {} counts bits: \
+         {bits} bits is {bytes} bytes",
+        profile.id
+    );
+    Err(error.help(format!("the nearest valid origins are {below} and {above}, or pass an offset to the kernel")))
+}

@@ -1,0 +1,171 @@
+//! The one platform, through which every command passes.
+
+use crate::bus::Bus;
+use crate::call::{Origin, own_fault};
+use crate::handle::{self, Identity, object};
+use crate::scheduler::Scheduler;
+use crate::{Call, Device, Error, Info, Result, info, process};
+use opencl_sys::*;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+use wavegrind_command::{Command, DeviceId, Work};
+use wavegrind_machine::{self as device, Host, Machine, Outcome, Profile};
+use wavegrind_record::Recorder;
+use wavegrind_session::{Config, Counter, choose_instruction_set, current};
+use wavegrind_trace::Writer;
+
+/// A thread of the host's that has less stack left executes a command on a new one.
+const LEAST_STACK: usize = 256 << 10;
+const NEW_STACK: usize = 2 << 20;
+
+static PLATFORM: OnceLock<Arc<Platform>> = OnceLock::new();
+
+pub struct Platform {
+    identity: Identity,
+    devices: Vec<Arc<Device>>,
+    pub(crate) machine: Machine,
+    recorder: Option<Recorder>,
+    pub(crate) scheduler: Scheduler,
+    pub(crate) bus: Bus,
+    next_id: AtomicU64,
+    started: Instant,
+}
+
+object!(Platform, "cl_platform_id", CL_INVALID_PLATFORM, Permanent);
+
+/// For code that has an object in hand, and so knows that the platform has started.
+pub(crate) fn platform() -> &'static Platform {
+    Platform::running().expect("objects come from the platform")
+}
+
+/// The trace that is being written, if any.
+pub(crate) fn trace() -> Option<&'static Writer> {
+    Some(Platform::running()?.recorder.as_ref()?.writer())
+}
+
+impl Platform {
+    /// The platform, which the first call starts. `header` is the word that every handle must point at.
+    pub fn start(call: &Call, header: usize) -> &'static Self {
+        PLATFORM.get_or_init(|| {
+            handle::set_header(header);
+            let config = current().config();
+            let profiles = Self::profiles(config).inspect_err(|error| current().fail(error)).unwrap_or_default();
+            let devices: Vec<_> = (0..profiles.len()).map(|index| Device::new(call, DeviceId(index))).collect();
+            let machine = Machine::new(profiles, config.clone());
+            machine.remarks().iter().for_each(|remark| current().note(remark));
+            process::watch();
+            Origin::on_report(|finding| trace().into_iter().for_each(|trace| trace.finding(finding)));
+            handle::create(call, |identity| Self {
+                identity,
+                scheduler: Scheduler::new(devices.len()),
+                devices,
+                recorder: Recorder::start(current(), machine.profiles()),
+                machine,
+                bus: Bus::default(),
+                next_id: AtomicU64::new(0),
+                started: Instant::now(),
+            })
+        })
+    }
+
+    /// The cards to emulate. If the settings are wrong, the platform has none.
+    fn profiles(config: &Config) -> std::result::Result<Vec<Profile>, String> {
+        choose_instruction_set()?;
+        config.devices.iter().map(|name| Profile::find(name).map_err(|error| error.to_string())).collect()
+    }
+
+    pub(crate) fn running() -> Option<&'static Self> {
+        PLATFORM.get().map(Arc::as_ref)
+    }
+
+    pub fn devices(&self, device_type: cl_device_type) -> Result<&[Arc<Device>]> {
+        let known = CL_DEVICE_TYPE_DEFAULT
+            | CL_DEVICE_TYPE_CPU
+            | CL_DEVICE_TYPE_GPU
+            | CL_DEVICE_TYPE_ACCELERATOR
+            | CL_DEVICE_TYPE_CUSTOM;
+        // Some bindings widen CL_DEVICE_TYPE_ALL to 64 bits.
+        let is_valid = device_type & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL || device_type & !known == 0;
+        ensure!(is_valid && device_type != 0, CL_INVALID_DEVICE_TYPE, "{device_type:#x} is not a device type");
+        let count = match device_type {
+            _ if device_type & CL_DEVICE_TYPE_GPU != 0 => self.devices.len(),
+            _ if device_type & CL_DEVICE_TYPE_DEFAULT != 0 => self.devices.len().min(1),
+            _ => 0,
+        };
+        let found = Some(&self.devices[..count]).filter(|devices| !devices.is_empty());
+        let wanted = match device_type {
+            CL_DEVICE_TYPE_CPU => "CPU device",
+            CL_DEVICE_TYPE_ACCELERATOR => "accelerator",
+            _ => "device of that type",
+        };
+        found.ok_or_else(|| error!(CL_DEVICE_NOT_FOUND, "there is no {wanted}").expected())
+    }
+
+    pub fn info(name: cl_platform_info) -> Result<Info> {
+        Ok(match name {
+            CL_PLATFORM_PROFILE => "FULL_PROFILE".into(),
+            CL_PLATFORM_VERSION => concat!("OpenCL 3.0 wavegrind ", env!("CARGO_PKG_VERSION")).into(),
+            CL_PLATFORM_NUMERIC_VERSION => make_version(3, 0, 0).into(),
+            CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => "wavegrind".into(),
+            CL_PLATFORM_EXTENSIONS => "cl_khr_icd".into(),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => Info::name_version("cl_khr_icd", make_version(1, 0, 0)),
+            CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64.into(),
+            CL_PLATFORM_ICD_SUFFIX_KHR => "WG".into(),
+            _ => return Err(info::unknown(name)),
+        })
+    }
+
+    /// Nanoseconds on the clock that the host and all devices share.
+    pub(crate) fn now(&self) -> u64 {
+        self.started.elapsed().as_nanos() as u64
+    }
+
+    /// An id for a memory object, a program or a queue.
+    pub(crate) fn new_id(&self) -> u64 {
+        self.next_id.fetch_add(1, Relaxed)
+    }
+
+    /// `call` is the API function that made the command.
+    pub(crate) fn execute(&self, call: &str, command: &Command, host: Host) -> Result<Outcome> {
+        let outcome = stacker::maybe_grow(LEAST_STACK, NEW_STACK, || match &self.recorder {
+            Some(recorder) => recorder.execute(&self.machine, call, command, host),
+            None => self.machine.execute(command, host),
+        })?;
+        match command {
+            Command::Run { work: Work::Launch(launch), .. } => current().launched(&launch.kernel),
+            Command::Run { work: Work::Unmap(_) | Work::Migrate { .. }, .. } => {}
+            Command::Run { .. } => current().count(Counter::Transfers),
+            _ => {}
+        }
+        Ok(outcome)
+    }
+
+    /// Executes a command that goes through no queue, and reports its findings against the call.
+    pub(crate) fn execute_in(&self, call: &Call, command: &Command, host: Host) -> Result<()> {
+        let outcome = self.execute(call.name(), command, host)?;
+        outcome.findings.into_iter().for_each(|finding| call.origin().report_from_command(finding, None));
+        Ok(())
+    }
+
+    /// Executes a command that deletes something.
+    pub(crate) fn discard(&self, call: &str, command: &Command) {
+        // Only a fault of ours makes it fail, and that has been reported.
+        let _ = self.execute(call, command, Host::None);
+    }
+}
+
+impl From<device::Error> for Error {
+    fn from(error: device::Error) -> Self {
+        use device::{EngineError, Error::*};
+        match error {
+            // Programs find out how much fits by trying.
+            OutOfHostMemory(_) | OutOfDeviceMemory { .. } | OutOfAddresses(_) => {
+                error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{error}").expected()
+            }
+            Engine(EngineError::OutOfMemory(_)) => error!(CL_OUT_OF_HOST_MEMORY, "{error}").expected(),
+            Engine(EngineError::Refused(_)) => error!(CL_OUT_OF_RESOURCES, "{error}"),
+            Engine(_) | Build(_) | Malformed(_) => own_fault(&error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The two kinds of device that commands can be run again on.
+
+use crate::{Error, Result, Target};
+use opencl_sys::*;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use wavegrind_command::{Command, Launch, MemoryId, Work};
+use wavegrind_findings::{Checks, Kind};
+use wavegrind_machine::limits::{self, LimitError};
+use wavegrind_machine::{Host, Machine, Profile};
+use wavegrind_passthrough::{Executor, Failure};
+use wavegrind_session::Config;
+use wavegrind_trace::{Device, Process, Step, host_rect};
+
+pub type Done<T> = std::result::Result<T, Failure>;
+
+/// What a command gave, besides its bytes.
+pub struct Executed {
+    pub times: Option<[u64; 4]>,
+    /// For a launch, unless the output could not be read.
+    pub printed: Option<Vec<u8>>,
+}
+
+pub enum Bench<'a> {
+    /// `stdout` reads what this process writes to its standard output.
+    Real {
+        executor: Executor,
+        stdout: &'a File,
+    },
+    Emulated(Box<Machine>),
+}
+
+impl<'a> Bench<'a> {
+    /// For one recorded process. Also returns the record of the new one.
+    pub fn open(target: &Target, recorded: &Process, stdout: &'a File) -> Result<(Self, Process)> {
+        let count = recorded.devices.len();
+        match target {
+            Target::Real(name) => {
+                let device = wavegrind_passthrough::find(name)?;
+                let executor =
+                    Executor::new(&device).map_err(|error| Error::Request(format!("cannot open {device}: {error}")))?;
+                Ok((Self::Real { executor, stdout }, Process::current(vec![device.record; count])))
+            }
+            Target::Emulated { profiles, quirks, .. } => {
+                let cards = Vec::from_iter(profiles.iter().cycle().take(count).cloned());
+                let device = |card: &Profile| Device {
+                    name: card.id.clone(),
+                    profile: Some(card.text.clone()),
+                    ..Device::default()
+                };
+                let (quirks, checks, loop_budget) =
+                    (quirks.clone(), Checks::NONE.with(Kind::Hang), recorded.loop_budget);
+                let process = Process {
+                    quirks: quirks.clone(),
+                    checks,
+                    loop_budget,
+                    ..Process::current(cards.iter().map(device).collect())
+                };
+                let machine = Machine::new(cards, Config { quirks, checks, loop_budget, ..Config::default() });
+                Ok((Self::Emulated(Box::new(machine)), process))
+            }
+        }
+    }
+
+    /// Passes over what the driver has written so far, which no kernel printed.
+    pub fn discard_output(&mut self) {
+        if let Self::Real { stdout, .. } = self {
+            // If this fails, the text is only compared with the next kernel's.
+            let _ = stdout.seek(SeekFrom::End(0));
+        }
+    }
+
+    /// As [`Executor::execute`].
+    pub fn execute(&mut self, step: &Step, host: &mut [u8]) -> Done<Executed> {
+        let machine = match self {
+            Self::Real { executor, stdout } => {
+                let times = executor.execute(&step.command, host)?;
+                let mut printed = Vec::new();
+                let is_read = step.launch().is_some() && stdout.read_to_end(&mut printed).is_ok();
+                return Ok(Executed { times, printed: is_read.then_some(printed) });
+            }
+            Self::Emulated(machine) => machine,
+        };
+        if let Command::Run { device, work: Work::Launch(launch), .. } = &step.command {
+            check_limits(machine, device.0, launch)?;
+        }
+        let given = match (step.work(), step.address) {
+            (Some(Work::Read { .. }), _) => Host::Target(host),
+            _ if host_rect(&step.command).is_some() && step.host_before.is_some() => Host::Source(host),
+            (_, address) => address.map_or(Host::None, Host::Address),
+        };
+        let outcome = machine.execute(&step.command, given).map_err(failure)?;
+        match step.work() {
+            Some(Work::Map(mapping)) => self.read(mapping.memory, mapping.rect.span().start, host)?,
+            Some(Work::Unmap(mapping)) if mapping.writes => {
+                self.write(mapping.memory, mapping.rect.span().start, host)?
+            }
+            _ => {}
+        }
+        let pieces =
+            step.launch().and_then(|_| outcome.printed.pieces().collect::<std::result::Result<Vec<_>, _>>().ok());
+        Ok(Executed { times: None, printed: pieces.map(|pieces| pieces.concat()) })
+    }
+
+    pub fn read(&self, memory: MemoryId, offset: usize, into: &mut [u8]) -> Done<()> {
+        match self {
+            Self::Real { executor, .. } => executor.read(memory, offset, into),
+            Self::Emulated(machine) => {
+                machine.region(memory).map(|own| own.storage.read(own.offset + offset, into)).map_err(failure)
+            }
+        }
+    }
+
+    pub fn write(&self, memory: MemoryId, offset: usize, bytes: &[u8]) -> Done<()> {
+        match self {
+            Self::Real { executor, .. } => executor.write(memory, offset, bytes),
+            Self::Emulated(machine) => {
+                machine.region(memory).map(|own| own.storage.write(own.offset + offset, bytes)).map_err(failure)
+            }
+        }
+    }
+}
+
+fn refusal(code: i32, cause: impl ToString) -> Failure {
+    Failure { detail: cause.to_string(), ..code.into() }
+}
+
+fn failure(error: wavegrind_machine::Error) -> Failure {
+    let is_build = matches!(error, wavegrind_machine::Error::Build(_));
+    refusal(if is_build { CL_BUILD_PROGRAM_FAILURE } else { CL_OUT_OF_RESOURCES }, error)
+}
+
+/// A machine leaves these to the runtime.
+fn check_limits(machine: &Machine, device: usize, launch: &Launch) -> Done<()> {
+    let (program, kernel) = machine.kernel(launch.program, &launch.kernel).map_err(failure)?;
+    let profile = machine.profiles().get(device).ok_or(CL_INVALID_DEVICE)?;
+    let info = machine.kernel_info(launch.program, &launch.kernel).map_err(failure)?;
+    limits::check_launch(profile, &program.module().kernels[kernel], &info, launch).map_err(|error| match error {
+        LimitError::LocalMemory { .. } => refusal(CL_OUT_OF_RESOURCES, error),
+        _ => refusal(CL_INVALID_WORK_GROUP_SIZE, error),
+    })
+}

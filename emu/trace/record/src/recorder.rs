@@ -1,0 +1,149 @@
+//! Executes commands, and writes a step for each.
+
+use crate::exposure::Exposure;
+use crate::host_side::HostSide;
+use crate::launch::Launcher;
+use crate::stretches;
+use parking_lot::Mutex;
+use std::ops::Deref;
+use wavegrind_command::{Command, Work};
+use wavegrind_findings::Kind;
+use wavegrind_machine::{Error, Host, Machine, Outcome, Profile};
+use wavegrind_session::{Counter, Session};
+use wavegrind_trace::{Device, MAX_TEXT_BYTES, Objects, Process, Step, Writer, now};
+
+/// `CL_OUT_OF_RESOURCES`, the status of a command that the emulator could not run.
+const FAILED: i32 = -5;
+
+pub struct Recorder {
+    writer: Writer,
+    has_quirks: bool,
+    state: Mutex<State>,
+}
+
+struct State {
+    objects: Objects,
+    exposure: Exposure,
+    launcher: Launcher,
+}
+
+impl Recorder {
+    /// `None` unless the run asks for a trace.
+    pub fn start(session: impl Deref<Target = Session> + Send + Sync + 'static, cards: &[Profile]) -> Option<Self> {
+        let config = session.config().clone();
+        let path = config.trace.as_ref()?.path.clone();
+        let device =
+            |card: &Profile| Device { name: card.id.clone(), profile: Some(card.text.clone()), ..Device::default() };
+        let process = Process {
+            quirks: config.quirks.clone(),
+            checks: config.checks,
+            kernels: config.kernels.clone(),
+            loop_budget: config.loop_budget,
+            ..Process::current(cards.iter().map(device).collect())
+        };
+        let writer = Writer::join(path, process, move |error| {
+            session.count(Counter::LostTraces);
+            session.note(&format!("cannot write the trace: {error}; the program goes on unrecorded"));
+        });
+        let has_quirks = !config.quirks.is_empty();
+        let state =
+            State { objects: Objects::default(), exposure: Exposure::default(), launcher: Launcher::new(config) };
+        Some(Self { writer, has_quirks, state: Mutex::new(state) })
+    }
+
+    /// For calls, and for the findings that no command has.
+    pub fn writer(&self) -> &Writer {
+        &self.writer
+    }
+
+    /// As [`Machine::execute`]. `call` is the API function that made the command.
+    pub fn execute(&self, machine: &Machine, call: &str, command: &Command, host: Host) -> Result<Outcome, Error> {
+        if self.writer.has_stopped() {
+            return machine.execute(command, host);
+        }
+        let mut state = self.state.lock();
+        let mut step = Step::new(call, command.clone());
+        let result = self.follow(&mut state, machine, command, host, &mut step);
+        match &result {
+            Ok(outcome) => {
+                let pieces = outcome.printed.pieces_up_to(MAX_TEXT_BYTES);
+                step.printed = pieces.map(|piece| Ok(self.writer.store(&piece?))).collect::<Result<_, Error>>()?;
+                step.findings = outcome.findings.clone();
+            }
+            // An object that could not be made leaves only its call behind.
+            Err(_) if step.work().is_none() => return result,
+            Err(error) => (step.status, step.error) = (FAILED, Some(error.to_string())),
+        }
+        self.writer.step(&step);
+        result
+    }
+
+    fn follow(
+        &self,
+        State { objects, exposure, launcher }: &mut State,
+        machine: &Machine,
+        command: &Command,
+        host: Host,
+        step: &mut Step,
+    ) -> Result<Outcome, Error> {
+        let work = if let Command::Run { work, .. } = command { Some(work) } else { None };
+        let mut reached = if work.is_some() { stretches(machine, objects, command)? } else { Vec::new() };
+        step.host_writes = reached.iter().flat_map(|stretch| exposure.host_writes(stretch, &self.writer)).collect();
+        let outcome = match work {
+            Some(Work::Launch(launch)) => {
+                let guest = if let Host::Control(control) = host { control.observer } else { None };
+                timed(step, |step| launcher.run((machine, &self.writer), launch, &reached, guest, step))
+            }
+            _ => self.transfer(machine, host, step),
+        }?;
+
+        objects.apply(command).map_err(|_| Error::Malformed("the trace has lost track of a memory object"))?;
+        match command {
+            Command::Allocate(allocation) => {
+                step.address = Some(machine.region(allocation.memory)?.storage.address());
+                reached = stretches(machine, objects, command)?;
+            }
+            Command::Free(memory) => exposure.forget(*memory),
+            Command::Unload(program) => launcher.forget(*program),
+            _ => {}
+        }
+        // An overrun and a faulty driver both write where they should not.
+        let strays = outcome.findings.iter().any(|finding| finding.kind == Kind::OutOfBounds)
+            || (self.has_quirks && step.launch().is_none());
+        for stretch in reached.iter_mut().filter(|stretch| stretch.writes) {
+            let exposes = matches!(work, Some(Work::Map(_))) || stretch.storage.host_writes_directly();
+            if strays && !exposes {
+                stretch.widen();
+            }
+            exposure.refresh(stretch, exposes)?;
+            step.effects.push(stretch.store(&self.writer));
+        }
+        Ok(outcome)
+    }
+
+    /// Executes any command but a launch, and keeps the host's side of it.
+    fn transfer(&self, machine: &Machine, host: Host, step: &mut Step) -> Result<Outcome, Error> {
+        let side = HostSide::of(machine, &step.command);
+        match host {
+            Host::Target(bytes) => {
+                step.host_before = side.and_then(|side| side.store_blank(bytes, &self.writer));
+                let outcome = timed(step, |step| machine.execute(&step.command, Host::Target(bytes)))?;
+                step.host_after = side.and_then(|side| side.store(bytes, &self.writer));
+                Ok(outcome)
+            }
+            host => {
+                if let (Some(side), Host::Source(bytes)) = (side, &host) {
+                    step.host_before = side.store(bytes, &self.writer);
+                }
+                timed(step, |step| machine.execute(&step.command, host))
+            }
+        }
+    }
+}
+
+fn timed<T>(step: &mut Step, work: impl FnOnce(&mut Step) -> T) -> T {
+    let start = now();
+    let result = work(step);
+    step.time = start..now();
+    result
+}
