@@ -4,7 +4,6 @@ mod collect;
 mod commands;
 mod comparing;
 mod conclude;
-mod launch;
 mod options;
 mod outputs;
 mod process;

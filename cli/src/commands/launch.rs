@@ -4,13 +4,15 @@ use crate::options::{Emulation, Reporting, note_profiles};
 use crate::project::ProjectChoice;
 use crate::recording::{Recording, TraceOptions, TraceRequest};
 use crate::signals::{self, Signals};
-use crate::{launch, status};
+use crate::{status, terminal};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use wavegrind_files::Plan;
+use wavegrind_launch_file::Listener;
+use wavegrind_machine::Printed;
 use wavegrind_session::{Config, Session};
 use wavegrind_threads::Thread;
 use wavegrind_trace::Ending;
@@ -78,13 +80,28 @@ fn check(file: PathBuf, plan: &Plan, mut config: Config, reporter: &Reporter, tr
 /// A kernel cannot be stopped half-way, so it gets a thread that a signal leaves behind.
 fn until_interrupted(file: PathBuf, plan: Plan, session: Session, held: &Signals) -> Result<Vec<String>> {
     let (sender, result) = mpsc::channel();
-    Thread::new("run")
-        .spawn(move || drop(sender.send(launch::run(&file, &plan, &Arc::new(session)))))
-        .context("cannot start a thread")?;
+    let run = move || wavegrind_launch_file::run(&file, &plan, &Arc::new(session), &mut ToTerminal);
+    Thread::new("run").spawn(move || drop(sender.send(run()))).context("cannot start a thread")?;
     loop {
         match result.recv_timeout(SIGNAL_INTERVAL) {
             Err(RecvTimeoutError::Timeout) => held.check()?,
             ended => return ended.context("internal error in the launch")?,
         }
+    }
+}
+
+struct ToTerminal;
+
+impl Listener for ToTerminal {
+    fn build_log(&mut self, log: &str) {
+        terminal::build_log(log);
+    }
+
+    fn kernel_printed(&mut self, printed: &Printed) -> Result<()> {
+        terminal::print_from_kernel(printed)
+    }
+
+    fn buffer_printed(&mut self, name: &str, elements: &[String]) -> Result<()> {
+        terminal::print(format!("{name} = [{}]\n", elements.join(", ")))
     }
 }

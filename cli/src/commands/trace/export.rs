@@ -1,8 +1,5 @@
 use super::picture::Picture;
-use super::{Common, Opened, launch_file, selection};
-use crate::launch::element::Element;
-use crate::launch::image::tighten;
-use crate::launch::npy;
+use super::{Common, Opened, selection};
 use crate::progress::Progress;
 use crate::{outputs, terminal};
 use anyhow::{Context, Result, bail, ensure};
@@ -11,6 +8,9 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use wavegrind_files::{Output, Plan};
 use wavegrind_ir::Target;
+use wavegrind_launch_file::element::Element;
+use wavegrind_launch_file::image::tighten;
+use wavegrind_launch_file::npy;
 use wavegrind_replay::{Name, export};
 
 /// Write a buffer, the timeline, a launch file, or a C program that repeats one command
@@ -87,7 +87,7 @@ impl Export {
             (Format::Launch, _) => {
                 let output = output.filter(|output| !output.is_stream());
                 let output = output.context("a launch file has data beside it, so it needs --output FILE")?;
-                let files = launch_file::files(&mut opened.catalog(), command()?, &plan, output)?;
+                let files = wavegrind_launch_file::export(&mut opened.catalog(), command()?, &plan, output)?;
                 return files.iter().try_for_each(|(output, bytes)| output.write(bytes));
             }
             (Format::C, _) => export::c_program(&mut opened.catalog(), command()?)?.into_bytes(),

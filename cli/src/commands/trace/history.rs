@@ -1,10 +1,10 @@
 use super::rows::{self, Column, Rows, coordinates, hexadecimal, or_blank};
 use super::selection::Selection;
 use super::{Common, Opened};
-use crate::launch::element::Element;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use std::ops::Range;
+use wavegrind_launch_file::element::Element;
 use wavegrind_replay::history::{self, Change, Deed, Event};
 use wavegrind_trace::Contents;
 

@@ -4,7 +4,6 @@ mod accesses;
 mod commands;
 mod export;
 mod history;
-mod launch_file;
 mod picture;
 mod rows;
 mod selection;

@@ -1,11 +1,11 @@
 //! Buffers and images as PNG files.
 
-use crate::launch::element::Element;
-use crate::launch::image::tighten;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use wavegrind_image::{DataType, ImageLayout};
 use wavegrind_ir::{Scalar, Texel};
+use wavegrind_launch_file::element::Element;
+use wavegrind_launch_file::image::tighten;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Pictures")]

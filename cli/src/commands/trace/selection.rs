@@ -1,9 +1,9 @@
 //! How options name bytes, types and work-items.
 
-use crate::launch::element::Element;
 use anyhow::{Context, Result, ensure};
 use std::ops::Range;
 use wavegrind_ir::Target;
+use wavegrind_launch_file::element::Element;
 use wavegrind_replay::{Buffer, Name};
 
 #[derive(clap::Args)]
@@ -39,8 +39,9 @@ pub fn element(name: Option<&str>, buffer: Option<&Buffer>) -> Result<Option<Ele
     if let Some(name) = name {
         return Element::named(name, Target::default()).map(Some);
     }
-    let texel =
-        |buffer: &Buffer| Some((crate::launch::image::stored_type(buffer.object.image?.format)?, Target::default()));
+    let texel = |buffer: &Buffer| {
+        Some((wavegrind_launch_file::image::stored_type(buffer.object.image?.format)?, Target::default()))
+    };
     let known = buffer.and_then(|buffer| buffer.element.clone().or_else(|| texel(buffer)));
     Ok(known.and_then(|(ty, target)| Element::of(&ty, target).ok()))
 }

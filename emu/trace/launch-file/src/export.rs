@@ -1,7 +1,7 @@
 //! One launch as a launch file, with its source, its inputs and its expected results beside it.
 
-use crate::launch::element::{Element, Number};
-use crate::launch::image;
+use crate::element::{Element, Number};
+use crate::image;
 use anyhow::{Context, Result, bail, ensure};
 use std::path::Path;
 use toml::{Table, Value};
@@ -9,19 +9,22 @@ use wavegrind_command::Argument;
 use wavegrind_files::{Output, Plan};
 use wavegrind_findings::Kind;
 use wavegrind_ir::{CType, KernelParam, Target};
-use wavegrind_replay::{Catalog, export};
+use wavegrind_replay::Catalog;
+use wavegrind_replay::export::check_holds_no_pointers;
 use wavegrind_trace::{Contents, Object, Objects, Step, Trace};
 
 /// Each file and its bytes. The launch file itself comes last, so that it never names what is not there.
-pub fn files(catalog: &mut Catalog, index: usize, plan: &Plan, output: Output) -> Result<Vec<(Output, Vec<u8>)>> {
-    let (trace, step) = (catalog.trace, &catalog.trace.step(index)?);
+pub fn export(catalog: &mut Catalog, index: usize, plan: &Plan, output: Output) -> Result<Vec<(Output, Vec<u8>)>> {
+    let trace = catalog.trace;
+    let step = &trace.step(index)?;
     let launch = step.launch().with_context(|| format!("command {index} is {}, not a launch", step.call))?;
-    export::check_holds_no_pointers(trace, index, launch)?;
+    check_holds_no_pointers(trace, index, launch)?;
     let program = catalog.program(index, launch.program)?;
     let [(source, options)] = &program.sources()?[..] else {
         bail!("the program is linked from several sources, and a launch file has one; export it as C");
     };
-    let (objects, target) = (trace.objects_before(index)?, program.module.target);
+    let objects = trace.objects_before(index)?;
+    let target = program.module.target;
     let path = output.name();
     let mut exporter =
         Exporter { trace, index, step, objects, target, plan, path, files: Vec::new(), used: Vec::new() };
@@ -128,8 +131,8 @@ impl Exporter<'_> {
     }
 
     fn memory(&mut self, param: &KernelParam, object: Object) -> Result<Table> {
-        let (before, after) =
-            (self.trace.contents_before(self.index, object)?, self.trace.contents_after(self.index, object)?);
+        let before = self.trace.contents_before(self.index, object)?;
+        let after = self.trace.contents_after(self.index, object)?;
         let is_written = self.step.effects.iter().any(|patch| after.overlap(patch).is_some());
         let overlaps = |other: &Object| {
             other.root == object.root && other.offset < object.whole().end && object.offset < other.whole().end

@@ -1,6 +1,6 @@
 //! The launch file's top level.
 
-use super::content::Content;
+use crate::content::Content;
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;

@@ -1,10 +1,10 @@
 //! What becomes of a buffer after the launch: it is printed, saved or compared.
 
-use super::content::zeroed;
-use super::data::{self, Format};
-use super::device::Device;
-use super::element::{Element, Number};
-use crate::terminal;
+use crate::Listener;
+use crate::content::zeroed;
+use crate::data::{self, Format};
+use crate::device::Device;
+use crate::element::{Element, Number};
 use anyhow::Result;
 use wavegrind_command::MemoryId;
 
@@ -25,7 +25,7 @@ pub struct Output {
 
 impl Output {
     /// Returns what is wrong with the buffer, if it is not as expected. After a hang it is only printed.
-    pub fn deliver(&self, device: &Device, hung: bool) -> Result<Option<String>> {
+    pub fn deliver(&self, device: &Device, hung: bool, listener: &mut dyn Listener) -> Result<Option<String>> {
         if !self.print && self.save.is_none() && self.expected.is_none() {
             return Ok(None);
         }
@@ -33,7 +33,7 @@ impl Output {
         device.read(self.memory, &mut bytes)?;
         if self.print {
             let elements: Vec<_> = bytes.chunks(self.element.size).map(|bytes| self.element.show(bytes)).collect();
-            terminal::print(format!("{} = [{}]\n", self.name, elements.join(", ")))?;
+            listener.buffer_printed(&self.name, &elements)?;
         }
         if hung {
             let left_out = match (&self.save, &self.expected) {

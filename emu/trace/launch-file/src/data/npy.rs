@@ -1,8 +1,8 @@
 //! NumPy's .npy files.
 
 use super::Buffer;
-use crate::launch::array;
-use crate::launch::element::{Element, Number};
+use crate::array;
+use crate::element::{Element, Number};
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 use wavegrind_ir::{Scalar, little_endian};

@@ -1,8 +1,8 @@
 //! Makes a buffer's elements from an array of numbers, so that none is shifted into its neighbour.
 
-use super::content::zeroed;
-use super::data::Buffer;
-use super::element::Component;
+use crate::content::zeroed;
+use crate::data::Buffer;
+use crate::element::Component;
 use anyhow::{Result, ensure};
 
 /// `write` is given a number's place in the array, in C order, with the component that it becomes.

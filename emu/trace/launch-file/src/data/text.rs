@@ -2,8 +2,8 @@
 
 use super::Buffer;
 use super::format::AS_RAW;
-use crate::launch::array;
-use crate::launch::element::{Element, Number};
+use crate::array;
+use crate::element::{Element, Number};
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, Trim};
 use std::borrow::Cow;

@@ -1,12 +1,12 @@
 //! From the `[args]` table to a kernel's arguments.
 
-use super::content::{Content, byte_size};
-use super::data::{Buffer, Format};
-use super::device::Device;
-use super::element::{Element, Number};
-use super::files::Saves;
-use super::image;
-use super::output::Output;
+use crate::content::{Content, byte_size};
+use crate::data::{Buffer, Format};
+use crate::device::Device;
+use crate::element::{Element, Number};
+use crate::image;
+use crate::output::Output;
+use crate::saves::Saves;
 use anyhow::{Error, Result, anyhow, bail, ensure};
 use serde::de::DeserializeOwned;
 use std::fmt::Display;
@@ -36,7 +36,8 @@ pub fn bind(
     if let Some(stray) = args.keys().find(|&key| !names().any(|name| name == key)) {
         return Err(document.error_at(&["args", stray], unknown_name("parameter", stray, names())));
     }
-    let (mut arguments, mut outputs) = (Vec::new(), Vec::new());
+    let mut arguments = Vec::new();
+    let mut outputs = Vec::new();
     for param in &kernel.params {
         let Some(value) = args.get(&param.name) else {
             let cause = format!("[args] has no value for `{}`, of type `{}`", param.name, param.ty);
@@ -110,7 +111,8 @@ impl Given<'_> {
             return image::sampler(names).map(Argument::Sampler);
         }
         let element = Element::of(&self.param.ty, self.target)?;
-        let (given, needed) = (Number::parse_all(self.value)?.len(), element.components.len());
+        let given = Number::parse_all(self.value)?.len();
+        let needed = element.components.len();
         if self.value.is_array() && given != needed {
             bail!("{given} numbers are given, but `{element}` takes {needed}");
         }

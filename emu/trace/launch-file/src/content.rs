@@ -1,8 +1,8 @@
 //! What a buffer holds: literals, generators and files.
 
-use super::array;
-use super::data::{Buffer, DataFile};
-use super::element::{Component, Element, Number};
+use crate::array;
+use crate::data::{Buffer, DataFile};
+use crate::element::{Component, Element, Number};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 use toml::Value;
@@ -37,7 +37,8 @@ pub fn byte_size(element: &Element, count: usize) -> Result<usize> {
 }
 
 pub fn zeroed(element: &Element, count: usize) -> Result<Vec<u8>> {
-    let (size, mut bytes) = (byte_size(element, count)?, Vec::new());
+    let size = byte_size(element, count)?;
+    let mut bytes = Vec::new();
     bytes.try_reserve_exact(size).with_context(|| format!("cannot allocate {size} bytes"))?;
     bytes.resize(size, 0);
     Ok(bytes)

@@ -1,7 +1,7 @@
 //! Tells a data file's format, and refuses those that would be mistaken for raw bytes.
 
 use super::{npy, text};
-use crate::launch::element::Element;
+use crate::element::Element;
 use anyhow::{Result, bail};
 use serde::Deserialize;
 use std::path::Path;

@@ -1,6 +1,6 @@
 //! Tells the command's plan of the data files that a launch file reads and writes.
 
-use super::data::DataFile;
+use crate::data::DataFile;
 use anyhow::Result;
 use std::collections::HashMap;
 use std::path::Path;

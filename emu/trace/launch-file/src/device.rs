@@ -53,8 +53,15 @@ impl Device {
     pub fn allocate(&self, size: usize, initial: Option<&[u8]>, image: Option<ImageLayout>) -> Result<MemoryId> {
         let memory = MemoryId(self.memories.replace(self.memories.get() + 1));
         let contents = initial.map(|_| whole(size)).transpose()?;
-        let (access, residence) = (Access::ReadWrite, Residence::Device);
-        let allocation = Allocation { memory, devices: vec![DEVICE], size, access, residence, image, contents };
+        let allocation = Allocation {
+            memory,
+            devices: vec![DEVICE],
+            size,
+            access: Access::ReadWrite,
+            residence: Residence::Device,
+            image,
+            contents,
+        };
         let call = if image.is_some() { "clCreateImage" } else { "clCreateBuffer" };
         self.execute(call, &Command::Allocate(allocation), initial.map_or(Host::None, Host::Source))?;
         Ok(memory)
