@@ -5,7 +5,6 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use toml::Spanned;
 use wavegrind_files::document::{Document, VERSION};
 use wavegrind_findings::Kind;
 use wavegrind_findings::text::printable;
@@ -21,7 +20,7 @@ struct SuppressionFile {
     #[serde(rename = "version")]
     _version: IgnoredAny,
     #[serde(default)]
-    suppress: Vec<Spanned<Rule>>,
+    suppress: Vec<Rule>,
 }
 
 /// Matches the findings that agree with every key that it has.
@@ -83,12 +82,12 @@ impl Suppressions {
     pub fn read(path: &Path) -> Result<Self> {
         let document = Document::read(path)?;
         let mut suppressions = Self::default();
-        for rule in document.parse::<SuppressionFile>()?.suppress {
-            if rule.get_ref().is_unconditional() {
+        for (index, rule) in document.parse::<SuppressionFile>()?.suppress.into_iter().enumerate() {
+            if rule.is_unconditional() {
                 let cause = "this would hide every finding; give it a `kind`, `kernel`, `call`, `file` or `line`";
-                return Err(document.error(rule.span(), cause));
+                return Err(document.error_at_item("suppress", index, cause));
             }
-            suppressions.0.entry(rule.get_ref().key()).or_default().push(rule.into_inner());
+            suppressions.0.entry(rule.key()).or_default().push(rule);
         }
         Ok(suppressions)
     }

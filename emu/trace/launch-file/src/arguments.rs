@@ -7,14 +7,14 @@ use crate::element::{Element, Number};
 use crate::image;
 use crate::output::Output;
 use crate::saves::Saves;
-use anyhow::{Error, Result, anyhow, bail, ensure};
+use anyhow::{Error, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 use std::fmt::Display;
 use std::ops::Range;
 use std::path::PathBuf;
 use toml::{Table, Value};
 use wavegrind_command::Argument;
-use wavegrind_files::document::{Document, List, explain};
+use wavegrind_files::document::{Document, List, from_value};
 use wavegrind_findings::unknown_name;
 use wavegrind_image::{ImageKind, ImageLayout};
 use wavegrind_ir::{CType, Kernel, KernelParam, Space, Target};
@@ -78,8 +78,7 @@ impl Given<'_> {
 
     /// Reads a key, if it is there, and works on its value.
     fn with<T: DeserializeOwned, U>(&self, key: &str, work: impl FnOnce(T) -> Result<U>) -> Result<Option<U>> {
-        let parse = |value: &Value| value.clone().try_into().map_err(|error| anyhow!(explain(&error)));
-        let result = self.value.get(key).map(|value| work(parse(value)?));
+        let result = self.value.get(key).map(|value| work(from_value(value)?));
         result.transpose().map_err(|cause| self.error(key, cause))
     }
 

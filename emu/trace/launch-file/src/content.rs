@@ -3,10 +3,10 @@
 use crate::array;
 use crate::data::{Buffer, DataFile};
 use crate::element::{Component, Element, Number};
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use toml::Value;
-use wavegrind_files::document::{Document, explain};
+use wavegrind_files::document::{Document, from_value};
 
 /// The limit on one buffer.
 pub const MAX_BYTES: usize = 4 << 30;
@@ -51,7 +51,7 @@ impl Content {
     pub fn parse(value: &Value) -> Result<Self> {
         match value {
             Value::Table(table) if table.len() != 1 => bail!("give one of `{}`", Self::KEYS.join("`, `")),
-            Value::Table(_) => value.clone().try_into().map_err(|error| anyhow!(explain(&error))),
+            Value::Table(_) => from_value(value),
             Value::Array(_) => Ok(Self::Values(value.clone())),
             _ => Ok(Self::Fill(value.clone())),
         }

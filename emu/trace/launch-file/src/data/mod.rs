@@ -7,12 +7,12 @@ mod text;
 
 use super::content::MAX_BYTES;
 use super::element::Element;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 pub use format::Format;
 use serde::Deserialize;
 use std::path::PathBuf;
 use toml::Value;
-use wavegrind_files::document::{Document, explain, read_file};
+use wavegrind_files::document::{Document, from_value, read_file};
 
 /// The value of a `file` key: a path, or a table with these keys.
 #[derive(Deserialize)]
@@ -38,7 +38,7 @@ impl DataFile {
     pub fn parse(value: &Value, document: &Document) -> Result<Self> {
         let file = match value.as_str() {
             Some(path) => Self { path: path.into(), array: None, format: None },
-            None => value.clone().try_into().map_err(|error| anyhow!(explain(&error)))?,
+            None => from_value(value)?,
         };
         Ok(Self { path: document.resolve(&file.path), ..file })
     }
