@@ -14,6 +14,7 @@ mod ownership;
 mod plan;
 pub mod preload;
 mod process;
+mod span_index;
 mod ticket;
 mod unordered;
 
