@@ -89,10 +89,10 @@ fn leaving(span: &Range<usize>, holder: &Range<usize>, name: impl FnOnce() -> St
 }
 
 fn end_of_pages(bytes: Rect, writes: bool) -> Option<Limit> {
-    let needed = if writes { libc::PROT_WRITE } else { libc::PROT_READ };
+    let needed = if writes { memory::Protection::WRITE } else { memory::Protection::READ };
     let end = memory::page_runs(bytes).filter(|pages| !is_surely_accessible(pages, writes)).find_map(|pages| {
         let may_be_opened = memory::program_handles_faults();
-        let good = memory::areas(&pages)?.into_iter().filter(|area| area.protection & needed != 0 || may_be_opened);
+        let good = memory::areas(&pages)?.into_iter().filter(|area| area.protection.contains(needed) || may_be_opened);
         let end = good.fold(pages.start, |end, area| if area.bytes.contains(&end) { area.bytes.end } else { end });
         (end < pages.end).then_some(end)
     })?;

@@ -55,8 +55,7 @@ pub fn confirm(block: &Range<usize>) -> bool {
     /// The header, rounding, and a remainder that is too small to split off.
     const MAX_OVERHEAD: usize = 80;
     let header = block.start - size_of::<usize>();
-    let is_readable = |area: &Area| area.protection & libc::PROT_READ != 0;
-    if !memory::areas(&(header..block.start)).is_some_and(|areas| areas.iter().any(is_readable)) {
+    if !memory::areas(&(header..block.start)).is_some_and(|areas| areas.iter().any(Area::is_readable)) {
         return false;
     }
     // SAFETY: the word is readable and aligned.

@@ -19,6 +19,7 @@ mod ticket;
 mod unordered;
 
 pub use bounds::{Direction, StandIn, check_bounds};
+pub use memory::make_writable;
 pub use plan::{Home, Plan, Purpose, Use};
 pub use process::{forget, start, stop};
 pub use ticket::{Place, Progress, Ticket, Timeline, UserEvent};

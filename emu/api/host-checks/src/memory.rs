@@ -5,7 +5,7 @@ mod areas;
 mod pagemap;
 mod proc_file;
 
-pub use areas::{Area, areas};
+pub use areas::{Area, Protection, areas};
 pub use pagemap::used_pages;
 
 use std::cell::OnceCell;
@@ -52,6 +52,16 @@ pub fn populate(pages: &Range<usize>, writes: bool) -> bool {
     unsafe { libc::madvise(with_exposed_provenance_mut(pages.start), pages.len(), advice) == 0 }
 }
 
+/// Lets the page that holds an address be read and written. It keeps its other permissions.
+pub fn make_writable(address: usize) -> io::Result<()> {
+    let start = address - address % *PAGE;
+    let area = areas(&(start..start + *PAGE)).and_then(|mut areas| areas.pop());
+    let protection = area.map_or(Protection::empty(), |area| area.protection) | Protection::READ_WRITE;
+    // SAFETY: the page's contents stay, and it loses no permission that the system has told us of.
+    let status = unsafe { libc::mprotect(with_exposed_provenance_mut(start), *PAGE, protection.bits()) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
 pub fn is_mapped(pages: &Range<usize>) -> bool {
     // SAFETY: an asynchronous `msync` only looks the pages up.
     let status = unsafe { libc::msync(with_exposed_provenance_mut(pages.start), pages.len(), libc::MS_ASYNC) };
@@ -81,8 +91,8 @@ pub fn is_on_this_stack(address: usize) -> bool {
         static STACK: OnceCell<Range<usize>> = const { OnceCell::new() };
     }
     let marker = 0u8;
-    let (here, stack) =
-        ((&raw const marker).addr(), STACK.with(|cell| cell.get_or_init(|| stack().unwrap_or(0..0)).clone()));
+    let here = (&raw const marker).addr();
+    let stack = STACK.with(|cell| cell.get_or_init(|| stack().unwrap_or(0..0)).clone());
     stack.contains(&here) && (here..stack.end).contains(&address)
 }
 

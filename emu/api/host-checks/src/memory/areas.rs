@@ -8,12 +8,22 @@ use std::io::{self, BufRead, BufReader};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 
+bitflags::bitflags! {
+    /// What may be done with some pages. Its bits are those that `mprotect` takes.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Protection: c_int {
+        const READ = libc::PROT_READ;
+        const WRITE = libc::PROT_WRITE;
+        const EXECUTE = libc::PROT_EXEC;
+        const READ_WRITE = libc::PROT_READ | libc::PROT_WRITE;
+    }
+}
+
 /// Pages that one mapping covers, with the same permissions.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Area {
     pub bytes: Range<usize>,
-    /// The `PROT_` flags.
-    pub protection: c_int,
+    pub protection: Protection,
     pub is_shared: bool,
     /// Of the file that is mapped, or 0.
     pub inode: u64,
@@ -42,14 +52,14 @@ fn query(map: &File, bytes: &Range<usize>) -> io::Result<Vec<Area>> {
             return if error.kind() == io::ErrorKind::NotFound { Ok(areas) } else { Err(error) };
         }
         next = query.vma_end as usize;
-        let flags = [
-            libc::PROCMAP_QUERY_VMA_READABLE,
-            libc::PROCMAP_QUERY_VMA_WRITABLE,
-            libc::PROCMAP_QUERY_VMA_EXECUTABLE,
-            libc::PROCMAP_QUERY_VMA_SHARED,
-        ];
-        let permissions = flags.map(|flag| query.vma_flags & u64::from(flag) != 0);
-        areas.extend(Area::within(bytes, query.vma_start as usize..next, permissions, query.inode));
+        let has = |flag| query.vma_flags & u64::from(flag) != 0;
+        let mut protection = Protection::empty();
+        protection.set(Protection::READ, has(libc::PROCMAP_QUERY_VMA_READABLE));
+        protection.set(Protection::WRITE, has(libc::PROCMAP_QUERY_VMA_WRITABLE));
+        protection.set(Protection::EXECUTE, has(libc::PROCMAP_QUERY_VMA_EXECUTABLE));
+        let is_shared = has(libc::PROCMAP_QUERY_VMA_SHARED);
+        let area = Area { bytes: query.vma_start as usize..next, protection, is_shared, inode: query.inode };
+        areas.extend(area.cut_to(bytes));
     }
     Ok(areas)
 }
@@ -65,19 +75,24 @@ fn parse(map: File, bytes: &Range<usize>) -> Option<Vec<Area>> {
         if mapped.start >= bytes.end {
             break;
         }
-        let permissions = ['r', 'w', 'x', 's'].map(|letter| letters.contains(letter));
-        areas.extend(Area::within(bytes, mapped, permissions, inode.parse().ok()?));
+        let mut protection = Protection::empty();
+        protection.set(Protection::READ, letters.contains('r'));
+        protection.set(Protection::WRITE, letters.contains('w'));
+        protection.set(Protection::EXECUTE, letters.contains('x'));
+        let area = Area { bytes: mapped, protection, is_shared: letters.contains('s'), inode: inode.parse().ok()? };
+        areas.extend(area.cut_to(bytes));
     }
     Some(areas)
 }
 
 impl Area {
-    fn within(bytes: &Range<usize>, mapped: Range<usize>, permissions: [bool; 4], inode: u64) -> Option<Self> {
-        let [reads, writes, executes, is_shared] = permissions;
-        let flags = [(reads, libc::PROT_READ), (writes, libc::PROT_WRITE), (executes, libc::PROT_EXEC)];
-        let protection = flags.iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag).sum();
-        let bytes = mapped.start.max(bytes.start)..mapped.end.min(bytes.end);
-        (!bytes.is_empty()).then_some(Self { bytes, protection, is_shared, inode })
+    pub fn is_readable(&self) -> bool {
+        self.protection.contains(Protection::READ)
+    }
+
+    fn cut_to(self, bytes: &Range<usize>) -> Option<Self> {
+        let bytes = self.bytes.start.max(bytes.start)..self.bytes.end.min(bytes.end);
+        (!bytes.is_empty()).then_some(Self { bytes, ..self })
     }
 }
 
@@ -90,10 +105,9 @@ mod tests {
         let code = (areas as *const ()).addr();
         let data = memmap2::MmapMut::map_anon(1 << 20).unwrap();
         let inside = data.as_ptr().addr() + 8;
-        for (bytes, protection) in [
-            (code..code + 1, libc::PROT_READ | libc::PROT_EXEC),
-            (inside..inside + 9000, libc::PROT_READ | libc::PROT_WRITE),
-        ] {
+        for (bytes, protection) in
+            [(code..code + 1, Protection::READ | Protection::EXECUTE), (inside..inside + 9000, Protection::READ_WRITE)]
+        {
             let parsed = parse(File::open("/proc/self/maps").unwrap(), &bytes).unwrap();
             assert!(matches!(&parsed[..], [area] if area.bytes == bytes && area.protection == protection));
             assert_eq!(areas(&bytes), Some(parsed));

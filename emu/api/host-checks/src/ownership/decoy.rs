@@ -14,8 +14,8 @@ use super::management::Permit;
 use super::page_file::PageFile;
 use super::system_call::SystemCall;
 use super::{faults, pinning};
-use crate::memory::{self, Area, PAGE};
-use libc::{MREMAP_DONTUNMAP, MREMAP_FIXED, MREMAP_MAYMOVE, PROT_READ, PROT_WRITE};
+use crate::memory::{self, Area, PAGE, Protection};
+use libc::{MREMAP_DONTUNMAP, MREMAP_FIXED, MREMAP_MAYMOVE};
 use std::ffi::c_int;
 use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut;
@@ -47,7 +47,7 @@ impl Decoy {
     pub fn new(pages: Range<usize>) -> Option<Self> {
         let permit = Permit::new(&pages)?;
         // Others may reach shared memory by another address, and moving locked memory would unlock its neighbours.
-        let is_plain = |area: &Area| area.protection == PROT_READ | PROT_WRITE && !area.is_shared;
+        let is_plain = |area: &Area| area.protection == Protection::READ_WRITE && !area.is_shared;
         let pages = memory::areas(&pages)?.into_iter().filter(is_plain).max_by_key(|area| area.bytes.len())?.bytes;
         if memory::is_locked(&pages) {
             return None;
@@ -150,7 +150,7 @@ impl Decoy {
     /// Copies the bytes that the host has changed in an area of the decoy to the parked pages.
     fn keep_writes(&self, area: &Area, file: &PageFile) {
         let written = memory::used_pages(&area.bytes).into_iter().filter(|page| page.is_anonymous);
-        for page in written.filter(|_| area.protection & PROT_READ != 0) {
+        for page in written.filter(|_| area.is_readable()) {
             let offset = page.address - self.pages.start;
             // SAFETY: the page is readable, and its parked twin is writable and known only to us.
             let (now, parked) = unsafe {
@@ -173,8 +173,8 @@ impl Decoy {
         // SAFETY: the area is our decoy, and the pages that replace it have the same contents.
         unsafe {
             let start = with_exposed_provenance_mut(remap(parked, size, MREMAP_FIXED, area.bytes.start)?);
-            if area.protection != PROT_READ | PROT_WRITE {
-                libc::mprotect(start, size, area.protection);
+            if area.protection != Protection::READ_WRITE {
+                libc::mprotect(start, size, area.protection.bits());
             }
             if is_locked {
                 libc::mlock(start, size);
@@ -199,7 +199,7 @@ impl Drop for Decoy {
         // With no descriptor to spare, the map cannot be read. Only a faulty program has changed it.
         let unchanged = || {
             let whole =
-                Area { bytes: self.pages(), protection: PROT_READ | PROT_WRITE, is_shared: false, inode: file.inode };
+                Area { bytes: self.pages(), protection: Protection::READ_WRITE, is_shared: false, inode: file.inode };
             Vec::from_iter(memory::is_mapped(&self.pages).then_some(whole))
         };
         let mut areas = memory::areas(&self.pages).unwrap_or_else(unchanged);

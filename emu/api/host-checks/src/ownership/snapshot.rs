@@ -55,7 +55,7 @@ fn are_readable(pieces: &[Range<usize>]) -> bool {
         return true;
     }
     let areas = memory::areas(&(pieces[0].start..pieces[pieces.len() - 1].end)).unwrap_or_default();
-    let mut closed = areas.iter().filter(|area| area.protection & libc::PROT_READ == 0);
+    let mut closed = areas.iter().filter(|area| !area.is_readable());
     !closed.any(|area| pieces.iter().any(|piece| overlap(piece, &area.bytes)))
 }
 

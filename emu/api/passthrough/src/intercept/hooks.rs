@@ -7,12 +7,14 @@ use super::{
 use crate::api::Api;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use std::ffi::c_void;
-use std::{fs, io};
+use std::io;
+use wavegrind_host_checks::make_writable;
 
 pub fn install(api: &Api) -> io::Result<()> {
     let live = api.live_table();
     let hook = |slot: *mut c_void, function: *const ()| {
-        make_writable(slot)?;
+        // A constant table lies in a read-only page.
+        make_writable(slot.expose_provenance())?;
         // SAFETY: it is a slot of the vendor's table, which is now writable, and the function has the slot's type.
         unsafe { slot.cast::<*const ()>().write(function) };
         io::Result::Ok(())
@@ -52,21 +54,4 @@ pub fn install(api: &Api) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// A constant table lies in a read-only page, which keeps its other permissions.
-fn make_writable(slot: *mut c_void) -> io::Result<()> {
-    let holds_slot = |line: &&str| {
-        let mut bounds = line.split([' ', '-']).map(|number| usize::from_str_radix(number, 16).unwrap_or(0));
-        (bounds.next().unwrap_or(0)..bounds.next().unwrap_or(0)).contains(&slot.addr())
-    };
-    let maps = String::from_utf8_lossy(&fs::read("/proc/self/maps").unwrap_or_default()).into_owned();
-    let permissions = maps.lines().find(holds_slot).and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
-    let protection = libc::PROT_READ | libc::PROT_WRITE | if permissions.contains('x') { libc::PROT_EXEC } else { 0 };
-    // SAFETY: the page holds the slot, and loses no permission.
-    let status = unsafe {
-        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
-        libc::mprotect(slot.map_addr(|address| address - address % page), page, protection)
-    };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
