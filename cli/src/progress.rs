@@ -1,7 +1,7 @@
 //! A progress bar on stderr, shown only on a terminal and only once the work has proved long.
 
+use crossbeam::channel::{self, RecvTimeoutError, Sender};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
 use wavegrind_threads::Thread;
@@ -22,7 +22,8 @@ impl Progress {
             .with_style(style.expect("the template is well formed").progress_chars("=> "))
             .with_message(doing)
             .with_finish(ProgressFinish::AndClear);
-        let ((sender, ended), shown) = (mpsc::channel(), bar.clone());
+        let (sender, ended) = channel::bounded(0);
+        let shown = bar.clone();
         let goes_on = move |wait| ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
         let thread = Thread::new("bar").spawn(move || {
             if goes_on(PATIENCE) && !shown.is_finished() {

@@ -6,9 +6,9 @@ use crate::recording::{Recording, TraceOptions, TraceRequest};
 use crate::signals::{self, Signals};
 use crate::{status, terminal};
 use anyhow::{Context, Result, ensure};
+use crossbeam::channel::{self, RecvTimeoutError};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use wavegrind_files::Plan;
 use wavegrind_launch_file::Listener;
@@ -79,7 +79,7 @@ fn check(file: PathBuf, plan: &Plan, mut config: Config, reporter: &Reporter, tr
 
 /// A kernel cannot be stopped half-way, so it gets a thread that a signal leaves behind.
 fn until_interrupted(file: PathBuf, plan: Plan, session: Session, held: &Signals) -> Result<Vec<String>> {
-    let (sender, result) = mpsc::channel();
+    let (sender, result) = channel::bounded(1);
     let run = move || wavegrind_launch_file::run(&file, &plan, &Arc::new(session), &mut ToTerminal);
     Thread::new("run").spawn(move || drop(sender.send(run()))).context("cannot start a thread")?;
     loop {

@@ -6,6 +6,7 @@ mod witness;
 use crate::signals::{self, Signals};
 use crate::unchecked;
 use anyhow::{Context, Result};
+use crossbeam::channel::{self, Receiver};
 use descendants::Descendants;
 use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process};
 use signal_hook::consts::SIGCHLD;
@@ -14,7 +15,6 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
-use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 use wavegrind_findings::Finding;
@@ -95,7 +95,7 @@ pub fn supervise(mut command: Command, held: &Signals, mut poll: impl FnMut()) -
 
 fn listen() -> Result<Receiver<i32>> {
     let mut arrivals = Arrivals::new(signals::PASSED_ON.iter().chain(&[SIGCHLD]))?;
-    let (sender, receiver) = mpsc::channel();
+    let (sender, receiver) = channel::unbounded();
     let relay = move || arrivals.forever().try_for_each(|signal| sender.send(signal));
     Thread::new("signals").spawn(relay).context("cannot start a thread")?;
     Ok(receiver)

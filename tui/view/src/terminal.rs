@@ -3,6 +3,7 @@
 use crate::text::visible;
 use crate::{App, Colours, theme};
 use anyhow::Result;
+use crossbeam::channel::{self, Receiver, RecvTimeoutError::Timeout};
 use ratatui::DefaultTerminal;
 use ratatui::buffer::Buffer;
 use ratatui::crossterm::event::{
@@ -15,9 +16,8 @@ use ratatui::widgets::Clear;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use std::collections::VecDeque;
 use std::io::IsTerminal;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::RecvTimeoutError::Timeout;
-use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use wavegrind_model::Debugger;
 use wavegrind_threads::Thread;
@@ -33,7 +33,7 @@ struct Session {
     shown: Buffer,
     /// What was typed while work went on.
     waiting: VecDeque<Event>,
-    events: mpsc::Receiver<Event>,
+    events: Receiver<Event>,
     is_signalled: Arc<AtomicBool>,
 }
 
@@ -73,8 +73,8 @@ pub fn run(debugger: Debugger, commands: &[String]) -> Result<()> {
 }
 
 /// Reads on a thread of its own, since a read from a terminal that has hung up never returns.
-fn listen() -> Result<mpsc::Receiver<Event>> {
-    let (sender, receiver) = mpsc::channel();
+fn listen() -> Result<Receiver<Event>> {
+    let (sender, receiver) = channel::unbounded();
     let read = move || std::iter::from_fn(|| event::read().ok()).try_for_each(|event| sender.send(event));
     Thread::new("keys").spawn(read)?;
     Ok(receiver)
@@ -109,7 +109,9 @@ impl Session {
 
     /// Does the work on another thread, so that this one can show progress and take a cancellation.
     fn work(&mut self, app: &mut App, work: impl FnOnce(&mut App) + Send) -> Result<()> {
-        let (activity, (is_running, has_ended)) = (app.debugger.activity.clone(), mpsc::channel::<()>());
+        let activity = app.debugger.activity.clone();
+        // Nothing is sent: the worker drops its end when it is done.
+        let (is_running, has_ended) = channel::bounded::<()>(0);
         activity.reset();
         std::thread::scope(|scope| {
             Thread::new("debug").stack_size(WORKER_STACK_BYTES).spawn_scoped(scope, move || {
