@@ -3,6 +3,7 @@
 use crate::drift::Drifts;
 use crate::gaps;
 use crate::judgement::{Judgement, judge};
+use crate::launch::Setups;
 use crate::pairing::{Pairing, Strand};
 use crate::run::Run;
 use crate::status::{self, Refused};
@@ -36,12 +37,6 @@ pub struct Skipped {
     pub first: usize,
     pub count: usize,
     pub reason: String,
-}
-
-impl Runs {
-    fn at_start(&self, process: usize, strand: Strand) -> [Run; 2] {
-        [Run::new(&self.left, Side::Left, process, strand), Run::new(&self.right, Side::Right, process, strand)]
-    }
 }
 
 impl Comparison {
@@ -91,18 +86,31 @@ impl Comparison {
 
 /// `progress` is given the index of each command of the left trace.
 pub fn compare(runs: &Runs, mut progress: impl FnMut(usize)) -> Result<Comparison> {
-    let (mut comparison, mut halt) = (Comparison::default(), runs.halt.as_deref());
-    for process in 0..runs.left.processes().len().max(runs.right.processes().len()) {
-        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    let mut comparison = Comparison::default();
+    let mut halt = runs.halt.as_deref();
+    let left_setups = Setups::default();
+    let right_setups = Setups::default();
+    let at_start = |process, strand| {
+        [
+            Run::new(&runs.left, &left_setups, Side::Left, process, strand),
+            Run::new(&runs.right, &right_setups, Side::Right, process, strand),
+        ]
+    };
+    for (process, refused) in status::refused_calls(&runs.left, &runs.right)?.into_iter().enumerate() {
+        let mut ours = Vec::new();
+        let mut theirs = Vec::new();
         let mut drifts = Drifts::default();
+        let earlier_differences = comparison.differences.len();
         for strand in [Strand::Immediate, Strand::Queued] {
             let Pairing { pairs, alone: [left, right] } = Pairing::new(&runs.left, &runs.right, process, strand)?;
-            comparison.walk(runs.at_start(process, strand), &pairs, &mut drifts, &mut progress)?;
+            comparison.walk(at_start(process, strand), &pairs, &mut drifts, &mut progress)?;
             ours.extend(left);
             theirs.extend(right);
         }
-        drifts.settle(&mut comparison.differences);
-        let [mut left, right] = runs.at_start(process, Strand::Immediate);
+        let mut own_differences = comparison.differences.split_off(earlier_differences);
+        drifts.settle(&mut own_differences);
+        comparison.differences.append(&mut own_differences);
+        let [mut left, right] = at_start(process, Strand::Immediate);
         ours.sort_unstable();
         ours.retain(|&index| left.owns(index));
         for index in ours {
@@ -118,7 +126,7 @@ pub fn compare(runs: &Runs, mut progress: impl FnMut(usize)) -> Result<Compariso
         for index in theirs.into_iter().filter(|&index| right.owns(index)) {
             comparison.skip(index, "the first run has no counterpart");
         }
-        comparison.differences.extend(refusals(&left, &right)?);
+        comparison.differences.extend(refusals(refused, &left, &right)?);
     }
     comparison.gaps.extend(halt.map(|cause| format!("after the last command that was compared, {cause}")));
     comparison.gaps.extend(gaps::of_trace(&runs.left, "the first run")?);
@@ -133,13 +141,24 @@ fn at_command(difference: Difference, command: usize, step: &Step) -> Difference
 }
 
 /// Each is given the index of the left run's next command.
-fn refusals(left: &Run, right: &Run) -> Result<Vec<Difference>> {
+fn refusals(refused: Vec<Refused>, left: &Run, right: &Run) -> Result<Vec<Difference>> {
+    if refused.is_empty() {
+        return Ok(Vec::new());
+    }
     let trace = &left.state.trace;
+    // The commands that start later than all before them. The first at or after any given time is one of these.
+    let mut starts = Vec::<(u64, usize)>::new();
+    for index in trace.lineage(left.process, 0..usize::MAX) {
+        let start = trace.step(index)?.time.start;
+        if starts.last().is_none_or(|&(latest, _)| start > latest) {
+            starts.push((start, index));
+        }
+    }
     let place = |Refused { side, call, time }| {
-        let is_later = |&index: &usize| trace.step(index).is_ok_and(|step| step.time.start >= time);
-        let command = trace.lineage(left.process, 0..usize::MAX).find(is_later).unwrap_or(trace.len());
+        let next = starts.get(starts.partition_point(|&(start, _)| start < time));
+        let command = next.map_or(trace.len(), |&(_, index)| index);
         let device = if side == Side::Left { left } else { right }.device_name(0);
         Difference { command, call: call.name, side, device, ..status::refusal(call.result) }
     };
-    Ok(status::refused_calls(trace, &right.state.trace, left.process)?.into_iter().map(place).collect())
+    Ok(refused.into_iter().map(place).collect())
 }

@@ -18,7 +18,8 @@ use crate::state::{Output, RecordedState};
 use crate::target::Traits;
 use crate::{Difference, Error, Limits, Result, Verdict};
 use explain::{Element, Explainer, FEWEST_ROUNDS, MOST_ROUNDS, Reason};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use variant::{Programs, Runner};
@@ -33,14 +34,29 @@ use wavegrind_trace::{Contents, Step, Trace};
 /// What a kernel must not do on a real device, which it could bring down.
 const HAZARDS: [Kind; 3] = [Kind::Hang, Kind::OutOfBounds, Kind::BarrierDivergence];
 
+/// The machines that a trace's processes are judged on. They are worked out once, when a referee first needs them.
+#[derive(Clone, Default)]
+pub struct Setups(Rc<OnceCell<Arc<[Setup]>>>);
+
+impl Setups {
+    fn of(&self, trace: &Trace) -> Result<Arc<[Setup]>> {
+        if let Some(known) = self.0.get() {
+            return Ok(known.clone());
+        }
+        let setups = setups(trace)?;
+        Ok(self.0.get_or_init(|| setups.into()).clone())
+    }
+}
+
 pub struct Referee {
     trace: Arc<Trace>,
+    setups: Setups,
     /// Made when it is first needed.
     replayer: Option<Replayer>,
     programs: Rc<Programs>,
     position: usize,
     /// The verdicts that each kernel has had.
-    judged: FxHashSet<(Arc<str>, Verdict)>,
+    judged: FxHashMap<Arc<str>, FxHashSet<Verdict>>,
 }
 
 /// What a launch should do.
@@ -53,7 +69,8 @@ pub struct Expectation {
 
 /// The indices of the launches that the emulator finds to hang or to leave their buffers.
 pub fn hazards(trace: &Arc<Trace>) -> Result<Vec<usize>> {
-    let (mut referee, mut found) = (Referee::new(trace.clone()), Vec::new());
+    let mut referee = Referee::new(trace.clone(), Setups::default());
+    let mut found = Vec::new();
     for index in 0..trace.len() {
         referee.seek(index);
         if trace.step(index)?.launch().is_some() && referee.findings()?.iter().any(|own| HAZARDS.contains(&own.kind)) {
@@ -108,8 +125,8 @@ fn launch_of(step: &Step) -> Result<&Launch> {
 }
 
 impl Referee {
-    pub fn new(trace: Arc<Trace>) -> Self {
-        Self { trace, replayer: None, programs: Rc::default(), position: 0, judged: FxHashSet::default() }
+    pub fn new(trace: Arc<Trace>, setups: Setups) -> Self {
+        Self { trace, setups, replayer: None, programs: Rc::default(), position: 0, judged: FxHashMap::default() }
     }
 
     /// Names the command that the other methods speak of.
@@ -121,7 +138,7 @@ impl Referee {
     fn upcoming(&mut self) -> Result<(Step, &Stage)> {
         let replayer = match &mut self.replayer {
             Some(replayer) => replayer,
-            empty => empty.insert(Replayer::new(self.trace.clone(), setups(&self.trace)?)),
+            empty => empty.insert(Replayer::new(self.trace.clone(), self.setups.of(&self.trace)?)),
         };
         replayer.seek(self.position);
         let (step, stage) = replayer.upcoming()?;
@@ -197,7 +214,8 @@ impl Referee {
         device: Traits,
     ) -> Result<Option<Difference>> {
         let by_finding = self.explained_by(&expectation.findings, "its results differ");
-        let judged = self.judged.clone();
+        let kernel = launch_of(&self.trace.step(self.position)?)?.kernel.clone();
+        let earlier_verdicts = self.judged.get(&kernel).cloned().unwrap_or_default();
         let programs = self.programs.clone();
         let (step, stage) = self.upcoming()?;
         let Command::Run { device: card, work: Work::Launch(launch), .. } = &step.command else { return Ok(None) };
@@ -217,7 +235,7 @@ impl Referee {
             in_order: by_finding.is_some(),
         };
         // Once a kernel has been found at fault, its later launches get less time.
-        let is_at_fault = judged.iter().any(|(kernel, verdict)| *kernel == launch.kernel && verdict.is_fault());
+        let is_at_fault = earlier_verdicts.iter().any(|verdict| verdict.is_fault());
         let most_rounds = if is_at_fault { FEWEST_ROUNDS } else { MOST_ROUNDS };
         let explainer = Explainer { runner: &runner, windows: &windows, device, most_rounds };
         let expected = Vec::from_iter(windows.iter().map(|window| window.expected.clone()));
@@ -234,14 +252,13 @@ impl Referee {
             expectation.recipe.sources.first().map(|source| String::from_utf8_lossy(&source.text).into());
         let shown = Vec::from_iter((0..windows.len()).filter(|&index| !wrong[index].is_empty()));
         difference.places = shown.iter().map(|&index| windows[index].place(&wrong[index])).collect();
-        let key = (launch.kernel.clone(), difference.verdict);
+        let is_worth_showing = !difference.verdict.passes() || !earlier_verdicts.contains(&difference.verdict);
         // Finding the writers takes another run, which a hang would make long.
-        if (!key.1.passes() || !judged.contains(&key)) && expectation.findings.iter().all(|own| own.kind != Kind::Hang)
-        {
+        if is_worth_showing && expectation.findings.iter().all(|own| own.kind != Kind::Hang) {
             let regions = Vec::from_iter(shown.iter().map(|&index| (regions[index], windows[index].base)));
             writers::find(stage, &step, &regions, &mut difference.places)?;
         }
-        self.judged.insert(key);
+        self.judged.entry(kernel).or_default().insert(difference.verdict);
         Ok(Some(difference))
     }
 }

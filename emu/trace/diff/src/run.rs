@@ -1,6 +1,6 @@
 //! One side of a comparison, moved from command to command.
 
-use crate::launch::Referee;
+use crate::launch::{Referee, Setups};
 use crate::pairing::Strand;
 use crate::state::RecordedState;
 use crate::target::Traits;
@@ -22,8 +22,9 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(trace: &Arc<Trace>, side: Side, process: usize, strand: Strand) -> Self {
-        let (state, referee) = (RecordedState::new(trace.clone()), Referee::new(trace.clone()));
+    pub fn new(trace: &Arc<Trace>, setups: &Setups, side: Side, process: usize, strand: Strand) -> Self {
+        let state = RecordedState::new(trace.clone());
+        let referee = Referee::new(trace.clone(), setups.clone());
         Self { side, process, strand, state, referee, entered: None }
     }
 

@@ -49,20 +49,30 @@ pub struct Refused {
     pub time: u64,
 }
 
-pub fn refused_calls(left: &Trace, right: &Trace, process: usize) -> Result<Vec<Refused>> {
-    let makes_a_command = |call: &Call| {
-        let families =
-            ["clEnqueue", "clCreateBuffer", "clCreateSubBuffer", "clCreateImage", "clBuild", "clCompile", "clLink"];
-        families.iter().any(|family| call.name.starts_with(family))
-    };
-    let calls = |trace: &Trace| {
-        let wanted = |call: &wavegrind_trace::Result<(usize, Call)>| {
-            call.as_ref().map_or(true, |(own, call)| *own == process && makes_a_command(call))
-        };
-        trace.calls().filter(wanted).map(|call| Ok(call?.1)).collect::<Result<Vec<_>>>()
-    };
-    let (ours, theirs) = (calls(left)?, calls(right)?);
-    let [our_names, their_names] = [&ours, &theirs].map(|calls| Vec::from_iter(calls.iter().map(|call| &call.name)));
+/// For each process that either run has.
+pub fn refused_calls(left: &Trace, right: &Trace) -> Result<Vec<Vec<Refused>>> {
+    let processes = left.processes().len().max(right.processes().len());
+    let ours = calls_that_make_commands(left, processes)?;
+    let theirs = calls_that_make_commands(right, processes)?;
+    Ok(ours.iter().zip(&theirs).map(|(ours, theirs)| refused_among(ours, theirs)).collect())
+}
+
+/// By process.
+fn calls_that_make_commands(trace: &Trace, processes: usize) -> Result<Vec<Vec<Call>>> {
+    const FAMILIES: [&str; 7] =
+        ["clEnqueue", "clCreateBuffer", "clCreateSubBuffer", "clCreateImage", "clBuild", "clCompile", "clLink"];
+    let mut calls = vec![Vec::new(); processes];
+    for call in trace.calls() {
+        let (process, call) = call?;
+        if FAMILIES.iter().any(|family| call.name.starts_with(family)) {
+            calls[process].push(call);
+        }
+    }
+    Ok(calls)
+}
+
+fn refused_among(ours: &[Call], theirs: &[Call]) -> Vec<Refused> {
+    let [our_names, their_names] = [ours, theirs].map(|calls| Vec::from_iter(calls.iter().map(|call| &call.name)));
     let refused = |(a, b): (usize, usize)| {
         let (side, call) = match (ours[a].result, theirs[b].result) {
             (0, ..0) => (Side::Right, &theirs[b]),
@@ -71,5 +81,5 @@ pub fn refused_calls(left: &Trace, right: &Trace, process: usize) -> Result<Vec<
         };
         Some(Refused { side, call: call.clone(), time: ours[a].time.start })
     };
-    Ok(align(&our_names, &their_names).into_iter().filter_map(refused).collect())
+    align(&our_names, &their_names).into_iter().filter_map(refused).collect()
 }

@@ -26,6 +26,8 @@ pub struct Trace {
     tags: FxHashMap<u32, usize>,
     /// Each one's offset and process.
     steps: Vec<(u64, usize)>,
+    /// For each process, the indices of its own steps.
+    own_steps: Vec<Vec<usize>>,
     findings: Vec<u64>,
     ending: Ending,
 }
@@ -39,9 +41,9 @@ impl Trace {
         let file = File::open(path)?;
         let length = file.metadata()?.len();
         file::check_start(&file, length)?;
-        let (processes, forks, tags, steps, findings) = Default::default();
+        let (processes, forks, tags, steps, own_steps, findings) = Default::default();
         let ending = Ending { cut_short: Some(UNSEALED.into()), ..Ending::default() };
-        let mut trace = Self { file, length, processes, forks, tags, steps, findings, ending };
+        let mut trace = Self { file, length, processes, forks, tags, steps, own_steps, findings, ending };
         match trace.seal()? {
             Some(Seal { index, ending }) => {
                 trace.ending = ending;
@@ -74,11 +76,16 @@ impl Trace {
                 self.forks.push(fork.transpose()?);
                 self.tags.insert(process, self.processes.len());
                 self.processes.push(record);
+                self.own_steps.push(Vec::new());
             }
             kind::STEP if self.steps.last().is_some_and(|&(last, _)| last >= at) => {
                 return Err(Error::Inconsistent("its index is out of order"));
             }
-            kind::STEP => self.steps.push((at, self.tagged(process)?)),
+            kind::STEP => {
+                let process = self.tagged(process)?;
+                self.own_steps[process].push(self.steps.len());
+                self.steps.push((at, process));
+            }
             kind::FINDING => self.findings.push(at),
             _ => {}
         }
@@ -150,9 +157,13 @@ impl Trace {
     /// The steps in a range that make a process's state: its own, and its ancestors' before each fork.
     pub fn lineage(&self, process: usize, range: Range<usize>) -> impl Iterator<Item = usize> {
         let ancestors = std::iter::successors(Some((process, usize::MAX)), |&(child, _)| *self.forks.get(child)?);
-        let limits: FxHashMap<usize, usize> = ancestors.collect();
-        let counts = move |&index: &usize| limits.get(&self.steps[index].1).is_some_and(|&limit| index < limit);
-        (range.start..range.end.min(self.len())).filter(counts)
+        // An ancestor's steps before a fork all precede its child's, so the oldest comes first.
+        Vec::from_iter(ancestors).into_iter().rev().flat_map(move |(process, limit)| {
+            let own = self.own_steps.get(process).map_or(&[][..], Vec::as_slice);
+            let end = range.end.min(limit);
+            let first = own.partition_point(|&index| index < range.start);
+            own[first..].iter().copied().take_while(move |&index| index < end)
+        })
     }
 
     /// The findings that no step holds, each with the number of steps before it.

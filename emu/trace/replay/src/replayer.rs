@@ -11,7 +11,7 @@ use wavegrind_trace::{Patch, Process, Step, Trace};
 
 pub struct Replayer {
     trace: Arc<Trace>,
-    setups: Vec<Setup>,
+    setups: Arc<[Setup]>,
     /// By process, for those that have begun and are not known to have ended.
     stages: FxHashMap<usize, Progress>,
     position: usize,
@@ -65,7 +65,8 @@ impl Difference {
 
 impl Replayer {
     /// Takes a setup for each of the trace's processes, such as [`Setup::recorded`] gives.
-    pub fn new(trace: Arc<Trace>, setups: Vec<Setup>) -> Self {
+    pub fn new(trace: Arc<Trace>, setups: impl Into<Arc<[Setup]>>) -> Self {
+        let setups = setups.into();
         assert_eq!(setups.len(), trace.processes().len());
         Self { trace, setups, stages: FxHashMap::default(), position: 0 }
     }
