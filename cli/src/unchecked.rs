@@ -56,3 +56,10 @@ pub fn empty_trace() -> Finding {
     let help = "record a program that calls OpenCL";
     finding("empty trace".into(), "the trace has no command, so nothing is checked".into(), help)
 }
+
+pub fn unrecorded(call: &str, count: u64) -> Finding {
+    let message =
+        format!("the trace lacks {} to {call}, so the replay does not check all of the run", counted(count, "call"));
+    let help = "pass-through cannot record every command; record the program on the emulator";
+    Finding { count, call: Some(call.into()), ..finding(format!("unrecorded {call}"), message, help) }
+}

@@ -66,3 +66,17 @@ fn a_callback_may_call_opencl_while_a_command_is_recorded() {
     command.env("POCL_MAX_PTHREAD_COUNT", "1").args(["run", "--passthrough=pocl", "--trace", "t", "--", &program]);
     Outcome::of(&mut command).exits(0);
 }
+
+#[test]
+fn a_replay_does_not_pass_commands_that_were_not_recorded() {
+    let sandbox = Sandbox::new();
+    for (source, call) in [("gated", "clEnqueueWriteBuffer"), ("unrecorded", "clEnqueueNativeKernel")] {
+        let program = sandbox.compile(&format!("tests/hosts/diff/{source}.c"), &[]);
+        sandbox.run(&["--passthrough=pocl", "--trace", "t"], &[&program]).exits(0);
+        let replay = sandbox.reported("replay", &["t"]).exits(1).says(&format!("the trace lacks 1 call to {call}"));
+        assert!(replay.findings().iter().all(|finding| finding["kind"] == "unchecked"), "{}", replay.stderr);
+    }
+    let program = sandbox.compile("tests/hosts/diff/moves.c", &[]);
+    sandbox.run(&["--passthrough=pocl", "--trace", "t"], &[&program, "1"]).exits(0);
+    sandbox.reported("replay", &["t"]).passes();
+}

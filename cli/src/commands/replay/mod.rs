@@ -70,7 +70,7 @@ fn replay(path: &Path, emulation: Emulation, reporter: &Reporter) -> Result<u8> 
         }
     }
     drop(progress);
-    tally.add_unchecked(&trace, emulation.kernel);
+    tally.add_unchecked(&trace, emulation.kernel).with_context(failed)?;
 
     let commands = counted(trace.len() as u64, "command");
     terminal::say(match tally.differing {

@@ -56,7 +56,7 @@ impl<'a> Tally<'a> {
     }
 
     /// Adds what escaped the recorded run, and so this one. `filter` is the replay's own, if it has one.
-    pub fn add_unchecked(&mut self, trace: &Trace, filter: Option<Vec<String>>) {
+    pub fn add_unchecked(&mut self, trace: &Trace, filter: Option<Vec<String>>) -> Result<()> {
         let recorded =
             trace.ending().findings.iter().map(|placed| &placed.raw).filter(|raw| raw.kind == Kind::Unchecked);
         let mut findings = Vec::from_iter(recorded.cloned());
@@ -70,6 +70,10 @@ impl<'a> Tally<'a> {
         if trace.is_empty() {
             self.add(unchecked::empty_trace());
         }
+        for (call, count) in wavegrind_diff::unrecorded_calls(trace)? {
+            self.add(unchecked::unrecorded(&call, count));
+        }
+        Ok(())
     }
 
     fn add(&mut self, finding: Finding) {

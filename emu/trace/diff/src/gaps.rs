@@ -3,7 +3,7 @@
 use crate::Result;
 use std::collections::BTreeMap;
 use wavegrind_findings::text::counted;
-use wavegrind_trace::Trace;
+use wavegrind_trace::{Process, Trace};
 
 /// When one of these fails, code that the program meant to run has not run.
 const RUNS_CODE: [&str; 5] =
@@ -18,14 +18,32 @@ pub fn of_trace(trace: &Trace, run: &str) -> Result<Vec<String>> {
     gaps.extend(other_failures.map(|failure| format!("{run} failed: {failure}")));
 
     let mut failed = BTreeMap::<String, u64>::new();
-    // Pass-through writes only those enqueues as calls that should also have a command.
+    for call in trace.calls() {
+        let (_, call) = call?;
+        if call.result < 0 && RUNS_CODE.contains(&&*call.name) {
+            *failed.entry(call.name).or_default() += 1;
+        }
+    }
+    for (name, count) in failed {
+        gaps.push(format!("{} to {name} failed in {run}", counted(count, "call")));
+    }
+    for (name, count) in unrecorded_calls(trace)? {
+        gaps.push(format!("the trace of {run} lacks {} to {name}", counted(count, "call")));
+    }
+    Ok(gaps)
+}
+
+/// The enqueues that went to a vendor's driver and have no command in the trace: how many of each function.
+pub fn unrecorded_calls(trace: &Trace) -> Result<BTreeMap<String, u64>> {
     let mut unrecorded = BTreeMap::<String, u64>::new();
+    if trace.processes().iter().all(Process::is_emulated) {
+        return Ok(unrecorded);
+    }
+    // Pass-through writes only those enqueues as calls that should also have a command.
     let is_passed_through = |process: usize| !trace.processes()[process].is_emulated();
     for call in trace.calls() {
         let (process, call) = call?;
-        if call.result < 0 && RUNS_CODE.contains(&&*call.name) {
-            *failed.entry(call.name).or_default() += 1;
-        } else if call.result == 0 && call.name.starts_with("clEnqueue") && is_passed_through(process) {
+        if call.result == 0 && call.name.starts_with("clEnqueue") && is_passed_through(process) {
             *unrecorded.entry(call.name).or_default() += 1;
         }
     }
@@ -37,13 +55,5 @@ pub fn of_trace(trace: &Trace, run: &str) -> Result<Vec<String>> {
         }
     }
     unrecorded.retain(|_, count| *count > 0);
-    gaps.extend(
-        failed.into_iter().map(|(name, count)| format!("{} to {name} failed in {run}", counted(count, "call"))),
-    );
-    gaps.extend(
-        unrecorded
-            .into_iter()
-            .map(|(name, count)| format!("the trace of {run} lacks {} to {name}", counted(count, "call"))),
-    );
-    Ok(gaps)
+    Ok(unrecorded)
 }

@@ -26,6 +26,7 @@ mod window;
 
 pub use compare::{Comparison, Runs, Skipped, compare};
 pub use difference::*;
+pub use gaps::unrecorded_calls;
 pub use launch::hazards;
 pub use rerun::rerun;
 pub use target::{Limits, Target};
