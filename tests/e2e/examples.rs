@@ -18,23 +18,39 @@ fn buggy_examples_have_the_finding_that_they_are_named_for() {
 }
 
 #[test]
-fn explained_kernels_are_wrong_and_right() {
-    const LAUNCH: &str =
-        "version = 1\nsource = 'k.cl'\nglobal = 128\nlocal = 64\nargs.data = { count = 128, range = {} }";
+fn explained_examples_are_wrong_and_right() {
     let list = Sandbox::new().wavegrind(&["explain"]).exits(0).stdout;
     let kinds: Vec<&str> = list.lines().map(|line| line.split(' ').next().unwrap()).collect();
     assert_eq!(kinds, wavegrind_findings::Kind::ALL.map(|kind| kind.name()));
     check_all(&kinds, |&kind| {
-        let sandbox = Sandbox::new();
-        let text = sandbox.write("k.toml", LAUNCH).wavegrind(&["explain", kind]).exits(0).stdout;
-        let (wrong, right) = text.split_once("\nWrong").and_then(|(_, rest)| rest.split_once("\nRight:")).unwrap();
-        let Some(start) = wrong.find("kernel void") else { return Ok(()) };
-        let launch = |source: &str| sandbox.write("k.cl", source).reported("launch", &["k.toml"]);
-        let (wrong, right) = (launch(&wrong[start..]), launch(right));
+        let text = Sandbox::new().wavegrind(&["explain", kind]).exits(0).stdout;
+        let (_, examples) = text.split_once("\nWrong").unwrap();
+        let (_heading, examples) = examples.split_once(":\n").unwrap();
+        let (wrong, right) = examples.split_once("\nRight:").unwrap();
+        let [wrong, right] = [wrong, right].map(|code| match code.contains("kernel void") {
+            true => launch_kernel(code),
+            false => run_host_code(kind, code),
+        });
         let found = wrong.findings().iter().any(|finding| finding["kind"] == kind);
         let clean = right.status == 0 && right.findings().is_empty();
         if found && clean { Ok(()) } else { Err(format!("{kind}:\n{}{}", wrong.stderr, right.stderr)) }
     });
+}
+
+fn launch_kernel(source: &str) -> Outcome {
+    const LAUNCH: &str =
+        "version = 1\nsource = 'k.cl'\nglobal = 128\nlocal = 64\nargs.data = { count = 128, range = {} }";
+    Sandbox::new().write("k.toml", LAUNCH).write("k.cl", source).reported("launch", &["k.toml"])
+}
+
+/// Runs some statements in the middle of a program that has all that they speak of.
+fn run_host_code(kind: &str, statements: &str) -> Outcome {
+    let sandbox = Sandbox::new();
+    sandbox.write("example.h", statements);
+    let scene = format!("-D{}", kind.to_uppercase().replace('-', "_"));
+    let program = sandbox.compile("tests/hosts/explained.c", &["-I.", &scene]);
+    let options: &[&str] = if kind == "portability" { &["--portability", "tahiti"] } else { &[] };
+    sandbox.run(options, &[&program])
 }
 
 #[test]
