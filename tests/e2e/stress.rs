@@ -33,7 +33,14 @@ fn parent_and_child_both_go_on_after_a_fork() {
 #[test]
 fn a_program_can_exit_while_its_threads_are_at_work() {
     let (sandbox, program) = with_program();
-    sandbox.run(&["--trace", "t"], &[&program, "exit"]).exits(0);
+    let outcome = sandbox.run(&["--trace", "t"], &[&program, "exit"]);
+    // Whether the exit cuts off another thread's launch depends on timing. That is the only error allowed.
+    let errors = Vec::from_iter(outcome.findings().iter().filter(|finding| finding["severity"] == "error"));
+    match errors.len() {
+        0 => outcome.exits(0),
+        1 => outcome.exits(1).says("error[unchecked]: a launch never ran to its end"),
+        _ => panic!("{}", outcome.stderr),
+    };
     sandbox.wavegrind(&["trace", "commands", "t"]).exits(0);
 }
 

@@ -49,10 +49,10 @@ fn two_runs_that_did_other_work_do_not_pass() {
     assert_launch(sandbox.reported("diff", &["first", "other-argument"]), "inconclusive").says("other inputs");
 
     let program = sandbox.compile("tests/hosts/diff/moves.c", &[]);
-    for value in ["1", "2"] {
-        sandbox.run(&["--trace", value], &[&program, value]).passes();
+    for (trace, value) in [("one", "1"), ("two", "2")] {
+        sandbox.run(&["--trace", trace], &[&program, value]).passes();
     }
-    assert_verdicts(sandbox.reported("diff", &["1", "2"]), &[["clEnqueueWriteBuffer", "inconclusive"]]);
+    assert_verdicts(sandbox.reported("diff", &["one", "two"]), &[["clEnqueueWriteBuffer", "inconclusive"]]);
 }
 
 #[test]
