@@ -1,14 +1,16 @@
 //! The threads that run commands and callbacks.
 //!
-//! Each device has a lane of tasks that are ready, and runs one at a time. A lane's worker is not woken for each
-//! task: while the lane is in use it looks in by itself. So a thread that enqueues a little and then blocks finds the
-//! lane idle, and runs the tasks with no system call at all.
+//! Each device has a queue of tasks that are ready, and runs one at a time. The queue's worker is not woken for each
+//! task, as a channel's receiver would be: while the queue is in use it looks in by itself. So a thread that enqueues a
+//! little and then blocks finds the queue idle, and runs the tasks with no system call at all.
 //!
-//! The locks are the standard library's, which keep no list of waiters and so survive a fork.
+//! The lock is the standard library's, which keeps no list of waiters and so survives a fork. The queues are used only
+//! under it, so that no fork finds one half changed.
 
 use crate::deadlock::SUSPECT_AFTER;
+use crossbeam::queue::SegQueue;
+use crossbeam::sync::{Parker, Unparker};
 use std::cell::Cell;
-use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use wavegrind_command::DeviceId;
@@ -28,34 +30,39 @@ const WORKER_STACK: usize = 8 << 20;
 /// It must not panic.
 pub type Task = Box<dyn FnOnce() + Send>;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Worker {
-    #[default]
-    Absent,
-    Awake,
-    Asleep,
+/// The thread that serves a task queue.
+struct Worker {
+    unparker: Unparker,
+    /// Whether it has stopped looking in by itself.
+    is_asleep: bool,
 }
 
 #[derive(Default)]
-struct Lane {
-    ready: VecDeque<Task>,
-    busy: bool,
-    worker: Worker,
+struct TaskQueue {
+    ready: SegQueue<Task>,
+    /// Whether some thread is running one of its tasks.
+    is_busy: bool,
+    /// `None` until one is needed.
+    worker: Option<Worker>,
 }
 
-impl Lane {
+impl TaskQueue {
     fn can_start(&self) -> bool {
-        !self.busy && !self.ready.is_empty()
+        !self.is_busy && !self.ready.is_empty()
     }
 
     fn is_idle(&self) -> bool {
-        !self.busy && self.ready.is_empty()
+        !self.is_busy && self.ready.is_empty()
+    }
+
+    fn has_wakeful_worker(&self) -> bool {
+        self.worker.as_ref().is_some_and(|worker| !worker.is_asleep)
     }
 }
 
 pub struct State {
     /// One for each device, and a last one for callbacks.
-    lanes: Vec<Lane>,
+    queues: Vec<TaskQueue>,
     /// Threads that wait for `progress`.
     waiters: usize,
     /// Whether tasks are held back for a fork.
@@ -64,10 +71,8 @@ pub struct State {
 
 pub struct Scheduler {
     state: Mutex<State>,
-    /// One for each lane's worker.
-    bells: Vec<Condvar>,
     progress: Condvar,
-    callback_lane: usize,
+    callback_queue: usize,
 }
 
 type Guard = MutexGuard<'static, State>;
@@ -78,15 +83,15 @@ thread_local! {
 
 impl Scheduler {
     pub fn new(devices: usize) -> Self {
-        let state = State { lanes: (0..=devices).map(|_| Lane::default()).collect(), waiters: 0, paused: false };
-        let bells = (0..=devices).map(|_| Condvar::new()).collect();
-        Self { state: Mutex::new(state), bells, progress: Condvar::new(), callback_lane: devices }
+        let queues = (0..=devices).map(|_| TaskQueue::default()).collect();
+        let state = Mutex::new(State { queues, waiters: 0, paused: false });
+        Self { state, progress: Condvar::new(), callback_queue: devices }
     }
 
     pub fn post(&'static self, device: DeviceId, task: Task) {
         let mut state = self.lock();
-        state.lanes[device.0].ready.push_back(task);
-        if state.lanes[device.0].worker != Worker::Awake {
+        state.queues[device.0].ready.push(task);
+        if !state.queues[device.0].has_wakeful_worker() {
             self.wake(&mut state, device.0);
         }
         self.announce(&state);
@@ -95,8 +100,8 @@ impl Scheduler {
     /// Callbacks have their own thread, so that they neither hold up a device nor run under the locks of the program.
     pub fn post_callback(&'static self, task: Task) {
         let mut state = self.lock();
-        state.lanes[self.callback_lane].ready.push_back(task);
-        self.wake(&mut state, self.callback_lane);
+        state.queues[self.callback_queue].ready.push(task);
+        self.wake(&mut state, self.callback_queue);
     }
 
     /// Starts what is ready now, and has waiting threads test their conditions again.
@@ -108,19 +113,20 @@ impl Scheduler {
 
     /// Blocks until `done`, which a task or a `flush` must follow, and meanwhile runs the device's tasks.
     ///
-    /// While no lane has work, `stalled` is now and then told for how long.
+    /// While no queue has work, `stalled` is now and then told for how long.
     pub fn wait(&'static self, device: Option<DeviceId>, done: impl Fn() -> bool, stalled: impl Fn(Duration)) {
         let own = device.map(|device| device.0);
         let mut state = self.lock();
-        let (mut has_spun, mut idle) = (false, Duration::ZERO);
+        let mut has_spun = false;
+        let mut idle = Duration::ZERO;
         while !done() {
             self.wake_all_but(&mut state, own);
-            if let Some(lane) = own.filter(|&lane| state.lanes[lane].can_start() && !state.paused) {
-                state = self.run_next(state, lane);
+            if let Some(queue) = own.filter(|&queue| state.queues[queue].can_start() && !state.paused) {
+                state = self.run_next(state, queue);
             } else if std::mem::replace(&mut has_spun, true) {
                 let start = Instant::now();
                 state = self.await_progress(state, SUSPECT_AFTER);
-                if start.elapsed() >= SUSPECT_AFTER && state.lanes.iter().all(Lane::is_idle) && !done() {
+                if start.elapsed() >= SUSPECT_AFTER && state.queues.iter().all(TaskQueue::is_idle) && !done() {
                     drop(state);
                     idle += SUSPECT_AFTER;
                     stalled(idle);
@@ -138,7 +144,7 @@ impl Scheduler {
     /// Has the workers run all that can run, or as much as it takes until `done`.
     pub fn drain(&'static self, done: impl Fn() -> bool) {
         let mut state = self.lock();
-        while !IN_TASK.get() && !done() && !state.lanes[..self.callback_lane].iter().all(Lane::is_idle) {
+        while !IN_TASK.get() && !done() && !state.queues[..self.callback_queue].iter().all(TaskQueue::is_idle) {
             self.wake_all_but(&mut state, None);
             state = self.await_progress(state, Duration::MAX);
         }
@@ -147,7 +153,7 @@ impl Scheduler {
     /// Lets running commands end, and keeps others from starting while the guard lives.
     pub fn pause(&'static self) -> Guard {
         let mut state = self.lock();
-        while !IN_TASK.get() && state.lanes[..self.callback_lane].iter().any(|lane| lane.busy) {
+        while !IN_TASK.get() && state.queues[..self.callback_queue].iter().any(|queue| queue.is_busy) {
             state.paused = true;
             state = self.await_progress(state, Duration::MAX);
         }
@@ -168,7 +174,7 @@ impl Scheduler {
 
     fn await_progress(&self, mut state: Guard, limit: Duration) -> Guard {
         state.waiters += 1;
-        state = sleep(&self.progress, state, limit);
+        state = self.progress.wait_timeout(state, limit).unwrap_or_else(PoisonError::into_inner).0;
         state.waiters -= 1;
         state
     }
@@ -176,7 +182,7 @@ impl Scheduler {
     /// Programs expect an event's callbacks to have run once they have waited for it.
     fn await_callbacks(&self, mut state: Guard) {
         let mut deadline = None;
-        while !IN_TASK.get() && !state.lanes[self.callback_lane].is_idle() {
+        while !IN_TASK.get() && !state.queues[self.callback_queue].is_idle() {
             let deadline = deadline.get_or_insert_with(|| Instant::now() + CALLBACK_GRACE);
             let Some(left) = deadline.checked_duration_since(Instant::now()) else { return };
             state = self.await_progress(state, left);
@@ -184,58 +190,65 @@ impl Scheduler {
     }
 
     fn wake_all_but(&'static self, state: &mut State, except: Option<usize>) {
-        for lane in (0..self.bells.len()).filter(|&lane| Some(lane) != except) {
-            if state.lanes[lane].can_start() {
-                self.wake(state, lane);
+        for queue in (0..state.queues.len()).filter(|&queue| Some(queue) != except) {
+            if state.queues[queue].can_start() {
+                self.wake(state, queue);
             }
         }
     }
 
-    fn wake(&'static self, state: &mut State, lane: usize) {
-        if std::mem::replace(&mut state.lanes[lane].worker, Worker::Awake) != Worker::Absent {
-            return self.bells[lane].notify_one();
+    fn wake(&'static self, state: &mut State, queue: usize) {
+        if let Some(worker) = &mut state.queues[queue].worker {
+            worker.is_asleep = false;
+            return worker.unparker.unpark();
         }
-        let thread = Thread::new("queue").stack_size(WORKER_STACK);
-        if let Err(error) = thread.spawn(move || self.work(lane)) {
-            state.lanes[lane].worker = Worker::Absent;
-            wavegrind_session::current().fail(&format!("cannot start a thread: {error}"));
+        let parker = Parker::new();
+        let unparker = parker.unparker().clone();
+        match Thread::new("queue").stack_size(WORKER_STACK).spawn(move || self.work(queue, &parker)) {
+            Ok(_) => state.queues[queue].worker = Some(Worker { unparker, is_asleep: false }),
+            Err(error) => wavegrind_session::current().fail(&format!("cannot start a thread: {error}")),
         }
     }
 
-    fn work(&'static self, lane: usize) {
+    fn work(&'static self, queue: usize, parker: &Parker) {
+        let park = |state: Guard, limit| {
+            drop(state);
+            parker.park_timeout(limit);
+            self.lock()
+        };
         let mut state = self.lock();
         let mut dozes = 0;
         loop {
-            if state.lanes[lane].can_start() && !state.paused {
-                state = self.run_next(state, lane);
+            if state.queues[queue].can_start() && !state.paused {
+                state = self.run_next(state, queue);
                 dozes = 0;
-            } else if dozes < DOZES || !state.lanes[lane].ready.is_empty() {
-                state = sleep(&self.bells[lane], state, DOZE);
+            } else if dozes < DOZES || !state.queues[queue].ready.is_empty() {
+                state = park(state, DOZE);
                 dozes = dozes.saturating_add(1);
             } else {
-                state.lanes[lane].worker = Worker::Asleep;
-                while state.lanes[lane].worker == Worker::Asleep {
+                state.queues[queue].worker.iter_mut().for_each(|worker| worker.is_asleep = true);
+                while state.queues[queue].worker.as_ref().is_some_and(|worker| worker.is_asleep) {
                     // A process ends with its last thread, and ours must not keep it alive.
-                    if state.lanes.iter().all(Lane::is_idle) && program_threads() == Some(0) {
+                    if state.queues.iter().all(TaskQueue::is_idle) && program_threads() == Some(0) {
                         drop(state);
                         return callback(|status| std::process::exit(status))(0);
                     }
-                    state = sleep(&self.bells[lane], state, SLEEP);
+                    state = park(state, SLEEP);
                 }
                 dozes = 0;
             }
         }
     }
 
-    fn run_next(&'static self, mut state: Guard, lane: usize) -> Guard {
-        let Some(task) = state.lanes[lane].ready.pop_front() else { return state };
-        state.lanes[lane].busy = true;
+    fn run_next(&'static self, mut state: Guard, queue: usize) -> Guard {
+        let Some(task) = state.queues[queue].ready.pop() else { return state };
+        state.queues[queue].is_busy = true;
         drop(state);
         let was_in_task = IN_TASK.replace(true);
         task();
         IN_TASK.set(was_in_task);
         let mut state = self.lock();
-        state.lanes[lane].busy = false;
+        state.queues[queue].is_busy = false;
         self.announce(&state);
         state
     }
@@ -245,12 +258,11 @@ impl State {
     /// In the child of a fork, no other thread exists.
     pub fn forget_threads(&mut self) {
         self.waiters = 0;
-        self.lanes.iter_mut().for_each(|lane| (lane.worker, lane.busy) = (Worker::Absent, false));
+        for queue in &mut self.queues {
+            queue.worker = None;
+            queue.is_busy = false;
+        }
     }
-}
-
-fn sleep(bell: &Condvar, state: Guard, limit: Duration) -> Guard {
-    bell.wait_timeout(state, limit).unwrap_or_else(PoisonError::into_inner).0
 }
 
 fn spin_until(done: impl Fn() -> bool) {

@@ -5,28 +5,27 @@
 
 use super::{layer, vendor};
 use crate::raw::{self, EventNotify};
+use crossbeam::queue::SegQueue;
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::cell::Cell;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::{with_exposed_provenance_mut, without_provenance_mut};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use wavegrind_threads::Thread;
 
 /// One of the program's, which takes the event's status.
 type Callback = Box<dyn FnOnce(cl_int) + Send>;
 
-struct Callbacks {
-    /// By the number that the driver was given in place of the program's pointer.
-    registered: BTreeMap<usize, Callback>,
-    next_number: usize,
-    due: VecDeque<(Callback, cl_int)>,
-    /// Whether a thread is calling those that are due.
-    is_served: bool,
-}
+/// By the number that the driver was given in place of the program's pointer.
+static REGISTERED: Mutex<BTreeMap<usize, Callback>> = Mutex::new(BTreeMap::new());
+static NEXT_NUMBER: AtomicUsize = AtomicUsize::new(0);
 
-static CALLBACKS: Mutex<Callbacks> =
-    Mutex::new(Callbacks { registered: BTreeMap::new(), next_number: 0, due: VecDeque::new(), is_served: false });
+/// Those that the driver has called, each with its status.
+static DUE: SegQueue<(Callback, cl_int)> = SegQueue::new();
+/// How many of them have not returned. A thread serves them while there are any, so it never keeps a process alive.
+static UNFINISHED: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     /// Whether this is one of the program's threads, inside `clSetEventCallback`.
@@ -44,17 +43,14 @@ pub extern "C" fn clSetEventCallback(event: cl_event, when: cl_int, notify: Even
         raw::notify_of_event(notify, event, status, data);
         cl!(vendor(), clReleaseEvent(event));
     });
-    let mut callbacks = CALLBACKS.lock();
-    let number = callbacks.next_number;
-    callbacks.next_number += 1;
-    callbacks.registered.insert(number, Box::new(callback));
-    drop(callbacks);
+    let number = NEXT_NUMBER.fetch_add(1, SeqCst);
+    REGISTERED.lock().insert(number, Box::new(callback));
 
     let was_registering = IS_REGISTERING.replace(true);
     let status = cl!(vendor(), clSetEventCallback(event, when, Some(hand_on), without_provenance_mut(number)));
     IS_REGISTERING.set(was_registering);
     if status != CL_SUCCESS {
-        CALLBACKS.lock().registered.remove(&number);
+        REGISTERED.lock().remove(&number);
         cl!(vendor(), clReleaseEvent(event));
     }
     status
@@ -62,26 +58,23 @@ pub extern "C" fn clSetEventCallback(event: cl_event, when: cl_int, notify: Even
 
 /// What the driver calls.
 extern "C" fn hand_on(_: cl_event, status: cl_int, number: *mut c_void) {
-    let mut callbacks = CALLBACKS.lock();
-    let Some(callback) = callbacks.registered.remove(&number.addr()) else { return };
+    let Some(callback) = REGISTERED.lock().remove(&number.addr()) else { return };
     if IS_REGISTERING.get() {
-        drop(callbacks);
         return callback(status);
     }
-    callbacks.due.push_back((callback, status));
-    let needs_thread = !std::mem::replace(&mut callbacks.is_served, true);
-    drop(callbacks);
+    DUE.push((callback, status));
+    let needs_thread = UNFINISHED.fetch_add(1, SeqCst) == 0;
     if needs_thread && Thread::new("callbacks").spawn(serve).is_err() {
         serve();
     }
 }
 
 fn serve() {
-    let next = || {
-        let mut callbacks = CALLBACKS.lock();
-        let next = callbacks.due.pop_front();
-        callbacks.is_served = next.is_some();
-        next
-    };
-    std::iter::from_fn(next).for_each(|(callback, status)| callback(status));
+    // Each is counted only after it is queued, so the queue has one while the count is not 0.
+    while let Some((callback, status)) = DUE.pop() {
+        callback(status);
+        if UNFINISHED.fetch_sub(1, SeqCst) == 1 {
+            return;
+        }
+    }
 }
