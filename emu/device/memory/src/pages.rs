@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::OutOfMemory;
+use memmap2::{Advice, MmapMut, MmapRaw};
 use std::alloc::{self, Layout};
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -17,6 +18,8 @@ const ALIGN: usize = 256;
 pub struct Pages {
     start: NonNull<u8>,
     size: usize,
+    /// `None` for a block on the heap.
+    mapping: Option<MmapRaw>,
 }
 
 // SAFETY: the block is owned, and is only handed out as a raw pointer.
@@ -26,13 +29,14 @@ unsafe impl Sync for Pages {}
 
 impl Pages {
     pub fn zeroed(size: usize) -> Result<Self, OutOfMemory> {
+        let mut mapping = None;
         let start = if size < MAPPED_FROM {
             // SAFETY: the layout's size is not zero.
             unsafe { alloc::alloc_zeroed(Self::small_layout(size)) }
         } else {
-            map(size)
+            mapping.insert(MmapRaw::from(MmapMut::map_anon(size).map_err(|_| OutOfMemory(size))?)).as_mut_ptr()
         };
-        NonNull::new(start).map(|start| Self { start, size }).ok_or(OutOfMemory(size))
+        NonNull::new(start).map(|start| Self { start, size, mapping }).ok_or(OutOfMemory(size))
     }
 
     pub fn as_ptr(&self) -> *mut u8 {
@@ -45,9 +49,9 @@ impl Pages {
 
     /// Asks for huge pages, which are quicker if much of the block is used and wasteful if little is.
     pub(crate) fn expect_dense_use(&self) {
-        if self.size >= 2 * HUGE_PAGE {
-            // SAFETY: the advice covers only our own mapping, and changes none of its bytes.
-            unsafe { libc::madvise(self.as_ptr().cast(), self.size, libc::MADV_HUGEPAGE) };
+        if let Some(mapping) = self.mapping.as_ref().filter(|_| self.size >= 2 * HUGE_PAGE) {
+            // A system without huge pages refuses, and the block works as before.
+            let _ = mapping.advise(Advice::HugePage);
         }
     }
 
@@ -90,31 +94,17 @@ impl Pages {
     }
 }
 
-fn map(size: usize) -> *mut u8 {
-    let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: a new anonymous mapping disturbs no other memory.
-    let start = unsafe { libc::mmap(std::ptr::null_mut(), size, protection, flags, -1, 0) };
-    if start == libc::MAP_FAILED { std::ptr::null_mut() } else { start.cast() }
-}
-
 impl Default for Pages {
     fn default() -> Self {
-        Self { start: NonNull::dangling(), size: 0 }
+        Self { start: NonNull::dangling(), size: 0, mapping: None }
     }
 }
 
 impl Drop for Pages {
     fn drop(&mut self) {
-        if self.start == NonNull::dangling() {
-            return;
-        }
-        // SAFETY: `zeroed` made the block in the matching way.
-        unsafe {
-            if self.size < MAPPED_FROM {
-                alloc::dealloc(self.as_ptr(), Self::small_layout(self.size));
-            } else {
-                libc::munmap(self.as_ptr().cast(), self.size);
-            }
+        if self.mapping.is_none() && self.start != NonNull::dangling() {
+            // SAFETY: `zeroed` took the block from the heap, with this layout.
+            unsafe { alloc::dealloc(self.as_ptr(), Self::small_layout(self.size)) }
         }
     }
 }
