@@ -3,6 +3,7 @@
 mod amd;
 mod api;
 mod baselines;
+mod copies;
 mod data_files;
 mod debugger;
 mod diff;

@@ -100,7 +100,7 @@ impl<'a> Tally<'a> {
                 self.report.launches += 1;
                 self.launched.insert(launch.kernel.to_string());
             }
-            Some(Work::Unmap(_) | Work::Migrate { .. }) | None => {}
+            Some(Work::Unmap(_) | Work::Migrate { .. } | Work::Discard { .. }) | None => {}
             Some(_) => self.report.transfers += 1,
         }
         let with_call = |finding| Finding { call: Some(step.call.clone()), ..finding };

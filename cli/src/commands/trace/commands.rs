@@ -178,7 +178,7 @@ fn moved(command: &Command) -> (Vec<wavegrind_command::MemoryId>, Option<usize>)
         Work::Copy { source, target, transfer } => (vec![*source, *target], Some(transfer.source.volume())),
         Work::Fill { target, rect, .. } => (vec![*target], Some(rect.volume())),
         Work::Map(mapping) | Work::Unmap(mapping) => (vec![mapping.memory], Some(mapping.rect.volume())),
-        Work::Migrate { memories, .. } => (memories.clone(), None),
+        Work::Migrate { memories, .. } | Work::Discard { memories, .. } => (memories.clone(), None),
         Work::Launch(launch) => (launch.arguments.iter().filter_map(Argument::memory).collect(), None),
     }
 }

@@ -99,7 +99,7 @@ impl Recorder {
         let parts = self.parts.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut touches = Vec::new();
         for (number, object) in self.layout.into_inner().into_iter().flat_map(|layout| layout.objects).enumerate() {
-            let Some(start) = object.storage.map(|(storage, offset)| storage.as_ptr().addr() + offset) else {
+            let Some(start) = object.storage.map(|(storage, offset)| storage.host_address() + offset) else {
                 continue;
             };
             let Some(used) = plan.uses.iter().find(|used| used.reach.contains(&start)) else { continue };

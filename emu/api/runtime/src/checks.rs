@@ -49,6 +49,14 @@ pub(crate) fn plan(origin: &Origin, action: &Action, is_blocking: bool, overruns
             add(mapping.memory, mapping.rect, mapping.writes)?;
             plan.purpose = if matches!(work, Work::Map(_)) { Purpose::Map } else { Purpose::Unmap };
         }
+        Work::Discard { ref memories, .. } => {
+            for &memory in memories {
+                // Memory that the host can reach with no mapping keeps its contents.
+                if matches!(platform().machine.residence(memory)?, Residence::Device | Residence::Pinned) {
+                    plan.uses.push(object_use(memory, None, true)?);
+                }
+            }
+        }
         Work::Launch(ref launch) => add_launch(&mut plan, launch)?,
         Work::Map(_) | Work::Unmap(_) | Work::Migrate { .. } => {}
     }

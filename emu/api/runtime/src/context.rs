@@ -1,5 +1,6 @@
 //! Contexts.
 
+use crate::coherence::{Clocks, Coherence};
 use crate::handle::{self, Identity, object};
 use crate::svm::Heap;
 use crate::{Call, Destructor, Device, Handle, Info, Object, Platform, Properties, Result, info, unchecked};
@@ -13,6 +14,8 @@ pub struct Context {
     pub(crate) devices: Vec<Arc<Device>>,
     properties: Properties,
     pub(crate) svm: Heap,
+    /// `None` with only one device.
+    pub(crate) coherence: Option<Coherence>,
     destructors: Mutex<Vec<Destructor<Self>>>,
 }
 
@@ -29,8 +32,15 @@ impl Context {
             }
         }
         unchecked::context_made();
-        let (svm, destructors) = Default::default();
-        Ok(handle::create(call, |identity| Self { identity, devices, properties, svm, destructors }))
+        let coherence = (devices.len() > 1).then(Coherence::default);
+        Ok(handle::create(call, |identity| Self {
+            identity,
+            devices,
+            properties,
+            svm: Heap::default(),
+            coherence,
+            destructors: Mutex::default(),
+        }))
     }
 
     pub fn on_destroy(&self, destructor: Destructor<Self>) {
@@ -45,6 +55,10 @@ impl Context {
             CL_CONTEXT_PROPERTIES => (&self.properties).into(),
             _ => return Err(info::unknown(name)),
         })
+    }
+
+    pub(crate) fn clocks(&self) -> Option<&Clocks> {
+        self.coherence.as_ref().map(|coherence| &coherence.clocks)
     }
 
     pub(crate) fn profiles(&self) -> impl Iterator<Item = &'static Profile> {

@@ -5,6 +5,7 @@
 use crate::call::Origin;
 use crate::{Call, Event};
 use opencl_sys::CL_OUT_OF_RESOURCES;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use wavegrind_findings::{Finding, Kind, Severity};
@@ -14,23 +15,23 @@ use wavegrind_threads::program_threads;
 pub const SUSPECT_AFTER: Duration = Duration::from_millis(250);
 const NOTED_AFTER: Duration = Duration::from_secs(10);
 
-/// The user events and signal gates that something waits for, until they are set.
-static AWAITED: Mutex<Vec<Arc<Event>>> = Mutex::new(Vec::new());
+/// The user events and signal gates that something waits for, until they are set. By their addresses.
+static AWAITED: Mutex<BTreeMap<usize, Arc<Event>>> = Mutex::new(BTreeMap::new());
 
-fn awaited() -> MutexGuard<'static, Vec<Arc<Event>>> {
+fn awaited() -> MutexGuard<'static, BTreeMap<usize, Arc<Event>>> {
     AWAITED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn watch(event: &Arc<Event>) {
     let mut awaited = awaited();
-    if !event.has_ended() && !awaited.iter().rev().any(|known| Arc::ptr_eq(known, event)) {
-        awaited.push(event.clone());
+    if !event.has_ended() {
+        awaited.insert(Arc::as_ptr(event).addr(), event.clone());
     }
 }
 
 /// To be called once the event has ended.
 pub fn forget(event: &Arc<Event>) {
-    awaited().retain(|known| !Arc::ptr_eq(known, event));
+    awaited().remove(&Arc::as_ptr(event).addr());
 }
 
 /// Judges a call that has waited this long, while the devices have nothing to do.
@@ -42,7 +43,7 @@ pub fn examine(call: &Call, waited: Duration) {
         report(&call.origin(), Severity::Error, "will never be set: the program has no other thread");
         // Failing them lets the call return, and keeps the commands that wait for them from ever running.
         let stuck = std::mem::take(&mut *awaited());
-        stuck.iter().for_each(|event| _ = event.set(CL_OUT_OF_RESOURCES));
+        stuck.values().for_each(|event| _ = event.set(CL_OUT_OF_RESOURCES));
     } else if (NOTED_AFTER..NOTED_AFTER + SUSPECT_AFTER).contains(&waited) {
         report(&call.origin(), Severity::Note, &format!("no thread has set in {} s", NOTED_AFTER.as_secs()));
     }

@@ -19,7 +19,7 @@ use crate::{Call, Event, Handle, Memory, Object, Queue, Result, checks};
 use opencl_sys::*;
 use std::cell::Cell;
 use std::sync::Arc;
-use wavegrind_command::Work;
+use wavegrind_command::{MemoryId, Work};
 use wavegrind_host_checks::Ticket;
 
 /// The arguments that all these calls have.
@@ -61,8 +61,7 @@ impl<'a> Enqueue<'a> {
     pub fn migrate(&self, memories: Vec<Arc<Memory>>, flags: cl_mem_migration_flags) -> Result<()> {
         ensure!(!memories.is_empty(), CL_INVALID_VALUE, "the list of memory objects is empty");
         memories.iter().try_for_each(|memory| self.check_memory(memory))?;
-        let ids = memories.iter().map(|memory| memory.id).collect();
-        let work = Work::Migrate { memories: ids, to_host: migrates_to_host(flags)? };
+        let work = migration(memories.iter().map(|memory| memory.id).collect(), flags)?;
         self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, work, Holds { memories, ..Holds::default() })
     }
 
@@ -101,7 +100,9 @@ impl<'a> Enqueue<'a> {
             Action::Device(Work::Launch(launch), _) => Some(PendingLaunch::new(launch.kernel.clone(), origin.clone())),
             _ => None,
         };
-        let job = Job { ticket, host_limit, origin, action, holds, launch, issuer: Issuer::current() };
+        let stamps = || wait_list.iter().filter_map(|event| event.stamp.clone()).collect();
+        let position = self.queue.context.clocks().map(|clocks| clocks.enqueue(stamps()));
+        let job = Job { ticket, position, host_limit, origin, action, holds, launch, issuer: Issuer::current() };
         let event = Event::command(self.wants_event.then_some(self.call), &self.queue, command_type, job);
         event.enqueue(wait_list, order);
         if self.is_blocking.get() {
@@ -122,8 +123,10 @@ fn holding<const N: usize>(memories: [Arc<Memory>; N]) -> Holds {
     Holds { memories: memories.into(), ..Holds::default() }
 }
 
-fn migrates_to_host(flags: cl_mem_migration_flags) -> Result<bool> {
+fn migration(memories: Vec<MemoryId>, flags: cl_mem_migration_flags) -> Result<Work> {
     let unknown = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
     ensure!(unknown == 0, CL_INVALID_VALUE, "{unknown:#x} is not a migration flag");
-    Ok(flags & CL_MIGRATE_MEM_OBJECT_HOST != 0)
+    let to_host = flags & CL_MIGRATE_MEM_OBJECT_HOST != 0;
+    let keeps_contents = flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0;
+    Ok(if keeps_contents { Work::Migrate { memories, to_host } } else { Work::Discard { memories, to_host } })
 }

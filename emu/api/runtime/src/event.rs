@@ -1,6 +1,7 @@
 //! Events: a command's progress, and what waits for it.
 
 use crate::call::contain;
+use crate::coherence::Stamp;
 use crate::handle::{self, Identity, object};
 use crate::job::Job;
 use crate::platform::platform;
@@ -26,6 +27,8 @@ pub struct Event {
     state: Mutex<State>,
     /// For the checks, if they are on.
     pub(crate) progress: Option<Arc<Progress>>,
+    /// If its context has several devices.
+    pub(crate) stamp: Option<Arc<Stamp>>,
 }
 
 object!(Event, "cl_event", CL_INVALID_EVENT, Counted);
@@ -63,6 +66,9 @@ impl Event {
     /// Ends an event that has no command, and says whether that was still possible.
     pub(crate) fn set(self: &Arc<Self>, status: cl_int) -> bool {
         drop(self.state.lock().unset.take());
+        if let Some((clocks, stamp)) = self.context.clocks().zip(self.stamp.as_ref()) {
+            clocks.set_user_event(stamp);
+        }
         let has_advanced = self.advance(status);
         deadlock::forget(self);
         platform().scheduler.flush();
@@ -72,8 +78,16 @@ impl Event {
     fn unqueued(identity: Identity, context: Arc<Context>) -> Self {
         let unset = UserEvent::new();
         let progress = unset.as_ref().map(UserEvent::progress);
-        let (status, state) = (AtomicI32::new(CL_SUBMITTED), Mutex::new(State { unset, ..State::default() }));
-        Self { identity, context, queue: None, command_type: CL_COMMAND_USER, status, state, progress }
+        Self {
+            identity,
+            stamp: context.clocks().map(|_| Arc::default()),
+            context,
+            queue: None,
+            command_type: CL_COMMAND_USER,
+            status: AtomicI32::new(CL_SUBMITTED),
+            state: Mutex::new(State { unset, ..State::default() }),
+            progress,
+        }
     }
 
     /// A command that is not yet in its queue. It has a handle only if a call is given.
@@ -91,6 +105,7 @@ impl Event {
             command_type,
             status: AtomicI32::new(CL_QUEUED),
             progress: job.ticket.as_ref().map(Ticket::progress),
+            stamp: job.position.as_ref().map(|position| position.stamp.clone()),
             // The first blocker is `enqueue` itself.
             state: Mutex::new(State { job: Some(job), blockers: 1, times, ..State::default() }),
         };
@@ -141,8 +156,13 @@ impl Event {
 
     fn run(self: &Arc<Self>, queue: &Queue) {
         let mut state = self.state.lock();
-        let (job, is_doomed) = (state.job.take(), state.is_doomed);
+        let mut job = state.job.take();
+        let is_doomed = state.is_doomed;
         drop(state);
+        if let Some((clocks, position)) = self.context.clocks().zip(job.as_mut().and_then(|job| job.position.as_mut()))
+        {
+            clocks.start(queue.device.id, position);
+        }
         // The job and its hold on memory objects are gone before anyone sees the command end.
         let status = job.filter(|_| !is_doomed).map_or(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, |job| {
             self.advance(CL_RUNNING);
@@ -197,6 +217,11 @@ impl Event {
         match &self.progress {
             Some(progress) if status <= CL_COMPLETE => progress.observe_end(),
             Some(progress) if status == CL_RUNNING => progress.observe_start(),
+            _ => {}
+        }
+        match self.context.clocks().zip(self.stamp.as_ref()) {
+            Some((clocks, stamp)) if status <= CL_COMPLETE => clocks.observe_end(stamp),
+            Some((clocks, stamp)) if status == CL_RUNNING => clocks.observe_start(stamp),
             _ => {}
         }
         status

@@ -1,6 +1,7 @@
 //! A command between its enqueueing and its execution.
 
 use crate::call::{Origin, contain};
+use crate::coherence::{self, Conflict, Position, Writer};
 use crate::platform::platform;
 use crate::process::Issuer;
 use crate::program::Executable;
@@ -42,6 +43,8 @@ pub(crate) struct Holds {
 pub(crate) struct Job {
     /// It comes first, so that the checks see the command end before its memory objects go.
     pub ticket: Option<Ticket>,
+    /// If its context has several devices.
+    pub position: Option<Position>,
     /// How many bytes the host's side of a transfer has, if that is too few.
     pub host_limit: Option<usize>,
     pub origin: Origin,
@@ -104,6 +107,9 @@ impl Job {
             }
             Action::Host(action) => {
                 self.ticket.iter().for_each(|ticket| ticket.progress().observe_start());
+                if let Some((clocks, position)) = queue.context.clocks().zip(self.position.as_ref()) {
+                    clocks.observe_start(&position.stamp);
+                }
                 action();
                 return Ok(());
             }
@@ -117,9 +123,7 @@ impl Job {
     }
 
     fn run_on_device(&self, queue: &Queue, work: Work, pointer: HostPointer) -> Result<Outcome> {
-        let run = |work, host: Host| {
-            platform().execute(self.origin.call, &Command::Run { device: queue.device.id, queue: queue.id, work }, host)
-        };
+        let run = |work, host: Host| self.run_command(queue, work, host);
         match (&work, self.host_limit) {
             (&Work::Write { transfer, .. }, None) => run(work, Host::Source(pointer.bytes(transfer.source.span().end))),
             (&Work::Read { transfer, .. }, None) => {
@@ -136,5 +140,25 @@ impl Job {
             }
             _ => run(work, self.ticket.as_ref().and_then(Ticket::control).map_or(Host::None, Host::Control)),
         }
+    }
+
+    fn run_command(&self, queue: &Queue, work: Work, host: Host) -> Result<Outcome> {
+        let conflicts = self.begin_writing(queue, &work);
+        let command = Command::Run { device: queue.device.id, queue: queue.id, work };
+        if conflicts.is_empty() {
+            return platform().execute(self.origin.call, &command, host);
+        }
+        let memories = Vec::from_iter(conflicts.iter().map(|conflict| conflict.memory));
+        let diverged = platform().execute_diverged(self.origin.call, queue.device.id, &command, host, &memories)?;
+        conflicts.into_iter().filter(|conflict| diverged.lost.contains(&conflict.memory)).for_each(Conflict::report);
+        Ok(diverged.outcome)
+    }
+
+    fn begin_writing(&self, queue: &Queue, work: &Work) -> Vec<Conflict> {
+        let Some((coherence, position)) = queue.context.coherence.as_ref().zip(self.position.clone()) else {
+            return Vec::new();
+        };
+        let writer = Writer::new(queue.device.id, position, self.origin.clone(), work);
+        coherence.begin_writing(writer, &coherence::written_copies(work, &self.holds.memories))
     }
 }

@@ -10,6 +10,7 @@ pub(crate) use image::{image_limits, image_rect};
 use crate::bus::{self, EXTERNAL_PHYSICAL, Window};
 use crate::call::Origin;
 use crate::handle::{self, Identity, object};
+use crate::mappings::OpenMappings;
 use crate::platform::platform;
 use crate::svm::Block;
 use crate::{Call, Context, Destructor, Device, Handle, HostPointer, Info, Object, Properties, Result, checks, info};
@@ -33,8 +34,8 @@ pub struct Memory {
     pub(crate) image: Option<ImageLayout>,
     backing: Backing,
     properties: Properties,
-    /// What is mapped: the address that the program was given, and where it asked for that.
-    pub(crate) mappings: Mutex<Vec<(usize, Mapping, Origin)>>,
+    /// Each with the call that asked for it.
+    pub(crate) mappings: Mutex<OpenMappings<(Mapping, Origin)>>,
     destructors: Mutex<Vec<Destructor<Self>>>,
 }
 
@@ -209,7 +210,7 @@ impl Memory {
                 platform().machine.host_pointer(self.id)?.addr().into()
             }
             CL_MEM_HOST_PTR => 0usize.into(),
-            CL_MEM_MAP_COUNT => (self.mappings.lock().len() as u32).into(),
+            CL_MEM_MAP_COUNT => (self.mappings.lock().count() as u32).into(),
             CL_MEM_REFERENCE_COUNT => self.handle().reference_count().into(),
             CL_MEM_CONTEXT => self.context.handle().into(),
             CL_MEM_ASSOCIATED_MEMOBJECT => self.parent_handle().into(),
@@ -241,6 +242,11 @@ impl Memory {
 
     pub(crate) fn is_in_program_memory(&self) -> bool {
         self.flags.has(CL_MEM_USE_HOST_PTR) && !self.is_in_svm()
+    }
+
+    /// Whether each card that uses it has a copy. The others stay in one place, where all cards reach them.
+    pub(crate) fn is_on_cards(&self) -> bool {
+        !self.flags.has(CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR) && !self.flags.is_on_bus()
     }
 
     /// The allocation that holds its bytes, and where they start in it.
@@ -275,9 +281,10 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        self.mappings.get_mut().iter().for_each(|(.., origin)| report_still_mapped(origin));
+        self.mappings.get_mut().iter().for_each(|(_, origin)| report_still_mapped(origin));
         if matches!(self.backing, Backing::Own) {
             checks::forget(self.id);
+            self.context.coherence.iter().for_each(|coherence| coherence.forget(self.id));
         }
         platform().discard("clReleaseMemObject", &Command::Free(self.id));
         if self.flags.is_on_bus() {

@@ -9,8 +9,8 @@ use opencl_sys::*;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
-use wavegrind_command::{Command, DeviceId, Work};
-use wavegrind_machine::{self as device, Host, Machine, Outcome, Profile};
+use wavegrind_command::{Command, DeviceId, MemoryId, Work};
+use wavegrind_machine::{self as device, DivergedOutcome, Host, Machine, Outcome, Profile};
 use wavegrind_record::Recorder;
 use wavegrind_session::{Config, Counter, choose_instruction_set, current};
 use wavegrind_trace::Writer;
@@ -132,13 +132,25 @@ impl Platform {
             Some(recorder) => recorder.execute(&self.machine, call, command, host),
             None => self.machine.execute(command, host),
         })?;
-        match command {
-            Command::Run { work: Work::Launch(launch), .. } => current().launched(&launch.kernel),
-            Command::Run { work: Work::Unmap(_) | Work::Migrate { .. }, .. } => {}
-            Command::Run { .. } => current().count(Counter::Transfers),
-            _ => {}
-        }
+        count(command);
         Ok(outcome)
+    }
+
+    /// As [`Self::execute`], for a command whose device's copies of these objects [diverge](Machine::diverge).
+    pub(crate) fn execute_diverged(
+        &self,
+        call: &str,
+        device: DeviceId,
+        command: &Command,
+        host: Host,
+        memories: &[MemoryId],
+    ) -> Result<DivergedOutcome> {
+        let diverged = stacker::maybe_grow(LEAST_STACK, NEW_STACK, || match &self.recorder {
+            Some(recorder) => recorder.execute_diverged(&self.machine, call, command, host, memories),
+            None => self.machine.diverge(device, memories, || self.machine.execute(command, host)),
+        })?;
+        count(command);
+        Ok(diverged)
     }
 
     /// Executes a command that goes through no queue, and reports its findings against the call.
@@ -152,6 +164,16 @@ impl Platform {
     pub(crate) fn discard(&self, call: &str, command: &Command) {
         // Only a fault of ours makes it fail, and that has been reported.
         let _ = self.execute(call, command, Host::None);
+    }
+}
+
+/// Adds a command that has been executed to the run's totals.
+fn count(command: &Command) {
+    let Command::Run { work, .. } = command else { return };
+    match work {
+        Work::Launch(launch) => current().launched(&launch.kernel),
+        Work::Unmap(_) | Work::Migrate { .. } | Work::Discard { .. } => {}
+        _ => current().count(Counter::Transfers),
     }
 }
 

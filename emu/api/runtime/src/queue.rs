@@ -130,6 +130,7 @@ impl Queue {
             platform().scheduler.wait(None, || true, |_| ());
         }
         self.timeline.iter().for_each(|timeline| timeline.observe());
+        self.context.clocks().inspect(|clocks| clocks.observe_finish(self.device.id));
         if std::mem::take(&mut self.state.lock().has_failed) {
             return Err(error!(CL_OUT_OF_RESOURCES, "a command has failed").expected());
         }

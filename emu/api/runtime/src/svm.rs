@@ -1,5 +1,6 @@
 //! Shared virtual memory: blocks that the host and kernels reach at the same address.
 
+use crate::mappings::OpenMappings;
 use crate::memory::Flags;
 use crate::platform::platform;
 use crate::{Call, Context, HostPointer, Result, checks};
@@ -16,7 +17,7 @@ const MAX_ALIGNMENT: u32 = 256;
 pub(crate) struct Block {
     pub id: MemoryId,
     pub size: usize,
-    pub mappings: Mutex<Vec<Mapping>>,
+    pub mappings: Mutex<OpenMappings<Mapping>>,
 }
 
 impl Drop for Block {

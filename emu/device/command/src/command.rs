@@ -160,6 +160,11 @@ pub enum Work {
         memories: Vec<MemoryId>,
         to_host: bool,
     },
+    /// A migration that leaves the contents undefined.
+    Discard {
+        memories: Vec<MemoryId>,
+        to_host: bool,
+    },
     Launch(Launch),
 }
 

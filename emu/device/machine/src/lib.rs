@@ -13,7 +13,7 @@ pub mod profile;
 pub use dma::quirks::describe as describe_transfer;
 pub use dma::{Direction, HostPath, Method, Quirk, Route, Step, Steps};
 pub use host::Host;
-pub use machine::{Error, Machine};
+pub use machine::{DivergedOutcome, Error, Machine};
 pub use profile::{Profile, ProfileError};
 pub use wavegrind_engine::{Error as EngineError, KernelInfo, Outcome, Printed, Usage};
 pub use wavegrind_memory::Loan;

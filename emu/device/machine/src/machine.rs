@@ -1,7 +1,10 @@
 //! A platform's cards, and the execution of commands on them.
 
+mod copies;
 mod memories;
 mod transfers;
+
+pub use copies::DivergedOutcome;
 
 use crate::compiler::{self, Built, Includes};
 use crate::portability::Others;
@@ -102,9 +105,9 @@ impl Machine {
             }
             Command::Run { device, work: Work::Launch(launch), .. } => {
                 let control = if let Host::Control(control) = host { control } else { Control::default() };
-                return self.launch(self.profile(*device)?, launch, control);
+                return self.launch(*device, launch, control);
             }
-            Command::Run { device, work, .. } => self.transfer(self.profile(*device)?, work, host)?,
+            Command::Run { device, work, .. } => self.transfer(*device, work, host)?,
         };
         Ok(Outcome { findings, ..Outcome::default() })
     }
@@ -146,6 +149,7 @@ impl Machine {
         Ok(self.memories.lock().get(memory)?.residence)
     }
 
+    /// The latest contents of a memory object.
     pub fn region(&self, memory: MemoryId) -> Result<engine::Region, Error> {
         Ok(self.object(memory)?.region)
     }
@@ -172,13 +176,18 @@ impl Machine {
         Ok(())
     }
 
-    fn launch(&self, profile: &Profile, launch: &Launch, control: Control) -> Result<Outcome, Error> {
+    fn launch(&self, device: DeviceId, launch: &Launch, control: Control) -> Result<Outcome, Error> {
+        let profile = self.profile(device)?;
         let (program, kernel) = self.kernel(launch.program, &launch.kernel)?;
         let Grid { dimensions, offset, global, local, .. } = launch.grid;
         let resolved = engine::Launch {
             kernel,
             grid: engine::Grid { dimensions, offset, global, local },
-            arguments: launch.arguments.iter().map(|argument| self.resolve(argument)).collect::<Result<_, _>>()?,
+            arguments: launch
+                .arguments
+                .iter()
+                .map(|argument| self.resolve(device, argument))
+                .collect::<Result<_, _>>()?,
             indirect: launch.indirect.iter().map(|&memory| self.region(memory)).collect::<Result<_, _>>()?,
         };
         let mut outcome = program.launch(control, &resolved, &profile.settings(&self.config, &launch.kernel))?;
@@ -186,13 +195,13 @@ impl Machine {
         Ok(outcome)
     }
 
-    fn resolve(&self, argument: &Argument) -> Result<engine::Argument, Error> {
+    fn resolve(&self, device: DeviceId, argument: &Argument) -> Result<engine::Argument, Error> {
         Ok(match *argument {
             Argument::Bytes(ref bytes) => engine::Argument::Bytes(bytes.clone()),
             Argument::Null => engine::Argument::Null,
             Argument::Local(size) => engine::Argument::Local(size),
             Argument::Sampler(bits) => engine::Argument::Sampler(bits),
-            Argument::Memory { memory, offset } => match self.object(memory)? {
+            Argument::Memory { memory, offset } => match self.memories.lock().bring_to(device, memory)? {
                 Object { region, image: Some(layout), .. } => engine::Argument::Image(region, layout),
                 Object { region, image: None, .. } => engine::Argument::Buffer(region, offset as u64),
             },

@@ -75,6 +75,18 @@ impl Definedness {
         }
     }
 
+    /// Makes a range count as never written.
+    pub fn undefine(&mut self, range: Range<usize>) -> Result<(), OutOfMemory> {
+        self.uploads.clear();
+        if range.len() == self.size && !self.is_held() {
+            self.shadow = Some(Shadow::new(self.size, u8::MAX)?);
+        } else {
+            let shadow = self.require_shadow()?;
+            shadow.pages.fill(range, !shadow.polarity);
+        }
+        Ok(())
+    }
+
     /// The undefined bits of each byte, or `None` if there are none.
     pub fn undefined_bits(&mut self, range: Range<usize>) -> Option<Vec<u8>> {
         self.first_undefined(range.clone())?;

@@ -21,6 +21,8 @@ pub struct Storage {
     definedness: Mutex<Definedness>,
     host_writes_directly: bool,
     owned: Option<Pages>,
+    /// If this is a card's own copy, the host address of what it is a copy of.
+    original: Option<usize>,
     dense: Once,
 }
 
@@ -57,6 +59,7 @@ impl Storage {
             definedness,
             host_writes_directly: false,
             owned: Some(pages),
+            original: None,
             dense: Once::new(),
         })
     }
@@ -75,7 +78,32 @@ impl Storage {
     /// The program's own memory, which counts as defined.
     pub fn borrowed(Loan { start, size }: Loan, address: u64) -> Self {
         let definedness = Mutex::new(Definedness::defined(size));
-        Self { start, size, address, definedness, host_writes_directly: true, owned: None, dense: Once::new() }
+        Self {
+            start,
+            size,
+            address,
+            definedness,
+            host_writes_directly: true,
+            owned: None,
+            original: None,
+            dense: Once::new(),
+        }
+    }
+
+    /// A card's own copy, at the same device address. Only `range` is filled in, and the rest costs nothing.
+    pub fn copy_of(original: &Self, range: Range<usize>) -> Result<Self, OutOfMemory> {
+        let blank = Self::new(original.size, original.address, false)?;
+        blank.copy_from(range.start, original, range)?;
+        Ok(Self { original: Some(original.host_address()), ..blank })
+    }
+
+    pub fn is_copy(&self) -> bool {
+        self.original.is_some()
+    }
+
+    /// The address by which the host knows the first byte. All copies of an allocation have the same.
+    pub fn host_address(&self) -> usize {
+        self.original.unwrap_or(self.start.addr())
     }
 
     pub fn size(&self) -> usize {
@@ -161,6 +189,16 @@ impl Storage {
             self.definedness().set_undefined_bits(offset + done, &undefined.unwrap_or_else(|| vec![0; size]))?;
         }
         Ok(())
+    }
+
+    /// Whether a range has the same bytes and the same undefined bits in both.
+    pub fn agrees_with(&self, other: &Self, range: Range<usize>) -> bool {
+        let contents = |storage: &Self, piece: Range<usize>| {
+            let undefined = storage.definedness().undefined_bits(piece.clone());
+            (storage.to_vec(piece), undefined)
+        };
+        let mut pieces = range.clone().step_by(DENSE_BYTES).map(|start| start..range.end.min(start + DENSE_BYTES));
+        pieces.all(|piece| contents(self, piece.clone()) == contents(other, piece))
     }
 
     /// Whether the host can write it with no command, so that it always counts as defined.

@@ -34,7 +34,7 @@ fn signature(command: &Command) -> Option<u64> {
             Work::Map(mapping) => format!("map {:?}", mapping.rect.extent()),
             Work::Unmap(mapping) => format!("unmap {:?}", mapping.rect.extent()),
             Work::Launch(launch) => format!("launch {}", launch.kernel),
-            Work::Migrate { .. } => return None,
+            Work::Migrate { .. } | Work::Discard { .. } => return None,
         },
     };
     Some(FxBuildHasher.hash_one(text))

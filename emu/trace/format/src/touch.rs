@@ -43,6 +43,7 @@ impl Objects {
             Work::Map(mapping) => vec![touch(mapping.memory, Some(&mapping.rect), true)],
             Work::Unmap(mapping) => vec![touch(mapping.memory, Some(&mapping.rect), false)],
             Work::Migrate { .. } => Vec::new(),
+            Work::Discard { memories, .. } => memories.iter().map(|&memory| touch(memory, None, true)).collect(),
             Work::Launch(launch) => {
                 let argument = |(number, argument): (usize, &Argument)| {
                     let &Argument::Memory { memory, .. } = argument else { return None };

@@ -35,10 +35,13 @@ pub fn stretches(machine: &Machine, objects: &Objects, command: &Command) -> Res
         match found.iter_mut().find(|known| known.root == object.root && known.range == range) {
             Some(known) => known.writes |= writes,
             None if reads || writes => {
-                let storage = machine.region(memory)?.storage;
+                let region = match *command {
+                    Command::Run { device, .. } => machine.region_on(device, memory)?,
+                    _ => machine.region(memory)?,
+                };
                 found.push(Stretch {
                     root: object.root,
-                    storage,
+                    storage: region.storage,
                     range,
                     writes,
                     texels: object.texels_among_padding(),
@@ -55,6 +58,13 @@ pub(crate) fn pieces(Range { start, end }: Range<usize>) -> impl Iterator<Item =
 }
 
 impl Stretch {
+    /// The latest contents of a memory object that has copies on the cards.
+    pub(crate) fn latest(machine: &Machine, objects: &Objects, memory: MemoryId) -> Result<Self, Error> {
+        let object = objects.get(memory).map_err(|_| Error::Malformed("there is no such memory object"))?;
+        let storage = machine.region(memory)?.storage;
+        Ok(Self { root: object.root, storage, range: object.whole(), writes: true, texels: None })
+    }
+
     pub(crate) fn part(&self, range: Range<usize>) -> Self {
         Self { range, ..self.clone() }
     }

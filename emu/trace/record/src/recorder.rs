@@ -3,17 +3,19 @@
 use crate::exposure::Exposure;
 use crate::host_side::HostSide;
 use crate::launch::Launcher;
-use crate::stretches;
+use crate::{Stretch, stretches};
 use parking_lot::Mutex;
 use std::ops::Deref;
-use wavegrind_command::{Command, Work};
+use wavegrind_command::{Command, MemoryId, Work};
 use wavegrind_findings::Kind;
-use wavegrind_machine::{Error, Host, Machine, Outcome, Profile};
+use wavegrind_machine::{DivergedOutcome, Error, Host, Machine, Outcome, Profile};
 use wavegrind_session::{Counter, Session};
 use wavegrind_trace::{Device, MAX_TEXT_BYTES, Objects, Process, Step, Writer, now};
 
 /// `CL_OUT_OF_RESOURCES`, the status of a command that the emulator could not run.
 const FAILED: i32 = -5;
+/// What stands for the call in a step that the driver makes by itself.
+const MIGRATION: &str = "(lost writes)";
 
 pub struct Recorder {
     writer: Writer,
@@ -61,9 +63,52 @@ impl Recorder {
         if self.writer.has_stopped() {
             return machine.execute(command, host);
         }
+        self.record(&mut self.state.lock(), machine, call, command, host)
+    }
+
+    /// As [`Self::execute`], for queued work whose card's copies of these objects [diverge](Machine::diverge).
+    ///
+    /// A trace has one set of contents for each object. So the command's step holds what it wrote, and if that is lost,
+    /// a migration follows, whose effects are the latest contents.
+    pub fn execute_diverged(
+        &self,
+        machine: &Machine,
+        call: &str,
+        command: &Command,
+        host: Host,
+        memories: &[MemoryId],
+    ) -> Result<DivergedOutcome, Error> {
+        let &Command::Run { device, queue, .. } = command else {
+            return Err(Error::Malformed("only queued work has a card's copies"));
+        };
+        if self.writer.has_stopped() {
+            return machine.diverge(device, memories, || machine.execute(command, host));
+        }
         let mut state = self.state.lock();
+        let diverged = machine.diverge(device, memories, || self.record(&mut state, machine, call, command, host))?;
+        if !diverged.lost.is_empty() {
+            let work = Work::Migrate { memories: diverged.lost.clone(), to_host: false };
+            let mut step = Step { time: now()..now(), ..Step::new(MIGRATION, Command::Run { device, queue, work }) };
+            for &memory in &diverged.lost {
+                let latest = Stretch::latest(machine, &state.objects, memory)?;
+                state.exposure.refresh(&latest, false)?;
+                step.effects.push(latest.store(&self.writer));
+            }
+            self.writer.step(&step);
+        }
+        Ok(diverged)
+    }
+
+    fn record(
+        &self,
+        state: &mut State,
+        machine: &Machine,
+        call: &str,
+        command: &Command,
+        host: Host,
+    ) -> Result<Outcome, Error> {
         let mut step = Step::new(call, command.clone());
-        let result = self.follow(&mut state, machine, command, host, &mut step);
+        let result = self.follow(state, machine, command, host, &mut step);
         match &result {
             Ok(outcome) => {
                 let pieces = outcome.printed.pieces_up_to(MAX_TEXT_BYTES);
@@ -112,7 +157,7 @@ impl Recorder {
             || (self.has_quirks && step.launch().is_none());
         for stretch in reached.iter_mut().filter(|stretch| stretch.writes) {
             let exposes = matches!(work, Some(Work::Map(_))) || stretch.storage.host_writes_directly();
-            if strays && !exposes {
+            if strays && !exposes && !stretch.storage.is_copy() {
                 stretch.widen();
             }
             exposure.refresh(stretch, exposes)?;

@@ -65,6 +65,10 @@ impl Stage {
             // Nothing is moved into memory that the host lends: it comes with its bytes.
             step.effects.iter().try_for_each(|patch| self.overwrite(patch))?;
         }
+        if let Some(Work::Migrate { .. }) = step.work() {
+            // Its effects are another device's copy, which replaces one that was written with no order.
+            self.adopt(step)?;
+        }
         let host_after = bytes.zip(span).filter(|_| is_read).map(|(bytes, span)| bytes[span].to_vec());
         Ok(Executed { outcome, host_after })
     }

@@ -49,9 +49,10 @@ fn of_work(work: &Work) -> String {
             let purpose = Vec::from_iter(purpose.into_iter().flatten()).join(" and ");
             format!("{} of {}, for {purpose}", amount(rect), place(*memory, rect))
         }
-        Work::Migrate { memories, to_host } => {
+        Work::Migrate { memories, to_host } | Work::Discard { memories, to_host } => {
             let ids = Vec::from_iter(memories.iter().map(|memory| format!("buffer {}", memory.0))).join(", ");
-            format!("{ids} to the {}", if *to_host { "host" } else { "device" })
+            let contents = if matches!(work, Work::Discard { .. }) { ", without the contents" } else { "" };
+            format!("{ids} to the {}{contents}", if *to_host { "host" } else { "device" })
         }
         Work::Launch(launch) => of_launch(launch),
     }

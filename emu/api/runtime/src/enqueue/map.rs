@@ -43,15 +43,9 @@ impl Enqueue<'_> {
 
     pub fn unmap(&self, memory: Arc<Memory>, pointer: HostPointer) -> Result<()> {
         self.check_memory(&memory)?;
-        let mut mappings = memory.mappings.lock();
-        let Some(index) = mappings.iter().rposition(|(address, ..)| *address == pointer.address()) else {
-            return Err(error!(
-                CL_INVALID_VALUE,
-                "the pointer is not from a map of this object, or is already unmapped"
-            ));
-        };
-        let (_, mapping, _) = mappings.remove(index);
-        drop(mappings);
+        let (mapping, _) = memory.mappings.lock().close(pointer.address()).ok_or_else(|| {
+            error!(CL_INVALID_VALUE, "the pointer is not from a map of this object, or is already unmapped")
+        })?;
         self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, Work::Unmap(mapping), holding([memory]))
     }
 
@@ -66,7 +60,7 @@ impl Enqueue<'_> {
         }
         let start = platform().machine.host_pointer(memory.id)?.wrapping_add(rect.span().start);
         self.submit(command, Work::Map(mapping), holding([memory.clone()]))?;
-        memory.mappings.lock().push((start.addr(), mapping, self.call.origin()));
+        memory.mappings.lock().open(start.addr(), (mapping, self.call.origin()));
         Ok(start)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::buffer::{fill_pattern, linear};
 use super::map::mapping;
-use super::{Enqueue, migrates_to_host};
+use super::{Enqueue, migration};
 use crate::job::{Action, Holds};
 use crate::svm::Block;
 use crate::{Handle, HostPointer, Object, Queue, Result};
@@ -64,17 +64,15 @@ impl Enqueue<'_> {
         let (block, rect) = self.in_svm(start, size)?;
         let mapping = mapping(block.id, rect, flags)?;
         self.submit(CL_COMMAND_SVM_MAP, Work::Map(mapping), holding([block.clone()]))?;
-        block.mappings.lock().push(mapping);
+        block.mappings.lock().open(start.address(), mapping);
         Ok(())
     }
 
     pub fn svm_unmap(&self, start: HostPointer) -> Result<()> {
-        let (block, at) = self.in_svm(start, 1)?;
-        let mut mappings = block.mappings.lock();
-        let index = mappings.iter().rposition(|mapping| mapping.rect.origin() == at.origin());
+        let (block, _) = self.in_svm(start, 1)?;
+        let mapping = block.mappings.lock().close(start.address());
         // The specification has no error for memory that is not mapped.
-        let action = index.map_or(Action::Nothing, |index| Work::Unmap(mappings.remove(index)).into());
-        drop(mappings);
+        let action = mapping.map_or(Action::Nothing, |mapping| Work::Unmap(mapping).into());
         self.submit(CL_COMMAND_SVM_UNMAP, action, holding([block]))
     }
 
@@ -84,8 +82,7 @@ impl Enqueue<'_> {
         let size = |index| sizes.get(index).map_or(1, |&size: &usize| size.max(1));
         let blocks = pointers.iter().enumerate().map(|(index, &start)| Ok(self.in_svm(start, size(index))?.0));
         let blocks = blocks.collect::<Result<Vec<_>>>()?;
-        let memories = blocks.iter().map(|block| block.id).collect();
-        let work = Work::Migrate { memories, to_host: migrates_to_host(flags)? };
+        let work = migration(blocks.iter().map(|block| block.id).collect(), flags)?;
         self.submit(CL_COMMAND_SVM_MIGRATE_MEM, work, holding(blocks))
     }
 

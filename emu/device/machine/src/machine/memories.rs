@@ -15,19 +15,53 @@ pub struct Object {
     pub region: Region,
     pub image: Option<ImageLayout>,
     pub residence: Residence,
+    /// The allocation that holds its bytes.
+    root: MemoryId,
+    /// Whether several cards can reach it, each through [a copy](super::copies).
+    pub has_copies: bool,
+}
+
+/// The cards on which an allocation takes room.
+enum Placement {
+    /// No command has used it yet, or only one card can.
+    Reserved(DeviceId),
+    /// One for each card that has used it. Memory of the host's has none.
+    Copies(Vec<DeviceId>),
+}
+
+impl Placement {
+    fn devices(&self) -> &[DeviceId] {
+        match self {
+            Self::Reserved(device) => std::slice::from_ref(device),
+            Self::Copies(devices) => devices,
+        }
+    }
 }
 
 struct Card {
     id: String,
     is_narrow: bool,
     total: u64,
-    free: u64,
+    /// Copies may take it past the total. A driver would then move other objects out, and go on.
+    used: u64,
+}
+
+impl Card {
+    fn free(&self) -> u64 {
+        self.total.saturating_sub(self.used)
+    }
+
+    fn give_back(&mut self, size: u64) {
+        self.used = self.used.saturating_sub(size);
+    }
 }
 
 pub struct Memories {
     objects: FxHashMap<MemoryId, Object>,
-    /// For each allocation, the card whose memory it takes. Views have no entry.
-    charged: FxHashMap<MemoryId, Option<DeviceId>>,
+    /// By allocation. Views have no entry.
+    placements: FxHashMap<MemoryId, Placement>,
+    /// The copies that have a storage of their own, for the length of one command.
+    pub diverged: FxHashMap<(DeviceId, MemoryId), Arc<Storage>>,
     /// The host addresses of the allocations that live in host memory: the end of each, by its start and id.
     pinned: BTreeMap<(usize, MemoryId), usize>,
     cards: Vec<Card>,
@@ -42,11 +76,12 @@ impl Memories {
             id: id.clone(),
             is_narrow: memory.address_bits == 32,
             total: memory.size,
-            free: memory.size,
+            used: 0,
         };
         Self {
             objects: FxHashMap::default(),
-            charged: FxHashMap::default(),
+            placements: FxHashMap::default(),
+            diverged: FxHashMap::default(),
             pinned: BTreeMap::new(),
             cards: profiles.iter().map(card).collect(),
             wide: AddressSpace::wide(),
@@ -59,8 +94,37 @@ impl Memories {
         self.objects.get(&memory).ok_or(Error::Malformed("there is no such memory object"))
     }
 
+    /// An object as a command on this card finds it. The card gets a copy, if it has none.
+    pub fn bring_to(&mut self, device: DeviceId, memory: MemoryId) -> Result<Object, Error> {
+        let mut object = self.get(memory)?.clone();
+        if object.has_copies {
+            self.place_copy(device, object.root, object.region.storage.size() as u64)?;
+            if let Some(storage) = self.diverged.get(&(device, memory)) {
+                object.region.storage = storage.clone();
+            }
+        }
+        Ok(object)
+    }
+
+    fn place_copy(&mut self, device: DeviceId, root: MemoryId, size: u64) -> Result<(), Error> {
+        if device.0 >= self.cards.len() {
+            return Err(Error::Malformed("there is no such device"));
+        }
+        let Some(placement) = self.placements.get_mut(&root) else { return Ok(()) };
+        match placement {
+            Placement::Copies(devices) if devices.contains(&device) => return Ok(()),
+            Placement::Copies(devices) => devices.push(device),
+            Placement::Reserved(reserved) => {
+                self.cards[reserved.0].give_back(size);
+                *placement = Placement::Copies(vec![device]);
+            }
+        }
+        self.cards[device.0].used += size;
+        Ok(())
+    }
+
     pub fn free_bytes(&self, device: DeviceId) -> u64 {
-        self.cards[device.0].free
+        self.cards[device.0].free()
     }
 
     pub fn is_pinned(&self, address: usize) -> bool {
@@ -72,27 +136,34 @@ impl Memories {
         if allocation.devices.iter().any(|device| device.0 >= self.cards.len()) {
             return Err(Error::Malformed("there is no such device"));
         }
-        let charged = self.room_for(allocation)?;
+        let reserved = self.room_for(allocation)?;
         let region = restrict(Region::whole(Arc::new(self.storage(allocation, host)?)), access);
-        self.insert(memory, Object { region: region.clone(), image, residence })?;
+        let has_copies = residence == Residence::Device && allocation.devices.len() > 1;
+        self.insert(memory, Object { region: region.clone(), image, residence, root: memory, has_copies })?;
         if matches!(residence, Residence::Pinned | Residence::Host { .. }) {
             let start = region.storage.as_ptr().addr();
             self.pinned.insert((start, memory), start + size);
         }
-        charged.iter().for_each(|device| self.cards[device.0].free -= size as u64);
-        self.charged.insert(memory, charged);
+        reserved.iter().for_each(|device| self.cards[device.0].used += size as u64);
+        self.placements.insert(memory, reserved.map_or(Placement::Copies(Vec::new()), Placement::Reserved));
         Ok(region)
     }
 
     /// Drivers move a buffer to a card when it is used there, so it need only fit one of them.
     fn room_for(&self, allocation: &Allocation) -> Result<Option<DeviceId>, Error> {
-        let roomiest = allocation.devices.iter().rev().max_by_key(|device| self.cards[device.0].free);
+        let roomiest = allocation.devices.iter().rev().max_by_key(|device| self.cards[device.0].free());
         let Some(&device) = roomiest.filter(|_| allocation.residence == Residence::Device) else {
             return Ok(None);
         };
-        let (Card { id, total, free, .. }, size) = (&self.cards[device.0], allocation.size as u64);
-        if size > *free {
-            return Err(Error::OutOfDeviceMemory { device: id.clone(), size, free: *free, total: *total });
+        let card = &self.cards[device.0];
+        let size = allocation.size as u64;
+        if size > card.free() {
+            return Err(Error::OutOfDeviceMemory {
+                device: card.id.clone(),
+                size,
+                free: card.free(),
+                total: card.total,
+            });
         }
         Ok(Some(device))
     }
@@ -114,12 +185,13 @@ impl Memories {
     }
 
     pub fn view(&mut self, view: &View) -> Result<(), Error> {
-        let &Object { region: ref parent, residence, .. } = self.get(view.parent)?;
+        let &Object { region: ref parent, residence, root, has_copies, .. } = self.get(view.parent)?;
         if view.offset > parent.size || view.size > parent.size - view.offset {
             return Err(Error::Malformed("a view leaves its parent"));
         }
         let region = Region { offset: parent.offset + view.offset, size: view.size, ..parent.clone() };
-        self.insert(view.memory, Object { region: restrict(region, view.access), image: view.image, residence })
+        let region = restrict(region, view.access);
+        self.insert(view.memory, Object { region, image: view.image, residence, root, has_copies })
     }
 
     fn insert(&mut self, memory: MemoryId, object: Object) -> Result<(), Error> {
@@ -134,8 +206,8 @@ impl Memories {
         let storage = self.get(memory)?.region.storage.clone();
         self.objects.remove(&memory);
         self.pinned.remove(&(storage.as_ptr().addr(), memory));
-        if let Some(charged) = self.charged.remove(&memory) {
-            charged.iter().for_each(|device| self.cards[device.0].free += storage.size() as u64);
+        if let Some(placement) = self.placements.remove(&memory) {
+            placement.devices().iter().for_each(|device| self.cards[device.0].give_back(storage.size() as u64));
             self.wide.give_back(storage.address());
             self.narrow.give_back(storage.address());
         }

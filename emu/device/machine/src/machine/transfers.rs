@@ -74,18 +74,25 @@ impl Machine {
         Ok(findings)
     }
 
-    pub(super) fn transfer(&self, profile: &Profile, work: &Work, host: Host) -> Result<Vec<Finding>, Error> {
-        // All cards reach one copy of an object, so a migration moves nothing.
+    pub(super) fn transfer(&self, device: DeviceId, work: &Work, host: Host) -> Result<Vec<Finding>, Error> {
+        let profile = self.profile(device)?;
+        let region = |memory| self.region_on(device, memory);
+        if let Work::Migrate { memories, to_host } | Work::Discard { memories, to_host } = work {
+            self.migrate(device, memories, *to_host)?;
+        }
+        if let Work::Discard { memories, .. } = work {
+            memories.iter().try_for_each(|&memory| self.discard_contents(memory))?;
+        }
         let Some(movement) = self.movement(work)? else { return Ok(Vec::new()) };
         let (steps, mut findings) = self.plan(profile, &movement);
         match (work, host) {
             (Work::Write { target, transfer }, Host::Source(bytes)) => {
-                let target = self.region(*target)?;
+                let target = region(*target)?;
                 dma::carry(Source::Host(bytes), Target::Object(&target), transfer, steps)?;
                 uploads::record(&target, transfer);
             }
             (Work::Read { source, transfer }, Host::Target(bytes)) => {
-                let source = self.region(*source)?;
+                let source = region(*source)?;
                 dma::carry(Source::Object(&source), Target::Host(bytes), transfer, steps)?;
                 if self.config.checks.has(Kind::Uninitialized) {
                     findings.extend(uploads::explain_read(&source, &transfer.source));
@@ -95,11 +102,10 @@ impl Machine {
                 return Err(Error::Malformed("a transfer lacks the host's bytes"));
             }
             (Work::Copy { source, target, transfer }, _) => {
-                let (source, target) = (self.region(*source)?, self.region(*target)?);
-                dma::carry(Source::Object(&source), Target::Object(&target), transfer, steps)?;
+                dma::carry(Source::Object(&region(*source)?), Target::Object(&region(*target)?), transfer, steps)?;
             }
-            (Work::Fill { target, rect, pattern, .. }, _) => dma::fill(&self.region(*target)?, rect, pattern)?,
-            (Work::Map(mapping), _) if mapping.writes => dma::expose(&self.region(mapping.memory)?, &mapping.rect)?,
+            (Work::Fill { target, rect, pattern, .. }, _) => dma::fill(&region(*target)?, rect, pattern)?,
+            (Work::Map(mapping), _) if mapping.writes => dma::expose(&region(mapping.memory)?, &mapping.rect)?,
             // A mapping is the memory itself.
             _ => {}
         }
@@ -134,7 +140,7 @@ impl Machine {
             Work::Unmap(Mapping { memory, rect, writes: true, .. }) => {
                 (Purpose::Unmap, self.object(memory)?.part(rect), None, end(memory)?)
             }
-            Work::Unmap(_) | Work::Migrate { .. } | Work::Launch(_) => return Ok(None),
+            Work::Unmap(_) | Work::Migrate { .. } | Work::Discard { .. } | Work::Launch(_) => return Ok(None),
         };
         Ok(Some(Movement { purpose, transfer, source, target }))
     }

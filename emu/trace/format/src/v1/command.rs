@@ -77,6 +77,7 @@ choice! {
         5 => Unmap(mapping: Mapping),
         6 => Migrate { memories: Vec<MemoryId>, to_host: bool },
         7 => Launch(launch: Launch),
+        8 => Discard { memories: Vec<MemoryId>, to_host: bool },
     }
     enum Argument for live::Argument {
         0 => Bytes(bytes: Vec<u8>),

@@ -2,7 +2,8 @@
 //!
 //! **These types are frozen.** Nested records have no lengths, so any change to one would misread every stored
 //! trace. They name no type of the rest of the program, which is therefore free to change: a record that no longer
-//! fits its live type stops compiling, and then gets a [`Stores`] written by hand.
+//! fits its live type stops compiling, and then gets a [`Stores`] written by hand. Only an enumeration may grow,
+//! by a variant with a new tag.
 
 use crate::wire::{self, Decoded, Wire};
 use std::collections::BTreeMap;

@@ -37,7 +37,12 @@ impl Generator<'_> {
             Work::Fill { target, rect, pattern, color } => self.fill(*target, rect, pattern, *color)?,
             Work::Map(mapping) | Work::Unmap(mapping) => self.map(mapping)?,
             Work::Migrate { memories, to_host } => {
-                memories.iter().try_for_each(|&memory| self.migrate(memory, *to_host))?
+                memories.iter().try_for_each(|&memory| self.migrate(memory, *to_host, ""))?
+            }
+            // What it leaves is undefined, so there is nothing to verify.
+            Work::Discard { memories, to_host } => {
+                let flag = " | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED";
+                return memories.iter().try_for_each(|&memory| self.migrate(memory, *to_host, flag));
             }
             Work::Launch(launch) => self.launch(launch)?,
         }
@@ -174,12 +179,12 @@ impl Generator<'_> {
         Ok(())
     }
 
-    fn migrate(&mut self, memory: MemoryId, to_host: bool) -> Result<()> {
+    fn migrate(&mut self, memory: MemoryId, to_host: bool, more_flags: &str) -> Result<()> {
         self.make(memory)?;
         // Migrating SVM is only a hint, and needs OpenCL 2.1.
         if !is_svm(memory, self.objects.get(memory)?) {
             let flags = if to_host { "CL_MIGRATE_MEM_OBJECT_HOST" } else { "0" };
-            self.text.enqueue("MigrateMemObjects", &format!("1, &{}, {flags}", name(memory)));
+            self.text.enqueue("MigrateMemObjects", &format!("1, &{}, {flags}{more_flags}", name(memory)));
         }
         Ok(())
     }
