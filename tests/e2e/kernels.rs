@@ -1,12 +1,19 @@
 //! Runs each file of `tests/kernels`, whose README gives the format.
 
+use crate::interpreter::{self, Launch};
 use crate::support::{DEVICES, Outcome, Sandbox, check_all, files};
 use serde_json::Value;
 use std::path::Path;
+use wavegrind_interpreter::Error;
 use wavegrind_simd::InstructionSet;
 
 const CHECK: &str = "-DCHECK(c)=do{if(!(c))*failed=__LINE__;}while(0)";
 const SELF_CHECKING: &str = "(global int *failed)";
+/// The launch of a kernel that checks itself.
+const GLOBAL_SIZE: u32 = 200;
+const LOCAL_SIZE: u32 = 100;
+/// How many instructions a work-item may run. The few kernels that need more would take most of the time.
+const INTERPRETER_FUEL: u64 = 100_000;
 
 #[test]
 fn kernel_files() {
@@ -21,6 +28,34 @@ fn kernel_files() {
             test.run(set).map_err(|complaint| format!("{} with {set}: {complaint}", path.display()))
         })
     });
+}
+
+/// `kernel_files` holds the compiled code to the same `CHECK`s, so a file that fails only there has been miscompiled.
+#[test]
+fn kernels_that_check_themselves_pass_on_the_interpreter() {
+    let mut interpreted = 0;
+    let mut skipped = Vec::new();
+    for path in files("tests/kernels", "cl") {
+        let text = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned();
+        let test = KernelTest { path: &path, text: &text };
+        // One card is enough: without sub-groups, the width of a wavefront changes nothing.
+        let device = test.devices().pop().unwrap();
+        for kernel in test.self_checking_kernels() {
+            let name = format!("`{kernel}` of {} on {device}", path.display());
+            match test.interpret(device, kernel) {
+                Ok(0) => interpreted += 1,
+                Ok(line) => panic!("{name} fails the CHECK on line {line}"),
+                // The engine follows undefined bits through arithmetic, so it allows some branches that end here.
+                Err(error @ (Error::Unsupported(_) | Error::OutOfFuel | Error::UndefinedBranch)) => {
+                    skipped.push(format!("{name}: {error}"));
+                }
+                Err(error) => panic!("{name}: {error}"),
+            }
+        }
+    }
+    let summary = format!("{interpreted} were interpreted, and {} skipped:\n{}", skipped.len(), skipped.join("\n"));
+    println!("{summary}");
+    assert!(interpreted > 2 * skipped.len(), "{summary}");
 }
 
 /// A finding that a comment asks for.
@@ -67,14 +102,35 @@ impl KernelTest<'_> {
         ["error", "warning"].into_iter().flat_map(of_severity).collect()
     }
 
+    fn devices(&self) -> Vec<&str> {
+        Some(self.words("devices")).filter(|devices| !devices.is_empty()).unwrap_or(DEVICES.into())
+    }
+
+    fn options(&self) -> String {
+        format!("{CHECK} {}", self.words("options").join(" "))
+    }
+
+    fn self_checking_kernels(&self) -> impl Iterator<Item = &str> {
+        self.text.lines().filter_map(|line| Some(line.strip_prefix("kernel void ")?.split_once(SELF_CHECKING)?.0))
+    }
+
+    /// Runs a kernel that checks itself on the interpreter, and gives `*failed`.
+    fn interpret(&self, device: &str, kernel: &str) -> Result<u32, Error> {
+        let module = interpreter::build(device, self.text, &self.options());
+        let mut launch = Launch::new(&module, &[GLOBAL_SIZE], &[LOCAL_SIZE]);
+        let failed = launch.buffer(&[0]);
+        launch.run(kernel, &[failed], INTERPRETER_FUEL)?;
+        Ok(launch.words(failed, 1)[0])
+    }
+
     /// The text of a launch file for each launch.
     fn launches(&self) -> Vec<String> {
-        let options = format!("{CHECK} {}", self.words("options").join(" "));
+        let options = self.options();
         let head = format!("version = 1\nsource = {:?}\noptions = {options:?}\n", self.path);
         let described = self.text.split("/* launch").skip(1).map(|rest| rest.split("*/").next().unwrap().to_owned());
-        let self_checking = self.text.lines().filter_map(|line| {
-            let name = line.strip_prefix("kernel void ")?.split_once(SELF_CHECKING)?.0;
-            Some(format!("kernel = '{name}'\nglobal = 200\nlocal = 100\nargs.failed = {{ values = [0], expect = 0 }}"))
+        let self_checking = self.self_checking_kernels().map(|name| {
+            let sizes = format!("global = {GLOBAL_SIZE}\nlocal = {LOCAL_SIZE}");
+            format!("kernel = '{name}'\n{sizes}\nargs.failed = {{ values = [0], expect = 0 }}")
         });
         let mut bodies: Vec<String> = described.chain(self_checking).collect();
         if self.comments("build error").next().is_some() {
@@ -89,9 +145,8 @@ impl KernelTest<'_> {
         if launches.is_empty() {
             return Err(format!("it has no `/* launch` comment and no `kernel void NAME{SELF_CHECKING}`"));
         }
-        let devices = Some(self.words("devices")).filter(|devices| !devices.is_empty()).unwrap_or(DEVICES.into());
         let hangs = self.expected().iter().any(|expected| expected.kind == "hang");
-        for device in devices {
+        for device in self.devices() {
             for checks in ["all", "none"].into_iter().filter(|&checks| checks == "all" || !hangs) {
                 let flags = [vec!["launch.toml", "--device", device, "--checks", checks], self.words("flags")].concat();
                 let launch = |text| sandbox.write("launch.toml", text).reported("launch", &flags);

@@ -14,6 +14,7 @@ mod host_checks;
 mod input;
 mod installed;
 mod instruction_sets;
+mod interpreter;
 mod kernels;
 mod launch;
 mod limits;

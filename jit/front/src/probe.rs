@@ -44,7 +44,9 @@ pub fn expression(
         let (dialect, input) = session.preprocess(&unit)?;
         let Session { sources, diagnostics, program, .. } = session;
         let ty = parse::Parser::new(&input, dialect, sources, diagnostics, program).probe(variables).ok()?;
-        let module = (!diagnostics.has_errors()).then(|| lower::lower(program, environment.target, diagnostics))?;
+        let mut target = environment.target;
+        target.flush_denormals |= unit.options.denorms_are_zero;
+        let module = (!diagnostics.has_errors()).then(|| lower::lower(program, target, diagnostics))?;
         Some(Expression { module, ty })
     });
     let first_error = || log.lines().find_map(|line| Some(line.split_once("error: ")?.1));

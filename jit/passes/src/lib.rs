@@ -6,6 +6,8 @@
 mod address;
 mod dead;
 pub mod evaluate;
+#[cfg(test)]
+mod file_tests;
 mod flatten;
 mod flow;
 mod fold;
@@ -65,6 +67,13 @@ pub struct Prepared {
 
 /// Fails if the kernel is too large.
 pub fn prepare(module: &Module, kernel: &Kernel, mode: Mode) -> Result<Prepared, String> {
+    run_passes(module, kernel, mode, &mut |_, _| {})
+}
+
+/// Is told each pass's name and its output, whether or not the pass has changed anything. The file tests use it.
+type AfterPass<'a> = &'a mut dyn FnMut(&'static str, &Function);
+
+fn run_passes(module: &Module, kernel: &Kernel, mode: Mode, after: AfterPass) -> Result<Prepared, String> {
     let mut done = SecondaryMap::<FuncId, Option<Function>>::new();
     let order = inline::callees_first(module, kernel.function);
     let last_callers = inline::last_callers(module, &order);
@@ -72,62 +81,86 @@ pub fn prepare(module: &Module, kernel: &Kernel, mode: Mode) -> Result<Prepared,
         let mut function = module.functions[id].clone();
         debug_assert_eq!(verify_function(module, &function), Ok(()));
         legalize::run(&mut function, module.target, mode);
+        after("legalize", &function);
         inline::run(&mut function, &done)?;
+        after("inline", &function);
         // A long chain of calls would otherwise be held once for each link.
         inline::calls(&module.functions[id])
             .filter(|&callee| last_callers[callee] == Some(id))
             .for_each(|callee| done[callee] = None);
-        optimize(&mut function, module.target, mode);
+        optimize(&mut function, module.target, mode, after);
         debug_assert_eq!(verify_function(module, &function), Ok(()), "{function}");
         done[id] = Some(function);
     }
     let function = done[kernel.function].take().expect("the kernel comes last");
-    let prepared = for_wavefronts(function, module, kernel);
+    let prepared = for_wavefronts(function, module, kernel, after);
     debug_assert_eq!(verify_function(module, &prepared.function), Ok(()), "{}", prepared.function);
     Ok(prepared)
 }
 
-fn simplify(function: &mut Function) {
+fn simplify(function: &mut Function, after: AfterPass) {
     loop {
         Rewriter::new(function, &Cfg::new(function)).run(Rewriter::push);
-        if !flow::tidy(function) {
-            return dead::remove(function);
-        }
-    }
-}
-
-fn optimize(function: &mut Function, target: Target, mode: Mode) {
-    flow::tidy(function);
-    loop {
-        while promote::run(function, target, mode) {
-            simplify(function);
-        }
-        if mode == Mode::Debug || !unroll::run(function) {
+        after("fold", function);
+        let may_fold_more = flow::tidy(function);
+        after("tidy control flow", function);
+        if !may_fold_more {
             break;
         }
-        simplify(function);
     }
-    simplify(function);
-    while mode == Mode::Optimize && flatten::run(function) {
-        simplify(function);
+    dead::remove(function);
+    after("remove dead code", function);
+}
+
+fn optimize(function: &mut Function, target: Target, mode: Mode, after: AfterPass) {
+    let run = |name, pass: &dyn Fn(&mut Function) -> bool, function: &mut Function, after: AfterPass| {
+        let has_changed = pass(function);
+        after(name, function);
+        has_changed
+    };
+    run("tidy control flow", &flow::tidy, function, after);
+    loop {
+        while run("promote", &|function| promote::run(function, target, mode), function, after) {
+            simplify(function, after);
+        }
+        if mode == Mode::Debug || !run("unroll", &unroll::run, function, after) {
+            break;
+        }
+        simplify(function, after);
+    }
+    simplify(function, after);
+    while mode == Mode::Optimize && run("flatten", &flatten::run, function, after) {
+        simplify(function, after);
     }
 }
 
-fn for_wavefronts(mut function: Function, module: &Module, kernel: &Kernel) -> Prepared {
+fn for_wavefronts(mut function: Function, module: &Module, kernel: &Kernel, after: AfterPass) -> Prepared {
     nans::canonicalize(&mut function);
+    after("canonicalize NaNs", &function);
     provenance::resolve_pointers(&mut function, module, kernel);
+    after("resolve pointers", &function);
     hoist::add_prologue(&mut function);
+    after("add the prologue", &function);
     let (cfg, loops) = loop_form::normalize(&mut function);
+    after("normalize loops", &function);
     loop_form::close(&mut function, &cfg, &loops);
+    after("close loops", &function);
     let mut uniformity = Uniformity::new(&function, &loops);
     loop_form::reopen_uniform(&mut function, &cfg, &loops, &uniformity);
+    after("reopen uniform loops", &function);
 
     address::split_inductions(&mut function, &loops, &mut uniformity);
+    after("split inductions", &function);
     Rewriter::new(&mut function, &cfg).within(&loops, &mut uniformity).run(address::lower);
+    after("split addresses", &function);
     Rewriter::new(&mut function, &cfg).within(&loops, &mut uniformity).run(wide::lower);
+    after("call wide functions", &function);
     dead::remove(&mut function);
+    after("remove dead code", &function);
     hoist::run(&mut function, &loops, &uniformity);
+    after("hoist", &function);
     Rewriter::new(&mut function, &cfg).within(&loops, &mut uniformity).run(Rewriter::push_unfolded);
+    after("share hoisted values", &function);
 
     let provenance = Provenance::new(&function, &cfg);
     Prepared { function, cfg, loops, uniformity, provenance }

@@ -73,6 +73,18 @@ fn expressions_are_opencl_c() {
 }
 
 #[test]
+fn an_expression_may_index_an_inner_array_and_flushes_as_the_kernel_does() {
+    let source = "kernel void k(int i, float tiny) {\n int rows[2][2] = {{1, 2}, {3, 4}};\n rows[i][i] += tiny;\n}";
+    script(
+        &launched(source, "global = 1\noptions = '-cl-denorms-are-zero'\nargs = { i = 1, tiny = 1e-40 }"),
+        "step 3 => at the end of k ()
+         print rows[i][i] => = 4$
+         print as_int(tiny) != 0 => = 1$
+         print as_int(tiny * 2) => = 0$",
+    );
+}
+
+#[test]
 fn steps_follow_calls_in_both_directions() {
     script(
         &sums("gfx906"),
@@ -214,7 +226,9 @@ fn mistakes_are_named_and_do_not_end_the_script() {
         ("print in[512]", "out of bounds"),
         ("print l = 1", "cannot change the recorded run"),
         ("print l +", "expected an expression"),
-        ("print atomic_inc(out)", "atomics"),
+        ("print atomic_inc(out)", "cannot change the recorded run"),
+        ("print printf(\"%d\", l)", "an expression cannot use printf"),
+        ("print 1 / (l - l)", "division by zero"),
         ("print 6 * 7", ""),
     ];
     let commands = mistakes.iter().flat_map(|(command, _)| ["--ex", command]);

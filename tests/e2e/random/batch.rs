@@ -3,7 +3,8 @@
 use super::configuration::Configuration;
 use super::kernel::Kernel;
 use super::launch::{PRELUDE, inputs};
-use crate::support::{INSTRUCTION_SET, Outcome, Sandbox, WAVEGRIND, repository};
+use crate::interpreter;
+use crate::support::{DEVICES, INSTRUCTION_SET, Outcome, Sandbox, WAVEGRIND, repository};
 use std::path::Path;
 
 pub struct Batch {
@@ -36,6 +37,14 @@ impl Batch {
         let mut host = self.sandbox.command(opencl_host);
         host.env("OCL_ICD_VENDORS", "pocl.icd").env("POCL_CACHE_DIR", self.sandbox.path("cache"));
         self.output_of("PoCL", Outcome::of(host.env("POCL_WORK_GROUP_METHOD", "loops").arg("reference")))
+    }
+
+    /// Fails unless the interpreter can run every kernel.
+    pub fn interpret(&self) -> Result<String, String> {
+        let module = interpreter::build(DEVICES[0], &self.sandbox.read("kernels.cl"), "-w");
+        let line =
+            |kernel: &Kernel| kernel.interpret(&module).map_err(|error| format!("seed {}: {error}", kernel.seed));
+        self.kernels.iter().map(line).collect()
     }
 
     fn output_of(&self, reference: &str, outcome: Outcome) -> Result<String, String> {

@@ -1,9 +1,16 @@
-//! How a generated kernel is launched: by the hosts, which `launches.h` describes, and by a launch file.
+//! How a generated kernel is launched: by the hosts that `launches.h` describes, by the interpreter and by a launch file.
 
 use super::kernel::Kernel;
+use crate::interpreter::Launch;
 use std::path::{Path, PathBuf};
+use wavegrind_interpreter::Error;
+use wavegrind_ir::Module;
 
 pub const PRELUDE: &str = include_str!("prelude.cl");
+/// The size of its `record`.
+const RECORD_WORDS: usize = 10;
+/// Far more instructions than any work-item runs.
+const INTERPRETER_FUEL: u64 = 100_000_000;
 
 /// The contents of `in` and `other`: numbers of every magnitude. `in[0]` is 1.
 pub fn inputs() -> [[u32; 256]; 2] {
@@ -26,6 +33,20 @@ impl Kernel {
         let Self { seed, global, local, narrow_argument, wide_argument, .. } = self;
         let sizes = format!("{} {} {} {}", global[0], global[1], local[0], local[1]);
         format!("k_{seed} {sizes} {narrow_argument} {wide_argument} {}\n", self.out_words())
+    }
+
+    /// Runs it on the interpreter, and gives the line that a host would print. The module has the kernel.
+    pub fn interpret(&self, module: &Module) -> Result<String, Error> {
+        let mut launch = Launch::new(module, &self.global, &self.local);
+        let out = launch.buffer(&vec![0; self.out_words() as usize]);
+        let records = launch.buffer(&vec![0; RECORD_WORDS * self.items() as usize]);
+        let no_offers = 0;
+        let [first_input, second_input] = inputs().map(|words| launch.buffer(&words));
+        let buffers = [out, records, no_offers, first_input, second_input];
+        let numbers = [self.narrow_argument.into(), self.wide_argument, self.wide_argument];
+        launch.run(&format!("k_{}", self.seed), &[&buffers[..], &numbers].concat(), INTERPRETER_FUEL)?;
+        let words = Vec::from_iter(launch.words(out, self.out_words()).iter().map(|word| format!("{word:x}")));
+        Ok(words.join(" ") + "\n")
     }
 
     /// Saves the kernel with a launch file that expects a line of a host's output, and returns that file's path.

@@ -1,5 +1,5 @@
-//! Seeded random kernels must give the same bytes as other compilers' code, however wavegrind runs them. They have no
-//! undefined behaviour and no races, so any finding is a false alarm.
+//! Seeded random kernels must give the same bytes as other compilers' code and as the interpreter, however wavegrind
+//! runs them. They have no undefined behaviour and no races, so any finding is a false alarm.
 //!
 //! `RANDOM_KERNELS` sets how many are tried and `RANDOM_SEED` the first seed. `RANDOM_CONFIGURATIONS` limits how many
 //! configurations each kernel runs in.
@@ -21,6 +21,8 @@ use kernel::Kernel;
 
 /// PoCL takes long to compile, so it gets one kernel for this many of clang's.
 const POCL_SHARE: usize = 8;
+/// The same for the interpreter, which takes long to run.
+const INTERPRETER_SHARE: usize = 2;
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().expect(name))
@@ -59,6 +61,12 @@ fn kernels_agree_with_clang() {
     let sandbox = Sandbox::new();
     let native_host = native_host(&sandbox);
     check_in_batches(&seeds(), |batch, _| batch.run_natively(&native_host));
+}
+
+#[test]
+fn kernels_agree_with_the_interpreter() {
+    let seeds = seeds();
+    check_in_batches(&seeds[..seeds.len().div_ceil(INTERPRETER_SHARE)], |batch, _| batch.interpret());
 }
 
 #[test]

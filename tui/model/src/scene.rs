@@ -1,9 +1,8 @@
 //! What can be seen at a stop: the call stack, the lanes, variables and expressions.
 
-use crate::evaluate::{self, Interpreter};
 use crate::program::{Line, Listing};
 use crate::tape::Bytes;
-use crate::{Rerun, Value};
+use crate::{Rerun, Value, evaluate};
 use anyhow::{Result, anyhow, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -175,7 +174,7 @@ impl Rerun {
     pub fn evaluate(&self, text: &str, lane: usize) -> Result<Value> {
         match self.variable(text) {
             Some(variable) => Ok(self.read_variable(variable, lane)),
-            None => Interpreter::run(self, &*self.compile(text)?, lane),
+            None => evaluate::evaluate(self, &*self.compile(text)?, lane),
         }
     }
 
