@@ -59,10 +59,11 @@ impl Rule {
     }
 
     fn key(&self) -> Key {
-        match (&self.fingerprint, self.line) {
-            (Some(fingerprint), _) => Key::Fingerprint(fingerprint.clone()),
-            (None, Some(line)) => Key::Line(line),
-            (None, None) => Key::General,
+        match &self.fingerprint {
+            Some(fingerprint) => Key::Fingerprint(fingerprint.clone()),
+            None => {
+                Key::Place { kernel: self.kernel.clone().filter(|name| !name.contains(['*', '?'])), line: self.line }
+            }
         }
     }
 }
@@ -71,8 +72,11 @@ impl Rule {
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
     Fingerprint(String),
-    Line(u32),
-    General,
+    /// A part is `None` if the rule leaves it out, or gives it with wildcards.
+    Place {
+        kernel: Option<String>,
+        line: Option<u32>,
+    },
 }
 
 #[derive(Default)]
@@ -96,8 +100,11 @@ impl Suppressions {
     pub fn hide(&self, entry: &Entry) -> bool {
         let has_rule = |key: Key| self.0.get(&key).is_some_and(|rules| rules.iter().any(|rule| rule.matches(entry)));
         let is_listed = |fingerprint: &String| has_rule(Key::Fingerprint(fingerprint.clone()));
-        has_rule(Key::General)
-            || entry.place().is_some_and(|at| has_rule(Key::Line(at.line)))
+        let lines = [None, entry.place().map(|at| at.line)];
+        let has_rule_for =
+            |kernel: Option<&String>| lines.iter().any(|&line| has_rule(Key::Place { kernel: kernel.cloned(), line }));
+        has_rule_for(None)
+            || has_rule_for(entry.finding.kernel.as_ref())
             || (!entry.fingerprints.is_empty() && entry.fingerprints.iter().all(is_listed))
             || is_listed(&entry.text_fingerprint())
     }

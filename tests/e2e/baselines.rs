@@ -118,3 +118,24 @@ fn one_baseline_serves_run_replay_and_merge() {
     sandbox.wavegrind(&["merge", "shard.json", "--write-suppressions", "merged.toml"]).exits(1);
     assert_eq!(sandbox.read("merged.toml"), sandbox.read("base.toml"));
 }
+
+#[test]
+fn a_rule_hides_what_agrees_with_all_its_keys() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cl", "kernel void blur(global int *a) {\n    a[1] = 0;\n}\n");
+    sandbox.write("k.toml", "version = 1\nsource = 'k.cl'\nglobal = 1\nargs.a = { count = 1 }");
+    for (rule, status) in [
+        ("kernel = 'blur'", 0),
+        ("kernel = 'bl*'", 0),
+        ("kernel = 'blu'", 1),
+        ("line = 2", 0),
+        ("kernel = 'blur', line = 2", 0),
+        ("kernel = 'b?ur', line = 2", 0),
+        ("kernel = 'blur', line = 1", 1),
+        ("kernel = 'blur', kind = 'hang'", 1),
+    ] {
+        sandbox.write("s.toml", format!("version = 1\nsuppress = [{{ {rule} }}]"));
+        let outcome = sandbox.wavegrind(&["launch", "--suppressions", "s.toml", "k.toml"]);
+        assert_eq!(outcome.status, status, "{rule}\n{}", outcome.stderr);
+    }
+}
