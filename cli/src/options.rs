@@ -31,6 +31,9 @@ pub struct Emulation {
     /// Check only these kernels; `*` and `?` are wildcards
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub kernel: Option<Vec<String>>,
+    /// Check every access, also those that are proved safe. It is slower, and should find the same
+    #[arg(long)]
+    pub no_shortcuts: bool,
     /// How many threads run work-groups [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=MAX_THREADS))]
     pub threads: Option<u64>,
@@ -48,6 +51,7 @@ impl Emulation {
             quirks: checked_quirks(self.quirk.or(project.quirk).unwrap_or(default.quirks))?,
             portability: checked_portability(&self.portability.or(project.portability).unwrap_or(default.portability))?,
             checks: self.checks.or(project.checks).unwrap_or(default.checks),
+            shortcuts: !(self.no_shortcuts || project.no_shortcuts),
             threads: self.threads.or(project.threads).map_or(default.threads, |threads| threads as usize),
             loop_budget: self.loop_budget.or(project.loop_budget),
             kernels: self.kernel.or(project.kernel).unwrap_or(default.kernels),

@@ -44,6 +44,8 @@ struct ProjectFile {
     portability: Option<List<String>>,
     checks: Option<List<String>>,
     kernel: Option<List<String>>,
+    #[serde(default)]
+    no_shortcuts: bool,
     threads: Option<u64>,
     loop_budget: Option<NonZeroU64>,
     report: Option<PathBuf>,
@@ -133,6 +135,7 @@ fn read(path: &Path) -> Result<Project> {
         portability: portability.transpose().map_err(|cause| document.error_at(&["portability"], cause))?,
         checks: checks.map_err(|cause| document.error_at(&["checks"], cause))?,
         kernel: file.kernel.map(|names| names.0),
+        no_shortcuts: file.no_shortcuts,
         threads: file.threads,
         loop_budget: file.loop_budget.map(NonZeroU64::get),
     };

@@ -76,9 +76,9 @@ impl Expected<'_> {
     }
 }
 
-struct KernelTest<'a> {
-    path: &'a Path,
-    text: &'a str,
+pub struct KernelTest<'a> {
+    pub path: &'a Path,
+    pub text: &'a str,
 }
 
 impl KernelTest<'_> {
@@ -88,8 +88,12 @@ impl KernelTest<'_> {
         pieces.filter_map(move |(line, comment)| Some((line, comment.strip_prefix(key)?.strip_prefix(": ")?.trim())))
     }
 
-    fn words(&self, key: &str) -> Vec<&str> {
+    pub fn words(&self, key: &str) -> Vec<&str> {
         self.comments(key).flat_map(|(_, text)| text.split(' ')).collect()
+    }
+
+    pub fn devices(&self) -> Vec<&str> {
+        Some(self.words("devices")).filter(|devices| !devices.is_empty()).unwrap_or(DEVICES.into())
     }
 
     fn expected(&self) -> Vec<Expected<'_>> {
@@ -100,10 +104,6 @@ impl KernelTest<'_> {
             })
         };
         ["error", "warning"].into_iter().flat_map(of_severity).collect()
-    }
-
-    fn devices(&self) -> Vec<&str> {
-        Some(self.words("devices")).filter(|devices| !devices.is_empty()).unwrap_or(DEVICES.into())
     }
 
     fn options(&self) -> String {
@@ -124,7 +124,7 @@ impl KernelTest<'_> {
     }
 
     /// The text of a launch file for each launch.
-    fn launches(&self) -> Vec<String> {
+    pub fn launches(&self) -> Vec<String> {
         let options = self.options();
         let head = format!("version = 1\nsource = {:?}\noptions = {options:?}\n", self.path);
         let described = self.text.split("/* launch").skip(1).map(|rest| rest.split("*/").next().unwrap().to_owned());

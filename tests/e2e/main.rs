@@ -25,6 +25,7 @@ mod random;
 mod reports;
 mod run;
 mod scenarios;
+mod shortcuts;
 mod stress;
 mod support;
 mod text;

@@ -47,7 +47,11 @@ pub const FINISHED: u32 = 0;
 pub const START_WITH_PROLOGUE: u32 = 0;
 /// The resume point for a frame that has run the prologue.
 pub const START: u32 = 1;
-pub(crate) const FIRST_SITE: u32 = 2;
+
+/// Continues just after the call of the site with this number.
+pub fn resume_point(site: usize) -> u32 {
+    START + 1 + site as u32
+}
 
 /// The frame offset of an `i64` that counts down at each back-edge; below zero, the loop's site is called.
 pub const FUEL: u32 = 0;
@@ -63,21 +67,6 @@ pub const ADDRESS_SHADOW: u32 = 40;
 /// With this many lanes or fewer, the running loop tries to finish them one at a time.
 pub(crate) const SOLO_LANES: u32 = 48;
 pub(crate) const HEADER_BYTES: u32 = 64;
-
-/// A pointer holds its allocation's number above this many bits of offset. Allocation 0 is null's.
-pub const OFFSET_BITS: u32 = 40;
-const BIAS: u64 = 1 << (OFFSET_BITS - 1);
-
-/// A pointer. Offsets are biased, so that one before the start still names its allocation.
-#[inline(always)]
-pub fn pointer(allocation: usize, offset: i64) -> u64 {
-    ((allocation as u64) << OFFSET_BITS | BIAS).wrapping_add_signed(offset)
-}
-
-#[inline(always)]
-pub fn split_pointer(pointer: u64) -> (usize, i64) {
-    ((pointer >> OFFSET_BITS) as usize, (pointer & (2 * BIAS - 1)) as i64 - BIAS as i64)
-}
 
 /// Where a site finds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@
 //! wavefront's whole state is its frame, its mask and a resume point. Every [`Variant`] of a kernel
 //! is compiled from the same plan, and a wavefront can move from one to another while it runs.
 //!
-//! Whatever is not arithmetic is a [`Site`]: a call to a [`Handler`] that the engine supplies.
+//! Whatever is not arithmetic is a *site*: a call to a [`Handler`] that the engine supplies.
 
 pub mod abi;
 mod code;
@@ -20,4 +20,4 @@ pub use abi::{Handler, Place};
 pub use code::{Binding, Code};
 pub use plan::*;
 pub use summary::{CHUNK, Shape, Summary};
-pub use taint::{Taint, Variant};
+pub use taint::{Taint, Variant, reads_memory};

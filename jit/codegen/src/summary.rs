@@ -72,12 +72,17 @@ impl Summary {
         shape: Shape::Repeats,
     };
 
+    /// The summary of the lanes of `mask`.
+    pub fn new(lanes: &[i32; MAX_LANES], mask: u64) -> Self {
+        let mut summary = Self::ZERO;
+        // SAFETY: the lanes are an array of narrow indices.
+        unsafe { summarizer(false)(lanes.as_ptr().cast(), &raw mut summary, mask) }
+        summary
+    }
+
     /// The summary of fewer lanes.
     pub fn within(&self, mask: u64) -> Self {
-        let mut fewer = Self::ZERO;
-        // SAFETY: the lanes are an array of narrow indices.
-        unsafe { summarizer(false)(self.lanes.as_ptr().cast(), &raw mut fewer, mask) }
-        Self { base: self.base, scattered: self.scattered, ..fewer }
+        Self { base: self.base, scattered: self.scattered, ..Self::new(&self.lanes, mask) }
     }
 
     #[inline(always)]

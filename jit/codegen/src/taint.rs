@@ -18,7 +18,7 @@ pub enum Variant {
 pub struct Taint(SecondaryMap<Value, bool>);
 
 /// Whether an operation's results come from memory that may be undefined.
-pub(crate) fn reads_memory(op: &Op) -> bool {
+pub fn reads_memory(op: &Op) -> bool {
     matches!(op, Op::Load(_) | Op::Atomic(_) | Op::Service(Service::ImageRead(_)))
 }
 

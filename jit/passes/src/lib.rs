@@ -18,16 +18,21 @@ mod loop_form;
 mod loops;
 mod nans;
 mod ordering;
+pub mod pointer;
+mod prepared;
 mod promote;
 mod provenance;
 mod range;
 mod rewrite;
+mod sites;
 mod uniformity;
 mod unroll;
 mod wide;
 
 pub use loops::{Loop, LoopId, Loops};
+pub use prepared::{Indexing, Prepared};
 pub use provenance::{Provenance, Roots};
+pub use sites::{Site, Sites, is_site};
 pub use uniformity::{Uniformity, is_end};
 pub use wide::replaced_operation;
 
@@ -47,22 +52,6 @@ pub enum Mode {
     Statements,
     /// Every variable stays in memory, and every statement keeps its marker.
     Debug,
-}
-
-/// A kernel as one function without calls, in the form that the code generator needs:
-///
-/// - The entry block is a *prologue*: it holds values that are the same in every group of a launch.
-/// - Loops are reducible, with one preheader and one latch. A value leaves a loop that lanes leave
-///   at different times only as a block argument.
-/// - An access takes a uniform pointer or an [`Op::Address`]. All other operands of accesses,
-///   and those of varying library calls, are varying.
-/// - A branch has two different targets.
-pub struct Prepared {
-    pub function: Function,
-    pub cfg: Cfg,
-    pub loops: Loops,
-    pub uniformity: Uniformity,
-    pub provenance: Provenance,
 }
 
 /// Fails if the kernel is too large.
@@ -162,6 +151,5 @@ fn for_wavefronts(mut function: Function, module: &Module, kernel: &Kernel, afte
     Rewriter::new(&mut function, &cfg).within(&loops, &mut uniformity).run(Rewriter::push_unfolded);
     after("share hoisted values", &function);
 
-    let provenance = Provenance::new(&function, &cfg);
-    Prepared { function, cfg, loops, uniformity, provenance }
+    Prepared::new(function, cfg, loops, uniformity)
 }

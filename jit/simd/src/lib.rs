@@ -127,6 +127,40 @@ macro_rules! widest {
     }};
 }
 
+/// As [`widest!`], for a body that needs no `unsafe`. It evaluates to a safe `fn`, at the cost of one more jump a call.
+#[macro_export]
+macro_rules! widest_safe {
+    ($(<$cpu:ident>)? |$($arg:ident: $ty:ty),*| $(-> $result:ty)? $body:block) => {{
+        fn baseline($($arg: $ty),*) $(-> $result)? {
+            $(type $cpu = $crate::Portable;)?
+            $body
+        }
+        #[allow(unused_mut)]
+        let mut best = baseline as fn($($ty),*) $(-> $result)?;
+        #[cfg(target_arch = "x86_64")]
+        {
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+            fn avx2($($arg: $ty),*) $(-> $result)? {
+                $(type $cpu = $crate::Avx2;)?
+                $body
+            }
+            #[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512dq,bmi1,bmi2,lzcnt,popcnt")]
+            fn avx512($($arg: $ty),*) $(-> $result)? {
+                $(type $cpu = $crate::Avx512;)?
+                $body
+            }
+            match $crate::InstructionSet::current() {
+                $crate::InstructionSet::Baseline => {}
+                // SAFETY: the current set is one that this CPU has.
+                $crate::InstructionSet::Avx2 => best = |$($arg),*| unsafe { avx2($($arg),*) },
+                // SAFETY: as above.
+                $crate::InstructionSet::Avx512 => best = |$($arg),*| unsafe { avx512($($arg),*) },
+            }
+        }
+        best
+    }};
+}
+
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests {
     use super::*;

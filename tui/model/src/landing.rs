@@ -2,16 +2,10 @@
 
 use crate::Direction::{Backward, Forward};
 use crate::program::Line;
-use crate::{Debugger, Rerun, parse_coordinates};
+use crate::{Debugger, Rerun};
 use anyhow::{Context, Result, ensure};
 use std::ops::Range;
-use wavegrind_findings::{Finding, Kind, Location};
-
-/// The work-item that a race's label speaks of: "work-item (3, 4) reads `data[4]`".
-fn labelled_item(location: &Location) -> Option<[u64; 3]> {
-    let rest = location.label.strip_prefix("work-item ")?;
-    parse_coordinates(rest.split(char::is_alphabetic).next()?).ok()
-}
+use wavegrind_findings::{Finding, Kind, Location, Party};
 
 impl Rerun {
     /// Whether a work-item, by its wavefront and lane, takes part in the present stop.
@@ -103,16 +97,16 @@ impl Rerun {
     }
 
     /// Goes to the statement in which a finding's work-item does what one of its places says.
-    fn land(&mut self, finding: &Finding, location: &Location, item: [u64; 3]) -> Result<()> {
+    fn land(&mut self, finding: &Finding, location: &Location, party: &Party, item: [u64; 3]) -> Result<()> {
         let seat = self.enter_group_of(item)?;
         let Some(place) = self.program.find(location) else { return self.go_to_item(item) };
         let is_there = |rerun: &mut Self| Ok(rerun.runs(seat) && rerun.is_at(place));
         let is_exact = match finding.kind {
             Kind::DataRace | Kind::WaveDependence => {
-                // The label names the element as the kernel does, where the kernel's own variables are in scope.
+                // The element is named in terms of the kernel's own variables, and not those of a function that it calls.
                 let element = self.search(self.group, is_there)?.then(|| {
                     self.frame = self.points().count() - 1;
-                    self.place_of(location.label.split('`').nth(1)?).ok()
+                    self.place_of(party.element.as_deref()?).ok()
                 });
                 let places = Vec::from_iter(element.flatten());
                 !places.is_empty() && self.go_to_access(item, |_| places, 0, Some(place))?
@@ -141,8 +135,9 @@ impl Debugger {
         let found = &self.timeline.findings[index];
         let (command, finding) = (found.command, found.finding.clone());
         let location = finding.locations.get(side).filter(|_| self.timeline.launches.contains(&command));
-        match location.and_then(|at| Some((at, labelled_item(at).filter(|_| side > 0).or(finding.work_item)?))) {
-            Some((location, item)) => self.open_launch(command)?.land(&finding, location, item)?,
+        let party = finding.parties.get(side).cloned().unwrap_or_default();
+        match location.zip(party.work_item.or(finding.work_item)) {
+            Some((location, item)) => self.open_launch(command)?.land(&finding, location, &party, item)?,
             None => self.go_to(command)?,
         }
         self.finding = Some((index, side));

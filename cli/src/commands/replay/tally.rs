@@ -78,7 +78,7 @@ impl<'a> Tally<'a> {
 
     fn add(&mut self, finding: Finding) {
         let identity = finding.identity();
-        match self.seen.entry((identity.clone(), finding.cause())) {
+        match self.seen.entry((identity.clone(), finding.distinction())) {
             Occupied(place) => {
                 let count = &mut self.report.entries[*place.get()].finding.count;
                 *count = count.saturating_add(finding.count);
@@ -133,7 +133,7 @@ fn entry(mut finding: Finding, recorded: &[&Placed]) -> Entry {
     // The fingerprint of a finding of the host's needs the host's source.
     if entry.finding.locations.is_empty() && !recorded.is_empty() {
         // Only the trace's ending has signatures.
-        let words = |finding: &Finding| Finding { signature: None, ..finding.clone() }.cause();
+        let words = |finding: &Finding| Finding { signature: None, ..finding.clone() }.distinction();
         let alike = recorded.iter().filter(|placed| words(&placed.raw) == words(&entry.finding));
         entry.fingerprints = alike.flat_map(|placed| placed.fingerprints.clone()).collect();
     }

@@ -1,59 +1,9 @@
-//! What a launch is given, and what comes of it.
+//! How to run and check a launch, and what comes of it.
 
 use crate::Printed;
-use std::sync::Arc;
-use wavegrind_findings::{Checks, Finding};
-use wavegrind_image::ImageLayout;
-use wavegrind_memory::{OutOfMemory, Storage};
-
-/// The part of a storage that a kernel may touch.
-#[derive(Clone, Debug)]
-pub struct Region {
-    pub storage: Arc<Storage>,
-    pub offset: usize,
-    pub size: usize,
-    pub readable: bool,
-    pub writable: bool,
-}
-
-impl Region {
-    pub fn whole(storage: Arc<Storage>) -> Self {
-        Self { offset: 0, size: storage.size(), storage, readable: true, writable: true }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum Argument {
-    /// A scalar, vector or record, of the parameter's size.
-    Bytes(Vec<u8>),
-    /// A pointer this many bytes into a region: 0 unless it is an SVM pointer.
-    Buffer(Region, u64),
-    Null,
-    /// This many bytes of local memory.
-    Local(u64),
-    Image(Region, ImageLayout),
-    /// `CLK_*` bits.
-    Sampler(u32),
-}
-
-/// An index space. Unused axes have size 1, and `local` need not divide `global`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Grid {
-    pub dimensions: u32,
-    pub offset: [u64; 3],
-    pub global: [u64; 3],
-    pub local: [u32; 3],
-}
-
-#[derive(Clone, Debug)]
-pub struct Launch {
-    /// An index into the module's kernels.
-    pub kernel: usize,
-    pub grid: Grid,
-    pub arguments: Vec<Argument>,
-    /// Memory that the kernel may reach through pointers that it loads: SVM blocks.
-    pub indirect: Vec<Region>,
-}
+use crate::observer::Control;
+use wavegrind_execution::{LoopBudget, Options};
+use wavegrind_findings::{Checks, Finding, Kind};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -64,6 +14,22 @@ pub struct Settings {
     pub loop_budget: Option<u64>,
     /// A group's local memory is rounded up to this many bytes.
     pub local_granule: u64,
+}
+
+impl Settings {
+    pub(crate) fn options(&self, control: &Control) -> Options {
+        Options {
+            threads: if control.in_order { 1 } else { self.threads },
+            groups: control.groups.clone().unwrap_or(0..u64::MAX),
+            local_granule: self.local_granule,
+            tracks_undefined_bits: self.checks.has(Kind::Uninitialized),
+            loop_budget: match self.loop_budget {
+                _ if !self.checks.has(Kind::Hang) => LoopBudget::None,
+                Some(iterations) => LoopBudget::Iterations(iterations),
+                None => LoopBudget::Default,
+            },
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -78,16 +44,4 @@ pub struct Outcome {
     pub groups_raced: bool,
     /// The widest wavefront that is too narrow for what the kernel leaves to lockstep, if either race check saw such.
     pub breaks_at_width: Option<usize>,
-}
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    OutOfMemory(#[from] OutOfMemory),
-    /// The kernel passes one of our stated limits, or the launch does not fit it.
-    #[error("{0}")]
-    Refused(String),
-    /// A fault of ours.
-    #[error("internal error: {0}")]
-    Internal(String),
 }

@@ -1,31 +1,20 @@
-//! Runs kernels a wavefront at a time, and checks what they do.
+//! Runs kernels and checks what they do. It joins the engine's three layers, and is all that other crates see of them.
 //!
-//! A [`Program`] plans and compiles each kernel on first use. A launch builds a table of the
-//! allocations that the kernel may reach, and workers run its groups in order. Generated code does
-//! only arithmetic and control flow: for all else it calls a *site's* handler with its group.
+//! | Layer | Job |
+//! |---|---|
+//! | `wavegrind_analysis` | What can be known without running, and proofs that some accesses need no check |
+//! | `wavegrind_execution` | Schedules wavefronts, carries out their accesses, and tells a listener |
+//! | `wavegrind_checks` | Listens, and makes findings |
+//!
+//! Tools listen beside the checks, through [`observer`] and [`stepping`].
+#![forbid(unsafe_code)]
 
-mod access;
-mod allocation;
-mod checks;
-mod faults;
-mod frame;
-mod group;
-mod kernel;
 mod launch;
-mod names;
 pub mod observer;
-mod pool;
-mod printed;
 mod program;
-mod reach;
-mod run;
-mod schedule;
-mod services;
-mod signature;
-mod site;
 pub mod stepping;
 
-pub use access::Mode;
-pub use launch::*;
-pub use printed::Printed;
-pub use program::*;
+pub use launch::{Outcome, Settings};
+pub use program::{KernelInfo, Program};
+pub use wavegrind_analysis::{Grid, Shortcut, Shortcuts, Usage};
+pub use wavegrind_execution::{AccessKind as Mode, Argument, Error, Launch, Printed, Region};

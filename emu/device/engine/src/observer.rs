@@ -1,25 +1,20 @@
 //! Lets a tool see a launch's accesses to global, constant and local memory and to images.
 //!
-//! Like the checks, an observer is reached through a bit in each allocation, so that a launch without
-//! one does no extra work.
+//! An observer listens as the checks do, so a launch without one does no extra work.
 
 mod access;
-mod show;
+mod relay;
 
-pub(crate) use access::Peek;
 pub use access::{Access, Lanes, Values};
-pub(crate) use show::{show_event, show_lanes, show_one, show_statement};
+pub(crate) use relay::begin;
 pub use wavegrind_passes::Mode as Detail;
 
-use crate::allocation::{Backing, Description};
-use crate::kernel::Root;
-use crate::run::Run;
+use crate::Grid;
 use crate::stepping::Inspector;
-use crate::{Grid, faults};
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_findings::Location;
-use wavegrind_ir::{CType, Op, Space};
+use wavegrind_ir::Space;
 use wavegrind_memory::Storage;
 
 /// How to run one launch, where that differs from running all of it unseen.
@@ -81,41 +76,4 @@ pub struct Object {
     pub address: u64,
     /// The storage that it lies in, with its offset there.
     pub storage: Option<(Arc<Storage>, usize)>,
-}
-
-impl Run<'_> {
-    pub(crate) fn layout(&self) -> Layout {
-        let object = |(number, description): (usize, &Description)| Object {
-            name: self.plain_name(number).unwrap_or_default().into(),
-            argument: if let Root::Param(number) = description.root { Some(number) } else { None },
-            space: description.space,
-            is_image: description.image.is_some(),
-            size: description.size,
-            address: if let Backing::Local(offset) = description.backing { offset as u64 } else { description.address },
-            storage: match &description.backing {
-                Backing::Storage(storage, offset) => Some((storage.clone(), *offset)),
-                _ => None,
-            },
-        };
-        let locate = |site: &wavegrind_codegen::Site| {
-            let inst = crate::site::inst(site)?;
-            let is_shown = matches!(inst.op, Op::Statement(_)) || crate::kernel::pointer_uses(inst).next().is_some();
-            is_shown.then(|| faults::locate(self.kernel, site.origin, String::new()))?
-        };
-        Layout {
-            grid: self.grid,
-            wavefront_width: self.width() as u32,
-            sites: self.kernel.locations.get_or_init(|| self.kernel.plan.sites.iter().map(locate).collect()).clone(),
-            objects: self.descriptions.iter().enumerate().map(object).collect(),
-        }
-    }
-
-    /// Private memory is not shown, nor is a structure that the kernel takes by value.
-    pub(crate) fn is_observed(&self, allocation: usize) -> bool {
-        let Description { root, space, .. } = self.descriptions[allocation];
-        let is_record = |number: usize| matches!(self.kernel.source().params[number].ty, CType::Record(_));
-        self.control.observer.is_some()
-            && space != Space::Private
-            && !matches!(root, Root::Param(number) if is_record(number))
-    }
 }

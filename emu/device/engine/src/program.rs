@@ -1,25 +1,16 @@
 //! A program loaded on a device.
 
-use crate::allocation::{Addresses, Zone};
-use crate::kernel::Kernel;
-use crate::observer::Control;
-use crate::run::Run;
-use crate::signature::Statements;
-use crate::{Error, Launch, Outcome, Settings, schedule};
-use cranelift_entity::SecondaryMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use crate::observer::{self, Control};
+use crate::{Error, Launch, Outcome, Settings, Shortcuts, Usage};
 use std::sync::{Arc, OnceLock};
-use wavegrind_ir::{GlobalId, Module, Space};
-use wavegrind_memory::Storage;
+use wavegrind_analysis::{Analysis, Root};
+use wavegrind_checks::{KernelChecks, Signatures};
+use wavegrind_execution::{Dispatch, Kernel, Variables, contained};
+use wavegrind_findings::Location;
+use wavegrind_ir::{Module, Space};
+use wavegrind_memory::{OutOfMemory, Storage};
 use wavegrind_passes::Mode;
-use wavegrind_threads::{DefaultFloatMode, check_headroom};
-
-/// What a kernel may do with the memory behind one argument.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    pub reads: bool,
-    pub writes: bool,
-}
+use wavegrind_threads::check_headroom;
 
 #[derive(Clone, Debug, Default)]
 pub struct KernelInfo {
@@ -36,88 +27,97 @@ pub struct KernelInfo {
     pub depends_on_order: bool,
 }
 
-/// A module with its program-scope variables and its machine code, which is made on first use.
+impl KernelInfo {
+    fn new(kernel: &Kernel) -> Self {
+        let analysis = kernel.analysis();
+        let params = analysis.source().params.iter().enumerate();
+        Self {
+            local_bytes: analysis.local_bytes(),
+            private_bytes: kernel.private_bytes(),
+            usage: params.map(|(number, param)| analysis.usage(Root::Param(number), param.space())).collect(),
+            indirect_usage: analysis.usage(Root::Indirect, Space::Global),
+            makes_pointers: analysis.makes_pointers,
+            depends_on_order: analysis.depends_on_order(),
+        }
+    }
+}
+
+/// One kernel, made ready for all three layers.
+pub(crate) struct LoadedKernel {
+    pub kernel: Kernel,
+    checks: KernelChecks,
+    info: KernelInfo,
+    /// Where its sites lie, for observers.
+    pub locations: OnceLock<Arc<[Option<Location>]>>,
+}
+
+/// A module with its program-scope variables and its kernels, which are prepared on first use.
 pub struct Program {
     module: Arc<Module>,
-    /// Every variable but the local ones.
-    pub(crate) globals: SecondaryMap<GlobalId, Option<Arc<Storage>>>,
-    pub(crate) statements: Statements,
+    shortcuts: Shortcuts,
+    variables: Variables,
+    signatures: Signatures,
     /// By index, and then by [`Mode`].
-    kernels: Vec<[OnceLock<Result<Kernel, Error>>; 3]>,
+    kernels: Vec<[OnceLock<Result<LoadedKernel, Error>>; 3]>,
 }
 
 impl Program {
-    pub fn new(module: Arc<Module>) -> Result<Self, Error> {
-        let mut addresses = Addresses::new(Zone::Program, module.target);
-        let mut globals = SecondaryMap::<GlobalId, Option<Arc<Storage>>>::new();
-        for (id, global) in module.globals.iter().filter(|(_, global)| global.space != Space::Local) {
-            let storage = Storage::new(global.size as usize, addresses.take(global.size), false)?;
-            storage.write(0, &global.initial);
-            globals[id] = Some(Arc::new(storage));
-        }
-        for (id, global) in &module.globals {
-            for relocation in &global.relocations {
-                let (Some(storage), Some(target)) = (&globals[id], &globals[relocation.target]) else { continue };
-                let address = target.address().wrapping_add_signed(relocation.addend).to_le_bytes();
-                storage.write(relocation.at as usize, &address[..module.target.pointer_bytes() as usize]);
-            }
-        }
-        let kernels = module.kernels.iter().map(|_| Default::default()).collect();
-        Ok(Self { kernels, globals, statements: Statements::new(&module.sources), module })
+    pub fn new(module: Arc<Module>, shortcuts: Shortcuts) -> Result<Self, Error> {
+        Ok(Self {
+            shortcuts,
+            variables: Variables::new(&module)?,
+            signatures: Signatures::new(&module.sources),
+            kernels: module.kernels.iter().map(|_| Default::default()).collect(),
+            module,
+        })
     }
 
     pub fn module(&self) -> &Arc<Module> {
         &self.module
     }
 
-    pub(crate) fn kernel(&self, index: usize, mode: Mode) -> Result<&Kernel, Error> {
-        let slot =
-            self.kernels.get(index).ok_or_else(|| Error::Refused(format!("the program has no kernel {index}")))?;
-        if slot[mode as usize].get().is_none() {
-            let values = self.module.functions.values().map(|function| function.values.len()).sum();
-            check_headroom(values).map_err(wavegrind_memory::OutOfMemory)?;
-        }
-        slot[mode as usize]
-            .get_or_init(|| contained(|| Kernel::new(&self.module, index, mode)))
-            .as_ref()
-            .map_err(Error::clone)
-    }
-
     pub fn kernel_info(&self, kernel: usize) -> Result<KernelInfo, Error> {
-        self.kernel(kernel, Mode::Optimize).map(|kernel| kernel.info.clone())
+        self.kernel(kernel, Mode::Optimize).map(|loaded| loaded.info.clone())
     }
 
     /// Runs a kernel to its end. The calling thread takes part.
     pub fn launch(&self, control: Control, launch: &Launch, settings: &Settings) -> Result<Outcome, Error> {
-        let kernel = self.kernel(launch.kernel, control.detail)?;
+        let loaded = self.kernel(launch.kernel, control.detail)?;
         contained(|| {
-            let mut run = Run::new(self, kernel, launch, settings)?;
-            run.control = control;
-            let outcome = schedule::run(&run);
-            run.finish();
-            outcome
+            let dispatch = Dispatch::new(&loaded.kernel, &self.variables, launch, settings.options(&control))?;
+            let guest = control.observer.map(|observer| observer::begin(observer, loaded, &dispatch));
+            let (completion, verdict) = loaded.checks.run(&dispatch, settings.checks, guest)?;
+            Ok(Outcome {
+                printed: completion.printed,
+                hung: completion.was_halted,
+                groups_raced: verdict.groups_raced,
+                breaks_at_width: verdict.breaks_at_width,
+                findings: verdict.into_findings(&self.signatures),
+            })
         })
     }
 
     /// The program-scope variables that kernels can change.
     pub fn variables(&self) -> impl Iterator<Item = &Arc<Storage>> {
         let variables = self.module.globals.iter().filter(|(_, global)| global.space == Space::Global);
-        variables.filter_map(|(id, _)| self.globals[id].as_ref())
+        variables.filter_map(|(id, _)| self.variables.get(id))
     }
-}
 
-/// Runs engine code in the default floating-point mode, and turns a panic into an error.
-pub(crate) fn contained<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    /// The caller may be any thread of the host's, with less stack left than the compiler needs.
-    const STACK_BYTES: usize = 512 << 10;
-    let _mode = DefaultFloatMode::enter();
-    caught(|| stacker::maybe_grow(STACK_BYTES, 4 * STACK_BYTES, work))
-}
+    pub(crate) fn kernel(&self, index: usize, mode: Mode) -> Result<&LoadedKernel, Error> {
+        let modes =
+            self.kernels.get(index).ok_or_else(|| Error::Refused(format!("the program has no kernel {index}")))?;
+        let slot = &modes[mode as usize];
+        if slot.get().is_none() {
+            check_headroom(self.module.functions.values().map(|function| function.values.len()).sum())
+                .map_err(OutOfMemory)?;
+        }
+        slot.get_or_init(|| contained(|| self.load(index, mode))).as_ref().map_err(Error::clone)
+    }
 
-#[inline]
-pub(crate) fn caught<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Error::Internal(text.unwrap_or("a panic").into()))
-    })
+    fn load(&self, index: usize, mode: Mode) -> Result<LoadedKernel, Error> {
+        let analysis = Analysis::new(&self.module, index, mode, self.shortcuts).map_err(Error::Refused)?;
+        let checks = KernelChecks::new(&analysis);
+        let kernel = Kernel::new(analysis, |site| checks.watchers(site))?;
+        Ok(LoadedKernel { info: KernelInfo::new(&kernel), kernel, checks, locations: OnceLock::new() })
+    }
 }

@@ -171,7 +171,8 @@ impl Machine {
                 result.ok_or(Error::Build(log))?
             }
         };
-        let loaded = Arc::new(engine::Program::new(module)?);
+        let shortcuts = if self.config.shortcuts { engine::Shortcuts::ALL } else { engine::Shortcuts::NONE };
+        let loaded = Arc::new(engine::Program::new(module, shortcuts)?);
         self.programs.lock().insert(program, loaded);
         Ok(())
     }

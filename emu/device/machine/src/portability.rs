@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use wavegrind_command::{Allocation, Launch, ProgramId, Recipe, Residence, View};
-use wavegrind_engine::Program;
+use wavegrind_engine::{Program, Shortcuts};
 use wavegrind_findings::{Finding, Kind, Severity};
 
 /// The cards to compare with.
@@ -87,7 +87,7 @@ impl Others {
         let build = |card| {
             let Built { log, result } = compiler::build(card, &mut recipe.clone(), Includes::Recorded);
             let complaint = log.lines().find(|line| line.contains("error")).unwrap_or_default();
-            Program::new(result.ok_or(complaint)?).map_err(|error| error.to_string())
+            Program::new(result.ok_or(complaint)?, Shortcuts::ALL).map_err(|error| error.to_string())
         };
         let programs = self.cards.iter().map(build).collect();
         self.programs.lock().insert(program, programs);

@@ -1,5 +1,6 @@
 //! A finding is data, and is rendered late.
 
+use crate::{Cause, Party};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -88,11 +89,14 @@ pub struct HostLine {
 pub struct Finding {
     pub kind: Kind,
     pub severity: Severity,
+    pub cause: Option<Cause>,
     pub message: String,
     pub count: u64,
     pub kernel: Option<String>,
     /// In kernel source. The first is the finding's identity; a race lists its store first.
     pub locations: Vec<Location>,
+    /// For each location, if they are known.
+    pub parties: Vec<Party>,
     /// The global id of the work-item that the message speaks of.
     pub work_item: Option<[u64; 3]>,
     /// The API function that caused it, or enqueued the command that did.
@@ -103,7 +107,7 @@ pub struct Finding {
     /// A likely fix.
     pub help: Option<String>,
     /// Tells it from other faults of its kind, by its cause and its statements and not by their lines.
-    /// See [`Finding::cause`].
+    /// See [`Finding::distinction`].
     pub signature: Option<String>,
     /// One launch may have several faults in one place. The example to show is that of the least rank.
     pub rank: u32,
@@ -114,10 +118,12 @@ impl Finding {
         Self {
             kind,
             severity,
+            cause: None,
             message: message.into(),
             count: 1,
             kernel: None,
             locations: Vec::new(),
+            parties: Vec::new(),
             work_item: None,
             call: None,
             host_stack: Vec::new(),

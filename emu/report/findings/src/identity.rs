@@ -22,7 +22,7 @@ enum Place {
 impl Finding {
     /// What tells it from other findings with its identity: its signature, or else its message less the numbers,
     /// which change with the data.
-    pub fn cause(&self) -> String {
+    pub fn distinction(&self) -> String {
         let words = self.message.split(|c: char| !c.is_alphanumeric() && c != '_');
         let words = words.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()));
         // A number decides between "byte" and "bytes".

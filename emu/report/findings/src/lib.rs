@@ -1,11 +1,13 @@
 //! What the checks report, and its renderings.
 #![forbid(unsafe_code)]
 
+mod facts;
 mod finding;
 mod identity;
 mod names;
 pub mod text;
 
+pub use facts::{Action, Cause, Party};
 pub use finding::*;
 pub use identity::{Identity, digest};
 pub use names::unknown_name;

@@ -23,7 +23,7 @@ pub fn of(finding: &Finding, host: &[HostLine]) -> String {
 
 fn common_parts(finding: &Finding) -> [String; 4] {
     let kernel = finding.kernel.clone().unwrap_or_default();
-    [finding.kind.name().into(), finding.severity.name().into(), kernel, finding.cause()]
+    [finding.kind.name().into(), finding.severity.name().into(), kernel, finding.distinction()]
 }
 
 /// A line's text, and how many lines of its function have the same before it.

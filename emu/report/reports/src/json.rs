@@ -4,7 +4,8 @@ use crate::{Entry, Report, Scope};
 use serde::de::Error;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use wavegrind_findings::{Finding, HostLine, Kind, Location, Severity};
+use std::ops::Range;
+use wavegrind_findings::{Action, Cause, Finding, HostLine, Kind, Location, Party, Severity};
 
 const VERSION: u64 = 1;
 
@@ -87,6 +88,8 @@ struct WireReport {
 struct WireFinding {
     kind: String,
     severity: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cause: Option<Cause>,
     message: String,
     count: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,6 +126,22 @@ struct WireLocation {
     label: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     chain: Vec<WireLocation>,
+    #[serde(flatten)]
+    party: WireParty,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct WireParty {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    work_item: Option<[u64; 3]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    action: Option<Action>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    object: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes: Option<Range<i64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    element: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -140,13 +159,19 @@ fn convert<T, U: From<T>>(items: Vec<T>) -> Vec<U> {
 
 impl From<Entry> for WireFinding {
     fn from(Entry { finding, host, fingerprints, fails_run }: Entry) -> Self {
+        let mut locations: Vec<WireLocation> = convert(finding.locations);
+        for (location, Party { work_item, action, object, bytes, element }) in locations.iter_mut().zip(finding.parties)
+        {
+            location.party = WireParty { work_item, action, object, bytes, element };
+        }
         Self {
             kind: finding.kind.name().into(),
             severity: finding.severity.name().into(),
+            cause: finding.cause,
             message: finding.message,
             count: finding.count,
             kernel: finding.kernel,
-            locations: convert(finding.locations),
+            locations,
             work_item: finding.work_item,
             call: finding.call,
             host_stack: convert(host),
@@ -161,12 +186,18 @@ impl From<Entry> for WireFinding {
 impl TryFrom<WireFinding> for Entry {
     type Error = String;
 
-    fn try_from(wire: WireFinding) -> Result<Self, String> {
+    fn try_from(mut wire: WireFinding) -> Result<Self, String> {
         let severity = [Severity::Note, Severity::Warning, Severity::Error]
             .into_iter()
             .find(|known| known.name() == wire.severity);
         let severity = severity.ok_or_else(|| format!("unknown severity `{}`", wire.severity))?;
+        let parties = wire.locations.iter_mut().map(|location| {
+            let WireParty { work_item, action, object, bytes, element } = std::mem::take(&mut location.party);
+            Party { work_item, action, object, bytes, element }
+        });
         let finding = Finding {
+            cause: wire.cause,
+            parties: parties.collect(),
             count: wire.count,
             kernel: wire.kernel,
             locations: convert(wire.locations),
@@ -182,12 +213,12 @@ impl TryFrom<WireFinding> for Entry {
 
 impl From<Location> for WireLocation {
     fn from(Location { file, line, column, length, text, label, chain }: Location) -> Self {
-        Self { file, line, column, length, text, label, chain: convert(chain) }
+        Self { file, line, column, length, text, label, chain: convert(chain), party: WireParty::default() }
     }
 }
 
 impl From<WireLocation> for Location {
-    fn from(WireLocation { file, line, column, length, text, label, chain }: WireLocation) -> Self {
+    fn from(WireLocation { file, line, column, length, text, label, chain, .. }: WireLocation) -> Self {
         Self { file, line, column, length, text, label, chain: convert(chain) }
     }
 }

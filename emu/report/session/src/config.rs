@@ -16,6 +16,8 @@ pub struct Config {
     /// The profiles of other cards that the program should work on.
     pub portability: Vec<String>,
     pub checks: Checks,
+    /// Whether the checks may leave out work that is proved to be needless.
+    pub shortcuts: bool,
     /// 0 for one on each core.
     pub threads: usize,
     /// `None` for the engine's default.
@@ -42,6 +44,7 @@ impl Default for Config {
             quirks: Vec::new(),
             portability: Vec::new(),
             checks: Checks::ALL,
+            shortcuts: true,
             threads: 0,
             loop_budget: None,
             kernels: Vec::new(),
@@ -76,6 +79,7 @@ impl Config {
             quirks: list("WAVEGRIND_QUIRK")?.unwrap_or(default.quirks),
             portability: list("WAVEGRIND_PORTABILITY")?.unwrap_or(default.portability),
             checks: variable("WAVEGRIND_CHECKS")?.unwrap_or(default.checks),
+            shortcuts: variable::<u8>("WAVEGRIND_NO_SHORTCUTS")?.unwrap_or(0) == 0,
             threads: variable("WAVEGRIND_THREADS")?.unwrap_or(default.threads),
             loop_budget: variable("WAVEGRIND_LOOP_BUDGET")?,
             kernels: list("WAVEGRIND_KERNEL")?.unwrap_or(default.kernels),

@@ -151,7 +151,7 @@ impl Session {
         }
         let mut seen = self.seen.lock();
         let callers = if finding.locations.is_empty() { finding.host_stack.clone() } else { Vec::new() };
-        let known = seen.entry((finding.identity(), finding.cause(), callers)).or_default();
+        let known = seen.entry((finding.identity(), finding.distinction(), callers)).or_default();
         let is_new = known.is_none();
         let slot = known.or_else(|| link.counters.take_slot());
         *known = slot;

@@ -70,7 +70,7 @@ impl Emitter<'_, '_> {
     }
 
     fn compare_lanes(&mut self, inst: &Inst) {
-        match [0, 2].into_iter().find(|&side| self.plan.summaries[inst.args[side]].is_some()) {
+        match [0, 2].into_iter().find(|&side| self.plan.summarised_in(inst.args[side]).is_some()) {
             Some(side) if !self.plan.is_varying(inst.args[2 - side]) => self.compare_range(inst, side),
             _ => self.compare_each_lane(inst),
         }
@@ -136,7 +136,7 @@ impl Emitter<'_, '_> {
         }
         if self.bindings[site].resumes {
             let after = self.b.create_block();
-            self.resumes[self.plan.sites[site].resume as usize] = Some(after);
+            self.resumes[abi::resume_point(site) as usize] = Some(after);
             self.b.ins().jump(after, &[]);
             self.enter(after);
         }

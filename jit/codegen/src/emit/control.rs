@@ -181,7 +181,7 @@ impl Emitter<'_, '_> {
     fn repeat(&mut self, targets: &Targets, latch: Block, header: Block) {
         let site = self.plan.site_number(latch, self.plan.function().blocks[latch].insts.len());
         let header = targets.bodies[self.plan.position(header)];
-        self.resumes[self.plan.sites[site].resume as usize] = Some(header);
+        self.resumes[abi::resume_point(site) as usize] = Some(header);
         let (fuel, one, zero) = (self.load(types::I64, abi::FUEL), self.word(1), self.word(0));
         let left = self.b.ins().isub(fuel, one);
         self.store(left, abi::FUEL);

@@ -71,7 +71,7 @@ pub fn emit(
         mask,
         scalars: FxHashMap::default(),
         exit,
-        resumes: vec![None; abi::FIRST_SITE as usize + plan.sites.len()],
+        resumes: vec![None; abi::resume_point(plan.prepared.sites.len()) as usize],
         signatures: FxHashMap::default(),
         shadow_calls: Vec::new(),
     };

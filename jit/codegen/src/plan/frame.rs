@@ -1,7 +1,7 @@
 //! Lays out a wavefront's frame. Slots are reused along the block order, as lanes only move forwards
 //! between back-edges.
 
-use super::{Object, Plan};
+use super::Plan;
 use crate::{Summary, Variant, abi};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -9,6 +9,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 use wavegrind_ir::*;
+use wavegrind_passes::pointer::Object;
 
 /// The most private memory that a work-item may have.
 pub const MAX_PRIVATE_BYTES: u64 = 4 << 20;
@@ -18,7 +19,7 @@ pub(crate) const WIDE_BYTES: u32 = 8 * MAX_LANES as u32;
 
 /// A frame is `2 * shadow` bytes, aligned to 64, and starts zeroed.
 #[derive(Default)]
-pub struct Frame {
+pub struct FrameLayout {
     /// From a value or a private byte to its undefined bits.
     pub shadow: u32,
     /// What the engine must fill in, besides the parameters.
@@ -48,7 +49,7 @@ struct Life {
     needs_home: bool,
 }
 
-impl Frame {
+impl FrameLayout {
     pub(super) fn new(plan: &Plan) -> Result<Self, String> {
         let function = plan.function();
         let mut frame = Self::default();
@@ -76,7 +77,7 @@ impl Frame {
         frame.assign_homes(plan, &lives, &mut slots);
         frame.scratch = slots.reserve(WIDE_BYTES * scratch_arrays as u32);
 
-        for &object in &plan.objects {
+        for &object in plan.prepared.objects.iter() {
             let Object::Slot(slot) = object else { continue };
             let bytes = function.slots[slot].size.next_multiple_of(4);
             frame.private_bytes = frame.private_bytes.saturating_add(bytes);

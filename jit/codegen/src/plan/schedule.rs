@@ -1,8 +1,9 @@
 //! Cuts blocks into phases. Arithmetic is put off until a call needs it, so that lane loops are few and long.
 
-use super::{Plan, is_site};
+use super::Plan;
 use cranelift_entity::SecondaryMap;
 use wavegrind_ir::*;
+use wavegrind_passes::is_site;
 
 /// Arithmetic is not put off past more lane arrays than this, which keeps the frame in the cache.
 const MAX_WAITING_ARRAYS: usize = 24;

@@ -72,7 +72,7 @@ fn most_lanes(plan: &Plan, id: LoopId) -> Option<u32> {
         (together, alone) = (together + cost.0, alone + cost.1);
         // An index that is fixed for the loop, and not by the launch, is where a lane's list starts.
         let indexing = inst.args.first().and_then(|&pointer| plan.indexing(pointer));
-        let summarised_in = indexing.and_then(|parts| plan.summaries[parts.summary]);
+        let summarised_in = indexing.and_then(|parts| plan.summarised_in(parts.summary));
         if summarised_in.is_some_and(|block| block != plan.function().entry && !loops.contains(id, block)) {
             gain = GAIN_FROM_ORDER;
         }
@@ -91,7 +91,7 @@ fn cost(plan: &Plan, inst: &Inst) -> Option<(u32, u32)> {
         Op::LanesLess => (40, 3),
         Op::Address { .. } | Op::Spread | Op::Decide => (0, 0),
         Op::DividesByZero | Op::LeavesArray { .. } => (3, 1),
-        ref op if super::is_site(op) => return None,
+        ref op if wavegrind_passes::is_site(op) => return None,
         _ => (if plan.is_varying(inst.results[0]) { 6 } else { 1 }, 1),
     })
 }

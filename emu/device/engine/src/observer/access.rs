@@ -1,9 +1,7 @@
 //! One wavefront-wide access, as an observer sees it.
 
-use crate::access::{Mode, atomic};
-use crate::group::Group;
-use crate::site::Call;
-use wavegrind_ir::{MAX_LANES, Origin, Type, lanes_of};
+use crate::Mode;
+use wavegrind_ir::{MAX_LANES, Origin, lanes_of};
 
 /// Where each lane's bytes start in the object. Inactive lanes hold anything.
 #[derive(Clone, Copy, Debug)]
@@ -44,10 +42,11 @@ pub struct Access<'a> {
     pub lanes: Lanes<'a>,
     /// Whether the bytes lie outside the object.
     pub faulty: bool,
-    pub(super) memory: &'a dyn Peek,
-    pub(super) call: Call<'a>,
-    /// What an image write or a copy stores, which is not in the site's operands.
-    pub(super) stored: Option<&'a [u8]>,
+    pub(super) is_piece: bool,
+    /// Gives the byte at an offset in the object, if there is any memory there.
+    pub(super) peek: &'a dyn Fn(i64) -> Option<u8>,
+    /// Changes some bytes as a lane does.
+    pub(super) apply: &'a dyn Fn(usize, &mut [u8]),
 }
 
 /// The bytes that one lane touches. Those in no memory at all are zeros.
@@ -60,47 +59,19 @@ pub struct Values {
 impl Access<'_> {
     /// Whether it is one texel or one element of an async copy, and not what a wavefront does at once.
     pub fn is_piece(&self) -> bool {
-        self.stored.is_some()
+        self.is_piece
     }
 
     /// Works out what the lane finds and leaves, once the lanes before it have had their turn at an atomic.
     pub fn values(&self, lane: usize) -> Values {
         let offset = self.lanes.offset(lane);
-        let mut before = self.memory.peek(self.object, offset, self.bytes as usize);
+        let mut before = Vec::from_iter((offset..).take(self.bytes as usize).map(|at| (self.peek)(at).unwrap_or(0)));
         if matches!(self.mode, Mode::Atomic(_)) {
             let earlier = lanes_of(self.mask).filter(|&other| other < lane && self.lanes.offset(other) == offset);
-            before = earlier.fold(before, |bytes, other| self.left_by(other, &bytes));
+            earlier.for_each(|other| (self.apply)(other, &mut before));
         }
-        Values { after: self.left_by(lane, &before), before }
-    }
-
-    fn left_by(&self, lane: usize, before: &[u8]) -> Vec<u8> {
-        let (call, args) = (self.call, &self.call.site.args);
-        match (self.mode, self.stored) {
-            (Mode::Load, _) => before.into(),
-            (_, Some(stored)) => stored.into(),
-            (Mode::Store, None) => {
-                let component = |arg| call.arg(arg, lane).to_le_bytes().into_iter().take(before.len() / args.len());
-                (0..args.len()).flat_map(component).collect()
-            }
-            (Mode::Atomic(op), None) => {
-                let old = wavegrind_ir::little_endian(before);
-                let [a, b] =
-                    [args.first(), args.last()].map(|arg| arg.map_or(0, |arg| call.frame.get(arg.place, lane)));
-                atomic::apply(op, Type::integer(before.len() as u64), old, a, b).to_le_bytes()[..before.len()].into()
-            }
-        }
-    }
-}
-
-/// A group's view of memory.
-pub(crate) trait Peek {
-    fn peek(&self, allocation: usize, offset: i64, bytes: usize) -> Vec<u8>;
-}
-
-impl Peek for Group<'_> {
-    fn peek(&self, allocation: usize, offset: i64, bytes: usize) -> Vec<u8> {
-        let byte = |at| self.cell(allocation, at, 1, 0, Mode::Load).map_or(0, |cell| self.read(cell) as u8);
-        (offset..).take(bytes).map(byte).collect()
+        let mut after = before.clone();
+        (self.apply)(lane, &mut after);
+        Values { before, after }
     }
 }

@@ -118,6 +118,7 @@ macro_rules! choice {
 }
 
 mod command;
+mod facts;
 mod finding;
 mod model;
 

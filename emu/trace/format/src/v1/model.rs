@@ -1,6 +1,7 @@
 //! The trace's own records, as version 1 stores them.
 
 use super::command::{Command, MemoryId};
+use super::facts::Facts;
 use super::finding::{Checks, Finding, HostLine, Location};
 use super::{Payload, Stores};
 use crate::wire::{Added, Decoded};
@@ -41,6 +42,7 @@ record! {
         accesses: Option<Accesses>,
         notes: Vec<(String, String)>,
     }
+    struct StepWithFacts { step: Step, facts: Added<Vec<Facts>> }
     struct Patch for live::Patch { memory: MemoryId, offset: usize, data: Data, undefined: Option<Data> }
     struct Accesses for live::Accesses { wavefront_width: u32, sites: Data, objects: Vec<Variable>, blocks: Vec<Block> }
     struct Variable for live::Variable {
@@ -60,6 +62,7 @@ record! {
         failures: Vec<String>,
         findings: Vec<Placed>,
         standings: Added<Vec<Standing>>,
+        facts: Added<Vec<Facts>>,
     }
     struct Placed { raw: Finding, locations: Vec<Location>, host: Vec<HostLine> }
     /// More of the finding that has the same place in its list.
@@ -80,7 +83,7 @@ impl Payload for Vec<live::Call> {
 }
 
 impl Payload for live::Step {
-    type Frozen = Step;
+    type Frozen = StepWithFacts;
 }
 
 impl Payload for Vec<file::Entry> {
@@ -107,6 +110,18 @@ impl Stores<live::Data> for Data {
             .all(|piece| piece.len() <= PIECE_BYTES)
             .then_some(live::Data(pieces))
             .ok_or("a piece is too large")
+    }
+}
+
+impl Stores<live::Step> for StepWithFacts {
+    fn freeze(step: &live::Step) -> Self {
+        Self { step: Stores::freeze(step), facts: Added(step.findings.iter().map(Facts::of).collect()) }
+    }
+
+    fn thaw(self) -> Decoded<live::Step> {
+        let mut step: live::Step = self.step.thaw()?;
+        Facts::restore(self.facts.0, step.findings.iter_mut())?;
+        Ok(step)
     }
 }
 
@@ -149,6 +164,7 @@ impl Stores<file::Seal> for Seal {
             failures: ending.failures.clone(),
             findings: ending.findings.iter().map(placed).collect(),
             standings: Added(ending.findings.iter().map(standing).collect()),
+            facts: Added(ending.findings.iter().map(|finding| Facts::of(&finding.raw)).collect()),
         }
     }
 
@@ -160,7 +176,8 @@ impl Stores<file::Seal> for Seal {
             let raw = wavegrind_findings::Finding { signature, ..raw.thaw()? };
             Ok(live::Placed { raw, locations: locations.thaw()?, host: host.thaw()?, fingerprints, fails_run })
         };
-        let findings = self.findings.into_iter().map(placed).collect::<Decoded<_>>()?;
+        let mut findings = self.findings.into_iter().map(placed).collect::<Decoded<Vec<_>>>()?;
+        Facts::restore(self.facts.0, findings.iter_mut().map(|finding| &mut finding.raw))?;
         let ending = live::Ending { cut_short: self.cut_short, failures: self.failures, findings };
         Ok(file::Seal { index: self.index, ending })
     }

@@ -3,11 +3,11 @@
 use super::{Attempt, window_at};
 use crate::abi::{self, Places, Window};
 use crate::emit::arith::scalar_type;
-use crate::plan::Indexing;
 use cranelift::codegen::ir::{self as cl, InstBuilder, MemFlagsData, types};
 use cranelift::prelude::IntCC;
 use std::mem::offset_of;
 use wavegrind_ir::*;
+use wavegrind_passes::Indexing;
 
 impl Attempt<'_, '_, '_> {
     /// Loads through one index, and the test of a loop, often share a sum.

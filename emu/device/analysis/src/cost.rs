@@ -1,0 +1,46 @@
+//! Estimates how long a loop takes to emulate. A clock would stop a launch at another point in each run.
+
+use wavegrind_ir::{Inst, Op, Origin};
+use wavegrind_passes::LoopId;
+use wavegrind_passes::Prepared;
+
+fn back_edge(kernel: &Prepared, id: LoopId) -> usize {
+    let latch = kernel.loops.latch(id);
+    kernel.sites.number(latch, kernel.function.blocks[latch].insts.len())
+}
+
+/// The loop whose back-edge is this site.
+pub fn loop_at(kernel: &Prepared, site: u32) -> Option<LoopId> {
+    kernel.loops.all.keys().find(|&id| back_edge(kernel, id) == site as usize)
+}
+
+/// Where the loops that enclose one are, from the inside out.
+pub fn origins_around(kernel: &Prepared, id: LoopId) -> impl Iterator<Item = Origin> {
+    let loops = &kernel.loops;
+    loops.around(loops.latch(id)).skip(1).map(|outer| kernel.sites[back_edge(kernel, outer)].origin)
+}
+
+/// In nanoseconds. It errs on the low side, as only the blocks that every iteration runs are counted.
+pub fn of_iterations(kernel: &Prepared, id: LoopId, mask: u64, iterations: u64) -> u64 {
+    let (loops, cfg) = (&kernel.loops, &kernel.cfg);
+    let always_run = std::iter::successors(Some(loops.latch(id)), |&block| cfg.dominator(block))
+        .take_while(|&block| loops.contains(id, block))
+        .filter(|&block| loops.innermost(block) == Some(id));
+    let insts = always_run.flat_map(|block| &kernel.function.blocks[block].insts);
+    insts.map(|inst| picoseconds(kernel, inst, mask)).sum::<u64>() * iterations / 1000
+}
+
+fn picoseconds(kernel: &Prepared, inst: &Inst, mask: u64) -> u64 {
+    let varies = inst.args.iter().chain(&inst.results).any(|&value| kernel.uniformity.is_varying(value));
+    let (fixed, per_lane) = match inst.op {
+        Op::Atomic(_) => (10_000, 3_000),
+        Op::Service(_) => (30_000, 0),
+        Op::Load(_) => (8_000, 300),
+        Op::Store(_) => (10_000, 1_000),
+        Op::Library(_) => (5_000, 500),
+        Op::Summarize | Op::LanesLess => (5_000, 0),
+        Op::Address { .. } => (0, 0),
+        _ => (300, 80),
+    };
+    fixed + if varies { per_lane * u64::from(mask.count_ones()) } else { 0 }
+}

@@ -1,0 +1,193 @@
+//! A kernel's accesses to memory that work-items share.
+
+use super::idioms::Idioms;
+use super::intervals::Intervals;
+use super::recent::{Recent, accessed_bytes};
+use super::repetition::Repetitions;
+use super::{Acquire, Alias, Repetition, Role, Roles, Semantics};
+use crate::{Analysis, Root, Shortcut, Shortcuts, pointer_uses};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::sync::Arc;
+use wavegrind_ir::{Atomic, Block, Inst, MemoryOrder, MemoryScope, Op, Service, Space, Value, fence};
+use wavegrind_passes::Prepared;
+
+/// One pointer operand of a site that must be checked.
+pub(super) struct Use {
+    site: u32,
+    pub role: Role,
+    pub pointer: Value,
+    /// `None` for a service.
+    pub bytes: Option<u32>,
+    pub block: Block,
+    pub interval: usize,
+    pub repetition: Repetition,
+    /// For a store to an argument's element of one scalar that is the same for the whole launch: that value.
+    pub fixed_value: Option<Value>,
+    space: Space,
+    /// Empty if they are not known.
+    pub roots: SmallVec<[Root; 1]>,
+}
+
+impl Use {
+    /// Its entries in [`Accesses::by_root`].
+    fn keys(&self) -> impl Iterator<Item = Option<Root>> {
+        self.roots.iter().copied().map(Some).chain(self.roots.is_empty().then_some(None))
+    }
+}
+
+pub struct Accesses {
+    pub(super) kernel: Arc<Prepared>,
+    pub(super) shortcuts: Shortcuts,
+    /// By site.
+    semantics: Vec<Semantics>,
+    uses: Vec<Use>,
+    /// Indices into `uses`. `None` has those with unknown roots.
+    by_root: FxHashMap<Option<Root>, Vec<usize>>,
+    /// Whether any site acquires.
+    pub acquires: bool,
+    /// Whether some site publishes too, so that atomics can order other accesses.
+    pub synchronises: bool,
+    /// Whether any release reaches other groups.
+    pub releases_to_device: bool,
+}
+
+impl Accesses {
+    pub fn new(analysis: &Analysis) -> Self {
+        let kernel = &analysis.prepared;
+        let mut accesses = Self {
+            kernel: Arc::clone(kernel),
+            shortcuts: analysis.shortcuts,
+            semantics: vec![Semantics::default(); kernel.sites.len()],
+            uses: Vec::new(),
+            by_root: FxHashMap::default(),
+            acquires: false,
+            synchronises: false,
+            releases_to_device: kernel.instructions().any(|(.., inst)| releases_to_device(kernel, inst)),
+        };
+        accesses.find_uses(analysis);
+        accesses.acquires = accesses.semantics.iter().any(|site| site.acquires != Acquire::Never);
+        accesses.synchronises = accesses.acquires && accesses.semantics.iter().any(|site| site.publishes);
+        if analysis.shortcuts.allow(Shortcut::QuietInterval) {
+            accesses.drop_uses_in_quiet_intervals();
+        }
+        for (index, used) in accesses.uses.iter().enumerate() {
+            used.keys().for_each(|key| accesses.by_root.entry(key).or_default().push(index));
+        }
+        accesses
+    }
+
+    fn find_uses(&mut self, analysis: &Analysis) {
+        let kernel = &analysis.prepared;
+        let idioms = Idioms::new(kernel);
+        let intervals = Intervals::new(kernel);
+        let mut own_stores = Recent::default();
+        let mut repetitions = Repetitions::default();
+        for (block, index, inst) in kernel.instructions() {
+            own_stores.advance(kernel, block, inst);
+            repetitions.advance(kernel, block, inst);
+            let is_reread = matches!(inst.op, Op::Load(access) if !access.volatile) && own_stores.cover(kernel, inst);
+            if matches!(inst.op, Op::Store(_)) {
+                own_stores.add(kernel, inst);
+            }
+            let space = inst.op.accessed_space();
+            if pointer_uses(inst).next().is_none() || space == Some(Space::Private) || is_reread {
+                continue;
+            }
+            let site = kernel.sites.number(block, index);
+            let semantics = idioms.semantics(kernel, block, index);
+            let repetition = repetitions.of(kernel, block, inst, semantics.role);
+            self.semantics[site] = semantics;
+            for (pointer, usage) in pointer_uses(inst) {
+                let role_in_service = if usage.writes { Role::Write } else { Role::Read };
+                let Some(role) = space.map_or(Some(role_in_service), |_| semantics.role) else { continue };
+                let roots = kernel.provenance.roots(pointer);
+                self.uses.push(Use {
+                    site: site as u32,
+                    role,
+                    pointer,
+                    bytes: space.map(|_| accessed_bytes(kernel, inst)),
+                    block,
+                    interval: intervals.of(block, index),
+                    repetition,
+                    fixed_value: fixed_value(kernel, inst),
+                    space: space.unwrap_or(Space::Generic),
+                    roots: roots.known.iter().filter(|_| !roots.unknown).map(|&root| analysis.root(root)).collect(),
+                });
+            }
+        }
+    }
+
+    fn drop_uses_in_quiet_intervals(&mut self) {
+        let mut roles = FxHashMap::<(usize, Option<Root>), Roles>::default();
+        for used in self.uses.iter().filter(|used| matches!(used.space, Space::Local | Space::Generic)) {
+            used.keys().for_each(|key| roles.entry((used.interval, key)).or_default().extend([used.role]));
+        }
+        self.uses.retain(|used| {
+            let conflicts = |key| roles.get(&(used.interval, key)).is_some_and(|roles| roles.conflict_with(used.role));
+            let is_needed =
+                used.space != Space::Local || used.roots.is_empty() || used.keys().chain([None]).any(conflicts);
+            if !is_needed {
+                self.semantics[used.site as usize].role = None;
+            }
+            is_needed
+        });
+    }
+
+    #[inline]
+    pub fn semantics(&self, site: u32) -> Semantics {
+        self.semantics[site as usize]
+    }
+
+    /// The uses that may reach any of these.
+    pub(super) fn uses_of<'a>(&'a self, aliases: &'a [Alias]) -> impl Iterator<Item = &'a Use> {
+        let listed = move |key| self.by_root.get(&key).into_iter().flatten().map(move |&index| &self.uses[index]);
+        aliases.iter().flat_map(move |alias| {
+            let unknown = listed(None).filter(|used| [alias.space, Space::Generic].contains(&used.space));
+            listed(Some(alias.root)).chain(unknown)
+        })
+    }
+
+    /// The root of a load's, a store's or an atomic's pointer, if it can have only one.
+    pub fn only_root(&self, site: u32) -> Option<Root> {
+        match self.uses.iter().find(|used| used.site == site && used.bytes.is_some())?.roots[..] {
+            [root] => Some(root),
+            _ => None,
+        }
+    }
+}
+
+fn fixed_value(kernel: &Prepared, inst: &Inst) -> Option<Value> {
+    const MAX_DEPTH: u32 = 4;
+    let (Op::Store(_), &[pointer, stored]) = (&inst.op, &inst.args[..]) else { return None };
+    let value = kernel.definition(stored).filter(|spread| spread.op == Op::Spread)?.args[0];
+    // A declared alignment may be broken, and stores that overlap in part would differ.
+    let (base, scale) = kernel.indexing(pointer).map_or((pointer, 0), |parts| (parts.base, parts.scale));
+    let bytes = accessed_bytes(kernel, inst);
+    let is_element = bytes == 1 || (kernel.function.params().contains(&base) && scale % bytes == 0);
+    (is_element && is_fixed(kernel, value, MAX_DEPTH)).then_some(value)
+}
+
+/// Whether constants and the kernel's arguments alone give a value.
+fn is_fixed(kernel: &Prepared, value: Value, depth: u32) -> bool {
+    match kernel.definition(value) {
+        Some(Inst { op: Op::CanonicalNan, args, .. }) => is_fixed(kernel, args[0], depth),
+        Some(Inst { op: Op::Binary(_) | Op::Convert(_), args, .. }) => {
+            depth > 0 && args.iter().all(|&arg| is_fixed(kernel, arg, depth - 1))
+        }
+        _ => kernel.function.known_bits(value).is_some() || kernel.function.params().contains(&value),
+    }
+}
+
+fn releases_to_device(kernel: &Prepared, inst: &Inst) -> bool {
+    match inst.op {
+        Op::Service(Service::Fence(order, scope)) | Op::Atomic(Atomic { order, scope, .. }) => {
+            order != MemoryOrder::Relaxed && scope == MemoryScope::Device
+        }
+        Op::Service(Service::Barrier | Service::SubGroupBarrier) => {
+            kernel.constant(inst.args[0]).is_none_or(|flags| flags as u32 & !fence::LOCAL != 0)
+        }
+        Op::Service(Service::WaitEvent) => true,
+        _ => false,
+    }
+}

@@ -1,0 +1,56 @@
+//! Values that are a sum of multiples of the ids and of loop counters.
+
+/// The three local ids, and then the three group ids.
+pub const IDS: usize = 6;
+
+/// Equal to a value in as many bits as its type has.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Form {
+    pub constant: i64,
+    pub factors: [i64; IDS],
+    /// Loop counters add a multiple of `step` from 0 to `spread`.
+    pub step: u64,
+    pub spread: u64,
+}
+
+impl Form {
+    pub fn constant(constant: i64) -> Self {
+        Self { constant, factors: [0; IDS], step: 0, spread: 0 }
+    }
+
+    pub fn id(id: usize) -> Self {
+        Self { factors: std::array::from_fn(|other| (other == id).into()), ..Self::constant(0) }
+    }
+
+    pub fn as_constant(self) -> Option<i64> {
+        (self.factors == [0; IDS] && self.spread == 0).then_some(self.constant)
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            constant: self.constant.wrapping_add(other.constant),
+            factors: std::array::from_fn(|id| self.factors[id].wrapping_add(other.factors[id])),
+            step: gcd(self.step, other.step),
+            spread: self.spread.saturating_add(other.spread),
+        }
+    }
+
+    pub fn minus(self, other: Self) -> Self {
+        self.plus(other.times(-1))
+    }
+
+    pub fn times(self, by: i64) -> Self {
+        let start = if by < 0 { self.constant.wrapping_add_unsigned(self.spread) } else { self.constant };
+        let [step, spread] = [self.step, self.spread].map(|size| size.saturating_mul(by.unsigned_abs()));
+        Self {
+            constant: start.wrapping_mul(by),
+            factors: self.factors.map(|factor| factor.wrapping_mul(by)),
+            step,
+            spread,
+        }
+    }
+}
+
+pub fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}

@@ -1,0 +1,84 @@
+//! Finds the bounds that branches put on the global id, as in `if (x >= width) return;`.
+
+use super::evaluate::{Evaluator, MAX_DEPTH};
+use super::form::Form;
+use wavegrind_ir::{Binary, Block, Compare, Op, Terminator, Type, Unary, Value};
+
+/// Guards lie near the top of a kernel, and every launch pays for the search.
+const MAX_CONDITIONS: usize = 64;
+/// From 0 up to this, signs do not matter and differences cannot wrap.
+const SMALL: i64 = 1 << 60;
+
+impl Evaluator<'_> {
+    /// For each axis, how many work-items along it may reach a block.
+    pub(super) fn items_reaching(&mut self, block: Block) -> [u64; 3] {
+        let (cfg, blocks) = (&self.kernel.cfg, &self.kernel.function.blocks);
+        let dominators = std::iter::successors(Some(block), |&block| cfg.dominator(block));
+        let known = dominators.filter_map(|block| match cfg.predecessors(block) {
+            &[from] => match &blocks[from].terminator {
+                Terminator::Branch(condition, [taken, _]) => Some((*condition, taken.to == block)),
+                _ => None,
+            },
+            _ => None,
+        });
+        // Conditions, each with whether it holds here.
+        let mut known: Vec<(Value, bool)> = known.collect();
+        let mut items = self.launch.grid.global;
+        for _ in 0..MAX_CONDITIONS {
+            let Some((condition, holds)) = known.pop() else { break };
+            let Some(inst) = self.kernel.definition(condition) else { continue };
+            match (&inst.op, holds) {
+                (Op::Unary(Unary::Not), _) => known.push((inst.args[0], !holds)),
+                (Op::Binary(Binary::And), true) | (Op::Binary(Binary::Or), false) => {
+                    known.extend(inst.args.iter().map(|&part| (part, holds)))
+                }
+                _ => {
+                    if let Some((axis, count)) = self.bound(condition, holds) {
+                        items[axis] = items[axis].min(count);
+                    }
+                }
+            }
+        }
+        items
+    }
+
+    /// The axis along which a comparison has this outcome for the first work-items alone, and their number.
+    fn bound(&mut self, condition: Value, holds: bool) -> Option<(usize, u64)> {
+        let (a, b, or_equal) = self.comparison(condition)?;
+        // Either way, `difference <= 0`.
+        let (difference, is_strict) = if holds { (a.minus(b), !or_equal) } else { (b.minus(a), or_equal) };
+        let axis = (0..3).find(|&axis| difference.factors == self.global_id(axis).factors)?;
+        let count = difference.constant.checked_neg()?.saturating_add((!is_strict).into());
+        (difference.spread == 0).then_some((axis, count.max(0) as u64))
+    }
+
+    /// The numbers that a condition compares with `<`, or with `<=`.
+    fn comparison(&mut self, condition: Value) -> Option<(Form, Form, bool)> {
+        let inst = self.kernel.definition(condition)?;
+        let ty = self.kernel.function.ty(*inst.args.last()?);
+        let mut arg = |index: usize| self.form(inst.args[index], MAX_DEPTH);
+        let (a, b, signed, or_equal) = match inst.op {
+            Op::LanesLess => (arg(0)?.plus(arg(1)?), arg(2)?.plus(arg(3)?), true, false),
+            Op::Compare(op @ (Compare::SLt | Compare::SLe | Compare::ULt | Compare::ULe)) => {
+                let or_equal = matches!(op, Compare::SLe | Compare::ULe);
+                (arg(0)?, arg(1)?, matches!(op, Compare::SLt | Compare::SLe), or_equal)
+            }
+            _ => return None,
+        };
+        // An unsigned comparison may have become a signed one, with both sign bits flipped.
+        let flip = Form::constant(if ty.is_wide() && signed && a.constant < -SMALL { i64::MIN } else { 0 });
+        Some((self.number(a.plus(flip), ty, signed)?, self.number(b.plus(flip), ty, signed)?, or_equal))
+    }
+
+    /// What a form is worth as an integer of this type, unless it wraps or is huge.
+    fn number(&self, form: Form, ty: Type, signed: bool) -> Option<Form> {
+        let constant = if signed { ty.sign_extend(form.constant as u64) } else { form.constant & ty.mask() as i64 };
+        let (form, small) = (Form { constant, ..form }, 0..SMALL);
+        let (least, most) = self.range(form)?;
+        if ty.is_wide() {
+            (small.contains(&least) && small.contains(&most)).then_some(form)
+        } else {
+            self.extend(form, ty, signed)
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The ways in which the checks save work. None may change a finding, and the tests hold each to that.
+
+/// Each says why it is sound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shortcut {
+    /// Memory that is only read, or only touched by atomics, has no two accesses that conflict.
+    NoConflict,
+    /// If all accesses to some memory store one same value, their order cannot matter.
+    OneValue,
+    /// A barrier orders an access to local memory with everything outside its interval, so it can only race inside it.
+    QuietInterval,
+    /// If an address tells which work-item made it, no two work-items touch the same byte.
+    OwnAddresses,
+    /// If all groups use their local memory alike, the others have no conflict where the first had none.
+    RepeatedGroup,
+    /// A launch that makes just the accesses of an earlier one has no conflict where that had none.
+    RepeatedLaunch,
+    /// While each byte of a page has one work-item, a list of those holds all that a history of each byte would.
+    CompactHistory,
+    /// Until a wavefront loads an undefined bit, only its unset variables can give it one, so only those are followed.
+    OptimisticCode,
+}
+
+impl Shortcut {
+    pub const ALL: [Self; 8] = [
+        Self::NoConflict,
+        Self::OneValue,
+        Self::QuietInterval,
+        Self::OwnAddresses,
+        Self::RepeatedGroup,
+        Self::RepeatedLaunch,
+        Self::CompactHistory,
+        Self::OptimisticCode,
+    ];
+}
+
+/// The short cuts that are allowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shortcuts(u32);
+
+impl Shortcuts {
+    pub const ALL: Self = Self(u32::MAX);
+    pub const NONE: Self = Self(0);
+
+    pub fn only(shortcut: Shortcut) -> Self {
+        Self(1 << shortcut as u32)
+    }
+
+    pub fn allow(self, shortcut: Shortcut) -> bool {
+        self.0 & Self::only(shortcut).0 != 0
+    }
+}

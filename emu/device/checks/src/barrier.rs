@@ -1,0 +1,91 @@
+//! `barrier-divergence`: a barrier or group function is not reached by the whole group alike.
+//!
+//! When no wavefront can run, all work-items must be waiting at one call. For a copy or its wait, the kind is `async-copy`.
+//!
+//! Blind spot: wavefronts that reach one call equally often, but in different iterations of a loop.
+
+use crate::check::{Registration, SimpleCheck};
+use crate::report::{Explanation, Remark, Violation};
+use crate::{Check, Context};
+use wavegrind_execution::{Call, Wavefront, is_rendezvous};
+use wavegrind_findings::{Cause, Kind};
+use wavegrind_ir::{Op, Service};
+
+pub const CHECK: Registration = Registration::of::<Barrier>();
+
+#[derive(Default)]
+struct Barrier;
+
+impl SimpleCheck for Barrier {
+    const KINDS: &[Kind] = &[Kind::BarrierDivergence, Kind::AsyncCopy];
+
+    fn wants(op: &Op) -> bool {
+        is_rendezvous(op) || *op == Op::Service(Service::SubGroupBarrier)
+    }
+}
+
+impl Check for Barrier {
+    fn call(&mut self, cx: &mut Context, call: Call) {
+        match call.op() {
+            Some(Op::Service(Service::SubGroupBarrier)) => check_sub_group(cx, call),
+            _ => check_group(cx, call),
+        }
+    }
+}
+
+fn check_group(cx: &mut Context, leader: Call) {
+    let group = cx.group;
+    let site = leader.site_number();
+    let missing = |wavefront: &Wavefront| wavefront.lanes() & !wavefront.lanes_waiting_at(site);
+    let Some(number) = group.wavefronts().iter().position(|wavefront| missing(wavefront) != 0) else { return };
+    // Those have just been let go from another call, where this has been reported.
+    if group.wavefronts().iter().any(Wavefront::is_ready) {
+        return;
+    }
+    let absent = &group.wavefronts()[number];
+    let culprit = cx.work_item(number * group.dispatch().width() + missing(absent).trailing_zeros() as usize);
+    let violation = |kind| Violation::new(kind, leader.origin(), culprit);
+    let (violation, what) = match leader.op() {
+        Some(Op::Service(Service::Barrier)) => (violation(Kind::BarrierDivergence), "barrier"),
+        Some(Op::Service(Service::Collective(..))) => (violation(Kind::BarrierDivergence), "work-group function"),
+        Some(Op::Service(Service::WaitEvent)) => (violation(Kind::AsyncCopy).because(Cause::NotReached), "wait"),
+        _ => (violation(Kind::AsyncCopy).because(Cause::NotReached), "copy"),
+    };
+    cx.report(violation, |names| {
+        let arrived = group.gathered_at(site).count();
+        let all = group.item_count();
+        let other_call = absent.waiting_call().filter(|call| call.site_number() != site);
+        Explanation {
+            message: format!(
+                "only {arrived} of the {all} work-items of {} reach this {what}",
+                names.work_group(culprit.group)
+            ),
+            label: format!("{} does not come here", names.work_item(culprit)),
+            elsewhere: Vec::from_iter(
+                other_call.map(|call| Remark::new(call.origin(), "its wavefront waits here instead")),
+            ),
+            help: Some(format!(
+                "move the {what} out of conditions that differ between work-items, and let none return before it"
+            )),
+            ..Explanation::default()
+        }
+    });
+}
+
+fn check_sub_group(cx: &mut Context, call: Call) {
+    let lanes = cx.group.running_wavefront().lanes();
+    if call.mask() == lanes {
+        return;
+    }
+    let culprit = cx.first_of(lanes & !call.mask());
+    cx.report(Violation::new(Kind::BarrierDivergence, call.origin(), culprit), |names| Explanation {
+        message: format!(
+            "only {} of a sub-group's {} work-items reach this barrier",
+            call.mask().count_ones(),
+            lanes.count_ones()
+        ),
+        label: format!("{} does not come here", names.work_item(culprit)),
+        help: Some("move the barrier out of conditions that differ within a sub-group".into()),
+        ..Explanation::default()
+    });
+}

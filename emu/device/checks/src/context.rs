@@ -1,0 +1,61 @@
+//! What a check is given each time that it hears of something.
+
+use crate::report::{Explanation, MemoryAccess, Names, Tally, Violation, WorkItem};
+use crate::roster::Seat;
+use wavegrind_execution::{AccessKind, Group, Target, Watchers};
+use wavegrind_findings::Kind;
+use wavegrind_ir::{Origin, Span};
+
+pub struct Context<'c, 'g> {
+    pub group: &'c Group<'g>,
+    pub(crate) tally: &'c mut Tally,
+    pub(crate) followers: &'c mut Watchers,
+    pub(crate) seat: Seat,
+}
+
+impl Context<'_, '_> {
+    /// From now on the check hears of the accesses to an allocation, at the sites in which it has an interest.
+    pub fn watch(&self, allocation: usize) {
+        self.group.watch(allocation, self.seat.where_watched());
+    }
+
+    pub fn unwatch(&self, allocation: usize) {
+        self.group.unwatch(allocation, self.seat.where_watched());
+    }
+
+    /// From now on the check hears as a group begins or ends, and as a wavefront ends.
+    pub fn follow_groups(&mut self) {
+        *self.followers = *self.followers | self.seat.where_watched();
+        self.group.announce_boundaries();
+    }
+
+    /// What has been reported so far. Races are only reported when the launch ends.
+    pub fn reported(&self) -> impl ExactSizeIterator<Item = (Span, Kind)> {
+        self.tally.places()
+    }
+
+    /// By its number in the group.
+    pub(crate) fn work_item(&self, item: usize) -> WorkItem {
+        WorkItem { group: self.group.number(), item }
+    }
+
+    /// The work-item in the first of some lanes of the running wavefront.
+    pub(crate) fn first_of(&self, lanes: u64) -> WorkItem {
+        self.work_item(self.group.item(lanes.trailing_zeros() as usize))
+    }
+
+    pub(crate) fn access_by(&self, lane: usize, kind: AccessKind, target: Target, bytes: usize) -> MemoryAccess {
+        MemoryAccess::new(Some(self.first_of(1 << lane)), kind, target, bytes)
+    }
+
+    /// An error of each of some lanes of the running wavefront.
+    pub(crate) fn violation(&self, kind: Kind, origin: Origin, lanes: u64) -> Violation {
+        Violation { count: lanes.count_ones().into(), ..Violation::new(kind, origin, self.first_of(lanes)) }
+    }
+
+    /// Counts a violation. It is only explained if it is the one to be shown.
+    pub(crate) fn report(&mut self, violation: Violation, explain: impl FnOnce(Names) -> Explanation) {
+        let names = Names(self.group.dispatch());
+        self.tally.add(violation, || explain(names));
+    }
+}

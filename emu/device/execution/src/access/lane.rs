@@ -1,0 +1,103 @@
+//! The slow path: an access one lane at a time, with every fault announced and made harmless.
+
+use super::cell::Cell;
+use super::{UniformAddress, atomic};
+use crate::event::Attempt;
+use crate::group::Next;
+use crate::{AccessKind, Call, Error, Group, Target, UndefinedBits, bounds};
+use wavegrind_ir::{AtomicOp, MAX_LANES, Type, lanes_of};
+
+/// The most components that one access has.
+const MAX_COMPONENTS: usize = 16;
+
+/// Carries out any access; returns as a handler does.
+#[cold]
+pub fn access(group: &mut Group, call: Call, uniform: UniformAddress) -> u32 {
+    group.guarded(call, |group| {
+        let site = &call.site().access;
+        if let lanes @ 1.. = site.undefined_addresses(call) {
+            group.announce_undefined(call, UndefinedBits::InAddress { lanes });
+        }
+        let dispatch = group.dispatch();
+        let mut targets = [Target::default(); MAX_LANES];
+        for lane in lanes_of(call.mask()) {
+            targets[lane] = dispatch.target_of(dispatch.resolve(site.geometry.roots, pointer(call, uniform, lane)));
+        }
+        bounds::vet_lanes(group, call, Attempt::of_site(call), &targets);
+
+        let mut undefined = [[0; MAX_COMPONENTS]; MAX_LANES];
+        for lane in lanes_of(call.mask()) {
+            for (component, undefined) in undefined[lane][..site.transfer.homes.len()].iter_mut().enumerate() {
+                let target = targets[lane].plus(component * site.element_bytes as usize);
+                *undefined = Component { call, lane, component, target }.carry_out(group)?;
+            }
+        }
+        if call.results().len() == 0 {
+            return Ok(Next::Continue);
+        }
+        Ok(group.load_undefined(call, |lane, component| undefined[lane][component], |lane| targets[lane]))
+    })
+}
+
+fn pointer(call: Call, uniform: UniformAddress, lane: usize) -> u64 {
+    let site = &call.site().access;
+    let Some(index) = call.index().map(|index| index.get(lane)) else { return uniform.base };
+    let narrow = (index as u32).wrapping_add(uniform.addend);
+    let extended = match site.geometry.least_index {
+        _ if site.has_wide_index => index,
+        0 => narrow.into(),
+        _ => narrow as i32 as u64,
+    };
+    uniform.base.wrapping_add(extended.wrapping_mul(site.geometry.scale.into()))
+}
+
+/// One component of one lane's access.
+#[derive(Clone, Copy)]
+struct Component<'a> {
+    call: Call<'a>,
+    lane: usize,
+    component: usize,
+    target: Target,
+}
+
+/// What a component has read.
+#[derive(Default)]
+struct Loaded {
+    bits: u64,
+    undefined: u64,
+}
+
+impl Component<'_> {
+    /// Returns the undefined bits of what it has read.
+    fn carry_out(self, group: &mut Group) -> Result<u64, Error> {
+        let site = &self.call.site().access;
+        let loaded = match (group.cell(self.target, site.element_bytes as usize, self.lane, site.kind), site.kind) {
+            (None, _) => Loaded::default(),
+            (Some(cell), AccessKind::Load) => Loaded { bits: group.read(cell), undefined: group.undefined_bits(cell) },
+            (Some(cell), AccessKind::Store) => return self.store(group, cell).map(|()| 0),
+            (Some(cell), AccessKind::Atomic(op)) => self.update(group, cell, op)?,
+        };
+        if let Some(result) = self.call.results().nth(self.component) {
+            result.bits().set(self.lane, loaded.bits);
+        }
+        Ok(loaded.undefined)
+    }
+
+    fn store(self, group: &mut Group, cell: Cell) -> Result<(), Error> {
+        let Self { call, lane, component, target } = self;
+        let value = call.arg(component);
+        let how = UndefinedBits::Stored { lane, component, to: target };
+        let undefined = group.undefined_bits_to_keep(call, value.undefined_bits(lane), how);
+        group.write(cell, value.get(lane), undefined)
+    }
+
+    fn update(self, group: &mut Group, cell: Cell, op: AtomicOp) -> Result<Loaded, Error> {
+        let Self { call, lane, target, .. } = self;
+        let ty = Type::integer(call.element_bytes().into());
+        let operands = atomic::operands(call, lane);
+        let old = group.update(cell, |old| atomic::apply(op, ty, old, operands));
+        let shadows = group.combine_undefined(call, op, lane, target, group.undefined_bits(cell));
+        group.set_undefined_bits(cell, shadows.word)?;
+        Ok(Loaded { bits: old, undefined: shadows.result })
+    }
+}

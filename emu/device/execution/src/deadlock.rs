@@ -1,0 +1,44 @@
+//! Lets the threads of a launch agree that none of them can go on.
+
+use parking_lot::Mutex;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    Working,
+    /// All its groups were stalled throughout a round that began in this epoch.
+    Stalled(u64),
+    /// It has finished, or not begun.
+    Gone,
+}
+
+pub struct DeadlockDetector(Mutex<State>);
+
+struct State {
+    /// It ends whenever a thread may have changed memory.
+    epoch: u64,
+    /// By thread.
+    activities: Vec<Activity>,
+}
+
+impl DeadlockDetector {
+    pub fn new(threads: usize) -> Self {
+        Self(Mutex::new(State { epoch: 0, activities: vec![Activity::Gone; threads] }))
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.0.lock().epoch
+    }
+
+    pub fn set(&self, thread: usize, activity: Activity) {
+        let mut state = self.0.lock();
+        state.epoch += 1;
+        state.activities[thread] = activity;
+    }
+
+    /// A thread has got nowhere in a round that began in `epoch`. Returns whether this makes a deadlock.
+    pub fn stall(&self, thread: usize, epoch: u64) -> bool {
+        let mut state = self.0.lock();
+        state.activities[thread] = Activity::Stalled(epoch);
+        state.activities.iter().all(|activity| [Activity::Gone, Activity::Stalled(state.epoch)].contains(activity))
+    }
+}

@@ -1,0 +1,54 @@
+//! Runs kernels a wavefront at a time. It is the second of the engine's three layers, and knows no check.
+//!
+//! A [`Dispatch`] is one launch of a [`Kernel`], with a table of the allocations that it may reach. Threads run its
+//! groups in order. Generated code does only arithmetic and control flow: for all else it calls a *site's* handler.
+//!
+//! Bounds, undefined bits and lack of progress are dealt with here, as they decide results and scheduling. What they
+//! mean to the user is for the [`Listener`], which also hears of the accesses and the calls that it asks for.
+
+mod access;
+mod address;
+mod allocation;
+mod bounds;
+mod call;
+mod contain;
+mod deadlock;
+mod dispatch;
+mod event;
+mod fault;
+mod footprint;
+mod frame;
+mod group;
+mod kernel;
+mod launch;
+mod listener;
+mod pool;
+mod printed;
+mod progress;
+mod schedule;
+mod services;
+mod shadows;
+mod site;
+mod undefined;
+mod variables;
+mod view;
+mod wavefront;
+
+pub use access::private::private_byte;
+pub use allocation::{Allocation, Backing, Target};
+pub use call::{Call, Operand};
+pub use contain::contained;
+pub use dispatch::Dispatch;
+pub use event::{AccessKind, AsyncCopy, Event, Strided};
+pub use fault::{BadAccess, Fault, Problem};
+pub use footprint::{Footprint, lanes_where};
+pub use group::Group;
+pub use kernel::Kernel;
+pub use launch::{Argument, Completion, Error, Launch, LoopBudget, Options, Region};
+pub use listener::{Audience, Listener, Watchers};
+pub use printed::Printed;
+pub use site::is_rendezvous;
+pub use undefined::{Afterwards, UndefinedBits};
+pub use variables::Variables;
+pub use wavefront::Wavefront;
+pub use wavegrind_codegen::{CHUNK, Summary};

@@ -1,0 +1,45 @@
+//! `--no-shortcuts` changes no finding. The engine's own tests hold generated kernels to the same.
+
+use crate::kernels::KernelTest;
+use crate::support::{Outcome, Sandbox, check_all, files};
+use std::path::Path;
+
+/// `run` is given options to add. With more threads, the counts of races could vary.
+fn compare(path: &Path, run: impl Fn(&[&str]) -> Outcome) -> Result<(), String> {
+    let short = run(&["--threads", "1"]);
+    let long = run(&["--threads", "1", "--no-shortcuts"]);
+    // The host's findings have addresses, and the default budget of a loop also counts the work of the checks.
+    let in_kernels = |outcome: &Outcome| {
+        let findings =
+            outcome.findings().iter().filter(|found| found["work_item"].is_array() && found["kind"] != "hang");
+        Vec::from_iter(findings.cloned())
+    };
+    let kinds = |outcome: &Outcome| Vec::from_iter(outcome.findings().iter().map(|found| found["kind"].clone()));
+    if in_kernels(&short) == in_kernels(&long) && kinds(&short) == kinds(&long) && short.stdout == long.stdout {
+        return Ok(());
+    }
+    Err(format!("{}\nwith short cuts:\n{}\nwithout:\n{}", path.display(), short.stderr, long.stderr))
+}
+
+#[test]
+fn the_cases_have_the_same_findings() {
+    check_all(&files("tests/cases", "cl"), |kernel| {
+        let sandbox = Sandbox::new();
+        let program = sandbox.compile(kernel.with_extension("c").to_str().unwrap(), &[]);
+        compare(kernel, |options| sandbox.run(options, &[&program]))
+    });
+}
+
+#[test]
+fn the_kernel_files_have_the_same_findings() {
+    check_all(&files("tests/kernels", "cl"), |path| {
+        let text = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
+        let test = KernelTest { path, text: &text };
+        let sandbox = Sandbox::new();
+        let own_options = [vec!["launch.toml", "--device", test.devices()[0]], test.words("flags")].concat();
+        test.launches().iter().try_for_each(|launch| {
+            sandbox.write("launch.toml", launch);
+            compare(path, |options| sandbox.reported("launch", &[&own_options, options].concat()))
+        })
+    });
+}
