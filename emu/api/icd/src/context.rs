@@ -1,15 +1,16 @@
 //! Contexts and command queues.
 
-use crate::entry::{Notify, check_user_data, create, destructor, query, release, retain, status};
+use crate::entry::{check_user_data, create, destructor, objects, query, release, retain, status};
 use crate::platform::platform;
-use crate::raw::{In, Out, UserData};
 use opencl_sys::*;
+use std::ffi::{c_char, c_void};
+use wavegrind_arguments::{In, Notify, Out, UserData};
 use wavegrind_runtime::{Context, Device, Handle, Queue};
 
 /// It is never called: errors are findings instead.
-type OnError = Option<extern "C" fn()>;
+type OnError = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
 
-pub extern "C" fn clCreateContext(
+pub fn clCreateContext(
     properties: In<u64>,
     count: cl_uint,
     devices: In<Handle<Device>>,
@@ -19,11 +20,11 @@ pub extern "C" fn clCreateContext(
 ) -> Handle<Context> {
     create("clCreateContext", code, |call| {
         check_user_data(callback.is_some(), data)?;
-        Context::new(call, properties.properties(), &devices.objects(count, "devices")?)
+        Context::new(call, properties.properties(), &objects(devices, count, "devices")?)
     })
 }
 
-pub extern "C" fn clCreateContextFromType(
+pub fn clCreateContextFromType(
     properties: In<u64>,
     device_type: cl_device_type,
     callback: OnError,
@@ -36,15 +37,15 @@ pub extern "C" fn clCreateContextFromType(
     })
 }
 
-pub extern "C" fn clRetainContext(context: Handle<Context>) -> cl_int {
+pub fn clRetainContext(context: Handle<Context>) -> cl_int {
     retain("clRetainContext", context)
 }
 
-pub extern "C" fn clReleaseContext(context: Handle<Context>) -> cl_int {
+pub fn clReleaseContext(context: Handle<Context>) -> cl_int {
     release("clReleaseContext", context)
 }
 
-pub extern "C" fn clGetContextInfo(
+pub fn clGetContextInfo(
     context: Handle<Context>,
     name: cl_uint,
     room: usize,
@@ -54,18 +55,14 @@ pub extern "C" fn clGetContextInfo(
     query("clGetContextInfo", (room, value, size), || context.get()?.info(name))
 }
 
-pub extern "C" fn clSetContextDestructorCallback(
-    context: Handle<Context>,
-    callback: Notify<Context>,
-    data: UserData,
-) -> cl_int {
+pub fn clSetContextDestructorCallback(context: Handle<Context>, callback: Notify, data: UserData) -> cl_int {
     status("clSetContextDestructorCallback", |_| {
         context.get()?.on_destroy(destructor(callback, data)?);
         Ok(())
     })
 }
 
-pub extern "C" fn clCreateCommandQueue(
+pub fn clCreateCommandQueue(
     context: Handle<Context>,
     device: Handle<Device>,
     flags: cl_command_queue_properties,
@@ -74,7 +71,7 @@ pub extern "C" fn clCreateCommandQueue(
     create("clCreateCommandQueue", code, |call| Queue::new(call, context.get()?, device.get()?, flags))
 }
 
-pub extern "C" fn clCreateCommandQueueWithProperties(
+pub fn clCreateCommandQueueWithProperties(
     context: Handle<Context>,
     device: Handle<Device>,
     properties: In<u64>,
@@ -85,18 +82,18 @@ pub extern "C" fn clCreateCommandQueueWithProperties(
     })
 }
 
-pub extern "C" fn clRetainCommandQueue(queue: Handle<Queue>) -> cl_int {
+pub fn clRetainCommandQueue(queue: Handle<Queue>) -> cl_int {
     retain("clRetainCommandQueue", queue)
 }
 
-pub extern "C" fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
+pub fn clReleaseCommandQueue(queue: Handle<Queue>) -> cl_int {
     status("clReleaseCommandQueue", |call| {
         queue.get()?.flush();
         queue.release(call)
     })
 }
 
-pub extern "C" fn clGetCommandQueueInfo(
+pub fn clGetCommandQueueInfo(
     queue: Handle<Queue>,
     name: cl_uint,
     room: usize,
@@ -106,7 +103,7 @@ pub extern "C" fn clGetCommandQueueInfo(
     query("clGetCommandQueueInfo", (room, value, size), || queue.get()?.info(name))
 }
 
-pub extern "C" fn clSetCommandQueueProperty(
+pub fn clSetCommandQueueProperty(
     queue: Handle<Queue>,
     flags: cl_command_queue_properties,
     enable: cl_bool,
@@ -117,10 +114,10 @@ pub extern "C" fn clSetCommandQueueProperty(
     })
 }
 
-pub extern "C" fn clFlush(queue: Handle<Queue>) -> cl_int {
+pub fn clFlush(queue: Handle<Queue>) -> cl_int {
     status("clFlush", |_| queue.get().map(|queue| queue.flush()))
 }
 
-pub extern "C" fn clFinish(queue: Handle<Queue>) -> cl_int {
+pub fn clFinish(queue: Handle<Queue>) -> cl_int {
     status("clFinish", |call| queue.get()?.finish(call))
 }

@@ -1,57 +1,72 @@
 //! The dispatch table, and the two symbols through which a loader finds it.
 #![allow(unsafe_code)]
 
-use crate::raw::{In, Out};
 use crate::{bus, context, event, image, kernel, memory, platform, program, svm, transfer, unsupported};
+use opencl_sys::cl_function_types::{clGetKernelSubGroupInfo_t, clGetPlatformInfo_t};
 use opencl_sys::cl_icd::cl_icd_dispatch;
-use opencl_sys::{cl_int, cl_uint};
-use std::ffi::c_char;
+use opencl_sys::{cl_int, cl_platform_id, cl_uint};
+use std::ffi::{c_char, c_void};
+use std::ptr::null_mut;
 use std::sync::OnceLock;
+use wavegrind_arguments::{FromC, In, Out, entry_point};
 use wavegrind_passthrough::intercept;
 use wavegrind_runtime::{Handle, Platform};
 
 #[unsafe(no_mangle)]
-extern "C" fn clIcdGetPlatformIDsKHR(room: cl_uint, platforms: Out<Handle<Platform>>, count: Out<cl_uint>) -> cl_int {
-    if intercept::is_wanted() {
-        // SAFETY: the arguments are the loader's, passed on unchanged.
-        return unsafe { intercept::platform_ids(room, platforms.as_ptr().cast(), count.as_ptr()) };
+unsafe extern "C" fn clIcdGetPlatformIDsKHR(
+    room: cl_uint,
+    platforms: *mut cl_platform_id,
+    count: *mut cl_uint,
+) -> cl_int {
+    // SAFETY: the loader vouches for its arguments.
+    unsafe {
+        match intercept::is_wanted() {
+            true => intercept::platform_ids(room, Out::from_c(platforms), Out::from_c(count)),
+            false => platform::clGetPlatformIDs(room, Out::from_c(platforms), Out::from_c(count)),
+        }
     }
-    platform::clGetPlatformIDs(room, platforms, count)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const () {
+unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
+    // SAFETY: the loader passes a C string.
+    function_address(unsafe { In::from_c(name) })
+}
+
+fn function_address(name: In<c_char>) -> *mut c_void {
+    /// The address of a function, as a C function of this type.
+    macro_rules! address {
+        ($function:path as $type:ty) => {{
+            let pointer: $type = entry_point($function);
+            pointer.map_or(null_mut(), |pointer| pointer as *mut c_void)
+        }};
+    }
     match name.bytes(None).unwrap_or_default() {
-        b"clIcdGetPlatformIDsKHR" => clIcdGetPlatformIDsKHR as *const (),
+        b"clIcdGetPlatformIDsKHR" => clIcdGetPlatformIDsKHR as *mut c_void,
         name if intercept::is_wanted() => intercept::function_address(name),
-        b"clGetPlatformInfo" => platform::clGetPlatformInfo as *const (),
-        b"clGetKernelSubGroupInfoKHR" => kernel::clGetKernelSubGroupInfo as *const (),
-        b"clEnqueueMakeBuffersResidentAMD" => bus::clEnqueueMakeBuffersResidentAMD as *const (),
-        b"clEnqueueWaitSignalAMD" => bus::clEnqueueWaitSignalAMD as *const (),
-        b"clEnqueueWriteSignalAMD" => bus::clEnqueueWriteSignalAMD as *const (),
-        _ => std::ptr::null(),
+        b"clGetPlatformInfo" => address!(platform::clGetPlatformInfo as clGetPlatformInfo_t),
+        b"clGetKernelSubGroupInfoKHR" => address!(kernel::clGetKernelSubGroupInfo as clGetKernelSubGroupInfo_t),
+        b"clEnqueueMakeBuffersResidentAMD" => {
+            address!(bus::clEnqueueMakeBuffersResidentAMD as bus::MakeBuffersResident)
+        }
+        b"clEnqueueWaitSignalAMD" => address!(bus::clEnqueueWaitSignalAMD as bus::WaitSignal),
+        b"clEnqueueWriteSignalAMD" => address!(bus::clEnqueueWriteSignalAMD as bus::WriteSignal),
+        _ => null_mut(),
     }
 }
 
-extern "C" fn clGetExtensionFunctionAddressForPlatform(platform: Handle<Platform>, name: In<c_char>) -> *const () {
-    if platform.get().is_ok() { clGetExtensionFunctionAddress(name) } else { std::ptr::null() }
+fn clGetExtensionFunctionAddressForPlatform(platform: Handle<Platform>, name: In<c_char>) -> *mut c_void {
+    if platform.get().is_ok() { function_address(name) } else { null_mut() }
 }
 
-/// The table's entries: each function is put into the slot of its name.
+/// The table's entries: each function is put into the slot of its name, whose C type it must fit.
 macro_rules! table {
     ($($module:ident { $($name:ident $(= $function:ident)?),* $(,)? })*) => {
         cl_icd_dispatch {
-            $($($name: slot(table!(@function $module, $($function)? $name)),)*)*
+            $($($name: entry_point(table!(@function $module, $($function)? $name)),)*)*
         }
     };
-    (@function $module:ident, $function:ident $($name:ident)?) => { $module::$function as *const () };
-}
-
-/// Gives an entry point the type that the table has for it.
-fn slot<F>(function: *const ()) -> Option<F> {
-    const { assert!(size_of::<Option<F>>() == size_of::<*const ()>()) };
-    // SAFETY: a slot is a function pointer, and our arguments are transparent wrappers of those that C passes.
-    unsafe { std::mem::transmute_copy(&function) }
+    (@function $module:ident, $function:ident $($name:ident)?) => { $module::$function };
 }
 
 /// A loader calls a slot without asking how long the table is, and each version of OpenCL adds some at its end.
@@ -130,7 +145,7 @@ fn known_slots() -> cl_icd_dispatch {
             clSetProgramSpecializationConstant,
         }
         self {
-            clGetExtensionFunctionAddress, clGetExtensionFunctionAddressForPlatform,
+            clGetExtensionFunctionAddress = function_address, clGetExtensionFunctionAddressForPlatform,
         }
         svm {
             clSVMAlloc, clSVMFree, clEnqueueSVMFree, clEnqueueSVMMemcpy, clEnqueueSVMMemFill, clEnqueueSVMMap,

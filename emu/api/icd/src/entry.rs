@@ -1,8 +1,8 @@
 //! The shapes that entry points come in.
 
-use crate::raw::{In, Out, UserData};
 use opencl_sys::*;
 use std::sync::Arc;
+use wavegrind_arguments::{In, Notify, Out, UserData};
 use wavegrind_runtime::{Call, Destructor, Enqueue, Error, Event, Handle, Info, Object, Queue, Result, ensure, error};
 
 /// The room, value and size arguments of a `clGet*Info`.
@@ -10,8 +10,6 @@ pub type Reply = (usize, Out<u8>, Out<usize>);
 
 /// The count, wait list and event arguments of a `clEnqueue*`.
 pub type Events = (cl_uint, In<Handle<Event>>, Out<Handle<Event>>);
-
-pub type Notify<T> = Option<extern "C" fn(Handle<T>, UserData)>;
 
 /// A call that returns its status.
 pub fn status(name: &'static str, body: impl FnOnce(&Call) -> Result<()>) -> cl_int {
@@ -57,13 +55,18 @@ pub fn enqueue(
 ) -> cl_int {
     status(name, |call| {
         let queue = queue.get()?;
-        let wait_list = wait_list.objects(count, "event_wait_list");
+        let wait_list = objects(wait_list, count, "event_wait_list");
         let wait_list = wait_list.map_err(|error| error.within(error!(CL_INVALID_EVENT_WAIT_LIST, "in the wait list")));
         let command = Enqueue::new(call, queue, wait_list?, !event.is_null())?;
         body(&command)?;
         event.set(command.event());
         Ok(())
     })
+}
+
+/// The objects of a list of handles. `name` is the argument's.
+pub fn objects<T: Object>(handles: In<Handle<T>>, count: cl_uint, name: &str) -> Result<Vec<Arc<T>>> {
+    handles.list(count, name)?.into_iter().map(Handle::get).collect()
 }
 
 pub fn retain<T: Object>(name: &'static str, handle: Handle<T>) -> cl_int {
@@ -78,9 +81,9 @@ pub fn required<F>(callback: Option<F>) -> Result<F> {
     callback.ok_or_else(|| error!(CL_INVALID_VALUE, "the callback is NULL"))
 }
 
-pub fn destructor<T: Object>(function: Notify<T>, data: UserData) -> Result<Destructor<T>> {
+pub fn destructor<T: Object>(function: Notify, data: UserData) -> Result<Destructor<T>> {
     let function = required(function)?;
-    Ok(Box::new(wavegrind_threads::callback(move |handle| function(handle, data))))
+    Ok(Box::new(wavegrind_threads::callback(move |handle| function.call(handle, data))))
 }
 
 pub fn check_user_data(has_callback: bool, data: UserData) -> Result<()> {

@@ -1,41 +1,35 @@
 //! Events, markers and barriers.
 
-use crate::entry::{create, enqueue, query, release, required, retain, status};
-use crate::raw::{In, Out, UserData};
+use crate::entry::{create, enqueue, objects, query, release, required, retain, status};
 use opencl_sys::*;
+use wavegrind_arguments::{EventNotify, In, Out, UserData};
 use wavegrind_runtime::{Context, Enqueue, Event, Handle, Queue, ensure};
 
-pub extern "C" fn clCreateUserEvent(context: Handle<Context>, code: Out<cl_int>) -> Handle<Event> {
+pub fn clCreateUserEvent(context: Handle<Context>, code: Out<cl_int>) -> Handle<Event> {
     create("clCreateUserEvent", code, |call| Ok(Event::user(call, context.get()?)))
 }
 
-pub extern "C" fn clSetUserEventStatus(event: Handle<Event>, new_status: cl_int) -> cl_int {
+pub fn clSetUserEventStatus(event: Handle<Event>, new_status: cl_int) -> cl_int {
     status("clSetUserEventStatus", |_| event.get()?.set_user_status(new_status))
 }
 
-pub extern "C" fn clRetainEvent(event: Handle<Event>) -> cl_int {
+pub fn clRetainEvent(event: Handle<Event>) -> cl_int {
     retain("clRetainEvent", event)
 }
 
-pub extern "C" fn clReleaseEvent(event: Handle<Event>) -> cl_int {
+pub fn clReleaseEvent(event: Handle<Event>) -> cl_int {
     release("clReleaseEvent", event)
 }
 
-pub extern "C" fn clWaitForEvents(count: cl_uint, events: In<Handle<Event>>) -> cl_int {
-    status("clWaitForEvents", |call| Event::wait_for_all(call, &events.objects(count, "event_list")?))
+pub fn clWaitForEvents(count: cl_uint, events: In<Handle<Event>>) -> cl_int {
+    status("clWaitForEvents", |call| Event::wait_for_all(call, &objects(events, count, "event_list")?))
 }
 
-pub extern "C" fn clGetEventInfo(
-    event: Handle<Event>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
+pub fn clGetEventInfo(event: Handle<Event>, name: cl_uint, room: usize, value: Out<u8>, size: Out<usize>) -> cl_int {
     query("clGetEventInfo", (room, value, size), || event.get()?.info(name))
 }
 
-pub extern "C" fn clGetEventProfilingInfo(
+pub fn clGetEventProfilingInfo(
     event: Handle<Event>,
     name: cl_uint,
     room: usize,
@@ -45,20 +39,18 @@ pub extern "C" fn clGetEventProfilingInfo(
     query("clGetEventProfilingInfo", (room, value, size), || event.get()?.profiling_info(name))
 }
 
-pub extern "C" fn clSetEventCallback(
-    event: Handle<Event>,
-    trigger: cl_int,
-    callback: Option<extern "C" fn(Handle<Event>, cl_int, UserData)>,
-    data: UserData,
-) -> cl_int {
+pub fn clSetEventCallback(event: Handle<Event>, trigger: cl_int, callback: EventNotify, data: UserData) -> cl_int {
     status("clSetEventCallback", |_| {
-        let (event, callback) = (event.get()?, required(callback)?);
-        let notify = wavegrind_threads::callback(move |(event, reached)| callback(event, reached, data));
+        let event = event.get()?;
+        let callback = required(callback)?;
+        let notify = wavegrind_threads::callback(move |(event, reached): (Handle<Event>, cl_int)| {
+            callback.call(event, reached, data)
+        });
         event.on_status(trigger, Box::new(move |event, reached| notify((event, reached))))
     })
 }
 
-pub extern "C" fn clEnqueueMarkerWithWaitList(
+pub fn clEnqueueMarkerWithWaitList(
     queue: Handle<Queue>,
     count: cl_uint,
     wait_list: In<Handle<Event>>,
@@ -67,7 +59,7 @@ pub extern "C" fn clEnqueueMarkerWithWaitList(
     enqueue("clEnqueueMarkerWithWaitList", queue, (count, wait_list, event), |command| command.marker())
 }
 
-pub extern "C" fn clEnqueueBarrierWithWaitList(
+pub fn clEnqueueBarrierWithWaitList(
     queue: Handle<Queue>,
     count: cl_uint,
     wait_list: In<Handle<Event>>,
@@ -76,7 +68,7 @@ pub extern "C" fn clEnqueueBarrierWithWaitList(
     enqueue("clEnqueueBarrierWithWaitList", queue, (count, wait_list, event), |command| command.barrier())
 }
 
-pub extern "C" fn clEnqueueMarker(queue: Handle<Queue>, event: Out<Handle<Event>>) -> cl_int {
+pub fn clEnqueueMarker(queue: Handle<Queue>, event: Out<Handle<Event>>) -> cl_int {
     status("clEnqueueMarker", |call| {
         let command = Enqueue::new(call, queue.get()?, Vec::new(), true)?;
         ensure!(!event.is_null(), CL_INVALID_VALUE, "event is NULL");
@@ -84,13 +76,13 @@ pub extern "C" fn clEnqueueMarker(queue: Handle<Queue>, event: Out<Handle<Event>
     })
 }
 
-pub extern "C" fn clEnqueueBarrier(queue: Handle<Queue>) -> cl_int {
+pub fn clEnqueueBarrier(queue: Handle<Queue>) -> cl_int {
     status("clEnqueueBarrier", |call| Enqueue::new(call, queue.get()?, Vec::new(), false)?.barrier())
 }
 
-pub extern "C" fn clEnqueueWaitForEvents(queue: Handle<Queue>, count: cl_uint, events: In<Handle<Event>>) -> cl_int {
+pub fn clEnqueueWaitForEvents(queue: Handle<Queue>, count: cl_uint, events: In<Handle<Event>>) -> cl_int {
     status("clEnqueueWaitForEvents", |call| {
-        let command = Enqueue::new(call, queue.get()?, events.objects(count, "event_list")?, false)?;
+        let command = Enqueue::new(call, queue.get()?, objects(events, count, "event_list")?, false)?;
         ensure!(count > 0, CL_INVALID_VALUE, "the list of events is empty");
         command.barrier()
     })

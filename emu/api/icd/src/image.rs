@@ -1,39 +1,35 @@
 //! Images and samplers.
 
 use crate::entry::{create, enqueue, list, query, release, retain, status};
-use crate::raw::{In, Out};
 use opencl_sys::*;
 use std::sync::Arc;
+use wavegrind_arguments::image::{TexelBox, plain_description};
+use wavegrind_arguments::{In, Out};
 use wavegrind_runtime::{
-    Call, Context, Event, Handle, HostPointer, ImageArea, ImageDescription, Memory, MemoryRequest, Queue, Result,
-    Sampler, ensure, error, image_formats,
+    Call, Context, Event, Handle, HostPointer, ImageArea, Memory, MemoryRequest, Queue, Result, Sampler, ensure, error,
+    image_formats,
 };
 
 fn make(
     call: &Call,
     request: MemoryRequest,
     format: In<cl_image_format>,
-    description: Option<ImageDescription>,
+    description: Option<cl_image_desc>,
 ) -> Result<Arc<Memory>> {
     let format = format.get(0).ok_or_else(|| error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_format is NULL"))?;
     let description = description.ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "image_desc is NULL"))?;
     Memory::image(call, request, format, description)
 }
 
-/// What the calls of OpenCL 1.1 can describe.
-fn plain(object_type: cl_mem_object_type, size: [usize; 3], pitches: [usize; 2]) -> Option<ImageDescription> {
-    Some(ImageDescription { object_type, size, layers: 0, pitches, mip_levels: 0, samples: 0, buffer: Handle::NULL })
-}
-
 fn area(image: Handle<Memory>, origin: In<[usize; 3]>, region: In<[usize; 3]>) -> Result<ImageArea> {
-    Ok(ImageArea { image: image.get()?, origin: origin.value("an origin")?, region: region.value("region")? })
+    Ok(ImageArea { image: image.get()?, texels: TexelBox::new(origin, region)? })
 }
 
-pub extern "C" fn clCreateImage(
+pub fn clCreateImage(
     context: Handle<Context>,
     flags: cl_mem_flags,
     format: In<cl_image_format>,
-    description: In<ImageDescription>,
+    description: In<cl_image_desc>,
     host: HostPointer,
     code: Out<cl_int>,
 ) -> Handle<Memory> {
@@ -43,12 +39,12 @@ pub extern "C" fn clCreateImage(
     })
 }
 
-pub extern "C" fn clCreateImageWithProperties(
+pub fn clCreateImageWithProperties(
     context: Handle<Context>,
     properties: In<u64>,
     flags: cl_mem_flags,
     format: In<cl_image_format>,
-    description: In<ImageDescription>,
+    description: In<cl_image_desc>,
     host: HostPointer,
     code: Out<cl_int>,
 ) -> Handle<Memory> {
@@ -58,7 +54,7 @@ pub extern "C" fn clCreateImageWithProperties(
     })
 }
 
-pub extern "C" fn clCreateImage2D(
+pub fn clCreateImage2D(
     context: Handle<Context>,
     flags: cl_mem_flags,
     format: In<cl_image_format>,
@@ -70,11 +66,11 @@ pub extern "C" fn clCreateImage2D(
 ) -> Handle<Memory> {
     create("clCreateImage2D", code, |call| {
         let request = MemoryRequest { context: context.get()?, flags, host, properties: None };
-        make(call, request, format, plain(CL_MEM_OBJECT_IMAGE2D, [width, height, 1], [row_pitch, 0]))
+        make(call, request, format, Some(plain_description(CL_MEM_OBJECT_IMAGE2D, [width, height, 1], [row_pitch, 0])))
     })
 }
 
-pub extern "C" fn clCreateImage3D(
+pub fn clCreateImage3D(
     context: Handle<Context>,
     flags: cl_mem_flags,
     format: In<cl_image_format>,
@@ -88,11 +84,16 @@ pub extern "C" fn clCreateImage3D(
 ) -> Handle<Memory> {
     create("clCreateImage3D", code, |call| {
         let request = MemoryRequest { context: context.get()?, flags, host, properties: None };
-        make(call, request, format, plain(CL_MEM_OBJECT_IMAGE3D, [width, height, depth], [row_pitch, slice_pitch]))
+        make(
+            call,
+            request,
+            format,
+            Some(plain_description(CL_MEM_OBJECT_IMAGE3D, [width, height, depth], [row_pitch, slice_pitch])),
+        )
     })
 }
 
-pub extern "C" fn clGetSupportedImageFormats(
+pub fn clGetSupportedImageFormats(
     context: Handle<Context>,
     flags: cl_mem_flags,
     object_type: cl_mem_object_type,
@@ -105,17 +106,11 @@ pub extern "C" fn clGetSupportedImageFormats(
     })
 }
 
-pub extern "C" fn clGetImageInfo(
-    image: Handle<Memory>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
+pub fn clGetImageInfo(image: Handle<Memory>, name: cl_uint, room: usize, value: Out<u8>, size: Out<usize>) -> cl_int {
     query("clGetImageInfo", (room, value, size), || image.get()?.image_info(name))
 }
 
-pub extern "C" fn clEnqueueReadImage(
+pub fn clEnqueueReadImage(
     queue: Handle<Queue>,
     image: Handle<Memory>,
     blocking: cl_bool,
@@ -133,7 +128,7 @@ pub extern "C" fn clEnqueueReadImage(
     })
 }
 
-pub extern "C" fn clEnqueueWriteImage(
+pub fn clEnqueueWriteImage(
     queue: Handle<Queue>,
     image: Handle<Memory>,
     blocking: cl_bool,
@@ -151,7 +146,7 @@ pub extern "C" fn clEnqueueWriteImage(
     })
 }
 
-pub extern "C" fn clEnqueueCopyImage(
+pub fn clEnqueueCopyImage(
     queue: Handle<Queue>,
     source: Handle<Memory>,
     target: Handle<Memory>,
@@ -167,7 +162,7 @@ pub extern "C" fn clEnqueueCopyImage(
     })
 }
 
-pub extern "C" fn clEnqueueCopyImageToBuffer(
+pub fn clEnqueueCopyImageToBuffer(
     queue: Handle<Queue>,
     image: Handle<Memory>,
     buffer: Handle<Memory>,
@@ -183,7 +178,7 @@ pub extern "C" fn clEnqueueCopyImageToBuffer(
     })
 }
 
-pub extern "C" fn clEnqueueCopyBufferToImage(
+pub fn clEnqueueCopyBufferToImage(
     queue: Handle<Queue>,
     buffer: Handle<Memory>,
     image: Handle<Memory>,
@@ -199,7 +194,7 @@ pub extern "C" fn clEnqueueCopyBufferToImage(
     })
 }
 
-pub extern "C" fn clEnqueueFillImage(
+pub fn clEnqueueFillImage(
     queue: Handle<Queue>,
     image: Handle<Memory>,
     color: In<[u32; 4]>,
@@ -214,7 +209,7 @@ pub extern "C" fn clEnqueueFillImage(
     })
 }
 
-pub extern "C" fn clEnqueueMapImage(
+pub fn clEnqueueMapImage(
     queue: Handle<Queue>,
     image: Handle<Memory>,
     blocking: cl_bool,
@@ -243,7 +238,7 @@ pub extern "C" fn clEnqueueMapImage(
     start
 }
 
-pub extern "C" fn clCreateSampler(
+pub fn clCreateSampler(
     context: Handle<Context>,
     normalized: cl_bool,
     addressing: cl_addressing_mode,
@@ -253,7 +248,7 @@ pub extern "C" fn clCreateSampler(
     create("clCreateSampler", code, |call| Sampler::new(call, context.get()?, [normalized, addressing, filter]))
 }
 
-pub extern "C" fn clCreateSamplerWithProperties(
+pub fn clCreateSamplerWithProperties(
     context: Handle<Context>,
     properties: In<u64>,
     code: Out<cl_int>,
@@ -263,15 +258,15 @@ pub extern "C" fn clCreateSamplerWithProperties(
     })
 }
 
-pub extern "C" fn clRetainSampler(sampler: Handle<Sampler>) -> cl_int {
+pub fn clRetainSampler(sampler: Handle<Sampler>) -> cl_int {
     retain("clRetainSampler", sampler)
 }
 
-pub extern "C" fn clReleaseSampler(sampler: Handle<Sampler>) -> cl_int {
+pub fn clReleaseSampler(sampler: Handle<Sampler>) -> cl_int {
     release("clReleaseSampler", sampler)
 }
 
-pub extern "C" fn clGetSamplerInfo(
+pub fn clGetSamplerInfo(
     sampler: Handle<Sampler>,
     name: cl_uint,
     room: usize,

@@ -1,14 +1,14 @@
 //! Kernels and their launches.
 
 use crate::entry::{create, enqueue, query, release, retain, status};
-use crate::raw::{In, Out};
 use opencl_sys::*;
 use std::ffi::c_char;
+use wavegrind_arguments::{In, Out};
 use wavegrind_runtime::{
     Device, Event, Handle, HostPointer, Kernel, Object, Program, Queue, Result, WorkSize, ensure, error,
 };
 
-pub extern "C" fn clCreateKernel(program: Handle<Program>, name: In<c_char>, code: Out<cl_int>) -> Handle<Kernel> {
+pub fn clCreateKernel(program: Handle<Program>, name: In<c_char>, code: Out<cl_int>) -> Handle<Kernel> {
     create("clCreateKernel", code, |call| {
         let program = program.get()?;
         let name = name.text().ok_or_else(|| error!(CL_INVALID_VALUE, "kernel_name is NULL"))?;
@@ -16,7 +16,7 @@ pub extern "C" fn clCreateKernel(program: Handle<Program>, name: In<c_char>, cod
     })
 }
 
-pub extern "C" fn clCreateKernelsInProgram(
+pub fn clCreateKernelsInProgram(
     program: Handle<Program>,
     room: cl_uint,
     kernels: Out<Handle<Kernel>>,
@@ -37,46 +37,35 @@ pub extern "C" fn clCreateKernelsInProgram(
     })
 }
 
-pub extern "C" fn clCloneKernel(kernel: Handle<Kernel>, code: Out<cl_int>) -> Handle<Kernel> {
+pub fn clCloneKernel(kernel: Handle<Kernel>, code: Out<cl_int>) -> Handle<Kernel> {
     create("clCloneKernel", code, |call| Ok(kernel.get()?.duplicate(call)))
 }
 
-pub extern "C" fn clRetainKernel(kernel: Handle<Kernel>) -> cl_int {
+pub fn clRetainKernel(kernel: Handle<Kernel>) -> cl_int {
     retain("clRetainKernel", kernel)
 }
 
-pub extern "C" fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
+pub fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
     release("clReleaseKernel", kernel)
 }
 
-pub extern "C" fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: HostPointer) -> cl_int {
+pub fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: HostPointer) -> cl_int {
     status("clSetKernelArg", |_| kernel.get()?.set_argument(index as usize, size, value))
 }
 
-pub extern "C" fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, index: cl_uint, pointer: HostPointer) -> cl_int {
+pub fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, index: cl_uint, pointer: HostPointer) -> cl_int {
     status("clSetKernelArgSVMPointer", |_| kernel.get()?.set_svm_argument(index as usize, pointer))
 }
 
-pub extern "C" fn clSetKernelExecInfo(
-    kernel: Handle<Kernel>,
-    name: cl_uint,
-    size: usize,
-    value: HostPointer,
-) -> cl_int {
+pub fn clSetKernelExecInfo(kernel: Handle<Kernel>, name: cl_uint, size: usize, value: HostPointer) -> cl_int {
     status("clSetKernelExecInfo", |_| kernel.get()?.set_execution_info(name, size, value))
 }
 
-pub extern "C" fn clGetKernelInfo(
-    kernel: Handle<Kernel>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
+pub fn clGetKernelInfo(kernel: Handle<Kernel>, name: cl_uint, room: usize, value: Out<u8>, size: Out<usize>) -> cl_int {
     query("clGetKernelInfo", (room, value, size), || kernel.get()?.info(name))
 }
 
-pub extern "C" fn clGetKernelArgInfo(
+pub fn clGetKernelArgInfo(
     kernel: Handle<Kernel>,
     index: cl_uint,
     name: cl_uint,
@@ -87,7 +76,7 @@ pub extern "C" fn clGetKernelArgInfo(
     query("clGetKernelArgInfo", (room, value, size), || kernel.get()?.argument_info(index as usize, name))
 }
 
-pub extern "C" fn clGetKernelWorkGroupInfo(
+pub fn clGetKernelWorkGroupInfo(
     kernel: Handle<Kernel>,
     device: Handle<Device>,
     name: cl_uint,
@@ -100,7 +89,7 @@ pub extern "C" fn clGetKernelWorkGroupInfo(
     })
 }
 
-pub extern "C" fn clGetKernelSubGroupInfo(
+pub fn clGetKernelSubGroupInfo(
     kernel: Handle<Kernel>,
     device: Handle<Device>,
     name: cl_uint,
@@ -118,7 +107,7 @@ pub extern "C" fn clGetKernelSubGroupInfo(
     })
 }
 
-pub extern "C" fn clEnqueueNDRangeKernel(
+pub fn clEnqueueNDRangeKernel(
     queue: Handle<Queue>,
     kernel: Handle<Kernel>,
     dimensions: cl_uint,
@@ -135,7 +124,7 @@ pub extern "C" fn clEnqueueNDRangeKernel(
     })
 }
 
-pub extern "C" fn clGetKernelSuggestedLocalWorkSize(
+pub fn clGetKernelSuggestedLocalWorkSize(
     queue: Handle<Queue>,
     kernel: Handle<Kernel>,
     dimensions: cl_uint,
@@ -167,7 +156,7 @@ fn work_size(dimensions: cl_uint, offset: In<usize>, global: In<usize>, local: I
     })
 }
 
-pub extern "C" fn clEnqueueTask(
+pub fn clEnqueueTask(
     queue: Handle<Queue>,
     kernel: Handle<Kernel>,
     count: cl_uint,

@@ -1,6 +1,7 @@
 //! The C interface that an OpenCL ICD loader calls. It turns raw arguments into values, and nothing else.
 //!
-//! Only C calls the entry points, so the pointer types in their signatures carry the program's promises.
+//! The entry points are safe functions. C reaches them through the dispatch table, which converts their arguments to
+//! types that carry the program's promises.
 #![allow(non_snake_case)]
 
 mod bus;
@@ -13,7 +14,6 @@ mod kernel;
 mod memory;
 mod platform;
 mod program;
-mod raw;
 mod svm;
 mod transfer;
 mod unsupported;

@@ -1,11 +1,11 @@
 //! Buffers, and what all memory objects share.
 
-use crate::entry::{Notify, create, destructor, enqueue, query, release, retain, status};
-use crate::raw::{In, Out, UserData};
+use crate::entry::{create, destructor, enqueue, objects, query, release, retain, status};
 use opencl_sys::*;
+use wavegrind_arguments::{In, Notify, Out, UserData};
 use wavegrind_runtime::{Context, Event, Handle, HostPointer, Memory, MemoryRequest, Queue, ensure};
 
-pub extern "C" fn clCreateBuffer(
+pub fn clCreateBuffer(
     context: Handle<Context>,
     flags: cl_mem_flags,
     size: usize,
@@ -17,7 +17,7 @@ pub extern "C" fn clCreateBuffer(
     })
 }
 
-pub extern "C" fn clCreateBufferWithProperties(
+pub fn clCreateBufferWithProperties(
     context: Handle<Context>,
     properties: In<u64>,
     flags: cl_mem_flags,
@@ -31,7 +31,7 @@ pub extern "C" fn clCreateBufferWithProperties(
     })
 }
 
-pub extern "C" fn clCreateSubBuffer(
+pub fn clCreateSubBuffer(
     buffer: Handle<Memory>,
     flags: cl_mem_flags,
     create_type: cl_buffer_create_type,
@@ -47,15 +47,15 @@ pub extern "C" fn clCreateSubBuffer(
     })
 }
 
-pub extern "C" fn clRetainMemObject(memory: Handle<Memory>) -> cl_int {
+pub fn clRetainMemObject(memory: Handle<Memory>) -> cl_int {
     retain("clRetainMemObject", memory)
 }
 
-pub extern "C" fn clReleaseMemObject(memory: Handle<Memory>) -> cl_int {
+pub fn clReleaseMemObject(memory: Handle<Memory>) -> cl_int {
     release("clReleaseMemObject", memory)
 }
 
-pub extern "C" fn clGetMemObjectInfo(
+pub fn clGetMemObjectInfo(
     memory: Handle<Memory>,
     name: cl_uint,
     room: usize,
@@ -65,18 +65,14 @@ pub extern "C" fn clGetMemObjectInfo(
     query("clGetMemObjectInfo", (room, value, size), || memory.get()?.info(name))
 }
 
-pub extern "C" fn clSetMemObjectDestructorCallback(
-    memory: Handle<Memory>,
-    callback: Notify<Memory>,
-    data: UserData,
-) -> cl_int {
+pub fn clSetMemObjectDestructorCallback(memory: Handle<Memory>, callback: Notify, data: UserData) -> cl_int {
     status("clSetMemObjectDestructorCallback", |_| {
         memory.get()?.on_destroy(destructor(callback, data)?);
         Ok(())
     })
 }
 
-pub extern "C" fn clEnqueueMapBuffer(
+pub fn clEnqueueMapBuffer(
     queue: Handle<Queue>,
     buffer: Handle<Memory>,
     blocking: cl_bool,
@@ -96,7 +92,7 @@ pub extern "C" fn clEnqueueMapBuffer(
     start
 }
 
-pub extern "C" fn clEnqueueUnmapMemObject(
+pub fn clEnqueueUnmapMemObject(
     queue: Handle<Queue>,
     memory: Handle<Memory>,
     pointer: HostPointer,
@@ -109,7 +105,7 @@ pub extern "C" fn clEnqueueUnmapMemObject(
     })
 }
 
-pub extern "C" fn clEnqueueMigrateMemObjects(
+pub fn clEnqueueMigrateMemObjects(
     queue: Handle<Queue>,
     length: cl_uint,
     memories: In<Handle<Memory>>,
@@ -119,6 +115,6 @@ pub extern "C" fn clEnqueueMigrateMemObjects(
     event: Out<Handle<Event>>,
 ) -> cl_int {
     enqueue("clEnqueueMigrateMemObjects", queue, (count, wait_list, event), |command| {
-        command.migrate(memories.objects(length, "mem_objects")?, flags)
+        command.migrate(objects(memories, length, "mem_objects")?, flags)
     })
 }

@@ -2,8 +2,8 @@
 
 use crate::dispatch;
 use crate::entry::{list, query, release, retain, status};
-use crate::raw::Out;
 use opencl_sys::*;
+use wavegrind_arguments::Out;
 use wavegrind_runtime::{Call, Device, Handle, Object, Platform, Result, ensure};
 
 /// NULL means ours, since the loader has already chosen.
@@ -17,14 +17,14 @@ fn check_wanted<T: Copy>(values: Out<T>, count: Out<cl_uint>) -> Result<()> {
     Ok(())
 }
 
-pub extern "C" fn clGetPlatformIDs(room: cl_uint, platforms: Out<Handle<Platform>>, count: Out<cl_uint>) -> cl_int {
+pub fn clGetPlatformIDs(room: cl_uint, platforms: Out<Handle<Platform>>, count: Out<cl_uint>) -> cl_int {
     status("clGetPlatformIDs", |call| {
         check_wanted(platforms, count)?;
         list(&[platform(call, Handle::NULL)?.handle()], room, platforms, count)
     })
 }
 
-pub extern "C" fn clGetPlatformInfo(
+pub fn clGetPlatformInfo(
     handle: Handle<Platform>,
     name: cl_uint,
     room: usize,
@@ -34,7 +34,7 @@ pub extern "C" fn clGetPlatformInfo(
     query("clGetPlatformInfo", (room, value, size), || handle.optional().and_then(|_| Platform::info(name)))
 }
 
-pub extern "C" fn clGetDeviceIDs(
+pub fn clGetDeviceIDs(
     handle: Handle<Platform>,
     device_type: cl_device_type,
     room: cl_uint,
@@ -50,33 +50,23 @@ pub extern "C" fn clGetDeviceIDs(
     })
 }
 
-pub extern "C" fn clGetDeviceInfo(
-    device: Handle<Device>,
-    name: cl_uint,
-    room: usize,
-    value: Out<u8>,
-    size: Out<usize>,
-) -> cl_int {
+pub fn clGetDeviceInfo(device: Handle<Device>, name: cl_uint, room: usize, value: Out<u8>, size: Out<usize>) -> cl_int {
     query("clGetDeviceInfo", (room, value, size), || device.get()?.info(name))
 }
 
-pub extern "C" fn clRetainDevice(device: Handle<Device>) -> cl_int {
+pub fn clRetainDevice(device: Handle<Device>) -> cl_int {
     retain("clRetainDevice", device)
 }
 
-pub extern "C" fn clReleaseDevice(device: Handle<Device>) -> cl_int {
+pub fn clReleaseDevice(device: Handle<Device>) -> cl_int {
     release("clReleaseDevice", device)
 }
 
-pub extern "C" fn clGetHostTimer(device: Handle<Device>, time: Out<u64>) -> cl_int {
+pub fn clGetHostTimer(device: Handle<Device>, time: Out<u64>) -> cl_int {
     status("clGetHostTimer", |_| read_timer(device, &[time]))
 }
 
-pub extern "C" fn clGetDeviceAndHostTimer(
-    device: Handle<Device>,
-    device_time: Out<u64>,
-    host_time: Out<u64>,
-) -> cl_int {
+pub fn clGetDeviceAndHostTimer(device: Handle<Device>, device_time: Out<u64>, host_time: Out<u64>) -> cl_int {
     status("clGetDeviceAndHostTimer", |_| read_timer(device, &[device_time, host_time]))
 }
 
@@ -88,10 +78,10 @@ fn read_timer(device: Handle<Device>, times: &[Out<u64>]) -> Result<()> {
 }
 
 /// Only a hint, and the compiler holds nothing between builds.
-pub extern "C" fn clUnloadCompiler() -> cl_int {
+pub fn clUnloadCompiler() -> cl_int {
     CL_SUCCESS
 }
 
-pub extern "C" fn clUnloadPlatformCompiler(handle: Handle<Platform>) -> cl_int {
+pub fn clUnloadPlatformCompiler(handle: Handle<Platform>) -> cl_int {
     status("clUnloadPlatformCompiler", |_| handle.get().map(drop))
 }

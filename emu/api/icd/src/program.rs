@@ -1,12 +1,12 @@
 //! Programs.
 
-use crate::entry::{Notify, check_user_data, create, query, release, retain, status};
-use crate::raw::{In, Out, UserData};
+use crate::entry::{check_user_data, create, objects, query, release, retain, status};
 use opencl_sys::*;
 use std::ffi::c_char;
+use wavegrind_arguments::{In, Notify, Out, UserData};
 use wavegrind_runtime::{Context, Device, Error, Handle, Object, Program, Result, ensure, error};
 
-pub extern "C" fn clCreateProgramWithSource(
+pub fn clCreateProgramWithSource(
     context: Handle<Context>,
     count: cl_uint,
     strings: In<In<c_char>>,
@@ -28,7 +28,7 @@ pub extern "C" fn clCreateProgramWithSource(
     })
 }
 
-pub extern "C" fn clCreateProgramWithBinary(
+pub fn clCreateProgramWithBinary(
     context: Handle<Context>,
     count: cl_uint,
     devices: In<Handle<Device>>,
@@ -38,49 +38,50 @@ pub extern "C" fn clCreateProgramWithBinary(
     code: Out<cl_int>,
 ) -> Handle<Program> {
     create("clCreateProgramWithBinary", code, |call| {
-        let (context, devices) = (context.get()?, devices.objects(count, "device_list")?);
-        let binaries = binaries.list(count, "binaries")?.into_iter().zip(lengths.list(count, "lengths")?);
+        let (context, devices) = (context.get()?, objects(devices, count, "device_list")?);
+        let pointers = binaries.list(count, "binaries")?;
+        let binaries = pointers.iter().zip(lengths.list(count, "lengths")?);
         let binaries = binaries.map(|(binary, length)| binary.bytes(Some(length)).unwrap_or_default());
         let binaries = devices.into_iter().zip(binaries).collect();
         Program::with_binaries(call, context, binaries, |index, status| statuses.set_at(index, status))
     })
 }
 
-pub extern "C" fn clRetainProgram(program: Handle<Program>) -> cl_int {
+pub fn clRetainProgram(program: Handle<Program>) -> cl_int {
     retain("clRetainProgram", program)
 }
 
-pub extern "C" fn clReleaseProgram(program: Handle<Program>) -> cl_int {
+pub fn clReleaseProgram(program: Handle<Program>) -> cl_int {
     release("clReleaseProgram", program)
 }
 
 /// A build ends before its call returns, so the callback runs at once, unless the build could not begin.
-fn notify(result: Result<()>, program: Handle<Program>, callback: Notify<Program>, data: UserData) -> Result<()> {
+fn notify(result: Result<()>, program: Handle<Program>, callback: Notify, data: UserData) -> Result<()> {
     let code = result.as_ref().map_or_else(Error::code, |()| CL_SUCCESS);
     let has_run =
         matches!(code, CL_SUCCESS | CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE | CL_LINK_PROGRAM_FAILURE);
     if let Some(callback) = callback.filter(|_| has_run) {
-        wavegrind_threads::callback(|program| callback(program, data))(program);
+        wavegrind_threads::callback(|program: Handle<Program>| callback.call(program, data))(program);
     }
     result
 }
 
-pub extern "C" fn clBuildProgram(
+pub fn clBuildProgram(
     handle: Handle<Program>,
     count: cl_uint,
     devices: In<Handle<Device>>,
     options: In<c_char>,
-    callback: Notify<Program>,
+    callback: Notify,
     data: UserData,
 ) -> cl_int {
     status("clBuildProgram", |_| {
-        let (program, devices) = (handle.get()?, devices.objects(count, "device_list")?);
+        let (program, devices) = (handle.get()?, objects(devices, count, "device_list")?);
         check_user_data(callback.is_some(), data)?;
         notify(program.build(&devices, &options.text().unwrap_or_default()), handle, callback, data)
     })
 }
 
-pub extern "C" fn clCompileProgram(
+pub fn clCompileProgram(
     handle: Handle<Program>,
     count: cl_uint,
     devices: In<Handle<Device>>,
@@ -88,36 +89,36 @@ pub extern "C" fn clCompileProgram(
     header_count: cl_uint,
     headers: In<Handle<Program>>,
     header_names: In<In<c_char>>,
-    callback: Notify<Program>,
+    callback: Notify,
     data: UserData,
 ) -> cl_int {
     status("clCompileProgram", |_| {
-        let (program, devices) = (handle.get()?, devices.objects(count, "device_list")?);
+        let (program, devices) = (handle.get()?, objects(devices, count, "device_list")?);
         check_user_data(callback.is_some(), data)?;
         let names = header_names.list(header_count, "header_include_names")?.into_iter().map(In::text);
         let names =
             names.collect::<Option<Vec<_>>>().ok_or_else(|| error!(CL_INVALID_VALUE, "a header's name is NULL"))?;
-        let headers = names.into_iter().zip(headers.objects(header_count, "input_headers")?).collect();
+        let headers = names.into_iter().zip(objects(headers, header_count, "input_headers")?).collect();
         notify(program.compile(&devices, &options.text().unwrap_or_default(), headers), handle, callback, data)
     })
 }
 
-pub extern "C" fn clLinkProgram(
+pub fn clLinkProgram(
     context: Handle<Context>,
     count: cl_uint,
     devices: In<Handle<Device>>,
     options: In<c_char>,
     input_count: cl_uint,
     inputs: In<Handle<Program>>,
-    callback: Notify<Program>,
+    callback: Notify,
     data: UserData,
     code: Out<cl_int>,
 ) -> Handle<Program> {
     let mut linked = Handle::NULL;
     code.set(status("clLinkProgram", |call| {
-        let (context, devices) = (context.get()?, devices.objects(count, "device_list")?);
+        let (context, devices) = (context.get()?, objects(devices, count, "device_list")?);
         check_user_data(callback.is_some(), data)?;
-        let inputs = inputs.objects(input_count, "input_programs")?;
+        let inputs = objects(inputs, input_count, "input_programs")?;
         let (program, result) = Program::link(call, context, &devices, &options.text().unwrap_or_default(), &inputs)?;
         linked = program.handle();
         notify(result, linked, callback, data)
@@ -125,7 +126,7 @@ pub extern "C" fn clLinkProgram(
     linked
 }
 
-pub extern "C" fn clGetProgramInfo(
+pub fn clGetProgramInfo(
     program: Handle<Program>,
     name: cl_uint,
     room: usize,
@@ -150,7 +151,7 @@ fn write_binaries(program: Handle<Program>, room: usize, value: Out<u8>, size: O
     Ok(())
 }
 
-pub extern "C" fn clGetProgramBuildInfo(
+pub fn clGetProgramBuildInfo(
     program: Handle<Program>,
     device: Handle<Device>,
     name: cl_uint,

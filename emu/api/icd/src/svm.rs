@@ -1,30 +1,23 @@
 //! Shared virtual memory.
 
 use crate::entry::{enqueue, status};
-use crate::raw::{In, Out, UserData};
 use opencl_sys::*;
+use wavegrind_arguments::{FreeNotify, In, Out, UserData};
 use wavegrind_runtime::{Call, Context, Event, Handle, HostPointer, Queue};
 
-type OnFree = Option<extern "C" fn(Handle<Queue>, cl_uint, *mut HostPointer, UserData)>;
-
-pub extern "C" fn clSVMAlloc(
-    context: Handle<Context>,
-    flags: cl_svm_mem_flags,
-    size: usize,
-    alignment: cl_uint,
-) -> *mut u8 {
+pub fn clSVMAlloc(context: Handle<Context>, flags: cl_svm_mem_flags, size: usize, alignment: cl_uint) -> *mut u8 {
     Call::run("clSVMAlloc", |call| context.get()?.svm_allocate(call, flags, size, alignment)).unwrap_or_default()
 }
 
-pub extern "C" fn clSVMFree(context: Handle<Context>, pointer: HostPointer) {
+pub fn clSVMFree(context: Handle<Context>, pointer: HostPointer) {
     status("clSVMFree", |_| context.get()?.svm_free(pointer));
 }
 
-pub extern "C" fn clEnqueueSVMFree(
+pub fn clEnqueueSVMFree(
     queue: Handle<Queue>,
     length: cl_uint,
     pointers: In<HostPointer>,
-    callback: OnFree,
+    callback: FreeNotify,
     data: UserData,
     count: cl_uint,
     wait_list: In<Handle<Event>>,
@@ -34,7 +27,7 @@ pub extern "C" fn clEnqueueSVMFree(
         let mut pointers = pointers.list(length, "svm_pointers")?;
         match callback {
             Some(callback) => {
-                let free = move |queue| callback(queue, length, pointers.as_mut_ptr(), data);
+                let free = move |queue: Handle<Queue>| callback.call(queue, &mut pointers, data);
                 command.svm_free_by(wavegrind_threads::callback(free))
             }
             None => command.svm_free(pointers),
@@ -42,7 +35,7 @@ pub extern "C" fn clEnqueueSVMFree(
     })
 }
 
-pub extern "C" fn clEnqueueSVMMemcpy(
+pub fn clEnqueueSVMMemcpy(
     queue: Handle<Queue>,
     blocking: cl_bool,
     target: HostPointer,
@@ -57,7 +50,7 @@ pub extern "C" fn clEnqueueSVMMemcpy(
     })
 }
 
-pub extern "C" fn clEnqueueSVMMemFill(
+pub fn clEnqueueSVMMemFill(
     queue: Handle<Queue>,
     start: HostPointer,
     pattern: HostPointer,
@@ -72,7 +65,7 @@ pub extern "C" fn clEnqueueSVMMemFill(
     })
 }
 
-pub extern "C" fn clEnqueueSVMMap(
+pub fn clEnqueueSVMMap(
     queue: Handle<Queue>,
     blocking: cl_bool,
     flags: cl_map_flags,
@@ -87,7 +80,7 @@ pub extern "C" fn clEnqueueSVMMap(
     })
 }
 
-pub extern "C" fn clEnqueueSVMUnmap(
+pub fn clEnqueueSVMUnmap(
     queue: Handle<Queue>,
     start: HostPointer,
     count: cl_uint,
@@ -97,7 +90,7 @@ pub extern "C" fn clEnqueueSVMUnmap(
     enqueue("clEnqueueSVMUnmap", queue, (count, wait_list, event), |command| command.svm_unmap(start))
 }
 
-pub extern "C" fn clEnqueueSVMMigrateMem(
+pub fn clEnqueueSVMMigrateMem(
     queue: Handle<Queue>,
     length: cl_uint,
     pointers: In<HostPointer>,

@@ -1,15 +1,11 @@
 //! Reading, writing, copying and filling buffers.
 
 use crate::entry::enqueue;
-use crate::raw::{In, Out};
 use opencl_sys::*;
-use wavegrind_runtime::{Area, Event, Handle, HostPointer, Memory, Queue, Result, Side};
+use wavegrind_arguments::{Area, In, Out, Side};
+use wavegrind_runtime::{Event, Handle, HostPointer, Memory, Queue};
 
-fn side(origin: In<[usize; 3]>, row_pitch: usize, slice_pitch: usize) -> Result<Side> {
-    Ok(Side { origin: origin.value("an origin")?, pitches: [row_pitch, slice_pitch] })
-}
-
-pub extern "C" fn clEnqueueReadBuffer(
+pub fn clEnqueueReadBuffer(
     queue: Handle<Queue>,
     buffer: Handle<Memory>,
     blocking: cl_bool,
@@ -25,7 +21,7 @@ pub extern "C" fn clEnqueueReadBuffer(
     })
 }
 
-pub extern "C" fn clEnqueueWriteBuffer(
+pub fn clEnqueueWriteBuffer(
     queue: Handle<Queue>,
     buffer: Handle<Memory>,
     blocking: cl_bool,
@@ -41,7 +37,7 @@ pub extern "C" fn clEnqueueWriteBuffer(
     })
 }
 
-pub extern "C" fn clEnqueueCopyBuffer(
+pub fn clEnqueueCopyBuffer(
     queue: Handle<Queue>,
     source: Handle<Memory>,
     target: Handle<Memory>,
@@ -58,7 +54,7 @@ pub extern "C" fn clEnqueueCopyBuffer(
     })
 }
 
-pub extern "C" fn clEnqueueReadBufferRect(
+pub fn clEnqueueReadBufferRect(
     queue: Handle<Queue>,
     buffer: Handle<Memory>,
     blocking: cl_bool,
@@ -76,14 +72,14 @@ pub extern "C" fn clEnqueueReadBufferRect(
 ) -> cl_int {
     enqueue("clEnqueueReadBufferRect", queue, (count, wait_list, event), |command| {
         let buffer = buffer.get()?;
-        let source = side(buffer_origin, buffer_row_pitch, buffer_slice_pitch)?;
-        let target = side(host_origin, host_row_pitch, host_slice_pitch)?;
-        let area = Area::Rect { source, target, region: region.value("region")? };
+        let source = Side::new(buffer_origin, buffer_row_pitch, buffer_slice_pitch);
+        let target = Side::new(host_origin, host_row_pitch, host_slice_pitch);
+        let area = Area::Rect { source, target, region };
         command.blocking(blocking).read_buffer(buffer, area, host)
     })
 }
 
-pub extern "C" fn clEnqueueWriteBufferRect(
+pub fn clEnqueueWriteBufferRect(
     queue: Handle<Queue>,
     buffer: Handle<Memory>,
     blocking: cl_bool,
@@ -101,14 +97,14 @@ pub extern "C" fn clEnqueueWriteBufferRect(
 ) -> cl_int {
     enqueue("clEnqueueWriteBufferRect", queue, (count, wait_list, event), |command| {
         let buffer = buffer.get()?;
-        let source = side(host_origin, host_row_pitch, host_slice_pitch)?;
-        let target = side(buffer_origin, buffer_row_pitch, buffer_slice_pitch)?;
-        let area = Area::Rect { source, target, region: region.value("region")? };
+        let source = Side::new(host_origin, host_row_pitch, host_slice_pitch);
+        let target = Side::new(buffer_origin, buffer_row_pitch, buffer_slice_pitch);
+        let area = Area::Rect { source, target, region };
         command.blocking(blocking).write_buffer(buffer, area, host)
     })
 }
 
-pub extern "C" fn clEnqueueCopyBufferRect(
+pub fn clEnqueueCopyBufferRect(
     queue: Handle<Queue>,
     source: Handle<Memory>,
     target: Handle<Memory>,
@@ -124,15 +120,16 @@ pub extern "C" fn clEnqueueCopyBufferRect(
     event: Out<Handle<Event>>,
 ) -> cl_int {
     enqueue("clEnqueueCopyBufferRect", queue, (count, wait_list, event), |command| {
-        let (from, to) = (source.get()?, target.get()?);
-        let source = side(source_origin, source_row_pitch, source_slice_pitch)?;
-        let target = side(target_origin, target_row_pitch, target_slice_pitch)?;
-        let area = Area::Rect { source, target, region: region.value("region")? };
-        command.copy_buffer(from, to, area)
+        let area = Area::Rect {
+            source: Side::new(source_origin, source_row_pitch, source_slice_pitch),
+            target: Side::new(target_origin, target_row_pitch, target_slice_pitch),
+            region,
+        };
+        command.copy_buffer(source.get()?, target.get()?, area)
     })
 }
 
-pub extern "C" fn clEnqueueFillBuffer(
+pub fn clEnqueueFillBuffer(
     queue: Handle<Queue>,
     buffer: Handle<Memory>,
     pattern: HostPointer,

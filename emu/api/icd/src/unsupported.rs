@@ -1,13 +1,10 @@
 //! The optional parts of OpenCL that are absent. Each call fails, and says why.
 
 use crate::entry::status;
-use crate::raw::Out;
 use opencl_sys::cl_int;
-use std::mem::MaybeUninit;
+use std::ffi::c_void;
+use wavegrind_arguments::{Ignored, Out};
 use wavegrind_runtime::error;
-
-/// An argument that is never looked at. Whatever its type, it takes one register or stack slot.
-type Ignored = MaybeUninit<usize>;
 
 /// A call marked `-> object` has `errcode_ret` after the arguments shown.
 macro_rules! unsupported {
@@ -15,14 +12,14 @@ macro_rules! unsupported {
         $($(unsupported!(@call $what, $code, $name $arguments $($object)?);)*)*
     };
     (@call $what:literal, $code:ident, $name:ident ($($argument:tt),*)) => {
-        pub extern "C" fn $name($($argument: Ignored),*) -> cl_int {
+        pub fn $name($($argument: Ignored),*) -> cl_int {
             status(stringify!($name), |_| Err(error!($code, "{} is not supported", $what)))
         }
     };
     (@call $what:literal, $code:ident, $name:ident ($($argument:tt),*) object) => {
-        pub extern "C" fn $name($($argument: Ignored,)* code: Out<cl_int>) -> usize {
+        pub fn $name($($argument: Ignored,)* code: Out<cl_int>) -> *mut c_void {
             code.set(status(stringify!($name), |_| Err(error!($code, "{} is not supported", $what))));
-            0
+            std::ptr::null_mut()
         }
     };
 }

@@ -78,6 +78,12 @@ pub fn handles(answer: Coded<Vec<u8>>) -> Vec<*mut c_void> {
     words(answer).into_iter().map(std::ptr::with_exposed_provenance_mut).collect()
 }
 
+/// Writes out what C's streams hold, as a driver may print a kernel's text through them.
+pub fn flush_c_streams() {
+    // SAFETY: NULL stands for every open stream.
+    unsafe { libc::fflush(null_mut()) };
+}
+
 /// One of a driver's platforms.
 pub struct Api {
     pub platform: cl_platform_id,

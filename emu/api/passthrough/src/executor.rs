@@ -3,14 +3,16 @@
 mod programs;
 mod transfers;
 
-use crate::api::{Api, Coded, check};
+use crate::api::{Api, Coded, check, flush_c_streams};
 use crate::memory::Memory;
-use crate::{RealDevice, images, raw};
+use crate::{RealDevice, images};
 use opencl_sys::*;
 use rustc_hash::FxHashMap;
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use wavegrind_command::{Access, Allocation, Command, MemoryId, ProgramId, Rect, Residence, View, Work};
+use wavegrind_arguments::MemFlags;
+use wavegrind_arguments::image::whole_rect;
+use wavegrind_command::{Allocation, Command, MemoryId, ProgramId, Rect, Residence, View, Work};
 use wavegrind_trace::host_rect;
 
 const PAGE: usize = 4096;
@@ -44,14 +46,6 @@ pub struct Executor {
     /// What `CL_MEM_USE_HOST_PTR` objects live in.
     lent: FxHashMap<MemoryId, Vec<u8>>,
     programs: FxHashMap<ProgramId, cl_program>,
-}
-
-fn access_flag(access: Access) -> cl_mem_flags {
-    match access {
-        Access::ReadWrite => CL_MEM_READ_WRITE,
-        Access::ReadOnly => CL_MEM_READ_ONLY,
-        Access::WriteOnly => CL_MEM_WRITE_ONLY,
-    }
 }
 
 impl Executor {
@@ -126,19 +120,19 @@ impl Executor {
         }
         let times = self.api.complete(event);
         cl!(self.api, clReleaseEvent(event));
-        raw::flush_c_streams();
+        flush_c_streams();
         times.map_err(|code| Failure { while_running: true, ..code.into() })
     }
 
     fn allocate(&mut self, allocation: &Allocation, host: &mut [u8]) -> Coded<()> {
         let Allocation { memory, size, image, residence, contents, .. } = *allocation;
-        let mut flags = access_flag(allocation.access);
+        let mut flags = MemFlags::from(allocation.access).bits();
         let (mut start, mut source): (*mut c_void, Option<Rect>) = (null_mut(), None);
         if let Residence::Host { page_offset } = residence {
             let lent = self.lent.entry(memory).insert_entry(vec![0; size + 2 * PAGE]).into_mut();
             let skipped = lent.as_ptr().align_offset(PAGE) + page_offset % PAGE;
             (flags, start) = (flags | CL_MEM_USE_HOST_PTR, lent[skipped..].as_mut_ptr().cast());
-            source = image.and_then(|layout| images::rect(&layout, [0; 3], layout.size));
+            source = image.and_then(|layout| whole_rect(&layout).ok());
         } else if let Some(contents) = contents {
             if image.is_none() && host.len() < size {
                 return Err(CL_INVALID_VALUE);
@@ -161,7 +155,8 @@ impl Executor {
     }
 
     fn view(&mut self, view: &View) -> Coded<()> {
-        let (parent, flags) = (self.memory(view.parent)?.handle, access_flag(view.access));
+        let parent = self.memory(view.parent)?.handle;
+        let flags = MemFlags::from(view.access).bits();
         let handle = match &view.image {
             None => {
                 let region = cl_buffer_region { origin: view.offset, size: view.size };

@@ -15,13 +15,14 @@ mod transfers;
 mod unrecorded;
 
 use crate::api::Api;
-use crate::raw::hand_over;
 use crate::{RealDevice, find};
 use opencl_sys::*;
 use parking_lot::ReentrantMutex;
 use recorder::Recorder;
 use std::cell::RefCell;
+use std::ffi::c_void;
 use std::sync::OnceLock;
+use wavegrind_arguments::{Out, ToC};
 use wavegrind_session::current;
 
 struct Layer {
@@ -39,20 +40,22 @@ pub fn is_wanted() -> bool {
 }
 
 /// What the loader is given for a function's name. It asks the platform itself for extensions.
-pub fn function_address(name: &[u8]) -> *const () {
+pub fn function_address(name: &[u8]) -> *mut c_void {
     let platform_info = start().and_then(|layer| layer.api.table.clGetPlatformInfo);
-    platform_info.filter(|_| name == b"clGetPlatformInfo").map_or(std::ptr::null(), |function| function as _)
+    platform_info.filter(|_| name == b"clGetPlatformInfo").map_or(std::ptr::null_mut(), |function| function as _)
 }
 
 /// `clIcdGetPlatformIDsKHR`.
-///
-/// # Safety
-/// The pointers must be as that function demands.
-#[allow(unsafe_code)]
-pub unsafe extern "C" fn platform_ids(room: cl_uint, platforms: *mut cl_platform_id, count: *mut cl_uint) -> cl_int {
+pub fn platform_ids(room: cl_uint, platforms: Out<cl_platform_id>, count: Out<cl_uint>) -> cl_int {
     let found = Vec::from_iter(start().map(|layer| layer.api.platform));
     hand_over(&found, room, platforms, count);
     if found.is_empty() { CL_PLATFORM_NOT_FOUND_KHR } else { CL_SUCCESS }
+}
+
+/// Answers a call that lists handles.
+fn hand_over(handles: &[*mut c_void], room: cl_uint, list: Out<*mut c_void>, count: Out<cl_uint>) {
+    count.set(handles.len() as cl_uint);
+    list.set_all(&handles[..handles.len().min(room as usize)]);
 }
 
 fn start() -> Option<&'static Layer> {
@@ -90,23 +93,23 @@ fn record<T>(work: impl FnOnce(&mut Recorder) -> Option<T>) -> Option<T> {
 }
 
 /// Only a hint.
-extern "C" fn clUnloadCompiler() -> cl_int {
+fn clUnloadCompiler() -> cl_int {
     CL_SUCCESS
 }
 
-extern "C" fn clGetDeviceIDs(
+fn clGetDeviceIDs(
     platform: cl_platform_id,
     kind: cl_device_type,
     room: cl_uint,
-    devices: *mut cl_device_id,
-    count: *mut cl_uint,
+    devices: Out<cl_device_id>,
+    count: Out<cl_uint>,
 ) -> cl_int {
     let Layer { api, shown, .. } = layer();
     let is_valid = if devices.is_null() { !count.is_null() } else { room > 0 };
     let is_default = kind == CL_DEVICE_TYPE_DEFAULT;
     let found = api.devices(if is_default { CL_DEVICE_TYPE_ALL } else { kind });
     let Some(found) = found.ok().filter(|_| is_valid) else {
-        return cl!(api, clGetDeviceIDs(platform, kind, room, devices, count));
+        return cl!(api, clGetDeviceIDs(platform, kind, room, devices.to_c(), count.to_c()));
     };
     let found = shown.iter().filter_map(|&address| found.iter().copied().find(|id| id.addr() == address));
     let found = Vec::from_iter(found.take(if is_default { 1 } else { usize::MAX }));

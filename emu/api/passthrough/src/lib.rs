@@ -11,7 +11,6 @@ mod images;
 mod installed;
 pub mod intercept;
 mod memory;
-mod raw;
 mod sources;
 
 pub use executor::{Executor, Failure};

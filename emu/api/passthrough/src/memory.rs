@@ -5,6 +5,7 @@ use crate::images;
 use opencl_sys::*;
 use std::ops::Range;
 use std::ptr::{null, null_mut};
+use wavegrind_arguments::image::whole_rect;
 use wavegrind_image::ImageLayout;
 use wavegrind_trace::Object;
 
@@ -28,7 +29,7 @@ pub struct Memory {
 
 /// The arguments that stand for a whole image: origin, region and pitches.
 fn whole(layout: &ImageLayout, bytes: usize) -> Coded<([usize; 3], [usize; 3], [usize; 2])> {
-    let rect = images::rect(layout, [0; 3], layout.size).filter(|rect| rect.span().end <= bytes);
+    let rect = whole_rect(layout).ok().filter(|rect| rect.span().end <= bytes);
     Ok(([0; 3], layout.size, images::host_pitches(layout, &rect.ok_or(CL_INVALID_VALUE)?)))
 }
 

@@ -1,14 +1,10 @@
 //! `cl_amd_bus_addressable_memory` (DirectGMA): one card writes another's buffer, and then raises its marker.
 
 use crate::{Error, Event, HostPointer, Memory, Result};
-use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
 use wavegrind_command::MemoryId;
 use wavegrind_machine::Profile;
-
-pub const BUS_ADDRESSABLE: cl_mem_flags = 1 << 30;
-pub const EXTERNAL_PHYSICAL: cl_mem_flags = 1 << 31;
 
 const EXTENSION: &str = "cl_amd_bus_addressable_memory";
 const PAGE: u64 = 4096;

@@ -140,7 +140,7 @@ fn compute_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_PRINTF_BUFFER_SIZE => (4usize << 20).into(),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1usize.into(),
         CL_DEVICE_EXECUTION_CAPABILITIES => CL_EXEC_KERNEL.into(),
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => queue::SUPPORTED_PROPERTIES.into(),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => queue::QueueFlags::all().bits().into(),
         _ => return None,
     })
 }

@@ -7,7 +7,6 @@ mod launch;
 mod map;
 mod svm;
 
-pub use buffer::{Area, Side};
 pub use image::ImageArea;
 pub use map::MappedImage;
 
@@ -19,6 +18,7 @@ use crate::{Call, Event, Handle, Memory, Object, Queue, Result, checks};
 use opencl_sys::*;
 use std::cell::Cell;
 use std::sync::Arc;
+use wavegrind_arguments::MigrationFlags;
 use wavegrind_command::{MemoryId, Work};
 use wavegrind_host_checks::Ticket;
 
@@ -124,9 +124,7 @@ fn holding<const N: usize>(memories: [Arc<Memory>; N]) -> Holds {
 }
 
 fn migration(memories: Vec<MemoryId>, flags: cl_mem_migration_flags) -> Result<Work> {
-    let unknown = flags & !(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+    let unknown = flags & !MigrationFlags::all().bits();
     ensure!(unknown == 0, CL_INVALID_VALUE, "{unknown:#x} is not a migration flag");
-    let to_host = flags & CL_MIGRATE_MEM_OBJECT_HOST != 0;
-    let keeps_contents = flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0;
-    Ok(if keeps_contents { Work::Migrate { memories, to_host } } else { Work::Discard { memories, to_host } })
+    Ok(MigrationFlags::from_bits_retain(flags).work(memories))
 }

@@ -103,3 +103,9 @@ impl From<wavegrind_command::RectError> for Error {
         error!(CL_INVALID_VALUE, "{error}")
     }
 }
+
+impl From<wavegrind_arguments::InvalidValue> for Error {
+    fn from(error: wavegrind_arguments::InvalidValue) -> Self {
+        error!(CL_INVALID_VALUE, "{error}")
+    }
+}

@@ -4,6 +4,8 @@
 use crate::Result;
 use crate::call::Origin;
 use crate::platform::platform;
+use std::ffi::c_void;
+use wavegrind_arguments::{FromC, LaidOutAs};
 use wavegrind_command::{Rect, Transfer};
 use wavegrind_host_checks::{self as host_checks, Direction, StandIn};
 use wavegrind_machine::Loan;
@@ -20,6 +22,23 @@ pub struct HostPointer(*mut u8);
 unsafe impl Send for HostPointer {}
 // SAFETY: as above.
 unsafe impl Sync for HostPointer {}
+
+// SAFETY: it is a pointer, and the program vouches for those in its lists as for any other.
+unsafe impl LaidOutAs<*mut c_void> for HostPointer {}
+// SAFETY: as above.
+unsafe impl LaidOutAs<*const c_void> for HostPointer {}
+
+impl FromC<*mut c_void> for HostPointer {
+    unsafe fn from_c(pointer: *mut c_void) -> Self {
+        Self(pointer.cast())
+    }
+}
+
+impl FromC<*const c_void> for HostPointer {
+    unsafe fn from_c(pointer: *const c_void) -> Self {
+        Self(pointer.cast_mut().cast())
+    }
+}
 
 impl HostPointer {
     pub(crate) const NULL: Self = Self(std::ptr::null_mut());

@@ -3,6 +3,7 @@
 #[macro_use]
 mod error;
 
+mod abi;
 mod bus;
 mod call;
 mod checks;
@@ -32,23 +33,21 @@ pub use bus::BusAddress;
 pub use call::Call;
 pub use context::Context;
 pub use device::Device;
-pub use enqueue::{Area, Enqueue, ImageArea, MappedImage, Side};
+pub use enqueue::{Enqueue, ImageArea, MappedImage};
 pub use error::{Error, Result};
 pub use event::Event;
 pub use handle::{Destructor, Handle, Object};
 pub use host::HostPointer;
 pub use info::Info;
 pub use kernel::Kernel;
-pub use memory::{ImageDescription, Memory, MemoryRequest, image_formats};
+pub use memory::{Memory, MemoryRequest, image_formats};
 pub use platform::Platform;
 pub use program::Program;
 pub use queue::Queue;
 pub use sampler::Sampler;
+use wavegrind_arguments::Properties;
 pub use wavegrind_machine::limits::Request as WorkSize;
 
 /// What the error macros need, wherever they are used.
 #[doc(hidden)]
 pub use opencl_sys as codes;
-
-/// A list of names and values without its final 0, or `None` where the program passed NULL.
-pub type Properties = Option<Vec<[u64; 2]>>;

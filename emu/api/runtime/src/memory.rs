@@ -4,10 +4,10 @@ mod flags;
 mod image;
 
 pub(crate) use flags::Flags;
-pub use image::{ImageDescription, image_formats};
-pub(crate) use image::{image_limits, image_rect};
+pub use image::image_formats;
+pub(crate) use image::image_limits;
 
-use crate::bus::{self, EXTERNAL_PHYSICAL, Window};
+use crate::bus::{self, Window};
 use crate::call::Origin;
 use crate::handle::{self, Identity, object};
 use crate::mappings::OpenMappings;
@@ -17,13 +17,13 @@ use crate::{Call, Context, Destructor, Device, Handle, HostPointer, Info, Object
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::Arc;
+use wavegrind_arguments::MemFlags;
+use wavegrind_arguments::image::object_type;
 use wavegrind_command::{Allocation, Command, Form, Mapping, MemoryId, Rect, Residence, Transfer, View};
 use wavegrind_findings::{Finding, Kind, Severity};
 use wavegrind_host_checks::{Direction, StandIn};
 use wavegrind_image::ImageLayout;
 use wavegrind_machine::{Host, Profile};
-
-const PAGE: usize = 4096;
 
 pub struct Memory {
     identity: Identity,
@@ -77,7 +77,10 @@ impl MemoryRequest {
         if flags.is_on_bus() {
             bus::check_supported(self.context.profiles(), || error!(CL_INVALID_VALUE, "the flags ask for DirectGMA"))?;
         }
-        match (flags.has(CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR | EXTERNAL_PHYSICAL), self.host.is_null()) {
+        match (
+            flags.has(MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR | MemFlags::EXTERNAL_PHYSICAL),
+            self.host.is_null(),
+        ) {
             (true, true) => Err(error!(CL_INVALID_HOST_PTR, "the flags ask to use or copy host_ptr, which is NULL")),
             (false, false) => Err(error!(
                 CL_INVALID_HOST_PTR,
@@ -107,7 +110,7 @@ impl MemoryRequest {
     fn replace_overrun(&self, call: &Call, plan: &mut Plan) -> Result<Option<StandIn>> {
         let (contents, direction) = match (plan.contents, &plan.backing) {
             (Some(contents), _) => (contents, Direction::Reads),
-            (None, Backing::Own) if plan.flags.has(CL_MEM_USE_HOST_PTR) => (whole(plan.size)?, Direction::Adopts),
+            (None, Backing::Own) if plan.flags.has(MemFlags::USE_HOST_PTR) => (whole(plan.size)?, Direction::Adopts),
             _ => return Ok(None),
         };
         let Some(limit) = self.host.check_bounds(&call.origin(), contents.source, direction) else { return Ok(None) };
@@ -125,12 +128,14 @@ impl MemoryRequest {
             Backing::Remote(window) => return view(window.buffer.id, window.offset),
             Backing::Own => {}
         }
-        let (residence, host) = if flags.has(CL_MEM_USE_HOST_PTR) && contents.is_none() {
-            (Residence::Host { page_offset: self.host.address() % PAGE }, Host::Lent(self.host.lend(size)))
-        } else {
-            let host =
-                contents.map_or(Host::None, |contents| Host::Source(self.host.bytes(contents.source.span().end)));
-            (if flags.has(CL_MEM_ALLOC_HOST_PTR) { Residence::Pinned } else { Residence::Device }, host)
+        let (residence, host) = match (flags.residence(self.host.address()), contents) {
+            (residence @ Residence::Host { .. }, None) => (residence, Host::Lent(self.host.lend(size))),
+            (residence, None) => (residence, Host::None),
+            (residence, Some(contents)) => {
+                // Host memory that is too small to be used has been replaced by a copy.
+                let residence = if residence == Residence::Pinned { residence } else { Residence::Device };
+                (residence, Host::Source(self.host.bytes(contents.source.span().end)))
+            }
         };
         let devices = self.context.devices.iter().map(|device| device.id).collect();
         (Command::Allocate(Allocation { memory, devices, size, access, residence, image, contents }), host)
@@ -160,16 +165,16 @@ impl Memory {
         let flags = request.check()?;
         request.context.check_allocation_size(size)?;
         let svm = request.context.svm.find(request.host.address()).filter(|(block, offset)| *offset < block.size);
-        let backing = match svm.filter(|_| flags.has(CL_MEM_USE_HOST_PTR)) {
+        let backing = match svm.filter(|_| flags.has(MemFlags::USE_HOST_PTR)) {
             Some((block, offset)) => {
                 let room = block.size - offset;
                 ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the size is {size}, and the SVM block has {room} bytes");
                 Backing::Svm(block, offset)
             }
-            None if flags.has(EXTERNAL_PHYSICAL) => Backing::Remote(platform().bus.open(request.host, size)?),
+            None if flags.has(MemFlags::EXTERNAL_PHYSICAL) => Backing::Remote(platform().bus.open(request.host, size)?),
             None => Backing::Own,
         };
-        let contents = flags.has(CL_MEM_COPY_HOST_PTR).then_some(whole(size)?);
+        let contents = flags.has(MemFlags::COPY_HOST_PTR).then_some(whole(size)?);
         request.create(call, Plan { flags, size, image: None, backing, contents })
     }
 
@@ -203,10 +208,10 @@ impl Memory {
 
     pub fn info(&self, name: cl_mem_info) -> Result<Info> {
         Ok(match name {
-            CL_MEM_TYPE => self.image.map_or(CL_MEM_OBJECT_BUFFER, |layout| image::object_type(layout.kind)).into(),
+            CL_MEM_TYPE => self.image.map_or(CL_MEM_OBJECT_BUFFER, |layout| object_type(layout.kind)).into(),
             CL_MEM_FLAGS => self.flags.bits().into(),
             CL_MEM_SIZE => self.size.into(),
-            CL_MEM_HOST_PTR if self.flags.has(CL_MEM_USE_HOST_PTR) => {
+            CL_MEM_HOST_PTR if self.flags.has(MemFlags::USE_HOST_PTR) => {
                 platform().machine.host_pointer(self.id)?.addr().into()
             }
             CL_MEM_HOST_PTR => 0usize.into(),
@@ -241,12 +246,12 @@ impl Memory {
     }
 
     pub(crate) fn is_in_program_memory(&self) -> bool {
-        self.flags.has(CL_MEM_USE_HOST_PTR) && !self.is_in_svm()
+        self.flags.has(MemFlags::USE_HOST_PTR) && !self.is_in_svm()
     }
 
     /// Whether each card that uses it has a copy. The others stay in one place, where all cards reach them.
     pub(crate) fn is_on_cards(&self) -> bool {
-        !self.flags.has(CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR) && !self.flags.is_on_bus()
+        !self.flags.has(MemFlags::USE_HOST_PTR | MemFlags::ALLOC_HOST_PTR) && !self.flags.is_on_bus()
     }
 
     /// The allocation that holds its bytes, and where they start in it.

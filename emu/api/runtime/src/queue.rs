@@ -3,6 +3,7 @@
 use crate::handle::{self, Identity, object};
 use crate::platform::platform;
 use crate::{Call, Context, Device, Event, Handle, Info, Object, Properties, Result, info};
+use bitflags::bitflags;
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
@@ -10,8 +11,14 @@ use std::sync::Arc;
 use wavegrind_command::QueueId;
 use wavegrind_host_checks::{Place, Timeline};
 
-pub(crate) const SUPPORTED_PROPERTIES: cl_command_queue_properties =
-    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+bitflags! {
+    /// The properties that are supported.
+    #[derive(Clone, Copy, Default)]
+    pub(crate) struct QueueFlags: cl_command_queue_properties {
+        const OUT_OF_ORDER = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        const PROFILING = CL_QUEUE_PROFILING_ENABLE;
+    }
+}
 
 pub struct Queue {
     identity: Identity,
@@ -27,7 +34,7 @@ object!(Queue, "cl_command_queue", CL_INVALID_COMMAND_QUEUE, Counted);
 
 #[derive(Default)]
 struct State {
-    flags: cl_command_queue_properties,
+    flags: QueueFlags,
     /// Unfinished commands, oldest first, each with whether later ones wait for it.
     pending: VecDeque<(Arc<Event>, bool)>,
     /// Whether the device has failed a command since the last `finish`.
@@ -76,7 +83,7 @@ impl Queue {
         properties: Properties,
     ) -> Result<Arc<Self>> {
         context.check_has(&device)?;
-        check_flags(flags)?;
+        let flags = parse_flags(flags)?;
         let (id, state) = (QueueId(platform().new_id()), Mutex::new(State { flags, ..State::default() }));
         Ok(handle::create(call, |identity| Self {
             identity,
@@ -96,13 +103,14 @@ impl Queue {
         flags: cl_command_queue_properties,
         on: bool,
     ) -> Result<cl_command_queue_properties> {
-        check_flags(flags)?;
-        if flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+        let flags = parse_flags(flags)?;
+        if flags.contains(QueueFlags::OUT_OF_ORDER) {
             self.finish(call)?;
         }
         let mut state = self.state.lock();
-        let new = if on { state.flags | flags } else { state.flags & !flags };
-        Ok(std::mem::replace(&mut state.flags, new))
+        let old = state.flags;
+        state.flags.set(flags, on);
+        Ok(old.bits())
     }
 
     pub fn info(&self, name: cl_command_queue_info) -> Result<Info> {
@@ -110,7 +118,7 @@ impl Queue {
             CL_QUEUE_CONTEXT => self.context.handle().into(),
             CL_QUEUE_DEVICE => self.device.handle().into(),
             CL_QUEUE_REFERENCE_COUNT => self.handle().reference_count().into(),
-            CL_QUEUE_PROPERTIES => self.state.lock().flags.into(),
+            CL_QUEUE_PROPERTIES => self.state.lock().flags.bits().into(),
             CL_QUEUE_PROPERTIES_ARRAY => (&self.properties).into(),
             CL_QUEUE_DEVICE_DEFAULT => Handle::<Self>::NULL.into(),
             CL_QUEUE_SIZE => return Err(error!(CL_INVALID_COMMAND_QUEUE, "only a queue on the device has a size")),
@@ -138,7 +146,7 @@ impl Queue {
     }
 
     pub(crate) fn is_profiling(&self) -> bool {
-        self.state.lock().flags & CL_QUEUE_PROFILING_ENABLE != 0
+        self.state.lock().flags.contains(QueueFlags::PROFILING)
     }
 
     /// Where a new command stands, if the checks want to know.
@@ -172,7 +180,7 @@ impl Queue {
 
 impl State {
     fn is_in_order(&self) -> bool {
-        self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+        !self.flags.contains(QueueFlags::OUT_OF_ORDER)
     }
 
     fn predecessors(&self, all: bool) -> Vec<Arc<Event>> {
@@ -184,11 +192,11 @@ impl State {
     }
 }
 
-fn check_flags(flags: cl_command_queue_properties) -> Result<()> {
+fn parse_flags(bits: cl_command_queue_properties) -> Result<QueueFlags> {
     let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
-    let unknown = flags & !(SUPPORTED_PROPERTIES | on_device);
+    let unknown = bits & !(QueueFlags::all().bits() | on_device);
     ensure!(unknown == 0, CL_INVALID_VALUE, "{unknown:#x} is not a queue property");
-    if flags & on_device != 0 { Err(no_device_queues()) } else { Ok(()) }
+    QueueFlags::from_bits(bits).ok_or_else(no_device_queues)
 }
 
 fn no_device_queues() -> crate::Error {

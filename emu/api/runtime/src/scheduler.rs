@@ -90,7 +90,7 @@ impl Scheduler {
 
     pub fn post(&'static self, device: DeviceId, task: Task) {
         let mut state = self.lock();
-        state.queues[device.0].ready.push(task);
+        state.queues[device.0].ready.push_mut(task);
         if !state.queues[device.0].has_wakeful_worker() {
             self.wake(&mut state, device.0);
         }
@@ -100,7 +100,7 @@ impl Scheduler {
     /// Callbacks have their own thread, so that they neither hold up a device nor run under the locks of the program.
     pub fn post_callback(&'static self, task: Task) {
         let mut state = self.lock();
-        state.queues[self.callback_queue].ready.push(task);
+        state.queues[self.callback_queue].ready.push_mut(task);
         self.wake(&mut state, self.callback_queue);
     }
 
@@ -241,7 +241,7 @@ impl Scheduler {
     }
 
     fn run_next(&'static self, mut state: Guard, queue: usize) -> Guard {
-        let Some(task) = state.queues[queue].ready.pop() else { return state };
+        let Some(task) = state.queues[queue].ready.pop_mut() else { return state };
         state.queues[queue].is_busy = true;
         drop(state);
         let was_in_task = IN_TASK.replace(true);

@@ -2,11 +2,12 @@
 
 use super::Executor;
 use crate::api::{Coded, check};
+use crate::images;
 use crate::memory::Memory;
-use crate::{images, raw};
 use opencl_sys::*;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
+use wavegrind_arguments::image::host_rect;
 use wavegrind_command::{Form, Mapping, Rect, Transfer, Work};
 
 /// Calls an enqueue function on the executor's queue, with no events to wait for.
@@ -181,12 +182,14 @@ impl Executor {
                     self.api,
                     clEnqueueMapImage(queue, handle, CL_TRUE, flags, at, region, row, slice, 0, null(), null_mut())
                 );
-                (start?, images::host_rect(&layout, &rect, pitches))
+                (start?, host_rect(layout.kind, &rect, pitches).ok())
             }
         };
         for (own, theirs) in rect.rows().zip(mapped.ok_or(CL_MAP_FAILURE)?.rows()) {
             let own = host.get_mut(own.start - offset..own.end - offset).ok_or(CL_INVALID_VALUE)?;
-            let theirs = raw::mapped(start.cast::<u8>().wrapping_add(theirs.start), theirs.len());
+            #[allow(unsafe_code)]
+            // SAFETY: the driver has just mapped this row, for us alone.
+            let theirs = unsafe { std::slice::from_raw_parts_mut(start.cast::<u8>().add(theirs.start), theirs.len()) };
             if flags == CL_MAP_READ { own.copy_from_slice(theirs) } else { theirs.copy_from_slice(own) }
         }
         enqueue!(self, event, clEnqueueUnmapMemObject(handle, start))

@@ -4,7 +4,6 @@
 //! threads would wait for that lock, and keep the driver from ever finishing.
 
 use super::{layer, vendor};
-use crate::raw::{self, EventNotify};
 use crossbeam::queue::SegQueue;
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -13,6 +12,7 @@ use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::{with_exposed_provenance_mut, without_provenance_mut};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use wavegrind_arguments::{EventNotify, ToC, UserData};
 use wavegrind_threads::Thread;
 
 /// One of the program's, which takes the event's status.
@@ -32,15 +32,16 @@ thread_local! {
     static IS_REGISTERING: Cell<bool> = const { Cell::new(false) };
 }
 
-pub extern "C" fn clSetEventCallback(event: cl_event, when: cl_int, notify: EventNotify, data: *mut c_void) -> cl_int {
+pub fn clSetEventCallback(event: cl_event, when: cl_int, notify: EventNotify, data: UserData) -> cl_int {
     // The event must outlive the driver's own call, after which the driver may free it.
-    if layer().recorder.is_none() || notify.is_none() || cl!(vendor(), clRetainEvent(event)) != CL_SUCCESS {
-        return cl!(vendor(), clSetEventCallback(event, when, notify, data));
-    }
-    let addresses = [event, data].map(|pointer| pointer.expose_provenance());
+    let is_followed = || layer().recorder.is_some() && cl!(vendor(), clRetainEvent(event)) == CL_SUCCESS;
+    let Some(notify) = notify.filter(|_| is_followed()) else {
+        return cl!(vendor(), clSetEventCallback(event, when, notify.to_c(), data.to_c()));
+    };
+    let address = event.expose_provenance();
     let callback = wavegrind_threads::callback(move |status| {
-        let [event, data] = addresses.map(with_exposed_provenance_mut);
-        raw::notify_of_event(notify, event, status, data);
+        let event: cl_event = with_exposed_provenance_mut(address);
+        notify.call(event, status, data);
         cl!(vendor(), clReleaseEvent(event));
     });
     let number = NEXT_NUMBER.fetch_add(1, SeqCst);

@@ -4,12 +4,11 @@ use super::read_target::ReadTarget;
 use super::record;
 use super::recorder::Recorder;
 use crate::api::{Coded, check, handles};
-use crate::raw::{list, put};
 use crate::surroundings;
 use opencl_sys::*;
-use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr::null_mut;
+use wavegrind_arguments::{In, Out, ToC};
 use wavegrind_command::{Command, Mapping, Rect, Work};
 use wavegrind_session::{Counter, current};
 use wavegrind_trace::{Patch, Step, Touch, now};
@@ -17,13 +16,13 @@ use wavegrind_trace::{Patch, Step, Touch, now};
 /// The host's side of a transfer or a mapping.
 #[derive(Clone, Copy)]
 pub struct HostView {
-    pub start: *const c_void,
+    pub start: In<u8>,
     pub rect: Rect,
 }
 
 impl HostView {
-    pub fn bytes<'a>(&self, range: Range<usize>) -> &'a [u8] {
-        list(self.start.cast::<u8>().wrapping_add(range.start), range.len())
+    pub fn bytes(&self, range: Range<usize>) -> &[u8] {
+        self.start.slice(range)
     }
 }
 
@@ -35,7 +34,7 @@ pub struct Enqueue {
     pub call: &'static str,
     pub queue: cl_command_queue,
     /// Where the program wants the event, or NULL.
-    pub event: *mut cl_event,
+    pub event: Out<cl_event>,
 }
 
 impl Enqueue {
@@ -65,7 +64,7 @@ impl Enqueue {
             let described = describe(recorder).filter(|_| recorder.user_events.is_empty())?;
             recorder.follow(&self, described, &forward)
         });
-        let status = recorded.unwrap_or_else(|| forward(None, self.event).0);
+        let status = recorded.unwrap_or_else(|| forward(None, self.event.to_c()).0);
         record(|recorder| {
             recorder.writer.call(self.call, status, start);
             (recorded.is_none() && status == CL_SUCCESS).then(|| recorder.miss(&self))
@@ -127,7 +126,7 @@ impl Recorder {
         if enqueue.event.is_null() {
             cl!(api, clReleaseEvent(event));
         }
-        put(enqueue.event, event);
+        enqueue.event.set(event);
         Some(status)
     }
 
@@ -141,7 +140,7 @@ impl Recorder {
         for other in std::mem::take(&mut self.unfinished) {
             check(cl!(self.api, clFinish(other))).and(check(cl!(self.api, clReleaseCommandQueue(other))))?;
         }
-        let is_unmapped = |other: &HostView| view.is_some_and(|view| view.start == other.start);
+        let is_unmapped = |other: &HostView| view.is_some_and(|view| view.start.address() == other.start.address());
         for &Touch { object, .. } in touches {
             let root = self.objects.get(object.root).map_err(|_| CL_INVALID_MEM_OBJECT)?;
             self.clear_if_fresh(queue, root)?;
@@ -177,7 +176,10 @@ impl Recorder {
             }
             (Some(&Work::Unmap(mapping)), Some(view)) => {
                 wrote_through_mapping = mapping.writes;
-                let place = self.mappings.iter().rposition(|(own, other)| *own == mapping && other.start == view.start);
+                let place = self
+                    .mappings
+                    .iter()
+                    .rposition(|(own, other)| *own == mapping && other.start.address() == view.start.address());
                 place.map(|place| self.mappings.remove(place));
             }
             _ => {}

@@ -5,25 +5,22 @@ use super::{
     callbacks, clGetDeviceIDs, clUnloadCompiler, launches, objects, platform_ids, programs, transfers, unrecorded,
 };
 use crate::api::Api;
-use opencl_sys::cl_icd::cl_icd_dispatch;
-use std::ffi::c_void;
 use std::io;
+use wavegrind_arguments::entry_point;
 use wavegrind_host_checks::make_writable;
 
 pub fn install(api: &Api) -> io::Result<()> {
     let live = api.live_table();
-    let hook = |slot: *mut c_void, function: *const ()| {
-        // A constant table lies in a read-only page.
-        make_writable(slot.expose_provenance())?;
-        // SAFETY: it is a slot of the vendor's table, which is now writable, and the function has the slot's type.
-        unsafe { slot.cast::<*const ()>().write(function) };
-        io::Result::Ok(())
-    };
     macro_rules! hooks {
         ($($name:ident = $function:path,)*) => {$(
-            // Sharing an array with the slot checks the hook's type.
-            if [api.table.$name, Some($function)][0].is_some() {
-                hook(live.wrapping_byte_add(std::mem::offset_of!(cl_icd_dispatch, $name)).cast(), $function as *const ())?;
+            if api.table.$name.is_some() {
+                // SAFETY: the vendor's table has this slot, as our copy of it shows. It is written once that is allowed.
+                unsafe {
+                    let slot = &raw mut (*live).$name;
+                    // A constant table lies in a read-only page.
+                    make_writable(slot.expose_provenance())?;
+                    slot.write(entry_point($function));
+                }
             }
         )*};
     }

@@ -5,9 +5,9 @@ use super::recorder::Recorder;
 use super::{record, vendor};
 use crate::api::{handles, text, words};
 use crate::images::SAMPLER_MODES;
-use crate::raw::list;
 use opencl_sys::*;
 use std::ffi::c_void;
+use wavegrind_arguments::{In, Out, ToC};
 use wavegrind_command::{Argument, Grid, Launch, Work};
 use wavegrind_ir::{CType, Space};
 use wavegrind_machine::limits::largest_divisors;
@@ -24,14 +24,13 @@ pub enum Given {
     SvmPointer,
 }
 
-pub extern "C" fn clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: *const c_void) -> cl_int {
-    let status = cl!(vendor(), clSetKernelArg(kernel, index, size, value));
-    let given =
-        || if value.is_null() { Given::Size(size) } else { Given::Bytes(list(value.cast::<u8>(), size).into()) };
+pub fn clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
+    let status = cl!(vendor(), clSetKernelArg(kernel, index, size, value.to_c()));
+    let given = || if value.is_null() { Given::Size(size) } else { Given::Bytes(value.slice(0..size).into()) };
     keep(status, kernel, index, given)
 }
 
-pub extern "C" fn clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, value: *const c_void) -> cl_int {
+pub fn clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, value: *const c_void) -> cl_int {
     keep(cl!(vendor(), clSetKernelArgSVMPointer(kernel, index, value)), kernel, index, || Given::SvmPointer)
 }
 
@@ -42,8 +41,8 @@ fn keep(status: cl_int, kernel: cl_kernel, index: cl_uint, given: impl FnOnce() 
     status
 }
 
-pub extern "C" fn clCloneKernel(kernel: cl_kernel, error: *mut cl_int) -> cl_kernel {
-    let clone = cl!(vendor(), clCloneKernel(kernel, error));
+pub fn clCloneKernel(kernel: cl_kernel, error: Out<cl_int>) -> cl_kernel {
+    let clone = cl!(vendor(), clCloneKernel(kernel, error.to_c()));
     record(|recorder| recorder.arguments.insert(clone, recorder.arguments.get(&kernel)?.clone()));
     clone
 }
@@ -127,21 +126,21 @@ impl Recorder {
     }
 }
 
-pub extern "C" fn clEnqueueNDRangeKernel(
+pub fn clEnqueueNDRangeKernel(
     queue: cl_command_queue,
     kernel: cl_kernel,
     axes: cl_uint,
-    offset: *const usize,
-    global: *const usize,
-    local: *const usize,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
     waits: cl_uint,
     events: *const cl_event,
-    event: *mut cl_event,
+    event: Out<cl_event>,
 ) -> cl_int {
     let describe = |recorder: &Recorder| {
-        let [offset, global, local] =
-            (axes <= 3).then(|| [offset, global, local].map(|sizes| list(sizes, axes as usize)))?;
-        recorder.launch(queue, kernel, Sizes { offset, global, local })
+        let [offset, global, local] = (axes <= 3)
+            .then(|| [offset, global, local].map(|sizes| sizes.values(axes as usize).unwrap_or_default()))?;
+        recorder.launch(queue, kernel, Sizes { offset: &offset, global: &global, local: &local })
     };
     Enqueue { call: "clEnqueueNDRangeKernel", queue, event }.run_mapping(describe, |work, event| {
         let chosen = if let Some(Work::Launch(launch)) = work {
@@ -149,17 +148,18 @@ pub extern "C" fn clEnqueueNDRangeKernel(
         } else {
             None
         };
-        let local = chosen.as_ref().map_or(local, |sizes| sizes.as_ptr());
+        let local = chosen.as_ref().map_or(local.to_c(), |sizes| sizes.as_ptr());
+        let [offset, global]: [*const usize; 2] = [offset, global].map(ToC::to_c);
         (cl!(vendor(), clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, waits, events, event)), None)
     })
 }
 
-pub extern "C" fn clEnqueueTask(
+pub fn clEnqueueTask(
     queue: cl_command_queue,
     kernel: cl_kernel,
     waits: cl_uint,
     events: *const cl_event,
-    event: *mut cl_event,
+    event: Out<cl_event>,
 ) -> cl_int {
     Enqueue { call: "clEnqueueTask", queue, event }.run(
         |recorder| recorder.launch(queue, kernel, Sizes { offset: &[], global: &[1], local: &[1] }),

@@ -3,11 +3,11 @@
 use super::recorder::Recorder;
 use super::{record, vendor};
 use crate::api::handles;
-use crate::raw::{self, Notify, list, put, string};
 use opencl_sys::*;
 use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::Arc;
+use wavegrind_arguments::{In, Notify, Out, ToC, UserData};
 use wavegrind_command::{Command, ProgramId, Recipe, Source};
 use wavegrind_ir::Module;
 use wavegrind_machine::Profile;
@@ -23,28 +23,34 @@ pub struct Built {
 }
 
 /// A callback, and the pointer that it is to be given.
-struct Callback(Notify, *mut c_void);
+struct Callback(Notify, UserData);
 
 impl Callback {
     /// The pointer to give the driver, which is an error only where the program's was.
     fn stray_data(&self) -> *mut c_void {
-        if self.0.is_some() { null_mut() } else { self.1 }
+        if self.0.is_some() { null_mut() } else { self.1.to_c() }
     }
 
     fn call(self, program: cl_program, status: cl_int) {
         let has_run = [CL_SUCCESS, CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE];
-        if has_run.contains(&status) {
-            raw::notify(self.0, program, self.1);
+        if let Some(notify) = self.0.filter(|_| has_run.contains(&status)) {
+            notify.call(program, self.1);
         }
     }
 }
 
+/// NULL gives none.
+fn listed<T: Copy>(list: In<T>, count: cl_uint) -> Vec<T> {
+    list.values(count as usize).unwrap_or_default()
+}
+
 impl Recorder {
     /// A program that came from a binary has none.
-    fn source(&self, program: cl_program, options: *const c_char) -> Option<Source> {
+    fn source(&self, program: cl_program, options: In<c_char>) -> Option<Source> {
         let mut text = info!(self.api, clGetProgramInfo(program, CL_PROGRAM_SOURCE)).ok()?;
         text.pop();
-        let source = Source { name: SOURCE_NAME.into(), text, options: string(options), headers: Vec::new() };
+        let source =
+            Source { name: SOURCE_NAME.into(), text, options: options.text().unwrap_or_default(), headers: Vec::new() };
         Some(source).filter(|source| !source.text.is_empty())
     }
 
@@ -69,48 +75,63 @@ impl Recorder {
     }
 }
 
-pub extern "C" fn clBuildProgram(
+pub fn clBuildProgram(
     program: cl_program,
     count: cl_uint,
-    devices: *const cl_device_id,
-    options: *const c_char,
+    devices: In<cl_device_id>,
+    options: In<c_char>,
     notify: Notify,
-    data: *mut c_void,
+    data: UserData,
 ) -> cl_int {
-    let (start, callback) = (now(), Callback(notify, data));
-    let status = cl!(vendor(), clBuildProgram(program, count, devices, options, None, callback.stray_data()));
+    let start = now();
+    let callback = Callback(notify, data);
+    let status =
+        cl!(vendor(), clBuildProgram(program, count, devices.to_c(), options.to_c(), None, callback.stray_data()));
     record(|recorder| {
         recorder.writer.call("clBuildProgram", status, start);
         let sources = Vec::from_iter(recorder.source(program, options));
         (status == CL_SUCCESS)
-            .then(|| recorder.build("clBuildProgram", start, program, list(devices, count as usize), sources))
+            .then(|| recorder.build("clBuildProgram", start, program, &listed(devices, count), sources))
     });
     callback.call(program, status);
     status
 }
 
-pub extern "C" fn clCompileProgram(
+pub fn clCompileProgram(
     program: cl_program,
     count: cl_uint,
-    devices: *const cl_device_id,
-    options: *const c_char,
+    devices: In<cl_device_id>,
+    options: In<c_char>,
     header_count: cl_uint,
-    headers: *const cl_program,
-    names: *mut *const c_char,
+    headers: In<cl_program>,
+    names: In<In<c_char>>,
     notify: Notify,
-    data: *mut c_void,
+    data: UserData,
 ) -> cl_int {
-    let (start, callback) = (now(), Callback(notify, data));
+    let start = now();
+    let callback = Callback(notify, data);
     let status = cl!(
         vendor(),
-        clCompileProgram(program, count, devices, options, header_count, headers, names, None, callback.stray_data())
+        clCompileProgram(
+            program,
+            count,
+            devices.to_c(),
+            options.to_c(),
+            header_count,
+            headers.to_c(),
+            names.to_c(),
+            None,
+            callback.stray_data()
+        )
     );
     record(|recorder| {
         recorder.writer.call("clCompileProgram", status, start);
         recorder.compiled.remove(&program);
         let source = recorder.source(program, options).filter(|_| status == CL_SUCCESS)?;
-        let header = |(&name, &header)| Some((string(name), recorder.source(header, std::ptr::null())?.text));
-        let headers = list(names, header_count as usize).iter().zip(list(headers, header_count as usize));
+        let header = |(name, header): (In<c_char>, _)| {
+            Some((name.text().unwrap_or_default(), recorder.source(header, In::NULL)?.text))
+        };
+        let headers = listed(names, header_count).into_iter().zip(listed(headers, header_count));
         let source = Source { headers: headers.filter_map(header).collect(), ..source };
         recorder.compiled.insert(program, vec![source])
     });
@@ -118,34 +139,46 @@ pub extern "C" fn clCompileProgram(
     status
 }
 
-pub extern "C" fn clLinkProgram(
+pub fn clLinkProgram(
     context: cl_context,
     count: cl_uint,
-    devices: *const cl_device_id,
-    options: *const c_char,
+    devices: In<cl_device_id>,
+    options: In<c_char>,
     input_count: cl_uint,
-    inputs: *const cl_program,
+    inputs: In<cl_program>,
     notify: Notify,
-    data: *mut c_void,
-    error: *mut cl_int,
+    data: UserData,
+    error: Out<cl_int>,
 ) -> cl_program {
-    let (start, callback, mut status) = (now(), Callback(notify, data), CL_INVALID_OPERATION);
+    let start = now();
+    let callback = Callback(notify, data);
+    let mut status = CL_INVALID_OPERATION;
     let stray = callback.stray_data();
     let program = cl!(
         vendor(),
-        clLinkProgram(context, count, devices, options, input_count, inputs, None, stray, &raw mut status)
+        clLinkProgram(
+            context,
+            count,
+            devices.to_c(),
+            options.to_c(),
+            input_count,
+            inputs.to_c(),
+            None,
+            stray,
+            &raw mut status
+        )
     );
     record(|recorder| {
         recorder.writer.call("clLinkProgram", status, start);
-        let inputs = (status == CL_SUCCESS).then(|| list(inputs, input_count as usize))?;
+        let inputs = (status == CL_SUCCESS).then(|| listed(inputs, input_count))?;
         let sources = inputs.iter().map(|input| recorder.compiled.get(input).cloned()).collect::<Option<Vec<_>>>();
         let sources = sources.unwrap_or_default().concat();
-        if !string(options).contains("-create-library") {
-            recorder.build("clLinkProgram", start, program, list(devices, count as usize), sources.clone());
+        if !options.text().unwrap_or_default().contains("-create-library") {
+            recorder.build("clLinkProgram", start, program, &listed(devices, count), sources.clone());
         }
         recorder.compiled.insert(program, sources)
     });
     callback.call(program, status);
-    put(error, status);
+    error.set(status);
     program
 }

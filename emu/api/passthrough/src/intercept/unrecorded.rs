@@ -3,12 +3,12 @@
 use super::enqueue::Enqueue;
 use super::{layer, vendor};
 use crate::api::handles;
-use crate::raw::{put, string};
 use opencl_sys::*;
 use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
+use wavegrind_arguments::{In, Out, ToC, entry_point};
 
-pub extern "C" fn clEnqueueNativeKernel(
+pub fn clEnqueueNativeKernel(
     queue: cl_command_queue,
     function: Option<unsafe extern "C" fn(*mut c_void)>,
     arguments: *mut c_void,
@@ -18,7 +18,7 @@ pub extern "C" fn clEnqueueNativeKernel(
     places: *mut *const c_void,
     waits: cl_uint,
     events: *const cl_event,
-    event: *mut cl_event,
+    event: Out<cl_event>,
 ) -> cl_int {
     Enqueue { call: "clEnqueueNativeKernel", queue, event }.run_unrecorded(|event| {
         cl!(
@@ -28,7 +28,7 @@ pub extern "C" fn clEnqueueNativeKernel(
     })
 }
 
-pub extern "C" fn clEnqueueSVMMemcpy(
+pub fn clEnqueueSVMMemcpy(
     queue: cl_command_queue,
     blocks: cl_bool,
     target: *mut c_void,
@@ -36,14 +36,14 @@ pub extern "C" fn clEnqueueSVMMemcpy(
     size: usize,
     waits: cl_uint,
     events: *const cl_event,
-    event: *mut cl_event,
+    event: Out<cl_event>,
 ) -> cl_int {
     Enqueue { call: "clEnqueueSVMMemcpy", queue, event }.run_unrecorded(|event| {
         cl!(vendor(), clEnqueueSVMMemcpy(queue, blocks, target, source, size, waits, events, event))
     })
 }
 
-pub extern "C" fn clEnqueueSVMMemFill(
+pub fn clEnqueueSVMMemFill(
     queue: cl_command_queue,
     target: *mut c_void,
     pattern: *const c_void,
@@ -51,7 +51,7 @@ pub extern "C" fn clEnqueueSVMMemFill(
     size: usize,
     waits: cl_uint,
     events: *const cl_event,
-    event: *mut cl_event,
+    event: Out<cl_event>,
 ) -> cl_int {
     Enqueue { call: "clEnqueueSVMMemFill", queue, event }.run_unrecorded(|event| {
         cl!(vendor(), clEnqueueSVMMemFill(queue, target, pattern, pattern_size, size, waits, events, event))
@@ -59,22 +59,21 @@ pub extern "C" fn clEnqueueSVMMemFill(
 }
 
 /// A program reaches an extension's functions by their addresses, and not through the dispatch table.
-pub extern "C" fn clGetExtensionFunctionAddressForPlatform(
-    platform: cl_platform_id,
-    name: *const c_char,
-) -> *mut c_void {
-    let address = cl!(vendor(), clGetExtensionFunctionAddressForPlatform(platform, name));
+pub fn clGetExtensionFunctionAddressForPlatform(platform: cl_platform_id, name: In<c_char>) -> *mut c_void {
+    let address = cl!(vendor(), clGetExtensionFunctionAddressForPlatform(platform, name.to_c()));
     let is_followed = platform == vendor().platform && layer().recorder.is_some() && !address.is_null();
-    if is_followed && string(name) == "clEnqueueCommandBufferKHR" { clEnqueueCommandBufferKHR as _ } else { address }
+    let hook: clEnqueueCommandBufferKHR_t = entry_point(clEnqueueCommandBufferKHR);
+    let hook = hook.filter(|_| is_followed && name.bytes(None) == Some(b"clEnqueueCommandBufferKHR"));
+    hook.map_or(address, |hook| hook as *mut c_void)
 }
 
-extern "C" fn clEnqueueCommandBufferKHR(
+fn clEnqueueCommandBufferKHR(
     count: cl_uint,
     queues: *mut cl_command_queue,
     commands: cl_command_buffer_khr,
     waits: cl_uint,
     events: *const cl_event,
-    event: *mut cl_event,
+    event: Out<cl_event>,
 ) -> cl_int {
     // The program need not name the queue, but the event tells it.
     let mut own_event = null_mut();
@@ -86,6 +85,6 @@ extern "C" fn clEnqueueCommandBufferKHR(
     if event.is_null() {
         cl!(vendor(), clReleaseEvent(own_event));
     }
-    put(event, own_event);
+    event.set(own_event);
     Enqueue { call: "clEnqueueCommandBufferKHR", queue, event }.run_unrecorded(|_| status)
 }

@@ -5,60 +5,27 @@ use crate::job::Action;
 use crate::{HostPointer, Memory, Result};
 use opencl_sys::*;
 use std::sync::Arc;
-use wavegrind_command::{Form, Rect, Transfer, Work};
+use wavegrind_arguments::{Area, linear};
+use wavegrind_command::{Rect, Transfer, Work};
 
 const MAX_PATTERN: usize = 128;
 
-/// One side of a rectangular transfer.
-#[derive(Clone, Copy)]
-pub struct Side {
-    pub origin: [usize; 3],
-    /// Of rows and of slices.
-    pub pitches: [usize; 2],
-}
-
-/// Which bytes a transfer moves, as the program put it.
-#[derive(Clone, Copy)]
-pub enum Area {
-    Linear { source: usize, target: usize, size: usize },
-    Rect { source: Side, target: Side, region: [usize; 3] },
-}
-
-impl Area {
-    fn transfer(self) -> Result<Transfer> {
-        Ok(match self {
-            Self::Linear { source, target, size } => {
-                Transfer::new(Form::Linear, linear(source, size)?, linear(target, size)?)
-            }
-            Self::Rect { source, target, region } => {
-                Transfer::new(Form::Rect, source.rect(region, "source")?, target.rect(region, "destination")?)
-            }
-        })
-    }
-
-    /// Picks between the command types of the linear and the rectangular call.
-    fn either(self, linear: cl_command_type, rect: cl_command_type) -> cl_command_type {
-        if matches!(self, Self::Linear { .. }) { linear } else { rect }
-    }
-}
-
-impl Side {
-    fn rect(self, region: [usize; 3], name: &str) -> Result<Rect> {
-        let rect = Rect::new(self.origin, region, self.pitches);
-        let rect = rect.map_err(|error| error!(CL_INVALID_VALUE, "in the {name}, {error}"))?;
+fn checked_transfer(area: Area) -> Result<Transfer> {
+    let transfer = area.transfer()?;
+    for (rect, name) in [(transfer.source, "source"), (transfer.target, "destination")] {
         let (row, slice) = (rect.row_pitch(), rect.slice_pitch());
         ensure!(
             slice.is_multiple_of(row),
             CL_INVALID_VALUE,
             "in the {name}, the slice pitch, {slice}, is not a multiple of the row pitch, {row}"
         );
-        Ok(rect)
     }
+    Ok(transfer)
 }
 
-pub(super) fn linear(offset: usize, size: usize) -> Result<Rect> {
-    ensure!(size > 0, CL_INVALID_VALUE, "the size is 0");
-    Ok(Rect::linear(offset, size)?)
+/// Picks between the command types of the linear and the rectangular call.
+fn either(area: Area, linear: cl_command_type, rect: cl_command_type) -> cl_command_type {
+    if matches!(area, Area::Linear { .. }) { linear } else { rect }
 }
 
 /// The pattern of a fill that covers `size` bytes from `offset`.
@@ -77,19 +44,19 @@ pub(super) fn fill_pattern(pattern: HostPointer, length: usize, offset: usize, s
 
 impl Enqueue<'_> {
     pub fn read_buffer(&self, buffer: Arc<Memory>, area: Area, host: HostPointer) -> Result<()> {
-        let transfer = area.transfer()?;
+        let transfer = checked_transfer(area)?;
         self.check_buffer(&buffer, &transfer.source)?;
-        self.read(area.either(CL_COMMAND_READ_BUFFER, CL_COMMAND_READ_BUFFER_RECT), buffer, transfer, host)
+        self.read(either(area, CL_COMMAND_READ_BUFFER, CL_COMMAND_READ_BUFFER_RECT), buffer, transfer, host)
     }
 
     pub fn write_buffer(&self, buffer: Arc<Memory>, area: Area, host: HostPointer) -> Result<()> {
-        let transfer = area.transfer()?;
+        let transfer = checked_transfer(area)?;
         self.check_buffer(&buffer, &transfer.target)?;
-        self.write(area.either(CL_COMMAND_WRITE_BUFFER, CL_COMMAND_WRITE_BUFFER_RECT), buffer, transfer, host)
+        self.write(either(area, CL_COMMAND_WRITE_BUFFER, CL_COMMAND_WRITE_BUFFER_RECT), buffer, transfer, host)
     }
 
     pub fn copy_buffer(&self, source: Arc<Memory>, target: Arc<Memory>, area: Area) -> Result<()> {
-        let transfer = area.transfer()?;
+        let transfer = checked_transfer(area)?;
         self.check_buffer(&source, &transfer.source)?;
         self.check_buffer(&target, &transfer.target)?;
         let (from, to) = (transfer.source, transfer.target);
@@ -97,7 +64,7 @@ impl Enqueue<'_> {
             let error = error!(CL_INVALID_VALUE, "a copy within one buffer needs the same pitches on both sides");
             return Err(error.note("AMD's runtime accepts this, and other drivers do not"));
         }
-        self.copy(area.either(CL_COMMAND_COPY_BUFFER, CL_COMMAND_COPY_BUFFER_RECT), source, target, transfer)
+        self.copy(either(area, CL_COMMAND_COPY_BUFFER, CL_COMMAND_COPY_BUFFER_RECT), source, target, transfer)
     }
 
     pub fn fill_buffer(

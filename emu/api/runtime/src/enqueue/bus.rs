@@ -1,13 +1,14 @@
 //! The commands of `cl_amd_bus_addressable_memory`.
 
 use super::{Enqueue, holding};
-use crate::bus::{self, BUS_ADDRESSABLE, BusAddress};
+use crate::bus::{self, BusAddress};
 use crate::job::{Action, Holds};
 use crate::platform::platform;
 use crate::queue::Order;
 use crate::{Event, Memory, Result};
 use opencl_sys::*;
 use std::sync::Arc;
+use wavegrind_arguments::MemFlags;
 
 const WAIT_SIGNAL: cl_command_type = 0x4080;
 const WRITE_SIGNAL: cl_command_type = 0x4081;
@@ -19,7 +20,7 @@ impl Enqueue<'_> {
     pub fn make_resident(&self, buffers: Vec<Arc<Memory>>) -> Result<Vec<BusAddress>> {
         for buffer in &buffers {
             self.check_on_bus(buffer)?;
-            ensure!(buffer.flags.has(BUS_ADDRESSABLE), CL_INVALID_OPERATION, "{NOT_ADDRESSABLE}");
+            ensure!(buffer.flags.has(MemFlags::BUS_ADDRESSABLE), CL_INVALID_OPERATION, "{NOT_ADDRESSABLE}");
         }
         let addresses = buffers.iter().map(|buffer| platform().bus.make_resident(buffer)).collect();
         self.submit(MAKE_BUFFERS_RESIDENT, Action::Nothing, Holds { memories: buffers, ..Holds::default() })?;
@@ -29,7 +30,7 @@ impl Enqueue<'_> {
     /// Holds back the queue until the buffer's marker is at least `value`.
     pub fn wait_signal(&self, buffer: Arc<Memory>, value: u32) -> Result<()> {
         self.check_on_bus(&buffer)?;
-        ensure!(buffer.flags.has(BUS_ADDRESSABLE), CL_INVALID_MEM_OBJECT, "{NOT_ADDRESSABLE}");
+        ensure!(buffer.flags.has(MemFlags::BUS_ADDRESSABLE), CL_INVALID_MEM_OBJECT, "{NOT_ADDRESSABLE}");
         let marker = platform().bus.marker(buffer.id).ok_or_else(|| {
             error!(CL_INVALID_VALUE, "the buffer has no marker yet").help("call clEnqueueMakeBuffersResidentAMD first")
         })?;

@@ -1,18 +1,16 @@
 //! Reading, writing, copying and filling images.
 
 use super::{Enqueue, holding};
-use crate::memory::image_rect;
 use crate::{HostPointer, Memory, Result};
 use opencl_sys::*;
 use std::sync::Arc;
-use wavegrind_command::{Form, Rect, Transfer, Work};
-use wavegrind_image::ImageKind;
+use wavegrind_arguments::image::{self, TexelBox};
+use wavegrind_command::{Form, Rect, Transfer};
 
 /// A box of texels in an image.
 pub struct ImageArea {
     pub image: Arc<Memory>,
-    pub origin: [usize; 3],
-    pub region: [usize; 3],
+    pub texels: TexelBox,
 }
 
 fn transfer(source: Rect, target: Rect) -> Transfer {
@@ -20,12 +18,10 @@ fn transfer(source: Rect, target: Rect) -> Transfer {
 }
 
 /// Where the texels of `rect` lie in the host's memory.
-fn host_rect(image: &Memory, rect: &Rect, [row_pitch, slice_pitch]: [usize; 2]) -> Result<Rect> {
-    let allows_slices = image.slice_pitch().is_some();
-    ensure!(allows_slices || slice_pitch == 0, CL_INVALID_VALUE, "the slice pitch of a 1D or 2D image must be 0");
-    // The layers of a 1D array are the rectangle's rows.
-    let is_layered = image.layout()?.kind == ImageKind::D1Array && slice_pitch != 0;
-    Ok(Rect::new([0; 3], rect.extent(), if is_layered { [slice_pitch, 0] } else { [row_pitch, slice_pitch] })?)
+fn host_rect(memory: &Memory, rect: &Rect, pitches: [usize; 2]) -> Result<Rect> {
+    let allows_slices = memory.slice_pitch().is_some();
+    ensure!(allows_slices || pitches[1] == 0, CL_INVALID_VALUE, "the slice pitch of a 1D or 2D image must be 0");
+    Ok(image::host_rect(memory.layout()?.kind, rect, pitches)?)
 }
 
 impl Enqueue<'_> {
@@ -60,23 +56,20 @@ impl Enqueue<'_> {
 
     pub fn fill_image(&self, area: ImageArea, color: [u32; 4]) -> Result<()> {
         let rect = self.check_image(&area)?;
-        let format = area.image.layout()?.format;
-        let mut pattern = vec![0; format.bytes()];
-        format.pack(color, &mut pattern);
-        let work = Work::Fill { target: area.image.id, rect, pattern, color: Some(color) };
+        let work = image::fill(area.image.id, area.image.layout()?.format, rect, color);
         self.submit(CL_COMMAND_FILL_IMAGE, work, holding([area.image]))
     }
 
     pub(super) fn check_image(&self, area: &ImageArea) -> Result<Rect> {
         let layout = area.image.layout()?;
         self.check_memory(&area.image)?;
-        image_rect(&layout, area.origin, area.region)
+        Ok(area.texels.rect(&layout)?)
     }
 
     /// The texels, and their packed copy in the buffer.
     fn check_image_and_buffer(&self, area: &ImageArea, buffer: &Memory, offset: usize) -> Result<(Rect, Rect)> {
         let texels = self.check_image(area)?;
-        let bytes = Rect::new([offset, 0, 0], texels.extent(), [0, 0])?;
+        let bytes = image::buffer_rect(&texels, offset)?;
         self.check_buffer(buffer, &bytes)?;
         Ok((texels, bytes))
     }

@@ -1,11 +1,11 @@
 //! Mapping memory objects. A mapping is the object's own memory.
 
-use super::buffer::linear;
 use super::{Enqueue, ImageArea, holding};
 use crate::platform::platform;
 use crate::{HostPointer, Memory, Result};
 use opencl_sys::*;
 use std::sync::Arc;
+use wavegrind_arguments::{MapFlags, linear};
 use wavegrind_command::{Mapping, MemoryId, Rect, Work};
 
 pub struct MappedImage {
@@ -16,14 +16,14 @@ pub struct MappedImage {
 }
 
 pub(super) fn mapping(memory: MemoryId, rect: Rect, flags: cl_map_flags) -> Result<Mapping> {
-    let is_valid = flags == CL_MAP_WRITE_INVALIDATE_REGION || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
+    let given = MapFlags::from_bits_retain(flags);
+    let is_valid = given == MapFlags::WRITE_INVALIDATE_REGION || (MapFlags::READ | MapFlags::WRITE).contains(given);
     ensure!(
         is_valid,
         CL_INVALID_VALUE,
         "the map flags are {flags:#x}: use CL_MAP_READ, CL_MAP_WRITE, both, or CL_MAP_WRITE_INVALIDATE_REGION alone"
     );
-    // Drivers take no flags to mean both.
-    Ok(Mapping { memory, rect, reads: flags == 0 || flags & CL_MAP_READ != 0, writes: flags != CL_MAP_READ })
+    Ok(given.mapping(memory, rect))
 }
 
 impl Enqueue<'_> {

@@ -1,6 +1,6 @@
 //! Commands on shared virtual memory.
 
-use super::buffer::{fill_pattern, linear};
+use super::buffer::fill_pattern;
 use super::map::mapping;
 use super::{Enqueue, migration};
 use crate::job::{Action, Holds};
@@ -8,6 +8,7 @@ use crate::svm::Block;
 use crate::{Handle, HostPointer, Object, Queue, Result};
 use opencl_sys::*;
 use std::sync::Arc;
+use wavegrind_arguments::linear;
 use wavegrind_command::{Form, Rect, Transfer, Work};
 
 fn holding(blocks: impl IntoIterator<Item = Arc<Block>>) -> Holds {

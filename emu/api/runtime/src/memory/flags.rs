@@ -1,46 +1,52 @@
 //! `cl_mem_flags` that do not contradict each other.
 
 use crate::Result;
-use crate::bus::{BUS_ADDRESSABLE, EXTERNAL_PHYSICAL};
-use opencl_sys::*;
-use wavegrind_command::Access;
+use opencl_sys::{cl_mem_flags, cl_svm_mem_flags};
+use wavegrind_arguments::MemFlags;
+use wavegrind_command::{Access, Residence};
 
-const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
-const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
-const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+const KERNEL_ACCESS: MemFlags = MemFlags::READ_WRITE.union(MemFlags::WRITE_ONLY).union(MemFlags::READ_ONLY);
+const HOST_ACCESS: MemFlags = MemFlags::HOST_WRITE_ONLY.union(MemFlags::HOST_READ_ONLY).union(MemFlags::HOST_NO_ACCESS);
+const HOST_POINTER: MemFlags = MemFlags::USE_HOST_PTR.union(MemFlags::ALLOC_HOST_PTR).union(MemFlags::COPY_HOST_PTR);
 
 #[derive(Clone, Copy)]
-pub struct Flags(cl_mem_flags);
+pub struct Flags(MemFlags);
 
 impl Flags {
     pub fn new(bits: cl_mem_flags) -> Result<Self> {
-        let unknown = bits & !(KERNEL_ACCESS | HOST_ACCESS | HOST_POINTER | BUS_ADDRESSABLE | EXTERNAL_PHYSICAL);
+        let unknown = bits & !MemFlags::all().bits();
         ensure!(unknown == 0, CL_INVALID_VALUE, "the memory flags {unknown:#x} are unknown or not supported");
+        let given = MemFlags::from_bits_retain(bits);
         let exclusive = [
             (KERNEL_ACCESS, "CL_MEM_READ_WRITE, CL_MEM_READ_ONLY and CL_MEM_WRITE_ONLY"),
             (HOST_ACCESS, "CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY and CL_MEM_HOST_NO_ACCESS"),
-            (CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR, "CL_MEM_USE_HOST_PTR and CL_MEM_ALLOC_HOST_PTR"),
-            (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR, "CL_MEM_USE_HOST_PTR and CL_MEM_COPY_HOST_PTR"),
+            (MemFlags::USE_HOST_PTR | MemFlags::ALLOC_HOST_PTR, "CL_MEM_USE_HOST_PTR and CL_MEM_ALLOC_HOST_PTR"),
+            (MemFlags::USE_HOST_PTR | MemFlags::COPY_HOST_PTR, "CL_MEM_USE_HOST_PTR and CL_MEM_COPY_HOST_PTR"),
         ];
         for (group, names) in exclusive {
-            ensure!((bits & group).count_ones() <= 1, CL_INVALID_VALUE, "{names} exclude each other");
+            ensure!((given & group).iter().count() <= 1, CL_INVALID_VALUE, "{names} exclude each other");
         }
         let excluded = [
-            (BUS_ADDRESSABLE, CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR, "CL_MEM_BUS_ADDRESSABLE_AMD"),
             (
-                EXTERNAL_PHYSICAL,
-                HOST_POINTER | CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | BUS_ADDRESSABLE,
+                MemFlags::BUS_ADDRESSABLE,
+                MemFlags::USE_HOST_PTR | MemFlags::ALLOC_HOST_PTR,
+                "CL_MEM_BUS_ADDRESSABLE_AMD",
+            ),
+            (
+                MemFlags::EXTERNAL_PHYSICAL,
+                HOST_POINTER | MemFlags::READ_WRITE | MemFlags::READ_ONLY | MemFlags::BUS_ADDRESSABLE,
                 "CL_MEM_EXTERNAL_PHYSICAL_AMD",
             ),
         ];
-        for (flag, others, name) in excluded.into_iter().filter(|(flag, ..)| bits & flag != 0) {
-            ensure!(bits & others == 0, CL_INVALID_VALUE, "{name} ({flag:#x}) excludes the flags {:#x}", bits & others);
+        for (flag, others, name) in excluded.into_iter().filter(|&(flag, ..)| given.contains(flag)) {
+            let clashing = given & others;
+            ensure!(clashing.is_empty(), CL_INVALID_VALUE, "{name} ({flag:#x}) excludes the flags {clashing:#x}");
         }
-        Ok(Self(if bits == 0 { CL_MEM_READ_WRITE } else { bits }))
+        Ok(Self(if given.is_empty() { MemFlags::READ_WRITE } else { given }))
     }
 
     pub fn for_svm(bits: cl_svm_mem_flags) -> Result<Self> {
-        let foreign = bits & !KERNEL_ACCESS;
+        let foreign = bits & !KERNEL_ACCESS.bits();
         ensure!(foreign == 0, CL_INVALID_VALUE, "the flags {foreign:#x} do not apply to SVM");
         Self::new(bits)
     }
@@ -53,9 +59,14 @@ impl Flags {
             CL_INVALID_VALUE,
             "a bus-addressable or external buffer shares its bytes with no other object"
         );
-        ensure!(bits & HOST_POINTER == 0, CL_INVALID_VALUE, "the host pointer flags come from the parent buffer");
-        let or_inherited = |group| if bits & group == 0 { self.0 & group } else { bits & group };
-        let child = Self(or_inherited(KERNEL_ACCESS) | or_inherited(HOST_ACCESS) | self.0 & HOST_POINTER);
+        let given = MemFlags::from_bits_retain(bits);
+        ensure!(
+            !given.intersects(HOST_POINTER),
+            CL_INVALID_VALUE,
+            "the host pointer flags come from the parent buffer"
+        );
+        let or_inherited = |group| if given.intersects(group) { given & group } else { self.0 & group };
+        let child = Self(or_inherited(KERNEL_ACCESS) | or_inherited(HOST_ACCESS) | (self.0 & HOST_POINTER));
         let widens_kernels = self.access() != Access::ReadWrite && child.access() != self.access();
         let widens_host = child.host_reads() && !self.host_reads() || child.host_writes() && !self.host_writes();
         ensure!(
@@ -68,39 +79,38 @@ impl Flags {
     }
 
     pub fn bits(self) -> cl_mem_flags {
-        self.0
+        self.0.bits()
     }
 
     /// Whether it has any of these.
-    pub fn has(self, bits: cl_mem_flags) -> bool {
-        self.0 & bits != 0
+    pub fn has(self, flags: MemFlags) -> bool {
+        self.0.intersects(flags)
+    }
+
+    pub fn residence(self, host_address: usize) -> Residence {
+        self.0.residence(host_address)
     }
 
     pub fn is_on_bus(self) -> bool {
-        self.has(BUS_ADDRESSABLE | EXTERNAL_PHYSICAL)
+        self.has(MemFlags::BUS_ADDRESSABLE | MemFlags::EXTERNAL_PHYSICAL)
     }
 
     pub fn access(self) -> Access {
-        match self.0 & KERNEL_ACCESS {
-            _ if self.has(EXTERNAL_PHYSICAL) => Access::WriteOnly,
-            CL_MEM_READ_ONLY => Access::ReadOnly,
-            CL_MEM_WRITE_ONLY => Access::WriteOnly,
-            _ => Access::ReadWrite,
-        }
+        if self.has(MemFlags::EXTERNAL_PHYSICAL) { Access::WriteOnly } else { self.0.access() }
     }
 
     fn host_reads(self) -> bool {
-        !self.has(CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)
+        !self.has(MemFlags::HOST_WRITE_ONLY | MemFlags::HOST_NO_ACCESS)
     }
 
     fn host_writes(self) -> bool {
-        !self.has(CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)
+        !self.has(MemFlags::HOST_READ_ONLY | MemFlags::HOST_NO_ACCESS)
     }
 
     /// For all that would fetch its bytes: a read, a copy and a map.
     pub fn check_not_external(self) -> Result<()> {
         let rule = "a CL_MEM_EXTERNAL_PHYSICAL_AMD buffer can only be written, and cannot be mapped";
-        ensure!(!self.has(EXTERNAL_PHYSICAL), CL_INVALID_OPERATION, "{rule}");
+        ensure!(!self.has(MemFlags::EXTERNAL_PHYSICAL), CL_INVALID_OPERATION, "{rule}");
         Ok(())
     }
 

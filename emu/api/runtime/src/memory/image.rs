@@ -4,7 +4,9 @@ use super::{Backing, Flags, Memory, MemoryRequest, Plan};
 use crate::{Call, Context, Handle, Info, Result, info};
 use opencl_sys::*;
 use std::sync::Arc;
-use wavegrind_command::{Form, Rect, Transfer};
+use wavegrind_arguments::MemFlags;
+use wavegrind_arguments::image::{format_codes, has_slices, kind, size, whole_rect};
+use wavegrind_command::{Form, Transfer};
 use wavegrind_image::{Format, FormatError, ImageKind, ImageLayout};
 
 /// In texels.
@@ -17,56 +19,6 @@ pub mod image_limits {
     pub const ALIGNMENT: usize = 256;
 }
 
-const KINDS: [(cl_mem_object_type, ImageKind); 6] = [
-    (CL_MEM_OBJECT_IMAGE1D, ImageKind::D1),
-    (CL_MEM_OBJECT_IMAGE1D_ARRAY, ImageKind::D1Array),
-    (CL_MEM_OBJECT_IMAGE1D_BUFFER, ImageKind::D1Buffer),
-    (CL_MEM_OBJECT_IMAGE2D, ImageKind::D2),
-    (CL_MEM_OBJECT_IMAGE2D_ARRAY, ImageKind::D2Array),
-    (CL_MEM_OBJECT_IMAGE3D, ImageKind::D3),
-];
-
-/// A `cl_image_desc`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct ImageDescription {
-    pub object_type: cl_mem_object_type,
-    /// Width, height and depth.
-    pub size: [usize; 3],
-    pub layers: usize,
-    /// Of rows and of slices.
-    pub pitches: [usize; 2],
-    pub mip_levels: u32,
-    pub samples: u32,
-    pub buffer: Handle<Memory>,
-}
-
-pub(super) fn object_type(kind: ImageKind) -> cl_mem_object_type {
-    KINDS.iter().find(|(_, known)| *known == kind).map_or(0, |(object_type, _)| *object_type)
-}
-
-fn kind(object_type: cl_mem_object_type) -> Option<ImageKind> {
-    KINDS.iter().find(|(known, _)| *known == object_type).map(|(_, kind)| *kind)
-}
-
-fn has_slices(kind: ImageKind) -> bool {
-    matches!(kind, ImageKind::D1Array | ImageKind::D2Array | ImageKind::D3)
-}
-
-/// The bytes of a box of texels, which must lie inside the image.
-pub fn image_rect(layout: &ImageLayout, origin: [usize; 3], region: [usize; 3]) -> Result<Rect> {
-    let size = layout.size;
-    ensure!(
-        (0..3).all(|axis| origin[axis] <= size[axis] && region[axis] <= size[axis] - origin[axis]),
-        CL_INVALID_VALUE,
-        "the region {region:?} at {origin:?} leaves the image, whose size is {size:?}"
-    );
-    let [texel, row_pitch, slice_pitch] = layout.strides();
-    let in_bytes = |[x, y, z]: [usize; 3]| [x * texel, y, z];
-    let slice_pitch = if layout.dimensions() > 1 && has_slices(layout.kind) { slice_pitch } else { 0 };
-    Ok(Rect::new(in_bytes(origin), in_bytes(region), [row_pitch, slice_pitch])?)
-}
-
 pub fn image_formats(
     context: &Context,
     flags: cl_mem_flags,
@@ -75,13 +27,9 @@ pub fn image_formats(
     let access = Flags::new(flags & !CL_MEM_KERNEL_READ_AND_WRITE)?;
     ensure!(kind(object_type).is_some(), CL_INVALID_VALUE, "{object_type:#x} is not an image type");
     // Kernels can write sRGB only with an extension that the devices lack.
-    let is_offered = |format: &Format| !format.order().is_srgb() || access.has(CL_MEM_READ_ONLY);
+    let is_offered = |format: &Format| !format.order().is_srgb() || access.has(MemFlags::READ_ONLY);
     let formats = Format::all().filter(|format| context.check_images().is_ok() && is_offered(format));
-    let describe = |format: Format| cl_image_format {
-        image_channel_order: format.order() as u32,
-        image_channel_data_type: format.data_type() as u32,
-    };
-    Ok(formats.map(describe).collect())
+    Ok(formats.map(format_codes).collect())
 }
 
 fn parse_format(format: cl_image_format) -> Result<Format> {
@@ -95,49 +43,48 @@ fn parse_format(format: cl_image_format) -> Result<Format> {
     })
 }
 
-impl ImageDescription {
-    fn tight_layout(&self, format: Format) -> Result<ImageLayout> {
-        use image_limits::*;
-        let Self { object_type, size: [width, height, depth], layers, .. } = *self;
-        let kind = kind(object_type)
-            .ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{object_type:#x} is not an image type"))?;
-        let is_plain = self.mip_levels == 0 && self.samples == 0;
-        ensure!(is_plain, CL_INVALID_IMAGE_DESCRIPTOR, "num_mip_levels and num_samples must be 0");
-        let (size, limit) = match kind {
-            ImageKind::D1 => ([width, 1, 1], [SIDE_2D, 1, 1]),
-            ImageKind::D1Buffer => ([width, 1, 1], [BUFFER_TEXELS, 1, 1]),
-            ImageKind::D1Array => ([width, layers, 1], [SIDE_2D, LAYERS, 1]),
-            ImageKind::D2 => ([width, height, 1], [SIDE_2D, SIDE_2D, 1]),
-            ImageKind::D2Array => ([width, height, layers], [SIDE_2D, SIDE_2D, LAYERS]),
-            ImageKind::D3 => ([width, height, depth], [SIDE_3D; 3]),
-        };
-        ensure!(
-            (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis])),
-            CL_INVALID_IMAGE_SIZE,
-            "the size of the {} is {size:?}, and must be from [1, 1, 1] to {limit:?}",
-            kind.type_name()
-        );
-        Ok(ImageLayout::tight(kind, format, size))
-    }
+fn tight_layout(description: &cl_image_desc, format: Format) -> Result<ImageLayout> {
+    use image_limits::*;
+    let object_type = description.image_type;
+    let kind = kind(object_type)
+        .ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "{object_type:#x} is not an image type"))?;
+    let is_plain = description.num_mip_levels == 0 && description.num_samples == 0;
+    ensure!(is_plain, CL_INVALID_IMAGE_DESCRIPTOR, "num_mip_levels and num_samples must be 0");
+    let size = size(kind, description);
+    let limit = match kind {
+        ImageKind::D1 => [SIDE_2D, 1, 1],
+        ImageKind::D1Buffer => [BUFFER_TEXELS, 1, 1],
+        ImageKind::D1Array => [SIDE_2D, LAYERS, 1],
+        ImageKind::D2 => [SIDE_2D, SIDE_2D, 1],
+        ImageKind::D2Array => [SIDE_2D, SIDE_2D, LAYERS],
+        ImageKind::D3 => [SIDE_3D; 3],
+    };
+    ensure!(
+        (0..3).all(|axis| (1..=limit[axis]).contains(&size[axis])),
+        CL_INVALID_IMAGE_SIZE,
+        "the size of the {} is {size:?}, and must be from [1, 1, 1] to {limit:?}",
+        kind.type_name()
+    );
+    Ok(ImageLayout::tight(kind, format, size))
+}
 
-    /// The layout in the host's memory or in the buffer.
-    fn pitched_layout(&self, tight: ImageLayout) -> Result<ImageLayout> {
-        /// Keeps the image's size from overflowing.
-        const MAX_PITCH: usize = 1 << 48;
-        let pitch = |given: usize, least: usize, unit: usize, name: &str| {
-            let pitch = if given == 0 { least } else { given };
-            ensure!(
-                (least..MAX_PITCH).contains(&pitch) && pitch.is_multiple_of(unit),
-                CL_INVALID_IMAGE_DESCRIPTOR,
-                "the {name} pitch is {pitch}, and must be a multiple of {unit} that is at least {least}"
-            );
-            Ok(pitch)
-        };
-        let row_pitch = pitch(self.pitches[0], tight.row_pitch, tight.format.bytes(), "row")?;
-        let rows = tight.slice_pitch / tight.row_pitch;
-        let given = if has_slices(tight.kind) { self.pitches[1] } else { 0 };
-        Ok(ImageLayout { row_pitch, slice_pitch: pitch(given, row_pitch * rows, row_pitch, "slice")?, ..tight })
-    }
+/// The layout in the host's memory or in the buffer.
+fn pitched_layout(tight: ImageLayout, pitches: [usize; 2]) -> Result<ImageLayout> {
+    /// Keeps the image's size from overflowing.
+    const MAX_PITCH: usize = 1 << 48;
+    let pitch = |given: usize, least: usize, unit: usize, name: &str| {
+        let pitch = if given == 0 { least } else { given };
+        ensure!(
+            (least..MAX_PITCH).contains(&pitch) && pitch.is_multiple_of(unit),
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "the {name} pitch is {pitch}, and must be a multiple of {unit} that is at least {least}"
+        );
+        Ok(pitch)
+    };
+    let row_pitch = pitch(pitches[0], tight.row_pitch, tight.format.bytes(), "row")?;
+    let rows = tight.slice_pitch / tight.row_pitch;
+    let given = if has_slices(tight.kind) { pitches[1] } else { 0 };
+    Ok(ImageLayout { row_pitch, slice_pitch: pitch(given, row_pitch * rows, row_pitch, "slice")?, ..tight })
 }
 
 impl Memory {
@@ -145,23 +92,23 @@ impl Memory {
         call: &Call,
         request: MemoryRequest,
         format: cl_image_format,
-        description: ImageDescription,
+        description: cl_image_desc,
     ) -> Result<Arc<Self>> {
         let flags = request.check()?;
         ensure!(!flags.is_on_bus(), CL_INVALID_VALUE, "only a buffer can be bus-addressable or external");
         request.context.check_images()?;
-        let tight = description.tight_layout(parse_format(format)?)?;
-        let pitched = description.pitched_layout(tight)?;
+        let tight = tight_layout(&description, parse_format(format)?)?;
+        let pitches = [description.image_row_pitch, description.image_slice_pitch];
+        let pitched = pitched_layout(tight, pitches)?;
         let plan = if description.buffer.is_null() && tight.kind != ImageKind::D1Buffer {
             ensure!(
-                !request.host.is_null() || description.pitches == [0, 0],
+                !request.host.is_null() || pitches == [0, 0],
                 CL_INVALID_IMAGE_DESCRIPTOR,
-                "the pitches are {:?}, and must be 0 when host_ptr is NULL",
-                description.pitches
+                "the pitches are {pitches:?}, and must be 0 when host_ptr is NULL"
             );
             plan_own(flags, tight, pitched, request.context.max_allocation())?
         } else {
-            let buffer = description.buffer.get();
+            let buffer = Handle::<Self>::from_address(description.buffer.addr()).get();
             let buffer =
                 buffer.map_err(|error| error.within(error!(CL_INVALID_IMAGE_DESCRIPTOR, "the image's buffer")));
             plan_in_buffer(&request, buffer?, pitched)?
@@ -194,12 +141,11 @@ impl Memory {
 }
 
 fn plan_own(flags: Flags, tight: ImageLayout, pitched: ImageLayout, limit: usize) -> Result<Plan> {
-    let layout = if flags.has(CL_MEM_USE_HOST_PTR) { pitched } else { tight };
+    let layout = if flags.has(MemFlags::USE_HOST_PTR) { pitched } else { tight };
     let size = layout.bytes();
     ensure!(size <= limit, CL_INVALID_IMAGE_SIZE, "it takes {size} bytes, and CL_DEVICE_MAX_MEM_ALLOC_SIZE is {limit}");
-    let whole = |layout| image_rect(layout, [0; 3], tight.size);
-    let copy = Transfer::new(Form::Image, whole(&pitched)?, whole(&tight)?);
-    let contents = flags.has(CL_MEM_COPY_HOST_PTR).then_some(copy);
+    let copy = Transfer::new(Form::Image, whole_rect(&pitched)?, whole_rect(&tight)?);
+    let contents = flags.has(MemFlags::COPY_HOST_PTR).then_some(copy);
     Ok(Plan { flags, size, image: Some(layout), backing: Backing::Own, contents })
 }
 
