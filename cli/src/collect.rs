@@ -1,6 +1,6 @@
 //! Gathers what the processes of a run record, and puts it in the user's terms.
 
-use crate::conclude::Reporter;
+use crate::conclude::{Reporter, scope_of};
 use crate::unchecked;
 use anyhow::{Context, Result};
 use std::collections::HashSet;
@@ -92,14 +92,13 @@ impl Collector {
             entry.finding.count = self.count(gathered);
             entry
         };
-        let mut report = Report {
+        Report {
+            scope: scope_of(&self.config),
             launches: self.folder.count(Counter::Launches),
             transfers: self.folder.count(Counter::Transfers),
             entries: self.gathered.iter().map(counted).collect(),
             ..Report::default()
-        };
-        report.scope.add(self.config.checks, &self.config.kernels);
-        report
+        }
     }
 
     /// The same, for a trace to keep.

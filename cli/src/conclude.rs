@@ -11,6 +11,7 @@ use wavegrind_files::{Output, Plan};
 use wavegrind_findings::text::counted;
 use wavegrind_findings::{Kind, Severity};
 use wavegrind_report::{Entry, Report, Scope, short_path};
+use wavegrind_session::Config;
 
 /// The default one writes no file and hides nothing.
 #[derive(Default)]
@@ -146,6 +147,16 @@ impl Reporter {
     }
 }
 
+/// What a run with this configuration leaves out.
+pub fn scope_of(config: &Config) -> Scope {
+    Scope {
+        checks_off: Kind::ALL.into_iter().filter(|&kind| !config.checks.has(kind)).collect(),
+        only_kernels: config.kernels.iter().cloned().collect(),
+        lockstep: Some(config.lockstep).filter(|&lanes| lanes > 1),
+        ..Scope::default()
+    }
+}
+
 fn summarise(report: &Report) {
     describe(&report.scope);
     for entry in report.entries.iter().chain(&report.notes) {
@@ -166,7 +177,7 @@ fn summarise(report: &Report) {
     ));
 }
 
-fn describe(Scope { settings, checks_off, only_kernels }: &Scope) {
+fn describe(Scope { settings, checks_off, only_kernels, lockstep }: &Scope) {
     let say_list = |what: &str, items: Vec<&str>| {
         if !items.is_empty() {
             terminal::say(format!("{what} {}", items.join(", ")));
@@ -178,4 +189,7 @@ fn describe(Scope { settings, checks_off, only_kernels }: &Scope) {
         false => say_list("these checks are off:", checks_off.iter().map(|kind| kind.name()).collect()),
     }
     say_list("only these kernels are checked:", only_kernels.iter().map(String::as_str).collect());
+    if let Some(lanes) = lockstep {
+        terminal::say(format!("the program may rely on lockstep within runs of {lanes} lanes"));
+    }
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use wavegrind_files::Plan;
 use wavegrind_findings::{Checks, Severity};
 use wavegrind_machine::{Profile, Quirk};
-use wavegrind_session::Config;
+use wavegrind_session::{Config, checked_lockstep};
 
 /// Far above any machine's cores, and below what would exhaust it.
 pub const MAX_THREADS: u64 = 1024;
@@ -34,6 +34,9 @@ pub struct Emulation {
     /// Check every access, also those that are proved safe. It is slower, and should find the same
     #[arg(long)]
     pub no_shortcuts: bool,
+    /// The program means to rely on lockstep within aligned runs of N lanes [default: 1]
+    #[arg(long, value_name = "N", value_parser = parse_lockstep)]
+    pub lockstep: Option<usize>,
     /// How many threads run work-groups [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=MAX_THREADS))]
     pub threads: Option<u64>,
@@ -52,6 +55,7 @@ impl Emulation {
             portability: checked_portability(&self.portability.or(project.portability).unwrap_or(default.portability))?,
             checks: self.checks.or(project.checks).unwrap_or(default.checks),
             shortcuts: !(self.no_shortcuts || project.no_shortcuts),
+            lockstep: self.lockstep.or(project.lockstep).unwrap_or(default.lockstep),
             threads: self.threads.or(project.threads).map_or(default.threads, |threads| threads as usize),
             loop_budget: self.loop_budget.or(project.loop_budget),
             kernels: self.kernel.or(project.kernel).unwrap_or(default.kernels),
@@ -59,6 +63,10 @@ impl Emulation {
             passthrough: None,
         })
     }
+}
+
+fn parse_lockstep(text: &str) -> Result<usize> {
+    checked_lockstep(text.parse()?).map_err(Error::msg)
 }
 
 /// Notes the profiles that a run reads from files.

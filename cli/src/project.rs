@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use wavegrind_files::Plan;
 use wavegrind_files::document::{Document, List};
 use wavegrind_machine::Profile;
+use wavegrind_session::checked_lockstep;
 
 const FILE_NAME: &str = "wavegrind.toml";
 
@@ -46,6 +47,7 @@ struct ProjectFile {
     kernel: Option<List<String>>,
     #[serde(default)]
     no_shortcuts: bool,
+    lockstep: Option<usize>,
     threads: Option<u64>,
     loop_budget: Option<NonZeroU64>,
     report: Option<PathBuf>,
@@ -129,6 +131,7 @@ fn read(path: &Path) -> Result<Project> {
     let device = file.device.map(|names| checked_devices(&resolve_all(names)));
     let portability = file.portability.map(|names| checked_portability(&resolve_all(names)));
     let quirk = file.quirk.map(|names| checked_quirks(names.0));
+    let lockstep = file.lockstep.map(checked_lockstep);
     let emulation = Emulation {
         device: device.transpose().map_err(|cause| document.error_at(&["device"], cause))?,
         quirk: quirk.transpose().map_err(|cause| document.error_at(&["quirk"], cause))?,
@@ -136,6 +139,7 @@ fn read(path: &Path) -> Result<Project> {
         checks: checks.map_err(|cause| document.error_at(&["checks"], cause))?,
         kernel: file.kernel.map(|names| names.0),
         no_shortcuts: file.no_shortcuts,
+        lockstep: lockstep.transpose().map_err(|cause| document.error_at(&["lockstep"], cause))?,
         threads: file.threads,
         loop_budget: file.loop_budget.map(NonZeroU64::get),
     };

@@ -1,6 +1,6 @@
 mod tally;
 
-use crate::conclude::{Extent, Reporter};
+use crate::conclude::{Extent, Reporter, scope_of};
 use crate::options::{Emulation, Reporting, note_profiles};
 use crate::progress::Progress;
 use crate::project::{Project, ProjectChoice};
@@ -52,7 +52,7 @@ fn replay(path: &Path, emulation: Emulation, reporter: &Reporter) -> Result<u8> 
 
     let mut tally = Tally::new(&trace, reporter, emulation.checks.unwrap_or(Checks::ALL));
     let setups = setups(&trace, emulation.clone()).with_context(failed)?;
-    setups.iter().for_each(|setup| tally.report.scope.add(setup.config.checks, &setup.config.kernels));
+    setups.iter().for_each(|setup| tally.report.scope.absorb(scope_of(&setup.config)));
     let mut replayer = Replayer::new(trace.clone(), setups);
     let progress = Progress::new("replaying", trace.len() as u64);
     let host_findings = trace.host_findings().collect::<Result<Vec<_>, _>>().with_context(failed)?;
@@ -103,6 +103,7 @@ pub fn setups(trace: &Trace, emulation: Emulation) -> Result<Vec<Setup>> {
             quirks: if emulation.quirk.is_some() { asked.quirks.clone() } else { config.quirks },
             checks: emulation.checks.unwrap_or(config.checks),
             kernels: emulation.kernel.clone().unwrap_or(config.kernels),
+            lockstep: emulation.lockstep.unwrap_or(config.lockstep),
             loop_budget: emulation.loop_budget.or(config.loop_budget),
             ..asked.clone()
         };

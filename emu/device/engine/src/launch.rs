@@ -8,6 +8,8 @@ use wavegrind_findings::{Checks, Finding, Kind};
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub checks: Checks,
+    /// The kernel means to rely on lockstep within aligned runs of this many lanes: 1 if it does not.
+    pub lockstep: usize,
     /// 0 for one on each core.
     pub threads: usize,
     /// How many loop iterations a wavefront may run before it counts as hung. `None` for the default.

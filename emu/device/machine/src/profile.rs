@@ -299,6 +299,7 @@ impl Profile {
     pub fn settings(&self, config: &Config, kernel: &str) -> Settings {
         Settings {
             checks: config.checks_for(kernel),
+            lockstep: config.lockstep,
             threads: config.threads,
             loop_budget: config.loop_budget,
             local_granule: self.lds.granule,

@@ -19,6 +19,7 @@ pub fn write(report: &Report) -> serde_json::Result<String> {
         settings: report.scope.settings.clone(),
         checks_off: report.scope.checks_off.clone(),
         only_kernels: report.scope.only_kernels.clone(),
+        lockstep: report.scope.lockstep,
         findings: findings(&report.entries),
         suppressed: findings(&report.suppressed),
         notes: findings(&report.notes),
@@ -51,7 +52,12 @@ pub fn read(text: &[u8]) -> serde_json::Result<Report> {
     let entries = |findings: Vec<WireFinding>| findings.into_iter().map(Entry::try_from).collect::<Result<_, _>>();
     Ok(Report {
         merged: wire.merged.unwrap_or(0),
-        scope: Scope { settings: wire.settings, checks_off: wire.checks_off, only_kernels: wire.only_kernels },
+        scope: Scope {
+            settings: wire.settings,
+            checks_off: wire.checks_off,
+            only_kernels: wire.only_kernels,
+            lockstep: wire.lockstep,
+        },
         launches: wire.launches,
         transfers: wire.transfers,
         entries: entries(wire.findings).map_err(Error::custom)?,
@@ -75,6 +81,8 @@ struct WireReport {
     checks_off: BTreeSet<Kind>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     only_kernels: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lockstep: Option<usize>,
     findings: Vec<WireFinding>,
     #[serde(default)]
     suppressed: Vec<WireFinding>,

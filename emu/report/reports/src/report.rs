@@ -3,7 +3,7 @@
 use crate::fingerprint;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeSet, HashMap};
-use wavegrind_findings::{Checks, Finding, HostLine, Identity, Kind, Location, Severity, text};
+use wavegrind_findings::{Finding, HostLine, Identity, Kind, Location, Severity, text};
 
 /// A finding whose host stack has been symbolised.
 #[derive(Clone, Debug, PartialEq)]
@@ -69,12 +69,16 @@ pub struct Scope {
     pub checks_off: BTreeSet<Kind>,
     /// The patterns of `--kernel`.
     pub only_kernels: BTreeSet<String>,
+    /// The lanes of `--lockstep`, if there are several.
+    pub lockstep: Option<usize>,
 }
 
 impl Scope {
-    pub fn add(&mut self, checks: Checks, kernels: &[String]) {
-        self.checks_off.extend(Kind::ALL.into_iter().filter(|&kind| !checks.has(kind)));
-        self.only_kernels.extend(kernels.iter().cloned());
+    pub fn absorb(&mut self, other: Self) {
+        self.settings.extend(other.settings);
+        self.checks_off.extend(other.checks_off);
+        self.only_kernels.extend(other.only_kernels);
+        self.lockstep = self.lockstep.max(other.lockstep);
     }
 }
 
@@ -98,9 +102,7 @@ impl Report {
     /// Adds another run's results. Call [`Report::settle`] after the last.
     pub fn absorb(&mut self, other: Self) {
         self.merged = self.merged.saturating_add(other.merged.max(1));
-        self.scope.settings.extend(other.scope.settings);
-        self.scope.checks_off.extend(other.scope.checks_off);
-        self.scope.only_kernels.extend(other.scope.only_kernels);
+        self.scope.absorb(other.scope);
         self.launches = self.launches.saturating_add(other.launches);
         self.transfers = self.transfers.saturating_add(other.transfers);
         self.entries.extend(other.entries);

@@ -18,6 +18,8 @@ pub struct Config {
     pub checks: Checks,
     /// Whether the checks may leave out work that is proved to be needless.
     pub shortcuts: bool,
+    /// The program means to rely on lockstep within aligned runs of this many lanes.
+    pub lockstep: usize,
     /// 0 for one on each core.
     pub threads: usize,
     /// `None` for the engine's default.
@@ -45,6 +47,7 @@ impl Default for Config {
             portability: Vec::new(),
             checks: Checks::ALL,
             shortcuts: true,
+            lockstep: 1,
             threads: 0,
             loop_budget: None,
             kernels: Vec::new(),
@@ -80,12 +83,23 @@ impl Config {
             portability: list("WAVEGRIND_PORTABILITY")?.unwrap_or(default.portability),
             checks: variable("WAVEGRIND_CHECKS")?.unwrap_or(default.checks),
             shortcuts: variable::<u8>("WAVEGRIND_NO_SHORTCUTS")?.unwrap_or(0) == 0,
+            lockstep: variable("WAVEGRIND_LOCKSTEP")?
+                .map_or(Ok(default.lockstep), checked_lockstep)
+                .map_err(|error| format!("WAVEGRIND_LOCKSTEP: {error}"))?,
             threads: variable("WAVEGRIND_THREADS")?.unwrap_or(default.threads),
             loop_budget: variable("WAVEGRIND_LOOP_BUDGET")?,
             kernels: list("WAVEGRIND_KERNEL")?.unwrap_or(default.kernels),
             trace: None,
             passthrough: None,
         })
+    }
+}
+
+/// Fails unless a wavefront can be divided into runs of this many lanes.
+pub fn checked_lockstep(lanes: usize) -> Result<usize, String> {
+    match lanes {
+        1 | 2 | 4 | 8 | 16 | 32 | 64 => Ok(lanes),
+        _ => Err(format!("the lanes in lockstep must be a power of two from 1 to 64, and not {lanes}")),
     }
 }
 

@@ -11,7 +11,7 @@ mod session;
 mod source;
 mod stack;
 
-pub use config::{Config, Tracing, choose_instruction_set};
+pub use config::{Config, Tracing, checked_lockstep, choose_instruction_set};
 pub use counters::Counter;
 pub use folder::{Folder, Recorded, VENDORS, private_folder};
 pub use origin::{Origin, Related};

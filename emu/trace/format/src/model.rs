@@ -19,6 +19,8 @@ pub struct Process {
     /// Patterns for the kernels that were checked; empty for all.
     pub kernels: Vec<String>,
     pub loop_budget: Option<u64>,
+    /// The lanes of `--lockstep`.
+    pub lockstep: usize,
 }
 
 impl Process {
@@ -34,6 +36,7 @@ impl Process {
             checks: Checks::NONE,
             kernels: Vec::new(),
             loop_budget: None,
+            lockstep: 1,
         }
     }
 

@@ -41,6 +41,7 @@ impl Recorder {
             checks: config.checks,
             kernels: config.kernels.clone(),
             loop_budget: config.loop_budget,
+            lockstep: config.lockstep,
             ..Process::current(cards.iter().map(device).collect())
         };
         let writer = Writer::join(path, process, move |error| {

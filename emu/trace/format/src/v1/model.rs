@@ -11,7 +11,7 @@ use std::ops::Range;
 type Data = Vec<Piece>;
 
 record! {
-    struct Process for live::Process {
+    struct Process {
         pid: u32,
         program: String,
         release: String,
@@ -20,6 +20,7 @@ record! {
         checks: Checks,
         kernels: Vec<String>,
         loop_budget: Option<u64>,
+        settings: Added<Vec<(String, String)>>,
     }
     struct Device { name: String, profile: Option<String>, properties: Vec<(u32, Vec<u8>)> }
     struct Fork for file::Fork { parent: u32, at: u64 }
@@ -96,6 +97,45 @@ impl Payload for file::Seal {
 
 impl Payload for live::Piece {
     type Frozen = Piece;
+}
+
+/// Later options are `settings`, by name. One that is absent has its default, and an unknown name is skipped.
+impl Stores<live::Process> for Process {
+    fn freeze(process: &live::Process) -> Self {
+        let live::Process { pid, program, release, devices, quirks, checks, kernels, loop_budget, lockstep } =
+            process.clone();
+        let settings = [(lockstep != 1).then(|| ("lockstep".into(), lockstep.to_string()))];
+        Self {
+            pid,
+            program,
+            release,
+            devices: Stores::freeze(&devices),
+            quirks,
+            checks: Stores::freeze(&checks),
+            kernels,
+            loop_budget,
+            settings: Added(settings.into_iter().flatten().collect()),
+        }
+    }
+
+    fn thaw(self) -> Decoded<live::Process> {
+        let Self { pid, program, release, devices, quirks, checks, kernels, loop_budget, settings } = self;
+        let setting = |name: &str| settings.0.iter().find(|(key, _)| key == name).map(|(_, value)| value);
+        let lockstep = setting("lockstep").map_or(Some(1), |lanes| lanes.parse::<usize>().ok());
+        Ok(live::Process {
+            pid,
+            program,
+            release,
+            devices: devices.thaw()?,
+            quirks,
+            checks: checks.thaw()?,
+            kernels,
+            loop_budget,
+            lockstep: lockstep
+                .filter(|&lanes| lanes.is_power_of_two() && lanes <= 64)
+                .ok_or("the lanes in lockstep are no power of two from 1 to 64")?,
+        })
+    }
 }
 
 impl Stores<live::Data> for Data {
