@@ -1,12 +1,13 @@
 //! Typed values, and how they are written.
 
 use crate::tape::Bytes;
-use wavegrind_ir::{CType, Scalar, Target, little_endian};
+use wavegrind_ir::{CType, Part, Scalar, Selector, Target, little_endian};
 
 /// Stands for a value that was never written.
 pub const UNDEFINED: &str = "<undefined>";
 /// After this many numbers, the rest of a value is left out.
 const MAX_NUMBERS: usize = 200;
+/// A run of this many equal elements is written once, with its length.
 const MIN_REPEATS: usize = 10;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,7 +16,7 @@ pub struct Value {
     pub(crate) bytes: Bytes,
 }
 
-/// As gdb writes numbers.
+/// Writes a number as gdb does.
 pub fn format_scalar(scalar: Scalar, bits: u64, as_hex: bool) -> String {
     match scalar {
         _ if as_hex => format!("{bits:#x}"),
@@ -59,7 +60,7 @@ impl Value {
         self.bytes.undefined.iter().all(|&bits| bits != 0) && !self.bytes.undefined.is_empty()
     }
 
-    /// As C takes a condition. An undefined one does not hold.
+    /// Whether it is true as a condition of C. An undefined value is not.
     pub(crate) fn holds(&self) -> bool {
         match self.ty {
             _ if self.is_undefined() => false,
@@ -69,7 +70,7 @@ impl Value {
     }
 
     pub(crate) fn format(&self, target: Target, as_hex: bool, name_pointer: NamePointer) -> String {
-        Formatter { bytes: &self.bytes, target, as_hex, name_pointer, numbers: 0 }.part(&self.ty, 0)
+        Formatter { bytes: &self.bytes, target, as_hex, name_pointer, numbers: 0 }.value(&self.ty, 0)
     }
 }
 
@@ -78,6 +79,7 @@ struct Formatter<'a> {
     target: Target,
     as_hex: bool,
     name_pointer: NamePointer<'a>,
+    /// How many have been written.
     numbers: usize,
 }
 
@@ -86,51 +88,47 @@ impl Formatter<'_> {
         ty.size(self.target).unwrap_or(0) as usize
     }
 
-    fn part(&mut self, ty: &CType, at: usize) -> String {
-        match ty {
-            &CType::Vector(scalar, count) => {
-                let (component, size) = (CType::Scalar(scalar), scalar.size() as usize);
-                self.list((0..count.into()).map(|index: usize| ("", &component, at + index * size)))
-            }
-            CType::Array(element, length) => self.array(element, length.unwrap_or(0) as usize, at),
-            CType::Record(record) => {
-                let fields = record.layout.get().into_iter().flat_map(|layout| &layout.fields);
-                self.list(fields.map(|field| (&*field.name, &field.ty, at + field.offset as usize)))
-            }
-            _ => self.leaf(ty, at),
+    /// The value of a type that starts at a byte.
+    fn value(&mut self, ty: &CType, at: usize) -> String {
+        if let Some(scalar) = ty.stored_scalar(self.target) {
+            return self.number(ty, scalar, at);
         }
-    }
-
-    /// A long run of one value is written once.
-    fn array(&mut self, element: &CType, length: usize, at: usize) -> String {
-        let (Bytes { data, undefined }, size) = (self.bytes, self.size(element));
-        let bytes = |index: usize| [data, undefined].map(|bytes| bytes.get(at + index * size..at + (index + 1) * size));
-        let (mut texts, mut index) = (Vec::new(), 0);
-        while index < length && self.numbers < MAX_NUMBERS {
-            let run = (index..length).take_while(|&later| bytes(later) == bytes(index)).count();
-            let text = self.part(element, at + index * size);
-            texts.push(if run >= MIN_REPEATS { format!("{text} <repeats {run} times>") } else { text });
-            index += if run >= MIN_REPEATS { run } else { 1 };
-        }
-        texts.extend((index < length).then(|| "...".into()));
-        format!("{{{}}}", texts.join(", "))
-    }
-
-    fn list<'t>(&mut self, parts: impl Iterator<Item = (&'t str, &'t CType, usize)>) -> String {
         let mut texts = Vec::new();
-        for (name, ty, at) in parts {
-            self.numbers += usize::from(self.size(ty) == 0);
+        let mut index = 0;
+        while let Some(part) = ty.part(index, self.target) {
+            // Empty records count too, or there would be no limit to them.
+            self.numbers += usize::from(self.size(part.ty) == 0);
             if self.numbers >= MAX_NUMBERS {
                 texts.push("...".into());
                 break;
             }
-            let text = self.part(ty, at);
-            texts.push(if name.is_empty() { text } else { format!("{name} = {text}") });
+            let text = self.value(part.ty, at + part.offset as usize);
+            let repeats = self.repeats(ty, part, at);
+            index += repeats.unwrap_or(1);
+            texts.push(match (part.selector, repeats) {
+                (_, Some(count)) => format!("{text} <repeats {count} times>"),
+                (Selector::Field(name), _) if !name.is_empty() => format!("{name} = {text}"),
+                _ => text,
+            });
         }
         format!("{{{}}}", texts.join(", "))
     }
 
-    fn leaf(&mut self, ty: &CType, at: usize) -> String {
+    /// How many elements of an array, from `first` on, are equal, if they are enough to be written once.
+    fn repeats(&self, array: &CType, first: Part, at: usize) -> Option<u64> {
+        let Selector::Element(start) = first.selector else { return None };
+        let size = self.size(first.ty);
+        let bytes_of = |element: Part| {
+            let start = at + element.offset as usize;
+            [&self.bytes.data, &self.bytes.undefined].map(|bytes| bytes.get(start..start + size))
+        };
+        let elements = (start..).map_while(|index| array.part(index, self.target));
+        let count = elements.take_while(|&element| bytes_of(element) == bytes_of(first)).count();
+        (count >= MIN_REPEATS).then_some(count as u64)
+    }
+
+    /// A scalar, or what is stored as one.
+    fn number(&mut self, ty: &CType, scalar: Scalar, at: usize) -> String {
         self.numbers += 1;
         let range = at..at + self.size(ty);
         let read = |bytes: &[u8]| little_endian(bytes.get(range.clone()).unwrap_or_default());
@@ -143,11 +141,34 @@ impl Formatter<'_> {
             None => format!("{bits:#x}"),
         };
         let text = match ty {
-            CType::Scalar(scalar) | CType::Atomic(scalar) => format_scalar(*scalar, bits, self.as_hex),
             CType::Pointer(to) => pointer(self.size(&to.ty) as u64),
             CType::Image(..) => pointer(1),
-            _ => format_scalar(Scalar::UInt, bits, self.as_hex || *ty == CType::Sampler),
+            _ => format_scalar(scalar, bits, self.as_hex || *ty == CType::Sampler),
         };
         if undefined == 0 { text } else { format!("{text} <bits {undefined:#x} undefined>") }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::sync::Arc;
+
+    fn array(element: CType, data: Vec<u8>) -> String {
+        let length = data.len() as u64 / element.size(Target::default()).unwrap();
+        let value = Value { ty: CType::Array(Arc::new(element), Some(length)), bytes: Bytes::defined(data) };
+        value.format(Target::default(), false, &|_, _| None)
+    }
+
+    #[test]
+    fn a_long_array_is_shortened() {
+        let byte = || CType::Scalar(Scalar::UChar);
+        assert_eq!(array(byte(), [vec![1, 1], vec![0; 12], vec![2]].concat()), "{1, 1, 0 <repeats 12 times>, 2}");
+        assert!(array(byte(), (0..=255).collect()).ends_with("198, 199, ...}"));
+    }
+
+    #[test]
+    fn padding_is_not_shown() {
+        assert_eq!(array(CType::Vector(Scalar::Char, 3), (1..=8).collect()), "{{1, 2, 3}, {5, 6, 7}}");
     }
 }

@@ -1,7 +1,7 @@
 //! Reading an object's bytes by its type.
 
 use wavegrind_image::ImageLayout;
-use wavegrind_ir::{CType, Scalar, Target};
+use wavegrind_ir::{CType, Scalar, Selector, Target};
 
 /// Two floats are near if they differ by less than this part of their size.
 const NEAR: f64 = 1.0 / 1024.0;
@@ -36,8 +36,8 @@ impl Elements {
     /// The scalar that holds a byte, unless that is padding.
     pub fn leaf(&self, offset: usize) -> Option<Leaf> {
         match self {
-            Self::Raw(scalar) => Some(Leaf::holding(offset, offset, *scalar)),
-            Self::Texels(layout) => Some(Leaf::holding(offset, offset, layout.format.data_type().stored_as())),
+            Self::Raw(scalar) => Some(Leaf::holding(offset, *scalar)),
+            Self::Texels(layout) => Some(Leaf::holding(offset, layout.format.data_type().stored_as())),
             Self::Typed(ty, target) => descend(ty, *target, offset, &mut |_| {}),
         }
     }
@@ -54,7 +54,7 @@ impl Elements {
             }
             Self::Typed(ty, target) => {
                 let mut label = name.to_owned();
-                descend(ty, *target, offset, &mut |part| label += &part.to_string());
+                descend(ty, *target, offset, &mut |selector| label += &selector.to_string());
                 label
             }
         }
@@ -67,42 +67,24 @@ impl Elements {
 }
 
 /// Finds a byte in an array of `element`, and tells `path` each step on the way.
-fn descend(element: &CType, target: Target, offset: usize, path: &mut dyn FnMut(std::fmt::Arguments)) -> Option<Leaf> {
-    let size = |ty: &CType| ty.size(target).map(|size| size as usize).filter(|&size| size > 0);
-    let (mut ty, mut inside) = (element, offset % size(element)?);
-    path(format_args!("[{}]", offset / size(element)?));
-    loop {
-        match ty {
-            CType::Scalar(scalar) | CType::Atomic(scalar) => return Some(Leaf::holding(offset, inside, *scalar)),
-            CType::Vector(scalar, count) => {
-                let component = inside / scalar.size() as usize;
-                path(format_args!(".s{component:x}"));
-                return (component < usize::from(*count)).then(|| Leaf::holding(offset, inside, *scalar));
-            }
-            CType::Array(inner, _) => {
-                path(format_args!("[{}]", inside / size(inner)?));
-                (ty, inside) = (inner, inside % size(inner)?);
-            }
-            CType::Record(record) => {
-                let mut fields = record.layout.get()?.fields.iter();
-                let field = fields.find(|field| {
-                    inside.checked_sub(field.offset as usize).zip(size(&field.ty)).is_some_and(|(at, size)| at < size)
-                })?;
-                path(format_args!(".{}", field.name));
-                (ty, inside) = (&field.ty, inside - field.offset as usize);
-            }
-            _ => {
-                let scalar = if size(ty)? == 8 { Scalar::ULong } else { Scalar::UInt };
-                return Some(Leaf { is_pointer: true, ..Leaf::holding(offset, inside, scalar) });
-            }
-        }
+fn descend(element: &CType, target: Target, offset: usize, path: &mut dyn FnMut(Selector)) -> Option<Leaf> {
+    let stride = element.size(target).filter(|&size| size > 0)?;
+    path(Selector::Element(offset as u64 / stride));
+    let mut ty = element;
+    let mut inside = offset as u64 % stride;
+    while let Some(part) = ty.part_at(inside, target) {
+        path(part.selector);
+        ty = part.ty;
+        inside -= part.offset;
     }
+    let is_pointer = matches!(ty, CType::Pointer(_));
+    Some(Leaf { offset: offset - inside as usize, scalar: ty.stored_scalar(target)?, is_pointer })
 }
 
 impl Leaf {
-    /// For a byte that lies `inside` bytes into a run of scalars.
-    fn holding(offset: usize, inside: usize, scalar: Scalar) -> Self {
-        Self { offset: offset - inside % scalar.size() as usize, scalar, is_pointer: false }
+    /// For a byte of an array of scalars.
+    fn holding(offset: usize, scalar: Scalar) -> Self {
+        Self { offset: offset - offset % scalar.size() as usize, scalar, is_pointer: false }
     }
 
     pub fn size(self) -> usize {
@@ -190,7 +172,7 @@ mod tests {
 
     #[test]
     fn distances_are_exact_for_large_integers_and_infinite_for_a_lone_nan() {
-        let [long, float] = [Scalar::Long, Scalar::Float].map(|scalar| Leaf::holding(0, 0, scalar));
+        let [long, float] = [Scalar::Long, Scalar::Float].map(|scalar| Leaf::holding(0, scalar));
         assert_eq!([long.distance(1 << 60, (1 << 60) + 1), long.distance(u64::MAX, 1)], [1.0, 2.0]);
         let [nan, other_nan, one] = [0x7fc0_0000, 0xffff_ffff, 0x3f80_0000];
         assert_eq!([float.distance(nan, other_nan), float.distance(nan, one)], [0.0, f64::INFINITY]);

@@ -162,29 +162,15 @@ impl Element {
     }
 
     fn add(&mut self, ty: &CType, offset: u64, target: Target) -> Result<()> {
-        let mut repeat = |item: &CType, count: u64| {
-            let stride = item.size(target).unwrap_or(0);
-            let count = if stride == 0 { 0 } else { count };
-            (0..count).try_for_each(|index| self.add(item, offset + index * stride, target))
-        };
-        match ty {
-            CType::Vector(scalar, count) => repeat(&CType::Scalar(*scalar), (*count).into()),
-            CType::Array(item, length) => repeat(item, length.unwrap_or(0)),
-            CType::Pointer(_) => {
-                repeat(&CType::Scalar(if target.address_bits == 32 { Scalar::UInt } else { Scalar::ULong }), 1)
-            }
-            &CType::Scalar(scalar) | &CType::Atomic(scalar) => {
-                ensure!(self.components.len() < MAX_COMPONENTS, "`{self}` is too large; name another `type`");
-                self.components.push(Component { offset: offset as usize, scalar });
-                Ok(())
-            }
-            CType::Record(record) => {
-                let fields = record.layout.get().into_iter().flat_map(|layout| &layout.fields);
-                let mut fields = fields.take(if record.is_union { 1 } else { usize::MAX });
-                fields.try_for_each(|field| self.add(&field.ty, offset + field.offset, target))
-            }
-            _ => bail!("a launch file cannot give a value of type `{ty}`"),
+        let is_opaque = matches!(ty, CType::Image(..) | CType::Sampler | CType::Event);
+        ensure!(!is_opaque, "a launch file cannot give a value of type `{ty}`");
+        if let Some(scalar) = ty.stored_scalar(target) {
+            ensure!(self.components.len() < MAX_COMPONENTS, "`{self}` is too large; name another `type`");
+            self.components.push(Component { offset: offset as usize, scalar });
         }
+        let is_union = matches!(ty, CType::Record(record) if record.is_union);
+        let mut parts = ty.parts(target).take(if is_union { 1 } else { usize::MAX });
+        parts.try_for_each(|part| self.add(part.ty, offset + part.offset, target))
     }
 
     /// The components of this many elements in a row.
