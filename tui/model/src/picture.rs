@@ -2,7 +2,7 @@
 
 use crate::Sheet;
 use wavegrind_image::{DataType, Format, Order};
-use wavegrind_ir::{Scalar, Texel};
+use wavegrind_ir::Scalar;
 
 /// How bytes make a pixel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,8 +44,7 @@ impl Sheet {
     pub fn colour(&self, format: Format, at: usize) -> Option<[f32; 4]> {
         let range = at..at + format.bytes();
         self.bytes.undefined.get(range.clone()).filter(|bits| bits.iter().all(|&bits| bits == 0))?;
-        let level = |bits: u32| if format.texel() == Texel::Float { f32::from_bits(bits) } else { bits as f32 / 255.0 };
-        Some(format.unpack(&self.bytes.data[range]).map(|bits| level(bits).clamp(0.0, 1.0)))
+        Some(format.colour(&self.bytes.data[range]))
     }
 
     /// The least and the greatest of its finite elements.

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
-use wavegrind_image::{DataType, ImageLayout};
-use wavegrind_ir::{Scalar, Texel};
+use wavegrind_image::ImageLayout;
+use wavegrind_ir::Scalar;
 use wavegrind_launch_file::element::Element;
 use wavegrind_launch_file::image::tighten;
 
@@ -39,16 +39,7 @@ impl Picture {
     /// Slices and layers lie one below another.
     pub fn of_image(&self, layout: ImageLayout, bytes: &[u8], say: impl Fn(String)) -> Result<Vec<u8>> {
         let format = layout.format;
-        let channel = |bits: u32| match (format.texel(), format.data_type()) {
-            (Texel::Float, _) => level(f32::from_bits(bits).into()),
-            (_, DataType::Signed8 | DataType::Signed16 | DataType::Signed32) => bits.cast_signed().clamp(0, 255) as u8,
-            _ => bits.min(255) as u8,
-        };
-        let lacks_alpha = format.unpack(&[0; 16][..format.bytes()])[3] != 0;
-        let pixel = |texel: &[u8]| {
-            let [red, green, blue, alpha] = format.unpack(texel).map(channel);
-            [red, green, blue, if lacks_alpha { u8::MAX } else { alpha }]
-        };
+        let pixel = |texel: &[u8]| format.colour(texel).map(|channel| level(channel.into()));
         self.encode(tighten(Some(layout), bytes).chunks(format.bytes()).map(pixel).collect(), layout.size[0], say)
     }
 

@@ -4,6 +4,7 @@
 //! The work is done for `N` lanes at a time, in loops that vectorise where they are inlined.
 #![forbid(unsafe_code)]
 
+mod colour;
 mod format;
 mod layout;
 mod sample;
