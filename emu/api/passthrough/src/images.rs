@@ -1,36 +1,9 @@
-//! Images and samplers, between the API's terms and a command's.
+//! Images, between the API's terms and a command's.
 
 use opencl_sys::*;
 use wavegrind_arguments::image::{format_codes, kind, object_type, plain_description, size};
 use wavegrind_command::Rect;
-use wavegrind_image::{Format, ImageKind, ImageLayout, sampler};
-
-/// Each of a sampler's properties, with the bits that a kernel sees for each of its values.
-pub const SAMPLER_MODES: [(cl_sampler_info, &[(u32, u32)]); 3] = [
-    (CL_SAMPLER_NORMALIZED_COORDS, &[(CL_FALSE, 0), (CL_TRUE, sampler::NORMALIZED_COORDS)]),
-    (
-        CL_SAMPLER_ADDRESSING_MODE,
-        &[
-            (CL_ADDRESS_NONE, sampler::ADDRESS_NONE),
-            (CL_ADDRESS_CLAMP_TO_EDGE, sampler::ADDRESS_CLAMP_TO_EDGE),
-            (CL_ADDRESS_CLAMP, sampler::ADDRESS_CLAMP),
-            (CL_ADDRESS_REPEAT, sampler::ADDRESS_REPEAT),
-            (CL_ADDRESS_MIRRORED_REPEAT, sampler::ADDRESS_MIRRORED_REPEAT),
-        ],
-    ),
-    (
-        CL_SAMPLER_FILTER_MODE,
-        &[(CL_FILTER_NEAREST, sampler::FILTER_NEAREST), (CL_FILTER_LINEAR, sampler::FILTER_LINEAR)],
-    ),
-];
-
-/// The arguments of `clCreateSampler`.
-pub fn sampler_modes(bits: u32) -> [u32; 3] {
-    SAMPLER_MODES.map(|(_, values)| {
-        let mask = values.iter().fold(0, |mask, (_, own)| mask | own);
-        values.iter().find(|(_, own)| *own == bits & mask).unwrap_or(&values[0]).0
-    })
-}
+use wavegrind_image::{Format, ImageKind, ImageLayout};
 
 /// `pitches` are the API's, and `buffer` may be NULL.
 pub fn describe(layout: &ImageLayout, pitches: [usize; 2], buffer: cl_mem) -> (cl_image_format, cl_image_desc) {

@@ -18,8 +18,6 @@ pub struct Sampler {
 
 object!(Sampler, "cl_sampler", CL_INVALID_SAMPLER, Counted);
 
-const MODE_NAMES: [u32; 3] = [CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE];
-
 impl Sampler {
     /// The modes are for coordinates, addressing and filter.
     pub fn new(call: &Call, context: Arc<Context>, modes: [u32; 3]) -> Result<Arc<Self>> {
@@ -29,7 +27,7 @@ impl Sampler {
     pub fn with_properties(call: &Call, context: Arc<Context>, properties: Properties) -> Result<Arc<Self>> {
         let mut given = [None; 3];
         for &[name, value] in properties.iter().flatten() {
-            let index = MODE_NAMES.iter().position(|&known| u64::from(known) == name);
+            let index = sampler::PROPERTIES.iter().position(|known| u64::from(known.api_key) == name);
             let index =
                 index.ok_or_else(|| error!(CL_INVALID_VALUE, "{name:#x} is not a supported sampler property"))?;
             let is_new = given[index].replace(value as u32).is_none();
@@ -59,18 +57,11 @@ impl Sampler {
 }
 
 fn kernel_bits([normalized, addressing, filter]: [u32; 3]) -> Result<u32> {
-    let addressing = match addressing {
-        CL_ADDRESS_NONE => sampler::ADDRESS_NONE,
-        CL_ADDRESS_CLAMP_TO_EDGE => sampler::ADDRESS_CLAMP_TO_EDGE,
-        CL_ADDRESS_CLAMP => sampler::ADDRESS_CLAMP,
-        CL_ADDRESS_REPEAT => sampler::ADDRESS_REPEAT,
-        CL_ADDRESS_MIRRORED_REPEAT => sampler::ADDRESS_MIRRORED_REPEAT,
-        _ => return Err(error!(CL_INVALID_VALUE, "{addressing:#x} is not an addressing mode")),
-    };
-    let filter = match filter {
-        CL_FILTER_NEAREST => sampler::FILTER_NEAREST,
-        CL_FILTER_LINEAR => sampler::FILTER_LINEAR,
-        _ => return Err(error!(CL_INVALID_VALUE, "{filter:#x} is not a filter mode")),
-    };
-    Ok(addressing | filter | if normalized == CL_FALSE { 0 } else { sampler::NORMALIZED_COORDS })
+    let addressing = sampler::ADDRESSING
+        .mode_of_api_value(addressing)
+        .ok_or_else(|| error!(CL_INVALID_VALUE, "{addressing:#x} is not an addressing mode"))?;
+    let filter = sampler::FILTER
+        .mode_of_api_value(filter)
+        .ok_or_else(|| error!(CL_INVALID_VALUE, "{filter:#x} is not a filter mode"))?;
+    Ok(addressing.bits | filter.bits | if normalized == CL_FALSE { 0 } else { sampler::NORMALIZED_COORDS })
 }

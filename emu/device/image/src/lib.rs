@@ -8,6 +8,7 @@ mod colour;
 mod format;
 mod layout;
 mod sample;
+pub mod sampler;
 mod texel;
 
 pub use format::*;

@@ -1,22 +1,8 @@
 //! Reading through a sampler.
 
+use crate::sampler::*;
 use crate::{ImageLayout, Quad, each};
 use wavegrind_ir::{Texel, Type};
-
-/// A sampler's `CLK_*` bits.
-pub mod sampler {
-    pub const NORMALIZED_COORDS: u32 = 1;
-    pub const ADDRESS_MASK: u32 = 0xE;
-    pub const ADDRESS_NONE: u32 = 0;
-    pub const ADDRESS_CLAMP_TO_EDGE: u32 = 2;
-    pub const ADDRESS_CLAMP: u32 = 4;
-    pub const ADDRESS_REPEAT: u32 = 6;
-    pub const ADDRESS_MIRRORED_REPEAT: u32 = 8;
-    pub const FILTER_NEAREST: u32 = 0x10;
-    pub const FILTER_LINEAR: u32 = 0x20;
-}
-
-use sampler::*;
 
 /// For each lane, in the source's order and padded with zeros.
 pub enum Coordinates<const N: usize> {

@@ -37,18 +37,6 @@ const DATA_TYPES: [(&str, DataType); 12] = [
     ("CL_FLOAT", DataType::Float),
 ];
 
-const SAMPLER_BITS: [(&str, u32); 9] = [
-    ("CLK_NORMALIZED_COORDS_FALSE", 0),
-    ("CLK_NORMALIZED_COORDS_TRUE", sampler::NORMALIZED_COORDS),
-    ("CLK_ADDRESS_NONE", sampler::ADDRESS_NONE),
-    ("CLK_ADDRESS_CLAMP_TO_EDGE", sampler::ADDRESS_CLAMP_TO_EDGE),
-    ("CLK_ADDRESS_CLAMP", sampler::ADDRESS_CLAMP),
-    ("CLK_ADDRESS_REPEAT", sampler::ADDRESS_REPEAT),
-    ("CLK_ADDRESS_MIRRORED_REPEAT", sampler::ADDRESS_MIRRORED_REPEAT),
-    ("CLK_FILTER_NEAREST", sampler::FILTER_NEAREST),
-    ("CLK_FILTER_LINEAR", sampler::FILTER_LINEAR),
-];
-
 fn look_up<T: Copy>(what: &str, name: &str, table: &[(&str, T)]) -> Result<T> {
     let found = table.iter().find(|(known, _)| *known == name).map(|(_, value)| *value);
     found.ok_or_else(|| anyhow!(unknown_name(what, name, table.iter().map(|(known, _)| *known))))
@@ -79,11 +67,7 @@ pub fn format_names(format: Format) -> Option<[&'static str; 2]> {
 }
 
 pub fn sampler_names(bits: u32) -> String {
-    let parts = [sampler::NORMALIZED_COORDS, sampler::ADDRESS_MASK, sampler::FILTER_NEAREST | sampler::FILTER_LINEAR];
-    let name = |mask: u32| {
-        SAMPLER_BITS.into_iter().find(|&(_, value)| value == bits & mask && (value != 0 || mask == parts[0]))
-    };
-    Vec::from_iter(parts.into_iter().filter_map(name).map(|(name, _)| name)).join(" | ")
+    sampler::modes(bits).map(|mode| mode.kernel_name).join(" | ")
 }
 
 pub fn layout(kind: ImageKind, format: Format, size: &[usize]) -> Result<ImageLayout> {
@@ -104,5 +88,7 @@ pub fn tighten(layout: Option<ImageLayout>, bytes: &[u8]) -> Vec<u8> {
 
 /// From names with `|` between them, as in a kernel.
 pub fn sampler(names: &str) -> Result<u32> {
-    names.split('|').try_fold(0, |bits, name| Ok(bits | look_up("sampler property", name.trim(), &SAMPLER_BITS)?))
+    let modes = sampler::PROPERTIES.iter().flat_map(|property| property.modes);
+    let table = Vec::from_iter(modes.map(|mode| (mode.kernel_name, mode.bits)));
+    names.split('|').try_fold(0, |bits, name| Ok(bits | look_up("sampler property", name.trim(), &table)?))
 }

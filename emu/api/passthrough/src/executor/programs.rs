@@ -2,7 +2,6 @@
 
 use super::{Executor, Failure};
 use crate::api::{Coded, check, text};
-use crate::images::sampler_modes;
 use crate::sources::Includes;
 use opencl_sys::*;
 use std::ffi::{CString, c_void};
@@ -76,7 +75,7 @@ impl Executor {
             Argument::Memory { memory, offset: 0 } => self.memory(memory)?.handle,
             Argument::Memory { .. } => return Err(CL_INVALID_ARG_VALUE),
             Argument::Sampler(bits) => {
-                let [normalized, addressing, filter] = sampler_modes(bits);
+                let [normalized, addressing, filter] = wavegrind_image::sampler::modes(bits).map(|mode| mode.api_value);
                 *samplers.push_mut(create!(self.api, clCreateSampler(self.context, normalized, addressing, filter))?)
             }
         };

@@ -4,7 +4,6 @@ use super::enqueue::{Described, Enqueue};
 use super::recorder::Recorder;
 use super::{record, vendor};
 use crate::api::{handles, text, words};
-use crate::images::SAMPLER_MODES;
 use opencl_sys::*;
 use std::ffi::c_void;
 use wavegrind_arguments::{In, Out, ToC};
@@ -94,9 +93,9 @@ impl Recorder {
     }
 
     fn sampler_bits(&self, sampler: cl_sampler) -> Option<u32> {
-        SAMPLER_MODES.into_iter().try_fold(0, |bits, (name, values)| {
-            let value = u32::from_ne_bytes(info!(self.api, clGetSamplerInfo(sampler, name)).ok()?.try_into().ok()?);
-            Some(bits | values.iter().find(|(known, _)| *known == value)?.1)
+        wavegrind_image::sampler::PROPERTIES.iter().try_fold(0, |bits, property| {
+            let value = info!(self.api, clGetSamplerInfo(sampler, property.api_key)).ok()?;
+            Some(bits | property.mode_of_api_value(u32::from_ne_bytes(value.try_into().ok()?))?.bits)
         })
     }
 

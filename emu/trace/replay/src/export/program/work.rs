@@ -220,13 +220,5 @@ impl Generator<'_> {
 }
 
 fn sampler_arguments(bits: u32) -> String {
-    let addressing = match bits & sampler::ADDRESS_MASK {
-        sampler::ADDRESS_CLAMP_TO_EDGE => "CLAMP_TO_EDGE",
-        sampler::ADDRESS_CLAMP => "CLAMP",
-        sampler::ADDRESS_REPEAT => "REPEAT",
-        sampler::ADDRESS_MIRRORED_REPEAT => "MIRRORED_REPEAT",
-        _ => "NONE",
-    };
-    let filter = if bits & sampler::FILTER_LINEAR != 0 { "LINEAR" } else { "NEAREST" };
-    format!("context, {}, CL_ADDRESS_{addressing}, CL_FILTER_{filter}", bits & sampler::NORMALIZED_COORDS)
+    format!("context, {}", sampler::modes(bits).map(|mode| mode.api_name).join(", "))
 }
