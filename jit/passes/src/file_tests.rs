@@ -79,18 +79,30 @@ fn text(function: &Function) -> String {
     whole.split_inclusive('\n').filter(|line| !is_unused_slot(line)).collect()
 }
 
-/// The lines that differ, each run of them under the header of its block.
+/// A function's text, cut before each line that is not indented: its own header, and then each block's.
+fn sections(text: &str) -> Vec<String> {
+    let lines = Vec::from_iter(text.split_inclusive('\n'));
+    lines.chunk_by(|_, next| next.starts_with(' ')).map(<[_]>::concat).collect()
+}
+
+/// The lines that differ, under the headers of their blocks. Comparing block by block shows a move as a move.
 fn changed_lines(before: &str, after: &str) -> String {
+    fn name(section: &str) -> &str {
+        section.split_once(['(', ' ']).unwrap().0
+    }
+    fn find<'a>(sections: &'a [String], wanted: &str) -> Option<&'a str> {
+        sections.iter().map(String::as_str).find(|section| name(section) == name(wanted))
+    }
+    let before = sections(before);
+    let after = sections(after);
+    let kept_or_added = after.iter().map(|new| (find(&before, new).unwrap_or_default(), new.as_str()));
+    let removed = before.iter().filter(|old| find(&after, old).is_none()).map(|old| (old.as_str(), ""));
+
     let mut lines = String::new();
-    let mut unwritten_header = None;
-    for change in TextDiff::from_lines(before, after).iter_all_changes() {
-        let is_header = !change.value().starts_with(' ');
-        if is_header {
-            unwritten_header = (change.tag() == ChangeTag::Equal).then_some(change);
-        }
-        if change.tag() != ChangeTag::Equal {
-            for line in unwritten_header.take().into_iter().chain([change]) {
-                write!(lines, "{} {}", line.tag(), line.value()).unwrap();
+    for (old, new) in kept_or_added.chain(removed).filter(|(old, new)| old != new) {
+        for change in TextDiff::from_lines(old, new).iter_all_changes() {
+            if change.tag() != ChangeTag::Equal || !change.value().starts_with(' ') {
+                write!(lines, "{} {}", change.tag(), change.value()).unwrap();
             }
         }
     }
