@@ -22,15 +22,19 @@ pub fn split_inductions(function: &mut Function, loops: &Loops, uniformity: &mut
         let insts = loops.blocks(id).iter().flat_map(|&block| &function.blocks[block].insts);
         let sums = insts.filter(|inst| matches!(inst.op, Op::Binary(Binary::Add) | Op::PtrAdd));
         let sums: FxHashMap<Value, Inst> = sums.map(|inst| (inst.results[0], inst.clone())).collect();
-        let (preheader, latch) = (loops.preheader(id), loops.latch(id));
+        let preheader = loops.preheader(id);
+        let latch = loops.latch(id);
         for (index, counter) in function.blocks[data.header].params.clone().into_iter().enumerate() {
             let Some(sum) = sums.get(&function.blocks[latch].terminator.edges()[0].args[index]) else { continue };
-            let (step, origin) = (sum.args[1], sum.origin);
+            let step = sum.args[1];
+            let origin = sum.origin;
             if sum.args[0] != counter || !uniformity.is_varying(counter) || uniformity.is_varying(step) {
                 continue;
             }
             let ty = function.ty(step);
-            let (zero, progress, next) = (function.bits(ty, 0), function.new_value(ty), function.new_value(ty));
+            let zero = function.bits(ty, 0);
+            let progress = function.new_value(ty);
+            let next = function.new_value(ty);
             let start = std::mem::replace(&mut function.blocks[preheader].terminator.edges_mut()[0].args[index], zero);
             let inst =
                 |op, args: [Value; 2], result| Inst { op, args: args[..].into(), results: [result][..].into(), origin };
@@ -63,7 +67,8 @@ pub fn lower(r: &mut Rewriter, mut inst: Inst) {
 type Terms = SmallVec<[(Value, u64); 4]>;
 
 fn address(r: &mut Rewriter, pointer: Value, space: Space) -> Value {
-    let (mut root, mut terms) = (pointer, Terms::new());
+    let mut root = pointer;
+    let mut terms = Terms::new();
     while let Some((Op::PtrAdd, [base, bytes, _])) =
         r.definition(root).filter(|_| r.is_varying(root) && terms.len() < 16)
     {
@@ -139,7 +144,8 @@ fn add_uniform_parts(r: &mut Rewriter, mut offset: Value, terms: &[SmallTerm]) -
         let bytes = r.binary_with(Binary::Mul, wide, term.factor);
         offset = r.binary(Binary::Add, offset, bytes);
 
-        // Counted from the least 32-bit number, no lane wraps if the lowest leaves room for the highest.
+        // `lowest` is the distance of the least possible sum from the least 32-bit number. No lane wraps if the
+        // greatest possible sum is also less than 2^32 from that number.
         let least_number = if term.extension == Convert::SignExtend { i32::MIN.into() } else { 0 };
         let lowest = r.binary_with(Binary::Add, wide, (term.range.least - least_number) as u64);
         let room = r.constant(Type::I64, u64::from(u32::MAX) - (term.range.most - term.range.least) as u64);
@@ -193,7 +199,8 @@ pub fn split(r: &mut Rewriter, value: Value, depth: u32) -> (Value, Value) {
     let Some((Op::Binary(op), [a, b, _])) = r.definition(value).filter(|_| depth > 0) else { return (value, zero) };
     match op {
         Binary::Add | Binary::Sub => {
-            let (a, b) = (split(r, a, depth - 1), split(r, b, depth - 1));
+            let a = split(r, a, depth - 1);
+            let b = split(r, b, depth - 1);
             (r.binary(op, a.0, b.0), r.binary(op, a.1, b.1))
         }
         Binary::Mul | Binary::Shl if !r.is_varying(b) => {

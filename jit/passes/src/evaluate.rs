@@ -64,8 +64,10 @@ pub(crate) fn quotient_by_zero(dividend: u64) -> u64 {
 
 #[inline(always)]
 pub fn binary(op: Binary, ty: Type, a: u64, b: u64) -> u64 {
-    let (x, y) = (ty.sign_extend(a), ty.sign_extend(b));
-    let (f, g) = (float(ty, a), float(ty, b));
+    let x = ty.sign_extend(a);
+    let y = ty.sign_extend(b);
+    let f = float(ty, a);
+    let g = float(ty, b);
     let count = b as u32 % ty.bits();
     match op {
         Binary::Add => a.wrapping_add(b),
@@ -116,7 +118,8 @@ pub fn compare(op: Compare, ty: Type, a: u64, b: u64) -> bool {
 }
 
 fn convert(op: Convert, from: Type, to: Type, a: u64) -> Option<u64> {
-    let (signed, real) = (from.sign_extend(a), float(from, a));
+    let signed = from.sign_extend(a);
+    let real = float(from, a);
     Some(match (op, to.is_wide()) {
         (Convert::ZeroExtend | Convert::Truncate, _) => a,
         (Convert::Bitcast, _) if from != Type::Ptr && to != Type::Ptr => a,

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use wavegrind_ir::*;
 
-/// The most instructions and selects that are run for lanes that do not need them.
+/// All lanes run a flattened arm, so it may have only this many instructions, and need only this many selects.
 const MAX_SPECULATED: usize = 12;
 
 /// Returns whether anything changed.
@@ -19,7 +19,8 @@ pub fn run(function: &mut Function) -> bool {
         });
         let mut branch = Flattener { function, block, condition };
         if branch.diamond(&edges, arms) || (0..2).any(|side| branch.chain(&edges, arms, side)) {
-            (touched[block], changed) = (true, true);
+            touched[block] = true;
+            changed = true;
         }
     }
     changed
@@ -76,7 +77,8 @@ impl Flattener<'_> {
         let both = self.emit(Op::Binary(Binary::And), &[entered, onward], Some(Type::Bool))[0];
         let edges = [next[1 - shared].clone(), self.merge(entered, &next[shared], direct)];
         let data = &mut self.function.blocks[self.block];
-        (data.terminator, data.end) = (Terminator::Branch(both, edges), end);
+        data.terminator = Terminator::Branch(both, edges);
+        data.end = end;
         true
     }
 

@@ -74,7 +74,8 @@ fn merge_lines(function: &mut Function, cfg: &Cfg) -> bool {
             let next = std::mem::take(&mut function.blocks[to]);
             let data = &mut function.blocks[block];
             data.insts.extend(next.insts);
-            (data.terminator, data.end) = (next.terminator, next.end);
+            data.terminator = next.terminator;
+            data.end = next.end;
             merged = true;
         }
     }

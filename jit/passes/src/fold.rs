@@ -65,7 +65,8 @@ fn merge(r: &mut Rewriter, old: Value, change: Value) -> Option<Value> {
             _ => None,
         })?;
     let others = r.unary(Unary::Not, mask);
-    let (kept, taken) = (r.binary(Binary::And, old, others), r.binary(Binary::And, new, mask));
+    let kept = r.binary(Binary::And, old, others);
+    let taken = r.binary(Binary::And, new, mask);
     Some(r.binary(Binary::Or, kept, taken))
 }
 
@@ -115,12 +116,14 @@ fn binary_with_constant(r: &mut Rewriter, op: Binary, a: Value, constant: u64) -
 /// Granlund and Montgomery's multiplication by the reciprocal, for a positive divisor that is no power of two.
 fn divide_by_constant(r: &mut Rewriter, signed: bool, a: Value, divisor: u64) -> Value {
     use Binary::*;
-    let (bits, log) = (r.ty(a).bits(), divisor.ilog2());
+    let bits = r.ty(a).bits();
+    let log = divisor.ilog2();
     let reciprocal = |power: u32| ((u128::MAX >> (128 - power)) / u128::from(divisor) + 1) as u64;
     if signed {
         let high = r.binary_with(SMulHigh, a, reciprocal(bits + log));
         let product = r.binary(Add, high, a);
-        let (floor, sign) = (r.binary_with(AShr, product, log.into()), r.binary_with(AShr, a, (bits - 1).into()));
+        let floor = r.binary_with(AShr, product, log.into());
+        let sign = r.binary_with(AShr, a, (bits - 1).into());
         return r.binary(Sub, floor, sign);
     }
     let high = r.binary_with(UMulHigh, a, reciprocal(bits + log + 1));
@@ -187,7 +190,8 @@ fn narrows_freely(r: &Rewriter, value: Value, depth: u32) -> bool {
 fn narrow(r: &mut Rewriter, value: Value) -> Value {
     match r.definition(value) {
         Some((Op::Binary(op), [a, b, _])) => {
-            let (a, b) = (narrow(r, a), narrow(r, b));
+            let a = narrow(r, a);
+            let b = narrow(r, b);
             r.binary(op, a, b)
         }
         _ => r.convert(Convert::Truncate, value, Type::I32),

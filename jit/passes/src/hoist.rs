@@ -4,12 +4,13 @@ use crate::{Loops, Uniformity};
 use cranelift_entity::SecondaryMap;
 use wavegrind_ir::*;
 
-/// Each hoisted lane array stays in every wavefront's frame, and so in the cache.
+/// A hoisted varying value stays in every wavefront's frame, so too many would fill the cache.
 const MAX_LANE_ARRAYS_IN_PROLOGUE: usize = 96;
 
-/// Empties the entry block into a new one.
+/// Moves the entry block's code to a new block, so that the entry is free for what is hoisted.
 pub fn add_prologue(function: &mut Function) {
-    let (entry, body) = (function.entry, function.new_block());
+    let entry = function.entry;
+    let body = function.new_block();
     function.blocks[body] = std::mem::take(&mut function.blocks[entry]);
     function.blocks[entry].params = std::mem::take(&mut function.blocks[body].params);
     function.blocks[entry].terminator = Terminator::Jump(body.into());

@@ -39,7 +39,9 @@ pub fn run(function: &mut Function, callees: &SecondaryMap<FuncId, Option<Functi
     let mut size = 0;
     for mut block in Cfg::new(function).order {
         let data = &mut function.blocks[block];
-        let (insts, terminator, end) = (std::mem::take(&mut data.insts), data.terminator.clone(), data.end);
+        let insts = std::mem::take(&mut data.insts);
+        let terminator = data.terminator.clone();
+        let end = data.end;
         for inst in insts {
             let Op::Call(callee) = inst.op else {
                 function.blocks[block].insts.push(inst);
@@ -50,7 +52,8 @@ pub fn run(function: &mut Function, callees: &SecondaryMap<FuncId, Option<Functi
             function.blocks[after].params = inst.results.to_vec();
             let (entry, added) = Copier::new(function, callee, &inst).copy(after);
             function.blocks[block].terminator = Terminator::Jump(entry.into());
-            (block, size) = (after, size + added);
+            block = after;
+            size += added;
             if size > MAX_INSTRUCTIONS {
                 return Err(format!(
                     "`{}` has more than {MAX_INSTRUCTIONS} instructions with its calls inlined",
@@ -59,7 +62,8 @@ pub fn run(function: &mut Function, callees: &SecondaryMap<FuncId, Option<Functi
             }
         }
         let data = &mut function.blocks[block];
-        (data.terminator, data.end) = (terminator, end);
+        data.terminator = terminator;
+        data.end = end;
     }
     Ok(())
 }

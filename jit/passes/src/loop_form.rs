@@ -43,7 +43,7 @@ fn split_twin_edges(function: &mut Function, cfg: &Cfg) -> bool {
     function.blocks.len() != before
 }
 
-/// Leads the edges from `sources` to `target` through one jump; returns whether that took a new block.
+/// Makes `sources` reach `target` through one block that ends in a jump. Returns whether it had to add that block.
 fn funnel(function: &mut Function, sources: &[Block], target: Block) -> bool {
     if matches!(sources, [only] if matches!(function.blocks[*only].terminator, Terminator::Jump(_))) {
         return false;
@@ -106,14 +106,16 @@ fn add_dispatcher(function: &mut Function, cfg: &Cfg, from: Block, to: Block) {
         function.blocks[block].terminator = terminator;
     }
 
-    let (mut test, origin) = (header, function.blocks[from].end);
+    let mut test = header;
+    let origin = function.blocks[from].end;
     for (index, edge) in onward.into_iter().enumerate() {
         function.blocks[test].end = origin;
         if index + 1 == entries.len() {
             function.blocks[test].terminator = Terminator::Jump(edge);
             break;
         }
-        let (chosen, next) = (function.new_value(Type::Bool), function.new_block());
+        let chosen = function.new_value(Type::Bool);
+        let next = function.new_block();
         let args = [selector, function.bits(Type::I32, index as u64)][..].into();
         let data = &mut function.blocks[test];
         data.insts.push(Inst { op: Op::Compare(Compare::Eq), args, results: [chosen][..].into(), origin });
@@ -155,7 +157,8 @@ pub fn close(function: &mut Function, cfg: &Cfg, loops: &Loops) {
         let mut terminator = function.blocks[block].terminator.clone();
         terminator.map_uses(|value| closer.as_seen_from(function, value, block));
         let data = &mut function.blocks[block];
-        (data.insts, data.terminator) = (insts, terminator);
+        data.insts = insts;
+        data.terminator = terminator;
     }
     // New parameters get their arguments in the order in which they were added.
     let mut next = 0;
@@ -178,6 +181,7 @@ struct Closer<'a> {
 }
 
 impl Closer<'_> {
+    /// What a block must use in place of a value: a block parameter for each loop that the value leaves on its way.
     fn as_seen_from(&mut self, function: &mut Function, mut value: Value, user: Block) -> Value {
         while let Some(id) = self.home[value].filter(|&id| !self.loops.contains(id, user)) {
             let mut block = user;

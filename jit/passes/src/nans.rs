@@ -99,7 +99,7 @@ impl Floats {
         Self { copied, computed, seen }
     }
 
-    /// Whether all that flows to a value must have its final bits by then.
+    /// Whether a computed NaN must be made canonical before it flows into this value.
     fn must_be_final(&self, value: Value) -> bool {
         self.copied.contains(value) && self.seen.contains(value) && !self.computed.contains(value)
     }

@@ -1,4 +1,5 @@
-//! Turns comparisons by order that need no arithmetic on lanes, such as bounds tests, into [`Op::LanesLess`].
+//! Turns `<` and `<=` into [`Op::LanesLess`] where each side is a plain varying value plus a uniform one, as in a
+//! bounds test. The range of the varying value then often decides the comparison for all lanes at once.
 
 use crate::address::{DEPTH, split};
 use crate::rewrite::Rewriter;

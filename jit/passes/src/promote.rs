@@ -11,7 +11,7 @@ use wavegrind_ir::*;
 /// Beyond this many pieces, merging them at every join costs more than memory does.
 const MAX_CELLS_IN_SLOT: usize = 520;
 
-/// A piece of a slot that every access either covers or misses.
+/// A piece of a slot that becomes one value. No access overlaps only a part of it.
 struct Cell {
     slot: Slot,
     bytes: Range<u64>,
@@ -51,7 +51,9 @@ struct Promoter<'a> {
     places: SecondaryMap<Value, Option<(Slot, u64)>>,
     cells: Vec<Cell>,
     cells_of: SecondaryMap<Slot, Option<Range<usize>>>,
+    /// Each cell's value at the instruction that is being renamed.
     current: Vec<Value>,
+    /// Cells with their earlier values, to restore when the walk leaves a subtree of the dominator tree.
     undo: Vec<(usize, Value)>,
     substitution: Substitution,
     out: Vec<Inst>,
@@ -78,6 +80,7 @@ impl Promoter<'_> {
         values.iter().zip(0..).map(|(&value, index)| (value, start(index)..start(index + 1))).collect()
     }
 
+    /// Cuts into cells each slot whose address is used only for valid accesses. Returns whether there is one.
     fn choose_cells(&mut self, cfg: &Cfg, mode: Mode) -> bool {
         let mut pieces = SecondaryMap::<Slot, Option<Vec<(u64, u64, Type)>>>::new();
         let mut kept = SecondaryMap::<Slot, bool>::new();
@@ -88,7 +91,8 @@ impl Promoter<'_> {
                 match (&inst.op, inst.args.first().and_then(|&pointer| self.place(pointer))) {
                     (Op::PtrAdd, Some((slot, offset))) => match self.function.known_bits(inst.args[1]) {
                         Some(bytes) => {
-                            (self.places[inst.results[0]], escaping) = (Some((slot, offset.wrapping_add(bytes))), &[])
+                            self.places[inst.results[0]] = Some((slot, offset.wrapping_add(bytes)));
+                            escaping = &[];
                         }
                         None => kept[slot] = true,
                     },
@@ -104,7 +108,10 @@ impl Promoter<'_> {
                         }
                         escaping = &inst.args[1..];
                     }
-                    (Op::Declare, Some((slot, _))) => (_, escaping) = (pieces[slot].get_or_insert_default(), &[]),
+                    (Op::Declare, Some((slot, _))) => {
+                        pieces[slot].get_or_insert_default();
+                        escaping = &[];
+                    }
                     _ => {}
                 }
                 escaping.iter().filter_map(|&arg| self.place(arg)).for_each(|(slot, _)| kept[slot] = true);
@@ -183,6 +190,7 @@ impl Promoter<'_> {
         self.undo.push((cell, std::mem::replace(&mut self.current[cell], value)));
     }
 
+    /// Replaces the loads and stores of cells with values: the renaming step of SSA construction.
     fn rename(&mut self, cfg: &Cfg, merged: &SecondaryMap<Block, Vec<usize>>) {
         self.current = (0..self.cells.len()).map(|cell| self.undefined(cell)).collect();
         let mut ancestors: Vec<(Block, usize)> = Vec::new();
@@ -242,7 +250,8 @@ impl Promoter<'_> {
 
     /// The same bytes as another type of the same size.
     fn reinterpret(&mut self, value: Value, to: Type) -> Value {
-        let (from, integer) = (self.function.ty(value), Type::integer(self.size(to)));
+        let from = self.function.ty(value);
+        let integer = Type::integer(self.size(to));
         let op = match (from, to) {
             _ if from == to => return value,
             _ if from != integer && to != integer => {
@@ -280,9 +289,11 @@ impl Promoter<'_> {
     fn write(&mut self, cells: Range<usize>, value: Value) {
         let integer = Type::integer(self.size(self.function.ty(value)));
         for cell in cells.clone() {
-            let (ty, mut piece) = (self.cells[cell].ty, value);
+            let ty = self.cells[cell].ty;
+            let mut piece = value;
             if cells.len() > 1 {
-                let (whole, shift) = (self.reinterpret(value, integer), self.shift(&cells, cell, integer));
+                let whole = self.reinterpret(value, integer);
+                let shift = self.shift(&cells, cell, integer);
                 let lowered = self.emit(Op::Binary(Binary::LShr), &[whole, shift], integer);
                 piece = self.emit(Op::Convert(Convert::Truncate), &[lowered], Type::integer(self.size(ty)));
             }
@@ -299,11 +310,16 @@ fn partition(slot: Slot, mut pieces: Vec<(u64, u64, Type)>) -> Option<Vec<Cell>>
     let mut cuts: Vec<u64> = pieces.iter().flat_map(|&(start, end, _)| [start, end]).collect();
     cuts.sort_unstable();
     cuts.dedup();
-    let (mut cells, mut next, mut covered) = (Vec::new(), 0, 0);
+    let mut cells = Vec::new();
+    let mut next = 0;
+    let mut covered = 0;
     for pair in cuts.windows(2) {
-        let (mut start, end, mut exact) = (pair[0], pair[1], None);
+        let mut start = pair[0];
+        let end = pair[1];
+        let mut exact = None;
         while let Some(&(_, piece_end, ty)) = pieces.get(next).filter(|piece| piece.0 == start) {
-            (covered, next) = (covered.max(piece_end), next + 1);
+            covered = covered.max(piece_end);
+            next += 1;
             exact = if piece_end == end { Some(ty) } else { exact };
         }
         while start < end.min(covered) {

@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use wavegrind_ir::*;
 
-/// Values that stand for others.
+/// For each value that has been replaced, its replacement.
 #[derive(Default)]
 pub struct Substitution {
     map: SecondaryMap<Value, Option<Value>>,
@@ -72,7 +72,7 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Keeps the uniformity up to date, and shares no value past the end of its loop.
+    /// For passes after uniformity analysis: new values are classified, and none is reused outside its loop.
     pub fn within(self, loops: &'a Loops, uniformity: &'a mut Uniformity) -> Self {
         Self { wavefront: Some((loops, uniformity)), ..self }
     }
@@ -107,7 +107,7 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Drops a check that every lane here has been through already.
+    /// Drops a check if the same one dominates it.
     fn push_once(&mut self, check: Inst) {
         let expr = Expr { op: check.op.clone(), args: check.args.clone(), ty: Type::Bool };
         if self.available(&expr).is_none() {
@@ -144,7 +144,7 @@ impl<'a> Rewriter<'a> {
         self.substitution.set(old, new);
     }
 
-    /// What stands for a value now.
+    /// A value's replacement, or the value itself if it has none.
     pub fn current(&self, value: Value) -> Value {
         self.substitution.get(value)
     }

@@ -14,7 +14,7 @@ pub struct Uniformity {
     waiting: SecondaryMap<Block, Option<usize>>,
 }
 
-/// Whether lanes that reach a block simply end, so that nothing need wait for them.
+/// Whether a block only returns. Lanes that branch there are done, so they never join the others again.
 pub fn is_end(data: &BlockData) -> bool {
     data.insts.is_empty() && matches!(data.terminator, Terminator::Return(_))
 }
@@ -27,7 +27,7 @@ impl Uniformity {
         this
     }
 
-    /// Returns whether a parameter that the sweep had passed turned out to vary.
+    /// Goes through the blocks once. Returns whether it must be repeated, because a back-edge made a parameter varying.
     fn sweep(&mut self, function: &Function, loops: &Loops) -> bool {
         let mut again = false;
         for &block in &loops.order {

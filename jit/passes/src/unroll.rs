@@ -12,7 +12,7 @@ const MAX_TRIPS: usize = 128;
 const MAX_TINY_SIZE: usize = 300;
 const MAX_INDEXING_SIZE: usize = 12_000;
 
-/// Returns whether a loop was unrolled. What is left of it folds away.
+/// Returns whether a loop was unrolled. The loop itself stays after its copies, unreachable once they are folded.
 pub fn run(function: &mut Function) -> bool {
     let indexing = indexing_blocks(function);
     let cfg = Cfg::new(function);
@@ -63,7 +63,7 @@ fn jump_args(function: &Function, block: Block) -> &[Value] {
     &function.blocks[block].terminator.edges()[0].args
 }
 
-/// Runs the loop on its constants alone, and counts the times that its header does not leave it.
+/// Counts the iterations by evaluating the loop's constants. `None` if its exit depends on anything else.
 fn trip_count(function: &Function, loops: &Loops, id: LoopId) -> Option<usize> {
     let header = &function.blocks[loops.all[id].header];
     let Terminator::Branch(condition, edges) = &header.terminator else { return None };

@@ -50,9 +50,10 @@ pub fn replaced_operation(function: &LaneFunction) -> Option<Binary> {
     REPLACEMENTS.iter().find(|(_, replacement)| *replacement == function).map(|&(op, _)| op)
 }
 
-/// Through doubles, which hold every quotient exactly and have vector instructions.
+/// Divides as doubles: that is exact for 32-bit operands, and processors have no vector division of integers.
 #[inline(always)]
 fn unsigned_quotient(a: u32, b: u32) -> u32 {
+    // Adding 2^52 leaves a whole number in the low bits of the mantissa.
     const INTEGERS: f64 = (1u64 << 52) as f64;
     let quotient = ((f64::from(a) / f64::from(b)).trunc() + INTEGERS).to_bits() as u32;
     if b == 0 { quotient_by_zero(a.into()) as u32 } else { quotient }

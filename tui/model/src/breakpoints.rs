@@ -19,7 +19,7 @@ pub(crate) enum Trigger {
 
 pub(crate) struct Watch {
     pub text: String,
-    /// Settled at the first stop where the expression has a meaning.
+    /// What is watched. It is decided at the first stop where the expression compiles.
     anchor: Option<Anchor>,
     /// Its object and bytes in the launch that it is armed for.
     place: Option<(usize, Range<i64>)>,
@@ -39,8 +39,8 @@ pub(crate) struct Breakpoint {
     pub condition: Option<String>,
     pub is_enabled: bool,
     pub hits: u64,
-    /// Why its expression has failed, as long as it has never worked.
-    trial: Option<Result<(), String>>,
+    /// `Ok` once its expression has been evaluated anywhere. Until then it holds the first error.
+    evaluated: Option<Result<(), String>>,
 }
 
 #[derive(Default)]
@@ -51,9 +51,9 @@ pub struct Breakpoints {
     is_on_first_line: bool,
 }
 
-fn note_trial<T>(trial: &mut Option<Result<(), String>>, outcome: Result<T>) -> Option<T> {
-    if outcome.is_ok() || trial.is_none() {
-        *trial = Some(outcome.as_ref().map(drop).map_err(ToString::to_string));
+fn note_evaluation<T>(evaluated: &mut Option<Result<(), String>>, outcome: Result<T>) -> Option<T> {
+    if outcome.is_ok() || evaluated.is_none() {
+        *evaluated = Some(outcome.as_ref().map(drop).map_err(ToString::to_string));
     }
     outcome.ok()
 }
@@ -64,7 +64,8 @@ impl Watch {
     }
 
     pub fn settle(&mut self, rerun: &Rerun) -> Result<()> {
-        let (ty, command) = (rerun.compile(&self.text)?.ty.clone(), rerun.command);
+        let ty = rerun.compile(&self.text)?.ty.clone();
+        let command = rerun.command;
         let spot = rerun.place_of(&self.text).ok().and_then(|(object, range)| rerun.spot(object, range).ok());
         self.anchor = Some(match spot {
             Some(spot) => Anchor::Memory { spot, ty, target: rerun.target(), command },
@@ -125,11 +126,11 @@ impl Watch {
 }
 
 impl Breakpoint {
-    /// Those of some lanes that meet the condition.
+    /// The first lane of a mask that meets the condition.
     fn meeting(&mut self, rerun: &Rerun, mask: u64) -> Option<usize> {
         let Some(condition) = &self.condition else { return lanes_of(mask).next() };
         lanes_of(mask).find(|&lane| {
-            note_trial(&mut self.trial, rerun.evaluate(condition, lane)).is_some_and(|value| value.holds())
+            note_evaluation(&mut self.evaluated, rerun.evaluate(condition, lane)).is_some_and(|value| value.holds())
         })
     }
 
@@ -153,7 +154,7 @@ impl Breakpoint {
         let (compiled, failed): (Vec<_>, Vec<_>) =
             points.iter().map(|&at| rerun.compile_at(at, condition)).partition(Result::is_ok);
         if let Some(error) = failed.into_iter().next().filter(|_| compiled.is_empty()) {
-            note_trial(&mut self.trial, error);
+            note_evaluation(&mut self.evaluated, error);
         }
         if compiled.iter().flatten().any(|expression| evaluate::reads_global_memory(expression)) {
             rerun.follow_earlier()?;
@@ -161,7 +162,7 @@ impl Breakpoint {
         Ok(is_end || !compiled.is_empty())
     }
 
-    /// What to say, if it stops here. It selects the lane that it stops for.
+    /// If it stops here, selects the lane that it stops for and gives its message.
     fn test(&mut self, rerun: &mut Rerun, direction: Direction, skips_lines: bool) -> Result<Option<String>> {
         let watch = match &mut self.trigger {
             &mut Trigger::At(_, Some(line)) if !skips_lines => return self.test_line(rerun, direction, line),
@@ -169,7 +170,7 @@ impl Breakpoint {
             _ => return Ok(None),
         };
         if watch.anchor.is_none() {
-            note_trial(&mut self.trial, watch.settle(rerun));
+            note_evaluation(&mut self.evaluated, watch.settle(rerun));
         }
         let Some((old, writers)) = watch.change(rerun, direction) else { return Ok(None) };
         let [old, new] = [Some(&old), watch.last.as_ref()]
@@ -184,7 +185,7 @@ impl Breakpoint {
 
     fn test_line(&mut self, rerun: &mut Rerun, direction: Direction, line: Line) -> Result<Option<String>> {
         let Some(mut lane) = self.stops_at(rerun, line) else { return Ok(None) };
-        // Of a line's statements, it is the first that counts in either direction.
+        // Going backwards too, it stops at the line's first statement.
         while direction == Backward && !rerun.stop().starts_line && rerun.advance(Backward)? {
             match self.stops_at(rerun, line) {
                 Some(earlier) => lane = earlier,
@@ -206,8 +207,9 @@ fn watch_report(number: usize, text: &str, old: &str, new: &str) -> String {
 impl Breakpoints {
     pub(crate) fn add(&mut self, trigger: Trigger, condition: Option<&str>) -> usize {
         self.last_number += 1;
-        let (number, condition) = (self.last_number, condition.map(String::from));
-        self.all.push(Breakpoint { number, trigger, condition, is_enabled: true, hits: 0, trial: None });
+        let number = self.last_number;
+        let condition = condition.map(String::from);
+        self.all.push(Breakpoint { number, trigger, condition, is_enabled: true, hits: 0, evaluated: None });
         number
     }
 
@@ -302,10 +304,10 @@ impl Breakpoints {
         Ok(None)
     }
 
-    /// An expression that has been tried, and has never worked.
+    /// The message for a breakpoint whose expression has failed wherever it was evaluated.
     pub(crate) fn problem(&mut self) -> Option<String> {
         self.enabled().find_map(|each| {
-            let problem = each.trial.take_if(|trial| trial.is_err())?.err()?;
+            let problem = each.evaluated.take_if(|outcome| outcome.is_err())?.err()?;
             Some(format!("breakpoint {} could never be tested: {problem}", each.number))
         })
     }

@@ -51,7 +51,7 @@ pub struct Debugger {
     /// Expressions to show at every stop.
     pub displays: Vec<String>,
     pub activity: Arc<Activity>,
-    /// The present command, or their count at the end of the trace.
+    /// The index of the present command. At the end of the trace it is the number of commands.
     pub(crate) command: usize,
     pub(crate) rerun: Option<Rerun>,
     pub(crate) follow: Follow,
@@ -70,7 +70,10 @@ impl Debugger {
         // Races are known from the trace. The other checks mark undefined values and the moment of a fault.
         let kept = Kind::ALL.into_iter().filter(|kind| !matches!(kind, Kind::DataRace | Kind::WaveDependence));
         let checks = kept.fold(Checks::NONE, Checks::with);
-        setups.iter_mut().for_each(|setup| (setup.config.checks, setup.config.kernels) = (checks, Vec::new()));
+        for setup in &mut setups {
+            setup.config.checks = checks;
+            setup.config.kernels = Vec::new();
+        }
         let differences = counterpart.iter().flat_map(|other| other.differences.clone()).collect();
         Ok(Self {
             timeline: Timeline::read(&subject.trace, differences)?,

@@ -15,7 +15,7 @@ use wavegrind_replay::{Buffer, Error};
 use wavegrind_trace::access::Op;
 use wavegrind_trace::{Contents, Object};
 
-/// Only so many of the latest events are kept.
+/// At least this many of the latest events are kept. Earlier ones may be dropped.
 const MAX_EVENTS: usize = 1000;
 
 /// One entry of a history.
@@ -39,14 +39,14 @@ impl std::fmt::Display for Event {
     }
 }
 
-struct Chronicle<'a> {
+struct EventLog<'a> {
     spot: &'a Spot,
     scalar: Scalar,
     events: Vec<Event>,
     touches: FxHashMap<(usize, [u64; 3]), usize>,
 }
 
-impl Chronicle<'_> {
+impl EventLog<'_> {
     fn show(&self, data: &[u8], undefined: &[u8]) -> String {
         if undefined.iter().any(|&bits| bits != 0) {
             return UNDEFINED.into();
@@ -90,7 +90,8 @@ impl Chronicle<'_> {
                     writes,
                     format!("work-item {} {deed} at line {line}", coordinates(item, dimensions)),
                 );
-                (event.line, event.actor) = (Some(line), Some((item, earlier)));
+                event.line = Some(line);
+                event.actor = Some((item, earlier));
             }
         }
     }
@@ -104,7 +105,7 @@ impl Chronicle<'_> {
             Deed::Write(change) => _ = self.add(command, true, format!("{} writes {}", step.call, show(change.after))),
             Deed::Read(contents) => _ = self.add(command, false, format!("{} reads {}", step.call, show(contents))),
             Deed::Access(access) => {
-                // Of a wider access, only our bytes.
+                // The access may be wider than the spot, whose bytes alone are shown.
                 let skipped = (-access.filtered_offset).max(0) as usize;
                 let ours =
                     |bytes: &[u8]| Vec::from_iter(bytes.iter().copied().skip(skipped).take(self.spot.range.len()));
@@ -119,16 +120,20 @@ impl Chronicle<'_> {
 }
 
 impl Rerun {
-    /// Visits each access of the whole group to an object, from the stop after it, and comes back.
+    /// Plays the whole group, visits each access to an object at the stop after it, and returns to the present stop.
     fn review(&mut self, object: usize, mut visit: impl FnMut(&Self, &Access)) -> Result<()> {
-        let (group, tick, lane, frame) = (self.group, self.tape.tick(), self.lane, self.frame);
+        let group = self.group;
+        let tick = self.tape.tick();
+        let lane = self.lane;
+        let frame = self.frame;
         self.search(group, |rerun| {
             let accesses = rerun.tape.latest_accesses();
             accesses.iter().filter(|access| access.object == object).for_each(|access| visit(rerun, access));
             Ok(false)
         })?;
         self.show(group, tick, Forward)?;
-        (self.lane, self.frame) = (lane, frame);
+        self.lane = lane;
+        self.frame = frame;
         Ok(())
     }
 }
@@ -154,11 +159,12 @@ impl Debugger {
 
     /// All that touches some bytes: in the whole trace or, for local memory, in the present group.
     pub fn history(&mut self, spot: &Spot, scalar: Scalar) -> Result<Vec<Event>> {
-        let mut chronicle = Chronicle { spot, scalar, events: Vec::new(), touches: FxHashMap::default() };
+        let mut log = EventLog { spot, scalar, events: Vec::new(), touches: FxHashMap::default() };
         match spot.source {
             Source::Host => bail!("the host's memory has no history; ask for the buffer's"),
             Source::Device(root) => {
-                let (trace, activity) = (self.trace(), &self.activity);
+                let trace = self.trace();
+                let activity = &self.activity;
                 let process = trace.process_of(self.command.min(trace.len().saturating_sub(1)))?;
                 let buffer = Buffer {
                     process,
@@ -174,7 +180,7 @@ impl Debugger {
                     usize::MAX,
                     &progress,
                     &mut |event| {
-                        chronicle.add_recorded(event);
+                        log.add_recorded(event);
                         activity.check().map_err(|error| Error::Request(error.to_string()))
                     },
                 )?;
@@ -184,16 +190,16 @@ impl Debugger {
                 for lane in access.lanes_in(spot.range.start as i64..spot.range.end as i64) {
                     let Bytes { data, undefined } = rerun.tape.read(object, spot.range.clone(), 0);
                     let deed = if access.writes {
-                        format!("writes {}", chronicle.show(&data, &undefined))
+                        format!("writes {}", log.show(&data, &undefined))
                     } else {
                         "reads it".into()
                     };
                     let who = (rerun.tape.items[access.wave * rerun.width() + lane], rerun.grid.dimensions);
-                    chronicle.add_access(rerun.command, who, line, access.writes, deed);
+                    log.add_access(rerun.command, who, line, access.writes, deed);
                 }
             })?,
         }
-        Ok(chronicle.events)
+        Ok(log.events)
     }
 
     /// Goes to an event: into its work-item, if it has one.
@@ -212,7 +218,8 @@ impl Debugger {
 
     /// How often the present launch touches each element of a sheet. For local memory, the present group counts.
     pub fn heat(&mut self, sheet: &Sheet) -> Result<Vec<u32>> {
-        let (mut counts, size) = (vec![0u32; sheet.len()], sheet.scalar.size() as i64);
+        let mut counts = vec![0u32; sheet.len()];
+        let size = sheet.scalar.size() as i64;
         let mut count = |offset: i64, bytes: u32| {
             let elements =
                 (offset.max(0) / size) as usize..((offset + i64::from(bytes) + size - 1).max(0) / size) as usize;
@@ -227,7 +234,8 @@ impl Debugger {
                 .rerun_mut()?
                 .review(object, |_, access| access.lanes.iter().for_each(|&(_, offset)| count(offset, access.bytes)))?,
             Source::Device(root) if self.timeline.launches.contains(&self.command) => {
-                let (mut replayer, objects) = (self.new_replayer(), self.trace().objects_before(self.command)?);
+                let mut replayer = self.new_replayer();
+                let objects = self.trace().objects_before(self.command)?;
                 let filter = Filter {
                     memory: Some(Memory::Object(device_object(root, &sheet.whole.range))),
                     ..Filter::default()

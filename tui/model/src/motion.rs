@@ -60,12 +60,15 @@ impl Rerun {
 }
 
 impl Debugger {
-    /// Returns what has stopped it early, if anything.
+    /// Takes one step. Returns the message of a breakpoint or watchpoint that cuts it short.
     pub(crate) fn step(&mut self, stride: Stride, direction: Direction) -> Result<Option<String>> {
         let Some(rerun) = self.rerun.as_mut().filter(|rerun| rerun.is_placed()) else {
             return self.enter_launch(direction, self.command).map(|()| None);
         };
-        let (from, depth, lane, follow) = (rerun.stop(), rerun.depth() - rerun.frame, rerun.lane, self.follow);
+        let from = rerun.stop();
+        let depth = rerun.depth() - rerun.frame;
+        let lane = rerun.lane;
+        let follow = self.follow;
         let is_at_edge = if direction == Forward { from.has_ended } else { from.is_first };
         if is_at_edge {
             if !rerun.advance(direction)? && !rerun.advance_group(direction)? {
@@ -75,14 +78,15 @@ impl Debugger {
             rerun.select_from(rerun.mask());
             return Ok(None);
         }
-        let (breakpoints, mut report) = (&mut self.breakpoints, None);
+        let breakpoints = &mut self.breakpoints;
+        let mut report = None;
         breakpoints.arm(rerun)?;
         rerun.scan(direction, |rerun| {
             let stop = rerun.stop();
             let is_followed = follow == Follow::Group
                 || (stop.wave == from.wave && (follow == Follow::Wavefront || rerun.is_active(lane)));
             let is_done = is_followed && (rerun.completes(stride, depth) || (stop.is_first && follow != Follow::Group));
-            // A step that ends here anyway keeps its lane.
+            // A breakpoint would select its own lane, so it does not count where the step ends anyway.
             report = breakpoints.test(rerun, direction, !is_followed || is_done)?;
             Ok(is_done || report.is_some())
         })?;
@@ -106,9 +110,10 @@ impl Debugger {
         rerun.enter(if direction == Forward { 0 } else { rerun.group_count() - 1 }, direction)
     }
 
-    /// Runs to a breakpoint, or to the trace's end. Returns what to say of that.
+    /// Runs to a breakpoint, or to the trace's end. Returns the message for the user.
     pub(crate) fn resume(&mut self, direction: Direction) -> Result<String> {
-        let (count, is_inside) = (self.trace().len(), self.rerun().is_some());
+        let count = self.trace().len();
+        let is_inside = self.rerun().is_some();
         let is_ahead = !is_inside && direction == Forward && self.timeline.launches.contains(&self.command);
         if is_inside && let Some(report) = self.run_launch(direction)? {
             return Ok(report);
@@ -150,7 +155,8 @@ impl Debugger {
 
     /// Runs the rest of the open launch, or all of it if no group is shown.
     fn run_launch(&mut self, direction: Direction) -> Result<Option<String>> {
-        let (Some(rerun), breakpoints) = (&mut self.rerun, &mut self.breakpoints) else { return Ok(None) };
+        let Some(rerun) = &mut self.rerun else { return Ok(None) };
+        let breakpoints = &mut self.breakpoints;
         if !breakpoints.arm(rerun)? {
             return Ok(None);
         }
@@ -180,7 +186,8 @@ impl Debugger {
     pub(crate) fn run_to_nan(&mut self) -> Result<String> {
         let first = self.upcoming_launch()?;
         for launch in Vec::from_iter(self.timeline.launches.iter().copied().filter(|&launch| launch >= first)) {
-            let (rerun, mut found) = (self.open_launch(launch)?, None);
+            let rerun = self.open_launch(launch)?;
+            let mut found = None;
             for group in 0..rerun.group_count() {
                 rerun.search(group, |rerun| {
                     found = rerun.find_nan();

@@ -83,7 +83,9 @@ fn statements(function: &Function) -> impl Iterator<Item = Span> {
 
 impl Program {
     pub fn new(built: &wavegrind_replay::Program, findings: &[Placed]) -> Self {
-        let (module, profile, recipe) = (built.module.clone(), built.profile.clone(), built.recipe.clone());
+        let module = built.module.clone();
+        let profile = built.profile.clone();
+        let recipe = built.recipe.clone();
         let listings = module.sources.files().iter().map(|file| Listing {
             text: file.text().into(),
             start: file.start(),
@@ -113,7 +115,8 @@ impl Program {
     pub fn line(&self, span: Span) -> Option<Line> {
         let span = self.module.sources.outermost(span);
         let file = self.listings.partition_point(|listing| listing.start <= span.start).checked_sub(1)?;
-        let (rows, at) = (&self.listings[file].rows, (span.start - self.listings[file].start) as usize);
+        let rows = &self.listings[file].rows;
+        let at = (span.start - self.listings[file].start) as usize;
         let row = rows.partition_point(|row| row.start <= at).checked_sub(1)?;
         Some(Line { file, row, column: at - rows[row].start, length: span.end.saturating_sub(span.start) as usize })
     }
@@ -131,7 +134,8 @@ impl Program {
 
     /// The place that a finding names.
     pub fn find(&self, location: &Location) -> Option<Line> {
-        let (column, length) = (location.column.saturating_sub(1) as usize, location.length as usize);
+        let column = location.column.saturating_sub(1) as usize;
+        let length = location.length as usize;
         self.listings.iter().enumerate().find_map(|(file, listing)| {
             let is_it = |&row: &usize| {
                 self.presumed(file, row) == (&location.file, location.line)

@@ -40,8 +40,15 @@ struct State<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn new(request: Request<'a>) -> Self {
-        let (objects, tape, latest) = Default::default();
-        Self(Mutex::new(State { request, objects, tape, bytes: 0, tick: 0, latest, local_is_written: false }))
+        Self(Mutex::new(State {
+            request,
+            objects: Vec::new(),
+            tape: Tape::default(),
+            bytes: 0,
+            tick: 0,
+            latest: Vec::new(),
+            local_is_written: false,
+        }))
     }
 
     /// The tape, with all its changes in effect.
@@ -88,7 +95,8 @@ impl State<'_> {
         if self.tape.stops.is_empty() {
             return;
         }
-        let (writes, bytes) = (access.mode.writes(), access.bytes);
+        let writes = access.mode.writes();
+        let bytes = access.bytes;
         let offsets: Box<[_]> = lanes_of(access.mask).map(|lane| (lane, access.lanes.offset(lane))).collect();
         self.bytes += size_of_val(&*offsets);
         match &self.objects[access.object].storage {
@@ -104,13 +112,16 @@ impl State<'_> {
             _ => self.local_is_written |= writes,
         }
         if is_chosen {
-            let (span, object, wave) = (access.origin.span, access.object, access.wave);
+            let span = access.origin.span;
+            let object = access.object;
+            let wave = access.wave;
             self.tape.accesses.push(tape::Access { span, object, writes, bytes, wave, lanes: offsets });
         }
     }
 
     fn inspect(&mut self, group: &Inspector) {
-        let (tick, stop) = (self.tick, self.describe(group));
+        let tick = self.tick;
+        let stop = self.describe(group);
         self.tick += 1;
         if group.faults().len() > self.tape.faults.len() {
             let is_new =
@@ -138,9 +149,11 @@ impl State<'_> {
 
     fn describe(&mut self, group: &Inspector) -> Stop {
         self.latest.resize(group.wave_count(), None);
-        let (before, Request { symbols, lines, .. }) = (self.latest[group.wave], &self.request);
+        let before = self.latest[group.wave];
+        let Request { symbols, lines, .. } = &self.request;
         let place = |site: Option<u32>| {
-            let (statement, line) = (symbols.statements[site? as usize]?, lines[site? as usize]?);
+            let statement = symbols.statements[site? as usize]?;
+            let line = lines[site? as usize]?;
             Some(((statement.point.origin.inlined, line.file, line.row), line.column))
         };
         let starts_line = match (before, before.and_then(|before| place(before.site)), place(group.site)) {

@@ -19,14 +19,14 @@ use wavegrind_record::Snapshot;
 use wavegrind_replay::{Replayer, Stage};
 use wavegrind_trace::Step;
 
-/// How many stops a tape has. It grows with its start, as it takes ever longer to get there.
+/// How many stops a tape holds. A later tape is longer, because the group must run from its start to record each one.
 const WINDOW: std::ops::RangeInclusive<u64> = 2048..=1 << 18;
-/// So many stops on the other side are kept too, for turning round.
+/// A tape also holds this many stops behind the wanted one, so that stepping back a little needs no new tape.
 const MARGIN: u64 = 256;
 /// Global memory is saved whenever the groups since the last checkpoint have taken this long.
 const CHECKPOINT_PERIOD: Duration = Duration::from_millis(30);
 const MAX_CHECKPOINT_BYTES: usize = 512 << 20;
-/// Earlier groups run in so many batches, between which the work can be cancelled.
+/// Earlier groups run in this many batches, between which the work can be cancelled.
 const BATCHES: u64 = 256;
 
 /// The debugger's position within a launch.
@@ -50,7 +50,7 @@ pub struct Rerun {
     /// Whether global memory shows what earlier groups wrote. Unless a group depends on that, it
     /// runs alone until someone looks.
     follows_earlier: bool,
-    /// Global memory after so many groups.
+    /// Saved global memory, by the number of groups that had run.
     checkpoints: BTreeMap<u64, Snapshot>,
     checkpoint_bytes: usize,
 }
@@ -58,7 +58,8 @@ pub struct Rerun {
 impl Rerun {
     /// Gets ready for the replayer's next step. No group is shown yet.
     pub(crate) fn new(mut replayer: Replayer, program: Arc<Program>, activity: Arc<Activity>) -> Result<Self> {
-        let (command, trace) = (replayer.position(), replayer.trace().clone());
+        let command = replayer.position();
+        let trace = replayer.trace().clone();
         let (step, stage) = replayer.upcoming()?;
         let launch = step.launch().context("the command is not a launch")?;
         let (loaded, kernel) = stage.machine.kernel(launch.program, &launch.kernel)?;
@@ -86,7 +87,7 @@ impl Rerun {
         })
     }
 
-    /// Gives the replayer back as it was.
+    /// Undoes the launch's writes, and gives the replayer back.
     pub(crate) fn leave(self) -> Result<Replayer> {
         self.checkpoints[&0].restore()?;
         Ok(self.replayer)
@@ -102,7 +103,7 @@ impl Rerun {
         stretches.into_iter().find(|stretch| Arc::ptr_eq(&stretch.storage, storage)).map(|stretch| stretch.root)
     }
 
-    /// False until a group has been shown, and after that has failed.
+    /// Whether a group is shown. None is at first, nor after an attempt to show one has failed.
     pub(crate) fn is_placed(&self) -> bool {
         !self.tape.stops.is_empty()
     }
@@ -149,7 +150,8 @@ impl Rerun {
     /// Makes global memory show the work of all earlier groups, from now on.
     pub(crate) fn follow_earlier(&mut self) -> Result<()> {
         if !std::mem::replace(&mut self.follows_earlier, true) && self.is_placed() && self.group > 0 {
-            let (tick, _) = (self.tape.tick(), std::mem::take(&mut self.tape));
+            let tick = self.tape.tick();
+            self.tape = Tape::default();
             self.record(self.group, tick, Forward)?;
             self.tape.seek(tick)?;
         }
@@ -168,11 +170,14 @@ impl Rerun {
             Forward => target.saturating_sub(MARGIN),
             Backward => (target + MARGIN).saturating_sub(length),
         };
-        let (window, symbols, lines) = (start..start + length, &self.symbols, &self.lines);
+        let window = start..start + length;
+        let symbols = &self.symbols;
+        let lines = &self.lines;
         let recorder = Recorder::new(Request { group, window, target, symbols, lines });
         let groups = (!together).then_some(group..group + 1);
         self.run(Control { observer: Some(&recorder), groups, in_order: true, detail: Detail::Debug })?;
-        (self.tape, self.group) = (recorder.finish(), group);
+        self.tape = recorder.finish();
+        self.group = group;
         ensure!(self.is_placed(), "work-group {group} never starts, as the launch hangs before it");
         Ok(())
     }
@@ -182,7 +187,7 @@ impl Rerun {
         Ok(())
     }
 
-    /// Drops the tape, and gives global memory the work of just so many groups.
+    /// Drops the tape, and makes global memory as it is after the first `wanted` groups.
     fn prepare_memory(&mut self, wanted: u64) -> Result<()> {
         let mut tape = std::mem::take(&mut self.tape);
         if !tape.stops.is_empty() && !self.symbols.groups_may_wait {

@@ -65,7 +65,7 @@ impl Rerun {
         coordinates(self.group_id(), self.grid.dimensions)
     }
 
-    /// A work-item's wavefront and lane, if it is in this group.
+    /// A work-item's wavefront and lane, if it is in the present group.
     pub(crate) fn seat(&self, item: [u64; 3]) -> Option<(usize, usize)> {
         let index = self.tape.items.iter().position(|&id| id == item)?;
         Some((index / self.width(), index % self.width()))
@@ -101,7 +101,8 @@ impl Rerun {
 
     /// The scope of one of the kernel's own statements, with the variable that the statement declares.
     fn scope_after(&self, Point { origin, scope }: Point) -> Option<Scope> {
-        let (module, name) = (&self.program.module, self.symbols.function(Point::default()));
+        let module = &self.program.module;
+        let name = self.symbols.function(Point::default());
         let function = &module.functions[module.kernels.iter().find(|kernel| kernel.name == name)?.function];
         let is_declared_here = |data: &ScopeData| match data.declares {
             Some(Constant::SlotAddress(slot)) => {
@@ -187,7 +188,8 @@ impl Rerun {
 
     pub(crate) fn read_memory(&self, address: u64, size: usize, lane: usize) -> Result<Bytes> {
         let (object, offset) = self.tape.locate(address).ok_or_else(|| anyhow!("no memory lies at {address:#x}"))?;
-        let (name, extent) = (&self.tape.objects[object].name, self.tape.objects[object].size);
+        let name = &self.tape.objects[object].name;
+        let extent = self.tape.objects[object].size;
         let outside = if offset < 0 { offset } else { offset.max(extent as i64) };
         let is_inside = offset >= 0 && size as u64 <= extent.saturating_sub(offset as u64);
         ensure!(is_inside, "out of bounds: byte {outside} of `{name}`, which has {extent} bytes");
@@ -218,7 +220,8 @@ impl Rerun {
     fn name_address(&self, address: u64, stride: u64) -> Option<String> {
         let (object, offset) = self.tape.locate(address)?;
         let name = Some(&self.tape.objects[object].name).filter(|name| !name.is_empty())?;
-        let (sign, distance) = (if offset < 0 { '-' } else { '+' }, offset.unsigned_abs());
+        let sign = if offset < 0 { '-' } else { '+' };
+        let distance = offset.unsigned_abs();
         Some(match distance.checked_rem(stride) {
             _ if offset == 0 => name.clone(),
             Some(0) => format!("{name} {sign} {}", distance / stride),

@@ -26,11 +26,11 @@ pub struct Sheet {
     pub rect: Option<Rect>,
     pub image: Option<ImageLayout>,
     pub notes: Vec<String>,
-    /// How many elements the other run has otherwise.
+    /// How many elements differ in the other run.
     pub differing: usize,
     pub(crate) whole: Spot,
     pub(crate) bytes: Bytes,
-    /// The host's bytes before these are not in the trace.
+    /// The first byte that the trace has. Earlier ones only pad the host's first row.
     known_from: usize,
     /// The same memory in the other run.
     other: Option<Vec<u8>>,
@@ -55,23 +55,21 @@ pub struct Cell {
 
 impl Sheet {
     fn new(name: String, moment: String, whole: Spot, bytes: Bytes) -> Self {
-        let (rect, image, notes, other, touched, banks, differing) = Default::default();
-        let (scalar, pitch, known_from) = (Scalar::Int, 0, 0);
         Self {
             name,
             moment,
-            scalar,
-            pitch,
-            rect,
-            image,
-            notes,
+            scalar: Scalar::Int,
+            pitch: 0,
+            rect: None,
+            image: None,
+            notes: Vec::new(),
+            differing: 0,
             whole,
             bytes,
-            known_from,
-            other,
-            touched,
-            banks,
-            differing,
+            known_from: 0,
+            other: None,
+            touched: Vec::new(),
+            banks: None,
         }
     }
 
@@ -101,7 +99,8 @@ impl Sheet {
     }
 
     pub fn spot(&self, index: usize) -> Spot {
-        let (start, range) = (self.whole.range.start, self.range(index));
+        let start = self.whole.range.start;
+        let range = self.range(index);
         Spot { source: self.whole.source, range: start + range.start..start + range.end }
     }
 
@@ -115,7 +114,8 @@ impl Sheet {
     pub fn cell(&self, index: usize, as_hex: bool) -> Option<Cell> {
         let range = Some(self.range(index)).filter(|range| range.start >= self.known_from)?;
         let show = |bytes: &[u8]| format_scalar(self.scalar, little_endian(bytes), as_hex);
-        let (own, is_undefined) = (self.bytes.data.get(range.clone())?, self.number(index).is_none());
+        let own = self.bytes.data.get(range.clone())?;
+        let is_undefined = self.number(index).is_none();
         let touches = self.touched.iter().filter(|(touched, _)| touched.start < range.end && range.start < touched.end);
         Some(Cell {
             text: if is_undefined { "?".into() } else { show(own) },
@@ -129,7 +129,8 @@ impl Sheet {
 
     /// Whether the other run has another value. What was never written may hold anything.
     pub fn differs(&self, index: usize) -> bool {
-        let (range, Some(other)) = (self.range(index), &self.other) else { return false };
+        let Some(other) = &self.other else { return false };
+        let range = self.range(index);
         other.get(range.clone()).is_some_and(|theirs| Some(theirs) != self.bytes.data.get(range))
             && self.number(index).is_some()
     }
@@ -157,7 +158,8 @@ impl Sheet {
         let [width, rows, slices] = rect.extent();
         if rows * slices > 1 {
             self.pitch = rect.row_pitch();
-            let (rows, start) = (rows * slices, rect.span().start);
+            let rows = rows * slices;
+            let start = rect.span().start;
             self.notes.push(format!(
                 "the rectangle: {rows} rows of {width} bytes from byte {start}, at a pitch of {}",
                 self.pitch
@@ -175,7 +177,8 @@ impl Sheet {
             self.image.map(|image| image.row_pitch).or(known.row_pitch).or(by_grid.map(|rows| self.size() / rows));
         self.pitch = if self.pitch == 0 { pitch.unwrap_or(0) } else { self.pitch };
 
-        let (size, unwritten) = (self.size(), self.bytes.undefined.iter().filter(|&&bits| bits != 0).count());
+        let size = self.size();
+        let unwritten = self.bytes.undefined.iter().filter(|&&bits| bits != 0).count();
         let Some(first) = self.bytes.undefined.iter().position(|&bits| bits != 0) else { return };
         self.notes.push(format!("{unwritten} of its {size} bytes were never written, the first at byte {first}"));
         if let Some((upload, range)) = known.uploads.iter().rfind(|(at, range)| *at <= command && range.len() < size) {

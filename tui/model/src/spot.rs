@@ -10,7 +10,7 @@ use wavegrind_engine::stepping::{Home, Placed};
 pub enum Source {
     /// The host's side of a transfer.
     Host,
-    /// An allocation, never a view.
+    /// A whole allocation: a sub-buffer is named by its parent.
     Device(MemoryId),
     /// One of the present launch's objects.
     Local(usize),

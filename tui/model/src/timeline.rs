@@ -20,7 +20,7 @@ pub struct Difference {
 }
 
 pub struct Row {
-    /// For a finding that no command caused, the next command, or their count.
+    /// A finding that no command caused has the next command's index, or the number of commands if none follows.
     pub command: usize,
     pub what: What,
     pub text: String,
@@ -44,7 +44,7 @@ pub enum What {
     },
 }
 
-/// The first time that a finding was made, with the count of all.
+/// A finding's first occurrence. Its count includes the later ones.
 pub(crate) struct Found {
     pub command: usize,
     pub finding: Finding,
@@ -99,7 +99,8 @@ impl Timeline {
     }
 
     fn add_command(&mut self, trace: &Trace, command: usize, step: Step) -> Result<()> {
-        let (is_launch, has_failed) = (step.launch().is_some(), step.status != 0);
+        let is_launch = step.launch().is_some();
+        let has_failed = step.status != 0;
         let failure = if has_failed { format!(", failed with {}", step.status) } else { String::new() };
         let text = wavegrind_replay::summary(&step.command) + &failure;
         self.rows.push(Row { command, what: What::Command { call: step.call.clone(), is_launch, has_failed }, text });
@@ -133,8 +134,8 @@ impl Timeline {
                 }
             }
             Some(work @ (Work::Write { target: memory, transfer } | Work::Read { source: memory, transfer })) => {
-                let (known, is_write) =
-                    (self.uses.entry((process, *memory)).or_default(), matches!(work, Work::Write { .. }));
+                let known = self.uses.entry((process, *memory)).or_default();
+                let is_write = matches!(work, Work::Write { .. });
                 let rect = if is_write { transfer.target } else { transfer.source };
                 known.row_pitch = known.row_pitch.or((rect.extent()[1] > 1).then_some(rect.row_pitch()));
                 known.uploads.extend(is_write.then(|| (command, rect.span())));
@@ -150,7 +151,8 @@ impl Timeline {
             return *count = count.saturating_add(finding.count);
         }
         let placed = trace.ending().placed(&finding).cloned();
-        let (index, text) = (self.findings.len(), format!("{}: {}", finding.kind.name(), finding.message));
+        let index = self.findings.len();
+        let text = format!("{}: {}", finding.kind.name(), finding.message);
         self.rows.push(Row { command, what: What::Finding { index, severity: finding.severity }, text });
         self.known.insert(identity, index);
         self.findings.push(Found { command, finding, placed });

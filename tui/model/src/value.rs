@@ -132,7 +132,8 @@ impl Formatter<'_> {
         self.numbers += 1;
         let range = at..at + self.size(ty);
         let read = |bytes: &[u8]| little_endian(bytes.get(range.clone()).unwrap_or_default());
-        let (bits, undefined) = (read(&self.bytes.data), read(&self.bytes.undefined));
+        let bits = read(&self.bytes.data);
+        let undefined = read(&self.bytes.undefined);
         if undefined.count_ones() as usize == 8 * range.len() {
             return UNDEFINED.into();
         }

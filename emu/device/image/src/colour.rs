@@ -7,8 +7,8 @@ use wavegrind_ir::Texel;
 const FULL_INTEGER: f32 = 255.0;
 
 impl Format {
-    /// The red, green, blue and alpha of a texel, each from 0 to 1. A negative value or a NaN is 0, and a format without
-    /// alpha is opaque.
+    /// The red, green, blue and alpha of a texel, each from 0 to 1. A negative value or a NaN is 0, and a format
+    /// without alpha is opaque.
     pub fn colour(self, texel: &[u8]) -> [f32; 4] {
         let level = |bits: u32| match self.texel() {
             Texel::Float => f32::from_bits(bits),

@@ -38,7 +38,8 @@ impl Debugger {
     pub(super) fn examine(&mut self, text: &str) -> Result<Reply> {
         let (format, text) = split_format(text)?;
         let (count, format) = format.split_at(format.find(|c: char| !c.is_ascii_digit()).unwrap_or(format.len()));
-        let (count, as_hex) = (optional(count)?.unwrap_or(1u32), is_hex(format)?);
+        let count = optional(count)?.unwrap_or(1u32);
+        let as_hex = is_hex(format)?;
         let rerun = self.ready_for(&format!("({text})[0]"))?;
         let start = rerun.evaluate(&format!("&({text})[0]"), rerun.lane)?;
         let CType::Pointer(to) = &start.ty else { bail!("`{text}` is not a pointer") };
@@ -100,7 +101,8 @@ impl Debugger {
         }
         let (name, index) =
             text.strip_suffix(']').and_then(|text| text.split_once('[')).context("name an element, as in `out[5]`")?;
-        let (names, index) = (self.sheet_names()?, number(index)?);
+        let names = self.sheet_names()?;
+        let index = number(index)?;
         let sheet = names.iter().position(|each| each == name);
         let sheet =
             self.sheet(sheet.ok_or_else(|| anyhow!(unknown_name("memory", name, names.iter().map(String::as_str))))?)?;

@@ -33,7 +33,8 @@ impl Debugger {
     }
 
     pub(super) fn go_to_finding(&mut self, text: &str) -> Result<Reply> {
-        let (index, count) = (number::<usize>(text)?.wrapping_sub(1), self.timeline.findings.len());
+        let index = number::<usize>(text)?.wrapping_sub(1);
+        let count = self.timeline.findings.len();
         ensure!(index < count, "there is no finding {text}; the trace has {count}, and `info findings` lists them");
         self.visit_finding(index, 0)?;
         moved(self.timeline.findings[index].render())
@@ -53,14 +54,16 @@ impl Debugger {
     }
 
     pub(super) fn go_to_group(&mut self, id: &str) -> Result<Reply> {
-        let (id, rerun) = (parse_coordinates(id)?, self.launch()?);
+        let id = parse_coordinates(id)?;
+        let rerun = self.launch()?;
         rerun.switch_to(rerun.group_index(id)?, 0, u64::MAX)?;
         rerun.select_from(rerun.mask());
         moved("")
     }
 
     pub(super) fn go_to_wave(&mut self, text: &str) -> Result<Reply> {
-        let (wave, rerun) = (number(text)?, self.rerun_mut()?);
+        let wave = number(text)?;
+        let rerun = self.rerun_mut()?;
         ensure!(wave < rerun.wave_count(), "there is no wavefront {wave}; the last is {}", rerun.wave_count() - 1);
         rerun.switch_to(rerun.group, wave, u64::MAX)?;
         rerun.select_from(rerun.mask());
@@ -73,7 +76,8 @@ impl Debugger {
     }
 
     pub(super) fn select_lane(&mut self, text: &str) -> Result<Reply> {
-        let (lane, rerun) = (number(text)?, self.rerun_mut()?);
+        let lane = number(text)?;
+        let rerun = self.rerun_mut()?;
         ensure!(lane < rerun.items().len(), "there is no lane {lane}; the last is {}", rerun.items().len() - 1);
         rerun.lane = lane;
         moved("")
@@ -84,7 +88,8 @@ impl Debugger {
         text: &str,
         choose: fn(usize, Option<usize>) -> Option<usize>,
     ) -> Result<Reply> {
-        let (given, rerun) = (optional(text)?, self.rerun_mut()?);
+        let given = optional(text)?;
+        let rerun = self.rerun_mut()?;
         let frame = choose(rerun.frame, given).filter(|&frame| frame < rerun.points().count());
         rerun.frame = frame.context("the call stack has no such frame")?;
         moved("")

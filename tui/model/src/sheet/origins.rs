@@ -93,7 +93,7 @@ impl Rerun {
 }
 
 impl Debugger {
-    /// At the end of the trace, the last command stands in.
+    /// The present command or, at the end of the trace, the last.
     fn shown_step(&self) -> Result<(usize, Step)> {
         let command = self.command.min(self.trace().len().saturating_sub(1));
         Ok((command, self.trace().step(command)?))
@@ -103,7 +103,7 @@ impl Debugger {
         Ok(self.timeline.uses.get(&(self.trace().process_of(command)?, memory)).cloned().unwrap_or_default())
     }
 
-    /// What a kernel calls a memory object, and takes its elements for.
+    /// The name and the element type of a kernel's parameter that a memory object is passed to.
     fn parameter(&mut self, command: usize, memory: MemoryId) -> Option<(String, CType)> {
         let own = self.trace().step(command).ok()?.launch().and_then(|launch| {
             let is_it = |argument: &_| matches!(argument, Argument::Memory { memory: given, .. } if *given == memory);
@@ -111,7 +111,8 @@ impl Debugger {
         });
         let (launch, number) =
             own.or(self.use_of(command, memory).ok()?.launch.map(|(launch, _, number)| (launch, number)))?;
-        let (step, program) = (self.trace().step(launch).ok()?, self.program(launch).ok()?);
+        let step = self.trace().step(launch).ok()?;
+        let program = self.program(launch).ok()?;
         program.parameter(&step.launch()?.kernel, number).map(|(name, ty)| (name.into(), ty))
     }
 
@@ -164,7 +165,8 @@ impl Debugger {
         if matches!(rerun.tape.objects[object].home, Home::Storage(..)) {
             rerun.follow_earlier()?;
         }
-        let (mut sheet, argument) = (rerun.sheet(object), rerun.tape.objects[object].argument);
+        let mut sheet = rerun.sheet(object);
+        let argument = rerun.tape.objects[object].argument;
         let mut known = Use::default();
         if let Some(&Argument::Memory { memory, .. }) = argument.and_then(|at| step.launch()?.arguments.get(at)) {
             known = self.use_of(command, memory)?;
@@ -177,8 +179,8 @@ impl Debugger {
     fn recorded_sheet(&mut self, command: usize, step: &Step, index: usize) -> Result<Sheet> {
         let all = candidates(self.trace(), command, step)?;
         let candidate = all.get(index).context(NO_MEMORY)?;
-        let (name, bytes) =
-            (self.candidate_name(command, candidate), contents(self.trace(), command, step, candidate)?);
+        let name = self.candidate_name(command, candidate);
+        let bytes = contents(self.trace(), command, step, candidate)?;
         let whole = match candidate {
             Candidate::Host(_) => Spot { source: Source::Host, range: 0..bytes.data.len() },
             Candidate::Device(_, object, _) => Spot { source: Source::Device(object.root), range: object.whole() },
