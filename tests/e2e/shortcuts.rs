@@ -36,7 +36,9 @@ fn the_kernel_files_have_the_same_findings() {
         let text = String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
         let test = KernelTest { path, text: &text };
         let sandbox = Sandbox::new();
-        let own_options = [vec!["launch.toml", "--device", test.devices()[0]], test.words("flags")].concat();
+        let flags = test.words("flags");
+        let flags = flags.chunks(2).filter(|flag| flag[0] != "--threads").flatten().copied();
+        let own_options = Vec::from_iter(["launch.toml", "--device", test.devices()[0]].into_iter().chain(flags));
         test.launches().iter().try_for_each(|launch| {
             sandbox.write("launch.toml", launch);
             compare(path, |options| sandbox.reported("launch", &[&own_options, options].concat()))
