@@ -153,6 +153,7 @@ pub fn scope_of(config: &Config) -> Scope {
         checks_off: Kind::ALL.into_iter().filter(|&kind| !config.checks.has(kind)).collect(),
         only_kernels: config.kernels.iter().cloned().collect(),
         lockstep: Some(config.lockstep).filter(|&lanes| lanes > 1),
+        schedules: (!config.schedule.is_reference()).then(|| config.schedule.to_string()).into_iter().collect(),
         ..Scope::default()
     }
 }
@@ -177,7 +178,7 @@ fn summarise(report: &Report) {
     ));
 }
 
-fn describe(Scope { settings, checks_off, only_kernels, lockstep }: &Scope) {
+fn describe(Scope { settings, checks_off, only_kernels, lockstep, schedules }: &Scope) {
     let say_list = |what: &str, items: Vec<&str>| {
         if !items.is_empty() {
             terminal::say(format!("{what} {}", items.join(", ")));
@@ -189,6 +190,7 @@ fn describe(Scope { settings, checks_off, only_kernels, lockstep }: &Scope) {
         false => say_list("these checks are off:", checks_off.iter().map(|kind| kind.name()).collect()),
     }
     say_list("only these kernels are checked:", only_kernels.iter().map(String::as_str).collect());
+    say_list("the schedule is", schedules.iter().map(String::as_str).collect());
     if let Some(lanes) = lockstep {
         terminal::say(format!("the program may rely on lockstep within runs of {lanes} lanes"));
     }

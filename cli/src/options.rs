@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use wavegrind_files::Plan;
 use wavegrind_findings::{Checks, Severity};
 use wavegrind_machine::{Profile, Quirk};
+use wavegrind_schedule::Schedule;
 use wavegrind_session::{Config, checked_lockstep};
 
 /// Far above any machine's cores, and below what would exhaust it.
@@ -37,6 +38,9 @@ pub struct Emulation {
     /// The program means to rely on lockstep within aligned runs of N lanes [default: 1]
     #[arg(long, value_name = "N", value_parser = parse_lockstep)]
     pub lockstep: Option<usize>,
+    /// The order of groups, wavefronts and ready commands: reference, reverse, random or random:SEED [default: reference]
+    #[arg(long, value_name = "NAME")]
+    pub schedule: Option<Schedule>,
     /// How many threads run work-groups [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=MAX_THREADS))]
     pub threads: Option<u64>,
@@ -56,6 +60,8 @@ impl Emulation {
             checks: self.checks.or(project.checks).unwrap_or(default.checks),
             shortcuts: !(self.no_shortcuts || project.no_shortcuts),
             lockstep: self.lockstep.or(project.lockstep).unwrap_or(default.lockstep),
+            schedule: self.schedule.or(project.schedule).unwrap_or(default.schedule),
+            command_schedule: None,
             threads: self.threads.or(project.threads).map_or(default.threads, |threads| threads as usize),
             loop_budget: self.loop_budget.or(project.loop_budget),
             kernels: self.kernel.or(project.kernel).unwrap_or(default.kernels),

@@ -48,6 +48,7 @@ struct ProjectFile {
     #[serde(default)]
     no_shortcuts: bool,
     lockstep: Option<usize>,
+    schedule: Option<String>,
     threads: Option<u64>,
     loop_budget: Option<NonZeroU64>,
     report: Option<PathBuf>,
@@ -132,6 +133,7 @@ fn read(path: &Path) -> Result<Project> {
     let portability = file.portability.map(|names| checked_portability(&resolve_all(names)));
     let quirk = file.quirk.map(|names| checked_quirks(names.0));
     let lockstep = file.lockstep.map(checked_lockstep);
+    let schedule = file.schedule.map(|name| name.parse());
     let emulation = Emulation {
         device: device.transpose().map_err(|cause| document.error_at(&["device"], cause))?,
         quirk: quirk.transpose().map_err(|cause| document.error_at(&["quirk"], cause))?,
@@ -140,6 +142,7 @@ fn read(path: &Path) -> Result<Project> {
         kernel: file.kernel.map(|names| names.0),
         no_shortcuts: file.no_shortcuts,
         lockstep: lockstep.transpose().map_err(|cause| document.error_at(&["lockstep"], cause))?,
+        schedule: schedule.transpose().map_err(|cause| document.error_at(&["schedule"], cause))?,
         threads: file.threads,
         loop_budget: file.loop_budget.map(NonZeroU64::get),
     };

@@ -32,6 +32,7 @@ fn with_names(argument: Arg) -> Arg {
         "portability" => [&["all"][..], &Profile::built_in_ids()].concat(),
         "quirk" => Quirk::ALL.map(Quirk::name).into(),
         "checks" => [&["all", "none"][..], &Kind::ALL.map(Kind::name)].concat(),
+        "schedule" => vec!["reference", "reverse", "random"],
         "kind" => Kind::ALL.map(Kind::name).into(),
         _ => return argument,
     };

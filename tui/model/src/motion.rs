@@ -107,7 +107,7 @@ impl Debugger {
             bail!("the trace has no {} launch", if direction == Forward { "further" } else { "earlier" })
         };
         let rerun = self.open_launch(launch)?;
-        rerun.enter(if direction == Forward { 0 } else { rerun.group_count() - 1 }, direction)
+        rerun.enter_launch(direction)
     }
 
     /// Runs to a breakpoint, or to the trace's end. Returns the message for the user.
@@ -162,7 +162,7 @@ impl Debugger {
         }
         let mut is_new_group = !rerun.is_placed();
         if is_new_group {
-            rerun.enter(if direction == Forward { 0 } else { rerun.group_count() - 1 }, direction)?;
+            rerun.enter_launch(direction)?;
         }
         loop {
             if is_new_group {
@@ -188,8 +188,8 @@ impl Debugger {
         for launch in Vec::from_iter(self.timeline.launches.iter().copied().filter(|&launch| launch >= first)) {
             let rerun = self.open_launch(launch)?;
             let mut found = None;
-            for group in 0..rerun.group_count() {
-                rerun.search(group, |rerun| {
+            for position in 0..rerun.group_count() {
+                rerun.search(rerun.order().at(position), |rerun| {
                     found = rerun.find_nan();
                     Ok(found.is_some())
                 })?;

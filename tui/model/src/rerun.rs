@@ -17,6 +17,7 @@ use wavegrind_engine::stepping::Symbols;
 use wavegrind_findings::text::coordinates;
 use wavegrind_record::Snapshot;
 use wavegrind_replay::{Replayer, Stage};
+use wavegrind_schedule::{Order, Schedule};
 use wavegrind_trace::Step;
 
 /// How many stops a tape holds. A later tape is longer, because the group must run from its start to record each one.
@@ -45,6 +46,7 @@ pub struct Rerun {
     pub(crate) tape: Tape,
     pub(crate) compiled: Mutex<Compiled>,
     pub(crate) step: Step,
+    schedule: Schedule,
     replayer: Replayer,
     activity: Arc<Activity>,
     /// Whether global memory shows what earlier groups wrote. Unless a group depends on that, it
@@ -69,6 +71,7 @@ impl Rerun {
         ensure!(launch.grid.local.iter().all(|&size| size > 0), "the launch has an empty work-group");
         Ok(Self {
             command,
+            schedule: trace.processes()[trace.process_of(command)?].schedule,
             grid: launch.grid,
             group: 0,
             lane: 0,
@@ -116,6 +119,22 @@ impl Rerun {
         self.grid.group_counts().into_iter().fold(1, u64::saturating_mul)
     }
 
+    /// In which the groups start.
+    pub(crate) fn order(&self) -> Order {
+        self.schedule.groups(self.group_count())
+    }
+
+    /// Of the present group, in that order.
+    fn position(&self) -> u64 {
+        self.order().position_of(self.group)
+    }
+
+    /// Goes to the launch's first stop, or backwards to its last.
+    pub(crate) fn enter_launch(&mut self, direction: Direction) -> Result<()> {
+        let position = if direction == Forward { 0 } else { self.group_count() - 1 };
+        self.enter(self.order().at(position), direction)
+    }
+
     pub fn group_id(&self) -> [u64; 3] {
         self.grid.group_id(self.group)
     }
@@ -149,7 +168,7 @@ impl Rerun {
 
     /// Makes global memory show the work of all earlier groups, from now on.
     pub(crate) fn follow_earlier(&mut self) -> Result<()> {
-        if !std::mem::replace(&mut self.follows_earlier, true) && self.is_placed() && self.group > 0 {
+        if !std::mem::replace(&mut self.follows_earlier, true) && self.is_placed() && self.position() > 0 {
             let tick = self.tape.tick();
             self.tape = Tape::default();
             self.record(self.group, tick, Forward)?;
@@ -163,7 +182,8 @@ impl Rerun {
         let is_far = (WINDOW.start() + 1..u64::MAX).contains(&target);
         self.activity.reach(if is_far { format!("{progress}, statement {target}") } else { progress })?;
         let together = self.symbols.groups_may_wait;
-        self.prepare_memory(if self.follows_earlier && !together { group } else { 0 })?;
+        let position = self.order().position_of(group);
+        self.prepare_memory(if self.follows_earlier && !together { position } else { 0 })?;
         let length = target.clamp(*WINDOW.start(), *WINDOW.end());
         let start = match heading {
             _ if target == u64::MAX => 0,
@@ -174,8 +194,8 @@ impl Rerun {
         let symbols = &self.symbols;
         let lines = &self.lines;
         let recorder = Recorder::new(Request { group, window, target, symbols, lines });
-        let groups = (!together).then_some(group..group + 1);
-        self.run(Control { observer: Some(&recorder), groups, in_order: true, detail: Detail::Debug })?;
+        let groups = (!together).then_some(position..position + 1);
+        self.run(Control { observer: Some(&recorder), groups, in_order: true, detail: Detail::Debug, schedule: None })?;
         self.tape = recorder.finish();
         self.group = group;
         ensure!(self.is_placed(), "work-group {group} never starts, as the launch hangs before it");
@@ -191,7 +211,7 @@ impl Rerun {
     fn prepare_memory(&mut self, wanted: u64) -> Result<()> {
         let mut tape = std::mem::take(&mut self.tape);
         if !tape.stops.is_empty() && !self.symbols.groups_may_wait {
-            let before = if self.follows_earlier { self.group } else { 0 };
+            let before = if self.follows_earlier { self.position() } else { 0 };
             if wanted == before && tape.first == 0 {
                 return tape.play_to(0);
             } else if wanted == before + 1 && !tape.has_more {
@@ -239,13 +259,13 @@ impl Rerun {
         next.map_or(Ok(false), |next| self.show(self.group, next, direction).map(|()| true))
     }
 
-    /// Moves to the neighbouring group, unless the launch has no more.
+    /// Moves to the schedule's neighbouring group, unless the launch has no more.
     pub(crate) fn advance_group(&mut self, direction: Direction) -> Result<bool> {
         let next = match direction {
-            Forward => Some(self.group + 1).filter(|&next| next < self.group_count()),
-            Backward => self.group.checked_sub(1),
+            Forward => Some(self.position() + 1).filter(|&next| next < self.group_count()),
+            Backward => self.position().checked_sub(1),
         };
-        next.map_or(Ok(false), |next| self.enter(next, direction).map(|()| true))
+        next.map_or(Ok(false), |next| self.enter(self.order().at(next), direction).map(|()| true))
     }
 
     /// Moves within the group until a test holds, and returns whether one did. The present stop is not tested.

@@ -18,7 +18,7 @@ use wavegrind_trace::Trace;
 
 /// Run a trace again without its program, check it, and verify every byte against the recording
 ///
-/// The devices, quirks and checks are the recorded ones, unless options name others.
+/// The devices, quirks, checks and schedule are the recorded ones, unless options name others.
 #[derive(clap::Args)]
 pub struct Replay {
     /// A recorded run
@@ -104,6 +104,7 @@ pub fn setups(trace: &Trace, emulation: Emulation) -> Result<Vec<Setup>> {
             checks: emulation.checks.unwrap_or(config.checks),
             kernels: emulation.kernel.clone().unwrap_or(config.kernels),
             lockstep: emulation.lockstep.unwrap_or(config.lockstep),
+            schedule: emulation.schedule.unwrap_or(config.schedule),
             loop_budget: emulation.loop_budget.or(config.loop_budget),
             ..asked.clone()
         };

@@ -6,6 +6,7 @@ use crate::handle::{self, Identity, object};
 use crate::job::Job;
 use crate::platform::platform;
 use crate::queue::Order;
+use crate::scheduler::Turn;
 use crate::{Call, Context, Handle, Info, Object, Queue, Result, deadlock, info, process};
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -36,6 +37,7 @@ object!(Event, "cl_event", CL_INVALID_EVENT, Counted);
 #[derive(Default)]
 struct State {
     job: Option<Job>,
+    turn: Turn,
     /// For the checks, until a user event is set.
     unset: Option<UserEvent>,
     /// How many events must still end before the job can run.
@@ -66,6 +68,8 @@ impl Event {
     /// Ends an event that has no command, and says whether that was still possible.
     pub(crate) fn set(self: &Arc<Self>, status: cl_int) -> bool {
         drop(self.state.lock().unset.take());
+        let batch = platform().scheduler.open_batch();
+        self.state.lock().turn.batch = batch;
         if let Some((clocks, stamp)) = self.context.clocks().zip(self.stamp.as_ref()) {
             clocks.set_user_event(stamp);
         }
@@ -98,6 +102,7 @@ impl Event {
         job: Job,
     ) -> Arc<Self> {
         let times = queue.is_profiling().then(|| [platform().now(); 4]);
+        let turn = platform().scheduler.next_turn();
         let make = |identity| Self {
             identity,
             context: queue.context.clone(),
@@ -107,7 +112,7 @@ impl Event {
             progress: job.ticket.as_ref().map(Ticket::progress),
             stamp: job.position.as_ref().map(|position| position.stamp.clone()),
             // The first blocker is `enqueue` itself.
-            state: Mutex::new(State { job: Some(job), blockers: 1, times, ..State::default() }),
+            state: Mutex::new(State { job: Some(job), turn, blockers: 1, times, ..State::default() }),
         };
         match call {
             Some(call) => handle::create(call, make),
@@ -120,7 +125,7 @@ impl Event {
             self.follow(&earlier, false);
         }
         wait_list.iter().for_each(|earlier| self.follow(earlier, true));
-        self.unblock(false);
+        self.unblock(false, 0);
     }
 
     fn follow(self: &Arc<Self>, earlier: &Arc<Self>, shares_failure: bool) {
@@ -129,7 +134,7 @@ impl Event {
         let mut state = earlier.state.lock();
         if earlier.has_ended() {
             drop(state);
-            self.unblock(shares_failure && earlier.has_failed());
+            self.unblock(shares_failure && earlier.has_failed(), 0);
         } else {
             state.dependents.push((self.clone(), shares_failure));
         }
@@ -141,16 +146,19 @@ impl Event {
         }
     }
 
-    fn unblock(self: &Arc<Self>, doom: bool) {
+    /// `batch` is that of the event that has ended, if it may be later than the command's own.
+    fn unblock(self: &Arc<Self>, doom: bool, batch: u64) {
         let mut state = self.state.lock();
         state.is_doomed |= doom;
         state.blockers -= 1;
+        state.turn.batch = state.turn.batch.max(batch);
+        let turn = state.turn;
         let is_ready = state.blockers == 0;
         drop(state);
         if let Some(queue) = self.queue.clone().filter(|_| is_ready) {
             self.advance(CL_SUBMITTED);
             let event = self.clone();
-            platform().scheduler.post(queue.device.id, Box::new(move || event.run(&queue)));
+            platform().scheduler.post(queue.device.id, turn, Box::new(move || event.run(&queue)));
         }
     }
 
@@ -188,9 +196,10 @@ impl Event {
         }
         self.status.store(status, SeqCst);
         let dependents = if self.has_ended() { std::mem::take(&mut state.dependents) } else { Vec::new() };
+        let batch = state.turn.batch;
         drop(state);
         for (dependent, shares_failure) in dependents {
-            dependent.unblock(shares_failure && self.has_failed());
+            dependent.unblock(shares_failure && self.has_failed(), batch);
         }
         true
     }
@@ -263,6 +272,10 @@ impl Event {
         let is_valid = matches!(trigger, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE);
         ensure!(is_valid, CL_INVALID_VALUE, "the status {trigger} is not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE");
         self.handle().linger();
+        // Many programs wait for a callback without flushing.
+        if platform().scheduler.holds_commands() {
+            platform().scheduler.flush();
+        }
         let mut state = self.state.lock();
         if self.status() > trigger {
             state.callbacks.push((trigger, callback));
@@ -281,7 +294,7 @@ impl Event {
             CL_EVENT_REFERENCE_COUNT => self.handle().reference_count().into(),
             CL_EVENT_COMMAND_EXECUTION_STATUS => {
                 // The program may be polling.
-                if !self.has_ended() {
+                if !self.has_ended() || platform().scheduler.holds_commands() {
                     platform().scheduler.flush();
                 }
                 self.reveal(self.status()).into()

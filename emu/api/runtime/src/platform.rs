@@ -58,7 +58,7 @@ impl Platform {
             Origin::on_report(|finding| trace().into_iter().for_each(|trace| trace.finding(finding)));
             handle::create(call, |identity| Self {
                 identity,
-                scheduler: Scheduler::new(devices.len()),
+                scheduler: Scheduler::new(devices.len(), config.command_schedule.unwrap_or(config.schedule)),
                 devices,
                 recorder: Recorder::start(current(), machine.profiles()),
                 machine,

@@ -160,6 +160,9 @@ impl Queue {
     pub(crate) fn push(&self, event: Arc<Event>, order: Order) -> Vec<Arc<Event>> {
         let mut state = self.state.lock();
         let in_order = state.is_in_order();
+        if !in_order {
+            wavegrind_session::current().count(wavegrind_session::Counter::OutOfOrderCommands);
+        }
         let predecessors = state.predecessors(order.after_all);
         state.pending.push_back((event, in_order || order.before_all));
         predecessors

@@ -4,16 +4,24 @@
 //! task, as a channel's receiver would be: while the queue is in use it looks in by itself. So a thread that enqueues a
 //! little and then blocks finds the queue idle, and runs the tasks with no system call at all.
 //!
+//! Under a schedule other than the reference, all devices share the first queue, which is ordered by [`batches`].
+//!
 //! The lock is the standard library's, which keeps no list of waiters and so survives a fork. The queues are used only
 //! under it, so that no fork finds one half changed.
 
+mod batches;
+
+pub use batches::Turn;
+
 use crate::deadlock::SUSPECT_AFTER;
+use batches::Batches;
 use crossbeam::queue::SegQueue;
 use crossbeam::sync::{Parker, Unparker};
 use std::cell::Cell;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use wavegrind_command::DeviceId;
+use wavegrind_schedule::Schedule;
 use wavegrind_threads::{Thread, callback, program_threads};
 
 /// How long a task can wait for a worker that nobody wakes.
@@ -40,6 +48,7 @@ struct Worker {
 #[derive(Default)]
 struct TaskQueue {
     ready: SegQueue<Task>,
+    batches: Batches,
     /// Whether some thread is running one of its tasks.
     is_busy: bool,
     /// `None` until one is needed.
@@ -47,12 +56,16 @@ struct TaskQueue {
 }
 
 impl TaskQueue {
+    fn has_next(&self) -> bool {
+        !self.ready.is_empty() || self.batches.has_next()
+    }
+
     fn can_start(&self) -> bool {
-        !self.is_busy && !self.ready.is_empty()
+        !self.is_busy && self.has_next()
     }
 
     fn is_idle(&self) -> bool {
-        !self.is_busy && self.ready.is_empty()
+        !self.is_busy && !self.has_next()
     }
 
     fn has_wakeful_worker(&self) -> bool {
@@ -73,6 +86,7 @@ pub struct Scheduler {
     state: Mutex<State>,
     progress: Condvar,
     callback_queue: usize,
+    schedule: Schedule,
 }
 
 type Guard = MutexGuard<'static, State>;
@@ -82,17 +96,39 @@ thread_local! {
 }
 
 impl Scheduler {
-    pub fn new(devices: usize) -> Self {
+    pub fn new(devices: usize, schedule: Schedule) -> Self {
         let queues = (0..=devices).map(|_| TaskQueue::default()).collect();
         let state = Mutex::new(State { queues, waiters: 0, paused: false });
-        Self { state, progress: Condvar::new(), callback_queue: devices }
+        Self { state, progress: Condvar::new(), callback_queue: devices, schedule }
     }
 
-    pub fn post(&'static self, device: DeviceId, task: Task) {
+    /// Whether commands wait for a flush.
+    pub fn holds_commands(&self) -> bool {
+        !self.schedule.is_reference()
+    }
+
+    /// For a command that is being enqueued.
+    pub fn next_turn(&'static self) -> Turn {
+        if self.holds_commands() { self.lock().queues[0].batches.next_turn(self.schedule) } else { Turn::default() }
+    }
+
+    pub fn open_batch(&'static self) -> u64 {
+        if self.holds_commands() { self.lock().queues[0].batches.open_batch() } else { 0 }
+    }
+
+    fn queue_of(&self, device: DeviceId) -> usize {
+        if self.holds_commands() { 0 } else { device.0 }
+    }
+
+    pub fn post(&'static self, device: DeviceId, turn: Turn, task: Task) {
+        let queue = self.queue_of(device);
         let mut state = self.lock();
-        state.queues[device.0].ready.push_mut(task);
-        if !state.queues[device.0].has_wakeful_worker() {
-            self.wake(&mut state, device.0);
+        match self.holds_commands() {
+            true => state.queues[queue].batches.push(turn, task),
+            false => state.queues[queue].ready.push_mut(task),
+        }
+        if !state.queues[queue].has_wakeful_worker() {
+            self.wake(&mut state, queue);
         }
         self.announce(&state);
     }
@@ -107,6 +143,7 @@ impl Scheduler {
     /// Starts what is ready now, and has waiting threads test their conditions again.
     pub fn flush(&'static self) {
         let mut state = self.lock();
+        state.queues[0].batches.end_batch();
         self.wake_all_but(&mut state, None);
         self.announce(&state);
     }
@@ -115,7 +152,10 @@ impl Scheduler {
     ///
     /// While no queue has work, `stalled` is now and then told for how long.
     pub fn wait(&'static self, device: Option<DeviceId>, done: impl Fn() -> bool, stalled: impl Fn(Duration)) {
-        let own = device.map(|device| device.0);
+        if self.holds_commands() {
+            self.flush();
+        }
+        let own = device.map(|device| self.queue_of(device));
         let mut state = self.lock();
         let mut has_spun = false;
         let mut idle = Duration::ZERO;
@@ -144,6 +184,7 @@ impl Scheduler {
     /// Has the workers run all that can run, or as much as it takes until `done`.
     pub fn drain(&'static self, done: impl Fn() -> bool) {
         let mut state = self.lock();
+        state.queues[0].batches.end_batch();
         while !IN_TASK.get() && !done() && !state.queues[..self.callback_queue].iter().all(TaskQueue::is_idle) {
             self.wake_all_but(&mut state, None);
             state = self.await_progress(state, Duration::MAX);
@@ -222,7 +263,7 @@ impl Scheduler {
             if state.queues[queue].can_start() && !state.paused {
                 state = self.run_next(state, queue);
                 dozes = 0;
-            } else if dozes < DOZES || !state.queues[queue].ready.is_empty() {
+            } else if dozes < DOZES || state.queues[queue].has_next() {
                 state = park(state, DOZE);
                 dozes = dozes.saturating_add(1);
             } else {
@@ -241,7 +282,8 @@ impl Scheduler {
     }
 
     fn run_next(&'static self, mut state: Guard, queue: usize) -> Guard {
-        let Some(task) = state.queues[queue].ready.pop_mut() else { return state };
+        let TaskQueue { ready, batches, .. } = &mut state.queues[queue];
+        let Some(task) = ready.pop_mut().or_else(|| batches.pop()) else { return state };
         state.queues[queue].is_busy = true;
         drop(state);
         let was_in_task = IN_TASK.replace(true);

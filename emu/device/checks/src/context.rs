@@ -56,6 +56,6 @@ impl Context<'_, '_> {
     /// Counts a violation. It is only explained if it is the one to be shown.
     pub(crate) fn report(&mut self, violation: Violation, explain: impl FnOnce(Names) -> Explanation) {
         let names = Names(self.group.dispatch());
-        self.tally.add(violation, || explain(names));
+        self.tally.add(self.group.position(), violation, || explain(names));
     }
 }

@@ -1,13 +1,16 @@
 //! `hang`: a launch has been halted because it passed its budget of loop iterations, or because nothing could go on.
 //!
-//! Blind spot: a spin loop that counts its attempts, stores or has a barrier is only ended by the budget.
+//! Blind spot: a spin loop that counts its attempts, stores or has a barrier is only ended by the budget, and then its
+//! cause is only hinted at.
 
 use crate::check::{Registration, SimpleCheck};
-use crate::report::{Explanation, Remark, Violation};
+use crate::report::{Explanation, Remark, Violation, WorkItem};
 use crate::{Check, Context};
 use wavegrind_analysis::cost;
-use wavegrind_execution::Fault;
+use wavegrind_execution::{Deadlock, Diagnosis, Dispatch, Fault, Stall};
+use wavegrind_findings::text::counted;
 use wavegrind_findings::{Cause, Kind};
+use wavegrind_ir::Origin;
 
 pub const CHECK: Registration = Registration::of::<Hang>();
 
@@ -18,66 +21,124 @@ impl SimpleCheck for Hang {
     const KINDS: &[Kind] = &[Kind::Hang];
 }
 
-/// Why a loop may not end, and what to do.
+/// Why a loop does not end, and what to do.
 struct Advice {
-    note: &'static str,
+    cause: Cause,
+    /// What the message says of the work-item.
+    predicate: String,
+    notes: Vec<String>,
     help: &'static str,
 }
 
-const OVER_BUDGET: Advice = Advice {
-    note: "if the kernel really needs more, raise --loop-budget",
-    help: "check that the loop's counter can reach its bound, and is wide enough to hold it",
-};
-const WAITS_FOR_OWN_LANES: Advice = Advice {
-    note: "other work-items of its wavefront have left the loop, but lanes run in lockstep: they cannot go on until it has too",
-    help: "do the locked work and the release inside the loop, as in `while (!done) if (try_lock()) { work(); unlock(); done = true; }`",
-};
-const WAITS_FOR_OTHERS: Advice = Advice {
-    note: "every work-item that could end the wait has finished, is waiting too, or belongs to a group that cannot start yet",
-    help: "wait only for work that has already started, and check that it does signal",
-};
-const CHANGES_NOTHING: Advice = Advice {
-    note: "an iteration changes nothing, so the next one is the same",
-    help: "check the loop's condition and its step",
-};
-
 impl Check for Hang {
     fn fault(&mut self, cx: &mut Context, fault: &Fault) {
+        let dispatch = cx.group.dispatch();
         match fault {
             Fault::OverBudget { iterations } => {
-                report(cx, Cause::LoopBudget, &format!("has run more than {iterations} loop iterations"), OVER_BUDGET)
-            }
-            Fault::Deadlock => {
                 let wavefront = cx.group.running_wavefront();
-                let advice = match cx.group.dispatch().analysis().polls {
-                    true if wavefront.last_call().mask() != wavefront.lanes() => WAITS_FOR_OWN_LANES,
-                    true => WAITS_FOR_OTHERS,
-                    false => CHANGES_NOTHING,
-                };
-                report(cx, Cause::Deadlock, "can never leave this loop", advice)
+                let back_edge = wavefront.last_call();
+                let WorkItem { group, item } = cx.first_of(back_edge.mask());
+                let stall = Stall { group, item, site: back_edge.site_number(), origin: back_edge.origin() };
+                report(cx, stall, over_budget(dispatch, *iterations, wavefront.held_back_write(dispatch.analysis())))
             }
+            Fault::Deadlock(deadlock) => report(cx, deadlock.stall, deadlocked(dispatch, deadlock)),
             Fault::Access(_) => {}
         }
     }
 }
 
-fn report(cx: &mut Context, cause: Cause, what: &str, advice: Advice) {
-    let back_edge = cx.group.running_wavefront().last_call();
+fn over_budget(dispatch: &Dispatch, iterations: u64, held_back_write: Option<Origin>) -> Advice {
+    let mut notes = vec!["if the kernel really needs more, raise --loop-budget".to_owned()];
+    if let Some(write) = held_back_write {
+        notes.push(format!("if the loop waits for its own wavefront: {}", lockstep(dispatch, write)));
+    }
+    if dispatch.analysis().polls_global_memory && dispatch.group_count() > dispatch.resident_groups() {
+        notes.push(format!("if the loop waits for another work-group, that may not have started: {}", room(dispatch)));
+    }
+    Advice {
+        cause: Cause::LoopBudget,
+        predicate: format!("has run more than {iterations} loop iterations"),
+        notes,
+        help: "check that the loop's counter can reach its bound, and is wide enough to hold it",
+    }
+}
+
+fn deadlocked(dispatch: &Dispatch, &Deadlock { diagnosis, unstarted, late, .. }: &Deadlock) -> Advice {
+    let more_groups = counted(late, "more work-group");
+    match diagnosis {
+        Diagnosis::Lockstep(write) => Advice {
+            cause: Cause::Lockstep,
+            predicate: "can never leave this loop: it waits for its own wavefront, which runs in lockstep".into(),
+            notes: vec![lockstep(dispatch, write)],
+            help: "do the locked work and the release inside the loop, as in \
+                `while (!done) if (try_lock()) { work(); unlock(); done = true; }`",
+        },
+        Diagnosis::Residency => Advice {
+            cause: Cause::TooManyGroups,
+            predicate: "can never leave this loop: it waits for more work-groups than the card holds at once".into(),
+            notes: vec![room(dispatch), format!("as a test, {more_groups} ran beside those, and the wait then ended")],
+            help: "split the kernel at this wait into two launches, as only a launch's end waits for all its groups",
+        },
+        Diagnosis::StartOrder => Advice {
+            cause: Cause::StartOrder,
+            predicate: "can never leave this loop: it relies on the order in which work-groups start".into(),
+            notes: vec![
+                format!("under the schedule `{}`, it waits for a group that has not started", dispatch.schedule()),
+                room(dispatch),
+                format!("as a test, {more_groups} started in another order, and the wait then ended"),
+            ],
+            help: "OpenCL starts groups in any order: number them as they start, with `atomic_inc` on a counter, \
+                and wait only for lower numbers",
+        },
+        Diagnosis::Unresolved if dispatch.analysis().polls => {
+            let mut notes = vec!["every work-item that could end the wait has finished, or is waiting too".to_owned()];
+            if late > 0 && late < unstarted {
+                notes[0] = format!("it may wait for a group that cannot start: {}", room(dispatch));
+                notes.push(format!("as a test, {more_groups} ran beside those, and that was not enough"));
+            }
+            Advice {
+                cause: Cause::Deadlock,
+                predicate: "can never leave this loop".into(),
+                notes,
+                help: "wait only for work that has already started, and check that it does signal",
+            }
+        }
+        Diagnosis::Unresolved => Advice {
+            cause: Cause::Deadlock,
+            predicate: "can never leave this loop".into(),
+            notes: vec!["an iteration changes nothing, so the next one is the same".into()],
+            help: "check the loop's condition and its step",
+        },
+    }
+}
+
+fn lockstep(dispatch: &Dispatch, write: Origin) -> String {
+    let place = crate::report::locate(dispatch.analysis(), write, String::new());
+    let line = place.map_or(String::new(), |at| format!(" on line {}", at.line));
+    format!("other lanes would go on to the write{line}, but in lockstep they cannot until all have left the loop")
+}
+
+fn room(dispatch: &Dispatch) -> String {
+    let groups = counted(dispatch.group_count(), "work-group");
+    format!("the launch has {groups}, and the card holds {} of this size at once", dispatch.resident_groups())
+}
+
+fn report(cx: &mut Context, stall: Stall, Advice { cause, predicate, mut notes, help }: Advice) {
     let kernel = &cx.group.dispatch().analysis().prepared;
-    let culprit = cx.first_of(back_edge.mask());
-    cx.report(Violation::new(Kind::Hang, back_edge.origin(), culprit).because(cause), |names| {
-        let around =
-            cost::loop_at(kernel, back_edge.site_number()).into_iter().flat_map(|id| cost::origins_around(kernel, id));
+    let culprit = WorkItem { group: stall.group, item: stall.item };
+    notes.push("the launch was stopped, so its results are incomplete".into());
+    cx.report(Violation::new(Kind::Hang, stall.origin, culprit).because(cause), |names| {
+        let around = cost::loop_at(kernel, stall.site).into_iter().flat_map(|id| cost::origins_around(kernel, id));
         let elsewhere = Vec::from_iter(around.map(|origin| Remark::new(origin, "this loop is around it")));
         let label =
             if elsewhere.is_empty() { "this loop does not end" } else { "this loop, or one around it, does not end" };
         Explanation {
-            message: format!("{} {what}", names.work_item(culprit)),
+            message: format!("{} {predicate}", names.work_item(culprit)),
             label: label.into(),
             access: None,
             elsewhere,
-            notes: vec![advice.note.into(), "the launch was stopped here, so its results are incomplete".into()],
-            help: Some(advice.help.into()),
+            notes,
+            help: Some(help.into()),
         }
     });
 }

@@ -2,14 +2,17 @@
 
 use crate::Printed;
 use crate::observer::Control;
-use wavegrind_execution::{LoopBudget, Options};
+use wavegrind_execution::{Capacity, LoopBudget, Options};
 use wavegrind_findings::{Checks, Finding, Kind};
+use wavegrind_schedule::Schedule;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub checks: Checks,
     /// The kernel means to rely on lockstep within aligned runs of this many lanes: 1 if it does not.
     pub lockstep: usize,
+    pub schedule: Schedule,
+    pub capacity: Capacity,
     /// 0 for one on each core.
     pub threads: usize,
     /// How many loop iterations a wavefront may run before it counts as hung. `None` for the default.
@@ -20,8 +23,12 @@ pub struct Settings {
 
 impl Settings {
     pub(crate) fn options(&self, control: &Control) -> Options {
+        let schedule = control.schedule.unwrap_or(self.schedule);
         Options {
-            threads: if control.in_order { 1 } else { self.threads },
+            schedule,
+            capacity: self.capacity,
+            // Another schedule is asked for in order to get one result, which threads would leave to chance.
+            threads: if control.in_order || !schedule.is_reference() { 1 } else { self.threads },
             groups: control.groups.clone().unwrap_or(0..u64::MAX),
             local_granule: self.local_granule,
             tracks_undefined_bits: self.checks.has(Kind::Uninitialized),

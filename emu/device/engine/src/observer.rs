@@ -16,15 +16,18 @@ use std::sync::Arc;
 use wavegrind_findings::Location;
 use wavegrind_ir::Space;
 use wavegrind_memory::Storage;
+use wavegrind_schedule::Schedule;
 
 /// How to run one launch, where that differs from running all of it unseen.
 #[derive(Clone, Default)]
 pub struct Control<'a> {
     pub observer: Option<&'a dyn Observer>,
-    /// Run only these groups, which are counted with x running fastest.
+    /// Run only the groups at these positions of the schedule.
     pub groups: Option<Range<u64>>,
-    /// Follow the reference schedule: groups in index order, on the calling thread.
+    /// Follow the schedule exactly, on the calling thread.
     pub in_order: bool,
+    /// In place of that of the settings.
+    pub schedule: Option<Schedule>,
     /// With more than the default, sinks see statements too, and the kernel has other sites.
     pub detail: Detail,
 }

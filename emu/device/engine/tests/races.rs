@@ -74,7 +74,15 @@ fn races(program: &Program, groups: usize, size: usize, arguments: Vec<Argument>
 fn findings(program: &Program, checks: Checks, groups: usize, size: usize, arguments: Vec<Argument>) -> Vec<Finding> {
     let grid =
         Grid { dimensions: 1, offset: [0; 3], global: [(groups * size) as u64, 1, 1], local: [size as u32, 1, 1] };
-    let settings = Settings { checks, lockstep: 1, threads: 1, loop_budget: None, local_granule: 1 };
+    let settings = Settings {
+        checks,
+        lockstep: 1,
+        schedule: Default::default(),
+        capacity: Default::default(),
+        threads: 1,
+        loop_budget: None,
+        local_granule: 1,
+    };
     program
         .launch(Default::default(), &Launch { kernel: 0, grid, arguments, indirect: Vec::new() }, &settings)
         .unwrap()

@@ -35,10 +35,17 @@ impl DeadlockDetector {
         state.activities[thread] = activity;
     }
 
-    /// A thread has got nowhere in a round that began in `epoch`. Returns whether this makes a deadlock.
+    /// A thread has got nowhere in a round that began in `epoch`. Returns whether this makes a deadlock,
+    /// which it must then deal with: no other thread is told of the same one.
     pub fn stall(&self, thread: usize, epoch: u64) -> bool {
         let mut state = self.0.lock();
         state.activities[thread] = Activity::Stalled(epoch);
-        state.activities.iter().all(|activity| [Activity::Gone, Activity::Stalled(state.epoch)].contains(activity))
+        let stuck = [Activity::Gone, Activity::Stalled(state.epoch)];
+        let is_deadlock = state.activities.iter().all(|activity| stuck.contains(activity));
+        if is_deadlock {
+            state.epoch += 1;
+            state.activities[thread] = Activity::Working;
+        }
+        is_deadlock
     }
 }

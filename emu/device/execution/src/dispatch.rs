@@ -12,10 +12,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wavegrind_analysis::{Analysis, Grid, Shortcut};
 use wavegrind_codegen::Variant;
 use wavegrind_ir::{self as ir, MAX_GROUP_SIZE, Value};
+use wavegrind_schedule::{Order, Schedule};
 
 pub struct Dispatch<'a> {
     kernel: &'a Kernel,
     grid: Grid,
+    order: Order,
     options: Options,
     bindings: Bindings,
     pub(crate) shadows: HeldShadows,
@@ -39,6 +41,7 @@ impl<'a> Dispatch<'a> {
         Ok(Self {
             kernel,
             grid: launch.grid,
+            order: options.schedule.groups(groups),
             options,
             shadows: HeldShadows::new(bindings.allocations.len()),
             bindings,
@@ -107,7 +110,27 @@ impl<'a> Dispatch<'a> {
         self.grid.groups().iter().product()
     }
 
-    /// The groups that are to run.
+    #[inline]
+    pub fn schedule(&self) -> Schedule {
+        self.options.schedule
+    }
+
+    /// The number of the group that starts at a position of the schedule.
+    #[inline]
+    pub fn group_at(&self, position: u64) -> u64 {
+        self.order.at(position)
+    }
+
+    pub fn position_of(&self, group: u64) -> u64 {
+        self.order.position_of(group)
+    }
+
+    /// How many of its groups the card holds at once.
+    pub fn resident_groups(&self) -> u64 {
+        self.options.capacity.groups(self.wavefronts_per_group() as u32, self.bindings.local_bytes)
+    }
+
+    /// The positions of the groups that are to run.
     pub fn chosen_groups(&self) -> Range<u64> {
         self.options.groups.clone()
     }

@@ -2,7 +2,7 @@
 
 use crate::event::Attempt;
 use crate::{AccessKind, Call, Target};
-use wavegrind_ir::MAX_LANES;
+use wavegrind_ir::{MAX_LANES, Origin};
 
 pub enum Fault<'a> {
     Access(BadAccess<'a>),
@@ -10,8 +10,40 @@ pub enum Fault<'a> {
     OverBudget {
         iterations: u64,
     },
-    /// The running wavefront repeats itself, and nothing else can run. The launch is halted.
-    Deadlock,
+    /// Nothing could go on, and the launch has been halted. A listener of its own hears of it, whose group never begins.
+    Deadlock(Deadlock),
+}
+
+pub struct Deadlock {
+    pub stall: Stall,
+    pub diagnosis: Diagnosis,
+    /// How many groups had not started, as the card had no room for them.
+    pub unstarted: u64,
+    /// How many of those were then started all the same, to find the cause.
+    pub late: u64,
+}
+
+/// A wavefront that repeats an iteration which changes nothing.
+#[derive(Clone, Copy)]
+pub struct Stall {
+    /// The number of its group, and of its first spinning work-item in that.
+    pub group: u64,
+    pub item: usize,
+    /// The loop's back-edge.
+    pub site: u32,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+pub enum Diagnosis {
+    /// Other lanes of the stalled wavefront are held up on their way to this write of what it polls.
+    Lockstep(Origin),
+    /// It ended only when more groups were resident than the card holds.
+    Residency,
+    /// It ended when the other groups started in another order, and those did not have to wait for each other.
+    StartOrder,
+    /// No group that was started ended it.
+    Unresolved,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 
 mod announce;
 mod inspect;
+mod turns;
 
 use crate::contain::caught;
 use crate::printed::Printing;
@@ -12,6 +13,7 @@ use crate::wavefront::{State, Wavefronts};
 use crate::{Audience, Call, Dispatch, Error, Listener, progress, services};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::atomic::Ordering::Relaxed;
+use turns::Turns;
 use wavegrind_codegen::abi;
 use wavegrind_memory::Pages;
 
@@ -46,9 +48,13 @@ pub struct Group<'a> {
     pub(crate) printing: Printing,
     /// The event of its latest async copy.
     pub(crate) last_event: u32,
+    /// Whether it is likely to wait soon, so that it is probed before each slice.
+    pub(crate) is_late: bool,
     dispatch: &'a Dispatch<'a>,
     /// Its number, with x running fastest.
     number: u64,
+    position: u64,
+    turns: Turns,
     id: [u64; 3],
     /// How many groups along x have the full width.
     whole_groups_in_row: u64,
@@ -73,8 +79,11 @@ impl<'a> Group<'a> {
             shadows: GroupShadows::new(dispatch),
             printing: Printing::default(),
             last_event: 0,
+            is_late: false,
             dispatch,
             number: 0,
+            position: 0,
+            turns: Turns::default(),
             id: [0; 3],
             whole_groups_in_row: grid.global[0] / u64::from(grid.local[0]),
             effort: Cell::new(0),
@@ -86,8 +95,9 @@ impl<'a> Group<'a> {
         Ok(group)
     }
 
-    /// Becomes the group with this number, at its start.
-    pub(crate) fn begin(&mut self, number: u64) -> Result<(), Error> {
+    /// Becomes the group at this position of the schedule, at its start.
+    pub(crate) fn begin(&mut self, position: u64) -> Result<(), Error> {
+        let number = self.dispatch.group_at(position);
         // The common case needs no division.
         let is_next_in_row =
             number == self.number + 1 && self.id[0] + 1 < self.whole_groups_in_row && !self.wavefronts.is_empty();
@@ -97,14 +107,16 @@ impl<'a> Group<'a> {
             self.id = self.dispatch.grid().group_id(number);
         }
         self.number = number;
+        self.position = position;
         self.effort.set(0);
         self.last_event = 0;
         self.wavefronts.start(self.id, is_next_in_row)?;
+        self.turns.begin(self.dispatch.schedule(), number, self.wavefronts.len());
         self.clear_local_memory();
         if self.dispatch.tracks_undefined_bits() {
             self.reset_shadows();
         }
-        self.printing.begin_group(number, &self.dispatch.printed)?;
+        self.printing.begin_group(position, &self.dispatch.printed)?;
         self.announce_boundary(|listener| listener.begin_group(self));
         Ok(())
     }
@@ -124,7 +136,8 @@ impl<'a> Group<'a> {
         loop {
             let mut any_ready = false;
             let mut any_waiting = false;
-            for number in 0..self.wavefronts.len() {
+            for turn in 0..self.wavefronts.len() {
+                let number = self.turns.wavefront_at(turn);
                 if self.wavefronts[number].is_ready() {
                     self.running = number;
                     self.take_turn()?;
@@ -141,13 +154,17 @@ impl<'a> Group<'a> {
                 return Ok(Progress::Finished);
             }
             self.release_waiting()?;
+            self.turns.pass_barrier(self.dispatch.schedule(), self.number);
         }
     }
 
     #[inline(always)]
     fn take_turn(&mut self) -> Result<(), Error> {
         if self.wavefronts[self.running].is_stalled {
-            return progress::probe(self);
+            return progress::probe_stalled(self);
+        }
+        if self.is_late && !progress::probe_early(self)? {
+            return Ok(());
         }
         self.resume()?;
         if self.wavefronts[self.running].is_ready() { progress::end_slice(self) } else { Ok(()) }

@@ -1,11 +1,12 @@
 //! What a launch is given, and what comes of it.
 
-use crate::Printed;
+use crate::{Capacity, Printed};
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_analysis::Grid;
 use wavegrind_image::ImageLayout;
 use wavegrind_memory::{OutOfMemory, Storage};
+use wavegrind_schedule::Schedule;
 
 /// The part of a storage that a kernel may touch.
 #[derive(Clone, Debug)]
@@ -50,9 +51,11 @@ pub struct Launch {
 /// How to run a launch.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// 0 for one on each core. With one, groups run in the reference schedule.
+    pub schedule: Schedule,
+    pub capacity: Capacity,
+    /// 0 for one on each core. Only with one is the schedule followed exactly.
     pub threads: usize,
-    /// Only these groups are run.
+    /// Only the groups at these positions of the schedule are run.
     pub groups: Range<u64>,
     /// A group's local memory is rounded up to this many bytes.
     pub local_granule: u64,

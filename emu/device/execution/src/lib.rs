@@ -1,7 +1,7 @@
 //! Runs kernels a wavefront at a time. It is the second of the engine's three layers, and knows no check.
 //!
 //! A [`Dispatch`] is one launch of a [`Kernel`], with a table of the allocations that it may reach. Threads run its
-//! groups in order. Generated code does only arithmetic and control flow: for all else it calls a *site's* handler.
+//! groups in its schedule's order. Generated code does only arithmetic and control flow: for all else it calls a *site's* handler.
 //!
 //! Bounds, undefined bits and lack of progress are dealt with here, as they decide results and scheduling. What they
 //! mean to the user is for the [`Listener`], which also hears of the accesses and the calls that it asks for.
@@ -11,6 +11,7 @@ mod address;
 mod allocation;
 mod bounds;
 mod call;
+mod capacity;
 mod contain;
 mod deadlock;
 mod dispatch;
@@ -19,9 +20,11 @@ mod fault;
 mod footprint;
 mod frame;
 mod group;
+mod inquiry;
 mod kernel;
 mod launch;
 mod listener;
+mod lockstep;
 mod pool;
 mod printed;
 mod progress;
@@ -37,10 +40,11 @@ mod wavefront;
 pub use access::private::private_byte;
 pub use allocation::{Allocation, Backing, Target};
 pub use call::{Call, Operand};
+pub use capacity::Capacity;
 pub use contain::contained;
 pub use dispatch::Dispatch;
 pub use event::{AccessKind, AsyncCopy, Event, Strided};
-pub use fault::{BadAccess, Fault, Problem};
+pub use fault::{BadAccess, Deadlock, Diagnosis, Fault, Problem, Stall};
 pub use footprint::{Footprint, lanes_where};
 pub use group::Group;
 pub use kernel::Kernel;

@@ -1,4 +1,4 @@
-//! What a launch prints. It is kept until the launch ends, so that it can be given out in the order of the groups.
+//! What a launch prints. It is kept until the launch ends, so that it can be given out in the order in which the groups start.
 
 use crate::Error;
 use parking_lot::Mutex;

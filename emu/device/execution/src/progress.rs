@@ -14,6 +14,8 @@ const DEFAULT_ITERATIONS: u64 = 1 << 27;
 const DEFAULT_EFFORT: u64 = 5_000_000_000;
 /// How many back-edges a probe follows, so that it also sees a spin loop with a short loop inside.
 const PROBE_STEPS: u32 = 32;
+/// The first probe reaches a loop, and the second sees it repeat.
+const EARLY_PROBES: u32 = 3;
 /// Probing copies the frame, so large frames are probed less often.
 const PROBED_BYTES_PER_SLICE: u64 = 8 << 10;
 
@@ -40,15 +42,40 @@ pub fn end_slice(group: &mut Group) -> Result<(), Error> {
         _ => None,
     };
     if let Some(iterations) = passed_budget {
-        give_up(group, Fault::OverBudget { iterations });
+        group.announce_fault(&Fault::OverBudget { iterations });
+        dispatch.halt();
         return Ok(());
     }
     let period = u64::from(dispatch.kernel().plan().frame.shadow).div_ceil(PROBED_BYTES_PER_SLICE).max(2);
     if (back_edges / SLICE).is_multiple_of(period) { probe(group) } else { Ok(()) }
 }
 
+/// The turn of a wavefront that was stalled. The word that it polls may have changed without freeing it, as a counter
+/// of arrivals does, and a second probe then saves it a slice.
+pub fn probe_stalled(group: &mut Group) -> Result<(), Error> {
+    let changes = group.changes;
+    probe(group)?;
+    if can_work(group) && group.changes == changes { probe(group) } else { Ok(()) }
+}
+
+/// Finds a wait that lies just ahead, without spinning through a slice. Returns whether there is work for one.
+#[cold]
+pub fn probe_early(group: &mut Group) -> Result<bool, Error> {
+    for _ in 0..EARLY_PROBES {
+        probe(group)?;
+        if !can_work(group) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn can_work(group: &Group) -> bool {
+    group.running_wavefront().is_ready() && !group.running_wavefront().is_stalled
+}
+
 /// Runs the running wavefront a back-edge at a time, and notes whether it comes back to where it is.
-pub fn probe(group: &mut Group) -> Result<(), Error> {
+fn probe(group: &mut Group) -> Result<(), Error> {
     let before = group.running_wavefront().snapshot();
     let changes = group.changes;
     let mut is_stalled = false;
@@ -66,19 +93,4 @@ pub fn probe(group: &mut Group) -> Result<(), Error> {
     group.wavefronts[group.running].is_stalled = is_stalled;
     group.running_wavefront().set_fuel(SLICE - 1);
     Ok(())
-}
-
-/// Every wavefront that can be resident is stalled, or waits for one that is.
-pub fn end_deadlock(group: &mut Group) {
-    if group.dispatch().options().loop_budget != LoopBudget::None
-        && let Some(stalled) = group.wavefronts.iter().position(|wavefront| wavefront.is_stalled)
-    {
-        group.running = stalled;
-        give_up(group, Fault::Deadlock);
-    }
-}
-
-fn give_up(group: &Group, fault: Fault) {
-    group.announce_fault(&fault);
-    group.dispatch().halt();
 }

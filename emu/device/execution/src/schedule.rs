@@ -1,9 +1,11 @@
-//! Hands a launch's groups to threads, in order. A group that waits lets later ones start, as far
-//! as a card could hold them.
+//! Hands a launch's groups to threads, in its schedule's order. A group that waits lets later ones start, as far as
+//! the card holds them.
 
 use crate::deadlock::{Activity, DeadlockDetector};
 use crate::group::Progress;
-use crate::{Audience, Dispatch, Error, Group, contained, pool, progress};
+use crate::inquiry::Inquiry;
+use crate::{Audience, Dispatch, Error, Fault, Group, LoopBudget, Stall, contained, pool};
+use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -13,18 +15,22 @@ use std::time::Instant;
 const WORTH_SHARING_NANOSECONDS: u64 = 60_000;
 /// A guess for a kernel without loops that has not run yet.
 const NANOSECONDS_PER_WAVEFRONT: u64 = 200;
-/// How many wavefronts a large card holds at once.
-const RESIDENT_WAVEFRONTS: usize = 2400;
+/// A late group runs alone for at most this many slices, before the others get their turns again.
+const LATE_SLICES: u32 = 8;
 
 /// What the threads of a launch share.
 struct Scheduler<'a> {
     dispatch: &'a Dispatch<'a>,
     audience: &'a dyn Audience,
     threads: usize,
-    next_group: AtomicU64,
+    next_position: AtomicU64,
     /// Groups are claimed at most this many at a time, and fewer towards the end so that threads finish together.
     batch: u64,
+    /// How many more groups the card has room for. A thread keeps one place for as long as it works.
+    free_places: AtomicU64,
     deadlock: DeadlockDetector,
+    /// It begins at the first deadlock.
+    inquiry: OnceLock<Mutex<Inquiry<'a>>>,
     /// The time that all threads have taken.
     nanoseconds: AtomicU64,
     failure: OnceLock<Error>,
@@ -41,15 +47,24 @@ pub fn run<'a>(dispatch: &'a Dispatch<'a>, audience: &'a dyn Audience) -> Result
         dispatch,
         audience,
         threads: team.count,
-        next_group: AtomicU64::new(chosen.start),
+        next_position: AtomicU64::new(chosen.start),
         batch: if may_wait { 1 } else { (groups / (16 * team.count as u64)).clamp(1, 256) },
+        free_places: AtomicU64::new(dispatch.resident_groups()),
         deadlock: DeadlockDetector::new(team.count),
+        inquiry: OnceLock::new(),
         nanoseconds: AtomicU64::new(0),
         failure: OnceLock::new(),
     };
     team.share(&|thread| scheduler.work(thread));
     dispatch.kernel().nanoseconds_per_group.store(scheduler.nanoseconds.into_inner() / groups.max(1) + 1, Relaxed);
-    scheduler.failure.into_inner().map_or(Ok(()), Err)
+    scheduler.failure.into_inner().map_or(Ok(()), Err)?;
+    let Some(deadlock) = scheduler.inquiry.into_inner().and_then(|inquiry| inquiry.into_inner().conclude()) else {
+        return Ok(());
+    };
+    // The groups that were stuck belonged to their threads, and are gone.
+    let mut messenger = Group::new(dispatch, audience)?;
+    messenger.announce_fault(&Fault::Deadlock(deadlock));
+    messenger.finish()
 }
 
 fn worthwhile_threads(dispatch: &Dispatch, groups: u64) -> usize {
@@ -69,12 +84,19 @@ fn worthwhile_threads(dispatch: &Dispatch, groups: u64) -> usize {
 
 impl<'a> Scheduler<'a> {
     fn work(&self, thread: usize) {
+        if !self.take_place() {
+            return;
+        }
         let started = Instant::now();
-        let mut worker = Worker { scheduler: self, thread, claimed: 0..0, resident: Vec::new(), idle: Vec::new() };
+        let mut worker =
+            Worker { scheduler: self, thread, claimed: 0..0, resident: Vec::new(), idle: Vec::new(), stuck: None };
         self.deadlock.set(thread, Activity::Working);
         self.note(contained(|| worker.run_groups()));
         self.deadlock.set(thread, Activity::Gone);
         self.nanoseconds.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
+        if let Some(inquiry) = self.inquiry.get() {
+            inquiry.lock().add_evidence(worker.stuck.map(|stuck| stuck.first), &worker.resident);
+        }
         for mut group in worker.resident.into_iter().chain(worker.idle) {
             self.note(contained(|| group.finish()));
         }
@@ -87,12 +109,20 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// The next few groups. It is empty when all have been claimed.
+    fn take_place(&self) -> bool {
+        self.free_places.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(1)).is_ok()
+    }
+
+    fn free_place(&self) {
+        self.free_places.fetch_add(1, Relaxed);
+    }
+
+    /// The positions of the next few groups. It is empty when all have been claimed.
     fn claim(&self) -> Range<u64> {
         let end = self.dispatch.chosen_groups().end;
-        let share = end.saturating_sub(self.next_group.load(Relaxed)) / (4 * self.threads as u64);
+        let share = end.saturating_sub(self.next_position.load(Relaxed)) / (4 * self.threads as u64);
         let count = share.clamp(1, self.batch);
-        let first = self.next_group.fetch_add(count, Relaxed);
+        let first = self.next_position.fetch_add(count, Relaxed);
         first..(first + count).min(end)
     }
 }
@@ -108,6 +138,15 @@ struct Worker<'s, 'a> {
     resident: Vec<Box<Group<'a>>>,
     /// For reuse.
     idle: Vec<Box<Group<'a>>>,
+    /// Its groups when they last got nowhere, before any inquiry.
+    stuck: Option<Stuck>,
+}
+
+#[derive(Clone, Copy)]
+struct Stuck {
+    first: Stall,
+    /// What they had done to shared memory.
+    changes: u64,
 }
 
 impl Worker<'_, '_> {
@@ -116,10 +155,12 @@ impl Worker<'_, '_> {
         let mut was_stalled = false;
         while !dispatch.is_halted() && (!self.resident.is_empty() || self.admit()?) {
             let epoch = was_stalled.then(|| deadlock.epoch());
-            let is_stalled = !self.run_round()?;
+            let mut is_stalled = !self.run_round()?;
+            self.note_progress(is_stalled);
             match epoch {
                 Some(epoch) if is_stalled && deadlock.stall(self.thread, epoch) => {
-                    progress::end_deadlock(&mut self.resident[0])
+                    self.inquire()?;
+                    is_stalled = false;
                 }
                 Some(_) if is_stalled => std::thread::yield_now(),
                 // What it has just done, or did before it stalled, may free the others.
@@ -128,6 +169,82 @@ impl Worker<'_, '_> {
             }
             was_stalled = is_stalled;
         }
+        Ok(())
+    }
+
+    fn note_progress(&mut self, is_stalled: bool) {
+        let changes = || self.resident.iter().filter(|group| !group.is_late).map(|group| group.changes).sum();
+        match self.scheduler.inquiry.get() {
+            None if is_stalled => {
+                self.stuck = Stall::first_in(&self.resident[0]).map(|first| Stuck { first, changes: changes() })
+            }
+            // With barriers across the grid in a loop, it would be long before a group finished.
+            Some(inquiry) if self.stuck.is_some_and(|stuck| stuck.changes != changes()) => {
+                let mut inquiry = inquiry.lock();
+                if inquiry.have_all_started() {
+                    inquiry.note_freed();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// No thread can go on. Starts some late groups, or else halts the launch.
+    #[cold]
+    fn inquire(&mut self) -> Result<(), Error> {
+        let &Scheduler { dispatch, audience, .. } = self.scheduler;
+        if dispatch.options().loop_budget == LoopBudget::None {
+            return Ok(());
+        }
+        let inquiry = self.scheduler.inquiry.get_or_init(|| {
+            let end = dispatch.chosen_groups().end;
+            Mutex::new(Inquiry::new(dispatch, self.scheduler.next_position.swap(end, Relaxed).min(end)))
+        });
+        let mut may_wait = inquiry.lock().note_deadlock();
+        if may_wait == 0 {
+            dispatch.halt();
+        }
+        // A round costs every resident group a probe, so about as many may finish between two rounds.
+        let mut may_finish = dispatch.resident_groups();
+        while may_wait > 0 && may_finish > 0 && !dispatch.is_halted() {
+            let Some(position) = inquiry.lock().start_next() else { break };
+            // No group is reused, as listeners count on rising positions.
+            let Ok(group) = Group::new(dispatch, audience) else {
+                dispatch.halt();
+                break;
+            };
+            let group = self.resident.push_mut(Box::new(group));
+            group.is_late = true;
+            group.begin(position)?;
+            let mut progress = Progress::Busy;
+            for _ in 0..LATE_SLICES {
+                if progress == Progress::Busy && !dispatch.is_halted() {
+                    progress = group.advance()?;
+                }
+            }
+            if progress == Progress::Finished {
+                self.retire(self.resident.len() - 1)?;
+                may_finish -= 1;
+            } else {
+                may_wait -= 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a group that has finished off the card.
+    fn retire(&mut self, index: usize) -> Result<(), Error> {
+        let mut group = self.resident.remove(index);
+        match self.scheduler.inquiry.get() {
+            Some(inquiry) if group.is_late => {
+                inquiry.lock().note_late_end();
+                return group.finish();
+            }
+            Some(inquiry) => inquiry.lock().note_freed(),
+            None if self.resident.is_empty() => {}
+            None => self.scheduler.free_place(),
+        }
+        self.idle.push(group);
         Ok(())
     }
 
@@ -154,15 +271,15 @@ impl Worker<'_, '_> {
             while progress == Progress::Finished
                 && is_alone
                 && !dispatch.is_halted()
-                && let Some(number) = self.claimed.next()
+                && let Some(position) = self.claimed.next()
             {
                 has_worked = true;
-                group.begin(number)?;
+                group.begin(position)?;
                 progress = group.advance()?;
             }
             has_worked |= progress != Progress::Stalled;
             match progress {
-                Progress::Finished => self.idle.push(self.resident.remove(next)),
+                Progress::Finished => self.retire(next)?,
                 _ if dispatch.is_halted() => break,
                 Progress::Busy if next == 0 && extra_turns > 0 => extra_turns -= 1,
                 _ => next += 1,
@@ -175,13 +292,13 @@ impl Worker<'_, '_> {
     /// waiting, as each round costs all of those a slice.
     fn admit_more(&mut self) -> Result<bool, Error> {
         let before = self.resident.len();
-        while self.resident.len() <= before + before / 4 && self.has_room() && self.admit()? {}
+        while self.resident.len() <= before + before / 4 && self.scheduler.take_place() {
+            if !self.admit()? {
+                self.scheduler.free_place();
+                break;
+            }
+        }
         Ok(self.resident.len() > before)
-    }
-
-    fn has_room(&self) -> bool {
-        let Scheduler { dispatch, threads, .. } = self.scheduler;
-        self.resident.len() * dispatch.wavefronts_per_group() * threads < RESIDENT_WAVEFRONTS
     }
 
     /// Starts the next group; returns whether there was one.
@@ -189,12 +306,12 @@ impl Worker<'_, '_> {
         if self.claimed.is_empty() {
             self.claimed = self.scheduler.claim();
         }
-        let Some(number) = self.claimed.next() else { return Ok(false) };
+        let Some(position) = self.claimed.next() else { return Ok(false) };
         let group = match self.idle.pop() {
             Some(group) => group,
             None => Box::new(Group::new(self.scheduler.dispatch, self.scheduler.audience)?),
         };
-        self.resident.push_mut(group).begin(number)?;
+        self.resident.push_mut(group).begin(position)?;
         Ok(true)
     }
 }

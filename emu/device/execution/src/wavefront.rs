@@ -135,6 +135,12 @@ impl<'a> Wavefront<'a> {
         }
     }
 
+    /// The lanes that have branched to the block at a position, and wait for its turn.
+    pub(crate) fn lanes_held_at(&self, position: usize) -> u64 {
+        let at = self.layout.pending(position);
+        self.bytes(at..at + 8).first_chunk().map_or(0, |&bytes| u64::from_ne_bytes(bytes))
+    }
+
     pub(crate) fn snapshot(&self) -> Snapshot {
         Snapshot { resume_point: self.resume_point, mask: self.mask, values: self.values().to_vec() }
     }
@@ -156,7 +162,7 @@ impl<'a> Wavefront<'a> {
     }
 
     fn bytes(&self, range: Range<u32>) -> &[u8] {
-        // SAFETY: both callers stay inside the frame, and it does not run while it is borrowed.
+        // SAFETY: all callers stay inside the frame, and it does not run while it is borrowed.
         unsafe { std::slice::from_raw_parts(self.frame.at(range.start), range.len()) }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::Quirk;
 use serde::Deserialize;
-use wavegrind_engine::Settings;
+use wavegrind_engine::{Capacity, Settings};
 use wavegrind_files::document::Document;
 use wavegrind_findings::unknown_name;
 use wavegrind_ir::Target;
@@ -295,11 +295,23 @@ impl Profile {
         }
     }
 
+    pub fn capacity(&self) -> Capacity {
+        Capacity {
+            units: self.compute.units,
+            groups: self.compute.resident_groups,
+            large_groups: self.compute.resident_large_groups,
+            wavefronts: self.compute.resident_wavefronts,
+            local_bytes: self.lds.pool,
+        }
+    }
+
     /// How the engine is to run this kernel on this card.
     pub fn settings(&self, config: &Config, kernel: &str) -> Settings {
         Settings {
             checks: config.checks_for(kernel),
             lockstep: config.lockstep,
+            schedule: config.schedule,
+            capacity: self.capacity(),
             threads: config.threads,
             loop_budget: config.loop_budget,
             local_granule: self.lds.granule,

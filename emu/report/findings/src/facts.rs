@@ -38,6 +38,9 @@ pub enum Cause {
     // `hang`
     LoopBudget,
     Deadlock,
+    Lockstep,
+    TooManyGroups,
+    StartOrder,
     /// One that a later release has added.
     #[serde(other)]
     Unknown,

@@ -20,6 +20,7 @@ pub fn write(report: &Report) -> serde_json::Result<String> {
         checks_off: report.scope.checks_off.clone(),
         only_kernels: report.scope.only_kernels.clone(),
         lockstep: report.scope.lockstep,
+        schedules: report.scope.schedules.clone(),
         findings: findings(&report.entries),
         suppressed: findings(&report.suppressed),
         notes: findings(&report.notes),
@@ -57,6 +58,7 @@ pub fn read(text: &[u8]) -> serde_json::Result<Report> {
             checks_off: wire.checks_off,
             only_kernels: wire.only_kernels,
             lockstep: wire.lockstep,
+            schedules: wire.schedules,
         },
         launches: wire.launches,
         transfers: wire.transfers,
@@ -83,6 +85,8 @@ struct WireReport {
     only_kernels: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     lockstep: Option<usize>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    schedules: BTreeSet<String>,
     findings: Vec<WireFinding>,
     #[serde(default)]
     suppressed: Vec<WireFinding>,

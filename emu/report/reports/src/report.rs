@@ -71,6 +71,8 @@ pub struct Scope {
     pub only_kernels: BTreeSet<String>,
     /// The lanes of `--lockstep`, if there are several.
     pub lockstep: Option<usize>,
+    /// The name of `--schedule`, unless it is the reference.
+    pub schedules: BTreeSet<String>,
 }
 
 impl Scope {
@@ -79,6 +81,7 @@ impl Scope {
         self.checks_off.extend(other.checks_off);
         self.only_kernels.extend(other.only_kernels);
         self.lockstep = self.lockstep.max(other.lockstep);
+        self.schedules.extend(other.schedules);
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
 use wavegrind_findings::{Checks, Finding, Severity};
+use wavegrind_schedule::Schedule;
 use wavegrind_simd::InstructionSet;
 use wildmatch::WildMatch;
 
@@ -20,6 +21,9 @@ pub struct Config {
     pub shortcuts: bool,
     /// The program means to rely on lockstep within aligned runs of this many lanes.
     pub lockstep: usize,
+    pub schedule: Schedule,
+    /// The schedule of commands, if it is not that of launches.
+    pub command_schedule: Option<Schedule>,
     /// 0 for one on each core.
     pub threads: usize,
     /// `None` for the engine's default.
@@ -48,6 +52,8 @@ impl Default for Config {
             checks: Checks::ALL,
             shortcuts: true,
             lockstep: 1,
+            schedule: Schedule::Reference,
+            command_schedule: None,
             threads: 0,
             loop_budget: None,
             kernels: Vec::new(),
@@ -86,6 +92,8 @@ impl Config {
             lockstep: variable("WAVEGRIND_LOCKSTEP")?
                 .map_or(Ok(default.lockstep), checked_lockstep)
                 .map_err(|error| format!("WAVEGRIND_LOCKSTEP: {error}"))?,
+            schedule: variable("WAVEGRIND_SCHEDULE")?.unwrap_or(default.schedule),
+            command_schedule: None,
             threads: variable("WAVEGRIND_THREADS")?.unwrap_or(default.threads),
             loop_budget: variable("WAVEGRIND_LOOP_BUDGET")?,
             kernels: list("WAVEGRIND_KERNEL")?.unwrap_or(default.kernels),

@@ -16,6 +16,8 @@ pub enum Counter {
     /// Launches that were accepted, and those of them that have since been run, cancelled or reported.
     LaunchesEnqueued,
     LaunchesEnded,
+    /// Commands of out-of-order queues.
+    OutOfOrderCommands,
     /// Processes that could not write all of their trace.
     LostTraces,
     /// Faults of wavegrind's own. [`crate::Session::fail`] counts these.

@@ -66,6 +66,9 @@ impl Session {
             say(&format!("{error}; using the default settings"));
             Config::default()
         });
+        if !config.schedule.is_reference() {
+            say(&format!("the schedule is {}", config.schedule));
+        }
         Self::new(config, None)
     }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use wavegrind_command::{Command, Launch, MemoryId, Work};
 use wavegrind_findings::{Checks, Finding, HostLine, Location};
+use wavegrind_schedule::Schedule;
 
 /// One process that reached OpenCL. Its ids for devices, memory, programs and queues are its own.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +22,7 @@ pub struct Process {
     pub loop_budget: Option<u64>,
     /// The lanes of `--lockstep`.
     pub lockstep: usize,
+    pub schedule: Schedule,
 }
 
 impl Process {
@@ -37,6 +39,7 @@ impl Process {
             kernels: Vec::new(),
             loop_budget: None,
             lockstep: 1,
+            schedule: Schedule::Reference,
         }
     }
 
@@ -94,7 +97,7 @@ pub struct Step {
     pub printed: Data,
     /// Their host stacks are not kept; [`Ending::findings`] has the lines.
     pub findings: Vec<Finding>,
-    /// Whether a launch had to follow the reference schedule, as its groups may see each other's work.
+    /// Whether a launch had to run on one thread, as its groups may see each other's work.
     pub in_order: bool,
     pub accesses: Option<Accesses>,
     /// Further facts, by name. A reader ignores the names that it does not know.

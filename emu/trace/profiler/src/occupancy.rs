@@ -26,14 +26,7 @@ impl Occupancy {
         let compute = &card.compute;
         let waves = local_size.into_iter().fold(1, u32::saturating_mul).div_ceil(compute.wavefront_width).max(1);
         let lds_allocated = lds_bytes.next_multiple_of(card.lds.granule);
-        let limits = [
-            (compute.resident_wavefronts.map(|most| (most / waves).into()), "wavefronts"),
-            (compute.resident_groups.map(u64::from), "groups"),
-            (compute.resident_large_groups.filter(|_| waves > 1).map(u64::from), "groups"),
-            (card.lds.pool.checked_div(lds_allocated), "lds"),
-        ];
-        let limits = limits.into_iter().filter_map(|(groups, name)| Some((groups?, name)));
-        let resident = limits.min_by_key(|&(groups, _)| groups).map(|(groups, limited_by)| Resident {
+        let resident = card.capacity().groups_per_unit(waves, lds_allocated).map(|(groups, limited_by)| Resident {
             groups,
             wavefronts: groups * u64::from(waves),
             max_wavefronts: compute.resident_wavefronts,

@@ -1,4 +1,4 @@
-//! Runs a launch so that its result is the reference schedule's, whatever the number of threads.
+//! Runs a launch so that its result is its schedule's, whatever the number of threads.
 
 use crate::accesses::{Collector, variables};
 use crate::both::Both;
@@ -50,6 +50,7 @@ impl Launcher {
         let known = self.kernels.entry((launch.program, launch.kernel.clone())).or_default();
         // Without the race check nothing would tell, and program-scope variables are not saved.
         step.in_order = known.has_raced
+            || !self.config.schedule.is_reference()
             || !self.config.checks_for(&launch.kernel).has(Kind::DataRace)
             || machine.kernel_info(launch.program, &launch.kernel)?.depends_on_order
             || machine.kernel(launch.program, &launch.kernel)?.0.variables().next().is_some();

@@ -42,6 +42,7 @@ impl Recorder {
             kernels: config.kernels.clone(),
             loop_budget: config.loop_budget,
             lockstep: config.lockstep,
+            schedule: config.schedule,
             ..Process::current(cards.iter().map(device).collect())
         };
         let writer = Writer::join(path, process, move |error| {

@@ -117,7 +117,8 @@ impl FrameLayout {
         self.homes[value]
     }
 
-    pub(crate) fn pending(&self, position: usize) -> u32 {
+    /// Where the mask lies of the lanes that wait at the block with this position.
+    pub fn pending(&self, position: usize) -> u32 {
         self.pending + SCALAR_BYTES * position as u32
     }
 

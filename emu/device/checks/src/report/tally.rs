@@ -1,4 +1,4 @@
-//! Counts violations by kind, place and cause. The example that it keeps of each is the first in the reference schedule,
+//! Counts violations by kind, place and cause. The example that it keeps of each is the first in the schedule,
 //! so it does not depend on the number of threads.
 
 use super::{Explanation, Subject, Violation};
@@ -22,10 +22,10 @@ impl Key {
     }
 }
 
-/// When an example came in the reference schedule.
+/// When an example came in the schedule.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Turn {
-    group: u64,
+    position: u64,
     /// It grows with each example that a tally takes.
     sequence: usize,
 }
@@ -47,29 +47,25 @@ impl Tally {
         Self { enabled, examples: FxHashMap::default() }
     }
 
-    /// It is left out if its kind is off.
-    pub fn add(&mut self, violation: Violation, explain: impl FnOnce() -> Explanation) {
-        self.add_in_group(violation.culprit.group, violation, explain);
-    }
-
     /// As `add`, but it counts as coming after those that were added before it.
     pub fn add_in_order(&mut self, violation: Violation, explanation: Explanation) {
-        self.add_in_group(0, violation, || explanation);
+        self.add(0, violation, || explanation);
     }
 
-    fn add_in_group(&mut self, group: u64, mut violation: Violation, explain: impl FnOnce() -> Explanation) {
+    /// `position` is that of its group. It is left out if its kind is off.
+    pub fn add(&mut self, position: u64, mut violation: Violation, explain: impl FnOnce() -> Explanation) {
         if !self.enabled.has(violation.kind) {
             return;
         }
         let key = Key::of(&violation);
         if let Some(known) = self.examples.get_mut(&key) {
             known.violation.count += violation.count;
-            if known.turn.group <= group {
+            if known.turn.position <= position {
                 return;
             }
             violation.count = known.violation.count;
         }
-        let turn = Turn { group, sequence: self.examples.len() };
+        let turn = Turn { position, sequence: self.examples.len() };
         self.examples.insert(key, Example { turn, violation, explanation: explain() });
     }
 

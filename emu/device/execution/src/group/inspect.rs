@@ -16,6 +16,12 @@ impl<'a> Group<'a> {
         self.number
     }
 
+    /// Its place in the order in which groups start. It rises from each group to the next that a listener hears of.
+    #[inline]
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
     #[inline]
     pub fn wavefronts(&self) -> &[Wavefront<'a>] {
         &self.wavefronts

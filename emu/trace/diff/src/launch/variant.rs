@@ -99,7 +99,9 @@ impl Runner<'_> {
             launch.grid = variant.order.map_or(launch.grid, Order::physical_grid);
         }
         let in_order = self.in_order || variant.order.is_some();
-        let control = Control { in_order, observer, ..Control::default() };
+        // An order renumbers the work-items, and relies on their running by those numbers.
+        let schedule = variant.order.map(|_| wavegrind_schedule::Schedule::Reference);
+        let control = Control { in_order, observer, schedule, ..Control::default() };
         let (findings, results) = run_and_undo(self.stage, &step, control, || self.bytes())?;
         Ok(findings.iter().all(|finding| finding.kind != Kind::Hang).then_some(results))
     }

@@ -48,15 +48,17 @@ impl<'a> Bench<'a> {
                     profile: Some(card.text.clone()),
                     ..Device::default()
                 };
-                let (quirks, checks, loop_budget) =
-                    (quirks.clone(), Checks::NONE.with(Kind::Hang), recorded.loop_budget);
+                let checks = Checks::NONE.with(Kind::Hang);
+                let &Process { loop_budget, schedule, .. } = recorded;
                 let process = Process {
                     quirks: quirks.clone(),
                     checks,
                     loop_budget,
+                    schedule,
                     ..Process::current(cards.iter().map(device).collect())
                 };
-                let machine = Machine::new(cards, Config { quirks, checks, loop_budget, ..Config::default() });
+                let config = Config { quirks: quirks.clone(), checks, loop_budget, schedule, ..Config::default() };
+                let machine = Machine::new(cards, config);
                 Ok((Self::Emulated(Box::new(machine)), process))
             }
         }

@@ -102,9 +102,12 @@ impl Payload for live::Piece {
 /// Later options are `settings`, by name. One that is absent has its default, and an unknown name is skipped.
 impl Stores<live::Process> for Process {
     fn freeze(process: &live::Process) -> Self {
-        let live::Process { pid, program, release, devices, quirks, checks, kernels, loop_budget, lockstep } =
+        let live::Process { pid, program, release, devices, quirks, checks, kernels, loop_budget, lockstep, schedule } =
             process.clone();
-        let settings = [(lockstep != 1).then(|| ("lockstep".into(), lockstep.to_string()))];
+        let settings = [
+            (lockstep != 1).then(|| ("lockstep".into(), lockstep.to_string())),
+            (!schedule.is_reference()).then(|| ("schedule".into(), schedule.to_string())),
+        ];
         Self {
             pid,
             program,
@@ -122,6 +125,7 @@ impl Stores<live::Process> for Process {
         let Self { pid, program, release, devices, quirks, checks, kernels, loop_budget, settings } = self;
         let setting = |name: &str| settings.0.iter().find(|(key, _)| key == name).map(|(_, value)| value);
         let lockstep = setting("lockstep").map_or(Some(1), |lanes| lanes.parse::<usize>().ok());
+        let schedule = setting("schedule").map(|name| name.parse()).transpose();
         Ok(live::Process {
             pid,
             program,
@@ -134,6 +138,7 @@ impl Stores<live::Process> for Process {
             lockstep: lockstep
                 .filter(|&lanes| lanes.is_power_of_two() && lanes <= 64)
                 .ok_or("the lanes in lockstep are no power of two from 1 to 64")?,
+            schedule: schedule.map_err(|_| "this release knows no such schedule")?.unwrap_or_default(),
         })
     }
 }
