@@ -20,6 +20,7 @@ pub struct Reporter {
     fail_on: FailOn,
     /// Whether the command line has the last word on findings that failed an earlier run.
     overrules_earlier_runs: bool,
+    is_silent: bool,
     settings: Option<String>,
     merged: u64,
     files: RefCell<ReportFiles>,
@@ -50,6 +51,11 @@ impl Reporter {
     /// For a command that merges this many reports.
     pub fn merging(reports: usize) -> Self {
         Self { merged: reports as u64, ..Self::default() }
+    }
+
+    /// One that prints no finding.
+    pub fn silent() -> Self {
+        Self { is_silent: true, ..Self::default() }
     }
 
     /// One that writes no file, and hides what the project's suppressions list.
@@ -107,7 +113,7 @@ impl Reporter {
 
     /// Prints a finding unless it is suppressed, and says whether it did.
     pub fn show(&self, entry: &Entry) -> bool {
-        let is_shown = !self.hides(entry);
+        let is_shown = !self.is_silent && !self.hides(entry);
         if is_shown {
             terminal::show(entry);
         }

@@ -28,7 +28,7 @@ fn explained_examples_are_wrong_and_right() {
         let (_heading, examples) = examples.split_once(":\n").unwrap();
         let (wrong, right) = examples.split_once("\nRight:").unwrap();
         let [wrong, right] = [wrong, right].map(|code| match code.contains("kernel void") {
-            true => launch_kernel(code),
+            true => launch_kernel(kind, code),
             false => run_host_code(kind, code),
         });
         let found = wrong.findings().iter().any(|finding| finding["kind"] == kind);
@@ -37,10 +37,16 @@ fn explained_examples_are_wrong_and_right() {
     });
 }
 
-fn launch_kernel(source: &str) -> Outcome {
+fn launch_kernel(kind: &str, source: &str) -> Outcome {
     const LAUNCH: &str =
         "version = 1\nsource = 'k.cl'\nglobal = 128\nlocal = 64\nargs.data = { count = 128, range = {} }";
-    Sandbox::new().write("k.toml", LAUNCH).write("k.cl", source).reported("launch", &["k.toml"])
+    let sandbox = Sandbox::new();
+    sandbox.write("k.toml", LAUNCH).write("k.cl", source);
+    if kind != "order-dependence" {
+        return sandbox.reported("launch", &["k.toml"]);
+    }
+    sandbox.reported("launch", &["--trace", "k.trace", "k.toml"]).passes();
+    sandbox.reported("explore", &["k.trace"])
 }
 
 /// Runs some statements in the middle of a program that has all that they speak of.

@@ -37,5 +37,6 @@ fn explanation(kind: Kind) -> &'static str {
         Kind::Leak => include_str!("../../explain/leak.txt"),
         Kind::Portability => include_str!("../../explain/portability.txt"),
         Kind::Unchecked => include_str!("../../explain/unchecked.txt"),
+        Kind::OrderDependence => include_str!("../../explain/order-dependence.txt"),
     }
 }

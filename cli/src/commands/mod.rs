@@ -5,6 +5,7 @@ mod debug;
 mod devices;
 mod diff;
 mod explain;
+mod explore;
 mod launch;
 mod manual;
 mod merge;
@@ -19,6 +20,7 @@ pub enum Command {
     Run(run::Run),
     Launch(launch::Launch),
     Replay(replay::Replay),
+    Explore(explore::Explore),
     Trace(trace::Trace),
     Profile(profile::Profile),
     Diff(diff::Diff),
@@ -38,6 +40,7 @@ impl Command {
             Self::Run(command) => command.execute(),
             Self::Launch(command) => command.execute(),
             Self::Replay(command) => command.execute(),
+            Self::Explore(command) => command.execute(),
             Self::Trace(command) => command.execute(),
             Self::Profile(command) => command.execute(),
             Self::Diff(command) => command.execute(),

@@ -8,12 +8,13 @@ use crate::{process, status, terminal};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use wavegrind_diff::Target;
 use wavegrind_files::Plan;
 use wavegrind_findings::Checks;
 use wavegrind_host_checks::preload;
+use wavegrind_report::Report;
 use wavegrind_session::{Config, Counter, private_folder};
 use wavegrind_trace::{Ending, Trace};
 
@@ -71,16 +72,46 @@ pub enum Output {
     Untouched,
     /// For a command whose own stdout must hold nothing else.
     ToStderr,
+    /// For a second run. Its stderr is dropped too, and it gets no input.
+    Discarded,
+}
+
+/// A run whose findings have been shown, and not yet summed up.
+pub struct Checked {
+    pub report: Report,
+    pub extent: Extent,
+    /// The exit status, if the findings do not decide it.
+    pub failure: Option<u8>,
+    pub has_out_of_order_queue: bool,
+}
+
+impl Checked {
+    /// Returns the exit status.
+    pub fn conclude(self, reporter: &Reporter) -> Result<u8> {
+        let verdict = reporter.conclude(self.report, self.extent)?;
+        Ok(self.failure.unwrap_or(verdict))
+    }
 }
 
 /// Runs a program on the emulator, reports on it, and returns the exit status.
 pub fn supervise(
     program: &[OsString],
     output: Output,
-    mut config: Config,
+    config: Config,
     reporter: &Reporter,
     trace: TraceRequest,
 ) -> Result<u8> {
+    let _held = Signals::hold();
+    check(program, output, config, reporter, trace)?.conclude(reporter)
+}
+
+pub fn check(
+    program: &[OsString],
+    output: Output,
+    mut config: Config,
+    reporter: &Reporter,
+    trace: TraceRequest,
+) -> Result<Checked> {
     let held = Signals::hold();
     reporter.begin()?;
     let recording = Recording::start(trace, &mut config)?;
@@ -89,9 +120,11 @@ pub fn supervise(
     let mut command = process::command(program, collector.folder.path())?;
     preload::install(&mut command, collector.folder.path(), config.checks)
         .context("cannot set up the checks of heap blocks")?;
-    if output == Output::ToStderr {
-        command.stdout(std::io::stderr());
-    }
+    match output {
+        Output::Untouched => &mut command,
+        Output::ToStderr => command.stdout(std::io::stderr()),
+        Output::Discarded => command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()),
+    };
     // A poll that fails is tried again below, once the program has ended.
     let ended = process::supervise(command, &held, || drop(collector.poll(reporter)));
     let ended = collector.poll(reporter).and(ended);
@@ -120,8 +153,12 @@ pub fn supervise(
     };
     let loss = recording.finish(&collector, ending, extent);
     report.failures.extend(loss.clone());
-    let verdict = reporter.conclude(report, extent)?;
-    Ok(failure.map_or(loss.map_or(verdict, |_| status::BROKEN), |(status, _)| status))
+    Ok(Checked {
+        report,
+        extent,
+        failure: failure.map(|(status, _)| status).or(loss.map(|_| status::BROKEN)),
+        has_out_of_order_queue: collector.folder.count(Counter::OutOfOrderCommands) > 0,
+    })
 }
 
 /// Runs a program, and gives its trace and exit status unless the run proves nothing.

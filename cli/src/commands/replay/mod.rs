@@ -1,5 +1,6 @@
 mod tally;
 
+use super::run::Checked;
 use crate::conclude::{Extent, Reporter, scope_of};
 use crate::options::{Emulation, Reporting, note_profiles};
 use crate::progress::Progress;
@@ -7,6 +8,7 @@ use crate::project::{Project, ProjectChoice};
 use crate::{recording, terminal};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use tally::Tally;
 use wavegrind_files::Plan;
 use wavegrind_findings::text::counted;
@@ -37,21 +39,21 @@ impl Replay {
         plan.input("the trace to replay", &self.trace)?;
         Reporter::default().attend(&plan, self.reporting, self.project, |_, reporter| {
             note_profiles(&plan, &self.emulation.clone().configure(&Project::default())?)?;
-            replay(&self.trace, self.emulation, reporter)
+            reporter.begin()?;
+            check(&recording::open(&self.trace)?, &self.trace, self.emulation, reporter)?.conclude(reporter)
         })
     }
 }
 
-fn replay(path: &Path, emulation: Emulation, reporter: &Reporter) -> Result<u8> {
-    reporter.begin()?;
-    let trace = recording::open(path)?;
+/// Replays the trace that was opened from `path`, and shows its findings.
+pub fn check(trace: &Arc<Trace>, path: &Path, emulation: Emulation, reporter: &Reporter) -> Result<Checked> {
     let failed = || format!("cannot replay {}", path.display());
     let progress = Progress::new("verifying", trace.file_bytes());
     trace.verify(|at| progress.reach(at)).with_context(failed)?;
     drop(progress);
 
-    let mut tally = Tally::new(&trace, reporter, emulation.checks.unwrap_or(Checks::ALL));
-    let setups = setups(&trace, emulation.clone()).with_context(failed)?;
+    let mut tally = Tally::new(trace, reporter, emulation.checks.unwrap_or(Checks::ALL));
+    let setups = setups(trace, emulation.clone()).with_context(failed)?;
     setups.iter().for_each(|setup| tally.report.scope.absorb(scope_of(&setup.config)));
     let mut replayer = Replayer::new(trace.clone(), setups);
     let progress = Progress::new("replaying", trace.len() as u64);
@@ -70,7 +72,7 @@ fn replay(path: &Path, emulation: Emulation, reporter: &Reporter) -> Result<u8> 
         }
     }
     drop(progress);
-    tally.add_unchecked(&trace, emulation.kernel).with_context(failed)?;
+    tally.add_unchecked(trace, emulation.kernel).with_context(failed)?;
 
     let commands = counted(trace.len() as u64, "command");
     terminal::say(match tally.differing {
@@ -86,7 +88,7 @@ fn replay(path: &Path, emulation: Emulation, reporter: &Reporter) -> Result<u8> 
         report.failures.push("the trace is truncated, so the rest of its run is not checked".into());
     }
     let has_failed = !report.failures.is_empty() || trace.is_empty();
-    reporter.conclude(report, Extent::of(false, has_failed))
+    Ok(Checked { report, extent: Extent::of(false, has_failed), failure: None, has_out_of_order_queue: false })
 }
 
 /// Each process's recorded setup, with what the options change. A project's file changes nothing.

@@ -41,6 +41,11 @@ pub enum Cause {
     Lockstep,
     TooManyGroups,
     StartOrder,
+    // `order-dependence`
+    WrongResult,
+    Rounding,
+    ItemOrder,
+    CommandOrder,
     /// One that a later release has added.
     #[serde(other)]
     Unknown,

@@ -22,6 +22,7 @@ pub enum Kind {
     Leak,
     Portability,
     Unchecked,
+    OrderDependence,
 }
 
 /// A set of kinds: the checks that are on.
@@ -36,9 +37,9 @@ impl Checks {
         self.0 & 1 << kind as u32 != 0
     }
 
-    /// Whatever is looked for, what escapes the search is reported too.
+    /// Whatever is looked for, what escapes the search is reported too, and so is what `explore` finds.
     pub fn with(self, kind: Kind) -> Self {
-        Self(self.0 | 1 << kind as u32 | 1 << Kind::Unchecked as u32)
+        Self(self.0 | 1 << kind as u32 | 1 << Kind::Unchecked as u32 | 1 << Kind::OrderDependence as u32)
     }
 }
 

@@ -16,7 +16,7 @@ pub fn unknown_name<'a>(what: &str, name: &str, known: impl IntoIterator<Item = 
 }
 
 impl Kind {
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 17] = [
         Self::OutOfBounds,
         Self::MisalignedAccess,
         Self::AccessMode,
@@ -33,6 +33,7 @@ impl Kind {
         Self::Leak,
         Self::Portability,
         Self::Unchecked,
+        Self::OrderDependence,
     ];
 
     pub fn name(self) -> &'static str {
@@ -53,6 +54,7 @@ impl Kind {
             Self::Leak => "leak",
             Self::Portability => "portability",
             Self::Unchecked => "unchecked",
+            Self::OrderDependence => "order-dependence",
         }
     }
 
@@ -75,6 +77,7 @@ impl Kind {
             Self::Leak => "Objects are never released",
             Self::Portability => "The program would fail on another AMD card or driver",
             Self::Unchecked => "Some of the program's work escaped the checks",
+            Self::OrderDependence => "A result changes with the order of groups, wavefronts or commands",
         }
     }
 }

@@ -9,6 +9,7 @@ mod compare;
 mod difference;
 mod drift;
 mod elements;
+pub mod explore;
 mod gaps;
 mod judgement;
 mod launch;
