@@ -76,7 +76,8 @@ fn the_debugger_and_queries_follow_the_recorded_schedule() {
     arguments.extend(["--ex", "continue", "--ex", "print ticket * 10 + get_group_id(0)"].repeat(2));
     let shown = sandbox.wavegrind(&arguments).exits(0).stdout;
     assert!(shown.contains("1003") && shown.contains("1012"), "{shown}");
-    let history = sandbox.wavegrind(&["trace", "history", "k.trace", "out[0]"]).exits(0).stdout;
+    let history =
+        sandbox.wavegrind(&["trace", "history", "k.trace", "--buffer", "out", "--element", "0"]).exits(0).stdout;
     assert!(history.contains("103"), "{history}");
 }
 
@@ -101,6 +102,7 @@ fn ready_commands_run_in_an_order_that_opencl_allows() {
     }
     assert!(orders.iter().any(|order| *order != orders[0]));
     assert_eq!(orders[0], spoken("random:1"));
+    assert_eq!(sandbox.run(&["--schedule", "reverse"], &[&program, "watch"]).passes().stdout, "1 ");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 // Programs whose work may run in several orders. The argument names one.
 #include "case.h"
+#include <stdatomic.h>
 #include <unistd.h>
 
 enum { N = 256 };
@@ -21,9 +22,11 @@ static void speak(void) {
     say(unordered, 1, 0, NULL, &first);
     say(unordered, 2, 0, NULL, NULL);
     say(unordered, 3, 1, &first, NULL);
+    clFlush(unordered);
     say(queue, 4, 0, NULL, NULL);
     say(queue, 5, 0, NULL, NULL);
-    clFlush(unordered);
+    cl_int status;
+    clGetEventInfo(first, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
     say(unordered, 6, 0, NULL, NULL);
     clFinish(unordered);
     clReleaseEvent(first);
@@ -63,12 +66,31 @@ static void let_last_win(void) {
     download(winner, sizeof *result, result);
 }
 
+static atomic_int is_destroyed;
+
+static void CL_CALLBACK note_destruction(cl_mem mem, void *data) {
+    is_destroyed = 1;
+}
+
+// Waits for a flushed command with no further call.
+static void watch(void) {
+    cl_mem data = clCreateBuffer(context, RW, sizeof result, NULL, NULL);
+    cl_int zero = 0;
+    clSetMemObjectDestructorCallback(data, note_destruction, NULL);
+    clEnqueueFillBuffer(queue, data, &zero, sizeof zero, 0, sizeof result, 0, NULL, NULL);
+    clReleaseMemObject(data);
+    clFlush(queue);
+    while (!is_destroyed) usleep(1000);
+    say(queue, 1, 0, NULL, NULL);
+}
+
 int main(int argc, char **argv) {
     REQUIRE(argc == 2);
     setup();
     unordered = clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
     REQUIRE(unordered);
     if (!strcmp(argv[1], "speak")) speak();
+    if (!strcmp(argv[1], "watch")) watch();
     if (!strcmp(argv[1], "ordered")) set_twice(1, 9);
     if (!strcmp(argv[1], "unordered")) set_twice(0, 9);
     if (!strcmp(argv[1], "unrepeatable")) set_twice(1, getpid());

@@ -2,12 +2,13 @@
 
 use crate::conclude::Reporter;
 use crate::options::Emulation;
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use wavegrind_diff::explore::Discovery;
 use wavegrind_findings::{Identity, Location};
-use wavegrind_report::{Entry, Report, SourceFinder};
+use wavegrind_report::{Entry, Report, SourceFinder, source_folders};
 use wavegrind_schedule::Schedule;
 use wavegrind_session::SOURCE_NAME;
 
@@ -23,8 +24,10 @@ pub struct Discoveries<'a> {
     /// The command line that reproduces a schedule: what comes before that option, and after it.
     command: &'static str,
     arguments: String,
-    /// The folders in which kernels' files may lie.
-    roots: Vec<PathBuf>,
+    /// The program or the trace.
+    subject: PathBuf,
+    /// The folders in which kernels' files may lie. They are looked for when first needed.
+    roots: OnceCell<Vec<PathBuf>>,
     sources: SourceFinder,
 }
 
@@ -50,7 +53,6 @@ impl<'a> Discoveries<'a> {
         reporter: &'a Reporter,
         report: &'a mut Report,
     ) -> Self {
-        let beside = std::path::absolute(subject).map(|path| path.with_file_name(""));
         Self {
             reporter,
             known: report.entries.iter().map(Entry::identity).collect(),
@@ -58,15 +60,20 @@ impl<'a> Discoveries<'a> {
             places: HashMap::new(),
             command,
             arguments: Vec::from_iter(arguments.map(|word| quoted(&word))).join(" "),
-            roots: [std::env::current_dir(), beside].into_iter().flatten().collect(),
+            subject: subject.into(),
+            roots: OnceCell::new(),
             sources: SourceFinder::default(),
         }
     }
 
     pub fn add(&mut self, Discovery { mut finding, schedule, source }: Discovery) {
+        let roots = self.roots.get_or_init(|| {
+            let beside = std::path::absolute(&self.subject).map(|path| path.with_file_name(""));
+            [std::env::current_dir(), beside].into_iter().flatten().chain(source_folders(&self.subject)).collect()
+        });
         let mut name_file = |at: &mut Location| {
             let source = source.as_ref().filter(|_| at.file == SOURCE_NAME);
-            if let Some(found) = source.and_then(|source| self.sources.find(&self.roots, source, at.line)) {
+            if let Some(found) = source.and_then(|source| self.sources.find(roots, source, at.line)) {
                 (at.file, at.line) = found;
             }
         };

@@ -2,6 +2,7 @@
 
 use crate::coherence::{Clocks, Coherence};
 use crate::handle::{self, Identity, object};
+use crate::platform::platform;
 use crate::svm::Heap;
 use crate::{Call, Destructor, Device, Handle, Info, Object, Platform, Properties, Result, info, unchecked};
 use opencl_sys::*;
@@ -44,6 +45,7 @@ impl Context {
     }
 
     pub fn on_destroy(&self, destructor: Destructor<Self>) {
+        platform().scheduler.note_watcher();
         self.destructors.lock().push(destructor);
     }
 

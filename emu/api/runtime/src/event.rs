@@ -3,7 +3,7 @@
 use crate::call::contain;
 use crate::coherence::Stamp;
 use crate::handle::{self, Identity, object};
-use crate::job::Job;
+use crate::job::{Action, Job};
 use crate::platform::platform;
 use crate::queue::Order;
 use crate::scheduler::Turn;
@@ -102,6 +102,9 @@ impl Event {
         job: Job,
     ) -> Arc<Self> {
         let times = queue.is_profiling().then(|| [platform().now(); 4]);
+        if matches!(job.action, Action::Host(_)) {
+            platform().scheduler.note_watcher();
+        }
         let turn = platform().scheduler.next_turn();
         let make = |identity| Self {
             identity,
@@ -272,7 +275,7 @@ impl Event {
         let is_valid = matches!(trigger, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE);
         ensure!(is_valid, CL_INVALID_VALUE, "the status {trigger} is not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE");
         self.handle().linger();
-        // Many programs wait for a callback without flushing.
+        // The program may now wait for the callback, where we cannot see it.
         if platform().scheduler.holds_commands() {
             platform().scheduler.flush();
         }

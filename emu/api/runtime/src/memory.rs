@@ -203,6 +203,7 @@ impl Memory {
     }
 
     pub fn on_destroy(&self, destructor: Destructor<Self>) {
+        platform().scheduler.note_watcher();
         self.destructors.lock().push(destructor);
     }
 

@@ -127,7 +127,7 @@ impl Queue {
     }
 
     pub fn flush(&self) {
-        platform().scheduler.flush();
+        platform().scheduler.flush_for_program();
     }
 
     pub fn finish(&self, call: &Call) -> Result<()> {

@@ -18,6 +18,7 @@ use batches::Batches;
 use crossbeam::queue::SegQueue;
 use crossbeam::sync::{Parker, Unparker};
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use wavegrind_command::DeviceId;
@@ -87,6 +88,8 @@ pub struct Scheduler {
     progress: Condvar,
     callback_queue: usize,
     schedule: Schedule,
+    /// Whether the program can see commands progress without calling us.
+    is_watched: AtomicBool,
 }
 
 type Guard = MutexGuard<'static, State>;
@@ -99,12 +102,26 @@ impl Scheduler {
     pub fn new(devices: usize, schedule: Schedule) -> Self {
         let queues = (0..=devices).map(|_| TaskQueue::default()).collect();
         let state = Mutex::new(State { queues, waiters: 0, paused: false });
-        Self { state, progress: Condvar::new(), callback_queue: devices, schedule }
+        Self { state, progress: Condvar::new(), callback_queue: devices, schedule, is_watched: AtomicBool::new(false) }
     }
 
-    /// Whether commands wait for a flush.
+    /// Whether commands wait for [`Self::flush`].
     pub fn holds_commands(&self) -> bool {
         !self.schedule.is_reference()
+    }
+
+    /// From now on the program could see that a flushed command is held, as through shared memory or a destructor.
+    pub fn note_watcher(&'static self) {
+        if self.holds_commands() && !self.is_watched.swap(true, Relaxed) {
+            self.flush();
+        }
+    }
+
+    /// For the program's own flush, which orders nothing. While it cannot tell, commands are still held.
+    pub fn flush_for_program(&'static self) {
+        if !self.holds_commands() || self.is_watched.load(Relaxed) {
+            self.flush();
+        }
     }
 
     /// For a command that is being enqueued.

@@ -59,6 +59,9 @@ impl Context {
     pub fn svm_allocate(&self, call: &Call, flags: cl_svm_mem_flags, size: usize, alignment: u32) -> Result<*mut u8> {
         ensure!(self.profiles().all(|profile| profile.has_svm()), CL_INVALID_OPERATION, "a device has no SVM");
         ensure!(flags & CL_MEM_SVM_ATOMICS == 0, CL_INVALID_VALUE, "CL_MEM_SVM_ATOMICS is not supported");
+        if flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0 {
+            platform().scheduler.note_watcher();
+        }
         let access = Flags::for_svm(flags & !CL_MEM_SVM_FINE_GRAIN_BUFFER)?.access();
         self.check_allocation_size(size)?;
         ensure!(

@@ -4,7 +4,7 @@ use crate::short_path;
 use crate::sources::read_text;
 use addr2line::Loader;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use wavegrind_findings::{HostFrame, HostLine, Location};
 
 /// How many of the program's frames a finding keeps.
@@ -58,6 +58,23 @@ impl Symboliser {
         }
         lines
     }
+}
+
+/// The first few folders that a program's own sources lie in, as far as its debug information tells.
+pub fn source_folders(program: &Path) -> Vec<PathBuf> {
+    const MOST: usize = 8;
+    let Ok(loader) = Loader::new(program) else { return Vec::new() };
+    let lines = loader.find_location_range(0, u64::MAX).into_iter().flatten();
+    let mut folders = Vec::new();
+    for folder in lines.filter_map(|(_, _, at)| Path::new(at.file?).parent()) {
+        if !folder.starts_with("/usr") && !folders.iter().any(|known| known == folder) {
+            folders.push(folder.to_owned());
+        }
+        if folders.len() == MOST {
+            break;
+        }
+    }
+    folders
 }
 
 /// The statement's line, marked from its first character to its last.

@@ -9,6 +9,6 @@ mod report;
 pub mod sarif;
 mod sources;
 
-pub use host::Symboliser;
+pub use host::{Symboliser, source_folders};
 pub use report::{Entry, Report, Scope};
 pub use sources::{Source, SourceFinder, short_path};

@@ -1,7 +1,7 @@
 //! The order of ready commands under a schedule other than the reference.
 //!
-//! It must not depend on timing. So commands are held until the program flushes, waits or polls, which ends their
-//! *batch*. Batches run in order, and within one the schedule ranks the commands that are ready.
+//! It must not depend on timing. So commands are held until the program could notice, as when it waits or polls.
+//! That ends their *batch*. Batches run in order, and within one the schedule ranks the commands that are ready.
 
 use super::Task;
 use std::collections::BTreeMap;
