@@ -22,7 +22,7 @@ pub struct Printed {
 /// The output of some consecutive groups. It ends where a call of `printf` does.
 #[derive(Debug)]
 struct Part {
-    first_group: u64,
+    first_position: u64,
     bytes: Range<u64>,
 }
 
@@ -33,21 +33,21 @@ impl Default for Printed {
 }
 
 impl Printed {
-    fn append(&mut self, first_group: u64, text: &[u8]) -> io::Result<()> {
+    fn append(&mut self, first_position: u64, text: &[u8]) -> io::Result<()> {
         let start = self.parts.last().map_or(0, |part| part.bytes.end);
         let end = start + text.len() as u64;
         if end > BYTES_IN_MEMORY as u64 {
             check_file_size_limit(end)?;
         }
         self.text.get_mut().write_all(text)?;
-        self.parts.push(Part { first_group, bytes: start..end });
+        self.parts.push(Part { first_position, bytes: start..end });
         Ok(())
     }
 
     /// All of it, in order. No piece ends within one call of `printf`.
     pub fn pieces(&self) -> impl Iterator<Item = Result<Vec<u8>, Error>> {
         let mut parts: Vec<&Part> = self.parts.iter().collect();
-        parts.sort_by_key(|part| part.first_group);
+        parts.sort_by_key(|part| part.first_position);
         let mut parts = parts.into_iter();
         std::iter::from_fn(move || {
             let mut piece = Vec::new();
@@ -86,6 +86,7 @@ impl Printed {
 /// What consecutive groups have printed, and have not yet handed over to the launch.
 #[derive(Default)]
 pub struct Printing {
+    /// Their positions in the schedule.
     groups: Range<u64>,
     text: Vec<u8>,
 }
@@ -97,12 +98,12 @@ impl Printing {
     }
 
     #[inline]
-    pub fn begin_group(&mut self, group: u64, launch: &Mutex<Printed>) -> Result<(), Error> {
-        if group != self.groups.end {
+    pub fn begin_group(&mut self, position: u64, launch: &Mutex<Printed>) -> Result<(), Error> {
+        if position != self.groups.end {
             self.hand_over(launch)?;
-            self.groups.start = group;
+            self.groups.start = position;
         }
-        self.groups.end = group + 1;
+        self.groups.end = position + 1;
         Ok(())
     }
 

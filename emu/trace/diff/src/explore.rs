@@ -91,15 +91,16 @@ fn explore(
     runs: usize,
     known: &mut FxHashSet<Identity>,
 ) -> Result<Vec<(Schedule, Finding)>> {
-    let first = launch.run(config.schedule, None)?;
+    let index = launch.index;
+    let own = config.schedule;
+    let first = launch.run(own, None)?;
     known.extend(first.findings.iter().map(Finding::identity));
     let mut found = Vec::new();
     let mut causes = FxHashSet::default();
-    for schedule in other_schedules(config.schedule, if first.has_hung { 0 } else { runs }) {
+    for schedule in other_schedules(own, if first.has_hung { 0 } else { runs }) {
         let other = launch.run(schedule, None)?;
-        let faults = other.findings.iter().filter(|own| own.severity != Severity::Note && config.wants(own));
-        for mut finding in faults.filter(|own| known.insert(own.identity())).cloned() {
-            let (index, own) = (launch.index, config.schedule);
+        let faults = other.findings.iter().filter(|fault| fault.severity != Severity::Note && config.wants(fault));
+        for mut finding in faults.filter(|fault| known.insert(fault.identity())).cloned() {
             finding.notes.push(format!("command {index} has this under the schedule `{schedule}`, and not `{own}`"));
             found.push((schedule, finding));
         }
@@ -108,7 +109,7 @@ fn explore(
         }
         let differences = judge::compare(launch, &first, other)?;
         let is_wrong = differences.iter().any(|finding| finding.severity == Severity::Error);
-        found.extend(differences.into_iter().filter(|own| causes.insert(own.cause)).map(|own| (schedule, own)));
+        found.extend(differences.into_iter().filter(|new| causes.insert(new.cause)).map(|new| (schedule, new)));
         if is_wrong {
             break;
         }
