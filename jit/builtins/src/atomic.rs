@@ -5,22 +5,31 @@ use crate::builtin::{Builtin, FIXED};
 use crate::call::Call;
 use crate::expr::{Expr, unsigned_of_size};
 use wavegrind_ir::Scalar::{self, *};
-use wavegrind_ir::{Atomic, AtomicOp, MemoryOrder, MemoryScope, Op, Service, Space};
+use wavegrind_ir::{Atomic, AtomicOp, Fence, MemoryOrder, MemoryScope, Op, Service, Space, fence};
 
 const WORDS: &[Scalar] = &[Int, UInt, Long, ULong];
 const WORDS_AND_FLOATS: &[Scalar] = &[Int, UInt, Long, ULong, Float, Double];
+const WITH_SCOPE: &str = "void(uint) | void(uint, int)";
 
 pub fn find(name: &str, language: &Language) -> Option<Builtin> {
     let version_2 = language.version >= 200;
     let builtin = match name {
-        "barrier" => barrier("void(uint)", Service::Barrier),
-        "work_group_barrier" if version_2 => barrier("void(uint) | void(uint, int)", Service::Barrier),
-        "sub_group_barrier" if language.subgroups => barrier("void(uint) | void(uint, int)", Service::SubGroupBarrier),
+        "barrier" if version_2 => barrier("void(uint)", Service::Barrier, MemoryScope::WorkGroup),
+        "barrier" => Builtin::new("void(uint)", FIXED, |call| {
+            // Before images had a flag of their own, that of global memory covered them.
+            let flags = call.arg(0) | ((call.arg(0) & i64::from(fence::GLOBAL)) << 1);
+            call.code.service(Service::Barrier(MemoryScope::WorkGroup), &[flags], &[])
+        }),
+        "work_group_barrier" if version_2 => barrier(WITH_SCOPE, Service::Barrier, MemoryScope::WorkGroup),
+        "sub_group_barrier" if language.subgroups => {
+            barrier(WITH_SCOPE, Service::SubGroupBarrier, MemoryScope::SubGroup)
+        }
         "mem_fence" => legacy_fence(MemoryOrder::AcquireRelease),
         "read_mem_fence" => legacy_fence(MemoryOrder::Acquire),
         "write_mem_fence" => legacy_fence(MemoryOrder::Release),
         "atomic_work_item_fence" if version_2 => Builtin::new("void(uint, int, int)", FIXED, |call| {
-            call.code.service(Service::Fence(order(call, 1), scope(call, 2)), &[call.arg(0)], &[])
+            let fence = Fence { order: order(call, 1), scope: scope(call, 2), is_legacy: false };
+            call.code.service(Service::Fence(fence), &[call.arg(0)], &[])
         }),
         _ => match name.split_once('_')? {
             ("atom", rest) => legacy(rest)?,
@@ -31,12 +40,16 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
     Some(builtin.scalar_only())
 }
 
-fn barrier(signature: &'static str, service: Service) -> Builtin {
-    Builtin::new(signature, FIXED, move |call| call.code.service(service.clone(), &[call.arg(0)], &[]))
+fn barrier(signature: &'static str, service: fn(MemoryScope) -> Service, default_scope: MemoryScope) -> Builtin {
+    Builtin::new(signature, FIXED, move |call| {
+        let scope = if call.args.len() > 1 { scope(call, 1) } else { default_scope };
+        call.code.service(service(scope), &[call.arg(0)], &[])
+    })
 }
 
 fn legacy_fence(order: MemoryOrder) -> Builtin {
-    barrier("void(uint)", Service::Fence(order, MemoryScope::Device))
+    let fence = Fence { order, scope: MemoryScope::WorkGroup, is_legacy: true };
+    Builtin::new("void(uint)", FIXED, move |call| call.code.service(Service::Fence(fence), &[call.arg(0)], &[]))
 }
 
 /// The order that an argument names. One that is absent or unknown until run time is the strongest.
@@ -45,7 +58,8 @@ fn order(call: &Call<'_>, index: usize) -> MemoryOrder {
         Some(0) => MemoryOrder::Relaxed,
         Some(2) => MemoryOrder::Acquire,
         Some(3) => MemoryOrder::Release,
-        _ => MemoryOrder::AcquireRelease,
+        Some(4) => MemoryOrder::AcquireRelease,
+        _ => MemoryOrder::SequentiallyConsistent,
     }
 }
 
@@ -59,12 +73,29 @@ fn scope(call: &Call<'_>, index: usize) -> MemoryScope {
     }
 }
 
-type Ordering = (MemoryOrder, MemoryScope);
+#[derive(Clone, Copy)]
+struct Ordering {
+    order: MemoryOrder,
+    failure_order: MemoryOrder,
+    scope: MemoryScope,
+    is_legacy: bool,
+}
 
-const RELAXED: Ordering = (MemoryOrder::Relaxed, MemoryScope::Device);
+const LEGACY: Ordering = Ordering {
+    order: MemoryOrder::Relaxed,
+    failure_order: MemoryOrder::Relaxed,
+    scope: MemoryScope::Device,
+    is_legacy: true,
+};
+
+/// For a call whose order is at `index`, with its scope after that.
+fn ordering(call: &Call<'_>, index: usize) -> Ordering {
+    let order = order(call, index);
+    Ordering { order, failure_order: order, scope: scope(call, index + 1), is_legacy: false }
+}
 
 /// Acts on the object that the first argument points at, and returns its old value unless `op` is a store.
-fn access<'a>(call: &Call<'a>, op: AtomicOp, operands: &[Expr<'a>], (order, scope): Ordering) -> Vec<Expr<'a>> {
+fn access<'a>(call: &Call<'a>, op: AtomicOp, operands: &[Expr<'a>], ordering: Ordering) -> Vec<Expr<'a>> {
     let op = match op {
         AtomicOp::SMin if !call.element.is_signed_integer() => AtomicOp::UMin,
         AtomicOp::SMax if !call.element.is_signed_integer() => AtomicOp::UMax,
@@ -74,7 +105,12 @@ fn access<'a>(call: &Call<'a>, op: AtomicOp, operands: &[Expr<'a>], (order, scop
     let args: Vec<_> = std::iter::once(pointer.address).chain(operands.iter().map(|x| x.unsigned())).collect();
     let word = [unsigned_of_size(call.element.size())];
     let results = if op == AtomicOp::Store { &[][..] } else { &word };
-    let old = call.code.op(Op::Atomic(Atomic { op, space: pointer.space, order, scope }), &args, results);
+    let Ordering { order, failure_order, scope, is_legacy } = ordering;
+    let old = call.code.op(
+        Op::Atomic(Atomic { op, space: pointer.space, order, failure_order, scope, is_legacy }),
+        &args,
+        results,
+    );
     old.into_iter().map(|old| old.bits_as(call.element)).collect()
 }
 
@@ -94,9 +130,9 @@ fn arithmetic(name: &str) -> Option<AtomicOp> {
 /// The atomics of OpenCL 1.x.
 fn legacy(name: &str) -> Option<Builtin> {
     let by_one =
-        |op| Builtin::new("S(S *)", WORDS, move |call| access(call, op, &[call.code.int(call.element, 1)], RELAXED));
+        |op| Builtin::new("S(S *)", WORDS, move |call| access(call, op, &[call.code.int(call.element, 1)], LEGACY));
     let plain = |signature, types, op| {
-        Builtin::new(signature, types, move |call| access(call, op, &call.args[1..].concat(), RELAXED))
+        Builtin::new(signature, types, move |call| access(call, op, &call.args[1..].concat(), LEGACY))
     };
     Some(match name {
         "inc" => by_one(AtomicOp::Add),
@@ -114,7 +150,6 @@ fn c11(name: &str) -> Option<Builtin> {
         true => format!("{start}, {orders}) | {start}, {orders}, int)"),
         false => format!("{start})"),
     };
-    let ordering = |call: &Call<'_>, index| (order(call, index), scope(call, index + 1));
     let with_value = |start, types, op| {
         Builtin::new(signature(start, "int"), types, move |call| access(call, op, &[call.arg(1)], ordering(call, 2)))
     };
@@ -144,8 +179,8 @@ fn c11(name: &str) -> Option<Builtin> {
 fn compare_exchange<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
     let (pointer, size) = (call.pointer(1), call.element.size());
     let expected = pointer.load(size, call.element, 1)[0];
-    // The order on failure may be no stronger than the one on success, so that one serves for both.
-    let old = access(call, AtomicOp::CompareExchange, &[expected, call.arg(2)], (order(call, 3), scope(call, 5)))[0];
+    let ordering = Ordering { order: order(call, 3), ..ordering(call, 4) };
+    let old = access(call, AtomicOp::CompareExchange, &[expected, call.arg(2)], ordering)[0];
     let succeeded = old.unsigned().eq(expected.unsigned());
     if pointer.space == Space::Private {
         pointer.store(size, &[old]);

@@ -250,6 +250,7 @@ pub(crate) struct KernelProperties {
     pub required_group_size: Option<[u32; 3]>,
     pub attributes: Vec<String>,
     pub uniform_groups: bool,
+    pub has_memory_model: bool,
 }
 
 #[derive(Debug)]

@@ -98,7 +98,7 @@ impl<'a> WorkItem<'a> {
             self.frame.next += 1;
             let args = self.frame.get(&inst.args, device);
             match inst.op {
-                Op::Service(Service::Barrier) => return Ok(Stop::Barrier),
+                Op::Service(Service::Barrier(_)) => return Ok(Stop::Barrier),
                 Op::Call(callee) => self.call(callee, &args)?,
                 _ => {
                     let results = self.execute(inst, &args, device)?;
@@ -227,8 +227,8 @@ fn component_address(pointer: Word, index: usize, size: usize) -> Result<u64, Er
 /// What the interpreter lacks for a service. A fence needs nothing, as every access takes effect at once.
 fn needed_by(service: &Service) -> Option<Unsupported> {
     match service {
-        Service::Barrier | Service::Fence(..) => None,
-        Service::SubGroupBarrier => Some(Unsupported::SubGroupFunctions),
+        Service::Barrier(_) | Service::Fence(..) => None,
+        Service::SubGroupBarrier(_) => Some(Unsupported::SubGroupFunctions),
         Service::AsyncCopy { .. } | Service::WaitEvent | Service::Collective(..) => {
             Some(Unsupported::WorkGroupFunctions)
         }

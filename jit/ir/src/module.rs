@@ -56,6 +56,8 @@ pub struct Kernel {
     pub attributes: String,
     /// Whether the global size must be a multiple of the local size.
     pub uniform_groups: bool,
+    /// Whether its language has atomics with orders and scopes, as OpenCL C has since 2.0.
+    pub has_memory_model: bool,
 }
 
 impl KernelParam {

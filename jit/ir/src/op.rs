@@ -254,6 +254,17 @@ pub enum MemoryOrder {
     Acquire,
     Release,
     AcquireRelease,
+    SequentiallyConsistent,
+}
+
+impl MemoryOrder {
+    pub fn acquires(self) -> bool {
+        !matches!(self, Self::Relaxed | Self::Release)
+    }
+
+    pub fn releases(self) -> bool {
+        !matches!(self, Self::Relaxed | Self::Acquire)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -270,7 +281,11 @@ pub struct Atomic {
     pub op: AtomicOp,
     pub space: Space,
     pub order: MemoryOrder,
+    /// That of a compare-and-swap which fails, and so only reads.
+    pub failure_order: MemoryOrder,
     pub scope: MemoryScope,
+    /// Whether it is one of OpenCL 1.2's.
+    pub is_legacy: bool,
 }
 
 /// An operation. Each comment gives `operands -> results`.

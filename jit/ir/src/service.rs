@@ -10,6 +10,14 @@ pub mod fence {
     pub const IMAGE: u32 = 4;
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fence {
+    pub order: MemoryOrder,
+    pub scope: MemoryScope,
+    /// Whether it is `mem_fence` or one of its kin. Those have work-group scope.
+    pub is_legacy: bool,
+}
+
 /// The type of the four channels that an image function takes or returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Texel {
@@ -71,11 +79,11 @@ impl std::hash::Hash for Printf {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Service {
     /// `I32 fence flags ->`: a work-group barrier.
-    Barrier,
+    Barrier(MemoryScope),
     /// `I32 fence flags ->`
-    SubGroupBarrier,
-    /// `I32 fence flags ->`. `mem_fence` and its kin have device scope, as they do on the cards.
-    Fence(MemoryOrder, MemoryScope),
+    SubGroupBarrier(MemoryScope),
+    /// `I32 fence flags ->`
+    Fence(Fence),
     /// `destination, source, I64 count, I64 destination stride, I64 source stride, I32 event -> I32 event`.
     /// Count and strides are in elements of this many bytes.
     AsyncCopy { element_bytes: u32 },

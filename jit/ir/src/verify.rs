@@ -139,7 +139,9 @@ fn converts(op: Convert, from: Type, to: Type, target: Target) -> bool {
 fn serves(service: &Service, args: &[Type], results: &[Type]) -> bool {
     use Type::*;
     match (service, args, results) {
-        (Service::Barrier | Service::SubGroupBarrier | Service::Fence(..) | Service::WaitEvent, [I32], []) => true,
+        (Service::Barrier(_) | Service::SubGroupBarrier(_) | Service::Fence(..) | Service::WaitEvent, [I32], []) => {
+            true
+        }
         (Service::AsyncCopy { .. }, [Ptr, Ptr, I64, I64, I64, I32], [I32]) => true,
         (Service::Collective(Collective::Broadcast, _), [a, I32], [result]) => a == result,
         (Service::Collective(..), [a], [result]) => a == result,

@@ -12,6 +12,7 @@ pub struct Site {
     /// A `Decide`, `DividesByZero` or `LeavesArray` is called only with the lanes at fault. A branch is a `Decide` too.
     pub inst: Option<Inst>,
     pub origin: Origin,
+    pub block: Block,
 }
 
 /// By number, in the order of the layout.
@@ -26,7 +27,7 @@ impl Sites {
         for &block in &loops.order {
             let insts = &function.blocks[block].insts;
             for (index, inst) in insts.iter().enumerate().filter(|(_, inst)| is_site(&inst.op)) {
-                sites.add(block, index, Site { inst: Some(inst.clone()), origin: inst.origin });
+                sites.add(block, index, Site { inst: Some(inst.clone()), origin: inst.origin, block });
             }
             if let Some(site) = terminator_site(function, loops, block) {
                 sites.add(block, insts.len(), site);
@@ -67,13 +68,13 @@ fn terminator_site(function: &Function, loops: &Loops, block: Block) -> Option<S
     match &data.terminator {
         &Terminator::Branch(condition, _) => {
             let inst = Inst { op: Op::Decide, args: [condition][..].into(), results: Values::new(), origin: data.end };
-            Some(Site { inst: Some(inst), origin: data.end })
+            Some(Site { inst: Some(inst), origin: data.end, block })
         }
         Terminator::Jump(edge) if loops.position(edge.to) <= loops.position(block) => {
             // A loop is best known by its condition.
             let header = &function.blocks[edge.to];
             let is_tested = matches!(header.terminator, Terminator::Branch(..));
-            Some(Site { inst: None, origin: if is_tested { header.end } else { data.end } })
+            Some(Site { inst: None, origin: if is_tested { header.end } else { data.end }, block })
         }
         _ => None,
     }

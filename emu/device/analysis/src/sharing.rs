@@ -2,17 +2,22 @@
 
 mod accesses;
 mod affine;
-mod idioms;
+mod flow;
 mod intervals;
 mod memory;
+mod paths;
 mod proofs;
 mod recent;
 mod repetition;
 mod role;
+mod semantics;
+mod synchronisation;
 
 pub use accesses::Accesses;
-pub use idioms::{Acquire, Semantics};
 pub use memory::{Alias, LaunchFacts};
+pub use paths::Followers;
 pub use proofs::LaunchKey;
 pub use repetition::Repetition;
 pub use role::{Role, Roles};
+pub use semantics::{Atomicity, Semantics};
+pub use synchronisation::{AtomicSite, FenceSite, Reading, Relation, Synchronisation};

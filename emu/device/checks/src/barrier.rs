@@ -20,14 +20,14 @@ impl SimpleCheck for Barrier {
     const KINDS: &[Kind] = &[Kind::BarrierDivergence, Kind::AsyncCopy];
 
     fn wants(op: &Op) -> bool {
-        is_rendezvous(op) || *op == Op::Service(Service::SubGroupBarrier)
+        is_rendezvous(op) || matches!(op, Op::Service(Service::SubGroupBarrier(_)))
     }
 }
 
 impl Check for Barrier {
     fn call(&mut self, cx: &mut Context, call: Call) {
         match call.op() {
-            Some(Op::Service(Service::SubGroupBarrier)) => check_sub_group(cx, call),
+            Some(Op::Service(Service::SubGroupBarrier(_))) => check_sub_group(cx, call),
             _ => check_group(cx, call),
         }
     }
@@ -46,7 +46,7 @@ fn check_group(cx: &mut Context, leader: Call) {
     let culprit = cx.work_item(number * group.dispatch().width() + missing(absent).trailing_zeros() as usize);
     let violation = |kind| Violation::new(kind, leader.origin(), culprit);
     let (violation, what) = match leader.op() {
-        Some(Op::Service(Service::Barrier)) => (violation(Kind::BarrierDivergence), "barrier"),
+        Some(Op::Service(Service::Barrier(_))) => (violation(Kind::BarrierDivergence), "barrier"),
         Some(Op::Service(Service::Collective(..))) => (violation(Kind::BarrierDivergence), "work-group function"),
         Some(Op::Service(Service::WaitEvent)) => (violation(Kind::AsyncCopy).because(Cause::NotReached), "wait"),
         _ => (violation(Kind::AsyncCopy).because(Cause::NotReached), "copy"),

@@ -51,7 +51,15 @@ pub trait KernelCheck: Send + Sync {
     fn interest(&self, site: u32, op: Option<&Op>) -> Interest;
 
     /// `None` if it has nothing to do in this launch.
-    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, enabled: Checks) -> Option<Box<dyn LaunchCheck + 'a>>;
+    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, options: Options) -> Option<Box<dyn LaunchCheck + 'a>>;
+}
+
+/// What the user asks of the checks.
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub enabled: Checks,
+    /// The program means to rely on lockstep within aligned runs of this many lanes. It is a power of two.
+    pub lockstep: usize,
 }
 
 /// Whether a check wants to hear of a site.
@@ -60,7 +68,7 @@ pub enum Interest {
     None,
     /// Of its calls, and of its accesses to the allocations that the check [watches](Context::watch).
     WhereWatched,
-    /// Of all its accesses too.
+    /// The same, and of all its accesses once the check [asks](Context::watch_in_order) for them.
     Everywhere,
 }
 
@@ -95,7 +103,7 @@ impl<T: SimpleCheck> KernelCheck for Stateless<T> {
         if op.is_some_and(T::wants) { Interest::WhereWatched } else { Interest::None }
     }
 
-    fn for_launch<'a>(&'a self, _: &'a Dispatch<'a>, _: Checks) -> Option<Box<dyn LaunchCheck + 'a>> {
+    fn for_launch<'a>(&'a self, _: &'a Dispatch<'a>, _: Options) -> Option<Box<dyn LaunchCheck + 'a>> {
         Some(Box::new(Self(PhantomData)))
     }
 }

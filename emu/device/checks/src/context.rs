@@ -23,6 +23,14 @@ impl Context<'_, '_> {
         self.group.unwatch(allocation, self.seat.where_watched());
     }
 
+    /// From now on the check hears of every access at the sites in which its interest is `Everywhere`. For those of
+    /// `sites`, the threads take turns, so that it hears of them in the order in which they take effect.
+    pub(crate) fn watch_in_order(&self, sites: impl Iterator<Item = u32>) {
+        let allocations = 0..self.group.dispatch().allocations().len();
+        allocations.for_each(|allocation| self.group.watch(allocation, self.seat.everywhere()));
+        sites.for_each(|site| self.group.serialise(site));
+    }
+
     /// From now on the check hears as a group begins or ends, and as a wavefront ends.
     pub fn follow_groups(&mut self) {
         *self.followers = *self.followers | self.seat.where_watched();

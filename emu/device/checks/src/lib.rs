@@ -18,7 +18,7 @@ mod subscript;
 mod texel_type;
 mod uninitialized;
 
-pub use check::{Check, LaunchCheck};
+pub use check::{Check, LaunchCheck, Options};
 pub use context::Context;
 pub use report::{Names, Signatures, Verdict, locate};
 pub use roster::KernelChecks;

@@ -1,43 +1,50 @@
-//! `data-race` and `wave-dependence`: two work-items touch one byte, at least one writes, they are
-//! not both atomic, and nothing orders them.
+//! `data-race` and `wave-dependence`, by OpenCL's memory model.
 //!
-//! A barrier orders its own group in the spaces that it fences, and a sub-group barrier its
-//! wavefront. An access is also ordered before another if a fence (or barrier) and then an atomic
-//! write follow the first, and an atomic read of what was released precedes the second. A conflict
-//! between two instructions of one wavefront is a `wave-dependence`; any other is a `data-race`.
-//! Stores of one same value are silent, and so are the idioms that analysis finds.
+//! Two accesses *conflict* if they touch one byte, at least one writes, and they are not both atomics whose scopes
+//! include both work-items. They *race* if neither happens before the other. A race between two instructions of one
+//! wavefront is a `wave-dependence`. `docs/checks.md` has the rules, and the engine's `tests/races/reference.rs` is their plainest form.
 //!
-//! Analysis proves that most accesses need no check. The others leave a [`stamp`] in the [`cells`] of local memory or the
-//! [`pages`] of a buffer, and [`classify`] looks at the conflicting stamps that they meet.
+//! | Module | Job |
+//! |---|---|
+//! | [`launch`], [`group`] | Find the memory that analysis cannot prove safe, and listen to it |
+//! | [`stamp`], [`barriers`] | Who made an access and when; what program order and barriers have ordered |
+//! | [`happens_before`], [`clock`] | What atomics and fences have ordered, in the kernels that need to know |
+//! | [`pages`], [`local`] | The history of a buffer and of a local array |
+//! | [`cells`] | A history in full: each byte, for each site that has touched it |
+//! | [`claims`], [`tiles`] | Its compact forms, while work-items or wavefronts keep apart |
+//! | [`classify`], [`idioms`] | Whether a conflict is a race, and whether that is a known idiom |
+//! | [`races`], [`explain`], [`links`] | Count the races, and say what is missing |
 //!
-//! Blind spots, all of which hide races and invent none:
-//! - Releases and acquires count for a whole wavefront. To acquire one release is to acquire all
-//!   earlier ones, and a wavefront's first release stands for its later ones.
-//! - A relaxed read-modify-write whose result is used acquires, as OpenCL 1.2 code expects. After it,
-//!   the wavefront's plain accesses do not race with earlier atomics.
-//! - Scopes matter only if the kernel has no release at all that reaches other groups.
-//! - A byte remembers two accesses of each role, so a race can hide another on the same byte.
-//! - Image reads, and accesses outside their allocation, are not seen.
+//! Blind spots: accesses outside their allocation are not seen. An order or a scope that is no constant at its call
+//! counts as the strongest.
 
+mod barriers;
 mod cells;
 mod claims;
 mod classify;
+mod clock;
+mod explain;
 mod group;
+mod happens_before;
+mod idioms;
 mod launch;
-mod order;
+mod links;
+mod local;
 mod pages;
-mod report;
+mod races;
 mod stamp;
 mod stripe;
+mod tiles;
 
-use crate::LaunchCheck;
 use crate::check::{Interest, KernelCheck, Registration};
+use crate::{LaunchCheck, Options};
+use idioms::Idiom;
 use launch::LaunchDetector;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
-use wavegrind_analysis::sharing::{Accesses, Acquire, LaunchKey};
+use wavegrind_analysis::sharing::{Accesses, LaunchKey};
 use wavegrind_execution::Dispatch;
-use wavegrind_findings::{Checks, Kind};
+use wavegrind_findings::Kind;
 use wavegrind_ir::{Op, Service};
 
 pub const CHECK: Registration = Registration {
@@ -54,24 +61,20 @@ struct KernelDetector {
 
 impl KernelCheck for KernelDetector {
     fn interest(&self, site: u32, op: Option<&Op>) -> Interest {
-        use Service::*;
         let semantics = self.accesses.semantics(site);
-        match op {
-            Some(Op::Service(Barrier | SubGroupBarrier | Fence(..) | Collective(..) | WaitEvent)) => {
-                Interest::WhereWatched
-            }
-            Some(Op::Service(AsyncCopy { .. } | ImageWrite(_))) => Interest::WhereWatched,
-            // An atomic can order accesses to other memory than its own.
-            _ if self.accesses.synchronises && (semantics.publishes || semantics.acquires != Acquire::Never) => {
-                Interest::Everywhere
-            }
-            _ if semantics.role.is_some() => Interest::WhereWatched,
-            _ => Interest::None,
+        let synchronisation = &self.accesses.synchronisation;
+        // An atomic can order accesses to other memory than its own.
+        if !synchronisation.relations.is_empty() && synchronisation.atomic(site).is_some() {
+            return Interest::Everywhere;
         }
+        let is_checked = semantics.role.is_some() && Idiom::of_access(semantics).is_none();
+        let orders = synchronisation.fence(site).is_some()
+            || matches!(op, Some(Op::Service(Service::Collective(..) | Service::WaitEvent)));
+        if is_checked || orders { Interest::WhereWatched } else { Interest::None }
     }
 
-    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, enabled: Checks) -> Option<Box<dyn LaunchCheck + 'a>> {
-        Some(Box::new(LaunchDetector::new(self, dispatch, enabled)?))
+    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, options: Options) -> Option<Box<dyn LaunchCheck + 'a>> {
+        Some(Box::new(LaunchDetector::new(self, dispatch, options)?))
     }
 }
 
@@ -79,17 +82,17 @@ impl KernelCheck for KernelDetector {
 ///
 /// A forked child may find the lock held for ever, so no one waits for it.
 #[derive(Default)]
-struct CleanLaunches(Mutex<FxHashSet<LaunchKey>>);
+struct CleanLaunches(Mutex<FxHashSet<CleanLaunch>>);
 
 impl CleanLaunches {
     /// Enough for every pass of a large sort or transform. When it is full, it starts again.
     const CAPACITY: usize = 1024;
 
-    fn contains(&self, key: &LaunchKey) -> bool {
+    fn contains(&self, key: &CleanLaunch) -> bool {
         self.0.try_lock().is_some_and(|known| known.contains(key))
     }
 
-    fn insert(&self, key: &LaunchKey) {
+    fn insert(&self, key: &CleanLaunch) {
         if let Some(mut known) = self.0.try_lock() {
             if known.len() == Self::CAPACITY {
                 known.clear();
@@ -97,4 +100,10 @@ impl CleanLaunches {
             known.insert(key.clone());
         }
     }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct CleanLaunch {
+    key: LaunchKey,
+    lockstep: usize,
 }

@@ -2,12 +2,12 @@
 
 use crate::check::{Interest, KernelCheck};
 use crate::report::{Tally, Verdict};
-use crate::{CHECKS, Check, Context, LaunchCheck};
+use crate::{CHECKS, Check, Context, LaunchCheck, Options};
 use parking_lot::Mutex;
 use wavegrind_analysis::Analysis;
 use wavegrind_execution::{
-    Afterwards, AsyncCopy, Audience, Call, Completion, Dispatch, Error, Event, Fault, Group, Listener, UndefinedBits,
-    Watchers,
+    Afterwards, AsyncCopy, Audience, Call, Completion, Dispatch, Error, Event, Fault, Group, Listener, SiteAudience,
+    UndefinedBits, Watchers,
 };
 use wavegrind_findings::Checks;
 use wavegrind_ir::lanes_of;
@@ -32,7 +32,7 @@ impl Seat {
         Watchers(1 << self.0)
     }
 
-    fn everywhere(self) -> Watchers {
+    pub fn everywhere(self) -> Watchers {
         Watchers(1 << (EVERYWHERE_SHIFT + self.0))
     }
 }
@@ -42,8 +42,6 @@ pub struct KernelChecks {
     checks: Vec<Box<dyn KernelCheck>>,
     /// By site.
     watchers: Vec<Watchers>,
-    /// Those that any site has.
-    all_watchers: Watchers,
 }
 
 impl KernelChecks {
@@ -54,39 +52,34 @@ impl KernelChecks {
             let each = checks.iter().enumerate().map(|(index, check)| match check.interest(number, op) {
                 Interest::None => Watchers::NONE,
                 Interest::WhereWatched => Seat::of_check(index).where_watched(),
-                Interest::Everywhere => Seat::of_check(index).everywhere(),
+                Interest::Everywhere => Seat::of_check(index).where_watched() | Seat::of_check(index).everywhere(),
             });
             each.fold(Seat::GUEST.where_watched(), |all, one| all | one)
         }));
-        let all_watchers = watchers.iter().fold(Watchers::NONE, |all, &some| all | some);
-        Self { checks, watchers, all_watchers }
+        Self { checks, watchers }
     }
 
-    pub fn watchers(&self, site: usize) -> Watchers {
-        self.watchers[site]
+    pub fn audience(&self, site: usize) -> SiteAudience {
+        let watchers = self.watchers[site];
+        SiteAudience { watchers, may_serialise: watchers.0 >> EVERYWHERE_SHIFT != 0 }
     }
 
     /// Runs a launch of the kernel under the checks that are on.
     pub fn run<'a>(
         &'a self,
         dispatch: &'a Dispatch<'a>,
-        enabled: Checks,
+        options: Options,
         guest: Option<Box<dyn LaunchCheck + 'a>>,
     ) -> Result<(Completion, Verdict<'a>), Error> {
-        let mut launch = LaunchChecks {
-            seats: Default::default(),
-            everywhere: Watchers::NONE,
-            enabled,
-            tally: Mutex::new(Tally::new(enabled)),
-        };
+        let enabled = options.enabled;
+        let mut launch = LaunchChecks { seats: Default::default(), enabled, tally: Mutex::new(Tally::new(enabled)) };
         launch.seats[Seat::GUEST.0] = guest;
         for (index, (check, registration)) in self.checks.iter().zip(CHECKS).enumerate() {
             let seat = Seat::of_check(index);
             if registration.kinds.iter().any(|&kind| enabled.has(kind))
-                && let Some(started) = check.for_launch(dispatch, enabled)
+                && let Some(started) = check.for_launch(dispatch, options)
             {
                 launch.seats[seat.0] = Some(started);
-                launch.everywhere = launch.everywhere | (seat.everywhere() & self.all_watchers);
             }
         }
         let completion = dispatch.run(&launch)?;
@@ -98,8 +91,6 @@ impl KernelChecks {
 
 struct LaunchChecks<'a> {
     seats: [Option<Box<dyn LaunchCheck + 'a>>; SEATS],
-    /// Those that watch every allocation.
-    everywhere: Watchers,
     enabled: Checks,
     /// Of the listeners that have finished.
     tally: Mutex<Tally>,
@@ -112,7 +103,6 @@ impl Audience for LaunchChecks<'_> {
         Box::new(GroupChecks {
             seats,
             taken,
-            everywhere: self.everywhere,
             followers: Watchers::NONE,
             tally: Tally::new(self.enabled),
             total: &self.tally,
@@ -124,7 +114,6 @@ struct GroupChecks<'a> {
     seats: [Option<Box<dyn Check + 'a>>; SEATS],
     /// A bit for each seat that has a check.
     taken: u32,
-    everywhere: Watchers,
     /// Those that have asked to follow groups.
     followers: Watchers,
     tally: Tally,
@@ -149,9 +138,6 @@ impl GroupChecks<'_> {
 
 impl Listener for GroupChecks<'_> {
     fn attach(&mut self, group: &Group) {
-        if !self.everywhere.is_empty() {
-            (0..group.dispatch().allocations().len()).for_each(|allocation| group.watch(allocation, self.everywhere));
-        }
         self.tell(group, Self::ALL, |check, cx| check.attach(cx));
     }
 

@@ -15,14 +15,14 @@ use crate::report::{Explanation, MemoryAccess, Names, Violation};
 use crate::{Check, Context};
 use sources::{Sources, UndefinedLoad};
 use wavegrind_analysis::Transformation;
-use wavegrind_execution::{AccessKind, Afterwards, Call, Operand, Target, UndefinedBits};
+use wavegrind_execution::{AccessKind, Afterwards, Call, Operand, Target, UndefinedBits, lanes_where};
 use wavegrind_findings::{Cause, Kind, Severity};
 use wavegrind_ir::{AtomicOp, Op, Service, Space, Value, Values};
 
 pub const CHECK: Registration = Registration::of::<Uninitialized>();
 
-/// About how long it takes to deal with one lane's violation.
-const VIOLATION_NANOSECONDS: u64 = 50;
+/// About how long it takes to count a violation.
+const VIOLATION_NANOSECONDS: u64 = 100;
 
 #[derive(Default)]
 struct Uninitialized {
@@ -73,7 +73,7 @@ impl Check for Uninitialized {
                 let load = UndefinedLoad { origin: call.origin(), from, bytes: call.element_bytes() as usize };
                 self.sources.add_load(call.result(component).value(), load);
             }
-            UndefinedBits::Stored { lane, component, to } => return self.judge_store(cx, call, lane, component, to),
+            UndefinedBits::Stored { lanes, component, to } => return self.judge_store(cx, call, lanes, component, to),
             UndefinedBits::Combined { lane, word, were_in_word } => {
                 return self.judge_atomic(cx, call, lane, word, were_in_word);
             }
@@ -125,7 +125,7 @@ impl Uninitialized {
         });
     }
 
-    fn judge_store(&mut self, cx: &mut Context, call: Call, lane: usize, component: usize, to: Target) -> Afterwards {
+    fn judge_store(&mut self, cx: &mut Context, call: Call, lanes: u64, component: usize, to: Target) -> Afterwards {
         let value = call.arg(component).value();
         let transformation = self.sources.transformation(cx.group, value, to.allocation);
         let is_computed = transformation == Transformation::Computed;
@@ -137,13 +137,16 @@ impl Uninitialized {
         }
         let (severity, what) = match is_computed {
             true => (Severity::Error, "a value computed from undefined bits"),
-            false if is_more_than_a_partial_copy(call, lane, transformation) => {
-                (Severity::Warning, "an undefined value")
-            }
-            false => return Afterwards::StayUndefined,
+            false => (Severity::Warning, "an undefined value"),
         };
-        let access = cx.access_by(lane, AccessKind::Store, to, call.element_bytes() as usize);
-        let violation = Violation { severity, ..violation(cx, call, 1 << lane, Cause::UndefinedStore) };
+        let guilty = lanes_where(lanes, |lane| is_computed || is_more_than_a_partial_copy(call, lane, transformation));
+        if guilty == 0 {
+            return Afterwards::StayUndefined;
+        }
+        let access =
+            cx.access_by(lanes.trailing_zeros() as usize, AccessKind::Store, to, call.element_bytes() as usize);
+        let violation =
+            Violation { severity, culprit: cx.first_of(lanes), ..violation(cx, call, guilty, Cause::UndefinedStore) };
         self.report(cx, violation, &[value], |names| Explanation {
             access: Some(access),
             ..deed(format!("stores {what} in {}", names.element(to, access.bytes)), "stored here")
@@ -206,7 +209,7 @@ impl Uninitialized {
         describe: impl FnOnce(Names) -> Explanation,
     ) {
         let group = cx.group;
-        group.add_effort(VIOLATION_NANOSECONDS * violation.count);
+        group.add_effort(VIOLATION_NANOSECONDS);
         cx.report(violation, |names| {
             let mut explanation = describe(names);
             explanation.message = format!("{} {}", names.work_item(violation.culprit), explanation.message);

@@ -4,7 +4,7 @@ use crate::observer::{self, Control};
 use crate::{Error, Launch, Outcome, Settings, Shortcuts, Usage};
 use std::sync::{Arc, OnceLock};
 use wavegrind_analysis::{Analysis, Root};
-use wavegrind_checks::{KernelChecks, Signatures};
+use wavegrind_checks::{KernelChecks, Options, Signatures};
 use wavegrind_execution::{Dispatch, Kernel, Variables, contained};
 use wavegrind_findings::Location;
 use wavegrind_ir::{Module, Space};
@@ -86,7 +86,11 @@ impl Program {
         contained(|| {
             let dispatch = Dispatch::new(&loaded.kernel, &self.variables, launch, settings.options(&control))?;
             let guest = control.observer.map(|observer| observer::begin(observer, loaded, &dispatch));
-            let (completion, verdict) = loaded.checks.run(&dispatch, settings.checks, guest)?;
+            let (completion, verdict) = loaded.checks.run(
+                &dispatch,
+                Options { enabled: settings.checks, lockstep: settings.lockstep },
+                guest,
+            )?;
             Ok(Outcome {
                 printed: completion.printed,
                 hung: completion.was_halted,
@@ -117,7 +121,7 @@ impl Program {
     fn load(&self, index: usize, mode: Mode) -> Result<LoadedKernel, Error> {
         let analysis = Analysis::new(&self.module, index, mode, self.shortcuts).map_err(Error::Refused)?;
         let checks = KernelChecks::new(&analysis);
-        let kernel = Kernel::new(analysis, |site| checks.watchers(site))?;
+        let kernel = Kernel::new(analysis, |site| checks.audience(site))?;
         Ok(LoadedKernel { info: KernelInfo::new(&kernel), kernel, checks, locations: OnceLock::new() })
     }
 }

@@ -22,6 +22,8 @@ pub struct Dispatch<'a> {
     bindings: Bindings,
     pub(crate) shadows: HeldShadows,
     pub(crate) printed: Mutex<Printed>,
+    /// It is held for each access at a serialised site.
+    pub(crate) turn: Mutex<()>,
     is_halted: AtomicBool,
     pub(crate) is_parallel: AtomicBool,
 }
@@ -46,6 +48,7 @@ impl<'a> Dispatch<'a> {
             shadows: HeldShadows::new(bindings.allocations.len()),
             bindings,
             printed: Mutex::default(),
+            turn: Mutex::default(),
             is_halted: AtomicBool::new(false),
             is_parallel: AtomicBool::new(false),
         })

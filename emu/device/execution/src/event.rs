@@ -3,7 +3,7 @@
 
 use crate::access::atomic;
 use crate::view::View;
-use crate::{Call, Footprint, Target};
+use crate::{Call, Footprint, Target, lanes_where};
 use wavegrind_ir::{AtomicOp, Origin, Type, lanes_of};
 use wavegrind_simd::prefetch;
 
@@ -152,6 +152,27 @@ impl<'a> Event<'a> {
         assert!(index < self.bytes());
         // SAFETY: every lane lies inside the memory.
         unsafe { self.address(lane).add(index).read() }
+    }
+
+    /// The lanes of a store that are about to write anything but what memory holds.
+    pub fn changing_lanes(&self) -> u64 {
+        let mask = self.footprint.mask;
+        match (self.attempt.payload, self.call.element_bytes()) {
+            (Payload::Operands, 4) => self.lanes_with_other_components::<u32>(),
+            (Payload::Operands, 8) => self.lanes_with_other_components::<u64>(),
+            _ => {
+                lanes_where(mask, |lane| (0..self.bytes()).any(|at| self.new_byte(lane, at) != self.old_byte(lane, at)))
+            }
+        }
+    }
+
+    fn lanes_with_other_components<T: Into<u64>>(&self) -> u64 {
+        let components = self.call.args().take(self.bytes() / size_of::<T>()).enumerate();
+        components.fold(0, |lanes, (component, arg)| {
+            // SAFETY: every lane lies inside the memory, with all its components.
+            let old = |lane| unsafe { self.address(lane).cast::<T>().add(component).read_unaligned() };
+            lanes | lanes_where(self.footprint.mask, |lane| old(lane).into() != arg.get(lane))
+        })
     }
 
     /// Changes some bytes as a lane is about to change its own.

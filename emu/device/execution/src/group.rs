@@ -62,6 +62,7 @@ pub struct Group<'a> {
     effort: Cell<u64>,
     listener: RefCell<Box<dyn Listener + 'a>>,
     announces_boundaries: Cell<bool>,
+    serialised_sites: RefCell<Vec<u32>>,
     /// The first thing that went wrong in a handler.
     failure: OnceCell<Error>,
 }
@@ -89,6 +90,7 @@ impl<'a> Group<'a> {
             effort: Cell::new(0),
             listener: RefCell::new(audience.listener()),
             announces_boundaries: Cell::new(false),
+            serialised_sites: RefCell::default(),
             failure: OnceCell::new(),
         };
         group.listener.borrow_mut().attach(&group);

@@ -1,7 +1,7 @@
 //! A planned kernel, and its machine code, which is made on first use.
 
 use crate::site::{self, Site};
-use crate::{Error, Watchers};
+use crate::{Error, SiteAudience};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use wavegrind_analysis::Analysis;
@@ -22,7 +22,7 @@ pub struct Kernel {
     analysis: Analysis,
     plan: Plan,
     /// By site.
-    watchers: Box<[Watchers]>,
+    audiences: Box<[SiteAudience]>,
     variants: [OnceLock<Result<Compiled, Error>>; 3],
     /// No other kernel of the process has the same.
     pub(crate) serial: u64,
@@ -33,12 +33,12 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// `watchers_of` is given each site's number, and says who may want to hear of it.
-    pub fn new(analysis: Analysis, watchers_of: impl Fn(usize) -> Watchers) -> Result<Self, Error> {
+    /// `audience_of` is given each site's number.
+    pub fn new(analysis: Analysis, audience_of: impl Fn(usize) -> SiteAudience) -> Result<Self, Error> {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
         Ok(Self {
             plan: Plan::new(Arc::clone(&analysis.prepared)).map_err(Error::Refused)?,
-            watchers: (0..analysis.prepared.sites.len()).map(watchers_of).collect(),
+            audiences: (0..analysis.prepared.sites.len()).map(audience_of).collect(),
             analysis,
             variants: Default::default(),
             serial: SERIALS.fetch_add(1, Relaxed),
@@ -67,8 +67,8 @@ impl Kernel {
         &self.plan
     }
 
-    pub(crate) fn site_watchers(&self, site: usize) -> Watchers {
-        self.watchers[site]
+    pub(crate) fn audience(&self, site: usize) -> SiteAudience {
+        self.audiences[site]
     }
 
     #[inline]

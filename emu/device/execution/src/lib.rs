@@ -49,7 +49,7 @@ pub use footprint::{Footprint, lanes_where};
 pub use group::Group;
 pub use kernel::Kernel;
 pub use launch::{Argument, Completion, Error, Launch, LoopBudget, Options, Region};
-pub use listener::{Audience, Listener, Watchers};
+pub use listener::{Audience, Listener, SiteAudience, Watchers};
 pub use printed::Printed;
 pub use site::is_rendezvous;
 pub use undefined::{Afterwards, UndefinedBits};

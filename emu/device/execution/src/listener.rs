@@ -44,6 +44,14 @@ impl Not for Watchers {
     }
 }
 
+/// Who may want to hear of a site.
+#[derive(Clone, Copy, Default)]
+pub struct SiteAudience {
+    pub watchers: Watchers,
+    /// Whether one of them may ask to [serialise](Group::serialise) it.
+    pub may_serialise: bool,
+}
+
 /// All who listen to one launch.
 pub trait Audience: Sync {
     /// Each group in progress has a listener of its own, which goes on to later groups.

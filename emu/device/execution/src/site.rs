@@ -31,6 +31,7 @@ pub struct Site {
     pub origin: Origin,
     /// Whether the whole group must gather here.
     pub is_rendezvous: bool,
+    may_serialise: bool,
     args: SmallVec<[OperandPlaces; 1]>,
     results: SmallVec<[OperandPlaces; 1]>,
     index: Option<OperandPlaces>,
@@ -39,7 +40,7 @@ pub struct Site {
 /// Whether the whole group must gather to carry out an operation.
 pub fn is_rendezvous(op: &Op) -> bool {
     use Service::*;
-    matches!(op, Op::Service(Barrier | AsyncCopy { .. } | WaitEvent | Collective(..)))
+    matches!(op, Op::Service(Barrier(_) | AsyncCopy { .. } | WaitEvent | Collective(..)))
 }
 
 /// All the sites of one variant, by number.
@@ -58,7 +59,8 @@ pub fn describe(kernel: &Kernel, taint: &Taint, variant: Variant) -> Box<[Site]>
         let access = inst.filter(|inst| inst.op.accessed_space().is_some());
         let indexing = access.and_then(|inst| plan.prepared.indexing(inst.args[0]));
         Site {
-            watchers: kernel.site_watchers(number),
+            watchers: kernel.audience(number).watchers,
+            may_serialise: kernel.audience(number).may_serialise,
             access: access.map(|inst| AccessSite::new(kernel, inst, taint, &followers)).unwrap_or_default(),
             number: number as u32,
             op: inst.map(|inst| inst.op.clone()),
@@ -97,6 +99,7 @@ impl Site {
         let always_stops = self.is_rendezvous || self.op.is_none();
         let handler: Handler = match &self.op {
             _ if always_stops => stop,
+            Some(op) if op.accessed_space().is_some() && self.may_serialise => access_in_turn,
             Some(op) if op.accessed_space().is_some() => access::handler(&self.access),
             _ => serve,
         };
@@ -131,6 +134,23 @@ unsafe extern "C" fn serve(group: *mut c_void, site: *const c_void, frame: *mut 
     // SAFETY: only generated code calls handlers.
     let (group, call) = unsafe { typed(group, site, frame, mask) };
     group.guarded(call, |group| services::serve(group, call))
+}
+
+unsafe extern "C" fn access_in_turn(
+    raw: *mut c_void,
+    site: *const c_void,
+    frame: *mut u8,
+    mask: u64,
+    base: u64,
+    addend: u32,
+) -> u32 {
+    // SAFETY: as above, and the site's own handler takes the same arguments.
+    unsafe {
+        let (group, call) = typed(raw, site, frame, mask);
+        let dispatch = group.dispatch();
+        let _turn = (dispatch.is_parallel() && group.serialises(call.site_number())).then(|| dispatch.turn.lock());
+        call.site().access.general_handler()(raw, site, frame, mask, base, addend)
+    }
 }
 
 unsafe extern "C" fn stop(group: *mut c_void, site: *const c_void, frame: *mut u8, mask: u64, _: u64, _: u32) -> u32 {

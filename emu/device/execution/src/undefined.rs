@@ -15,8 +15,8 @@ pub enum UndefinedBits {
     InAddress { lanes: u64 },
     /// One of its results has them. The first lane that got some read there.
     Loaded { component: usize, from: Target },
-    /// A lane is about to store them.
-    Stored { lane: usize, component: usize, to: Target },
+    /// These lanes are about to store them in one allocation. `to` is where the first of them does.
+    Stored { lanes: u64, component: usize, to: Target },
     /// A lane's atomic has computed a word from them. They were in the word, or else in an operand.
     Combined { lane: usize, word: Target, were_in_word: bool },
     /// An async copy is about to move them.
@@ -62,6 +62,20 @@ impl Group<'_> {
     /// The undefined bits that memory is to keep of those that are about to go there.
     pub(crate) fn undefined_bits_to_keep(&self, call: Call, bits: u64, how: UndefinedBits) -> u64 {
         if bits == 0 || self.announce_undefined(call, how) == Afterwards::CountAsDefined { 0 } else { bits }
+    }
+
+    /// Announces the undefined bits of some lanes' store to one allocation. `target` says where a lane's first component
+    /// goes. Returns a bit for each component whose undefined bits memory is to keep.
+    pub(crate) fn announce_undefined_store(&self, call: Call, mask: u64, target: impl Fn(usize) -> Target) -> u32 {
+        let mut kept = 0;
+        for (component, value) in call.args().enumerate() {
+            if let lanes @ 1.. = value.undefined_lanes() & mask {
+                let to = target(lanes.trailing_zeros() as usize).plus(component * call.element_bytes() as usize);
+                let afterwards = self.announce_undefined(call, UndefinedBits::Stored { lanes, component, to });
+                kept |= u32::from(afterwards == Afterwards::StayUndefined) << component;
+            }
+        }
+        kept
     }
 
     /// Follows one lane's atomic on a word that had the undefined bits `before`.

@@ -30,6 +30,8 @@ pub enum Cause {
     BetweenWavefronts,
     LostUpdate,
     OneInstruction,
+    NarrowScope,
+    OwnImageWrite,
     // `async-copy`
     NotReached,
     ArgumentsDiffer,

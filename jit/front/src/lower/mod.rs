@@ -83,6 +83,7 @@ impl Lowering<'_> {
             required_group_size: properties.required_group_size,
             attributes: properties.attributes.join(" "),
             uniform_groups: properties.uniform_groups,
+            has_memory_model: properties.has_memory_model,
         };
         self.module.kernels.push(kernel);
     }

@@ -127,8 +127,9 @@ impl Parser<'_> {
         let dialect = self.check.dialect;
         let kernel = &mut self.check.program.functions[index].kernel;
         if specifiers.is_kernel {
-            kernel.get_or_insert_default().uniform_groups =
-                dialect.language.version < 200 || dialect.options.uniform_work_group_size;
+            let properties = kernel.get_or_insert_default();
+            properties.has_memory_model = dialect.language.version >= 200;
+            properties.uniform_groups = dialect.language.version < 200 || dialect.options.uniform_work_group_size;
         }
         if let Some(kernel) = kernel.as_mut().filter(|_| !declarator.attributes.of_kernel.is_empty()) {
             kernel.required_group_size = declarator.attributes.required_group_size.or(kernel.required_group_size);

@@ -1,15 +1,15 @@
 //! A kernel's accesses to memory that work-items share.
 
-use super::idioms::Idioms;
 use super::intervals::Intervals;
 use super::recent::{Recent, accessed_bytes};
 use super::repetition::Repetitions;
-use super::{Acquire, Alias, Repetition, Role, Roles, Semantics};
+use super::semantics::Patterns;
+use super::{Alias, Repetition, Role, Roles, Semantics, Synchronisation};
 use crate::{Analysis, Root, Shortcut, Shortcuts, pointer_uses};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
-use wavegrind_ir::{Atomic, Block, Inst, MemoryOrder, MemoryScope, Op, Service, Space, Value, fence};
+use wavegrind_ir::{Block, Inst, Op, Space, Value};
 use wavegrind_passes::Prepared;
 
 /// One pointer operand of a site that must be checked.
@@ -44,12 +44,7 @@ pub struct Accesses {
     uses: Vec<Use>,
     /// Indices into `uses`. `None` has those with unknown roots.
     by_root: FxHashMap<Option<Root>, Vec<usize>>,
-    /// Whether any site acquires.
-    pub acquires: bool,
-    /// Whether some site publishes too, so that atomics can order other accesses.
-    pub synchronises: bool,
-    /// Whether any release reaches other groups.
-    pub releases_to_device: bool,
+    pub synchronisation: Synchronisation,
 }
 
 impl Accesses {
@@ -61,13 +56,10 @@ impl Accesses {
             semantics: vec![Semantics::default(); kernel.sites.len()],
             uses: Vec::new(),
             by_root: FxHashMap::default(),
-            acquires: false,
-            synchronises: false,
-            releases_to_device: kernel.instructions().any(|(.., inst)| releases_to_device(kernel, inst)),
+            synchronisation: Synchronisation::default(),
         };
         accesses.find_uses(analysis);
-        accesses.acquires = accesses.semantics.iter().any(|site| site.acquires != Acquire::Never);
-        accesses.synchronises = accesses.acquires && accesses.semantics.iter().any(|site| site.publishes);
+        accesses.synchronisation = Synchronisation::new(kernel, &accesses.semantics);
         if analysis.shortcuts.allow(Shortcut::QuietInterval) {
             accesses.drop_uses_in_quiet_intervals();
         }
@@ -79,7 +71,7 @@ impl Accesses {
 
     fn find_uses(&mut self, analysis: &Analysis) {
         let kernel = &analysis.prepared;
-        let idioms = Idioms::new(kernel);
+        let patterns = Patterns::new(analysis);
         let intervals = Intervals::new(kernel);
         let mut own_stores = Recent::default();
         let mut repetitions = Repetitions::default();
@@ -91,13 +83,17 @@ impl Accesses {
                 own_stores.add(kernel, inst);
             }
             let space = inst.op.accessed_space();
-            if pointer_uses(inst).next().is_none() || space == Some(Space::Private) || is_reread {
+            if pointer_uses(inst).next().is_none() || space == Some(Space::Private) {
                 continue;
             }
             let site = kernel.sites.number(block, index);
-            let semantics = idioms.semantics(kernel, block, index);
-            let repetition = repetitions.of(kernel, block, inst, semantics.role);
+            let semantics = Semantics { is_reread, ..patterns.semantics(block, index) };
             self.semantics[site] = semantics;
+            // An idiom hides all its races.
+            if is_reread {
+                continue;
+            }
+            let repetition = repetitions.of(kernel, block, inst, semantics.role);
             for (pointer, usage) in pointer_uses(inst) {
                 let role_in_service = if usage.writes { Role::Write } else { Role::Read };
                 let Some(role) = space.map_or(Some(role_in_service), |_| semantics.role) else { continue };
@@ -135,8 +131,8 @@ impl Accesses {
     }
 
     #[inline]
-    pub fn semantics(&self, site: u32) -> Semantics {
-        self.semantics[site as usize]
+    pub fn semantics(&self, site: u32) -> &Semantics {
+        &self.semantics[site as usize]
     }
 
     /// The uses that may reach any of these.
@@ -176,18 +172,5 @@ fn is_fixed(kernel: &Prepared, value: Value, depth: u32) -> bool {
             depth > 0 && args.iter().all(|&arg| is_fixed(kernel, arg, depth - 1))
         }
         _ => kernel.function.known_bits(value).is_some() || kernel.function.params().contains(&value),
-    }
-}
-
-fn releases_to_device(kernel: &Prepared, inst: &Inst) -> bool {
-    match inst.op {
-        Op::Service(Service::Fence(order, scope)) | Op::Atomic(Atomic { order, scope, .. }) => {
-            order != MemoryOrder::Relaxed && scope == MemoryScope::Device
-        }
-        Op::Service(Service::Barrier | Service::SubGroupBarrier) => {
-            kernel.constant(inst.args[0]).is_none_or(|flags| flags as u32 & !fence::LOCAL != 0)
-        }
-        Op::Service(Service::WaitEvent) => true,
-        _ => false,
     }
 }

@@ -17,7 +17,7 @@ impl Intervals {
         let (order, blocks) = (&kernel.loops.order, &kernel.function.blocks);
         let mut intervals = Self { blocks: SecondaryMap::new(), parents: Vec::new() };
         let cuts = |inst: &Inst| {
-            inst.op == Op::Service(Service::Barrier)
+            matches!(inst.op, Op::Service(Service::Barrier(_)))
                 && kernel.constant(inst.args[0]).is_some_and(|flags| flags as u32 & fence::LOCAL != 0)
         };
         for &block in order {

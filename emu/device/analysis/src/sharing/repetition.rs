@@ -85,8 +85,8 @@ impl Differences {
 
     fn visit(&mut self, inst: &Inst, block_differs: bool) {
         let differs = block_differs || inst.args.iter().any(|&arg| self.values.contains(arg));
-        self.barriers |=
-            differs && matches!(inst.op, Op::Service(Service::Barrier | Service::SubGroupBarrier | Service::WaitEvent));
+        self.barriers |= differs
+            && matches!(inst.op, Op::Service(Service::Barrier(_) | Service::SubGroupBarrier(_) | Service::WaitEvent));
         let differs_by_itself = match self.between {
             Between::Groups => matches!(inst.op, Op::Query(Query::GroupId(_) | Query::GroupStart(_))),
             Between::Launches => matches!(inst.op, Op::Convert(Convert::PtrToInt | Convert::IntToPtr)),

@@ -1,11 +1,10 @@
-//! The part that an access plays in a conflict.
+//! The part that an access plays in a conflict, as far as the proofs need to know.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Write,
     Read,
     AtomicWrite,
-    /// Also a plain read that an idiom allows to overlap atomic writes.
     AtomicRead,
 }
 

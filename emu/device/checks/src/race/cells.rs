@@ -1,278 +1,392 @@
 //! The detailed history of a stretch of memory.
 //!
-//! For each role a cell keeps two stamps: the latest, and of the earlier ones that are not ordered
-//! before it the most distant. Whoever conflicts with any access in that role then conflicts with one
-//! of the two. Cells are as large as the accesses so far allow, and a plane of stamps exists once it is used.
+//! It is cut into *cells*, as large as the accesses so far allow. Each source has a [`Column`] of its own, so that a race
+//! between two lines never hides one between two others.
 
-use super::stamp::{Stamp, Stamper};
-use parking_lot::Mutex;
-use wavegrind_analysis::sharing::Role;
+mod column;
+mod index;
+mod places;
+
+use super::barriers::Memory;
+use super::classify::{Classifier, Rule};
+use super::idioms::Idiom;
+use super::stamp::{Distance, Source, Stamp, Stamper};
+use column::{Column, Plane};
+use index::{Candidates, Index};
+use places::Places;
+use smallvec::SmallVec;
+use std::ops::Range;
 use wavegrind_execution::{CHUNK, Footprint};
 use wavegrind_ir::lanes_of;
 use wavegrind_simd::widest_safe;
 
 /// A cell has at most `1 << LARGEST` bytes.
 const LARGEST: u32 = 6;
-const ROLES: usize = Role::ALL.len();
-/// The planes of the latest writes and reads.
-const PLAIN: u8 = 1 << Role::Write as u8 | 1 << Role::Read as u8;
-
-/// Planes of this length are kept for later launches, as fresh memory costs more than checking does.
-const SPARE_LENGTH: usize = super::pages::PAGE / 4;
-const MAX_SPARES: usize = 4096;
-static SPARES: Mutex<Vec<Vec<Stamp>>> = Mutex::new(Vec::new());
-
-/// An earlier access that conflicts with a lane's, unless fences and atomics order them.
-#[derive(Clone, Copy)]
-pub struct Conflict {
-    pub stamp: Stamp,
-    pub role: Role,
-    pub lane: usize,
-    /// The bytes that both touch.
-    pub offset: usize,
-    pub bytes: usize,
-}
-
-pub type OnConflict<'a> = &'a mut dyn FnMut(Conflict);
+/// With more columns than this, an index is quicker than searching them all.
+const FEW_COLUMNS: usize = 4;
 
 pub struct Cells {
     size: usize,
     /// A cell has `1 << shift` bytes.
     shift: u32,
-    /// The latest stamps by role, and then the older ones.
-    planes: [Vec<Stamp>; 2 * ROLES],
-    /// A bit for each plane that exists.
-    present: u8,
-    /// [`Self::sweep_chunk`], for the widest vectors that the processor has.
-    sweep: fn(&mut Cells, usize, usize, &Stamper) -> bool,
-}
-
-impl Drop for Cells {
-    fn drop(&mut self) {
-        for plane in self.planes.iter_mut().filter(|plane| plane.len() == SPARE_LENGTH) {
-            if let Some(mut spares) = SPARES.try_lock().filter(|spares| spares.len() < MAX_SPARES) {
-                spares.push(std::mem::take(plane));
-            }
-        }
-    }
+    columns: SmallVec<[Column; 1]>,
+    index: Index,
+    /// The latest plain store. It is empty while only one source stores, whose column then has the same.
+    last_stores: Plane,
+    /// The last store of the value that a cell held before its present one.
+    overwritten: Plane,
+    /// It is false from the start if nobody will ask, which saves comparing reads with reads.
+    is_exclusive: bool,
+    /// [`Self::record_part`], for the widest vectors that the processor has.
+    record_part: fn(&mut Cells, &Places, Source, &mut Classifier),
 }
 
 impl Cells {
-    pub fn new(size: usize) -> Self {
-        let sweep = widest_safe!(|cells: &mut Cells, cell: usize, lane: usize, stamper: &Stamper| -> bool {
-            cells.sweep_chunk(cell, lane, stamper).is_some()
-        });
+    pub fn new(size: usize, must_be_exclusive: bool) -> Self {
         Self {
             size: size.next_multiple_of(1 << LARGEST),
             shift: LARGEST,
-            planes: Default::default(),
-            present: 0,
-            sweep,
+            columns: SmallVec::new(),
+            index: Index::default(),
+            last_stores: Plane::default(),
+            overwritten: Plane::default(),
+            is_exclusive: must_be_exclusive,
+            record_part: widest_safe!(|cells: &mut Cells,
+                                       places: &Places,
+                                       source: Source,
+                                       classifier: &mut Classifier| {
+                cells.record_part(places, source, classifier)
+            }),
         }
     }
 
-    /// Makes the latest plane of a role, and cells whose size divides `boundaries`.
-    #[inline]
-    fn prepare(&mut self, role: Role, boundaries: usize) {
+    /// Whether no two work-items have so much as read the same byte with no barrier between. It must have been asked to know.
+    pub fn is_exclusive(&self) -> bool {
+        self.is_exclusive
+    }
+
+    /// Where a source's stamps are, and the shift from an offset to its cell. It is for prefetching.
+    pub fn plane_of(&self, source: Source) -> Option<(usize, u32)> {
+        let column = self.columns.iter().find(|column| column.source == source)?;
+        Some((column.latest.0.as_ptr().addr(), self.shift))
+    }
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.size >> self.shift
+    }
+
+    /// Makes the cells' size divide `boundaries`.
+    #[inline(always)]
+    fn refine(&mut self, boundaries: usize) {
         if boundaries.trailing_zeros() < self.shift {
             self.split(boundaries.trailing_zeros());
         }
-        self.require(role as usize);
     }
 
     #[cold]
     fn split(&mut self, shift: u32) {
-        let parts = 1 << (std::mem::replace(&mut self.shift, shift) - shift);
-        for plane in &mut self.planes {
-            *plane = plane.iter().flat_map(|&stamp| std::iter::repeat_n(stamp, parts)).collect();
-        }
+        let parts = 1 << (self.shift - shift);
+        self.shift = shift;
+        self.columns.iter_mut().for_each(|column| column.split(parts));
+        self.index.split(parts);
+        self.last_stores.split(parts);
+        self.overwritten.split(parts);
     }
 
-    #[inline]
-    fn require(&mut self, plane: usize) {
-        if self.present >> plane & 1 == 0 {
-            self.add_plane(plane);
-        }
-    }
-
-    #[cold]
-    fn add_plane(&mut self, plane: usize) {
-        let length = self.size >> self.shift;
-        let mut spare =
-            if length == SPARE_LENGTH { SPARES.try_lock().and_then(|mut spares| spares.pop()) } else { None };
-        spare.iter_mut().for_each(|stamps| stamps.fill(0));
-        self.planes[plane] = spare.unwrap_or_else(|| vec![0; length]);
-        self.present |= 1 << plane;
-    }
-
-    /// The planes that exist and conflict with a role.
+    /// The number of a source's column, which is made if there is none.
     #[inline(always)]
-    fn conflicting_planes(&self, role: Role) -> u64 {
-        let roles = role.conflicting().0;
-        (self.present & (roles | roles << ROLES)).into()
-    }
-
-    /// Whether it has only seen plain accesses, and none that met another work-item's with nothing to order them.
-    pub fn is_exclusive(&self) -> bool {
-        self.present & !PLAIN == 0
-    }
-
-    /// Where a role's stamps are, and the shift from an offset to its cell.
-    pub fn plane(&self, role: Role) -> (*const Stamp, u32) {
-        (self.planes[role as usize].as_ptr(), self.shift)
-    }
-
-    /// Enters stamps, each at an offset whose bytes no other work-item has touched.
-    pub fn restore(&mut self, places: impl Iterator<Item = (usize, Stamp)>, bytes: usize, role: Role) {
-        for (offset, stamp) in places {
-            self.prepare(role, offset | bytes);
-            self.planes[role as usize][offset >> self.shift..(offset + bytes) >> self.shift].fill(stamp);
+    fn column_for(&mut self, source: Source, classifier: &Classifier) -> usize {
+        match self.columns.iter().position(|column| column.source == source) {
+            Some(number) if !classifier.stamper.is_dead(self.columns[number].newest) => number,
+            known => self.open_column(known, source, classifier),
         }
     }
 
-    /// Records some lanes of a footprint whose offsets count from the first cell.
-    pub fn record(
-        &mut self,
-        footprint: &Footprint,
-        lanes: u64,
-        bytes: usize,
-        stamper: &Stamper,
-        on_conflict: OnConflict,
-    ) {
-        let (first, spacing) = (footprint.offset(lanes.trailing_zeros() as usize), i64::from(footprint.index.spacing));
-        self.prepare(stamper.role, first | (spacing * footprint.scale) as usize | bytes);
-        let contiguous = bytes == 1 << self.shift && footprint.stride() == bytes as i64;
-        let (mut rest, regular) = (lanes, if contiguous { footprint.index.regular } else { 0 });
-        for lane in (0..u64::BITS as usize).step_by(CHUNK).take_while(|_| regular != 0) {
-            let (chunk, is_regular) = (u64::from(u16::MAX) << lane, regular >> (lane / CHUNK) & 1 != 0);
-            if lanes & chunk == 0 {
+    #[inline(never)]
+    fn open_column(&mut self, known: Option<usize>, source: Source, classifier: &Classifier) -> usize {
+        let stamper = &classifier.stamper;
+        let launch = classifier.launch;
+        let is_living = |column: &Column| !stamper.is_dead(column.newest);
+        if launch.is_store(source)
+            && self.last_stores.0.is_empty()
+            && let Some(other) = self.columns.iter().find(|column| is_living(column) && launch.is_store(column.source))
+        {
+            self.last_stores.0.clone_from(&other.latest.0);
+        }
+        let number = known.or_else(|| self.columns.iter().position(|column| !is_living(column))).unwrap_or_else(|| {
+            self.columns.push(Column::default());
+            self.columns.len() - 1
+        });
+        let length = self.len();
+        self.columns[number].reuse(source);
+        self.columns[number].latest.require(length);
+        self.columns[number].newest = stamper.stamp(0);
+        number
+    }
+
+    /// Enters an access that no other work-item's has come near. It may lie partly outside.
+    pub fn restore_claimed(&mut self, offset: isize, bytes: usize, stamp: Stamp, classifier: &Classifier) {
+        let format = classifier.format();
+        let source = format.source(stamp);
+        let size = self.size as isize;
+        let start = |skip: usize| (offset + skip as isize).clamp(0, size) as usize;
+        for (part, source) in classifier.launch.parts(source, bytes) {
+            let cells = self.cells_of(start(part.start)..start(part.end));
+            if source == Source::OVERWRITTEN {
+                self.overwritten.require(self.len());
+                self.overwritten.0[cells].fill(stamp);
                 continue;
             }
-            if !is_regular
-                || lanes & chunk != chunk
-                || !(self.sweep)(self, footprint.offset(lane) >> self.shift, lane, stamper)
+            let column = self.column_for(source, classifier);
+            self.columns[column].latest.0[cells.clone()].fill(format.with_source(stamp, source));
+            if classifier.launch.is_store(source) && !self.last_stores.0.is_empty() {
+                self.last_stores.0[cells].iter_mut().for_each(|last| *last = stamp.max(*last));
+            }
+        }
+    }
+
+    /// Enters an access whose races have been counted. The stamper is of its wavefront.
+    pub fn restore(&mut self, bytes: Range<usize>, stamp: Stamp, stamper: &Stamper, classifier: &Classifier) {
+        let cells = self.cells_of(bytes);
+        let column = self.column_for(classifier.format().source(stamp), classifier);
+        cells.for_each(|cell| self.columns[column].restore(cell, stamp, stamper, classifier.needs_every_access()));
+        self.index = Index::default();
+    }
+
+    /// Sets the last store of some bytes, if there is one, and the overwritten one.
+    pub fn restore_stores(&mut self, bytes: Range<usize>, last_store: Stamp, overwritten: Stamp) {
+        if last_store == 0 {
+            return;
+        }
+        let cells = self.cells_of(bytes);
+        if !self.last_stores.0.is_empty() {
+            self.last_stores.0[cells.clone()].fill(last_store);
+        }
+        if overwritten != 0 {
+            self.overwritten.require(self.len());
+            self.overwritten.0[cells].fill(overwritten);
+        }
+    }
+
+    fn cells_of(&mut self, bytes: Range<usize>) -> Range<usize> {
+        self.refine(bytes.start | bytes.end);
+        bytes.start >> self.shift..bytes.end >> self.shift
+    }
+
+    /// Records some lanes of the classifier's event. The footprint's offsets count from the first cell.
+    #[inline]
+    pub fn record(&mut self, footprint: &Footprint, lanes: u64, classifier: &mut Classifier) {
+        let first = footprint.offset(lanes.trailing_zeros() as usize);
+        let spacing =
+            if lanes.is_power_of_two() { 0 } else { (i64::from(footprint.index.spacing) * footprint.scale) as usize };
+        for (bytes, source) in classifier.launch.parts(classifier.source, classifier.event.bytes()) {
+            self.refine(first | spacing | bytes.start | bytes.end);
+            (self.record_part)(self, &Places::new(footprint, lanes, bytes, self.shift), source, classifier);
+        }
+    }
+
+    #[inline(always)]
+    fn record_part(&mut self, places: &Places, source: Source, classifier: &mut Classifier) {
+        let stamper = classifier.stamper.with_source(classifier.format(), source);
+        let own = self.column_for(source, classifier);
+        let is_image = classifier.memory == Memory::Image;
+        // An image has races within one work-item, which the index would not see.
+        if self.columns.len() > FEW_COLUMNS && !self.index.exists() && !is_image {
+            self.index = Index::new(&self.columns, self.len(), &stamper);
+        }
+        let candidates = if self.index.exists() { self.index.enter(places, own, &stamper) } else { Candidates::ALL };
+        for number in 0..self.columns.len() {
+            if candidates.include(number) && !stamper.is_dead(self.columns[number].newest) {
+                self.search(number, places, source, candidates.furthest, classifier);
+            }
+        }
+        if is_image && !source.writes() {
+            self.search_own_image_writes(places, classifier);
+        }
+        self.enter(own, places, &stamper, classifier);
+    }
+
+    /// Looks for an access's conflicts in one column. No stamp there is more than `furthest` away.
+    #[inline(always)]
+    fn search(
+        &mut self,
+        number: usize,
+        places: &Places,
+        source: Source,
+        furthest: Distance,
+        classifier: &mut Classifier,
+    ) {
+        let column = &self.columns[number];
+        let rule = classifier.rule(column.source, source);
+        let least = rule.map_or(Distance::MAX, |rule| count_known_races(column, places, source, rule, classifier));
+        let sought = if self.is_exclusive { 1 } else { least };
+        if sought == Distance::MAX || sought > furthest {
+            return;
+        }
+        let stamper = &classifier.stamper;
+        let lanes = column.latest.distant_lanes(places, stamper, sought)
+            | column.furthest.distant_lanes(places, stamper, sought);
+        if lanes != 0 {
+            self.is_exclusive = false;
+            if let Some(rule) = rule.filter(|_| least != Distance::MAX) {
+                self.examine(number, &places.only(lanes), source, rule.at_least(least), classifier);
+            }
+        }
+    }
+
+    /// Takes a close look at the lanes that have met a distant stamp in a column.
+    #[inline(never)]
+    fn examine(&self, number: usize, places: &Places, source: Source, rule: Rule, classifier: &mut Classifier) {
+        let column = &self.columns[number];
+        let both_store = classifier.is_store() && classifier.launch.is_store(column.source);
+        classifier.state.has_conflict = true;
+        classifier.state.examined_lanes += u64::from(places.lanes.count_ones());
+        for lane in lanes_of(places.lanes) {
+            let mut worst = None;
+            for (part, cell) in places.cells(lane) {
+                let idiom =
+                    both_store.then(|| classifier.store_idiom(lane, places.bytes_of(part), self.overwritten.get(cell)));
+                if !idiom.flatten().is_some_and(Idiom::is_hidden) {
+                    worst = column
+                        .stamps(cell)
+                        .fold(worst, |worst, stamp| classifier.worse(worst, stamp, lane, rule.least));
+                }
+            }
+            if let Some(conflict) = worst {
+                classifier.report(rule, conflict, source, lane);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn search_own_image_writes(&self, places: &Places, classifier: &mut Classifier) {
+        for column in self.columns.iter().filter(|column| column.source.writes()) {
+            for lane in lanes_of(places.lanes) {
+                classifier.look_for_own_image_write(column.latest.get(places.first_cell(lane)), lane);
+            }
+        }
+    }
+
+    /// Adds an access to its column.
+    #[inline(always)]
+    fn enter(&mut self, own: usize, places: &Places, stamper: &Stamper, classifier: &mut Classifier) {
+        let is_store = classifier.is_store();
+        let mut rest = places.lanes;
+        self.columns[own].newest = self.columns[own].newest.max(stamper.stamp(0));
+        // Lanes must come in order, or one that collides with another would not know.
+        for first in places.rows() {
+            if rest.trailing_zeros() as usize != first
+                || !self.enter_row(own, places.first_cell(first), first, stamper, classifier)
             {
                 break;
             }
-            rest &= !chunk;
+            rest &= !Places::row_mask(first);
         }
-        if rest != 0 && bytes == 1 << self.shift {
-            rest = self.record_quiet_lanes(footprint, rest, stamper);
-        }
-        if rest != 0 {
-            self.record_lanes(footprint, rest, bytes, stamper, on_conflict);
-        }
-    }
-
-    /// Records a chunk of lanes in as many neighbouring cells, unless one of them needs a closer look.
-    #[inline(always)]
-    fn sweep_chunk(&mut self, cell: usize, lane: usize, stamper: &Stamper) -> Option<()> {
-        let (role, mut own) = (stamper.role as usize, [0; CHUNK]);
-        for (at, own) in own.iter_mut().enumerate() {
-            *own = stamper.stamp(lane + at);
-        }
-        for plane in lanes_of(self.conflicting_planes(stamper.role)) {
-            if distances(stamper, self.chunk(plane, cell)?, &own).1 {
-                return None;
-            }
-        }
-        let latest = *self.chunk(role, cell)?;
-        if stamper.role != Role::Write
-            && let (near, true) = distances(stamper, &latest, &own)
-        {
-            let older = self.chunk(ROLES + role, cell)?;
-            let far = distances(stamper, older, &own).0;
-            for at in 0..CHUNK {
-                older[at] = if near[at] >= far[at].max(1) { latest[at] } else { older[at] };
-            }
-        }
-        *self.chunk(role, cell)? = own;
-        Some(())
-    }
-
-    #[inline(always)]
-    fn chunk(&mut self, plane: usize, cell: usize) -> Option<&mut [Stamp; CHUNK]> {
-        self.planes.get_mut(plane)?.get_mut(cell..)?.first_chunk_mut()
-    }
-
-    /// Records plain accesses of one cell each, until one meets a conflict. Returns the lanes that are left.
-    #[inline]
-    fn record_quiet_lanes(&mut self, footprint: &Footprint, mut lanes: u64, stamper: &Stamper) -> u64 {
-        const OLDER_READS: u8 = 1 << (ROLES + Role::Read as usize);
-        let (shift, stamper, footprint, [writes, reads, _, _, _, older, ..]) =
-            (self.shift, *stamper, *footprint, &mut self.planes);
-        let (stamps, others, older) = match stamper.role {
-            Role::Write if self.present & !PLAIN == 0 => (&mut writes[..], &reads[..], &mut [][..]),
-            Role::Read if self.present & !(PLAIN | OLDER_READS) == 0 => (&mut reads[..], &writes[..], &mut older[..]),
-            _ => return lanes,
-        };
-        while lanes != 0 {
-            let lane = lanes.trailing_zeros() as usize;
-            let (cell, own) = (footprint.offset(lane) >> shift, stamper.stamp(lane));
-            if others.get(cell).is_some_and(|&other| !stamper.is_plainly_ordered(other, own)) {
-                break;
-            }
-            if !stamper.is_plainly_ordered(stamps[cell], own) {
-                let Some(older) = older.get_mut(cell) else { break };
-                if stamper.distance(stamps[cell], own) >= stamper.distance(*older, own).max(1) {
-                    *older = stamps[cell];
+        for lane in lanes_of(rest) {
+            let stamp = stamper.stamp(lane);
+            for (part, cell) in places.cells(lane) {
+                let column = &mut self.columns[own];
+                let Some(latest) = column.latest.0.get_mut(cell) else { continue };
+                let displaced = std::mem::replace(latest, stamp);
+                let distance = stamper.distance(displaced, stamp);
+                if distance != 0 {
+                    self.is_exclusive = false;
+                    column.keep_displaced(cell, displaced, distance, lane, classifier);
                 }
-            }
-            stamps[cell] = own;
-            lanes &= lanes - 1;
-        }
-        lanes
-    }
-
-    fn record_lanes(
-        &mut self,
-        footprint: &Footprint,
-        lanes: u64,
-        bytes: usize,
-        stamper: &Stamper,
-        on_conflict: OnConflict,
-    ) {
-        let (shift, role) = (self.shift, stamper.role as usize);
-        let others = self.conflicting_planes(stamper.role) & !(1 << role);
-        for lane in lanes_of(lanes) {
-            let (offset, own) = (footprint.offset(lane), stamper.stamp(lane));
-            for cell in offset >> shift..(offset + bytes) >> shift {
-                let distance = |plane: usize| stamper.distance(self.planes[plane % (2 * ROLES)][cell], own);
-                let (near, far) = (distance(role), lanes_of(others).fold(0, |any, plane| any | distance(plane)));
-                if far != 0 || (near != 0 && stamper.role == Role::Write) {
-                    self.report_conflicts(cell, lane, stamper, on_conflict);
-                }
-                let latest = std::mem::replace(&mut self.planes[role][cell], own);
-                if near != 0 {
-                    self.require(ROLES + role);
-                    let older = &mut self.planes[ROLES + role][cell];
-                    if near >= stamper.distance(*older, own) {
-                        *older = latest;
+                if is_store {
+                    let last_store =
+                        self.last_stores.0.get_mut(cell).map_or(displaced, |last| std::mem::replace(last, stamp));
+                    if !stamper.is_dead(last_store) {
+                        self.overwrite(last_store, places, lane, part, classifier);
                     }
                 }
             }
         }
     }
 
-    /// Stores come first.
-    #[cold]
-    fn report_conflicts(&self, cell: usize, lane: usize, stamper: &Stamper, on_conflict: OnConflict) {
-        for plane in lanes_of(self.conflicting_planes(stamper.role)) {
-            let (stamp, role) = (self.planes[plane][cell], Role::ALL[plane % ROLES]);
-            if stamper.distance(stamp, stamper.stamp(lane)) != 0 {
-                on_conflict(Conflict { stamp, role, lane, offset: cell << self.shift, bytes: 1 << self.shift });
+    /// Returns whether it could do so without a look at each lane.
+    #[inline(always)]
+    fn enter_row(
+        &mut self,
+        own: usize,
+        cell: usize,
+        first_lane: usize,
+        stamper: &Stamper,
+        classifier: &Classifier,
+    ) -> bool {
+        let column = &mut self.columns[own];
+        let is_store = classifier.is_store();
+        if is_store {
+            let last_stores = if self.last_stores.0.is_empty() { &mut column.latest } else { &mut self.last_stores };
+            let Some(row) = last_stores.row(cell) else { return false };
+            if !row.iter().fold(true, |all, &stamp| all & stamper.is_dead(stamp)) {
+                return false;
             }
+        }
+        let Some(has_displaced) = column.enter_row(cell, first_lane, stamper, !classifier.needs_every_access()) else {
+            return false;
+        };
+        self.is_exclusive &= !has_displaced;
+        if is_store && let Some(row) = self.last_stores.row(cell) {
+            (0..CHUNK).for_each(|at| row[at] = stamper.stamp(first_lane + at));
+        }
+        true
+    }
+
+    /// A lane's store follows a living one in one of its cells.
+    #[inline(always)]
+    fn overwrite(&mut self, last_store: Stamp, places: &Places, lane: usize, part: usize, classifier: &mut Classifier) {
+        let cell = places.first_cell(lane).wrapping_add(part);
+        if let Some(other) =
+            classifier.stamper.lane_of(last_store).filter(|&other| other < lane && places.touches(other, cell))
+        {
+            self.collide([other, lane], cell, places.bytes_of(part), classifier);
+        } else if !classifier.format().is_same_moment(self.overwritten.get(cell), last_store)
+            && classifier.changes(lane, places.bytes_of(part))
+        {
+            self.overwritten.require(self.len());
+            self.overwritten.0[cell] = last_store;
+        }
+    }
+
+    /// Two lanes of one store meet in a cell, which has this range of the second's bytes.
+    #[inline(never)]
+    fn collide(&self, [first, second]: [usize; 2], cell: usize, bytes: Range<usize>, classifier: &mut Classifier) {
+        let start = classifier.event.footprint().offset(second);
+        classifier.collide(first, second, start + bytes.start..start + bytes.end);
+        for column in self.columns.iter().filter(|column| !column.source.writes()) {
+            let mut reads = column.stamps(cell);
+            reads.any(|read| {
+                classifier.look_for_lost_update(read, second) || classifier.look_for_lost_update(read, first)
+            });
         }
     }
 }
 
-/// Each earlier stamp's distance from a lane's own, and whether any is not 0.
+/// Returns the least distance at which a race with a column would be news. The others are counted a wavefront at a time:
+/// its first lane stands for all.
 #[inline(always)]
-fn distances(stamper: &Stamper, earlier: &[Stamp; CHUNK], own: &[Stamp; CHUNK]) -> ([u64; CHUNK], bool) {
-    let (mut distances, mut any) = ([0; CHUNK], 0);
-    for at in 0..CHUNK {
-        distances[at] = stamper.distance(earlier[at], own[at]);
-        any |= distances[at];
+fn count_known_races(
+    column: &Column,
+    places: &Places,
+    source: Source,
+    rule: Rule,
+    classifier: &mut Classifier,
+) -> Distance {
+    let Some(known) = classifier.races.known(column.source, source).and_then(|races| races.known_distance()) else {
+        return rule.least;
+    };
+    let lane = places.lanes.trailing_zeros() as usize;
+    let cell = places.first_cell(lane);
+    let distance = |stamp| classifier.stamper.distance(stamp, classifier.stamper.stamp(lane));
+    if distance(column.latest.get(cell)).max(distance(column.furthest.get(cell))) >= rule.least {
+        let count = classifier.count(places.lanes);
+        classifier.races.between(column.source, source).add_known(count);
     }
-    (distances, any != 0)
+    classifier.state.has_conflict = true;
+    match classifier.format().beyond(known).max(rule.least) {
+        least if classifier.memory == Memory::Local && least >= classifier.format().groups_apart() => Distance::MAX,
+        least => least,
+    }
 }

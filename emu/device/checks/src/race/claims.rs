@@ -1,10 +1,11 @@
 //! The history of a page in which each byte belongs to one work-item: a list of who has claimed what.
 
 use super::cells::Cells;
+use super::classify::Classifier;
 use super::pages::PAGE;
-use super::stamp::{Stamp, Stamper};
+use super::stamp::{Source, Stamp};
 use super::stripe::Stripe;
-use wavegrind_analysis::sharing::Role;
+use smallvec::{SmallVec, smallvec};
 use wavegrind_execution::Footprint;
 use wavegrind_ir::{MAX_LANES, lanes_of};
 
@@ -12,51 +13,49 @@ use wavegrind_ir::{MAX_LANES, lanes_of};
 const MAX_CLAIMS: usize = 256;
 const MAX_LONE_CLAIMS: usize = 64;
 const MAX_LISTS: usize = 32;
-const MAX_PARTS: usize = 128;
+const MAX_VISITS: usize = 64;
 
 pub struct Claims {
     /// A bit for each byte that is claimed.
     taken: [u64; PAGE / 64],
     claims: Vec<Claim>,
-    lists: Vec<[u16; MAX_LANES]>,
-    parts: Vec<Part>,
+    lists: Vec<[i16; MAX_LANES]>,
 }
 
 /// What some lanes of one wavefront touched first.
 struct Claim {
     lanes: u64,
-    /// The latest write and read by all of them, as lane 0 would have stamped it.
-    stamps: [Stamp; 2],
+    /// No lane has two of one source.
+    visits: SmallVec<[Visit; 2]>,
     layout: Layout,
     bytes: u8,
-    /// Whether it has any [`Part`] in each role.
-    has_parts: [bool; 2],
 }
 
+/// Where each lane starts. One that lies across two pages starts before the second.
 #[derive(Clone, Copy, PartialEq)]
 enum Layout {
     /// Lane `n` is at `origin + n * stride`, in wrapping arithmetic.
     Even {
-        origin: u16,
-        stride: u16,
+        origin: i16,
+        stride: i16,
     },
     Listed(u16),
 }
 
-/// A later access by only some lanes of a claim. No lane has two in one role.
-struct Part {
-    claim: usize,
-    role: Role,
+/// The latest access of one source by some lanes of a claim.
+#[derive(Clone, Copy)]
+struct Visit {
     lanes: u64,
+    /// As lane 0 would have stamped it.
     stamp: Stamp,
 }
 
-/// Some lanes of a footprint that lie in the page, from whose start offsets count.
+/// Some lanes of an event that touch the page, from whose start offsets count.
 pub struct Piece<'a> {
     pub footprint: &'a Footprint<'a>,
     pub lanes: u64,
     pub bytes: usize,
-    /// The same lanes, if they are evenly spaced.
+    /// The same lanes, if they are evenly spaced and lie wholly inside.
     pub stripe: Option<Stripe>,
 }
 
@@ -64,31 +63,38 @@ impl Piece<'_> {
     #[inline(always)]
     fn even_layout(&self) -> Option<Layout> {
         let Stripe { lane, offset, stride, .. } = self.stripe?;
-        Some(Layout::Even { origin: offset.wrapping_sub(lane * stride) as u16, stride: stride as u16 })
+        Some(Layout::Even { origin: offset.wrapping_sub(lane * stride) as i16, stride: stride as i16 })
+    }
+
+    /// It is only right for the piece's own lanes.
+    #[inline(always)]
+    fn offset(&self, lane: usize) -> i16 {
+        let Footprint { origin, scale, index, .. } = *self.footprint;
+        (origin as i16).wrapping_add((scale as i16).wrapping_mul(index.lanes[lane % MAX_LANES] as i16))
+    }
+
+    #[inline(always)]
+    fn first_lane(&self) -> usize {
+        self.lanes.trailing_zeros() as usize
     }
 }
 
 impl Claims {
     pub fn new() -> Box<Self> {
-        let claims = Vec::with_capacity(16);
-        Box::new(Self { taken: [0; PAGE / 64], claims, lists: Vec::new(), parts: Vec::new() })
+        Box::new(Self { taken: [0; PAGE / 64], claims: Vec::with_capacity(16), lists: Vec::new() })
     }
 
     /// Succeeds if the piece overlaps nothing, or if each of its work-items has claimed just the same.
     /// After a failure only `to_cells` is of use.
     #[inline]
-    pub fn add(&mut self, piece: &Piece, stamper: &Stamper) -> bool {
-        let first = piece.footprint.offset(piece.lanes.trailing_zeros() as usize) % PAGE;
-        match stamper.role {
-            Role::AtomicWrite | Role::AtomicRead => None,
-            _ if self.taken[first / 64] >> (first % 64) & 1 == 0 => self.claim(piece, stamper),
-            _ => self.repeat(piece, stamper),
-        }
-        .is_some()
+    pub fn add(&mut self, piece: &Piece, classifier: &Classifier) -> bool {
+        let first = piece.offset(piece.first_lane()).max(0) as usize % PAGE;
+        let is_new = self.taken[first / 64] >> (first % 64) & 1 == 0;
+        if is_new { self.claim(piece, classifier) } else { self.repeat(piece, classifier) }.is_some()
     }
 
     #[inline]
-    fn claim(&mut self, piece: &Piece, stamper: &Stamper) -> Option<()> {
+    fn claim(&mut self, piece: &Piece, classifier: &Classifier) -> Option<()> {
         let overlaps = match piece.stripe {
             Some(stripe) if stripe.stride == stripe.bytes => self.take(stripe.offset, stripe.length()),
             _ => self.take_each(piece),
@@ -98,82 +104,83 @@ impl Claims {
         if overlaps || self.claims.len() >= if is_lone { MAX_LONE_CLAIMS } else { MAX_CLAIMS } {
             return None;
         }
-        let layout = piece.even_layout().or_else(|| self.list(piece.footprint))?;
-        let stamps = [Role::Write, Role::Read].map(|role| if role == stamper.role { stamper.stamp(0) } else { 0 });
-        let bytes = piece.bytes.try_into().ok()?;
-        self.claims.push(Claim { lanes: piece.lanes, stamps, layout, bytes, has_parts: [false; 2] });
+        let layout = piece.even_layout().or_else(|| self.list(piece))?;
+        let visits = smallvec![Visit { lanes: piece.lanes, stamp: classifier.stamper.stamp(0) }];
+        self.claims.push(Claim { lanes: piece.lanes, visits, layout, bytes: piece.bytes.try_into().ok()? });
         Some(())
     }
 
-    fn list(&mut self, footprint: &Footprint) -> Option<Layout> {
-        let (origin, scale) = (footprint.origin as u16, footprint.scale as u16);
+    fn list(&mut self, piece: &Piece) -> Option<Layout> {
         self.lists.reserve((MAX_LISTS / 2).saturating_sub(self.lists.len()));
-        self.lists.push(footprint.index.lanes.map(|index| origin.wrapping_add(scale.wrapping_mul(index as u16))));
+        self.lists.push(std::array::from_fn(|lane| piece.offset(lane)));
         (self.lists.len() <= MAX_LISTS).then_some(Layout::Listed(self.lists.len() as u16 - 1))
     }
 
     #[inline(always)]
-    fn offset(&self, layout: Layout, lane: usize) -> usize {
-        usize::from(match layout {
-            Layout::Even { origin, stride } => origin.wrapping_add(stride.wrapping_mul(lane as u16)),
+    fn offset(&self, layout: Layout, lane: usize) -> i16 {
+        match layout {
+            Layout::Even { origin, stride } => origin.wrapping_add(stride.wrapping_mul(lane as i16)),
             Layout::Listed(list) => self.lists[usize::from(list)][lane % MAX_LANES],
-        })
+        }
     }
 
     /// Whether a layout has each of the piece's lanes where the piece has it.
     #[inline]
     fn agrees(&self, layout: Layout, piece: &Piece) -> bool {
-        let footprint = piece.footprint;
-        let (origin, scale) = (footprint.origin as u16, footprint.scale as u16);
-        let own = |lane: usize| origin.wrapping_add(scale.wrapping_mul(footprint.index.lanes[lane] as u16));
         // Testing all lanes takes a few vector instructions, and those that are not in the piece often agree too.
         let differences = match layout {
             _ if piece.even_layout() == Some(layout) => 0,
-            Layout::Even { .. } => (0..MAX_LANES).fold(0, |any, at| any | own(at) ^ self.offset(layout, at) as u16),
-            Layout::Listed(list) => {
-                self.lists[usize::from(list)].iter().enumerate().fold(0, |any, (at, listed)| any | own(at) ^ listed)
+            Layout::Even { .. } => {
+                (0..MAX_LANES).fold(0, |any, lane| any | piece.offset(lane) ^ self.offset(layout, lane))
             }
+            Layout::Listed(list) => self.lists[usize::from(list)]
+                .iter()
+                .enumerate()
+                .fold(0, |any, (lane, listed)| any | piece.offset(lane) ^ listed),
         };
-        differences == 0 || lanes_of(piece.lanes).all(|lane| self.offset(layout, lane) == footprint.offset(lane))
+        differences == 0 || lanes_of(piece.lanes).all(|lane| self.offset(layout, lane) == piece.offset(lane))
     }
 
     #[inline]
-    fn repeat(&mut self, piece: &Piece, stamper: &Stamper) -> Option<()> {
-        let (lanes, role, stamp) = (piece.lanes, stamper.role, stamper.stamp(0));
-        let first = lanes.trailing_zeros() as usize;
+    fn repeat(&mut self, piece: &Piece, classifier: &Classifier) -> Option<()> {
+        let stamp = classifier.stamper.stamp(0);
+        let first = piece.first_lane();
         let number = self.claims.iter().rposition(|claim| {
-            lanes & !claim.lanes == 0
-                && stamper.same_item(claim.stamps[0].max(claim.stamps[1]), stamp)
-                && self.offset(claim.layout, first) == piece.footprint.offset(first)
+            piece.lanes & !claim.lanes == 0
+                && self.offset(claim.layout, first) == piece.offset(first)
+                && classifier.stamper.separation(claim.visits[0].stamp, stamp) == 0
         })?;
-        if usize::from(self.claims[number].bytes) != piece.bytes || !self.agrees(self.claims[number].layout, piece) {
+        let Claim { layout, bytes, ref visits, .. } = self.claims[number];
+        // Where a lane lies across two pages, only cells can tell which of its bytes a store changes.
+        let is_whole = |lane| (0..=(PAGE - piece.bytes) as i16).contains(&piece.offset(lane));
+        let overwrites = classifier.is_store()
+            && visits.iter().any(|visit| visit.is_store(classifier) && visit.lanes & piece.lanes != 0);
+        if usize::from(bytes) != piece.bytes || !self.agrees(layout, piece) || visits.len() >= MAX_VISITS {
+            return None;
+        }
+        if overwrites && piece.stripe.is_none() && !lanes_of(piece.lanes).all(is_whole) {
             return None;
         }
         let claim = &mut self.claims[number];
-        if std::mem::replace(&mut claim.has_parts[role as usize], lanes != claim.lanes) {
-            let own = self.parts.iter_mut().filter(|part| (part.claim, part.role) == (number, role));
-            own.for_each(|part| part.lanes &= !lanes);
-            self.parts.retain(|part| part.lanes != 0);
+        if overwrites {
+            claim.overwrite(piece.lanes, classifier);
         }
-        if lanes == claim.lanes {
-            claim.stamps[role as usize] = stamp;
-        } else {
-            self.parts.reserve((MAX_PARTS / 4).saturating_sub(self.parts.len()));
-            self.parts.push(Part { claim: number, role, lanes, stamp });
-        }
-        (self.parts.len() <= MAX_PARTS).then_some(())
+        claim.visit(Visit { lanes: piece.lanes, stamp }, classifier);
+        Some(())
     }
 
     /// Marks some bytes; returns whether any was marked before.
     #[inline]
     fn take(&mut self, offset: usize, length: usize) -> bool {
-        let (last, mut before) = (offset + length - 1, 0);
+        let last = offset + length - 1;
+        let mut before = 0;
         let mut bits = u64::MAX << (offset % 64);
         for word in &mut self.taken[offset / 64..last / 64] {
             before |= *word & bits;
             *word |= std::mem::replace(&mut bits, u64::MAX);
         }
-        let (word, bits) = (&mut self.taken[last / 64], bits & u64::MAX >> (63 - last % 64));
+        let word = &mut self.taken[last / 64];
+        bits &= u64::MAX >> (63 - last % 64);
         before |= *word & bits;
         *word |= bits;
         before != 0
@@ -181,17 +188,26 @@ impl Claims {
 
     /// As `take`, for each lane. Neighbouring lanes mostly share a word of bits, which stays in a register.
     fn take_each(&mut self, piece: &Piece) -> bool {
-        let (footprint, bytes) = (*piece.footprint, piece.bytes);
-        let boundaries = footprint.offset(piece.lanes.trailing_zeros() as usize)
-            | (i64::from(footprint.index.spacing) * footprint.scale) as usize;
+        let footprint = *piece.footprint;
+        let bytes = piece.bytes;
+        let boundaries =
+            footprint.offset(piece.first_lane()) | (i64::from(footprint.index.spacing) * footprint.scale) as usize;
         if !bytes.is_power_of_two() || bytes > 64 || boundaries & (bytes - 1) != 0 {
-            return lanes_of(piece.lanes).fold(false, |any, lane| any | self.take(footprint.offset(lane), bytes));
+            return lanes_of(piece.lanes).fold(false, |any, lane| {
+                let [start, end] =
+                    [0, bytes as i16].map(|skip| (piece.offset(lane) + skip).clamp(0, PAGE as i16) as usize);
+                any | self.take(start, end - start)
+            });
         }
-        let (ones, mut word, mut bits, mut before) = (u64::MAX >> (64 - bytes), 0, self.taken[0], 0);
+        let ones = u64::MAX >> (64 - bytes);
+        let mut word = 0;
+        let mut bits = self.taken[0];
+        let mut before = 0;
         for offset in lanes_of(piece.lanes).map(|lane| footprint.offset(lane) % PAGE) {
             if offset / 64 != word {
                 self.taken[word] = bits;
-                (word, bits) = (offset / 64, self.taken[offset / 64]);
+                word = offset / 64;
+                bits = self.taken[word];
             }
             before |= bits & ones << (offset % 64);
             bits |= ones << (offset % 64);
@@ -201,17 +217,64 @@ impl Claims {
     }
 
     #[cold]
-    pub fn to_cells(&self, lane_step: u64) -> Box<Cells> {
-        let mut cells = Box::new(Cells::new(PAGE));
-        let mut restore = |claim: &Claim, lanes, role, stamp: Stamp| {
-            let places = lanes_of(lanes).map(|lane| (self.offset(claim.layout, lane), stamp + lane as u64 * lane_step));
-            cells.restore(places, claim.bytes.into(), role);
-        };
+    pub fn to_cells(&self, must_be_exclusive: bool, classifier: &Classifier) -> Box<Cells> {
+        let mut cells = Box::new(Cells::new(PAGE, must_be_exclusive));
         for claim in &self.claims {
-            let stamped = Role::ALL.into_iter().zip(claim.stamps).filter(|&(_, stamp)| stamp != 0);
-            stamped.for_each(|(role, stamp)| restore(claim, claim.lanes, role, stamp));
+            for visit in &claim.visits {
+                for lane in lanes_of(visit.lanes) {
+                    let stamp = visit.stamp + classifier.format().lanes_apart(lane);
+                    cells.restore_claimed(
+                        self.offset(claim.layout, lane).into(),
+                        claim.bytes.into(),
+                        stamp,
+                        classifier,
+                    );
+                }
+            }
         }
-        self.parts.iter().for_each(|part| restore(&self.claims[part.claim], part.lanes, part.role, part.stamp));
         cells
+    }
+}
+
+impl Visit {
+    #[inline]
+    fn is_store(&self, classifier: &Classifier) -> bool {
+        classifier.launch.is_store(classifier.format().source(self.stamp))
+    }
+}
+
+impl Claim {
+    #[inline]
+    fn visit(&mut self, new: Visit, classifier: &Classifier) {
+        let source = |visit: &Visit| classifier.format().source(visit.stamp);
+        let mut has_emptied = false;
+        for visit in self.visits.iter_mut().filter(|visit| source(visit) == source(&new)) {
+            visit.lanes &= !new.lanes;
+            has_emptied |= visit.lanes == 0;
+        }
+        match self.visits.iter_mut().find(|visit| visit.stamp == new.stamp || (has_emptied && visit.lanes == 0)) {
+            Some(visit) => *visit = Visit { lanes: visit.lanes | new.lanes, stamp: new.stamp },
+            None => self.visits.push(new),
+        }
+        if has_emptied {
+            self.visits.retain(|visit| visit.lanes != 0);
+        }
+    }
+
+    /// Some lanes store again. Those that change their bytes make their last store the overwritten one.
+    fn overwrite(&mut self, mut lanes: u64, classifier: &Classifier) {
+        let format = classifier.format();
+        loop {
+            let stores = self.visits.iter().filter(|visit| visit.is_store(classifier) && visit.lanes & lanes != 0);
+            let Some(&last) = stores.max_by_key(|visit| visit.stamp) else { return };
+            let stamp = format.with_source(last.stamp, Source::OVERWRITTEN);
+            let noted =
+                self.visits.iter().filter(|visit| visit.stamp == stamp).fold(0, |noted, visit| noted | visit.lanes);
+            let unnoted = last.lanes & lanes & !noted;
+            if unnoted != 0 && unnoted & classifier.changing_lanes() != 0 {
+                self.visit(Visit { lanes: unnoted & classifier.changing_lanes(), stamp }, classifier);
+            }
+            lanes &= !last.lanes;
+        }
     }
 }

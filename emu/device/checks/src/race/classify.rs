@@ -1,76 +1,102 @@
-//! Decides whether two conflicting accesses that no barrier orders are a race, and of which kind.
+//! Decides whether an access races with the earlier ones that its history offers, and of which kind that is.
 
-use super::cells::Conflict;
+use super::barriers::{Barriers, Memory};
+use super::happens_before::HappensBefore;
+use super::idioms::Idiom;
 use super::launch::LaunchDetector;
-use super::order::GroupClock;
-use super::report::{Race, Races, Relation, Side};
-use super::stamp::Accessor;
-use smallvec::SmallVec;
-use wavegrind_analysis::sharing::Role;
-use wavegrind_execution::Event;
-use wavegrind_ir::lanes_of;
+use super::races::{Race, Races, Relation};
+use super::stamp::{Accessor, Distance, Format, Source, Stamp, Stamper};
+use std::cell::OnceCell;
+use std::ops::Range;
+use wavegrind_analysis::sharing::Atomicity;
+use wavegrind_execution::{AccessKind, Event};
+use wavegrind_ir::{MemoryScope, lanes_of};
 
-/// Looks at the conflicts of one event, lane by lane in order.
-pub struct Classifier<'a> {
-    launch: &'a LaunchDetector<'a>,
-    clock: &'a mut GroupClock,
-    races: &'a mut Races,
-    pub event: &'a Event<'a>,
-    space: usize,
-    wavefront: usize,
-    role: Role,
-    /// How many it has looked at.
-    pub conflicts: u64,
-    /// Whether several lanes of this instruction have stored to one place.
-    lanes_collide: bool,
-    /// How many lanes the last one stands for, besides itself.
-    skipped_lanes: u32,
-    /// The lane of the latest race, and the stores against which that lane has been counted.
-    counted_lane: usize,
-    counted_stores: SmallVec<[(u32, Relation); 4]>,
+/// When the accesses of two sources conflict.
+#[derive(Clone, Copy)]
+pub struct Rule {
+    /// Nearer ones do not.
+    pub least: Distance,
+    /// What all their races match.
+    idiom: Option<Idiom>,
 }
 
-impl<'a> Classifier<'a> {
-    #[inline]
-    pub fn new(
-        launch: &'a LaunchDetector<'a>,
-        clock: &'a mut GroupClock,
-        races: &'a mut Races,
-        event: &'a Event<'a>,
-        space: usize,
-        wavefront: usize,
-        role: Role,
-    ) -> Self {
-        Self {
-            launch,
-            clock,
-            races,
-            event,
-            space,
-            wavefront,
-            role,
-            conflicts: 0,
-            lanes_collide: false,
-            skipped_lanes: 0,
-            counted_lane: 0,
-            counted_stores: SmallVec::new(),
-        }
+impl Rule {
+    /// The same, for accesses that are at least this far apart.
+    pub fn at_least(self, least: Distance) -> Self {
+        Self { least, ..self }
+    }
+}
+
+/// The worst that one lane has met in one source's history.
+#[derive(Clone, Copy)]
+pub struct Conflict {
+    stamp: Stamp,
+    distance: Distance,
+    /// The idiom that stands for the reading which orders it, if any does.
+    excuse: Option<Idiom>,
+}
+
+/// One event, on its way into a history.
+pub struct Classifier<'a> {
+    pub launch: &'a LaunchDetector<'a>,
+    pub barriers: &'a Barriers,
+    /// For the event's memory, in the order of their readings. Empty if only barriers order it.
+    pub relations: &'a [HappensBefore<'a>],
+    pub races: &'a mut Races,
+    pub event: &'a Event<'a>,
+    pub memory: Memory,
+    pub wavefront: usize,
+    pub source: Source,
+    pub stamper: Stamper,
+    pub state: ClassifierState,
+}
+
+#[derive(Default)]
+pub struct ClassifierState {
+    /// How many lanes the last one stands for, besides itself.
+    skipped_lanes: u32,
+    changing_lanes: OnceCell<u64>,
+    /// The lanes whose collisions have been counted, by the other source. A lane may collide in many cells.
+    collisions: Vec<(Source, u64)>,
+    /// Whether it has met a conflict that no barrier orders, be that a race or not.
+    pub has_conflict: bool,
+    /// How many lanes have needed a closer look.
+    pub examined_lanes: u64,
+}
+
+impl Classifier<'_> {
+    #[inline(always)]
+    pub fn format(&self) -> Format {
+        self.launch.format
     }
 
-    /// A history keeps two accesses of each role. So of lanes that do the same in one place, two stand for all.
+    /// Whether it is a plain store, which has a value.
+    #[inline(always)]
+    pub fn is_store(&self) -> bool {
+        self.event.kind() == AccessKind::Store
+    }
+
+    /// Whether it matters which of two unordered work-items made an access, and not just how far apart they are.
+    #[inline(always)]
+    pub fn needs_every_access(&self) -> bool {
+        !self.relations.is_empty()
+    }
+
+    /// Of lanes that do the same in one place, the first and the last are further from any other than the rest are.
     #[inline]
     pub fn lanes_to_record(&mut self) -> u64 {
         let footprint = self.event.footprint();
         let mask = footprint.mask;
-        if footprint.index.min != footprint.index.max {
+        if footprint.index.min != footprint.index.max || self.needs_every_access() || self.memory == Memory::Image {
             return mask;
         }
         let first = mask.trailing_zeros() as usize;
         let differs = |lane| self.event.call().args().any(|arg| arg.get(lane) != arg.get(first));
-        if self.role == Role::Write && lanes_of(mask).skip(1).any(differs) {
+        if self.is_store() && lanes_of(mask).skip(1).any(differs) {
             return mask;
         }
-        self.skipped_lanes = mask.count_ones().saturating_sub(2);
+        self.state.skipped_lanes = mask.count_ones().saturating_sub(2);
         1 << first | 1 << mask.ilog2()
     }
 
@@ -78,95 +104,187 @@ impl<'a> Classifier<'a> {
     /// values with memory, so theirs must be there by then.
     #[inline]
     pub fn publish(&self, lanes: u64) {
-        if self.role == Role::Write && self.launch.dispatch.is_parallel() {
+        if self.launch.dispatch.is_parallel() {
             self.event.hasten(lanes);
         }
     }
 
-    pub fn classify(&mut self, conflict: Conflict) {
-        self.conflicts += 1;
-        let width = self.launch.dispatch.width();
-        let earlier = self.launch.format.unpack(conflict.stamp);
-        let own = Accessor {
-            group: self.clock.group,
-            epoch: 0,
-            item: self.wavefront * width + conflict.lane,
-            site: self.event.call().site_number(),
+    /// `None` if two sources have no race that would be reported.
+    #[inline]
+    pub fn rule(&self, earlier: Source, later: Source) -> Option<Rule> {
+        if !earlier.writes() && !later.writes() {
+            return None;
+        }
+        let format = self.format();
+        let [first, second] = [earlier, later].map(|source| self.launch.accesses.semantics(source.site()));
+        let least = match (first.atomicity, second.atomicity) {
+            (Atomicity::Atomic { scope, .. }, Atomicity::Atomic { scope: other, .. }) => match scope.min(other) {
+                MemoryScope::Device => return None,
+                MemoryScope::WorkGroup => format.groups_apart(),
+                _ => format.wavefronts_apart(),
+            },
+            // What follows a copy before its wait is for the `async-copy` check.
+            _ if first.is_copy => format.groups_apart(),
+            _ if second.is_copy => format.lanes_apart(1),
+            _ => format.lanes_apart(self.launch.lockstep),
         };
-        let is_copy = |accessor: Accessor| self.launch.accesses.semantics(accessor.site).is_copy;
-        let in_group = earlier.group == own.group;
-        // What follows a copy before its wait is for the `async-copy` check.
-        if in_group && is_copy(earlier) {
-            return;
-        }
-        let in_wavefront = in_group && earlier.item / width == self.wavefront && !is_copy(own);
-        let earlier_lane = earlier.item % width;
-        let both_store = self.role == Role::Write && conflict.role == Role::Write;
-        let in_instruction = both_store
-            && in_wavefront
-            && earlier.site == own.site
-            && earlier_lane < conflict.lane
-            && self.stores_at(earlier_lane, conflict.offset);
-        self.lanes_collide |= in_instruction;
-
-        if both_store && self.stores_the_same(conflict, in_instruction.then_some(earlier_lane)) {
-            return;
-        }
-        let earlier = Side { accessor: earlier, role: conflict.role };
-        if !in_instruction && self.clock.orders(self.launch, self.space, earlier, self.wavefront) {
-            return;
-        }
-        let relation = match () {
-            _ if in_instruction => Relation::OneInstruction,
-            _ if in_wavefront && self.lanes_collide && conflict.role == Role::Read => Relation::LostUpdate,
-            _ if in_wavefront => Relation::Lanes { breaks_at: 1 << (earlier_lane ^ conflict.lane).ilog2() },
-            _ if in_group => Relation::Wavefronts,
-            _ => Relation::Groups,
-        };
-        self.count_race(conflict.lane, relation, earlier, Side { accessor: own, role: self.role });
+        let idiom = Idiom::of_sites(first, second, self.launch.has_memory_model);
+        let idiom = idiom.or((earlier.is_unused() || later.is_unused()).then_some(Idiom::UnusedBytes));
+        (!idiom.is_some_and(Idiom::is_hidden)).then_some(Rule { least, idiom })
     }
 
-    /// Whether a lane of the event stores at this offset.
-    fn stores_at(&self, lane: usize, offset: usize) -> bool {
-        let footprint = self.event.footprint();
-        footprint.mask >> lane & 1 != 0 && offset.wrapping_sub(footprint.offset(lane)) < self.event.bytes()
-    }
-
-    /// Whether the conflict's lane stores what another lane of the event is about to, or else what memory holds.
-    fn stores_the_same(&self, conflict: Conflict, other_lane: Option<usize>) -> bool {
+    /// Whether a lane's store changes memory in a range of its own bytes.
+    #[inline]
+    pub fn changes(&self, lane: usize, bytes: Range<usize>) -> bool {
         let event = self.event;
-        (conflict.offset..conflict.offset + conflict.bytes).all(|offset| {
-            let index = |lane| offset - event.footprint().offset(lane);
-            let other = match other_lane {
-                Some(lane) => event.new_byte(lane, index(lane)),
-                None => event.old_byte(conflict.lane, index(conflict.lane)),
-            };
-            event.new_byte(conflict.lane, index(conflict.lane)) == other
-        })
+        self.changing_lanes() >> lane & 1 != 0
+            && (bytes.len() == event.bytes()
+                || bytes.into_iter().any(|at| event.new_byte(lane, at) != event.old_byte(lane, at)))
     }
 
-    /// Counts it against each store in it, once for each lane.
-    fn count_race(&mut self, lane: usize, relation: Relation, earlier: Side, own: Side) {
-        if std::mem::replace(&mut self.counted_lane, lane) != lane {
-            self.counted_stores.clear();
+    pub fn changing_lanes(&self) -> u64 {
+        *self.state.changing_lanes.get_or_init(|| self.event.changing_lanes())
+    }
+
+    /// The idiom that a lane's races with earlier stores match in a range of its bytes. Memory holds its value already,
+    /// and `overwritten`, the last store of the value before, is ordered before it.
+    pub fn store_idiom(&self, lane: usize, bytes: Range<usize>, overwritten: Stamp) -> Option<Idiom> {
+        let distance = self.stamper.distance(overwritten, self.stamper.stamp(lane));
+        let is_settled =
+            || distance < self.format().lanes_apart(self.launch.lockstep) || self.is_ordered(overwritten, lane);
+        (!self.changes(lane, bytes) && is_settled()).then_some(Idiom::SameValue)
+    }
+
+    fn accessor(&self, stamp: Stamp) -> Accessor {
+        let accessor = self.format().unpack(stamp);
+        // Local memory has only this group's living stamps.
+        if self.memory == Memory::Local { Accessor { group: self.barriers.group(), ..accessor } } else { accessor }
+    }
+
+    fn item(&self, lane: usize) -> usize {
+        self.wavefront * self.launch.dispatch.width() + lane
+    }
+
+    /// Whether an earlier access happens before a lane's, in any reading.
+    pub fn is_ordered(&self, stamp: Stamp, lane: usize) -> bool {
+        self.stamper.distance(stamp, self.stamper.stamp(lane)) == 0
+            || self.relations.last().is_some_and(|relation| relation.orders(self.accessor(stamp), self.item(lane)))
+    }
+
+    /// The conflict of an earlier access with a lane's, unless the specification orders them.
+    #[inline]
+    fn conflict(&self, stamp: Stamp, lane: usize, least: Distance) -> Option<Conflict> {
+        let distance = self.stamper.distance(stamp, self.stamper.stamp(lane));
+        if distance < least {
+            return None;
         }
-        let footprint = self.event.footprint();
-        let count = 1 + if lane == footprint.mask.ilog2() as usize { self.skipped_lanes } else { 0 };
-        for (store, other, store_is_first) in [(own, earlier, false), (earlier, own, true)] {
-            if !store.role.writes() || self.counted_stores.contains(&(store.accessor.site, relation)) {
-                continue;
+        let excuse = match self.relations.iter().find(|relation| relation.orders(self.accessor(stamp), self.item(lane)))
+        {
+            Some(relation) => Some(Idiom::of_reading(relation.reading())?),
+            None => None,
+        };
+        Some(Conflict { stamp, distance, excuse })
+    }
+
+    /// The worse of a lane's conflict so far and that with another stamp. One with no excuse is worse, and then the further.
+    #[inline]
+    pub fn worse(&self, worst: Option<Conflict>, stamp: Stamp, lane: usize, least: Distance) -> Option<Conflict> {
+        let least = match worst {
+            Some(Conflict { excuse: None, distance, .. }) => {
+                1u64.checked_shl(distance.ilog2() + 1).unwrap_or(Distance::MAX)
             }
-            self.counted_stores.push((store.accessor.site, relation));
-            let race = Race {
-                relation,
-                store,
-                other,
-                store_is_first,
-                target: footprint.target(lane),
-                bytes: self.event.bytes(),
-                barrier: self.clock.barrier_since(earlier.accessor),
-            };
-            self.races.add(&self.launch.dispatch.analysis().prepared.sites, race, count.into());
+            _ => least,
+        };
+        let badness = |conflict: Conflict| (conflict.excuse.is_none(), conflict.distance.ilog2());
+        self.conflict(stamp, lane, least)
+            .filter(|&new| worst.is_none_or(|worst| badness(new) > badness(worst)))
+            .or(worst)
+    }
+
+    /// Counts a lane's race.
+    pub fn report(&mut self, rule: Rule, conflict: Conflict, later: Source, lane: usize) {
+        let format = self.format();
+        let is_copy = self.launch.accesses.semantics(later.site()).is_copy;
+        let relation = match conflict.distance {
+            distance if distance >= format.groups_apart() => Relation::Groups,
+            distance if distance >= format.wavefronts_apart() || is_copy => Relation::Wavefronts,
+            distance => Relation::Lanes { breaks_at: 1 << (distance / format.lanes_apart(1)).ilog2() },
+        };
+        let distance = if conflict.excuse.is_none() { conflict.distance } else { 0 };
+        self.add(relation, conflict.excuse.or(rule.idiom), conflict.stamp, later, lane, distance);
+    }
+
+    /// Two lanes of this store overlap at an offset in the allocation.
+    pub fn collide(&mut self, earlier_lane: usize, lane: usize, bytes: Range<usize>) {
+        let event = self.event;
+        let byte = |lane, offset: usize| event.new_byte(lane, offset - event.footprint().offset(lane));
+        self.state.has_conflict = true;
+        if bytes.into_iter().any(|offset| byte(earlier_lane, offset) != byte(lane, offset))
+            && self.is_first_collision(self.source, lane)
+        {
+            self.add(Relation::OneInstruction, None, self.stamper.stamp(earlier_lane), self.source, lane, 0);
         }
+    }
+
+    fn is_first_collision(&mut self, other: Source, lane: usize) -> bool {
+        let collisions = &mut self.state.collisions;
+        let number = collisions.iter().position(|&(source, _)| source == other).unwrap_or_else(|| {
+            collisions.push((other, 0));
+            collisions.len() - 1
+        });
+        let lanes = &mut collisions[number].1;
+        let is_first = *lanes >> lane & 1 == 0;
+        *lanes |= 1 << lane;
+        is_first
+    }
+
+    /// A lane that collides with another has met an earlier read.
+    pub fn look_for_lost_update(&mut self, read: Stamp, lane: usize) -> bool {
+        let source = self.format().source(read);
+        let Some(rule) = self.rule(source, self.source) else { return false };
+        let conflict = self.conflict(read, lane, 1).filter(|conflict| conflict.excuse.is_none());
+        let is_lost = conflict.is_some_and(|conflict| conflict.distance < self.format().wavefronts_apart());
+        if is_lost && self.is_first_collision(source, lane) {
+            self.add(Relation::LostUpdate, rule.idiom, read, self.source, lane, 0);
+        }
+        is_lost
+    }
+
+    /// A lane's image read has met an earlier write.
+    pub fn look_for_own_image_write(&mut self, write: Stamp, lane: usize) {
+        let is_own = write != 0 && self.stamper.separation(write, self.stamper.stamp(lane)) == 0;
+        if is_own && !self.barriers.has_fenced_image_since(self.wavefront, self.accessor(write).epoch) {
+            self.state.has_conflict = true;
+            self.add(Relation::OwnImageWrite, None, write, self.source, lane, 0);
+        }
+    }
+
+    /// How many lanes some recorded ones stand for.
+    pub fn count(&self, lanes: u64) -> u64 {
+        let has_last = lanes >> self.event.footprint().mask.ilog2() & 1 != 0;
+        (lanes.count_ones() + if has_last { self.state.skipped_lanes } else { 0 }).into()
+    }
+
+    fn add(
+        &mut self,
+        relation: Relation,
+        idiom: Option<Idiom>,
+        stamp: Stamp,
+        later: Source,
+        lane: usize,
+        distance: Distance,
+    ) {
+        let earlier = self.accessor(stamp);
+        let race = Race {
+            relation,
+            idiom,
+            earlier,
+            later: Accessor { source: later, ..self.accessor(self.stamper.stamp(lane)) },
+            target: self.event.footprint().target(lane),
+            bytes: self.event.bytes(),
+            barrier: self.barriers.barrier_since(earlier),
+        };
+        let count = self.count(1 << lane);
+        self.races.between(earlier.source, later).add(race, count, distance);
     }
 }

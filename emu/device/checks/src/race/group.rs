@@ -1,37 +1,43 @@
 //! The part of the race detector that follows one group at a time.
 
-use super::cells::Cells;
-use super::classify::Classifier;
+use super::barriers::{Barriers, Memory};
+use super::classify::{Classifier, ClassifierState};
+use super::happens_before::{HappensBefore, LaneAtomic};
+use super::idioms::Idiom;
 use super::launch::LaunchDetector;
-use super::order::{self, GroupClock, Releases};
+use super::local::LocalHistory;
 use super::pages::BufferHistory;
-use super::report::Races;
+use super::races::Races;
+use super::stamp::Source;
 use crate::{Check, Context};
-use wavegrind_analysis::sharing::{Acquire, Repetition, Role, Semantics};
-use wavegrind_execution::{Call, Event, Group};
-use wavegrind_ir::{MemoryOrder, Op, Service, fence, lanes_of};
+use smallvec::SmallVec;
+use wavegrind_analysis::Shortcut;
+use wavegrind_analysis::sharing::{AtomicSite, FenceSite, Repetition};
+use wavegrind_execution::{Call, Error, Event};
+use wavegrind_ir::{AtomicOp, Fence, MAX_LANES, MemoryOrder, MemoryScope, Op, Service, fence, lanes_of};
 
-/// About how long it takes to record one wavefront's access, and to look at one conflict.
+/// About how long it takes to record one wavefront's access, and to take a close look at one lane.
 const ACCESS_NANOSECONDS: u64 = 100;
-const CONFLICT_NANOSECONDS: u64 = 50;
+const LANE_NANOSECONDS: u64 = 50;
 
 pub struct GroupDetector<'a> {
     launch: &'a LaunchDetector<'a>,
-    clock: GroupClock,
+    barriers: Barriers,
+    /// Those of local memory come first.
+    relations: Vec<HappensBefore<'a>>,
+    local_relations: usize,
     /// By allocation.
     histories: Vec<History<'a>>,
     /// The local arrays that all groups use alike, and in which the first has had no conflict so far.
     repeating: Vec<(usize, Repetition)>,
-    groups_begun: u64,
     races: Races,
 }
 
 enum History<'a> {
     Unwatched,
-    /// The stamps of earlier groups stay, and count as ordered.
-    Local(Box<Cells>),
+    Local(Box<LocalHistory>),
     /// With how far into the buffer the allocation starts.
-    Buffer(&'a BufferHistory, usize),
+    Buffer(&'a BufferHistory, usize, Memory),
 }
 
 impl<'a> GroupDetector<'a> {
@@ -39,22 +45,25 @@ impl<'a> GroupDetector<'a> {
         let allocations = launch.dispatch.allocations();
         let mut histories = Vec::from_iter(allocations.iter().map(|_| History::Unwatched));
         for buffer in &launch.buffers {
-            buffer
-                .aliases
-                .iter()
-                .for_each(|alias| histories[alias.allocation] = History::Buffer(&buffer.history, alias.start));
+            for alias in &buffer.aliases {
+                let memory = if allocations[alias.allocation].image.is_some() { Memory::Image } else { Memory::Global };
+                histories[alias.allocation] = History::Buffer(&buffer.history, alias.start, memory);
+            }
         }
+        let is_compact = launch.dispatch.analysis().shortcuts.allow(Shortcut::CompactHistory);
         for array in &launch.local_arrays {
-            histories[array.allocation] =
-                History::Local(Box::new(Cells::new(allocations[array.allocation].size as usize)));
+            let size = allocations[array.allocation].size as usize;
+            let history = LocalHistory::new(size, is_compact, array.repetition == Repetition::Covered);
+            histories[array.allocation] = History::Local(Box::new(history));
         }
         let repeating = launch.local_arrays.iter().filter(|array| array.repetition != Repetition::None);
         Self {
             launch,
-            clock: GroupClock::new(launch.format),
+            barriers: Barriers::new(launch.format),
+            relations: launch.relations.iter().map(HappensBefore::new).collect(),
+            local_relations: launch.relations.partition_point(|shared| shared.relation.memory == fence::LOCAL),
             histories,
             repeating: repeating.map(|array| (array.allocation, array.repetition)).collect(),
-            groups_begun: 0,
             races: Races::default(),
         }
     }
@@ -67,53 +76,86 @@ impl<'a> GroupDetector<'a> {
     /// A whole group has had no conflict in these arrays, so no other will.
     fn unwatch_repeating_arrays(&mut self, cx: &Context) {
         for (allocation, repetition) in std::mem::take(&mut self.repeating) {
-            let is_exclusive = matches!(&self.histories[allocation], History::Local(cells) if cells.is_exclusive());
+            let is_exclusive = matches!(&self.histories[allocation], History::Local(history) if history.is_exclusive());
             if repetition == Repetition::Alike || is_exclusive {
                 self.unwatch(cx, allocation);
             }
         }
     }
 
+    /// Starts a new epoch.
+    fn tick(&mut self, cx: &Context) -> u64 {
+        self.barriers.tick().unwrap_or_else(|| {
+            cx.group.fail(Error::Refused(
+                "a work-group passes more barriers and fences than the race check can count".into(),
+            ));
+            self.barriers.epoch()
+        })
+    }
+
     /// Enters an access in its memory's history, and looks at the conflicts that it meets there.
-    fn record(&mut self, cx: &Context, event: &Event, role: Role) {
+    fn record(&mut self, cx: &Context, event: &Event) {
         let footprint = event.footprint();
         let history = &mut self.histories[footprint.allocation];
-        let space = match history {
+        let (local_relations, global_relations) = self.relations.split_at(self.local_relations);
+        let (memory, relations) = match history {
             History::Unwatched => return,
-            History::Local(_) => order::LOCAL,
-            History::Buffer(..) => order::GLOBAL,
+            History::Local(_) => (Memory::Local, local_relations),
+            History::Buffer(.., Memory::Image) => (Memory::Image, &[][..]),
+            History::Buffer(..) => (Memory::Global, global_relations),
         };
         let wavefront = cx.group.running();
-        let access = self.clock.stamper(space, wavefront, event.call().site_number(), role);
-        let mut classifier =
-            Classifier::new(self.launch, &mut self.clock, &mut self.races, event, space, wavefront, role);
+        let source = Source::new(event.call().site_number(), event.kind().writes());
+        let mut classifier = Classifier {
+            launch: self.launch,
+            barriers: &self.barriers,
+            relations,
+            races: &mut self.races,
+            event,
+            memory,
+            wavefront,
+            source,
+            stamper: self.barriers.stamper(memory, wavefront, source),
+            state: ClassifierState::default(),
+        };
         let lanes = classifier.lanes_to_record();
         let mut recorded = Ok(());
         match history {
             History::Unwatched => {}
-            History::Buffer(history, start) => recorded = history.record(*start, lanes, &access, &mut classifier),
-            History::Local(cells) => cells.record(footprint, lanes, event.bytes(), &access, &mut |conflict| {
-                self.repeating.retain(|&(allocation, _)| allocation != footprint.allocation);
-                classifier.classify(conflict)
-            }),
+            History::Buffer(history, start, _) => recorded = history.record(*start, lanes, &mut classifier),
+            History::Local(history) => history.record(lanes, &mut classifier),
         }
-        cx.group.add_effort(ACCESS_NANOSECONDS + CONFLICT_NANOSECONDS * classifier.conflicts);
+        cx.group.add_effort(ACCESS_NANOSECONDS + LANE_NANOSECONDS * classifier.state.examined_lanes);
+        if classifier.state.has_conflict {
+            self.repeating.retain(|&(allocation, _)| allocation != footprint.allocation);
+        }
         if let Err(error) = recorded {
             self.unwatch(cx, footprint.allocation);
             cx.group.fail(error.into());
         }
     }
 
-    /// An atomic, or what stands in for one, releases or acquires through its words.
-    fn synchronise(&mut self, group: &Group, event: &Event, semantics: Semantics) {
+    /// Tells each relation of an atomic. Its own access lies in the present epoch.
+    fn synchronise(&mut self, cx: &Context, event: &Event, site: &AtomicSite) {
         let footprint = event.footprint();
-        let allocation = &group.dispatch().allocations()[footprint.allocation];
-        // Every group has its local memory at the same address.
-        let owner = if allocation.is_local() { group.number() } else { 0 };
-        let offsets =
-            lanes_of(footprint.mask).flat_map(|lane| (footprint.offset(lane)..).take(event.bytes()).step_by(4));
-        let words = offsets.map(|offset| Releases::slot(owner, allocation.address + offset as u64));
-        self.clock.synchronise(&self.launch.releases, group.running(), semantics, words);
+        let allocation = &cx.group.dispatch().allocations()[footprint.allocation];
+        let successes =
+            if site.atomic.op == AtomicOp::CompareExchange { successful_swaps(event) } else { footprint.mask };
+        let lanes = SmallVec::<[_; MAX_LANES]>::from_iter(lanes_of(footprint.mask).map(|lane| LaneAtomic {
+            item: cx.group.item(lane),
+            address: allocation.address + footprint.offset(lane) as u64,
+            succeeds: successes >> lane & 1 != 0,
+        }));
+        for relation in &mut self.relations {
+            relation.atomic(site, allocation.is_local(), &lanes, self.barriers.epoch() + 1);
+        }
+        cx.group.add_effort(LANE_NANOSECONDS * lanes.len() as u64);
+    }
+
+    fn pass_group_barrier(&mut self, cx: &Context, call: Call, site: &FenceSite, flags: u32) {
+        let epoch = self.tick(cx);
+        self.barriers.pass_group_barrier(flags, site.fence.scope, call.origin());
+        self.relations.iter_mut().for_each(|relation| relation.group_barrier(site, flags, epoch));
     }
 }
 
@@ -122,47 +164,98 @@ impl Check for GroupDetector<'_> {
         let watched = self.histories.iter().enumerate().filter(|(_, history)| !matches!(history, History::Unwatched));
         watched.for_each(|(allocation, _)| cx.watch(allocation));
         cx.follow_groups();
+        if !self.relations.is_empty() {
+            let atomics = self.launch.accesses.synchronisation.atomics.iter();
+            cx.watch_in_order(atomics.filter(|site| self.launch.synchronises(site)).map(|site| site.site));
+        }
     }
 
     fn begin_group(&mut self, cx: &mut Context) {
-        self.clock.begin(cx.group.number(), cx.group.wavefronts().len());
-        self.groups_begun += 1;
-        if self.groups_begun == 2 {
+        let group = cx.group;
+        self.barriers.begin_group(group.number(), group.wavefronts().len());
+        self.relations.iter_mut().for_each(|relation| relation.begin_group(group.number(), group.item_count()));
+        if self.barriers.groups_begun() == 2 {
             self.unwatch_repeating_arrays(cx);
         }
     }
 
     fn access(&mut self, cx: &mut Context, event: &Event) {
-        if let Some(Op::Service(_)) = event.call().op() {
-            return self.record(cx, event, if event.kind().writes() { Role::Write } else { Role::Read });
+        if self.relations.is_empty() {
+            return self.record(cx, event);
         }
-        let accesses = self.launch.accesses;
-        let semantics = accesses.semantics(event.call().site_number());
-        if let Some(role) = semantics.role {
-            self.record(cx, event, role);
+        let launch = self.launch;
+        let number = event.call().site_number();
+        let atomic = launch.accesses.synchronisation.atomic(number).filter(|site| launch.synchronises(site));
+        // What an atomic acquires happens before its own access, and that before what acquires its release.
+        if let Some(site) = atomic {
+            self.synchronise(cx, event, site);
         }
-        if accesses.synchronises && (semantics.publishes || semantics.acquires != Acquire::Never) {
-            self.synchronise(cx.group, event, semantics);
+        let semantics = launch.accesses.semantics(number);
+        if semantics.role.is_some() && Idiom::of_access(semantics).is_none() {
+            self.record(cx, event);
+        }
+        if atomic.is_some_and(AtomicSite::has_release_order) {
+            self.tick(cx);
         }
     }
 
     fn call(&mut self, cx: &mut Context, call: Call) {
-        let Some(Op::Service(service)) = call.op() else { return };
-        let releases = &self.launch.releases;
-        let flags = || call.first_arg(0) as u32;
-        match service {
-            Service::Barrier => self.clock.barrier(releases, flags(), call.origin()),
+        let implied_barrier = || {
+            let fence = Fence { order: MemoryOrder::AcquireRelease, scope: MemoryScope::WorkGroup, is_legacy: false };
+            FenceSite { site: call.site_number(), fence, flags: None, gathers: Some(MemoryScope::WorkGroup) }
+        };
+        match call.op() {
             // As on the cards, where the wait is a barrier.
-            Service::WaitEvent => self.clock.barrier(releases, fence::LOCAL | fence::GLOBAL, call.origin()),
-            Service::Collective(..) => self.clock.barrier(releases, 0, call.origin()),
-            Service::SubGroupBarrier => self.clock.sub_group_barrier(releases, cx.group.running(), flags()),
-            Service::Fence(MemoryOrder::Relaxed, _) => {}
-            Service::Fence(..) => self.clock.fence(releases, cx.group.running(), flags()),
+            Some(Op::Service(Service::WaitEvent)) => {
+                return self.pass_group_barrier(cx, call, &implied_barrier(), fence::LOCAL | fence::GLOBAL);
+            }
+            Some(Op::Service(Service::Collective(..))) => {
+                return self.pass_group_barrier(cx, call, &implied_barrier(), 0);
+            }
             _ => {}
+        }
+        let Some(site) = self.launch.accesses.synchronisation.fence(call.site_number()) else { return };
+        let flags = call.first_arg(0) as u32;
+        let wavefront = cx.group.running();
+        match site.gathers {
+            Some(MemoryScope::WorkGroup) => self.pass_group_barrier(cx, call, site, flags),
+            Some(_) => {
+                let epoch = self.tick(cx);
+                self.barriers.pass_sub_group_barrier(wavefront, flags, site.fence.scope);
+                self.relations
+                    .iter_mut()
+                    .for_each(|relation| relation.sub_group_barrier(site, flags, wavefront, epoch));
+            }
+            None if self.relations.is_empty() && flags & fence::IMAGE == 0 => {}
+            None => {
+                let epoch = self.tick(cx);
+                self.barriers.pass_fence(wavefront, flags);
+                self.relations
+                    .iter_mut()
+                    .for_each(|relation| relation.fence(site, flags, wavefront, call.mask(), epoch));
+            }
         }
     }
 
     fn finish(&mut self) {
-        self.launch.races.lock().absorb(std::mem::take(&mut self.races));
+        self.launch.races.lock().absorb(&self.races);
     }
+}
+
+/// The lanes whose compare-and-swap is about to succeed. They take their turns in order.
+fn successful_swaps(event: &Event) -> u64 {
+    let footprint = event.footprint();
+    let call = event.call();
+    let mut swapped = SmallVec::<[(usize, u64); 8]>::new();
+    let mut successes = 0;
+    for lane in lanes_of(footprint.mask) {
+        let offset = footprint.offset(lane);
+        let in_memory = || (0..event.bytes()).rev().fold(0, |bits, at| bits << 8 | u64::from(event.old_byte(lane, at)));
+        let held = swapped.iter().rfind(|&&(at, _)| at == offset).map_or_else(in_memory, |&(_, value)| value);
+        if held == call.arg(0).get(lane) {
+            swapped.push((offset, call.arg(1).get(lane)));
+            successes |= 1 << lane;
+        }
+    }
+    successes
 }

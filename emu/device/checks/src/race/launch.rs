@@ -1,31 +1,37 @@
 //! The part of the race detector that a launch's groups share. It starts by finding the memory that needs watching.
 
-use super::KernelDetector;
 use super::group::GroupDetector;
-use super::order::Releases;
 use super::pages::BufferHistory;
-use super::report::Races;
-use super::stamp::Format;
-use crate::report::{Names, Verdict};
-use crate::{Check, LaunchCheck};
+use super::races::Races;
+use super::stamp::{Format, Source};
+use super::{CleanLaunch, KernelDetector, explain, happens_before};
+use crate::report::Verdict;
+use crate::{Check, LaunchCheck, Options};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
+use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_analysis::Shortcut;
-use wavegrind_analysis::sharing::{Accesses, Alias, LaunchFacts, LaunchKey, Repetition};
+use wavegrind_analysis::sharing::{Accesses, Alias, AtomicSite, Atomicity, LaunchFacts, Repetition};
 use wavegrind_execution::{Allocation, Backing, Dispatch};
 use wavegrind_findings::Checks;
-use wavegrind_ir::Space;
+use wavegrind_ir::{Inst, Op, Space, fence};
 
 pub struct LaunchDetector<'a> {
     pub dispatch: &'a Dispatch<'a>,
     pub accesses: &'a Accesses,
     kernel: &'a KernelDetector,
-    enabled: Checks,
+    pub enabled: Checks,
+    /// No more than a wavefront's width.
+    pub lockstep: usize,
+    pub has_memory_model: bool,
+    /// Whether two of its allocations are the same memory.
+    has_aliases: bool,
     pub format: Format,
     pub buffers: Vec<WatchedBuffer>,
     pub local_arrays: Vec<WatchedArray>,
-    pub releases: Releases,
+    /// Those of local memory, and then those of global memory.
+    pub relations: Vec<happens_before::Shared>,
     /// Of the groups that have finished.
     pub races: Mutex<Races>,
 }
@@ -34,8 +40,8 @@ pub struct WatchedBuffer {
     pub aliases: SmallVec<[Alias; 1]>,
     pub history: BufferHistory,
     repetition: Repetition,
-    /// If it has no conflict now, a later launch with this key need not watch it.
-    key: Option<LaunchKey>,
+    /// If it has no conflict now, a later launch like this need not watch it.
+    key: Option<CleanLaunch>,
 }
 
 pub struct WatchedArray {
@@ -45,45 +51,93 @@ pub struct WatchedArray {
 
 impl<'a> LaunchDetector<'a> {
     /// `None` if nothing can race.
-    pub(super) fn new(kernel: &'a KernelDetector, dispatch: &'a Dispatch<'a>, enabled: Checks) -> Option<Self> {
+    pub(super) fn new(kernel: &'a KernelDetector, dispatch: &'a Dispatch<'a>, options: Options) -> Option<Self> {
         let accesses = &kernel.accesses;
+        let allocations = dispatch.allocations();
         let facts = LaunchFacts { grid: dispatch.grid(), params: dispatch.params() };
-        let is_compact = dispatch.analysis().shortcuts.allow(Shortcut::CompactHistory);
+        let lockstep = options.lockstep.min(dispatch.width());
+        let memories = shared_memories(allocations);
+        let has_aliases = memories.iter().any(|aliases| aliases.len() > 1);
         let mut buffers = Vec::new();
         let mut local_arrays = Vec::new();
-        for aliases in shared_memories(dispatch.allocations()) {
-            if accesses.prove_race_free(facts, &aliases).is_some() {
-                continue;
-            }
+        for aliases in memories.into_iter().filter(|aliases| accesses.prove_race_free(facts, aliases).is_none()) {
             let repetition = accesses.repetition(facts, &aliases);
             let allocation = aliases[0].allocation;
-            let Backing::Storage(storage, _) = &dispatch.allocations()[allocation].backing else {
+            let Backing::Storage(storage, _) = &allocations[allocation].backing else {
                 local_arrays.push(WatchedArray { allocation, repetition });
                 continue;
             };
-            let key = (repetition != Repetition::None).then(|| accesses.launch_key(facts, &aliases));
-            if !key.as_ref().is_some_and(|key| kernel.clean_launches.contains(key)) {
-                buffers.push(WatchedBuffer {
-                    aliases,
-                    history: BufferHistory::new(storage.size(), is_compact),
-                    repetition,
-                    key,
-                });
+            let key = (repetition != Repetition::None)
+                .then(|| CleanLaunch { key: accesses.launch_key(facts, &aliases), lockstep });
+            if key.as_ref().is_some_and(|key| kernel.clean_launches.contains(key)) {
+                continue;
             }
+            // A work-item's image read can race with its own write, so claims would not do.
+            let reads_image = aliases
+                .iter()
+                .map(|alias| &allocations[alias.allocation])
+                .any(|own| own.image.is_some() && own.usage.reads);
+            let is_compact = dispatch.analysis().shortcuts.allow(Shortcut::CompactHistory) && !reads_image;
+            let history = BufferHistory::new(storage.size(), is_compact, repetition == Repetition::Covered);
+            buffers.push(WatchedBuffer { aliases, history, repetition, key });
         }
         if buffers.is_empty() && local_arrays.is_empty() {
             return None;
         }
+        let synchronisation = &accesses.synchronisation;
+        let is_watched = |memory| if memory == fence::LOCAL { !local_arrays.is_empty() } else { !buffers.is_empty() };
+        let relations = synchronisation.relations.iter().filter(|relation| is_watched(relation.memory));
         Some(Self {
             dispatch,
             accesses,
             kernel,
-            enabled,
+            enabled: options.enabled,
+            lockstep,
+            has_memory_model: dispatch.analysis().source().has_memory_model,
+            has_aliases,
             format: Format::new(dispatch),
+            relations: relations
+                .map(|&relation| happens_before::Shared::new(relation, synchronisation, dispatch.width(), lockstep))
+                .collect(),
             buffers,
             local_arrays,
-            releases: Releases::default(),
             races: Mutex::default(),
+        })
+    }
+
+    /// Whether happens-before needs to hear of an atomic.
+    pub fn synchronises(&self, site: &AtomicSite) -> bool {
+        site.can_acquire || site.writes_acquired_memory || (self.has_aliases && site.writes())
+    }
+
+    /// Whether a source is a plain store, which has a value.
+    #[inline]
+    pub fn is_store(&self, source: Source) -> bool {
+        source.writes()
+            && source != Source::OVERWRITTEN
+            && !matches!(self.accesses.semantics(source.site()).atomicity, Atomicity::Atomic { .. })
+    }
+
+    /// An access of this size, in ranges of each lane's bytes. A load has several if some of its components are never used.
+    #[inline]
+    pub fn parts(&self, source: Source, bytes: usize) -> impl Iterator<Item = (Range<usize>, Source)> + use<> {
+        let mut unused =
+            if source.writes() { 0 } else { u32::from(self.accesses.semantics(source.site()).unused_results) };
+        let mut component_bytes = bytes;
+        if unused != 0 {
+            match &self.dispatch.analysis().prepared.sites[source.site() as usize].inst {
+                Some(Inst { op: Op::Load(_), results, .. }) => component_bytes = bytes / results.len(),
+                _ => unused = 0,
+            }
+        }
+        let mut start = 0;
+        std::iter::from_fn(move || {
+            let is_unused = unused & 1 != 0;
+            let components = if is_unused { unused.trailing_ones() } else { unused.trailing_zeros() };
+            let part = start..bytes.min(start + components as usize * component_bytes);
+            start = part.end;
+            unused = unused.unbounded_shr(components);
+            (!part.is_empty()).then(|| (part, if is_unused { source.unused() } else { source }))
         })
     }
 
@@ -110,7 +164,7 @@ impl LaunchCheck for LaunchDetector<'_> {
         if has_run_whole {
             self.remember_clean_buffers();
         }
-        self.races.lock().report(Names(self.dispatch), self.accesses, self.enabled, verdict);
+        explain::report(self, &self.races.lock(), verdict);
     }
 }
 

@@ -3,18 +3,18 @@
 //! While each byte of a page belongs to one work-item, the page only keeps [`Claims`]. At the first other
 //! overlap it turns them into [`Cells`].
 
-use super::cells::{Cells, Conflict, OnConflict};
+use super::cells::Cells;
 use super::claims::{Claims, Piece};
 use super::classify::Classifier;
-use super::stamp::{Stamp, Stamper};
+use super::stamp::Stamp;
 use super::stripe::Stripe;
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use wavegrind_execution::{Event, Footprint};
-use wavegrind_ir::lanes_of;
+use wavegrind_execution::{CHUNK, Event, Footprint};
+use wavegrind_ir::{MAX_LANES, lanes_of};
 use wavegrind_memory::{OutOfMemory, Pages};
-use wavegrind_simd::prefetch;
+use wavegrind_simd::{Cpu, prefetch, widest_safe};
 
 pub const PAGE: usize = 4096;
 /// Pages are set up this many at a time, so that a small launch on a large buffer costs little.
@@ -42,9 +42,13 @@ pub struct BufferHistory {
     directories: Box<[OnceLock<Directory>]>,
     /// Whether pages start with claims.
     is_compact: bool,
+    /// Whether anyone will ask if it [is exclusive](Self::is_exclusive).
+    must_be_exclusive: bool,
     has_had_conflict: AtomicBool,
     /// How often a page has taken a larger form.
     growths: AtomicUsize,
+    /// The lanes that have a page's number, for the widest vectors that the processor has.
+    lanes_in: fn(&PageNumbers, i32) -> u64,
 }
 
 #[derive(Default)]
@@ -55,10 +59,25 @@ enum Page {
     Detailed(Box<Cells>),
 }
 
+/// By lane.
+type PageNumbers = [i32; MAX_LANES];
+
 impl BufferHistory {
-    pub fn new(size: usize, is_compact: bool) -> Self {
-        let directories = (0..size.div_ceil(DIRECTORY_PAGES * PAGE)).map(|_| OnceLock::new()).collect();
-        Self { directories, is_compact, has_had_conflict: AtomicBool::new(false), growths: AtomicUsize::new(0) }
+    pub fn new(size: usize, is_compact: bool, must_be_exclusive: bool) -> Self {
+        Self {
+            directories: (0..size.div_ceil(DIRECTORY_PAGES * PAGE)).map(|_| OnceLock::new()).collect(),
+            is_compact,
+            must_be_exclusive,
+            has_had_conflict: AtomicBool::new(false),
+            growths: AtomicUsize::new(0),
+            lanes_in: widest_safe!(<C> |numbers: &PageNumbers, number: i32| -> u64 {
+                let mut lanes = 0;
+                for (chunk, &numbers) in numbers.as_chunks().0.iter().enumerate() {
+                    lanes |= u64::from(C::new(numbers).equal(C::splat(number))) << (chunk * CHUNK);
+                }
+                lanes
+            }),
+        }
     }
 
     /// Whether two accesses have conflicted with no barrier between them, be that a race or not.
@@ -94,68 +113,121 @@ impl BufferHistory {
     }
 
     /// Records some lanes of the classifier's event, whose allocation starts at `base`.
-    pub fn record(
-        &self,
-        base: usize,
-        mut lanes: u64,
-        stamper: &Stamper,
-        classifier: &mut Classifier,
-    ) -> Result<(), OutOfMemory> {
-        let (footprint, bytes) = (classifier.event.footprint(), classifier.event.bytes());
-        if is_scattered(footprint) {
-            self.prefetch(base, classifier.event, lanes);
+    ///
+    /// All the lanes that touch a page go into it together, so that those which overlap are known to be of one instruction.
+    pub fn record(&self, base: usize, lanes: u64, classifier: &mut Classifier) -> Result<(), OutOfMemory> {
+        let event = classifier.event;
+        let footprint = Footprint { origin: event.footprint().origin + base as i64, ..*event.footprint() };
+        let offset_at = |index: i32| (footprint.origin + footprint.scale * i64::from(index)) as usize;
+        let first_page = offset_at(footprint.index.min) / PAGE;
+        if (offset_at(footprint.index.max) + event.bytes() - 1) / PAGE == first_page {
+            let _page = self.record_in_page(first_page, &footprint, lanes, classifier)?;
+            classifier.publish(lanes);
+        } else {
+            if is_scattered(&footprint) {
+                self.prefetch(base, event, lanes);
+            }
+            self.record_in_pages(&footprint, lanes, classifier)?;
         }
-        while lanes != 0 {
-            let lane = lanes.trailing_zeros() as usize;
-            let offset = footprint.offset(lane);
-            let room = PAGE - (base + offset) % PAGE;
-            let ((_locked, done), _also_locked) = if bytes <= room {
-                (self.record_in_page(base, (footprint, lanes, bytes), stamper, classifier)?, None)
-            } else {
-                let piece = |skip: usize| Footprint::of_lane(footprint.allocation, (offset + skip) as i64, lane);
-                let head = self.record_in_page(base, (&piece(0), 1 << lane, room), stamper, classifier)?;
-                (head, Some(self.record_in_page(base, (&piece(room), 1 << lane, bytes - room), stamper, classifier)?))
-            };
-            classifier.publish(done);
-            lanes &= !done;
+        if classifier.state.has_conflict && !self.has_had_conflict() {
+            self.has_had_conflict.store(true, Relaxed);
         }
         Ok(())
     }
 
-    /// Records the first of some lanes, and those after it that lie in its page. Returns them, and the page's lock.
+    fn record_in_pages(
+        &self,
+        footprint: &Footprint,
+        mut lanes: u64,
+        classifier: &mut Classifier,
+    ) -> Result<(), OutOfMemory> {
+        let bytes = classifier.event.bytes();
+        let page_numbers = |skip: usize| {
+            let mut numbers = [0; MAX_LANES];
+            (0..MAX_LANES).for_each(|lane| numbers[lane] = ((footprint.offset(lane) + skip) / PAGE) as i32);
+            numbers
+        };
+        let firsts = page_numbers(0);
+        let boundaries = footprint.offset(lanes.trailing_zeros() as usize)
+            | (i64::from(footprint.index.spacing) * footprint.scale) as usize;
+        if bytes.is_power_of_two() && boundaries & (bytes - 1) == 0 {
+            while lanes != 0 {
+                let number = firsts[lanes.trailing_zeros() as usize];
+                let here = lanes & (self.lanes_in)(&firsts, number);
+                let _page = self.record_in_page(number as usize, footprint, here, classifier)?;
+                classifier.publish(here);
+                lanes &= !here;
+            }
+            return Ok(());
+        }
+        // A lane may lie across two pages. Then it needs both locks at once, so they are taken in rising order.
+        let lasts = page_numbers(bytes - 1);
+        let mut unstarted = lanes;
+        let mut _previous_page = None;
+        while let Some(number) =
+            lanes_of(lanes).map(|lane| if unstarted >> lane & 1 != 0 { firsts[lane] } else { lasts[lane] }).min()
+        {
+            let starting = unstarted & (self.lanes_in)(&firsts, number);
+            let ending = lanes & (self.lanes_in)(&lasts, number);
+            let page = self.record_in_page(number as usize, footprint, starting | ending, classifier)?;
+            classifier.publish(ending);
+            _previous_page = Some(page);
+            unstarted &= !starting;
+            lanes &= !ending;
+        }
+        Ok(())
+    }
+
+    /// Returns the page's lock. The footprint's offsets count from the buffer's start.
+    #[inline]
     fn record_in_page(
         &self,
-        base: usize,
-        (footprint, lanes, bytes): (&Footprint, u64, usize),
-        stamper: &Stamper,
+        number: usize,
+        footprint: &Footprint,
+        lanes: u64,
         classifier: &mut Classifier,
-    ) -> Result<(MutexGuard<'_, Page>, u64), OutOfMemory> {
-        let number = (base + footprint.offset(lanes.trailing_zeros() as usize)) / PAGE;
-        let (start, slot) = ((number * PAGE).wrapping_sub(base), self.slot(number));
-        let (footprint, mut page) =
-            (Footprint { origin: footprint.origin - start as i64, ..*footprint }, slot.page.lock());
-        let form = std::mem::discriminant(&*page);
+    ) -> Result<MutexGuard<'_, Page>, OutOfMemory> {
+        let footprint = Footprint { origin: footprint.origin - (number * PAGE) as i64, ..*footprint };
+        let slot = self.slot(number);
+        let mut page = slot.page.lock();
         if let Page::Untouched = *page {
-            *page =
-                if self.is_compact { Page::Claimed(Claims::new()) } else { Page::Detailed(Box::new(Cells::new(PAGE))) };
+            self.make_room()?;
+            *page = if self.is_compact {
+                Page::Claimed(Claims::new())
+            } else {
+                Page::Detailed(Box::new(Cells::new(PAGE, self.must_be_exclusive)))
+            };
         }
-        let done = page.record(&footprint, lanes, bytes, stamper, &mut |conflict| {
-            if !self.has_had_conflict() {
-                self.has_had_conflict.store(true, Relaxed);
+        if let Page::Claimed(claims) = &mut *page {
+            let bytes = classifier.event.bytes();
+            let room =
+                PAGE.checked_sub(footprint.offset(lanes.trailing_zeros() as usize)).filter(|&room| room >= bytes);
+            let stripe =
+                room.map(|room| Stripe::first(&footprint, lanes, bytes, room)).filter(|stripe| stripe.mask() == lanes);
+            if claims.add(&Piece { footprint: &footprint, lanes, bytes, stripe }, classifier) {
+                return Ok(page);
             }
-            classifier.classify(Conflict { offset: start.wrapping_add(conflict.offset), ..conflict })
-        });
-        if let (Page::Detailed(cells), true) = (&*page, is_scattered(&footprint)) {
-            let (plane, shift) = cells.plane(stamper.role);
-            slot.hints[0].store((&raw const **cells).addr(), Relaxed);
-            slot.hints[1].store(plane.addr() + shift as usize, Relaxed);
+            self.make_room()?;
+            *page = Page::Detailed(claims.to_cells(self.must_be_exclusive, classifier));
         }
-        if form != std::mem::discriminant(&*page)
-            && (self.growths.fetch_add(1, Relaxed) + 1).is_multiple_of(GROWTHS_BETWEEN_PROBES)
-        {
+        if let Page::Detailed(cells) = &mut *page {
+            cells.record(&footprint, lanes, classifier);
+            if is_scattered(&footprint)
+                && let Some((plane, shift)) = cells.plane_of(classifier.source)
+            {
+                slot.hints[0].store((&raw const **cells).addr(), Relaxed);
+                slot.hints[1].store(plane + shift as usize, Relaxed);
+            }
+        }
+        Ok(page)
+    }
+
+    /// A page is about to take a larger form.
+    fn make_room(&self) -> Result<(), OutOfMemory> {
+        if (self.growths.fetch_add(1, Relaxed) + 1).is_multiple_of(GROWTHS_BETWEEN_PROBES) {
             Pages::zeroed(HEADROOM_BYTES)?;
         }
-        Ok((page, done))
+        Ok(())
     }
 }
 
@@ -163,42 +235,4 @@ impl BufferHistory {
 fn is_scattered(footprint: &Footprint) -> bool {
     !footprint.index.rows
         && u64::from(footprint.index.max.abs_diff(footprint.index.min)) * footprint.scale as u64 > SCATTERED_BYTES
-}
-
-impl Page {
-    /// Records the first of `lanes` and those after it that lie in the page, from which offsets count. Returns them.
-    #[inline]
-    fn record(
-        &mut self,
-        footprint: &Footprint,
-        lanes: u64,
-        bytes: usize,
-        stamper: &Stamper,
-        on_conflict: OnConflict,
-    ) -> u64 {
-        let inside = |lane: usize| footprint.offset(lane) <= PAGE - bytes;
-        let here = |unknown: u64| {
-            let ends = [footprint.index.min, footprint.index.max]
-                .map(|end| footprint.origin + footprint.scale * i64::from(end));
-            let all_inside = ends.iter().all(|&end| end as usize <= PAGE - bytes);
-            let outside = if all_inside { None } else { lanes_of(unknown).find(|&lane| !inside(lane)) };
-            lanes & outside.map_or(u64::MAX, |lane| (1 << lane) - 1)
-        };
-        if let Self::Claimed(claims) = self {
-            let stripe =
-                Stripe::first(footprint, lanes, bytes, PAGE - footprint.offset(lanes.trailing_zeros() as usize));
-            let lanes = here(lanes & !stripe.mask());
-            if claims
-                .add(&Piece { footprint, lanes, bytes, stripe: (lanes == stripe.mask()).then_some(stripe) }, stamper)
-            {
-                return lanes;
-            }
-            *self = Self::Detailed(claims.to_cells(stamper.lane_step));
-        }
-        let lanes = here(lanes);
-        if let Self::Detailed(cells) = self {
-            cells.record(footprint, lanes, bytes, stamper, on_conflict);
-        }
-        lanes
-    }
 }

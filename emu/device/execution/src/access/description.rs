@@ -92,6 +92,11 @@ impl AccessSite {
         site
     }
 
+    /// The one that can deal with anything.
+    pub fn general_handler(&self) -> Handler {
+        self.fallbacks[1].unwrap_or_else(|| general_handler(self))
+    }
+
     #[inline(always)]
     pub(super) fn stores_undefined(&self, call: Call) -> bool {
         self.values_tainted && call.args().any(|arg| arg.undefined_lanes() != 0)

@@ -4,7 +4,7 @@ use super::cell::Cell;
 use super::{UniformAddress, atomic};
 use crate::event::Attempt;
 use crate::group::Next;
-use crate::{AccessKind, Call, Error, Group, Target, UndefinedBits, bounds};
+use crate::{AccessKind, Call, Error, Group, Target, UndefinedBits, bounds, lanes_where};
 use wavegrind_ir::{AtomicOp, MAX_LANES, Type, lanes_of};
 
 /// The most components that one access has.
@@ -25,11 +25,20 @@ pub fn access(group: &mut Group, call: Call, uniform: UniformAddress) -> u32 {
         }
         bounds::vet_lanes(group, call, Attempt::of_site(call), &targets);
 
+        let keeps_undefined = announce_undefined_stores(group, call, &targets);
+
         let mut undefined = [[0; MAX_COMPONENTS]; MAX_LANES];
         for lane in lanes_of(call.mask()) {
             for (component, undefined) in undefined[lane][..site.transfer.homes.len()].iter_mut().enumerate() {
                 let target = targets[lane].plus(component * site.element_bytes as usize);
-                *undefined = Component { call, lane, component, target }.carry_out(group)?;
+                *undefined = Component {
+                    call,
+                    lane,
+                    component,
+                    target,
+                    keeps_undefined: keeps_undefined[lane] >> component & 1 != 0,
+                }
+                .carry_out(group)?;
             }
         }
         if call.results().len() == 0 {
@@ -37,6 +46,24 @@ pub fn access(group: &mut Group, call: Call, uniform: UniformAddress) -> u32 {
         }
         Ok(group.load_undefined(call, |lane, component| undefined[lane][component], |lane| targets[lane]))
     })
+}
+
+/// For each lane, a bit for each component whose undefined bits memory is to keep.
+fn announce_undefined_stores(group: &Group, call: Call, targets: &[Target; MAX_LANES]) -> [u32; MAX_LANES] {
+    let site = &call.site().access;
+    let mut kept = [0; MAX_LANES];
+    if site.kind != AccessKind::Store || !site.stores_undefined(call) {
+        return kept;
+    }
+    let is_stored = |lane: usize| group.cell(targets[lane], site.element_bytes as usize, lane, site.kind).is_some();
+    let mut rest = lanes_where(call.mask(), is_stored);
+    while let Some(first) = lanes_of(rest).next() {
+        let lanes = lanes_where(rest, |lane| targets[lane].allocation == targets[first].allocation);
+        let components = group.announce_undefined_store(call, lanes, |lane| targets[lane]);
+        lanes_of(lanes).for_each(|lane| kept[lane] = components);
+        rest &= !lanes;
+    }
+    kept
 }
 
 fn pointer(call: Call, uniform: UniformAddress, lane: usize) -> u64 {
@@ -58,6 +85,8 @@ struct Component<'a> {
     lane: usize,
     component: usize,
     target: Target,
+    /// Whether memory is to keep the undefined bits of what it stores.
+    keeps_undefined: bool,
 }
 
 /// What a component has read.
@@ -84,11 +113,8 @@ impl Component<'_> {
     }
 
     fn store(self, group: &mut Group, cell: Cell) -> Result<(), Error> {
-        let Self { call, lane, component, target } = self;
-        let value = call.arg(component);
-        let how = UndefinedBits::Stored { lane, component, to: target };
-        let undefined = group.undefined_bits_to_keep(call, value.undefined_bits(lane), how);
-        group.write(cell, value.get(lane), undefined)
+        let value = self.call.arg(self.component);
+        group.write(cell, value.get(self.lane), if self.keeps_undefined { value.undefined_bits(self.lane) } else { 0 })
     }
 
     fn update(self, group: &mut Group, cell: Cell, op: AtomicOp) -> Result<Loaded, Error> {

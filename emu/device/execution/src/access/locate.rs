@@ -55,13 +55,8 @@ pub fn locate_forbidden<'a>(
     uniform: UniformAddress,
 ) -> Option<Footprint<'a>> {
     let site = &call.site().access;
-    // The others may still go lane by lane, and would be announced twice.
-    let stays_fast = match site.kind {
-        AccessKind::Load => true,
-        AccessKind::Store => !site.stores_undefined(call),
-        AccessKind::Atomic(_) => false,
-    };
-    if !stays_fast || site.is_private {
+    // These may still go lane by lane, and would be announced twice.
+    if matches!(site.kind, AccessKind::Atomic(_)) || site.is_private {
         return None;
     }
     let footprint = locate(site.geometry, group, call.mask(), index, uniform, |number| {

@@ -2,11 +2,13 @@
 #![allow(unsafe_code)]
 
 use super::transfer::Element;
-use super::{FastPath, UniformAddress, cell, lane};
+use super::{FastPath, UniformAddress, cell};
+use crate::group::Next;
 use crate::view::View;
 use crate::{Call, Footprint, Group};
 use std::marker::PhantomData;
 use wavegrind_codegen::abi;
+use wavegrind_ir::lanes_of;
 use wavegrind_simd::Cpu;
 
 pub struct Load;
@@ -91,19 +93,49 @@ impl FastPath for Store {
     }
 
     #[inline(always)]
-    unsafe fn access<C: Cpu>(group: &mut Group, call: Call, footprint: &Footprint, uniform: UniformAddress) -> u32 {
+    unsafe fn access<C: Cpu>(group: &mut Group, call: Call, footprint: &Footprint, _: UniformAddress) -> u32 {
         let site = &call.site().access;
-        if site.stores_undefined(call) {
-            return lane::access(group, call, uniform);
-        }
         group.changes += 1;
         let memory = &group.views[footprint.allocation];
         // SAFETY: a footprint lies inside its allocation.
         unsafe {
             group.announce_site_access(call, footprint);
             site.transfer.move_values(memory, footprint, call.frame());
+            if site.stores_undefined(call) {
+                return store_undefined_bits(group, call, footprint);
+            }
             site.transfer.settle_definedness(memory, footprint);
         }
         abi::CONTINUE
     }
+}
+
+/// Returns as a handler does.
+///
+/// # Safety
+/// The footprint lies inside its allocation.
+#[cold]
+unsafe fn store_undefined_bits(group: &mut Group, call: Call, footprint: &Footprint) -> u32 {
+    group.guarded(call, |group| {
+        let kept = group.announce_undefined_store(call, footprint.mask, |lane| footprint.target(lane));
+        if kept != 0 && group.views[footprint.allocation].shadow.is_null() {
+            group.require_shadow(footprint.allocation)?;
+        }
+        let view = &group.views[footprint.allocation];
+        if kept == 0 || view.shadow.is_null() {
+            // SAFETY: as promised.
+            unsafe { call.site().access.transfer.settle_definedness(view, footprint) };
+            return Ok(Next::Continue);
+        }
+        let bytes = call.element_bytes() as usize;
+        for lane in lanes_of(footprint.mask) {
+            for (component, value) in call.args().enumerate() {
+                let undefined = if kept >> component & 1 != 0 { value.undefined_bits(lane) } else { 0 };
+                let first = view.shadow.wrapping_add(footprint.offset(lane) + component * bytes);
+                // SAFETY: a shadow is as large as its allocation.
+                unsafe { cell::write_bytes(bytes, undefined ^ u64::repeating(view.polarity), |index| first.add(index)) }
+            }
+        }
+        Ok(Next::Continue)
+    })
 }

@@ -83,6 +83,16 @@ impl<'a> Group<'a> {
         self.views[allocation].watchers.update(|present| present & !watchers);
     }
 
+    /// From now on, of the accesses at this site and at others that are serialised, only one in the whole launch is
+    /// announced and carried out at a time. So listeners hear of them in the order in which they take effect.
+    pub fn serialise(&self, site: u32) {
+        self.serialised_sites.borrow_mut().push(site);
+    }
+
+    pub(crate) fn serialises(&self, site: u32) -> bool {
+        self.serialised_sites.borrow().contains(&site)
+    }
+
     /// From now on the listener hears as a group begins or ends, and as a wavefront ends.
     pub fn announce_boundaries(&self) {
         self.announces_boundaries.set(true);

@@ -21,7 +21,7 @@ pub fn serve(group: &mut Group, call: Call) -> Result<Next, Error> {
     match call.op() {
         // These are only there to be announced. Lanes in lockstep need nothing done for a sub-group barrier.
         Some(Op::Statement(_) | Op::Decide | Op::DividesByZero | Op::LeavesArray { .. }) => {}
-        Some(Op::Service(Service::SubGroupBarrier | Service::Fence(..))) => {}
+        Some(Op::Service(Service::SubGroupBarrier(_) | Service::Fence(..))) => {}
         Some(Op::Declare) => private::declare(group, call),
         Some(Op::Convert(Convert::PtrToInt)) => {
             let roots = dispatch.analysis().roots_of(call.arg(0).value());

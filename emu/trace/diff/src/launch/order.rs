@@ -109,13 +109,14 @@ fn freedom(explainer: &Explainer) -> Result<Freedom> {
     let ties_lanes = explainer.has_operation(|op| match op {
         Op::Library(function) => function.lanes != Lanes::Independent,
         Op::Query(query) => matches!(query, Query::Lane | Query::Wavefront),
-        Op::Service(service) => matches!(service, Service::Collective(..) | Service::SubGroupBarrier),
+        Op::Service(service) => matches!(service, Service::Collective(..) | Service::SubGroupBarrier(_)),
         _ => false,
     })?;
     let launch = explainer.runner.launch;
     let has_local_memory = launch.arguments.iter().any(|argument| matches!(argument, Argument::Local(_)))
         || explainer.runner.stage.machine.kernel_info(launch.program, &launch.kernel)?.local_bytes > 0;
-    let ties_groups = has_local_memory || explainer.has_operation(|op| *op == Op::Service(Service::Barrier))?;
+    let ties_groups =
+        has_local_memory || explainer.has_operation(|op| matches!(op, Op::Service(Service::Barrier(_))))?;
     Ok(match (ties_lanes, ties_groups) {
         (true, _) => Freedom::WholeGroups,
         (false, true) => Freedom::Groups,

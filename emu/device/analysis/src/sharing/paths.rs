@@ -1,0 +1,30 @@
+//! Which sites can follow which, in one work-item.
+
+use cranelift_entity::EntitySet;
+use wavegrind_ir::Block;
+use wavegrind_passes::Prepared;
+
+/// The sites that can come after one site.
+pub struct Followers<'a> {
+    kernel: &'a Prepared,
+    site: u32,
+    blocks: EntitySet<Block>,
+}
+
+impl<'a> Followers<'a> {
+    pub fn of(kernel: &'a Prepared, site: u32) -> Self {
+        let mut blocks = EntitySet::new();
+        let mut stack = vec![kernel.sites[site as usize].block];
+        while let Some(block) = stack.pop() {
+            let successors = kernel.function.blocks[block].terminator.edges().iter().map(|edge| edge.to);
+            stack.extend(successors.filter(|&successor| blocks.insert(successor)));
+        }
+        Self { kernel, site, blocks }
+    }
+
+    pub fn contain(&self, other: u32) -> bool {
+        let [own_block, block] = [self.site, other].map(|site| self.kernel.sites[site as usize].block);
+        // The sites of a block are numbered in order.
+        self.blocks.contains(block) || (block == own_block && other > self.site)
+    }
+}

@@ -1,0 +1,139 @@
+//! What a group's barriers have ordered. For most kernels that is all there is to know.
+//!
+//! Time in a group is an *epoch*. A barrier starts a new one, and is a floor under which all accesses are ordered.
+
+use super::stamp::{Accessor, Format, Source, Stamper};
+use wavegrind_ir::{MemoryScope, Origin, fence};
+
+/// The kinds of memory that fence flags name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    Local,
+    Global,
+    Image,
+}
+
+impl Memory {
+    pub fn flag(self) -> u32 {
+        match self {
+            Self::Local => fence::LOCAL,
+            Self::Global => fence::GLOBAL,
+            Self::Image => fence::IMAGE,
+        }
+    }
+
+    fn named_by(flags: u32) -> impl Iterator<Item = Self> {
+        [Self::Local, Self::Global, Self::Image].into_iter().filter(move |memory| flags & memory.flag() != 0)
+    }
+}
+
+/// An epoch for each kind of memory.
+type Floors = [u64; 3];
+
+#[derive(Clone, Copy, Default)]
+struct WavefrontFloors {
+    /// What sub-group barriers have ordered among its lanes.
+    among_lanes: Floors,
+    /// A work-item can read its own writes to images from before this epoch.
+    own_image_writes: u64,
+}
+
+pub struct Barriers {
+    format: Format,
+    group: u64,
+    /// How many groups it has followed, this one included. Local memory is stamped with this in place of the group's
+    /// number, so that what earlier groups have left there counts as past in any schedule.
+    serial: u64,
+    epoch: u64,
+    floors: Floors,
+    wavefronts: Vec<WavefrontFloors>,
+    /// The epoch that the latest barrier began, whatever its flags, and that barrier.
+    latest: Option<(u64, Origin)>,
+}
+
+impl Barriers {
+    pub fn new(format: Format) -> Self {
+        Self { format, group: 0, serial: 0, epoch: 1, floors: Floors::default(), wavefronts: Vec::new(), latest: None }
+    }
+
+    pub fn begin_group(&mut self, group: u64, wavefronts: usize) {
+        self.group = group;
+        self.serial += 1;
+        self.epoch = 1;
+        self.floors = Floors::default();
+        self.wavefronts.clear();
+        self.wavefronts.resize(wavefronts, WavefrontFloors::default());
+        self.latest = None;
+    }
+
+    pub fn group(&self) -> u64 {
+        self.group
+    }
+
+    pub fn groups_begun(&self) -> u64 {
+        self.serial
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// Starts a new epoch, and returns it. `None` if stamps have no room for another.
+    pub fn tick(&mut self) -> Option<u64> {
+        (self.epoch < self.format.last_epoch()).then(|| {
+            self.epoch += 1;
+            self.epoch
+        })
+    }
+
+    /// The group has passed a barrier, which began the present epoch.
+    pub fn pass_group_barrier(&mut self, flags: u32, scope: MemoryScope, origin: Origin) {
+        self.latest = Some((self.epoch, origin));
+        for memory in Memory::named_by(flags) {
+            // Local memory has no other scope than the group.
+            if scope >= MemoryScope::WorkGroup || memory == Memory::Local {
+                self.floors[memory as usize] = self.epoch;
+            } else {
+                (0..self.wavefronts.len())
+                    .for_each(|wavefront| self.pass_sub_group_barrier(wavefront, memory.flag(), scope));
+            }
+        }
+    }
+
+    pub fn pass_sub_group_barrier(&mut self, wavefront: usize, flags: u32, scope: MemoryScope) {
+        self.pass_fence(wavefront, flags);
+        for memory in
+            Memory::named_by(flags).filter(|&memory| scope >= MemoryScope::SubGroup || memory == Memory::Local)
+        {
+            self.wavefronts[wavefront].among_lanes[memory as usize] = self.epoch;
+        }
+    }
+
+    pub fn pass_fence(&mut self, wavefront: usize, flags: u32) {
+        if flags & fence::IMAGE != 0 {
+            self.wavefronts[wavefront].own_image_writes = self.epoch;
+        }
+    }
+
+    /// Whether a work-item of this wavefront can read what it wrote to an image in an epoch.
+    pub fn has_fenced_image_since(&self, wavefront: usize, epoch: u64) -> bool {
+        epoch < self.wavefronts[wavefront].own_image_writes.max(self.floors[Memory::Image as usize])
+    }
+
+    #[inline]
+    pub fn stamper(&self, memory: Memory, wavefront: usize, source: Source) -> Stamper {
+        let group = if memory == Memory::Local { self.serial } else { self.group };
+        let start = |epoch| self.format.start(group, epoch);
+        // The first group's stamps start at 1, so that only local memory has an ordered range that starts at 0.
+        let ordered_from = if memory == Memory::Local { 0 } else { start(0).max(1) };
+        let ordered = ordered_from..start(self.floors[memory as usize]).max(ordered_from);
+        let wavefront_floor = start(self.wavefronts[wavefront].among_lanes[memory as usize]);
+        self.format.stamper(start(self.epoch), wavefront, source, ordered, wavefront_floor)
+    }
+
+    /// The latest barrier, if the group has passed it since an access.
+    pub fn barrier_since(&self, earlier: Accessor) -> Option<Origin> {
+        let (epoch, barrier) = self.latest?;
+        (earlier.group == self.group && earlier.epoch < epoch).then_some(barrier)
+    }
+}

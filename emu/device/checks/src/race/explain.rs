@@ -1,0 +1,323 @@
+//! Turns a launch's races into violations: one for each store and each access that it races with.
+
+use super::barriers::Memory;
+use super::idioms::{Idiom, Treatment};
+use super::launch::LaunchDetector;
+use super::links::{HandOver, flag_name, scope_name};
+use super::races::{Race, Races, Relation};
+use super::stamp::Accessor;
+use crate::report::{Explanation, MemoryAccess, Names, Remark, Subject, Verdict, Violation, WorkItem};
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavegrind_analysis::sharing::Atomicity;
+use wavegrind_findings::{Action, Cause, Kind, Severity};
+use wavegrind_ir::{MemoryScope, Origin};
+
+/// The races that make one violation.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    store: Origin,
+    other: Origin,
+    kind: Kind,
+    idiom: Option<Idiom>,
+}
+
+pub fn report(launch: &LaunchDetector, races: &Races, verdict: &mut Verdict) {
+    let mut by_key = FxHashMap::<Key, (Example, u64)>::default();
+    for (race, count) in races.examples() {
+        verdict.groups_raced |= race.earlier.group != race.later.group && race.idiom != Some(Idiom::UnusedBytes);
+        if let (Relation::Lanes { breaks_at }, None) = (race.relation, race.idiom) {
+            verdict.breaks_at_width = verdict.breaks_at_width.max(Some(breaks_at));
+        }
+        for example in Example::for_each_store(launch, race) {
+            let (best, total) = by_key.entry(example.key()).or_insert((example, 0));
+            *total += count;
+            if example.rank() < best.rank() {
+                *best = example;
+            }
+        }
+    }
+    by_key.retain(|key, _| launch.enabled.has(key.kind));
+    // A store that is in a data race is not also reported for its dependence on lockstep, nor a pair for an idiom beside an error.
+    let data_races = by_key.keys().filter(|key| key.kind == Kind::DataRace);
+    let racing_stores = FxHashSet::from_iter(data_races.map(|key| (key.store.span, key.idiom)));
+    let racing_pairs =
+        FxHashSet::from_iter(by_key.keys().filter(|key| key.idiom.is_none()).map(|key| (key.store, key.other)));
+    let is_news = |key: &Key| {
+        let has_data_race = [None, key.idiom].into_iter().any(|idiom| racing_stores.contains(&(key.store.span, idiom)));
+        (key.kind == Kind::DataRace || !has_data_race)
+            && (key.idiom.is_none() || !racing_pairs.contains(&(key.store, key.other)))
+    };
+    let mut examples = Vec::from_iter(by_key.iter().filter(|(key, _)| is_news(key)).map(|(_, &counted)| counted));
+    examples.sort_by_key(|(example, _)| (example.rank(), example.race.idiom));
+    for (example, count) in examples {
+        let (violation, explanation) = example.explain();
+        verdict.report(Violation { count, ..violation }, explanation);
+    }
+}
+
+/// A race, seen from one of its stores.
+#[derive(Clone, Copy)]
+struct Example<'a> {
+    launch: &'a LaunchDetector<'a>,
+    race: Race,
+    store: Accessor,
+    other: Accessor,
+}
+
+impl<'a> Example<'a> {
+    fn for_each_store(launch: &'a LaunchDetector<'a>, race: Race) -> impl Iterator<Item = Self> {
+        let sides = [(race.later, race.earlier), (race.earlier, race.later)];
+        let count = if race.earlier.source == race.later.source { 1 } else { 2 };
+        sides.into_iter().take(count).filter(|(store, _)| store.source.writes()).map(move |(store, other)| Self {
+            launch,
+            race,
+            store,
+            other,
+        })
+    }
+
+    fn key(&self) -> Key {
+        Key {
+            store: self.origin(self.store),
+            other: self.origin(self.other),
+            kind: self.race.kind(),
+            idiom: self.race.idiom,
+        }
+    }
+
+    fn rank(&self) -> impl Ord + use<> {
+        (self.race.rank(), self.store)
+    }
+
+    fn names(&self) -> Names<'a> {
+        Names(self.launch.dispatch)
+    }
+
+    fn origin(&self, side: Accessor) -> Origin {
+        self.launch.dispatch.analysis().prepared.sites[side.source.site() as usize].origin
+    }
+
+    fn memory(&self) -> Memory {
+        match &self.launch.dispatch.allocations()[self.race.target.allocation] {
+            allocation if allocation.is_local() => Memory::Local,
+            allocation if allocation.image.is_some() => Memory::Image,
+            _ => Memory::Global,
+        }
+    }
+
+    fn scope(&self, side: Accessor) -> Option<MemoryScope> {
+        match self.launch.accesses.semantics(side.source.site()).atomicity {
+            Atomicity::Atomic { scope, .. } => Some(scope),
+            _ => None,
+        }
+    }
+
+    /// The narrower scope, if both are atomics.
+    fn narrow_scope(&self) -> Option<MemoryScope> {
+        Some(self.scope(self.store)?.min(self.scope(self.other)?))
+    }
+
+    fn access(&self, side: Accessor) -> MemoryAccess {
+        let action = match (side.source.writes(), self.scope(side)) {
+            (false, _) => Action::Read,
+            (true, None) => Action::Write,
+            (true, Some(_)) => Action::Update,
+        };
+        let is_copy = self.launch.accesses.semantics(side.source.site()).is_copy;
+        MemoryAccess {
+            by: (!is_copy).then(|| work_item(side)),
+            action,
+            target: self.race.target,
+            bytes: self.race.bytes as u64,
+        }
+    }
+
+    fn name(&self, side: Accessor) -> String {
+        match self.access(side).by {
+            Some(item) => self.names().work_item(item),
+            None => format!("a copy by {}", self.names().work_group(side.group)),
+        }
+    }
+
+    fn remark(&self, side: Accessor) -> Remark {
+        let access = self.access(side);
+        Remark {
+            origin: self.origin(side),
+            label: format!("{} {}", self.name(side), self.names().action(access)),
+            access: Some(access),
+        }
+    }
+
+    fn hand_over(&self) -> Option<HandOver<'a>> {
+        let scope = match self.race.relation {
+            _ if self.narrow_scope().is_some() => return None,
+            Relation::Groups => MemoryScope::Device,
+            Relation::Wavefronts => MemoryScope::WorkGroup,
+            Relation::Lanes { .. } if self.race.idiom == Some(Idiom::MissingAcquire) => MemoryScope::SubGroup,
+            _ => return None,
+        };
+        let sites = [self.race.earlier, self.race.later].map(|side| side.source.site());
+        let kernel = &self.launch.dispatch.analysis().prepared;
+        HandOver::new(kernel, &self.launch.accesses.synchronisation, sites, self.memory(), scope)
+    }
+
+    fn explain(&self) -> (Violation, Explanation) {
+        let mut violation = Violation {
+            cause: self.cause(),
+            subject: Subject::Conflict(self.origin(self.other)),
+            ..Violation::new(self.race.kind(), self.origin(self.store), work_item(self.store))
+        };
+        let mut explanation = self.explain_race();
+        if let Some((name, Treatment::Warn(kind, note))) = self.race.idiom.map(Idiom::entry) {
+            violation.severity = Severity::Warning;
+            explanation.notes.insert(0, format!("{note} (the idiom `{name}`)"));
+            if let Some(kind) = kind {
+                return self.explain_group_fence(kind, explanation.notes.swap_remove(0));
+            }
+        }
+        (violation, explanation)
+    }
+
+    /// One finding stands for all that a fence hands over.
+    fn explain_group_fence(&self, kind: Kind, note: String) -> (Violation, Explanation) {
+        let Race { earlier, later, target, .. } = self.race;
+        let fence = self.hand_over().and_then(|hand_over| hand_over.legacy_release()).unwrap_or(self.origin(earlier));
+        let explanation = Explanation {
+            message: format!("only a fence of OpenCL 1.2 orders the accesses of two work-groups to {}", self.names().object(target.allocation)),
+            label: "this reaches only its own work-group".into(),
+            access: None,
+            elsewhere: vec![self.remark(earlier), self.remark(later)],
+            notes: vec![note],
+            help: Some(
+                "build with -cl-std=CL2.0, and use atomic_work_item_fence with memory_scope_device before and after the atomics".into(),
+            ),
+        };
+        (Violation { severity: Severity::Warning, ..Violation::new(kind, fence, work_item(earlier)) }, explanation)
+    }
+
+    fn cause(&self) -> Option<Cause> {
+        match self.race.relation {
+            Relation::Lanes { .. } => None,
+            _ if self.narrow_scope().is_some() => Some(Cause::NarrowScope),
+            Relation::OwnImageWrite => Some(Cause::OwnImageWrite),
+            Relation::Groups => Some(Cause::BetweenGroups),
+            Relation::Wavefronts => Some(Cause::BetweenWavefronts),
+            Relation::LostUpdate => Some(Cause::LostUpdate),
+            Relation::OneInstruction => Some(Cause::OneInstruction),
+        }
+    }
+
+    fn explain_race(&self) -> Explanation {
+        let own = self.remark(self.store);
+        let both = format!("{} and {} {} it", own.label, self.name(self.other), self.access(self.other).action.verb());
+        let ending = match (self.race.relation, self.narrow_scope()) {
+            (_, Some(scope)) => format!("with atomics whose scope is only the {}", scope_name(scope)),
+            (Relation::Lanes { .. }, _) => "and only the lockstep of their wavefront orders them".into(),
+            (Relation::OneInstruction, _) => "with different values in one instruction".into(),
+            (Relation::OwnImageWrite, _) => "with no image fence between".into(),
+            _ => "with nothing to order them".into(),
+        };
+        let links = self.hand_over().map(|hand_over| hand_over.missing_links()).unwrap_or_default();
+        let help = if links.is_empty() {
+            self.help()
+        } else {
+            Vec::from_iter(links.iter().map(|link| link.help.as_str())).join("; ")
+        };
+        let barrier = self
+            .race
+            .barrier
+            .filter(|_| links.is_empty())
+            .map(|barrier| Remark::new(barrier, self.barrier_fault(barrier).0));
+        let aliasing = self.alias().map(|alias| {
+            let [one, other] = [alias, self.race.target.allocation].map(|allocation| self.names().object(allocation));
+            format!("{one} and {other} are the same memory in this launch")
+        });
+        Explanation {
+            message: format!("{both}, {ending}"),
+            label: own.label,
+            access: own.access,
+            elsewhere: [self.remark(self.other)]
+                .into_iter()
+                .chain(links.into_iter().map(|link| link.remark))
+                .chain(barrier)
+                .collect(),
+            notes: [self.note()].into_iter().chain(aliasing).collect(),
+            help: Some(help),
+        }
+    }
+
+    /// Why a barrier between the two does not order them, and what to do.
+    fn barrier_fault(&self, barrier: Origin) -> (String, String) {
+        let flag = flag_name(self.memory());
+        let sites = &self.launch.dispatch.analysis().prepared.sites;
+        let mut fences = self.launch.accesses.synchronisation.fences.iter();
+        match fences.find(|fence| sites[fence.site as usize].origin == barrier) {
+            Some(site) if site.may_cover(self.memory().flag()) && site.fence.scope < MemoryScope::WorkGroup => (
+                format!("this has only {} scope", scope_name(site.fence.scope)),
+                "give the barrier memory_scope_work_group".into(),
+            ),
+            _ => (
+                format!("this has no {flag}"),
+                format!("a barrier orders only the memory that its flags name: add {flag}"),
+            ),
+        }
+    }
+
+    /// The allocation of the earlier access, if that is known to be another.
+    fn alias(&self) -> Option<usize> {
+        let root = self.launch.accesses.only_root(self.race.earlier.source.site())?;
+        let allocation = self.launch.dispatch.allocations().iter().position(|allocation| allocation.root == root)?;
+        (allocation != self.race.target.allocation).then_some(allocation)
+    }
+
+    fn note(&self) -> String {
+        let [one, other] = [self.store, self.other].map(|side| self.names().work_group(side.group));
+        let width = self.launch.dispatch.width();
+        match self.race.relation {
+            Relation::Lanes { breaks_at } => {
+                let risk =
+                    if breaks_at >= 32 { ", as on RDNA cards" } else { " or if the compiler reorders the accesses" };
+                format!(
+                    "this works with wavefronts of {width} lanes, and breaks with {breaks_at}{risk}; if that is meant, say so with --lockstep {}",
+                    2 * breaks_at
+                )
+            }
+            Relation::OwnImageWrite => {
+                "images go through a cache of their own, which may still hold the old texel".into()
+            }
+            Relation::Groups => format!("{one} and {other} may run in any order, and no barrier reaches across groups"),
+            Relation::Wavefronts => format!("the wavefronts of {one}, of {width} lanes each, may run in any order"),
+            Relation::LostUpdate => "several lanes read the old value before any stores, so updates are lost".into(),
+            Relation::OneInstruction => "it is not defined which of the values stays".into(),
+        }
+    }
+
+    fn help(&self) -> String {
+        let Race { earlier, later, relation, barrier, .. } = self.race;
+        let flag = flag_name(self.memory());
+        match relation {
+            Relation::Groups if self.narrow_scope().is_some() => "give both atomics memory_scope_device".into(),
+            _ if self.narrow_scope().is_some() => "give both atomics memory_scope_work_group".into(),
+            Relation::OwnImageWrite => {
+                "put atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item) between them".into()
+            }
+            Relation::OneInstruction | Relation::LostUpdate => {
+                "give each work-item an element of its own, let only one of them store, or use an atomic".into()
+            }
+            _ if self.memory() == Memory::Image && earlier.source.writes() != later.source.writes() && barrier.is_none() => {
+                "read one image and write another".into()
+            }
+            Relation::Groups => "give each group its own elements, use atomics on both sides, or split the kernel into two launches".into(),
+            _ if let Some(barrier) = barrier => self.barrier_fault(barrier).1,
+            _ => {
+                let noun = |side: Accessor| if side.source.writes() { "write" } else { "read" };
+                let next = if earlier.source.site() >= later.source.site() { "next " } else { "" };
+                format!("put barrier({flag}) between the {} and the {next}{}", noun(earlier), noun(later))
+            }
+        }
+    }
+}
+
+fn work_item(side: Accessor) -> WorkItem {
+    WorkItem { group: side.group, item: side.item }
+}
