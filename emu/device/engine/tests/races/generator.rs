@@ -4,6 +4,7 @@
 
 use crate::reference::Shape;
 use fastrand::Rng;
+use wavegrind_schedule::Schedule;
 
 pub const BUFFER_BYTES: usize = 1 << 15;
 /// `part` is a sub-buffer of `whole`, from a little before the end of a page.
@@ -17,6 +18,7 @@ pub struct Case {
     pub source: String,
     pub options: &'static str,
     pub shape: Shape,
+    pub schedule: Schedule,
 }
 
 impl Case {
@@ -28,6 +30,7 @@ impl Case {
             width: pick(&mut rng, &[32, 64]),
             lockstep: pick(&mut rng, &[1, 1, 1, 1, 1, 4, 32]),
         };
+        let schedule = if rng.usize(..6) == 0 { Schedule::Random(seed) } else { Schedule::Reference };
         let is_legacy = rng.usize(..5) == 0;
         let mut generator = Generator { place: Place::new(&mut rng, shape), rng, shape, is_legacy, lines: Vec::new() };
         match seed % 8 {
@@ -36,7 +39,7 @@ impl Case {
             _ => generator.hand_overs(),
         }
         let source = format!("{HEAD}\n{}\nsums[get_global_id(0)] = sum; }}", generator.lines.join("\n"));
-        Self { source, options: if is_legacy { "" } else { "-cl-std=CL2.0" }, shape }
+        Self { source, options: if is_legacy { "" } else { "-cl-std=CL2.0" }, shape, schedule }
     }
 }
 

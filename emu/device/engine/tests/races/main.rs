@@ -59,7 +59,15 @@ fn launch(Shape { groups, group_size, .. }: Shape, arguments: Vec<Argument>) -> 
 }
 
 fn findings(program: &Program, checks: Checks, shape: Shape, arguments: Vec<Argument>) -> Vec<Finding> {
-    let settings = Settings { checks, lockstep: shape.lockstep, threads: 1, loop_budget: None, local_granule: 1 };
+    let settings = Settings {
+        checks,
+        schedule: Default::default(),
+        capacity: Default::default(),
+        lockstep: shape.lockstep,
+        threads: 1,
+        loop_budget: None,
+        local_granule: 1,
+    };
     program.launch(Default::default(), &launch(shape, arguments), &settings).unwrap().findings
 }
 
@@ -73,6 +81,8 @@ fn check_both_ways(case: &Case) -> (BTreeSet<Race>, Reference) {
     let variables = Variables::new(&module).unwrap();
     let launch = launch(case.shape, generated_arguments());
     let options = wavegrind_execution::Options {
+        schedule: case.schedule,
+        capacity: Default::default(),
         threads: 1,
         groups: 0..u64::MAX,
         local_granule: 1,
@@ -100,10 +110,13 @@ fn seeds(count: u64) -> Range<u64> {
     })
 }
 
-fn describe(seed: u64, Case { source, shape, .. }: &Case) -> String {
+fn describe(seed: u64, Case { source, shape, schedule, .. }: &Case) -> String {
     let Shape { groups, group_size, width, lockstep } = shape;
     let lines = Vec::from_iter(source.lines().zip(1..).map(|(text, number)| format!("{number:3} {text}")));
-    format!("seed {seed}: {groups} groups of {group_size}, width {width}, lockstep {lockstep}\n{}", lines.join("\n"))
+    format!(
+        "seed {seed}: {groups} groups of {group_size}, width {width}, lockstep {lockstep}, {schedule}\n{}",
+        lines.join("\n")
+    )
 }
 
 #[test]
