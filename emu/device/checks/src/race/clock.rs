@@ -77,14 +77,14 @@ pub struct LastJoin {
 
 impl LastJoin {
     #[inline]
-    pub fn join(&mut self, own: &mut Clock, other: Clock) {
+    pub fn join(&mut self, own: &mut Clock, other: &Clock) {
         if other.is_empty() {
             return;
         }
         if !own.is(&self.operands[0]) || !other.is(&self.operands[1]) {
             self.result.assign(own);
-            self.result.join(&other);
-            self.operands = [own.clone(), other];
+            self.result.join(other);
+            self.operands = [own.clone(), other.clone()];
         }
         own.assign(&self.result);
     }

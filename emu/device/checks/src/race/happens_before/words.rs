@@ -1,11 +1,36 @@
 //! What the release sequences on an atomic word carry.
 
+use super::thread::Release;
 use crate::race::clock::Clock;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use wavegrind_ir::MemoryScope;
 
-/// The scopes that a release or an acquire can have, from the narrowest.
-pub const SCOPES: [MemoryScope; 3] = [MemoryScope::SubGroup, MemoryScope::WorkGroup, MemoryScope::Device];
+/// A word keeps no more releases than this as they came.
+const MAX_PENDING: usize = 4;
+
+/// Some of the scopes that a release or an acquire can have.
+#[derive(Clone, Copy)]
+pub struct Scopes(u8);
+
+impl Scopes {
+    pub fn contain(self, scope: MemoryScope) -> bool {
+        self.0 >> scope as u8 & 1 != 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = MemoryScope> {
+        SCOPES.into_iter().filter(move |&scope| self.contain(scope))
+    }
+}
+
+impl FromIterator<MemoryScope> for Scopes {
+    fn from_iter<T: IntoIterator<Item = MemoryScope>>(scopes: T) -> Self {
+        Self(scopes.into_iter().fold(0, |bits, scope| bits | 1 << scope as u8))
+    }
+}
+
+/// From the narrowest.
+const SCOPES: [MemoryScope; 3] = [MemoryScope::SubGroup, MemoryScope::WorkGroup, MemoryScope::Device];
 
 /// Where a work-item is, as far as scopes care.
 #[derive(Clone, Copy)]
@@ -36,33 +61,47 @@ pub struct Word {
     pub generation: u64,
     /// What the heads of the present release sequences knew, by the domains in which that can be acquired.
     released: FxHashMap<Domain, Clock>,
+    /// The heads that are not yet in that.
+    pending: SmallVec<[(Position, Release); 1]>,
 }
 
 /// By device address.
 pub type Words = FxHashMap<u64, Word>;
 
 impl Word {
-    /// `is_wanted` says whether anything acquires at a scope. A wider acquire would find it in a wider domain too.
-    pub fn release(
-        &mut self,
-        from: Position,
-        scope: MemoryScope,
-        clock: &Clock,
-        is_wanted: impl Fn(MemoryScope) -> bool,
-    ) {
-        for (_, domain) in from.domains(scope).filter(|&(own, _)| own == scope || is_wanted(own)) {
-            self.released.entry(domain).or_default().join(clock);
+    /// `acquiring` has the scopes at which anything acquires.
+    #[inline]
+    pub fn release(&mut self, from: Position, release: Release, acquiring: Scopes) {
+        if self.pending.len() == MAX_PENDING {
+            self.settle(acquiring);
+        }
+        self.pending.push((from, release));
+    }
+
+    fn settle(&mut self, acquiring: Scopes) {
+        for (from, release) in self.pending.drain(..) {
+            let clock = release.clock();
+            let scope = release.reach.scope;
+            // A wider acquire finds it in a wider domain.
+            for (_, domain) in from.domains(scope).filter(|&(own, _)| own == scope || acquiring.contain(own)) {
+                self.released.entry(domain).or_default().join(&clock);
+            }
         }
     }
 
     /// What an acquire finds.
-    #[inline]
-    pub fn released_to(&self, at: Position, scope: MemoryScope) -> impl Iterator<Item = &Clock> {
-        at.domains(scope).filter_map(|(_, domain)| self.released.get(&domain))
+    pub fn acquire(&mut self, at: Position, scope: MemoryScope, acquiring: Scopes) -> Clock {
+        self.settle(acquiring);
+        let mut clock = Clock::default();
+        at.domains(scope)
+            .filter_map(|(_, domain)| self.released.get(&domain))
+            .for_each(|released| clock.join(released));
+        clock
     }
 
     pub fn end_release_sequences(&mut self) {
         self.generation += 1;
         self.released.clear();
+        self.pending.clear();
     }
 }

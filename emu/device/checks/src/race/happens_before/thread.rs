@@ -1,0 +1,78 @@
+//! What one thread knows, and what its fences have to work with.
+
+use crate::race::clock::{Clock, LastJoin};
+use smallvec::SmallVec;
+use wavegrind_ir::MemoryScope;
+
+/// How far a release or an acquire reaches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Reach {
+    pub scope: MemoryScope,
+    /// A clock passes through the other kind of memory only if both ends *bridge* the two: they are sequentially
+    /// consistent, or fences for both.
+    pub is_bridge: bool,
+}
+
+/// All that happened before a release. Most are never acquired, so its parts are only joined when one is.
+#[derive(Clone)]
+pub struct Release {
+    pub reach: Reach,
+    /// What its thread knew, and what its group did.
+    pub clocks: [Clock; 2],
+    /// The key of those whose own accesses it covers, up to the epoch.
+    pub key: u64,
+    pub epoch: u64,
+}
+
+impl Release {
+    pub fn clock(&self) -> Clock {
+        let mut clock = self.clocks[0].clone();
+        clock.join(&self.clocks[1]);
+        clock.raise(self.key, self.epoch);
+        clock
+    }
+}
+
+#[derive(Default)]
+pub struct Thread {
+    /// What it knows, besides what its whole group does.
+    pub clock: Clock,
+    /// What its atomic reads have seen, for an acquire fence that reaches as far.
+    seen: SmallVec<[(Reach, Clock); 1]>,
+    /// Its latest release fence of each reach.
+    pub fences: SmallVec<[Release; 1]>,
+}
+
+impl Thread {
+    #[inline]
+    pub fn see(&mut self, reach: Reach, clock: &Clock) {
+        match self.seen.iter_mut().find(|(own, _)| *own == reach) {
+            Some((_, seen)) => seen.join(clock),
+            None => self.seen.push((reach, clock.clone())),
+        }
+    }
+
+    #[inline]
+    pub fn acquire_fence(&mut self, reach: Reach, last_join: &mut LastJoin) {
+        for (needed, seen) in &mut self.seen {
+            if needed.scope == reach.scope && (reach.is_bridge || !needed.is_bridge) && !seen.is_empty() {
+                last_join.join(&mut self.clock, &std::mem::take(seen));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn release_fence(&mut self, reach: Reach, group_clock: &Clock, key: u64, epoch: u64) {
+        if let Some(fence) = self.fences.iter_mut().find(|older| older.reach == reach) {
+            fence.clocks[0].assign(&self.clock);
+            fence.clocks[1].assign(group_clock);
+            fence.epoch = epoch;
+        } else {
+            self.fences.push(self.release(reach, group_clock, key, epoch));
+        }
+    }
+
+    pub fn release(&self, reach: Reach, group_clock: &Clock, key: u64, epoch: u64) -> Release {
+        Release { reach, clocks: [self.clock.clone(), group_clock.clone()], key, epoch }
+    }
+}
