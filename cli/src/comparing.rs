@@ -107,7 +107,8 @@ impl Against {
     ) -> Result<(Arc<Trace>, Option<String>)> {
         let is_real = matches!(target, Target::Real(_));
         let withheld = if is_real && !self.risky { wavegrind_diff::hazards(left)? } else { Vec::new() };
-        let (path, list) = (folder.join("target.trace"), folder.join("withheld.json"));
+        let path = folder.join("target.trace");
+        let list = folder.join("withheld.json");
         fs::write(&list, serde_json::to_vec(&withheld)?).and_then(|()| wavegrind_trace::create(&path))?;
 
         let printed = folder.join("stdout.txt");
@@ -139,8 +140,8 @@ pub fn compare(runs: &Runs, program: Option<&OsString>) -> Result<Comparison> {
 /// Looks for the files that kernels' source came from, in the working directory and beside the program.
 fn name_files(differences: &mut [Difference], program: Option<&OsString>) -> Result<()> {
     let beside = program.and_then(|program| Some(std::path::absolute(program).ok()?.with_file_name("")));
-    let (roots, mut finder) =
-        (Vec::from_iter([std::env::current_dir()?].into_iter().chain(beside)), SourceFinder::default());
+    let roots = Vec::from_iter([std::env::current_dir()?].into_iter().chain(beside));
+    let mut finder = SourceFinder::default();
     for Difference { places, finding, source, .. } in differences {
         let writers = places
             .iter_mut()
@@ -173,7 +174,8 @@ fn cut_down(cards: &[String], limits: &[wavegrind_diff::Limits], folder: &Path) 
 /// Waits for a rerun, which must add to its trace within `patience`. Returns how the driver ended it, if it did.
 fn watch(child: &mut Child, trace: &Path, patience: Option<Duration>, signals: &Signals) -> Result<Option<String>> {
     let _progress = Progress::new("running on the target", 0);
-    let (mut size, mut grew) = (0, Instant::now());
+    let mut size = 0;
+    let mut grew = Instant::now();
     loop {
         let exit = child.try_wait()?;
         let present = trace.metadata()?.len();

@@ -52,7 +52,8 @@ pub struct Emulation {
 impl Emulation {
     /// The run's configuration. The command line wins over the project's file.
     pub fn configure(self, project: &Project) -> Result<Config> {
-        let (project, default) = (project.emulation.clone(), Config::default());
+        let project = project.emulation.clone();
+        let default = Config::default();
         Ok(Config {
             devices: checked_devices(&self.device.or(project.device).unwrap_or(default.devices))?,
             quirks: checked_quirks(self.quirk.or(project.quirk).unwrap_or(default.quirks))?,

@@ -28,7 +28,8 @@ struct Handling {
 
 impl Handling {
     fn install() -> Self {
-        let (ends_us, received) = (Arc::new(AtomicBool::new(true)), Arc::default());
+        let ends_us = Arc::new(AtomicBool::new(true));
+        let received = Arc::default();
         for &signal in ENDING.iter() {
             flag::register_conditional_default(signal, ends_us.clone())
                 .and_then(|_| flag::register_usize(signal, Arc::clone(&received), signal as usize))

@@ -11,7 +11,8 @@ use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 const GROWTH: usize = 16;
 
 fn mutate(payload: &mut Vec<u8>) {
-    let (size, room) = (payload.len(), payload.len() + GROWTH);
+    let size = payload.len();
+    let room = payload.len() + GROWTH;
     payload.resize(room, 0);
     let size = fuzzer_mutate(payload, size, room);
     payload.truncate(size);

@@ -43,7 +43,8 @@ fn profiles_suppressions_and_the_projects_file_mean_the_same() {
 
 #[test]
 fn a_profiles_mistakes_name_their_line_and_cause() {
-    let (sandbox, text) = (Sandbox::new(), profile());
+    let sandbox = Sandbox::new();
+    let text = profile();
     for (from, to, cause) in [
         ("version = 1", "version = 2", "this wavegrind reads only version 1"),
         ("granule =", "granul =", "unknown key `granul`; did you mean `granule`?"),

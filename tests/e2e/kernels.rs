@@ -191,7 +191,8 @@ impl KernelTest<'_> {
             let place = format!("{name}:{line}:");
             let found = errors.windows(2).any(|pair| {
                 let mut rest = pair[1].lines();
-                let (before, message) = (pair[0].rsplit('\n').next().unwrap(), rest.next().unwrap_or_default());
+                let before = pair[0].rsplit('\n').next().unwrap();
+                let message = rest.next().unwrap_or_default();
                 !before.ends_with("// build ")
                     && message.contains(words)
                     && (before.contains(&place) || rest.next().is_some_and(|after| after.contains(&place)))

@@ -25,7 +25,8 @@ fn clinfo_sees_only_the_chosen_cards() {
 
 #[test]
 fn pyopencl_runs_and_its_embedded_kernel_is_placed() {
-    let (sandbox, script) = (Sandbox::new(), repository("tests/hosts/squares.py"));
+    let sandbox = Sandbox::new();
+    let script = repository("tests/hosts/squares.py");
     sandbox.write("squares.py", std::fs::read(script).unwrap());
     // Debian's packages are installed for this interpreter, which need not be the one on PATH.
     let program = ["/usr/bin/python3", "squares.py", "too many"];

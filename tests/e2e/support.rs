@@ -31,7 +31,8 @@ pub fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
 
 /// Checks every item, on all cores, and then fails with all the complaints.
 pub fn check_all<T: Sync>(items: &[T], check: impl Fn(&T) -> Result<(), String> + Sync) {
-    let (queue, complaints) = (Mutex::new(items.iter()), Mutex::new(Vec::new()));
+    let queue = Mutex::new(items.iter());
+    let complaints = Mutex::new(Vec::new());
     let next = || queue.lock().unwrap().next();
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {

@@ -60,8 +60,9 @@ fn as_json(real: &[RealDevice]) -> Value {
 fn as_table(real: &[RealDevice]) -> String {
     let mut text = String::from("PROFILE   OPENCL  LANES  LOCAL MEMORY  BOARD\n");
     for profile in Profile::built_in() {
-        let (version, lanes, kib) =
-            (opencl_version(&profile), profile.compute.wavefront_width, profile.lds.per_group >> 10);
+        let version = opencl_version(&profile);
+        let lanes = profile.compute.wavefront_width;
+        let kib = profile.lds.per_group >> 10;
         text += &format!("{:10}{version:8}{lanes:<7}{:14}{}\n", profile.id, format!("{kib} KiB"), profile.board);
     }
     text += "\nQuirks:\n";

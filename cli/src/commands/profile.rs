@@ -72,7 +72,8 @@ impl Profile {
 /// Replays a trace under the profiler.
 fn count(trace: Arc<Trace>, emulation: Emulation) -> Result<Report> {
     let setups = setups(&trace, Emulation { checks: Some(Checks::NONE), ..emulation })?;
-    let (mut replayer, mut profiler) = (Replayer::new(trace.clone(), setups), Profiler::default());
+    let mut replayer = Replayer::new(trace.clone(), setups);
+    let mut profiler = Profiler::default();
     let progress = Progress::new("counting", trace.len() as u64);
     for index in 0..trace.len() {
         let failure =

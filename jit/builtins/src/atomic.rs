@@ -177,7 +177,8 @@ fn c11(name: &str) -> Option<Builtin> {
 }
 
 fn compare_exchange<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
-    let (pointer, size) = (call.pointer(1), call.element.size());
+    let pointer = call.pointer(1);
+    let size = call.element.size();
     let expected = pointer.load(size, call.element, 1)[0];
     let ordering = Ordering { order: order(call, 3), ..ordering(call, 4) };
     let old = access(call, AtomicOp::CompareExchange, &[expected, call.arg(2)], ordering)[0];

@@ -104,7 +104,8 @@ impl<'a> Wide<'a> {
 
     /// The result, and whether it wrapped, which only a product of two huge `ulong`s can.
     fn apply(self, op: Binary, other: Self) -> (Self, Expr<'a>) {
-        let (low, never) = (self.low.binary(op, other.low), self.low.code.int(Bool, 0));
+        let low = self.low.binary(op, other.low);
+        let never = self.low.code.int(Bool, 0);
         let (high, wrapped) = match op {
             Binary::Add => (self.high + other.high + low.lt(self.low).cast(ULong), never),
             Binary::Sub => (self.high - other.high - self.low.lt(other.low).cast(ULong), never),
@@ -164,7 +165,9 @@ fn unrolled<'a>(call: &Call<'a>) -> Option<(Scalar, Vec<Expr<'a>>)> {
 }
 
 fn move_bytes<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
-    let (to, from, size) = (call.pointer(0), call.pointer(1), call.arg(2).cast(ULong));
+    let to = call.pointer(0);
+    let from = call.pointer(1);
+    let size = call.arg(2).cast(ULong);
     if let Some((unit, indices)) = unrolled(call) {
         let values: Vec<_> = indices.iter().map(|&index| load_raw(from, index, unit)).collect();
         indices.iter().zip(values).for_each(|(&index, value)| store_raw(to, index, value));
@@ -179,7 +182,8 @@ fn move_bytes<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
 }
 
 fn set_bytes<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
-    let (to, byte) = (call.pointer(0), call.arg(1).cast(UChar));
+    let to = call.pointer(0);
+    let byte = call.arg(1).cast(UChar);
     match unrolled(call) {
         Some((unit, indices)) => {
             let pattern = byte.cast(unit) * 0x0101_0101;

@@ -104,7 +104,8 @@ impl Expr<'_> {
             return nearest;
         }
         let (is_above, is_below) = self.compare_rounded(nearest);
-        let (bits, is_negative) = (nearest.signed(), nearest.top_bit());
+        let bits = nearest.signed();
+        let is_negative = nearest.top_bit();
         let upwards = is_negative.pick(bits.constant(-1), 1);
         let corrected = match rounding {
             Rounding::Up => bits.unless(is_below, bits + upwards),
@@ -118,7 +119,8 @@ impl Expr<'_> {
     fn compare_rounded(self, rounded: Self) -> (Self, Self) {
         if self.scalar.is_float() || rounded.scalar == Half {
             let common = self.scalar.max(Float);
-            let (exact, rounded) = (self.cast(common), rounded.cast(common));
+            let exact = self.cast(common);
+            let rounded = rounded.cast(common);
             return (rounded.gt(exact), rounded.lt(exact));
         }
         // Converting back is exact, unless rounding went past the type's greatest value.
@@ -140,7 +142,8 @@ fn reinterpret<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
     if let CType::Pointer(_) = call.param(0) {
         source[0] = source[0].convert(Convert::PtrToInt, call.code.size_type());
     }
-    let (from, to) = (source[0].scalar, call.result());
+    let from = source[0].scalar;
+    let to = call.result();
     source.resize(source.len().next_power_of_two(), call.code.bits(from, 0));
     let bits = unsigned_of_size(to.size());
     let component = |index: usize| {

@@ -85,7 +85,8 @@ impl<'a> Code<'a> {
     /// Emits `for (ulong i = 0; i < count; i++) body(i)`.
     pub fn repeat(self, count: Expr<'a>, body: impl FnOnce(Expr<'a>)) {
         let [head, inside, after] = [(); 3].map(|()| self.builder().function.new_block());
-        let (count, zero) = (count.cast(Scalar::ULong), self.int(Scalar::ULong, 0));
+        let count = count.cast(Scalar::ULong);
+        let zero = self.int(Scalar::ULong, 0);
         let index = self.wrap(self.builder().function.add_param(head, Type::I64), Scalar::ULong);
         self.builder().jump(head, &[zero.value]);
         self.builder().block = head;
@@ -256,7 +257,8 @@ impl<'a> Expr<'a> {
     }
 
     pub fn fma(self, factor: impl Operand<'a>, addend: impl Operand<'a>) -> Self {
-        let (factor, addend) = (factor.like(self), addend.like(self));
+        let factor = factor.like(self);
+        let addend = addend.like(self);
         Self { value: self.code.builder().fma(self.value, factor.value, addend.value), ..self }
     }
 

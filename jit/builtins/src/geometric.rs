@@ -30,7 +30,8 @@ fn square<'a>(p: &[Expr<'a>]) -> Expr<'a> {
 }
 
 fn cross<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
-    let (a, b) = (&call.args[0], &call.args[1]);
+    let a = &call.args[0];
+    let b = &call.args[1];
     // Unfused, so that the product of parallel vectors cancels exactly.
     let component = |i: usize, j: usize| a[i] * b[j] - a[j] * b[i];
     [component(1, 2), component(2, 0), component(0, 1), a[0].constant(0.0)][..call.width].to_vec()

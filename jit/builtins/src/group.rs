@@ -257,7 +257,8 @@ fn arithmetic(name: &str) -> Option<Builtin> {
 
 fn fold_lanes<'a>(call: &Call<'a>, x: Expr<'a>, fold: Fold, extent: Extent, site: Site) -> Expr<'a> {
     let as_integer = |x: Expr<'a>| if x.scalar.is_float() { x.unsigned() } else { x };
-    let (integer, operation) = (as_integer(x), call.code.int(UInt, fold.operation(x.scalar) as i64));
+    let integer = as_integer(x);
+    let operation = call.code.int(UInt, fold.operation(x.scalar) as i64);
     let (function, third) = match extent {
         Extent::Whole => (&lanes::REDUCE, Some(call.code.int(UInt, MAX_LANES as i64))),
         Extent::Cluster => (&lanes::REDUCE, Some(call.arg(1))),

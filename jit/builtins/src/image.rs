@@ -45,7 +45,8 @@ fn coordinates<'a>(given: &[Expr<'a>]) -> [Expr<'a>; 3] {
 
 fn read(texel: Texel, channel: Scalar) -> Builtin {
     let forms = signature(KINDS, |kind| {
-        let (start, width) = (format!("{}4(readable {}", channel.name(), kind.type_name()), coordinate_width(kind));
+        let start = format!("{}4(readable {}", channel.name(), kind.type_name());
+        let width = coordinate_width(kind);
         match kind {
             D1Buffer => format!("{start}, int)"),
             _ => format!("{start}, sampler_t, int{width}) | {start}, sampler_t, float{width}) | {start}, int{width})"),

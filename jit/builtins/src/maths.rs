@@ -88,7 +88,8 @@ fn inline(name: &str) -> Option<Builtin> {
 fn library(name: &str) -> Option<Builtin> {
     let function = wavegrind_maths::find(name)?;
     let letter = |ty: &Type| if ty.is_float() { "T" } else { "intn" };
-    let (params, results) = (function.float.params, function.float.results);
+    let params = function.float.params;
+    let results = function.float.results;
     let mut texts: Vec<String> = params.iter().map(|ty| letter(ty).into()).collect();
     texts.extend(results.get(1).map(|ty| format!("{} *", letter(ty))));
     let signature = format!("{}({})", letter(&results[0]), texts.join(", "));
@@ -126,7 +127,8 @@ fn round(x: Expr<'_>) -> Expr<'_> {
 }
 
 fn by_magnitude<'a>(a: Expr<'a>, b: Expr<'a>, [greater, less, neither]: [Expr<'a>; 3]) -> Expr<'a> {
-    let (a, b) = (a.fabs(), b.fabs());
+    let a = a.fabs();
+    let b = b.fabs();
     neither.unless(a.gt(b), greater).unless(a.lt(b), less)
 }
 

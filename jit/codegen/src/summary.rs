@@ -88,7 +88,8 @@ impl Summary {
     #[inline(always)]
     fn of_wide<C: Cpu>(&mut self, index: &[i64; MAX_LANES], mask: u64) {
         let base = index[mask.trailing_zeros() as usize % MAX_LANES];
-        let (mut low, mut high) = ([0; MAX_LANES], [0; MAX_LANES]);
+        let mut low = [0; MAX_LANES];
+        let mut high = [0; MAX_LANES];
         for lane in 0..MAX_LANES {
             let distance = index[lane].wrapping_sub(base);
             (low[lane], high[lane]) = (distance as i32, (distance.wrapping_add(1 << 31) >> 32) as i32);
@@ -105,11 +106,16 @@ impl Summary {
     fn of_narrow<C: Cpu>(&mut self, index: &[i32; MAX_LANES], mask: u64) {
         let first = mask.trailing_zeros() as usize % MAX_LANES;
         let step = index[(first + 1) % MAX_LANES].wrapping_sub(index[first]);
-        let (filler, ramp) = (C::splat(index[first]), C::new(IOTA).mul(C::splat(step)));
-        let (mut min, mut max, mut spacing, mut regular) = (filler, filler, C::splat(0), 0);
+        let filler = C::splat(index[first]);
+        let ramp = C::new(IOTA).mul(C::splat(step));
+        let mut min = filler;
+        let mut max = filler;
+        let mut spacing = C::splat(0);
+        let mut regular = 0;
         let mut used = 0;
         for chunk in 0..CHUNKS {
-            let (given, active) = (index.as_chunks().0[chunk], (mask >> (chunk * CHUNK)) as u16);
+            let given = index.as_chunks().0[chunk];
+            let active = (mask >> (chunk * CHUNK)) as u16;
             let lanes = C::new(given).blend(active, filler);
             self.lanes.as_chunks_mut().0[chunk] = lanes.lanes();
             (min, max, spacing) = (min.min(lanes), max.max(lanes), spacing.or(lanes.sub(filler)));

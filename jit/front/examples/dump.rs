@@ -8,10 +8,12 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
     let [mode, options, files @ ..] = &arguments[..] else {
         return Err("usage: dump check|ir|preprocess OPTIONS FILE...".into());
     };
-    let (environment, reader) = (Environment::default(), |path: &str| std::fs::read(path).ok());
+    let environment = Environment::default();
+    let reader = |path: &str| std::fs::read(path).ok();
     let mut status = ExitCode::SUCCESS;
     for name in files {
-        let (source, options) = (std::fs::read(name)?, Options::parse(options)?);
+        let source = std::fs::read(name)?;
+        let options = Options::parse(options)?;
         let unit = Unit { name: name.clone(), source, options, headers: Vec::new() };
         if mode == "preprocess" {
             println!("{}", wavegrind_front::preprocess(&environment, &unit, &reader)?);

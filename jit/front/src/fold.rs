@@ -42,7 +42,8 @@ fn convert(bits: u64, from: Scalar, to: Scalar) -> u64 {
 fn arithmetic(op: Arithmetic, a: u64, b: u64, scalar: Scalar) -> Option<u64> {
     if scalar.is_float() {
         // A double has more than twice a float's digits, so rounding twice does no harm.
-        let (a, b) = (scalar.to_f64(a), scalar.to_f64(b));
+        let a = scalar.to_f64(a);
+        let b = scalar.to_f64(b);
         let value = match op {
             Arithmetic::Add => a + b,
             Arithmetic::Subtract => a - b,
@@ -52,7 +53,8 @@ fn arithmetic(op: Arithmetic, a: u64, b: u64, scalar: Scalar) -> Option<u64> {
         return Some(from_float(value, scalar));
     }
     let count = b % (8 * scalar.size());
-    let (a, b) = (scalar.to_integer(a), scalar.to_integer(b));
+    let a = scalar.to_integer(a);
+    let b = scalar.to_integer(b);
     let value = match op {
         Arithmetic::Add => a + b,
         Arithmetic::Subtract => a - b,
@@ -106,7 +108,9 @@ pub(crate) fn fold(kind: &ExprKind, ty: &CType) -> Option<Bits> {
     }
     let operands = kind.operands();
     let first = operands.first()?;
-    let (a, scalar, result) = (first.bits()?, element(&first.ty)?, element(ty)?);
+    let a = first.bits()?;
+    let scalar = element(&first.ty)?;
+    let result = element(ty)?;
     let pairs = || Some(a.iter().copied().zip(operands[1].bits()?.iter().copied()));
     let ones = result.value_type().mask();
     match kind {

@@ -17,9 +17,12 @@ pub enum Syntax {
 
 /// The stretches of a file that are not plain, in order.
 pub fn highlight(text: &[u8]) -> Vec<(Range<usize>, Syntax)> {
-    let (environment, options) = (Environment { default_version: 300, ..Default::default() }, Options::default());
+    let environment = Environment { default_version: 300, ..Default::default() };
+    let options = Options::default();
     let Ok(dialect) = Dialect::new(&environment, &options) else { return Vec::new() };
-    let (mut found, mut end, mut in_directive) = (Vec::new(), 0, false);
+    let mut found = Vec::new();
+    let mut end = 0;
+    let mut in_directive = false;
     for token in wavegrind_preprocess::scan(text) {
         let range = token.span.start as usize..token.span.end as usize;
         if !text[end..range.start].trim_ascii().is_empty() {

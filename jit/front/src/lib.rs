@@ -114,7 +114,8 @@ impl<'a> Session<'a> {
         let dialect = Dialect::new(self.environment, &unit.options);
         let dialect = dialect.map_err(|message| self.diagnostics.error(Span::default(), message)).ok()?;
         let host = host::UnitHost::new(dialect, unit, self.reader, &mut self.headers_read);
-        let (sources, diagnostics) = (&mut self.sources, &mut self.diagnostics);
+        let sources = &mut self.sources;
+        let diagnostics = &mut self.diagnostics;
         let output =
             wavegrind_preprocess::preprocess(&unit.name, &unit.source, &host.prelude(), &host, sources, diagnostics);
         output.is_complete.then_some((dialect, output))

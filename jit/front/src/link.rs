@@ -43,7 +43,8 @@ fn symbol_name(function: &Function) -> String {
 impl<'a> Linker<'a> {
     /// Reports what is defined twice.
     pub fn new(program: &'a Program, diagnostics: &mut Diagnostics) -> Self {
-        let (mut functions, mut statics) = (Exports::default(), Exports::default());
+        let mut functions = Exports::default();
+        let mut statics = Exports::default();
         for (index, function) in program.functions.iter().enumerate().filter(|(_, function)| function.body.is_some()) {
             functions.add(symbol_name(function), index, function.linkage, function.span, diagnostics);
         }

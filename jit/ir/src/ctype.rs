@@ -231,7 +231,8 @@ impl fmt::Display for CType {
                 write!(f, "{} {constness}{} *", to.space.name(), to.ty)
             }
             Self::Array(..) => {
-                let (mut element, mut lengths) = (self, String::new());
+                let mut element = self;
+                let mut lengths = String::new();
                 while let Self::Array(inner, length) = element {
                     lengths += &length.map_or("[]".into(), |length| format!("[{length}]"));
                     element = inner;

@@ -112,7 +112,10 @@ real!(f64, u64, i64);
 /// The coefficients `ratio^k / (first + step * k)!`.
 pub const fn inverse_factorials<const N: usize>(first: usize, step: usize, ratio: f64) -> [f64; N] {
     let mut coefficients = [0.0; N];
-    let (mut index, mut n, mut factorial, mut power) = (0, 0, 1.0, 1.0);
+    let mut index = 0;
+    let mut n = 0;
+    let mut factorial = 1.0;
+    let mut power = 1.0;
     while index < N {
         while n < first + step * index {
             n += 1;
@@ -128,7 +131,8 @@ pub const fn inverse_factorials<const N: usize>(first: usize, step: usize, ratio
 /// The coefficients `ratio^k / (3 + 2k)`.
 pub const fn inverse_odd_numbers<const N: usize>(ratio: f64) -> [f64; N] {
     let mut coefficients = [0.0; N];
-    let (mut index, mut power) = (0, 1.0);
+    let mut index = 0;
+    let mut power = 1.0;
     while index < N {
         coefficients[index] = power / (3 + 2 * index) as f64;
         power *= ratio;

@@ -127,7 +127,8 @@ fn errors_are_within_the_bounds() {
                     let [x, y] = [0, args.len() - 1].map(|arg| decode(function.params[arg], args[arg][lane]));
                     // C leaves signalling NaNs open, and its library treats them apart.
                     let [x, y] = [x, y].map(|arg| if arg.is_nan() { f64::NAN } else { arg });
-                    let (got, exact) = (decode(function.results[0], bits), reference(x, y));
+                    let got = decode(function.results[0], bits);
+                    let exact = reference(x, y);
                     let error = error_in_ulps(function.results[0], got, exact);
                     if error > worst.0 {
                         worst = (error, format!("{function:?}({x:e}, {y:e}) = {got:e}, not {exact:e}: {error:.2} ulp"));
@@ -203,7 +204,8 @@ fn exact_cases_are_exact() {
 fn halves_round_to_nearest_even() {
     const INFINITY: u16 = 0x7c00;
     for bits in 0..INFINITY {
-        let (exponent, fraction) = (i32::from(bits >> 10), f64::from(bits & 0x3ff));
+        let exponent = i32::from(bits >> 10);
+        let fraction = f64::from(bits & 0x3ff);
         let unit = libm::ldexp(1.0, exponent.max(1) - 25);
         let value = (fraction + if exponent > 0 { 1024.0 } else { 0.0 }) * unit;
         assert_eq!((half_to_f64(bits), half_to_f64(bits | 0x8000)), (value, -value));

@@ -145,7 +145,8 @@ fn apply(operator: Kind, left: Number, right: Number) -> Number {
     let is_shift = matches!(operator, Kind::ShiftLeft | Kind::ShiftRight);
     let is_unsigned = left.is_unsigned || right.is_unsigned && !is_shift;
     let widen = |number: Number| if is_unsigned { i128::from(number.bits as u64) } else { i128::from(number.bits) };
-    let (a, b) = (widen(left), widen(right));
+    let a = widen(left);
+    let b = widen(right);
     let value = match operator {
         Kind::Plus => a + b,
         Kind::Minus => a - b,

@@ -131,7 +131,9 @@ impl Preprocessor<'_> {
 
     /// Reads from an opening parenthesis to its match, splitting at the first `commas` commas.
     fn read_groups(&mut self, name: Token, commas: usize) -> Option<(Vec<Vec<Token>>, Span)> {
-        let (mut groups, mut group, mut depth) = (Vec::new(), Vec::new(), 0u32);
+        let mut groups = Vec::new();
+        let mut group = Vec::new();
+        let mut depth = 0u32;
         self.next_raw();
         loop {
             let mut token = self.next_raw();
@@ -210,9 +212,11 @@ impl Preprocessor<'_> {
     fn substitute(&mut self, usage: &mut Use, body: &[Piece], out: &mut Vec<Token>) {
         let is_paste = |index: usize| matches!(body.get(index), Some(Piece::Paste(_)));
         // Where the current run of pasted pieces starts, and whether space is owed to the next token.
-        let (mut run_start, mut owes_space) = (out.len(), false);
+        let mut run_start = out.len();
+        let mut owes_space = false;
         for (index, piece) in body.iter().enumerate().filter(|&(index, _)| !is_paste(index)) {
-            let (start, is_pasted) = (out.len(), is_paste(index.wrapping_sub(1)));
+            let start = out.len();
+            let is_pasted = is_paste(index.wrapping_sub(1));
             if !is_pasted {
                 run_start = start;
                 owes_space |= piece.token().follows_space;

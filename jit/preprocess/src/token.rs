@@ -42,7 +42,8 @@ impl Symbols {
         if let Some(&symbol) = self.by_spelling.get(spelling) {
             return symbol;
         }
-        let (symbol, spelling) = (Symbol(self.spellings.len() as u32), Rc::<[u8]>::from(spelling));
+        let symbol = Symbol(self.spellings.len() as u32);
+        let spelling = Rc::<[u8]>::from(spelling);
         self.spellings.push(spelling.clone());
         self.by_spelling.insert(spelling, symbol);
         symbol

@@ -166,7 +166,9 @@ mod tests {
     use super::*;
 
     fn everything<C: Cpu>(a: Chunk, b: Chunk, mask: u16) -> (Vec<Chunk>, [i32; 5]) {
-        let (x, y, mut stored) = (C::new(a), C::new(b), b);
+        let x = C::new(a);
+        let y = C::new(b);
+        let mut stored = b;
         // SAFETY: all lanes are valid.
         unsafe { x.store_masked(&raw mut stored, mask) }
         let vectors = [

@@ -123,7 +123,8 @@ impl Cpu for Avx2 {
 
     #[inline(always)]
     unsafe fn store_masked(self, to: *mut Chunk, mask: u16) {
-        let (to, mask) = (to.cast::<i32>(), Self::expand(mask));
+        let to = to.cast::<i32>();
+        let mask = Self::expand(mask);
         // SAFETY: as the caller promises.
         unsafe {
             _mm256_maskstore_epi32(to, mask.0[0], self.0[0]);

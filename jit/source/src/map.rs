@@ -174,7 +174,8 @@ impl SourceMap {
     /// A span that covers both. Where one is an argument of the macro that produced the other, it is
     /// the one in the macro's body, which resolves to the whole use.
     pub fn join(&self, first: Span, second: Span) -> Span {
-        let (mut a, mut b) = (first, second);
+        let mut a = first;
+        let mut b = second;
         while a.expansion != b.expansion {
             let deeper = if a.expansion > b.expansion { &mut a } else { &mut b };
             let Some(expansion) = self.expansion(*deeper) else { return first };

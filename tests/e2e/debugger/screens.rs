@@ -29,7 +29,8 @@ impl Screen {
 
     fn click(&mut self, column: u16, row: u16) -> &mut Self {
         self.draw(80, 24);
-        let (kind, modifiers) = (MouseEventKind::Down(MouseButton::Left), KeyModifiers::NONE);
+        let kind = MouseEventKind::Down(MouseButton::Left);
+        let modifiers = KeyModifiers::NONE;
         self.0.handle(&Event::Mouse(MouseEvent { kind, column, row, modifiers }));
         self
     }
@@ -44,10 +45,8 @@ impl Screen {
         let line = |row: &[ratatui::buffer::Cell]| {
             String::from_iter(row.iter().map(|cell| cell.symbol())).trim_end().to_owned() + "\n"
         };
-        let (text, path) = (
-            String::from_iter(self.draw(80, 24).content.chunks(80).map(line)),
-            repository(&format!("tests/fixtures/debugger/{name}.txt")),
-        );
+        let text = String::from_iter(self.draw(80, 24).content.chunks(80).map(line));
+        let path = repository(&format!("tests/fixtures/debugger/{name}.txt"));
         if std::env::var_os("UPDATE_SCREENS").is_some() {
             std::fs::write(&path, &text).unwrap();
         }

@@ -146,7 +146,8 @@ fn what_the_specification_leaves_open_is_no_fault() {
     assert_launch(kernels.diff("emu:tahiti", "", "denormals"), "implementation-defined").says("denormals");
     assert_launch(kernels.diff("pocl", "", "wide_operands"), "implementation-defined").says("mul24");
 
-    let (sandbox, refused) = (&kernels.0, [["clCreateSubBuffer", "implementation-defined"]]);
+    let sandbox = &kernels.0;
+    let refused = [["clCreateSubBuffer", "implementation-defined"]];
     let profile = std::fs::read_to_string(repository("emu/device/machine/profiles/gfx906.toml")).unwrap();
     sandbox.write("lax.toml", profile.replace("base_alignment_bits = 2048", "base_alignment_bits = 8"));
     let program = sandbox.compile("scenarios/sub-buffer.c", &[]);

@@ -57,7 +57,9 @@ fn every_access_is_listed_once() {
         in = { count = 100, fill = 1 }\ntable = { count = 4, fill = 1 }\nout = { count = 380 }\ncount = { values = [0, 0] }";
     let mut all = Vec::new();
     for (x, y) in (3..35).flat_map(|x| (1..13).map(move |y| (x, y))) {
-        let (item, column, row) = ([x, y], (x - 3) % 16, (y - 1) % 6);
+        let item = [x, y];
+        let column = (x - 3) % 16;
+        let row = (y - 1) % 6;
         all.push(access("load", "global", (x * 7 + y * y) % 100 * 2, 2, item, 5));
         all.push(access("store", "local", (row * 16 + column) * 4, 4, item, 5));
         all.extend((0..x % 3 * 2).map(|_| access("load", "constant", 2, 1, item, 8)));

@@ -34,7 +34,9 @@ fn fixture() -> Vec<u8> {
 
 #[test]
 fn a_cut_trace_replays_without_passing_and_a_damaged_one_is_refused() {
-    let (sandbox, intact, mut random) = (Sandbox::new(), fixture(), fastrand::Rng::with_seed(1));
+    let sandbox = Sandbox::new();
+    let intact = fixture();
+    let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..8 {
         let at = random.usize(16..intact.len());
         sandbox.write(TRACE, &intact[..at]).wavegrind(&["replay", TRACE]).exits(1).says("truncated").says(EXACT);
@@ -81,8 +83,10 @@ fn a_trace_cannot_include_the_hosts_files() {
 
 #[test]
 fn sizes_that_a_trace_only_claims_are_refused() {
-    let (memory, devices) = (MemoryId(0), vec![DeviceId(0)]);
-    let (access, residence) = (Access::ReadWrite, Residence::Pinned);
+    let memory = MemoryId(0);
+    let devices = vec![DeviceId(0)];
+    let access = Access::ReadWrite;
+    let residence = Residence::Pinned;
     let allocate = |size| {
         let new = Allocation { memory, devices: devices.clone(), size, access, residence, image: None, contents: None };
         Step::new("clCreateBuffer", Command::Allocate(new))

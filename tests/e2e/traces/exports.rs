@@ -95,7 +95,8 @@ fn pixels(file: Vec<u8>) -> ([u32; 2], Vec<u8>) {
 
 #[test]
 fn buffers_and_the_timeline_are_in_their_formats() {
-    let (sandbox, path) = (Sandbox::new(), repository("traces/format-1.trace"));
+    let sandbox = Sandbox::new();
+    let path = repository("traces/format-1.trace");
     let export = |file, options: &[&str]| export(&sandbox, path.to_str().unwrap(), file, options);
     let ramp = |start: i32| Vec::from_iter(start..start + 64);
     let raw = export("a.bin", &["--buffer", "data", "--command", "2", "--before"]);

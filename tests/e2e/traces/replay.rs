@@ -96,7 +96,8 @@ fn the_traces_in_the_repository_replay() {
 /// The fixture is never recorded again.
 #[test]
 fn format_1_opens_for_ever() {
-    let (sandbox, path) = (Sandbox::new(), repository("traces/format-1.trace"));
+    let sandbox = Sandbox::new();
+    let path = repository("traces/format-1.trace");
     let path = path.to_str().unwrap();
     assert_eq!(sandbox.reported("replay", &[path]).passes().says(EXACT).stdout, "shaded by 0.50\n");
     let count = |arguments: &[&str]| query(&sandbox, arguments).len();

@@ -15,7 +15,8 @@ impl Rerun {
 
     /// Whether the present statement holds a place. If it spans lines, it is the first that has the stop.
     fn is_at(&self, place: Line) -> bool {
-        let (own, listing) = (self.line(), self.listing(place.file));
+        let own = self.line();
+        let listing = self.listing(place.file);
         let offset = |line: Line| listing.offset(line);
         own.file == place.file && (offset(own)..offset(own) + own.length.max(1)).contains(&offset(place))
     }
@@ -42,7 +43,8 @@ impl Rerun {
         let is_same = |rerun: &Self| is_theirs(rerun) && site.is_none_or(|site| site == rerun.stop().site);
         if group == self.group && self.is_placed() {
             // Within a group, the nearest time is the one that belongs to ours.
-            let (tick, direction) = (self.tape.tick(), if wave < self.wave() { Backward } else { Forward });
+            let tick = self.tape.tick();
+            let direction = if wave < self.wave() { Backward } else { Forward };
             if is_same(self)
                 || self.scan(direction, |rerun| Ok(is_same(rerun) || rerun.tape.tick().abs_diff(tick) > PATIENCE))?
                     && is_same(self)
@@ -59,7 +61,8 @@ impl Rerun {
 
     pub(crate) fn go_to_item(&mut self, item: [u64; 3]) -> Result<()> {
         let (group, index) = self.locate(item)?;
-        let (wave, lane) = (index / self.width(), index % self.width());
+        let wave = index / self.width();
+        let lane = index % self.width();
         self.switch_to(group, wave, 1 << lane)?;
         self.lane = lane;
         Ok(())
@@ -133,7 +136,8 @@ impl Debugger {
     /// Goes to one of a finding's places, or to its command if it has none in a kernel.
     pub(crate) fn visit_finding(&mut self, index: usize, side: usize) -> Result<()> {
         let found = &self.timeline.findings[index];
-        let (command, finding) = (found.command, found.finding.clone());
+        let command = found.command;
+        let finding = found.finding.clone();
         let location = finding.locations.get(side).filter(|_| self.timeline.launches.contains(&command));
         let party = finding.parties.get(side).cloned().unwrap_or_default();
         match location.zip(party.work_item.or(finding.work_item)) {

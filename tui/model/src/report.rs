@@ -20,7 +20,10 @@ pub(crate) fn lines(lines: impl IntoIterator<Item = String>, if_none: &str) -> S
 impl Rerun {
     /// Such as "work-item 5 (group 0, wavefront 0, lane 5)".
     pub fn who(&self) -> String {
-        let (item, group, wave, lane) = (self.item_name(self.lane), self.group_name(), self.wave(), self.lane);
+        let item = self.item_name(self.lane);
+        let group = self.group_name();
+        let wave = self.wave();
+        let lane = self.lane;
         let state = if self.is_active(lane) { "" } else { ", inactive" };
         format!("work-item {item} (group {group}, wavefront {wave}, lane {lane}{state})")
     }
@@ -38,7 +41,8 @@ impl Rerun {
     }
 
     pub(crate) fn list(&self, around: Option<u32>) -> String {
-        let (line, listing) = (self.line(), self.listing(self.line().file));
+        let line = self.line();
+        let listing = self.listing(self.line().file);
         let named =
             around.and_then(|number| (0..listing.row_count()).find(|&row| self.line_name(line.file, row).1 == number));
         let middle = named.unwrap_or(line.row);
@@ -77,15 +81,17 @@ impl Rerun {
         if !expression.is_empty() {
             self.compile(expression)?;
         }
-        let (active, count, mask) = (lanes_of(self.mask()).count(), self.items().len(), self.mask());
+        let active = lanes_of(self.mask()).count();
+        let count = self.items().len();
+        let mask = self.mask();
         let title = format!(
             "wavefront {} of group {}: {active} of {count} lanes active, mask {mask:#x}",
             self.wave(),
             self.group_name()
         );
         let row = |lane: usize| {
-            let (marker, state) =
-                (if lane == self.lane { '*' } else { ' ' }, if self.is_active(lane) { "active" } else { "inactive" });
+            let marker = if lane == self.lane { '*' } else { ' ' };
+            let state = if self.is_active(lane) { "active" } else { "inactive" };
             let value = if expression.is_empty() { String::new() } else { self.show_value(expression, lane, false) };
             format!("{marker} {lane:<4}  {state:<8}  {:<9}  {value}", self.item_name(lane)).trim_end().into()
         };
@@ -117,12 +123,11 @@ impl Sheet {
             self.scalar.name(),
             self.columns()
         );
-        let (columns, focus) = (self.columns(), self.focus().unwrap_or(0));
+        let columns = self.columns();
+        let focus = self.focus().unwrap_or(0);
         let window = |at: usize, size: usize, all: usize| at / size * size..all.min(at / size * size + size);
-        let (rows, shown) = (
-            window(focus / columns, SHEET_ROWS, self.len().div_ceil(columns)),
-            window(focus % columns, SHEET_COLUMNS, columns),
-        );
+        let rows = window(focus / columns, SHEET_ROWS, self.len().div_ceil(columns));
+        let shown = window(focus % columns, SHEET_COLUMNS, columns);
         let text = |index| {
             let Some(cell) = self.cell(index, false) else { return String::new() };
             let text = cell.other.map_or(cell.text.clone(), |other| format!("{}/{other}", cell.text));
@@ -156,7 +161,8 @@ impl Debugger {
             return row
                 .map_or("at the end of the trace".into(), |row| format!("at command {}", row.describe().trim_start()));
         };
-        let (line, frame) = (rerun.line(), &rerun.frames()[rerun.frame]);
+        let line = rerun.line();
+        let frame = &rerun.frames()[rerun.frame];
         let (file, number) = rerun.line_name(line.file, line.row);
         let verb = if rerun.has_ended() { "at the end of" } else { "in" };
         let title =

@@ -122,7 +122,8 @@ impl App {
 
     /// Shows where the debugger is now. Outside a kernel, the timeline stands in for the source.
     fn arrive(&mut self, screen: Screen) -> Result<()> {
-        let (timeline, command) = (&self.debugger.timeline, self.debugger.command());
+        let timeline = &self.debugger.timeline;
+        let command = self.debugger.command();
         if timeline.rows.get(self.row).is_some_and(|row| row.command != command) {
             (self.row, self.details_scroll) = (timeline.row_of(command), 0);
         }
@@ -247,7 +248,8 @@ impl App {
     }
 
     fn search_again(&mut self) -> Result<()> {
-        let (wanted, as_hex) = (self.search.clone(), self.memory.as_hex);
+        let wanted = self.search.clone();
+        let as_hex = self.memory.as_hex;
         let has = |text: &str| text.to_lowercase().contains(&wanted);
         let is_found = match (self.screen, self.debugger.rerun()) {
             (Screen::Memory, _) => {
@@ -289,7 +291,8 @@ impl App {
     }
 
     fn open_history(&mut self) -> Result<()> {
-        let (sheet, cursor) = (self.memory.sheet()?, self.memory.cursor);
+        let sheet = self.memory.sheet()?;
+        let cursor = self.memory.cursor;
         let events = self.debugger.history(&sheet.spot(cursor), sheet.scalar)?;
         ensure!(!events.is_empty(), "nothing touches this element");
         let selected = events.iter().rposition(|event| event.writes && event.command <= self.debugger.command());
@@ -325,7 +328,8 @@ impl App {
                 format!("group {x} {y} {z}")
             }
             SourceAction::ToggleBreakpoint(row) => {
-                let (file, row) = (rerun.line().file, row.unwrap_or(self.source_row));
+                let file = rerun.line().file;
+                let row = row.unwrap_or(self.source_row);
                 let set =
                     self.debugger.breakpoints.lines(rerun).into_iter().find(|(_, at)| (at.file, at.row) == (file, row));
                 let (name, number) = rerun.line_name(file, row);

@@ -88,7 +88,8 @@ impl Memory {
 
     pub fn move_by(&mut self, columns: isize, rows: isize) {
         let Ok(sheet) = self.sheet() else { return };
-        let (width, last) = (sheet.columns(), sheet.len() - 1);
+        let width = sheet.columns();
+        let last = sheet.len() - 1;
         let column = (self.cursor % width).saturating_add_signed(columns).min(width - 1);
         let row = (self.cursor / width).saturating_add_signed(rows).min(last / width);
         self.cursor = last.min(row * width + column);

@@ -96,7 +96,8 @@ pub fn setups(trace: &Trace, emulation: Emulation) -> Result<Vec<Setup>> {
     let asked = emulation.clone().configure(&Project::default())?;
     let change = |Setup { mut profiles, config }: Setup| {
         if emulation.device.is_some() {
-            let (named, count) = (asked.devices.len(), profiles.len());
+            let named = asked.devices.len();
+            let count = profiles.len();
             ensure!(named == 1 || named == count, "the run had {count} devices: name one profile for all, or for each");
             let names = asked.devices.iter().cycle().take(count);
             profiles = names.map(|name| Profile::find(name)).collect::<Result<_, _>>()?;

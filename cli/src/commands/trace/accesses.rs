@@ -119,14 +119,17 @@ impl<'a> Row<'a> {
 
 impl Accesses {
     pub fn print(&self, opened: &Opened) -> Result<()> {
-        let (trace, progress) = (&opened.trace, rows::progress());
+        let trace = &opened.trace;
+        let progress = rows::progress();
         if let Some(index) = opened.command {
             let step = trace.step(index)?;
             ensure!(step.launch().is_some(), "command {index} is {}, and only launches have accesses", step.call);
         }
         let (filter, process) = self.filter(opened)?;
-        let (mut rows, mut replayer) = (Rows::new(opened.json, COLUMNS, &progress), opened.replayer());
-        let (commands, mut objects) = (opened.commands(), HashMap::new());
+        let mut rows = Rows::new(opened.json, COLUMNS, &progress);
+        let mut replayer = opened.replayer();
+        let commands = opened.commands();
+        let mut objects = HashMap::new();
         for index in commands.clone() {
             let own = trace.process_of(index)?;
             if process.is_some_and(|process| process != own) {
@@ -151,7 +154,8 @@ impl Accesses {
 
     /// With the process that it is confined to.
     fn filter(&self, opened: &Opened) -> Result<(Filter, Option<usize>)> {
-        let (mut catalog, near) = (opened.catalog(), opened.command);
+        let mut catalog = opened.catalog();
+        let near = opened.command;
         let (buffer, memory, process) = match &self.selection.buffer {
             Some(name @ Name::Id(_)) => {
                 let buffer = catalog.required_buffer(name, near)?;

@@ -73,12 +73,14 @@ struct CallRow {
 
 impl Commands {
     pub fn print(&self, opened: &Opened) -> Result<()> {
-        let (trace, progress) = (&opened.trace, rows::progress());
+        let trace = &opened.trace;
+        let progress = rows::progress();
         if self.calls {
             let mut rows = Rows::new(opened.json, CALL_COLUMNS, &progress);
             for (index, call) in trace.calls().enumerate() {
                 let (process, wavegrind_trace::Call { name: call, result, thread, time }) = call?;
-                let (start_ns, duration_ns) = (time.start, time.end.saturating_sub(time.start));
+                let start_ns = time.start;
+                let duration_ns = time.end.saturating_sub(time.start);
                 rows.add(&CallRow { index, call, result, process, thread, start_ns, duration_ns }, CallRow::cells)?;
             }
             return Ok(rows.finish("the trace has no calls")?);

@@ -100,7 +100,8 @@ impl Export {
     }
 
     fn buffer(&self, opened: &Opened, name: &Name, format: Format, progress: &Progress) -> Result<Vec<u8>> {
-        let (trace, buffer) = (&opened.trace, opened.catalog().required_buffer(name, opened.command)?);
+        let trace = &opened.trace;
+        let buffer = opened.catalog().required_buffer(name, opened.command)?;
         let last = || trace.lineage(buffer.process, 0..trace.len()).last().context("the trace has no commands");
         let index = opened.command.map_or_else(last, Ok)?;
         ensure!(index >= buffer.made_by, "command {} makes buffer {}", buffer.made_by, buffer.memory.0);

@@ -48,7 +48,8 @@ impl History {
     pub fn print(&self, opened: &Opened) -> Result<()> {
         let name = self.selection.buffer.as_ref().context("--buffer is needed")?;
         let buffer = opened.catalog().required_buffer(name, opened.command)?;
-        let (element, size) = (self.selection.element(Some(&buffer))?, buffer.object.size);
+        let element = self.selection.element(Some(&buffer))?;
+        let size = buffer.object.size;
         let range = self.selection.bytes(element.as_ref())?.unwrap_or(0..size as i64);
         ensure!(range.start >= 0 && range.end as usize <= size, "bytes {range:?} are not among the buffer's {size}");
         let range = whole_elements(range.start as usize..range.end as usize, element.as_ref(), size);
@@ -56,7 +57,8 @@ impl History {
 
         let progress = rows::progress();
         let mut rows = Rows::new(opened.json, COLUMNS, &progress);
-        let (last, start) = (opened.command.unwrap_or(usize::MAX), range.start as i64);
+        let last = opened.command.unwrap_or(usize::MAX);
+        let start = range.start as i64;
         let show = |share| rows::show_share(&progress, share);
         history::visit(&mut opened.replayer(), (&buffer, range), last, &show, &mut |event| {
             Ok(rows.add(&Row::new(&event, start, element.as_ref()), Row::cells)?)

@@ -90,7 +90,8 @@ impl Picture {
                 one => *pixel = [pixel[one as usize], pixel[one as usize], pixel[one as usize], u8::MAX],
             }
         }
-        let (height, mut file) = (pixels.len().div_ceil(width), Vec::new());
+        let height = pixels.len().div_ceil(width);
+        let mut file = Vec::new();
         pixels.resize(width * height, [0; 4]);
         let mut encoder = png::Encoder::new(&mut file, width.try_into()?, height.try_into()?);
         encoder.set_color(png::ColorType::Rgba);

@@ -46,7 +46,8 @@ impl Table {
         if start == 0 || start >> ADDRESS_BITS != 0 || low(start, ALIGN_BITS) != 0 {
             return;
         }
-        let (bits, cell) = (cell_bits(level), start >> cell_bits(level));
+        let bits = cell_bits(level);
+        let cell = start >> cell_bits(level);
         let entry =
             (size << (bits - ALIGN_BITS) | low(start, bits) >> ALIGN_BITS) << tag_bits(level) | cell >> SLOT_BITS;
         self.slot(level, cell).store(entry as u64 | if is_watched { WATCHED } else { 0 }, Relaxed);
@@ -71,7 +72,8 @@ impl Table {
 
     fn get(&self, level: usize, cell: usize) -> Option<Block> {
         let entry = self.slot(level, cell).load(Relaxed);
-        let (fields, offset_bits) = ((entry & !WATCHED) as usize >> tag_bits(level), cell_bits(level) - ALIGN_BITS);
+        let fields = (entry & !WATCHED) as usize >> tag_bits(level);
+        let offset_bits = cell_bits(level) - ALIGN_BITS;
         (entry != 0 && low(entry as usize, tag_bits(level)) == cell >> SLOT_BITS).then(|| Block {
             start: cell << cell_bits(level) | low(fields, offset_bits) << ALIGN_BITS,
             size: fields >> offset_bits,

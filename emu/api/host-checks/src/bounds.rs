@@ -50,7 +50,8 @@ pub fn check_bounds(origin: &Origin, pointer: usize, rect: Rect, direction: Dire
         Direction::Writes => ("writes", "nothing was written, since the array may end sooner"),
         Direction::Adopts => ("uses", "the memory object was given a copy of the host's bytes instead"),
     };
-    let (call, size) = (origin.call, rect.span().len());
+    let call = origin.call;
+    let size = rect.span().len();
     let message = format!("{call} {verb} {size} bytes of host memory, and {}", limit.reason);
     let help = if rect.is_contiguous() {
         "sizes count bytes, not elements: check the size of the allocation and of the transfer"

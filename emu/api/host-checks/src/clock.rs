@@ -61,9 +61,11 @@ mod tests {
     #[test]
     fn agrees_with_sets_of_ancestors() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut all, mut commands) = (Clock::default(), Vec::<(Clock, Epoch, BTreeSet<usize>)>::new());
+        let mut all = Clock::default();
+        let mut commands = Vec::<(Clock, Epoch, BTreeSet<usize>)>::new();
         for index in 0..MAX_CHAINS {
-            let (mut clock, mut ancestors) = (Clock::default(), BTreeSet::from([index]));
+            let mut clock = Clock::default();
+            let mut ancestors = BTreeSet::from([index]);
             for _ in 0..random.usize(..3).min(index) {
                 let (earlier, _, its_ancestors) = &commands[random.usize(..index)];
                 clock.join(earlier);

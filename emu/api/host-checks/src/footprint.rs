@@ -49,7 +49,8 @@ pub struct Touch {
 impl Touch {
     pub fn of(used: &Use) -> Self {
         let act = if used.writes { Act::Write } else { Act::Read };
-        let (span, bytes) = (used.bytes.span(), Bytes::Rect(used.bytes));
+        let span = used.bytes.span();
+        let bytes = Bytes::Rect(used.bytes);
         Self { act, home: used.home, span, start: used.start, name: String::new(), bytes }
     }
 
@@ -58,8 +59,10 @@ impl Touch {
         if self.act == other.act && self.act != Act::Write || !overlap(&self.span, &other.span) {
             return None;
         }
-        let (mut ours, mut theirs) = (self.runs(), other.runs());
-        let (mut a, mut b) = (ours.next()?, theirs.next()?);
+        let mut ours = self.runs();
+        let mut theirs = other.runs();
+        let mut a = ours.next()?;
+        let mut b = theirs.next()?;
         while !overlap(&a, &b) {
             if a.end <= b.start { a = ours.next()? } else { b = theirs.next()? }
         }
@@ -107,7 +110,8 @@ impl Recorder {
                 let offsets = parts.iter().flat_map(|part| &part[number][act as usize]);
                 let list = merged(offsets.map(|run| start + run.start..start + run.end).collect());
                 let (Some(first), Some(last)) = (list.first(), list.last()) else { continue };
-                let (span, name) = (first.start..last.end, object.name.clone());
+                let span = first.start..last.end;
+                let name = object.name.clone();
                 touches.push(Touch { act, home: used.home, span, start, name, bytes: Bytes::List(list) });
             }
         }
@@ -138,7 +142,8 @@ impl Observer for Recorder {
     fn sink(&self) -> Box<dyn Sink + '_> {
         let layout = self.layout.get().expect("a launch begins before it makes sinks");
         let counts = (0..3).map(|axis| layout.grid.global[axis].div_ceil(layout.grid.local[axis].into()));
-        let (groups, offsets) = (counts.product(), vec![Default::default(); layout.objects.len()]);
+        let groups = counts.product();
+        let offsets = vec![Default::default(); layout.objects.len()];
         Box::new(Notes { recorder: self, layout, groups, allowance: 0, offsets })
     }
 }

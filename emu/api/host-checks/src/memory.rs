@@ -105,7 +105,9 @@ pub fn is_on_main_stack(address: usize) -> bool {
 }
 
 fn stack() -> Option<Range<usize>> {
-    let (mut attributes, mut start, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+    let mut attributes = MaybeUninit::uninit();
+    let mut start = std::ptr::null_mut();
+    let mut size = 0;
     // SAFETY: the attributes are used only between their making and their destruction.
     unsafe {
         if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
@@ -126,7 +128,8 @@ pub unsafe fn bytes<'a>(range: Range<usize>) -> &'a [u8] {
 
 /// Whether a library in this folder can be loaded.
 pub fn allows_code(folder: &Path) -> io::Result<bool> {
-    let (path, mut status) = (CString::new(folder.as_os_str().as_bytes())?, MaybeUninit::uninit());
+    let path = CString::new(folder.as_os_str().as_bytes())?;
+    let mut status = MaybeUninit::uninit();
     // SAFETY: the path is a C string, and on success the status has been filled in.
     unsafe {
         if libc::statvfs(path.as_ptr(), status.as_mut_ptr()) != 0 {

@@ -59,7 +59,8 @@ impl History {
 fn compare(first: &Ended, second: &Ended) {
     let pairs = first.touches.iter().flat_map(|a| second.touches.iter().map(move |b| (a, b)));
     let Some((a, b, address)) = pairs.into_iter().find_map(|(a, b)| Some((a, b, a.conflict(b)?))) else { return };
-    let (earlier, later) = (first.plan.name(), second.plan.name());
+    let earlier = first.plan.name();
+    let later = second.plan.name();
     let message = format!("{later} {} memory that {earlier} {}, and nothing orders them", b.act.verb(), a.act.verb());
     let finding = Finding {
         kernel: second.plan.kernel().or(first.plan.kernel()),

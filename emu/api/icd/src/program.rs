@@ -14,7 +14,8 @@ pub fn clCreateProgramWithSource(
     code: Out<cl_int>,
 ) -> Handle<Program> {
     create("clCreateProgramWithSource", code, |call| {
-        let (context, strings) = (context.get()?, strings.list(count, "strings")?);
+        let context = context.get()?;
+        let strings = strings.list(count, "strings")?;
         ensure!(count > 0, CL_INVALID_VALUE, "the list of strings is empty");
         let mut source = Vec::new();
         for (index, string) in strings.into_iter().enumerate() {
@@ -38,7 +39,8 @@ pub fn clCreateProgramWithBinary(
     code: Out<cl_int>,
 ) -> Handle<Program> {
     create("clCreateProgramWithBinary", code, |call| {
-        let (context, devices) = (context.get()?, objects(devices, count, "device_list")?);
+        let context = context.get()?;
+        let devices = objects(devices, count, "device_list")?;
         let pointers = binaries.list(count, "binaries")?;
         let binaries = pointers.iter().zip(lengths.list(count, "lengths")?);
         let binaries = binaries.map(|(binary, length)| binary.bytes(Some(length)).unwrap_or_default());
@@ -75,7 +77,8 @@ pub fn clBuildProgram(
     data: UserData,
 ) -> cl_int {
     status("clBuildProgram", |_| {
-        let (program, devices) = (handle.get()?, objects(devices, count, "device_list")?);
+        let program = handle.get()?;
+        let devices = objects(devices, count, "device_list")?;
         check_user_data(callback.is_some(), data)?;
         notify(program.build(&devices, &options.text().unwrap_or_default()), handle, callback, data)
     })
@@ -93,7 +96,8 @@ pub fn clCompileProgram(
     data: UserData,
 ) -> cl_int {
     status("clCompileProgram", |_| {
-        let (program, devices) = (handle.get()?, objects(devices, count, "device_list")?);
+        let program = handle.get()?;
+        let devices = objects(devices, count, "device_list")?;
         check_user_data(callback.is_some(), data)?;
         let names = header_names.list(header_count, "header_include_names")?.into_iter().map(In::text);
         let names =
@@ -116,7 +120,8 @@ pub fn clLinkProgram(
 ) -> Handle<Program> {
     let mut linked = Handle::NULL;
     code.set(status("clLinkProgram", |call| {
-        let (context, devices) = (context.get()?, objects(devices, count, "device_list")?);
+        let context = context.get()?;
+        let devices = objects(devices, count, "device_list")?;
         check_user_data(callback.is_some(), data)?;
         let inputs = objects(inputs, input_count, "input_programs")?;
         let (program, result) = Program::link(call, context, &devices, &options.text().unwrap_or_default(), &inputs)?;

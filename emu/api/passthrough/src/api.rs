@@ -107,7 +107,8 @@ pub fn load(path: &Path) -> Result<&'static [Api], String> {
         let address = library.get::<GetAddress>("clGetExtensionFunctionAddress").map_err(cause)?;
         let list =
             std::mem::transmute::<*mut c_void, Option<GetPlatforms>>(address(c"clIcdGetPlatformIDsKHR".as_ptr()));
-        let (list, mut count) = (list.ok_or("it is not an installable driver")?, 0);
+        let list = list.ok_or("it is not an installable driver")?;
+        let mut count = 0;
         list(0, null_mut(), &raw mut count);
         let mut platforms = vec![null_mut(); count as usize];
         list(count, platforms.as_mut_ptr(), null_mut());

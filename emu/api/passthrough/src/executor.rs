@@ -166,7 +166,8 @@ impl Executor {
             Some(layout) => {
                 let row_pitch = if layout.dimensions() > 1 { layout.row_pitch } else { 0 };
                 let (format, description) = images::describe(layout, [row_pitch, 0], parent);
-                let (format, description) = (&raw const format, &raw const description);
+                let format = &raw const format;
+                let description = &raw const description;
                 create!(self.api, clCreateImage(self.context, flags, format, description, null_mut()))
             }
         }?;

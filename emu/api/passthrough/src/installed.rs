@@ -91,7 +91,8 @@ pub fn devices() -> Vec<RealDevice> {
 
 /// The devices, and why each driver that gave none did not.
 fn survey() -> (Vec<RealDevice>, Vec<String>) {
-    let (mut devices, mut broken) = (Vec::<RealDevice>::new(), Vec::new());
+    let mut devices = Vec::<RealDevice>::new();
+    let mut broken = Vec::new();
     // Installed as a driver, wavegrind would find itself.
     let is_ours = |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().contains("wavegrind"));
     for library in libraries().into_iter().filter(|path| !is_ours(path)) {

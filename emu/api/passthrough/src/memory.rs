@@ -40,7 +40,8 @@ impl Api {
         let status = match image.map(|layout| whole(&layout, size)).transpose()? {
             None => cl!(self, clEnqueueReadBuffer(queue, handle, CL_TRUE, offset, size, host, 0, null(), null_mut())),
             Some((origin, region, [row, slice])) => {
-                let (at, region) = (origin.as_ptr(), region.as_ptr());
+                let at = origin.as_ptr();
+                let region = region.as_ptr();
                 cl!(
                     self,
                     clEnqueueReadImage(queue, handle, CL_TRUE, at, region, row, slice, host, 0, null(), null_mut())
@@ -53,12 +54,15 @@ impl Api {
     /// As [`Self::read`], for an object whose flags forbid the host to read it. An image's layout must be tight.
     pub fn read_copy(&self, queue: cl_command_queue, memory: Memory, offset: usize, into: &mut [u8]) -> Coded<()> {
         let context = handles(info!(self, clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT))).pop();
-        let (context, size, from) = (context.ok_or(CL_INVALID_COMMAND_QUEUE)?, into.len(), memory.handle);
+        let context = context.ok_or(CL_INVALID_COMMAND_QUEUE)?;
+        let size = into.len();
+        let from = memory.handle;
         let copy = create!(self, clCreateBuffer(context, CL_MEM_READ_WRITE, size, null_mut()))?;
         let status = match memory.image {
             None => cl!(self, clEnqueueCopyBuffer(queue, from, copy, offset, 0, size, 0, null(), null_mut())),
             Some(layout) => {
-                let (origin, region) = ([0usize; 3], layout.size.as_ptr());
+                let origin = [0usize; 3];
+                let region = layout.size.as_ptr();
                 cl!(
                     self,
                     clEnqueueCopyImageToBuffer(queue, from, copy, origin.as_ptr(), region, 0, 0, null(), null_mut())
@@ -99,7 +103,8 @@ impl Api {
         let status = match image.map(|layout| whole(&layout, size)).transpose()? {
             None => cl!(self, clEnqueueWriteBuffer(queue, handle, CL_TRUE, offset, size, host, 0, null(), null_mut())),
             Some((origin, region, [row, slice])) => {
-                let (at, region) = (origin.as_ptr(), region.as_ptr());
+                let at = origin.as_ptr();
+                let region = region.as_ptr();
                 cl!(
                     self,
                     clEnqueueWriteImage(queue, handle, CL_TRUE, at, region, row, slice, host, 0, null(), null_mut())

@@ -70,7 +70,8 @@ impl Bus {
         if let Some(known) = state.surfaces.iter().find(|surface| surface.id == buffer.id) {
             return known.address;
         }
-        let (surface, size) = (APERTURE + state.used, (buffer.size as u64).next_multiple_of(PAGE));
+        let surface = APERTURE + state.used;
+        let size = (buffer.size as u64).next_multiple_of(PAGE);
         let address = BusAddress { surface, marker: surface + size };
         state.used += size + PAGE;
         state.surfaces.push(Surface { id: buffer.id, buffer: Arc::downgrade(buffer), address, marker: Arc::default() });

@@ -30,7 +30,8 @@ pub(crate) fn host_limit(origin: &Origin, action: &Action) -> Option<usize> {
 pub(crate) fn plan(origin: &Origin, action: &Action, is_blocking: bool, overruns: bool) -> Result<Plan> {
     let mut plan = Plan { origin: origin.clone(), purpose: Purpose::Move, is_blocking, uses: Default::default() };
     for (pointer, rect, direction) in host_sides(action).filter(|_| !overruns) {
-        let (start, writes) = (pointer.address(), direction == Direction::Writes);
+        let start = pointer.address();
+        let writes = direction == Direction::Writes;
         let bytes = rect.shifted(start)?;
         plan.uses.push(Use { home: Home::Program, bytes, start, reach: bytes.span(), writes });
     }
@@ -96,7 +97,8 @@ fn object_use(memory: MemoryId, part: Option<Rect>, writes: bool) -> Result<Use>
     };
     let region = machine.region(memory)?;
     let first = region.storage.as_ptr().addr();
-    let (start, reach) = (first + region.offset, first..first + region.storage.size());
+    let start = first + region.offset;
+    let reach = first..first + region.storage.size();
     let bytes = part.map_or_else(|| Rect::linear(start, region.size), |rect| rect.shifted(start))?;
     Ok(Use { home, bytes, start, reach, writes })
 }

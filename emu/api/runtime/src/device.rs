@@ -95,7 +95,8 @@ impl Device {
 }
 
 fn identity_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
-    let (major, minor) = (profile.opencl as u32 / 100, profile.opencl as u32 / 10 % 10);
+    let major = profile.opencl as u32 / 100;
+    let minor = profile.opencl as u32 / 10 % 10;
     Some(match name {
         CL_DEVICE_TYPE => CL_DEVICE_TYPE_GPU.into(),
         CL_DEVICE_PLATFORM => platform().handle().into(),
@@ -147,7 +148,8 @@ fn compute_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
 
 fn number_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
     let widths = profile.compute.vector_widths;
-    let (half, double) = (profile.has_extension("cl_khr_fp16"), profile.has_extension("cl_khr_fp64"));
+    let half = profile.has_extension("cl_khr_fp16");
+    let double = profile.has_extension("cl_khr_fp64");
     Some(match name {
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => widths[0].into(),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT | CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => widths[1].into(),
@@ -192,7 +194,8 @@ fn memory_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
 }
 
 fn image_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
-    let (images, from_buffer) = (profile.images, profile.has_extension("cl_khr_image2d_from_buffer"));
+    let images = profile.images;
+    let from_buffer = profile.has_extension("cl_khr_image2d_from_buffer");
     Some(match name {
         CL_DEVICE_IMAGE_SUPPORT => images.into(),
         CL_DEVICE_MAX_READ_IMAGE_ARGS => only(images, 128u32),

@@ -38,7 +38,8 @@ pub struct Error {
 
 impl Error {
     pub fn new(code: cl_int, code_name: &'static str, message: String) -> Self {
-        let (kind, severity) = (Some(Kind::ApiError), Severity::Error);
+        let kind = Some(Kind::ApiError);
+        let severity = Severity::Error;
         Self { code, code_name, kind, severity, message, notes: Vec::new(), help: None }
     }
 

@@ -102,7 +102,8 @@ pub(crate) fn set_header(header: usize) {
 /// Makes an object, with one reference for the program.
 pub(crate) fn create<T: Object>(call: &Call, make: impl FnOnce(Identity) -> T) -> Arc<T> {
     let address = TABLE.lock().vacant_address(T::CLASS.name);
-    let (object, created) = (Arc::new(make(Identity(address))), call.origin());
+    let object = Arc::new(make(Identity(address)));
+    let created = call.origin();
     let held: Arc<dyn Any + Send + Sync> = object.clone();
     let mut table = TABLE.lock();
     table.next_serial += 1;

@@ -71,7 +71,8 @@ impl Job {
             return CL_OUT_OF_RESOURCES;
         }
         self.launch.iter_mut().for_each(PendingLaunch::start);
-        let (call, overruns) = (self.origin.call, self.host_limit.is_some());
+        let call = self.origin.call;
+        let overruns = self.host_limit.is_some();
         let Err(error) = contain(call, || self.execute(queue)) else { return CL_COMPLETE };
         // The call has returned, so the program may never learn of this. The user must. An overrun too far to
         // stand in for has its finding already.

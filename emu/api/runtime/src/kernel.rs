@@ -117,7 +117,8 @@ impl Kernel {
     }
 
     fn param(&self, index: usize) -> Result<&KernelParam> {
-        let (name, count) = (&self.name, self.params().len());
+        let name = &self.name;
+        let count = self.params().len();
         let missing = || error!(CL_INVALID_ARG_INDEX, "the index is {index}, and `{name}` has {count} arguments");
         self.params().get(index).ok_or_else(missing)
     }

@@ -313,7 +313,8 @@ fn check_origin(origin: usize, profile: &Profile) -> Result<()> {
     if origin.is_multiple_of(bytes) {
         return Ok(());
     }
-    let (below, above) = (origin / bytes * bytes, origin.next_multiple_of(bytes));
+    let below = origin / bytes * bytes;
+    let above = origin.next_multiple_of(bytes);
     let error = error!(
         CL_MISALIGNED_SUB_BUFFER_OFFSET,
         "a sub-buffer starts at byte {origin}, but CL_DEVICE_MEM_BASE_ADDR_ALIGN of {} counts bits: \

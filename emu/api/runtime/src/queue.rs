@@ -84,7 +84,8 @@ impl Queue {
     ) -> Result<Arc<Self>> {
         context.check_has(&device)?;
         let flags = parse_flags(flags)?;
-        let (id, state) = (QueueId(platform().new_id()), Mutex::new(State { flags, ..State::default() }));
+        let id = QueueId(platform().new_id());
+        let state = Mutex::new(State { flags, ..State::default() });
         Ok(handle::create(call, |identity| Self {
             identity,
             id,

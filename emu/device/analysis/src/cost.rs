@@ -22,7 +22,8 @@ pub fn origins_around(kernel: &Prepared, id: LoopId) -> impl Iterator<Item = Ori
 
 /// In nanoseconds. It errs on the low side, as only the blocks that every iteration runs are counted.
 pub fn of_iterations(kernel: &Prepared, id: LoopId, mask: u64, iterations: u64) -> u64 {
-    let (loops, cfg) = (&kernel.loops, &kernel.cfg);
+    let loops = &kernel.loops;
+    let cfg = &kernel.cfg;
     let always_run = std::iter::successors(Some(loops.latch(id)), |&block| cfg.dominator(block))
         .take_while(|&block| loops.contains(id, block))
         .filter(|&block| loops.innermost(block) == Some(id));

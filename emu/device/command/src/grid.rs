@@ -76,7 +76,8 @@ mod tests {
 
     #[test]
     fn every_work_item_of_an_uneven_grid_is_found_again() {
-        let (offset, global) = ([10, 20, 30], [5, 7, 3]);
+        let offset = [10, 20, 30];
+        let global = [5, 7, 3];
         let grid = Grid { dimensions: 3, offset, global, local: [2, 4, 2], local_was_chosen: false };
         for from_start in (0..5 * 7 * 3).map(|index| id_within(global, index)) {
             let work_item = from_fn(|axis| offset[axis] + from_start[axis]);

@@ -130,8 +130,10 @@ impl Rect {
 
     /// The first byte that lies in both.
     pub fn first_overlap(&self, other: &Self) -> Option<usize> {
-        let (mut ours, mut theirs) = (self.rows(), other.rows());
-        let (mut a, mut b) = (ours.next()?, theirs.next()?);
+        let mut ours = self.rows();
+        let mut theirs = other.rows();
+        let mut a = ours.next()?;
+        let mut b = theirs.next()?;
         loop {
             if a.end <= b.start {
                 a = ours.next()?;

@@ -76,7 +76,8 @@ impl ImageLayout {
         let is_linear = matches!(coordinates, Coordinates::Float(_))
             && sampler & FILTER_LINEAR != 0
             && self.format.texel() == Texel::Float;
-        let (mut first, mut fractions) = ([[0; N]; 3], [[0.0; N]; 3]);
+        let mut first = [[0; N]; 3];
+        let mut fractions = [[0.0; N]; 3];
         for axis in 0..self.axes() {
             first[axis] = match coordinates {
                 Coordinates::Integer(texels) => texels[axis],
@@ -106,11 +107,14 @@ impl ImageLayout {
         wanted: &[bool; N],
         memory: &mut impl Texels<N>,
     ) -> Quad<N> {
-        let (mut addressed, mut offsets, mut is_inside) = ([[0; N]; 3], [Offset(0); N], *wanted);
+        let mut addressed = [[0; N]; 3];
+        let mut offsets = [Offset(0); N];
+        let mut is_inside = *wanted;
         for axis in 0..self.axes() {
             // A layer is clamped whatever the sampler says.
             let mode = if axis == self.dimensions() { ADDRESS_CLAMP_TO_EDGE } else { sampler };
-            let (size, stride) = (self.size[axis], self.strides()[axis] as u64);
+            let size = self.size[axis];
+            let stride = self.strides()[axis] as u64;
             addressed[axis] = address(mode, &texels[axis], size);
             for lane in 0..N {
                 let index = addressed[axis][lane] as u32;
@@ -146,7 +150,9 @@ impl ImageLayout {
     ) -> Quad<N> {
         let mut sums = [[0; N]; 4];
         for corner in 0..1 << self.dimensions() {
-            let (mut texels, mut weights, mut counts) = (*first, [1f32; N], *wanted);
+            let mut texels = *first;
+            let mut weights = [1f32; N];
+            let mut counts = *wanted;
             for axis in 0..self.dimensions() {
                 let step = corner >> axis & 1;
                 for lane in 0..N {

@@ -111,7 +111,8 @@ fn check_local(profile: &Profile, kernel: &Kernel, local: [u64; 3]) -> Result<()
             return Err(LimitError::ItemSize { axis, size, limit });
         }
     }
-    let (items, limit) = (local.iter().product(), group_limit(profile, kernel));
+    let items = local.iter().product();
+    let limit = group_limit(profile, kernel);
     if items > u64::from(limit) {
         return Err(LimitError::GroupSize { local, items, limit });
     }
@@ -120,7 +121,8 @@ fn check_local(profile: &Profile, kernel: &Kernel, local: [u64; 3]) -> Result<()
 
 /// What AMD's runtime picks for a NULL local size.
 fn choose_local(profile: &Profile, kernel: &Kernel, request: &Request) -> [u64; 3] {
-    let (global, budget) = (request.global.map(|size| size.max(1)), u64::from(group_limit(profile, kernel)));
+    let global = request.global.map(|size| size.max(1));
+    let budget = u64::from(group_limit(profile, kernel));
     let fits_tiles = request.dimensions > 1 && global[..2].iter().all(|size| size.is_multiple_of(16));
     if let Some(side) = image_tile_side(kernel).filter(|side| fits_tiles && side * side <= budget) {
         return [side, side, 1];

@@ -131,7 +131,8 @@ fn check_width(card: &Profile, breaks_at: usize) -> Option<Objection> {
 }
 
 fn check_limits(card: &Profile, program: &Program, launch: &Launch) -> Option<Objection> {
-    let (grid, kernels) = (launch.grid, &program.module().kernels);
+    let grid = launch.grid;
+    let kernels = &program.module().kernels;
     let index = kernels.iter().position(|kernel| *kernel.name == *launch.kernel)?;
     let mut request = Request::from(grid);
     request.local = request.local.filter(|_| !grid.local_was_chosen);

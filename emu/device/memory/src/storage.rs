@@ -51,7 +51,8 @@ impl Storage {
     pub fn new(size: usize, address: u64, undefined: bool) -> Result<Self, OutOfMemory> {
         let pages = Pages::zeroed(size)?;
         let definedness = if undefined { Definedness::undefined(size)? } else { Definedness::defined(size) };
-        let (start, definedness) = (pages.as_ptr(), Mutex::new(definedness));
+        let start = pages.as_ptr();
+        let definedness = Mutex::new(definedness);
         Ok(Self {
             start,
             size,
@@ -164,7 +165,8 @@ impl Storage {
 
     /// Repeats a pattern over a range, which becomes defined.
     pub fn fill(&self, range: Range<usize>, pattern: &[u8]) {
-        let (start, length) = (self.at(range.start, range.len()), range.len());
+        let start = self.at(range.start, range.len());
+        let length = range.len();
         let block = pattern.repeat((length.min(16 << 10) / pattern.len()).max(1));
         for done in (0..length).step_by(block.len()) {
             // SAFETY: `at` checked the whole range, and this piece ends within it.

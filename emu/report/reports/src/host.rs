@@ -79,7 +79,8 @@ pub fn source_folders(program: &Path) -> Vec<PathBuf> {
 
 /// The statement's line, marked from its first character to its last.
 fn source_line(at: addr2line::Location) -> Option<Location> {
-    let (path, line) = (Path::new(at.file?), at.line?);
+    let path = Path::new(at.file?);
+    let line = at.line?;
     let text = read_text(path).and_then(|text| Some(text.lines().nth(line.checked_sub(1)? as usize)?.to_owned()));
     let text = text.unwrap_or_default();
     Some(Location {

@@ -37,7 +37,8 @@ fn run_case(report: &Report) -> TestCase {
 }
 
 fn finding_case(entry: &Entry, mut status: TestCaseStatus) -> TestCase {
-    let (finding, text) = (&entry.finding, entry.render(false));
+    let finding = &entry.finding;
+    let text = entry.render(false);
     let passed = matches!(status, TestCaseStatus::Success { .. });
     status.set_type(finding.kind.name()).set_message(printable(&finding.message)).set_description(text.as_str());
     let mut case = TestCase::new(printable(&entry.title()), status);

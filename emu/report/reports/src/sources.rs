@@ -98,7 +98,9 @@ fn shared_lines(source: &[String], index: usize, file: &[&str], at: usize) -> Op
         source: impl Iterator<Item = &'a String>,
         file: impl Iterator<Item = &'a &'a str>,
     ) -> Option<usize> {
-        let (mut source, mut file, mut shared) = (source.peekable(), file.peekable(), 0);
+        let mut source = source.peekable();
+        let mut file = file.peekable();
+        let mut shared = 0;
         while file.peek().is_some() && source.next_if(|line| file.peek().is_some_and(|other| line == *other)).is_some()
         {
             file.next();
@@ -160,7 +162,8 @@ mod tests {
         for (name, text) in files {
             std::fs::write(folder.path().join(name), text).unwrap();
         }
-        let (source, line) = (format!("{before}{KERNEL}{after}"), 3 + before.lines().count() as u32);
+        let source = format!("{before}{KERNEL}{after}");
+        let line = 3 + before.lines().count() as u32;
         let (path, line) = SourceFinder::default().find(&[folder.path().into()], &source, line)?;
         Some((path.rsplit('/').next().unwrap().into(), line))
     }

@@ -84,7 +84,8 @@ impl Folder {
     pub fn read_new(&mut self) -> io::Result<Vec<Recorded>> {
         let mut log = BufReader::new(File::open(self.path().join(LOG))?);
         log.seek(SeekFrom::Start(self.position))?;
-        let (mut records, mut line) = (Vec::new(), Vec::new());
+        let mut records = Vec::new();
+        let mut line = Vec::new();
         while log.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             self.position += line.len() as u64;
             // A line is broken only if its writer was killed half-way.

@@ -57,7 +57,8 @@ impl Comparison {
             if !left.owns(ours) {
                 continue;
             }
-            let (a, b) = (left.reach(ours)?, right.reach(theirs)?);
+            let a = left.reach(ours)?;
+            let b = right.reach(theirs)?;
             a.work().inspect(|_| progress(ours));
             match judge(&mut left, &a, &mut right, &b)? {
                 Judgement::Skipped(reason) => self.skip(ours, &reason),

@@ -97,7 +97,8 @@ impl Leaf {
 
     /// All NaNs are alike, and infinitely far from any number.
     pub fn distance(self, a: u64, b: u64) -> f64 {
-        let (x, y) = (self.value(a), self.value(b));
+        let x = self.value(a);
+        let y = self.value(b);
         match (x.is_nan(), y.is_nan()) {
             _ if !self.scalar.is_float() => self.scalar.to_integer(a).abs_diff(self.scalar.to_integer(b)) as f64,
             (true, true) => 0.0,

@@ -103,7 +103,8 @@ fn run_and_undo<T>(
     control: Control,
     look: impl FnOnce() -> Result<T>,
 ) -> Result<(Vec<Finding>, T)> {
-    let (snapshot, launch) = (stage.snapshot(step)?, launch_of(step)?);
+    let snapshot = stage.snapshot(step)?;
+    let launch = launch_of(step)?;
     // Or the threads' timing would pass for a difference between the runs.
     let in_order = control.in_order || stage.machine.kernel_info(launch.program, &launch.kernel)?.depends_on_order;
     let control = Control { in_order, ..control };
@@ -115,7 +116,8 @@ fn run_and_undo<T>(
 
 /// The emulator's present version of some bytes.
 fn fetch(stage: &Stage, like: &Contents) -> Result<Contents> {
-    let (storage, range) = (stage.machine.region(like.root)?.storage, like.range.clone());
+    let storage = stage.machine.region(like.root)?.storage;
+    let range = like.range.clone();
     let undefined = storage.definedness().undefined_bits(range.clone()).unwrap_or_else(|| vec![0; range.len()]);
     Ok(Contents { root: like.root, bytes: storage.to_vec(range.clone()), undefined, range })
 }

@@ -30,10 +30,12 @@ impl Window {
     }
 
     fn map(&self, wrong: &[Leaf]) -> Vec<String> {
-        let (size, length) = (wrong[0].size(), self.expected.len());
+        let size = wrong[0].size();
+        let length = self.expected.len();
         let pitch = self.pitch.filter(|&pitch| (1..length).contains(&pitch)).unwrap_or(length);
         let height = length.div_ceil(pitch);
-        let (rows, columns) = (height.min(MAP[0]), pitch.div_ceil(size).min(MAP[1]));
+        let rows = height.min(MAP[0]);
+        let columns = pitch.div_ceil(size).min(MAP[1]);
         let mut cells = vec![vec!['.'; columns]; rows];
         for at in wrong.iter().map(|leaf| leaf.offset.saturating_sub(self.start)) {
             cells[at / pitch * rows / height][at % pitch * columns / pitch] = '#';
@@ -44,7 +46,8 @@ impl Window {
     /// The expected rows beside the actual ones, around the first wrong element.
     pub fn drawing(&self, first: Leaf) -> Vec<String> {
         let (Some(pitch), size) = (self.pitch, first.size()) else { return Vec::new() };
-        let (row, column) = (first.offset / pitch, first.offset % pitch / size);
+        let row = first.offset / pitch;
+        let column = first.offset % pitch / size;
         let rows = (row.saturating_sub(1)..).take(DRAWING[0]);
         let columns = (column - column % DRAWING[1]..pitch / size).take(DRAWING[1]);
         let shown = self.start..self.start + self.expected.len();

@@ -159,7 +159,8 @@ impl Rerun<'_> {
             }
             None => 0..self.known.entry(root).or_insert(wanted.clone()).len(),
         };
-        let (offset, bytes) = (range.start, &wanted[range]);
+        let offset = range.start;
+        let bytes = &wanted[range];
         step.host_writes.push(Patch { memory: root, offset, data: self.writer.store(bytes), undefined: None });
         Ok(self.bench.write(root, offset, bytes))
     }
@@ -200,7 +201,8 @@ impl Rerun<'_> {
 
     /// Reads part of an allocation back, and records what has changed. A map's result is what the host sees.
     fn observe(&mut self, touch: &Touch, range: Range<usize>, mapped: &[u8], step: &mut Step) -> Done<()> {
-        let (root, is_new) = (touch.object.root, !self.known.contains_key(&touch.object.root));
+        let root = touch.object.root;
+        let is_new = !self.known.contains_key(&touch.object.root);
         let known = &mut self.known.entry(root).or_insert_with(|| vec![0; range.end])[range.clone()];
         let mut bytes = known.to_vec();
         match step.work() {

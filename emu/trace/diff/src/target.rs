@@ -25,7 +25,8 @@ impl FromStr for Target {
         let mut parts = rest.split('+').map(String::from);
         let names = Vec::from_iter(parts.next().unwrap_or_default().split(',').map(String::from));
         let profiles = names.iter().map(|name| Profile::find(name).map_err(|error| Error::Request(error.to_string())));
-        let (profiles, quirks) = (profiles.collect::<Result<Vec<_>>>()?, Vec::from_iter(parts));
+        let profiles = profiles.collect::<Result<Vec<_>>>()?;
+        let quirks = Vec::from_iter(parts);
         quirks.iter().try_for_each(|name| name.parse::<Quirk>().map(drop)).map_err(Error::Request)?;
         Ok(Self::Emulated { names, profiles, quirks })
     }

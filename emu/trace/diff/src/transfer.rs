@@ -52,7 +52,8 @@ struct Movement {
 impl Movement {
     /// The target, had the driver taken these steps.
     fn result(&self, steps: Steps) -> Result<Bytes> {
-        let (mut target, zeros) = (self.before.clone(), Bytes::defined(0, vec![0; Steps::WORD]));
+        let mut target = self.before.clone();
+        let zeros = Bytes::defined(0, vec![0; Steps::WORD]);
         steps.try_for_each(&self.transfer, |step| {
             match step {
                 Move::Move { from, to } => target.take(to, &self.source, from.start, from.len()),
@@ -135,7 +136,8 @@ fn is_colour_rounded(window: &Window, wrong: &[Leaf], rect: Rect, texels: [Vec<u
 
 /// Any command but a launch as a movement, and what it left in its target.
 fn movement(state: &mut RecordedState, step: &Step, output: Option<&Output>) -> Result<Option<(Movement, Vec<u8>)>> {
-    let (trace, objects) = (state.trace.clone(), state.objects.clone());
+    let trace = state.trace.clone();
+    let objects = state.objects.clone();
     let host_start = host_rect(&step.command).map_or(0, |rect| rect.span().start);
     let host = step.host_before.as_ref().map(|data| trace.bytes(data)).transpose()?;
     let host = host.map(|bytes| Bytes::defined(host_start, bytes));
@@ -182,7 +184,8 @@ fn movement(state: &mut RecordedState, step: &Step, output: Option<&Output>) -> 
 /// The mistakes that drivers are known to make, the likeliest first.
 fn mistakes(transfer: &Transfer) -> Vec<(Steps, &'static str, Option<Quirk>)> {
     let known = |form, quirk| (transfer.form == form).then_some(quirk);
-    let (rect, image) = (known(Form::Rect, Quirk::RectPitchIgnored), known(Form::Image, Quirk::PinnedImagePitchLost));
+    let rect = known(Form::Rect, Quirk::RectPitchIgnored);
+    let image = known(Form::Image, Quirk::PinnedImagePitchLost);
     let image = if transfer.host.pinned { image } else { known(Form::Image, Quirk::ImageCreatePitchLost) };
     let mut mistakes = vec![
         (Steps::Nothing, "the target is stale: it holds what it did before", known(Form::Svm, Quirk::SvmMemcpyIgnored)),
@@ -231,7 +234,8 @@ fn explain(movement: &Movement, window: &Window) -> Result<Difference> {
 
 /// The patterns that belong to no known bug.
 fn shape(movement: &Movement, window: &Window) -> Option<String> {
-    let (wrong, before) = (Vec::from_iter(window.departures(&window.actual)), &movement.before);
+    let wrong = Vec::from_iter(window.departures(&window.actual));
+    let before = &movement.before;
     let is_inside = |at: usize| movement.transfer.target.contains(window.start + at);
     if !wrong.iter().any(|&at| is_inside(at)) {
         return Some("it changed bytes that lie outside its target".into());
@@ -265,7 +269,9 @@ mod tests {
             before: Bytes::defined(0, vec![99; 12]),
         };
         let Bytes { values: expected, undefined, .. } = movement.result(Steps::Exact).unwrap();
-        let (name, elements, actual) = (String::new(), Elements::Raw(Scalar::UChar), actual.into());
+        let name = String::new();
+        let elements = Elements::Raw(Scalar::UChar);
+        let actual = actual.into();
         let window = Window { name, base: 0, start: 0, elements, pitch: None, expected, undefined, actual };
         explain(&movement, &window).unwrap().message
     }

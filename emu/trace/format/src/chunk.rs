@@ -93,7 +93,8 @@ impl Header {
     }
 
     pub fn payload(&self, file: &File) -> Result<Vec<u8>> {
-        let (stored, size) = (self.stored(file)?, self.size as usize);
+        let stored = self.stored(file)?;
+        let size = self.size as usize;
         let payload = match self.codec {
             PLAIN => Some(stored),
             LZ4 if size <= MAX_PAYLOAD_BYTES && u64::from(self.size) <= u64::from(self.stored) * MAX_RATIO => {

@@ -72,7 +72,8 @@ pub fn check_start(file: &File, length: u64) -> Result<()> {
 /// Ends a trace with its index. What is appended later is refused.
 pub fn seal(path: &Path, ending: Ending) -> Result<()> {
     let mut file = Appender::lock(path, START)?;
-    let (mut index, mut entries) = (Vec::new(), Vec::<Entry>::new());
+    let mut index = Vec::new();
+    let mut entries = Vec::<Entry>::new();
     let reader = file.file.try_clone()?;
     let mut headers = Walk::new(&reader, START, file.end).peekable();
     while let Some(header) = headers.next() {
@@ -126,7 +127,8 @@ impl Appender {
 
     /// Returns where the bytes start.
     pub fn write(&mut self, chunks: &[u8]) -> io::Result<u64> {
-        let (start, end) = (self.end, self.end + chunks.len() as u64);
+        let start = self.end;
+        let end = self.end + chunks.len() as u64;
         check_size_limit(end)?;
         self.file.write_all_at(chunks, start)?;
         self.end = end;

@@ -65,7 +65,10 @@ impl Objects {
     pub fn apply(&mut self, command: &Command) -> Result<()> {
         let (memory, object) = match *command {
             Command::Allocate(ref new) => {
-                let (root, size, image, residence) = (new.memory, new.size, new.image, new.residence);
+                let root = new.memory;
+                let size = new.size;
+                let image = new.image;
+                let residence = new.residence;
                 (root, Object { root, offset: 0, size, image, access: new.access, residence })
             }
             Command::View(ref view) => {
@@ -73,7 +76,9 @@ impl Objects {
                 if view.offset.checked_add(view.size).is_none_or(|end| end > parent.size) {
                     return Err(Error::Inconsistent("a view leaves its parent"));
                 }
-                let (offset, size, image) = (parent.offset + view.offset, view.size, view.image);
+                let offset = parent.offset + view.offset;
+                let size = view.size;
+                let image = view.image;
                 (view.memory, Object { offset, size, image, access: view.access, ..parent })
             }
             Command::Free(memory) => {
@@ -119,7 +124,8 @@ impl Contents {
 
     /// The part of a patch that lies within, as offsets into `bytes`.
     pub fn overlap(&self, patch: &Patch) -> Option<Range<usize>> {
-        let (from, to) = (patch.range().start.max(self.range.start), patch.range().end.min(self.range.end));
+        let from = patch.range().start.max(self.range.start);
+        let to = patch.range().end.min(self.range.end);
         (patch.memory == self.root && from < to).then(|| from - self.range.start..to - self.range.start)
     }
 

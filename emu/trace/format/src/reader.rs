@@ -202,7 +202,8 @@ impl Trace {
     pub fn pieces<'a>(&'a self, data: &'a Data, range: Range<usize>) -> impl Iterator<Item = Result<(usize, Vec<u8>)>> {
         let starts = data.0.iter().scan(0, |next, piece| Some(std::mem::replace(next, *next + piece.len())));
         starts.zip(&data.0).filter_map(move |(start, piece)| {
-            let (from, to) = (range.start.max(start), range.end.min(start + piece.len()));
+            let from = range.start.max(start);
+            let to = range.end.min(start + piece.len());
             let cut = |mut bytes: Vec<u8>| {
                 bytes.truncate(to - start);
                 bytes.drain(..from - start);

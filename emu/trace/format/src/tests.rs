@@ -46,7 +46,8 @@ fn read_all(path: &Path) -> Result<(Vec<Vec<u8>>, bool)> {
 
 /// A sealed trace, with each step's data and the file's size once the step was in it.
 fn sample() -> (Folder, Vec<Vec<u8>>, Vec<usize>) {
-    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(1));
+    let folder = Folder::new();
+    let mut random = fastrand::Rng::with_seed(1);
     let data = [noise(&mut random, 300), vec![0; 5000], noise(&mut random, 9), b"text ".repeat(200)];
     let writer = folder.writer();
     let sizes = data.iter().map(|bytes| (write_step(&writer, bytes), folder.size()).1).collect();
@@ -71,7 +72,8 @@ fn a_trace_cut_anywhere_opens_up_to_its_last_whole_step() {
 
 #[test]
 fn a_changed_bit_anywhere_is_an_error() {
-    let (folder, mut random) = (sample().0, fastrand::Rng::with_seed(2));
+    let folder = sample().0;
+    let mut random = fastrand::Rng::with_seed(2);
     let intact = std::fs::read(folder.trace()).unwrap();
     for at in 0..intact.len() {
         let mut bytes = intact.clone();
@@ -84,7 +86,8 @@ fn a_changed_bit_anywhere_is_an_error() {
 
 #[test]
 fn data_is_stored_once() {
-    let (folder, bytes) = (Folder::new(), noise(&mut fastrand::Rng::with_seed(3), 3 * PIECE_BYTES + 100));
+    let folder = Folder::new();
+    let bytes = noise(&mut fastrand::Rng::with_seed(3), 3 * PIECE_BYTES + 100);
     let writer = folder.writer();
     (0..10).for_each(|_| write_step(&writer, &bytes));
     assert!(folder.size() < bytes.len() + 2000);
@@ -94,7 +97,8 @@ fn data_is_stored_once() {
 #[test]
 fn a_writer_goes_on_after_another_was_killed_half_way() {
     let folder = Folder::new();
-    let (survivor, victim) = (folder.writer(), folder.writer());
+    let survivor = folder.writer();
+    let victim = folder.writer();
     write_step(&victim, b"kept");
     write_step(&victim, b"torn");
     std::fs::File::options().write(true).open(folder.trace()).unwrap().set_len(folder.size() as u64 - 3).unwrap();
@@ -107,7 +111,8 @@ fn a_writer_goes_on_after_another_was_killed_half_way() {
 /// Few enough kinds that a site often repeats its last shape.
 fn random_access(random: &mut fastrand::Rng, group: u64) -> (Head, i64, [i32; LANES]) {
     let mask = [u64::MAX, u64::MAX, u64::MAX, 0xffff_ffff, 1 << random.u32(..64), random.u64(1..)][random.usize(..6)];
-    let (start, shape) = (random.i32(-1000..1000), random.usize(..7));
+    let start = random.i32(-1000..1000);
+    let shape = random.usize(..7);
     let index = std::array::from_fn(|lane| match (shape, lane as i32) {
         (0, _) => start,
         (1 | 2, lane) => start + lane,
@@ -127,9 +132,13 @@ fn random_access(random: &mut fastrand::Rng, group: u64) -> (Head, i64, [i32; LA
 
 #[test]
 fn accesses_come_back_as_they_were_and_within_their_blocks_extents() {
-    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(4));
-    let (writer, mut encoder) = (folder.writer(), Encoder::default());
-    let (mut blocks, mut pushed, mut group) = (Vec::new(), Vec::new(), 5);
+    let folder = Folder::new();
+    let mut random = fastrand::Rng::with_seed(4);
+    let writer = folder.writer();
+    let mut encoder = Encoder::default();
+    let mut blocks = Vec::new();
+    let mut pushed = Vec::new();
+    let mut group = 5;
     for _ in 0..20_000 {
         group += u64::from(random.u8(..) == 0) + 9 * u64::from(random.u16(..) < 6);
         if encoder.is_full_for(group) {
@@ -151,7 +160,8 @@ fn accesses_come_back_as_they_were_and_within_their_blocks_extents() {
     }
     blocks.extend(encoder.finish(&writer));
 
-    let (trace, mut pushed) = (Trace::open(&folder.trace()).unwrap(), pushed.into_iter());
+    let trace = Trace::open(&folder.trace()).unwrap();
+    let mut pushed = pushed.into_iter();
     assert!(blocks.len() > 2);
     for block in &blocks {
         let mut count = 0;

@@ -144,7 +144,8 @@ impl Writer {
 
     /// In the child of a fork, the first use makes it a process of its own.
     fn state(&self) -> MutexGuard<'_, State> {
-        let (mut state, pid) = (self.state.lock(), std::process::id());
+        let mut state = self.state.lock();
+        let pid = std::process::id();
         if std::mem::replace(&mut state.process.pid, pid) != pid {
             let fork = Fork { parent: std::mem::replace(&mut state.tag, new_tag()), at: state.end };
             state.unannounced.get_or_insert(Some(fork));

@@ -142,7 +142,8 @@ fn mix(seed: u64, index: usize) -> u64 {
 
 fn random(bits: u64, component: Component, min: Option<Number>, max: Option<Number>) -> Result<Number> {
     if component.scalar.is_float() {
-        let (min, max) = (min.map_or(0.0, Number::as_float), max.map_or(1.0, Number::as_float));
+        let min = min.map_or(0.0, Number::as_float);
+        let max = max.map_or(1.0, Number::as_float);
         ensure!(min <= max, "`min` is above `max`");
         return finite(Number::Float(min + (max - min) * ((bits >> 11) as f64 / (1u64 << 53) as f64)));
     }

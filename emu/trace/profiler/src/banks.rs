@@ -10,7 +10,8 @@ const MAX_BANKS: usize = 64;
 /// The ideal is the cycles that each pass's words would take if they were spread evenly.
 pub fn count(access: &WaveAccess, lds: &Lds) -> Cost {
     let widest = if lds.passes == Passes::Gcn { 8 } else { 16 };
-    let (mut cost, mut words) = (Cost::default(), Vec::with_capacity(128));
+    let mut cost = Cost::default();
+    let mut words = Vec::with_capacity(128);
     for start in (0..access.bytes).step_by(widest as usize) {
         let bytes = widest.min(access.bytes - start);
         let pass = |lane| pass_of(lane, bytes, access.mode, lds.passes);

@@ -40,7 +40,8 @@ struct GroupCounter<'a> {
 
 impl Counter {
     pub(crate) fn new(card: &Profile, kernel: usize) -> Self {
-        let (lds, transaction) = (card.lds.clone(), card.memory.transaction.into());
+        let lds = card.lds.clone();
+        let transaction = card.memory.transaction.into();
         Self { kernel, lds, transaction, layout: OnceLock::new(), tallies: Mutex::default() }
     }
 

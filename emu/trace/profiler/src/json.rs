@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 const VERSION: u64 = 1;
 
 pub fn write(report: &Report) -> String {
-    let (kernels, transfers) = (report.kernels.iter().map(kernel), report.transfers.iter().map(transfer));
+    let kernels = report.kernels.iter().map(kernel);
+    let transfers = report.transfers.iter().map(transfer);
     let all =
         json!({ "version": VERSION, "kernels": Value::from_iter(kernels), "transfers": Value::from_iter(transfers) });
     format!("{all:#}\n")

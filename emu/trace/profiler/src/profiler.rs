@@ -31,7 +31,8 @@ impl Profiler {
                 drop(self.recipes.insert((label.process, *program), recipe.clone()))
             }
             Command::Run { device, work: Work::Launch(launch), .. } => {
-                let (card, info) = (machine.profile(*device)?, machine.kernel_info(launch.program, &launch.kernel)?);
+                let card = machine.profile(*device)?;
+                let info = machine.kernel_info(launch.program, &launch.kernel)?;
                 let lds_bytes = limits::checked_local_bytes(card, &info, &launch.arguments)
                     .map_err(|error| EngineError::Refused(error.to_string()))?;
                 let kernel = self.kernel(card, label.process, launch);

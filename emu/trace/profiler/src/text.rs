@@ -21,7 +21,8 @@ pub fn write(report: &Report) -> String {
 }
 
 fn kernel(kernel: &Kernel) -> Vec<String> {
-    let (width, launches) = (kernel.wavefront_width, counted(kernel.launches(), "launch"));
+    let width = kernel.wavefront_width;
+    let launches = counted(kernel.launches(), "launch");
     let mut out = vec![format!("kernel `{}` on {}: {launches}", kernel.name, kernel.device)];
     out.extend(kernel.shapes.iter().map(|(shape, _)| occupancy(shape)));
     out.extend(kernel.activity().utilisation(width).map(|share| format!("  {} of lanes are active", percent(share))));
@@ -66,7 +67,8 @@ fn source(kernel: &Kernel, lines: &[(&(String, u32), &Line)], out: &mut Vec<Stri
     out.push(row(["runs", "lanes", "memory", "LDS", ""], &line.place(first).0));
     let mut shown = 0;
     for &(compiled, line) in lines {
-        let (number, home) = (compiled.1, line.place(compiled).1);
+        let number = compiled.1;
+        let home = line.place(compiled).1;
         // After #line, the numbers are not the text's.
         let gap = if text_at(number) == Some(line.text.as_str()) { number - shown - 1 } else { 0 };
         let context = if shown > 0 && gap <= MAX_GAP { gap } else { gap.min(2) }.min(home.saturating_sub(1));

@@ -128,7 +128,8 @@ impl Snapshot {
     }
 
     pub fn add(&mut self, storage: &Arc<Storage>, range: Range<usize>) -> Result<(), Error> {
-        let (offset, copy) = (range.start, Storage::new(range.len(), 0, false)?);
+        let offset = range.start;
+        let copy = Storage::new(range.len(), 0, false)?;
         copy.copy_from(0, storage, range)?;
         self.0.push(Saved { storage: storage.clone(), offset, copy });
         Ok(())

@@ -159,7 +159,8 @@ impl<'a> Sieve<'a> {
         values: impl Fn(usize) -> Option<Values>,
         visitor: Visitor,
     ) -> Result<()> {
-        let (filter, location) = (self.filter, self.sites.get(site as usize).and_then(Option::as_ref));
+        let filter = self.filter;
+        let location = self.sites.get(site as usize).and_then(Option::as_ref);
         let Some((start, bytes)) = self.window(target.object) else { return Ok(()) };
         let group = self.grid.group_id(group);
         if filter.line.is_some_and(|line| location.is_none_or(|at| at.line != line))
@@ -169,8 +170,10 @@ impl<'a> Sieve<'a> {
         {
             return Ok(());
         }
-        let (variable, op, size, faulty) =
-            (&self.variables[target.object as usize], target.op, target.bytes, target.faulty);
+        let variable = &self.variables[target.object as usize];
+        let op = target.op;
+        let size = target.bytes;
+        let faulty = target.faulty;
         for (lane, offset) in lanes {
             let filtered_offset = offset.saturating_add(*start);
             if !overlap(&(filtered_offset..filtered_offset.saturating_add(size.into())), bytes) {

@@ -91,7 +91,8 @@ impl<'a> Catalog<'a> {
     /// Looks at the step `near` first, then backwards from it, and then forwards; without one, from the start.
     /// `None` if no launch has such an argument, and no such object is made.
     pub fn buffer(&mut self, name: &Name, near: Option<usize>) -> Result<Option<Buffer>> {
-        let (trace, split) = (self.trace, near.map_or(0, |index| index + 1));
+        let trace = self.trace;
+        let split = near.map_or(0, |index| index + 1);
         let (before, after): (Vec<_>, Vec<_>) = match near {
             Some(index) => trace.lineage(trace.process_of(index)?, 0..trace.len()).partition(|&index| index < split),
             None => (Vec::new(), (0..trace.len()).collect()),
@@ -142,7 +143,8 @@ impl<'a> Catalog<'a> {
     }
 
     fn locate(&self, index: usize, memory: MemoryId, element: Option<(CType, Target)>) -> Result<Buffer> {
-        let (process, mut objects) = (self.trace.process_of(index)?, Objects::default());
+        let process = self.trace.process_of(index)?;
+        let mut objects = Objects::default();
         for made_by in self.trace.lineage(process, 0..index + 1) {
             objects.follow(&self.trace.step(made_by)?)?;
             if let Ok(object) = objects.get(memory) {

@@ -43,7 +43,8 @@ pub fn visit(
         with_values: true,
         ..Filter::default()
     };
-    let (mut contents, mut objects) = (Contents::new(buffer.object, range)?, Objects::default());
+    let mut contents = Contents::new(buffer.object, range)?;
+    let mut objects = Objects::default();
     for command in trace.lineage(buffer.process, 0..last.saturating_add(1)) {
         let step = &trace.step(command)?;
         let mut tell = |deed: Deed| visitor(Event { command, step, deed });

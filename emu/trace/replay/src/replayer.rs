@@ -89,8 +89,10 @@ impl Replayer {
     /// The next step, and its process's machine just as the command finds it. Whatever is executed there must
     /// be undone with a [`Stage::snapshot`].
     pub fn upcoming(&mut self) -> Result<(Step, &mut Stage)> {
-        let (trace, index) = (&self.trace, self.position);
-        let (step, process) = (trace.step(index)?, trace.process_of(index)?);
+        let trace = &self.trace;
+        let index = self.position;
+        let step = trace.step(index)?;
+        let process = trace.process_of(index)?;
         if !self.stages.contains_key(&process) {
             self.stages.retain(|&other, _| trace.lineage(other, index..usize::MAX).next().is_some());
         }
@@ -117,11 +119,13 @@ impl Replayer {
     /// Runs the next step. Where the result is not the recorded one, it says so and goes on from the recorded one.
     /// `control` is for a launch, and must not leave groups out.
     pub fn advance(&mut self, control: Control) -> Result<Replayed> {
-        let (trace, index) = (self.trace.clone(), self.position);
+        let trace = self.trace.clone();
+        let index = self.position;
         let process = trace.process_of(index)?;
         let (step, stage) = self.upcoming()?;
         let refusal = refusal(&trace.processes()[process], stage, &step);
-        let (mut outcome, mut mismatches) = (Outcome::default(), Vec::from_iter(refusal.map(Mismatch::Failed)));
+        let mut outcome = Outcome::default();
+        let mut mismatches = Vec::from_iter(refusal.map(Mismatch::Failed));
         if step.status == 0 && mismatches.is_empty() {
             let Executed { outcome: result, host_after } = stage.execute(&step, control)?;
             stage.account(&step, result.as_ref().err())?;
@@ -191,7 +195,8 @@ fn compare_memory(trace: &Trace, stage: &Stage, patch: &Patch) -> Result<Option<
     for piece in trace.pieces(&patch.data, 0..usize::MAX) {
         let (at, recorded) = piece?;
         if storage.to_vec(patch.offset + at..patch.offset + at + recorded.len()) != recorded {
-            let (recorded, replayed) = (trace.bytes(&patch.data)?, storage.to_vec(patch.range()));
+            let recorded = trace.bytes(&patch.data)?;
+            let replayed = storage.to_vec(patch.range());
             return Ok(Some(Difference { recorded, replayed }));
         }
     }

@@ -40,7 +40,8 @@ fn of_work(work: &Work) -> String {
             format!("{} from {}", amount(&transfer.source), place(*source, &transfer.source))
         }
         Work::Copy { source, target, transfer } => {
-            let (from, to) = (place(*source, &transfer.source), place(*target, &transfer.target));
+            let from = place(*source, &transfer.source);
+            let to = place(*target, &transfer.target);
             format!("{} from {from} to {to}", amount(&transfer.source))
         }
         Work::Fill { target, rect, .. } => format!("{} of {}", amount(rect), place(*target, rect)),

@@ -14,7 +14,8 @@ use wavegrind_ir::{Builder, CType, Op, Printf, Scalar, Service, Type, Value};
 
 /// Emits a call of `printf`, applying the default argument promotions, and returns its `int` result.
 pub fn emit_printf(builder: &mut Builder, format: &[u8], args: &[(CType, Vec<Value>)]) -> Value {
-    let (mut arguments, mut operands) = (Vec::new(), Vec::new());
+    let mut arguments = Vec::new();
+    let mut operands = Vec::new();
     for (ty, values) in args {
         match *ty {
             CType::Scalar(from) if from < Scalar::Int => {

@@ -7,7 +7,8 @@ use wavegrind_ir::Type;
 const EXACT_DIGITS: usize = 1100;
 
 pub fn write_integer(spec: &Specification, ty: Type, bits: u64, out: &mut Vec<u8>) {
-    let (signed, unsigned) = (ty.sign_extend(bits), bits & ty.mask());
+    let signed = ty.sign_extend(bits);
+    let unsigned = bits & ty.mask();
     let radix_prefix = |prefix| if spec.alternate && unsigned != 0 { prefix } else { "" };
     let (prefix, digits) = match spec.conversion {
         b'd' | b'i' => (spec.sign(signed < 0), signed.unsigned_abs().to_string()),
@@ -23,7 +24,8 @@ pub fn write_integer(spec: &Specification, ty: Type, bits: u64, out: &mut Vec<u8
 }
 
 pub fn write_float(spec: &Specification, value: f64, out: &mut Vec<u8>) {
-    let (magnitude, precision) = (value.abs(), spec.precision.unwrap_or(6));
+    let magnitude = value.abs();
+    let precision = spec.precision.unwrap_or(6);
     let mut prefix = spec.sign(value.is_sign_negative()).to_string();
     let mut body = if value.is_finite() {
         let (digits, exponent) = match spec.conversion.to_ascii_lowercase() {

@@ -14,8 +14,10 @@ fn format(format: &str, arguments: &[CType], operands: &[u64]) -> Result<String,
 }
 
 fn c_library(format: &str, scalar: Scalar, bits: u64) -> String {
-    let (format, mut buffer) = (CString::new(format).unwrap(), [0u8; 1024]);
-    let (start, length) = (buffer.as_mut_ptr().cast(), buffer.len());
+    let format = CString::new(format).unwrap();
+    let mut buffer = [0u8; 1024];
+    let start = buffer.as_mut_ptr().cast();
+    let length = buffer.len();
     // SAFETY: the format has one conversion, which suits the argument.
     unsafe {
         match scalar {
@@ -55,8 +57,8 @@ fn numbers_are_printed_as_the_c_library_prints_them() {
 
 #[test]
 fn vectors_strings_and_stars() {
-    let (int, string) =
-        (CType::Scalar(Int), CType::pointer(CType::Scalar(Char), Space::Constant, Qualifiers::default()));
+    let int = CType::Scalar(Int);
+    let string = CType::pointer(CType::Scalar(Char), Space::Constant, Qualifiers::default());
     let floats = [1.5f32, -2.0].map(|value| value.to_bits().into());
     assert_eq!(format("%5.1v2hlf|", &[CType::Vector(Float, 2)], &floats).unwrap(), "  1.5, -2.0|");
     assert_eq!(format("%v2hg", &[CType::Vector(Half, 2)], &[0x3c00, 0xb800]).unwrap(), "1,-0.5");

@@ -284,7 +284,8 @@ impl Arith<'_, '_> {
                     }
                     _ => self.b.ins().ineg(count),
                 };
-                let (up, down) = (self.b.ins().ishl(a, count), self.b.ins().ushr(a, back));
+                let up = self.b.ins().ishl(a, count);
+                let down = self.b.ins().ushr(a, back);
                 self.b.ins().bor(up, down)
             }
         }
@@ -307,8 +308,8 @@ impl Arith<'_, '_> {
         if !signed {
             return magnitude;
         }
-        let (is_negative, negated) =
-            (self.b.ins().icmp(IntCC::SignedLessThan, sign, zero), self.b.ins().ineg(magnitude));
+        let is_negative = self.b.ins().icmp(IntCC::SignedLessThan, sign, zero);
+        let negated = self.b.ins().ineg(magnitude);
         self.b.ins().select(is_negative, negated, magnitude)
     }
 
@@ -361,7 +362,8 @@ impl Arith<'_, '_> {
     }
 
     fn convert(&mut self, op: Convert, from: Type, to: Type, a: Reg) -> Option<Reg> {
-        let (input, output) = (self.register_type(from), self.register_type(to));
+        let input = self.register_type(from);
+        let output = self.register_type(to);
         let low = self.cast(a.low, input);
         Some(match op {
             Convert::Bitcast => self.each(to, [a], |_, [a]| a),

@@ -31,7 +31,8 @@ impl Emitter<'_, '_> {
         args.extend(address);
         let call = self.call(binding.handler as usize, &args, Some(types::I32));
         if binding.stops {
-            let (status, onward) = (self.b.inst_results(call)[0], self.b.create_block());
+            let status = self.b.inst_results(call)[0];
+            let onward = self.b.create_block();
             self.store(status, abi::RESULT);
             self.b.ins().brif(status, self.exit, &[], onward, &[]);
             self.b.switch_to_block(onward);
@@ -98,7 +99,8 @@ impl Emitter<'_, '_> {
                 let mask = self.word(mask);
                 self.store(mask, self.home(inst.results[0]));
             }
-            let (holds, onward) = (self.b.ins().icmp(test, a, b), self.b.create_block());
+            let holds = self.b.ins().icmp(test, a, b);
+            let onward = self.b.create_block();
             self.b.ins().brif(holds, target, &[], onward, &[]);
             self.b.switch_to_block(onward);
         }
@@ -178,7 +180,8 @@ impl Emitter<'_, '_> {
         self.call_library(function, &arrays, first_lane);
         for (&result, &array) in inst.results.iter().zip(&arrays[inst.args.len()..]) {
             let ty = self.plan.function().ty(result);
-            let (all, none) = (self.word(ty.mask()), self.word(0));
+            let all = self.word(ty.mask());
+            let none = self.word(0);
             let shadow = Some(self.b.ins().select(undefined, all, none).into());
             let value = self.load(scalar_type(ty), array).into();
             self.save_scalar(result, Shadowed { value, shadow });

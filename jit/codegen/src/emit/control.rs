@@ -101,14 +101,17 @@ impl Emitter<'_, '_> {
     }
 
     fn check(&mut self, targets: &Targets, block: Block) {
-        let (plan, position) = (self.plan, self.plan.position(block));
+        let plan = self.plan;
+        let position = self.plan.position(block);
         let Some(check) = targets.checks[position] else { return };
         self.b.switch_to_block(check);
         self.refresh_frame();
-        let (waiting, none) = (self.load(types::I64, plan.frame.pending(position)), self.word(0));
+        let waiting = self.load(types::I64, plan.frame.pending(position));
+        let none = self.word(0);
         self.store(none, plan.frame.pending(position));
         // With no lanes here, there are none at the blocks that lie behind this one.
-        let (cfg, loops) = (&plan.prepared.cfg, &plan.prepared.loops);
+        let cfg = &plan.prepared.cfg;
+        let loops = &plan.prepared.loops;
         let behind = |&&other: &&Block| cfg.dominates(block, other) && loops.encloses(loops.innermost(block), other);
         let skipped = loops.order[position..].iter().take_while(behind).count();
         let further = targets.check_from(plan, block, position + skipped);
@@ -143,7 +146,8 @@ impl Emitter<'_, '_> {
     fn terminate(&mut self, targets: &Targets, block: Block, phase: &Phase) {
         let plan = self.plan;
         let data = &plan.function().blocks[block];
-        let (mut arrays, mut scalars) = (Vec::new(), Vec::new());
+        let mut arrays = Vec::new();
+        let mut scalars = Vec::new();
         for edge in plan.onward(block).filter(|edge| !plan.leaves_loop(block, edge)) {
             let moves = plan.moves(block, edge);
             arrays.extend(moves.0);
@@ -182,10 +186,13 @@ impl Emitter<'_, '_> {
         let site = self.plan.site_number(latch, self.plan.function().blocks[latch].insts.len());
         let header = targets.bodies[self.plan.position(header)];
         self.resumes[abi::resume_point(site) as usize] = Some(header);
-        let (fuel, one, zero) = (self.load(types::I64, abi::FUEL), self.word(1), self.word(0));
+        let fuel = self.load(types::I64, abi::FUEL);
+        let one = self.word(1);
+        let zero = self.word(0);
         let left = self.b.ins().isub(fuel, one);
         self.store(left, abi::FUEL);
-        let (spent, empty) = (self.b.ins().icmp(IntCC::SignedLessThan, left, zero), self.b.create_block());
+        let spent = self.b.ins().icmp(IntCC::SignedLessThan, left, zero);
+        let empty = self.b.create_block();
         self.b.set_cold_block(empty);
         self.b.ins().brif(spent, empty, &[], header, &[]);
         self.b.switch_to_block(empty);
@@ -211,7 +218,8 @@ impl Emitter<'_, '_> {
         let plan = self.plan;
         let taken = self.b.ins().band(self.mask, condition);
         let masks = [taken, self.b.ins().bxor(self.mask, taken)];
-        let (mut direct, mut first_left) = (None, None);
+        let mut direct = None;
+        let mut first_left = None;
         for (edge, mask) in edges.iter().zip(masks).filter(|(edge, _)| !is_end(&plan.function().blocks[edge.to])) {
             if plan.leaves_loop(from, edge) && !edge.args.is_empty() {
                 self.when(mask, false, |this| this.pass_on_exit(from, edge, mask));

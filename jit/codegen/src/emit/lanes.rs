@@ -74,14 +74,16 @@ impl<'f> Emitter<'_, 'f> {
             7..=24 => 2,
             _ => 1,
         };
-        let (body, after) = (self.b.create_block(), self.b.create_block());
+        let body = self.b.create_block();
+        let after = self.b.create_block();
         let initial: Vec<BlockArg> =
             [work.mask].into_iter().chain(gathered.iter().map(|_| self.word(0))).map(Into::into).collect();
         self.b.ins().jump(body, &initial);
         let mut carried: Vec<cl::Value> = initial.iter().map(|_| self.b.append_block_param(body, types::I64)).collect();
         self.b.switch_to_block(body);
 
-        let (first, rounding) = (self.b.ins().ctz(carried[0]), self.word(((steps * STEP) as u64).wrapping_neg()));
+        let first = self.b.ins().ctz(carried[0]);
+        let rounding = self.word(((steps * STEP) as u64).wrapping_neg());
         let lane = self.b.ins().band(first, rounding);
         let mut bits: Vec<Option<cl::Value>> = vec![None; gathered.len()];
         for ahead in (0..steps * STEP).step_by(STEP) {
@@ -170,7 +172,9 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     fn vector_constant(&mut self, value: Value) -> Option<Shadowed> {
-        let (bits, ty, tainted) = (self.plan.constant(value)?, self.plan.function().ty(value), self.taint.has(value));
+        let bits = self.plan.constant(value)?;
+        let ty = self.plan.function().ty(value);
+        let tainted = self.taint.has(value);
         Some(self.vector_arith().shadowed_constant(ty, bits, tainted))
     }
 
@@ -195,7 +199,8 @@ impl<'f> Emitter<'_, 'f> {
             let mut new = self.lanes_of(step, arg);
             if blend {
                 let active = *active.get_or_insert_with(|| self.expand(step, work.mask));
-                let (ty, old) = (function.ty(param), self.lanes_of(step, param));
+                let ty = function.ty(param);
+                let old = self.lanes_of(step, param);
                 let mut arith = self.vector_arith();
                 new.value = arith.select(ty, active, new.value, old.value);
                 new.shadow = old.shadow.map(|old| {
@@ -265,8 +270,8 @@ impl<'f> Emitter<'_, 'f> {
         let from_here = self.b.ins().ushr(mask, step.lane);
         let turn = self.word(step.ahead.wrapping_sub(ENTRY_BYTES.ilog2() as usize) as u64 % 64);
         let scaled = self.b.ins().rotr(from_here, turn);
-        let (entries, table) =
-            (self.word((((1 << STEP) - 1) * ENTRY_BYTES) as u64), self.word(LANE_MASKS.0.as_ptr() as u64));
+        let entries = self.word((((1 << STEP) - 1) * ENTRY_BYTES) as u64);
+        let table = self.word(LANE_MASKS.0.as_ptr() as u64);
         let offset = self.b.ins().band(scaled, entries);
         let entry = self.b.ins().iadd(table, offset);
         self.b.ins().load(types::I32X4, MemFlagsData::trusted(), entry, 0).into()

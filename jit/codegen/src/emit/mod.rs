@@ -132,7 +132,8 @@ impl Emitter<'_, '_> {
 
     /// Emits `body`, to be run only if `condition` is not zero.
     fn when(&mut self, condition: cl::Value, rare: bool, body: impl FnOnce(&mut Self)) {
-        let (then, after) = (self.b.create_block(), self.b.create_block());
+        let then = self.b.create_block();
+        let after = self.b.create_block();
         if rare {
             self.b.set_cold_block(then);
         }

@@ -33,7 +33,8 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     pub fn scalar(&mut self, value: Value) -> Shadowed {
-        let (ty, tainted) = (self.plan.function().ty(value), self.taint.has(value));
+        let ty = self.plan.function().ty(value);
+        let tainted = self.taint.has(value);
         if let Some(bits) = self.plan.constant(value) {
             return self.scalar_arith().shadowed_constant(ty, bits, tainted);
         }

@@ -19,7 +19,8 @@ impl Arith<'_, '_> {
     /// The shadow of an operation's result. `types` are the operands'.
     pub fn shadow(&mut self, op: &Op, args: &[Shadowed], types: &[Type], to: Type) -> Reg {
         use Binary::*;
-        let (from, ty) = (types[types.len() - 1].as_integer(), to.as_integer());
+        let from = types[types.len() - 1].as_integer();
+        let ty = to.as_integer();
         match (op, args) {
             (Op::Unary(Unary::Not | Unary::FNeg | Unary::FAbs) | Op::Convert(Convert::Bitcast) | Op::Spread, &[a]) => {
                 self.shadow_or_zero(a, ty)
@@ -46,7 +47,8 @@ impl Arith<'_, '_> {
                 self.binary(Or, ty, shifted, unknown_count)
             }
             (Op::Binary(Add | Sub | Mul) | Op::PtrAdd | Op::PtrDiff, &[a, b]) => {
-                let (either, zero) = (self.either(ty, a, b), self.constant(ty, 0));
+                let either = self.either(ty, a, b);
+                let zero = self.constant(ty, 0);
                 let upwards = self.binary(Sub, ty, zero, either);
                 let mut carried = self.binary(Or, ty, either, upwards);
                 // A defined zero factor gives a defined product.
@@ -59,8 +61,10 @@ impl Arith<'_, '_> {
                 carried
             }
             (Op::Compare(Compare::Eq | Compare::Ne), &[a, b]) => {
-                let (either, zero) = (self.either(from, a, b), self.constant(from, 0));
-                let (differing, defined) = (self.binary(Xor, from, a.value, b.value), self.not(from, either));
+                let either = self.either(from, a, b);
+                let zero = self.constant(from, 0);
+                let differing = self.binary(Xor, from, a.value, b.value);
+                let defined = self.not(from, either);
                 let known_to_differ = self.binary(And, from, differing, defined);
                 let open = self.compare(Compare::Eq, from, known_to_differ, zero);
                 let any = self.compare(Compare::Ne, from, either, zero);
@@ -69,15 +73,16 @@ impl Arith<'_, '_> {
             (&Op::Compare(op @ (Compare::ULt | Compare::ULe | Compare::SLt | Compare::SLe)), &[a, b]) => {
                 let is_signed = matches!(op, Compare::SLt | Compare::SLe);
                 let [(a_least, a_most), (b_least, b_most)] = [a, b].map(|side| self.extremes(side, from, is_signed));
-                let (may_hold, must_hold) =
-                    (self.compare(op, from, a_least, b_most), self.compare(op, from, a_most, b_least));
+                let may_hold = self.compare(op, from, a_least, b_most);
+                let must_hold = self.compare(op, from, a_most, b_least);
                 self.binary(Xor, Type::Bool, may_hold, must_hold)
             }
             (Op::Select, &[condition, a, b]) => {
                 let [then, otherwise] = [a, b].map(|side| self.shadow_or_zero(side, ty));
                 let chosen = self.select(ty, condition.value, then, otherwise);
                 let Some(undecided) = condition.shadow else { return chosen };
-                let (either, differing) = (self.either(ty, a, b), self.binary(Xor, ty, a.value, b.value));
+                let either = self.either(ty, a, b);
+                let differing = self.binary(Xor, ty, a.value, b.value);
                 let unknown = self.binary(Or, ty, either, differing);
                 self.select(ty, undecided, unknown, chosen)
             }
@@ -88,7 +93,8 @@ impl Arith<'_, '_> {
     /// The least and the greatest number that its undefined bits could make an integer.
     fn extremes(&mut self, of: Shadowed, ty: Type, is_signed: bool) -> (Reg, Reg) {
         let Some(shadow) = of.shadow else { return (of.value, of.value) };
-        let (all_set, sign) = (self.binary(Binary::Or, ty, of.value, shadow), u64::from(is_signed) << (ty.bits() - 1));
+        let all_set = self.binary(Binary::Or, ty, of.value, shadow);
+        let sign = u64::from(is_signed) << (ty.bits() - 1);
         let open_sign = self.binary_with(Binary::And, ty, shadow, sign);
         let most = self.binary(Binary::Xor, ty, all_set, open_sign);
         (self.binary(Binary::Xor, ty, most, shadow), most)

@@ -56,7 +56,8 @@ impl Emitter<'_, '_> {
     /// At the top of a loop: if few lanes are left, tries to finish them and go on to `after`.
     pub fn try_solo(&mut self, solo: &Solo, after: cl::Block) {
         let [begin, together, start_lane, lane_has_left] = [(); 4].map(|()| self.b.create_block());
-        let (count, most) = (self.b.ins().popcnt(self.mask), self.load(types::I64, abi::SOLO_LANES));
+        let count = self.b.ins().popcnt(self.mask);
+        let most = self.load(types::I64, abi::SOLO_LANES);
         let is_few = self.b.ins().icmp(IntCC::UnsignedLessThanOrEqual, count, most);
         self.b.ins().brif(is_few, begin, &[], together, &[]);
 
@@ -105,7 +106,8 @@ impl Attempt<'_, '_, '_> {
 
     fn begin(&mut self, block: cl::Block, bytes: usize) {
         self.switch_to(block);
-        let (zero, fuel) = (self.e.word(0), self.e.load(types::I64, abi::FUEL));
+        let zero = self.e.word(0);
+        let fuel = self.e.load(types::I64, abi::FUEL);
         self.e.store(zero, abi::SOLO_LANES);
         self.set(UNFINISHED, self.e.mask);
         self.set(LEAST_FUEL, fuel);
@@ -116,10 +118,12 @@ impl Attempt<'_, '_, '_> {
     /// Goes on to the next lane. After the last, leaves all as if they had run together.
     fn end(&mut self, after: cl::Block) {
         self.switch_to(self.lane_has_left);
-        let (least, fuel) = (self.get(LEAST_FUEL), self.e.b.use_var(self.fuel));
+        let least = self.get(LEAST_FUEL);
+        let fuel = self.e.b.use_var(self.fuel);
         let least = self.e.b.ins().smin(least, fuel);
         self.set(LEAST_FUEL, least);
-        let (unfinished, one) = (self.get(UNFINISHED), self.e.word(1));
+        let unfinished = self.get(UNFINISHED);
+        let one = self.e.word(1);
         let below = self.e.b.ins().isub(unfinished, one);
         let rest = self.e.b.ins().band(unfinished, below);
         self.set(UNFINISHED, rest);
@@ -141,7 +145,8 @@ impl Attempt<'_, '_, '_> {
     }
 
     fn run_lane(&mut self) {
-        let (function, blocks) = (self.e.plan.function(), self.e.plan.prepared.loops.blocks(self.solo.id));
+        let function = self.e.plan.function();
+        let blocks = self.e.plan.prepared.loops.blocks(self.solo.id);
         for &block in blocks {
             let own = self.e.b.create_block();
             self.blocks.insert(block, own);
@@ -151,7 +156,8 @@ impl Attempt<'_, '_, '_> {
         }
 
         self.switch_to(self.start_lane);
-        let (lane, fuel) = (self.lane(), self.e.load(types::I64, abi::FUEL));
+        let lane = self.lane();
+        let fuel = self.e.load(types::I64, abi::FUEL);
         self.e.b.def_var(self.fuel, fuel);
         for &input in &self.solo.inputs {
             let value = self.read(input, lane);
@@ -203,7 +209,8 @@ impl Attempt<'_, '_, '_> {
         if ty != Type::Bool {
             return bits;
         }
-        let (own, one) = (self.e.b.ins().ushr(bits, lane), self.e.word(1));
+        let own = self.e.b.ins().ushr(bits, lane);
+        let one = self.e.word(1);
         let bit = self.e.b.ins().band(own, one);
         self.e.b.ins().ineg(bit)
     }
@@ -228,7 +235,8 @@ impl Attempt<'_, '_, '_> {
 
     /// A `Bool`, as the comparison that it was spread from if there is one.
     fn condition(&mut self, value: Value) -> cl::Value {
-        let (mask, dfg) = (self.value(value), &self.e.b.func.dfg);
+        let mask = self.value(value);
+        let dfg = &self.e.b.func.dfg;
         match dfg.value_def(mask).inst().map(|inst| dfg.insts[inst]) {
             Some(cl::InstructionData::Unary { opcode: cl::Opcode::Bmask, arg }) => arg,
             _ => mask,
@@ -269,7 +277,8 @@ impl Attempt<'_, '_, '_> {
         match &self.e.plan.function().blocks[block].terminator {
             Terminator::Jump(edge) => self.take(edge),
             Terminator::Branch(condition, edges) => {
-                let (condition, sides) = (self.condition(*condition), [(); 2].map(|()| self.e.b.create_block()));
+                let condition = self.condition(*condition);
+                let sides = [(); 2].map(|()| self.e.b.create_block());
                 self.e.b.ins().brif(condition, sides[0], &[], sides[1], &[]);
                 for (side, edge) in sides.into_iter().zip(edges) {
                     self.e.b.switch_to_block(side);
@@ -283,7 +292,9 @@ impl Attempt<'_, '_, '_> {
     fn take(&mut self, edge: &Edge) {
         let Some(&to) = self.blocks.get(&edge.to) else { return self.leave(edge) };
         if self.e.plan.prepared.loops.headed_by(edge.to).is_some() {
-            let (fuel, one, zero) = (self.e.b.use_var(self.fuel), self.e.word(1), self.e.word(0));
+            let fuel = self.e.b.use_var(self.fuel);
+            let one = self.e.word(1);
+            let zero = self.e.word(0);
             let is_spent = self.e.b.ins().icmp(IntCC::SignedLessThanOrEqual, fuel, zero);
             self.divert_if(is_spent, self.give_up);
             let left = self.e.b.ins().isub(fuel, one);
@@ -299,7 +310,8 @@ impl Attempt<'_, '_, '_> {
         self.e.b.current_block().into_iter().for_each(|block| self.e.b.set_cold_block(block));
         if !is_end(data) {
             self.e.refresh_frame();
-            let (lane, one) = (self.lane(), self.e.word(1));
+            let lane = self.lane();
+            let one = self.e.word(1);
             let bit = self.e.b.ins().ishl(one, lane);
             for (&param, &arg) in data.params.iter().zip(&edge.args) {
                 let value = self.value(arg);

@@ -190,7 +190,8 @@ impl<'a> Lives<'a> {
     fn define_params(&mut self, block: Block) {
         let loops = &self.plan.prepared.loops;
         let own = self.starts[self.position(block)];
-        let (mut first, mut last) = (own, if block == self.plan.function().entry { usize::MAX } else { own });
+        let mut first = own;
+        let mut last = if block == self.plan.function().entry { usize::MAX } else { own };
         for &from in self.plan.prepared.cfg.predecessors(block) {
             let written = self.starts[self.position(from) + 1] - 1;
             let since = loops.left_by(from, block).last().map_or(written, |id| self.starts[loops.all[id].span.start]);
@@ -203,7 +204,8 @@ impl<'a> Lives<'a> {
     }
 
     fn visit(&mut self, block: Block) {
-        let (plan, start) = (self.plan, self.starts[self.position(block)]);
+        let plan = self.plan;
+        let start = self.starts[self.position(block)];
         let data = &plan.function().blocks[block];
         let queries = data.insts.iter().filter(|inst| matches!(inst.op, Op::Query(_)));
         queries.for_each(|inst| self.define(inst.results[0], block, start, true));

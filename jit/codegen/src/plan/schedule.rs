@@ -44,7 +44,9 @@ fn place_lanes_and_calls(
     insts: &[Inst],
     pending: &mut SecondaryMap<Value, bool>,
 ) -> (Vec<Phase>, Vec<(usize, usize)>) {
-    let (mut phases, mut scalars, mut lanes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut phases = Vec::new();
+    let mut scalars = Vec::new();
+    let mut lanes = Vec::new();
     let mut waiting_arrays = 0;
     let flush = |lanes: &mut Vec<usize>, pending: &mut SecondaryMap<Value, bool>| {
         lanes.iter().flat_map(|&index| &insts[index].results).for_each(|&result| pending[result] = false);

@@ -33,7 +33,8 @@ fn instructions(plan: &Plan, id: LoopId) -> impl Iterator<Item = &Inst> {
 
 impl Solo {
     pub fn new(plan: &Plan, taint: &Taint, id: LoopId) -> Option<Self> {
-        let (loops, function) = (&plan.prepared.loops, plan.function());
+        let loops = &plan.prepared.loops;
+        let function = plan.function();
         let blocks = loops.blocks(id);
         let is_innermost = blocks.iter().all(|&block| loops.innermost(block) == Some(id));
         if plan.is_huge() || !is_innermost || !plan.prepared.uniformity.is_divergent_loop(id) {
@@ -58,15 +59,19 @@ impl Solo {
             return None;
         }
         let is_input = |value: &Value| !defined.contains(value) && plan.constant(*value).is_none();
-        let (inputs, exits) = (used.into_iter().filter(is_input).collect(), exits.into_iter().collect());
+        let inputs = used.into_iter().filter(is_input).collect();
+        let exits = exits.into_iter().collect();
         Some(Self { id, most_lanes, inputs, loads, exits })
     }
 }
 
 /// `None` if lanes cannot run it alone.
 fn most_lanes(plan: &Plan, id: LoopId) -> Option<u32> {
-    let (loops, blocks) = (&plan.prepared.loops, plan.prepared.loops.blocks(id).len() as u32);
-    let (mut together, mut alone, mut gain) = (15 * blocks, blocks, 1);
+    let loops = &plan.prepared.loops;
+    let blocks = plan.prepared.loops.blocks(id).len() as u32;
+    let mut together = 15 * blocks;
+    let mut alone = blocks;
+    let mut gain = 1;
     for (number, inst) in instructions(plan, id).enumerate() {
         let cost = cost(plan, inst).filter(|_| number < MAX_INSTRUCTIONS)?;
         (together, alone) = (together + cost.0, alone + cost.1);

@@ -78,7 +78,8 @@ impl Checker<'_> {
 
     /// Moves a pointer forwards or backwards by a number of elements.
     pub(super) fn offset(&mut self, pointer: Expr, index: Expr, direction: i64, span: Span) -> Parsed<Expr> {
-        let (stride, ty) = (self.stride(&pointer)?, pointer.ty.clone());
+        let stride = self.stride(&pointer)?;
+        let ty = pointer.ty.clone();
         self.node(ExprKind::Offset(Box::new([pointer, index]), direction * stride), ty, span)
     }
 

@@ -96,7 +96,9 @@ impl Checker<'_> {
         let params: Vec<_> = function.params.iter().map(|param| param.ty.clone()).collect();
         let result = function.result.clone();
         if params.len() != arguments.len() {
-            let (name, wanted, given) = (&function.name, params.len(), arguments.len());
+            let name = &function.name;
+            let wanted = params.len();
+            let given = arguments.len();
             return self.fail(span, format!("'{name}' takes {wanted} arguments, but is given {given}"));
         } else if result != CType::Void {
             self.size_of(&result, span)?;
@@ -106,7 +108,8 @@ impl Checker<'_> {
     }
 
     fn call_builtin(&mut self, name: &str, builtin: Overload, arguments: Vec<Expr>, span: Span) -> Parsed<Expr> {
-        let (arguments, result) = (self.pass(arguments, &builtin.params)?, builtin.result.clone());
+        let arguments = self.pass(arguments, &builtin.params)?;
+        let result = builtin.result.clone();
         match fold_builtin(name, &arguments, &result) {
             Some(bits) => Ok(Expr::constant(bits, result, span)),
             None => self.node(ExprKind::Builtin(Box::new(builtin), arguments), result, span),

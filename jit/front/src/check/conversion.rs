@@ -15,7 +15,8 @@ pub(super) fn is_null(expr: &Expr) -> bool {
 impl Checker<'_> {
     /// Loads an lvalue, or turns an array into a pointer.
     pub fn value(&mut self, expr: Expr) -> Parsed<Expr> {
-        let (ty, span) = (expr.ty.clone(), expr.span);
+        let ty = expr.ty.clone();
+        let span = expr.span;
         match (&expr.kind, &ty) {
             (_, CType::Array(element, _)) => self.address(expr, CType::clone(element), span),
             _ if expr.lvalue.is_none() => Ok(expr),
@@ -115,7 +116,8 @@ impl Checker<'_> {
             _ => self.assigned(part, &component),
         };
         let parts = parts.into_iter().map(convert).collect::<Parsed<Vec<_>>>()?;
-        let (given, wanted) = (parts.iter().map(|part| types::width(&part.ty)).sum::<usize>(), types::width(ty));
+        let given = parts.iter().map(|part| types::width(&part.ty)).sum::<usize>();
+        let wanted = types::width(ty);
         if given != wanted {
             return self.fail(span, format!("'{ty}' has {wanted} components, but {given} are given"));
         }

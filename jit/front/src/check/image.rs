@@ -39,7 +39,8 @@ impl Checker<'_> {
             // A copy of part of another constant, or of a compound literal.
             ExprKind::Load(source) if !matches!(source.kind, ExprKind::Swizzle(..)) => {
                 let (index, start) = fold::address(source)?;
-                let (object, start) = (&self.program.statics[index?], u64::try_from(start).ok()?);
+                let object = &self.program.statics[index?];
+                let start = u64::try_from(start).ok()?;
                 let Lvalue { space, qualifiers, .. } = source.lvalue?;
                 let is_fixed = space == Space::Constant || qualifiers.is_const || object.variable.name.is_empty();
                 let from = object.image.as_ref().filter(|_| is_fixed)?;

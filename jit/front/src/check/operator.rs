@@ -136,7 +136,8 @@ impl Checker<'_> {
     }
 
     pub fn binary(&mut self, operator: Kind, left: Expr, right: Expr, span: Span) -> Parsed<Expr> {
-        let (left, right) = (self.value(left)?, self.value(right)?);
+        let left = self.value(left)?;
+        let right = self.value(right)?;
         if let Some(comparison) = comparison(operator) {
             return self.compare(comparison, left, right, span);
         }
@@ -155,7 +156,8 @@ impl Checker<'_> {
             _ => common_type(&left.ty, &right.ty),
         };
         let [left, right] = self.balance(ty, left, right, span)?;
-        let (op, ty) = (arithmetic(operator), left.ty.clone());
+        let op = arithmetic(operator);
+        let ty = left.ty.clone();
         let may_fuse = self.contracts && matches!(element(&ty), Some(Scalar::Float | Scalar::Double));
         if may_fuse && matches!(op, Arithmetic::Add | Arithmetic::Subtract) {
             return self.contract(op, left, right, span);
@@ -215,7 +217,8 @@ impl Checker<'_> {
             let ty = operands[0].ty.clone();
             return self.node(ExprKind::Arithmetic(arithmetic(operator), operands), ty, span);
         }
-        let (left, right) = (self.condition(left)?, self.condition(right)?);
+        let left = self.condition(left)?;
+        let right = self.condition(right)?;
         let decided = self.integer((operator == Kind::OrOr).into(), &BOOL, span);
         let operands = if operator == Kind::OrOr { [left, decided, right] } else { [left, right, decided] };
         let holds = self.node(ExprKind::Conditional(Box::new(operands)), BOOL, span)?;
@@ -224,7 +227,9 @@ impl Checker<'_> {
 
     pub fn conditional(&mut self, condition: Expr, then: Expr, otherwise: Expr) -> Parsed<Expr> {
         let span = self.join(condition.span, otherwise.span);
-        let (condition, then, otherwise) = (self.value(condition)?, self.value(then)?, self.value(otherwise)?);
+        let condition = self.value(condition)?;
+        let then = self.value(then)?;
+        let otherwise = self.value(otherwise)?;
         if is_vector(&condition.ty) {
             return self.select(condition, then, otherwise, span);
         }
@@ -235,7 +240,8 @@ impl Checker<'_> {
             (a, b) => common_type(a, b),
         };
         let [then, otherwise] = self.balance(ty, then, otherwise, span)?;
-        let (condition, ty) = (self.condition(condition)?, then.ty.clone());
+        let condition = self.condition(condition)?;
+        let ty = then.ty.clone();
         self.node(ExprKind::Conditional(Box::new([condition, then, otherwise])), ty, span)
     }
 
@@ -256,13 +262,15 @@ impl Checker<'_> {
 
     pub fn comma(&mut self, left: Expr, right: Expr) -> Parsed<Expr> {
         let right = self.value(right)?;
-        let (ty, span) = (right.ty.clone(), self.join(left.span, right.span));
+        let ty = right.ty.clone();
+        let span = self.join(left.span, right.span);
         self.node(ExprKind::Comma(Box::new([left, right])), ty, span)
     }
 
     pub fn assign(&mut self, target: Expr, value: Expr, span: Span) -> Parsed<Expr> {
         self.check_modifiable(&target)?;
-        let (value, ty) = (self.assigned(value, &target.ty)?, target.ty.clone());
+        let value = self.assigned(value, &target.ty)?;
+        let ty = target.ty.clone();
         self.node(ExprKind::Assign(Box::new([target, value])), ty, span)
     }
 

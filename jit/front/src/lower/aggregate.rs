@@ -117,7 +117,8 @@ impl Emitter<'_, '_> {
 
     /// Moves `count` adjacent values of the type that `ty`'s components have.
     fn transfer_run(&mut self, Transfer { target, source }: &Transfer, ty: &CType, count: usize) {
-        let (held, natural) = (in_memory(value_type(ty)), ty.align(self.builder.target));
+        let held = in_memory(value_type(ty));
+        let natural = ty.align(self.builder.target);
         let access = |place: &Place| Access { aggregate: true, ..place.access(natural) };
         let values = match source {
             Some(source) => self.at(source.span).load(access(source), source.pointer, held, count),

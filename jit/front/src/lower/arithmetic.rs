@@ -49,7 +49,8 @@ pub(super) fn binary(builder: &mut Builder, op: Arithmetic, a: Value, b: Value, 
     if divides && builder.function.known_bits(b).is_none_or(|bits| bits == 0) {
         builder.emit(Op::CheckDivisor, &[b], &[]);
     }
-    let (a, b) = (widened(builder, a, scalar), widened(builder, b, scalar));
+    let a = widened(builder, a, scalar);
+    let b = widened(builder, b, scalar);
     let result = builder.binary(op, a, b);
     if scalar == Scalar::Half { convert_scalar(builder, result, Scalar::Float, scalar) } else { result }
 }
@@ -61,7 +62,8 @@ pub(super) fn compare(builder: &mut Builder, op: Comparison, a: Value, b: Value,
         false if scalar.is_signed_integer() => [Compare::Eq, Compare::Ne, Compare::SLt, Compare::SLe],
         false => [Compare::Eq, Compare::Ne, Compare::ULt, Compare::ULe],
     };
-    let (a, b) = (widened(builder, a, scalar), widened(builder, b, scalar));
+    let a = widened(builder, a, scalar);
+    let b = widened(builder, b, scalar);
     match op {
         Comparison::Equal => builder.compare(equal, a, b),
         Comparison::NotEqual => builder.compare(not_equal, a, b),
@@ -105,7 +107,8 @@ pub(super) fn offset(builder: &mut Builder, pointer: Value, index: Value, scalar
             builder.int(Type::I64, index.wrapping_mul(stride))
         }
         None => {
-            let (index, stride) = (builder.resize(index, Type::I64, is_signed), builder.int(Type::I64, stride));
+            let index = builder.resize(index, Type::I64, is_signed);
+            let stride = builder.int(Type::I64, stride);
             builder.binary(Binary::Mul, index, stride)
         }
     };
@@ -114,7 +117,8 @@ pub(super) fn offset(builder: &mut Builder, pointer: Value, index: Value, scalar
 
 /// `(a - b) / stride`, as a `ptrdiff_t`.
 pub(super) fn distance(builder: &mut Builder, a: Value, b: Value, stride: i64) -> Value {
-    let (bytes, stride) = (builder.value(Op::PtrDiff, &[a, b], Type::I64), builder.int(Type::I64, stride));
+    let bytes = builder.value(Op::PtrDiff, &[a, b], Type::I64);
+    let stride = builder.int(Type::I64, stride);
     let elements = builder.binary(Binary::SDiv, bytes, stride);
     builder.resize(elements, builder.target.size_type(), true)
 }

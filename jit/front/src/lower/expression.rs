@@ -77,7 +77,8 @@ impl Emitter<'_, '_> {
     }
 
     fn assign(&mut self, [target, value]: &[Expr; 2]) -> Values {
-        let (values, place) = (self.values(value), self.place(target));
+        let values = self.values(value);
+        let place = self.place(target);
         self.store(&place, &target.ty, &values);
         values
     }
@@ -188,7 +189,8 @@ fn extract(builder: &mut Builder, vector: &[Value], index: Value) -> Value {
 /// One component of an operator's result, from that component of each operand.
 fn component(builder: &mut Builder, expr: &Expr, operand: impl Fn(usize) -> Value) -> Value {
     let operands = expr.kind.operands();
-    let (first, scalar) = (operand(0), scalar_of(&operands[0]));
+    let first = operand(0);
+    let scalar = scalar_of(&operands[0]);
     match expr.kind {
         ExprKind::Convert(_) => arithmetic::convert(builder, first, &operands[0].ty, &expr.ty),
         ExprKind::Negate(_) => arithmetic::negate(builder, first, scalar),

@@ -33,7 +33,8 @@ fn result_types(result: &CType) -> Vec<Type> {
 }
 
 pub(super) fn lower(lowering: &mut Lowering, reached: Reached) -> Function {
-    let (source, target) = (&lowering.program.functions[reached.index], lowering.module.target);
+    let source = &lowering.program.functions[reached.index];
+    let target = lowering.module.target;
     let body = source.body.as_ref().expect("the linker gives definitions");
     let hidden = is_record(&source.result).then_some(Type::Ptr);
     let params: Vec<_> =
@@ -46,7 +47,8 @@ pub(super) fn lower(lowering: &mut Lowering, reached: Reached) -> Function {
     };
     let slots = body.locals.iter().map(slot).collect();
     let scope = function.scopes.push(ScopeData { parent: None, declares: None });
-    let (builder, labels) = (Builder::new(function, target), vec![None; body.label_count]);
+    let builder = Builder::new(function, target);
+    let labels = vec![None; body.label_count];
     let mut emitter =
         Emitter { lowering, builder, id: reached.id, slots, labels, scope, result: None, updates: Vec::new() };
     emitter.receive_parameters(source, if reached.is_entry { Space::Constant } else { Space::Private });
@@ -135,7 +137,8 @@ impl Emitter<'_, '_> {
     }
 
     pub fn temporary(&mut self, ty: &CType, span: Span) -> Place {
-        let (size, align) = (self.size_of(ty), ty.align(self.builder.target));
+        let size = self.size_of(ty);
+        let align = ty.align(self.builder.target);
         let variable = Variable { name: String::new(), ty: ty.clone(), span };
         let slot = self.builder.function.slots.push(SlotData { variable, size, align });
         Place::new(self.builder.function.constant(Type::Ptr, Constant::SlotAddress(slot)), Space::Private, align, span)

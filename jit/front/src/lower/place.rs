@@ -87,7 +87,9 @@ impl Emitter<'_, '_> {
             _ => return self.record_place(expr),
         };
         let Some(lvalue) = expr.lvalue else { return place };
-        let (space, align, is_volatile) = (lvalue.space, lvalue.align, lvalue.qualifiers.is_volatile);
+        let space = lvalue.space;
+        let align = lvalue.align;
+        let is_volatile = lvalue.qualifiers.is_volatile;
         Place { space, align, is_volatile, span: expr.span, ..place }
     }
 
@@ -95,7 +97,8 @@ impl Emitter<'_, '_> {
     fn checked_element(&mut self, element: &InnerElement, span: Span) -> Value {
         let &InnerElement { array, index, stride, length } = element;
         let scalar = types::element(&index.ty).unwrap_or(Scalar::ULong);
-        let (start, index) = (self.place(array).pointer, self.scalar(index));
+        let start = self.place(array).pointer;
+        let index = self.scalar(index);
         let builder = self.at(span);
         let narrow = builder.resize(index, Type::I32, scalar.is_signed_integer());
         if builder.function.known_bits(narrow).is_none_or(|bits| bits >= length.into()) {
@@ -116,7 +119,8 @@ impl Emitter<'_, '_> {
                 self.place(&operands[1])
             }
             ExprKind::Assign(operands) => {
-                let (source, target) = (self.place(&operands[1]), self.place(&operands[0]));
+                let source = self.place(&operands[1]);
+                let target = self.place(&operands[0]);
                 self.copy(&target, &source, &expr.ty);
                 target
             }

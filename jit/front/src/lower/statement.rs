@@ -99,7 +99,9 @@ impl Emitter<'_, '_> {
     }
 
     fn loop_statement(&mut self, repeated: &Loop, span: Span) {
-        let (head, next, exit) = (self.new_block(), self.label(repeated.next), self.label(repeated.exit));
+        let head = self.new_block();
+        let next = self.label(repeated.next);
+        let exit = self.label(repeated.exit);
         let condition = repeated.condition.as_ref();
         self.enter(head, span);
         match condition {
@@ -122,7 +124,8 @@ impl Emitter<'_, '_> {
 
     fn switch_statement(&mut self, switch: &Switch, span: Span) {
         self.mark(switch.value.span);
-        let (value, default) = (self.scalar(&switch.value), self.label(switch.default));
+        let value = self.scalar(&switch.value);
+        let default = self.label(switch.default);
         let scalar = crate::types::element(&switch.value.ty).unwrap_or(Scalar::Int);
         self.at(switch.value.span);
         self.dispatch(value, scalar, &switch.cases, default);
@@ -134,7 +137,8 @@ impl Emitter<'_, '_> {
 
     /// Leaves for `target` if the comparison holds, and else goes on.
     fn leave_if(&mut self, op: Comparison, value: Value, scalar: Scalar, bound: i128, target: Block) {
-        let (bound, next) = (self.builder.int(scalar.value_type(), bound as i64), self.new_block());
+        let bound = self.builder.int(scalar.value_type(), bound as i64);
+        let next = self.new_block();
         let holds = arithmetic::compare(&mut self.builder, op, value, bound, scalar);
         self.builder.branch(holds, target, next);
         self.builder.block = next;

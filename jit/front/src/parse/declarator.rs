@@ -53,7 +53,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn declarator(&mut self, specifiers: &Specifiers) -> Parsed<Declarator> {
-        let (ty, attributes) = (specifiers.ty.clone(), specifiers.attributes.clone());
+        let ty = specifiers.ty.clone();
+        let attributes = specifiers.attributes.clone();
         let mut declarator = Declarator { name: None, span: self.peek().span, ty, parameters: None, attributes };
         let derivations = self.derivations(&mut declarator)?;
         self.attributes(&mut declarator.attributes)?;
@@ -157,7 +158,8 @@ impl Parser<'_> {
     }
 
     fn derive(&mut self, declarator: &mut Declarator, derivation: Derivation) -> Parsed<()> {
-        let (span, ty) = (declarator.span, &mut declarator.ty);
+        let span = declarator.span;
+        let ty = &mut declarator.ty;
         if declarator.parameters.is_some() {
             return self.fail(span, "pointers to functions are not allowed in OpenCL");
         }

@@ -74,7 +74,8 @@ impl Parser<'_> {
     /// For `a ?: b`: an expression that evaluates `a`, and one that gives its value again.
     fn evaluate_once(&mut self, expr: Expr) -> Parsed<(Expr, Expr)> {
         let value = self.check.value(expr)?;
-        let (ty, span) = (value.ty.clone(), value.span);
+        let ty = value.ty.clone();
+        let span = value.span;
         if let Some(bits) = value.bits().cloned() {
             return Ok((value, Expr::constant(bits, ty, span)));
         }
@@ -293,7 +294,8 @@ impl Parser<'_> {
 
     fn call(&mut self, name: Token) -> Parsed<Expr> {
         let arguments = self.arguments()?;
-        let (text, span) = (self.text(name), self.span_from(name.span));
+        let text = self.text(name);
+        let span = self.span_from(name.span);
         let overloads = match self.names.get(name.symbol) {
             Some(Binding::Functions(overloads)) => &overloads[..],
             _ => &[],
@@ -312,7 +314,8 @@ impl Parser<'_> {
             Some(Statement { kind: StatementKind::Expression(last), .. }) => Some(Box::new(self.check.value(last)?)),
             _ => None,
         };
-        let (ty, span) = (value.as_ref().map_or(CType::Void, |value| value.ty.clone()), self.span_from(start));
+        let ty = value.as_ref().map_or(CType::Void, |value| value.ty.clone());
+        let span = self.span_from(start);
         self.check.bounded(Expr { kind: ExprKind::Statements(statements, value), ty, span, lvalue: None, height })
     }
 }

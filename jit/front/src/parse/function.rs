@@ -31,7 +31,8 @@ impl Parser<'_> {
             Some(Binding::Typedef(named)) => Some(&named.ty),
             _ => None,
         };
-        let (mut base, mut stars) = (&ty.ty, String::new());
+        let mut base = &ty.ty;
+        let mut stars = String::new();
         while let CType::Pointer(pointee) = base
             && named != Some(base)
         {

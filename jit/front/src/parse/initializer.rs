@@ -33,7 +33,8 @@ impl Level {
 impl Parser<'_> {
     /// `initializer: assignment | braced-list`. Gives an array of unknown length its length.
     pub(super) fn initializer(&mut self, ty: &mut CType) -> Parsed<Initializer> {
-        let (mut initializer, span) = (Initializer::default(), self.peek().span);
+        let mut initializer = Initializer::default();
+        let span = self.peek().span;
         if !matches!(ty, CType::Array(_, None)) {
             self.check.size_of(ty, span)?;
         }
@@ -97,7 +98,8 @@ impl Parser<'_> {
         if !is_aggregate(ty) {
             return self.braced_value(ty, offset, into).map(|()| 1);
         }
-        let (mut levels, mut length) = (vec![Level { ty: ty.clone(), offset, next: 0 }], 0);
+        let mut levels = vec![Level { ty: ty.clone(), offset, next: 0 }];
+        let mut length = 0;
         self.list_items(|this| {
             if length == 0 && this.is_at_string_for(ty) {
                 length = this.string_initializer(ty, offset, into)?;
@@ -128,7 +130,8 @@ impl Parser<'_> {
 
     /// A scalar or a vector in braces.
     fn braced_value(&mut self, ty: &CType, offset: u64, into: &mut Initializer) -> Parsed<()> {
-        let (start, mut parts) = (self.peek().span, Vec::new());
+        let start = self.peek().span;
+        let mut parts = Vec::new();
         if !types::is_vector(ty) && self.peek_ahead(1).kind == Kind::OpenBrace {
             return self.list_items(|this| this.braced_value(ty, offset, into));
         }
@@ -245,7 +248,8 @@ impl Parser<'_> {
     }
 
     fn designate_member(&mut self, levels: &mut Vec<Level>) -> Parsed<()> {
-        let (name, depth) = (self.name()?, levels.len() - 1);
+        let name = self.name()?;
+        let depth = levels.len() - 1;
         let ty = levels[depth].ty.clone();
         let Some(path) = member_path(&ty, &self.text(name)) else {
             return self.fail(name.span, format!("no member named '{}' in '{ty}'", self.text(name)));

@@ -19,7 +19,8 @@ impl Parser<'_> {
             let expr = self.unary()?;
             Qualified { align: expr.lvalue.map(|lvalue| lvalue.align as u32), ..expr.ty.into() }
         };
-        let (span, size_t) = (self.span_from(start), CType::Scalar(self.check.dialect.size_t()));
+        let span = self.span_from(start);
+        let size_t = CType::Scalar(self.check.dialect.size_t());
         let value = match keyword {
             Keyword::Sizeof => self.check.size_of(&operand.ty, span)?,
             Keyword::Alignof => self.check.align_of(&operand),
@@ -84,7 +85,8 @@ impl Parser<'_> {
     /// `assignment ("," (type-name | "default") ":" assignment)+`
     fn generic_selection(&mut self, span: Span) -> Parsed<Expr> {
         let given = self.operand()?.ty;
-        let (mut chosen, mut default) = (None, None);
+        let mut chosen = None;
+        let mut default = None;
         while self.eat(Kind::Comma) {
             let ty = if self.eat_keyword(Keyword::Default) { None } else { Some(self.type_name()?) };
             self.expect(Kind::Colon)?;
@@ -100,7 +102,8 @@ impl Parser<'_> {
 
     /// `type-name "," identifier ("." identifier | "[" constant-expression "]")*`
     fn offset_of(&mut self, span: Span) -> Parsed<Expr> {
-        let (mut ty, mut offset) = (self.type_name()?.ty, 0i128);
+        let mut ty = self.type_name()?.ty;
+        let mut offset = 0i128;
         self.expect(Kind::Comma)?;
         loop {
             let name = self.name()?;

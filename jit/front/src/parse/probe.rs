@@ -19,8 +19,12 @@ impl Parser<'_> {
         self.bind_given(variables);
         let functions = &mut self.check.program.functions;
         functions.iter_mut().for_each(|function| function.kernel = None);
-        let (index, name, linkage) = (functions.len(), MARKER.into(), Linkage::Internal);
-        let (params, result, kernel) = (Vec::new(), CType::Void, Some(Default::default()));
+        let index = functions.len();
+        let name = MARKER.into();
+        let linkage = Linkage::Internal;
+        let params = Vec::new();
+        let result = CType::Void;
+        let kernel = Some(Default::default());
         let float_options = Default::default();
         functions.push(Function {
             name,

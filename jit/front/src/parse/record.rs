@@ -95,7 +95,9 @@ impl Parser<'_> {
         span: Span,
     ) -> Parsed<Layout> {
         let mut layout = Layout { fields: Vec::new(), size: 0, align: attributes.aligned.unwrap_or(1) };
-        let (count, mut depth, mut names) = (members.len(), 0, FxHashSet::default());
+        let count = members.len();
+        let mut depth = 0;
+        let mut names = FxHashSet::default();
         for (index, Declarator { name, span, ty, attributes: own, .. }) in members.into_iter().enumerate() {
             let is_flexible = matches!(ty.ty, CType::Array(_, None)) && index + 1 == count;
             let size = if is_flexible { 0 } else { self.check.size_of(&ty.ty, span)? };
@@ -132,7 +134,9 @@ impl Parser<'_> {
             }
         }
         self.advance();
-        let (mut next, mut low, mut high) = (0, 0, 0);
+        let mut next = 0;
+        let mut low = 0;
+        let mut high = 0;
         loop {
             let value = self.enumerator(next)?;
             (next, low, high) = (value + 1, low.min(value), high.max(value));

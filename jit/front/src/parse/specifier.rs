@@ -66,7 +66,8 @@ impl Parser<'_> {
 
     /// Whether the next token is a name that nothing declares, used as a type would be.
     pub(super) fn is_at_unknown_type(&self) -> bool {
-        let (token, next) = (self.peek(), self.peek_ahead(1));
+        let token = self.peek();
+        let next = self.peek_ahead(1);
         matches!(self.words[token.symbol.index()], Word::Plain)
             && token.kind == Kind::Identifier
             && self.names.get(token.symbol).is_none()
@@ -75,8 +76,10 @@ impl Parser<'_> {
 
     /// `specifiers: (storage-class | qualifier | type-specifier | function-specifier | attributes)+`
     pub(super) fn specifiers(&mut self) -> Parsed<Specifiers> {
-        let (start, first) = (self.peek().span, self.at);
-        let (ty, attributes) = (INT.into(), Attributes::default());
+        let start = self.peek().span;
+        let first = self.at;
+        let ty = INT.into();
+        let attributes = Attributes::default();
         let mut found =
             Specifiers { ty, type_token: None, storage: None, is_inline: false, is_kernel: false, attributes };
         let mut parts = Parts::default();

@@ -55,7 +55,8 @@ impl Parser<'_> {
     pub(super) fn block_items(&mut self) -> Parsed<Vec<Statement>> {
         self.apply_pragmas();
         self.expect(Kind::OpenBrace)?;
-        let (contracts, mut statements) = (self.check.contracts, Vec::new());
+        let contracts = self.check.contracts;
+        let mut statements = Vec::new();
         while self.has_more(Kind::CloseBrace) {
             self.recovering(|this| this.block_item(&mut statements));
         }
@@ -105,7 +106,8 @@ impl Parser<'_> {
     }
 
     fn case_label(&mut self) -> Parsed<Label> {
-        let (is_default, span) = (self.keyword() == Some(Keyword::Default), self.advance().span);
+        let is_default = self.keyword() == Some(Keyword::Default);
+        let span = self.advance().span;
         let low = if is_default { 0 } else { self.integer_constant()? };
         let high = if self.eat(Kind::Ellipsis) { self.integer_constant()? } else { low };
         let label = self.jumps().new_label();
@@ -186,7 +188,8 @@ impl Parser<'_> {
     /// Reads the statement that `break` leaves, and that `continue` repeats if there is a `next`.
     fn breakable(&mut self, next: Option<Label>) -> Parsed<(Statement, Label)> {
         let jumps = self.jumps();
-        let (exit, outer) = (jumps.new_label(), (jumps.break_to, jumps.continue_to));
+        let exit = jumps.new_label();
+        let outer = (jumps.break_to, jumps.continue_to);
         (jumps.break_to, jumps.continue_to) = (Some(exit), next.or(outer.1));
         let body = self.statement();
         let jumps = self.jumps();
@@ -220,7 +223,8 @@ impl Parser<'_> {
 
     /// `"for" "(" (declaration | expression? ";") expression? ";" expression? ")" statement`
     fn for_statement(&mut self) -> Parsed<StatementKind> {
-        let (span, mut statements) = (self.advance().span, Vec::new());
+        let span = self.advance().span;
+        let mut statements = Vec::new();
         let (condition, step) = self.parenthesized(|this| {
             if this.is_at_declaration() {
                 this.declaration(&mut statements)?;

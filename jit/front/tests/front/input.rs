@@ -45,7 +45,8 @@ fn the_headers_read_repeat_the_build() {
         "lib/sub/b.h" => Some("void b(void) {}".into()),
         _ => None,
     };
-    let (environment, units) = (Environment::default(), [unit]);
+    let environment = Environment::default();
+    let units = [unit];
     let first = wavegrind_front::build(&environment, &units, &disk);
     assert_eq!(first.headers_read.iter().map(|header| &header.0).collect::<Vec<_>>(), ["lib/a.h", "lib/sub/b.h"]);
     let stored = |path: &str| first.headers_read.iter().find(|header| header.0 == path).map(|header| header.1.clone());

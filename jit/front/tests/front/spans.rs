@@ -13,7 +13,8 @@ fn accesses(source: &str) -> Vec<String> {
     let describe = |inst: &Inst| {
         let (Op::Load(access) | Op::Store(access)) = inst.op else { return None };
         let resolved = module.sources.resolve(inst.origin.span).filter(|_| access.space == Space::Global)?;
-        let (at, count) = (&resolved.position, inst.results.len() + inst.args.len() - 1);
+        let at = &resolved.position;
+        let count = inst.results.len() + inst.args.len() - 1;
         let text = &at.text[at.column as usize - 1..][..at.length as usize];
         let macros: String = resolved.macros.iter().map(|(name, at)| format!(" {name}:{}", at.line)).collect();
         let skew = if access.skew == 0 { String::new() } else { format!("+{}", access.skew) };

@@ -15,14 +15,17 @@ struct Command {
 /// Calls an entry point with the command's queue first, and its events last or before what follows a `;`.
 macro_rules! enqueue {
     ($host:expr, $command:expr, $name:ident($($argument:expr),* $(; $last:expr)?)) => {{
-        let (count, wait_list) = ($command.wait_list.len() as u32, or_null(&$command.wait_list));
+        let count = $command.wait_list.len() as u32;
+        let wait_list = or_null(&$command.wait_list);
         cl!($host, $name($command.queue, $($argument,)* count, wait_list, &raw mut $command.event, $($last)?))
     }};
 }
 
 impl Host<'_> {
     pub(super) fn enqueue(&mut self, call: u8) {
-        let (queue, blocking, wait_list) = (self.handle(Queue), self.any::<bool>().into(), self.list(Event));
+        let queue = self.handle(Queue);
+        let blocking = self.any::<bool>().into();
+        let wait_list = self.list(Event);
         let mut command = Command { queue, blocking, wait_list, event: null_mut() };
         if blocking == CL_TRUE {
             self.set_user_events();
@@ -36,7 +39,8 @@ impl Host<'_> {
             21 => enqueue!(self, command, clEnqueueMarkerWithWaitList()),
             22 => enqueue!(self, command, clEnqueueBarrierWithWaitList()),
             23 => {
-                let (memories, flags) = (self.list(Memory), self.flags());
+                let memories = self.list(Memory);
+                let flags = self.flags();
                 enqueue!(self, command, clEnqueueMigrateMemObjects(memories.len() as u32, or_null(&memories), flags))
             }
             24 => enqueue!(self, command, clEnqueueTask(self.handle(Kernel))),
@@ -46,8 +50,11 @@ impl Host<'_> {
     }
 
     fn transfer(&mut self, command: &mut Command, call: u8) -> cl_int {
-        let (buffer, blocking, host) = (self.handle(Memory), command.blocking, self.pointer());
-        let (offset, size) = (self.size(0), self.size(128));
+        let buffer = self.handle(Memory);
+        let blocking = command.blocking;
+        let host = self.pointer();
+        let offset = self.size(0);
+        let size = self.size(128);
         match call {
             0 => enqueue!(self, command, clEnqueueReadBuffer(buffer, blocking, offset, size, host)),
             1 => enqueue!(self, command, clEnqueueWriteBuffer(buffer, blocking, offset, size, host)),
@@ -63,7 +70,9 @@ impl Host<'_> {
     }
 
     fn transfer_rect(&mut self, command: &mut Command, call: u8) -> cl_int {
-        let (buffer, blocking, host) = (self.handle(Memory), command.blocking, self.pointer());
+        let buffer = self.handle(Memory);
+        let blocking = command.blocking;
+        let host = self.pointer();
         let triples = [0, 1, 2].map(|usual| self.triple(usual));
         let ([from, to, region], [a, b, c, d]) =
             (triples.each_ref().map(|xyz| xyz.as_ptr()), [0; 4].map(|n| self.size(n)));
@@ -101,14 +110,20 @@ impl Host<'_> {
 
     fn map(&mut self, command: &mut Command, call: u8) -> cl_int {
         let class = if call == 1 { Image } else { Memory };
-        let (memory, blocking, flags, mut code) = (self.handle(class), command.blocking, self.byte() % 8, 0);
+        let memory = self.handle(class);
+        let blocking = command.blocking;
+        let flags = self.byte() % 8;
+        let mut code = 0;
         let start = match call {
             0 => {
-                let (offset, size) = (self.size(0), self.size(128));
+                let offset = self.size(0);
+                let size = self.size(128);
                 enqueue!(self, command, clEnqueueMapBuffer(memory, blocking, flags.into(), offset, size; &raw mut code))
             }
             1 => {
-                let (origin, region, mut pitches) = (self.triple(0), self.triple(1), [0; 2]);
+                let origin = self.triple(0);
+                let region = self.triple(1);
+                let mut pitches = [0; 2];
                 let (at, region, [row, slice]) = (origin.as_ptr(), region.as_ptr(), pitches.each_mut());
                 enqueue!(self, command, clEnqueueMapImage(memory, blocking, flags.into(), at, region, row, slice; &raw mut code))
             }
@@ -133,7 +148,10 @@ impl Host<'_> {
     }
 
     fn svm(&mut self, command: &mut Command, call: u8) -> cl_int {
-        let (start, size, blocking, flags) = (self.svm_pointer(), self.size(128), command.blocking, self.flags());
+        let start = self.svm_pointer();
+        let size = self.size(128);
+        let blocking = command.blocking;
+        let flags = self.flags();
         match call {
             0 => {
                 let [(target, room), (source, length)] = [(); 2].map(|()| self.svm_block());
@@ -147,9 +165,12 @@ impl Host<'_> {
     }
 
     fn launch(&mut self, command: &mut Command) -> cl_int {
-        let (kernel, dimensions) = (self.handle(Kernel), self.one_of(&[1, 2, 3, 0, 4]));
+        let kernel = self.handle(Kernel);
+        let dimensions = self.one_of(&[1, 2, 3, 0, 4]);
         // A huge global size is valid, and would never end.
-        let (offset, global, local) = (self.triple(0), self.triple(4).map(|size| size % 16), self.triple(2));
+        let offset = self.triple(0);
+        let global = self.triple(4).map(|size| size % 16);
+        let local = self.triple(2);
         let local = if self.any() { local.as_ptr() } else { null() };
         enqueue!(self, command, clEnqueueNDRangeKernel(kernel, dimensions, offset.as_ptr(), global.as_ptr(), local))
     }

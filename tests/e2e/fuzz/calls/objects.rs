@@ -23,7 +23,8 @@ unsafe extern "C" fn on_destroy(_: cl_mem, _: Handle) {}
 impl Host<'_> {
     /// Makes one object of each class, so that short inputs get far.
     pub(super) fn set_up(&mut self, platform: Handle) {
-        let (mut devices, mut count) = ([null_mut(); 2], 0);
+        let mut devices = [null_mut(); 2];
+        let mut count = 0;
         cl!(self, clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices.as_mut_ptr(), &raw mut count));
         devices.into_iter().rev().for_each(|device| self.keep(Device, device));
         let input = std::mem::replace(&mut self.input, arbitrary::Unstructured::new(&[]));
@@ -60,7 +61,8 @@ impl Host<'_> {
     }
 
     fn create(&mut self, class: Class) {
-        let (context, code) = (self.handle(Context), null_mut());
+        let context = self.handle(Context);
+        let code = null_mut();
         let handle = match class {
             Device => return,
             Image => return self.create_image(),
@@ -75,7 +77,8 @@ impl Host<'_> {
             }
             Sampler => {
                 let [normalized, addressing, filter] = [3, 6, 3].map(|choices| u32::from(self.byte() % choices));
-                let (addressing, filter) = (CL_ADDRESS_NONE + addressing, CL_FILTER_NEAREST + filter);
+                let addressing = CL_ADDRESS_NONE + addressing;
+                let filter = CL_FILTER_NEAREST + filter;
                 cl!(self, clCreateSampler(context, normalized, addressing, filter, code))
             }
             Program => {
@@ -125,26 +128,35 @@ impl Host<'_> {
     }
 
     fn create_sub_buffer(&mut self) {
-        let (parent, flags, region) = (self.handle(Memory), self.flags(), [self.size(256), self.size(512)]);
+        let parent = self.handle(Memory);
+        let flags = self.flags();
+        let region = [self.size(256), self.size(512)];
         let region = region.as_ptr().cast();
         let buffer = cl!(self, clCreateSubBuffer(parent, flags, CL_BUFFER_CREATE_TYPE_REGION, region, null_mut()));
         self.keep(Memory, buffer);
     }
 
     fn build(&mut self) {
-        let (program, devices, options) = (self.handle(Program), self.list(Device), self.one_of(&OPTIONS).as_ptr());
+        let program = self.handle(Program);
+        let devices = self.list(Device);
+        let options = self.one_of(&OPTIONS).as_ptr();
         cl!(self, clBuildProgram(program, devices.len() as u32, or_null(&devices), options, None, null_mut()));
     }
 
     fn compile_and_link(&mut self) {
-        let (programs, devices) = ([vec![self.handle(Program)], self.list(Program)].concat(), self.list(Device));
-        let (count, devices, none) = (devices.len() as u32, or_null(&devices), null_mut());
+        let programs = [vec![self.handle(Program)], self.list(Program)].concat();
+        let devices = self.list(Device);
+        let count = devices.len() as u32;
+        let devices = or_null(&devices);
+        let none = null_mut();
         for &program in &programs {
             let options = self.one_of(&OPTIONS).as_ptr();
             cl!(self, clCompileProgram(program, count, devices, options, 0, null(), null_mut(), None, none));
         }
-        let (context, options) = (self.handle(Context), self.one_of(&OPTIONS).as_ptr());
-        let (inputs, programs) = (programs.len() as u32, programs.as_ptr());
+        let context = self.handle(Context);
+        let options = self.one_of(&OPTIONS).as_ptr();
+        let inputs = programs.len() as u32;
+        let programs = programs.as_ptr();
         let linked =
             cl!(self, clLinkProgram(context, count, devices, options, inputs, programs, None, none, null_mut()));
         self.keep(Program, linked);
@@ -152,22 +164,27 @@ impl Host<'_> {
 
     fn reload_binary(&mut self) {
         const MAX_DEVICES: usize = 4;
-        let (program, mut sizes) = (self.handle(Program), [0usize; MAX_DEVICES]);
+        let program = self.handle(Program);
+        let mut sizes = [0usize; MAX_DEVICES];
         let room = size_of_val(&sizes);
         cl!(self, clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, room, sizes.as_mut_ptr().cast(), null_mut()));
         let mut binaries = sizes.map(|size| vec![0u8; size]);
         let mut starts = binaries.each_mut().map(|binary| binary.as_mut_ptr());
         cl!(self, clGetProgramInfo(program, CL_PROGRAM_BINARIES, room, starts.as_mut_ptr().cast(), null_mut()));
-        let (context, device, starts) = (self.handle(Context), self.handle(Device), starts.as_mut_ptr().cast());
+        let context = self.handle(Context);
+        let device = self.handle(Device);
+        let starts = starts.as_mut_ptr().cast();
         let none = null_mut();
         let loaded = cl!(self, clCreateProgramWithBinary(context, 1, &device, sizes.as_ptr(), starts, none, none));
         self.keep(Program, loaded);
     }
 
     fn set_argument(&mut self) {
-        let (kernel, index) = (self.handle(Kernel), u32::from(self.byte() % 4));
+        let kernel = self.handle(Kernel);
+        let index = u32::from(self.byte() % 4);
         let class = self.one_of(&[Memory, Image, Sampler]);
-        let (handle, number) = (self.handle(class), self.any::<i32>());
+        let handle = self.handle(class);
+        let number = self.any::<i32>();
         match self.byte() % 4 {
             0 => cl!(self, clSetKernelArg(kernel, index, self.small(8), [handle; 2].as_ptr().cast())),
             1 => cl!(self, clSetKernelArg(kernel, index, size_of_val(&number), (&raw const number).cast())),
@@ -177,10 +194,16 @@ impl Host<'_> {
     }
 
     fn query(&mut self, class: Class) {
-        let (handle, device, mut answer) = (self.handle(class), self.handle(Device), [0u8; ANSWER_BYTES]);
-        let (room, value, size) = (self.size(ANSWER_BYTES).min(ANSWER_BYTES), answer.as_mut_ptr().cast(), null_mut());
-        let (name, index) = (u32::from(self.byte()), u32::from(self.byte() % 4));
-        let (low, is_second) = (name % 16, name & 16 != 0);
+        let handle = self.handle(class);
+        let device = self.handle(Device);
+        let mut answer = [0u8; ANSWER_BYTES];
+        let room = self.size(ANSWER_BYTES).min(ANSWER_BYTES);
+        let value = answer.as_mut_ptr().cast();
+        let size = null_mut();
+        let name = u32::from(self.byte());
+        let index = u32::from(self.byte() % 4);
+        let low = name % 16;
+        let is_second = name & 16 != 0;
         match class {
             Device => cl!(self, clGetDeviceInfo(handle, CL_DEVICE_TYPE + name, room, value, size)),
             Context => cl!(self, clGetContextInfo(handle, CL_CONTEXT_REFERENCE_COUNT + low, room, value, size)),
@@ -240,7 +263,8 @@ impl Host<'_> {
             self.finish_all();
             return cl!(self, clSVMFree(context, start));
         }
-        let (context, size) = (self.handle(Context), self.size(1024));
+        let context = self.handle(Context);
+        let size = self.size(1024);
         let start = cl!(self, clSVMAlloc(context, self.flags(), size, self.small(0) as u32));
         self.blocks.extend((!start.is_null()).then_some((context, start, size)));
     }

@@ -84,7 +84,8 @@ impl App {
             }
             Question::Width => self.memory.set_width(number()?)?,
             Question::Element => {
-                let (index, count) = (number()?, self.memory.sheet()?.len());
+                let index = number()?;
+                let count = self.memory.sheet()?.len();
                 ensure!(index < count, "there are only {count} elements");
                 self.memory.cursor = index;
             }

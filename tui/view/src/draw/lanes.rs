@@ -41,7 +41,8 @@ pub fn draw(app: &App, rerun: &Rerun, canvas: &mut Canvas, area: Rect) {
     draw_mask(rerun, canvas, row);
 
     // What differs between the lanes matters most, if there is no room for all.
-    let (mut entries, displays) = (Vec::from_iter(&app.lanes), app.debugger.displays.len());
+    let mut entries = Vec::from_iter(&app.lanes);
+    let displays = app.debugger.displays.len();
     entries[displays..].sort_by_key(|(_, values)| (is_uniform(values), values[0].starts_with(['{', '→'])));
     let items = Vec::from_iter((0..rerun.items().len()).map(|lane| rerun.item_name(lane).replace(' ', "")));
     let table = Table::new(rerun, &entries, &items, inner.width.into());

@@ -58,7 +58,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
 
 /// The element under the cursor, and what is to be said of the whole.
 fn notes<'a>(app: &App, sheet: &Sheet, room: usize) -> Vec<Line<'a>> {
-    let (memory, cursor) = (&app.memory, app.memory.cursor);
+    let memory = &app.memory;
+    let cursor = app.memory.cursor;
     let facts = sheet.cell(cursor, memory.as_hex).map_or("is not in the trace".into(), |cell| {
         let mut facts = vec![if cell.is_undefined { "was never written".into() } else { format!("= {}", cell.text) }];
         facts.extend(cell.other.map(|other| format!("but {other} in the other run")));
@@ -69,7 +70,8 @@ fn notes<'a>(app: &App, sheet: &Sheet, room: usize) -> Vec<Line<'a>> {
         );
         facts.join(", ")
     });
-    let (row, column) = (cursor / sheet.columns(), cursor % sheet.columns());
+    let row = cursor / sheet.columns();
+    let column = cursor % sheet.columns();
     let element = (format!("{}[{cursor}] (row {row}, column {column}) {facts}", sheet.name), theme::STRONG);
     let hint = memory.picture.as_ref().filter(|_| memory.look == Look::Picture).and_then(|picture| picture.hint);
     let notes = sheet.notes.iter().map(|note| {
@@ -81,7 +83,8 @@ fn notes<'a>(app: &App, sheet: &Sheet, room: usize) -> Vec<Line<'a>> {
 
 /// A cell's text and style. Brackets mark what the transfer or the statement touches, and a star what differs.
 fn appearance(app: &App, panel: Panel, index: usize, cell: Cell, hottest: u32) -> (String, Style) {
-    let (is_touched, differs) = (cell.is_in_rect || cell.touch.is_some(), cell.other.is_some());
+    let is_touched = cell.is_in_rect || cell.touch.is_some();
+    let differs = cell.other.is_some();
     let touched = if cell.touch == Some(true) { theme::WARNING } else { theme::ACCENT };
     let (text, style) = match (app.memory.look, app.memory.heat.get(index)) {
         (Look::Heat, None | Some(0)) => ("·".into(), theme::FAINT),
@@ -99,8 +102,11 @@ fn appearance(app: &App, panel: Panel, index: usize, cell: Cell, hottest: u32) -
 }
 
 fn draw_panel(app: &App, panel: Panel, canvas: &mut Canvas, area: Rect) {
-    let (sheet, memory, is_active) = (panel.sheet, &app.memory, panel.index == app.memory.index);
-    let (columns, cursor) = (sheet.columns(), if is_active { memory.cursor } else { sheet.focus().unwrap_or(0) });
+    let sheet = panel.sheet;
+    let memory = &app.memory;
+    let is_active = panel.index == app.memory.index;
+    let columns = sheet.columns();
+    let cursor = if is_active { memory.cursor } else { sheet.focus().unwrap_or(0) };
     let what = match memory.look {
         Look::Heat => "accesses".into(),
         Look::Banks => "banks".into(),
@@ -123,7 +129,8 @@ fn draw_panel(app: &App, panel: Panel, canvas: &mut Canvas, area: Rect) {
         .clone()
         .flat_map(|row| near.clone().filter_map(move |column| look(row, column)))
         .map(|(text, _)| text.chars().count());
-    let (width, margin) = (widths.fold(near.end.to_string().len() + 1, usize::max), rows.end.to_string().len());
+    let width = widths.fold(near.end.to_string().len() + 1, usize::max);
+    let margin = rows.end.to_string().len();
     let shown = around(cursor % columns, columns, (usize::from(inner.width).saturating_sub(margin + 1) / width).max(1));
 
     let mut lines = inner.rows();
@@ -133,7 +140,8 @@ fn draw_panel(app: &App, panel: Panel, canvas: &mut Canvas, area: Rect) {
     for (row, mut line) in rows.zip(lines) {
         canvas.put(&mut line, &format!("{row:>margin$} "), theme::FAINT, None);
         for column in shown.clone() {
-            let (index, found) = (row * columns + column, look(row, column));
+            let index = row * columns + column;
+            let found = look(row, column);
             let pick = found.as_ref().map(|_| Action::Memory(MemoryAction::Pick(panel.index, index)));
             let (text, style) = found.unwrap_or_default();
             let style = if is_active && index == cursor { style.reversed() } else { style };

@@ -123,7 +123,8 @@ impl App {
 
     /// Whether a key would do something now.
     fn is_useful(&self, action: Action) -> bool {
-        let (is_picture, sheet) = (self.memory.look == Look::Picture, self.memory.sheet.as_ref());
+        let is_picture = self.memory.look == Look::Picture;
+        let sheet = self.memory.sheet.as_ref();
         match action {
             Action::Run("other") => self.debugger.finding_has_other_side(),
             Action::Run("step") => self.screen != Screen::Timeline && self.debugger.rerun().is_some(),
@@ -171,7 +172,8 @@ impl App {
 
     fn draw_overlay(&mut self, canvas: &mut Canvas, area: Rect) {
         let Some((overlay, at)) = &mut self.overlay else { return };
-        let (columns, room) = (area.width.saturating_sub(2).into(), usize::from(area.height.saturating_sub(2)));
+        let columns = area.width.saturating_sub(2).into();
+        let room = usize::from(area.height.saturating_sub(2));
         let (title, lines): (_, Vec<Line>) = match overlay {
             Overlay::Text { title, text } => {
                 let lines = wrapped(text, columns);

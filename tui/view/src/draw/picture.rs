@@ -27,7 +27,8 @@ fn levels(sheet: &Sheet, picture: &Picture, channel: usize, at: usize) -> Option
 }
 
 pub fn draw(app: &App, sheet: &Sheet, picture: &Picture, canvas: &mut Canvas, area: Rect) {
-    let (pitch, each) = (sheet.columns() * sheet.scalar.size() as usize, sheet.pixel_bytes(picture.pixels));
+    let pitch = sheet.columns() * sheet.scalar.size() as usize;
+    let each = sheet.pixel_bytes(picture.pixels);
     let (columns, rows, (least, greatest)) = ((pitch / each).max(1), sheet.size().div_ceil(pitch), picture.extremes);
     let reading = match picture.pixels {
         Pixels::Grey if least <= greatest => format!("grey from {least:.4} to {greatest:.4}"),
@@ -40,10 +41,12 @@ pub fn draw(app: &App, sheet: &Sheet, picture: &Picture, canvas: &mut Canvas, ar
         let [column, row] = [x, y].map(|at| (f64::from(at) / zoom) as usize);
         Some(row * pitch + column * each).filter(|at| column < columns && at + each <= sheet.size())
     };
-    let (element, cursor) = (sheet.scalar.size() as usize, app.memory.cursor * sheet.scalar.size() as usize);
+    let element = sheet.scalar.size() as usize;
+    let cursor = app.memory.cursor * sheet.scalar.size() as usize;
     let [cursor_x, cursor_y] = [cursor % pitch / each, cursor / pitch].map(|at| (at as f64 * zoom) as u16);
     for position in inner.positions() {
-        let (x, y) = (position.x - inner.x, 2 * (position.y - inner.y));
+        let x = position.x - inner.x;
+        let y = 2 * (position.y - inner.y);
         let Some(upper) = byte(x, y) else { continue };
         let [top, bottom] =
             [upper, byte(x, y + 1).unwrap_or(upper)].map(|at| levels(sheet, picture, app.memory.channel, at));

@@ -16,17 +16,20 @@ pub fn draw(app: &App, rerun: &Rerun, canvas: &mut Canvas, area: Rect) {
     lanes::draw(app, rerun, canvas, bottom);
     let top = canvas.story(top, story, top.height * 2 / 5);
 
-    let (line, frames) = (rerun.line(), rerun.frames());
+    let line = rerun.line();
+    let frames = rerun.frames();
     let stack = frames.iter().enumerate().rev().map(|(number, frame)| {
         let call = format!("{}:{}", frame.function, rerun.line_name(frame.line.file, frame.line.row).1);
         if number == rerun.frame && frames.len() > 1 { format!("[{call}]") } else { call }
     });
-    let (file, stack) = (rerun.line_name(line.file, line.row).0, Vec::from_iter(stack).join(" › "));
+    let file = rerun.line_name(line.file, line.row).0;
+    let stack = Vec::from_iter(stack).join(" › ");
     let file = file.rsplit('/').next().unwrap_or(file);
     let title = format!("{stack} · {file} · command {} · steps follow the {}", rerun.command, app.debugger.follows());
     let inner = canvas.pane(top, &title, theme::STRONG);
 
-    let (listing, breakpoints) = (rerun.listing(line.file), app.debugger.breakpoints.lines(rerun));
+    let listing = rerun.listing(line.file);
+    let breakpoints = app.debugger.breakpoints.lines(rerun);
     let rows = around(app.source_row, listing.row_count(), inner.height.into());
     let digits = rows.clone().map(|row| rerun.line_name(line.file, row).1.to_string().len()).max().unwrap_or(0).max(2);
     for (row, mut area) in rows.zip(inner.rows()) {

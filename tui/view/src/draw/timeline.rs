@@ -13,7 +13,8 @@ use wavegrind_model::{Debugger, Row, What};
 const WIDE: u16 = 170;
 
 pub fn draw(app: &mut App, canvas: &mut Canvas, area: Rect) {
-    let (debugger, rows) = (&app.debugger, &app.debugger.timeline.rows);
+    let debugger = &app.debugger;
+    let rows = &app.debugger.timeline.rows;
     let details =
         rows.get(app.row).map(|row| debugger.details(row).unwrap_or_else(|error| format!("error: {error:#}")));
     let details = details.unwrap_or_else(|| "The program made no OpenCL commands.".into());

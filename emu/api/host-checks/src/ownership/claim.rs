@@ -214,7 +214,9 @@ impl Claim {
             ),
         };
         let finding = Finding::new(Kind::HostRace, Severity::Error, message);
-        let (kernel, notes, help) = (self.plan.kernel(), vec![note.into()], Some(help.into()));
+        let kernel = self.plan.kernel();
+        let notes = vec![note.into()];
+        let help = Some(help.into());
         self.plan.origin.report(Finding { kernel, notes, help, ..finding }, related);
     }
 }

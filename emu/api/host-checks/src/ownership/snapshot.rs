@@ -42,7 +42,8 @@ impl Snapshot {
         let mut rest = &self.copy[..];
         self.pieces.iter().find_map(|piece| {
             // SAFETY: as above.
-            let (now, then) = (unsafe { bytes(piece.clone()) }, rest.split_off(..piece.len())?);
+            let now = unsafe { bytes(piece.clone()) };
+            let then = rest.split_off(..piece.len())?;
             (now != then).then(|| piece.start + now.iter().zip(then).position(|(a, b)| a != b).unwrap_or(0))
         })
     }
@@ -65,7 +66,9 @@ fn sample(runs: impl Iterator<Item = Range<usize>>, total: usize) -> Vec<Range<u
         return runs.collect();
     }
     let stride = total / (MAX_BYTES / SAMPLE);
-    let (mut pieces, mut skip, mut last) = (Vec::new(), 0, 0..0);
+    let mut pieces = Vec::new();
+    let mut skip = 0;
+    let mut last = 0..0;
     for run in runs {
         pieces.extend((run.start + skip..run.end).step_by(stride).map(|start| start..run.end.min(start + SAMPLE)));
         skip = (skip + stride - run.len() % stride) % stride;

@@ -15,7 +15,9 @@ impl Executor {
         if let [program] = units[..] {
             return Ok(program);
         }
-        let (options, count, device) = (c"".as_ptr(), units.len() as u32, &raw const self.device);
+        let options = c"".as_ptr();
+        let count = units.len() as u32;
+        let device = &raw const self.device;
         let linked =
             create!(self.api, clLinkProgram(self.context, 1, device, options, count, units.as_ptr(), None, null_mut()));
         units.into_iter().try_for_each(|unit| check(cl!(self.api, clReleaseProgram(unit))))?;
@@ -30,10 +32,12 @@ impl Executor {
         })?;
         let options = CString::new(includes.options(source)).map_err(|_| CL_INVALID_BUILD_OPTIONS)?;
         // A length of 0 would mean a terminated string.
-        let (bytes, length) = ([&source.text[..], b"\0"].concat(), source.text.len());
+        let bytes = [&source.text[..], b"\0"].concat();
+        let length = source.text.len();
         let mut start = bytes.as_ptr().cast();
         let program = create!(self.api, clCreateProgramWithSource(self.context, 1, &raw mut start, &raw const length))?;
-        let (device, options) = (&raw const self.device, options.as_ptr());
+        let device = &raw const self.device;
+        let options = options.as_ptr();
         let status = match recipe.sources.len() {
             1 => cl!(self.api, clBuildProgram(program, 1, device, options, None, null_mut())),
             _ => cl!(self.api, clCompileProgram(program, 1, device, options, 0, null(), null_mut(), None, null_mut())),

@@ -28,7 +28,9 @@ struct Side {
 
 impl Side {
     fn bytes(rect: &Rect) -> Self {
-        let (origin, region, offset) = (rect.origin(), rect.extent(), rect.span().start);
+        let origin = rect.origin();
+        let region = rect.extent();
+        let offset = rect.span().start;
         Self { origin, region, offset, row: rect.row_pitch(), slice: rect.slice_pitch() }
     }
 
@@ -44,8 +46,11 @@ macro_rules! exchange {
     ($executor:ident, $event:ident, $memory:expr, $form:expr, $inside:expr, $outside:expr, $host:expr,
      [$linear:ident, $rect:ident, $image:ident]) => {{
         let (memory, host): (Memory, *mut c_void) = ($memory, $host.as_mut_ptr().cast());
-        let (inner, outer, handle) = (Side::of(memory, $inside), Side::bytes($outside), memory.handle);
-        let (origin, region) = (inner.origin.as_ptr(), inner.region.as_ptr());
+        let inner = Side::of(memory, $inside);
+        let outer = Side::bytes($outside);
+        let handle = memory.handle;
+        let origin = inner.origin.as_ptr();
+        let region = inner.region.as_ptr();
         match memory.image {
             Some(layout) => {
                 let [row, slice] = images::host_pitches(&layout, $outside);
@@ -114,9 +119,13 @@ impl Executor {
     }
 
     fn copy(&self, source: Memory, target: Memory, transfer: &Transfer, event: *mut cl_event) -> Coded<()> {
-        let (from, to) = (Side::of(source, &transfer.source), Side::of(target, &transfer.target));
-        let (a, b) = (source.handle, target.handle);
-        let (start, end, region) = (from.origin.as_ptr(), to.origin.as_ptr(), from.region.as_ptr());
+        let from = Side::of(source, &transfer.source);
+        let to = Side::of(target, &transfer.target);
+        let a = source.handle;
+        let b = target.handle;
+        let start = from.origin.as_ptr();
+        let end = to.origin.as_ptr();
+        let region = from.region.as_ptr();
         match (source.image, target.image) {
             (Some(_), Some(_)) => enqueue!(self, event, clEnqueueCopyImage(a, b, start, end, region)),
             (Some(_), None) => enqueue!(self, event, clEnqueueCopyImageToBuffer(a, b, start, region, to.offset)),
@@ -166,17 +175,22 @@ impl Executor {
         host: &mut [u8],
         event: *mut cl_event,
     ) -> Coded<()> {
-        let (memory, rect, queue) = (self.memory(mapping.memory)?, mapping.rect, self.queue);
+        let memory = self.memory(mapping.memory)?;
+        let rect = mapping.rect;
+        let queue = self.queue;
         let (Side { origin, region, offset, .. }, handle) = (Side::of(memory, &rect), memory.handle);
         let (start, mapped) = match memory.image {
             None => {
-                let (size, none) = (rect.span().len(), null_mut());
+                let size = rect.span().len();
+                let none = null_mut();
                 let start =
                     create!(self.api, clEnqueueMapBuffer(queue, handle, CL_TRUE, flags, offset, size, 0, null(), none));
                 (start?, Rect::new([0; 3], rect.extent(), [0, 0]).ok())
             }
             Some(layout) => {
-                let (mut pitches, at, region) = ([0, 0], origin.as_ptr(), region.as_ptr());
+                let mut pitches = [0, 0];
+                let at = origin.as_ptr();
+                let region = region.as_ptr();
                 let [row, slice] = pitches.each_mut().map(std::ptr::from_mut);
                 let start = create!(
                     self.api,

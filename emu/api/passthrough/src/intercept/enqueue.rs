@@ -101,7 +101,8 @@ impl Recorder {
         (work, view): (Work, Option<HostView>),
         forward: impl Fn(Option<&Work>, *mut cl_event) -> (cl_int, Option<HostView>),
     ) -> Option<cl_int> {
-        let (api, queue) = (self.api, enqueue.queue);
+        let api = self.api;
+        let queue = enqueue.queue;
         let device = handles(info!(api, clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE))).pop()?;
         let command = Command::Run { device: self.device_id(device), queue: self.queue_id(queue), work };
         let mut step = Step::new(enqueue.call, command);
@@ -109,7 +110,8 @@ impl Recorder {
         self.before(queue, &mut step, &touches, view).ok()?;
         let target = view.filter(|_| matches!(step.work(), Some(Work::Read { .. }))).map(ReadTarget::new);
 
-        let (start, mut event) = (now(), null_mut());
+        let start = now();
+        let mut event = null_mut();
         let (status, mapped) = forward(step.work(), &raw mut event);
         if status != CL_SUCCESS {
             return Some(status);

@@ -67,7 +67,8 @@ impl Recorder {
             let ty = declared.map(|declared| &declared.params[index as usize].ty);
             self.argument(self.arguments.get(&kernel)?.get(&index)?, ty)
         };
-        let (arguments, grid) = ((0..count).map(argument).collect::<Option<_>>()?, self.grid(kernel, device, sizes)?);
+        let arguments = (0..count).map(argument).collect::<Option<_>>()?;
+        let grid = self.grid(kernel, device, sizes)?;
         let launch = Launch { program: built.id, kernel: name.into(), grid, arguments, indirect: Vec::new() };
         Some((Work::Launch(launch), None))
     }

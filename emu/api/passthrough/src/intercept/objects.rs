@@ -20,7 +20,8 @@ fn make(
     forward: impl FnOnce() -> Coded<*mut c_void>,
     follow: impl FnOnce(&mut Recorder, *mut c_void) -> Option<Step>,
 ) -> *mut c_void {
-    let (start, made) = (now(), forward());
+    let start = now();
+    let made = forward();
     let status = made.err().unwrap_or(CL_SUCCESS);
     record(|recorder| {
         recorder.writer.call(call, status, start);
@@ -121,7 +122,8 @@ impl Recorder {
         let residence = flags.residence(host.address());
         let in_context = handles(info!(self.api, clGetContextInfo(context, CL_CONTEXT_DEVICES)));
         let devices = in_context.iter().map(|&device| self.device_id(device)).collect();
-        let (memory, size) = (MemoryId(self.new_id()), contents.target.span().end);
+        let memory = MemoryId(self.new_id());
+        let size = contents.target.span().end;
         let contents = flags.contains(MemFlags::COPY_HOST_PTR).then_some(contents);
         let allocation = Allocation { memory, devices, size, access: flags.access(), residence, image, contents };
         let mut step = Step::new("", Command::Allocate(allocation));
@@ -158,7 +160,8 @@ impl Recorder {
         // The driver knows what it inherits from its parent.
         let flags = info!(self.api, clGetMemObjectInfo(handle, CL_MEM_FLAGS)).ok()?;
         let access = MemFlags::from_bits_retain(u64::from_ne_bytes(flags.try_into().ok()?)).access();
-        let (parent, memory) = (self.object(parent)?.0, MemoryId(self.new_id()));
+        let parent = self.object(parent)?.0;
+        let memory = MemoryId(self.new_id());
         let command = Command::View(View { memory, parent, offset: bytes.start, size: bytes.len(), access, image });
         self.adopt(handle, memory, &command)?;
         Some(Step::new("", command))

@@ -62,7 +62,8 @@ impl Recorder {
         let mut recipe = Recipe { sources, ..Recipe::default() };
         let profile = Profile::find(&current().config().devices[0]).ok();
         let module = profile.and_then(|profile| compiler::build(&profile, &mut recipe, Includes::Disk).result);
-        let (recipe, all) = (Arc::new(recipe), handles(info!(self.api, clGetProgramInfo(program, CL_PROGRAM_DEVICES))));
+        let recipe = Arc::new(recipe);
+        let all = handles(info!(self.api, clGetProgramInfo(program, CL_PROGRAM_DEVICES)));
         for &device in if given.is_empty() { &all[..] } else { given } {
             let id = ProgramId(self.new_id());
             if let Some(old) = self.built.insert((program, device), Built { id, module: module.clone() }) {

@@ -141,7 +141,8 @@ impl Recorder {
     /// Puts some of an allocation's present bytes in the trace. An image's range is all of it.
     pub fn fetch(&self, queue: cl_command_queue, root: Object, range: Range<usize>) -> Coded<Patch> {
         let handle = *self.handles.get(&root.root).ok_or(CL_INVALID_MEM_OBJECT)?;
-        let (memory, mut bytes) = (Memory { handle, image: root.image }, vec![0; range.len()]);
+        let memory = Memory { handle, image: root.image };
+        let mut bytes = vec![0; range.len()];
         match self.api.read(queue, memory, range.start, &mut bytes) {
             Err(CL_INVALID_OPERATION) => self.api.read_copy(queue, memory, range.start, &mut bytes),
             result => result,

@@ -176,7 +176,8 @@ fn map(
     locate: impl FnOnce(&Recorder) -> Option<Part>,
     forward: impl Fn(*mut cl_event, *mut cl_int) -> (*mut c_void, [usize; 2]),
 ) -> *mut c_void {
-    let (part, mapped) = (Cell::new(None), Cell::new(null_mut()));
+    let part = Cell::new(None);
+    let mapped = Cell::new(null_mut());
     let describe = |recorder: &Recorder| {
         part.set(locate(recorder));
         let Part { memory, rect, .. } = part.get()?;

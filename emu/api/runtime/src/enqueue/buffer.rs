@@ -13,7 +13,8 @@ const MAX_PATTERN: usize = 128;
 fn checked_transfer(area: Area) -> Result<Transfer> {
     let transfer = area.transfer()?;
     for (rect, name) in [(transfer.source, "source"), (transfer.target, "destination")] {
-        let (row, slice) = (rect.row_pitch(), rect.slice_pitch());
+        let row = rect.row_pitch();
+        let slice = rect.slice_pitch();
         ensure!(
             slice.is_multiple_of(row),
             CL_INVALID_VALUE,
@@ -59,7 +60,8 @@ impl Enqueue<'_> {
         let transfer = checked_transfer(area)?;
         self.check_buffer(&source, &transfer.source)?;
         self.check_buffer(&target, &transfer.target)?;
-        let (from, to) = (transfer.source, transfer.target);
+        let from = transfer.source;
+        let to = transfer.target;
         if source.id == target.id && from.row_pitch() != to.row_pitch() && from.slice_pitch() != to.slice_pitch() {
             let error = error!(CL_INVALID_VALUE, "a copy within one buffer needs the same pitches on both sides");
             return Err(error.note("AMD's runtime accepts this, and other drivers do not"));
@@ -84,7 +86,8 @@ impl Enqueue<'_> {
     pub(super) fn check_buffer(&self, buffer: &Memory, rect: &Rect) -> Result<()> {
         buffer.check_is_buffer()?;
         self.check_memory(buffer)?;
-        let (span, size) = (rect.span(), buffer.size);
+        let span = rect.span();
+        let size = buffer.size;
         ensure!(span.end <= size, CL_INVALID_VALUE, "bytes {span:?} pass the end of the {size}-byte buffer");
         Ok(())
     }

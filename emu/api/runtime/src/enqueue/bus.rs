@@ -36,8 +36,8 @@ impl Enqueue<'_> {
         })?;
         let gate = Event::gate(self.queue.context.clone());
         marker.open_at(value, gate.clone());
-        let (order, wait_list) =
-            (Order { after_all: false, before_all: true }, [&self.wait_list[..], &[gate]].concat());
+        let order = Order { after_all: false, before_all: true };
+        let wait_list = [&self.wait_list[..], &[gate]].concat();
         self.submit_after(&wait_list, order, WAIT_SIGNAL, Action::Nothing, holding([buffer]))
     }
 

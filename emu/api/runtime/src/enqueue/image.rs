@@ -38,7 +38,8 @@ impl Enqueue<'_> {
     }
 
     pub fn copy_image(&self, source: ImageArea, target: ImageArea) -> Result<()> {
-        let (from, to) = (source.image.layout()?.format, target.image.layout()?.format);
+        let from = source.image.layout()?.format;
+        let to = target.image.layout()?.format;
         ensure!(from == to, CL_IMAGE_FORMAT_MISMATCH, "the source's format is {from:?}, and the destination's {to:?}");
         let transfer = transfer(self.check_image(&source)?, self.check_image(&target)?);
         self.copy(CL_COMMAND_COPY_IMAGE, source.image, target.image, transfer)

@@ -19,9 +19,11 @@ impl Enqueue<'_> {
     }
 
     fn launch_as(&self, command_type: cl_command_type, kernel: &Kernel, request: Request) -> Result<()> {
-        let (context, device) = (&self.queue.context, &self.queue.device);
+        let context = &self.queue.context;
+        let device = &self.queue.device;
         context.check_same(kernel.context(), "the queue and the kernel")?;
-        let (built, profile) = (kernel.built_for(device)?, device.profile());
+        let built = kernel.built_for(device)?;
+        let profile = device.profile();
         let mut holds = Holds { executable: Some(built.executable.clone()), ..Holds::default() };
         let arguments = kernel.resolve_arguments(device, &mut holds)?;
         if request.global.contains(&0) {

@@ -35,7 +35,8 @@ impl Enqueue<'_> {
 
     pub fn map_image(&self, area: ImageArea, flags: cl_map_flags) -> Result<MappedImage> {
         let rect = self.check_image(&area)?;
-        let (mapping, pitch) = (mapping(area.image.id, rect, flags)?, area.image.slice_pitch().unwrap_or(0));
+        let mapping = mapping(area.image.id, rect, flags)?;
+        let pitch = area.image.slice_pitch().unwrap_or(0);
         let slice_pitch = platform().machine.mapped_slice_pitch(self.queue.device.id, mapping, pitch)?;
         let start = self.map(CL_COMMAND_MAP_IMAGE, &area.image, rect, flags)?;
         Ok(MappedImage { start, row_pitch: area.image.layout()?.row_pitch, slice_pitch })

@@ -39,7 +39,9 @@ impl Enqueue<'_> {
         if size == 0 {
             return self.submit(CL_COMMAND_SVM_MEMCPY, Action::Nothing, Holds::default());
         }
-        let (from, to, whole) = (self.locate(source, size)?, self.locate(target, size)?, linear(0, size)?);
+        let from = self.locate(source, size)?;
+        let to = self.locate(target, size)?;
+        let whole = linear(0, size)?;
         let rect = |side: &Option<(_, Rect)>| side.as_ref().map_or(whole, |(_, rect)| *rect);
         let transfer = Transfer::new(Form::Svm, rect(&from), rect(&to));
         let action = match (&from, &to) {
@@ -98,7 +100,8 @@ impl Enqueue<'_> {
         let found = self.queue.context.svm.find(start.address()).filter(|(block, offset)| *offset < block.size);
         let Some((block, offset)) = found else { return Ok(None) };
         let rect = linear(offset, size)?;
-        let (span, size) = (rect.span(), block.size);
+        let span = rect.span();
+        let size = block.size;
         ensure!(span.end <= size, CL_INVALID_VALUE, "bytes {span:?} pass the end of the {size}-byte SVM block");
         Ok(Some((block, rect)))
     }

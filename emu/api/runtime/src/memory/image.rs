@@ -33,7 +33,8 @@ pub fn image_formats(
 }
 
 fn parse_format(format: cl_image_format) -> Result<Format> {
-    let (order, data_type) = (format.image_channel_order, format.image_channel_data_type);
+    let order = format.image_channel_order;
+    let data_type = format.image_channel_data_type;
     Format::from_cl(order, data_type).map_err(|error| match error {
         FormatError::Invalid => error!(
             CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,

@@ -66,7 +66,9 @@ impl Build {
     fn executable(device: &Device, mut recipe: Recipe, includes: Includes) -> Self {
         let Built { log, result } = compiler::build(device.profile(), &mut recipe, includes);
         let Some(module) = result else { return Self::failed(log) };
-        let (id, device, recipe) = (ProgramId(platform().new_id()), device.id, Arc::new(recipe));
+        let id = ProgramId(platform().new_id());
+        let device = device.id;
+        let recipe = Arc::new(recipe);
         let command = Command::Build { program: id, device, recipe: recipe.clone() };
         if let Err(error) = platform().execute("clBuildProgram", &command, Host::Compiled(module.clone())) {
             return Self::failed(format!("{log}error: {}\n", error.message()));

@@ -29,7 +29,8 @@ fn lie_apart(axes: impl Iterator<Item = Axis>, bytes: u64) -> bool {
 
 /// Whether accesses that may happen at the same time keep work-items apart. `extents` has the ids that differ among those.
 fn keeps_items_apart(reaches: &[(Form, u64)], extents: &[u64]) -> bool {
-    let (factors, forms) = (reaches[0].0.factors, reaches.iter().map(|(form, _)| form));
+    let factors = reaches[0].0.factors;
+    let forms = reaches.iter().map(|(form, _)| form);
     let first = forms.clone().fold(i64::MAX, |first, form| first.min(form.constant));
     let (step, spread) = forms.fold((0, 0), |(step, spread), form| {
         let start = form.constant.abs_diff(first);

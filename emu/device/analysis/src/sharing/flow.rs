@@ -47,7 +47,9 @@ impl<'a> Flow<'a> {
 
     /// Some values, and all that they are made from.
     pub fn sources(&self, values: impl Iterator<Item = Value>) -> EntitySet<Value> {
-        let (mut found, mut stack, mut stored) = (EntitySet::new(), Vec::from_iter(values), self.stored.clone());
+        let mut found = EntitySet::new();
+        let mut stack = Vec::from_iter(values);
+        let mut stored = self.stored.clone();
         while let Some(value) = stack.pop() {
             if found.insert(value) {
                 stack.extend(&self.inputs[value]);

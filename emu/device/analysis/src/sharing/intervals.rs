@@ -14,7 +14,8 @@ pub struct Intervals {
 
 impl Intervals {
     pub fn new(kernel: &Prepared) -> Self {
-        let (order, blocks) = (&kernel.loops.order, &kernel.function.blocks);
+        let order = &kernel.loops.order;
+        let blocks = &kernel.function.blocks;
         let mut intervals = Self { blocks: SecondaryMap::new(), parents: Vec::new() };
         let cuts = |inst: &Inst| {
             matches!(inst.op, Op::Service(Service::Barrier(_)))
@@ -22,14 +23,15 @@ impl Intervals {
         };
         for &block in order {
             let insts = &blocks[block].insts;
-            let (first, barriers) =
-                (intervals.parents.len(), Vec::from_iter((0..insts.len()).filter(|&at| cuts(&insts[at]))));
+            let first = intervals.parents.len();
+            let barriers = Vec::from_iter((0..insts.len()).filter(|&at| cuts(&insts[at])));
             intervals.parents.extend(first..=first + barriers.len());
             intervals.blocks[block] = (first, barriers);
         }
         for &block in order {
             for edge in blocks[block].terminator.edges() {
-                let (a, b) = (intervals.of(block, usize::MAX), intervals.of(edge.to, 0));
+                let a = intervals.of(block, usize::MAX);
+                let b = intervals.of(edge.to, 0);
                 intervals.parents[a.max(b)] = a.min(b);
             }
         }

@@ -15,7 +15,8 @@ pub struct Recent {
 impl Recent {
     /// Takes every instruction, in the order of the layout.
     pub fn advance(&mut self, kernel: &Prepared, block: Block, inst: &Inst) {
-        let (loops, previous) = (&kernel.loops, self.block.replace(block).unwrap_or(block));
+        let loops = &kernel.loops;
+        let previous = self.block.replace(block).unwrap_or(block);
         // A loop may have a barrier further on.
         let enters_loop = previous != block && !loops.encloses(loops.innermost(block), previous);
         if enters_loop || matches!(inst.op, Op::Service(_) | Op::Atomic(_)) {

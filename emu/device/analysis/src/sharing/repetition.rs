@@ -43,7 +43,8 @@ struct Differences {
 
 impl Differences {
     fn new(kernel: &Prepared, between: Between) -> Self {
-        let (mut differences, function) = (Self { between, ..Self::default() }, &kernel.function);
+        let mut differences = Self { between, ..Self::default() };
+        let function = &kernel.function;
         if between == Between::Launches {
             differences.values.extend(function.params().iter().copied().filter(|&param| function.ty(param).is_float()));
         }
@@ -53,14 +54,17 @@ impl Differences {
 
     /// One pass over the layout. Returns whether it learnt something of a block that it had passed.
     fn propagate(&mut self, kernel: &Prepared) -> bool {
-        let (loops, blocks) = (&kernel.loops, &kernel.function.blocks);
+        let loops = &kernel.loops;
+        let blocks = &kernel.function.blocks;
         // All ways from the branches that differ have joined again at this position.
-        let (mut joined, mut again) = (0, false);
+        let mut joined = 0;
+        let mut again = false;
         for (position, &block) in loops.order.iter().enumerate() {
             if position < joined {
                 self.blocks.insert(block);
             }
-            let (data, differs) = (&blocks[block], self.blocks.contains(block));
+            let data = &blocks[block];
+            let differs = self.blocks.contains(block);
             data.insts.iter().for_each(|inst| self.visit(inst, differs));
             let diverges = match data.terminator {
                 Terminator::Branch(condition, _) => differs || self.values.contains(condition),

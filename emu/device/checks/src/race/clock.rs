@@ -155,7 +155,8 @@ mod tests {
                 clock.join(&other);
                 other_map
             } else {
-                let (key, epoch) = (keys[rng.usize(..keys.len())], rng.u64(1..step + 2));
+                let key = keys[rng.usize(..keys.len())];
+                let epoch = rng.u64(1..step + 2);
                 clock.raise(key, epoch);
                 BTreeMap::from([(key, epoch)])
             };

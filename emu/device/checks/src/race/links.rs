@@ -61,7 +61,8 @@ impl<'a> HandOver<'a> {
         });
         let after_read = fences()
             .filter(|site| precedes(site.site, later) && reads.iter().any(|read| precedes(read.site, site.site)));
-        let (before_write, after_read) = (before_write.collect(), after_read.collect());
+        let before_write = before_write.collect();
+        let after_read = after_read.collect();
         let sides = [
             Side { end: End::Release, fences: before_write, atomics: writes },
             Side { end: End::Acquire, fences: after_read, atomics: reads },

@@ -19,8 +19,9 @@ impl Stripe {
     #[inline]
     pub fn first(footprint: &Footprint, lanes: u64, bytes: usize, room: usize) -> Self {
         let lane = lanes.trailing_zeros() as usize;
-        let (offset, stride, most) =
-            (footprint.offset(lane), footprint.stride() as usize, (lanes >> lane).trailing_ones());
+        let offset = footprint.offset(lane);
+        let stride = footprint.stride() as usize;
+        let most = (lanes >> lane).trailing_ones();
         let mut count = 0;
         while count < most as usize
             && footprint.index.regular >> ((lane + count) / CHUNK) & 1 != 0

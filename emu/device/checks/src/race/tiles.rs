@@ -62,7 +62,8 @@ impl Tiles {
             return Err(Refusal::NoSlice);
         }
         let least_offset = (footprint.origin + footprint.scale * i64::from(index.min)) as usize;
-        let (element, start) = (least_offset / self.stride, least_offset % self.stride);
+        let element = least_offset / self.stride;
+        let start = least_offset % self.stride;
         let width = classifier.launch.dispatch.width();
         let least_slot = element & (width - 1);
         if least_slot + index.max.abs_diff(index.min) as usize >= width {

@@ -71,13 +71,15 @@ fn statements(kernel: &Analysis) -> Vec<Option<Statement>> {
 
 impl Symbols {
     fn new(kernel: &Analysis) -> Self {
-        let (module, function) = (&kernel.module, &kernel.prepared.function);
+        let module = &kernel.module;
+        let function = &kernel.prepared.function;
         let variable = |object| {
             let (declared, space) = match object {
                 Object::Slot(slot) => (&function.slots[slot].variable, Space::Private),
                 Object::Global(id) => (&module.globals[id].variable, module.globals[id].space),
             };
-            let (name, ty) = (declared.name.clone(), declared.ty.clone());
+            let name = declared.name.clone();
+            let ty = declared.ty.clone();
             (!name.is_empty()).then(|| Variable { name, ty, space, object: kernel.prepared.objects.allocation(object) })
         };
         let declared = |address| variable(Object::at(address)?);

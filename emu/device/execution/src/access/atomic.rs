@@ -52,7 +52,8 @@ pub unsafe fn update_shared(at: *mut u8, bytes: usize, mut change: impl FnMut(u6
             cell::write_bytes(bytes, new, |index| at.add(index));
             return (old, new);
         }
-        let (narrow, wide) = (|| AtomicU32::from_ptr(at.cast()), || AtomicU64::from_ptr(at.cast()));
+        let narrow = || AtomicU32::from_ptr(at.cast());
+        let wide = || AtomicU64::from_ptr(at.cast());
         loop {
             let old = if bytes == 4 { narrow().load(SeqCst).into() } else { wide().load(SeqCst) };
             let new = change(old);
@@ -140,7 +141,8 @@ impl<T: Element> LaneArrays<T> {
 /// As for [`FastPath::access`].
 #[inline(always)]
 unsafe fn update<T: Element>(group: &mut Group, call: Call, footprint: &Footprint, op: AtomicOp) {
-    let (start, ty) = (group.views[footprint.allocation].start, Type::integer(T::BYTES as u64));
+    let start = group.views[footprint.allocation].start;
+    let ty = Type::integer(T::BYTES as u64);
     let mut unused = [T::default(); MAX_LANES];
     let unused = unused.as_mut_ptr();
     let array_of =

@@ -37,7 +37,8 @@ pub fn followers(plan: &Plan) -> FxHashMap<Value, Followers> {
         let Some(base) = plan.place(parts.base).filter(|_| plan.function().ty(parts.index) == Type::I32) else {
             continue;
         };
-        let (known, follower) = (all.entry(parts.index).or_default(), Follower { base, scale: parts.scale });
+        let known = all.entry(parts.index).or_default();
+        let follower = Follower { base, scale: parts.scale };
         if !known.contains(&follower) {
             known.push(follower);
         }

@@ -74,7 +74,8 @@ unsafe fn load<C: Cpu, T: Element, const WATCHED: bool>(
     }
     let (footprint, view) =
         find::<WATCHED>(array_of::<T>(call), group, call, (index, uniform), |found| found.readable_bytes)?;
-    let (start, out) = (view.start, call.frame().at::<[T::Lane; CHUNK]>(call.site().access.home));
+    let start = view.start;
+    let out = call.frame().at::<[T::Lane; CHUNK]>(call.site().access.home);
     // SAFETY: all the lanes of a footprint's index lie inside its allocation, a shadow is as large as that,
     // and the home is a lane array.
     unsafe {
@@ -110,7 +111,8 @@ unsafe fn is_defined<C: Cpu, T: Element>(view: &View, footprint: &Footprint) -> 
     if T::BYTES != 4 || footprint.index.shape != Shape::Rows {
         return false;
     }
-    let (expected, mut defined) = (C::splat(view.polarity.cast_signed().into()), 0);
+    let expected = C::splat(view.polarity.cast_signed().into());
+    let mut defined = 0;
     for first in (0..MAX_LANES).step_by(CHUNK) {
         // SAFETY: as promised.
         let words = C::new(unsafe { row(view.shadow, footprint, first).read_unaligned() });
@@ -142,7 +144,8 @@ unsafe fn store<C: Cpu, T: Element, const WATCHED: bool>(
     // SAFETY: as for a load.
     unsafe {
         for first in (0..MAX_LANES).step_by(CHUNK) {
-            let (row, values) = (row::<T>(start, &footprint, first), values.add(first / CHUNK));
+            let row = row::<T>(start, &footprint, first);
+            let values = values.add(first / CHUNK);
             prefetch(row.cast::<u8>().wrapping_add(ahead));
             match T::BYTES {
                 4 => C::new(*values.cast()).store_masked(row.cast(), (call.mask() >> first) as u16),
@@ -173,7 +176,8 @@ unsafe fn load_uniform<C, T: Element, const WATCHED: bool>(
     call: Call,
     uniform: UniformAddress,
 ) -> Result<(), PassTo> {
-    let (site, uniform) = (&call.site().access, UniformAddress { addend: 0, ..uniform });
+    let site = &call.site().access;
+    let uniform = UniformAddress { addend: 0, ..uniform };
     let geometry = Geometry { scale: 0, least_index: 0, ..site.geometry };
     let (footprint, view) =
         find::<WATCHED>(geometry, group, call, (&Summary::ZERO, uniform), |found| found.readable_bytes)?;

@@ -105,7 +105,8 @@ impl Array {
     /// The lanes in which an element is not zero.
     #[inline(always)]
     unsafe fn nonzero<C: Cpu, T: Element>(self, offset: usize) -> u64 {
-        let (field, mut zero) = (C::splat(Self::field::<T>(offset).0), 0);
+        let field = C::splat(Self::field::<T>(offset).0);
+        let mut zero = 0;
         for chunk in 0..MAX_LANES / CHUNK {
             // SAFETY: as promised.
             let [low, high] =
@@ -125,8 +126,10 @@ pub fn private_byte(offset: usize, lane: usize) -> usize {
 /// For each lane, the distance from an array's start to the byte that lies `skip` past the footprint's.
 #[inline(always)]
 fn places<C: Cpu>(footprint: &Footprint, skip: usize) -> [i32; MAX_LANES] {
-    let (mut places, origin) = ([0; MAX_LANES], C::splat((footprint.origin as i32).wrapping_add(skip as i32)));
-    let (within_word, spread) = (C::splat(WORD as i32 - 1), C::splat(MAX_LANES.ilog2() as i32));
+    let mut places = [0; MAX_LANES];
+    let origin = C::splat((footprint.origin as i32).wrapping_add(skip as i32));
+    let within_word = C::splat(WORD as i32 - 1);
+    let spread = C::splat(MAX_LANES.ilog2() as i32);
     for (chunk, &indices) in footprint.index.lanes.as_chunks().0.iter().enumerate() {
         let offsets = C::new(indices).mul(C::splat(footprint.scale as i32)).add(origin);
         let lanes = C::new(IOTA).add(C::splat((chunk * CHUNK) as i32)).mul(C::splat(WORD as i32));

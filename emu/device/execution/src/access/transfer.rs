@@ -166,7 +166,8 @@ impl<'a> Lanes<'a> {
     #[inline(always)]
     fn new(start: *mut u8, footprint: &Footprint<'a>) -> Self {
         let Footprint { index, mask, origin, scale, .. } = *footprint;
-        let (origin, stride) = (start.wrapping_offset(origin as isize), footprint.stride() as isize);
+        let origin = start.wrapping_offset(origin as isize);
+        let stride = footprint.stride() as isize;
         Self { index, mask, regular: index.regular, origin, scale: scale as isize, stride }
     }
 

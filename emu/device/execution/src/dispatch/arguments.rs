@@ -26,7 +26,9 @@ impl Bindings {
         let analysis = kernel.analysis();
         let source = analysis.source();
         if launch.arguments.len() != source.params.len() {
-            let (name, wanted, given) = (&source.name, source.params.len(), launch.arguments.len());
+            let name = &source.name;
+            let wanted = source.params.len();
+            let given = launch.arguments.len();
             return Err(Error::Refused(format!("`{name}` takes {wanted} arguments, not {given}")));
         }
         let addresses = Addresses::new(Zone::Launch, analysis.module.target);

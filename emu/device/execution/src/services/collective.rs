@@ -6,7 +6,8 @@ use wavegrind_passes::evaluate;
 
 /// The operation, and the value that it leaves unchanged.
 fn monoid(combine: Combine, scalar: Scalar) -> (Binary, u64) {
-    let (ty, signed) = (scalar.value_type(), scalar.is_signed_integer());
+    let ty = scalar.value_type();
+    let signed = scalar.is_signed_integer();
     let sign = 1 << (ty.bits() - 1);
     let infinity = if ty == Type::F32 { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits() };
     match combine {
@@ -23,7 +24,8 @@ fn monoid(combine: Combine, scalar: Scalar) -> (Binary, u64) {
 
 /// Combines the work-items' values in the order of their linear ids.
 pub fn combine(group: &Group, leader: Call, op: Collective, scalar: Scalar) {
-    let (items, ty) = (|| group.gathered_at(leader.site_number()), scalar.value_type());
+    let items = || group.gathered_at(leader.site_number());
+    let ty = scalar.value_type();
     let set = |call: Call, lane, bits| call.result(0).bits().set(lane, bits);
     let result = match op {
         Collective::Broadcast => {

@@ -182,7 +182,9 @@ mod tests {
 
     /// What a write, a read and a copy of the ramp each leave in bytes that were 255.
     fn results(transfer: &Transfer, steps: Steps) -> [Vec<u8>; 3] {
-        let (written, mut read, copied) = (object(&[255; SIZE]), vec![255; SIZE], object(&[255; SIZE]));
+        let written = object(&[255; SIZE]);
+        let mut read = vec![255; SIZE];
+        let copied = object(&[255; SIZE]);
         carry(Source::Host(&ramp()), Target::Object(&written), transfer, steps).unwrap();
         carry(Source::Object(&object(&ramp())), Target::Host(&mut read), transfer, steps).unwrap();
         carry(Source::Object(&object(&ramp())), Target::Object(&copied), transfer, steps).unwrap();
@@ -194,7 +196,8 @@ mod tests {
 
         #[test]
         fn agrees_with_moving_one_byte_at_a_time(transfer in transfers()) {
-            let (ramp, mut expected) = (ramp(), vec![255; SIZE]);
+            let ramp = ramp();
+            let mut expected = vec![255; SIZE];
             for n in 0..transfer.source.volume() {
                 expected[byte(&transfer.target, n)] = ramp[byte(&transfer.source, n)];
             }

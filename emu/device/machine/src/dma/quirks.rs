@@ -119,7 +119,9 @@ impl Quirk {
 }
 
 pub fn describe(Transfer { source, target, .. }: &Transfer) -> String {
-    let (width, from, to) = (source.extent()[0], source.row_pitch(), target.row_pitch());
+    let width = source.extent()[0];
+    let from = source.row_pitch();
+    let to = target.row_pitch();
     match row_count(source) {
         1 => format!("it moves {width} bytes"),
         rows => format!("it moves {rows} rows of {width} bytes, from a row pitch of {from} to one of {to}"),

@@ -131,8 +131,9 @@ impl Movement {
     }
 
     fn linear_path(&self, profile: &Profile) -> (HostPath, String) {
-        let (bytes, staged, pinned) =
-            (self.transfer.source.volume(), profile.dma.staged_up_to, profile.dma.pinned_up_to);
+        let bytes = self.transfer.source.volume();
+        let staged = profile.dma.staged_up_to;
+        let pinned = profile.dma.pinned_up_to;
         match self.purpose {
             Purpose::Map { .. } | Purpose::Unmap => (HostPath::Staged, "the host gets a copy to work on".into()),
             _ if self.transfer.host.pinned || self.source.and(self.target).is_some() => {

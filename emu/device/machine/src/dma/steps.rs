@@ -46,7 +46,8 @@ impl Steps {
 
     /// Whether they differ from the exact ones.
     pub fn spoil(self, Transfer { source, target, .. }: &Transfer) -> bool {
-        let (source_has_gaps, target_has_gaps) = (!source.is_contiguous(), !target.is_contiguous());
+        let source_has_gaps = !source.is_contiguous();
+        let target_has_gaps = !target.is_contiguous();
         match self {
             Self::Exact => false,
             Self::Nothing => true,

@@ -22,7 +22,8 @@ pub struct HostMemory {
 impl HostMemory {
     /// The bytes start at `origin` from the pointer.
     pub fn new(misalignment: usize, origin: usize, bytes: Vec<u8>) -> Result<Self> {
-        let (size, mut block) = (origin + bytes.len() + 3 * GUARD, Vec::<u8>::new());
+        let size = origin + bytes.len() + 3 * GUARD;
+        let mut block = Vec::<u8>::new();
         block.try_reserve_exact(size).map_err(|error| Error::Request(error.to_string()))?;
         block.resize(size, FILLER);
         let pointer = GUARD + block.as_ptr().align_offset(16) + misalignment % 16;

@@ -60,7 +60,8 @@ impl Decoder {
 }
 
 fn take_table(input: &mut &[u8], mask: u64) -> Decoded<[i64; LANES]> {
-    let (shift, planes) = (u32::from(u8::take(input)?), u32::from(u8::take(input)?));
+    let shift = u32::from(u8::take(input)?);
+    let planes = u32::from(u8::take(input)?);
     let mut shape = [0; LANES];
     for plane in 0..planes {
         let bytes = input.split_off(..mask.count_ones() as usize).ok_or(ENDS_EARLY)?;

@@ -136,7 +136,8 @@ impl Encoder {
             Some(shift) => self.reshape((flags, place), mask, lanes.origin, shift, lanes.index),
             None => self.reshape((flags, place), mask, 0, 0, &std::array::from_fn(|lane| lanes.at(lane))),
         }
-        let (site, anchor) = (&mut self.sites[place], lanes.anchor(mask));
+        let site = &mut self.sites[place];
+        let anchor = lanes.anchor(mask);
         site.likeness = lanes.likeness(anchor, site.reach.end - site.reach.start);
         site.anchor = lanes.at(anchor) - site.base;
     }
@@ -213,14 +214,17 @@ impl Encoder {
             self.out[flags] |= has::MASK;
             self.out.extend(mask.to_le_bytes());
         }
-        let (mut packed, first) = (*index, mask.trailing_zeros() as usize % LANES);
+        let mut packed = *index;
+        let first = mask.trailing_zeros() as usize % LANES;
         if mask != u64::MAX {
             lanes_of(mask).enumerate().for_each(|(place, lane)| packed[place] = index[lane]);
         }
-        let (active, at) = (&packed[..mask.count_ones() as usize], |index: T| origin + (index.into() << shift));
+        let active = &packed[..mask.count_ones() as usize];
+        let at = |index: T| origin + (index.into() << shift);
         let [least, most] =
             [active.iter().copied().fold(index[first], T::min), active.iter().copied().fold(index[first], T::max)];
-        let (start, second) = (at(index[first]), lanes_of(mask).nth(1).unwrap_or(first));
+        let start = at(index[first]);
+        let second = lanes_of(mask).nth(1).unwrap_or(first);
         let stride = (at(index[second]) - start) / (second - first).max(1) as i64;
         let base = if lanes_of(mask).all(|lane| at(index[lane]) == start + stride * (lane - first) as i64) {
             self.out[flags] |= has::STRIDE;

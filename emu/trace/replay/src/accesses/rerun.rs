@@ -37,7 +37,8 @@ pub fn visit(
     // A vendor's driver does not tell whether groups saw each other.
     let is_emulated = trace.processes()[trace.process_of(replayer.position())?].is_emulated();
     let (step, stage) = replayer.upcoming()?;
-    let (stretches, visitor) = (stage.stretches(&step)?, Mutex::new((visitor, Ok(()))));
+    let stretches = stage.stretches(&step)?;
+    let visitor = Mutex::new((visitor, Ok(())));
     let watcher = Watcher { step: &step, stretches, objects, filter, tables: OnceLock::new(), visitor };
     let run = |groups: Option<Range<u64>>| {
         stage

@@ -15,7 +15,8 @@ const PRELUDE: &str = include_str!("prelude.c");
 /// The program needs only OpenCL. It exits with 0 if it gets the trace's bytes, 1 if others, and 2 if a call fails.
 pub fn c_program(catalog: &mut Catalog, index: usize) -> Result<String> {
     let trace = catalog.trace;
-    let (step, objects) = (&trace.step(index)?, objects_at(trace, index)?);
+    let step = &trace.step(index)?;
+    let objects = objects_at(trace, index)?;
     let process = &trace.processes()[trace.process_of(index)?];
     let mut generator = Generator { trace, process, index, step, objects, text: Text::default(), made: Vec::new() };
     match &step.command {
@@ -43,7 +44,8 @@ pub fn c_program(catalog: &mut Catalog, index: usize) -> Result<String> {
 
 /// The objects that a step finds, and the one that it makes.
 fn objects_at(trace: &Trace, index: usize) -> Result<Objects> {
-    let (mut objects, step) = (trace.objects_before(index)?, trace.step(index)?);
+    let mut objects = trace.objects_before(index)?;
+    let step = trace.step(index)?;
     if !matches!(step.command, Command::Free(_)) {
         objects.apply(&step.command)?;
     }
@@ -68,9 +70,11 @@ impl Generator<'_> {
 
     fn build(&mut self, catalog: &mut Catalog, id: ProgramId) -> Result<()> {
         let program = catalog.program(self.index, id)?;
-        let (sources, text) = (program.sources()?, &mut self.text);
+        let sources = program.sources()?;
+        let text = &mut self.text;
         for (number, (source, options)) in sources.iter().enumerate() {
-            let (name, options) = (format!("part{number}"), quoted(options.as_bytes()));
+            let name = format!("part{number}");
+            let options = quoted(options.as_bytes());
             text.string(&format!("source{number}"), source);
             text.create(
                 "cl_program",

@@ -38,7 +38,8 @@ pub fn timeline(trace: &Trace, out: impl Write, progress: impl Fn(usize)) -> Res
     }
     for index in 0..trace.len() {
         progress(index);
-        let (step, process) = (trace.step(index)?, trace.process_of(index)?);
+        let step = trace.step(index)?;
+        let process = trace.process_of(index)?;
         let track = match step.command {
             Command::Run { device, queue, .. } => {
                 let name = || format!("queue {} on device {}", queue.0, device.0);
@@ -71,12 +72,14 @@ impl<W: Write> Timeline<W> {
     }
 
     fn slice(&mut self, track: (usize, u64), name: &str, time: &Range<u64>, facts: Value) -> Result<()> {
-        let (start, length) = (microseconds(self.start, time.start), microseconds(time.start, time.end));
+        let start = microseconds(self.start, time.start);
+        let length = microseconds(time.start, time.end);
         self.event(track, json!({"ph": "X", "name": name, "ts": start, "dur": length, "args": facts}))
     }
 
     fn finding(&mut self, track: (usize, u64), time: u64, finding: &Finding) -> Result<()> {
-        let (name, time) = (finding.kind.name(), microseconds(self.start, time));
+        let name = finding.kind.name();
+        let time = microseconds(self.start, time);
         self.event(track, json!({"ph": "i", "s": "t", "name": name, "ts": time, "args": {"message": finding.message}}))
     }
 }

@@ -12,7 +12,8 @@ use wavegrind_passes::Indexing;
 impl Attempt<'_, '_, '_> {
     /// Loads through one index, and the test of a loop, often share a sum.
     pub(super) fn sum(&mut self, lanes: Value, addend: Value) -> cl::Value {
-        let (own, ty) = (self.value(lanes), self.e.plan.function().ty(addend));
+        let own = self.value(lanes);
+        let ty = self.e.plan.function().ty(addend);
         let own = if ty.is_wide() { self.e.scalar_arith().extend(true, Type::I32, ty, own).low } else { own };
         if self.e.plan.constant(addend) == Some(0) {
             return own;
@@ -35,7 +36,8 @@ impl Attempt<'_, '_, '_> {
 
     fn pointer(&mut self, pointer: Value) -> cl::Value {
         let Some(parts) = self.e.plan.indexing(pointer) else { return self.value(pointer) };
-        let (base, mut index) = (self.value(parts.base), self.sum(parts.index, parts.addend));
+        let base = self.value(parts.base);
+        let mut index = self.sum(parts.index, parts.addend);
         if !self.e.plan.function().ty(parts.index).is_wide() {
             index = self.e.scalar_arith().extend(parts.signed, Type::I32, Type::I64, index).low;
         }
@@ -56,8 +58,10 @@ impl Attempt<'_, '_, '_> {
                 (Places::Indices, self.value(parts.base), place, self.scaled(place, parts.scale))
             }
             None => {
-                let (pointer, first) = (self.pointer(pointer), self.get(window + offset_of!(Window, first)));
-                let (offset, turn) = (self.e.b.ins().isub(pointer, first), self.e.word(align.max(1).ilog2().into()));
+                let pointer = self.pointer(pointer);
+                let first = self.get(window + offset_of!(Window, first));
+                let offset = self.e.b.ins().isub(pointer, first);
+                let turn = self.e.word(align.max(1).ilog2().into());
                 // A misaligned offset turns into a huge one.
                 (Places::Pointers, pointer, self.e.b.ins().rotr(offset, turn), offset)
             }
@@ -71,7 +75,8 @@ impl Attempt<'_, '_, '_> {
         self.e.b.switch_to_block(outside);
         self.e.b.ins().brif(start, self.give_up, &[], open, &[]);
         self.switch_to(open);
-        let (binding, context) = (self.e.bindings[site], self.e.load(types::I64, abi::CONTEXT));
+        let binding = self.e.bindings[site];
+        let context = self.e.load(types::I64, abi::CONTEXT);
         let args = [context, self.e.word(binding.data as u64), anchor, self.e.word(kind as u64), self.address(window)];
         self.e.call(binding.opener as usize, &args, None);
         self.e.b.ins().jump(self.start_lane, &[]);
@@ -80,10 +85,11 @@ impl Attempt<'_, '_, '_> {
     }
 
     pub(super) fn load(&mut self, site: usize, inst: &Inst, access: Access) {
-        let (address, flags) =
-            (self.find_in_window(site, inst.args[0], access.align), MemFlagsData::new().with_notrap());
+        let address = self.find_in_window(site, inst.args[0], access.align);
+        let flags = MemFlagsData::new().with_notrap();
         for (component, &result) in (0..).zip(&inst.results) {
-            let (ty, ins) = (self.e.plan.function().ty(result), self.e.b.ins());
+            let ty = self.e.plan.function().ty(result);
+            let ins = self.e.b.ins();
             let displacement = component * ty.bits() as i32 / 8;
             let value = match ty {
                 Type::I8 => ins.uload8(types::I32, flags, address, displacement),

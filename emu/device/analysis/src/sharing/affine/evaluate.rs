@@ -40,7 +40,8 @@ impl<'a> Evaluator<'a> {
     /// The counter of `for (i = start; i < end; i += step)`, if the access lies in that loop's body.
     fn counter(&mut self, value: Value, depth: u32) -> Option<Form> {
         let kernel = self.kernel;
-        let (loops, blocks) = (&kernel.loops, &kernel.function.blocks);
+        let loops = &kernel.loops;
+        let blocks = &kernel.function.blocks;
         let (id, index) = loops.around(self.at).find_map(|id| {
             let header = Some(loops.all[id].header).filter(|&header| header != self.at)?;
             Some((id, blocks[header].params.iter().position(|&param| param == value)?))
@@ -48,7 +49,8 @@ impl<'a> Evaluator<'a> {
         let Terminator::Branch(condition, [_, exit]) = &blocks[loops.all[id].header].terminator else { return None };
         let [start, next] =
             [loops.preheader(id), loops.latch(id)].map(|from| blocks[from].terminator.edges()[0].args[index]);
-        let (test, sum) = (self.kernel.definition(*condition)?, self.kernel.definition(next)?);
+        let test = self.kernel.definition(*condition)?;
+        let sum = self.kernel.definition(next)?;
         let counts = matches!((&test.op, &sum.op), (Op::Compare(Compare::SLt | Compare::ULt), Op::Binary(Binary::Add)));
         if !counts || [test.args[0], sum.args[0]] != [value; 2] || loops.contains(id, exit.to) {
             return None;
@@ -56,7 +58,9 @@ impl<'a> Evaluator<'a> {
         // Then signs do not matter, and the counter cannot wrap.
         let small = 0..1 << (kernel.function.ty(value).bits() - 2);
         let mut bound = |value| self.form(value, depth)?.as_constant().filter(|bound| small.contains(bound));
-        let (start, end, step) = (bound(start)?, bound(test.args[1])?, bound(sum.args[1])?);
+        let start = bound(start)?;
+        let end = bound(test.args[1])?;
+        let step = bound(sum.args[1])?;
         let spread = (end - start - 1).max(0).checked_div(step)? * step;
         Some(Form { step: step as u64, spread: spread as u64, ..Form::constant(start) })
     }
@@ -79,7 +83,8 @@ impl<'a> Evaluator<'a> {
             Op::Binary(Binary::Sub) => Some(arg(0)?.minus(arg(1)?)),
             Op::Binary(Binary::Shl) => Some(arg(0)?.times(1 << (arg(1)?.as_constant()? as u32 % ty.bits()))),
             Op::Binary(Binary::Mul) => {
-                let (a, b) = (arg(0)?, arg(1)?);
+                let a = arg(0)?;
+                let b = arg(1)?;
                 b.as_constant().map(|b| a.times(b)).or(a.as_constant().map(|a| b.times(a)))
             }
             Op::Convert(convert @ (Convert::SignExtend | Convert::ZeroExtend)) => {
@@ -87,7 +92,8 @@ impl<'a> Evaluator<'a> {
                 self.extend(narrow, function.ty(inst.args[0]), convert == Convert::SignExtend)
             }
             Op::Address { scale, signed } => {
-                let (base, index) = (arg(0)?, arg(3)?.plus(arg(2)?));
+                let base = arg(0)?;
+                let index = arg(3)?.plus(arg(2)?);
                 Some(base.plus(self.extend(index, function.ty(inst.args[3]), signed)?.times(scale.into())))
             }
             _ => None,
@@ -95,7 +101,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn query(&self, query: Query) -> Option<Form> {
-        let (grid, constant) = (self.launch.grid, |value: u64| Form::constant(value as i64));
+        let grid = self.launch.grid;
+        let constant = |value: u64| Form::constant(value as i64);
         let local = |axis: u8| u64::from(grid.local[usize::from(axis)]);
         Some(match query {
             Query::LocalId(axis) => Form::id(axis.into()),
@@ -121,7 +128,8 @@ impl<'a> Evaluator<'a> {
 
     /// The least and the greatest value that a form takes.
     pub fn range(&self, form: Form) -> Option<(i64, i64)> {
-        let (mut least, mut most) = (form.constant, form.constant.checked_add_unsigned(form.spread)?);
+        let mut least = form.constant;
+        let mut most = form.constant.checked_add_unsigned(form.spread)?;
         for (factor, extent) in form.factors.into_iter().zip(self.extents) {
             let reach = factor.checked_mul(extent as i64 - 1)?;
             (least, most) = (least.checked_add(reach.min(0))?, most.checked_add(reach.max(0))?);
@@ -148,7 +156,8 @@ impl<'a> Evaluator<'a> {
     /// The extents for accesses with these factors in these blocks. Where the factors allow, an axis's
     /// two ids count as one, and the work-items that guards keep away are left out.
     pub fn guarded_extents(&mut self, factors: [i64; IDS], blocks: BTreeSet<Block>) -> [u64; IDS] {
-        let (mut items, mut extents) = ([0; 3], self.extents);
+        let mut items = [0; 3];
+        let mut extents = self.extents;
         for block in blocks {
             self.move_to(block);
             let reaching = self.items_reaching(block);

@@ -12,7 +12,8 @@ const SMALL: i64 = 1 << 60;
 impl Evaluator<'_> {
     /// For each axis, how many work-items along it may reach a block.
     pub(super) fn items_reaching(&mut self, block: Block) -> [u64; 3] {
-        let (cfg, blocks) = (&self.kernel.cfg, &self.kernel.function.blocks);
+        let cfg = &self.kernel.cfg;
+        let blocks = &self.kernel.function.blocks;
         let dominators = std::iter::successors(Some(block), |&block| cfg.dominator(block));
         let known = dominators.filter_map(|block| match cfg.predecessors(block) {
             &[from] => match &blocks[from].terminator {
@@ -73,7 +74,8 @@ impl Evaluator<'_> {
     /// What a form is worth as an integer of this type, unless it wraps or is huge.
     fn number(&self, form: Form, ty: Type, signed: bool) -> Option<Form> {
         let constant = if signed { ty.sign_extend(form.constant as u64) } else { form.constant & ty.mask() as i64 };
-        let (form, small) = (Form { constant, ..form }, 0..SMALL);
+        let form = Form { constant, ..form };
+        let small = 0..SMALL;
         let (least, most) = self.range(form)?;
         if ty.is_wide() {
             (small.contains(&least) && small.contains(&most)).then_some(form)

@@ -55,7 +55,8 @@ unsafe fn gather_vectors<C: Cpu, T: Element>(part: &Part, frame: Frame, homes: &
 
 #[inline(always)]
 unsafe fn gather_part<C: Cpu, T: Element>(part: &Part, count: usize, out: impl Fn(usize) -> *mut [T::Lane; CHUNK]) {
-    let (first, is_contiguous) = (part.at::<T>(0), part.is_contiguous(T::BYTES * count));
+    let first = part.at::<T>(0);
+    let is_contiguous = part.is_contiguous(T::BYTES * count);
     // SAFETY: see the parent module.
     unsafe {
         match count {

@@ -58,7 +58,8 @@ unsafe fn scatter_vectors<C: Cpu, T: Element>(part: &Part, frame: Frame, homes: 
 
 #[inline(always)]
 unsafe fn scatter_part<C: Cpu, T: Element>(part: &Part, count: usize, from: impl Fn(usize) -> *const [T::Lane; CHUNK]) {
-    let (first, is_contiguous) = (part.at::<T>(0), part.is_contiguous(T::BYTES * count));
+    let first = part.at::<T>(0);
+    let is_contiguous = part.is_contiguous(T::BYTES * count);
     let is_whole = is_contiguous && part.active == u16::MAX;
     // SAFETY: see the parent module.
     unsafe {

@@ -67,7 +67,8 @@ unsafe fn fill<C: Cpu, T: Element>(start: *mut u8, footprint: &Footprint, count:
 /// Whether every byte of the active lanes' `count` elements has this value.
 #[inline(always)]
 unsafe fn all_are<C: Cpu, T: Element>(start: *mut u8, footprint: &Footprint, count: usize, byte: u8) -> bool {
-    let (expected, mut differences) = (T::repeating(byte), T::default());
+    let expected = T::repeating(byte);
+    let mut differences = T::default();
     for part in parts(Lanes::new(start, footprint)) {
         // SAFETY: see the parent module.
         unsafe {

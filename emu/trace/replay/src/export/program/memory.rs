@@ -44,7 +44,9 @@ impl Generator<'_> {
             return self.make_view(memory, object);
         }
         let contents = self.excerpt(object)?.before;
-        let (name, input, size) = (name(memory), format!("input{}", memory.0), object.size);
+        let name = name(memory);
+        let input = format!("input{}", memory.0);
+        let size = object.size;
         let is_defined = contents.undefined.iter().any(|&bits| bits != u8::MAX);
         if is_defined {
             self.text.array(&input, 0, &contents.bytes);
@@ -78,7 +80,8 @@ impl Generator<'_> {
     }
 
     fn make_view(&mut self, memory: MemoryId, object: Object) -> Result<()> {
-        let (root, parent) = (self.objects.get(object.root)?, name(object.root));
+        let root = self.objects.get(object.root)?;
+        let parent = name(object.root);
         let Object { offset, size, .. } = object;
         let buffer = name(memory) + if object.image.is_some() { "_bytes" } else { "" };
         let is_needed = object.image.is_none() || offset != 0 || is_svm(object.root, root);
@@ -124,9 +127,12 @@ impl Generator<'_> {
     /// Reads back the whole allocation that an object lies in.
     pub fn verify(&mut self, memory: MemoryId) -> Result<()> {
         let root = self.objects.get(memory)?.root;
-        let (object, id, name) = (self.objects.get(root)?, root.0, name(root));
+        let object = self.objects.get(root)?;
+        let id = root.0;
+        let name = name(root);
         let Contents { bytes, undefined, .. } = self.excerpt(object)?.after;
-        let (size, got) = (object.size, format!("got{id}"));
+        let size = object.size;
+        let got = format!("got{id}");
         self.text.array(&format!("expected{id}"), 0, &bytes);
         let undefined = self.mask(&format!("undefined{id}"), 0, &undefined);
         // A read skips an image's padding, so that starts out as expected.

@@ -62,14 +62,17 @@ impl Generator<'_> {
     fn transfer(&mut self, memory: MemoryId, transfer: &Transfer, writes: bool) -> Result<()> {
         let (device, host) =
             if writes { (&transfer.target, &transfer.source) } else { (&transfer.source, &transfer.target) };
-        let (verb, buffer, span) = (if writes { "Write" } else { "Read" }, name(memory), host.span());
+        let verb = if writes { "Write" } else { "Read" };
+        let buffer = name(memory);
+        let span = host.span();
         match self.host_bytes(self.step.host_before.as_ref(), host)? {
             Some(bytes) => self.text.array("host_input", span.start, &bytes),
             None => self.text.array("host_input", span.end, &[]),
         }
         self.text
             .line(format!("unsigned char *host = placed(host_input, {}, {});", span.end, transfer.host.misalignment));
-        let (start, size) = (device.span().start, device.volume());
+        let start = device.span().start;
+        let size = device.volume();
         match (transfer.form, self.objects.get(memory)?.image) {
             (Form::Image, Some(layout)) => {
                 let ([origin, region], is_layered) = (texels(layout, device), layout.kind == ImageKind::D1Array);
@@ -115,8 +118,12 @@ impl Generator<'_> {
     }
 
     fn copy(&mut self, source: MemoryId, target: MemoryId, transfer: &Transfer) -> Result<()> {
-        let (from, to, both) = (&transfer.source, &transfer.target, format!("{}, {}", name(source), name(target)));
-        let (a, b, size) = (from.span().start, to.span().start, from.volume());
+        let from = &transfer.source;
+        let to = &transfer.target;
+        let both = format!("{}, {}", name(source), name(target));
+        let a = from.span().start;
+        let b = to.span().start;
+        let size = from.volume();
         let in_texels =
             |memory, rect| Ok::<_, trace::Error>(self.objects.get(memory)?.image.map(|layout| texels(layout, rect)));
         let (what, arguments) = match (in_texels(source, from)?, in_texels(target, to)?, transfer.form) {
@@ -134,7 +141,10 @@ impl Generator<'_> {
     }
 
     fn fill(&mut self, memory: MemoryId, rect: &Rect, pattern: &[u8], color: Option<[u32; 4]>) -> Result<()> {
-        let (object, buffer, start, size) = (self.objects.get(memory)?, name(memory), rect.span().start, rect.volume());
+        let object = self.objects.get(memory)?;
+        let buffer = name(memory);
+        let start = rect.span().start;
+        let size = rect.volume();
         if let Some((layout, [r, g, b, a])) = object.image.zip(color) {
             let (color, [origin, region]) =
                 (format!("((const cl_uint[]){{{r}u, {g}u, {b}u, {a}u}})"), texels(layout, rect));
@@ -151,9 +161,13 @@ impl Generator<'_> {
 
     /// Maps, compares what a buffer's mapping shows, and unmaps.
     fn map(&mut self, Mapping { memory, rect, reads, writes }: &Mapping) -> Result<()> {
-        let (object, buffer, span) = (self.objects.get(*memory)?, name(*memory), rect.span());
+        let object = self.objects.get(*memory)?;
+        let buffer = name(*memory);
+        let span = rect.span();
         let flags = [reads.then_some("CL_MAP_READ"), writes.then_some("CL_MAP_WRITE")];
-        let (flags, start, size) = (Vec::from_iter(flags.into_iter().flatten()).join(" | "), span.start, span.len());
+        let flags = Vec::from_iter(flags.into_iter().flatten()).join(" | ");
+        let start = span.start;
+        let size = span.len();
         if let Some(layout) = object.image {
             let [origin, region] = texels(layout, rect);
             let arguments =
@@ -213,7 +227,9 @@ impl Generator<'_> {
             };
             self.text.line(format!("CHECK(clSetKernelArg{function}(kernel, {number}, {value}));"));
         }
-        let (offset, global, local) = (sizes(grid.offset), sizes(grid.global), sizes(grid.local));
+        let offset = sizes(grid.offset);
+        let global = sizes(grid.global);
+        let local = sizes(grid.local);
         self.text.enqueue("NDRangeKernel", &format!("kernel, {}, {offset}, {global}, {local}", grid.dimensions));
         Ok(())
     }
