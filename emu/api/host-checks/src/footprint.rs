@@ -8,7 +8,7 @@ use crate::{Home, Plan, Use};
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use wavegrind_command::Rect;
-use wavegrind_engine::Mode;
+use wavegrind_engine::AccessKind;
 use wavegrind_engine::observer::{Access, Layout, Observer, Sink};
 
 /// How many groups are watched at the start of a launch, and again across the rest of it.
@@ -166,9 +166,9 @@ impl Sink for Notes<'_> {
     fn access(&mut self, access: &Access) {
         // Stores are rarer than loads and tell more, so they go on when half of the allowance is spent.
         let (act, reserve) = match access.mode {
-            Mode::Load => (Act::Read, ACCESSES / 2 / self.groups.min(2 * GROUPS)),
-            Mode::Store => (Act::Write, 0),
-            Mode::Atomic(_) => (Act::Atomic, 0),
+            AccessKind::Load => (Act::Read, ACCESSES / 2 / self.groups.min(2 * GROUPS)),
+            AccessKind::Store => (Act::Write, 0),
+            AccessKind::Atomic(_) => (Act::Atomic, 0),
         };
         if self.allowance <= reserve || access.faulty || self.layout.objects[access.object].storage.is_none() {
             return;

@@ -17,4 +17,4 @@ pub mod stepping;
 pub use launch::{Outcome, Settings};
 pub use program::{KernelInfo, Program};
 pub use wavegrind_analysis::{Grid, Shortcut, Shortcuts, Usage};
-pub use wavegrind_execution::{AccessKind as Mode, Argument, Capacity, Error, Launch, Printed, Region};
+pub use wavegrind_execution::{AccessKind, Argument, Capacity, Error, Launch, Printed, Region};

@@ -7,7 +7,7 @@ use crate::{banks, transactions};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
-use wavegrind_engine::Mode;
+use wavegrind_engine::AccessKind;
 use wavegrind_engine::observer::{Access, Control, Detail, Layout, Observer, Sink};
 use wavegrind_findings::Location;
 use wavegrind_ir::{MAX_LANES, Space, lanes_of};
@@ -28,7 +28,7 @@ struct Tally {
     /// By site.
     statements: Vec<Activity>,
     /// By site and object.
-    accesses: FxHashMap<(u32, usize), (Mode, Accesses)>,
+    accesses: FxHashMap<(u32, usize), (AccessKind, Accesses)>,
 }
 
 struct GroupCounter<'a> {

@@ -67,10 +67,10 @@ impl fmt::Display for Pattern {
 mod tests {
     use super::*;
     use crate::wave::lanes;
-    use wavegrind_engine::Mode;
+    use wavegrind_engine::AccessKind;
 
     fn words(lanes: &[(usize, u64)]) -> String {
-        Pattern::of(&WaveAccess { mode: Mode::Load, bytes: 4, lanes }).to_string()
+        Pattern::of(&WaveAccess { mode: AccessKind::Load, bytes: 4, lanes }).to_string()
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 use std::sync::Arc;
 use wavegrind_command::Recipe;
-use wavegrind_engine::Mode;
+use wavegrind_engine::AccessKind;
 use wavegrind_findings::text::counted;
 use wavegrind_ir::Space;
 use wavegrind_machine::Route;
@@ -156,11 +156,11 @@ impl AddAssign for Activity {
 }
 
 impl AccessKey {
-    pub fn new(column: u32, mode: Mode, space: Space, object: &str) -> Self {
+    pub fn new(column: u32, mode: AccessKind, space: Space, object: &str) -> Self {
         let op = match mode {
-            Mode::Load => "load",
-            Mode::Store => "store",
-            Mode::Atomic(_) => "atomic",
+            AccessKind::Load => "load",
+            AccessKind::Store => "store",
+            AccessKind::Atomic(_) => "atomic",
         };
         Self { column, op, space: space.name(), object: object.into() }
     }

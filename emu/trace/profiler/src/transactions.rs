@@ -20,10 +20,10 @@ pub fn count(access: &WaveAccess, line: u64) -> Cost {
 mod tests {
     use super::*;
     use crate::wave::lanes;
-    use wavegrind_engine::Mode;
+    use wavegrind_engine::AccessKind;
 
     fn cost(bytes: u64, address: impl Fn(u64) -> u64) -> [u64; 2] {
-        let cost = count(&WaveAccess { mode: Mode::Load, bytes, lanes: &lanes(64, address) }, 64);
+        let cost = count(&WaveAccess { mode: AccessKind::Load, bytes, lanes: &lanes(64, address) }, 64);
         [cost.actual, cost.ideal]
     }
 

@@ -1,10 +1,10 @@
 //! One access of a wavefront, reduced to what its cost depends on.
 
 use std::ops::{AddAssign, Range};
-use wavegrind_engine::Mode;
+use wavegrind_engine::AccessKind;
 
 pub struct WaveAccess<'a> {
-    pub mode: Mode,
+    pub mode: AccessKind,
     /// For each lane.
     pub bytes: u64,
     /// The active lanes in rising order, each with its address. There is at least one.

@@ -4,7 +4,7 @@ use crate::Stretch;
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
 use wavegrind_command::{Argument, Launch};
-use wavegrind_engine::Mode;
+use wavegrind_engine::AccessKind;
 use wavegrind_engine::observer::{Access, Lanes, Layout, Object, Observer, Sink};
 use wavegrind_ir as ir;
 use wavegrind_trace::access::{Encoder, Head, Indexed, Op, Target};
@@ -82,9 +82,9 @@ impl Drop for Stream<'_> {
 #[inline]
 pub fn head(group: u64, access: &Access) -> Head {
     let op = match access.mode {
-        Mode::Load => Op::Load,
-        Mode::Store => Op::Store,
-        Mode::Atomic(_) => Op::Atomic,
+        AccessKind::Load => Op::Load,
+        AccessKind::Store => Op::Store,
+        AccessKind::Atomic(_) => Op::Atomic,
     };
     let target = Target { object: access.object as u32, bytes: access.bytes, op, faulty: access.faulty };
     Head { group, wave: access.wave as u32, site: access.site, target, mask: access.mask }

@@ -1,6 +1,6 @@
 //! One wavefront-wide access, as an observer sees it.
 
-use crate::Mode;
+use crate::AccessKind;
 use wavegrind_ir::{MAX_LANES, Origin, lanes_of};
 
 /// Where each lane's bytes start in the object. Inactive lanes hold anything.
@@ -32,7 +32,7 @@ impl Lanes<'_> {
 pub struct Access<'a> {
     pub site: u32,
     pub origin: Origin,
-    pub mode: Mode,
+    pub mode: AccessKind,
     pub object: usize,
     /// For each lane.
     pub bytes: u32,
@@ -66,7 +66,7 @@ impl Access<'_> {
     pub fn values(&self, lane: usize) -> Values {
         let offset = self.lanes.offset(lane);
         let mut before = Vec::from_iter((offset..).take(self.bytes as usize).map(|at| (self.peek)(at).unwrap_or(0)));
-        if matches!(self.mode, Mode::Atomic(_)) {
+        if matches!(self.mode, AccessKind::Atomic(_)) {
             let earlier = lanes_of(self.mask).filter(|&other| other < lane && self.lanes.offset(other) == offset);
             earlier.for_each(|other| (self.apply)(other, &mut before));
         }

@@ -6,7 +6,7 @@ use crate::elements::Leaf;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{Arc, OnceLock};
-use wavegrind_engine::Mode;
+use wavegrind_engine::AccessKind;
 use wavegrind_engine::observer::{Access, Layout, Observer, Sink, Values};
 use wavegrind_findings::Location;
 use wavegrind_ir::{AtomicOp, Scalar, Space, lanes_of, little_endian};
@@ -138,11 +138,11 @@ impl Sink for GroupWatch<'_> {
 
     fn access(&mut self, access: &Access) {
         let watch = self.watch;
-        let is_load = matches!(access.mode, Mode::Load | Mode::Atomic(AtomicOp::Load));
+        let is_load = matches!(access.mode, AccessKind::Load | AccessKind::Atomic(AtomicOp::Load));
         let Some(layout) = watch.layout.get().filter(|_| !is_load && !access.faulty) else { return };
         let object = &layout.objects[access.object];
         let seen = &mut *watch.seen.lock();
-        if let Mode::Atomic(op) = access.mode {
+        if let AccessKind::Atomic(op) = access.mode {
             self.note_atomic(seen, access, op, object.space);
         }
         let Some((storage, start)) = &object.storage else { return };
@@ -162,9 +162,9 @@ impl Sink for GroupWatch<'_> {
                     let part = leaf.offset - at..(leaf.offset - at + leaf.size()).min(values.after.len());
                     let after = little_endian(&values.after[part.clone()]);
                     history.sum.add(leaf, little_endian(&values.before[part]), after);
-                    history.is_swapped |= access.mode == Mode::Atomic(AtomicOp::CompareExchange);
+                    history.is_swapped |= access.mode == AccessKind::Atomic(AtomicOp::CompareExchange);
                     history.holds_a_ticket =
-                        history.writer.is_none() && access.mode == Mode::Store && self.tickets.contains(&after);
+                        history.writer.is_none() && access.mode == AccessKind::Store && self.tickets.contains(&after);
                     history.writer = Some(Writer { site: access.site, group: self.group, item });
                 }
             }

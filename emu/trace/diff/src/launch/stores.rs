@@ -4,7 +4,7 @@ use crate::Result;
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
 use wavegrind_engine::observer::{Access, Layout, Observer, Sink};
-use wavegrind_engine::{Mode, Region};
+use wavegrind_engine::{AccessKind, Region};
 use wavegrind_findings::Location;
 use wavegrind_replay::Stage;
 use wavegrind_trace::Contents;
@@ -65,7 +65,7 @@ impl<F: FnMut(Store) + Send> Sink for GroupWatch<'_, F> {
 
     fn access(&mut self, access: &Access) {
         let Some(layout) = self.watch.layout.get() else { return };
-        if access.mode == Mode::Load || access.faulty {
+        if access.mode == AccessKind::Load || access.faulty {
             return;
         }
         let storage = layout.objects[access.object].storage.as_ref();

@@ -7,7 +7,7 @@ use crate::launch::explain::Explainer;
 use crate::launch::stores::{Store, StoreWatch};
 use crate::launch::variant::Variant;
 use crate::window::Window;
-use wavegrind_engine::Mode;
+use wavegrind_engine::AccessKind;
 use wavegrind_ir::{AtomicOp, little_endian};
 
 /// A run's later writes are not kept. That only weakens the search.
@@ -59,7 +59,7 @@ impl Log {
 
     fn add(&mut self, windows: &[Window], store: &Store, all_win: bool) {
         let item = self.order.item(store.group, store.index);
-        let op = if let Mode::Atomic(op) = store.access.mode { Some(op) } else { None };
+        let op = if let AccessKind::Atomic(op) = store.access.mode { Some(op) } else { None };
         // When all win, an atomic store only undoes an exchange.
         if op == Some(AtomicOp::Load) || all_win && op == Some(AtomicOp::Store) {
             return;
