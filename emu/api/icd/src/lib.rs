@@ -3,6 +3,7 @@
 //! The entry points are safe functions. C reaches them through the dispatch table, which converts their arguments to
 //! types that carry the program's promises.
 #![allow(non_snake_case)]
+#![allow(clippy::too_many_arguments, reason = "OpenCL gives the signatures")]
 
 mod bus;
 mod context;

@@ -2,6 +2,7 @@
 //!
 //! The loader is handed the vendor's own platform, so every object is the vendor's and extensions work. The calls that
 //! make commands reach us since we put hooks into those slots of the vendor's dispatch table.
+#![allow(clippy::too_many_arguments, reason = "OpenCL gives the signatures")]
 
 mod callbacks;
 mod enqueue;
