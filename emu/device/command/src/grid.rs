@@ -6,7 +6,7 @@
 use std::array::from_fn;
 
 /// An index space. Unused axes have size 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Grid {
     pub dimensions: u32,
     pub offset: [u64; 3],

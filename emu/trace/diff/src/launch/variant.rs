@@ -38,8 +38,8 @@ struct Code {
     kernel: Arc<str>,
     choice: Option<Choice>,
     has_errors: bool,
-    /// The grid's dimensions, offset, global size and local size, and whether the order is serial.
-    order: Option<(u32, [u64; 3], [u64; 3], [u32; 3], bool)>,
+    /// The grid, and whether the order is serial.
+    order: Option<(Grid, bool)>,
     all_win: bool,
 }
 
@@ -107,13 +107,12 @@ impl Runner<'_> {
     }
 
     fn load(&self, variant: Variant) -> Result<Option<ProgramId>> {
-        let Grid { dimensions, offset, global, local, .. } = self.launch.grid;
         let code = Code {
             program: self.launch.program,
             kernel: self.launch.kernel.clone(),
             choice: variant.choice,
             has_errors: variant.errors.is_some(),
-            order: variant.order.map(|order| (dimensions, offset, global, local, order.is_serial())),
+            order: variant.order.map(|order| (self.launch.grid, order.is_serial())),
             all_win: variant.all_win,
         };
         let mut programs = self.programs.0.borrow_mut();
