@@ -20,11 +20,12 @@ args = { data = { count = 2, fill = 0 }, flag = { values = [0] }, out = { count 
 kernel void store_after_the_flag(global int *data, global int *flag, global int *out) {
     if (get_group_id(0) == 0) {
         data[0] = 1;
-        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        mem_fence(CLK_GLOBAL_MEM_FENCE); // warning: portability
         atomic_xchg(flag, 1);
         data[1] = 2; // error: data-race: `data[1]`
     } else {
         while (!atomic_or(flag, 0)) {}
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
         *out = data[0] + data[1];
     }
 }

@@ -41,3 +41,16 @@ kernel void groups_copy_to_one_place(global int *out) {
     event_t event = async_work_group_copy(out, tile, 64, 0); // error: data-race: `out[0]`
     wait_group_events(1, &event);
 }
+
+/* launch
+kernel = "filled_by_the_first"
+global = 64
+local = 64
+args.out = { count = 4 }
+*/
+kernel void filled_by_the_first(global int *out) {
+    local int tile[4];
+    if (get_local_id(0) == 0) vstore4((int4)(1), 0, tile); // error: data-race: a copy by work-group 0
+    event_t copied = async_work_group_copy(out, tile, 4, 0);
+    wait_group_events(1, &copied);
+}

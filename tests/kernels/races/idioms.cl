@@ -61,3 +61,36 @@ kernel void missing_acquire(global int *out) {
         *out = data;
     }
 }
+
+/* launch
+kernel = "no_guess"
+global = 256
+local = 256
+args = { out = { count = 256, fill = 0 }, rounds = 2 }
+*/
+kernel void no_guess(global uint *out, int rounds) {
+    volatile local uint bins[256];
+    int l = get_local_id(0);
+    for (int round = 0; round < rounds; round++) {
+        bins[l] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_inc(&bins[255 - l]); // error: data-race
+        uint count = bins[l];
+        if (count) atomic_add(&out[l], count);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+}
+
+/* launch
+kernel = "bound_is_no_flag"
+global = 256
+local = 256
+args = { out = { count = 256 } }
+*/
+kernel void bound_is_no_flag(global uint *out) {
+    volatile local int count;
+    if (get_local_id(0) == 0) count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_inc(&count); // error: data-race
+    for (int i = get_local_id(0); i < count; i += 256) out[i] = 1;
+}

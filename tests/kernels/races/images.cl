@@ -24,6 +24,7 @@ args.image = { size = [128, 2], format = ["CL_R", "CL_SIGNED_INT32"], fill = 0 }
 kernel void own_write(read_write image2d_t image) {
     int l = get_local_id(0);
     write_imagei(image, (int2)(l, 0), l); // error: data-race: own-image-write
+    if (l % 32 == 0) atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
     write_imagei(image, (int2)(l, 1), read_imagei(image, (int2)(l, 0)));
 }
 

@@ -128,7 +128,8 @@ impl<'a> Tally<'a> {
 
 /// A finding in the terms of the recorded run, which had these with its identity.
 fn entry(mut finding: Finding, recorded: &[&Placed]) -> Entry {
-    let host = recorded.first().map_or(Vec::new(), |placed| placed.apply_to(&mut finding));
+    let host =
+        Placed::nearest(recorded.iter().copied(), &finding).map_or(Vec::new(), |placed| placed.apply_to(&mut finding));
     let mut entry = Entry::new(finding, host);
     // The fingerprint of a finding of the host's needs the host's source.
     if entry.finding.locations.is_empty() && !recorded.is_empty() {

@@ -1,24 +1,7 @@
 //! Estimates how long a loop takes to emulate. A clock would stop a launch at another point in each run.
 
-use wavegrind_ir::{Inst, Op, Origin};
-use wavegrind_passes::LoopId;
-use wavegrind_passes::Prepared;
-
-fn back_edge(kernel: &Prepared, id: LoopId) -> usize {
-    let latch = kernel.loops.latch(id);
-    kernel.sites.number(latch, kernel.function.blocks[latch].insts.len())
-}
-
-/// The loop whose back-edge is this site.
-pub fn loop_at(kernel: &Prepared, site: u32) -> Option<LoopId> {
-    kernel.loops.all.keys().find(|&id| back_edge(kernel, id) == site as usize)
-}
-
-/// Where the loops that enclose one are, from the inside out.
-pub fn origins_around(kernel: &Prepared, id: LoopId) -> impl Iterator<Item = Origin> {
-    let loops = &kernel.loops;
-    loops.around(loops.latch(id)).skip(1).map(|outer| kernel.sites[back_edge(kernel, outer)].origin)
-}
+use wavegrind_ir::{Inst, Op};
+use wavegrind_passes::{LoopId, Prepared};
 
 /// In nanoseconds. It errs on the low side, as only the blocks that every iteration runs are counted.
 pub fn of_iterations(kernel: &Prepared, id: LoopId, mask: u64, iterations: u64) -> u64 {

@@ -8,6 +8,7 @@ pub mod cost;
 mod dataflow;
 mod grid;
 mod kernel;
+pub mod loops;
 mod roots;
 pub mod sharing;
 mod shortcuts;

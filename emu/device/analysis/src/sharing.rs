@@ -4,7 +4,7 @@ mod accesses;
 mod affine;
 mod flow;
 mod intervals;
-mod memory;
+mod launch;
 mod paths;
 mod proofs;
 mod recent;
@@ -14,7 +14,7 @@ mod semantics;
 mod synchronisation;
 
 pub use accesses::Accesses;
-pub use memory::{Alias, LaunchFacts};
+pub use launch::{Alias, LaunchFacts};
 pub use paths::Followers;
 pub use proofs::LaunchKey;
 pub use repetition::Repetition;

@@ -1,4 +1,4 @@
-//! `out-of-bounds`, `misaligned-access` and `access-mode`: an access that may not happen at all.
+//! `out-of-bounds`, `misaligned-access` and `access-mode`: an access that is outside its memory, misaligned or forbidden.
 //!
 //! Execution finds these, as it must keep them from doing harm. Forming an address is no access.
 //!

@@ -6,7 +6,7 @@
 use crate::check::{Registration, SimpleCheck};
 use crate::report::{Explanation, Remark, Violation, WorkItem};
 use crate::{Check, Context};
-use wavegrind_analysis::cost;
+use wavegrind_analysis::loops;
 use wavegrind_execution::{Deadlock, Diagnosis, Dispatch, Fault, Stall};
 use wavegrind_findings::text::counted;
 use wavegrind_findings::{Cause, Kind};
@@ -128,7 +128,7 @@ fn report(cx: &mut Context, stall: Stall, Advice { cause, predicate, mut notes, 
     let culprit = WorkItem { group: stall.group, item: stall.item };
     notes.push("the launch was stopped, so its results are incomplete".into());
     cx.report(Violation::new(Kind::Hang, stall.origin, culprit).because(cause), |names| {
-        let around = cost::loop_at(kernel, stall.site).into_iter().flat_map(|id| cost::origins_around(kernel, id));
+        let around = loops::loop_at(kernel, stall.site).into_iter().flat_map(|id| loops::origins_around(kernel, id));
         let elsewhere = Vec::from_iter(around.map(|origin| Remark::new(origin, "this loop is around it")));
         let label =
             if elsewhere.is_empty() { "this loop does not end" } else { "this loop, or one around it, does not end" };

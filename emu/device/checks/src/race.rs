@@ -11,7 +11,7 @@
 //! | [`happens_before`], [`clock`] | What atomics and fences have ordered, in the kernels that need to know |
 //! | [`pages`], [`local`] | The history of a buffer and of a local array |
 //! | [`cells`] | A history in full: each byte, for each site that has touched it |
-//! | [`claims`], [`tiles`] | Its compact forms, while work-items or wavefronts keep apart |
+//! | [`claims`], [`stripe`], [`tiles`] | Its compact forms, while work-items or wavefronts keep apart |
 //! | [`classify`], [`idioms`] | Whether a conflict is a race, and whether that is a known idiom |
 //! | [`races`], [`explain`], [`links`] | Count the races, and say what is missing |
 //!

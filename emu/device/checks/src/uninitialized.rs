@@ -1,11 +1,12 @@
 //! `uninitialized`: an undefined bit decides a branch or an address, or what is computed from one is
-//! stored to global memory.
+//! stored to global memory or an image, or printed.
 //!
 //! Copies, padding, masked bits and discarded `select` arms are silent. A wholly undefined value that is copied to global
 //! memory is a warning, also if it is widened or masked on the way. An error's bits count as defined from then on.
 //!
 //! Blind spots: memory that the host can write directly counts as defined, and so do the results of
-//! sub-group and work-group functions. A comparison by order is undefined if any bit of it is.
+//! sub-group and work-group functions. A comparison of floats, or by order of a word just as it was loaded, is
+//! undefined if any of its bits is.
 
 mod explain;
 mod sources;

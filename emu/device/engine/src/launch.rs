@@ -49,8 +49,8 @@ pub struct Outcome {
     pub printed: Printed,
     /// Whether it was ended early, so that its results are incomplete.
     pub hung: bool,
-    /// Whether either race check saw two groups conflict, so that the results may depend on the threads.
+    /// Whether the race check saw two groups conflict, so that the results may depend on the threads.
     pub groups_raced: bool,
-    /// The widest wavefront that is too narrow for what the kernel leaves to lockstep, if either race check saw such.
+    /// The widest wavefront that is too narrow for what the kernel leaves to lockstep, if the race check saw such.
     pub breaks_at_width: Option<usize>,
 }

@@ -3,7 +3,7 @@
 //! A pointer remembers its allocation however far it moves, so an overrun is caught even where it lands in a neighbour.
 #![allow(unsafe_code)]
 
-use crate::event::Attempt;
+use crate::attempt::Attempt;
 use crate::{Allocation, Backing, BadAccess, Call, Fault, Footprint, Group, Problem, Target, lanes_where};
 use wavegrind_codegen::Summary;
 use wavegrind_ir::MAX_LANES;

@@ -1,6 +1,6 @@
 //! What a kernel does that cannot be carried out as it asks.
 
-use crate::event::Attempt;
+use crate::attempt::Attempt;
 use crate::{AccessKind, Call, Target};
 use wavegrind_ir::{MAX_LANES, Origin};
 

@@ -6,7 +6,7 @@
 use crate::{Wavefront, is_rendezvous};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
-use wavegrind_analysis::{Analysis, RootSet, Usage, cost, pointer_uses};
+use wavegrind_analysis::{Analysis, RootSet, Usage, loops, pointer_uses};
 use wavegrind_ir::{Access, Inst, Op, Origin};
 
 impl Wavefront<'_> {
@@ -15,7 +15,7 @@ impl Wavefront<'_> {
     pub fn held_back_write(&self, analysis: &Analysis) -> Option<Origin> {
         let kernel = &analysis.prepared;
         let blocks = &kernel.function.blocks;
-        let own_loop = cost::loop_at(kernel, self.last_call().site_number())?;
+        let own_loop = loops::loop_at(kernel, self.last_call().site_number())?;
         // It may have stopped in a short loop inside the one that polls.
         let around = kernel.loops.around(kernel.loops.latch(own_loop));
         let polled_in = |id| {

@@ -5,7 +5,7 @@
 
 use crate::wavefront::SLICE;
 use crate::{Error, Fault, Group, LoopBudget};
-use wavegrind_analysis::cost;
+use wavegrind_analysis::{cost, loops};
 
 /// A loop of one work-item reaches this in a few seconds.
 const DEFAULT_ITERATIONS: u64 = 1 << 27;
@@ -29,7 +29,7 @@ pub fn end_slice(group: &mut Group) -> Result<(), Error> {
     // The loop in which a slice ends is a fair sample of those that it ran.
     let kernel = &dispatch.analysis().prepared;
     let call = wavefront.last_call();
-    if let Some(id) = cost::loop_at(kernel, call.site_number()) {
+    if let Some(id) = loops::loop_at(kernel, call.site_number()) {
         group.add_effort(cost::of_iterations(kernel, id, call.mask(), SLICE));
     }
 

@@ -4,7 +4,8 @@
 use crate::deadlock::{Activity, DeadlockDetector};
 use crate::group::Progress;
 use crate::inquiry::Inquiry;
-use crate::{Audience, Dispatch, Error, Fault, Group, LoopBudget, Stall, contained, pool};
+use crate::threads::{Threads, cores};
+use crate::{Audience, Dispatch, Error, Fault, Group, LoopBudget, Stall, contained};
 use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -39,7 +40,7 @@ struct Scheduler<'a> {
 pub fn run<'a>(dispatch: &'a Dispatch<'a>, audience: &'a dyn Audience) -> Result<(), Error> {
     let chosen = dispatch.chosen_groups();
     let groups = chosen.end - chosen.start;
-    let team = pool::Threads::new(worthwhile_threads(dispatch, groups));
+    let team = Threads::new(worthwhile_threads(dispatch, groups));
     dispatch.is_parallel.store(team.count > 1, Relaxed);
     // A group may wait for the one before it, which must then have started.
     let may_wait = dispatch.analysis().polls_global_memory;
@@ -75,7 +76,7 @@ fn worthwhile_threads(dispatch: &Dispatch, groups: u64) -> usize {
         measured => measured,
     };
     let allowed = match dispatch.options().threads {
-        0 => pool::cores(),
+        0 => cores(),
         threads => threads,
     };
     let worthwhile = per_group.saturating_mul(groups) / WORTH_SHARING_NANOSECONDS;

@@ -3,7 +3,7 @@
 
 use crate::frame::{Frame, Register};
 use crate::kernel::Compiled;
-use crate::{Call, Dispatch, Error, pool};
+use crate::{Call, Dispatch, Error, frame_cache};
 use std::ffi::c_void;
 use std::ops::{Deref, DerefMut, Range};
 use wavegrind_analysis::Grid;
@@ -208,7 +208,7 @@ impl<'a> Wavefronts<'a> {
         Ok(Self {
             all: Vec::new(),
             dispatch,
-            frames: pool::frames(dispatch.kernel(), frame_bytes * dispatch.wavefronts_per_group())?,
+            frames: frame_cache::take(dispatch.kernel(), frame_bytes * dispatch.wavefronts_per_group())?,
             frame_bytes,
             group_queries: layout.queries.iter().filter_map(group_query).collect(),
             group_size: [0; 3],
@@ -312,7 +312,7 @@ impl Drop for Wavefronts<'_> {
     fn drop(&mut self) {
         // Only finished wavefronts leave no lanes waiting in their frames.
         if self.all.iter().all(|wavefront| wavefront.state == State::Finished) {
-            pool::keep_frames(self.dispatch.kernel(), std::mem::take(&mut self.frames));
+            frame_cache::keep(self.dispatch.kernel(), std::mem::take(&mut self.frames));
         }
     }
 }

@@ -274,7 +274,7 @@ impl Ending {
     /// What the tool made of a finding, if the run had it.
     pub fn placed(&self, finding: &Finding) -> Option<&Placed> {
         let identity = finding.identity();
-        self.findings.iter().find(|placed| placed.raw.identity() == identity)
+        Placed::nearest(self.findings.iter().filter(|placed| placed.raw.identity() == identity), finding)
     }
 }
 
@@ -293,10 +293,18 @@ pub struct Placed {
 }
 
 impl Placed {
-    /// Gives another occurrence the user's files, unless it has other places. Returns the host's lines.
+    /// Of those with a finding's identity, the first that has its other places too, or else the first.
+    pub fn nearest<'a>(alike: impl Iterator<Item = &'a Self>, finding: &Finding) -> Option<&'a Self> {
+        alike.min_by_key(|placed| placed.raw.locations != finding.locations)
+    }
+
+    /// Gives another occurrence the user's files, for the places that the two share. Returns the host's lines.
     pub fn apply_to(&self, finding: &mut Finding) -> Vec<HostLine> {
-        if self.raw.locations == finding.locations {
-            finding.locations.clone_from(&self.locations);
+        for at in &mut finding.locations {
+            let is_same = |raw: &Location| (&raw.file, raw.line, raw.column) == (&at.file, at.line, at.column);
+            if let Some((_, placed)) = self.raw.locations.iter().zip(&self.locations).find(|(raw, _)| is_same(raw)) {
+                *at = Location { label: std::mem::take(&mut at.label), ..placed.clone() };
+            }
         }
         self.host.clone()
     }

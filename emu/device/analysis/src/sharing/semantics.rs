@@ -1,13 +1,12 @@
 //! What each access means to the memory model, and the patterns that OpenCL 1.2 programs use in place of atomic loads
-//! and stores. What follows from those is for the race check's idioms.
+//! and stores. The race check's idioms decide which of their races to hide.
 
 use super::Role;
 use super::flow::{Flow, overlap};
-use super::paths::Followers;
 use crate::Analysis;
 use cranelift_entity::EntitySet;
 use wavegrind_ir::{Atomic, AtomicOp, Block, Inst, MemoryScope, Op, Service, Space, Terminator, Value};
-use wavegrind_passes::{Prepared, Roots};
+use wavegrind_passes::{LoopId, Prepared, Roots};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Atomicity {
@@ -17,11 +16,11 @@ pub enum Atomicity {
         scope: MemoryScope,
         is_legacy: bool,
     },
-    /// A volatile load that ends a loop, or a global one that decides a branch in a kernel with a fence.
+    /// A volatile load that a loop spins on, or a global one that decides a branch in a kernel with a fence.
     Poll,
     /// A store to what the kernel polls or waits on, if it is volatile or comes straight after a fence.
     Flag,
-    /// A load that feeds a compare-and-swap, or that decides a branch and is volatile or has an atomic after it.
+    /// A load that feeds a compare-and-swap, or that decides whether an atomic on the same memory runs.
     Guess,
 }
 
@@ -40,8 +39,17 @@ pub struct Semantics {
     pub ends_loop: bool,
     /// Whether it is a store that comes straight after a fence.
     pub follows_fence: bool,
+    /// Whether it is a flag that stores a constant to memory on which an atomic spins.
+    pub opens_lock: bool,
     /// Whether it only runs if the result of an atomic on the same memory says so.
     pub depends_on_atomic: bool,
+}
+
+/// An atomic that writes.
+struct Update<'a> {
+    inst: &'a Inst,
+    /// The values that decide whether it runs.
+    guards: EntitySet<Value>,
 }
 
 /// Where the values of a kernel go.
@@ -56,8 +64,7 @@ pub(super) struct Patterns<'a> {
     feeds_swap: EntitySet<Value>,
     /// The memory that is polled, or that a loop waits on with an atomic.
     awaited: Vec<&'a Roots>,
-    /// The atomics that write, with their sites.
-    updates: Vec<(u32, &'a Inst)>,
+    updates: Vec<Update<'a>>,
     has_fence: bool,
     has_only_legacy_atomics: bool,
 }
@@ -108,14 +115,14 @@ impl<'a> Patterns<'a> {
     }
 
     fn find_awaited_memory(&mut self) {
-        for (block, index, inst) in self.kernel.instructions() {
+        for (block, _, inst) in self.kernel.instructions() {
             let Some(atomic) = atomic(inst) else {
                 self.awaited.extend(self.is_poll(block, inst).then(|| self.roots(inst)));
                 continue;
             };
             self.awaited.extend(self.waits(block, inst).then(|| self.roots(inst)));
             if atomic.op != AtomicOp::Load {
-                self.updates.push((self.kernel.sites.number(block, index) as u32, inst));
+                self.updates.push(Update { inst, guards: self.guards(block) });
             }
         }
         self.awaited.dedup();
@@ -131,44 +138,94 @@ impl<'a> Patterns<'a> {
 
     fn is_poll(&self, block: Block, inst: &Inst) -> bool {
         let may_be_global = inst.op.accessed_space() != Some(Space::Local);
-        is_volatile(inst)
-            && (self.waits(block, inst) || (self.has_fence && may_be_global && any_result(&self.decides, inst)))
+        let spins = || {
+            let id = self.kernel.loops.innermost(block).filter(|_| self.waits(block, inst));
+            // A barrier is what a group waits at, so a loop that has one does not spin on local memory.
+            id.is_some_and(|id| !self.bounds_counter(id, inst) && (may_be_global || !self.has_barrier(id)))
+        };
+        is_volatile(inst) && (spins() || (self.has_fence && may_be_global && any_result(&self.decides, inst)))
     }
 
-    fn is_guess(&self, site: u32, load: &Inst) -> bool {
-        let precedes_atomic = || {
-            let mut updates =
-                self.updates.iter().filter(|(_, update)| overlap(self.roots(update), self.roots(load))).peekable();
-            updates.peek().is_some() && {
-                let followers = Followers::of(self.kernel, site);
-                updates.any(|&(update, _)| followers.contain(update))
-            }
-        };
+    fn insts_in(&self, id: LoopId) -> impl Iterator<Item = &'a Inst> {
+        let Prepared { function, loops, .. } = self.kernel;
+        loops.blocks(id).iter().flat_map(|&block| &function.blocks[block].insts)
+    }
+
+    fn has_barrier(&self, id: LoopId) -> bool {
+        self.insts_in(id).any(|inst| matches!(inst.op, Op::Service(Service::Barrier(_))))
+    }
+
+    /// Whether a load is the `n` of a loop such as `for (i = 0; i < n; i++)`.
+    fn bounds_counter(&self, id: LoopId, load: &Inst) -> bool {
+        let Prepared { function, loops, cfg, .. } = self.kernel;
+        let header = loops.all[id].header;
+        let mut counters = Vec::new();
+        for (index, &param) in function.blocks[header].params.iter().enumerate() {
+            let steps = |next: &Value| {
+                self.kernel
+                    .definition(*next)
+                    .is_some_and(|step| matches!(step.op, Op::Binary(_)) && step.args.contains(&param))
+            };
+            counters.extend(
+                cfg.incoming(function, header)
+                    .map(|edge| edge.args[index])
+                    .filter(steps)
+                    .flat_map(|next| [param, next]),
+            );
+        }
+        let has_any =
+            |compare: &Inst, values: &[Value]| compare.args.iter().any(|&arg| values.contains(&self.unconverted(arg)));
+        let mut compares = self.insts_in(id).filter(|inst| matches!(inst.op, Op::Compare(_) | Op::LanesLess));
+        compares.any(|compare| has_any(compare, &counters) && has_any(compare, &load.results))
+    }
+
+    fn is_guess(&self, load: &Inst) -> bool {
+        let decides_update = || self.updates_of(load).any(|update| any_result(&update.guards, load));
         // A program that has atomic loads needs no guess.
-        self.has_only_legacy_atomics
-            && (any_result(&self.feeds_swap, load)
-                || (any_result(&self.decides, load) && (is_volatile(load) || precedes_atomic())))
+        self.has_only_legacy_atomics && (any_result(&self.feeds_swap, load) || decides_update())
     }
 
     fn depends_on_atomic(&self, block: Block, access: &Inst) -> bool {
+        let mut deciding = self.updates_of(access).filter(|update| any_result(&self.decides, update.inst)).peekable();
+        deciding.peek().is_some() && {
+            let guards = self.guards(block);
+            deciding.any(|update| any_result(&guards, update.inst))
+        }
+    }
+
+    fn opens_lock(&self, store: &Inst) -> bool {
+        let is_constant = |&value: &Value| self.kernel.constant(self.unconverted(value)).is_some();
+        store.args[1..].iter().all(is_constant)
+            && self.updates_of(store).any(|update| any_result(&self.ends_loop, update.inst))
+    }
+
+    fn unconverted(&self, value: Value) -> Value {
+        let converts = |inst: &&Inst| matches!(inst.op, Op::Convert(_) | Op::Spread | Op::Summarize);
+        let operand = |&value: &Value| self.kernel.definition(value).filter(converts).map(|inst| inst.args[0]);
+        std::iter::successors(Some(value), operand).last().unwrap_or(value)
+    }
+
+    /// Those that may be on an access's memory.
+    fn updates_of(&self, access: &Inst) -> impl Iterator<Item = &Update<'a>> {
+        let roots = self.roots(access);
+        self.updates.iter().filter(move |update| overlap(self.roots(update.inst), roots))
+    }
+
+    /// The values that decide whether a block runs.
+    fn guards(&self, block: Block) -> EntitySet<Value> {
         let Prepared { function, cfg, .. } = self.kernel;
-        let on_same_memory = self.updates.iter().filter(|(_, update)| overlap(self.roots(update), self.roots(access)));
-        let mut deciding = on_same_memory.filter(|(_, update)| any_result(&self.decides, update)).peekable();
-        let (Some(flow), Some(_)) = (&self.flow, deciding.peek()) else { return false };
         let dominators = std::iter::successors(Some(block), |&block| cfg.dominator(block));
         let conditions = dominators.filter_map(|block| match cfg.predecessors(block) {
             &[from] if let Terminator::Branch(condition, _) = function.blocks[from].terminator => Some(condition),
             _ => None,
         });
-        let sources = flow.sources(conditions);
-        deciding.any(|(_, update)| any_result(&sources, update))
+        self.flow.as_ref().map_or_else(EntitySet::new, |flow| flow.sources(conditions))
     }
 
     /// For an instruction that has a pointer into shared memory.
     pub fn semantics(&self, block: Block, index: usize) -> Semantics {
         let (before, rest) = self.kernel.function.blocks[block].insts.split_at(index);
         let inst = &rest[0];
-        let site = self.kernel.sites.number(block, index) as u32;
         let is_awaited = || self.awaited.iter().any(|awaited| overlap(awaited, self.roots(inst)));
         let follows_fence = matches!(inst.op, Op::Store(_))
             && self.has_fence
@@ -177,7 +234,7 @@ impl<'a> Patterns<'a> {
         let atomicity = match inst.op {
             Op::Atomic(Atomic { scope, is_legacy, .. }) => Atomicity::Atomic { scope, is_legacy },
             Op::Load(_) if self.is_poll(block, inst) => Atomicity::Poll,
-            Op::Load(_) if self.is_guess(site, inst) => Atomicity::Guess,
+            Op::Load(_) if self.is_guess(inst) => Atomicity::Guess,
             Op::Store(_) if follows_fence || (is_volatile(inst) && is_awaited()) => Atomicity::Flag,
             _ => Atomicity::Plain,
         };
@@ -191,6 +248,7 @@ impl<'a> Patterns<'a> {
             decides: any_result(&self.decides, inst),
             ends_loop: self.waits(block, inst),
             follows_fence,
+            opens_lock: atomicity == Atomicity::Flag && self.opens_lock(inst),
             depends_on_atomic: atomic(inst).is_none() && self.depends_on_atomic(block, inst),
         }
     }

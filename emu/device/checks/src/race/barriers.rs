@@ -30,14 +30,6 @@ impl Memory {
 /// An epoch for each kind of memory.
 type Floors = [u64; 3];
 
-#[derive(Clone, Copy, Default)]
-struct WavefrontFloors {
-    /// What sub-group barriers have ordered among its lanes.
-    among_lanes: Floors,
-    /// A work-item can read its own writes to images from before this epoch.
-    own_image_writes: u64,
-}
-
 pub struct Barriers {
     format: Format,
     group: u64,
@@ -46,14 +38,26 @@ pub struct Barriers {
     serial: u64,
     epoch: u64,
     floors: Floors,
-    wavefronts: Vec<WavefrontFloors>,
+    /// What sub-group barriers have ordered among each wavefront's lanes. The last is for async copies.
+    wavefronts: Vec<Floors>,
+    /// By work-item: it can read its own writes to images from before this epoch. It is as long as it needs to be.
+    image_fences: Vec<u64>,
     /// The epoch that the latest barrier began, whatever its flags, and that barrier.
     latest: Option<(u64, Origin)>,
 }
 
 impl Barriers {
     pub fn new(format: Format) -> Self {
-        Self { format, group: 0, serial: 0, epoch: 1, floors: Floors::default(), wavefronts: Vec::new(), latest: None }
+        Self {
+            format,
+            group: 0,
+            serial: 0,
+            epoch: 1,
+            floors: Floors::default(),
+            wavefronts: Vec::new(),
+            image_fences: Vec::new(),
+            latest: None,
+        }
     }
 
     pub fn begin_group(&mut self, group: u64, wavefronts: usize) {
@@ -62,7 +66,8 @@ impl Barriers {
         self.epoch = 1;
         self.floors = Floors::default();
         self.wavefronts.clear();
-        self.wavefronts.resize(wavefronts, WavefrontFloors::default());
+        self.wavefronts.resize(wavefronts + 1, Floors::default());
+        self.image_fences.clear();
         self.latest = None;
     }
 
@@ -101,23 +106,23 @@ impl Barriers {
     }
 
     pub fn pass_sub_group_barrier(&mut self, wavefront: usize, flags: u32, scope: MemoryScope) {
-        self.pass_fence(wavefront, flags);
         for memory in
             Memory::named_by(flags).filter(|&memory| scope >= MemoryScope::SubGroup || memory == Memory::Local)
         {
-            self.wavefronts[wavefront].among_lanes[memory as usize] = self.epoch;
+            self.wavefronts[wavefront][memory as usize] = self.epoch;
         }
     }
 
-    pub fn pass_fence(&mut self, wavefront: usize, flags: u32) {
-        if flags & fence::IMAGE != 0 {
-            self.wavefronts[wavefront].own_image_writes = self.epoch;
+    pub fn pass_image_fence(&mut self, items: impl Iterator<Item = usize>) {
+        for item in items {
+            self.image_fences.resize(self.image_fences.len().max(item + 1), 0);
+            self.image_fences[item] = self.epoch;
         }
     }
 
-    /// Whether a work-item of this wavefront can read what it wrote to an image in an epoch.
-    pub fn has_fenced_image_since(&self, wavefront: usize, epoch: u64) -> bool {
-        epoch < self.wavefronts[wavefront].own_image_writes.max(self.floors[Memory::Image as usize])
+    /// Whether a work-item can read what it wrote to an image in an epoch.
+    pub fn has_fenced_image_since(&self, item: usize, epoch: u64) -> bool {
+        epoch < self.floors[Memory::Image as usize] || self.image_fences.get(item).is_some_and(|&fence| epoch < fence)
     }
 
     #[inline]
@@ -127,7 +132,7 @@ impl Barriers {
         // The first group's stamps start at 1, so that only local memory has an ordered range that starts at 0.
         let ordered_from = if memory == Memory::Local { 0 } else { start(0).max(1) };
         let ordered = ordered_from..start(self.floors[memory as usize]).max(ordered_from);
-        let wavefront_floor = start(self.wavefronts[wavefront].among_lanes[memory as usize]);
+        let wavefront_floor = start(self.wavefronts[wavefront][memory as usize]);
         self.format.stamper(start(self.epoch), wavefront, source, ordered, wavefront_floor)
     }
 

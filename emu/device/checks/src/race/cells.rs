@@ -4,6 +4,7 @@
 //! between two lines never hides one between two others.
 
 mod column;
+mod crowd;
 mod index;
 mod places;
 
@@ -12,6 +13,7 @@ use super::classify::{Classifier, Rule};
 use super::idioms::Idiom;
 use super::stamp::{Distance, Source, Stamp, Stamper};
 use column::{Column, Plane};
+use crowd::Search;
 use index::{Candidates, Index};
 use places::Places;
 use smallvec::SmallVec;
@@ -150,7 +152,7 @@ impl Cells {
     pub fn restore(&mut self, bytes: Range<usize>, stamp: Stamp, stamper: &Stamper, classifier: &Classifier) {
         let cells = self.cells_of(bytes);
         let column = self.column_for(classifier.format().source(stamp), classifier);
-        cells.for_each(|cell| self.columns[column].restore(cell, stamp, stamper, classifier.needs_every_access()));
+        cells.for_each(|cell| self.columns[column].restore(cell, stamp, stamper, classifier));
         self.index = Index::default();
     }
 
@@ -242,15 +244,22 @@ impl Cells {
         let both_store = classifier.is_store() && classifier.launch.is_store(column.source);
         classifier.state.has_conflict = true;
         classifier.state.examined_lanes += u64::from(places.lanes.count_ones());
+        let mut searches = SmallVec::<[Option<Search>; 1]>::from_iter((0..places.cells_per_lane).map(|_| None));
         for lane in lanes_of(places.lanes) {
             let mut worst = None;
             for (part, cell) in places.cells(lane) {
                 let idiom =
                     both_store.then(|| classifier.store_idiom(lane, places.bytes_of(part), self.overwritten.get(cell)));
-                if !idiom.flatten().is_some_and(Idiom::is_hidden) {
-                    worst = column
-                        .stamps(cell)
-                        .fold(worst, |worst, stamp| classifier.worse(worst, stamp, lane, rule.least));
+                if idiom.flatten().is_some_and(Idiom::is_hidden) {
+                    continue;
+                }
+                for plane in [&column.latest, &column.furthest] {
+                    worst = classifier.worse(worst, plane.get(cell), lane, rule.least);
+                }
+                if let Some(crowd) = column.crowd(cell) {
+                    searches[part].take_if(|search| !search.holds_for(cell, lane, classifier));
+                    let search = searches[part].get_or_insert_with(|| crowd.search(cell, lane, rule.least, classifier));
+                    worst = search.worse(worst, lane, rule.least, classifier);
                 }
             }
             if let Some(conflict) = worst {
@@ -356,7 +365,7 @@ impl Cells {
         let start = classifier.event.footprint().offset(second);
         classifier.collide(first, second, start + bytes.start..start + bytes.end);
         for column in self.columns.iter().filter(|column| !column.source.writes()) {
-            let mut reads = column.stamps(cell);
+            let mut reads = column.stamps(cell, classifier.format());
             reads.any(|read| {
                 classifier.look_for_lost_update(read, second) || classifier.look_for_lost_update(read, first)
             });

@@ -4,7 +4,7 @@ use super::barriers::{Barriers, Memory};
 use super::happens_before::HappensBefore;
 use super::idioms::Idiom;
 use super::launch::LaunchDetector;
-use super::races::{Race, Races, Relation};
+use super::races::{Proximity, Race, Races};
 use super::stamp::{Accessor, Distance, Format, Source, Stamp, Stamper};
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -37,6 +37,26 @@ pub struct Conflict {
     excuse: Option<Idiom>,
 }
 
+impl Conflict {
+    /// The least distance at which a conflict can be worse than one.
+    #[inline]
+    pub fn least_to_beat(one: Option<Self>, least: Distance) -> Distance {
+        match one {
+            Some(Self { excuse: None, distance, .. }) => {
+                1u64.checked_shl(distance.ilog2() + 1).unwrap_or(Distance::MAX)
+            }
+            _ => least,
+        }
+    }
+
+    /// One with no excuse is worse, and then the further.
+    #[inline]
+    pub fn worse(one: Option<Self>, other: Self) -> Option<Self> {
+        let badness = |conflict: &Self| (conflict.excuse.is_none(), conflict.distance.ilog2());
+        one.filter(|one| badness(one) >= badness(&other)).or(Some(other))
+    }
+}
+
 /// One event, on its way into a history.
 pub struct Classifier<'a> {
     pub launch: &'a LaunchDetector<'a>,
@@ -61,6 +81,8 @@ pub struct ClassifierState {
     collisions: Vec<(Source, u64)>,
     /// Whether it has met a conflict that no barrier orders, be that a race or not.
     pub has_conflict: bool,
+    /// Whether a cell has come to take more memory.
+    pub has_grown: bool,
     /// How many lanes have needed a closer look.
     pub examined_lanes: u64,
 }
@@ -125,7 +147,6 @@ impl Classifier<'_> {
             },
             // What follows a copy before its wait is for the `async-copy` check.
             _ if first.is_copy => format.groups_apart(),
-            _ if second.is_copy => format.lanes_apart(1),
             _ => format.lanes_apart(self.launch.lockstep),
         };
         let idiom = Idiom::of_sites(first, second, self.launch.has_memory_model);
@@ -171,6 +192,16 @@ impl Classifier<'_> {
             || self.relations.last().is_some_and(|relation| relation.orders(self.accessor(stamp), self.item(lane)))
     }
 
+    /// Whether atomics or fences order all that a stamp's wavefront did in its epoch before a lane's access, in any reading.
+    pub fn is_wavefront_ordered(&self, stamp: Stamp, lane: usize) -> bool {
+        self.relations.last().is_some_and(|relation| relation.orders_wavefront(self.accessor(stamp), self.item(lane)))
+    }
+
+    /// Whether two lanes surely know the same of other groups.
+    pub fn know_the_same(&self, lane: usize, other: usize) -> bool {
+        self.relations.iter().all(|relation| relation.know_the_same(self.item(lane), self.item(other)))
+    }
+
     /// The conflict of an earlier access with a lane's, unless the specification orders them.
     #[inline]
     fn conflict(&self, stamp: Stamp, lane: usize, least: Distance) -> Option<Conflict> {
@@ -178,40 +209,32 @@ impl Classifier<'_> {
         if distance < least {
             return None;
         }
-        let excuse = match self.relations.iter().find(|relation| relation.orders(self.accessor(stamp), self.item(lane)))
-        {
+        let orders = |relation: &&HappensBefore| relation.orders(self.accessor(stamp), self.item(lane));
+        // What the most generous reading does not order, none does.
+        let excuse = match self.relations.iter().rev().take_while(orders).last() {
             Some(relation) => Some(Idiom::of_reading(relation.reading())?),
             None => None,
         };
         Some(Conflict { stamp, distance, excuse })
     }
 
-    /// The worse of a lane's conflict so far and that with another stamp. One with no excuse is worse, and then the further.
+    /// The worse of a lane's conflict so far and that with another stamp.
     #[inline]
     pub fn worse(&self, worst: Option<Conflict>, stamp: Stamp, lane: usize, least: Distance) -> Option<Conflict> {
-        let least = match worst {
-            Some(Conflict { excuse: None, distance, .. }) => {
-                1u64.checked_shl(distance.ilog2() + 1).unwrap_or(Distance::MAX)
-            }
-            _ => least,
-        };
-        let badness = |conflict: Conflict| (conflict.excuse.is_none(), conflict.distance.ilog2());
-        self.conflict(stamp, lane, least)
-            .filter(|&new| worst.is_none_or(|worst| badness(new) > badness(worst)))
-            .or(worst)
+        let least = Conflict::least_to_beat(worst, least);
+        self.conflict(stamp, lane, least).into_iter().fold(worst, Conflict::worse)
     }
 
     /// Counts a lane's race.
     pub fn report(&mut self, rule: Rule, conflict: Conflict, later: Source, lane: usize) {
         let format = self.format();
-        let is_copy = self.launch.accesses.semantics(later.site()).is_copy;
-        let relation = match conflict.distance {
-            distance if distance >= format.groups_apart() => Relation::Groups,
-            distance if distance >= format.wavefronts_apart() || is_copy => Relation::Wavefronts,
-            distance => Relation::Lanes { breaks_at: 1 << (distance / format.lanes_apart(1)).ilog2() },
+        let proximity = match conflict.distance {
+            distance if distance >= format.groups_apart() => Proximity::Groups,
+            distance if distance >= format.wavefronts_apart() => Proximity::Wavefronts,
+            distance => Proximity::Lanes { breaks_at: 1 << (distance / format.lanes_apart(1)).ilog2() },
         };
         let distance = if conflict.excuse.is_none() { conflict.distance } else { 0 };
-        self.add(relation, conflict.excuse.or(rule.idiom), conflict.stamp, later, lane, distance);
+        self.add(proximity, conflict.excuse.or(rule.idiom), conflict.stamp, later, lane, distance);
     }
 
     /// Two lanes of this store overlap at an offset in the allocation.
@@ -222,7 +245,7 @@ impl Classifier<'_> {
         if bytes.into_iter().any(|offset| byte(earlier_lane, offset) != byte(lane, offset))
             && self.is_first_collision(self.source, lane)
         {
-            self.add(Relation::OneInstruction, None, self.stamper.stamp(earlier_lane), self.source, lane, 0);
+            self.add(Proximity::OneInstruction, None, self.stamper.stamp(earlier_lane), self.source, lane, 0);
         }
     }
 
@@ -245,7 +268,7 @@ impl Classifier<'_> {
         let conflict = self.conflict(read, lane, 1).filter(|conflict| conflict.excuse.is_none());
         let is_lost = conflict.is_some_and(|conflict| conflict.distance < self.format().wavefronts_apart());
         if is_lost && self.is_first_collision(source, lane) {
-            self.add(Relation::LostUpdate, rule.idiom, read, self.source, lane, 0);
+            self.add(Proximity::LostUpdate, rule.idiom, read, self.source, lane, 0);
         }
         is_lost
     }
@@ -253,9 +276,9 @@ impl Classifier<'_> {
     /// A lane's image read has met an earlier write.
     pub fn look_for_own_image_write(&mut self, write: Stamp, lane: usize) {
         let is_own = write != 0 && self.stamper.separation(write, self.stamper.stamp(lane)) == 0;
-        if is_own && !self.barriers.has_fenced_image_since(self.wavefront, self.accessor(write).epoch) {
+        if is_own && !self.barriers.has_fenced_image_since(self.item(lane), self.accessor(write).epoch) {
             self.state.has_conflict = true;
-            self.add(Relation::OwnImageWrite, None, write, self.source, lane, 0);
+            self.add(Proximity::OwnImageWrite, None, write, self.source, lane, 0);
         }
     }
 
@@ -267,7 +290,7 @@ impl Classifier<'_> {
 
     fn add(
         &mut self,
-        relation: Relation,
+        proximity: Proximity,
         idiom: Option<Idiom>,
         stamp: Stamp,
         later: Source,
@@ -276,7 +299,7 @@ impl Classifier<'_> {
     ) {
         let earlier = self.accessor(stamp);
         let race = Race {
-            relation,
+            proximity,
             idiom,
             earlier,
             later: Accessor { source: later, ..self.accessor(self.stamper.stamp(lane)) },

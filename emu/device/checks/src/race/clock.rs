@@ -48,7 +48,7 @@ impl Clock {
 
     /// Whether both are one tree, and not just equal.
     #[inline]
-    fn is(&self, other: &Self) -> bool {
+    pub fn is(&self, other: &Self) -> bool {
         self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
     }
 

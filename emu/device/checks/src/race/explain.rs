@@ -4,7 +4,7 @@ use super::barriers::Memory;
 use super::idioms::{Idiom, Treatment};
 use super::launch::LaunchDetector;
 use super::links::{HandOver, flag_name, scope_name};
-use super::races::{Race, Races, Relation};
+use super::races::{Proximity, Race, Races};
 use super::stamp::Accessor;
 use crate::report::{Explanation, MemoryAccess, Names, Remark, Subject, Verdict, Violation, WorkItem};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -25,7 +25,7 @@ pub fn report(launch: &LaunchDetector, races: &Races, verdict: &mut Verdict) {
     let mut by_key = FxHashMap::<Key, (Example, u64)>::default();
     for (race, count) in races.examples() {
         verdict.groups_raced |= race.earlier.group != race.later.group && race.idiom != Some(Idiom::UnusedBytes);
-        if let (Relation::Lanes { breaks_at }, None) = (race.relation, race.idiom) {
+        if let (Proximity::Lanes { breaks_at }, None) = (race.proximity, race.idiom) {
             verdict.breaks_at_width = verdict.breaks_at_width.max(Some(breaks_at));
         }
         for example in Example::for_each_store(launch, race) {
@@ -125,11 +125,17 @@ impl<'a> Example<'a> {
         };
         let is_copy = self.launch.accesses.semantics(side.source.site()).is_copy;
         MemoryAccess {
-            by: (!is_copy).then(|| work_item(side)),
+            by: (!is_copy).then(|| self.work_item(side)),
             action,
             target: self.race.target,
             bytes: self.race.bytes as u64,
         }
+    }
+
+    /// The group's first stands for a copy.
+    fn work_item(&self, side: Accessor) -> WorkItem {
+        let is_copy = self.launch.accesses.semantics(side.source.site()).is_copy;
+        WorkItem { group: side.group, item: if is_copy { 0 } else { side.item } }
     }
 
     fn name(&self, side: Accessor) -> String {
@@ -149,11 +155,11 @@ impl<'a> Example<'a> {
     }
 
     fn hand_over(&self) -> Option<HandOver<'a>> {
-        let scope = match self.race.relation {
+        let scope = match self.race.proximity {
             _ if self.narrow_scope().is_some() => return None,
-            Relation::Groups => MemoryScope::Device,
-            Relation::Wavefronts => MemoryScope::WorkGroup,
-            Relation::Lanes { .. } if self.race.idiom == Some(Idiom::MissingAcquire) => MemoryScope::SubGroup,
+            Proximity::Groups => MemoryScope::Device,
+            Proximity::Wavefronts => MemoryScope::WorkGroup,
+            Proximity::Lanes { .. } if self.race.idiom == Some(Idiom::MissingAcquire) => MemoryScope::SubGroup,
             _ => return None,
         };
         let sites = [self.race.earlier, self.race.later].map(|side| side.source.site());
@@ -165,7 +171,7 @@ impl<'a> Example<'a> {
         let mut violation = Violation {
             cause: self.cause(),
             subject: Subject::Conflict(self.origin(self.other)),
-            ..Violation::new(self.race.kind(), self.origin(self.store), work_item(self.store))
+            ..Violation::new(self.race.kind(), self.origin(self.store), self.work_item(self.store))
         };
         let mut explanation = self.explain_race();
         if let Some((name, Treatment::Warn(kind, note))) = self.race.idiom.map(Idiom::entry) {
@@ -192,29 +198,29 @@ impl<'a> Example<'a> {
                 "build with -cl-std=CL2.0, and use atomic_work_item_fence with memory_scope_device before and after the atomics".into(),
             ),
         };
-        (Violation { severity: Severity::Warning, ..Violation::new(kind, fence, work_item(earlier)) }, explanation)
+        (Violation { severity: Severity::Warning, ..Violation::new(kind, fence, self.work_item(earlier)) }, explanation)
     }
 
     fn cause(&self) -> Option<Cause> {
-        match self.race.relation {
-            Relation::Lanes { .. } => None,
+        match self.race.proximity {
+            Proximity::Lanes { .. } => None,
             _ if self.narrow_scope().is_some() => Some(Cause::NarrowScope),
-            Relation::OwnImageWrite => Some(Cause::OwnImageWrite),
-            Relation::Groups => Some(Cause::BetweenGroups),
-            Relation::Wavefronts => Some(Cause::BetweenWavefronts),
-            Relation::LostUpdate => Some(Cause::LostUpdate),
-            Relation::OneInstruction => Some(Cause::OneInstruction),
+            Proximity::OwnImageWrite => Some(Cause::OwnImageWrite),
+            Proximity::Groups => Some(Cause::BetweenGroups),
+            Proximity::Wavefronts => Some(Cause::BetweenWavefronts),
+            Proximity::LostUpdate => Some(Cause::LostUpdate),
+            Proximity::OneInstruction => Some(Cause::OneInstruction),
         }
     }
 
     fn explain_race(&self) -> Explanation {
         let own = self.remark(self.store);
         let both = format!("{} and {} {} it", own.label, self.name(self.other), self.access(self.other).action.verb());
-        let ending = match (self.race.relation, self.narrow_scope()) {
+        let ending = match (self.race.proximity, self.narrow_scope()) {
             (_, Some(scope)) => format!("with atomics whose scope is only the {}", scope_name(scope)),
-            (Relation::Lanes { .. }, _) => "and only the lockstep of their wavefront orders them".into(),
-            (Relation::OneInstruction, _) => "with different values in one instruction".into(),
-            (Relation::OwnImageWrite, _) => "with no image fence between".into(),
+            (Proximity::Lanes { .. }, _) => "and only the lockstep of their wavefront orders them".into(),
+            (Proximity::OneInstruction, _) => "with different values in one instruction".into(),
+            (Proximity::OwnImageWrite, _) => "with no image fence between".into(),
             _ => "with nothing to order them".into(),
         };
         let links = self.hand_over().map(|hand_over| hand_over.missing_links()).unwrap_or_default();
@@ -273,8 +279,8 @@ impl<'a> Example<'a> {
     fn note(&self) -> String {
         let [one, other] = [self.store, self.other].map(|side| self.names().work_group(side.group));
         let width = self.launch.dispatch.width();
-        match self.race.relation {
-            Relation::Lanes { breaks_at } => {
+        match self.race.proximity {
+            Proximity::Lanes { breaks_at } => {
                 let risk =
                     if breaks_at >= 32 { ", as on RDNA cards" } else { " or if the compiler reorders the accesses" };
                 format!(
@@ -282,32 +288,34 @@ impl<'a> Example<'a> {
                     2 * breaks_at
                 )
             }
-            Relation::OwnImageWrite => {
+            Proximity::OwnImageWrite => {
                 "images go through a cache of their own, which may still hold the old texel".into()
             }
-            Relation::Groups => format!("{one} and {other} may run in any order, and no barrier reaches across groups"),
-            Relation::Wavefronts => format!("the wavefronts of {one}, of {width} lanes each, may run in any order"),
-            Relation::LostUpdate => "several lanes read the old value before any stores, so updates are lost".into(),
-            Relation::OneInstruction => "it is not defined which of the values stays".into(),
+            Proximity::Groups => {
+                format!("{one} and {other} may run in any order, and no barrier reaches across groups")
+            }
+            Proximity::Wavefronts => format!("the wavefronts of {one}, of {width} lanes each, may run in any order"),
+            Proximity::LostUpdate => "several lanes read the old value before any stores, so updates are lost".into(),
+            Proximity::OneInstruction => "it is not defined which of the values stays".into(),
         }
     }
 
     fn help(&self) -> String {
-        let Race { earlier, later, relation, barrier, .. } = self.race;
+        let Race { earlier, later, proximity, barrier, .. } = self.race;
         let flag = flag_name(self.memory());
-        match relation {
-            Relation::Groups if self.narrow_scope().is_some() => "give both atomics memory_scope_device".into(),
+        match proximity {
+            Proximity::Groups if self.narrow_scope().is_some() => "give both atomics memory_scope_device".into(),
             _ if self.narrow_scope().is_some() => "give both atomics memory_scope_work_group".into(),
-            Relation::OwnImageWrite => {
+            Proximity::OwnImageWrite => {
                 "put atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item) between them".into()
             }
-            Relation::OneInstruction | Relation::LostUpdate => {
+            Proximity::OneInstruction | Proximity::LostUpdate => {
                 "give each work-item an element of its own, let only one of them store, or use an atomic".into()
             }
             _ if self.memory() == Memory::Image && earlier.source.writes() != later.source.writes() && barrier.is_none() => {
                 "read one image and write another".into()
             }
-            Relation::Groups => "give each group its own elements, use atomics on both sides, or split the kernel into two launches".into(),
+            Proximity::Groups => "give each group its own elements, use atomics on both sides, or split the kernel into two launches".into(),
             _ if let Some(barrier) = barrier => self.barrier_fault(barrier).1,
             _ => {
                 let noun = |side: Accessor| if side.source.writes() { "write" } else { "read" };
@@ -316,8 +324,4 @@ impl<'a> Example<'a> {
             }
         }
     }
-}
-
-fn work_item(side: Accessor) -> WorkItem {
-    WorkItem { group: side.group, item: side.item }
 }

@@ -104,8 +104,10 @@ impl<'a> GroupDetector<'a> {
             History::Buffer(.., Memory::Image) => (Memory::Image, &[][..]),
             History::Buffer(..) => (Memory::Global, global_relations),
         };
-        let wavefront = cx.group.running();
         let source = Source::new(event.call().site_number(), event.kind().writes());
+        // No one work-item makes a copy, unless the group has no other.
+        let is_by_group = self.launch.accesses.semantics(source.site()).is_copy && cx.group.item_count() > 1;
+        let wavefront = if is_by_group { cx.group.wavefronts().len() } else { cx.group.running() };
         let mut classifier = Classifier {
             launch: self.launch,
             barriers: &self.barriers,
@@ -155,6 +157,9 @@ impl<'a> GroupDetector<'a> {
     fn pass_group_barrier(&mut self, cx: &Context, call: Call, site: &FenceSite, flags: u32) {
         let epoch = self.tick(cx);
         self.barriers.pass_group_barrier(flags, site.fence.scope, call.origin());
+        if flags & fence::IMAGE != 0 && site.fence.scope < MemoryScope::WorkGroup {
+            self.barriers.pass_image_fence(0..cx.group.item_count());
+        }
         self.relations.iter_mut().for_each(|relation| relation.group_barrier(site, flags, epoch));
     }
 }
@@ -222,6 +227,9 @@ impl Check for GroupDetector<'_> {
             Some(_) => {
                 let epoch = self.tick(cx);
                 self.barriers.pass_sub_group_barrier(wavefront, flags, site.fence.scope);
+                if flags & fence::IMAGE != 0 {
+                    self.barriers.pass_image_fence(lanes_of(call.mask()).map(|lane| cx.group.item(lane)));
+                }
                 self.relations
                     .iter_mut()
                     .for_each(|relation| relation.sub_group_barrier(site, flags, wavefront, epoch));
@@ -229,7 +237,9 @@ impl Check for GroupDetector<'_> {
             None if self.relations.is_empty() && flags & fence::IMAGE == 0 => {}
             None => {
                 let epoch = self.tick(cx);
-                self.barriers.pass_fence(wavefront, flags);
+                if flags & fence::IMAGE != 0 {
+                    self.barriers.pass_image_fence(lanes_of(call.mask()).map(|lane| cx.group.item(lane)));
+                }
                 self.relations
                     .iter_mut()
                     .for_each(|relation| relation.fence(site, flags, wavefront, call.mask(), epoch));

@@ -17,7 +17,7 @@ use std::ops::Range;
 use thread::{Reach, Release, Thread};
 use wavegrind_analysis::sharing::{AtomicSite, FenceSite, Reading, Relation, Synchronisation};
 use wavegrind_ir::{AtomicOp, MAX_GROUP_SIZE, MemoryOrder, MemoryScope, fence};
-use words::{Position, Scopes, Word, Words};
+use words::{Member, Scopes, Word, Words};
 
 /// What a relation's groups share.
 pub struct Shared {
@@ -70,7 +70,7 @@ pub struct HappensBefore<'a> {
     items: usize,
     /// What all its threads know.
     group_clock: Clock,
-    /// The latest barrier, as a release fence for the whole device. One for each value of `is_bridge`.
+    /// What its barriers have released, as a release fence for the whole device. One for each value of `is_bridge`.
     barrier_releases: [Option<Release>; 2],
     /// Empty until one of them differs from the rest.
     threads: Vec<Thread>,
@@ -111,13 +111,27 @@ impl<'a> HappensBefore<'a> {
 
     /// Whether an access happens before the next of one of this group's work-items.
     pub fn orders(&self, earlier: Accessor, item: usize) -> bool {
-        let keys = [
-            group_key(earlier.group),
-            wavefront_key(earlier.group, earlier.item >> self.shared.width.ilog2()),
-            thread_key(earlier.group, self.thread_of(earlier.item)),
-        ];
-        let covers = |clock: &Clock| !clock.is_empty() && keys.iter().any(|&key| earlier.epoch < clock.get(key));
-        self.threads.get(self.thread_of(item)).is_some_and(|thread| covers(&thread.clock)) || covers(&self.group_clock)
+        self.orders_wavefront(earlier, item)
+            || self.knows(item, thread_key(earlier.group, self.thread_of(earlier.item)), earlier.epoch)
+    }
+
+    /// Whether that is so for all that the access's wavefront did in its epoch.
+    pub fn orders_wavefront(&self, earlier: Accessor, item: usize) -> bool {
+        let keys = [group_key(earlier.group), wavefront_key(earlier.group, earlier.item >> self.shared.width.ilog2())];
+        keys.into_iter().any(|key| self.knows(item, key, earlier.epoch))
+    }
+
+    fn knows(&self, item: usize, key: u64, epoch: u64) -> bool {
+        epoch < self.group_clock.get(key) || self.own_clock(item).is_some_and(|clock| epoch < clock.get(key))
+    }
+
+    /// Whether two of this group's work-items surely know the same of other groups.
+    pub fn know_the_same(&self, one: usize, other: usize) -> bool {
+        self.own_clock(one).zip(self.own_clock(other)).is_none_or(|(one, other)| one.is(other))
+    }
+
+    fn own_clock(&self, item: usize) -> Option<&Clock> {
+        self.threads.get(self.thread_of(item)).map(|thread| &thread.clock)
     }
 
     fn require_threads(&mut self) {
@@ -150,8 +164,8 @@ impl<'a> HappensBefore<'a> {
         self.local_words = local_words;
     }
 
-    fn position(&self, item: usize) -> Position {
-        Position { group: self.group, wavefront: item >> self.shared.width.ilog2() }
+    fn member(&self, item: usize) -> Member {
+        Member { group: self.group, wavefront: item >> self.shared.width.ilog2() }
     }
 
     /// Whether a word lies in the other kind of memory than this relation's.
@@ -165,18 +179,19 @@ impl<'a> HappensBefore<'a> {
 
     fn read(&mut self, site: &AtomicSite, is_local: bool, lanes: &[LaneAtomic], word: &mut Word) {
         let Shared { acquiring_scopes, fence_scopes, lanes_per_thread, .. } = *self.shared;
-        let position = self.position(lanes[0].item);
+        let member = self.member(lanes[0].item);
         let is_bridge = self.needs_bridge(is_local);
         let order = if lanes[0].succeeds { site.atomic.order } else { site.atomic.failure_order };
         let is_implied = self.reading() == Reading::ImpliedAcquire && site.implies_acquire();
         let threads = || lanes.iter().map(|lane| lane.item >> lanes_per_thread.ilog2());
         if is_implied || (order.acquires() && (!is_bridge || order == MemoryOrder::SequentiallyConsistent)) {
-            let clock = word.acquire(position, site.atomic.scope, acquiring_scopes);
+            let clock = word.acquire(member, site.atomic.scope, acquiring_scopes);
             threads().for_each(|number| self.last_join.join(&mut self.threads[number].clock, &clock));
         }
         for scope in fence_scopes.iter() {
-            let clock = word.acquire(position, scope, acquiring_scopes);
-            threads().for_each(|number| self.threads[number].see(Reach { scope, is_bridge }, &clock));
+            let clock = word.acquire(member, scope, acquiring_scopes);
+            threads()
+                .for_each(|number| self.threads[number].see(Reach { scope, is_bridge }, &clock, &mut self.last_join));
         }
     }
 
@@ -216,9 +231,9 @@ impl<'a> HappensBefore<'a> {
             word.end_release_sequences();
         }
         let continued = headed.iter().filter(|_| is_store);
-        let position = self.position(lane.item);
+        let member = self.member(lane.item);
         for release in fences.chain(continued).chain(&own) {
-            word.release(position, release.clone(), self.shared.acquiring_scopes);
+            word.release(member, release.clone(), self.shared.acquiring_scopes);
         }
         if let Some(own) = own.filter(|_| self.shared.has_stores) {
             headed.retain(|older| older.reach.scope != own.reach.scope);
@@ -280,10 +295,10 @@ impl<'a> HappensBefore<'a> {
 
     /// The group passes a barrier, which begins `epoch`.
     pub fn group_barrier(&mut self, site: &FenceSite, flags: u32, epoch: u64) {
+        self.share_fences(self.reach(site, flags));
         let is_local = self.shared.relation.memory == fence::LOCAL;
         let Some(reach) = self.reach(site, flags).filter(|reach| reach.scope >= MemoryScope::WorkGroup || is_local)
         else {
-            self.share_fences();
             let wavefronts = 0..self.items.div_ceil(self.shared.width);
             return wavefronts.for_each(|wavefront| self.sub_group_barrier(site, flags, wavefront, epoch));
         };
@@ -299,21 +314,25 @@ impl<'a> HappensBefore<'a> {
         }
     }
 
-    /// At a barrier that does not order this memory by itself, the group still learns what fences have released to it.
-    fn share_fences(&mut self) {
-        let mut clock = self.group_clock.clone();
-        for thread in &self.threads {
-            for fence in thread.fences.iter().filter(|fence| fence.reach.scope >= MemoryScope::WorkGroup) {
-                // It has been shared before if the group knows of its own epoch.
-                if self.group_clock.get(fence.key) < fence.epoch {
-                    clock.join(&fence.clock());
+    /// A barrier stands for the release fences before it, even if its own flags and scope fall short of theirs.
+    fn share_fences(&mut self, barrier: Option<Reach>) {
+        let falls_short_of =
+            |fence: Reach| barrier.is_none_or(|own| own.scope < fence.scope || (fence.is_bridge && !own.is_bridge));
+        let is_acquire_implied = self.reading() == Reading::ImpliedAcquire;
+        for thread in &mut self.threads {
+            let fences = thread.unshared_fences().iter().filter(|fence| fence.reach.scope >= MemoryScope::WorkGroup);
+            for fence in fences.filter(|fence| falls_short_of(fence.reach)) {
+                let clock = fence.clock();
+                self.group_clock.join(&clock);
+                if fence.reach.scope == MemoryScope::Device {
+                    let shared = &mut self.barrier_releases[usize::from(fence.reach.is_bridge)];
+                    shared.get_or_insert_with(|| fence.clone()).clocks[0].join(&clock);
                 }
             }
-            if self.reading() == Reading::ImpliedAcquire {
-                clock.join(&thread.clock);
+            if is_acquire_implied {
+                self.group_clock.join(&thread.clock);
             }
         }
-        self.group_clock = clock;
     }
 }
 

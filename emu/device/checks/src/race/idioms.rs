@@ -80,6 +80,7 @@ impl Idiom {
             (Poll, Flag) => one.ends_loop || other.follows_fence,
             // The lock that a store opens.
             (Flag, Atomic { .. }) => other.ends_loop,
+            (Flag, Flag) => one.opens_lock && other.opens_lock,
             _ => false,
         };
         match (earlier.atomicity, later.atomicity) {

@@ -61,7 +61,9 @@ impl<'a> HandOver<'a> {
         });
         let after_read = fences()
             .filter(|site| precedes(site.site, later) && reads.iter().any(|read| precedes(read.site, site.site)));
-        let before_write = before_write.collect();
+        let mut before_write = Vec::from_iter(before_write);
+        // In a loop, even those above the access can follow it.
+        before_write.sort_by_key(|site| site.site.wrapping_sub(earlier));
         let after_read = after_read.collect();
         let sides = [
             Side { end: End::Release, fences: before_write, atomics: writes },

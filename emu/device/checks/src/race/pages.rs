@@ -129,6 +129,9 @@ impl BufferHistory {
             }
             self.record_in_pages(&footprint, lanes, classifier)?;
         }
+        if classifier.state.has_grown {
+            self.make_room()?;
+        }
         if classifier.state.has_conflict && !self.has_had_conflict() {
             self.has_had_conflict.store(true, Relaxed);
         }
@@ -222,7 +225,7 @@ impl BufferHistory {
         Ok(page)
     }
 
-    /// A page is about to take a larger form.
+    /// A page is taking a larger form.
     fn make_room(&self) -> Result<(), OutOfMemory> {
         if (self.growths.fetch_add(1, Relaxed) + 1).is_multiple_of(GROWTHS_BETWEEN_PROBES) {
             Pages::zeroed(HEADROOM_BYTES)?;

@@ -11,7 +11,7 @@ use wavegrind_ir::Origin;
 
 /// How two racing accesses lie to each other. A finding shows the last kind that it has.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Relation {
+pub enum Proximity {
     /// Different instructions of one wavefront. At this width the two lanes are in different ones.
     Lanes {
         breaks_at: usize,
@@ -27,7 +27,7 @@ pub enum Relation {
 
 #[derive(Clone, Copy)]
 pub struct Race {
-    pub relation: Relation,
+    pub proximity: Proximity,
     pub idiom: Option<Idiom>,
     pub earlier: Accessor,
     pub later: Accessor,
@@ -40,7 +40,7 @@ pub struct Race {
 
 impl Race {
     pub fn kind(&self) -> Kind {
-        if let Relation::Lanes { .. } = self.relation { Kind::WaveDependence } else { Kind::DataRace }
+        if let Proximity::Lanes { .. } = self.proximity { Kind::WaveDependence } else { Kind::DataRace }
     }
 
     /// The least is shown.
@@ -48,7 +48,7 @@ impl Race {
         let [store, other] =
             if self.later.source.writes() { [self.later, self.earlier] } else { [self.earlier, self.later] };
         let groups = (store.group.max(other.group), store.group);
-        (Reverse(self.relation), groups, store.item, other.item, self.target.offset, store.source, other.source)
+        (Reverse(self.proximity), groups, store.item, other.item, self.target.offset, store.source, other.source)
     }
 }
 

@@ -77,7 +77,8 @@ impl Format {
         let sites = dispatch.analysis().prepared.sites.len() as u32;
         let lane = bits(Source::new(sites, false).0.into()).max(Self::LEAST_SOURCE_BITS);
         let wavefront = lane + dispatch.width().ilog2();
-        let epoch = wavefront + bits(dispatch.wavefronts_per_group() as u64 - 1);
+        // Async copies count as one more wavefront.
+        let epoch = wavefront + bits(dispatch.wavefronts_per_group() as u64);
         let group = (u64::BITS - bits(dispatch.group_count() + 1)).max(epoch + 1);
         Self { lane, wavefront, epoch, group }
     }
@@ -100,6 +101,13 @@ impl Format {
     #[inline]
     pub fn with_source(self, stamp: Stamp, source: Source) -> Stamp {
         stamp >> self.lane << self.lane | u64::from(source.0)
+    }
+
+    /// The stamp that lane 0 would have had, and the lane.
+    #[inline]
+    pub fn split_lane(self, stamp: Stamp) -> (Stamp, usize) {
+        let lane_bits = stamp & (self.wavefronts_apart() - self.lanes_apart(1));
+        (stamp - lane_bits, (lane_bits >> self.lane) as usize)
     }
 
     /// Whether two stamps differ in nothing but their sources.
@@ -231,4 +239,10 @@ impl Stamper {
         let is_ordered = self.is_before_barrier(earlier) | (in_wavefront & (earlier < self.wavefront_floor));
         if is_ordered { 0 } else { self.separation(earlier, own) }
     }
+}
+
+/// The mask of the aligned run of this many lanes that a lane is in.
+#[inline(always)]
+pub fn run_around(lane: usize, run: usize) -> u64 {
+    (u64::MAX >> (MAX_LANES - run)) << (lane & !(run - 1))
 }

@@ -1,4 +1,4 @@
-//! Cuts a footprint into pieces that are evenly spaced.
+//! Finds the evenly spaced run of lanes at the start of a footprint.
 
 use wavegrind_execution::{CHUNK, Footprint};
 

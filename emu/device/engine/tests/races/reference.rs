@@ -288,16 +288,24 @@ impl Reference {
         items.iter().for_each(|&item| self.release_fence(item, fence));
     }
 
-    /// A fence before a barrier makes up for a flag that the barrier lacks.
+    /// A barrier stands for the release fences before it: the whole group learns of them, and releases them further.
     fn share_release_fences(&mut self, group: &[WorkItem]) {
-        for memory in [Memory::Local, Memory::Global] {
-            let mut clock = Clock(vec![0; self.threads.len()]);
-            let fences = group.iter().flat_map(|&item| &self.threads[self.thread(item)].release_fences);
-            for release in fences.filter(|release| release.memory == memory && release.scope >= MemoryScope::WorkGroup)
-            {
-                clock.join(&release.clock);
+        let fences =
+            Vec::from_iter(group.iter().flat_map(|&item| self.threads[self.thread(item)].release_fences.clone()));
+        let mut joined = HashMap::<_, Clock>::new();
+        for release in fences.iter().filter(|release| release.scope >= MemoryScope::WorkGroup) {
+            let kind = (release.memory, release.scope, release.bridges);
+            joined.entry(kind).or_insert_with(|| release.clock.clone()).join(&release.clock);
+        }
+        for ((memory, scope, bridges), clock) in joined {
+            let release = Rc::new(Release { by: group[0], memory, scope, bridges, clock });
+            for &item in group {
+                self.learn(item, memory, &release.clock);
+                let thread = self.thread(item);
+                let fences = &mut self.threads[thread].release_fences;
+                fences.retain(|older| (older.memory, older.scope, older.bridges) != (memory, scope, bridges));
+                fences.push(Rc::clone(&release));
             }
-            group.iter().for_each(|&item| self.learn(item, memory, &clock));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::cell::Cell;
 use super::{UniformAddress, atomic};
-use crate::event::Attempt;
+use crate::attempt::Attempt;
 use crate::group::Next;
 use crate::{AccessKind, Call, Error, Group, Target, UndefinedBits, bounds, lanes_where};
 use wavegrind_ir::{AtomicOp, MAX_LANES, Type, lanes_of};

@@ -1,8 +1,8 @@
-//! The one test that shows a whole wavefront's access to be in order.
+//! The one test that shows a wavefront's access to be aligned and in bounds.
 
 use super::Geometry;
+use crate::attempt::Attempt;
 use crate::bounds::Batch;
-use crate::event::Attempt;
 use crate::group::Next;
 use crate::{AccessKind, Backing, Call, Footprint, Group, Problem};
 use wavegrind_codegen::Summary;

@@ -1,8 +1,8 @@
 //! Tells a group's listener what happens.
 
 use super::Group;
+use crate::attempt::Attempt;
 use crate::contain::caught;
-use crate::event::Attempt;
 use crate::frame::Frame;
 use crate::site::Site;
 use crate::{Afterwards, AsyncCopy, Call, Event, Fault, Footprint, Listener, UndefinedBits, Watchers};

@@ -1,7 +1,28 @@
 //! `async_work_group_copy` and its strided form. The copy happens at once, when the whole group has reached it.
 
-use crate::event::{Attempt, Payload};
-use crate::{AccessKind, AsyncCopy, Call, Error, Group, Strided, Target, UndefinedBits, bounds};
+use crate::attempt::{Attempt, Payload};
+use crate::{AccessKind, Call, Error, Group, Target, UndefinedBits, bounds};
+use wavegrind_ir::Origin;
+
+/// The elements on one side of an async copy.
+#[derive(Clone, Copy)]
+pub struct Strided {
+    pub first: Target,
+    /// In bytes.
+    pub stride: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct AsyncCopy {
+    pub origin: Origin,
+    /// The number of the event that it returns.
+    pub event: u32,
+    /// How many elements were copied.
+    pub count: u64,
+    pub element_bytes: u64,
+    pub to: Strided,
+    pub from: Strided,
+}
 
 /// That of a `double16`.
 const MAX_ELEMENT_BYTES: usize = 128;

@@ -1,8 +1,8 @@
 //! Image reads and writes.
 #![allow(unsafe_code)]
 
+use crate::attempt::{Attempt, Payload};
 use crate::bounds::Batch;
-use crate::event::{Attempt, Payload};
 use crate::group::Next;
 use crate::view::View;
 use crate::{AccessKind, Call, Dispatch, Group, Problem, Target, lanes_where};

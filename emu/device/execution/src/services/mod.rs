@@ -5,6 +5,8 @@ mod copy;
 mod image;
 mod printf;
 
+pub use copy::{AsyncCopy, Strided};
+
 use crate::access::private;
 use crate::group::Next;
 use crate::{Call, Error, Group, lanes_where};

@@ -1,6 +1,6 @@
 //! `printf`.
 
-use crate::event::{Attempt, Payload};
+use crate::attempt::{Attempt, Payload};
 use crate::{AccessKind, Call, Error, Group, Operand, bounds};
 use wavegrind_builtins::format_printf;
 use wavegrind_ir::{Printf, Type, lanes_of};

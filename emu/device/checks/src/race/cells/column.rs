@@ -1,12 +1,11 @@
 //! One source's accesses to each cell of a stretch of memory.
 
+use super::crowd::Crowd;
 use super::places::Places;
 use crate::race::classify::Classifier;
-use crate::race::stamp::{Distance, Source, Stamp, Stamper};
+use crate::race::stamp::{Distance, Format, Source, Stamp, Stamper};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-use std::cmp::Reverse;
 use wavegrind_execution::CHUNK;
 use wavegrind_ir::lanes_of;
 
@@ -106,7 +105,7 @@ pub struct Column {
     pub latest: Plane,
     pub furthest: Plane,
     /// Where atomics and fences order single work-items: all accesses but the latest that no later one of it follows.
-    others: FxHashMap<u32, SmallVec<[Stamp; 2]>>,
+    others: FxHashMap<u32, Crowd>,
 }
 
 impl Column {
@@ -121,17 +120,22 @@ impl Column {
     pub fn split(&mut self, parts: usize) {
         self.latest.split(parts);
         self.furthest.split(parts);
-        let split = |(&cell, stamps): (&u32, &SmallVec<_>)| {
-            Vec::from_iter((0..parts as u32).map(|part| (cell * parts as u32 + part, stamps.clone())))
+        let split = |(&cell, crowd): (&u32, &Crowd)| {
+            Vec::from_iter((0..parts as u32).map(|part| (cell * parts as u32 + part, crowd.clone())))
         };
         self.others = self.others.iter().flat_map(split).collect();
     }
 
+    #[inline]
+    pub fn crowd(&self, cell: usize) -> Option<&Crowd> {
+        if self.others.is_empty() { None } else { self.others.get(&(cell as u32)) }
+    }
+
     /// All that it keeps for a cell.
     #[inline]
-    pub fn stamps(&self, cell: usize) -> impl Iterator<Item = Stamp> {
-        let others = if self.others.is_empty() { None } else { self.others.get(&(cell as u32)) };
-        [self.latest.get(cell), self.furthest.get(cell)].into_iter().chain(others.into_iter().flatten().copied())
+    pub fn stamps(&self, cell: usize, format: Format) -> impl Iterator<Item = Stamp> {
+        let others = self.crowd(cell).into_iter().flat_map(move |crowd| crowd.stamps(format));
+        [self.latest.get(cell), self.furthest.get(cell)].into_iter().chain(others)
     }
 
     /// Enters a row of lanes, unless that needs a look at each. Returns whether any displaced an unordered stamp.
@@ -160,7 +164,7 @@ impl Column {
         displaced: Stamp,
         distance: Distance,
         lane: usize,
-        classifier: &Classifier,
+        classifier: &mut Classifier,
     ) {
         self.furthest.require(self.latest.0.len());
         let furthest = &mut self.furthest.0[cell];
@@ -173,7 +177,7 @@ impl Column {
     }
 
     /// Enters a stamp from a tile's log. The stamper is of its wavefront.
-    pub fn restore(&mut self, cell: usize, stamp: Stamp, stamper: &Stamper, needs_every_access: bool) {
+    pub fn restore(&mut self, cell: usize, stamp: Stamp, stamper: &Stamper, classifier: &Classifier) {
         let displaced = std::mem::replace(&mut self.latest.0[cell], stamp);
         if stamper.is_dead(displaced) || stamper.separation(displaced, stamp) == 0 {
             return;
@@ -183,26 +187,21 @@ impl Column {
         if stamper.distance(displaced, stamp) >= stamper.distance(*furthest, stamp).max(1) {
             *furthest = displaced;
         }
-        if needs_every_access {
-            self.others.entry(cell as u32).or_default().push(displaced);
+        if classifier.needs_every_access() {
+            self.others.entry(cell as u32).or_default().add(displaced, classifier.format());
         }
     }
 
     #[inline(never)]
-    fn keep_among_others(&mut self, cell: usize, displaced: Stamp, lane: usize, classifier: &Classifier) {
+    fn keep_among_others(&mut self, cell: usize, displaced: Stamp, lane: usize, classifier: &mut Classifier) {
         if classifier.is_ordered(displaced, lane) {
             return;
         }
-        let others = self.others.entry(cell as u32).or_default();
-        // Pruning only when it is full keeps the cost of each push constant.
-        if others.len() == others.capacity() {
-            // Of one work-item's accesses, the last follows the rest.
-            let stamper = &classifier.stamper;
-            others.sort_unstable_by_key(|&stamp| (stamper.separation(stamp, 0), Reverse(stamp)));
-            others.dedup_by_key(|stamp| stamper.separation(*stamp, 0));
-            others.retain(|&mut stamp| !classifier.is_ordered(stamp, lane));
-            others.reserve(others.len());
+        let crowd = self.others.entry(cell as u32).or_default();
+        if crowd.must_grow_for(displaced, classifier.format()) {
+            crowd.prune(lane, classifier);
+            classifier.state.has_grown = true;
         }
-        others.push(displaced);
+        crowd.add(displaced, classifier.format());
     }
 }

@@ -41,13 +41,14 @@ pub struct Thread {
     seen: SmallVec<[(Reach, Clock); 1]>,
     /// Its latest release fence of each reach.
     pub fences: SmallVec<[Release; 1]>,
+    has_unshared_fence: bool,
 }
 
 impl Thread {
     #[inline]
-    pub fn see(&mut self, reach: Reach, clock: &Clock) {
+    pub fn see(&mut self, reach: Reach, clock: &Clock, last_join: &mut LastJoin) {
         match self.seen.iter_mut().find(|(own, _)| *own == reach) {
-            Some((_, seen)) => seen.join(clock),
+            Some((_, seen)) => last_join.join(seen, clock),
             None => self.seen.push((reach, clock.clone())),
         }
     }
@@ -63,6 +64,7 @@ impl Thread {
 
     #[inline]
     pub fn release_fence(&mut self, reach: Reach, group_clock: &Clock, key: u64, epoch: u64) {
+        self.has_unshared_fence = true;
         if let Some(fence) = self.fences.iter_mut().find(|older| older.reach == reach) {
             fence.clocks[0].assign(&self.clock);
             fence.clocks[1].assign(group_clock);
@@ -70,6 +72,11 @@ impl Thread {
         } else {
             self.fences.push(self.release(reach, group_clock, key, epoch));
         }
+    }
+
+    /// Its fences, unless it has passed none since it was last asked.
+    pub fn unshared_fences(&mut self) -> &[Release] {
+        if std::mem::take(&mut self.has_unshared_fence) { &self.fences } else { &[] }
     }
 
     pub fn release(&self, reach: Reach, group_clock: &Clock, key: u64, epoch: u64) -> Release {

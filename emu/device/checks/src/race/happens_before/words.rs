@@ -32,9 +32,9 @@ impl FromIterator<MemoryScope> for Scopes {
 /// From the narrowest.
 const SCOPES: [MemoryScope; 3] = [MemoryScope::SubGroup, MemoryScope::WorkGroup, MemoryScope::Device];
 
-/// Where a work-item is, as far as scopes care.
+/// A work-item, as a member of a wavefront and a group.
 #[derive(Clone, Copy)]
-pub struct Position {
+pub struct Member {
     pub group: u64,
     pub wavefront: usize,
 }
@@ -47,7 +47,7 @@ enum Domain {
     Device,
 }
 
-impl Position {
+impl Member {
     /// The domains around it that lie within a scope. A release and an acquire synchronise if they have one in common.
     fn domains(self, scope: MemoryScope) -> impl Iterator<Item = (MemoryScope, Domain)> {
         let all = [Domain::SubGroup(self.group, self.wavefront), Domain::WorkGroup(self.group), Domain::Device];
@@ -62,7 +62,7 @@ pub struct Word {
     /// What the heads of the present release sequences knew, by the domains in which that can be acquired.
     released: FxHashMap<Domain, Clock>,
     /// The heads that are not yet in that.
-    pending: SmallVec<[(Position, Release); 1]>,
+    pending: SmallVec<[(Member, Release); 1]>,
 }
 
 /// By device address.
@@ -71,14 +71,14 @@ pub type Words = FxHashMap<u64, Word>;
 impl Word {
     /// `acquiring` has the scopes at which anything acquires.
     #[inline]
-    pub fn release(&mut self, from: Position, release: Release, acquiring: Scopes) {
+    pub fn release(&mut self, from: Member, release: Release, acquiring: Scopes) {
         if self.pending.len() == MAX_PENDING {
-            self.settle(acquiring);
+            self.join_pending(acquiring);
         }
         self.pending.push((from, release));
     }
 
-    fn settle(&mut self, acquiring: Scopes) {
+    fn join_pending(&mut self, acquiring: Scopes) {
         for (from, release) in self.pending.drain(..) {
             let clock = release.clock();
             let scope = release.reach.scope;
@@ -90,8 +90,8 @@ impl Word {
     }
 
     /// What an acquire finds.
-    pub fn acquire(&mut self, at: Position, scope: MemoryScope, acquiring: Scopes) -> Clock {
-        self.settle(acquiring);
+    pub fn acquire(&mut self, at: Member, scope: MemoryScope, acquiring: Scopes) -> Clock {
+        self.join_pending(acquiring);
         let mut clock = Clock::default();
         at.domains(scope)
             .filter_map(|(_, domain)| self.released.get(&domain))

@@ -5,7 +5,7 @@ use crate::race::barriers::Memory;
 use crate::race::cells::Cells;
 use crate::race::classify::{Classifier, Rule};
 use crate::race::idioms::Idiom;
-use crate::race::stamp::{Source, Stamp};
+use crate::race::stamp::{Source, Stamp, run_around};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -72,8 +72,7 @@ impl Touches {
     /// Whether a lane's slot has been touched from outside the aligned run of lanes that it is in.
     #[inline(always)]
     fn are_distant(&self, lane: usize, slot: usize, run: usize) -> bool {
-        let own_run = (u64::MAX >> (MAX_LANES - run)) << (lane & !(run - 1));
-        self.lanes_by_slot[slot] & !own_run != 0
+        self.lanes_by_slot[slot] & !run_around(lane, run) != 0
     }
 }
 

@@ -1,12 +1,10 @@
-//! What launches reuse: the threads that help with large ones, and large frames.
+//! The threads that help with large launches.
 
-use crate::kernel::Kernel;
 use parking_lot::Mutex;
 use rayon::{Scope, ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use wavegrind_memory::{OutOfMemory, Pages};
 use wavegrind_threads::Thread;
 
 pub fn cores() -> usize {
@@ -15,7 +13,7 @@ pub fn cores() -> usize {
 }
 
 /// Going to sleep and being woken takes about this long, so shorter waits are spent awake.
-const WAKING: Duration = Duration::from_micros(200);
+pub const WAKING: Duration = Duration::from_micros(200);
 
 /// The calling thread, with as many helpers as could be had. No other launch has those meanwhile, so two devices do not
 /// wait for each other.
@@ -98,33 +96,5 @@ impl Pool {
         if let Some(mut idle) = IDLE_POOLS.try_lock_for(WAKING) {
             idle.push(self);
         }
-    }
-}
-
-/// Smaller frames are quick to allocate, and larger ones too much to hold on to.
-const KEPT_FRAME_BYTES: std::ops::Range<usize> = 32 << 10..16 << 20;
-const KEPT_FRAMES_FOR_EACH_CORE: usize = 4;
-
-/// Frames that have been used, with their kernel's serial number. The latest come last. A forked child may find
-/// the lock held for ever, so no one waits long for it.
-static FRAMES: Mutex<Vec<(u64, Pages)>> = Mutex::new(Vec::new());
-
-/// Room for one group's frames. Fresh pages would each cost a fault.
-pub fn frames(kernel: &Kernel, bytes: usize) -> Result<Pages, OutOfMemory> {
-    let kept = KEPT_FRAME_BYTES.contains(&bytes).then(|| FRAMES.try_lock_for(WAKING)).flatten().and_then(|mut kept| {
-        let at = kept.iter().rposition(|(owner, frames)| *owner == kernel.serial && frames.size() == bytes)?;
-        Some(kept.remove(at).1)
-    });
-    kept.map_or_else(|| Pages::zeroed(bytes), Ok)
-}
-
-pub fn keep_frames(kernel: &Kernel, frames: Pages) {
-    if KEPT_FRAME_BYTES.contains(&frames.size())
-        && let Some(mut kept) = FRAMES.try_lock_for(WAKING)
-    {
-        if kept.len() >= KEPT_FRAMES_FOR_EACH_CORE * cores().clamp(4, 16) {
-            kept.remove(0);
-        }
-        kept.push((kernel.serial, frames));
     }
 }
