@@ -28,8 +28,11 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
         "read_mem_fence" => legacy_fence(MemoryOrder::Acquire),
         "write_mem_fence" => legacy_fence(MemoryOrder::Release),
         "atomic_work_item_fence" if version_2 => Builtin::new("void(uint, int, int)", FIXED, |call| {
-            let fence = Fence { order: order(call, 1), scope: scope(call, 2), is_legacy: false };
-            call.code.service(Service::Fence(fence), &[call.arg(0)], &[])
+            with_scope(call, 2, MemoryScope::Device, |scope| {
+                with_order(call, 1, |order| {
+                    call.code.service(Service::Fence(Fence { order, scope, is_legacy: false }), &[call.arg(0)], &[])
+                })
+            })
         }),
         _ => match name.split_once('_')? {
             ("atom", rest) => legacy(rest)?,
@@ -42,8 +45,7 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
 
 fn barrier(signature: &'static str, service: fn(MemoryScope) -> Service, default_scope: MemoryScope) -> Builtin {
     Builtin::new(signature, FIXED, move |call| {
-        let scope = if call.args.len() > 1 { scope(call, 1) } else { default_scope };
-        call.code.service(service(scope), &[call.arg(0)], &[])
+        with_scope(call, 1, default_scope, |scope| call.code.service(service(scope), &[call.arg(0)], &[]))
     })
 }
 
@@ -52,24 +54,28 @@ fn legacy_fence(order: MemoryOrder) -> Builtin {
     Builtin::new("void(uint)", FIXED, move |call| call.code.service(Service::Fence(fence), &[call.arg(0)], &[]))
 }
 
-/// The order that an argument names. One that is absent or unknown until run time is the strongest.
-fn order(call: &Call<'_>, index: usize) -> MemoryOrder {
-    match call.args.get(index).and_then(|arg| arg[0].known_bits()) {
-        Some(0) => MemoryOrder::Relaxed,
-        Some(2) => MemoryOrder::Acquire,
-        Some(3) => MemoryOrder::Release,
-        Some(4) => MemoryOrder::AcquireRelease,
-        _ => MemoryOrder::SequentiallyConsistent,
+/// Emits `body` for the order that an argument names. It is the strongest if there is no such argument.
+fn with_order<'a>(call: &Call<'a>, index: usize, body: impl Fn(MemoryOrder) -> Vec<Expr<'a>>) -> Vec<Expr<'a>> {
+    use MemoryOrder::*;
+    const ORDERS: [(i64, MemoryOrder); 4] = [(0, Relaxed), (2, Acquire), (3, Release), (4, AcquireRelease)];
+    match call.args.get(index) {
+        Some(arg) => call.code.choose(arg[0], &ORDERS, SequentiallyConsistent, body),
+        None => body(SequentiallyConsistent),
     }
 }
 
-/// The scope that an argument names. One that is absent or unknown until run time is the widest.
-fn scope(call: &Call<'_>, index: usize) -> MemoryScope {
-    match call.args.get(index).and_then(|arg| arg[0].known_bits()) {
-        Some(0) => MemoryScope::WorkItem,
-        Some(1) => MemoryScope::WorkGroup,
-        Some(4) => MemoryScope::SubGroup,
-        _ => MemoryScope::Device,
+/// Likewise for a scope.
+fn with_scope<'a>(
+    call: &Call<'a>,
+    index: usize,
+    if_absent: MemoryScope,
+    body: impl Fn(MemoryScope) -> Vec<Expr<'a>>,
+) -> Vec<Expr<'a>> {
+    use MemoryScope::*;
+    const SCOPES: [(i64, MemoryScope); 3] = [(0, WorkItem), (1, WorkGroup), (4, SubGroup)];
+    match call.args.get(index) {
+        Some(arg) => call.code.choose(arg[0], &SCOPES, Device, body),
+        None => body(if_absent),
     }
 }
 
@@ -88,10 +94,13 @@ const LEGACY: Ordering = Ordering {
     is_legacy: true,
 };
 
-/// For a call whose order is at `index`, with its scope after that.
-fn ordering(call: &Call<'_>, index: usize) -> Ordering {
-    let order = order(call, index);
-    Ordering { order, failure_order: order, scope: scope(call, index + 1), is_legacy: false }
+/// As [`access`], for a call whose order is at `index`, with its scope after that.
+fn ordered_access<'a>(call: &Call<'a>, op: AtomicOp, operands: &[Expr<'a>], index: usize) -> Vec<Expr<'a>> {
+    with_scope(call, index + 1, MemoryScope::Device, |scope| {
+        with_order(call, index, |order| {
+            access(call, op, operands, Ordering { order, failure_order: order, scope, is_legacy: false })
+        })
+    })
 }
 
 /// Acts on the object that the first argument points at, and returns its old value unless `op` is a store.
@@ -151,7 +160,7 @@ fn c11(name: &str) -> Option<Builtin> {
         false => format!("{start})"),
     };
     let with_value = |start, types, op| {
-        Builtin::new(signature(start, "int"), types, move |call| access(call, op, &[call.arg(1)], ordering(call, 2)))
+        Builtin::new(signature(start, "int"), types, move |call| ordered_access(call, op, &[call.arg(1)], 2))
     };
     Some(match name {
         "init" if !is_explicit => Builtin::new("void(atomic_S *, S)", WORDS_AND_FLOATS, |call| {
@@ -159,7 +168,7 @@ fn c11(name: &str) -> Option<Builtin> {
             Vec::new()
         }),
         "load" => Builtin::new(signature("S(atomic_S *", "int"), WORDS_AND_FLOATS, move |call| {
-            access(call, AtomicOp::Load, &[], ordering(call, 1))
+            ordered_access(call, AtomicOp::Load, &[], 1)
         }),
         "store" => with_value("void(atomic_S *, S", WORDS_AND_FLOATS, AtomicOp::Store),
         "exchange" => with_value("S(atomic_S *, S", WORDS_AND_FLOATS, AtomicOp::Exchange),
@@ -167,10 +176,10 @@ fn c11(name: &str) -> Option<Builtin> {
             Builtin::new(signature("bool(atomic_S *, S *, S", "int, int"), WORDS_AND_FLOATS, compare_exchange)
         }
         "flag_test_and_set" => Builtin::new(signature("bool(atomic_S *", "int"), &[Int], move |call| {
-            access(call, AtomicOp::Exchange, &[call.code.int(Int, 1)], ordering(call, 1))
+            ordered_access(call, AtomicOp::Exchange, &[call.code.int(Int, 1)], 1)
         }),
         "flag_clear" => Builtin::new(signature("void(atomic_S *", "int"), &[Int], move |call| {
-            access(call, AtomicOp::Store, &[call.code.int(Int, 0)], ordering(call, 1))
+            ordered_access(call, AtomicOp::Store, &[call.code.int(Int, 0)], 1)
         }),
         _ => with_value("S(atomic_S *, S", WORDS, arithmetic(name.strip_prefix("fetch_")?)?),
     })
@@ -180,8 +189,17 @@ fn compare_exchange<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
     let pointer = call.pointer(1);
     let size = call.element.size();
     let expected = pointer.load(size, call.element, 1)[0];
-    let ordering = Ordering { order: order(call, 3), ..ordering(call, 4) };
-    let old = access(call, AtomicOp::CompareExchange, &[expected, call.arg(2)], ordering)[0];
+    let swap = |order, failure_order, scope| {
+        access(
+            call,
+            AtomicOp::CompareExchange,
+            &[expected, call.arg(2)],
+            Ordering { order, failure_order, scope, is_legacy: false },
+        )
+    };
+    let old = with_scope(call, 5, MemoryScope::Device, |scope| {
+        with_order(call, 3, |order| with_order(call, 4, |failure_order| swap(order, failure_order, scope)))
+    })[0];
     let succeeded = old.unsigned().eq(expected.unsigned());
     if pointer.space == Space::Private {
         pointer.store(size, &[old]);

@@ -82,6 +82,40 @@ impl<'a> Code<'a> {
         self.builder().block = after;
     }
 
+    /// Emits `body` for the choice that `selector` names, or else for `default`. If the selector is no constant, each has a
+    /// branch of its own, and the passes drop those that it turns out not to take.
+    pub fn choose<T: Copy>(
+        self,
+        selector: Expr<'a>,
+        choices: &[(i64, T)],
+        default: T,
+        body: impl Fn(T) -> Vec<Expr<'a>>,
+    ) -> Vec<Expr<'a>> {
+        if let Some(bits) = selector.known_bits() {
+            return body(choices.iter().find(|&&(name, _)| name as u64 == bits).map_or(default, |&(_, choice)| choice));
+        }
+        let after = self.builder().function.new_block();
+        let finish = |results: &[Expr<'a>]| {
+            self.builder().jump(after, &Vec::from_iter(results.iter().map(|result| result.value)))
+        };
+        for &(name, choice) in choices {
+            let [inside, next] = [(); 2].map(|()| self.builder().function.new_block());
+            let is_named = selector.eq(name);
+            self.builder().branch(is_named.value, inside, next);
+            self.builder().block = inside;
+            finish(&body(choice));
+            self.builder().block = next;
+        }
+        let results = body(default);
+        finish(&results);
+        self.builder().block = after;
+        let merged = |result: &Expr<'a>| {
+            let param = self.builder().function.add_param(after, result.scalar.value_type());
+            self.wrap(param, result.scalar)
+        };
+        results.iter().map(merged).collect()
+    }
+
     /// Emits `for (ulong i = 0; i < count; i++) body(i)`.
     pub fn repeat(self, count: Expr<'a>, body: impl FnOnce(Expr<'a>)) {
         let [head, inside, after] = [(); 3].map(|()| self.builder().function.new_block());

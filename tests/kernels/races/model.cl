@@ -114,3 +114,24 @@ kernel void one_race_hides_no_other(global int *failed) {
     BY(70) x = 2; // error: data-race
     BY(100) x = 3; // error: data-race
 }
+
+void publish(memory_order order, memory_scope scope) {
+    int expected = 0;
+    atomic_compare_exchange_strong_explicit(&flag, &expected, 1, order, memory_order_relaxed, scope);
+}
+
+kernel void order_in_a_parameter(global int *failed) {
+    BY(0) { x = 1; publish(memory_order_release, memory_scope_device); }
+    BY(100) { AWAIT(flag, 1, acquire, device); CHECK(x == 1); }
+}
+
+kernel void order_that_is_computed(global int *failed) {
+    BY(0) { x = 1; publish(row[0] ? memory_order_release : memory_order_relaxed, memory_scope_device); } // error: data-race
+    BY(100) { AWAIT(flag, 1, acquire, device); CHECK(x < 2); }
+}
+
+kernel void initialised_with_no_barrier(global int *failed) {
+    local atomic_int count;
+    if (get_local_id(0) == 0) atomic_init(&count, 0); // error: data-race
+    atomic_fetch_add(&count, 1);
+}

@@ -15,8 +15,7 @@
 //! | [`classify`], [`idioms`] | Whether a conflict is a race, and whether that is a known idiom |
 //! | [`races`], [`explain`], [`links`] | Count the races, and say what is missing |
 //!
-//! Blind spots: accesses outside their allocation are not seen. An order or a scope that is no constant at its call
-//! counts as the strongest.
+//! Blind spot: accesses outside their allocation are not seen.
 
 mod barriers;
 mod cells;

@@ -191,13 +191,13 @@ impl Check for GroupDetector<'_> {
         let launch = self.launch;
         let number = event.call().site_number();
         let atomic = launch.accesses.synchronisation.atomic(number).filter(|site| launch.synchronises(site));
-        // What an atomic acquires happens before its own access, and that before what acquires its release.
-        if let Some(site) = atomic {
-            self.synchronise(cx, event, site);
-        }
         let semantics = launch.accesses.semantics(number);
         if semantics.role.is_some() && Idiom::of_access(semantics).is_none() {
             self.record(cx, event);
+        }
+        // What an atomic acquires does not order its own access, which could as well have come before the release.
+        if let Some(site) = atomic {
+            self.synchronise(cx, event, site);
         }
         if atomic.is_some_and(AtomicSite::has_release_order) {
             self.tick(cx);

@@ -311,16 +311,6 @@ impl Reference {
 
     pub fn access(&mut self, access: &Access) {
         self.time += 1;
-        if let Operation::Atomic { op, scope } = access.operation {
-            for lane in &access.lanes {
-                if op != AtomicOp::Store {
-                    self.atomic_read(lane, scope);
-                }
-                if op != AtomicOp::Load && lane.succeeds {
-                    self.atomic_write(lane, op, scope);
-                }
-            }
-        }
         let time = self.time;
         let action = |lane: &Lane, byte: Byte| Action {
             by: lane.item,
@@ -333,6 +323,17 @@ impl Reference {
             || access.lanes.iter().flat_map(|lane| lane.bytes.iter().map(move |&byte| (action(lane, byte), byte)));
         touches().for_each(|(action, byte)| self.compare_with_history(action, byte));
         touches().for_each(|(action, byte)| self.add_to_history(action, byte));
+        // An atomic is judged before it acquires.
+        if let Operation::Atomic { op, scope } = access.operation {
+            for lane in &access.lanes {
+                if op != AtomicOp::Store {
+                    self.atomic_read(lane, scope);
+                }
+                if op != AtomicOp::Load && lane.succeeds {
+                    self.atomic_write(lane, op, scope);
+                }
+            }
+        }
     }
 
     /// By barriers, fences and atomics.
