@@ -4,7 +4,6 @@
 
 use super::flow::overlap;
 use super::{Atomicity, Semantics};
-use rustc_hash::FxHashMap;
 use wavegrind_ir::{Atomic, AtomicOp, Fence, Inst, MemoryOrder, MemoryScope, Op, Service, Space, fence};
 use wavegrind_passes::Prepared;
 
@@ -102,8 +101,8 @@ pub struct Synchronisation {
     pub fences: Vec<FenceSite>,
     /// For each kind of memory, in the order of their readings.
     pub relations: Vec<Relation>,
-    /// Indices into those lists.
-    by_site: FxHashMap<u32, usize>,
+    /// By site: its index in one of those lists, if it is in either.
+    indices: Vec<u32>,
 }
 
 impl Synchronisation {
@@ -113,8 +112,10 @@ impl Synchronisation {
         this.atomics = insts().filter_map(|(site, inst)| atomic_site(site, inst, &semantics[site as usize])).collect();
         let is_legacy_kernel = this.atomics.iter().all(|site| site.atomic.is_legacy);
         this.fences = insts().filter_map(|(site, inst)| fence_site(kernel, site, inst, is_legacy_kernel)).collect();
-        this.by_site.extend(this.atomics.iter().map(|atomic| atomic.site).zip(0..));
-        this.by_site.extend(this.fences.iter().map(|fence| fence.site).zip(0..));
+        this.indices = vec![u32::MAX; kernel.sites.len()];
+        let atomics = this.atomics.iter().map(|atomic| atomic.site).zip(0..);
+        let fences = this.fences.iter().map(|fence| fence.site).zip(0..);
+        atomics.chain(fences).for_each(|(site, index)| this.indices[site as usize] = index);
         this.find_participants(kernel);
         for memory in [fence::LOCAL, fence::GLOBAL] {
             for reading in [Reading::Specified, Reading::WideFences, Reading::ImpliedAcquire] {
@@ -175,12 +176,14 @@ impl Synchronisation {
             && self.fences.iter().any(|site| is_group_barrier(site) && !surely_orders(site))
     }
 
+    #[inline]
     pub fn atomic(&self, site: u32) -> Option<&AtomicSite> {
-        self.atomics.get(*self.by_site.get(&site)?).filter(|atomic| atomic.site == site)
+        self.atomics.get(self.indices[site as usize] as usize).filter(|atomic| atomic.site == site)
     }
 
+    #[inline]
     pub fn fence(&self, site: u32) -> Option<&FenceSite> {
-        self.fences.get(*self.by_site.get(&site)?).filter(|fence| fence.site == site)
+        self.fences.get(self.indices[site as usize] as usize).filter(|fence| fence.site == site)
     }
 }
 

@@ -132,7 +132,7 @@ impl Classifier<'_> {
     }
 
     /// `None` if two sources have no race that would be reported.
-    #[inline]
+    #[inline(always)]
     pub fn rule(&self, earlier: Source, later: Source) -> Option<Rule> {
         if !earlier.writes() && !later.writes() {
             return None;

@@ -28,6 +28,7 @@ impl Clock {
         self.0.is_none()
     }
 
+    #[inline]
     pub fn get(&self, key: u64) -> u64 {
         let Some(mut node) = self.0.as_deref() else { return 0 };
         loop {

@@ -223,7 +223,10 @@ impl<'a> Example<'a> {
             (Proximity::OwnImageWrite, _) => "with no image fence between".into(),
             _ => "with nothing to order them".into(),
         };
-        let links = self.hand_over().map(|hand_over| hand_over.missing_links()).unwrap_or_default();
+        let links = self
+            .hand_over()
+            .map(|hand_over| hand_over.missing_links(self.race.idiom == Some(Idiom::MissingAcquire)))
+            .unwrap_or_default();
         let help = if links.is_empty() {
             self.help()
         } else {

@@ -28,6 +28,8 @@ pub struct Shared {
     acquiring_scopes: Scopes,
     fence_scopes: Scopes,
     has_stores: bool,
+    /// Group barriers with a narrow scope count too.
+    has_sub_group_barriers: bool,
     global_words: Mutex<Words>,
 }
 
@@ -44,6 +46,9 @@ impl Shared {
             acquiring_scopes: atomics.iter().map(|site| site.atomic.scope).chain(fence_scopes.iter()).collect(),
             fence_scopes,
             has_stores: atomics.iter().any(|site| site.atomic.op == AtomicOp::Store),
+            has_sub_group_barriers: fences
+                .iter()
+                .any(|site| site.gathers.is_some_and(|gathers| gathers.min(site.fence.scope) < MemoryScope::WorkGroup)),
             global_words: Mutex::default(),
         }
     }
@@ -116,11 +121,20 @@ impl<'a> HappensBefore<'a> {
     }
 
     /// Whether that is so for all that the access's wavefront did in its epoch.
+    #[inline]
     pub fn orders_wavefront(&self, earlier: Accessor, item: usize) -> bool {
-        let keys = [group_key(earlier.group), wavefront_key(earlier.group, earlier.item >> self.shared.width.ilog2())];
-        keys.into_iter().any(|key| self.knows(item, key, earlier.epoch))
+        let Accessor { group, epoch, .. } = earlier;
+        // No work-item knows more of its own group's barriers than the group does.
+        let by_group = if group == self.group {
+            epoch < self.group_clock.get(group_key(group))
+        } else {
+            self.knows(item, group_key(group), epoch)
+        };
+        let wavefront = earlier.item >> self.shared.width.ilog2();
+        by_group || (self.shared.has_sub_group_barriers && self.knows(item, wavefront_key(group, wavefront), epoch))
     }
 
+    #[inline]
     fn knows(&self, item: usize, key: u64, epoch: u64) -> bool {
         epoch < self.group_clock.get(key) || self.own_clock(item).is_some_and(|clock| epoch < clock.get(key))
     }

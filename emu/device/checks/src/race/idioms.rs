@@ -49,7 +49,7 @@ impl Idiom {
                 "missing-acquire",
                 Warn(
                     None,
-                    "an atomic tells the reader that the data is ready, but with no fence after it a cache may still give the old",
+                    "an atomic tells the reader that the data is ready, but with no fence after it a cache may still give the old value",
                 ),
             ),
             Self::GroupFence => (

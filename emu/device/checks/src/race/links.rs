@@ -5,7 +5,7 @@
 use super::barriers::Memory;
 use crate::report::Remark;
 use wavegrind_analysis::sharing::{AtomicSite, FenceSite, Followers, Reading, Synchronisation};
-use wavegrind_ir::{MemoryScope, Origin, fence};
+use wavegrind_ir::{MemoryOrder, MemoryScope, Origin, fence};
 use wavegrind_passes::Prepared;
 
 /// What is wrong at one place, and how to mend it.
@@ -18,6 +18,15 @@ pub struct MissingLink {
 enum End {
     Release,
     Acquire,
+}
+
+impl End {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Release => "release",
+            Self::Acquire => "acquire",
+        }
+    }
 }
 
 /// The atomics and the fences on one side of a hand-over.
@@ -88,11 +97,14 @@ impl<'a> HandOver<'a> {
         self.sides[0].fences.iter().find(is_it).map(|site| self.origin(site.site))
     }
 
-    /// At least one.
-    pub fn missing_links(&self) -> Vec<MissingLink> {
+    /// At least one. `lacks_acquire` says that an acquire at the atomic would have been enough.
+    pub fn missing_links(&self, lacks_acquire: bool) -> Vec<MissingLink> {
         let broken = Vec::from_iter(self.sides.iter().filter_map(|side| self.broken_end(side)));
         if !broken.is_empty() {
             return broken;
+        }
+        if lacks_acquire {
+            return vec![self.absent_end(&self.sides[1])];
         }
         let lacks_flag =
             |site: &&&FenceSite| site.gathers == Some(MemoryScope::WorkGroup) && !site.may_cover(self.memory.flag());
@@ -114,10 +126,8 @@ impl<'a> HandOver<'a> {
 
     /// Of the candidates for a release or an acquire, the fault of the one that comes nearest to working.
     fn broken_end(&self, side: &Side) -> Option<MissingLink> {
-        let (noun, has_order): (_, fn(wavegrind_ir::MemoryOrder) -> bool) = match side.end {
-            End::Release => ("release", |order| order.releases()),
-            End::Acquire => ("acquire", |order| order.acquires()),
-        };
+        let noun = side.end.noun();
+        let has_order = |order: MemoryOrder| if side.end == End::Release { order.releases() } else { order.acquires() };
         let flag = flag_name(self.memory);
         let atomics = || side.atomics.iter().filter(|site| has_order(site.atomic.order));
         let fences = || side.fences.iter().filter(|site| has_order(site.fence.order));
@@ -159,6 +169,13 @@ impl<'a> HandOver<'a> {
             };
             return Some(self.link(site.site, format!("this fence does not {noun}"), help));
         }
+        Some(self.absent_end(side))
+    }
+
+    /// For a side that has no release or acquire at all.
+    fn absent_end(&self, side: &Side) -> MissingLink {
+        let noun = side.end.noun();
+        let flag = flag_name(self.memory);
         let (atomic, place) = match side.end {
             End::Release => (side.atomics[0], "before"),
             End::Acquire => (side.atomics[side.atomics.len() - 1], "after"),
@@ -167,7 +184,7 @@ impl<'a> HandOver<'a> {
             true => format!("put mem_fence({flag}) {place} the atomic"),
             false => format!("give the atomic memory_order_{noun}, or put a fence with that order {place} it"),
         };
-        Some(self.link(atomic.site, format!("this does not {noun}, and no fence {place} it does"), help))
+        self.link(atomic.site, format!("this does not {noun}, and no fence {place} it does"), help)
     }
 }
 

@@ -107,6 +107,7 @@ impl Races {
         if self.0.is_empty() { None } else { self.0.get_mut(&(earlier, later)) }
     }
 
+    #[inline]
     pub fn between(&mut self, earlier: Source, later: Source) -> &mut PairRaces {
         self.0.entry((earlier, later)).or_default()
     }

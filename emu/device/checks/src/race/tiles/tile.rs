@@ -166,6 +166,9 @@ impl Tile {
         let mut racing = SmallVec::<[Source; 16]>::new();
         for earlier in &self.touches {
             let spread = spread | earlier.spread;
+            if spread == 0 || !(earlier.source.writes() || classifier.source.writes()) {
+                continue;
+            }
             let Some(Rule { least, .. }) = classifier.rule(earlier.source, classifier.source) else { continue };
             if spread < run_of(least) {
                 continue;
