@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 static STARTED: AtomicUsize = AtomicUsize::new(0);
 static ENDED: AtomicUsize = AtomicUsize::new(0);
+static FORKS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static IS_OURS: Cell<bool> = const { Cell::new(false) };
@@ -41,12 +42,19 @@ pub(crate) fn is_our_thread() -> bool {
 pub(crate) fn watch_forks() {
     /// The child has one thread, which runs the program's code.
     extern "C" fn in_child() {
+        FORKS.fetch_add(1, SeqCst);
         IS_OURS.set(false);
         ENDED.store(STARTED.load(SeqCst), SeqCst);
     }
     static REGISTERED: Once = Once::new();
     // SAFETY: the handler never unwinds, and this library is never unloaded.
     REGISTERED.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+}
+
+/// How many forks have led to this process since the driver was first called. It tells a child from its parent with no
+/// system call.
+pub fn fork_depth() -> usize {
+    FORKS.load(SeqCst)
 }
 
 /// How many threads the program has, or `None` without `/proc`.

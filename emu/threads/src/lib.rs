@@ -14,7 +14,7 @@ mod spawn;
 mod thread_state;
 
 pub use boundary::{as_driver, callback};
-pub use census::program_threads;
+pub use census::{fork_depth, program_threads};
 pub use float_mode::DefaultFloatMode;
 pub use headroom::check_headroom;
 pub use sanitizer::program_function;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wavegrind_findings::{Finding, Kind, Severity};
 use wavegrind_session::{Counter, Setback, current};
+use wavegrind_threads::fork_depth;
 
 static HAS_LAUNCHED: AtomicBool = AtomicBool::new(false);
 
@@ -49,7 +50,7 @@ pub(crate) struct PendingLaunch {
     kernel: Arc<str>,
     origin: Origin,
     /// A forked child has a copy, which is not its own to account for.
-    process: u32,
+    fork_depth: usize,
     has_started: bool,
 }
 
@@ -60,7 +61,7 @@ impl PendingLaunch {
         }
         current().withdraw(|_| true);
         current().count(Counter::LaunchesEnqueued);
-        Self { kernel, origin, process: std::process::id(), has_started: false }
+        Self { kernel, origin, fork_depth: fork_depth(), has_started: false }
     }
 
     pub fn start(&mut self) {
@@ -70,7 +71,7 @@ impl PendingLaunch {
 
 impl Drop for PendingLaunch {
     fn drop(&mut self) {
-        if self.process != std::process::id() {
+        if self.fork_depth != fork_depth() {
             return;
         }
         // Before the exit, only the program itself can have cancelled it, by failing an event that it waits for.

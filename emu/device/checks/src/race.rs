@@ -41,6 +41,7 @@ use idioms::Idiom;
 use launch::LaunchDetector;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
+use wavegrind_analysis::Analysis;
 use wavegrind_analysis::sharing::{Accesses, LaunchKey};
 use wavegrind_execution::Dispatch;
 use wavegrind_findings::Kind;
@@ -48,25 +49,34 @@ use wavegrind_ir::{Op, Service};
 
 pub const CHECK: Registration = Registration {
     kinds: &[Kind::DataRace, Kind::WaveDependence],
-    for_kernel: |analysis| {
-        Box::new(KernelDetector { accesses: Accesses::new(analysis), clean_launches: CleanLaunches::default() })
-    },
+    for_kernel: |analysis| Box::new(KernelDetector::new(analysis)),
 };
 
 struct KernelDetector {
     accesses: Accesses,
+    /// By site: whether its accesses can be in a race that is shown.
+    needs_history: Vec<bool>,
     clean_launches: CleanLaunches,
+}
+
+impl KernelDetector {
+    fn new(analysis: &Analysis) -> Self {
+        let accesses = Accesses::new(analysis);
+        let is_hidden = |site| Idiom::hides_all_races(&accesses, site, analysis.source().has_memory_model);
+        let sites = 0..analysis.prepared.sites.len() as u32;
+        let needs_history = sites.map(|site| accesses.semantics(site).role.is_some() && !is_hidden(site)).collect();
+        Self { accesses, needs_history, clean_launches: CleanLaunches::default() }
+    }
 }
 
 impl KernelCheck for KernelDetector {
     fn interest(&self, site: u32, op: Option<&Op>) -> Interest {
-        let semantics = self.accesses.semantics(site);
         let synchronisation = &self.accesses.synchronisation;
         // An atomic can order accesses to other memory than its own.
         if !synchronisation.relations.is_empty() && synchronisation.atomic(site).is_some() {
             return Interest::Everywhere;
         }
-        let is_checked = semantics.role.is_some() && Idiom::of_access(semantics).is_none();
+        let is_checked = self.needs_history[site as usize];
         let orders = synchronisation.fence(site).is_some()
             || matches!(op, Some(Op::Service(Service::Collective(..) | Service::WaitEvent)));
         if is_checked || orders { Interest::WhereWatched } else { Interest::None }

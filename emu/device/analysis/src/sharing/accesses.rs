@@ -144,6 +144,15 @@ impl Accesses {
         })
     }
 
+    /// The sites that may write what a site reads, if that is one local array.
+    pub fn local_writers(&self, site: u32) -> Option<impl Iterator<Item = u32>> {
+        let root = self.only_root(site)?;
+        let is_local = self.kernel.sites[site as usize].inst.as_ref()?.op.accessed_space() == Some(Space::Local);
+        let listed = [Some(root), None].into_iter().filter_map(|key| self.by_root.get(&key)).flatten();
+        let writes = listed.map(|&index| &self.uses[index]).filter(|used| used.role.writes());
+        is_local.then(|| writes.map(|used| used.site))
+    }
+
     /// The root of a load's, a store's or an atomic's pointer, if it can have only one.
     pub fn only_root(&self, site: u32) -> Option<Root> {
         match self.uses.iter().find(|used| used.site == site && used.bytes.is_some())?.roots[..] {

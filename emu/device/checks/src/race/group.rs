@@ -3,7 +3,6 @@
 use super::barriers::{Barriers, Memory};
 use super::classify::{Classifier, ClassifierState};
 use super::happens_before::{HappensBefore, LaneAtomic};
-use super::idioms::Idiom;
 use super::launch::LaunchDetector;
 use super::local::LocalHistory;
 use super::pages::BufferHistory;
@@ -191,8 +190,7 @@ impl Check for GroupDetector<'_> {
         let launch = self.launch;
         let number = event.call().site_number();
         let atomic = launch.accesses.synchronisation.atomic(number).filter(|site| launch.synchronises(site));
-        let semantics = launch.accesses.semantics(number);
-        if semantics.role.is_some() && Idiom::of_access(semantics).is_none() {
+        if launch.needs_history(number) {
             self.record(cx, event);
         }
         // What an atomic acquires does not order its own access, which could as well have come before the release.

@@ -60,6 +60,15 @@ struct Heads {
     releases: SmallVec<[Release; 1]>,
 }
 
+/// Some lanes' passing of a fence.
+#[derive(Clone, Copy, PartialEq)]
+struct Passage {
+    order: MemoryOrder,
+    reach: Reach,
+    wavefront: usize,
+    lanes: u64,
+}
+
 /// One lane's atomic.
 #[derive(Clone, Copy)]
 pub struct LaneAtomic {
@@ -83,6 +92,9 @@ pub struct HappensBefore<'a> {
     /// By thread, and by whether the word is local and its address.
     heads: FxHashMap<(usize, bool, u64), Heads>,
     last_join: LastJoin,
+    /// With the epoch of its last repetition, if nothing else has synchronised since. Of a run of like fences, only the first
+    /// acquires anything, and the last releases all that the others do.
+    last_fence: Option<(Passage, Option<u64>)>,
 }
 
 impl<'a> HappensBefore<'a> {
@@ -97,6 +109,7 @@ impl<'a> HappensBefore<'a> {
             local_words: Words::default(),
             heads: FxHashMap::default(),
             last_join: LastJoin::default(),
+            last_fence: None,
         }
     }
 
@@ -108,6 +121,7 @@ impl<'a> HappensBefore<'a> {
         self.threads.clear();
         self.local_words.clear();
         self.heads.clear();
+        self.last_fence = None;
     }
 
     pub fn reading(&self) -> Reading {
@@ -159,6 +173,7 @@ impl<'a> HappensBefore<'a> {
 
     /// Some lanes make an atomic, in order. `epoch` is the one that begins after it.
     pub fn atomic(&mut self, site: &AtomicSite, is_local: bool, lanes: &[LaneAtomic], epoch: u64) {
+        self.catch_up();
         self.require_threads();
         let shared = self.shared;
         let mut local_words = std::mem::take(&mut self.local_words);
@@ -268,8 +283,28 @@ impl<'a> HappensBefore<'a> {
     }
 
     /// Some lanes of a wavefront pass a fence, which begins `epoch`.
-    pub fn fence(&mut self, site: &FenceSite, flags: u32, wavefront: usize, mut lanes: u64, epoch: u64) {
+    #[inline]
+    pub fn fence(&mut self, site: &FenceSite, flags: u32, wavefront: usize, lanes: u64, epoch: u64) {
         let Some(reach) = self.reach(site, flags) else { return };
+        let passage = Passage { order: site.fence.order, reach, wavefront, lanes };
+        match &mut self.last_fence {
+            Some((last, repeated_at)) if *last == passage => *repeated_at = Some(epoch),
+            _ => {
+                self.catch_up();
+                self.pass_fence(passage, epoch);
+                self.last_fence = Some((passage, None));
+            }
+        }
+    }
+
+    /// It comes before anything else that synchronises.
+    fn catch_up(&mut self) {
+        if let Some((passage, Some(epoch))) = self.last_fence.take() {
+            self.pass_fence(passage, epoch);
+        }
+    }
+
+    fn pass_fence(&mut self, Passage { order, reach, wavefront, mut lanes }: Passage, epoch: u64) {
         self.require_threads();
         let Shared { width, lanes_per_thread, .. } = *self.shared;
         while lanes != 0 {
@@ -277,10 +312,10 @@ impl<'a> HappensBefore<'a> {
             lanes &= u64::MAX.unbounded_shl((first_lane + lanes_per_thread) as u32);
             let number = self.thread_of(wavefront * width + first_lane);
             let thread = &mut self.threads[number];
-            if site.fence.order.acquires() {
+            if order.acquires() {
                 thread.acquire_fence(reach, &mut self.last_join);
             }
-            if site.fence.order.releases() {
+            if order.releases() {
                 thread.release_fence(reach, &self.group_clock, thread_key(self.group, number), epoch);
             }
         }
@@ -288,6 +323,7 @@ impl<'a> HappensBefore<'a> {
 
     /// A wavefront passes a barrier that is one for its own lanes, and a fence for its scope.
     pub fn sub_group_barrier(&mut self, site: &FenceSite, flags: u32, wavefront: usize, epoch: u64) {
+        self.catch_up();
         let Some(reach) = self.reach(site, flags) else { return };
         if reach.scope == MemoryScope::WorkItem && self.shared.relation.memory != fence::LOCAL {
             return;
@@ -309,6 +345,7 @@ impl<'a> HappensBefore<'a> {
 
     /// The group passes a barrier, which begins `epoch`.
     pub fn group_barrier(&mut self, site: &FenceSite, flags: u32, epoch: u64) {
+        self.catch_up();
         self.share_fences(self.reach(site, flags));
         let is_local = self.shared.relation.memory == fence::LOCAL;
         let Some(reach) = self.reach(site, flags).filter(|reach| reach.scope >= MemoryScope::WorkGroup || is_local)

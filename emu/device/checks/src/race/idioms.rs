@@ -3,7 +3,7 @@
 //! An idiom is about the two accesses of one race. It orders nothing, so it cannot hide another. `docs/checks.md` has
 //! an example of each.
 
-use wavegrind_analysis::sharing::{Atomicity, Reading, Semantics};
+use wavegrind_analysis::sharing::{Accesses, Atomicity, Reading, Semantics};
 use wavegrind_findings::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -66,9 +66,17 @@ impl Idiom {
         matches!(self.entry().1, Treatment::Hide)
     }
 
-    /// The one that all races of an access match. Whatever races with a reread races with the store before it too.
-    pub fn of_access(access: &Semantics) -> Option<Self> {
-        access.is_reread.then_some(Self::Reread)
+    /// Whether a site is a reread, or a poll of local memory that nothing but its flags writes. Whatever races with a reread
+    /// races with the store before it too.
+    pub fn hides_all_races(accesses: &Accesses, site: u32, has_memory_model: bool) -> bool {
+        let own = accesses.semantics(site);
+        let is_hidden =
+            |writer| Self::of_sites(own, accesses.semantics(writer), has_memory_model).is_some_and(Self::is_hidden);
+        match own.atomicity {
+            _ if own.is_reread => Self::Reread.is_hidden(),
+            Atomicity::Poll => accesses.local_writers(site).is_some_and(|mut writers| writers.all(is_hidden)),
+            _ => false,
+        }
     }
 
     /// The one that all races between two sites match.

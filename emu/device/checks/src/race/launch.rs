@@ -105,6 +105,11 @@ impl<'a> LaunchDetector<'a> {
         })
     }
 
+    #[inline]
+    pub fn needs_history(&self, site: u32) -> bool {
+        self.kernel.needs_history[site as usize]
+    }
+
     /// Whether happens-before needs to hear of an atomic.
     pub fn synchronises(&self, site: &AtomicSite) -> bool {
         site.can_acquire || site.writes_acquired_memory || (self.has_aliases && site.writes())
