@@ -135,3 +135,14 @@ kernel void initialised_with_no_barrier(global int *failed) {
     if (get_local_id(0) == 0) atomic_init(&count, 0); // error: data-race
     atomic_fetch_add(&count, 1);
 }
+
+// Work-item 170 follows the read of 100, but 172 does not. So its race is with more than a neighbour.
+kernel void neighbour_hides_no_other_reader(global int *failed) {
+    int i = get_global_id(0);
+    if (i == 100 || i == 170) AWAIT(flag, i / 70, acquire, device);
+    if (i == 0 || i == 100 || i == 170) CHECK(x < 2);
+    if (i == 0 || i == 100) STORE(flag, i / 100 + 1, release, device);
+    BY(172) AWAIT(other_flag, 1, acquire, device);
+    BY(0) STORE(other_flag, 1, release, device);
+    BY(172) x = 1; // error: data-race: work-item 100 reads
+}

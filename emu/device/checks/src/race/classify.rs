@@ -197,6 +197,14 @@ impl Classifier<'_> {
         self.relations.last().is_some_and(|relation| relation.orders_wavefront(self.accessor(stamp), self.item(lane)))
     }
 
+    /// From this far apart, a race with the event's source is a data race, whatever the other access is.
+    pub fn least_distance_of_a_data_race(&self) -> Distance {
+        match self.launch.accesses.semantics(self.source.site()).atomicity {
+            Atomicity::Atomic { .. } if self.memory != Memory::Local => self.format().groups_apart(),
+            _ => self.format().wavefronts_apart(),
+        }
+    }
+
     /// Whether two lanes surely know the same of other groups.
     pub fn know_the_same(&self, lane: usize, other: usize) -> bool {
         self.relations.iter().all(|relation| relation.know_the_same(self.item(lane), self.item(other)))

@@ -115,7 +115,8 @@ struct Action {
 
 #[derive(Default)]
 struct History {
-    actions: Vec<Action>,
+    reads: Vec<Action>,
+    modifications: Vec<Action>,
     /// The last plain store of the value before the present one.
     overwritten: Option<Action>,
 }
@@ -131,6 +132,7 @@ pub struct Shape {
 pub struct Reference {
     shape: Shape,
     time: u32,
+    threads_per_group: usize,
     threads: Vec<Thread>,
     /// For each atomic object, the heads of the release sequences that its value belongs to.
     heads: HashMap<Location, Vec<Rc<Release>>>,
@@ -144,12 +146,14 @@ pub struct Reference {
 
 impl Reference {
     pub fn new(shape: Shape) -> Self {
-        let threads = shape.groups * shape.group_size.div_ceil(shape.lockstep);
+        let threads_per_group = shape.group_size.div_ceil(shape.lockstep);
+        let threads = shape.groups * threads_per_group;
         let clock = Clock(vec![0; threads]);
         let thread = Thread { clocks: [clock.clone(), clock], release_fences: Vec::new(), read_from: Vec::new() };
         Self {
             shape,
             time: 0,
+            threads_per_group,
             threads: vec![thread; threads],
             heads: HashMap::new(),
             histories: HashMap::new(),
@@ -166,14 +170,14 @@ impl Reference {
     }
 
     fn thread(&self, item: WorkItem) -> usize {
-        item.group * self.shape.group_size.div_ceil(self.shape.lockstep) + item.number / self.shape.lockstep
+        item.group * self.threads_per_group + (item.number >> self.shape.lockstep.ilog2())
     }
 
     /// The narrowest scope that has both.
     fn common_scope(&self, a: WorkItem, b: WorkItem) -> MemoryScope {
         if a.group != b.group {
             MemoryScope::Device
-        } else if a.number / self.shape.width != b.number / self.shape.width {
+        } else if (a.number ^ b.number) >= self.shape.width {
             MemoryScope::WorkGroup
         } else {
             MemoryScope::SubGroup
@@ -362,17 +366,18 @@ impl Reference {
         let is_same_value = is_store(action)
             && byte.new == byte.old
             && history.overwritten.is_none_or(|store| self.happens_before(store, action.by, memory));
-        for &earlier in &history.actions {
+        let reads = if action.operation.modifies() { &history.reads[..] } else { &[] };
+        let mut last_race = None;
+        for &earlier in history.modifications.iter().chain(reads) {
             if !self.conflict(earlier, action) || (is_same_value && is_store(earlier)) {
                 continue;
             }
             let scope = self.common_scope(earlier.by, action.by);
             if !self.happens_before(earlier, action.by, memory) {
-                self.report(
-                    if scope == MemoryScope::SubGroup { Kind::WaveDependence } else { Kind::DataRace },
-                    earlier,
-                    action,
-                );
+                let kind = if scope == MemoryScope::SubGroup { Kind::WaveDependence } else { Kind::DataRace };
+                if last_race.replace((kind, earlier.time)) != Some((kind, earlier.time)) {
+                    self.report(kind, earlier, action);
+                }
             } else if scope == MemoryScope::Device
                 || (scope == MemoryScope::WorkGroup && earlier.time > self.last_barriers[action.by.group])
             {
@@ -384,7 +389,8 @@ impl Reference {
 
     fn add_to_history(&mut self, action: Action, byte: Byte) {
         let mut history = self.histories.remove(&byte.location).unwrap_or_default();
-        let last_store = history.actions.iter().copied().rfind(|earlier| matches!(earlier.operation, Operation::Store));
+        let last_store =
+            history.modifications.iter().copied().rfind(|earlier| matches!(earlier.operation, Operation::Store));
         match last_store {
             _ if !matches!(action.operation, Operation::Store) => {}
             Some(other_lane) if other_lane.time == action.time => {
@@ -393,7 +399,7 @@ impl Reference {
             _ if byte.new != byte.old => history.overwritten = last_store,
             _ => {}
         }
-        history.actions.push(action);
+        if action.operation.modifies() { &mut history.modifications } else { &mut history.reads }.push(action);
         self.histories.insert(byte.location, history);
     }
 
@@ -403,7 +409,7 @@ impl Reference {
         if first.value != second.value {
             self.report(Kind::DataRace, first, second);
         }
-        for &read in history.actions.iter().filter(|earlier| !earlier.operation.modifies()) {
+        for &read in &history.reads {
             let loses_update = |item| read.by != item && !self.is_synchronised_before(read, item, memory);
             if self.common_scope(read.by, second.by) == MemoryScope::SubGroup
                 && (loses_update(first.by) || loses_update(second.by))

@@ -194,7 +194,9 @@ impl Column {
 
     #[inline(never)]
     fn keep_among_others(&mut self, cell: usize, displaced: Stamp, lane: usize, classifier: &mut Classifier) {
-        if classifier.is_ordered(displaced, lane) {
+        let is_near = classifier.stamper.separation(displaced, classifier.stamper.stamp(lane))
+            < classifier.least_distance_of_a_data_race();
+        if is_near && classifier.is_ordered(displaced, lane) {
             return;
         }
         let crowd = self.others.entry(cell as u32).or_default();

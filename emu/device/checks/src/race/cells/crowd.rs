@@ -13,11 +13,32 @@ struct Accesses {
     /// As lane 0 would have stamped it.
     first: Stamp,
     lanes: u64,
+    /// The lanes that are known to happen before `witness`, which is a later access to the cell from the same source.
+    followed: u64,
+    witness: Stamp,
 }
 
 impl Accesses {
     fn stamps(self, format: Format) -> impl Iterator<Item = Stamp> {
         lanes_of(self.lanes).map(move |lane| self.first + format.lanes_apart(lane))
+    }
+
+    /// Forgets the lanes for which later accesses can stand. What races with one of them races with all that it happens
+    /// before, but may be nearer to one of those, and so in a lesser race or none. It cannot be near to two that lie apart.
+    fn forget_followed(&mut self, lane: usize, classifier: &Classifier) {
+        let format = classifier.format();
+        let stamper = &classifier.stamper;
+        let own = stamper.stamp(lane);
+        let apart = classifier.least_distance_of_a_data_race();
+        let ordered =
+            lanes_where(self.lanes, |earlier| classifier.is_ordered(self.first + format.lanes_apart(earlier), lane));
+        if stamper.distance(self.first, own) < apart {
+            self.lanes &= !ordered;
+        } else if stamper.separation(self.witness, own) >= apart {
+            self.lanes &= !(ordered & self.followed);
+        }
+        self.followed = ordered;
+        self.witness = own;
     }
 
     /// As [`Classifier::worse`].
@@ -97,23 +118,21 @@ impl Crowd {
         let (first, lane) = format.split_lane(stamp);
         match self.0.last_mut() {
             Some(last) if last.first == first => last.lanes |= 1 << lane,
-            _ => self.0.push(Accesses { first, lanes: 1 << lane }),
+            _ => self.0.push(Accesses { first, lanes: 1 << lane, followed: 0, witness: 0 }),
         }
     }
 
-    /// Forgets what happens before a lane's access from the same source, and all but each work-item's last. It then makes
+    /// Forgets what a lane's access from the same source can stand for, and all but each work-item's last. It then makes
     /// room for as many again, which keeps the cost of each addition constant.
     pub fn prune(&mut self, lane: usize, classifier: &Classifier) {
         let wavefront = |accesses: &Accesses| classifier.stamper.separation(accesses.first, 0);
         self.0.sort_unstable_by_key(|accesses| (wavefront(accesses), Reverse(accesses.first)));
         for of_wavefront in self.0.chunk_by_mut(|one, other| wavefront(one) == wavefront(other)) {
             let mut later_lanes = 0;
-            for Accesses { first, lanes } in of_wavefront {
-                let last_lanes = *lanes & !later_lanes;
-                later_lanes |= *lanes;
-                *lanes = lanes_where(last_lanes, |own| {
-                    !classifier.is_ordered(*first + classifier.format().lanes_apart(own), lane)
-                });
+            for accesses in of_wavefront {
+                accesses.lanes &= !later_lanes;
+                later_lanes |= accesses.lanes;
+                accesses.forget_followed(lane, classifier);
             }
         }
         self.0.retain(|accesses| accesses.lanes != 0);
