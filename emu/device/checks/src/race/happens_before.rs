@@ -70,12 +70,21 @@ struct Passage {
 }
 
 /// One lane's atomic.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct LaneAtomic {
     pub item: usize,
     pub address: u64,
     /// False for a compare-and-swap that fails.
     pub succeeds: bool,
+}
+
+/// An atomic on one word, which a loop may be spinning on.
+struct Spin {
+    site: u32,
+    lanes: Vec<LaneAtomic>,
+    /// Those of the word, before it.
+    generation: u64,
+    releases: u64,
 }
 
 pub struct HappensBefore<'a> {
@@ -92,6 +101,8 @@ pub struct HappensBefore<'a> {
     /// By thread, and by whether the word is local and its address.
     heads: FxHashMap<(usize, bool, u64), Heads>,
     last_join: LastJoin,
+    /// The latest atomic, if no fence or barrier has followed it.
+    last_atomic: Option<Spin>,
     /// With the epoch of its last repetition, if nothing else has synchronised since. Of a run of like fences, only the first
     /// acquires anything, and the last releases all that the others do.
     last_fence: Option<(Passage, Option<u64>)>,
@@ -110,6 +121,7 @@ impl<'a> HappensBefore<'a> {
             heads: FxHashMap::default(),
             last_join: LastJoin::default(),
             last_fence: None,
+            last_atomic: None,
         }
     }
 
@@ -122,6 +134,7 @@ impl<'a> HappensBefore<'a> {
         self.local_words.clear();
         self.heads.clear();
         self.last_fence = None;
+        self.last_atomic = None;
     }
 
     pub fn reading(&self) -> Reading {
@@ -173,20 +186,32 @@ impl<'a> HappensBefore<'a> {
 
     /// Some lanes make an atomic, in order. `epoch` is the one that begins after it.
     pub fn atomic(&mut self, site: &AtomicSite, is_local: bool, lanes: &[LaneAtomic], epoch: u64) {
+        let last_atomic = self.last_atomic.take();
         self.catch_up();
         self.require_threads();
         let shared = self.shared;
         let mut local_words = std::mem::take(&mut self.local_words);
         let mut global_words = (!is_local).then(|| shared.global_words.lock());
         let words = global_words.as_deref_mut().unwrap_or(&mut local_words);
+        let (generation, releases) =
+            words.get(&lanes[0].address).map_or((0, 0), |word| (word.generation, word.releases));
+        // Doing the same again, a spin finds nothing but others' new releases, and has only its old fences to release.
+        let repeated =
+            last_atomic.filter(|last| last.site == site.site && last.generation == generation && last.lanes == lanes);
+        let can_tell =
+            site.writes() && (repeated.is_none() || site.has_release_order() || site.atomic.op == AtomicOp::Store);
+        let can_learn =
+            site.can_acquire && (can_tell || repeated.as_ref().is_none_or(|last| last.releases != releases));
+        if lanes.iter().all(|lane| lane.address == lanes[0].address) {
+            let lanes = repeated.map_or_else(|| lanes.to_vec(), |last| last.lanes);
+            self.last_atomic = Some(Spin { site: site.site, lanes, generation, releases });
+        }
         // Lanes that only read one word all find the same there.
         for lanes in lanes.chunk_by(|one, next| !site.writes() && one.address == next.address) {
-            if site.can_acquire
-                && let Some(word) = words.get_mut(&lanes[0].address)
-            {
+            if can_learn && let Some(word) = words.get_mut(&lanes[0].address) {
                 self.read(site, is_local, lanes, word);
             }
-            if site.writes() && lanes[0].succeeds {
+            if can_tell && lanes[0].succeeds {
                 self.write(site, is_local, lanes[0], words, epoch);
             }
         }
@@ -299,6 +324,7 @@ impl<'a> HappensBefore<'a> {
 
     /// It comes before anything else that synchronises.
     fn catch_up(&mut self) {
+        self.last_atomic = None;
         if let Some((passage, Some(epoch))) = self.last_fence.take() {
             self.pass_fence(passage, epoch);
         }

@@ -223,7 +223,8 @@ impl Generator {
         let start = self.lines.len();
         let has_fence = self.rng.usize(..10) < if self.is_legacy { 9 } else { 4 };
         let atomic = self.atomic(space, flag, purpose, has_fence);
-        self.lines.push(format!("if ({actor}) {{ {atomic}; }}"));
+        let repetition = if self.one_in(6) { "for (uint spin = 0; spin < 3 + flags[9]; spin++) " } else { "" };
+        self.lines.push(format!("if ({actor}) {repetition}{{ {atomic}; }}"));
         if has_fence && self.one_in(4) {
             self.barrier();
         } else if has_fence {

@@ -59,6 +59,8 @@ impl Member {
 pub struct Word {
     /// It counts the stores, each of which ends the other work-items' release sequences.
     pub generation: u64,
+    /// It counts the releases.
+    pub releases: u64,
     /// What the heads of the present release sequences knew, by the domains in which that can be acquired.
     released: FxHashMap<Domain, Clock>,
     /// The heads that are not yet in that.
@@ -75,6 +77,7 @@ impl Word {
         if self.pending.len() == MAX_PENDING {
             self.join_pending(acquiring);
         }
+        self.releases += 1;
         self.pending.push((from, release));
     }
 
