@@ -3,13 +3,13 @@
 //! It follows "Memory Model" in the OpenCL 3.0 specification, as `docs/checks.md` reads that. It shares no code with the
 //! fast checker, and it may be as slow as it likes.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use wavegrind_findings::Kind;
 use wavegrind_ir::{AtomicOp, MemoryOrder, MemoryScope};
 
 /// Each has a happens-before relation of its own.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Memory {
     Local,
     Global,
@@ -100,7 +100,7 @@ struct Thread {
     clocks: [Clock; 2],
     release_fences: Vec<Rc<Release>>,
     /// The heads of the release sequences that it has read from, each with the memory of its atomic object.
-    read_from: Vec<(Rc<Release>, Memory)>,
+    read_from: BTreeMap<(*const Release, Memory), Rc<Release>>,
 }
 
 #[derive(Clone, Copy)]
@@ -149,7 +149,7 @@ impl Reference {
         let threads_per_group = shape.group_size.div_ceil(shape.lockstep);
         let threads = shape.groups * threads_per_group;
         let clock = Clock(vec![0; threads]);
-        let thread = Thread { clocks: [clock.clone(), clock], release_fences: Vec::new(), read_from: Vec::new() };
+        let thread = Thread { clocks: [clock.clone(), clock], release_fences: Vec::new(), read_from: BTreeMap::new() };
         Self {
             shape,
             time: 0,
@@ -219,7 +219,7 @@ impl Reference {
             if lane.order.acquires() && (head.memory == object.0 || lane.order == MemoryOrder::SequentiallyConsistent) {
                 self.acquire(&head, lane.item, scope);
             }
-            self.threads[thread].read_from.push((head, object.0));
+            self.threads[thread].read_from.insert((Rc::as_ptr(&head), object.0), head);
         }
     }
 
@@ -237,11 +237,13 @@ impl Reference {
                 .extend([Memory::Local, Memory::Global].map(|memory| self.release(lane.item, memory, scope, bridges)));
         }
         heads.extend(releases.into_iter().filter(|release| release.memory == object.0 || release.bridges));
+        heads.sort_by_key(Rc::as_ptr);
+        heads.dedup_by(|one, other| Rc::ptr_eq(one, other));
         self.heads.insert(object, heads);
     }
 
     fn acquire_fence(&mut self, item: WorkItem, fence: &Fence) {
-        for (head, object_memory) in self.threads[self.thread(item)].read_from.clone() {
+        for ((_, object_memory), head) in self.threads[self.thread(item)].read_from.clone() {
             if fence.memories.contains(&head.memory) && (head.memory == object_memory || fence.bridges) {
                 self.acquire(&head, item, fence.scope);
             }
