@@ -134,7 +134,8 @@ fn path(mut ty: &CType, target: ir::Target, mut offset: i64, bytes: u64) -> (Str
             CType::Array(element, _) => {
                 let Some(each) = element.size(target).filter(|&each| each != 0) else { break };
                 path += &format!("[{}]", offset.div_euclid(each as i64));
-                (ty, offset) = (element, offset.rem_euclid(each as i64));
+                ty = element;
+                offset = offset.rem_euclid(each as i64);
             }
             CType::Record(record) if !is_whole => {
                 let mut fields = record.layout.get().into_iter().flat_map(|layout| &layout.fields);
@@ -145,7 +146,8 @@ fn path(mut ty: &CType, target: ir::Target, mut offset: i64, bytes: u64) -> (Str
                 if !field.name.is_empty() {
                     path += &format!(".{}", field.name);
                 }
-                (ty, offset) = (&field.ty, offset - field.offset as i64);
+                ty = &field.ty;
+                offset -= field.offset as i64;
             }
             CType::Vector(scalar, count)
                 if bytes <= scalar.size() && (0..i64::from(*count)).contains(&(offset / scalar.size() as i64)) =>

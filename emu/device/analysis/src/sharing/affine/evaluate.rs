@@ -132,7 +132,8 @@ impl<'a> Evaluator<'a> {
         let mut most = form.constant.checked_add_unsigned(form.spread)?;
         for (factor, extent) in form.factors.into_iter().zip(self.extents) {
             let reach = factor.checked_mul(extent as i64 - 1)?;
-            (least, most) = (least.checked_add(reach.min(0))?, most.checked_add(reach.max(0))?);
+            least = least.checked_add(reach.min(0))?;
+            most = most.checked_add(reach.max(0))?;
         }
         Some((least, most))
     }
