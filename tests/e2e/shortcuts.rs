@@ -12,7 +12,14 @@ fn compare(path: &Path, run: impl Fn(&[&str]) -> Outcome) -> Result<(), String> 
     let in_kernels = |outcome: &Outcome| {
         let findings =
             outcome.findings().iter().filter(|found| found["work_item"].is_array() && found["kind"] != "hang");
-        Vec::from_iter(findings.cloned())
+        let mut findings = Vec::from_iter(findings.cloned());
+        // Past this many in a launch, races are estimated.
+        if findings.iter().filter_map(|found| found["count"].as_u64()).sum::<u64>() >= 200 {
+            let races =
+                findings.iter_mut().filter(|found| found["kind"] == "data-race" || found["kind"] == "wave-dependence");
+            races.for_each(|race| race["count"] = 0.into());
+        }
+        findings
     };
     let kinds = |outcome: &Outcome| Vec::from_iter(outcome.findings().iter().map(|found| found["kind"].clone()));
     if in_kernels(&short) == in_kernels(&long) && kinds(&short) == kinds(&long) && short.stdout == long.stdout {

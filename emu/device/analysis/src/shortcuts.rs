@@ -19,10 +19,19 @@ pub enum Shortcut {
     CompactHistory,
     /// Until a wavefront loads an undefined bit, only its unset variables can give it one, so only those are followed.
     OptimisticCode,
+    /// Of a run of like fences, the first acquires all that there is, and the last releases all that the others do.
+    RepeatedFence,
+    /// A spin on one atomic word has nothing to learn until the word has a new release, and has released its fences already.
+    RepeatedSpin,
+    /// An access needs no history if an idiom hides each race that it can be in.
+    HiddenRaces,
+    /// Once two sites are known to race, races between work-items that are no further apart add only to the count, which is
+    /// then an estimate.
+    KnownRace,
 }
 
 impl Shortcut {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 12] = [
         Self::NoConflict,
         Self::OneValue,
         Self::QuietInterval,
@@ -31,6 +40,10 @@ impl Shortcut {
         Self::RepeatedLaunch,
         Self::CompactHistory,
         Self::OptimisticCode,
+        Self::RepeatedFence,
+        Self::RepeatedSpin,
+        Self::HiddenRaces,
+        Self::KnownRace,
     ];
 }
 
@@ -44,6 +57,10 @@ impl Shortcuts {
 
     pub fn only(shortcut: Shortcut) -> Self {
         Self(1 << shortcut as u32)
+    }
+
+    pub fn with(self, shortcut: Shortcut) -> Self {
+        Self(self.0 | Self::only(shortcut).0)
     }
 
     pub fn allow(self, shortcut: Shortcut) -> bool {

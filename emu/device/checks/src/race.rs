@@ -41,8 +41,8 @@ use idioms::Idiom;
 use launch::LaunchDetector;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
-use wavegrind_analysis::Analysis;
 use wavegrind_analysis::sharing::{Accesses, LaunchKey};
+use wavegrind_analysis::{Analysis, Shortcut};
 use wavegrind_execution::Dispatch;
 use wavegrind_findings::Kind;
 use wavegrind_ir::{Op, Service};
@@ -62,7 +62,12 @@ struct KernelDetector {
 impl KernelDetector {
     fn new(analysis: &Analysis) -> Self {
         let accesses = Accesses::new(analysis);
-        let is_hidden = |site| Idiom::hides_all_races(&accesses, site, analysis.source().has_memory_model);
+        let is_hidden = |site| {
+            // Whatever races with a reread races with the store before it too.
+            (accesses.semantics(site).is_reread && Idiom::Reread.is_hidden())
+                || (analysis.shortcuts.allow(Shortcut::HiddenRaces)
+                    && Idiom::hides_all_races(&accesses, site, analysis.source().has_memory_model))
+        };
         let sites = 0..analysis.prepared.sites.len() as u32;
         let needs_history = sites.map(|site| accesses.semantics(site).role.is_some() && !is_hidden(site)).collect();
         Self { accesses, needs_history, clean_launches: CleanLaunches::default() }

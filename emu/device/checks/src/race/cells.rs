@@ -383,7 +383,8 @@ fn count_known_races(
     rule: Rule,
     classifier: &mut Classifier,
 ) -> Distance {
-    let Some(known) = classifier.races.known(column.source, source).and_then(|races| races.known_distance()) else {
+    let known = classifier.races.known(column.source, source).and_then(|races| races.known_distance());
+    let Some(known) = known.filter(|_| classifier.launch.estimates_counts) else {
         return rule.least;
     };
     let lane = places.lanes.trailing_zeros() as usize;

@@ -16,12 +16,14 @@ use smallvec::SmallVec;
 use std::ops::Range;
 use thread::{Reach, Release, Thread};
 use wavegrind_analysis::sharing::{AtomicSite, FenceSite, Reading, Relation, Synchronisation};
+use wavegrind_analysis::{Shortcut, Shortcuts};
 use wavegrind_ir::{AtomicOp, MAX_GROUP_SIZE, MemoryOrder, MemoryScope, fence};
 use words::{Member, Scopes, Word, Words};
 
 /// What a relation's groups share.
 pub struct Shared {
     pub relation: Relation,
+    shortcuts: Shortcuts,
     width: usize,
     lanes_per_thread: usize,
     /// The scopes at which anything acquires, and those at which a fence does.
@@ -34,13 +36,20 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(relation: Relation, synchronisation: &Synchronisation, width: usize, lanes_per_thread: usize) -> Self {
+    pub fn new(
+        relation: Relation,
+        synchronisation: &Synchronisation,
+        shortcuts: Shortcuts,
+        width: usize,
+        lanes_per_thread: usize,
+    ) -> Self {
         let Synchronisation { atomics, fences, .. } = synchronisation;
         let acquiring_fences =
             fences.iter().filter(|site| site.fence.order.acquires() && site.may_cover(relation.memory));
         let fence_scopes = Scopes::from_iter(acquiring_fences.map(|site| site.scope(relation.reading)));
         Self {
             relation,
+            shortcuts,
             width,
             lanes_per_thread,
             acquiring_scopes: atomics.iter().map(|site| site.atomic.scope).chain(fence_scopes.iter()).collect(),
@@ -202,7 +211,7 @@ impl<'a> HappensBefore<'a> {
             site.writes() && (repeated.is_none() || site.has_release_order() || site.atomic.op == AtomicOp::Store);
         let can_learn =
             site.can_acquire && (can_tell || repeated.as_ref().is_none_or(|last| last.releases != releases));
-        if lanes.iter().all(|lane| lane.address == lanes[0].address) {
+        if shared.shortcuts.allow(Shortcut::RepeatedSpin) && lanes.iter().all(|lane| lane.address == lanes[0].address) {
             let lanes = repeated.map_or_else(|| lanes.to_vec(), |last| last.lanes);
             self.last_atomic = Some(Spin { site: site.site, lanes, generation, releases });
         }
@@ -317,7 +326,7 @@ impl<'a> HappensBefore<'a> {
             _ => {
                 self.catch_up();
                 self.pass_fence(passage, epoch);
-                self.last_fence = Some((passage, None));
+                self.last_fence = self.shared.shortcuts.allow(Shortcut::RepeatedFence).then_some((passage, None));
             }
         }
     }

@@ -66,17 +66,13 @@ impl Idiom {
         matches!(self.entry().1, Treatment::Hide)
     }
 
-    /// Whether a site is a reread, or a poll of local memory that nothing but its flags writes. Whatever races with a reread
-    /// races with the store before it too.
+    /// Whether a site is a poll of local memory that nothing but its flags writes.
     pub fn hides_all_races(accesses: &Accesses, site: u32, has_memory_model: bool) -> bool {
         let own = accesses.semantics(site);
         let is_hidden =
             |writer| Self::of_sites(own, accesses.semantics(writer), has_memory_model).is_some_and(Self::is_hidden);
-        match own.atomicity {
-            _ if own.is_reread => Self::Reread.is_hidden(),
-            Atomicity::Poll => accesses.local_writers(site).is_some_and(|mut writers| writers.all(is_hidden)),
-            _ => false,
-        }
+        matches!(own.atomicity, Atomicity::Poll)
+            && accesses.local_writers(site).is_some_and(|mut writers| writers.all(is_hidden))
     }
 
     /// The one that all races between two sites match.

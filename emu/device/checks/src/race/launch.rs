@@ -25,6 +25,7 @@ pub struct LaunchDetector<'a> {
     /// No more than a wavefront's width.
     pub lockstep: usize,
     pub has_memory_model: bool,
+    pub estimates_counts: bool,
     /// Whether two of its allocations are the same memory.
     has_aliases: bool,
     pub format: Format,
@@ -53,6 +54,7 @@ impl<'a> LaunchDetector<'a> {
     /// `None` if nothing can race.
     pub(super) fn new(kernel: &'a KernelDetector, dispatch: &'a Dispatch<'a>, options: Options) -> Option<Self> {
         let accesses = &kernel.accesses;
+        let shortcuts = dispatch.analysis().shortcuts;
         let allocations = dispatch.allocations();
         let facts = LaunchFacts { grid: dispatch.grid(), params: dispatch.params() };
         let lockstep = options.lockstep.min(dispatch.width());
@@ -77,7 +79,7 @@ impl<'a> LaunchDetector<'a> {
                 .iter()
                 .map(|alias| &allocations[alias.allocation])
                 .any(|own| own.image.is_some() && own.usage.reads);
-            let is_compact = dispatch.analysis().shortcuts.allow(Shortcut::CompactHistory) && !reads_image;
+            let is_compact = shortcuts.allow(Shortcut::CompactHistory) && !reads_image;
             let history = BufferHistory::new(storage.size(), is_compact, repetition == Repetition::Covered);
             buffers.push(WatchedBuffer { aliases, history, repetition, key });
         }
@@ -94,10 +96,13 @@ impl<'a> LaunchDetector<'a> {
             enabled: options.enabled,
             lockstep,
             has_memory_model: dispatch.analysis().source().has_memory_model,
+            estimates_counts: shortcuts.allow(Shortcut::KnownRace),
             has_aliases,
             format: Format::new(dispatch),
             relations: relations
-                .map(|&relation| happens_before::Shared::new(relation, synchronisation, dispatch.width(), lockstep))
+                .map(|&relation| {
+                    happens_before::Shared::new(relation, synchronisation, shortcuts, dispatch.width(), lockstep)
+                })
                 .collect(),
             buffers,
             local_arrays,

@@ -143,6 +143,12 @@ fn agrees_with_the_reference() {
     assert!((count / 5..count * 4 / 5).contains(&racy) && handing_over > count / 20);
 }
 
+/// What is found where, in each launch.
+fn places(launches: &[Vec<Finding>]) -> Vec<BTreeSet<(Kind, Severity, Option<String>)>> {
+    let place = |finding: &Finding| (finding.kind, finding.severity, finding.signature.clone());
+    launches.iter().map(|findings| findings.iter().map(place).collect()).collect()
+}
+
 /// Each kernel is launched twice, as the second launch may rely on the first.
 #[test]
 fn no_short_cut_changes_a_finding() {
@@ -153,10 +159,13 @@ fn no_short_cut_changes_a_finding() {
             let program = Program::new(Arc::clone(&module), shortcuts).unwrap();
             [(); 2].map(|()| findings(&program, Checks::ALL, case.shape, generated_arguments()))
         };
-        let expected = find(Shortcuts::NONE);
+        // This one changes the counts, and may change the examples.
+        let estimating = Shortcuts::only(Shortcut::KnownRace);
+        let expected = find(estimating);
+        assert_eq!(places(&expected), places(&find(Shortcuts::NONE)), "{}", describe(seed, &case));
         let alone = Shortcut::ALL[fastrand::Rng::with_seed(seed).usize(..Shortcut::ALL.len())];
         assert_eq!(find(Shortcuts::ALL), expected, "{}", describe(seed, &case));
-        assert_eq!(find(Shortcuts::only(alone)), expected, "with {alone:?}, {}", describe(seed, &case));
+        assert_eq!(find(estimating.with(alone)), expected, "with {alone:?}, {}", describe(seed, &case));
     }
 }
 
