@@ -32,6 +32,9 @@ pub struct Emulation {
     /// Check only these kernels; `*` and `?` are wildcards
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub kernel: Option<Vec<String>>,
+    /// Be the least forgiving driver that the specification allows, and warn of suspect arithmetic
+    #[arg(long)]
+    pub strict: bool,
     /// Check every access, also those that are proved safe. It is slower, and should find the same
     #[arg(long)]
     pub no_shortcuts: bool,
@@ -59,6 +62,7 @@ impl Emulation {
             quirks: checked_quirks(self.quirk.or(project.quirk).unwrap_or(default.quirks))?,
             portability: checked_portability(&self.portability.or(project.portability).unwrap_or(default.portability))?,
             checks: self.checks.or(project.checks).unwrap_or(default.checks),
+            strict: self.strict || project.strict,
             shortcuts: !(self.no_shortcuts || project.no_shortcuts),
             lockstep: self.lockstep.or(project.lockstep).unwrap_or(default.lockstep),
             schedule: self.schedule.or(project.schedule).unwrap_or(default.schedule),

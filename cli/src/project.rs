@@ -46,6 +46,8 @@ struct ProjectFile {
     checks: Option<List<String>>,
     kernel: Option<List<String>>,
     #[serde(default)]
+    strict: bool,
+    #[serde(default)]
     no_shortcuts: bool,
     lockstep: Option<usize>,
     schedule: Option<String>,
@@ -140,6 +142,7 @@ fn read(path: &Path) -> Result<Project> {
         portability: portability.transpose().map_err(|cause| document.error_at(&["portability"], cause))?,
         checks: checks.map_err(|cause| document.error_at(&["checks"], cause))?,
         kernel: file.kernel.map(|names| names.0),
+        strict: file.strict,
         no_shortcuts: file.no_shortcuts,
         lockstep: lockstep.transpose().map_err(|cause| document.error_at(&["lockstep"], cause))?,
         schedule: schedule.transpose().map_err(|cause| document.error_at(&["schedule"], cause))?,

@@ -43,7 +43,7 @@ fn launch_kernel(kind: &str, source: &str) -> Outcome {
     let sandbox = Sandbox::new();
     sandbox.write("k.toml", LAUNCH).write("k.cl", source);
     if kind != "order-dependence" {
-        return sandbox.reported("launch", &["k.toml"]);
+        return sandbox.reported("launch", &["--strict", "k.toml"]);
     }
     sandbox.reported("launch", &["--trace", "k.trace", "k.toml"]).passes();
     sandbox.reported("explore", &["k.trace"])

@@ -38,5 +38,10 @@ fn explanation(kind: Kind) -> &'static str {
         Kind::Portability => include_str!("../../explain/portability.txt"),
         Kind::Unchecked => include_str!("../../explain/unchecked.txt"),
         Kind::OrderDependence => include_str!("../../explain/order-dependence.txt"),
+        Kind::SubGroup => include_str!("../../explain/sub-group.txt"),
+        Kind::Overflow => include_str!("../../explain/overflow.txt"),
+        Kind::InvalidValue => include_str!("../../explain/invalid-value.txt"),
+        Kind::ArgumentMismatch => include_str!("../../explain/argument-mismatch.txt"),
+        Kind::Aliasing => include_str!("../../explain/aliasing.txt"),
     }
 }

@@ -113,7 +113,8 @@ fn options(emulation: &Emulation) -> Vec<OsString> {
         ("--lockstep", emulation.lockstep.map(|lanes| lanes.to_string())),
         ("--loop-budget", emulation.loop_budget.map(|iterations| iterations.to_string())),
     ];
-    options.into_iter().filter_map(|(name, value)| Some([name.into(), value?.into()])).flatten().collect()
+    let with_values = options.into_iter().filter_map(|(name, value)| Some([name.into(), value?.into()])).flatten();
+    with_values.chain(emulation.strict.then(|| "--strict".into())).collect()
 }
 
 /// As a shell needs it.

@@ -106,6 +106,7 @@ pub fn setups(trace: &Trace, emulation: Emulation) -> Result<Vec<Setup>> {
             quirks: if emulation.quirk.is_some() { asked.quirks.clone() } else { config.quirks },
             checks: emulation.checks.unwrap_or(config.checks),
             kernels: emulation.kernel.clone().unwrap_or(config.kernels),
+            strict: emulation.strict || config.strict,
             lockstep: emulation.lockstep.unwrap_or(config.lockstep),
             schedule: emulation.schedule.unwrap_or(config.schedule),
             loop_budget: emulation.loop_budget.or(config.loop_budget),

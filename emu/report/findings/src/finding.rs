@@ -23,6 +23,11 @@ pub enum Kind {
     Portability,
     Unchecked,
     OrderDependence,
+    SubGroup,
+    Overflow,
+    InvalidValue,
+    ArgumentMismatch,
+    Aliasing,
 }
 
 /// A set of kinds: the checks that are on.

@@ -16,7 +16,7 @@ pub fn unknown_name<'a>(what: &str, name: &str, known: impl IntoIterator<Item = 
 }
 
 impl Kind {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 22] = [
         Self::OutOfBounds,
         Self::MisalignedAccess,
         Self::AccessMode,
@@ -34,6 +34,11 @@ impl Kind {
         Self::Portability,
         Self::Unchecked,
         Self::OrderDependence,
+        Self::SubGroup,
+        Self::Overflow,
+        Self::InvalidValue,
+        Self::ArgumentMismatch,
+        Self::Aliasing,
     ];
 
     pub fn name(self) -> &'static str {
@@ -55,6 +60,11 @@ impl Kind {
             Self::Portability => "portability",
             Self::Unchecked => "unchecked",
             Self::OrderDependence => "order-dependence",
+            Self::SubGroup => "sub-group",
+            Self::Overflow => "overflow",
+            Self::InvalidValue => "invalid-value",
+            Self::ArgumentMismatch => "argument-mismatch",
+            Self::Aliasing => "aliasing",
         }
     }
 
@@ -78,6 +88,11 @@ impl Kind {
             Self::Portability => "The program would fail on another AMD card or driver",
             Self::Unchecked => "Some of the program's work escaped the checks",
             Self::OrderDependence => "A result changes with the order of groups, wavefronts or commands",
+            Self::SubGroup => "A sub-group function is not reached by all its lanes alike, or reads an inactive one",
+            Self::Overflow => "A number does not fit its integer type",
+            Self::InvalidValue => "A NaN is made from operands that are no NaNs",
+            Self::ArgumentMismatch => "An argument's bytes do not suit the type that they are taken for",
+            Self::Aliasing => "Memory is reached in two ways that a compiler or a driver takes to be apart",
         }
     }
 }

@@ -17,6 +17,8 @@ pub struct Config {
     /// The profiles of other cards that the program should work on.
     pub portability: Vec<String>,
     pub checks: Checks,
+    /// Whether to be the least forgiving driver that the specification allows, and warn of suspect arithmetic.
+    pub strict: bool,
     /// Whether the checks may leave out work that is proved to be needless.
     pub shortcuts: bool,
     /// The program means to rely on lockstep within aligned runs of this many lanes.
@@ -50,6 +52,7 @@ impl Default for Config {
             quirks: Vec::new(),
             portability: Vec::new(),
             checks: Checks::ALL,
+            strict: false,
             shortcuts: true,
             lockstep: 1,
             schedule: Schedule::Reference,
@@ -88,6 +91,7 @@ impl Config {
             quirks: list("WAVEGRIND_QUIRK")?.unwrap_or(default.quirks),
             portability: list("WAVEGRIND_PORTABILITY")?.unwrap_or(default.portability),
             checks: variable("WAVEGRIND_CHECKS")?.unwrap_or(default.checks),
+            strict: variable::<u8>("WAVEGRIND_STRICT")?.unwrap_or(0) != 0,
             shortcuts: variable::<u8>("WAVEGRIND_NO_SHORTCUTS")?.unwrap_or(0) == 0,
             lockstep: variable("WAVEGRIND_LOCKSTEP")?
                 .map_or(Ok(default.lockstep), checked_lockstep)

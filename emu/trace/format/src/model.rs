@@ -20,6 +20,7 @@ pub struct Process {
     /// Patterns for the kernels that were checked; empty for all.
     pub kernels: Vec<String>,
     pub loop_budget: Option<u64>,
+    pub strict: bool,
     /// The lanes of `--lockstep`.
     pub lockstep: usize,
     pub schedule: Schedule,
@@ -38,6 +39,7 @@ impl Process {
             checks: Checks::NONE,
             kernels: Vec::new(),
             loop_budget: None,
+            strict: false,
             lockstep: 1,
             schedule: Schedule::Reference,
         }

@@ -41,6 +41,7 @@ impl Recorder {
             checks: config.checks,
             kernels: config.kernels.clone(),
             loop_budget: config.loop_budget,
+            strict: config.strict,
             lockstep: config.lockstep,
             schedule: config.schedule,
             ..Process::current(cards.iter().map(device).collect())

@@ -28,8 +28,11 @@ impl Setup {
         };
         let profiles = process.devices.iter().map(|device| profile(device).map_err(Error::Profile));
         let profiles = profiles.collect::<Result<_>>()?;
-        let Process { quirks, kernels, loop_budget, lockstep, schedule, .. } = process.clone();
+        let Process { quirks, kernels, loop_budget, strict, lockstep, schedule, .. } = process.clone();
         let checks = if process.is_emulated() { process.checks } else { Checks::ALL };
-        Ok(Self { profiles, config: Config { quirks, checks, kernels, loop_budget, lockstep, schedule, ..default } })
+        Ok(Self {
+            profiles,
+            config: Config { quirks, checks, kernels, loop_budget, strict, lockstep, schedule, ..default },
+        })
     }
 }

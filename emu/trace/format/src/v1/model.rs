@@ -102,9 +102,21 @@ impl Payload for live::Piece {
 /// Later options are `settings`, by name. One that is absent has its default, and an unknown name is skipped.
 impl Stores<live::Process> for Process {
     fn freeze(process: &live::Process) -> Self {
-        let live::Process { pid, program, release, devices, quirks, checks, kernels, loop_budget, lockstep, schedule } =
-            process.clone();
+        let live::Process {
+            pid,
+            program,
+            release,
+            devices,
+            quirks,
+            checks,
+            kernels,
+            loop_budget,
+            strict,
+            lockstep,
+            schedule,
+        } = process.clone();
         let settings = [
+            strict.then(|| ("strict".into(), "true".into())),
             (lockstep != 1).then(|| ("lockstep".into(), lockstep.to_string())),
             (!schedule.is_reference()).then(|| ("schedule".into(), schedule.to_string())),
         ];
@@ -135,6 +147,7 @@ impl Stores<live::Process> for Process {
             checks: checks.thaw()?,
             kernels,
             loop_budget,
+            strict: setting("strict").is_some_and(|value| value == "true"),
             lockstep: lockstep
                 .filter(|&lanes| lanes.is_power_of_two() && lanes <= 64)
                 .ok_or("the lanes in lockstep are no power of two from 1 to 64")?,
