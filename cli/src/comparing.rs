@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 use wavegrind_diff::{Comparison, Difference, Runs, Target};
 use wavegrind_files::Plan;
-use wavegrind_findings::Checks;
+use wavegrind_findings::{Checks, Kind};
 use wavegrind_machine::Profile;
 use wavegrind_report::SourceFinder;
 use wavegrind_session::{Config, SOURCE_NAME, private_folder};
@@ -75,7 +75,9 @@ impl Against {
                 let output = keep.map_or_else(temporary, Ok)?;
                 let path = output.name().to_owned();
                 config.devices = cut_down(&config.devices, &limits, folder.path())?;
-                (config.checks, config.kernels) = (Checks::ALL, Vec::new());
+                // What overflows is left to the device, and a comparison shows which choice that has made.
+                config.checks = Checks::ALL.without(Kind::Overflow);
+                config.kernels = Vec::new();
                 let trace = TraceRequest { output: Some(output), level: Level::Commands };
                 (path, run::supervise(arguments, Output::Untouched, config, &reporter, trace)?)
             }

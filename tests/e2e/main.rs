@@ -1,5 +1,6 @@
 //! End-to-end tests, through the real binary and the system's ICD loader. One test binary, since each costs a link.
 
+mod aliasing;
 mod amd;
 mod api;
 mod baselines;
@@ -28,6 +29,7 @@ mod run;
 mod scenarios;
 mod schedules;
 mod shortcuts;
+mod stains;
 mod stress;
 mod support;
 mod text;

@@ -9,5 +9,6 @@ int main(void) {
     ARGS(k, data);
     clEnqueueWriteBuffer(queue, data, CL_TRUE, 0, 100, values, 0, NULL, NULL);
     launch(k, 100, 100);
+    download(data, sizeof values, values);
     return done();
 }

@@ -6,7 +6,7 @@ use crate::call::Call;
 use crate::expr::{Expr, range, unsigned_of_size};
 use crate::signature::named_shape;
 use wavegrind_ir::Scalar::{self, *};
-use wavegrind_ir::{CType, Convert, Unary};
+use wavegrind_ir::{CType, Convert, Hazard, Unary};
 use wavegrind_maths::half::{DOUBLE_TO_HALF, FLOAT_TO_HALF, HALF_TO_FLOAT};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,7 +57,23 @@ fn float_to_integer(x: Expr<'_>, to: Scalar, rounding: Rounding, saturate: bool)
         Rounding::Up => x.unary(Unary::Ceil),
         Rounding::Down => x.unary(Unary::Floor),
     };
-    if saturate { whole.cast(to.max(Int)).saturate(to) } else { whole.cast(to) }
+    if saturate {
+        return whole.cast(to.max(Int)).saturate(to);
+    }
+    let integer = whole.cast(to);
+    guard_conversion(whole, integer);
+    integer
+}
+
+/// Guards against a float whose whole part does not fit the integer that it has been cast to.
+pub fn guard_conversion<'a>(float: Expr<'a>, integer: Expr<'a>) {
+    let float = float.cast(float.scalar.max(Float));
+    let (least, greatest) = range(integer.scalar);
+    let digits = if float.scalar == Float { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS };
+    // Beside a large least value, no float has a fraction.
+    let is_large_enough = if -least < 1 << digits { float.gt((least - 1) as f64) } else { float.ge(least as f64) };
+    let fits = is_large_enough & float.lt((greatest + 1) as f64);
+    float.code.guard(Hazard::Conversion(integer.scalar), !fits, &[integer, float]);
 }
 
 impl Expr<'_> {

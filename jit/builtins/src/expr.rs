@@ -2,7 +2,9 @@
 
 use std::cell::{RefCell, RefMut};
 use std::ops;
-use wavegrind_ir::{Binary, Builder, Compare, Convert, LaneFunction, Op, Query, Scalar, Service, Type, Unary, Value};
+use wavegrind_ir::{
+    Binary, Builder, Compare, Convert, Hazard, LaneFunction, Op, Query, Scalar, Service, Type, Unary, Value,
+};
 use wavegrind_maths::half::f64_to_half;
 
 /// Hides the lifetime of the builder's own borrow, which every [`Expr`] would otherwise carry too.
@@ -65,6 +67,15 @@ impl<'a> Code<'a> {
 
     pub fn service(self, service: Service, args: &[Expr<'a>], results: &[Scalar]) -> Vec<Expr<'a>> {
         self.op(Op::Service(service), args, results)
+    }
+
+    pub fn guard(self, hazard: Hazard, condition: Expr<'a>, operands: &[Expr<'a>]) {
+        self.op(Op::Guard(hazard), &[&[condition], operands].concat(), &[]);
+    }
+
+    /// For a hazard that only the whole wavefront shows.
+    pub fn guard_always(self, hazard: Hazard, operands: &[Expr<'a>]) {
+        self.guard(hazard, self.int(Scalar::Bool, 1), operands);
     }
 
     /// Calls a lane function that has one result.

@@ -7,8 +7,8 @@ use crate::convert::pack;
 use crate::expr::{Code, Expr, range};
 use crate::work_item::{local_linear_id, sub_group_size};
 use wavegrind_ir::Scalar::{self, *};
-use wavegrind_ir::{Collective, Combine, LaneFunction, MAX_LANES, Query, Service, Unary};
-use wavegrind_maths::sub_group::{self as lanes, Operation, SubGroupFunction};
+use wavegrind_ir::{Collective, Combine, Hazard, MAX_LANES, Query, Service, Unary};
+use wavegrind_maths::sub_group::{self as lanes, Operation};
 
 const COLLECTIVE_TYPES: &[Scalar] = &[Int, UInt, Long, ULong, Float, Double, Half];
 
@@ -57,50 +57,56 @@ fn work_group(name: &str) -> Option<Builtin> {
     })
 }
 
-/// Whether every lane of the sub-group must reach a call.
+/// Which lanes of the sub-group must reach a call.
 #[derive(Clone, Copy)]
-enum Site {
-    Converged,
-    NonUniform,
+enum Callers {
+    All,
+    Any,
 }
 
-impl Site {
+impl Callers {
     fn strip(name: &str) -> (&str, Self) {
-        name.strip_prefix("non_uniform_").map_or((name, Self::Converged), |name| (name, Self::NonUniform))
+        name.strip_prefix("non_uniform_").map_or((name, Self::All), |name| (name, Self::Any))
     }
 
-    fn of(self, function: &'static SubGroupFunction) -> &'static LaneFunction {
-        match self {
-            Self::Converged => &function.converged,
-            Self::NonUniform => &function.non_uniform,
+    fn guard(self, code: Code<'_>) {
+        if let Self::All = self {
+            code.guard_always(Hazard::WholeSubGroup, &[]);
         }
     }
+}
 
-    fn ballot(self, predicate: Expr<'_>) -> Expr<'_> {
-        predicate.code.library(self.of(&lanes::BALLOT), &[predicate], ULong)
-    }
+fn active_lanes_where(predicate: Expr<'_>) -> Expr<'_> {
+    predicate.code.library(&lanes::BALLOT, &[predicate], ULong)
+}
 
-    fn shuffle<'a>(self, x: Expr<'a>, lane: Expr<'a>) -> Expr<'a> {
-        let (function, word) =
-            if x.scalar.size() == 8 { (&lanes::SHUFFLE_64, ULong) } else { (&lanes::SHUFFLE_32, UInt) };
-        let bits = x.unsigned();
-        x.code.library(self.of(function), &[bits.cast(word), lane], word).cast(bits.scalar).bits_as(x.scalar)
-    }
+fn shuffle<'a>(x: Expr<'a>, lane: Expr<'a>) -> Expr<'a> {
+    let (function, word) = if x.scalar.size() == 8 { (&lanes::SHUFFLE_64, ULong) } else { (&lanes::SHUFFLE_32, UInt) };
+    let bits = x.unsigned();
+    let fetched = x.code.library(function, &[bits.cast(word), lane], word);
+    x.code.guard_always(Hazard::Shuffle, &[fetched, lane]);
+    fetched.cast(bits.scalar).bits_as(x.scalar)
 }
 
 fn first_active_lane(code: Code<'_>) -> Expr<'_> {
-    Site::NonUniform.ballot(code.int(Bool, 1)).unary(Unary::TrailingZeros).cast(UInt)
+    active_lanes_where(code.int(Bool, 1)).unary(Unary::TrailingZeros).cast(UInt)
 }
 
 fn vote(name: &str) -> Option<Builtin> {
-    Some(match Site::strip(name) {
-        ("all", site) => Builtin::each("int(int)", FIXED, move |[x]| site.ballot(x.eq(0)).eq(0)),
-        ("any", site) => Builtin::each("int(int)", FIXED, move |[x]| site.ballot(x.ne(0)).ne(0)),
-        ("all_equal", site @ Site::NonUniform) => Builtin::each("int(S)", NUMBERS, move |[x]| {
-            site.ballot(x.ne(site.shuffle(x, first_active_lane(x.code)))).eq(0)
+    let by_predicate = |callers: Callers, count: for<'a> fn(Expr<'a>) -> Expr<'a>| {
+        Builtin::each("int(int)", FIXED, move |[x]| {
+            callers.guard(x.code);
+            count(x)
+        })
+    };
+    Some(match Callers::strip(name) {
+        ("all", callers) => by_predicate(callers, |x| active_lanes_where(x.eq(0)).eq(0)),
+        ("any", callers) => by_predicate(callers, |x| active_lanes_where(x.ne(0)).ne(0)),
+        ("all_equal", Callers::Any) => Builtin::each("int(S)", NUMBERS, |[x]| {
+            active_lanes_where(x.ne(shuffle(x, first_active_lane(x.code)))).eq(0)
         })
         .half_as_float(),
-        ("elect", Site::Converged) => {
+        _ if name == "elect" => {
             Builtin::new("int()", FIXED, |call| vec![call.code.query(Query::Lane).eq(first_active_lane(call.code))])
         }
         _ => return None,
@@ -108,21 +114,31 @@ fn vote(name: &str) -> Option<Builtin> {
 }
 
 fn movement(name: &str) -> Option<Builtin> {
-    let by_lane = |site: Site, source: for<'a> fn(Expr<'a>, Expr<'a>) -> Expr<'a>| {
+    let by_lane = |callers: Callers, source: for<'a> fn(Expr<'a>, Expr<'a>) -> Expr<'a>| {
         Builtin::new("T(T, uint)", NUMBERS, move |call| {
+            callers.guard(call.code);
             let lane = source(call.code.query(Query::Lane), call.arg(1));
-            call.map(&|[x]| site.shuffle(x, lane))
+            call.map(&|[x]| shuffle(x, lane))
         })
     };
     Some(match name {
-        "broadcast" => by_lane(Site::Converged, |_, lane| lane),
-        "non_uniform_broadcast" | "shuffle" => by_lane(Site::NonUniform, |_, lane| lane),
-        "shuffle_xor" => by_lane(Site::NonUniform, |own, mask| own ^ mask),
-        "shuffle_up" => by_lane(Site::NonUniform, |own, delta| own - delta),
-        "shuffle_down" => by_lane(Site::NonUniform, |own, delta| own + delta),
-        "broadcast_first" => Builtin::uniform(NUMBERS, |[x]| Site::NonUniform.shuffle(x, first_active_lane(x.code))),
+        "broadcast" => by_lane(Callers::All, |_, lane| uniform(lane, "lane to broadcast from")),
+        "non_uniform_broadcast" => by_lane(Callers::Any, |_, lane| uniform(lane, "lane to broadcast from")),
+        "shuffle" => by_lane(Callers::Any, |_, lane| lane),
+        "shuffle_xor" => by_lane(Callers::Any, |own, mask| own ^ mask),
+        "shuffle_up" => by_lane(Callers::Any, |own, delta| own - delta),
+        "shuffle_down" => by_lane(Callers::Any, |own, delta| own + delta),
+        "broadcast_first" => Builtin::uniform(NUMBERS, |[x]| shuffle(x, first_active_lane(x.code))),
         _ => return None,
     })
+}
+
+/// An argument that all active lanes must agree on.
+fn uniform<'a>(argument: Expr<'a>, description: &'static str) -> Expr<'a> {
+    if argument.known_bits().is_none() {
+        argument.code.guard_always(Hazard::UniformArgument(description), &[argument]);
+    }
+    argument
 }
 
 fn to_uint4(mask: Expr<'_>) -> Vec<Expr<'_>> {
@@ -156,8 +172,8 @@ fn ballot(name: &str) -> Option<Builtin> {
         })
     };
     Some(match name {
-        "ballot" => Builtin::new("uint4(int)", FIXED, |call| to_uint4(Site::NonUniform.ballot(call.arg(0).ne(0)))),
-        "inverse_ballot" => of_mask("int(uint4)", |mask, _| (mask & own_bit(mask.code)).ne(0)),
+        "ballot" => Builtin::new("uint4(int)", FIXED, |call| to_uint4(active_lanes_where(call.arg(0).ne(0)))),
+        "inverse_ballot" => of_mask("int(uint4)", |mask, _| (uniform(mask, "ballot") & own_bit(mask.code)).ne(0)),
         "ballot_bit_extract" => of_mask("int(uint4, uint)", |mask, call| (mask >> call.arg(1).cast(ULong)) & 1),
         "ballot_bit_count" => of_mask("uint(uint4)", |mask, _| mask.unary(Unary::Popcount)),
         "ballot_inclusive_scan" => {
@@ -226,15 +242,15 @@ impl Fold {
 
 /// Reductions and scans.
 fn arithmetic(name: &str) -> Option<Builtin> {
-    let (name, site) = Site::strip(name);
+    let (name, callers) = Callers::strip(name);
     let extents = [
-        ("reduce_", Extent::Whole, site),
-        ("scan_inclusive_", Extent::Inclusive, site),
-        ("scan_exclusive_", Extent::Exclusive, site),
-        ("clustered_reduce_", Extent::Cluster, Site::NonUniform),
+        ("reduce_", Extent::Whole, callers),
+        ("scan_inclusive_", Extent::Inclusive, callers),
+        ("scan_exclusive_", Extent::Exclusive, callers),
+        ("clustered_reduce_", Extent::Cluster, Callers::Any),
     ];
-    let (name, extent, site) =
-        extents.iter().find_map(|&(prefix, extent, site)| Some((name.strip_prefix(prefix)?, extent, site)))?;
+    let (name, extent, callers) =
+        extents.iter().find_map(|&(prefix, extent, callers)| Some((name.strip_prefix(prefix)?, extent, callers)))?;
     let (name, is_logical) = name.strip_prefix("logical_").map_or((name, false), |name| (name, true));
     let (fold, types) = match name {
         "and" => (Fold::And, INTEGERS),
@@ -250,21 +266,25 @@ fn arithmetic(name: &str) -> Option<Builtin> {
     let signature = if let Extent::Cluster = extent { "S(S, uint)" } else { "S(S)" };
     let builtin = Builtin::new(signature, if is_logical { &[Int] } else { types }, move |call| {
         let x = if is_logical { call.arg(0).ne(0) } else { call.arg(0) };
-        vec![fold_lanes(call, x, fold, extent, site)]
+        callers.guard(call.code);
+        vec![fold_lanes(call, x, fold, extent)]
     });
     Some(builtin.scalar_only().half_as_float())
 }
 
-fn fold_lanes<'a>(call: &Call<'a>, x: Expr<'a>, fold: Fold, extent: Extent, site: Site) -> Expr<'a> {
+fn fold_lanes<'a>(call: &Call<'a>, x: Expr<'a>, fold: Fold, extent: Extent) -> Expr<'a> {
     let as_integer = |x: Expr<'a>| if x.scalar.is_float() { x.unsigned() } else { x };
     let integer = as_integer(x);
     let operation = call.code.int(UInt, fold.operation(x.scalar) as i64);
     let (function, third) = match extent {
         Extent::Whole => (&lanes::REDUCE, Some(call.code.int(UInt, MAX_LANES as i64))),
-        Extent::Cluster => (&lanes::REDUCE, Some(call.arg(1))),
+        Extent::Cluster => {
+            call.code.guard_always(Hazard::ClusterSize, &[call.arg(1)]);
+            (&lanes::REDUCE, Some(uniform(call.arg(1), "size of a cluster")))
+        }
         Extent::Inclusive => (&lanes::INCLUSIVE_SCAN, None),
         Extent::Exclusive => (&lanes::EXCLUSIVE_SCAN, Some(as_integer(fold.identity(x)).cast(ULong))),
     };
     let operands: Vec<_> = [integer.cast(ULong), operation].into_iter().chain(third).collect();
-    call.code.library(site.of(function), &operands, ULong).cast(integer.scalar).bits_as(x.scalar)
+    call.code.library(function, &operands, ULong).cast(integer.scalar).bits_as(x.scalar)
 }

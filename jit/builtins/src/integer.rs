@@ -4,7 +4,7 @@ use crate::Language;
 use crate::builtin::{Builtin, INTEGERS, NUMBERS};
 use crate::expr::{Expr, range, signed_of_size, unsigned_of_size};
 use wavegrind_ir::Scalar::{self, *};
-use wavegrind_ir::{Binary, Unary};
+use wavegrind_ir::{Binary, Hazard, Unary};
 
 pub fn find(name: &str, language: &Language) -> Option<Builtin> {
     Some(match name {
@@ -20,8 +20,8 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
         "rhadd" => Builtin::uniform(INTEGERS, |[a, b]| (a | b) - ((a ^ b) >> 1)),
         "mul_hi" => Builtin::uniform(INTEGERS, |[a, b]| a.mul_high(b)),
         "mad_hi" => Builtin::uniform(INTEGERS, |[a, b, c]| a.mul_high(b) + c),
-        "mul24" => Builtin::uniform(&[Int, UInt], |[a, b]| low_24_bits(a) * low_24_bits(b)),
-        "mad24" => Builtin::uniform(&[Int, UInt], |[a, b, c]| low_24_bits(a) * low_24_bits(b) + c),
+        "mul24" => Builtin::uniform(&[Int, UInt], |[a, b]| mul24(a, b)),
+        "mad24" => Builtin::uniform(&[Int, UInt], |[a, b, c]| mul24(a, b) + c),
         "rotate" => Builtin::uniform(INTEGERS, |[x, count]| x.binary(Binary::RotateLeft, count)),
         "clz" => Builtin::uniform(INTEGERS, |[x]| x.unary(Unary::LeadingZeros)),
         "ctz" if language.version >= 200 => Builtin::uniform(INTEGERS, |[x]| x.unary(Unary::TrailingZeros)),
@@ -36,6 +36,13 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
 
 fn wider(scalar: Scalar) -> Scalar {
     if scalar.is_signed_integer() { signed_of_size(scalar.size() * 2) } else { unsigned_of_size(scalar.size() * 2) }
+}
+
+fn mul24<'a>(a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
+    let bias = if a.scalar.is_signed_integer() { 1 << 23 } else { 0 };
+    let is_wide = ((a + bias) | (b + bias)).unsigned().gt(0xff_ffff);
+    a.code.guard(Hazard::WideFactor(a.scalar), is_wide, &[a, b]);
+    low_24_bits(a) * low_24_bits(b)
 }
 
 /// The cards ignore the top byte of the factors, so a program that relies on it goes wrong here too.

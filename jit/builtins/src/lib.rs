@@ -28,7 +28,7 @@ mod tests;
 mod work_item;
 
 pub use overload::Overload;
-pub use printf::{emit_printf, format_printf};
+pub use printf::{Mismatch, emit_printf, find_mismatch, format_printf};
 pub use wavegrind_maths::half::f64_to_half;
 
 use builtin::Builtin;
@@ -110,6 +110,11 @@ pub fn convert_scalar(builder: &mut Builder, value: Value, from: Scalar, to: Sca
     let result = Code::new(&RefCell::new(&mut *builder)).wrap(value, from).cast(to).value;
     if from.is_float() && !to.is_float() {
         mark(builder, BuiltinCall::CAST.into(), to, first_value);
+    }
+    if from.is_float() && !to.is_float() && to != Scalar::Bool {
+        let builder = RefCell::new(builder);
+        let code = Code::new(&builder);
+        convert::guard_conversion(code.wrap(value, from), code.wrap(result, to));
     }
     result
 }

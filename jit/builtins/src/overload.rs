@@ -16,7 +16,7 @@ pub struct Overload {
     /// What each argument must be converted to. Only scalars ever change type.
     pub params: Vec<CType>,
     pub result: CType,
-    pub(crate) name: Arc<str>,
+    pub name: Arc<str>,
     /// How often each argument is repeated: more than once if a scalar stands for a vector.
     pub(crate) copies: Vec<u8>,
     pub(crate) element: Scalar,

@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use crate::abi::{Entry, Handler, Opener};
-use crate::emit::{self, ShadowCall};
+use crate::emit;
+use crate::shadow_call::ShadowCall;
 use crate::{Plan, Taint, target};
 use cranelift_jit::JITModule;
 use cranelift_module::Module;

@@ -12,6 +12,7 @@ mod code;
 mod compare;
 mod emit;
 mod plan;
+mod shadow_call;
 mod summary;
 mod taint;
 mod target;

@@ -8,7 +8,7 @@ use wavegrind_passes::Prepared;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variant {
     Plain,
-    /// Follows variables that may be unset, and takes all that it loads as defined.
+    /// Follows shuffles and variables that may be unset, and takes all that it loads as defined.
     Optimistic,
     /// Follows every bit.
     Precise,
@@ -17,9 +17,9 @@ pub enum Variant {
 #[derive(Default)]
 pub struct Taint(SecondaryMap<Value, bool>);
 
-/// Whether an operation's results come from memory that may be undefined.
+/// Whether an operation's results come from memory or from other wavefronts, and so may be undefined.
 pub fn reads_memory(op: &Op) -> bool {
-    matches!(op, Op::Load(_) | Op::Atomic(_) | Op::Service(Service::ImageRead(_)))
+    matches!(op, Op::Load(_) | Op::Atomic(_) | Op::Service(Service::ImageRead(_) | Service::Collective(..)))
 }
 
 impl Taint {
@@ -36,7 +36,9 @@ impl Taint {
                 for inst in &data.insts {
                     let taints = match &inst.op {
                         Op::Summarize | Op::Address { .. } => false,
-                        op if op.is_pure() => inst.args.iter().any(|&arg| tainted[arg]),
+                        // It may read a lane that is not there.
+                        Op::Library(function) if function.lanes == Lanes::Shuffle => true,
+                        op if op.is_pure() || matches!(op, Op::Library(_)) => inst.args.iter().any(|&arg| tainted[arg]),
                         op => variant == Variant::Precise && reads_memory(op),
                     };
                     inst.results.iter().for_each(|&result| tainted[result] = taints);

@@ -67,6 +67,8 @@ pub(crate) struct Expr {
 #[derive(Debug)]
 pub(crate) enum ExprKind {
     Constant(Bits),
+    /// A constant whose computation has a hazard, such as `(int)INFINITY`. It is computed again, for its guards.
+    Hazardous(Bits, Box<Expr>),
     /// A variable, with its value if that is constant.
     Object(Object, Option<Bits>),
     /// A compound literal in a function.
@@ -120,7 +122,7 @@ impl ExprKind {
     pub fn operands(&self) -> &[Expr] {
         use ExprKind::*;
         match self {
-            Constant(_) | Object(..) | Literal(..) | Current | Statements(..) => &[],
+            Constant(_) | Hazardous(..) | Object(..) | Literal(..) | Current | Statements(..) => &[],
             Dereference(one)
             | Member(one, _)
             | Swizzle(one, _)
@@ -149,7 +151,7 @@ impl Expr {
     }
 
     pub fn bits(&self) -> Option<&Bits> {
-        if let ExprKind::Constant(bits) = &self.kind { Some(bits) } else { None }
+        if let ExprKind::Constant(bits) | ExprKind::Hazardous(bits, _) = &self.kind { Some(bits) } else { None }
     }
 
     /// The value of an integer constant.
@@ -244,6 +246,24 @@ pub(crate) enum Linkage {
     External,
 }
 
+/// What a function's declarations say of inlining it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Inlining {
+    /// Whether each is `inline`, and neither `static` nor `extern`.
+    pub is_plain: bool,
+    pub is_forced: bool,
+    pub is_forbidden: bool,
+    pub is_unoptimised: bool,
+}
+
+impl Inlining {
+    pub fn merge(&mut self, other: Self) {
+        self.is_plain &= other.is_plain;
+        self.is_forced |= other.is_forced;
+        self.is_forbidden |= other.is_forbidden;
+    }
+}
+
 /// What the attributes and options say of a kernel.
 #[derive(Debug, Default)]
 pub(crate) struct KernelProperties {
@@ -258,6 +278,7 @@ pub(crate) struct Function {
     pub name: String,
     pub span: Span,
     pub linkage: Linkage,
+    pub inlining: Inlining,
     pub is_overloadable: bool,
     pub params: Vec<KernelParam>,
     pub result: CType,

@@ -135,6 +135,35 @@ pub(crate) fn fold(kind: &ExprKind, ty: &CType) -> Option<Bits> {
     }
 }
 
+/// Whether a node that folds would set off a guard, were it computed.
+pub(crate) fn is_hazardous(kind: &ExprKind, ty: &CType) -> bool {
+    let operands = kind.operands();
+    if operands.iter().any(|operand| matches!(operand.kind, ExprKind::Hazardous(..))) {
+        return true;
+    }
+    let Some((first, to)) = operands.first().zip(element(ty)) else { return false };
+    let Some((a, from)) = first.bits().zip(element(&first.ty)) else { return false };
+    let fits = |value: i128| to.to_integer(from_integer(value, to)) == value;
+    match kind {
+        _ if to.is_float() || to == Scalar::Bool => false,
+        ExprKind::Convert(_) if from.is_float() => {
+            a.iter().map(|&bits| from.to_f64(bits)).any(|value| value.is_nan() || !fits(value as i128))
+        }
+        ExprKind::Arithmetic(op, _) => a.iter().zip(operands[1].bits().into_iter().flatten()).any(|(&a, &b)| {
+            let [a, b] = [a, b].map(|bits| to.to_integer(bits));
+            match op {
+                Arithmetic::ShiftLeft | Arithmetic::ShiftRight => !(0..8 * i128::from(to.size())).contains(&b),
+                _ if !to.is_signed_integer() => false,
+                Arithmetic::Add => !fits(a + b),
+                Arithmetic::Subtract => !fits(a - b),
+                Arithmetic::Multiply => !fits(a * b),
+                _ => false,
+            }
+        }),
+        _ => false,
+    }
+}
+
 /// A constant's bytes in memory, each component taking `size`.
 pub(crate) fn bytes(bits: &Bits, size: u64) -> impl Iterator<Item = u8> {
     bits.iter().flat_map(move |bits| bits.to_le_bytes().into_iter().take(size as usize))
@@ -152,7 +181,7 @@ pub(crate) fn reinterpret(operand: &Expr, to: &CType) -> Option<Bits> {
 pub(crate) fn address(expr: &Expr) -> Option<(Option<StaticIndex>, i64)> {
     let moved = |base: &Expr, bytes: i64| address(base).map(|(base, offset)| (base, offset.wrapping_add(bytes)));
     match &expr.kind {
-        ExprKind::Constant(bits) => Some((None, bits[0] as i64)),
+        ExprKind::Constant(bits) | ExprKind::Hazardous(bits, _) => Some((None, bits[0] as i64)),
         ExprKind::Object(Object::Static(index), _) => Some((Some(*index), 0)),
         ExprKind::AddressOf(operand) | ExprKind::Dereference(operand) => address(operand),
         ExprKind::Convert(operand) if matches!(expr.ty, CType::Pointer(_)) => address(operand),

@@ -20,6 +20,8 @@ pub struct Environment {
     /// Further macros, with their bodies.
     pub macros: Vec<(String, String)>,
     pub image_support: bool,
+    /// Whether to guard what is only suspect too, such as signed overflow.
+    pub guards_suspects: bool,
 }
 
 impl Default for Environment {
@@ -64,6 +66,7 @@ impl Default for Environment {
             features: features.map(|feature| format!("__opencl_c_{feature}")).into(),
             macros: Vec::new(),
             image_support: true,
+            guards_suspects: false,
         }
     }
 }

@@ -62,7 +62,7 @@ pub fn build(environment: &Environment, units: &[Unit], reader: Reader) -> Built
         units.iter().try_for_each(|unit| session.check(unit))?;
         let mut target = environment.target;
         target.flush_denormals |= units.iter().all(|unit| unit.options.denorms_are_zero);
-        let module = lower::lower(&session.program, target, &mut session.diagnostics);
+        let module = lower::lower(&session.program, target, environment.guards_suspects, &mut session.diagnostics);
         Some(Module { sources: session.sources.clone(), ..module })
     });
     Built { log, headers_read, module }

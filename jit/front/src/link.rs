@@ -2,7 +2,7 @@
 
 use crate::ast::{Function, FunctionIndex, Linkage, Program, StaticIndex};
 use rustc_hash::FxHashMap;
-use wavegrind_ir::{CType, Span};
+use wavegrind_ir::{CType, PlainInline, Span};
 use wavegrind_source::Diagnostics;
 
 /// The definitions that other units can see, by name.
@@ -67,6 +67,20 @@ impl<'a> Linker<'a> {
             && is_passed_alike(&declared.result, &defined.result)
             && declared.params.iter().zip(&defined.params).all(|(a, b)| is_passed_alike(&a.ty, &b.ty));
         if fits { Ok(index) } else { Err(format!("function '{name}' is defined with another type")) }
+    }
+
+    /// `None` unless a function is a plain `inline` one, and no unit has another definition of it.
+    pub fn plain_inline(&self, function: &Function) -> Option<PlainInline> {
+        let inlining = function.inlining;
+        if !inlining.is_plain || inlining.is_forced || function.kernel.is_some() {
+            return None;
+        }
+        match self.functions.0.get(&symbol_name(function)) {
+            Some((_, Linkage::External, _)) => None,
+            _ if inlining.is_unoptimised => Some(PlainInline::Unoptimised),
+            _ if inlining.is_forbidden => Some(PlainInline::Forbidden),
+            _ => Some(PlainInline::Optional),
+        }
     }
 
     pub fn variable(&self, index: StaticIndex) -> Result<StaticIndex, String> {

@@ -7,7 +7,6 @@ use wavegrind_source::Warnings;
 const WITHOUT_EFFECT: &[&str] = &[
     "-cl-mad-enable",
     "-cl-no-subgroup-ifp",
-    "-cl-opt-disable",
     "-cl-strict-aliasing",
     "-fbin-amdil",
     "-fbin-exe",
@@ -25,7 +24,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-g0",
     "-legacy",
     "-O",
-    "-O0",
     "-O1",
     "-O2",
     "-O3",
@@ -72,6 +70,8 @@ pub struct Options {
     pub correctly_rounded_divide_sqrt: bool,
     pub uniform_work_group_size: bool,
     pub kernel_arg_info: bool,
+    /// It changes no result here, but another compiler then inlines nothing.
+    pub is_unoptimised: bool,
     /// Valid only for linking.
     pub create_library: bool,
     /// Valid only with `create_library`.
@@ -127,6 +127,7 @@ impl Options {
             "-cl-no-signed-zeros" | "-cl-no-signed-zeroes" => self.no_signed_zeros = true,
             "-cl-fp32-correctly-rounded-divide-sqrt" => self.correctly_rounded_divide_sqrt = true,
             "-cl-uniform-work-group-size" => self.uniform_work_group_size = true,
+            "-cl-opt-disable" | "-O0" => self.is_unoptimised = true,
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,
             "-create-library" => self.create_library = true,
             "-enable-link-options" => self.enable_link_options = true,

@@ -46,7 +46,7 @@ pub fn expression(
         let ty = parse::Parser::new(&input, dialect, sources, diagnostics, program).probe(variables).ok()?;
         let mut target = environment.target;
         target.flush_denormals |= unit.options.denorms_are_zero;
-        let module = (!diagnostics.has_errors()).then(|| lower::lower(program, target, diagnostics))?;
+        let module = (!diagnostics.has_errors()).then(|| lower::lower(program, target, false, diagnostics))?;
         Some(Expression { module, ty })
     });
     let first_error = || log.lines().find_map(|line| Some(line.split_once("error: ")?.1));

@@ -96,6 +96,11 @@ impl Builder {
         self.emit(Op::Store(access), &args, &[]);
     }
 
+    pub fn guard(&mut self, hazard: Hazard, condition: Value, operands: &[Value]) {
+        let args: Values = std::iter::once(condition).chain(operands.iter().copied()).collect();
+        self.emit(Op::Guard(hazard), &args, &[]);
+    }
+
     /// Ends the current block. The cursor stays until `block` is set.
     pub fn terminate(&mut self, terminator: Terminator) {
         let end = self.origin();

@@ -151,6 +151,17 @@ pub struct Variable {
     pub span: Span,
 }
 
+/// What decides whether a compiler inlines the calls of a plain `inline` function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PlainInline {
+    /// Its size does.
+    Optional,
+    /// It has the attribute `noinline` or `optnone`.
+    Forbidden,
+    /// Its unit is built with optimisation off.
+    Unoptimised,
+}
+
 #[derive(Clone, Debug)]
 pub struct SlotData {
     pub variable: Variable,
@@ -182,6 +193,8 @@ pub struct Function {
     pub builtins: Vec<BuiltinCall>,
     /// Those of the unit that defines it.
     pub float_options: FloatOptions,
+    /// Set if it is a plain `inline` function, which by C99's rules defines no symbol.
+    pub plain_inline: Option<PlainInline>,
     constants: FxHashMap<(Type, Constant), Value>,
 }
 
@@ -202,6 +215,7 @@ impl Function {
             inlined: PrimaryMap::new(),
             builtins: Vec::new(),
             float_options: FloatOptions::default(),
+            plain_inline: None,
             constants: FxHashMap::default(),
         };
         for &ty in params {

@@ -32,10 +32,17 @@ pub type LaneEntry = unsafe extern "C" fn(operands: *const *mut u8, mask: u64);
 pub enum Lanes {
     /// Each result depends on its own lane's arguments alone, so the call may be moved or folded.
     Independent,
-    /// A sub-group function, which sees the mask and every active lane.
-    Crossing,
-    /// A sub-group function that every lane of the wavefront must reach.
-    Converged,
+    // The rest are sub-group functions, which see the mask and every active lane.
+    /// `predicate -> a bit for each lane`
+    Ballot,
+    /// `value, lane -> that lane's value`
+    Shuffle,
+    /// `value, operation, cluster size -> one from the values of the lane's cluster`
+    Reduce,
+    /// `value, ... -> one from the values up to the lane's own`
+    InclusiveScan,
+    /// `value, ... -> one from the values before the lane's own`
+    ExclusiveScan,
 }
 
 /// A function without side effects. Its name is its identity.

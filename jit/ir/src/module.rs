@@ -1,6 +1,6 @@
 //! A linked program: functions, kernels and variables outside private memory.
 
-use crate::{CType, Function, Qualifiers, SourceMap, Space, Span, Target, Value, Variable};
+use crate::{CType, Function, Op, Qualifiers, SourceMap, Space, Span, Target, Value, Variable};
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -89,4 +89,21 @@ pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
     pub kernels: Vec<Kernel>,
+    /// Whether it has guards for what is only suspect, such as signed overflow.
+    pub guards_suspects: bool,
+}
+
+impl Module {
+    /// Whether any function has an [`Op::Guard`].
+    pub fn has_guards(&self) -> bool {
+        let mut blocks = self.functions.values().flat_map(|function| function.blocks.values());
+        blocks.any(|block| block.insts.iter().any(|inst| matches!(inst.op, Op::Guard(_))))
+    }
+
+    /// For a run that checks nothing.
+    pub fn remove_guards(&mut self) {
+        for block in self.functions.values_mut().flat_map(|function| function.blocks.values_mut()) {
+            block.insts.retain(|inst| !matches!(inst.op, Op::Guard(_)));
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Value types and operations, with their meaning.
 
-use crate::{FuncId, LaneFunction, Lanes, Scope, Service, Space};
+use crate::{FuncId, Hazard, LaneFunction, Lanes, Scope, Service, Space};
 
 /// The type of a value. Integers have no sign; operations do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -324,12 +324,8 @@ pub enum Op {
     Call(FuncId),
     /// `integer ->`: the source divides by this value here.
     CheckDivisor,
-    /// `Bool, I32 index ->`: where the condition holds, an access's index is outside this array, which
-    /// is only a part of its variable or buffer.
-    LeavesArray {
-        length: u32,
-        is_member: bool,
-    },
+    /// `Bool, operands ->`: where the condition holds, the checks hear of a hazard. It changes no result.
+    Guard(Hazard),
     /// `Ptr to a slot ->`: its declaration is reached with no initialiser, so it is undefined again.
     Declare,
     /// A statement starts here, seeing this scope's variables. Only the debugger keeps these.
@@ -338,8 +334,6 @@ pub enum Op {
     // The passes make the rest.
     /// `Bool ->`: the source branches on this value, though the branch has become a select.
     Decide,
-    /// `Bool ->`: a division by zero happens where this holds.
-    DividesByZero,
     /// `float -> the same, or the canonical NaN for any NaN`. With a `Bool` as a second operand, only where that holds.
     CanonicalNan,
     /// `value -> the same`, held once for each lane.
@@ -365,8 +359,16 @@ impl Op {
         match self {
             Library(function) => function.lanes == Lanes::Independent,
             Load(_) | Store(_) | Atomic(_) | Service(_) | Call(_) => false,
-            CheckDivisor | LeavesArray { .. } | Declare | Statement(_) | Decide | DividesByZero => false,
+            CheckDivisor | Guard(_) | Declare | Statement(_) | Decide => false,
             _ => true,
+        }
+    }
+
+    /// Whether a lane's results are made from other lanes' operands.
+    pub fn crosses_lanes(&self) -> bool {
+        match self {
+            Self::Library(function) => function.lanes != Lanes::Independent,
+            op => matches!(op, Self::Service(Service::Collective(..))),
         }
     }
 

@@ -110,8 +110,8 @@ fn is_well_typed(module: &Module, op: &Op, args: &[Type], results: &[Type]) -> b
             callee.results == results && callee.params().iter().map(|&param| callee.ty(param)).eq(args.iter().copied())
         }),
         (Op::CheckDivisor, &[a], []) => is_integer(a),
-        (Op::Declare, [Ptr], []) | (Op::Statement(_), [], []) | (Op::Decide | Op::DividesByZero, [Bool], []) => true,
-        (Op::LeavesArray { .. }, [Bool, I32], []) => true,
+        (Op::Declare, [Ptr], []) | (Op::Statement(_), [], []) | (Op::Decide, [Bool], []) => true,
+        (Op::Guard(_), [Bool, ..], []) => true,
         (Op::LanesLess, [I32, I32, I32, I32] | [I32, I64, I32, I64], [Bool]) => true,
         (Op::CanonicalNan, [a] | [a, Bool], [result]) => a.is_float() && a == result,
         (Op::Spread | Op::Summarize, [a], [result]) => a == result,

@@ -4,34 +4,26 @@ use crate::lanes::{BoolLane, Lane, Operands};
 use wavegrind_ir::lanes_of;
 use wavegrind_ir::{LaneEntry, LaneFunction, MAX_LANES, Type};
 
-/// One function, declared for both kinds of call site.
-pub struct SubGroupFunction {
-    /// For a built-in that the whole sub-group must reach.
-    pub converged: LaneFunction,
-    pub non_uniform: LaneFunction,
-}
-
 macro_rules! sub_group {
-    ($name:literal, $args:ty => $results:ty, $body:expr) => {{
+    ($name:literal, $lanes:ident, $args:ty => $results:ty, $body:expr) => {{
         const ENTRY: LaneEntry = entry_point!($args => $results, $body);
-        SubGroupFunction {
-            converged: lane_function!(concat!("sub_group_", $name), Converged, $args => $results, ENTRY),
-            non_uniform: lane_function!(concat!("sub_group_non_uniform_", $name), Crossing, $args => $results, ENTRY),
-        }
+        lane_function!(concat!("sub_group_", $name), $lanes, $args => $results, ENTRY)
     }};
 }
 
 /// `predicate -> the mask of active lanes where it holds`
-pub static BALLOT: SubGroupFunction = sub_group!("ballot", BoolLane => u64, ballot);
+pub static BALLOT: LaneFunction = sub_group!("ballot", Ballot, BoolLane => u64, ballot);
 /// `value, lane -> that lane's value`, which is 0 if it is not active.
-pub static SHUFFLE_32: SubGroupFunction = sub_group!("shuffle_32", (u32, u32) => u32, shuffle);
-pub static SHUFFLE_64: SubGroupFunction = sub_group!("shuffle_64", (u64, u32) => u64, shuffle);
+pub static SHUFFLE_32: LaneFunction = sub_group!("shuffle_32", Shuffle, (u32, u32) => u32, shuffle);
+pub static SHUFFLE_64: LaneFunction = sub_group!("shuffle_64", Shuffle, (u64, u32) => u64, shuffle);
 /// `value, operation, cluster size -> the combination over the lane's cluster`
-pub static REDUCE: SubGroupFunction = sub_group!("reduce", (u64, u32, u32) => u64, reduce);
+pub static REDUCE: LaneFunction = sub_group!("reduce", Reduce, (u64, u32, u32) => u64, reduce);
 /// `value, operation -> the combination up to this lane`
-pub static INCLUSIVE_SCAN: SubGroupFunction = sub_group!("scan_inclusive", (u64, u32) => u64, inclusive_scan);
+pub static INCLUSIVE_SCAN: LaneFunction =
+    sub_group!("scan_inclusive", InclusiveScan, (u64, u32) => u64, inclusive_scan);
 /// `value, operation, identity -> the combination before this lane`
-pub static EXCLUSIVE_SCAN: SubGroupFunction = sub_group!("scan_exclusive", (u64, u32, u64) => u64, exclusive_scan);
+pub static EXCLUSIVE_SCAN: LaneFunction =
+    sub_group!("scan_exclusive", ExclusiveScan, (u64, u32, u64) => u64, exclusive_scan);
 
 macro_rules! operations {
     ($($name:ident: $combine:expr,)*) => {

@@ -14,6 +14,16 @@ enum Source {
 
 pub fn remove(function: &mut Function) {
     let cfg = Cfg::new(function);
+    let live = needed_values(function, &cfg, |op| !op.is_pure());
+    for &block in &cfg.order {
+        let needed = |inst: &Inst| !inst.op.is_pure() || inst.results.iter().any(|&result| live[result]);
+        function.blocks[block].insts.retain(needed);
+        retain_params(function, &cfg, block, |param| live[param]);
+    }
+}
+
+/// The values that control flow needs, and the operations that have an effect.
+pub fn needed_values(function: &Function, cfg: &Cfg, has_effect: impl Fn(&Op) -> bool) -> SecondaryMap<Value, bool> {
     let mut sources = SecondaryMap::<Value, Source>::with_capacity(function.values.len());
     let mut wanted = function.params().to_vec();
     for &block in &cfg.order {
@@ -21,7 +31,7 @@ pub fn remove(function: &mut Function) {
         data.params.iter().enumerate().for_each(|(index, &param)| sources[param] = Source::Param(block, index));
         for (index, inst) in data.insts.iter().enumerate() {
             inst.results.iter().for_each(|&result| sources[result] = Source::Inst(block, index));
-            if !inst.op.is_pure() {
+            if has_effect(&inst.op) {
                 wanted.extend(&inst.args);
             }
         }
@@ -43,10 +53,5 @@ pub fn remove(function: &mut Function) {
             Source::Param(block, index) => wanted.extend(cfg.incoming(function, block).map(|edge| edge.args[index])),
         }
     }
-
-    for &block in &cfg.order {
-        let needed = |inst: &Inst| !inst.op.is_pure() || inst.results.iter().any(|&result| live[result]);
-        function.blocks[block].insts.retain(needed);
-        retain_params(function, &cfg, block, |param| live[param]);
-    }
+    live
 }

@@ -5,6 +5,8 @@ use wavegrind_ir::*;
 
 /// All lanes run a flattened arm, so it may have only this many instructions, and need only this many selects.
 const MAX_SPECULATED: usize = 12;
+/// About how many instructions a guard has, with its condition. They should not decide whether an arm is flattened.
+const GUARD_SIZE: usize = 4;
 
 /// Returns whether anything changed.
 pub fn run(function: &mut Function) -> bool {
@@ -30,9 +32,11 @@ fn is_cheap(data: &BlockData) -> bool {
     let cheap = |inst: &Inst| match inst.op {
         Op::Library(_) | Op::PtrIn(_) | Op::Convert(Convert::PtrToInt | Convert::IntToPtr) => false,
         Op::Binary(Binary::UDiv | Binary::SDiv | Binary::URem | Binary::SRem) => false,
-        ref op => op.is_pure() || *op == Op::Decide,
+        ref op => op.is_pure() || matches!(op, Op::Decide | Op::Guard(_)),
     };
-    data.params.is_empty() && data.insts.len() <= MAX_SPECULATED && data.insts.iter().all(cheap)
+    let guards = data.insts.iter().filter(|inst| matches!(inst.op, Op::Guard(_))).count();
+    let most = MAX_SPECULATED + guards.min(MAX_SPECULATED) * GUARD_SIZE;
+    data.params.is_empty() && data.insts.len() <= most && data.insts.iter().all(cheap)
 }
 
 struct Flattener<'a> {
@@ -101,9 +105,9 @@ impl Flattener<'_> {
 
     fn speculate(&mut self, arm: Block, side: usize) {
         for mut inst in std::mem::take(&mut self.function.blocks[arm]).insts {
-            if inst.op == Op::Decide {
+            if matches!(inst.op, Op::Decide | Op::Guard(_)) {
                 let entered = self.taking(self.condition, side);
-                inst.args = self.emit(Op::Binary(Binary::And), &[entered, inst.args[0]], Some(Type::Bool));
+                inst.args[0] = self.emit(Op::Binary(Binary::And), &[entered, inst.args[0]], Some(Type::Bool))[0];
             }
             self.function.blocks[self.block].insts.push(inst);
         }

@@ -12,7 +12,7 @@ pub fn run(function: &mut Function, target: Target, mode: Mode) {
             Op::CheckDivisor => {
                 let zero = r.constant(r.ty(inst.args[0]), 0);
                 inst.args[0] = r.compare(Compare::Eq, inst.args[0], zero);
-                r.push(Inst { op: Op::DividesByZero, ..inst });
+                r.push(Inst { op: Op::Guard(Hazard::DivisionByZero), ..inst });
             }
             Op::Unary(_) | Op::Binary(_) | Op::Compare(_) if narrow => match widen(r, &inst.op, &inst.args) {
                 Some(result) => r.replace(inst.results[0], result),

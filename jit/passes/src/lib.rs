@@ -5,6 +5,7 @@
 
 mod address;
 mod dead;
+mod discards;
 pub mod evaluate;
 #[cfg(test)]
 mod file_tests;
@@ -22,6 +23,7 @@ pub mod pointer;
 mod prepared;
 mod promote;
 mod provenance;
+mod punning;
 mod range;
 mod rewrite;
 mod sites;
@@ -77,7 +79,7 @@ fn run_passes(module: &Module, kernel: &Kernel, mode: Mode, after: AfterPass) ->
         inline::calls(&module.functions[id])
             .filter(|&callee| last_callers[callee] == Some(id))
             .for_each(|callee| done[callee] = None);
-        optimize(&mut function, module.target, mode, after);
+        optimize(&mut function, module, (id == kernel.function).then_some(kernel), mode, after);
         debug_assert_eq!(verify_function(module, &function), Ok(()), "{function}");
         done[id] = Some(function);
     }
@@ -101,7 +103,14 @@ fn simplify(function: &mut Function, after: AfterPass) {
     after("remove dead code", function);
 }
 
-fn optimize(function: &mut Function, target: Target, mode: Mode, after: AfterPass) {
+/// `kernel` is given if the function is its own.
+fn optimize(function: &mut Function, module: &Module, kernel: Option<&Kernel>, mode: Mode, after: AfterPass) {
+    let promote = |function: &mut Function| {
+        if module.guards_suspects {
+            punning::guard(function, module, kernel);
+        }
+        promote::run(function, module.target, mode)
+    };
     let run = |name, pass: &dyn Fn(&mut Function) -> bool, function: &mut Function, after: AfterPass| {
         let has_changed = pass(function);
         after(name, function);
@@ -109,7 +118,7 @@ fn optimize(function: &mut Function, target: Target, mode: Mode, after: AfterPas
     };
     run("tidy control flow", &flow::tidy, function, after);
     loop {
-        while run("promote", &|function| promote::run(function, target, mode), function, after) {
+        while run("promote", &promote, function, after) {
             simplify(function, after);
         }
         if mode == Mode::Debug || !run("unroll", &unroll::run, function, after) {
@@ -124,6 +133,8 @@ fn optimize(function: &mut Function, target: Target, mode: Mode, after: AfterPas
 }
 
 fn for_wavefronts(mut function: Function, module: &Module, kernel: &Kernel, after: AfterPass) -> Prepared {
+    discards::narrow_guards(&mut function);
+    after("narrow guards", &function);
     nans::canonicalize(&mut function);
     after("canonicalize NaNs", &function);
     provenance::resolve_pointers(&mut function, module, kernel);

@@ -108,7 +108,7 @@ impl Floats {
 /// What an operation does with floats.
 enum Role {
     Computes,
-    /// To or from an integer's value, which is never a NaN.
+    /// To or from an integer's value, which is never a NaN, or to words.
     Converts,
     /// Its result is one of its operands, but perhaps for the sign.
     Passes,
@@ -120,6 +120,7 @@ fn role(op: &Op) -> Role {
     match op {
         op if op.is_arithmetic() => Role::Computes,
         Op::Select | Op::Unary(Unary::FNeg | Unary::FAbs) => Role::Passes,
+        Op::Guard(_) => Role::Converts,
         Op::Convert(convert) if *convert != Convert::Bitcast => Role::Converts,
         _ => Role::Copies,
     }

@@ -101,8 +101,8 @@ impl<'a> Rewriter<'a> {
                 None => self.push_unfolded(inst),
             },
             (Op::Decide, _) if self.bits(inst.args[0]).is_some() => {}
-            (Op::DividesByZero | Op::LeavesArray { .. }, _) if self.bits(inst.args[0]) == Some(0) => {}
-            (Op::LeavesArray { .. }, _) => self.push_once(inst),
+            (Op::Guard(_), _) if self.bits(inst.args[0]) == Some(0) => {}
+            (Op::Guard(Hazard::LeavesArray { .. }), _) => self.push_once(inst),
             _ => self.push_unfolded(inst),
         }
     }

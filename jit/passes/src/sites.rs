@@ -9,7 +9,7 @@ use wavegrind_ir::*;
 pub struct Site {
     /// `None` for a loop's back-edge, which is called when the wavefront's fuel has run out.
     ///
-    /// A `Decide`, `DividesByZero` or `LeavesArray` is called only with the lanes at fault. A branch is a `Decide` too.
+    /// A `Decide` or a `Guard` is called only with the lanes at fault. A branch is a `Decide` too.
     pub inst: Option<Inst>,
     pub origin: Origin,
     pub block: Block,

@@ -75,6 +75,8 @@ pub struct Timeline {
     pub rows: Vec<Row>,
     pub differences: Vec<Difference>,
     pub(crate) findings: Vec<Found>,
+    /// By kernel, while the trace is read.
+    latest_launches: FxHashMap<String, usize>,
     /// The commands that are launches, and ran.
     pub(crate) launches: Vec<usize>,
     /// By process and memory object.
@@ -107,6 +109,9 @@ impl Timeline {
         self.launches.extend((is_launch && !has_failed).then_some(command));
         self.note_uses(trace.process_of(command)?, command, &step);
         self.add_differences(command);
+        if let Some(launch) = step.launch() {
+            self.latest_launches.insert(launch.kernel.to_string(), command);
+        }
         for finding in step.findings {
             self.add_finding(trace, command, Finding { call: Some(step.call.clone()), ..finding });
         }
@@ -155,7 +160,13 @@ impl Timeline {
         let text = format!("{}: {}", finding.kind.name(), finding.message);
         self.rows.push(Row { command, what: What::Finding { index, severity: finding.severity }, text });
         self.known.insert(identity, index);
-        self.findings.push(Found { command, finding, placed });
+        // Undefined bits that a kernel has stored are reported by the later command that uses them.
+        let launch = finding
+            .kernel
+            .as_ref()
+            .filter(|_| finding.work_item.is_some())
+            .and_then(|kernel| self.latest_launches.get(kernel));
+        self.findings.push(Found { command: launch.copied().unwrap_or(command), finding, placed });
     }
 
     /// The row of a command, or the last row.

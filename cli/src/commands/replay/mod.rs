@@ -12,7 +12,7 @@ use std::sync::Arc;
 use tally::Tally;
 use wavegrind_files::Plan;
 use wavegrind_findings::text::counted;
-use wavegrind_findings::{Checks, Kind};
+use wavegrind_findings::{Checks, Finding, Kind};
 use wavegrind_machine::Profile;
 use wavegrind_replay::{Replayer, Setup};
 use wavegrind_session::Config;
@@ -58,8 +58,10 @@ pub fn check(trace: &Arc<Trace>, path: &Path, emulation: Emulation, reporter: &R
     let mut replayer = Replayer::new(trace.clone(), setups);
     let progress = Progress::new("replaying", trace.len() as u64);
     let host_findings = trace.host_findings().collect::<Result<Vec<_>, _>>().with_context(failed)?;
-    // The trace's ending has those.
-    let mut host_findings = host_findings.into_iter().filter(|(_, finding)| finding.kind != Kind::Unchecked).peekable();
+    // The trace's ending has what was unchecked, and the replay itself finds the undefined bits that are left at the end.
+    let is_repeated =
+        |finding: &Finding| !matches!(finding.kind, Kind::Unchecked | Kind::Uninitialized | Kind::SubGroup);
+    let mut host_findings = host_findings.into_iter().filter(|(_, finding)| is_repeated(finding)).peekable();
     for index in 0..=trace.len() {
         while let Some((_, finding)) = host_findings.next_if(|(before, _)| *before <= index) {
             progress.aside(|| tally.repeat(finding));

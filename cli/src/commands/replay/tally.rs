@@ -25,7 +25,8 @@ pub struct Tally<'a> {
     /// Each finding's place in the report, by its identity and cause.
     seen: HashMap<(Identity, String), usize>,
     shown: HashSet<Identity>,
-    launched: HashSet<String>,
+    /// The call that has last launched each kernel.
+    launched: HashMap<String, String>,
     pub report: Report,
     pub differing: usize,
 }
@@ -42,7 +43,7 @@ impl<'a> Tally<'a> {
             placed,
             seen: HashMap::new(),
             shown: HashSet::new(),
-            launched: HashSet::new(),
+            launched: HashMap::new(),
             report: Report::default(),
             differing: 0,
         }
@@ -62,7 +63,7 @@ impl<'a> Tally<'a> {
         let mut findings = Vec::from_iter(recorded.cloned());
         if let Some(kernels) = filter {
             let config = Config { kernels, ..Config::default() };
-            let matched = HashSet::<usize>::from_iter(self.launched.iter().flat_map(|name| config.patterns_for(name)));
+            let matched = HashSet::<usize>::from_iter(self.launched.keys().flat_map(|name| config.patterns_for(name)));
             findings.retain(|finding| !unchecked::is_about_the_filter(finding));
             findings.extend(unchecked::idle_patterns(&config.kernels, |pattern| matched.contains(&pattern)));
         }
@@ -98,7 +99,7 @@ impl<'a> Tally<'a> {
         match step.work() {
             Some(Work::Launch(launch)) => {
                 self.report.launches += 1;
-                self.launched.insert(launch.kernel.to_string());
+                self.launched.insert(launch.kernel.to_string(), step.call.clone());
             }
             Some(Work::Unmap(_) | Work::Migrate { .. } | Work::Discard { .. }) | None => {}
             Some(_) => self.report.transfers += 1,
@@ -110,7 +111,11 @@ impl<'a> Tally<'a> {
             let recorded = step.findings.iter().filter(|finding| is_warning(finding));
             recorded.for_each(|finding| self.repeat(with_call(finding.clone())));
         }
-        outcome.findings.into_iter().for_each(|finding| self.add(with_call(finding)));
+        for finding in outcome.findings {
+            // A later command may be what shows a launch to be at fault.
+            let launch = finding.kernel.as_ref().and_then(|kernel| self.launched.get(kernel));
+            self.add(Finding { call: Some(launch.unwrap_or(&step.call).clone()), ..finding });
+        }
         self.differing += usize::from(!mismatches.is_empty());
         for mismatch in &mismatches {
             let message = format!("command {index} ({}) {}", step.call, describe(mismatch));

@@ -7,7 +7,7 @@ use crate::process::Issuer;
 use crate::program::Executable;
 use crate::svm::Block;
 use crate::unchecked::PendingLaunch;
-use crate::{HostPointer, Memory, Queue, Result, host};
+use crate::{HostPointer, Memory, Queue, Result, host, latent};
 use opencl_sys::{CL_COMPLETE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -116,7 +116,14 @@ impl Job {
             }
         };
         print(&outcome.printed)?;
+        if let Some(executable) = &self.holds.executable {
+            outcome.latent.iter().for_each(|(_, finding)| latent::remember(finding, &self.origin, executable));
+        }
         for finding in outcome.findings {
+            if latent::launch_of(&finding).is_some() {
+                latent::report_from_command(finding);
+                continue;
+            }
             let source = self.holds.executable.as_ref().and_then(|executable| executable.source_of(&finding));
             self.origin.report_from_command(finding, source);
         }

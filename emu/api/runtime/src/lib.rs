@@ -18,6 +18,7 @@ mod host;
 mod info;
 mod job;
 mod kernel;
+mod latent;
 mod mappings;
 mod memory;
 mod platform;

@@ -4,7 +4,7 @@ use crate::bus::Bus;
 use crate::call::{Origin, own_fault};
 use crate::handle::{self, Identity, object};
 use crate::scheduler::Scheduler;
-use crate::{Call, Device, Error, Info, Result, info, process};
+use crate::{Call, Device, Error, Info, Result, info, latent, process};
 use opencl_sys::*;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -163,7 +163,8 @@ impl Platform {
     /// Executes a command that deletes something.
     pub(crate) fn discard(&self, call: &str, command: &Command) {
         // Only a fault of ours makes it fail, and that has been reported.
-        let _ = self.execute(call, command, Host::None);
+        let findings = self.execute(call, command, Host::None).map(|outcome| outcome.findings);
+        findings.into_iter().flatten().for_each(latent::report_from_command);
     }
 }
 

@@ -105,6 +105,8 @@ extern "C" fn finalise() {
     }
     extern "C" fn report_leaks(_: *mut c_void) {
         let report = || {
+            let platform = Platform::running().filter(|_| !FORKED.load(Relaxed));
+            platform.into_iter().flat_map(|own| own.machine.unread_stains()).for_each(crate::latent::report_at_exit);
             handle::report_leaks();
             trace().inspect(|trace| trace.flush());
             Ok(())

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
-use wavegrind_ir::{Binary, Convert, Function, Inst, Op, Unary, Value, Values};
+use wavegrind_ir::{Binary, Collective, Convert, Function, Inst, Lanes, Op, Service, Unary, Value, Values};
 use wavegrind_passes::Prepared;
 
 /// What is done to a value's bits. Of several, the greatest stands for all.
@@ -25,6 +25,8 @@ impl Transformation {
         use Convert::*;
         match inst.op {
             Op::Select | Op::Spread | Op::CanonicalNan | Op::Unary(Unary::Not) => Self::Copied,
+            Op::Library(function) if function.lanes == Lanes::Shuffle => Self::Copied,
+            Op::Service(Service::Collective(Collective::Broadcast, _)) => Self::Copied,
             Op::Convert(Bitcast | SignExtend | Truncate | PtrToInt | IntToPtr) => Self::Copied,
             Op::Binary(And) | Op::Convert(ZeroExtend) => Self::Trimmed,
             // Unions and `as_` functions move whole bytes. Other shifts are arithmetic: `2 * x` is one by now.
@@ -56,7 +58,7 @@ impl Dataflow {
     pub(crate) fn new(Prepared { function, loops, .. }: &Prepared) -> Self {
         let mut all = SecondaryMap::<Value, Definition>::new();
         for data in loops.order.iter().map(|&block| &function.blocks[block]) {
-            for inst in data.insts.iter().filter(|inst| inst.op.is_pure()) {
+            for inst in data.insts.iter().filter(|inst| inst.op.is_pure() || inst.op.crosses_lanes()) {
                 let transformation = Transformation::of(function, inst);
                 let definition = Definition { operands: inst.args.clone(), transformation };
                 inst.results.iter().for_each(|&result| all[result] = definition.clone());

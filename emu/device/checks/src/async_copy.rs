@@ -1,13 +1,12 @@
 //! `async-copy`: a copy's arguments differ within the group, its memory is used before the wait, or there is no wait.
 //!
 //! Until a copy's event is waited for, its destination may not be touched and its source not written.
-//!
-//! Blind spot: use through another argument for the same buffer.
+//! Device addresses are compared, so it does not matter through which argument.
 
 use crate::check::{Registration, SimpleCheck};
 use crate::report::{Explanation, MemoryAccess, Names, Remark, Violation};
 use crate::{Check, Context};
-use wavegrind_execution::{AccessKind, AsyncCopy, Call, Event, Operand, Strided, Target, lanes_where};
+use wavegrind_execution::{AccessKind, Allocation, AsyncCopy, Call, Event, Operand, Strided, Target, lanes_where};
 use wavegrind_findings::{Cause, Kind};
 use wavegrind_ir::{Op, Service, Type};
 
@@ -44,7 +43,7 @@ impl Check for Copies {
     fn copied(&mut self, cx: &mut Context, copy: &AsyncCopy) {
         self.check_overlap(cx, copy);
         self.unfinished.push(*copy);
-        allocations(copy).for_each(|allocation| cx.watch(allocation));
+        allocations(cx, copy).for_each(|allocation| cx.watch(allocation));
         cx.follow_groups();
     }
 
@@ -56,7 +55,7 @@ impl Check for Copies {
         }
         let footprint = event.footprint();
         let copy_in_the_way = |lane| {
-            let touches = |copy, side| touches(copy, side, footprint.target(lane), event.bytes() as u64);
+            let touches = |copy, side| touches(cx, copy, side, footprint.target(lane), event.bytes() as u64);
             self.unfinished
                 .iter()
                 .find(|&copy| touches(copy, copy.to) || (event.kind().writes() && touches(copy, copy.from)))
@@ -97,9 +96,9 @@ impl Check for Copies {
 
 impl Copies {
     fn retain(&mut self, cx: &Context, is_unfinished: impl Fn(&AsyncCopy) -> bool) {
-        self.unfinished.iter().flat_map(allocations).for_each(|allocation| cx.unwatch(allocation));
+        self.unfinished.iter().flat_map(|copy| allocations(cx, copy)).for_each(|allocation| cx.unwatch(allocation));
         self.unfinished.retain(is_unfinished);
-        self.unfinished.iter().flat_map(allocations).for_each(|allocation| cx.watch(allocation));
+        self.unfinished.iter().flat_map(|copy| allocations(cx, copy)).for_each(|allocation| cx.watch(allocation));
     }
 
     /// Copies are not ordered among themselves, so a new one is like any other use of an unfinished one's memory.
@@ -111,7 +110,7 @@ impl Copies {
                 (AccessKind::Store, new.to, old.from),
             ];
             pairs.into_iter().find_map(|(kind, own, theirs)| {
-                let target = first_overlap(new, own, old, theirs)?;
+                let target = first_overlap(cx, new, own, old, theirs)?;
                 Some((old.origin, MemoryAccess::new(None, kind, target, new.element_bytes as usize)))
             })
         });
@@ -128,30 +127,35 @@ impl Copies {
     }
 }
 
-fn allocations(copy: &AsyncCopy) -> impl Iterator<Item = usize> + use<> {
-    [copy.to.first.allocation, copy.from.first.allocation].into_iter()
+/// Those of its two sides, and all that share their memory.
+fn allocations<'g>(cx: &Context<'_, 'g>, copy: &AsyncCopy) -> impl Iterator<Item = usize> + use<'g> {
+    let all = cx.group.dispatch().allocations();
+    let sides = [copy.to, copy.from].map(|side| &all[side.first.allocation]);
+    let overlap = |a: &Allocation, b: &Allocation| a.address < b.address + b.size && b.address < a.address + a.size;
+    (0..all.len()).filter(move |&number| sides.iter().any(|side| overlap(side, &all[number])))
 }
 
 /// Whether some bytes overlap an element on one side of a copy.
-fn touches(copy: &AsyncCopy, side: Strided, target: Target, bytes: u64) -> bool {
-    if target.allocation != side.first.allocation || copy.count == 0 {
+fn touches(cx: &Context, copy: &AsyncCopy, side: Strided, target: Target, bytes: u64) -> bool {
+    if copy.count == 0 {
         return false;
     }
-    let first = target.offset - side.first.offset;
-    let last = first + bytes as i64 - 1;
+    let address = |at: Target| cx.group.dispatch().allocations()[at.allocation].address.wrapping_add_signed(at.offset);
+    let first = address(target).wrapping_sub(address(side.first)) as i64;
+    let last = first.wrapping_add(bytes as i64).wrapping_sub(1);
     // The last element that starts at or before the last byte.
     let element = (last.max(0) as u64).checked_div(side.stride).unwrap_or(0).min(copy.count - 1);
     last >= 0 && first < element.wrapping_mul(side.stride).wrapping_add(copy.element_bytes) as i64
 }
 
 /// The first element on one side of a new copy that overlaps one side of an old one.
-fn first_overlap(new: &AsyncCopy, own: Strided, old: &AsyncCopy, theirs: Strided) -> Option<Target> {
+fn first_overlap(cx: &Context, new: &AsyncCopy, own: Strided, old: &AsyncCopy, theirs: Strided) -> Option<Target> {
     let extent = new.count.checked_sub(1)?.wrapping_mul(own.stride).wrapping_add(new.element_bytes);
-    if !touches(old, theirs, own.first, extent) {
+    if !touches(cx, old, theirs, own.first, extent) {
         return None;
     }
     let mut elements = (0..new.count).map(|element| own.first.plus(element.wrapping_mul(own.stride) as usize));
-    elements.find(|&element| touches(old, theirs, element, new.element_bytes))
+    elements.find(|&element| touches(cx, old, theirs, element, new.element_bytes))
 }
 
 /// Reports the first argument that some work-item has differently from the leader's first lane.

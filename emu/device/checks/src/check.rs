@@ -39,8 +39,13 @@ pub trait Check {
     fn finish(&mut self) {}
 }
 
+/// For a launch check that needs to hear of no group.
+impl Check for () {}
+
 pub trait LaunchCheck: Sync {
-    fn for_group(&self) -> Box<dyn Check + '_>;
+    fn for_group(&self) -> Box<dyn Check + '_> {
+        Box::new(())
+    }
 
     /// Called when all its [`Check`]s have finished.
     fn conclude(&self, _verdict: &mut Verdict) {}
@@ -48,7 +53,9 @@ pub trait LaunchCheck: Sync {
 
 pub trait KernelCheck: Send + Sync {
     /// `op` is `None` for a loop's back-edge.
-    fn interest(&self, site: u32, op: Option<&Op>) -> Interest;
+    fn interest(&self, _site: u32, _op: Option<&Op>) -> Interest {
+        Interest::None
+    }
 
     /// `None` if it has nothing to do in this launch.
     fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, options: Options) -> Option<Box<dyn LaunchCheck + 'a>>;

@@ -1,13 +1,11 @@
 //! `division-by-zero`: an active lane's integer divisor is zero. The result is what AMD's cards give.
-//!
-//! Blind spots: none for `/` and `%`. Dividing the least integer by -1 wraps and is not reported.
 
 use crate::check::{Registration, SimpleCheck};
 use crate::report::Explanation;
 use crate::{Check, Context};
 use wavegrind_execution::Call;
 use wavegrind_findings::Kind;
-use wavegrind_ir::Op;
+use wavegrind_ir::{Hazard, Op};
 
 pub const CHECK: Registration = Registration::of::<Division>();
 
@@ -18,7 +16,7 @@ impl SimpleCheck for Division {
     const KINDS: &[Kind] = &[Kind::DivisionByZero];
 
     fn wants(op: &Op) -> bool {
-        *op == Op::DividesByZero
+        *op == Op::Guard(Hazard::DivisionByZero)
     }
 }
 

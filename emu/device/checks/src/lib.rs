@@ -4,6 +4,8 @@
 //! of what it asks for, and reports through its [`Context`]. `division` is the shortest.
 #![forbid(unsafe_code)]
 
+mod arguments;
+mod arithmetic;
 mod async_copy;
 mod barrier;
 mod bounds;
@@ -11,28 +13,40 @@ mod check;
 mod context;
 mod division;
 mod hang;
+mod image_use;
+mod plain_inline;
+mod printf;
+mod punning;
 mod race;
 mod report;
+mod restrict;
 mod roster;
+mod sub_group;
 mod subscript;
-mod texel_type;
 mod uninitialized;
 
 pub use check::{Check, LaunchCheck, Options};
 pub use context::Context;
-pub use report::{Names, Signatures, Verdict, locate};
+pub use report::{Findings, Names, Signatures, Verdict, locate};
 pub use roster::KernelChecks;
 
 use check::Registration;
 
 const CHECKS: &[Registration] = &[
+    arguments::CHECK,
+    arithmetic::CHECK,
     async_copy::CHECK,
     barrier::CHECK,
     bounds::CHECK,
     division::CHECK,
     hang::CHECK,
+    image_use::CHECK,
+    plain_inline::CHECK,
+    printf::CHECK,
+    punning::CHECK,
+    restrict::CHECK,
+    sub_group::CHECK,
     subscript::CHECK,
-    texel_type::CHECK,
     uninitialized::CHECK,
     // It may let a store take effect, so it comes after those that look at memory.
     race::CHECK,

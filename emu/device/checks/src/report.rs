@@ -10,12 +10,13 @@ pub use locate::locate;
 pub use names::{Names, texel_name};
 pub use signature::Signatures;
 pub use tally::Tally;
-pub use verdict::Verdict;
+pub use verdict::{Findings, Verdict};
 
 use wavegrind_analysis::Root;
 use wavegrind_execution::{AccessKind, Dispatch, Target};
 use wavegrind_findings::{Action, Cause, Kind, Severity};
 use wavegrind_ir::Origin;
+use wavegrind_memory::Stain;
 
 #[derive(Clone, Copy)]
 pub struct WorkItem {
@@ -43,6 +44,16 @@ impl Violation {
         Self { kind, severity: Severity::Error, origin, cause: None, subject: Subject::None, culprit, count: 1 }
     }
 
+    /// One warning, about the launch as a whole.
+    pub fn of_launch(kind: Kind, origin: Origin, cause: Cause) -> Self {
+        let first = WorkItem { group: 0, item: 0 };
+        Self { subject: Subject::Launch, ..Self::new(kind, origin, first).because(cause).warning() }
+    }
+
+    pub fn warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
     pub fn because(self, cause: Cause) -> Self {
         Self { cause: Some(cause), ..self }
     }
@@ -55,6 +66,12 @@ pub enum Subject {
     Allocation(usize),
     /// The other access of a race.
     Conflict(Origin),
+    /// It is the whole launch's, and no work-item's.
+    Launch,
+    /// It leaves this stain in memory, and only counts if those bytes are used.
+    Leaves(Stain),
+    /// It uses bytes that have this stain.
+    Uses(Stain),
 }
 
 impl Subject {

@@ -12,13 +12,14 @@ use wavegrind_execution::{
 use wavegrind_findings::Checks;
 use wavegrind_ir::lanes_of;
 
-/// A check's number. It has two bits among the [`Watchers`], one for each [`Interest`].
+/// A check's number. It has a bit among the [`Watchers`] for each [`Interest`].
 #[derive(Clone, Copy)]
 pub struct Seat(usize);
 
 const SEATS: usize = 1 + CHECKS.len();
-const EVERYWHERE_SHIFT: usize = 16;
-const _: () = assert!(SEATS <= EVERYWHERE_SHIFT, "`Watchers` needs more bits");
+/// The last checks of the list have a second bit, after those of all the seats.
+const EVERYWHERE_SEATS: usize = 4;
+const _: () = assert!(SEATS + EVERYWHERE_SEATS <= u32::BITS as usize, "`Watchers` needs more bits");
 
 impl Seat {
     /// That of a tool which listens as the checks do. It has an interest in every site, and hears of things first.
@@ -33,7 +34,8 @@ impl Seat {
     }
 
     pub fn everywhere(self) -> Watchers {
-        Watchers(1 << (EVERYWHERE_SHIFT + self.0))
+        assert!(self.0 + EVERYWHERE_SEATS >= SEATS, "such a check must come at the end of the list");
+        Watchers(1 << (EVERYWHERE_SEATS + self.0))
     }
 }
 
@@ -61,7 +63,7 @@ impl KernelChecks {
 
     pub fn audience(&self, site: usize) -> SiteAudience {
         let watchers = self.watchers[site];
-        SiteAudience { watchers, may_serialise: watchers.0 >> EVERYWHERE_SHIFT != 0 }
+        SiteAudience { watchers, may_serialise: watchers.0 >> SEATS != 0 }
     }
 
     /// Runs a launch of the kernel under the checks that are on.
@@ -125,7 +127,7 @@ impl GroupChecks<'_> {
 
     #[inline(always)]
     fn tell(&mut self, group: &Group, Watchers(bits): Watchers, mut tell: impl FnMut(&mut dyn Check, &mut Context)) {
-        for seat in lanes_of(((bits | bits >> EVERYWHERE_SHIFT) & self.taken).into()) {
+        for seat in lanes_of(((bits | bits >> SEATS << (SEATS - EVERYWHERE_SEATS)) & self.taken).into()) {
             if let Some(check) = &mut self.seats[seat] {
                 tell(
                     check.as_mut(),
@@ -172,8 +174,9 @@ impl Listener for GroupChecks<'_> {
     fn undefined_bits(&mut self, group: &Group, call: Call, bits: UndefinedBits) -> Afterwards {
         let mut afterwards = Afterwards::StayUndefined;
         self.tell(group, Self::ALL, |check, cx| {
-            if check.undefined_bits(cx, call, bits) == Afterwards::CountAsDefined {
-                afterwards = Afterwards::CountAsDefined;
+            let wish = check.undefined_bits(cx, call, bits);
+            if wish != Afterwards::StayUndefined {
+                afterwards = wish;
             }
         });
         afterwards

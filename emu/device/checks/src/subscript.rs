@@ -8,7 +8,7 @@ use crate::{Check, Context};
 use wavegrind_execution::Call;
 use wavegrind_findings::text::counted;
 use wavegrind_findings::{Cause, Kind};
-use wavegrind_ir::Op;
+use wavegrind_ir::{Hazard, Op};
 
 pub const CHECK: Registration = Registration::of::<Subscript>();
 
@@ -19,14 +19,14 @@ impl SimpleCheck for Subscript {
     const KINDS: &[Kind] = &[Kind::OutOfBounds];
 
     fn wants(op: &Op) -> bool {
-        matches!(op, Op::LeavesArray { .. })
+        matches!(op, Op::Guard(Hazard::LeavesArray { .. }))
     }
 }
 
 impl Check for Subscript {
     /// The call's mask has the lanes whose subscript is outside.
     fn call(&mut self, cx: &mut Context, call: Call) {
-        let Some(&Op::LeavesArray { length, is_member }) = call.op() else { return };
+        let Some(&Op::Guard(Hazard::LeavesArray { length, is_member })) = call.op() else { return };
         let cause = if is_member { Cause::OutsideMember } else { Cause::OutsideRow };
         let violation = cx.violation(Kind::OutOfBounds, call.origin(), call.mask()).because(cause);
         cx.report(violation, |names| {

@@ -1,24 +1,27 @@
-//! `uninitialized`: an undefined bit decides a branch or an address, or what is computed from one is
-//! stored to global memory or an image, or printed.
+//! `uninitialized`: an undefined bit decides a branch or an address, is printed, or goes into a result. If it comes from a
+//! shuffle, the kind is `sub-group`.
 //!
-//! Copies, padding, masked bits and discarded `select` arms are silent. A wholly undefined value that is copied to global
-//! memory is a warning, also if it is widened or masked on the way. An error's bits count as defined from then on.
+//! Copies, padding, masked bits and discarded `select` arms are silent. A store to global memory of what is computed from
+//! undefined bits *stains* its bytes, and its finding waits until those are used. So does that of a wholly undefined value which
+//! is only copied, widened or masked, and is a warning. Images and memory that the host reaches directly keep no stains, so
+//! there the finding comes at once.
 //!
-//! Blind spots: memory that the host can write directly counts as defined, and so do the results of
-//! sub-group and work-group functions. A comparison of floats, or by order of a word just as it was loaded, is
-//! undefined if any of its bits is.
+//! Blind spot: memory that the host can write directly counts as defined. A comparison of floats, or by order of a word just as
+//! it was loaded, is undefined if any of its bits is.
 
 mod explain;
 mod sources;
 
 use crate::check::{Registration, SimpleCheck};
-use crate::report::{Explanation, MemoryAccess, Names, Violation};
+use crate::report::{Explanation, MemoryAccess, Names, Subject, Violation};
 use crate::{Check, Context};
-use sources::{Sources, UndefinedLoad};
+use sources::{Origins, Sources, UndefinedLoad, UndefinedShuffle};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use wavegrind_analysis::Transformation;
-use wavegrind_execution::{AccessKind, Afterwards, Call, Operand, Target, UndefinedBits, lanes_where};
+use wavegrind_execution::{AccessKind, Afterwards, Backing, Call, Operand, Target, UndefinedBits, lanes_where};
 use wavegrind_findings::{Cause, Kind, Severity};
-use wavegrind_ir::{AtomicOp, Op, Service, Space, Value, Values};
+use wavegrind_ir::{AtomicOp, Hazard, Op, Service, Space, Value, Values, lanes_of};
+use wavegrind_memory::Stain;
 
 pub const CHECK: Registration = Registration::of::<Uninitialized>();
 
@@ -31,11 +34,16 @@ struct Uninitialized {
 }
 
 impl SimpleCheck for Uninitialized {
-    const KINDS: &[Kind] = &[Kind::Uninitialized];
+    const KINDS: &[Kind] = &[Kind::Uninitialized, Kind::SubGroup];
 
     fn wants(op: &Op) -> bool {
         use Service::*;
-        matches!(op, Op::Decide | Op::Service(Printf(_) | AsyncCopy { .. } | ImageRead(_) | ImageWrite(_)))
+        matches!(
+            op,
+            Op::Decide
+                | Op::Guard(Hazard::Shuffle)
+                | Op::Service(Printf(_) | AsyncCopy { .. } | ImageRead(_) | ImageWrite(_))
+        )
     }
 }
 
@@ -56,8 +64,9 @@ impl Check for Uninitialized {
                 self.check_operands(cx, call, call.args().take(4).skip(1), "an image coordinate");
                 self.check_texel(cx, call);
             }
+            Some(Op::Guard(_)) => self.note_shuffle(cx, call),
             // It is a branch, called with the lanes whose condition is undefined.
-            _ => self.report(
+            _ => self.report_use(
                 cx,
                 violation(cx, call, call.mask(), Cause::UndefinedCondition),
                 &[call.arg(0).value()],
@@ -85,6 +94,17 @@ impl Check for Uninitialized {
 }
 
 impl Uninitialized {
+    /// The guard's operands are the shuffle's result and its lane.
+    fn note_shuffle(&mut self, cx: &Context, call: Call) {
+        let source = |lane| call.arg(2).get(lane);
+        let is_absent = |&lane: &usize| call.mask().unbounded_shr(source(lane) as u32) & 1 == 0;
+        if let Some(lane) = lanes_of(call.mask()).find(is_absent) {
+            let exists = cx.group.running_wavefront().lanes().unbounded_shr(source(lane) as u32) & 1 != 0;
+            let shuffle = UndefinedShuffle { origin: call.origin(), lane, source: source(lane) as i32, exists };
+            self.sources.add_shuffle(call.arg(1).value(), shuffle);
+        }
+    }
+
     /// Checks operands that a service acts on; `role` says what they are.
     fn check_operands<'a>(
         &self,
@@ -95,7 +115,7 @@ impl Uninitialized {
     ) {
         if let lanes @ 1.. = operands.clone().fold(0, |lanes, operand| lanes | operand.undefined_lanes()) {
             let values = Values::from_iter(operands.map(Operand::value));
-            self.report(cx, violation(cx, call, lanes, Cause::UndefinedOperand), &values, |_| {
+            self.report_use(cx, violation(cx, call, lanes, Cause::UndefinedOperand), &values, |_| {
                 deed(format!("uses an undefined value as {role}"), "used here")
             });
         }
@@ -109,7 +129,8 @@ impl Uninitialized {
         for (position, channel) in kept.map(|channel| call.arg(FIRST_CHANNEL + channel)).enumerate() {
             if channel.undefined_lanes() != 0
                 && (position == 0
-                    || self.sources.transformation(cx.group, channel.value(), image) == Transformation::Computed)
+                    || self.sources.of_stored(cx.group, channel.value(), image).transformation
+                        == Transformation::Computed)
             {
                 return self.check_operands(cx, call, [channel].into_iter(), "a texel");
             }
@@ -121,26 +142,24 @@ impl Uninitialized {
         let Some(inst) = &kernel.sites[call.site_number() as usize].inst else { return };
         let pointer = inst.args[0];
         let parts = kernel.indexing(pointer).map_or([pointer; 3], |parts| [parts.base, parts.addend, parts.index]);
-        self.report(cx, violation(cx, call, lanes, Cause::UndefinedAddress), &parts, |_| {
+        self.report_use(cx, violation(cx, call, lanes, Cause::UndefinedAddress), &parts, |_| {
             deed("uses an undefined value as an index or pointer", "this address is undefined")
         });
     }
 
     fn judge_store(&mut self, cx: &mut Context, call: Call, lanes: u64, component: usize, to: Target) -> Afterwards {
-        let value = call.arg(component).value();
-        let transformation = self.sources.transformation(cx.group, value, to.allocation);
-        let is_computed = transformation == Transformation::Computed;
+        let origins = self.sources.of_stored(cx.group, call.arg(component).value(), to.allocation);
+        let is_computed = origins.transformation == Transformation::Computed;
         if !is_global(cx, to) {
-            if is_computed {
-                self.sources.note_computed_in(to.allocation);
-            }
+            self.sources.note_stored(to.allocation, origins);
             return Afterwards::StayUndefined;
         }
         let (severity, what) = match is_computed {
             true => (Severity::Error, "a value computed from undefined bits"),
             false => (Severity::Warning, "an undefined value"),
         };
-        let guilty = lanes_where(lanes, |lane| is_computed || is_more_than_a_partial_copy(call, lane, transformation));
+        let guilty =
+            lanes_where(lanes, |lane| is_computed || is_more_than_a_partial_copy(call, lane, origins.transformation));
         if guilty == 0 {
             return Afterwards::StayUndefined;
         }
@@ -148,11 +167,10 @@ impl Uninitialized {
             cx.access_by(lanes.trailing_zeros() as usize, AccessKind::Store, to, call.element_bytes() as usize);
         let violation =
             Violation { severity, culprit: cx.first_of(lanes), ..violation(cx, call, guilty, Cause::UndefinedStore) };
-        self.report(cx, violation, &[value], |names| Explanation {
+        self.report_store(cx, violation, origins, to, |names| Explanation {
             access: Some(access),
             ..deed(format!("stores {what} in {}", names.element(to, access.bytes)), "stored here")
-        });
-        afterwards(severity)
+        })
     }
 
     fn judge_atomic(
@@ -164,69 +182,118 @@ impl Uninitialized {
         were_in_word: bool,
     ) -> Afterwards {
         let Some(Op::Atomic(atomic)) = call.op() else { return Afterwards::StayUndefined };
+        let bytes = call.element_bytes() as usize;
+        let mut origins = self.sources.trace(cx.group, &Values::from_iter(call.args().map(Operand::value)));
         if !is_global(cx, word) {
             if !matches!(atomic.op, AtomicOp::Or | AtomicOp::Xor) {
-                self.sources.note_computed_in(word.allocation);
+                self.sources
+                    .note_stored(word.allocation, Origins { transformation: Transformation::Computed, ..origins });
             }
             return Afterwards::StayUndefined;
         }
+        if were_in_word {
+            origins.stain = self.sources.stain_of(cx.group, word, bytes).or(origins.stain);
+        }
         // Setting bits is harmless if the others are never looked at.
         let severity = if atomic.op == AtomicOp::Or { Severity::Warning } else { Severity::Error };
-        let access = cx.access_by(lane, AccessKind::Atomic(atomic.op), word, call.element_bytes() as usize);
+        let access = cx.access_by(lane, AccessKind::Atomic(atomic.op), word, bytes);
         let violation = Violation { severity, ..violation(cx, call, 1 << lane, Cause::UndefinedUpdate) };
-        self.report(cx, violation, &Values::from_iter(call.args().map(Operand::value)), |names| {
+        self.report_store(cx, violation, origins, word, |names| {
             let how = if were_in_word { ", which was never written" } else { " with undefined bits" };
             Explanation { access: Some(access), ..deed(format!("{}{how}", names.action(access)), "updated here") }
-        });
-        afterwards(severity)
+        })
     }
 
-    fn judge_copy(&self, cx: &mut Context, call: Call, from: Target, to: Target, bytes: usize) -> Afterwards {
-        if !self.sources.holds_computed(from.allocation) {
+    fn judge_copy(&mut self, cx: &mut Context, call: Call, from: Target, to: Target, bytes: usize) -> Afterwards {
+        let origins = self.sources.of_load(cx.group, UndefinedLoad { origin: call.origin(), from, bytes });
+        if !is_global(cx, to) {
+            self.sources.note_stored(to.allocation, origins);
+        }
+        if !is_global(cx, to) || origins.transformation != Transformation::Computed {
             return Afterwards::StayUndefined;
         }
-        cx.report(violation(cx, call, 1 << call.first_lane(), Cause::UndefinedStore), |names| {
-            let mut explanation = Explanation {
-                message: format!(
-                    "this copy stores a value computed from undefined bits in {}",
-                    names.element(to, bytes as u64)
-                ),
-                label: "copied here".into(),
-                access: Some(MemoryAccess::new(None, AccessKind::Store, to, bytes)),
-                ..Explanation::default()
-            };
-            explain::load(names, UndefinedLoad { origin: call.origin(), from, bytes }, true, &mut explanation);
-            explanation
-        });
-        Afterwards::CountAsDefined
+        self.report_store(
+            cx,
+            violation(cx, call, 1 << call.first_lane(), Cause::UndefinedStore),
+            origins,
+            to,
+            |names| {
+                let element = names.element(to, bytes as u64);
+                Explanation {
+                    access: Some(MemoryAccess::new(None, AccessKind::Store, to, bytes)),
+                    ..deed(format!("copies a value computed from undefined bits to {element}"), "copied here")
+                }
+            },
+        )
     }
 
-    /// `describe` says what the culprit does with `values`. This adds where their undefined bits come from.
-    fn report(
+    /// For a violation that puts undefined bits in global memory. Its finding waits, if the memory can keep a stain.
+    fn report_store(
+        &self,
+        cx: &mut Context,
+        violation: Violation,
+        origins: Origins,
+        to: Target,
+        describe: impl FnOnce(Names) -> Explanation,
+    ) -> Afterwards {
+        let dispatch = cx.group.dispatch();
+        let is_computed = violation.severity == Severity::Error;
+        let backing = &dispatch.allocations()[to.allocation].backing;
+        if !matches!(backing, Backing::Storage(storage, _) if !storage.host_writes_directly()) {
+            self.report(cx, as_use(violation, origins), origins, describe);
+            return Afterwards::CountAsDefined;
+        }
+        // The first store stays to blame, unless this one makes things worse.
+        if let Some(inherited) = origins.stain.filter(|stain| stain.is_computed || !is_computed) {
+            return Afterwards::Stained(inherited);
+        }
+        let mut hasher = DefaultHasher::new();
+        (dispatch.kernel().serial, violation.origin, is_computed, origins.shuffle.is_some()).hash(&mut hasher);
+        let stain = Stain { id: hasher.finish(), is_computed };
+        self.report(cx, Violation { subject: Subject::Leaves(stain), ..violation }, origins, describe);
+        Afterwards::Stained(stain)
+    }
+
+    /// For a violation that acts on `values`.
+    fn report_use(
         &self,
         cx: &mut Context,
         violation: Violation,
         values: &[Value],
         describe: impl FnOnce(Names) -> Explanation,
     ) {
-        let group = cx.group;
-        group.add_effort(VIOLATION_NANOSECONDS);
+        let origins = self.sources.trace(cx.group, values);
+        self.report(cx, as_use(violation, origins), origins, describe);
+    }
+
+    /// `describe` says what the culprit does. This adds where the undefined bits come from.
+    fn report(
+        &self,
+        cx: &mut Context,
+        mut violation: Violation,
+        origins: Origins,
+        describe: impl FnOnce(Names) -> Explanation,
+    ) {
+        cx.group.add_effort(VIOLATION_NANOSECONDS);
+        if origins.shuffle.is_some() {
+            violation = Violation { kind: Kind::SubGroup, ..violation.because(Cause::InactiveLane) };
+        }
         cx.report(violation, |names| {
             let mut explanation = describe(names);
             explanation.message = format!("{} {}", names.work_item(violation.culprit), explanation.message);
-            let origins = self.sources.trace(group, values);
-            match (origins.load, origins.variable) {
-                (Some(load), _) => {
-                    explain::load(names, load, self.sources.holds_computed(load.from.allocation), &mut explanation)
-                }
-                (None, Some(slot)) => explain::variable(names, slot, &mut explanation),
-                (None, None) => {
-                    explanation.help = Some("write the memory first, for instance with clEnqueueFillBuffer".into())
-                }
+            match (origins.shuffle, origins.load, origins.variable) {
+                (Some(shuffle), ..) => explain::shuffle(shuffle, &mut explanation),
+                (_, Some(load), _) => explain::load(names, load, origins.is_loaded_as_computed, &mut explanation),
+                (_, _, Some(slot)) => explain::variable(names, slot, &mut explanation),
+                _ => explanation.help = Some("write the memory first, for instance with clEnqueueFillBuffer".into()),
             }
             explanation
         });
     }
+}
+
+fn as_use(violation: Violation, origins: Origins) -> Violation {
+    Violation { subject: origins.stain.map_or(Subject::None, Subject::Uses), ..violation }
 }
 
 fn violation(cx: &Context, call: Call, lanes: u64, cause: Cause) -> Violation {
@@ -235,10 +302,6 @@ fn violation(cx: &Context, call: Call, lanes: u64, cause: Cause) -> Violation {
 
 fn deed(message: impl Into<String>, label: &str) -> Explanation {
     Explanation { message: message.into(), label: label.into(), ..Explanation::default() }
-}
-
-fn afterwards(reported: Severity) -> Afterwards {
-    if reported == Severity::Error { Afterwards::CountAsDefined } else { Afterwards::StayUndefined }
 }
 
 fn is_global(cx: &Context, target: Target) -> bool {

@@ -4,6 +4,7 @@ use crate::Printed;
 use crate::observer::Control;
 use wavegrind_execution::{Capacity, LoopBudget, Options};
 use wavegrind_findings::{Checks, Finding, Kind};
+use wavegrind_memory::Stain;
 use wavegrind_schedule::Schedule;
 
 #[derive(Clone, Debug)]
@@ -31,7 +32,7 @@ impl Settings {
             threads: if control.in_order || !schedule.is_reference() { 1 } else { self.threads },
             groups: control.groups.clone().unwrap_or(0..u64::MAX),
             local_granule: self.local_granule,
-            tracks_undefined_bits: self.checks.has(Kind::Uninitialized),
+            tracks_undefined_bits: self.checks.has(Kind::Uninitialized) || self.checks.has(Kind::SubGroup),
             loop_budget: match self.loop_budget {
                 _ if !self.checks.has(Kind::Hang) => LoopBudget::None,
                 Some(iterations) => LoopBudget::Iterations(iterations),
@@ -45,6 +46,10 @@ impl Settings {
 pub struct Outcome {
     /// In a fixed order. `call` and `host_stack` are left to the caller.
     pub findings: Vec<Finding>,
+    /// Stores of undefined bits, which only count if the bytes that they have stained are used.
+    pub latent: Vec<(Stain, Finding)>,
+    /// The kernel's uses of stained bytes. A machine turns these into findings.
+    pub uses_of_stains: Vec<(Stain, Finding)>,
     /// What the kernel's `printf` wrote.
     pub printed: Printed,
     /// Whether it was ended early, so that its results are incomplete.
@@ -53,4 +58,11 @@ pub struct Outcome {
     pub groups_raced: bool,
     /// The widest wavefront that is too narrow for what the kernel leaves to lockstep, if the race check saw such.
     pub breaks_at_width: Option<usize>,
+}
+
+impl Outcome {
+    /// With the latent ones, for those who take all of a launch's bytes as results.
+    pub fn into_all_findings(self) -> Vec<Finding> {
+        self.findings.into_iter().chain(self.latent.into_iter().map(|(_, finding)| finding)).collect()
+    }
 }

@@ -4,7 +4,7 @@ use crate::observer::{self, Control};
 use crate::{Error, Launch, Outcome, Settings, Shortcuts, Usage};
 use std::sync::{Arc, OnceLock};
 use wavegrind_analysis::{Analysis, Root};
-use wavegrind_checks::{KernelChecks, Options, Signatures};
+use wavegrind_checks::{Findings, KernelChecks, Options, Signatures, Verdict};
 use wavegrind_execution::{Dispatch, Kernel, Variables, contained};
 use wavegrind_findings::Location;
 use wavegrind_ir::{Module, Space};
@@ -91,12 +91,16 @@ impl Program {
                 Options { enabled: settings.checks, lockstep: settings.lockstep },
                 guest,
             )?;
+            let Verdict { groups_raced, breaks_at_width, .. } = verdict;
+            let Findings { certain, latent, uses_of_stains } = verdict.into_findings(&self.signatures);
             Ok(Outcome {
+                findings: certain,
+                latent,
+                uses_of_stains,
                 printed: completion.printed,
                 hung: completion.was_halted,
-                groups_raced: verdict.groups_raced,
-                breaks_at_width: verdict.breaks_at_width,
-                findings: verdict.into_findings(&self.signatures),
+                groups_raced,
+                breaks_at_width,
             })
         })
     }

@@ -2,9 +2,10 @@
 #![allow(unsafe_code)]
 
 use crate::frame::{Frame, Register};
+use crate::lanes_where;
 use crate::site::{OperandPlaces, Site};
 use wavegrind_codegen::{Place, abi};
-use wavegrind_ir::{Op, Origin, Value};
+use wavegrind_ir::{Op, Origin, Value, lanes_of};
 
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
@@ -89,6 +90,18 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub fn result(self, index: usize) -> Operand<'a> {
         self.operand(&self.site.results()[index])
+    }
+
+    /// Splits its lanes into sets whose first `count` operands are the same.
+    pub fn sets_of_like_lanes(self, count: usize) -> impl Iterator<Item = u64> {
+        let mut rest = self.mask;
+        std::iter::from_fn(move || {
+            let first = lanes_of(rest).next()?;
+            let varying = self.args().take(count).filter(|arg| arg.bits().is_varying());
+            let alike = varying.fold(rest, |lanes, arg| lanes_where(lanes, |lane| arg.get(lane) == arg.get(first)));
+            rest &= !alike;
+            Some(alike)
+        })
     }
 
     /// The part of an access's address that varies by lane.

@@ -25,7 +25,7 @@ pub struct Kernel {
     audiences: Box<[SiteAudience]>,
     variants: [OnceLock<Result<Compiled, Error>>; 3],
     /// No other kernel of the process has the same.
-    pub(crate) serial: u64,
+    pub serial: u64,
     /// Once a launch has loaded undefined bits, later wavefronts start in the precise variant.
     pub(crate) has_met_undefined_bits: AtomicBool,
     /// From the last launch; 0 before the first.

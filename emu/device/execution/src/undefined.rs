@@ -4,9 +4,11 @@
 //! and moves to one that follows every bit when it first loads an undefined one.
 
 use crate::group::Next;
-use crate::{Call, Group, Target};
+use crate::{Backing, Call, Group, Target};
+use std::ops::Range;
 use wavegrind_codegen::Variant;
 use wavegrind_ir::{AtomicOp, lanes_of};
+use wavegrind_memory::Stain;
 
 /// How a site has met undefined bits.
 #[derive(Clone, Copy)]
@@ -29,6 +31,8 @@ pub enum Afterwards {
     StayUndefined,
     /// The listener has dealt with them, and need not hear of them again.
     CountAsDefined,
+    /// They stay undefined, and whatever uses them later can tell where they came from.
+    Stained(Stain),
 }
 
 impl Group<'_> {
@@ -60,8 +64,37 @@ impl Group<'_> {
     }
 
     /// The undefined bits that memory is to keep of those that are about to go there.
-    pub(crate) fn undefined_bits_to_keep(&self, call: Call, bits: u64, how: UndefinedBits) -> u64 {
-        if bits == 0 || self.announce_undefined(call, how) == Afterwards::CountAsDefined { 0 } else { bits }
+    pub(crate) fn undefined_bits_to_keep(
+        &self,
+        call: Call,
+        bits: u64,
+        how: UndefinedBits,
+        to: Target,
+        bytes: usize,
+    ) -> u64 {
+        if bits != 0 && self.keeps(self.announce_undefined(call, how), [to], bytes) { bits } else { 0 }
+    }
+
+    /// Whether memory is to keep undefined bits that go to some places in one allocation. If so, those get their stain, or
+    /// lose an old one.
+    fn keeps(&self, afterwards: Afterwards, targets: impl IntoIterator<Item = Target>, bytes: usize) -> bool {
+        let mut targets = targets.into_iter().peekable();
+        let allocation = targets.peek().map(|first| &self.dispatch().allocations()[first.allocation]);
+        if let Some(allocation) = allocation
+            && let Backing::Storage(storage, start) = &allocation.backing
+        {
+            let inside = targets.filter(|to| to.offset >= 0 && to.offset as u64 + bytes as u64 <= allocation.size);
+            let runs = joined(inside.map(|to| start + to.offset as usize).map(|at| at..at + bytes));
+            match (afterwards, storage.stains()) {
+                (Afterwards::Stained(stain), _) => match storage.require_stains() {
+                    Ok(stains) => stains.add(stain, runs),
+                    Err(error) => self.fail(error.into()),
+                },
+                (Afterwards::StayUndefined, Some(stains)) => runs.for_each(|run| stains.clear(run)),
+                _ => {}
+            }
+        }
+        afterwards != Afterwards::CountAsDefined
     }
 
     /// Announces the undefined bits of some lanes' store to one allocation. `target` says where a lane's first component
@@ -70,9 +103,11 @@ impl Group<'_> {
         let mut kept = 0;
         for (component, value) in call.args().enumerate() {
             if let lanes @ 1.. = value.undefined_lanes() & mask {
-                let to = target(lanes.trailing_zeros() as usize).plus(component * call.element_bytes() as usize);
+                let bytes = call.element_bytes() as usize;
+                let targets = lanes_of(lanes).map(|lane| target(lane).plus(component * bytes));
+                let to = target(lanes.trailing_zeros() as usize).plus(component * bytes);
                 let afterwards = self.announce_undefined(call, UndefinedBits::Stored { lanes, component, to });
-                kept |= u32::from(afterwards == Afterwards::StayUndefined) << component;
+                kept |= u32::from(self.keeps(afterwards, targets, bytes)) << component;
             }
         }
         kept
@@ -98,11 +133,25 @@ impl Group<'_> {
             AtomicOp::Xor => given | before,
             _ => u64::MAX >> (64 - 8 * call.element_bytes()),
         };
-        match self.announce_undefined(call, UndefinedBits::Combined { lane, word, were_in_word: before != 0 }) {
-            Afterwards::StayUndefined => AtomicShadows { word: after, result: before },
-            Afterwards::CountAsDefined => AtomicShadows::default(),
+        let afterwards =
+            self.announce_undefined(call, UndefinedBits::Combined { lane, word, were_in_word: before != 0 });
+        match self.keeps(afterwards, [word], call.element_bytes() as usize) {
+            true => AtomicShadows { word: after, result: before },
+            false => AtomicShadows::default(),
         }
     }
+}
+
+/// Makes one run of those that follow each other.
+fn joined(runs: impl Iterator<Item = Range<usize>>) -> impl Iterator<Item = Range<usize>> {
+    let mut runs = runs.peekable();
+    std::iter::from_fn(move || {
+        let mut run = runs.next()?;
+        while let Some(next) = runs.next_if(|next| next.start == run.end) {
+            run.end = next.end;
+        }
+        Some(run)
+    })
 }
 
 /// The undefined bits that an atomic leaves in its word, and those of its result.

@@ -37,16 +37,26 @@ fn environment(profile: &Profile) -> Environment {
         features: profile.features(),
         macros: profile.macros.iter().map(definition).collect(),
         image_support: profile.images,
+        guards_suspects: false,
     }
 }
 
 /// Compiles a recipe's sources and links them.
 pub fn build(profile: &Profile, recipe: &mut Recipe, includes: Includes) -> Built<Arc<Module>> {
+    build_in(&environment(profile), recipe, includes)
+}
+
+/// Builds a recipe that has all its files, perhaps with [more guards](Module::guards_suspects).
+pub(crate) fn rebuild(profile: &Profile, recipe: &Recipe, guards_suspects: bool) -> Built<Arc<Module>> {
+    build_in(&Environment { guards_suspects, ..environment(profile) }, &mut recipe.clone(), Includes::Recorded)
+}
+
+fn build_in(environment: &Environment, recipe: &mut Recipe, includes: Includes) -> Built<Arc<Module>> {
     let units = match recipe.sources.iter().map(unit).collect::<Result<Vec<_>, _>>() {
         Ok(units) => units,
         Err(log) => return Built { log, result: None },
     };
-    let built = wavegrind_front::build(&environment(profile), &units, &|path| read(recipe, includes, path));
+    let built = wavegrind_front::build(environment, &units, &|path| read(recipe, includes, path));
     recipe.files.extend(built.headers_read);
     Built { log: built.log, result: built.module.map(Arc::new) }
 }

@@ -1,14 +1,16 @@
 //! A platform's cards, and the execution of commands on them.
 
 mod copies;
+mod latent;
 mod memories;
 mod transfers;
 
 pub use copies::DivergedOutcome;
 
-use crate::compiler::{self, Built, Includes};
+use crate::compiler::{self, Built};
 use crate::portability::Others;
 use crate::{Host, KernelInfo, Outcome, Profile, Quirk};
+use latent::Latent;
 use memories::{Memories, Object};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -18,7 +20,7 @@ use wavegrind_command::{
     Allocation, Argument, Command, DeviceId, Grid, Launch, MemoryId, ProgramId, Recipe, Residence, Work,
 };
 use wavegrind_engine::{self as engine, observer::Control};
-use wavegrind_findings::{Finding, Kind};
+use wavegrind_findings::{Checks, Finding, Kind};
 use wavegrind_memory::OutOfMemory;
 use wavegrind_session::Config;
 
@@ -47,6 +49,7 @@ pub struct Machine {
     others: Others,
     remarks: Vec<String>,
     memories: Mutex<Memories>,
+    latent: Latent,
     programs: Mutex<FxHashMap<ProgramId, Arc<engine::Program>>>,
 }
 
@@ -69,7 +72,16 @@ impl Machine {
             remarks
                 .extend(spared.map(|card| format!("note: the quirk {} does not apply to {}", quirk.name(), card.id)));
         }
-        Self { profiles, config, quirks, others, remarks, memories, programs: Mutex::default() }
+        Self {
+            profiles,
+            config,
+            quirks,
+            others,
+            remarks,
+            memories,
+            latent: Latent::default(),
+            programs: Mutex::default(),
+        }
     }
 
     /// What the user should know of the configuration: the parts of it that have no effect.
@@ -90,8 +102,8 @@ impl Machine {
                 self.others.check_view(view)
             }
             Command::Free(memory) => {
-                self.memories.lock().free(*memory)?;
-                Vec::new()
+                let storage = self.memories.lock().free(*memory)?;
+                storage.map_or_else(Vec::new, |storage| self.latent.never_read(&storage))
             }
             Command::Build { program, device, recipe } => {
                 self.load(*program, *device, recipe, host)?;
@@ -107,7 +119,11 @@ impl Machine {
                 let control = if let Host::Control(control) = host { control } else { Control::default() };
                 return self.launch(*device, launch, control);
             }
-            Command::Run { device, work, .. } => self.transfer(*device, work, host)?,
+            Command::Run { device, work, .. } => {
+                let mut findings = self.read_stains(work)?;
+                findings.extend(self.transfer(*device, work, host)?);
+                findings
+            }
         };
         Ok(Outcome { findings, ..Outcome::default() })
     }
@@ -163,14 +179,17 @@ impl Machine {
     }
 
     fn load(&self, program: ProgramId, device: DeviceId, recipe: &Recipe, host: Host) -> Result<(), Error> {
-        let module = match host {
-            Host::Compiled(module) => module,
+        let guards_suspects = self.config.strict && self.config.checks != Checks::NONE;
+        let mut module = match host {
+            Host::Compiled(module) if module.guards_suspects || !guards_suspects => module,
             _ => {
-                let Built { log, result } =
-                    compiler::build(self.profile(device)?, &mut recipe.clone(), Includes::Recorded);
+                let Built { log, result } = compiler::rebuild(self.profile(device)?, recipe, guards_suspects);
                 result.ok_or(Error::Build(log))?
             }
         };
+        if self.config.checks == Checks::NONE && module.has_guards() {
+            Arc::make_mut(&mut module).remove_guards();
+        }
         let shortcuts = if self.config.shortcuts { engine::Shortcuts::ALL } else { engine::Shortcuts::NONE };
         let loaded = Arc::new(engine::Program::new(module, shortcuts)?);
         self.programs.lock().insert(program, loaded);
@@ -191,7 +210,9 @@ impl Machine {
                 .collect::<Result<_, _>>()?,
             indirect: launch.indirect.iter().map(|&memory| self.region(memory)).collect::<Result<_, _>>()?,
         };
+        self.launch_reads_stains(launch)?;
         let mut outcome = program.launch(control, &resolved, &profile.settings(&self.config, &launch.kernel))?;
+        self.latent.follow_launch(&mut outcome);
         outcome.findings.extend(self.others.check_launch(launch, outcome.breaks_at_width));
         Ok(outcome)
     }

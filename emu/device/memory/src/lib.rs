@@ -2,10 +2,12 @@
 
 mod definedness;
 mod pages;
+mod stains;
 mod storage;
 
 pub use definedness::{Definedness, Shadow};
 pub use pages::Pages;
+pub use stains::{Stain, Stains};
 pub use storage::{Loan, Storage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,10 +1,10 @@
 //! One allocation of device memory.
 #![allow(unsafe_code)]
 
-use crate::{Definedness, OutOfMemory, Pages};
+use crate::{Definedness, OutOfMemory, Pages, Stain, Stains};
 use parking_lot::{Mutex, MutexGuard};
 use std::ops::Range;
-use std::sync::Once;
+use std::sync::{Once, OnceLock};
 
 /// Memory of which this much is touched at once is worth huge pages.
 const DENSE_BYTES: usize = 1 << 20;
@@ -19,6 +19,7 @@ pub struct Storage {
     size: usize,
     address: u64,
     definedness: Mutex<Definedness>,
+    stains: OnceLock<Stains>,
     host_writes_directly: bool,
     owned: Option<Pages>,
     /// If this is a card's own copy, the host address of what it is a copy of.
@@ -58,6 +59,7 @@ impl Storage {
             size,
             address,
             definedness,
+            stains: OnceLock::new(),
             host_writes_directly: false,
             owned: Some(pages),
             original: None,
@@ -84,6 +86,7 @@ impl Storage {
             size,
             address,
             definedness,
+            stains: OnceLock::new(),
             host_writes_directly: true,
             owned: None,
             original: None,
@@ -122,6 +125,29 @@ impl Storage {
 
     pub fn definedness(&self) -> MutexGuard<'_, Definedness> {
         self.definedness.lock()
+    }
+
+    /// `None` if it has never had any.
+    pub fn stains(&self) -> Option<&Stains> {
+        self.stains.get()
+    }
+
+    pub fn require_stains(&self) -> Result<&Stains, OutOfMemory> {
+        match self.stains.get() {
+            Some(stains) => Ok(stains),
+            None => Stains::new(self.size).map(|new| self.stains.get_or_init(|| new)),
+        }
+    }
+
+    /// Each stain that some bytes have, with its first byte.
+    pub fn stains_among(&self, range: Range<usize>) -> Vec<(Stain, usize)> {
+        self.stains().map_or_else(Vec::new, |stains| stains.among(range, &self.definedness()))
+    }
+
+    /// Makes a range count as never written.
+    pub fn undefine(&self, range: Range<usize>) -> Result<(), OutOfMemory> {
+        self.stains().inspect(|stains| stains.clear(range.clone()));
+        self.definedness().undefine(range)
     }
 
     /// Says that this many bytes are about to be touched.
@@ -184,11 +210,22 @@ impl Storage {
             self.definedness().define(offset..offset + length);
             return Ok(());
         }
+        self.copy_stains(offset, source, range.clone())?;
         // In pieces, so that a large copy needs no large allocation.
         for done in (0..length).step_by(DENSE_BYTES) {
             let size = DENSE_BYTES.min(length - done);
             let undefined = source.definedness().undefined_bits(range.start + done..range.start + done + size);
             self.definedness().set_undefined_bits(offset + done, &undefined.unwrap_or_else(|| vec![0; size]))?;
+        }
+        Ok(())
+    }
+
+    fn copy_stains(&self, offset: usize, source: &Storage, range: Range<usize>) -> Result<(), OutOfMemory> {
+        let runs = Vec::from_iter(source.stains().into_iter().flat_map(|stains| stains.runs(range.clone())));
+        self.stains().inspect(|stains| stains.clear(offset..offset + range.len()));
+        for (stain, run) in runs {
+            let start = offset + (run.start - range.start);
+            self.require_stains()?.add(stain, std::iter::once(start..start + run.len()));
         }
         Ok(())
     }

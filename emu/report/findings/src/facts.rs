@@ -19,6 +19,7 @@ pub enum Cause {
     ReadOnly,
     WriteOnly,
     TexelType,
+    Sampler,
     // `uninitialized`
     UndefinedCondition,
     UndefinedAddress,
@@ -48,6 +49,24 @@ pub enum Cause {
     Rounding,
     ItemOrder,
     CommandOrder,
+    // `sub-group`, with `NotReached` and `ArgumentsDiffer`
+    InactiveLane,
+    ArgumentRange,
+    // `overflow`
+    Conversion,
+    WideFactor,
+    SignedOverflow,
+    WideShift,
+    // `argument-mismatch`
+    IntegerForFloat,
+    FloatForInteger,
+    PrintfFormat,
+    // `aliasing`
+    Restrict,
+    ImageInPlace,
+    TypePunning,
+    // `portability`
+    PlainInline,
     /// One that a later release has added.
     #[serde(other)]
     Unknown,

@@ -42,6 +42,10 @@ impl Checks {
         self.0 & 1 << kind as u32 != 0
     }
 
+    pub fn without(self, kind: Kind) -> Self {
+        Self(self.0 & !(1 << kind as u32))
+    }
+
     /// Whatever is looked for, what escapes the search is reported too, and so is what `explore` finds.
     pub fn with(self, kind: Kind) -> Self {
         Self(self.0 | 1 << kind as u32 | 1 << Kind::Unchecked as u32 | 1 << Kind::OrderDependence as u32)

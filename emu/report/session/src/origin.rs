@@ -45,10 +45,19 @@ impl Origin {
     }
 
     pub fn report(&self, finding: Finding, related: Option<Related>) {
+        self.report_outside_commands(finding, None, related);
+    }
+
+    /// As [`Self::report`], for a finding that has locations in a program.
+    pub fn report_in_source(&self, finding: Finding, source: Option<&SourceText>) {
+        self.report_outside_commands(finding, source, None);
+    }
+
+    fn report_outside_commands(&self, finding: Finding, source: Option<&SourceText>, related: Option<Related>) {
         if let Some(listener) = LISTENER.get().filter(|_| current().config().wants(&finding)) {
             listener(&Finding { call: Some(self.call.into()), ..finding.clone() });
         }
-        current().record(self.blamed_for(finding), None, related);
+        current().record(self.blamed_for(finding), source, related);
     }
 
     /// For a finding that stands unless the program gets past its setback.

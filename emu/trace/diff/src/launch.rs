@@ -85,6 +85,7 @@ fn setups(trace: &Trace) -> Result<Vec<Setup>> {
     let mut setups = Setup::recorded(trace)?;
     for (Setup { profiles, config }, process) in setups.iter_mut().zip(trace.processes()) {
         (config.checks, config.quirks, config.kernels) = (Checks::ALL, Vec::new(), Vec::new());
+        config.strict = false;
         for (profile, device) in
             profiles.iter_mut().zip(&process.devices).filter(|(_, device)| device.profile.is_none())
         {
@@ -111,7 +112,7 @@ fn run_and_undo<T>(
     let outcome = stage.execute(step, control).map(|executed| executed.outcome);
     let seen = look();
     snapshot.restore()?;
-    Ok((outcome??.findings, seen?))
+    Ok((outcome??.into_all_findings(), seen?))
 }
 
 /// The emulator's present version of some bytes.
@@ -153,7 +154,7 @@ impl Referee {
     /// None if the emulator cannot run the launch.
     fn findings(&mut self) -> Result<Vec<Finding>> {
         let process = &self.trace.processes()[self.trace.process_of(self.position)?];
-        if process.is_emulated() && process.checks == Checks::ALL && process.kernels.is_empty() {
+        if process.is_emulated() && process.checks.with(Kind::Overflow) == Checks::ALL && process.kernels.is_empty() {
             return Ok(self.trace.step(self.position)?.findings);
         }
         match self.upcoming().and_then(|(step, stage)| run_and_undo(stage, &step, Control::default(), || Ok(()))) {
@@ -170,7 +171,8 @@ impl Referee {
 
     fn explained_by(&self, findings: &[Finding], message: &str) -> Option<Difference> {
         let explains = |finding: &&Finding| match finding.kind {
-            Kind::Portability => false,
+            // What overflows is left to the device, and its choices are tried.
+            Kind::Portability | Kind::Overflow => false,
             kind => kind == Kind::WaveDependence || finding.severity == Severity::Error,
         };
         let finding = findings.iter().filter(explains).min_by_key(|finding| !HAZARDS.contains(&finding.kind))?;

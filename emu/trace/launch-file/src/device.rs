@@ -8,6 +8,7 @@ use wavegrind_command::{
     Access, Allocation, Argument, Command, DeviceId, Form, Grid, Launch, MemoryId, ProgramId, QueueId, Recipe, Rect,
     Residence, Transfer, Work,
 };
+use wavegrind_findings::Finding;
 use wavegrind_image::ImageLayout;
 use wavegrind_ir::Module;
 use wavegrind_machine::{Host, Machine, Outcome, Profile, limits};
@@ -93,6 +94,18 @@ impl Device {
     pub fn read(&self, source: MemoryId, bytes: &mut [u8]) -> Result<()> {
         self.run("clEnqueueReadBuffer", Work::Read { source, transfer: whole(bytes.len())? }, Host::Target(bytes))
             .map(drop)
+    }
+
+    /// Every buffer is a result, so undefined bits that the kernel has stored are used. Returns their findings.
+    pub fn read_stains(&self, source: MemoryId) -> Result<Vec<Finding>> {
+        let storage = self.machine.region(source)?.storage;
+        if storage.stains().is_none() {
+            return Ok(Vec::new());
+        }
+        let work = Work::Read { source, transfer: whole(storage.size())? };
+        let mut findings = self.run("clEnqueueReadBuffer", work, Host::Target(&mut vec![0; storage.size()]))?.findings;
+        findings.retain(|finding| finding.kernel.is_some());
+        Ok(findings)
     }
 
     /// Of each byte, or `None` if all are defined.

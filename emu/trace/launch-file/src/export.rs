@@ -156,7 +156,11 @@ impl Exporter<'_> {
         let name = param.name.replace(|character: char| !character.is_alphanumeric(), "_");
         // An expectation fails on bytes that nothing wrote. Giving them a value hides no finding if there was none.
         let leaves_gaps = is_written && after.undefined.iter().any(|&bits| bits != 0);
-        let reads_gaps = self.step.findings.iter().any(|finding| finding.kind == Kind::Uninitialized);
+        // What a launch stores may be reported by a later command.
+        let of_run = self.trace.ending().findings.iter().map(|placed| &placed.raw);
+        let kernel = self.step.launch().map(|launch| &*launch.kernel);
+        let mut findings = self.step.findings.iter().chain(of_run.filter(|own| own.kernel.as_deref() == kernel));
+        let reads_gaps = findings.any(|finding| finding.kind == Kind::Uninitialized);
         if before.undefined.iter().any(|&bits| bits != u8::MAX) || (leaves_gaps && !reads_gaps) {
             let unwritten = unwritten_ranges(&image::tighten(object.image, &before.undefined));
             table.extend((reads_gaps && !unwritten.is_empty()).then(|| ("unwritten".into(), unwritten.into())));

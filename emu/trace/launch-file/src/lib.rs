@@ -23,7 +23,7 @@ use device::Device;
 use file::LaunchFile;
 use std::path::Path;
 use std::sync::Arc;
-use wavegrind_command::{Recipe, Source};
+use wavegrind_command::{Argument, Recipe, Source};
 use wavegrind_files::Plan;
 use wavegrind_files::document::{Document, MAX_TEXT_BYTES, read_file};
 use wavegrind_findings::Kind;
@@ -57,7 +57,11 @@ pub fn run(path: &Path, plan: &Plan, session: &Arc<Session>, listener: &mut dyn 
     let config = machine_config(session.config(), &file, &kernel.name);
     let device = Device::new(profile, config, session, recipe, module.clone())?;
     let (arguments, outputs) = arguments::bind(&document, &file.args, &saves, kernel, &device)?;
-    let outcome = device.launch(&kernel.name, grid, arguments)?;
+    let memories = Vec::from_iter(arguments.iter().filter_map(Argument::memory));
+    let mut outcome = device.launch(&kernel.name, grid, arguments)?;
+    for memory in memories {
+        outcome.findings.extend(device.read_stains(memory)?);
+    }
     session.launched(&kernel.name);
     let reports_undefined = session.config().checks_for(&kernel.name).has(Kind::Uninitialized);
     for finding in

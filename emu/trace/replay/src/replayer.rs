@@ -141,6 +141,9 @@ impl Replayer {
         } else if !mismatches.is_empty() {
             step.effects.iter().try_for_each(|patch| stage.overwrite(patch))?;
         }
+        if trace.lineage(process, index + 1..usize::MAX).next().is_none() {
+            outcome.findings.extend(stage.machine.unread_stains());
+        }
         outcome.findings.retain(|finding| self.setups[process].config.wants(finding));
         self.position += 1;
         self.stages.entry(process).and_modify(|progress| progress.reached = index + 1);

@@ -38,7 +38,7 @@ pub fn format_printf(
         text = &start[1..];
         let spec = Specification::parse(&mut text, target.pointer_bytes(), || Some(arguments.next()?.1[0] as i32));
         let written = || String::from_utf8_lossy(&start[..start.len() - text.len()]).into_owned();
-        let spec = spec.filter(|spec| b"%diouxXfFeEgGaAcsp".contains(&spec.conversion));
+        let spec = spec.filter(Specification::is_known);
         let converted = match spec {
             None => Err(PrintfError::Invalid(written())),
             Some(spec) if spec.conversion == b'%' => {

@@ -1,12 +1,14 @@
 //! `printf`: the call in a kernel, and the text that it produces.
 
 mod format;
+mod mismatch;
 mod number;
 mod specification;
 #[cfg(test)]
 mod tests;
 
 pub use format::format_printf;
+pub use mismatch::{Mismatch, find_mismatch};
 
 use crate::convert_scalar;
 use std::sync::Arc;

@@ -44,6 +44,10 @@ impl Specification {
         (spec.width.max(spec.precision.unwrap_or(0)) <= LONGEST_FIELD).then_some(spec)
     }
 
+    pub fn is_known(&self) -> bool {
+        b"%diouxXfFeEgGaAcsp".contains(&self.conversion)
+    }
+
     fn flag(&mut self, symbol: u8) -> Option<&mut bool> {
         Some(match symbol {
             b'-' => &mut self.left_justify,

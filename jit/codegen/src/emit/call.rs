@@ -2,8 +2,9 @@
 
 use super::Emitter;
 use super::arith::scalar_type;
-use super::shadow::{ShadowCall, Shadowed};
-use crate::{Summary, abi, compare, summary};
+use super::shadow::Shadowed;
+use crate::shadow_call::ShadowCall;
+use crate::{Place, Summary, abi, compare, summary};
 use cranelift::codegen::ir::{self as cl, InstBuilder, StackSlotData, StackSlotKind, types};
 use cranelift::prelude::{AbiParam, IntCC};
 use std::mem::offset_of;
@@ -61,7 +62,7 @@ impl Emitter<'_, '_> {
                 self.call(summarizer as usize, &[index, summary, self.mask], None);
             }
             Op::LanesLess => self.compare_lanes(inst),
-            Op::DividesByZero | Op::LeavesArray { .. } => {
+            Op::Guard(_) => {
                 let condition = self.scalar(inst.args[0]).value.low;
                 self.report(self.plan.site_number(block, index), condition);
             }
@@ -188,14 +189,16 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Gives the results of a pure call their shadows.
+    /// Gives the results of a call with no effects their shadows.
     fn spoil_results(&mut self, inst: &Inst) {
         if !inst.results.iter().any(|&result| self.taint.has(result)) {
             return;
         }
         let place = |&value: &Value| self.plan.shadow_place(value, self.taint);
         let results = inst.results.iter().map(|result| (place(result), self.plan.function().ty(*result))).collect();
-        let call = Box::new(ShadowCall { args: inst.args.iter().map(place).collect(), results });
+        let lanes = if let Op::Library(function) = inst.op { function.lanes } else { Lanes::Independent };
+        let last_operand = inst.args.last().and_then(|&arg| self.plan.place(arg)).unwrap_or(Place::Constant(0));
+        let call = Box::new(ShadowCall { lanes, args: inst.args.iter().map(place).collect(), last_operand, results });
         let data = self.word(&raw const *call as u64);
         self.call(ShadowCall::run as *const () as usize, &[data, self.frame, self.mask], None);
         self.shadow_calls.push(call);

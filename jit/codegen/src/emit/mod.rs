@@ -8,7 +8,7 @@ mod scalars;
 mod shadow;
 mod solo;
 
-pub use shadow::ShadowCall;
+use crate::shadow_call::ShadowCall;
 
 use crate::{Binding, Plan, Taint, abi};
 use cranelift::codegen::ir::{self as cl, InstBuilder, MemFlagsData, types};

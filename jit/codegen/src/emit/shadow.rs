@@ -2,11 +2,9 @@
 //!
 //! Bitwise operations, shifts, selects and comparisons of integers are exact. Carries spread upwards, and
 //! anything else makes its whole result undefined.
-#![allow(unsafe_code)]
 
 use super::arith::{Arith, Reg};
-use crate::abi::Place;
-use wavegrind_ir::{Binary, Compare, Convert, Op, Type, Unary, lanes_of};
+use wavegrind_ir::{Binary, Compare, Convert, Op, Type, Unary};
 
 /// A value, with its shadow if it may have undefined bits.
 #[derive(Clone, Copy)]
@@ -119,30 +117,5 @@ impl Arith<'_, '_> {
         let zero = self.constant(from, 0);
         let any = self.compare(Compare::Ne, from, all, zero);
         if ty == Type::Bool { any } else { self.op(&Op::Convert(Convert::SignExtend), &[any], Type::Bool, ty) }
-    }
-}
-
-/// The shadows of a pure call: an undefined bit in any argument spoils all of that lane's results.
-pub struct ShadowCall {
-    pub args: Vec<Place>,
-    pub results: Vec<(Place, Type)>,
-}
-
-impl ShadowCall {
-    /// # Safety
-    /// `frame` is a frame of the plan that the places came from.
-    pub unsafe extern "C" fn run(&self, frame: *mut u8, mask: u64) {
-        // SAFETY: as the caller promises.
-        if self.args.iter().all(|arg| unsafe { arg.is_zero(frame) }) {
-            // SAFETY: as above.
-            return self.results.iter().for_each(|(place, _)| unsafe { place.set_all(frame, 0) });
-        }
-        for lane in lanes_of(mask) {
-            // SAFETY: as the caller promises.
-            unsafe {
-                let spoiled = self.args.iter().any(|arg| arg.get(frame, lane) != 0);
-                self.results.iter().for_each(|(place, ty)| place.set(frame, lane, if spoiled { ty.mask() } else { 0 }));
-            }
-        }
     }
 }

@@ -253,7 +253,7 @@ impl Attempt<'_, '_, '_> {
         let op = match inst.op {
             Op::Decide | Op::Address { .. } => return,
             Op::Load(access) => return self.load(self.e.plan.site_number(block, index), inst, access),
-            Op::DividesByZero | Op::LeavesArray { .. } => {
+            Op::Guard(_) => {
                 let at_fault = self.condition(inst.args[0]);
                 return self.divert_if(at_fault, self.give_up);
             }

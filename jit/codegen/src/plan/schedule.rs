@@ -48,8 +48,17 @@ fn place_lanes_and_calls(
     let mut scalars = Vec::new();
     let mut lanes = Vec::new();
     let mut waiting_arrays = 0;
-    let flush = |lanes: &mut Vec<usize>, pending: &mut SecondaryMap<Value, bool>| {
+    // A guard has no results, so it waits for its operands rather than cutting a lane loop in two.
+    let mut guards = Vec::new();
+    // Adds the guards' phases, and returns the lane work that is left for the next.
+    let flush = |lanes: &mut Vec<usize>,
+                 guards: &mut Vec<usize>,
+                 pending: &mut SecondaryMap<Value, bool>,
+                 phases: &mut Vec<Phase>| {
         lanes.iter().flat_map(|&index| &insts[index].results).for_each(|&result| pending[result] = false);
+        for guard in guards.drain(..) {
+            phases.push(Phase { lanes: std::mem::take(lanes), call: Some(guard), ..Phase::default() });
+        }
         std::mem::take(lanes)
     };
     for (index, inst) in insts.iter().enumerate() {
@@ -59,13 +68,15 @@ fn place_lanes_and_calls(
         match inst.op {
             Op::Query(_) | Op::Address { .. } => {}
             Op::Decide if !needs_pending => scalars.push((index, phases.len())),
+            Op::Guard(_) if needs_pending => guards.push(index),
             ref op
                 if *op != Op::Decide
                     && (is_site(op) || matches!(op, Op::Library(_) | Op::Summarize | Op::LanesLess)) =>
             {
                 let mut phase = Phase { call: Some(index), ..Phase::default() };
                 if needs_pending || waiting_arrays >= MAX_WAITING_ARRAYS || matches!(op, Op::Statement(_)) {
-                    (phase.lanes, waiting_arrays) = (flush(&mut lanes, pending), 0);
+                    phase.lanes = flush(&mut lanes, &mut guards, pending, &mut phases);
+                    waiting_arrays = 0;
                 }
                 waiting_arrays += if *op == Op::LanesLess { 0 } else { varying_results };
                 phases.push(phase);
@@ -77,7 +88,8 @@ fn place_lanes_and_calls(
             }
         }
     }
-    phases.push(Phase { lanes: flush(&mut lanes, pending), ..Phase::default() });
+    let lanes = flush(&mut lanes, &mut guards, pending, &mut phases);
+    phases.push(Phase { lanes, ..Phase::default() });
     (phases, scalars)
 }
 

@@ -33,7 +33,7 @@ impl Checker<'_> {
         let room = &mut image.bytes[offset as usize..][..size as usize];
         let mut fill = |bytes: &mut dyn Iterator<Item = u8>| room.fill_with(|| bytes.next().unwrap_or(0));
         match &value.kind {
-            ExprKind::Constant(bits) => {
+            ExprKind::Constant(bits) | ExprKind::Hazardous(bits, _) => {
                 fill(&mut fold::bytes(bits, types::element(&value.ty).map_or(size, |scalar| scalar.size())));
             }
             // A copy of part of another constant, or of a compound literal.

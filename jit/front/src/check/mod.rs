@@ -106,11 +106,15 @@ impl<'a> Checker<'a> {
 
     /// Makes a value from checked operands, folding it if they are constant.
     pub fn node(&mut self, kind: ExprKind, ty: CType, span: Span) -> Parsed<Expr> {
-        if let Some(bits) = fold::fold(&kind, &ty) {
+        let height = kind.operands().iter().map(|operand| operand.height + 1).max().unwrap_or(0);
+        let Some(bits) = fold::fold(&kind, &ty) else {
+            return self.bounded(Expr { kind, ty, span, lvalue: None, height });
+        };
+        if height >= MAX_HEIGHT / 2 || !fold::is_hazardous(&kind, &ty) {
             return Ok(Expr::constant(bits, ty, span));
         }
-        let height = kind.operands().iter().map(|operand| operand.height + 1).max().unwrap_or(0);
-        self.bounded(Expr { kind, ty, span, lvalue: None, height })
+        let unfolded = Box::new(Expr { kind, ty: ty.clone(), span, lvalue: None, height });
+        self.bounded(Expr { kind: ExprKind::Hazardous(bits, unfolded), ty, span, lvalue: None, height: height + 1 })
     }
 
     pub fn bounded(&mut self, expr: Expr) -> Parsed<Expr> {

@@ -1,7 +1,7 @@
 //! Emits expressions, as one value for each component.
 
 use super::function::Emitter;
-use super::{arithmetic, value_type, value_types};
+use super::{arithmetic, suspects, value_type, value_types};
 use crate::ast::{Expr, ExprKind};
 use crate::types::element;
 use wavegrind_ir::{Block, Builder, CType, Compare, Scalar, Span, Type, Unary, Value, Values};
@@ -40,6 +40,7 @@ impl Emitter<'_, '_> {
             ExprKind::Constant(bits) => {
                 bits.iter().map(|&bits| self.builder.function.bits(value_type(ty), bits)).collect()
             }
+            ExprKind::Hazardous(_, unfolded) => self.values(unfolded),
             ExprKind::Load(source) => self.read(source),
             ExprKind::Object(..) | ExprKind::Literal(..) | ExprKind::Dereference(_) | ExprKind::Member(..) => {
                 self.read(expr)
@@ -108,7 +109,11 @@ impl Emitter<'_, '_> {
             }
             _ => operands.iter().map(|operand| self.values(operand)).collect(),
         };
-        compute(self.at(expr.span), expr, &values)
+        let results = compute(self.at(expr.span), expr, &values);
+        if self.lowering.module.guards_suspects {
+            suspects::guard(self.at(expr.span), expr, &values, &results);
+        }
+        results
     }
 
     /// Evaluates one of two arms, as a condition says.

@@ -41,6 +41,7 @@ pub(super) fn lower(lowering: &mut Lowering, reached: Reached) -> Function {
         hidden.into_iter().chain(source.params.iter().flat_map(|param| value_types(&param.ty))).collect();
     let mut function = Function::new(source.name.clone(), source.span, &params, &result_types(&source.result));
     function.float_options = source.float_options;
+    function.plain_inline = lowering.linker.plain_inline(source);
     let slot = |ast::Local { variable, align }: &ast::Local| {
         let size = variable.ty.size(target).unwrap_or(0);
         function.slots.push(SlotData { variable: variable.clone(), size, align: *align })

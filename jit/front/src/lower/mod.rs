@@ -7,6 +7,7 @@ mod expression;
 mod function;
 mod place;
 mod statement;
+mod suspects;
 
 use crate::ast::{FunctionIndex, Program, StaticIndex};
 use crate::link::Linker;
@@ -49,12 +50,12 @@ struct Lowering<'a> {
 }
 
 /// The module is valid only if no error was reported.
-pub(crate) fn lower(program: &Program, target: Target, diagnostics: &mut Diagnostics) -> Module {
+pub(crate) fn lower(program: &Program, target: Target, guards_suspects: bool, diagnostics: &mut Diagnostics) -> Module {
     let mut lowering = Lowering {
         program,
         linker: Linker::new(program, diagnostics),
         diagnostics,
-        module: Module { target, ..Module::default() },
+        module: Module { target, guards_suspects, ..Module::default() },
         callees: FxHashMap::default(),
         globals: FxHashMap::default(),
         waiting_functions: Vec::new(),

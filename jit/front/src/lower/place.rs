@@ -4,7 +4,7 @@ use super::function::{Emitter, is_record};
 use super::{arithmetic, value_type};
 use crate::ast::{Components, Expr, ExprKind, Initializer, Object};
 use crate::types::{self, align_at};
-use wavegrind_ir::{Access, CType, Compare, Op, Scalar, Space, Span, Type, Value, Values};
+use wavegrind_ir::{Access, CType, Compare, Hazard, Op, Scalar, Space, Span, Type, Value, Values};
 
 /// Memory that holds a value.
 #[derive(Clone)]
@@ -105,7 +105,7 @@ impl Emitter<'_, '_> {
             let end = builder.int(Type::I32, length.into());
             let is_outside = builder.compare(Compare::ULe, end, narrow);
             let is_member = matches!(array.kind, ExprKind::Member(..));
-            builder.emit(Op::LeavesArray { length, is_member }, &[is_outside, narrow], &[]);
+            builder.guard(Hazard::LeavesArray { length, is_member }, is_outside, &[narrow]);
         }
         arithmetic::offset(builder, start, index, scalar, stride)
     }

@@ -49,6 +49,8 @@ pub(super) struct Attributes {
     pub is_packed: bool,
     pub is_overloadable: bool,
     pub is_weak: bool,
+    pub forces_inlining: bool,
+    pub forbids_inlining: bool,
     pub required_group_size: Option<[u32; 3]>,
     /// As `CL_KERNEL_ATTRIBUTES` spells them.
     pub of_kernel: Vec<String>,
@@ -88,6 +90,8 @@ impl Parser<'_> {
             "packed" => into.is_packed = true,
             "overloadable" => into.is_overloadable = true,
             "weak" => into.is_weak = true,
+            "always_inline" => into.forces_inlining = true,
+            "noinline" | "optnone" => into.forbids_inlining = true,
             name @ ("ext_vector_type" | "vector_size") => {
                 let size = if name == "vector_size" { VectorSize::Bytes } else { VectorSize::Components };
                 into.vector = Some((size(self.parenthesized(Self::integer_constant)?), token.span));

@@ -5,7 +5,7 @@ use super::specifier::Specifiers;
 use super::statement::Jumps;
 use super::word::Storage;
 use super::{Binding, Parsed, Parser};
-use crate::ast::{Body, Function, FunctionIndex, Linkage, Local, Lvalue};
+use crate::ast::{Body, Function, FunctionIndex, Inlining, Linkage, Local, Lvalue};
 use crate::types;
 use wavegrind_ir::{CType, KernelParam, Qualifiers, Scalar, Space, Variable};
 use wavegrind_preprocess::{Kind, Token};
@@ -95,6 +95,12 @@ impl Parser<'_> {
             name: self.text(name).into_owned(),
             span: name.span,
             linkage,
+            inlining: Inlining {
+                is_plain: specifiers.is_inline && specifiers.storage.is_none(),
+                is_forced: declarator.attributes.forces_inlining,
+                is_forbidden: declarator.attributes.forbids_inlining,
+                is_unoptimised: self.check.dialect.options.is_unoptimised,
+            },
             is_overloadable: declarator.attributes.is_overloadable,
             params: parameters.map(|parameter| self.describe_parameter(parameter)).collect(),
             result: declarator.ty.ty.clone(),
@@ -152,6 +158,9 @@ impl Parser<'_> {
             same_parameters(&old.params, &new.params) || !old.is_overloadable && !new.is_overloadable
         };
         let index = overloads.iter().copied().find(is_same).unwrap_or(functions.len());
+        if let Some(old) = functions.get_mut(index) {
+            old.inlining.merge(new.inlining);
+        }
         match functions.get_mut(index) {
             None if overloads.len() == MAX_OVERLOADS => {
                 return self.fail(name.span, format!("'{}' has more than {MAX_OVERLOADS} overloads", new.name));

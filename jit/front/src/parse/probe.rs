@@ -34,6 +34,7 @@ impl Parser<'_> {
             params,
             result,
             kernel,
+            inlining: Default::default(),
             float_options,
             body: None,
         });

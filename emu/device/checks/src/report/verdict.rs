@@ -4,6 +4,7 @@ use super::tally::Example;
 use super::{Explanation, MemoryAccess, Names, Remark, Signatures, Subject, Tally, Violation, locate};
 use wavegrind_execution::Dispatch;
 use wavegrind_findings::{Cause, Finding, Party, digest};
+use wavegrind_memory::Stain;
 
 pub struct Verdict<'a> {
     names: Names<'a>,
@@ -12,6 +13,15 @@ pub struct Verdict<'a> {
     pub groups_raced: bool,
     /// The widest wavefront that is too narrow for what the kernel leaves to lockstep.
     pub breaks_at_width: Option<usize>,
+}
+
+/// Each list is by place, and those of one place are by rank. `call` and `host_stack` are left to the caller.
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub certain: Vec<Finding>,
+    /// Stores of undefined bits, which only count if the bytes that they have stained are used.
+    pub latent: Vec<(Stain, Finding)>,
+    pub uses_of_stains: Vec<(Stain, Finding)>,
 }
 
 impl<'a> Verdict<'a> {
@@ -24,22 +34,30 @@ impl<'a> Verdict<'a> {
         self.tally.add_in_order(violation, explanation);
     }
 
-    /// By place, and those of one place by rank. `call` and `host_stack` are left to the caller.
-    pub fn into_findings(self, signatures: &Signatures) -> Vec<Finding> {
+    pub fn into_findings(self, signatures: &Signatures) -> Findings {
         let place = |Example { violation, .. }: &Example| (violation.origin.span, violation.kind, violation.severity);
         let mut examples = self.tally.into_examples();
         examples.sort_by_key(|example| (place(example), example.turn));
         let in_one_place = examples.chunk_by(|one, other| place(one) == place(other));
         let ranks = Vec::from_iter(in_one_place.flat_map(|examples| 0..examples.len() as u32));
-        let ranked = examples.into_iter().zip(ranks);
-        ranked.map(|(example, rank)| Finding { rank, ..finding(self.names, signatures, example) }).collect()
+        let mut findings = Findings::default();
+        for (example, rank) in examples.into_iter().zip(ranks) {
+            let subject = example.violation.subject;
+            let finding = Finding { rank, ..finding(self.names, signatures, example) };
+            match subject {
+                Subject::Leaves(stain) => findings.latent.push((stain, finding)),
+                Subject::Uses(stain) => findings.uses_of_stains.push((stain, finding)),
+                _ => findings.certain.push(finding),
+            }
+        }
+        findings
     }
 }
 
 fn finding(names: Names, signatures: &Signatures, Example { violation, explanation, .. }: Example) -> Finding {
     let Explanation { message, label, access, elsewhere, notes, help } = explanation;
     let analysis = names.0.analysis();
-    let work_item = Some(names.global_id(violation.culprit));
+    let work_item = (violation.subject != Subject::Launch).then(|| names.global_id(violation.culprit));
 
     let signed = [violation.origin].into_iter().chain(elsewhere.first().map(|remark| remark.origin));
     let statements = signed.flat_map(|origin| signatures.of(analysis, origin));

@@ -1,6 +1,6 @@
 //! Says where undefined bits came from.
 
-use super::sources::UndefinedLoad;
+use super::sources::{UndefinedLoad, UndefinedShuffle};
 use crate::report::{Explanation, MemoryAccess, Names, Remark};
 use wavegrind_execution::{AccessKind, Backing, Target};
 use wavegrind_ir::{Origin, Slot};
@@ -14,6 +14,16 @@ pub fn variable(names: Names, slot: Slot, explanation: &mut Explanation) {
     };
     explanation.elsewhere.push(Remark::new(Origin { span: variable.span, inlined: None }, label));
     explanation.help = Some("give it a value before it is used".into());
+}
+
+pub fn shuffle(UndefinedShuffle { origin, lane, source, exists }: UndefinedShuffle, explanation: &mut Explanation) {
+    let (state, help) = match exists {
+        true => ("does not come here", "move the shuffle out of the condition, and choose from its result afterwards"),
+        false => ("the sub-group does not have", "use the result only in lanes whose source is in the sub-group"),
+    };
+    let label = format!("the undefined bits come from here: lane {lane} reads lane {source}, which {state}");
+    explanation.elsewhere.push(Remark::new(origin, label));
+    explanation.help = Some(help.into());
 }
 
 /// `may_be_computed` says that values computed from undefined bits have been stored in the memory.

@@ -95,7 +95,7 @@ fn check_both_ways(case: &Case) -> (BTreeSet<Race>, Reference) {
     let options = wavegrind_checks::Options { enabled: race_checks(), lockstep: case.shape.lockstep };
     let (_, verdict) = checks.run(&dispatch, options, Some(recorder)).unwrap();
 
-    let findings = verdict.into_findings(&Signatures::new(&module.sources));
+    let findings = verdict.into_findings(&Signatures::new(&module.sources)).certain;
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error);
     let mut reference = Reference::new(case.shape);
     steps.lock().unwrap().iter().for_each(|step| step.replay(&mut reference));

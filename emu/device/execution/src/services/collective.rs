@@ -1,6 +1,8 @@
 //! The `work_group_*` functions.
 
-use crate::{Call, Group};
+use crate::{Call, Error, Group};
+use std::sync::atomic::Ordering::Relaxed;
+use wavegrind_codegen::Variant;
 use wavegrind_ir::{Binary, Collective, Combine, Scalar, Type};
 use wavegrind_passes::evaluate;
 
@@ -46,4 +48,42 @@ pub fn combine(group: &Group, leader: Call, op: Collective, scalar: Scalar) {
         }
     };
     items().for_each(|(_, call, lane)| set(call, lane, result));
+}
+
+/// Gives the results their undefined bits. A wavefront that may get some goes on in the precise variant.
+pub fn follow_undefined_bits(group: &mut Group, leader: Call, op: Collective, scalar: Scalar) -> Result<(), Error> {
+    if !group.dispatch().tracks_undefined_bits() {
+        return Ok(());
+    }
+    let site = leader.site_number();
+    let waiting = || group.wavefronts().iter().enumerate().filter(|(_, own)| own.lanes_waiting_at(site) != 0);
+    if waiting().all(|(_, wavefront)| wavefront.last_call().args().all(|arg| arg.undefined_lanes() == 0)) {
+        waiting().for_each(|(_, wavefront)| wavefront.last_call().define_results());
+        return Ok(());
+    }
+
+    let all_bits = scalar.value_type().mask();
+    let given =
+        Vec::from_iter(group.gathered_at(site).map(|(item, call, lane)| (item, call.arg(0).undefined_bits(lane))));
+    let first_spoiled = given.iter().find(|&&(_, bits)| bits != 0).map_or(usize::MAX, |&(item, _)| item);
+    let all_if = |is_spoiled| if is_spoiled { all_bits } else { 0 };
+    let broadcast = match op {
+        Collective::Broadcast if leader.arg(1).undefined_lanes() != 0 => all_bits,
+        Collective::Broadcast => given.iter().find(|own| own.0 as u64 == leader.first_arg(1)).map_or(0, |own| own.1),
+        _ => 0,
+    };
+    let optimistic = Vec::from_iter(waiting().filter(|(_, own)| own.code().variant == Variant::Optimistic));
+    optimistic.iter().for_each(|(_, wavefront)| wavefront.clear_unkept_shadows());
+    for (item, call, lane) in group.gathered_at(site) {
+        let bits = match op {
+            Collective::Broadcast => broadcast,
+            Collective::Reduce(_) => all_if(first_spoiled != usize::MAX),
+            Collective::InclusiveScan(_) => all_if(first_spoiled <= item),
+            Collective::ExclusiveScan(_) => all_if(first_spoiled < item),
+        };
+        call.result(0).precise_shadow().set(lane, bits);
+    }
+    let optimistic = Vec::from_iter(optimistic.into_iter().map(|(number, _)| number));
+    group.dispatch().kernel().has_met_undefined_bits.store(true, Relaxed);
+    optimistic.into_iter().try_for_each(|number| group.wavefronts.make_precise(number))
 }

@@ -93,7 +93,7 @@ fn copy_element(group: &mut Group, leader: Call, to: Target, from: Target, bytes
             && let Some(destination) = group.cell(to.plus(at), piece, lane, AccessKind::Store)
         {
             let how = UndefinedBits::Copied { from, to, bytes };
-            let undefined = group.undefined_bits_to_keep(leader, group.undefined_bits(source), how);
+            let undefined = group.undefined_bits_to_keep(leader, group.undefined_bits(source), how, to.plus(at), piece);
             group.write(destination, wavegrind_ir::little_endian(&element[at..][..piece]), undefined)?;
         }
     }

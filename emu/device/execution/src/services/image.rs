@@ -21,18 +21,6 @@ impl Dispatch<'_> {
     }
 }
 
-/// Splits a call's lanes into sets whose first `count` operands are the same.
-fn sets_of_lanes(call: Call, count: usize) -> impl Iterator<Item = u64> {
-    let mut rest = call.mask();
-    std::iter::from_fn(move || {
-        let first = lanes_of(rest).next()?;
-        let varying = call.args().take(count).filter(|arg| arg.bits().is_varying());
-        let alike = varying.fold(rest, |lanes, arg| lanes_where(lanes, |lane| arg.get(lane) == arg.get(first)));
-        rest &= !alike;
-        Some(alike)
-    })
-}
-
 /// The image that some lanes share. Any fault in using it this way is announced.
 fn vet_image<'a>(group: &Group<'a>, call: Call, lanes: u64, kind: AccessKind) -> Option<(usize, &'a ImageLayout)> {
     let dispatch = group.dispatch();
@@ -171,7 +159,7 @@ impl Texels<MAX_LANES> for Reader<'_, '_> {
 pub fn read(group: &Group, call: Call) -> Next {
     let sample = widest_safe!(|reader: &mut Reader, lanes: u64| { reader.sample(lanes) });
     let mut undefined_lanes = 0;
-    for lanes in sets_of_lanes(call, 2) {
+    for lanes in call.sets_of_like_lanes(2) {
         let Some((allocation, layout)) = vet_image(group, call, lanes, AccessKind::Load) else {
             call.results().for_each(|result| lanes_of(lanes).for_each(|lane| result.bits().set(lane, 0)));
             continue;
@@ -195,7 +183,7 @@ pub fn write(group: &mut Group, call: Call) {
         *colour = layout.format.pack_lanes(colour)
     });
     let coordinates = [1, 2, 3].map(|arg| call.arg(arg).bits().words());
-    for lanes in sets_of_lanes(call, 1) {
+    for lanes in call.sets_of_like_lanes(1) {
         let Some((allocation, layout)) = vet_image(group, call, lanes, AccessKind::Store) else { continue };
         let mut words = [4, 5, 6, 7].map(|arg| call.arg(arg).bits().words());
         pack(layout, &mut words);

@@ -22,7 +22,7 @@ pub fn serve(group: &mut Group, call: Call) -> Result<Next, Error> {
     let dispatch = group.dispatch();
     match call.op() {
         // These are only there to be announced. Lanes in lockstep need nothing done for a sub-group barrier.
-        Some(Op::Statement(_) | Op::Decide | Op::DividesByZero | Op::LeavesArray { .. }) => {}
+        Some(Op::Statement(_) | Op::Decide | Op::Guard(_)) => {}
         Some(Op::Service(Service::SubGroupBarrier(_) | Service::Fence(..))) => {}
         Some(Op::Declare) => private::declare(group, call),
         Some(Op::Convert(Convert::PtrToInt)) => {
@@ -52,7 +52,10 @@ pub fn serve_group(group: &mut Group, leader: Call) -> Result<(), Error> {
     group.announce_call(leader);
     match leader.op() {
         Some(&Op::Service(Service::AsyncCopy { element_bytes })) => copy::copy(group, leader, element_bytes as usize)?,
-        Some(&Op::Service(Service::Collective(op, scalar))) => collective::combine(group, leader, op, scalar),
+        Some(&Op::Service(Service::Collective(op, scalar))) => {
+            collective::combine(group, leader, op, scalar);
+            collective::follow_undefined_bits(group, leader, op, scalar)?;
+        }
         _ => {}
     }
     Ok(())

@@ -95,7 +95,7 @@ impl Machine {
             storage.fill(offset..offset + size, &[0]);
         }
         if self.config.checks.has(Kind::Uninitialized) {
-            storage.definedness().undefine(offset..offset + size)?;
+            storage.undefine(offset..offset + size)?;
         }
         Ok(())
     }

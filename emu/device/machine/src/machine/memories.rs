@@ -202,16 +202,23 @@ impl Memories {
         Ok(())
     }
 
-    pub fn free(&mut self, memory: MemoryId) -> Result<(), Error> {
+    /// Those of the allocations, oldest first.
+    pub fn storages(&self) -> Vec<Arc<Storage>> {
+        let mut roots = Vec::from_iter(self.objects.iter().filter(|&(&memory, object)| object.root == memory));
+        roots.sort_by_key(|&(&memory, _)| memory);
+        roots.into_iter().map(|(_, object)| object.region.storage.clone()).collect()
+    }
+
+    /// Returns its storage, unless it is a view.
+    pub fn free(&mut self, memory: MemoryId) -> Result<Option<Arc<Storage>>, Error> {
         let storage = self.get(memory)?.region.storage.clone();
         self.objects.remove(&memory);
         self.pinned.remove(&(storage.as_ptr().addr(), memory));
-        if let Some(placement) = self.placements.remove(&memory) {
-            placement.devices().iter().for_each(|device| self.cards[device.0].give_back(storage.size() as u64));
-            self.wide.give_back(storage.address());
-            self.narrow.give_back(storage.address());
-        }
-        Ok(())
+        let Some(placement) = self.placements.remove(&memory) else { return Ok(None) };
+        placement.devices().iter().for_each(|device| self.cards[device.0].give_back(storage.size() as u64));
+        self.wide.give_back(storage.address());
+        self.narrow.give_back(storage.address());
+        Ok(Some(storage))
     }
 }
 

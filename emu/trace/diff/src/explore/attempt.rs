@@ -85,7 +85,7 @@ impl<'a> Launch<'a> {
         let results = self.outputs.iter().map(Output::defined_bytes).collect();
         self.inputs.restore()?;
         let outcome = executed?.outcome?;
-        Ok(Attempt { schedule, findings: outcome.findings, has_hung: outcome.hung, results })
+        Ok(Attempt { schedule, has_hung: outcome.hung, findings: outcome.into_all_findings(), results })
     }
 }
 

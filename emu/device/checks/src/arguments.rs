@@ -1,0 +1,115 @@
+//! `argument-mismatch`: the host has passed an integer's bits for a float, or a float's for an integer.
+//!
+//! Only the bits tell, so it is a warning. An integer below 2^23 reads as a denormal or, if negative, as a NaN. A round float
+//! reads as an integer of about 10^9. The kernel must also compute with the argument, and not just move its bits.
+//!
+//! Blind spots: larger integers, floats with many digits, and the contents of buffers and structs.
+
+use crate::check::{KernelCheck, Registration};
+use crate::report::{Explanation, Violation};
+use crate::{LaunchCheck, Options, Verdict};
+use rustc_hash::FxHashSet;
+use std::sync::OnceLock;
+use wavegrind_analysis::Analysis;
+use wavegrind_execution::Dispatch;
+use wavegrind_findings::{Cause, Kind};
+use wavegrind_ir::{Binary, CType, Compare, Convert, KernelParam, Op, Origin, Scalar, Value};
+
+pub const CHECK: Registration =
+    Registration { kinds: &[Kind::ArgumentMismatch], for_kernel: |_| Box::new(Arguments::default()) };
+
+#[derive(Default)]
+struct Arguments {
+    /// The values that the kernel takes as numbers. It is worked out when some bits are first in doubt.
+    numbers: OnceLock<FxHashSet<Value>>,
+}
+
+/// A parameter whose bits are those of another type.
+struct Doubt<'a> {
+    param: &'a KernelParam,
+    scalar: Scalar,
+    bits: u64,
+    meant: Scalar,
+}
+
+impl KernelCheck for Arguments {
+    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, _: Options) -> Option<Box<dyn LaunchCheck + 'a>> {
+        let analysis = dispatch.analysis();
+        let mut given = dispatch.params();
+        let mut doubts = Vec::new();
+        for (param, values) in analysis.source().param_values(&analysis.prepared.function) {
+            let components = given.split_off(..values.len())?;
+            let (CType::Scalar(scalar) | CType::Vector(scalar, _)) = param.ty else { continue };
+            doubts.extend(components.iter().find_map(|&(value, bits)| {
+                let meant = likely_type(scalar, bits)?;
+                let numbers = self.numbers.get_or_init(|| numbers(analysis));
+                numbers.contains(&value).then_some(Doubt { param, scalar, bits, meant })
+            }));
+        }
+        (!doubts.is_empty()).then(|| Box::new(Doubts(doubts)) as _)
+    }
+}
+
+/// The other type that some bits look like, if they make no sense as their own.
+fn likely_type(scalar: Scalar, bits: u64) -> Option<Scalar> {
+    let is_small = |integer: Scalar, digits: u32| (1..1 << (digits - 1)).contains(&integer.to_integer(bits).abs());
+    let is_round = |float: Scalar, digits: u32| {
+        // A power of two is a likely integer too, such as a limit or a mask.
+        (1e-3..1e7).contains(&float.to_f64(bits).abs())
+            && bits.trailing_zeros() >= digits / 2
+            && !bits.is_power_of_two()
+    };
+    match scalar {
+        Scalar::Float => is_small(Scalar::Int, f32::MANTISSA_DIGITS).then_some(Scalar::Int),
+        Scalar::Double => is_small(Scalar::Long, f64::MANTISSA_DIGITS).then_some(Scalar::Long),
+        Scalar::Int | Scalar::UInt => {
+            (is_round(Scalar::Float, f32::MANTISSA_DIGITS) && bits >> 31 == 0).then_some(Scalar::Float)
+        }
+        Scalar::Long | Scalar::ULong => {
+            (is_round(Scalar::Double, f64::MANTISSA_DIGITS) && bits >> 63 == 0).then_some(Scalar::Double)
+        }
+        _ => None,
+    }
+}
+
+fn numbers(analysis: &Analysis) -> FxHashSet<Value> {
+    let function = &analysis.prepared.function;
+    let takes_numbers = |op: &Op| match op {
+        Op::Binary(Binary::And | Binary::Or | Binary::Xor | Binary::Shl | Binary::LShr | Binary::RotateLeft) => false,
+        Op::Compare(Compare::Eq | Compare::Ne) | Op::Convert(Convert::Bitcast | Convert::Truncate) => false,
+        Op::Convert(_) | Op::LanesLess | Op::Address { .. } => true,
+        op => op.is_arithmetic(),
+    };
+    let insts = || analysis.prepared.instructions().map(|(_, _, inst)| inst).filter(|inst| takes_numbers(&inst.op));
+    // Bits that pass from one family to the other have been reinterpreted on purpose.
+    let of_family = |is_float: bool| {
+        let operands = insts().flat_map(|inst| inst.args.iter().copied());
+        analysis.dataflow().ancestors(operands, move |value| function.ty(value).is_float() == is_float)
+    };
+    of_family(true).chain(of_family(false)).map(|(value, _)| value).collect()
+}
+
+struct Doubts<'a>(Vec<Doubt<'a>>);
+
+impl LaunchCheck for Doubts<'_> {
+    fn conclude(&self, verdict: &mut Verdict) {
+        for &Doubt { param, scalar, bits, meant } in &self.0 {
+            let cause = if scalar.is_float() { Cause::IntegerForFloat } else { Cause::FloatForInteger };
+            let violation =
+                Violation::of_launch(Kind::ArgumentMismatch, Origin { span: param.span, inlined: None }, cause);
+            let explanation = Explanation {
+                message: format!(
+                    "the argument `{}` has the bits of the `{}` {}",
+                    param.name,
+                    meant.name(),
+                    meant.show(bits)
+                ),
+                label: format!("as a `{}` they are {}", scalar.name(), scalar.show(bits)),
+                notes: vec!["clSetKernelArg copies bytes, and converts nothing".into()],
+                help: Some(format!("pass a cl_{}", param.ty)),
+                ..Explanation::default()
+            };
+            verdict.report(violation, explanation);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! `overflow` and `invalid-value`: a result that does not fit its type, or is no number.
+//!
+//! The compiler puts a guard beside each such operation, which is called with the lanes at fault. A conversion or a factor
+//! out of range is an error. The rest are only suspect: they are warnings, and have guards only under `--strict`.
+//!
+//! Blind spot: the initialisers of variables at program scope, which no work-item computes.
+
+use crate::check::{Registration, SimpleCheck};
+use crate::report::Explanation;
+use crate::{Check, Context};
+use wavegrind_execution::Call;
+use wavegrind_findings::{Cause, Kind};
+use wavegrind_ir::{Binary, Function, Hazard, Op, Scalar, Type};
+
+pub const CHECK: Registration = Registration::of::<Arithmetic>();
+
+/// About how long it takes to count a violation.
+const VIOLATION_NANOSECONDS: u64 = 30;
+
+#[derive(Default)]
+struct Arithmetic;
+
+impl SimpleCheck for Arithmetic {
+    const KINDS: &[Kind] = &[Kind::Overflow, Kind::InvalidValue];
+
+    fn wants(op: &Op) -> bool {
+        use Hazard::*;
+        matches!(op, Op::Guard(Conversion(_) | WideFactor(_) | SignedOverflow(_) | WideShift | NewNan(_)))
+    }
+}
+
+impl Check for Arithmetic {
+    fn call(&mut self, cx: &mut Context, call: Call) {
+        let Some(Op::Guard(hazard)) = call.op() else { return };
+        let overflow = |cause| cx.violation(Kind::Overflow, call.origin(), call.mask()).because(cause);
+        let violation = match hazard {
+            Hazard::Conversion(_) => overflow(Cause::Conversion),
+            Hazard::WideFactor(_) => overflow(Cause::WideFactor),
+            Hazard::SignedOverflow(_) => overflow(Cause::SignedOverflow).warning(),
+            Hazard::WideShift => overflow(Cause::WideShift).warning(),
+            _ => cx.violation(Kind::InvalidValue, call.origin(), call.mask()).warning(),
+        };
+        cx.group.add_effort(VIOLATION_NANOSECONDS);
+        cx.report(violation, |names| {
+            let example = Example { call, function: &names.0.analysis().prepared.function };
+            let explanation = match *hazard {
+                Hazard::Conversion(to) => example.conversion(to),
+                Hazard::WideFactor(scalar) => example.wide_factor(scalar),
+                Hazard::SignedOverflow(op) => example.signed_overflow(op),
+                Hazard::NewNan(ref maker) => example.new_nan(maker),
+                _ => example.wide_shift(),
+            };
+            let message = format!("{} {}", names.work_item(violation.culprit), explanation.message);
+            Explanation { message, ..explanation }
+        });
+    }
+}
+
+/// The first lane of a guard's call. Operands count from 1, after the condition.
+struct Example<'a> {
+    call: Call<'a>,
+    function: &'a Function,
+}
+
+impl Example<'_> {
+    fn ty(&self, operand: usize) -> Type {
+        self.function.ty(self.call.arg(operand).value())
+    }
+
+    fn signed(&self, operand: usize) -> i128 {
+        self.ty(operand).sign_extend(self.call.first_arg(operand)).into()
+    }
+
+    fn float(&self, operand: usize) -> String {
+        let scalar = if self.ty(operand).is_wide() { Scalar::Double } else { Scalar::Float };
+        scalar.show(self.call.first_arg(operand))
+    }
+
+    fn conversion(&self, to: Scalar) -> Explanation {
+        let name = to.name();
+        Explanation {
+            message: format!("converts {} to `{name}`, which cannot hold it", self.float(2)),
+            label: format!("here it gives {}", to.show(self.call.first_arg(1))),
+            notes: vec!["the result differs between cards, and a compiler may assume that it never happens".into()],
+            help: Some(format!("use convert_{name}_sat, or clamp the float first")),
+            ..Explanation::default()
+        }
+    }
+
+    fn wide_factor(&self, scalar: Scalar) -> Explanation {
+        let range = if scalar.is_signed_integer() { -1 << 23..1 << 23 } else { 0..1 << 24 };
+        let [a, b] = [1, 2].map(|operand| scalar.to_integer(self.call.first_arg(operand)));
+        let wide = if range.contains(&a) { b } else { a };
+        Explanation {
+            message: format!("multiplies {a} by {b} in 24 bits"),
+            label: format!("{wide} is outside {} to {}", range.start, range.end - 1),
+            notes: vec!["AMD's cards ignore the top byte of each factor, and others do not".into()],
+            help: Some("use `*`".into()),
+            ..Explanation::default()
+        }
+    }
+
+    fn signed_overflow(&self, op: Binary) -> Explanation {
+        let a = self.signed(1);
+        let b = self.signed(2);
+        let (symbol, exact) = match op {
+            Binary::Add => ('+', a + b),
+            Binary::Sub => ('-', a - b),
+            Binary::Mul => ('*', a * b),
+            Binary::SRem => ('%', -a),
+            _ => ('/', -a),
+        };
+        let name = if self.ty(1).is_wide() { "long" } else { "int" };
+        Explanation {
+            message: format!("computes {a} {symbol} {b}, which overflows `{name}`"),
+            label: format!("it needs {exact}"),
+            notes: vec!["it wraps round here, but a compiler may assume that it never happens".into()],
+            help: Some("use a wider type, or an unsigned one if it is meant to wrap".into()),
+            ..Explanation::default()
+        }
+    }
+
+    fn wide_shift(&self) -> Explanation {
+        let width = self.ty(1).bits();
+        let count = self.signed(2);
+        Explanation {
+            message: format!("shifts a value of {width} bits by {count}"),
+            label: format!("the count is taken as {}", count.rem_euclid(width.into())),
+            help: Some(format!("widen the value, as in `1ul << n`, or write `& {}` if that is meant", width - 1)),
+            ..Explanation::default()
+        }
+    }
+
+    fn new_nan(&self, maker: &str) -> Explanation {
+        let operands = Vec::from_iter((2..self.call.args().len()).map(|operand| self.float(operand)));
+        let expression = if maker == "/" { operands.join(" / ") } else { format!("{maker}({})", operands.join(", ")) };
+        Explanation {
+            message: format!("makes a NaN from {expression}"),
+            label: "no operand is a NaN".into(),
+            help: Some("test or clamp the operands first".into()),
+            ..Explanation::default()
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Narrows the guards of results that the kernel throws away. Vector code has no branches, so it computes a value for
+//! every component and then selects, as in `select(convert_int4(x), 0, isnan(x))`.
+
+use crate::dead;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use wavegrind_ir::*;
+
+/// What takes a value, guards apart.
+#[derive(Clone, Copy, Default)]
+enum Uses {
+    #[default]
+    None,
+    /// An instruction, by its block and its index there.
+    One(Block, usize),
+    Other,
+}
+
+/// Where a guard's hazard does harm.
+enum Harm {
+    Nowhere,
+    Everywhere,
+    /// Where the select at this index of its block has a condition of this value.
+    WhereSelected(usize, bool),
+    /// The shift is half of a rotation, which a count of exactly the width leaves right.
+    PastTheWidth,
+}
+
+pub fn narrow_guards(function: &mut Function) {
+    let is_candidate = |inst: &Inst| matches!(&inst.op, Op::Guard(hazard) if hazard.spoils_only_its_result());
+    if !function.blocks.values().flat_map(|data| &data.insts).any(is_candidate) {
+        return;
+    }
+    let cfg = Cfg::new(function);
+    let uses = find_uses(function, &cfg);
+    let judged = Vec::from_iter(cfg.order.iter().map(|&block| {
+        let insts = &function.blocks[block].insts;
+        let definitions = FxHashMap::from_iter(insts.iter().filter_map(|inst| Some((*inst.results.first()?, inst))));
+        let harm = |(index, inst)| match is_candidate(inst) {
+            true => harm_of(function, &uses, &definitions, block, index),
+            false => Harm::Everywhere,
+        };
+        Vec::from_iter(insts.iter().enumerate().map(harm))
+    }));
+    for (&block, harms) in cfg.order.iter().zip(judged) {
+        rebuild(function, block, harms);
+    }
+}
+
+fn find_uses(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, Uses> {
+    let has_effect = |op: &Op| !op.is_pure() && !matches!(op, Op::Guard(_));
+    let needed = dead::needed_values(function, cfg, has_effect);
+    let mut uses = SecondaryMap::<Value, Uses>::new();
+    for &block in &cfg.order {
+        let data = &function.blocks[block];
+        for (index, inst) in data.insts.iter().enumerate() {
+            if has_effect(&inst.op) || inst.results.iter().any(|&result| needed[result]) {
+                for &arg in &inst.args {
+                    uses[arg] = if let Uses::None = uses[arg] { Uses::One(block, index) } else { Uses::Other };
+                }
+            }
+        }
+        data.terminator.uses().filter(|&value| needed[value]).for_each(|value| uses[value] = Uses::Other);
+    }
+    uses
+}
+
+/// For the guard at an index of a block. `definitions` are that block's.
+fn harm_of(
+    function: &Function,
+    uses: &SecondaryMap<Value, Uses>,
+    definitions: &FxHashMap<Value, &Inst>,
+    block: Block,
+    index: usize,
+) -> Harm {
+    let insts = &function.blocks[block].insts;
+    let guard = &insts[index];
+    let mut value = guard.args[1];
+    // Folding has carried a constant into its users, so they cannot be counted. It may take away a shift too.
+    let is_folded = guard.op == Op::Guard(Hazard::WideShift) && function.known_bits(guard.args[2]).is_some();
+    if is_folded || function.values[value].constant.is_some() {
+        return Harm::Everywhere;
+    }
+    loop {
+        let at = match uses[value] {
+            Uses::None => return Harm::Nowhere,
+            Uses::One(own, at) if own == block && at > index => at,
+            _ => return Harm::Everywhere,
+        };
+        let user = &insts[at];
+        match user.op {
+            Op::Convert(_) => value = user.results[0],
+            Op::Select if user.args[0] != value => return Harm::WhereSelected(at, user.args[1] == value),
+            Op::Binary(Binary::Or) if guard.op == Op::Guard(Hazard::WideShift) && is_rotation(definitions, user) => {
+                return Harm::PastTheWidth;
+            }
+            _ => return Harm::Everywhere,
+        }
+    }
+}
+
+fn is_rotation(definitions: &FxHashMap<Value, &Inst>, or: &Inst) -> bool {
+    let shifted = |op| {
+        let halves = or.args.iter().filter_map(|half| definitions.get(half));
+        halves.filter(|half| half.op == Op::Binary(op)).map(|half| half.args[0]).next()
+    };
+    shifted(Binary::Shl).is_some_and(|value| shifted(Binary::LShr) == Some(value))
+}
+
+fn rebuild(function: &mut Function, block: Block, harms: Vec<Harm>) {
+    let mut waiting = FxHashMap::<usize, Vec<(Inst, bool)>>::default();
+    let insts = std::mem::take(&mut function.blocks[block].insts);
+    for (index, (inst, harm)) in insts.into_iter().zip(harms).enumerate() {
+        for (guard, holds) in waiting.remove(&index).unwrap_or_default() {
+            let mut selected = inst.args[0];
+            if !holds {
+                selected = emit_condition(function, block, Op::Unary(Unary::Not), &[selected], guard.origin);
+            }
+            push_narrowed(function, block, guard, selected);
+        }
+        match harm {
+            Harm::Nowhere => {}
+            Harm::Everywhere => function.blocks[block].insts.push(inst),
+            Harm::WhereSelected(at, holds) => waiting.entry(at).or_default().push((inst, holds)),
+            Harm::PastTheWidth => {
+                let count = inst.args[2];
+                let width = function.bits(function.ty(count), function.ty(inst.args[1]).bits().into());
+                let differs = emit_condition(function, block, Op::Compare(Compare::Ne), &[count, width], inst.origin);
+                push_narrowed(function, block, inst, differs);
+            }
+        }
+    }
+}
+
+fn push_narrowed(function: &mut Function, block: Block, mut guard: Inst, condition: Value) {
+    guard.args[0] = emit_condition(function, block, Op::Binary(Binary::And), &[guard.args[0], condition], guard.origin);
+    function.blocks[block].insts.push(guard);
+}
+
+fn emit_condition(function: &mut Function, block: Block, op: Op, args: &[Value], origin: Origin) -> Value {
+    let result = function.new_value(Type::Bool);
+    function.blocks[block].insts.push(Inst { op, args: args.into(), results: [result][..].into(), origin });
+    result
+}
