@@ -64,7 +64,7 @@ fn merge(r: &mut Rewriter, old: Value, change: Value) -> Option<Value> {
             (Op::Binary(Binary::Xor), [own, new, _] | [new, own, _]) if own == old => Some((new, mask)),
             _ => None,
         })?;
-    let others = r.unary(Unary::Not, mask);
+    let others = r.binary_with(Binary::Xor, mask, r.ty(mask).mask());
     let kept = r.binary(Binary::And, old, others);
     let taken = r.binary(Binary::And, new, mask);
     Some(r.binary(Binary::Or, kept, taken))
@@ -80,7 +80,8 @@ fn binary_with_constant(r: &mut Rewriter, op: Binary, a: Value, constant: u64) -
         (Mul | And, _) if constant == 0 => r.constant(ty, 0),
         (And, _) if constant == ty.mask() => a,
         (Or, _) if constant == ty.mask() => r.constant(ty, constant),
-        (Xor, _) if constant == ty.mask() => r.unary(Unary::Not, a),
+        // Narrow lanes are zero-extended, which `Not` would not keep.
+        (Xor, _) if constant == ty.mask() && !matches!(ty, Type::I8 | Type::I16) => r.unary(Unary::Not, a),
         (Sub, _) => r.binary_with(Add, a, constant.wrapping_neg()),
         (Mul, Some(power)) => r.binary_with(Shl, a, power),
         (UDiv, Some(power)) => r.binary_with(LShr, a, power),
