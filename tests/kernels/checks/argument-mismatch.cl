@@ -13,7 +13,7 @@ args.out = { count = 4 }
 kernel void bits(float gain, // warning: argument-mismatch: the bits of the `int` 3
                  int count, // warning: argument-mismatch: the bits of the `float` 3.0
                  int pattern, float kept, int limit, global float *out) {
-    out[0] = gain * 2;
+    out[0] = gain * 2; // warning: argument-mismatch
     out[1] = count / 3 + limit / 3;
     out[2] = as_float(pattern) * 2;
     out[3] = kept;

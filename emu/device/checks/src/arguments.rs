@@ -6,7 +6,7 @@
 //! Blind spots: larger integers, floats with many digits, and the contents of buffers and structs.
 
 use crate::check::{KernelCheck, Registration};
-use crate::report::{Explanation, Violation};
+use crate::report::{Explanation, Remark, Violation};
 use crate::{LaunchCheck, Options, Verdict};
 use rustc_hash::FxHashSet;
 use std::sync::OnceLock;
@@ -30,6 +30,7 @@ struct Doubt<'a> {
     scalar: Scalar,
     bits: u64,
     meant: Scalar,
+    first_use: Option<Origin>,
 }
 
 impl KernelCheck for Arguments {
@@ -43,7 +44,10 @@ impl KernelCheck for Arguments {
             doubts.extend(components.iter().find_map(|&(value, bits)| {
                 let meant = likely_type(scalar, bits)?;
                 let numbers = self.numbers.get_or_init(|| numbers(analysis));
-                numbers.contains(&value).then_some(Doubt { param, scalar, bits, meant })
+                let first_use = || analysis.prepared.instructions().find(|(_, _, inst)| inst.args.contains(&value));
+                let doubt =
+                    || Doubt { param, scalar, bits, meant, first_use: first_use().map(|(_, _, inst)| inst.origin) };
+                numbers.contains(&value).then(doubt)
             }));
         }
         (!doubts.is_empty()).then(|| Box::new(Doubts(doubts)) as _)
@@ -93,7 +97,7 @@ struct Doubts<'a>(Vec<Doubt<'a>>);
 
 impl LaunchCheck for Doubts<'_> {
     fn conclude(&self, verdict: &mut Verdict) {
-        for &Doubt { param, scalar, bits, meant } in &self.0 {
+        for &Doubt { param, scalar, bits, meant, first_use } in &self.0 {
             let cause = if scalar.is_float() { Cause::IntegerForFloat } else { Cause::FloatForInteger };
             let violation =
                 Violation::of_launch(Kind::ArgumentMismatch, Origin { span: param.span, inlined: None }, cause);
@@ -105,6 +109,7 @@ impl LaunchCheck for Doubts<'_> {
                     meant.show(bits)
                 ),
                 label: format!("as a `{}` they are {}", scalar.name(), scalar.show(bits)),
+                elsewhere: Vec::from_iter(first_use.map(|origin| Remark::new(origin, "it is used here"))),
                 notes: vec!["clSetKernelArg copies bytes, and converts nothing".into()],
                 help: Some(format!("pass a cl_{}", param.ty)),
                 ..Explanation::default()

@@ -4,13 +4,13 @@
 //! optimisation, or with `noinline`. Otherwise the function's size decides, by LLVM's own measure, which we can only estimate.
 
 use crate::check::{KernelCheck, Registration};
-use crate::report::{Explanation, Violation};
+use crate::report::{Explanation, Remark, Violation};
 use crate::{LaunchCheck, Options, Verdict};
 use rustc_hash::FxHashSet;
 use wavegrind_analysis::Analysis;
 use wavegrind_execution::Dispatch;
 use wavegrind_findings::{Cause, Kind};
-use wavegrind_ir::{Function, Inst, Op, Origin, PlainInline, Space, Span};
+use wavegrind_ir::{Function, Inst, Op, Origin, PlainInline, Space};
 
 pub const CHECK: Registration =
     Registration { kinds: &[Kind::Portability], for_kernel: |analysis| Box::new(Undefined::new(analysis)) };
@@ -18,29 +18,50 @@ pub const CHECK: Registration =
 /// Well above what LLVM inlines for AMD's cards, as our count is from before any optimisation.
 const LARGE: usize = 2000;
 
-/// Each function's name and place, and why it is not inlined.
 #[derive(Clone)]
-struct Undefined(Vec<(String, Span, &'static str)>);
+struct Undefined(Vec<UndefinedFunction>);
+
+#[derive(Clone)]
+struct UndefinedFunction {
+    name: String,
+    definition: Origin,
+    call: Origin,
+    /// Why it is not inlined.
+    reason: &'static str,
+}
 
 impl Undefined {
     fn new(analysis: &Analysis) -> Self {
+        let functions = &analysis.module.functions;
         let mut undefined = Vec::new();
         let mut seen = FxHashSet::default();
-        let mut pending = vec![analysis.source().function];
-        while let Some(id) = pending.pop() {
-            let function = &analysis.module.functions[id];
-            let callees =
-                instructions(function).filter_map(|inst| if let Op::Call(id) = inst.op { Some(id) } else { None });
-            pending.extend(callees.filter(|&callee| seen.insert(callee)));
-            let reason = match function.plain_inline {
-                Some(PlainInline::Unoptimised) => "optimisation is off, so it is not inlined",
-                Some(PlainInline::Forbidden) => "its attributes forbid inlining it",
-                Some(PlainInline::Optional) if size(function) > LARGE => "it may be too large to be inlined",
-                _ => continue,
-            };
-            undefined.push((function.name.clone(), function.span, reason));
+        let mut callers = vec![analysis.source().function];
+        while let Some(caller) = callers.pop() {
+            for inst in instructions(&functions[caller]) {
+                let Op::Call(callee) = inst.op else { continue };
+                if !seen.insert(callee) {
+                    continue;
+                }
+                callers.push(callee);
+                let function = &functions[callee];
+                undefined.extend(reason_not_to_inline(function).map(|reason| UndefinedFunction {
+                    name: function.name.clone(),
+                    definition: Origin { span: function.span, inlined: None },
+                    call: inst.origin,
+                    reason,
+                }));
+            }
         }
         Self(undefined)
+    }
+}
+
+/// `None` unless it is a plain `inline` function.
+fn reason_not_to_inline(function: &Function) -> Option<&'static str> {
+    match function.plain_inline? {
+        PlainInline::Unoptimised => Some("optimisation is off, so it is not inlined"),
+        PlainInline::Forbidden => Some("its attributes forbid inlining it"),
+        PlainInline::Optional => (size(function) > LARGE).then_some("it may be too large to be inlined"),
     }
 }
 
@@ -69,16 +90,16 @@ impl KernelCheck for Undefined {
 
 impl LaunchCheck for Undefined {
     fn conclude(&self, verdict: &mut Verdict) {
-        for &(ref name, span, reason) in &self.0 {
+        for &UndefinedFunction { ref name, definition, call, reason } in &self.0 {
             let explanation = Explanation {
                 message: format!("`{name}` is `inline` but not `static`, so ROCm's compiler leaves it undefined"),
                 label: reason.into(),
+                elsewhere: vec![Remark::new(call, "it is called here")],
                 notes: vec!["the build then fails with \"undefined hidden symbol\"".into()],
                 help: Some("make it `static inline`".into()),
                 ..Explanation::default()
             };
-            let origin = Origin { span, inlined: None };
-            verdict.report(Violation::of_launch(Kind::Portability, origin, Cause::PlainInline), explanation);
+            verdict.report(Violation::of_launch(Kind::Portability, definition, Cause::PlainInline), explanation);
         }
     }
 }

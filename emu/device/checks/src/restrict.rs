@@ -204,21 +204,20 @@ fn report(cx: &mut Context, event: &Event, lanes: u64, conflict: Conflict) {
             "pass different buffers, or take `restrict` away",
         ),
     };
-    cx.report(violation, |names| Explanation {
-        message: format!(
-            "{} {}, which is also {}",
-            names.work_item(violation.culprit),
-            names.action(own),
-            names.element(other.target, other.bytes)
-        ),
-        label: names.action(own),
-        access: Some(own),
-        elsewhere: vec![Remark {
-            origin: dispatch.analysis().prepared.sites[conflict.site as usize].origin,
-            label: names.action(other),
-            access: Some(other),
-        }],
-        notes: vec![rule.into()],
-        help: Some(help.into()),
+    cx.report(violation, |names| {
+        let origin = dispatch.analysis().prepared.sites[conflict.site as usize].origin;
+        let earlier = Remark { origin, label: names.action(other), access: Some(other) };
+        let declaration = names
+            .declared_at(own.target.allocation)
+            .map(|at| Remark::new(at, "it shares memory with another argument"));
+        let who = names.work_item(violation.culprit);
+        Explanation {
+            message: format!("{who} {}, which is also {}", names.action(own), names.element(other.target, other.bytes)),
+            label: names.action(own),
+            access: Some(own),
+            elsewhere: [earlier].into_iter().chain(declaration).collect(),
+            notes: vec![rule.into()],
+            help: Some(help.into()),
+        }
     });
 }
