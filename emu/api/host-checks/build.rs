@@ -9,6 +9,8 @@ fn main() {
     let mut rustc = Command::new(variable("RUSTC"));
     rustc.args(["preload/lib.rs", "--edition=2024", "--crate-type=cdylib", "--crate-name=wavegrind_heap"]);
     rustc.args(["-Copt-level=3", "-Cpanic=abort", "-Clto", "-Cstrip=symbols", "-Clink-arg=-Wl,-z,defs"]);
+    // A thread may be cancelled while it waits in one of the library's functions.
+    rustc.arg("-Cforce-unwind-tables");
     rustc.arg("--target").arg(variable("TARGET")).arg("-o").arg(PathBuf::from(variable("OUT_DIR")).join("preload.so"));
     rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     assert!(rustc.status().expect("rustc starts").success(), "the preloaded library does not compile");

@@ -1,8 +1,8 @@
 //! Crossing from the program's code into ours, and back.
 
-use crate::census;
 use crate::signals::{self, SignalSet};
 use crate::thread_state::ThreadState;
+use crate::{SyncPoint, census};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -41,7 +41,9 @@ pub fn as_driver<T>(work: impl FnOnce() -> T) -> T {
 pub fn callback<A>(function: impl FnOnce(A)) -> impl FnOnce(A) {
     HAS_CALLBACKS.store(true, Relaxed);
     signals::note_program_mask();
+    let registration = SyncPoint::released();
     move |arguments| {
+        registration.acquire();
         let _unblocked = SignalSet::ASYNCHRONOUS.unblock_as_program();
         let suspended = SUSPENDED.take();
         let ours = suspended.unwrap_or(ThreadState::GUEST).install();

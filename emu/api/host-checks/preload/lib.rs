@@ -1,5 +1,6 @@
 //! Preloaded into every process of a run, it notes the size of each heap block and forwards to the next allocator.
-//! It also tells the driver when the program is about to abort, or to manage its memory.
+//! It also tells the driver when the program is about to abort, or to manage its memory, and follows the order
+//! between its threads.
 //!
 //! It takes notes only in front of glibc's allocator. Others, sanitizers among them, free blocks through entry points
 //! of their own, which would leave stale notes. For those each function is a bare jump, and adds no stack frame.
@@ -8,6 +9,7 @@
 // It knows these processors' system calls. Elsewhere the driver does without decoys.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod management;
+mod order;
 mod table;
 
 use core::ffi::{CStr, c_char, c_int, c_void};

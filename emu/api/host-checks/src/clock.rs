@@ -1,81 +1,142 @@
 //! Which commands are sure to have ended before which, on any driver.
 //!
-//! Commands are strung on *chains* as they end: each joins a chain whose last command surely came before it. An
-//! in-order queue thus needs one chain. A clock counts the commands of each chain that are known to have ended.
+//! Commands are numbered as they end, and strung on *chains*: each joins a chain whose last command surely came before
+//! it. A vector clock holds the latest known command of each chain. One that knows all commands so far shrinks to one
+//! number, so a program with one in-order queue has no chains at all.
 
-use smallvec::SmallVec;
+use std::collections::{BTreeMap, BTreeSet};
 
-/// With more commands side by side than this, some pass for ordered.
-const MAX_CHAINS: usize = 256;
-
-/// A command's place on its chain.
-#[derive(Clone, Copy, Debug)]
+/// A command that has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Epoch {
-    chain: usize,
-    count: u64,
+    /// The time of the chain's first command.
+    chain: u64,
+    time: u64,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Clock(SmallVec<[u64; 4]>);
+pub struct Clock {
+    /// Every command up to this time is known.
+    floor: u64,
+    /// Times above the floor, by chain.
+    chains: BTreeMap<u64, u64>,
+}
 
 impl Clock {
     pub fn join(&mut self, other: &Self) {
-        self.widen(other.0.len());
-        self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours = (*ours).max(*theirs));
+        if other.floor > self.floor {
+            self.floor = other.floor;
+            self.chains.retain(|_, time| *time > other.floor);
+        }
+        for epoch in other.heads() {
+            if !self.knows(epoch) {
+                self.chains.insert(epoch.chain, epoch.time);
+            }
+        }
     }
 
     pub fn knows(&self, epoch: Epoch) -> bool {
-        self.0.get(epoch.chain).is_some_and(|&count| count >= epoch.count)
+        epoch.time <= self.floor || self.chains.get(&epoch.chain).is_some_and(|&time| time >= epoch.time)
     }
 
-    pub fn knows_all(&self, other: &Self) -> bool {
-        other.heads().all(|epoch| self.knows(epoch))
+    fn heads(&self) -> impl DoubleEndedIterator<Item = Epoch> {
+        self.chains.iter().map(|(&chain, &time)| Epoch { chain, time })
+    }
+}
+
+/// All commands that have ended.
+#[derive(Default)]
+pub struct Chains {
+    all: Clock,
+    now: u64,
+}
+
+impl Chains {
+    pub fn are_known_to(&self, clock: &Clock) -> bool {
+        clock.floor >= self.now || clock.floor >= self.all.floor && self.all.heads().rev().all(|head| clock.knows(head))
     }
 
-    /// Adds a command that has ended to this, the clock of all commands, and to its own clock.
-    pub fn append(&mut self, own: &mut Self) -> Epoch {
-        let known = self.heads().find(|&head| own.knows(head));
-        let shortest = || self.heads().min_by_key(|head| head.count).filter(|_| self.0.len() == MAX_CHAINS);
-        let chain = known.or_else(shortest).map_or(self.0.len(), |head| head.chain);
-        self.widen(chain + 1);
-        own.widen(chain + 1);
-        self.0[chain] += 1;
-        own.0[chain] = self.0[chain];
-        Epoch { chain, count: self.0[chain] }
+    /// Shrinks a clock to one number, if it knows all commands.
+    pub fn simplify(&mut self, clock: &mut Clock) {
+        if self.are_known_to(clock) {
+            *clock = Clock { floor: self.now, chains: BTreeMap::new() };
+            self.all = clock.clone();
+        }
     }
 
-    fn heads(&self) -> impl Iterator<Item = Epoch> {
-        self.0.iter().enumerate().map(|(chain, &count)| Epoch { chain, count })
+    /// Adds a command that has ended, here and to its own clock.
+    pub fn append(&mut self, own: &mut Clock) -> Epoch {
+        let follows_all = self.are_known_to(own);
+        self.now += 1;
+        let time = self.now;
+        if follows_all {
+            *own = Clock { floor: time, chains: BTreeMap::new() };
+            self.all = own.clone();
+            return Epoch { chain: time, time };
+        }
+        let continued = own.heads().rev().find(|head| self.all.chains.get(&head.chain) == Some(&head.time));
+        let chain = continued.map_or(time, |head| head.chain);
+        own.chains.insert(chain, time);
+        self.all.chains.insert(chain, time);
+        Epoch { chain, time }
+    }
+}
+
+/// The serials of some commands that have ended, until a clock knows them.
+#[derive(Default)]
+pub struct Unseen {
+    by_time: BTreeMap<u64, (Epoch, u64)>,
+    by_chain: BTreeSet<Epoch>,
+}
+
+impl Unseen {
+    pub fn insert(&mut self, epoch: Epoch, serial: u64) {
+        self.by_time.insert(epoch.time, (epoch, serial));
+        self.by_chain.insert(epoch);
     }
 
-    fn widen(&mut self, chains: usize) {
-        self.0.resize(self.0.len().max(chains), 0);
+    /// In rising order.
+    pub fn take_known(&mut self, clock: &Clock) -> Vec<u64> {
+        let below_floor = self.by_time.range(..=clock.floor).map(|(_, &(epoch, _))| epoch);
+        let on_chains = clock.heads().flat_map(|head| self.by_chain.range(Epoch { time: 0, ..head }..=head).copied());
+        let mut serials = Vec::new();
+        for epoch in Vec::from_iter(below_floor.chain(on_chains)) {
+            self.by_chain.remove(&epoch);
+            serials.extend(self.by_time.remove(&epoch.time).map(|(_, serial)| serial));
+        }
+        serials.sort_unstable();
+        serials
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::collections::BTreeSet;
 
     #[test]
     fn agrees_with_sets_of_ancestors() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut all = Clock::default();
-        let mut commands = Vec::<(Clock, Epoch, BTreeSet<usize>)>::new();
-        for index in 0..MAX_CHAINS {
-            let mut clock = Clock::default();
-            let mut ancestors = BTreeSet::from([index]);
-            for _ in 0..random.usize(..3).min(index) {
-                let (earlier, _, its_ancestors) = &commands[random.usize(..index)];
-                clock.join(earlier);
-                ancestors.extend(its_ancestors);
+        for (reach, most_parents) in [(2, 3), (5, 6), (600, 2)] {
+            let mut random = fastrand::Rng::with_seed(1);
+            let mut chains = Chains::default();
+            let mut commands = Vec::<(Clock, Epoch, BTreeSet<usize>)>::new();
+            for index in 0..600_usize {
+                let mut clock = Clock::default();
+                let mut ancestors = BTreeSet::from([index]);
+                let parents = Vec::from_iter(
+                    (0..random.usize(..most_parents).min(index))
+                        .map(|_| random.usize(index.saturating_sub(reach)..index)),
+                );
+                for parent in if index % 200 == 199 { Vec::from_iter(0..index) } else { parents } {
+                    clock.join(&commands[parent].0);
+                    ancestors.extend(&commands[parent].2);
+                }
+                chains.simplify(&mut clock);
+                let epoch = chains.append(&mut clock);
+                for (other, (_, epoch, _)) in commands.iter().enumerate() {
+                    assert_eq!(clock.knows(*epoch), ancestors.contains(&other));
+                }
+                commands.push((clock, epoch, ancestors));
             }
-            let epoch = all.append(&mut clock);
-            for (other, (_, epoch, _)) in commands.iter().enumerate() {
-                assert_eq!(clock.knows(*epoch), ancestors.contains(&other));
-            }
-            commands.push((clock, epoch, ancestors));
         }
     }
 }

@@ -1,20 +1,21 @@
-//! The bytes that a command really touched.
+//! The bytes that a command touched.
 //!
-//! A launch's are found by watching it, since two kernels may share a buffer and never a byte. Of a large launch only a
-//! fixed sample is kept, so a conflict can be missed but not invented.
+//! A launch's are found by watching all its accesses, since two kernels may share a buffer and never a byte. For a
+//! launch that was not watched, all that its kernel has the code to touch stands in, and is marked as a guess.
 
+use crate::byte_set::{ByteSet, ByteSetBuilder};
 use crate::memory::overlap;
 use crate::{Home, Plan, Use};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use wavegrind_command::Rect;
 use wavegrind_engine::AccessKind;
-use wavegrind_engine::observer::{Access, Layout, Observer, Sink};
+use wavegrind_engine::observer::{Access, Lanes, Layout, Observer, Sink};
+use wavegrind_ir::{MAX_LANES, lanes_of};
 
-/// How many groups are watched at the start of a launch, and again across the rest of it.
-const GROUPS: u64 = 64;
-/// How many accesses of single work-items are kept in all.
-const ACCESSES: u64 = 1 << 17;
+/// The lanes that an observer is told a common step of.
+const ROW: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Act {
@@ -24,22 +25,27 @@ pub enum Act {
 }
 
 impl Act {
-    pub fn verb(self) -> &'static str {
-        if self == Self::Read { "reads" } else { "writes" }
+    pub const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Atomic];
+
+    pub fn conflicts_with(self, other: Self) -> bool {
+        self != other || self == Self::Write
     }
 }
 
+#[derive(PartialEq, Eq)]
 enum Bytes {
     Rect(Rect),
-    /// In rising order, and apart.
-    List(Vec<Range<usize>>),
+    Set(ByteSet),
 }
 
 /// What a command did to one piece of memory.
+#[derive(PartialEq, Eq)]
 pub struct Touch {
     pub act: Act,
     pub home: Home,
     pub span: Range<usize>,
+    /// Whether the command only may have done it.
+    pub is_guess: bool,
     start: usize,
     /// The kernel's name for the memory, or nothing.
     name: String,
@@ -51,22 +57,41 @@ impl Touch {
         let act = if used.writes { Act::Write } else { Act::Read };
         let span = used.bytes.span();
         let bytes = Bytes::Rect(used.bytes);
-        Self { act, home: used.home, span, start: used.start, name: String::new(), bytes }
+        Self { act, home: used.home, span, is_guess: false, start: used.start, name: String::new(), bytes }
+    }
+
+    /// For an argument of a launch that was not watched. `None` if the kernel leaves it alone.
+    pub fn guess(used: &Use) -> Option<Self> {
+        let act = if used.usage.writes { Act::Write } else { Act::Read };
+        (used.usage.reads || used.usage.writes).then(|| Self { act, is_guess: true, ..Self::of(used) })
     }
 
     /// The first address at which the two cannot happen side by side.
     pub fn conflict(&self, other: &Self) -> Option<usize> {
-        if self.act == other.act && self.act != Act::Write || !overlap(&self.span, &other.span) {
+        if !self.act.conflicts_with(other.act) || !overlap(&self.span, &other.span) {
             return None;
         }
-        let mut ours = self.runs();
-        let mut theirs = other.runs();
-        let mut a = ours.next()?;
-        let mut b = theirs.next()?;
-        while !overlap(&a, &b) {
-            if a.end <= b.start { a = ours.next()? } else { b = theirs.next()? }
+        match (&self.bytes, &other.bytes) {
+            (Bytes::Rect(ours), Bytes::Rect(theirs)) => ours.first_overlap(theirs),
+            (_, Bytes::Set(set)) => self.first_in(set),
+            (Bytes::Set(set), _) => other.first_in(set),
         }
-        Some(a.start.max(b.start))
+    }
+
+    pub fn first_in(&self, set: &ByteSet) -> Option<usize> {
+        match &self.bytes {
+            Bytes::Rect(rect) => rect.runs().find_map(|run| set.first_in(&run)),
+            Bytes::Set(ours) => ours.first_shared(set),
+        }
+    }
+
+    pub fn verb(&self) -> &'static str {
+        match (self.act, self.is_guess) {
+            (Act::Read, false) => "reads",
+            (Act::Read, true) => "may read",
+            (_, false) => "writes",
+            (_, true) => "may write",
+        }
     }
 
     /// Such as "writes byte 8 of `data`".
@@ -76,110 +101,111 @@ impl Touch {
             _ if self.name.is_empty() => "its memory object".into(),
             _ => format!("`{}`", self.name),
         };
-        format!("{} byte {} of {memory}", self.act.verb(), address - self.start)
+        format!("{} byte {} of {memory}", self.verb(), address - self.start)
     }
 
-    fn runs(&self) -> Box<dyn Iterator<Item = Range<usize>> + '_> {
+    pub fn runs(&self) -> Box<dyn Iterator<Item = Range<usize>> + '_> {
         match &self.bytes {
             Bytes::Rect(rect) => Box::new(rect.runs()),
-            Bytes::List(list) => Box::new(list.iter().cloned()),
+            Bytes::Set(set) => Box::new(set.runs()),
         }
+    }
+
+    /// The memory that it takes.
+    pub fn weight(&self) -> usize {
+        size_of::<Self>() + if let Bytes::Set(set) = &self.bytes { set.weight() } else { 0 }
     }
 }
 
-/// For each object of a launch and each [`Act`], the offsets touched.
-type Offsets = Vec<[Vec<Range<usize>>; 3]>;
+/// The addresses that are touched in one object, for each [`Act`].
+type Addresses = [ByteSetBuilder; 3];
 
 /// Watches one launch.
 #[derive(Default)]
-pub struct Recorder {
+pub struct FootprintRecorder {
     layout: OnceLock<Layout>,
-    parts: Mutex<Vec<Offsets>>,
+    /// By object.
+    touched: Mutex<BTreeMap<usize, Box<Addresses>>>,
 }
 
-impl Recorder {
+impl FootprintRecorder {
     pub fn finish(self, plan: &Plan) -> Vec<Touch> {
-        let parts = self.parts.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Some(layout) = self.layout.into_inner() else { return Vec::new() };
         let mut touches = Vec::new();
-        for (number, object) in self.layout.into_inner().into_iter().flat_map(|layout| layout.objects).enumerate() {
-            let Some(start) = object.storage.map(|(storage, offset)| storage.host_address() + offset) else {
-                continue;
-            };
+        for (number, addresses) in self.touched.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            let Some(start) = host_address(&layout, number) else { continue };
             let Some(used) = plan.uses.iter().find(|used| used.reach.contains(&start)) else { continue };
-            for act in [Act::Read, Act::Write, Act::Atomic] {
-                let offsets = parts.iter().flat_map(|part| &part[number][act as usize]);
-                let list = merged(offsets.map(|run| start + run.start..start + run.end).collect());
-                let (Some(first), Some(last)) = (list.first(), list.last()) else { continue };
-                let span = first.start..last.end;
-                let name = object.name.clone();
-                touches.push(Touch { act, home: used.home, span, start, name, bytes: Bytes::List(list) });
+            for (act, addresses) in Act::ALL.into_iter().zip(*addresses) {
+                let Some(set) = addresses.finish() else { continue };
+                let name = layout.objects[number].name.clone();
+                let span = set.span();
+                touches.push(Touch {
+                    act,
+                    home: used.home,
+                    span,
+                    is_guess: false,
+                    start,
+                    name,
+                    bytes: Bytes::Set(set),
+                });
             }
         }
         touches
     }
 }
 
-fn merged(mut runs: Vec<Range<usize>>) -> Vec<Range<usize>> {
-    runs.sort_unstable_by_key(|run| run.start);
-    runs.dedup_by(|later, first| absorb(first, later));
-    runs.shrink_to_fit();
-    runs
+/// `None` for local memory.
+pub fn host_address(layout: &Layout, object: usize) -> Option<usize> {
+    layout.objects[object].storage.as_ref().map(|(storage, offset)| storage.host_address() + offset)
 }
 
-fn absorb(first: &mut Range<usize>, later: &Range<usize>) -> bool {
-    let adjoins = (first.start..=first.end).contains(&later.start);
-    if adjoins {
-        first.end = first.end.max(later.end);
-    }
-    adjoins
-}
-
-impl Observer for Recorder {
+impl Observer for FootprintRecorder {
     fn begin(&self, layout: Layout) {
         self.layout.get_or_init(|| layout);
     }
 
     fn sink(&self) -> Box<dyn Sink + '_> {
         let layout = self.layout.get().expect("a launch begins before it makes sinks");
-        let counts = (0..3).map(|axis| layout.grid.global[axis].div_ceil(layout.grid.local[axis].into()));
-        let groups = counts.product();
-        let offsets = vec![Default::default(); layout.objects.len()];
-        Box::new(Notes { recorder: self, layout, groups, allowance: 0, offsets })
+        Box::new(Notes { recorder: self, layout, touched: layout.objects.iter().map(|_| None).collect() })
     }
 }
 
 struct Notes<'a> {
-    recorder: &'a Recorder,
+    recorder: &'a FootprintRecorder,
     layout: &'a Layout,
-    groups: u64,
-    /// How many more accesses of this group are kept.
-    allowance: u64,
-    offsets: Offsets,
+    /// By object.
+    touched: Vec<Option<Box<Addresses>>>,
 }
 
 impl Sink for Notes<'_> {
-    fn begin_group(&mut self, group: u64) {
-        let is_watched = group < GROUPS || (self.groups - 1 - group).is_multiple_of(self.groups.div_ceil(GROUPS));
-        self.allowance = if is_watched { ACCESSES / self.groups.min(2 * GROUPS) } else { 0 };
+    fn wants(&self, object: usize) -> bool {
+        self.layout.objects[object].storage.is_some()
     }
 
     fn access(&mut self, access: &Access) {
-        // Stores are rarer than loads and tell more, so they go on when half of the allowance is spent.
-        let (act, reserve) = match access.mode {
-            AccessKind::Load => (Act::Read, ACCESSES / 2 / self.groups.min(2 * GROUPS)),
-            AccessKind::Store => (Act::Write, 0),
-            AccessKind::Atomic(_) => (Act::Atomic, 0),
+        let Some(base) = host_address(self.layout, access.object).filter(|_| !access.faulty) else { return };
+        let act = match access.mode {
+            AccessKind::Load => Act::Read,
+            AccessKind::Store => Act::Write,
+            AccessKind::Atomic(_) => Act::Atomic,
         };
-        if self.allowance <= reserve || access.faulty || self.layout.objects[access.object].storage.is_none() {
-            return;
+        let addresses = &mut self.touched[access.object].get_or_insert_default()[act as usize];
+        let size = access.bytes as usize;
+        let address = |lane| base + access.lanes.offset(lane) as usize;
+        let has_no_gaps = matches!(access.lanes,
+            Lanes::Indexed { scale, step: Some(step), .. } if (scale * i64::from(step)).unsigned_abs() <= size as u64);
+        if !has_no_gaps {
+            return lanes_of(access.mask).for_each(|lane| addresses.insert(address(lane)..address(lane) + size));
         }
-        self.allowance = self.allowance.saturating_sub(access.mask.count_ones().into());
-        let runs = &mut self.offsets[access.object][act as usize];
-        for lane in wavegrind_ir::lanes_of(access.mask) {
-            let start = access.lanes.offset(lane) as usize;
-            let run = start..start + access.bytes as usize;
-            if !runs.last_mut().is_some_and(|last| absorb(last, &run)) {
-                runs.push(run);
+        for row in (0..MAX_LANES).step_by(ROW) {
+            let mut active = (access.mask >> row) as u16;
+            // The bytes of neighbouring lanes are one run.
+            while active != 0 {
+                let first = active.trailing_zeros() as usize;
+                let last = first + (active >> first).trailing_ones() as usize - 1;
+                let [a, b] = [first, last].map(|lane| address(row + lane));
+                addresses.insert(a.min(b)..a.max(b) + size);
+                active &= active.wrapping_add(1 << first);
             }
         }
     }
@@ -187,6 +213,11 @@ impl Sink for Notes<'_> {
 
 impl Drop for Notes<'_> {
     fn drop(&mut self) {
-        self.recorder.parts.lock().unwrap_or_else(PoisonError::into_inner).push(std::mem::take(&mut self.offsets));
+        let mut all = self.recorder.touched.lock().unwrap_or_else(PoisonError::into_inner);
+        for (object, addresses) in self.touched.drain(..).enumerate() {
+            for (act, ours) in addresses.into_iter().flat_map(|addresses| *addresses).enumerate() {
+                all.entry(object).or_default()[act].absorb(ours);
+            }
+        }
     }
 }

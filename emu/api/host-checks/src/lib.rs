@@ -4,22 +4,38 @@
 //! transfers through a mapping need no rules of their own.
 
 mod bounds;
+mod byte_set;
 mod clock;
+mod debug_info;
 mod descriptor;
 mod footprint;
 mod heap;
+mod host_array;
 mod mapped;
 mod memory;
 mod ownership;
+mod padded;
 mod plan;
 pub mod preload;
 mod process;
+mod shared_kernel;
 mod span_index;
+mod structs;
+mod svm_free;
 mod ticket;
+mod undeclared;
 mod unordered;
+mod watching;
 
 pub use bounds::{Direction, StandIn, check_bounds};
+pub use host_array::{HostArray, check_aliasing};
 pub use memory::make_writable;
+pub use padded::PaddedRows;
 pub use plan::{Home, Plan, Purpose, Use};
 pub use process::{forget, start, stop};
+pub use shared_kernel::KernelUsers;
+pub use structs::{StructArgument, record_of};
+pub use svm_free::BlockUsers;
 pub use ticket::{Place, Progress, Ticket, Timeline, UserEvent};
+pub use undeclared::UndeclaredBlocks;
+pub use watching::note_callback;

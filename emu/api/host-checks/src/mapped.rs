@@ -1,7 +1,7 @@
 //! `host-race`: a command writes bytes that are mapped, or touches bytes that are mapped for writing.
 //!
 //! A region is mapped from the end of its map command to the end of its unmap command. Its use as the host's side of a
-//! transfer is the host's own, and so allowed. Blind spot: bytes of a mapped object outside the mapped region.
+//! transfer is the host's own, and so allowed.
 
 use crate::footprint::{Act, Touch};
 use crate::span_index::SpanIndex;
@@ -74,7 +74,7 @@ impl Mappings {
     }
 
     pub fn check(&self, plan: &Plan, touches: &[Touch]) {
-        let in_objects = || touches.iter().filter(|touch| touch.home != Home::Program);
+        let in_objects = || touches.iter().filter(|touch| touch.home != Home::Program && !touch.is_guess);
         let mut candidates = BTreeSet::new();
         for touch in in_objects() {
             candidates.extend(self.open_for_writing.overlapping(&touch.span));

@@ -8,7 +8,6 @@ mod proc_file;
 pub use areas::{Area, Protection, areas};
 pub use pagemap::used_pages;
 
-use std::cell::OnceCell;
 use std::ffi::CString;
 use std::io;
 use std::mem::MaybeUninit;
@@ -87,12 +86,9 @@ pub fn program_handles_faults() -> bool {
 
 /// False on a coroutine's stack, whose bounds are unknown.
 pub fn is_on_this_stack(address: usize) -> bool {
-    thread_local! {
-        static STACK: OnceCell<Range<usize>> = const { OnceCell::new() };
-    }
     let marker = 0u8;
     let here = (&raw const marker).addr();
-    let stack = STACK.with(|cell| cell.get_or_init(|| stack().unwrap_or(0..0)).clone());
+    let stack = wavegrind_threads::this_stack();
     stack.contains(&here) && (here..stack.end).contains(&address)
 }
 
@@ -102,21 +98,6 @@ pub fn is_on_main_stack(address: usize) -> bool {
     // SAFETY: it touches no memory of ours. The bytes that this entry points at lie at the top of that stack.
     let top = unsafe { libc::getauxval(libc::AT_RANDOM) } as usize;
     top.wrapping_sub(address) < ROOM
-}
-
-fn stack() -> Option<Range<usize>> {
-    let mut attributes = MaybeUninit::uninit();
-    let mut start = std::ptr::null_mut();
-    let mut size = 0;
-    // SAFETY: the attributes are used only between their making and their destruction.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
-            return None;
-        }
-        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
-        libc::pthread_attr_destroy(attributes.as_mut_ptr());
-    }
-    Some(start.addr()..start.addr() + size)
 }
 
 /// # Safety

@@ -1,9 +1,11 @@
 //! What the checks are told of a command when it is enqueued.
 
+use crate::HostArray;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_command::Rect;
+use wavegrind_engine::Usage;
 use wavegrind_session::Origin;
 
 pub struct Plan {
@@ -47,6 +49,10 @@ pub struct Use {
     /// All that we ourselves may touch to carry it out: for a memory object, its whole allocation.
     pub reach: Range<usize>,
     pub writes: bool,
+    /// What the command means to do. For a launch, what its kernel has the code to do.
+    pub usage: Usage,
+    /// If the object was made with `CL_MEM_USE_HOST_PTR`.
+    pub array: Option<Arc<HostArray>>,
 }
 
 impl Plan {
@@ -56,6 +62,16 @@ impl Plan {
             Purpose::Launch { kernel, .. } => format!("kernel `{kernel}`"),
             _ => self.origin.call.into(),
         }
+    }
+
+    pub(crate) fn is_launch(&self) -> bool {
+        matches!(self.purpose, Purpose::Launch { .. })
+    }
+
+    /// Whether it is a read or a write between an object and that object's own host memory.
+    pub(crate) fn transfers_in_place(&self, object: &Use) -> bool {
+        let is_its_memory = |used: &Use| used.home == Home::Program && used.bytes.span() == object.bytes.span();
+        self.purpose == Purpose::Move && self.uses.iter().any(is_its_memory)
     }
 
     pub(crate) fn kernel(&self) -> Option<String> {

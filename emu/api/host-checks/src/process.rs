@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::clock::Clock;
+use crate::host_array::Aliases;
 use crate::mapped::Mappings;
 use crate::ownership::{self, Claims};
 use crate::unordered::History;
@@ -22,6 +23,7 @@ pub struct State {
     pub claims: Claims,
     pub history: History,
     pub mappings: Mappings,
+    pub aliases: Aliases,
     /// How many commands have been enqueued.
     pub commands: u64,
 }
@@ -64,6 +66,12 @@ pub fn this_thread() -> usize {
     unsafe { libc::pthread_self() as usize }
 }
 
+/// The system's name for this thread.
+pub fn thread_id() -> i32 {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::gettid() }
+}
+
 /// Sleeps for less than a second, on any of the program's threads: it keeps `errno`, and is no cancellation point.
 pub fn nap(duration: Duration) {
     let time = libc::timespec { tv_sec: 0, tv_nsec: duration.subsec_nanos().into() };
@@ -99,6 +107,8 @@ pub fn start() {
     }
     if is_on() {
         ownership::listen();
+    }
+    if is_on() || current().config().checks.has(Kind::Aliasing) {
         // SAFETY: the handlers never unwind, and this library is never unloaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     }

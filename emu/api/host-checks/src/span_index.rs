@@ -36,6 +36,12 @@ impl SpanIndex {
         let spans = (!bytes.is_empty()).then(|| self.0.values(bytes.clone()));
         spans.into_iter().flatten().flatten().copied()
     }
+
+    /// As [`Self::overlapping`], but only those above a serial.
+    pub fn overlapping_after(&self, bytes: &Range<usize>, serial: u64) -> impl Iterator<Item = u64> {
+        let spans = (!bytes.is_empty()).then(|| self.0.values(bytes.clone()));
+        spans.into_iter().flatten().flat_map(move |serials| serials.range(serial + 1..)).copied()
+    }
 }
 
 #[cfg(test)]

@@ -1,28 +1,34 @@
 //! How the runtime tells the `host-race` checks of queues, commands and events.
 
-use crate::clock::Clock;
-use crate::footprint::{Recorder, Touch};
-use crate::process::{is_on, this_thread, with_state};
+use crate::clock::{Clock, Epoch};
+use crate::footprint::{FootprintRecorder, Touch};
+use crate::host_array::device_copy::HostChanges;
+use crate::process::{State, is_on, this_thread, with_state};
+use crate::watching::{self, Candidate, CountedQueue};
 use crate::{Plan, Purpose};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use wavegrind_engine::observer::Control;
-
-/// A second queue may yet be made, so small launches are watched among a program's first commands, where that is cheap.
-const EARLY_COMMANDS: u64 = 64;
-const SMALL_LAUNCH: u64 = 4096;
-
-static QUEUES: AtomicUsize = AtomicUsize::new(0);
+use wavegrind_command::QueueId;
+use wavegrind_engine::observer::Observer;
 
 fn observe(seen: &Clock) {
     with_state(|state| {
         state.host.join(seen);
-        state.claims.observe(&state.host, &state.mappings);
+        state.history.chains.simplify(&mut state.host);
+        state.claims.observe(seen, &state.mappings);
     });
 }
 
-/// The commands of one queue that have ended.
-pub struct Timeline(Mutex<Ended>);
+/// The commands of one queue.
+pub struct Timeline {
+    queue: QueueId,
+    ended: Mutex<Ended>,
+    /// How many have not ended.
+    pending: AtomicUsize,
+    /// The serial of the latest that a thread has begun to wait for.
+    awaited: AtomicU64,
+    _counted: CountedQueue,
+}
 
 #[derive(Default)]
 struct Ended {
@@ -33,11 +39,21 @@ struct Ended {
 
 impl Timeline {
     /// `None` if the checks are off.
-    pub fn new() -> Option<Arc<Self>> {
+    pub fn new(queue: QueueId) -> Option<Arc<Self>> {
         is_on().then(|| {
-            QUEUES.fetch_add(1, Relaxed);
-            Arc::new(Self(Mutex::default()))
+            Arc::new(Self {
+                queue,
+                ended: Mutex::default(),
+                pending: AtomicUsize::new(0),
+                awaited: AtomicU64::new(0),
+                _counted: CountedQueue::new(),
+            })
         })
+    }
+
+    /// A thread is about to block until this command of the queue's has ended.
+    pub fn note_wait(&self, command: &Progress) {
+        self.awaited.fetch_max(command.serial, Relaxed);
     }
 
     /// The host has seen the queue finish.
@@ -47,24 +63,25 @@ impl Timeline {
 
     /// Only under the checks' lock, so that no fork finds it held.
     fn ended(&self) -> MutexGuard<'_, Ended> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Drop for Timeline {
-    fn drop(&mut self) {
-        QUEUES.fetch_sub(1, Relaxed);
+        self.ended.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// What is sure to have ended once an event has reached each status.
 #[derive(Default)]
 pub struct Progress {
+    /// 0 for a user event, which has no epoch either.
+    serial: u64,
+    epoch: OnceLock<Epoch>,
     started: OnceLock<Clock>,
     ended: OnceLock<Clock>,
 }
 
 impl Progress {
+    pub(crate) fn is_known_to(&self, clock: &Clock) -> bool {
+        self.epoch.get().is_some_and(|&epoch| clock.knows(epoch))
+    }
+
     /// The host has seen that the command runs.
     pub fn observe_start(&self) {
         self.started.get().into_iter().for_each(observe);
@@ -120,7 +137,9 @@ pub struct Ticket {
     /// What is sure to have ended before it starts.
     clock: Clock,
     progress: Arc<Progress>,
-    recorder: Option<Recorder>,
+    recorder: Option<FootprintRecorder>,
+    /// `None` until it starts, and if its host memory is gone.
+    host_changes: Option<HostChanges>,
     has_started: bool,
     /// The thread that has enqueued it. That runs commands only while it waits in a blocking call.
     issuer: usize,
@@ -129,6 +148,7 @@ pub struct Ticket {
 impl Ticket {
     pub fn new(plan: Plan, place: Place) -> Self {
         let plan = Arc::new(plan);
+        watching::note_issuer();
         with_state(|state| {
             state.commands += 1;
             let serial = state.commands;
@@ -139,14 +159,17 @@ impl Ticket {
                 }
                 _ => {}
             }
+            place.timeline.pending.fetch_add(1, Relaxed);
+            state.history.enqueue(serial, &state.host);
             state.claims.enqueue(serial, &plan, &state.mappings);
             Self {
                 serial,
                 plan,
                 place,
                 clock: state.host.clone(),
-                progress: Arc::default(),
+                progress: Arc::new(Progress { serial, ..Progress::default() }),
                 recorder: None,
+                host_changes: None,
                 has_started: false,
                 issuer: this_thread(),
             }
@@ -157,26 +180,50 @@ impl Ticket {
         self.progress.clone()
     }
 
+    pub(crate) fn plan(&self) -> Arc<Plan> {
+        self.plan.clone()
+    }
+
+    pub(crate) fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    pub(crate) fn in_order_queue(&self) -> Option<u64> {
+        self.place.is_in_order.then_some(self.place.timeline.queue.0)
+    }
+
     /// To be called just before the command runs. Returns false if the program has freed its host memory.
     pub fn start(&mut self) -> bool {
         self.has_started = true;
         with_state(|state| {
             self.follow_predecessors();
             self.progress.started.get_or_init(|| self.clock.clone());
-            if let Purpose::Launch { work_items, .. } = self.plan.purpose {
-                let may_conflict = QUEUES.load(Relaxed) > 1
-                    || !self.place.is_in_order
-                    || self.serial <= EARLY_COMMANDS && work_items <= SMALL_LAUNCH
-                    || self.plan.uses.iter().any(|used| state.mappings.any_open(&used.bytes.span()));
-                self.recorder = may_conflict.then(Recorder::default);
-            }
-            state.claims.start(self.serial, &self.plan, &state.mappings)
+            let is_there = state.claims.start(self.serial, &self.plan, &state.mappings);
+            self.host_changes = is_there.then(|| HostChanges::find(&self.plan));
+            self.recorder = self.needs_watching(state).then(FootprintRecorder::default);
+            is_there
         })
     }
 
+    fn needs_watching(&self, state: &State) -> bool {
+        let Purpose::Launch { work_items, .. } = self.plan.purpose else { return false };
+        let timeline = &self.place.timeline;
+        let others_are_idle = state.history.pending() == timeline.pending.load(Relaxed);
+        let candidate = Candidate {
+            work_items,
+            is_alone: others_are_idle && state.history.chains.are_known_to(&self.clock),
+            is_awaited: timeline.awaited.load(Relaxed) >= self.serial,
+        };
+        !self.plan.uses.is_empty()
+            && (!self.place.is_in_order
+                || self.host_changes.as_ref().is_some_and(|changes| !changes.is_empty())
+                || self.plan.uses.iter().any(|used| state.mappings.any_open(&used.bytes.span()))
+                || candidate.is_worth_watching())
+    }
+
     /// For a launch that has started, if its accesses matter.
-    pub fn control(&self) -> Option<Control<'_>> {
-        self.recorder.as_ref().map(|recorder| Control { observer: Some(recorder), ..Control::default() })
+    pub fn observer(&self) -> Option<&dyn Observer> {
+        self.recorder.as_ref().map(|recorder| recorder as &dyn Observer)
     }
 
     fn follow_predecessors(&mut self) {
@@ -187,10 +234,12 @@ impl Ticket {
 
     fn touches(&mut self) -> Vec<Touch> {
         match self.plan.purpose {
-            Purpose::Launch { .. } => {
-                self.recorder.take().map_or_else(Vec::new, |recorder| recorder.finish(&self.plan))
-            }
-            _ => self.plan.uses.iter().filter(|_| self.has_started).map(Touch::of).collect(),
+            _ if !self.has_started => Vec::new(),
+            Purpose::Launch { .. } => match self.recorder.take() {
+                Some(recorder) => recorder.finish(&self.plan),
+                None => self.plan.uses.iter().filter_map(Touch::guess).collect(),
+            },
+            _ => self.plan.uses.iter().map(Touch::of).collect(),
         }
     }
 }
@@ -206,7 +255,10 @@ impl Drop for Ticket {
                 Purpose::Map | Purpose::Unmap => state.mappings.end(self.serial),
                 _ => state.mappings.check(&self.plan, &touches),
             }
-            let epoch = state.history.add(self.serial, &self.plan, touches, &mut self.clock);
+            self.host_changes.iter().for_each(|changes| changes.settle(&self.plan, &touches));
+            self.place.timeline.pending.fetch_sub(1, Relaxed);
+            let epoch = state.history.add(self.serial, &self.plan, touches, &mut self.clock, &state.host);
+            self.progress.epoch.get_or_init(|| epoch);
             let host_waits = self.has_started && self.issuer == this_thread();
             state.claims.end(self.serial, &self.plan, epoch, host_waits, &state.mappings);
             let mut ended = self.place.timeline.ended();

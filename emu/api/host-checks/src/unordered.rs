@@ -2,81 +2,176 @@
 //!
 //! Commands are ordered by an in-order queue, a barrier, an event, or the host's having seen the first one end before
 //! it let the second start. What one host thread has seen counts for all of them. Two atomics do not conflict.
-//! Blind spots: commands further apart than the history, and what [`crate::footprint`] leaves out.
+//!
+//! A command is remembered until every command that can still end is ordered after it.
 
 use crate::Plan;
-use crate::clock::{Clock, Epoch};
-use crate::footprint::Touch;
+use crate::clock::{Chains, Clock, Epoch};
+use crate::footprint::{Act, Touch};
 use crate::memory::overlap;
-use std::collections::VecDeque;
+use crate::span_index::SpanIndex;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_findings::{Finding, Kind, Severity};
 
-const REMEMBERED: usize = 256;
+/// The memory that records may take before they are first swept.
+const LEAST_SWEPT: usize = 16 << 10;
+/// How many of the latest records with one span are searched for one that a new record repeats.
+const REPEATS_SEARCHED: usize = 8;
 
-struct Ended {
+/// One touch of a command that has ended.
+struct Record {
     epoch: Epoch,
     serial: u64,
     plan: Arc<Plan>,
-    touches: Vec<Touch>,
+    touch: Touch,
 }
 
 #[derive(Default)]
 pub struct History {
-    /// Knows every command that has ended.
-    all: Clock,
-    recent: VecDeque<Ended>,
+    pub chains: Chains,
+    /// What the host had seen as it enqueued each command that has not ended, by serial.
+    pending: BTreeMap<u64, Clock>,
+    /// Each follows all commands before it. Most are swept before any command has to search them.
+    unindexed: Vec<Record>,
+    indexed: BTreeMap<u64, Record>,
+    /// The keys of those, for each [`Act`].
+    spans: [SpanIndex; 3],
+    next_key: u64,
+    /// The memory that records had after the last sweep, and that has been added since.
+    kept_weight: usize,
+    added_weight: usize,
 }
 
 impl History {
+    pub fn enqueue(&mut self, serial: u64, host: &Clock) {
+        self.pending.insert(serial, host.clone());
+    }
+
+    /// How many commands have been enqueued and have not ended.
+    pub fn pending(&self) -> usize {
+        self.pending.len()
+    }
+
     /// Checks a command that has ended, and adds it to its own clock. Serials follow the order of enqueueing.
-    pub fn add(&mut self, serial: u64, plan: &Arc<Plan>, touches: Vec<Touch>, clock: &mut Clock) -> Epoch {
-        let is_last = clock.knows_all(&self.all);
-        let ended = Ended { epoch: self.all.append(clock), serial, plan: plan.clone(), touches };
-        let epoch = ended.epoch;
-        if ended.touches.is_empty() {
+    pub fn add(
+        &mut self,
+        serial: u64,
+        plan: &Arc<Plan>,
+        touches: Vec<Touch>,
+        clock: &mut Clock,
+        host: &Clock,
+    ) -> Epoch {
+        self.pending.remove(&serial);
+        if self.added_weight > self.kept_weight.max(LEAST_SWEPT) {
+            self.sweep(host);
+        }
+        let follows_all = self.chains.are_known_to(clock);
+        let epoch = self.chains.append(clock);
+        self.added_weight += touches.iter().map(Touch::weight).sum::<usize>();
+        let records = touches.into_iter().map(|touch| Record { epoch, serial, plan: plan.clone(), touch });
+        if follows_all {
+            self.unindexed.extend(records);
             return epoch;
         }
-        if !is_last {
-            for other in self.recent.iter().filter(|other| !clock.knows(other.epoch)) {
-                // Which of the two happened to run first must not show in the report.
-                if other.serial < serial { compare(other, &ended) } else { compare(&ended, other) }
-            }
-        }
-        if self.recent.len() == REMEMBERED {
-            self.recent.pop_front();
-        }
-        self.recent.push_back(ended);
+        let records = Vec::from_iter(records);
+        self.index_all();
+        self.check(&records, clock);
+        records.into_iter().for_each(|record| self.index(record, |earlier| clock.knows(earlier)));
         epoch
     }
 
     pub fn forget(&mut self, bytes: &Range<usize>) {
-        self.recent.iter_mut().for_each(|ended| ended.touches.retain(|touch| !overlap(&touch.span, bytes)));
+        self.unindexed.retain(|record| !overlap(&record.touch.span, bytes));
+        // Searching them again for each object that is deleted would take too long.
+        self.index_all();
+        for key in Vec::from_iter(self.spans.iter().flat_map(|spans| spans.overlapping(bytes))) {
+            self.remove(key);
+        }
+    }
+
+    fn check(&self, records: &[Record], clock: &Clock) {
+        let mut conflicts = Vec::new();
+        for record in records {
+            let acts = Act::ALL.into_iter().filter(|act| act.conflicts_with(record.touch.act));
+            let keys = acts.flat_map(|act| self.spans[act as usize].overlapping(&record.touch.span));
+            for other in keys.map(|key| &self.indexed[&key]).filter(|other| !clock.knows(other.epoch)) {
+                // Which of the two happened to run first must not show in the report.
+                let (first, second) = if other.serial < record.serial { (other, record) } else { (record, other) };
+                conflicts.extend(first.touch.conflict(&second.touch).map(|address| (first, second, address)));
+            }
+        }
+        conflicts.sort_by_key(|(first, second, _)| (first.serial, first.touch.act as u8, second.touch.act as u8));
+        let mut pairs = BTreeSet::new();
+        for (first, second, address) in conflicts {
+            if pairs.insert((first.serial, second.serial)) {
+                report(first, second, address);
+            }
+        }
+    }
+
+    fn sweep(&mut self, host: &Clock) {
+        let horizon = self.pending.values().next().unwrap_or(host).clone();
+        self.unindexed.retain(|record| !horizon.knows(record.epoch));
+        self.index_all();
+        let obsolete = self.indexed.iter().filter(|(_, record)| horizon.knows(record.epoch));
+        for key in Vec::from_iter(obsolete.map(|(&key, _)| key)) {
+            self.remove(key);
+        }
+        self.kept_weight = self.indexed.values().map(|record| record.touch.weight()).sum();
+        self.added_weight = 0;
+    }
+
+    fn index_all(&mut self) {
+        std::mem::take(&mut self.unindexed).into_iter().for_each(|record| self.index(record, |_| true));
+    }
+
+    /// A record takes the place of an earlier round of its loop: whatever is unordered with that, and has yet to end, is
+    /// unordered with this too. `follows` says which commands it comes after.
+    fn index(&mut self, record: Record, follows: impl Fn(Epoch) -> bool) {
+        let act = record.touch.act as usize;
+        let repeated = self.spans[act].at(&record.touch.span).rev().take(REPEATS_SEARCHED).find(|key| {
+            let earlier = &self.indexed[key];
+            follows(earlier.epoch) && earlier.plan.origin == record.plan.origin && earlier.touch == record.touch
+        });
+        repeated.into_iter().for_each(|key| self.remove(key));
+        self.next_key += 1;
+        self.spans[act].insert(&record.touch.span, self.next_key);
+        self.indexed.insert(self.next_key, record);
+    }
+
+    fn remove(&mut self, key: u64) {
+        if let Some(Record { touch, .. }) = self.indexed.remove(&key) {
+            self.spans[touch.act as usize].remove(&touch.span, key);
+        }
     }
 }
 
-fn compare(first: &Ended, second: &Ended) {
-    let pairs = first.touches.iter().flat_map(|a| second.touches.iter().map(move |b| (a, b)));
-    let Some((a, b, address)) = pairs.into_iter().find_map(|(a, b)| Some((a, b, a.conflict(b)?))) else { return };
+fn report(first: &Record, second: &Record, address: usize) {
     let earlier = first.plan.name();
     let later = second.plan.name();
-    let message = format!("{later} {} memory that {earlier} {}, and nothing orders them", b.act.verb(), a.act.verb());
+    let message = format!(
+        "{later} {} memory that {earlier} {}, and nothing orders them",
+        second.touch.verb(),
+        first.touch.verb()
+    );
+    let mut notes = vec![
+        format!("{later} {}, where {earlier} {}", second.touch.describe(address), first.touch.describe(address)),
+        "commands on different queues, or on an out-of-order queue, may run in any order; clFlush orders nothing"
+            .into(),
+    ];
+    let is_guess = first.touch.is_guess || second.touch.is_guess;
+    if is_guess {
+        notes.push("the launch began before the other queue was made; --no-shortcuts finds its exact bytes".into());
+    }
+    let help = "put the first command's event in the second's wait list, or wait for it before enqueueing the second";
     let finding = Finding {
         kernel: second.plan.kernel().or(first.plan.kernel()),
-        notes: vec![
-            format!("{later} {}, where {earlier} {}", b.describe(address), a.describe(address)),
-            "commands on different queues, or on an out-of-order queue, may run in any order; clFlush orders nothing"
-                .into(),
-        ],
-        help: Some(
-            "put the first command's event in the second's wait list, or wait for it before enqueueing the second"
-                .into(),
-        ),
-        ..Finding::new(Kind::HostRace, Severity::Error, message)
+        notes,
+        help: Some(help.into()),
+        ..Finding::new(Kind::HostRace, if is_guess { Severity::Warning } else { Severity::Error }, message)
     };
-    second
-        .plan
-        .origin
-        .report(finding, Some(first.plan.origin.related(format!("the other command, {earlier}, is enqueued"))));
+    let related = first.plan.origin.related(format!("the other command, {earlier}, is enqueued"));
+    second.plan.origin.report(finding, Some(related));
 }

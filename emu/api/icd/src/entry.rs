@@ -28,15 +28,23 @@ pub fn create<T: Object>(
 }
 
 /// A `clGet*Info`. Programs probe with these, so only a dead handle is a finding.
-pub fn query(name: &'static str, (room, value, size): Reply, body: impl FnOnce() -> Result<Info>) -> cl_int {
-    let answer = || {
-        let Info(bytes) = body()?;
+pub fn query(name: &'static str, reply: Reply, body: impl FnOnce() -> Result<Info>) -> cl_int {
+    query_in_call(name, reply, |_| body())
+}
+
+pub fn query_in_call(
+    name: &'static str,
+    (room, value, size): Reply,
+    body: impl FnOnce(&Call) -> Result<Info>,
+) -> cl_int {
+    let answer = |call: &Call| {
+        let Info(bytes) = body(call)?;
         ensure!(value.is_null() || bytes.len() <= room, CL_INVALID_VALUE, "the answer has {} bytes", bytes.len());
         value.set_all(&bytes);
         size.set(bytes.len());
         Ok(())
     };
-    status(name, |_| answer().map_err(Error::expected))
+    status(name, |call| answer(call).map_err(Error::expected))
 }
 
 /// Hands out as much of a list as there is room for, and its whole length.

@@ -1,6 +1,6 @@
 //! Events, markers and barriers.
 
-use crate::entry::{create, enqueue, objects, query, release, required, retain, status};
+use crate::entry::{create, enqueue, objects, query, query_in_call, release, required, retain, status};
 use opencl_sys::*;
 use wavegrind_arguments::{EventNotify, In, Out, UserData};
 use wavegrind_runtime::{Context, Enqueue, Event, Handle, Queue, ensure};
@@ -26,7 +26,7 @@ pub fn clWaitForEvents(count: cl_uint, events: In<Handle<Event>>) -> cl_int {
 }
 
 pub fn clGetEventInfo(event: Handle<Event>, name: cl_uint, room: usize, value: Out<u8>, size: Out<usize>) -> cl_int {
-    query("clGetEventInfo", (room, value, size), || event.get()?.info(name))
+    query_in_call("clGetEventInfo", (room, value, size), |call| event.get()?.info(call, name))
 }
 
 pub fn clGetEventProfilingInfo(

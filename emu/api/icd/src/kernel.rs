@@ -50,15 +50,15 @@ pub fn clReleaseKernel(kernel: Handle<Kernel>) -> cl_int {
 }
 
 pub fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: HostPointer) -> cl_int {
-    status("clSetKernelArg", |_| kernel.get()?.set_argument(index as usize, size, value))
+    status("clSetKernelArg", |call| kernel.get()?.set_argument(call, index as usize, size, value))
 }
 
 pub fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, index: cl_uint, pointer: HostPointer) -> cl_int {
-    status("clSetKernelArgSVMPointer", |_| kernel.get()?.set_svm_argument(index as usize, pointer))
+    status("clSetKernelArgSVMPointer", |call| kernel.get()?.set_svm_argument(call, index as usize, pointer))
 }
 
 pub fn clSetKernelExecInfo(kernel: Handle<Kernel>, name: cl_uint, size: usize, value: HostPointer) -> cl_int {
-    status("clSetKernelExecInfo", |_| kernel.get()?.set_execution_info(name, size, value))
+    status("clSetKernelExecInfo", |call| kernel.get()?.set_execution_info(call, name, size, value))
 }
 
 pub fn clGetKernelInfo(kernel: Handle<Kernel>, name: cl_uint, room: usize, value: Out<u8>, size: Out<usize>) -> cl_int {

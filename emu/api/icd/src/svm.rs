@@ -10,7 +10,7 @@ pub fn clSVMAlloc(context: Handle<Context>, flags: cl_svm_mem_flags, size: usize
 }
 
 pub fn clSVMFree(context: Handle<Context>, pointer: HostPointer) {
-    status("clSVMFree", |_| context.get()?.svm_free(pointer));
+    status("clSVMFree", |call| context.get()?.svm_free(call, pointer));
 }
 
 pub fn clEnqueueSVMFree(

@@ -1,11 +1,12 @@
 //! Describes commands to the checks of the host's side.
 
 use crate::call::Origin;
-use crate::job::Action;
+use crate::job::{Action, Holds};
 use crate::platform::platform;
 use crate::{HostPointer, Result};
 use std::ops::Range;
 use wavegrind_command::{Argument, Launch, MemoryId, Rect, Residence, Work};
+use wavegrind_engine::Usage;
 use wavegrind_host_checks::{self as host_checks, Direction, Home, Plan, Purpose, Use};
 
 /// The parts of the program's own memory that an action moves bytes to or from.
@@ -27,16 +28,16 @@ pub(crate) fn host_limit(origin: &Origin, action: &Action) -> Option<usize> {
 }
 
 /// With `overruns`, the action's host sides are left out, since they cannot be read.
-pub(crate) fn plan(origin: &Origin, action: &Action, is_blocking: bool, overruns: bool) -> Result<Plan> {
+pub(crate) fn plan(origin: &Origin, action: &Action, holds: &Holds, is_blocking: bool, overruns: bool) -> Result<Plan> {
     let mut plan = Plan { origin: origin.clone(), purpose: Purpose::Move, is_blocking, uses: Default::default() };
     for (pointer, rect, direction) in host_sides(action).filter(|_| !overruns) {
         let start = pointer.address();
         let writes = direction == Direction::Writes;
         let bytes = rect.shifted(start)?;
-        plan.uses.push(Use { home: Home::Program, bytes, start, reach: bytes.span(), writes });
+        plan.uses.push(host_use(bytes, start, writes));
     }
     let Action::Device(work, _) = action else { return Ok(plan) };
-    let mut add = |memory, rect, writes| object_use(memory, Some(rect), writes).map(|used| plan.uses.push(used));
+    let mut add = |memory, rect, writes| object_use(holds, memory, Some(rect), writes).map(|used| plan.uses.push(used));
     match *work {
         Work::Write { target, ref transfer } => add(target, transfer.target, true)?,
         Work::Read { source, ref transfer } => add(source, transfer.source, false)?,
@@ -48,17 +49,20 @@ pub(crate) fn plan(origin: &Origin, action: &Action, is_blocking: bool, overruns
         // The host may touch fine-grained memory whether it is mapped or not.
         Work::Map(mapping) | Work::Unmap(mapping) if platform().machine.residence(mapping.memory)? != FINE_GRAINED => {
             add(mapping.memory, mapping.rect, mapping.writes)?;
+            if let Some(padded) = holds.region.as_ref().and_then(|region| region.padded.as_ref()) {
+                plan.uses.push(host_use(padded.rows(), padded.rows().span().start, mapping.writes));
+            }
             plan.purpose = if matches!(work, Work::Map(_)) { Purpose::Map } else { Purpose::Unmap };
         }
         Work::Discard { ref memories, .. } => {
             for &memory in memories {
                 // Memory that the host can reach with no mapping keeps its contents.
                 if matches!(platform().machine.residence(memory)?, Residence::Device | Residence::Pinned) {
-                    plan.uses.push(object_use(memory, None, true)?);
+                    plan.uses.push(object_use(holds, memory, None, true)?);
                 }
             }
         }
-        Work::Launch(ref launch) => add_launch(&mut plan, launch)?,
+        Work::Launch(ref launch) => add_launch(&mut plan, launch, holds)?,
         Work::Map(_) | Work::Unmap(_) | Work::Migrate { .. } => {}
     }
     Ok(plan)
@@ -66,30 +70,35 @@ pub(crate) fn plan(origin: &Origin, action: &Action, is_blocking: bool, overruns
 
 const FINE_GRAINED: Residence = Residence::Shared { fine_grain: true };
 
-fn add_launch(plan: &mut Plan, launch: &Launch) -> Result<()> {
+fn add_launch(plan: &mut Plan, launch: &Launch, holds: &Holds) -> Result<()> {
     let work_items = launch.grid.global.into_iter().fold(1, u64::saturating_mul);
     plan.purpose = Purpose::Launch { kernel: launch.kernel.clone(), work_items };
-    for (index, argument) in launch.arguments.iter().enumerate() {
+    if launch.indirect.is_empty() && launch.arguments.iter().all(|argument| argument.memory().is_none()) {
+        return Ok(());
+    }
+    let info = platform().machine.kernel_info(launch.program, &launch.kernel)?;
+    for (argument, &usage) in launch.arguments.iter().zip(&info.usage) {
         let &Argument::Memory { memory, .. } = argument else { continue };
-        let mut used = object_use(memory, None, true)?;
+        let mut used = Use { usage, ..object_use(holds, memory, None, true)? };
         if used.home == Home::Lent {
             // Only if each of the kernel's pointers has a known origin is its usage more than a guess.
-            let info = platform().machine.kernel_info(launch.program, &launch.kernel).ok();
-            match info.filter(|info| !info.indirect_usage.writes).map(|info| info.usage[index]) {
-                Some(usage) if usage.reads || usage.writes => used.writes = usage.writes,
-                _ => used.home = Home::Device,
+            match !info.indirect_usage.writes && (usage.reads || usage.writes) {
+                true => used.writes = usage.writes,
+                false => used.home = Home::Device,
             }
         }
         plan.uses.push(used);
     }
     for &memory in &launch.indirect {
-        plan.uses.push(Use { home: Home::Device, ..object_use(memory, None, true)? });
+        let is_declared = holds.undeclared.binary_search_by_key(&memory, |block| block.id).is_err();
+        let usage = if is_declared { info.indirect_usage } else { Usage::default() };
+        plan.uses.push(Use { home: Home::Device, usage, ..object_use(holds, memory, None, true)? });
     }
     Ok(())
 }
 
 /// `None` stands for all of the object.
-fn object_use(memory: MemoryId, part: Option<Rect>, writes: bool) -> Result<Use> {
+fn object_use(holds: &Holds, memory: MemoryId, part: Option<Rect>, writes: bool) -> Result<Use> {
     let machine = &platform().machine;
     let home = match machine.residence(memory)? {
         Residence::Host { .. } | Residence::Shared { fine_grain: false } => Home::Lent,
@@ -100,10 +109,21 @@ fn object_use(memory: MemoryId, part: Option<Rect>, writes: bool) -> Result<Use>
     let start = first + region.offset;
     let reach = first..first + region.storage.size();
     let bytes = part.map_or_else(|| Rect::linear(start, region.size), |rect| rect.shifted(start))?;
-    Ok(Use { home, bytes, start, reach, writes })
+    let array = holds.memories.iter().find(|held| held.id == memory).and_then(|held| held.array.clone());
+    Ok(Use { home, bytes, start, reach, writes, usage: only(writes), array })
+}
+
+fn host_use(bytes: Rect, start: usize, writes: bool) -> Use {
+    Use { home: Home::Program, bytes, start, reach: bytes.span(), writes, usage: only(writes), array: None }
+}
+
+fn only(writes: bool) -> Usage {
+    Usage { reads: !writes, writes }
 }
 
 /// To be called before an allocation, which a view is not, is deleted.
 pub(crate) fn forget(allocation: MemoryId) {
-    host_checks::forget(|| -> Option<Range<usize>> { Some(object_use(allocation, None, false).ok()?.reach) });
+    host_checks::forget(|| -> Option<Range<usize>> {
+        Some(object_use(&Holds::default(), allocation, None, false).ok()?.reach)
+    });
 }

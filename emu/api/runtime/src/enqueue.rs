@@ -20,7 +20,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use wavegrind_arguments::MigrationFlags;
 use wavegrind_command::{MemoryId, Work};
-use wavegrind_host_checks::Ticket;
+use wavegrind_host_checks::{Ticket, check_aliasing};
 
 /// The arguments that all these calls have.
 pub struct Enqueue<'a> {
@@ -89,22 +89,33 @@ impl<'a> Enqueue<'a> {
     ) -> Result<()> {
         let origin = self.call.origin();
         let host_limit = checks::host_limit(&origin, &action);
-        let ticket = match self.queue.place(order, wait_list) {
-            Some(place) => {
-                let plan = checks::plan(&origin, &action, self.is_blocking.get(), host_limit.is_some())?;
-                Some(Ticket::new(plan, place))
-            }
-            None => None,
-        };
+        let place = self.queue.place(order, wait_list);
+        let needs_plan = place.is_some() || holds.memories.iter().any(|memory| memory.array.is_some());
+        let plan =
+            needs_plan.then(|| checks::plan(&origin, &action, &holds, self.is_blocking.get(), host_limit.is_some()));
+        let plan = plan.transpose()?.inspect(check_aliasing);
+        let ticket = plan.zip(place).map(|(plan, place)| Ticket::new(plan, place));
+        if let Some(ticket) = &ticket {
+            holds.used_blocks().for_each(|block| block.users.add(ticket));
+        }
         let launch = match &action {
             Action::Device(Work::Launch(launch), _) => Some(PendingLaunch::new(launch.kernel.clone(), origin.clone())),
             _ => None,
         };
         let stamps = || wait_list.iter().filter_map(|event| event.stamp.clone()).collect();
         let position = self.queue.context.clocks().map(|clocks| clocks.enqueue(stamps()));
-        let job = Job { ticket, position, host_limit, origin, action, holds, launch, issuer: Issuer::current() };
+        let job = Job {
+            ticket,
+            position,
+            host_limit,
+            origin: origin.clone(),
+            action,
+            holds,
+            launch,
+            issuer: Issuer::current(),
+        };
         let event = Event::command(self.wants_event.then_some(self.call), &self.queue, command_type, job);
-        event.enqueue(wait_list, order);
+        event.enqueue(wait_list, order, origin);
         if self.is_blocking.get() {
             event.wait(self.call);
             if event.has_failed() {

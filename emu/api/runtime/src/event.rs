@@ -1,18 +1,20 @@
 //! Events: a command's progress, and what waits for it.
 
-use crate::call::contain;
+use crate::call::{Origin, contain};
 use crate::coherence::Stamp;
 use crate::handle::{self, Identity, object};
 use crate::job::{Action, Job};
 use crate::platform::platform;
 use crate::queue::Order;
 use crate::scheduler::Turn;
-use crate::{Call, Context, Handle, Info, Object, Queue, Result, deadlock, info, process};
+use crate::{Call, Context, Handle, Info, Object, Queue, Result, deadlock, info, process, unflushed};
 use opencl_sys::*;
 use parking_lot::Mutex;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use wavegrind_host_checks::{Progress, Ticket, UserEvent};
+use wavegrind_threads::SyncPoint;
 
 /// Takes the status that it was set for, or the event's error.
 type Callback = Box<dyn FnOnce(Handle<Event>, cl_int) + Send>;
@@ -30,6 +32,8 @@ pub struct Event {
     pub(crate) progress: Option<Arc<Progress>>,
     /// If its context has several devices.
     pub(crate) stamp: Option<Arc<Stamp>>,
+    /// What the threads that have led to it had done by then.
+    past: SyncPoint,
 }
 
 object!(Event, "cl_event", CL_INVALID_EVENT, Counted);
@@ -68,6 +72,7 @@ impl Event {
     /// Ends an event that has no command, and says whether that was still possible.
     pub(crate) fn set(self: &Arc<Self>, status: cl_int) -> bool {
         drop(self.state.lock().unset.take());
+        self.past.release();
         let batch = platform().scheduler.open_batch();
         self.state.lock().turn.batch = batch;
         if let Some((clocks, stamp)) = self.context.clocks().zip(self.stamp.as_ref()) {
@@ -91,6 +96,7 @@ impl Event {
             status: AtomicI32::new(CL_SUBMITTED),
             state: Mutex::new(State { unset, ..State::default() }),
             progress,
+            past: SyncPoint::released(),
         }
     }
 
@@ -114,6 +120,7 @@ impl Event {
             status: AtomicI32::new(CL_QUEUED),
             progress: job.ticket.as_ref().map(Ticket::progress),
             stamp: job.position.as_ref().map(|position| position.stamp.clone()),
+            past: SyncPoint::released(),
             // The first blocker is `enqueue` itself.
             state: Mutex::new(State { job: Some(job), turn, blockers: 1, times, ..State::default() }),
         };
@@ -123,12 +130,46 @@ impl Event {
         }
     }
 
-    pub(crate) fn enqueue(self: &Arc<Self>, wait_list: &[Arc<Self>], order: Order) {
+    pub(crate) fn enqueue(self: &Arc<Self>, wait_list: &[Arc<Self>], order: Order, origin: Origin) {
         for earlier in self.queue.iter().flat_map(|queue| queue.push(self.clone(), order)) {
             self.follow(&earlier, false);
         }
         wait_list.iter().for_each(|earlier| self.follow(earlier, true));
+        match &self.queue {
+            Some(queue) if unflushed::is_on() => unflushed::hold(queue.id, self.clone(), origin),
+            _ => self.submit(),
+        }
+    }
+
+    /// Lets it start, once all that it waits for has ended.
+    pub(crate) fn submit(self: &Arc<Self>) {
         self.unblock(false, 0);
+    }
+
+    /// Whether it, or a command that waits for it in however many steps, passes a test. Those in `visited` are left out.
+    pub(crate) fn leads_to(self: &Arc<Self>, test: impl Fn(&Self) -> bool, visited: &mut HashSet<usize>) -> bool {
+        let mut next = vec![self.clone()];
+        while let Some(event) = next.pop() {
+            if !visited.insert(Arc::as_ptr(&event).addr()) {
+                continue;
+            }
+            if test(&event) {
+                return true;
+            }
+            next.extend(event.state.lock().dependents.iter().map(|(dependent, _)| dependent.clone()));
+        }
+        false
+    }
+
+    /// Whether the program can learn that it has run from a callback or from shared memory.
+    pub(crate) fn is_seen_with_no_call(&self) -> bool {
+        let state = self.state.lock();
+        !state.callbacks.is_empty()
+            || state.job.iter().flat_map(|job| job.holds.used_blocks()).any(|block| block.is_fine_grained)
+    }
+
+    fn flush_queue(&self) {
+        self.queue.iter().for_each(|queue| unflushed::flush(queue.id));
     }
 
     fn follow(self: &Arc<Self>, earlier: &Arc<Self>, shares_failure: bool) {
@@ -137,6 +178,7 @@ impl Event {
         let mut state = earlier.state.lock();
         if earlier.has_ended() {
             drop(state);
+            self.past.follow(&earlier.past);
             self.unblock(shares_failure && earlier.has_failed(), 0);
         } else {
             state.dependents.push((self.clone(), shares_failure));
@@ -202,6 +244,7 @@ impl Event {
         let batch = state.turn.batch;
         drop(state);
         for (dependent, shares_failure) in dependents {
+            dependent.past.follow(&self.past);
             dependent.unblock(shares_failure && self.has_failed(), batch);
         }
         true
@@ -226,6 +269,7 @@ impl Event {
 
     /// Notes that the program learns of a status.
     fn reveal(&self, status: cl_int) -> cl_int {
+        self.past.acquire();
         match &self.progress {
             Some(progress) if status <= CL_COMPLETE => progress.observe_end(),
             Some(progress) if status == CL_RUNNING => progress.observe_start(),
@@ -249,7 +293,17 @@ impl Event {
 
     pub(crate) fn wait(self: &Arc<Self>, call: &Call) {
         self.note_awaited();
-        let stalled = |waited| deadlock::examine(call, waited);
+        if let Some((timeline, progress)) =
+            self.queue.as_ref().and_then(|queue| queue.timeline.as_ref()).zip(self.progress.as_ref())
+        {
+            timeline.note_wait(progress);
+        }
+        self.flush_queue();
+        let stalled = |waited| {
+            if !unflushed::examine_wait(call, self, waited) {
+                deadlock::examine(call, waited);
+            }
+        };
         platform().scheduler.wait(self.queue.as_ref().map(|queue| queue.device.id), || self.has_ended(), stalled);
         self.reveal(self.status());
     }
@@ -257,6 +311,7 @@ impl Event {
     pub fn wait_for_all(call: &Call, events: &[Arc<Self>]) -> Result<()> {
         ensure!(!events.is_empty(), CL_INVALID_VALUE, "the list of events is empty");
         events.iter().try_for_each(|event| event.context.check_same(&events[0].context, "the events"))?;
+        events.iter().for_each(|event| event.flush_queue());
         events.iter().for_each(|event| event.wait(call));
         if events.iter().any(|event| event.has_failed()) {
             return Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event has failed").expected());
@@ -275,6 +330,7 @@ impl Event {
         let is_valid = matches!(trigger, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE);
         ensure!(is_valid, CL_INVALID_VALUE, "the status {trigger} is not CL_SUBMITTED, CL_RUNNING or CL_COMPLETE");
         self.handle().linger();
+        wavegrind_host_checks::note_callback();
         // The program may now wait for the callback, where we cannot see it.
         if platform().scheduler.holds_commands() {
             platform().scheduler.flush();
@@ -289,7 +345,7 @@ impl Event {
         Ok(())
     }
 
-    pub fn info(&self, name: cl_event_info) -> Result<Info> {
+    pub fn info(&self, call: &Call, name: cl_event_info) -> Result<Info> {
         Ok(match name {
             CL_EVENT_COMMAND_QUEUE => self.queue.as_ref().map_or(Handle::NULL, |queue| queue.handle().linger()).into(),
             CL_EVENT_CONTEXT => self.context.handle().into(),
@@ -297,6 +353,9 @@ impl Event {
             CL_EVENT_REFERENCE_COUNT => self.handle().reference_count().into(),
             CL_EVENT_COMMAND_EXECUTION_STATUS => {
                 // The program may be polling.
+                if !self.has_ended() {
+                    unflushed::examine_poll(call, self);
+                }
                 if !self.has_ended() || platform().scheduler.holds_commands() {
                     platform().scheduler.flush();
                 }

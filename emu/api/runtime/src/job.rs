@@ -2,6 +2,7 @@
 
 use crate::call::{Origin, contain};
 use crate::coherence::{self, Conflict, Position, Writer};
+use crate::mapped_region::MappedRegion;
 use crate::platform::platform;
 use crate::process::Issuer;
 use crate::program::Executable;
@@ -12,8 +13,11 @@ use opencl_sys::{CL_COMPLETE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wavegrind_command::{Command, Rect, Work};
-use wavegrind_host_checks::Ticket;
+use wavegrind_engine::observer::{Control, Observer};
+use wavegrind_findings::Kind;
+use wavegrind_host_checks::{Ticket, UndeclaredBlocks};
 use wavegrind_machine::{Host, Outcome, Printed};
+use wavegrind_record::Both;
 
 pub(crate) enum Action {
     /// It only orders other commands.
@@ -36,8 +40,22 @@ impl From<Work> for Action {
 #[derive(Default)]
 pub(crate) struct Holds {
     pub memories: Vec<Arc<Memory>>,
+    /// The SVM blocks that the program has named for it.
     pub blocks: Vec<Arc<Block>>,
+    /// The others, if it is a launch that can reach them. In the order of their ids.
+    pub undeclared: Vec<Arc<Block>>,
+    /// Those that it frees.
+    pub freed: Vec<Arc<Block>>,
+    /// What it maps or unmaps, unless that is SVM.
+    pub region: Option<Arc<MappedRegion>>,
     pub executable: Option<Arc<Executable>>,
+}
+
+impl Holds {
+    /// The blocks that it is known to use, directly or through a buffer.
+    pub fn used_blocks(&self) -> impl Iterator<Item = &Arc<Block>> {
+        self.blocks.iter().chain(self.memories.iter().filter_map(|memory| memory.svm_block()))
+    }
 }
 
 pub(crate) struct Job {
@@ -107,7 +125,10 @@ impl Job {
                 return Ok(());
             }
             Action::Host(action) => {
-                self.ticket.iter().for_each(|ticket| ticket.progress().observe_start());
+                if let Some(ticket) = &self.ticket {
+                    self.holds.freed.iter().for_each(|block| block.users.check_queued_free(ticket));
+                    ticket.progress().observe_start();
+                }
                 if let Some((clocks, position)) = queue.context.clocks().zip(self.position.as_ref()) {
                     clocks.observe_start(&position.stamp);
                 }
@@ -139,8 +160,30 @@ impl Job {
                 stand_in.store(pointer.bytes_mut(limit));
                 Ok(outcome)
             }
-            _ => run(work, self.ticket.as_ref().and_then(Ticket::control).map_or(Host::None, Host::Control)),
+            (Work::Launch(launch), _) => self.run_launch(&launch.kernel.clone(), |host| run(work, host)),
+            _ => match (&self.holds.region, &work) {
+                (Some(region), Work::Map(_)) => region.open(|| run(work, Host::None)),
+                (Some(region), _) => region.close().and_then(|()| run(work, Host::None)),
+                (None, _) => run(work, Host::None),
+            },
         }
+    }
+
+    /// Lets the host's checks watch it, where they need to.
+    fn run_launch(&self, kernel: &str, run: impl FnOnce(Host) -> Result<Outcome>) -> Result<Outcome> {
+        let is_checked = || wavegrind_session::current().config().checks_for(kernel).has(Kind::AccessMode);
+        let undeclared =
+            UndeclaredBlocks::new(self.holds.undeclared.iter().map(|block| block.start)).filter(|_| is_checked());
+        let first = self.ticket.as_ref().and_then(Ticket::observer);
+        let second = undeclared.as_ref().map(|blocks| blocks as &dyn Observer);
+        let both = first.zip(second).map(|(first, second)| Both([first, second]));
+        let observer = both.as_ref().map(|both| both as &dyn Observer).or(first).or(second);
+        let outcome = run(Host::Control(Control { observer, ..Control::default() }))?;
+        for finding in undeclared.iter().flat_map(|blocks| blocks.findings(kernel)) {
+            let source = self.holds.executable.as_ref().and_then(|executable| executable.source_of(&finding));
+            self.origin.report_in_source(finding, source);
+        }
+        Ok(outcome)
     }
 
     fn run_command(&self, queue: &Queue, work: Work, host: Host) -> Result<Outcome> {

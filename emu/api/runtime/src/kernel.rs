@@ -2,15 +2,17 @@
 
 mod arguments;
 mod info;
+mod structs;
 
 use crate::handle::{self, Identity, object};
 use crate::platform::platform;
 use crate::program::Executable;
 use crate::{Call, Context, Device, Program, Result};
-use arguments::Slot;
+use arguments::{Settings, Slot};
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
 use wavegrind_findings::unknown_name;
+use wavegrind_host_checks::KernelUsers;
 use wavegrind_ir::{self as ir, KernelParam};
 use wavegrind_machine::{EngineError, Error as DeviceError, KernelInfo, limits};
 
@@ -20,8 +22,8 @@ pub struct Kernel {
     pub(crate) name: Arc<str>,
     /// One for each device that the program is built for, and at least one.
     built: Vec<BuiltKernel>,
-    /// `None` until it is set.
-    arguments: Mutex<Vec<Option<Slot>>>,
+    settings: Mutex<Settings>,
+    users: KernelUsers,
 }
 
 object!(Kernel, "cl_kernel", CL_INVALID_KERNEL, Counted);
@@ -75,14 +77,14 @@ impl Kernel {
         let agree =
             built.len() == executables.len() && built.iter().all(|other| other.signature().eq(first.signature()));
         ensure!(agree, CL_INVALID_KERNEL_DEFINITION, "`{name}` is not declared alike for all the program's devices");
-        let arguments = vec![None; first.declaration().params.len()];
-        Ok(Self::create(call, program, name.into(), built, arguments))
+        let settings = Settings { arguments: vec![None; first.declaration().params.len()], listed_blocks: Vec::new() };
+        Ok(Self::create(call, program, name.into(), built, settings))
     }
 
     /// Another kernel object, with the arguments that this one has now.
     pub fn duplicate(&self, call: &Call) -> Arc<Self> {
-        let arguments = self.arguments.lock().clone();
-        Self::create(call, self.program.clone(), self.name.clone(), self.built.clone(), arguments)
+        let settings = self.settings.lock().clone();
+        Self::create(call, self.program.clone(), self.name.clone(), self.built.clone(), settings)
     }
 
     fn create(
@@ -90,10 +92,18 @@ impl Kernel {
         program: Arc<Program>,
         name: Arc<str>,
         built: Vec<BuiltKernel>,
-        arguments: Vec<Option<Slot>>,
+        settings: Settings,
     ) -> Arc<Self> {
         program.attach_kernel();
-        handle::create(call, |identity| Self { identity, program, name, built, arguments: Mutex::new(arguments) })
+        let settings = Mutex::new(settings);
+        handle::create(call, |identity| Self {
+            identity,
+            program,
+            name,
+            built,
+            settings,
+            users: KernelUsers::default(),
+        })
     }
 
     pub(crate) fn context(&self) -> &Context {
@@ -109,7 +119,7 @@ impl Kernel {
     /// The local memory of one group, with the arguments as they are now.
     pub(crate) fn local_bytes(&self, built: &BuiltKernel) -> Result<u64> {
         let info = built.info()?;
-        Ok(limits::local_bytes(info, self.arguments.lock().iter().flatten().filter_map(Slot::local_bytes)))
+        Ok(limits::local_bytes(info, self.settings.lock().arguments.iter().flatten().filter_map(Slot::local_bytes)))
     }
 
     fn params(&self) -> &[KernelParam] {

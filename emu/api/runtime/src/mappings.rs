@@ -1,6 +1,7 @@
 //! The mappings of one memory object or SVM block that have not been unmapped.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 pub(crate) struct OpenMappings<T> {
     /// By the pointer that the program has for each, and then by age.
@@ -24,6 +25,12 @@ impl<T> OpenMappings<T> {
     pub fn close(&mut self, address: usize) -> Option<T> {
         let (&newest, _) = self.open.range((address, 0)..=(address, u64::MAX)).next_back()?;
         self.open.remove(&newest)
+    }
+
+    /// Those that start within some bytes, and the nearest that starts before.
+    pub fn near(&self, bytes: Range<usize>) -> impl Iterator<Item = &T> {
+        let before = self.open.range(..(bytes.start, 0)).next_back();
+        before.into_iter().chain(self.open.range((bytes.start, 0)..(bytes.end, 0))).map(|(_, mapping)| mapping)
     }
 
     pub fn count(&self) -> usize {

@@ -10,6 +10,7 @@ pub(crate) use image::image_limits;
 use crate::bus::{self, Window};
 use crate::call::Origin;
 use crate::handle::{self, Identity, object};
+use crate::mapped_region::MappedRegion;
 use crate::mappings::OpenMappings;
 use crate::platform::platform;
 use crate::svm::Block;
@@ -18,10 +19,10 @@ use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use wavegrind_arguments::MemFlags;
-use wavegrind_arguments::image::object_type;
-use wavegrind_command::{Allocation, Command, Form, Mapping, MemoryId, Rect, Residence, Transfer, View};
+use wavegrind_arguments::image::{object_type, whole_rect};
+use wavegrind_command::{Allocation, Command, Form, MemoryId, Rect, Residence, Transfer, View};
 use wavegrind_findings::{Finding, Kind, Severity};
-use wavegrind_host_checks::{Direction, StandIn};
+use wavegrind_host_checks::{Direction, HostArray, StandIn};
 use wavegrind_image::ImageLayout;
 use wavegrind_machine::{Host, Profile};
 
@@ -34,8 +35,11 @@ pub struct Memory {
     pub(crate) image: Option<ImageLayout>,
     backing: Backing,
     properties: Properties,
-    /// Each with the call that asked for it.
-    pub(crate) mappings: Mutex<OpenMappings<(Mapping, Origin)>>,
+    pub(crate) mappings: Mutex<OpenMappings<Arc<MappedRegion>>>,
+    /// Keeps a mapping's own memory for a while, so that a host which still uses it does not crash.
+    pub(crate) last_unmapped: Mutex<Option<Arc<MappedRegion>>>,
+    /// For the checks, if it lies in the program's memory.
+    pub(crate) array: Option<Arc<HostArray>>,
     destructors: Mutex<Vec<Destructor<Self>>>,
 }
 
@@ -99,11 +103,35 @@ impl MemoryRequest {
         if let Backing::Parent(parent, _) = &plan.backing {
             parent.handle().linger();
         }
+        let array = self.host_array(call, &plan)?;
         let (Self { context, properties, .. }, Plan { flags, size, image, backing, .. }) = (self, plan);
-        let (mappings, destructors) = Default::default();
-        let make =
-            |identity| Memory { identity, id, context, flags, size, image, backing, properties, mappings, destructors };
+        let (mappings, last_unmapped, destructors) = Default::default();
+        let make = |identity| Memory {
+            identity,
+            id,
+            context,
+            flags,
+            size,
+            image,
+            backing,
+            properties,
+            mappings,
+            last_unmapped,
+            array,
+            destructors,
+        };
         Ok(handle::create(call, make))
+    }
+
+    fn host_array(&self, call: &Call, plan: &Plan) -> Result<Option<Arc<HostArray>>> {
+        Ok(match &plan.backing {
+            Backing::Parent(parent, _) => parent.array.clone(),
+            Backing::Own if plan.flags.has(MemFlags::USE_HOST_PTR) && plan.contents.is_none() => {
+                let bytes = plan.image.map_or(Ok(whole(plan.size)?.source), |layout| whole_rect(&layout))?;
+                Some(Arc::new(HostArray::new(bytes.shifted(self.host.address())?, call.origin())))
+            }
+            _ => None,
+        })
     }
 
     /// If the host's bytes are too few, the object starts as a copy of those that there are.
@@ -243,7 +271,20 @@ impl Memory {
     }
 
     fn is_in_svm(&self) -> bool {
-        matches!(self.backing, Backing::Svm(..)) || self.parent().is_some_and(|(parent, _)| parent.is_in_svm())
+        self.svm_block().is_some()
+    }
+
+    pub(crate) fn svm_block(&self) -> Option<&Arc<Block>> {
+        match &self.backing {
+            Backing::Svm(block, _) => Some(block),
+            Backing::Parent(parent, _) => parent.svm_block(),
+            _ => None,
+        }
+    }
+
+    /// Whether the driver chooses its pitches, and not the program.
+    pub(crate) fn has_own_layout(&self) -> bool {
+        matches!(self.backing, Backing::Own) && !self.flags.has(MemFlags::USE_HOST_PTR)
     }
 
     pub(crate) fn is_in_program_memory(&self) -> bool {
@@ -287,9 +328,10 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        self.mappings.get_mut().iter().for_each(|(_, origin)| report_still_mapped(origin));
+        self.mappings.get_mut().iter().for_each(|region| report_still_mapped(&region.origin));
         if matches!(self.backing, Backing::Own) {
             checks::forget(self.id);
+            self.array.iter().for_each(|array| array.forget());
             self.context.coherence.iter().for_each(|coherence| coherence.forget(self.id));
         }
         platform().discard("clReleaseMemObject", &Command::Free(self.id));

@@ -88,6 +88,7 @@ extern "C" fn finish_commands() {
         wavegrind_host_checks::stop();
         if let Some(platform) = Platform::running().filter(|_| !FORKED.load(Relaxed)) {
             EXITING.store(this_thread(), Relaxed);
+            crate::unflushed::flush_all();
             platform.scheduler.drain(|| EARLIER_COMMANDS.load(Relaxed) == 0);
             EXITING.store(0, Relaxed);
         }

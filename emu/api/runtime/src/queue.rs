@@ -2,7 +2,7 @@
 
 use crate::handle::{self, Identity, object};
 use crate::platform::platform;
-use crate::{Call, Context, Device, Event, Handle, Info, Object, Properties, Result, info};
+use crate::{Call, Context, Device, Event, Handle, Info, Object, Properties, Result, info, unflushed};
 use bitflags::bitflags;
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -27,7 +27,7 @@ pub struct Queue {
     pub(crate) device: Arc<Device>,
     properties: Properties,
     state: Mutex<State>,
-    timeline: Option<Arc<Timeline>>,
+    pub(crate) timeline: Option<Arc<Timeline>>,
 }
 
 object!(Queue, "cl_command_queue", CL_INVALID_COMMAND_QUEUE, Counted);
@@ -93,7 +93,7 @@ impl Queue {
             device,
             properties,
             state,
-            timeline: Timeline::new(),
+            timeline: Timeline::new(id),
         }))
     }
 
@@ -128,6 +128,7 @@ impl Queue {
     }
 
     pub fn flush(&self) {
+        unflushed::flush(self.id);
         platform().scheduler.flush_for_program();
     }
 

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use wavegrind_command::{Allocation, Command, Mapping, MemoryId, Residence};
+use wavegrind_host_checks::BlockUsers;
 use wavegrind_machine::Host;
 
 /// What all device memory is aligned to.
@@ -16,7 +17,10 @@ const MAX_ALIGNMENT: u32 = 256;
 
 pub(crate) struct Block {
     pub id: MemoryId,
+    pub start: usize,
     pub size: usize,
+    pub is_fine_grained: bool,
+    pub users: BlockUsers,
     pub mappings: Mutex<OpenMappings<Mapping>>,
 }
 
@@ -69,23 +73,27 @@ impl Context {
             CL_INVALID_VALUE,
             "the alignment is {alignment}, and must be 0 or a power of two up to {MAX_ALIGNMENT}"
         );
+        let is_fine_grained = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0;
         let allocation = Allocation {
             memory: MemoryId(platform().new_id()),
             devices: self.devices.iter().map(|device| device.id).collect(),
             size,
             access,
-            residence: Residence::Shared { fine_grain: flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0 },
+            residence: Residence::Shared { fine_grain: is_fine_grained },
             image: None,
             contents: None,
         };
         let id = allocation.memory;
         platform().execute_in(call, &Command::Allocate(allocation), Host::None)?;
         let start = platform().machine.host_pointer(id)?;
-        self.svm.0.lock().insert(start.addr(), Arc::new(Block { id, size, mappings: Mutex::default() }));
+        let users = BlockUsers::default();
+        let block = Block { id, start: start.addr(), size, is_fine_grained, users, mappings: Mutex::default() };
+        self.svm.0.lock().insert(block.start, Arc::new(block));
         Ok(start)
     }
 
-    pub fn svm_free(&self, pointer: HostPointer) -> Result<()> {
-        self.svm.remove(pointer).map(drop)
+    pub fn svm_free(&self, call: &Call, pointer: HostPointer) -> Result<()> {
+        self.svm.remove(pointer)?.inspect(|block| block.users.check_free(|| call.origin()));
+        Ok(())
     }
 }

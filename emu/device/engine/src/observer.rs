@@ -41,6 +41,11 @@ pub trait Observer: Sync {
 }
 
 pub trait Sink {
+    /// Whether it needs the accesses to an object. It may still be shown them, for another observer's sake.
+    fn wants(&self, _object: usize) -> bool {
+        true
+    }
+
     fn begin_group(&mut self, _group: u64) {}
 
     /// Called before the access takes effect.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use wavegrind_findings::{HostFrame, HostLine, Location};
 
 /// How many of the program's frames a finding keeps.
-const KEPT_FRAMES: usize = 4;
+const KEPT_FRAMES: usize = 12;
 
 #[derive(Default)]
 pub struct Symboliser {

@@ -34,8 +34,12 @@ impl Entry {
         self.finding.locations.first().or_else(|| self.host.first()?.location.as_ref())
     }
 
-    pub fn identity(&self) -> (Identity, Option<(String, u32)>) {
-        (self.finding.identity(), self.place().map(|at| (at.file.clone(), at.line)))
+    /// With the lines that tell it from others. For a finding of the host's those are all its callers, since the innermost
+    /// may be a wrapper that makes every such call. A set, so that the depth of a recursion does not count.
+    pub fn identity(&self) -> (Identity, BTreeSet<(String, u32)>) {
+        let callers = self.host.iter().filter(|_| self.finding.locations.is_empty());
+        let places = self.place().into_iter().chain(callers.filter_map(|line| line.location.as_ref()));
+        (self.finding.identity(), places.map(|at| (at.file.clone(), at.line)).collect())
     }
 
     pub fn render(&self, colour: bool) -> String {

@@ -17,7 +17,7 @@ pub use folder::{Folder, Recorded, VENDORS, private_folder};
 pub use origin::{Origin, Related};
 pub use session::{Session, Setback, current};
 pub use source::SourceText;
-pub use stack::HostStack;
+pub use stack::{HostStack, UnwindRules, unwind_rules};
 
 /// The environment variable that names the run's folder.
 pub const VARIABLE: &str = "WAVEGRIND_SESSION";

@@ -45,10 +45,20 @@ impl Origin {
     }
 
     pub fn report(&self, finding: Finding, related: Option<Related>) {
-        if let Some(listener) = LISTENER.get().filter(|_| current().config().wants(&finding)) {
+        self.tell_listener(&finding);
+        current().record(self.blamed_for(finding), None, related);
+    }
+
+    /// For a finding that lies in a kernel's source, and is in no command's outcome.
+    pub fn report_in_source(&self, finding: Finding, source: Option<&SourceText>) {
+        self.tell_listener(&finding);
+        self.report_from_command(finding, source);
+    }
+
+    fn tell_listener(&self, finding: &Finding) {
+        if let Some(listener) = LISTENER.get().filter(|_| current().config().wants(finding)) {
             listener(&Finding { call: Some(self.call.into()), ..finding.clone() });
         }
-        current().record(self.blamed_for(finding), None, related);
     }
 
     /// For a finding that stands unless the program gets past its setback.
@@ -65,7 +75,7 @@ impl Origin {
         Finding { call: Some(self.call.into()), host_stack: self.frames(), ..finding }
     }
 
-    fn frames(&self) -> Vec<HostFrame> {
+    pub fn frames(&self) -> Vec<HostFrame> {
         self.stack.as_ref().map(|stack| stack.frames()).unwrap_or_default()
     }
 }

@@ -1,23 +1,37 @@
 //! Where the host program was when it called us.
 #![allow(unsafe_code)]
 
+mod rules;
+#[cfg(target_arch = "x86_64")]
+mod walk;
+
+pub use rules::{UnwindRules, unwind_rules};
+
 use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 use wavegrind_findings::HostFrame;
 
-/// Enough for our own frames, the loader's, and some layers of the program's wrappers.
-const DEPTH: usize = 40;
+/// Enough for our own frames, the loader's, and the layers of a binding or a framework.
+const DEPTH: usize = 128;
 
-/// Raw return addresses. Capturing them takes a few microseconds; the default is empty.
+/// Raw return addresses. The default is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct HostStack(Box<[usize]>);
 
 impl HostStack {
     pub fn capture() -> Self {
-        let mut addresses = [std::ptr::null_mut(); DEPTH];
-        // SAFETY: the buffer holds `DEPTH` pointers.
-        let count = unsafe { libc::backtrace(addresses.as_mut_ptr(), DEPTH as c_int) };
-        Self(addresses.iter().take(count as usize).map(|address| address.addr()).collect())
+        let mut addresses = [0; DEPTH];
+        #[cfg(target_arch = "x86_64")]
+        if let Some(count) = walk::walk(&mut addresses) {
+            return Self(addresses[..count].into());
+        }
+        let count = backtrace(&mut addresses);
+        Self(addresses[..count].into())
+    }
+
+    /// The paths of the process's libraries.
+    pub fn loaded_modules() -> Vec<String> {
+        loaded_modules().into_iter().map(|module| module.path).collect()
     }
 
     /// The program's own frames, innermost first, for a finding.
@@ -35,6 +49,12 @@ impl HostStack {
             })
             .collect()
     }
+}
+
+/// Fills in return addresses, and says how many. It takes a few microseconds.
+fn backtrace(addresses: &mut [usize]) -> usize {
+    // SAFETY: the buffer holds that many pointers.
+    unsafe { libc::backtrace(addresses.as_mut_ptr().cast(), addresses.len() as c_int) as usize }
 }
 
 impl FromIterator<usize> for HostStack {

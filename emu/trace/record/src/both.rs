@@ -15,6 +15,10 @@ impl Observer for Both<&dyn Observer> {
 }
 
 impl Sink for Both<Box<dyn Sink + '_>> {
+    fn wants(&self, object: usize) -> bool {
+        self.0.iter().any(|sink| sink.wants(object))
+    }
+
     fn begin_group(&mut self, group: u64) {
         self.0.iter_mut().for_each(|sink| sink.begin_group(group));
     }

@@ -12,5 +12,6 @@ mod memory;
 mod recorder;
 
 pub use accesses::{head, variables};
+pub use both::Both;
 pub use memory::{Snapshot, Stretch, stretches};
 pub use recorder::Recorder;

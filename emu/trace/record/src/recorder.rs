@@ -155,6 +155,12 @@ impl Recorder {
             Command::Unload(program) => launcher.forget(*program),
             _ => {}
         }
+        // What the host has left unwritten in a mapping is undefined from here on.
+        if matches!(work, Some(Work::Unmap(mapping)) if mapping.writes) {
+            let has_gaps =
+                |stretch: &&Stretch| stretch.storage.definedness().first_undefined(stretch.range.clone()).is_some();
+            step.effects.extend(reached.iter().filter(has_gaps).map(|stretch| stretch.store(&self.writer)));
+        }
         // An overrun and a faulty driver both write where they should not.
         let strays = outcome.findings.iter().any(|finding| finding.kind == Kind::OutOfBounds)
             || (self.has_quirks && step.launch().is_none());

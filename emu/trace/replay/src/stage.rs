@@ -65,8 +65,9 @@ impl Stage {
             // Nothing is moved into memory that the host lends: it comes with its bytes.
             step.effects.iter().try_for_each(|patch| self.overwrite(patch))?;
         }
-        if let Some(Work::Migrate { .. }) = step.work() {
-            // Its effects are another device's copy, which replaces one that was written with no order.
+        if let Some(Work::Migrate { .. } | Work::Unmap(_)) = step.work() {
+            // A migration's effects are another device's copy, which replaces one that was written with no order. An
+            // unmap's tell which bytes the host has left unwritten.
             self.adopt(step)?;
         }
         let host_after = bytes.zip(span).filter(|_| is_read).map(|(bytes, span)| bytes[span].to_vec());

@@ -1,14 +1,17 @@
 //! One piece of memory that the host must leave alone, and the findings about it.
 
+use super::allowance::Allowance;
 use super::decoy::{Decoy, Touch};
+use super::reporter;
 use super::snapshot::Snapshot;
-use crate::clock::Epoch;
+use super::watchpoint::Watchpoint;
+use super::withheld::Withheld;
 use crate::memory::{self, PAGE, overlap};
 use crate::{Home, Plan, Purpose, Use, bounds, heap, process};
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_findings::{Finding, Kind, Severity};
-use wavegrind_session::{HostStack, Origin, Related};
+use wavegrind_session::{HostStack, Related};
 
 /// Why the host must leave it alone.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +26,8 @@ pub enum Ground {
     ReadOnly,
     /// It was mapped, and is no longer.
     Unmapped,
+    /// With `--strict`: a command has written the card's copy of it, and no map has brought that back.
+    Stale,
 }
 
 impl Ground {
@@ -30,30 +35,36 @@ impl Ground {
         matches!(self, Self::Source | Self::Target | Self::Mapping)
     }
 
-    fn allows_reads(self) -> bool {
+    pub fn starts_when_seen(self) -> bool {
+        matches!(self, Self::ReadOnly | Self::Stale)
+    }
+
+    pub fn allows_reads(self) -> bool {
         matches!(self, Self::Source | Self::ReadOnly)
     }
 }
 
 /// How far the claim's command has come.
+#[derive(PartialEq, Eq)]
 pub enum Stage {
     Queued,
     Running,
-    Ended(Epoch),
-    Seen,
+    Ended,
 }
 
 pub struct Claim {
     pub serial: u64,
     pub ground: Ground,
     pub stage: Stage,
-    /// Its command has ended, and its watch has been put off for a moment.
-    pub is_deferred: bool,
     plan: Arc<Plan>,
     used: Use,
     snapshot: Option<Snapshot>,
     decoy: Option<Decoy>,
     may_have_decoy: bool,
+    watchpoints: Vec<Watchpoint>,
+    /// The thread that has enqueued the command, if it may get watchpoints.
+    thread: Option<i32>,
+    withheld: Option<Withheld>,
     is_reported: bool,
 }
 
@@ -64,19 +75,23 @@ impl Claim {
             heap::watch(start, process::on_free);
         }
         // LeakSanitizer may scan the heap at any time, and this claim has no end in sight.
-        let may_be_scanned = ground == Ground::Unmapped && heap::has_leak_sanitizer();
+        let may_be_scanned = !ground.ends_with_command() && heap::has_leak_sanitizer();
         // If the function returns too soon, other frames take the array's place, and no write of theirs may be lost.
         let is_on_stack = memory::is_on_this_stack(start) || memory::is_on_main_stack(start);
+        // An unmapped region would keep the few registers for as long as its object is idle.
+        let awaits_result = matches!(ground, Ground::Target | Ground::Mapping | Ground::Stale);
         Self {
             serial,
             ground,
             stage: Stage::Queued,
-            is_deferred: false,
             plan: plan.clone(),
             used: used.clone(),
             snapshot: None,
             decoy: None,
             may_have_decoy: !ground.allows_reads() && used.bytes.is_contiguous() && !may_be_scanned && !is_on_stack,
+            watchpoints: Vec::new(),
+            thread: (awaits_result && !may_be_scanned && Watchpoint::may_work()).then(process::thread_id),
+            withheld: None,
             is_reported: false,
         }
     }
@@ -97,6 +112,10 @@ impl Claim {
         !self.is_watched() && !self.is_reported
     }
 
+    pub fn is_trapped(&self) -> bool {
+        self.decoy.is_some() || !self.watchpoints.is_empty()
+    }
+
     pub fn decoy_pages(&self) -> Range<usize> {
         self.decoy.as_ref().map_or(0..0, Decoy::pages)
     }
@@ -106,38 +125,71 @@ impl Claim {
         plan.uses.iter().any(|used| (used.writes || !self.ground.allows_reads()) && overlap(&used.reach, &self.span()))
     }
 
-    /// Whether one's watch would set off the other's.
-    pub fn clashes_with(&self, other: &Self) -> bool {
-        !(self.ground.allows_reads() && other.ground.allows_reads()) && overlap(&self.span(), &other.span())
+    /// For a claim that outlives its command: whether the start of another command, which reaches its bytes, ends it.
+    pub fn is_ended_by(&self, serial: u64, plan: &Plan) -> bool {
+        if self.ground == Ground::Unmapped {
+            // What was unmapped is in use again, and may be mapped again.
+            return self.serial < serial;
+        }
+        let is_renewal = |used: &Use| used.home == Home::Lent && used.writes && used.bytes == self.used.bytes;
+        let is_refresh = |used: &Use| plan.purpose == Purpose::Map || used.home == Home::Program;
+        let mut uses = plan.uses.iter().filter(|used| overlap(&used.bytes.span(), &self.span()));
+        self.stage == Stage::Ended && uses.any(|used| is_renewal(used) || is_refresh(used))
     }
 
-    /// `grant` says how many of the wanted bytes a decoy may cover.
-    pub fn watch(&mut self, grant: impl FnOnce(&Origin, usize) -> usize) {
+    pub fn watch(&mut self, allowance: &mut Allowance) {
         if !self.check_exists() {
             return;
         }
-        let whole_pages = self.span().start.next_multiple_of(*PAGE)..self.span().end / *PAGE * *PAGE;
+        let span = self.span();
+        let origin = &self.plan.origin;
+        let whole_pages = span.start.next_multiple_of(*PAGE)..span.end / *PAGE * *PAGE;
         if self.may_have_decoy && !whole_pages.is_empty() {
-            self.decoy = Decoy::new(whole_pages.start..whole_pages.start + grant(&self.plan.origin, whole_pages.len()));
+            self.decoy =
+                Decoy::new(whole_pages.start..whole_pages.start + allowance.grant_decoy(origin, whole_pages.len()));
         }
-        self.snapshot = Some(Snapshot::take(self.used.bytes, self.decoy_pages()));
+        let has_result = self.ground == Ground::Target && self.used.home == Home::Program && self.stage == Stage::Ended;
+        // A program cannot protect, pin or give away part of a page, so there it has no way to notice.
+        if has_result && whole_pages.is_empty() && self.used.bytes.is_contiguous() {
+            self.withheld = Withheld::new(span);
+        }
+        let covered = self.decoy_pages();
+        self.snapshot = Some(Snapshot::take(self.used.bytes, covered.clone()));
+        if let Some((thread, row)) = self.thread.zip(self.used.bytes.runs().next())
+            && row != covered
+            && allowance.grant_watchpoints(origin)
+            && reporter::start()
+        {
+            self.watchpoints = Watchpoint::set(thread, row, &covered, self.ground == Ground::Stale);
+        }
     }
 
-    /// Reports a touch of the decoy. If that is in the program's way instead, a snapshot takes over.
-    pub fn check_decoy(&mut self) {
+    /// Reports a touch of the decoy or a watchpoint. If the decoy is in the program's way instead, a snapshot takes over.
+    pub fn check_traps(&mut self) {
         if self.decoy.as_ref().is_some_and(Decoy::is_in_the_way) {
             self.settle();
             if self.can_be_watched() {
                 self.snapshot = Some(Snapshot::take(self.used.bytes, 0..0));
             }
-        } else if self.decoy.as_ref().is_some_and(Decoy::has_faulted) {
+        } else if self.decoy.as_ref().is_some_and(Decoy::has_faulted) || self.watched_touch().is_some() {
             self.settle();
         }
     }
 
+    fn watched_touch(&self) -> Option<Touch> {
+        let (address, instruction) = self.watchpoints.iter().find_map(Watchpoint::first_touch)?;
+        Some(Touch::Caught { address, stack: HostStack::from_iter([instruction]) })
+    }
+
     /// To be called in a forked child.
-    pub fn leave_to_parent(self) {
-        self.decoy.into_iter().for_each(Decoy::leave_to_parent);
+    pub fn leave_to_parent(mut self) {
+        self.decoy.take().into_iter().for_each(Decoy::leave_to_parent);
+        self.give_up();
+    }
+
+    /// Ends the watch, and reports nothing.
+    pub fn give_up(self) {
+        self.withheld.into_iter().for_each(Withheld::deliver);
     }
 
     /// Ends the watch, and reports what it has found.
@@ -145,13 +197,26 @@ impl Claim {
         // The decoy goes last, as that lets a thread which has touched it go on, perhaps to crash.
         let mut decoy = self.decoy.take();
         let Some(snapshot) = self.snapshot.take() else { return };
-        if let Some(touch) = decoy.as_mut().and_then(Decoy::touch) {
+        // The host may fill stale memory, in order to upload it.
+        let allows_writes = self.ground == Ground::Stale;
+        let watched = self.watched_touch();
+        self.watchpoints.clear();
+        let on_decoy = decoy.as_mut().filter(|decoy| !(allows_writes && decoy.is_written())).and_then(Decoy::touch);
+        let change = || (!allows_writes).then(|| snapshot.first_change()).flatten();
+        if let Some(touch) = on_decoy.or(watched) {
             self.report_touch(touch);
         } else if self.check_exists()
-            && let Some(address) = snapshot.first_change()
+            && let Some(bytes) = change()
         {
-            self.report(format!("the host changes byte {} of {}", address - self.used.start, self.subject()), None);
+            self.report(format!("the host changes byte {} of {}", self.offsets(bytes), self.subject()), None);
         }
+        self.withheld.take().into_iter().for_each(Withheld::deliver);
+    }
+
+    /// Only the numbers differ between a byte and a range, so that a suppression fits either.
+    fn offsets(&self, bytes: Range<usize>) -> String {
+        let start = bytes.start - self.used.start;
+        if bytes.len() == 1 { start.to_string() } else { format!("{start}..{}", start + bytes.len()) }
     }
 
     pub fn check_exists(&mut self) -> bool {
@@ -169,21 +234,20 @@ impl Claim {
                 format!("the host frees {}", self.subject()),
                 Some(Related { label: "it is freed".into(), frames: HostStack::capture().frames() }),
             );
+        } else if self.ground == Ground::Stale {
+            self.settle();
         }
         self.ground.ends_with_command()
     }
 
     fn report_touch(&mut self, touch: Touch) {
-        let offset = |address: usize| address - self.used.start;
-        // Only the numbers differ, so that a suppression fits either.
-        let (byte, related) = match touch {
+        let (bytes, related) = match touch {
             Touch::Caught { address, stack } => {
-                let related = Related { label: "the host touches it".into(), frames: stack.frames() };
-                (offset(address).to_string(), Some(related))
+                (address..address + 1, Some(Related { label: "the host touches it".into(), frames: stack.frames() }))
             }
-            Touch::Among(bytes) => (format!("{}..{}", offset(bytes.start), offset(bytes.end)), None),
+            Touch::Among(bytes) => (bytes, None),
         };
-        self.report(format!("the host touches byte {byte} of {}", self.subject()), related);
+        self.report(format!("the host touches byte {} of {}", self.offsets(bytes), self.subject()), related);
     }
 
     fn subject(&self) -> String {
@@ -191,6 +255,7 @@ impl Claim {
         let role = match (self.ground, self.used.home, &self.plan.purpose) {
             (Ground::ReadOnly, ..) => return "a memory object that is mapped only for reading".into(),
             (Ground::Unmapped, ..) => return "a memory object through a pointer that it has unmapped".into(),
+            (Ground::Stale, ..) => return format!("memory that {name} has written, with no map in between"),
             (Ground::Mapping, ..) => "the region",
             (_, _, Purpose::Launch { .. }) => "an argument",
             (Ground::Source, ..) => "the source",
@@ -208,6 +273,10 @@ impl Claim {
             Ground::Unmapped => {
                 ("the pointer is invalid as soon as the unmap is enqueued", "unmap later, or map the region again")
             }
+            Ground::Stale => (
+                "a driver may keep CL_MEM_USE_HOST_PTR memory or coarse-grained SVM on the card until it is mapped",
+                "map the memory before reading it; clFinish brings nothing back",
+            ),
             _ => (
                 "the call does not block, and the command may use the memory until it completes; clFlush does not wait",
                 "first wait for the command's event or call clFinish, or make the call blocking",

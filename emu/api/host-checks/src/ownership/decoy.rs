@@ -87,6 +87,14 @@ impl Decoy {
         faults::first_in(&self.pages).is_some() || !memory::used_pages(&self.pages).is_empty()
     }
 
+    /// Whether the host has written to it, or is about to.
+    pub fn is_written(&self) -> bool {
+        match faults::first_in(&self.pages) {
+            Some((_, activity)) => activity.writes,
+            None => memory::used_pages(&self.pages).iter().any(|page| page.is_anonymous),
+        }
+    }
+
     /// The first use of its contents. It must be dropped next.
     ///
     /// A call that bypasses the C library is not announced, and may have faulted the pages in only to lock or pin them.

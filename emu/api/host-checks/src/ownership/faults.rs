@@ -9,8 +9,8 @@ use super::unwind::{self, Activity};
 use crate::descriptor::Descriptor;
 use crate::heap;
 use linux_raw_sys::general::{
-    UFFD_FEATURE_EXACT_ADDRESS, UFFD_FEATURE_MINOR_SHMEM, UFFD_FEATURE_THREAD_ID, UFFDIO_REGISTER_MODE_MINOR, uffd_msg,
-    uffdio_api, uffdio_range, uffdio_register,
+    UFFD_FEATURE_EXACT_ADDRESS, UFFD_FEATURE_MINOR_SHMEM, UFFD_FEATURE_THREAD_ID, UFFD_PAGEFAULT_FLAG_WRITE,
+    UFFDIO_REGISTER_MODE_MINOR, uffd_msg, uffdio_api, uffdio_range, uffdio_register,
 };
 use linux_raw_sys::ioctl::{UFFDIO_API, UFFDIO_REGISTER, UFFDIO_WAKE};
 use std::ops::Range;
@@ -55,7 +55,7 @@ pub fn first_in(pages: &Range<usize>) -> Option<(usize, Activity)> {
     let mut state = state();
     if let Some(queue) = state.queue() {
         let faults = std::iter::from_fn(|| queue.next_fault());
-        state.stopped.extend(faults.map(|(address, thread)| (address, unwind::activity_of(thread))));
+        state.stopped.extend(faults.map(|(address, thread, writes)| (address, unwind::activity_of(thread, writes))));
     }
     state.stopped.iter().find(|(address, _)| pages.contains(address)).cloned()
 }
@@ -131,14 +131,16 @@ impl FaultQueue {
         true
     }
 
-    /// Its address, and its thread's id.
-    fn next_fault(&self) -> Option<(usize, u32)> {
+    /// Its address, its thread's id, and whether it is a write's.
+    fn next_fault(&self) -> Option<(usize, u32, bool)> {
         let number = self.0.number()?;
         // SAFETY: a message is all numbers, the read has room for one, and we have asked for no events but faults.
         unsafe {
             let mut message: uffd_msg = std::mem::zeroed();
             let has_read = libc::read(number, (&raw mut message).cast(), size_of::<uffd_msg>()) > 0;
-            has_read.then_some((message.arg.pagefault.address as usize, message.arg.pagefault.feat.ptid))
+            let fault = message.arg.pagefault;
+            let writes = fault.flags & u64::from(UFFD_PAGEFAULT_FLAG_WRITE) != 0;
+            has_read.then_some((fault.address as usize, fault.feat.ptid, writes))
         }
     }
 }

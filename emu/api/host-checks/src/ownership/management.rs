@@ -7,16 +7,21 @@
 //! work to the reporter.
 
 use super::system_call::{Scope, SystemCall};
-use super::{MAX_CLAIMS, pinning, reporter};
+use super::{pinning, reporter};
 use crate::heap::{self, ManagementHooks};
 use crate::memory::overlap;
 use crate::process;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
+/// Each decoy takes a few of the mappings that the system allows a process.
+const MAX_DECOYS: usize = 2048;
+
 static CALLS_ARE_ANNOUNCED: AtomicBool = AtomicBool::new(false);
 static CALLS_UNDER_WAY: AtomicUsize = AtomicUsize::new(0);
-static SLOTS: [Slot; MAX_CLAIMS] = [const { Slot::free() }; MAX_CLAIMS];
+static SLOTS: [Slot; MAX_DECOYS] = [const { Slot::free() }; MAX_DECOYS];
+/// No later slot has ever been used.
+static USED_SLOTS: AtomicUsize = AtomicUsize::new(0);
 
 /// Where one decoy is.
 struct Slot {
@@ -45,7 +50,8 @@ impl Permit {
         if !CALLS_ARE_ANNOUNCED.load(SeqCst) || !reporter::start() {
             return None;
         }
-        let slot = SLOTS.iter().find(|slot| slot.end.load(SeqCst) == 0)?;
+        let (index, slot) = SLOTS.iter().enumerate().find(|(_, slot)| slot.end.load(SeqCst) == 0)?;
+        USED_SLOTS.fetch_max(index + 1, SeqCst);
         slot.is_revoked.store(false, SeqCst);
         slot.start.store(pages.start, SeqCst);
         slot.end.store(pages.end, SeqCst);
@@ -91,7 +97,7 @@ extern "C" fn before_call(number: usize, first: usize, second: usize, third: usi
         }
     };
     let mut must_wait = false;
-    for slot in SLOTS.iter().filter(|slot| overlap(&slot.pages(), &bytes)) {
+    for slot in SLOTS[..USED_SLOTS.load(SeqCst)].iter().filter(|slot| overlap(&slot.pages(), &bytes)) {
         slot.is_revoked.store(true, SeqCst);
         must_wait = true;
     }

@@ -30,7 +30,7 @@ fn idle() -> MutexGuard<'static, Vec<PageFile>> {
 
 impl PageFile {
     pub fn with_room(bytes: usize) -> io::Result<Self> {
-        let size = bytes.next_power_of_two();
+        let size = if bytes > MAX_IDLE_BYTES { bytes } else { bytes.next_power_of_two() };
         let mut idle = idle();
         match idle.iter().rposition(|file| file.contents.len() == size) {
             Some(index) => Ok(idle.remove(index)),

@@ -44,7 +44,7 @@ fn report_for_ever() {
     let unshared = Mutex::new(());
     loop {
         let request = REQUESTED.load(SeqCst);
-        with_state(|state| state.claims.check_decoys());
+        with_state(|state| state.claims.check_traps());
         ANSWERED.store(request, SeqCst);
         drop(BELL.wait_timeout(unshared.lock().unwrap_or_else(PoisonError::into_inner), INTERVAL));
     }

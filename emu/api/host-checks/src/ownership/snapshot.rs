@@ -1,20 +1,25 @@
-//! Finds writes by comparing memory with a copy of it.
+//! Finds writes by comparing memory with a copy of it, or with a checksum of each of its pages.
 #![allow(unsafe_code)]
 
 use crate::memory::{self, PAGE, bytes, overlap};
 use std::ops::Range;
 use wavegrind_command::Rect;
 
-/// Of more bytes than this, an even sample is kept.
-const MAX_BYTES: usize = 256 << 10;
-const SAMPLE: usize = 256;
+/// A copy names the very byte, but of more bytes than this it costs too much.
+const MAX_COPIED: usize = 256 << 10;
+const CHECKSUMMED: usize = 4096;
 /// For more pieces than this, one look at the memory map is quicker than a test of each.
 const FEW_PIECES: usize = 16;
+
+enum Contents {
+    Copy(Vec<u8>),
+    Checksums(Vec<u32>),
+}
 
 /// The memory must exist whenever a method is called. While the program forbids reading it, no change is found.
 pub struct Snapshot {
     pieces: Vec<Range<usize>>,
-    copy: Vec<u8>,
+    contents: Contents,
 }
 
 impl Snapshot {
@@ -24,56 +29,51 @@ impl Snapshot {
             let cut = if run.contains(&except.start) { except.clone() } else { run.end..run.end };
             [run.start..cut.start, cut.end..run.end]
         };
-        let runs = rect.runs().flat_map(around).filter(|run| !run.is_empty());
-        let mut pieces = sample(runs, rect.volume() - except.len());
+        let mut pieces = Vec::from_iter(rect.runs().flat_map(around).filter(|run| !run.is_empty()));
         if !are_readable(&pieces) {
             pieces.clear();
         }
-        let mut copy = Vec::with_capacity(pieces.iter().map(Range::len).sum());
         // SAFETY: the claim has made sure that the memory exists, and it is readable.
-        pieces.iter().for_each(|piece| copy.extend_from_slice(unsafe { bytes(piece.clone()) }));
-        Self { pieces, copy }
+        let slices = pieces.iter().map(|piece| unsafe { bytes(piece.clone()) });
+        let contents = match rect.volume() - except.len() {
+            ..=MAX_COPIED => Contents::Copy(Vec::from_iter(slices).concat()),
+            _ => Contents::Checksums(slices.flat_map(|slice| slice.chunks(CHECKSUMMED)).map(crc32fast::hash).collect()),
+        };
+        Self { pieces, contents }
     }
 
-    pub fn first_change(&self) -> Option<usize> {
+    /// The first byte that has changed, or some bytes among which it is.
+    pub fn first_change(&self) -> Option<Range<usize>> {
         if !are_readable(&self.pieces) {
             return None;
         }
-        let mut rest = &self.copy[..];
-        self.pieces.iter().find_map(|piece| {
-            // SAFETY: as above.
-            let now = unsafe { bytes(piece.clone()) };
-            let then = rest.split_off(..piece.len())?;
-            (now != then).then(|| piece.start + now.iter().zip(then).position(|(a, b)| a != b).unwrap_or(0))
-        })
+        // SAFETY: as above.
+        let mut slices = self.pieces.iter().map(|piece| unsafe { bytes(piece.clone()) });
+        let changed = match &self.contents {
+            Contents::Copy(copy) => {
+                let mut rest = &copy[..];
+                slices.find_map(|now| {
+                    let then = rest.split_off(..now.len()).filter(|&then| then != now)?;
+                    now.iter().zip(then).position(|(a, b)| a != b).map(|at| &now[at..=at])
+                })?
+            }
+            Contents::Checksums(sums) => {
+                let mut chunks = slices.flat_map(|slice| slice.chunks(CHECKSUMMED)).zip(sums);
+                chunks.find(|&(now, &sum)| crc32fast::hash(now) != sum)?.0
+            }
+        };
+        Some(changed.as_ptr().addr()..changed.as_ptr().addr() + changed.len())
     }
 }
 
 fn are_readable(pieces: &[Range<usize>]) -> bool {
     let passes_test =
         |piece: &Range<usize>| memory::is_surely_accessible(&(piece.start / *PAGE * *PAGE..piece.end), false);
-    if pieces.len() <= FEW_PIECES && pieces.iter().all(passes_test) {
+    let is_small = |piece: &Range<usize>| piece.len() <= MAX_COPIED;
+    if pieces.len() <= FEW_PIECES && pieces.iter().all(|piece| is_small(piece) && passes_test(piece)) {
         return true;
     }
     let areas = memory::areas(&(pieces[0].start..pieces[pieces.len() - 1].end)).unwrap_or_default();
     let mut closed = areas.iter().filter(|area| !area.is_readable());
     !closed.any(|area| pieces.iter().any(|piece| overlap(piece, &area.bytes)))
-}
-
-/// It includes the first and the last bytes.
-fn sample(runs: impl Iterator<Item = Range<usize>>, total: usize) -> Vec<Range<usize>> {
-    if total <= MAX_BYTES {
-        return runs.collect();
-    }
-    let stride = total / (MAX_BYTES / SAMPLE);
-    let mut pieces = Vec::new();
-    let mut skip = 0;
-    let mut last = 0..0;
-    for run in runs {
-        pieces.extend((run.start + skip..run.end).step_by(stride).map(|start| start..run.end.min(start + SAMPLE)));
-        skip = (skip + stride - run.len() % stride) % stride;
-        last = run;
-    }
-    pieces.push(last.end - last.len().min(SAMPLE)..last.end);
-    pieces
 }

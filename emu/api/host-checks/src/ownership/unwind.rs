@@ -5,20 +5,14 @@
 #![allow(unsafe_code)]
 
 use super::system_call::SystemCall;
-use gimli::{BaseAddresses, CfaRule, EhFrame, EhFrameOffset, NativeEndian, Register, RegisterRule};
-use gimli::{UnwindContext, UnwindSection};
+use gimli::{CfaRule, Register, RegisterRule};
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
-use wavegrind_session::HostStack;
+use wavegrind_session::{HostStack, unwind_rules};
 
 const MAX_FRAMES: usize = 24;
 const STACK_POINTER: Register = if cfg!(target_arch = "x86_64") { gimli::X86_64::RSP } else { gimli::AArch64::SP };
-
-unsafe extern "C" {
-    /// Finds the unwind entry of the code at an address, or returns NULL.
-    fn _Unwind_Find_FDE(instruction: usize, bases: &mut [usize; 3]) -> *const u32;
-}
 
 struct Frame {
     /// Just past the instruction that is under way.
@@ -31,9 +25,10 @@ pub struct Activity {
     pub stack: HostStack,
     /// The one that has caused the fault, if any.
     pub system_call: Option<SystemCall>,
+    pub writes: bool,
 }
 
-pub fn activity_of(thread: u32) -> Activity {
+pub fn activity_of(thread: u32, writes: bool) -> Activity {
     let registers = registers_of(thread).unwrap_or_default();
     let innermost = registers
         .last_chunk()
@@ -44,7 +39,7 @@ pub fn activity_of(thread: u32) -> Activity {
     let stack = frames.take(MAX_FRAMES).map(|frame| frame.return_address).collect();
     let system_call =
         registers.first_chunk().map(|&[number, arguments @ ..]: &[_; 5]| SystemCall { number, arguments });
-    Activity { stack, system_call }
+    Activity { stack, system_call, writes }
 }
 
 /// A system call's number and its six arguments, or only -1. Then the stack pointer and the instruction.
@@ -67,34 +62,12 @@ fn registers_of(thread: u32) -> Option<Vec<usize>> {
 
 fn caller(frame: &Frame, memory: &File) -> Option<Frame> {
     let instruction = frame.return_address.checked_sub(1)?;
-    let (bytes, offset) = unwind_entry(instruction)?;
-    let section = EhFrame::new(bytes, NativeEndian);
-    let bases = BaseAddresses::default().set_eh_frame(bytes.as_ptr().addr() as u64);
-    let entry = section.fde_from_offset(&bases, offset, EhFrame::cie_from_offset).ok()?;
-    let mut context = UnwindContext::new();
-    let rules = entry.unwind_info_for_address(&section, &bases, &mut context, instruction as u64).ok()?;
-
-    let &CfaRule::RegisterAndOffset { register: STACK_POINTER, offset: frame_size } = rules.cfa() else { return None };
-    let RegisterRule::Offset(saved_at) = rules.register(entry.cie().return_address_register())? else { return None };
+    // SAFETY: the code stays loaded, as the waiting thread is running it.
+    let rules = unsafe { unwind_rules(instruction) }?;
+    let CfaRule::RegisterAndOffset { register: STACK_POINTER, offset: frame_size } = rules.frame else { return None };
+    let RegisterRule::Offset(saved_at) = rules.return_address? else { return None };
     let stack_pointer = frame.stack_pointer.checked_add_signed(frame_size as isize)?;
     let mut saved = [0; size_of::<usize>()];
     memory.read_exact_at(&mut saved, stack_pointer.checked_add_signed(saved_at as isize)? as u64).ok()?;
     Some(Frame { return_address: usize::from_ne_bytes(saved), stack_pointer })
-}
-
-/// The part of `.eh_frame` that ends with an instruction's entry and starts with the common entry that it refers to.
-fn unwind_entry(instruction: usize) -> Option<(&'static [u8], EhFrameOffset)> {
-    // SAFETY: an entry starts with its length and the distance from there back to its common entry. Its library stays
-    // loaded, as the waiting thread is running its code.
-    unsafe {
-        let entry = _Unwind_Find_FDE(instruction, &mut [0; 3]);
-        if entry.is_null() {
-            return None;
-        }
-        let second_word = entry.add(1);
-        let length = entry.read_unaligned() as usize;
-        let distance = second_word.read_unaligned() as usize;
-        let bytes = std::slice::from_raw_parts(second_word.cast::<u8>().sub(distance), distance + length);
-        Some((bytes, EhFrameOffset(distance - size_of::<u32>())))
-    }
 }

@@ -4,6 +4,7 @@ use super::Enqueue;
 use crate::job::{Action, Holds};
 use crate::{Error, Kernel, Queue, Result};
 use opencl_sys::*;
+use rustc_hash::FxHashSet;
 use wavegrind_command::{Launch, Work};
 use wavegrind_machine::limits::{self, LimitError, Request};
 use wavegrind_machine::profile::Version;
@@ -25,7 +26,7 @@ impl Enqueue<'_> {
         let built = kernel.built_for(device)?;
         let profile = device.profile();
         let mut holds = Holds { executable: Some(built.executable.clone()), ..Holds::default() };
-        let arguments = kernel.resolve_arguments(device, &mut holds)?;
+        let arguments = kernel.arguments_for_launch(self.call, device, &mut holds)?;
         if request.global.contains(&0) {
             let allows_empty = profile.opencl >= Version::V3_0;
             ensure!(
@@ -41,7 +42,9 @@ impl Enqueue<'_> {
         // As on AMD's cards, a kernel reaches every block, whether or not clSetKernelExecInfo has listed it.
         let blocks = if built.info()?.makes_pointers { context.svm.all() } else { Vec::new() };
         let indirect = blocks.iter().map(|block| block.id).collect();
-        holds.blocks.extend(blocks);
+        let declared = FxHashSet::from_iter(holds.used_blocks().map(|block| block.id));
+        holds.undeclared = blocks.into_iter().filter(|block| !declared.contains(&block.id)).collect();
+        kernel.check_structs(self.call, built, &arguments);
         let launch = Launch { program: built.executable.id, kernel: kernel.name.clone(), grid, arguments, indirect };
         self.submit(command_type, Work::Launch(launch), holds)
     }

@@ -17,10 +17,13 @@ fn holding(blocks: impl IntoIterator<Item = Arc<Block>>) -> Holds {
 
 impl Enqueue<'_> {
     pub fn svm_free(&self, pointers: Vec<HostPointer>) -> Result<()> {
-        pointers.iter().filter(|pointer| !pointer.is_null()).try_for_each(|&start| self.in_svm(start, 1).map(drop))?;
+        let named = pointers.iter().filter(|pointer| !pointer.is_null());
+        let freed = named.map(|&start| Ok(self.in_svm(start, 1)?.0)).collect::<Result<_>>()?;
+        self.check_svm()?;
         let context = self.queue.context.clone();
         // A pointer that the program has freed meanwhile needs nothing more.
-        self.svm_free_by(move |_| pointers.into_iter().for_each(|pointer| drop(context.svm.remove(pointer))))
+        let free = move || pointers.into_iter().for_each(|pointer| drop(context.svm.remove(pointer)));
+        self.submit(CL_COMMAND_SVM_FREE, Action::Host(Box::new(free)), Holds { freed, ..Holds::default() })
     }
 
     /// Leaves the freeing to a callback.

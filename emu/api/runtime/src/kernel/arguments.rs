@@ -2,15 +2,23 @@
 
 use super::Kernel;
 use crate::job::Holds;
-use crate::{Device, Error, Handle, HostPointer, Memory, Object, Result, Sampler};
+use crate::{Call, Device, Error, Handle, HostPointer, Memory, Object, Result, Sampler};
 use opencl_sys::*;
 use std::sync::Arc;
 use wavegrind_command::{Access, Argument, MemoryId};
 use wavegrind_image::ImageKind;
 use wavegrind_ir::{CType, ImageAccess, Space};
 
-/// An argument that has been set. Setting it does not retain an object, so it may be gone by the launch.
+/// What the program has set.
 #[derive(Clone)]
+pub(super) struct Settings {
+    pub arguments: Vec<Option<Slot>>,
+    /// The start and the id of each SVM block that `clSetKernelExecInfo` has listed.
+    pub listed_blocks: Vec<(usize, MemoryId)>,
+}
+
+/// An argument that has been set. Setting it does not retain an object, so it may be gone by the launch.
+#[derive(Clone, PartialEq)]
 pub(super) enum Slot {
     Plain(Argument),
     Memory(Handle<Memory>, MemoryId),
@@ -35,21 +43,41 @@ fn read_handle<T: Object>(size: usize, value: HostPointer) -> Result<Handle<T>> 
 }
 
 impl Kernel {
-    pub fn set_argument(&self, index: usize, size: usize, value: HostPointer) -> Result<()> {
+    pub fn set_argument(&self, call: &Call, index: usize, size: usize, value: HostPointer) -> Result<()> {
         let slot = self.slot(&self.param(index)?.ty, size, value).map_err(|error| self.in_argument(index, error))?;
-        self.arguments.lock()[index] = Some(slot);
+        self.store(call, index, slot);
         Ok(())
     }
 
-    pub fn set_svm_argument(&self, index: usize, pointer: HostPointer) -> Result<()> {
+    pub fn set_svm_argument(&self, call: &Call, index: usize, pointer: HostPointer) -> Result<()> {
         self.check_svm()?;
         let slot = self.svm_slot(&self.param(index)?.ty, pointer).map_err(|error| self.in_argument(index, error))?;
-        self.arguments.lock()[index] = Some(slot);
+        self.store(call, index, slot);
         Ok(())
     }
 
-    /// It only validates: kernels reach every SVM block of their context anyway.
-    pub fn set_execution_info(&self, name: cl_kernel_exec_info, size: usize, value: HostPointer) -> Result<()> {
+    fn store(&self, call: &Call, index: usize, slot: Slot) {
+        self.users.set(
+            &self.name,
+            index,
+            || call.origin(),
+            || {
+                let argument = &mut self.settings.lock().arguments[index];
+                let is_changed = argument.as_ref() != Some(&slot);
+                *argument = Some(slot);
+                is_changed
+            },
+        );
+    }
+
+    /// A list of SVM pointers replaces the one before.
+    pub fn set_execution_info(
+        &self,
+        call: &Call,
+        name: cl_kernel_exec_info,
+        size: usize,
+        value: HostPointer,
+    ) -> Result<()> {
         self.check_svm()?;
         let unit = match name {
             CL_KERNEL_EXEC_INFO_SVM_PTRS => size_of::<usize>(),
@@ -62,13 +90,36 @@ impl Kernel {
             ensure!(size == unit, CL_INVALID_VALUE, "the size is {size}, and a cl_bool has {unit} bytes");
             let is_off = value.bytes(size).iter().all(|&byte| byte == 0);
             ensure!(is_off, CL_INVALID_OPERATION, "fine-grain system SVM is not supported");
+            return Ok(());
         }
+        let pointers = if size == 0 { &[] } else { value.bytes(size).as_chunks().0 };
+        let blocks = pointers.iter().filter_map(|&pointer| self.context().svm.find(usize::from_ne_bytes(pointer)));
+        let listed = Vec::from_iter(blocks.map(|(block, _)| (block.start, block.id)));
+        // The list counts as one more argument.
+        self.users.set(
+            &self.name,
+            self.params().len(),
+            || call.origin(),
+            || std::mem::replace(&mut self.settings.lock().listed_blocks, listed.clone()) != listed,
+        );
         Ok(())
+    }
+
+    /// As [`Self::resolve_arguments`], for a launch that is being enqueued.
+    pub(crate) fn arguments_for_launch(
+        &self,
+        call: &Call,
+        device: &Device,
+        holds: &mut Holds,
+    ) -> Result<Vec<Argument>> {
+        self.users.launch(&self.name, call.origin(), || self.resolve_arguments(device, holds))
     }
 
     /// The arguments of one launch. The objects that they name are added to `holds`.
     pub(crate) fn resolve_arguments(&self, device: &Device, holds: &mut Holds) -> Result<Vec<Argument>> {
-        let slots = self.arguments.lock().clone();
+        let Settings { arguments: slots, listed_blocks } = self.settings.lock().clone();
+        let live = |(start, id)| self.context().svm.find(start).map(|(block, _)| block).filter(|block| block.id == id);
+        holds.blocks.extend(listed_blocks.into_iter().filter_map(live));
         let resolve = |(index, slot)| self.resolve(slot, device, holds).map_err(|error| self.in_argument(index, error));
         slots.into_iter().enumerate().map(resolve).collect()
     }

@@ -6,6 +6,8 @@ use crate::call::contain;
 use crate::platform::platform;
 use crate::{Call, Context, Device, Error, Result};
 use opencl_sys::*;
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use std::sync::{Arc, OnceLock};
 use wavegrind_command::{Command, DeviceId, ProgramId, Recipe, Source};
 use wavegrind_findings::Finding;
@@ -23,6 +25,8 @@ pub(crate) struct Executable {
     recipe: Arc<Recipe>,
     /// Of its sources, once it has a finding.
     texts: OnceLock<Vec<SourceText>>,
+    /// The kernel, the parameter and the size of each argument whose struct has been compared with the host's.
+    pub compared_structs: Mutex<FxHashSet<(usize, usize, usize)>>,
 }
 
 impl Executable {
@@ -74,7 +78,14 @@ impl Build {
             return Self::failed(format!("{log}error: {}\n", error.message()));
         }
         let binary = Some(Binary { stage: Stage::Executable, recipe: recipe.clone() });
-        let executable = Some(Arc::new(Executable { id, device, module, recipe, texts: OnceLock::new() }));
+        let executable = Some(Arc::new(Executable {
+            id,
+            device,
+            module,
+            recipe,
+            texts: OnceLock::new(),
+            compared_structs: Mutex::default(),
+        }));
         Self { status: CL_BUILD_SUCCESS, log, binary, executable, ..Self::NONE }
     }
 

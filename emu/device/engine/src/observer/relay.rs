@@ -61,7 +61,7 @@ impl Check for Relay<'_> {
     fn attach(&mut self, cx: &mut Context) {
         let dispatch = cx.group.dispatch();
         (0..dispatch.allocations().len())
-            .filter(|&number| is_shown(dispatch, number))
+            .filter(|&number| is_shown(dispatch, number) && self.0.wants(number))
             .for_each(|number| cx.watch(number));
         cx.follow_groups();
     }

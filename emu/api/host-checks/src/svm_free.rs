@@ -1,0 +1,70 @@
+//! `host-race`: an SVM block is freed while a command may still use it.
+//!
+//! Unlike the release of a memory object, `clSVMFree` does not wait. Each command that names the block must have been
+//! seen to end, or else come before the `clEnqueueSVMFree`.
+
+use crate::clock::Clock;
+use crate::process::{is_on, with_state};
+use crate::{Plan, Progress, Ticket};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use wavegrind_findings::{Finding, Kind, Severity};
+use wavegrind_session::Origin;
+
+/// The commands that use one block, less some that are known to have ended.
+#[derive(Default)]
+pub struct BlockUsers(Mutex<Vec<User>>);
+
+struct User {
+    plan: Arc<Plan>,
+    progress: Arc<Progress>,
+    in_order_queue: Option<u64>,
+}
+
+impl BlockUsers {
+    pub fn add(&self, ticket: &Ticket) {
+        let user = User { plan: ticket.plan(), progress: ticket.progress(), in_order_queue: ticket.in_order_queue() };
+        with_state(|state| {
+            let mut users = self.users();
+            // A command ends after those before it in its queue, and so stands for them.
+            users.pop_if(|last| last.in_order_queue.is_some() && last.in_order_queue == user.in_order_queue);
+            if users.len() == users.capacity() {
+                users.retain(|user| !user.progress.is_known_to(&state.host));
+                let kept = users.len();
+                users.reserve(kept);
+            }
+            users.push(user);
+        });
+    }
+
+    /// For a free by the host itself.
+    pub fn check_free(&self, origin: impl FnOnce() -> Origin) {
+        if is_on() {
+            with_state(|state| self.check(origin, &state.host));
+        }
+    }
+
+    /// For a command that frees the block, once it has started.
+    pub fn check_queued_free(&self, ticket: &Ticket) {
+        with_state(|_| self.check(|| ticket.plan().origin.clone(), ticket.clock()));
+    }
+
+    /// Only under the checks' lock, so that no fork finds it held.
+    fn users(&self) -> MutexGuard<'_, Vec<User>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn check(&self, origin: impl FnOnce() -> Origin, clock: &Clock) {
+        let users = self.users();
+        let Some(User { plan, .. }) = users.iter().rfind(|user| !user.progress.is_known_to(clock)) else { return };
+        let origin = origin();
+        let name = plan.name();
+        let message = format!("{} frees an SVM block that {name} may still be using", origin.call);
+        let finding = Finding {
+            kernel: plan.kernel(),
+            notes: vec!["freeing a block does not wait for the commands that use it, not even for an unmap".into()],
+            help: Some("first wait for that command, or put clEnqueueSVMFree behind it in its queue".into()),
+            ..Finding::new(Kind::HostRace, Severity::Error, message)
+        };
+        origin.report(finding, Some(plan.origin.related(format!("{name} is enqueued"))));
+    }
+}
