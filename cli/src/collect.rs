@@ -5,8 +5,8 @@ use crate::unchecked;
 use anyhow::{Context, Result};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use wavegrind_findings::{Finding, Identity, Location};
-use wavegrind_report::{Entry, Report, Source, SourceFinder, Symboliser, short_path};
+use wavegrind_findings::{Finding, Location};
+use wavegrind_report::{Entry, EntryIdentity, Report, Source, SourceFinder, Symboliser, short_path};
 use wavegrind_session::{Config, Counter, Folder, Recorded, Related, SOURCE_NAME};
 use wavegrind_trace::Placed;
 
@@ -20,7 +20,7 @@ pub struct Collector {
     /// What stands only if it has not been withdrawn when the run ends.
     provisional: Vec<Recorded>,
     gathered: Vec<Gathered>,
-    shown: HashSet<(Identity, Option<(String, u32)>)>,
+    shown: HashSet<EntryIdentity>,
 }
 
 struct Gathered {

@@ -25,7 +25,7 @@ const OWNERSHIP: &Twins = &[
     ("early_read", "touches byte 8192 of the destination of clEnqueueReadBuffer"),
     ("dies_of_it", "touches byte 4 of the destination"),
     ("reused_source", "changes byte 12 of the source of clEnqueueWriteBuffer"),
-    ("large_source", "changes byte 8388604 of the source"),
+    ("large_source", "changes byte 8384512..8388608 of the source"),
     ("freed", "the host frees the source"),
     ("unmapped", "the host frees the destination"),
     ("rectangle", "changes byte 143 of the source"),
@@ -171,7 +171,7 @@ fn there_are_no_decoys_without_the_preloaded_library() {
     let run =
         |arguments: &[&str]| Sandbox::new().run(&[], &[&["env", "-u", "LD_PRELOAD", &program], arguments].concat());
     check_all(MANAGEMENT, |&(test, _)| is_clean(test, run(&[test])));
-    has_one("a write", run(&["written_afterwards", "wrong"]), "host-race", "changes byte 8192").unwrap();
+    has_one("a write", run(&["written_afterwards", "wrong"]), "host-race", "byte 8192 of the destination").unwrap();
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod examples;
 mod explore;
 mod fuzz;
 mod host_checks;
+mod host_twins;
 mod input;
 mod installed;
 mod instruction_sets;

@@ -10,7 +10,7 @@ use crate::support::{Outcome, Sandbox};
 use serde_json::Value;
 
 const TRACE: &str = "run.trace";
-const EXACT: &str = "and all gave the recorded bytes";
+pub const EXACT: &str = "and all gave the recorded bytes";
 
 /// Records these parts of `tests/hosts/traced.c`, and deletes the program.
 fn record(options: &[&str], parts: &[&str]) -> (Sandbox, Outcome) {

@@ -48,8 +48,9 @@ static inline void let_run_unseen(void) {
     cl_int *flag = clSVMAlloc(context, RW | CL_MEM_SVM_FINE_GRAIN_BUFFER, 4, 0);
     *flag = 0;
     OK(clEnqueueSVMMemFill(queue, flag, &(cl_int){1}, 4, 4, NO_EVENTS));
+    OK(clFlush(queue));
     while (!*(volatile cl_int *)flag) usleep(1000);
-    clSVMFree(context, flag);
+    // The block goes with the context: freeing it would take seeing the fill end.
 }
 
 static inline void let_run(void) {

@@ -7,12 +7,12 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use wavegrind_diff::explore::Discovery;
-use wavegrind_findings::{Identity, Location};
-use wavegrind_report::{Entry, Report, SourceFinder, source_folders};
+use wavegrind_findings::{Location};
+use wavegrind_report::{Entry, EntryIdentity, Report, SourceFinder, source_folders};
 use wavegrind_schedule::Schedule;
 use wavegrind_session::SOURCE_NAME;
 
-type Key = (Identity, Option<(String, u32)>);
+type Key = EntryIdentity;
 
 pub struct Discoveries<'a> {
     reporter: &'a Reporter,

@@ -1,4 +1,5 @@
-//! Checks of the host's side: transfers that overrun its memory, and memory that is used while a command owns it.
+//! Checks of the host's side: transfers that overrun its memory, memory and objects that are used with no order, and
+//! arguments that do not suit their kernel.
 //!
 //! All memory is named by its host address, a memory object's too. So sub-buffers, SVM, `CL_MEM_USE_HOST_PTR` and
 //! transfers through a mapping need no rules of their own.

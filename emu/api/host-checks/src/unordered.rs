@@ -63,10 +63,10 @@ impl History {
         clock: &mut Clock,
         host: &Clock,
     ) -> Epoch {
-        self.pending.remove(&serial);
         if self.added_weight > self.kept_weight.max(LEAST_SWEPT) {
             self.sweep(host);
         }
+        self.pending.remove(&serial);
         let follows_all = self.chains.are_known_to(clock);
         let epoch = self.chains.append(clock);
         self.added_weight += touches.iter().map(Touch::weight).sum::<usize>();

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use wavegrind_session::current;
 use wavegrind_threads::program_threads;
 
-/// While there is one queue, this many work-items are watched in case a second follows. Then a guess need not do.
+/// While there is one queue, this many work-items are watched, so that a second finds their exact bytes.
 const SPARE_WORK_ITEMS: u64 = 1 << 21;
 /// What the smallest launch counts as.
 const LEAST_WORK_ITEMS: u64 = 1 << 12;

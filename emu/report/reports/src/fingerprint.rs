@@ -7,7 +7,7 @@ use crate::sources::read_text;
 use wavegrind_findings::{Finding, HostLine, Location, digest};
 
 /// How many of the host's frames count.
-const CALLERS: usize = 4;
+pub(crate) const FINGERPRINTED_FRAMES: usize = 4;
 
 /// For a finding as its process made it. The host's source must be at hand.
 pub fn of(finding: &Finding, host: &[HostLine]) -> String {
@@ -16,7 +16,7 @@ pub fn of(finding: &Finding, host: &[HostLine]) -> String {
     if finding.locations.is_empty() {
         parts.extend(finding.call.clone());
         // The callers count, since one helper may make all of a program's calls.
-        for line in host.iter().take(CALLERS) {
+        for line in host.iter().take(FINGERPRINTED_FRAMES) {
             parts.extend(line.function.clone());
             parts.extend(line.location.as_ref().map(host_statement));
         }

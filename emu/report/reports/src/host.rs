@@ -1,5 +1,6 @@
 //! From return addresses to the host program's functions and lines.
 
+use crate::fingerprint::FINGERPRINTED_FRAMES;
 use crate::short_path;
 use crate::sources::read_text;
 use addr2line::Loader;
@@ -29,6 +30,13 @@ impl Symboliser {
         };
         if lines.iter().any(is_users) {
             lines.retain(is_users);
+            // A recursion must not crowd out its callers.
+            let callers = lines.split_off(lines.len().min(FINGERPRINTED_FRAMES));
+            for caller in callers {
+                if !lines.contains(&caller) {
+                    lines.push(caller);
+                }
+            }
             lines.truncate(KEPT_FRAMES);
         } else {
             lines.truncate(1);

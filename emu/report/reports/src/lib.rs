@@ -10,5 +10,5 @@ pub mod sarif;
 mod sources;
 
 pub use host::{Symboliser, source_folders};
-pub use report::{Entry, Report, Scope};
+pub use report::{Entry, EntryIdentity, Report, Scope};
 pub use sources::{Source, SourceFinder, short_path};

@@ -5,6 +5,9 @@ use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeSet, HashMap};
 use wavegrind_findings::{Finding, HostLine, Identity, Kind, Location, Severity, text};
 
+/// A finding's identity, with the files and lines of its places.
+pub type EntryIdentity = (Identity, BTreeSet<(String, u32)>);
+
 /// A finding whose host stack has been symbolised.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -36,7 +39,7 @@ impl Entry {
 
     /// With the lines that tell it from others. For a finding of the host's those are all its callers, since the innermost
     /// may be a wrapper that makes every such call. A set, so that the depth of a recursion does not count.
-    pub fn identity(&self) -> (Identity, BTreeSet<(String, u32)>) {
+    pub fn identity(&self) -> EntryIdentity {
         let callers = self.host.iter().filter(|_| self.finding.locations.is_empty());
         let places = self.place().into_iter().chain(callers.filter_map(|line| line.location.as_ref()));
         (self.finding.identity(), places.map(|at| (at.file.clone(), at.line)).collect())
