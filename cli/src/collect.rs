@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use wavegrind_findings::{Finding, Location};
-use wavegrind_report::{Entry, EntryIdentity, Report, Source, SourceFinder, Symboliser, short_path};
+use wavegrind_report::{Entry, EntryIdentity, Report, Source, SourceFinder, Symboliser, call_sites, short_path};
 use wavegrind_session::{Config, Counter, Folder, Recorded, Related, SOURCE_NAME};
 use wavegrind_trace::Placed;
 
@@ -152,6 +152,11 @@ impl Collector {
             place(at);
             at.chain.iter_mut().for_each(&mut place);
         }
-        Entry::new(finding, host)
+        let entry = Entry::new(finding, host);
+        if entry.place().is_some() {
+            entry
+        } else {
+            Entry { call_sites: call_sites(&recorded.finding.host_stack), ..entry }
+        }
     }
 }

@@ -93,7 +93,11 @@ fn objects_on_one_array_are_not_written() {
     let program = compile(&sandbox, "objects", &[]);
     let tests = ["overlapping_parts", "only_read", "one_after_the_other", "tiles"];
     for checks in ["all", "aliasing"] {
-        check_twins(&["--checks", checks], &[&program], &tests.map(|test| (test, "error[aliasing]", "shares its host")));
+        check_twins(
+            &["--checks", checks],
+            &[&program],
+            &tests.map(|test| (test, "error[aliasing]", "shares its host")),
+        );
     }
 }
 
@@ -103,6 +107,7 @@ fn threads_that_share_a_kernel_object_need_an_order() {
     let unordered = ["mutex", "c11_mutex", "semaphore", "barrier", "user_event", "created_and_joined"];
     let others = [
         ("lock_too_short", SUSPECTED_RACE, "another thread's argument 0"),
+        ("own_queues", SUSPECTED_RACE, "only timing orders them"),
         ("condition", "", ""),
         ("callback", "", ""),
         ("cancelled", "", ""),
@@ -127,16 +132,34 @@ fn structs_are_compared_with_the_hosts_debug_information() {
     /// The compiler's flags, the kernel's members, its parameter with the buffer's length, and the finding.
     type Case = (&'static [&'static str], &'static str, &'static [&'static str], &'static str, &'static str);
     let cases: &[Case] = &[
-        (&["-DMEMBERS=float at[3]; int kind;"], POSITION, FIVE, ERROR, "`kind` is at byte 16 in the kernel, and at byte 12"),
+        (
+            &["-DMEMBERS=float at[3]; int kind;"],
+            POSITION,
+            FIVE,
+            ERROR,
+            "`kind` is at byte 16 in the kernel, and at byte 12",
+        ),
         (&["-DMEMBERS=float x, y, z; int kind, pad[4];"], POSITION, VALUE, ERROR, "`kind` is at byte 16"),
         (&["-DMEMBERS=cl_float3 at; int kind;"], POSITION, FIVE, "", ""),
         (&["-DMEMBERS=float x, y, z, pad0; int kind, pad1[3];"], POSITION, FIVE, "", ""),
         (&["-DMEMBERS=float at[3]; int kind;", "-DMIRROR=cl_float4 p; int k;"], POSITION, FIVE, "", ""),
         (&["-DMEMBERS=int count; float scale;"], "float scale; int count;", VALUE, ERROR, "`scale` is at byte 0"),
-        (&["-DMEMBERS=bool is_on; int count;"], "int is_on; int count;", VALUE, ERROR, "an integer of size 1 on the host"),
+        (
+            &["-DMEMBERS=bool is_on; int count;"],
+            "int is_on; int count;",
+            VALUE,
+            ERROR,
+            "an integer of size 1 on the host",
+        ),
         (&["-DMEMBERS=int scale, count;"], "float scale; int count;", VALUE, ERROR, "a float of size 4 in the kernel"),
         (&["-DMEMBERS=unsigned rgba; cl_half h;"], "uchar4 rgba; ushort h;", VALUE, "", ""),
-        (&["-DMEMBERS=int id; double mass __attribute__((packed));"], "int id; double mass;", FIVE, ERROR, "at byte 4 on"),
+        (
+            &["-DMEMBERS=int id; double mass __attribute__((packed));"],
+            "int id; double mass;",
+            FIVE,
+            ERROR,
+            "at byte 4 on",
+        ),
         (&["-DMEMBERS=float at[3];"], "float3 at;", FIVE, ERROR, "it has 16 bytes in the kernel, and 12 on the host"),
         (&["-DMEMBERS=float at[3]; int kind;", "-g0"], POSITION, FIVE, "warning[argument-mismatch]", "no whole number"),
         (&["-DMEMBERS=cl_float3 at; int kind;", "-g0"], POSITION, FIVE, "", ""),
@@ -176,7 +199,9 @@ fn a_strict_driver_reports_what_others_forgive() {
 #[test]
 fn findings_are_told_apart_by_the_lines_that_call_a_wrapper() {
     let sandbox = Sandbox::new();
-    let outcome = sandbox.run(&[], &[&sandbox.compile("tests/hosts/wrappers.c", &[])]);
-    let counts = Vec::from_iter(outcome.findings().iter().map(|finding| finding["count"].as_u64()));
-    assert_eq!(counts, [Some(3), Some(1)], "{}", outcome.stderr);
+    for flag in ["-g", "-g0"] {
+        let outcome = sandbox.run(&[], &[&sandbox.compile("tests/hosts/wrappers.c", &[flag])]);
+        let counts = Vec::from_iter(outcome.findings().iter().map(|finding| finding["count"].as_u64()));
+        assert_eq!(counts, [Some(3), Some(1)], "{}", outcome.stderr);
+    }
 }

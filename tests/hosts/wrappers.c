@@ -9,7 +9,7 @@ static void first(size_t size, int depth) { depth ? first(size, depth - 1) : sec
 
 int main(void) {
     setup();
-    FOR(depth, 3) first(0, depth);
+    FOR(depth, 3) first(0, depth + 1);
     first(0, 50);
     return done();
 }

@@ -10,6 +10,7 @@ struct Library {
     release: extern "C" fn(key: usize),
     acquire: extern "C" fn(key: usize),
     pass: extern "C" fn(into: usize, from: usize),
+    time: extern "C" fn(key: usize, thread: usize) -> u64,
     raise: extern "C" fn(thread: usize, time: u64) -> u64,
 }
 
@@ -19,6 +20,7 @@ static LIBRARY: LazyLock<Option<Library>> = LazyLock::new(|| unsafe {
         release: program_function(c"wavegrind_order_release")?,
         acquire: program_function(c"wavegrind_order_acquire")?,
         pass: program_function(c"wavegrind_order_pass")?,
+        time: program_function(c"wavegrind_order_time")?,
         raise: program_function(c"wavegrind_order_raise")?,
     })
 });
@@ -82,7 +84,12 @@ impl SyncPoint {
         LIBRARY.iter().for_each(|library| (library.acquire)(self.0));
     }
 
-    pub fn follow(&self, earlier: &Self) {
+    /// Whether a moment lies in the past that it has.
+    pub fn follows(&self, moment: Moment) -> bool {
+        LIBRARY.as_ref().is_some_and(|library| (library.time)(self.0, moment.thread) >= moment.time)
+    }
+
+    pub fn inherit(&self, earlier: &Self) {
         LIBRARY.iter().for_each(|library| (library.pass)(self.0, earlier.0));
     }
 }

@@ -119,6 +119,23 @@ static void lock_too_short(void) {
     in_two_threads(work_in_two_steps);
 }
 
+static cl_command_queue queues[2];
+
+static void *fill_one_buffer(void *thread) {
+    long t = (long)thread;
+    usleep(100000 * t);
+    lock(t);
+    OK(clEnqueueFillBuffer(queues[t], buffers[0], &(cl_int){1}, 4, 0, 4, NO_EVENTS));
+    OK(clFinish(queues[t]));
+    unlock(t);
+    return NULL;
+}
+
+static void own_queues(void) {
+    FOR(t, 2) queues[t] = new_queue();
+    in_two_threads(fill_one_buffer);
+}
+
 static void *wait_for_ever(void *unused) {
     sem_wait(&turn);
     return NULL;
@@ -166,6 +183,7 @@ int main(int argc, char **argv) {
     TEST(created_and_joined);
     TEST(callback);
     TEST(lock_too_short);
+    TEST(own_queues);
     TEST(cancelled);
 #ifdef _OPENMP
     TEST(openmp);

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use wavegrind_diff::explore::Discovery;
-use wavegrind_findings::{Location};
+use wavegrind_findings::Location;
 use wavegrind_report::{Entry, EntryIdentity, Report, SourceFinder, source_folders};
 use wavegrind_schedule::Schedule;
 use wavegrind_session::SOURCE_NAME;

@@ -68,6 +68,11 @@ extern "C" fn wavegrind_order_pass(into: usize, from: usize) {
     join(into, from);
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn wavegrind_order_time(key: usize, component: usize) -> u64 {
+    clock(key)[component % COMPONENTS].load(Relaxed)
+}
+
 /// Raises this thread's time in one component to at least `time`, and returns it.
 #[unsafe(no_mangle)]
 extern "C" fn wavegrind_order_raise(component: usize, time: u64) -> u64 {

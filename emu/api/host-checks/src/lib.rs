@@ -4,6 +4,7 @@
 //! All memory is named by its host address, a memory object's too. So sub-buffers, SVM, `CL_MEM_USE_HOST_PTR` and
 //! transfers through a mapping need no rules of their own.
 
+mod between_threads;
 mod bounds;
 mod byte_set;
 mod clock;
@@ -26,6 +27,7 @@ mod svm_free;
 mod ticket;
 mod undeclared;
 mod unordered;
+mod visible_locks;
 mod watching;
 
 pub use bounds::{Direction, StandIn, check_bounds};

@@ -73,7 +73,7 @@ impl Mappings {
         }
     }
 
-    pub fn check(&self, plan: &Plan, touches: &[Touch]) {
+    pub fn check(&self, plan: &Plan, touches: &[Arc<Touch>]) {
         let in_objects = || touches.iter().filter(|touch| touch.home != Home::Program && !touch.is_guess);
         let mut candidates = BTreeSet::new();
         for touch in in_objects() {

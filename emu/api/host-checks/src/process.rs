@@ -1,6 +1,7 @@
 //! The one state of the `host-race` checks, and how it lives through forks and the program's exit.
 #![allow(unsafe_code)]
 
+use crate::between_threads::ThreadHistory;
 use crate::clock::Clock;
 use crate::host_array::Aliases;
 use crate::mapped::Mappings;
@@ -22,6 +23,7 @@ pub struct State {
     pub host: Clock,
     pub claims: Claims,
     pub history: History,
+    pub threads: ThreadHistory,
     pub mappings: Mappings,
     pub aliases: Aliases,
     /// How many commands have been enqueued.
@@ -128,6 +130,7 @@ pub fn forget(bytes: impl FnOnce() -> Option<Range<usize>>) {
     with_state(|state| {
         state.claims.forget(&bytes);
         state.history.forget(&bytes);
+        state.threads.forget(&bytes);
         state.mappings.forget(&bytes);
     });
 }

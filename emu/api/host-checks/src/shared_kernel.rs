@@ -4,20 +4,18 @@
 //! counts as missing only if the code that makes both calls has no such means. Whatever the locks, it is reported if one
 //! thread launches with a value that another has put in place of its own.
 
-use crate::debug_info;
 use crate::process::nap;
+use crate::visible_locks::has_only_visible_locks;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use wavegrind_findings::{Finding, Kind, Severity};
-use wavegrind_session::{HostStack, Origin};
+use wavegrind_session::Origin;
 use wavegrind_threads::{Moment, sees_order, thread_number};
 
 /// A launch that may race waits this long for the other thread to show that, a few times in a process's life.
 const PAUSE: Duration = Duration::from_millis(4);
 const PAUSES: usize = 16;
-/// Libraries that order the threads which they run, in ways that we cannot see.
-const THREAD_POOLS: [&str; 6] = ["libgomp", "libomp", "libiomp", "libtbb", "libjvm", "libQt"];
 
 #[derive(Clone)]
 struct Call {
@@ -122,7 +120,7 @@ impl State {
         let mut earlier = self.latest_set.iter().chain(self.launches.iter().filter(|_| is_set));
         let Some(other) = earlier.find(|other| !other.moment.is_past()) else { return };
         self.is_suspect = true;
-        if sees_order() && has_only_visible_locks(&call.origin) && has_only_visible_locks(&other.origin) {
+        if has_only_visible_locks(&call.origin) && has_only_visible_locks(&other.origin) {
             let message = format!("two threads use one kernel object of `{kernel}`, and nothing orders them");
             let related = other.origin.related(format!("the other thread calls {}", other.origin.call));
             call.origin.report(finding(kernel, Severity::Warning, message), Some(related));
@@ -156,17 +154,6 @@ impl State {
             mix_up.launch.report(finding(kernel, severity, message), Some(related));
         }
     }
-}
-
-/// Whether the code that has made a call can only order threads through the C library.
-fn has_only_visible_locks(origin: &Origin) -> bool {
-    let frames = origin.frames();
-    let is_pool =
-        |path: &str| THREAD_POOLS.iter().any(|name| path.rsplit('/').next().is_some_and(|file| file.starts_with(name)));
-    let units = debug_info::units_of(&frames);
-    !HostStack::loaded_modules().iter().any(|path| is_pool(path))
-        && !units.is_empty()
-        && units.iter().all(|unit| unit.is_c_family && !unit.has_atomics)
 }
 
 fn finding(kernel: &str, severity: Severity, message: String) -> Finding {

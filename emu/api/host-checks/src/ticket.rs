@@ -1,5 +1,6 @@
 //! How the runtime tells the `host-race` checks of queues, commands and events.
 
+use crate::between_threads::Issue;
 use crate::clock::{Clock, Epoch};
 use crate::footprint::{FootprintRecorder, Touch};
 use crate::host_array::device_copy::HostChanges;
@@ -100,7 +101,10 @@ impl UserEvent {
     /// `None` if the checks are off.
     pub fn new() -> Option<Self> {
         is_on().then(|| {
-            with_state(|state| state.claims.hold_back());
+            with_state(|state| {
+                state.claims.hold_back();
+                state.threads.has_user_events = true;
+            });
             Self(Arc::default())
         })
     }
@@ -140,6 +144,7 @@ pub struct Ticket {
     recorder: Option<FootprintRecorder>,
     /// `None` until it starts, and if its host memory is gone.
     host_changes: Option<HostChanges>,
+    issue: Option<Issue>,
     has_started: bool,
     /// The thread that has enqueued it. That runs commands only while it waits in a blocking call.
     issuer: usize,
@@ -149,6 +154,7 @@ impl Ticket {
     pub fn new(plan: Plan, place: Place) -> Self {
         let plan = Arc::new(plan);
         watching::note_issuer();
+        let issue = watching::may_have_threads_with_queues().then(|| Issue::now(place.timeline.queue));
         with_state(|state| {
             state.commands += 1;
             let serial = state.commands;
@@ -170,6 +176,7 @@ impl Ticket {
                 progress: Arc::new(Progress { serial, ..Progress::default() }),
                 recorder: None,
                 host_changes: None,
+                issue,
                 has_started: false,
                 issuer: this_thread(),
             }
@@ -246,7 +253,7 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        let touches = self.touches();
+        let touches = Vec::from_iter(self.touches().into_iter().map(Arc::new));
         with_state(|state| {
             if !self.has_started {
                 self.follow_predecessors();
@@ -257,8 +264,9 @@ impl Drop for Ticket {
             }
             self.host_changes.iter().for_each(|changes| changes.settle(&self.plan, &touches));
             self.place.timeline.pending.fetch_sub(1, Relaxed);
-            let epoch = state.history.add(self.serial, &self.plan, touches, &mut self.clock, &state.host);
+            let epoch = state.history.add(self.serial, &self.plan, &touches, &mut self.clock, &state.host);
             self.progress.epoch.get_or_init(|| epoch);
+            self.issue.iter().for_each(|issue| state.threads.add(issue, &self.plan, &touches, &self.clock, epoch));
             let host_waits = self.has_started && self.issuer == this_thread();
             state.claims.end(self.serial, &self.plan, epoch, host_waits, &state.mappings);
             let mut ended = self.place.timeline.ended();

@@ -1,7 +1,8 @@
 //! `host-race`: two commands touch the same byte, one of them writes it, and nothing orders them.
 //!
 //! Commands are ordered by an in-order queue, a barrier, an event, or the host's having seen the first one end before
-//! it let the second start. What one host thread has seen counts for all of them. Two atomics do not conflict.
+//! it let the second start. What one host thread has seen counts for all of them, but see [`crate::between_threads`].
+//! Two atomics do not conflict.
 //!
 //! A command is remembered until every command that can still end is ordered after it.
 
@@ -25,7 +26,7 @@ struct Record {
     epoch: Epoch,
     serial: u64,
     plan: Arc<Plan>,
-    touch: Touch,
+    touch: Arc<Touch>,
 }
 
 #[derive(Default)]
@@ -59,7 +60,7 @@ impl History {
         &mut self,
         serial: u64,
         plan: &Arc<Plan>,
-        touches: Vec<Touch>,
+        touches: &[Arc<Touch>],
         clock: &mut Clock,
         host: &Clock,
     ) -> Epoch {
@@ -69,8 +70,8 @@ impl History {
         self.pending.remove(&serial);
         let follows_all = self.chains.are_known_to(clock);
         let epoch = self.chains.append(clock);
-        self.added_weight += touches.iter().map(Touch::weight).sum::<usize>();
-        let records = touches.into_iter().map(|touch| Record { epoch, serial, plan: plan.clone(), touch });
+        self.added_weight += touches.iter().map(|touch| touch.weight()).sum::<usize>();
+        let records = touches.iter().cloned().map(|touch| Record { epoch, serial, plan: plan.clone(), touch });
         if follows_all {
             self.unindexed.extend(records);
             return epoch;

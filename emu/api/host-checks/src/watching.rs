@@ -42,6 +42,11 @@ pub fn note_issuer() {
     }
 }
 
+/// Whether two threads could each use a queue.
+pub fn may_have_threads_with_queues() -> bool {
+    QUEUES.load(Relaxed) > 1 || HAS_OTHER_ISSUERS.load(Relaxed)
+}
+
 /// A callback may enqueue commands while the program's own thread waits.
 pub fn note_callback() {
     HAS_OTHER_ISSUERS.store(true, Relaxed);

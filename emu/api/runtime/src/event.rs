@@ -178,7 +178,7 @@ impl Event {
         let mut state = earlier.state.lock();
         if earlier.has_ended() {
             drop(state);
-            self.past.follow(&earlier.past);
+            self.past.inherit(&earlier.past);
             self.unblock(shares_failure && earlier.has_failed(), 0);
         } else {
             state.dependents.push((self.clone(), shares_failure));
@@ -244,7 +244,7 @@ impl Event {
         let batch = state.turn.batch;
         drop(state);
         for (dependent, shares_failure) in dependents {
-            dependent.past.follow(&self.past);
+            dependent.past.inherit(&self.past);
             dependent.unblock(shares_failure && self.has_failed(), batch);
         }
         true

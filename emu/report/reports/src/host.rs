@@ -4,7 +4,7 @@ use crate::fingerprint::FINGERPRINTED_FRAMES;
 use crate::short_path;
 use crate::sources::read_text;
 use addr2line::Loader;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use wavegrind_findings::{HostFrame, HostLine, Location};
 
@@ -66,6 +66,12 @@ impl Symboliser {
         }
         lines
     }
+}
+
+/// The return addresses in the module that has made a call, up to the first frame outside it. Further out an interpreter
+/// may lie, which runs one line in several ways.
+pub fn call_sites(stack: &[HostFrame]) -> BTreeSet<u64> {
+    stack.iter().take_while(|frame| frame.module == stack[0].module).map(|frame| frame.offset).collect()
 }
 
 /// The first few folders that a program's own sources lie in, as far as its debug information tells.

@@ -170,7 +170,7 @@ fn convert<T, U: From<T>>(items: Vec<T>) -> Vec<U> {
 }
 
 impl From<Entry> for WireFinding {
-    fn from(Entry { finding, host, fingerprints, fails_run }: Entry) -> Self {
+    fn from(Entry { finding, host, fingerprints, fails_run, .. }: Entry) -> Self {
         let mut locations: Vec<WireLocation> = convert(finding.locations);
         for (location, Party { work_item, action, object, bytes, element }) in locations.iter_mut().zip(finding.parties)
         {
@@ -219,7 +219,13 @@ impl TryFrom<WireFinding> for Entry {
             help: wire.help,
             ..Finding::new(wire.kind.parse()?, severity, wire.message)
         };
-        Ok(Self { finding, host: convert(wire.host_stack), fingerprints: wire.fingerprints, fails_run: wire.fails_run })
+        Ok(Self {
+            finding,
+            host: convert(wire.host_stack),
+            fingerprints: wire.fingerprints,
+            fails_run: wire.fails_run,
+            call_sites: Default::default(),
+        })
     }
 }
 

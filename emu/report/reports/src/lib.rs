@@ -9,6 +9,6 @@ mod report;
 pub mod sarif;
 mod sources;
 
-pub use host::{Symboliser, source_folders};
+pub use host::{Symboliser, call_sites, source_folders};
 pub use report::{Entry, EntryIdentity, Report, Scope};
 pub use sources::{Source, SourceFinder, short_path};

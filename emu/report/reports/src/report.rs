@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeSet, HashMap};
 use wavegrind_findings::{Finding, HostLine, Identity, Kind, Location, Severity, text};
 
-/// A finding's identity, with the files and lines of its places.
-pub type EntryIdentity = (Identity, BTreeSet<(String, u32)>);
+/// A finding's identity, with the files and lines of its places, or else their addresses.
+pub type EntryIdentity = (Identity, BTreeSet<(String, u32)>, BTreeSet<u64>);
 
 /// A finding whose host stack has been symbolised.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,12 +18,20 @@ pub struct Entry {
     pub fingerprints: Vec<String>,
     /// Whether it keeps its run from passing.
     pub fails_run: bool,
+    /// What tells its callers apart if they have no lines: see [`crate::call_sites`]. Reports do not store it.
+    pub call_sites: BTreeSet<u64>,
 }
 
 impl Entry {
     /// For a finding as its process made it.
     pub fn new(finding: Finding, host: Vec<HostLine>) -> Self {
-        Self { fingerprints: vec![fingerprint::of(&finding, &host)], finding, host, fails_run: false }
+        Self {
+            fingerprints: vec![fingerprint::of(&finding, &host)],
+            finding,
+            host,
+            fails_run: false,
+            call_sites: BTreeSet::new(),
+        }
     }
 
     fn absorb(&mut self, other: Self) {
@@ -42,7 +50,7 @@ impl Entry {
     pub fn identity(&self) -> EntryIdentity {
         let callers = self.host.iter().filter(|_| self.finding.locations.is_empty());
         let places = self.place().into_iter().chain(callers.filter_map(|line| line.location.as_ref()));
-        (self.finding.identity(), places.map(|at| (at.file.clone(), at.line)).collect())
+        (self.finding.identity(), places.map(|at| (at.file.clone(), at.line)).collect(), self.call_sites.clone())
     }
 
     pub fn render(&self, colour: bool) -> String {

@@ -88,8 +88,8 @@ impl HostChanges {
     }
 
     /// Reports the changes that the command has read, and brings the copies up to date with what it has written.
-    pub fn settle(&self, plan: &Plan, touches: &[Touch]) {
-        let in_objects = || touches.iter().filter(|touch| touch.home != Home::Program);
+    pub fn settle(&self, plan: &Plan, touches: &[Arc<Touch>]) {
+        let in_objects = || touches.iter().map(Arc::as_ref).filter(|touch| touch.home != Home::Program);
         for (array, changes) in &self.0 {
             let mut reads = in_objects().filter(|touch| touch.act != Act::Write);
             if let Some((touch, address)) = reads.find_map(|touch| Some((touch, touch.first_in(changes)?))) {

@@ -78,8 +78,8 @@ impl Cache {
                 out("rax") address, out("rcx") stack_pointer, out("rdx") frame_pointer, options(nomem, nostack));
         }
         let in_use = stack_pointer..Some(this_stack()).filter(|stack| stack.contains(&stack_pointer))?.end - WORD;
-        // SAFETY: the word lies in the part of this thread's stack that is in use.
         let read = |at: usize| {
+            // SAFETY: the word lies in the part of this thread's stack that is in use.
             in_use.contains(&at).then(|| unsafe { std::ptr::with_exposed_provenance::<usize>(at).read_unaligned() })
         };
         for (count, slot) in addresses.iter_mut().enumerate() {
