@@ -28,11 +28,24 @@ pub struct ByteSetBuilder {
     positions: FxHashMap<usize, usize>,
     /// The position of the block that was used last.
     latest: usize,
+    /// The latest bytes, which have no bits yet since the next often adjoin them.
+    open: Range<usize>,
 }
 
 impl ByteSetBuilder {
     #[inline]
     pub fn insert(&mut self, bytes: Range<usize>) {
+        if self.open.start <= bytes.start && bytes.start <= self.open.end {
+            self.open.end = self.open.end.max(bytes.end);
+        } else {
+            self.close();
+            self.open = bytes;
+        }
+    }
+
+    #[inline]
+    fn close(&mut self) {
+        let bytes = std::mem::take(&mut self.open);
         if bytes.is_empty() {
             return;
         }
@@ -58,7 +71,9 @@ impl ByteSetBuilder {
         &mut self.blocks[self.latest].1
     }
 
-    pub fn absorb(&mut self, other: Self) {
+    pub fn absorb(&mut self, mut other: Self) {
+        self.close();
+        other.close();
         if self.blocks.is_empty() {
             *self = other;
             return;
@@ -70,6 +85,7 @@ impl ByteSetBuilder {
 
     /// `None` if it is empty.
     pub fn finish(mut self) -> Option<ByteSet> {
+        self.close();
         self.blocks.sort_unstable_by_key(|&(block, _)| block);
         (!self.blocks.is_empty()).then(|| ByteSet(self.blocks.into()))
     }

@@ -264,7 +264,14 @@ impl Drop for Ticket {
             }
             self.host_changes.iter().for_each(|changes| changes.settle(&self.plan, &touches));
             self.place.timeline.pending.fetch_sub(1, Relaxed);
-            let epoch = state.history.add(self.serial, &self.plan, &touches, &mut self.clock, &state.host);
+            let epoch = state.history.add(
+                self.serial,
+                self.in_order_queue(),
+                &self.plan,
+                &touches,
+                &mut self.clock,
+                &state.host,
+            );
             self.progress.epoch.get_or_init(|| epoch);
             self.issue.iter().for_each(|issue| state.threads.add(issue, &self.plan, &touches, &self.clock, epoch));
             let host_waits = self.has_started && self.issuer == this_thread();

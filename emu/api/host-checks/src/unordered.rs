@@ -21,8 +21,23 @@ const LEAST_SWEPT: usize = 16 << 10;
 /// How many of the latest records with one span are searched for one that a new record repeats.
 const REPEATS_SEARCHED: usize = 8;
 
+/// A command that follows all but this many of a queue's records is compared with just those.
+const FEW_RECORDS: usize = 32;
+
+/// The id of a queue that runs its commands in order, or `None` for all others.
+pub type Stream = Option<u64>;
+
+/// The keys of one stream's records, which rise with their times.
+#[derive(Default)]
+struct StreamIndex {
+    keys: BTreeSet<u64>,
+    /// For each [`Act`].
+    spans: [SpanIndex; 3],
+}
+
 /// One touch of a command that has ended.
 struct Record {
+    stream: Stream,
     epoch: Epoch,
     serial: u64,
     plan: Arc<Plan>,
@@ -37,8 +52,7 @@ pub struct History {
     /// Each follows all commands before it. Most are swept before any command has to search them.
     unindexed: Vec<Record>,
     indexed: BTreeMap<u64, Record>,
-    /// The keys of those, for each [`Act`].
-    spans: [SpanIndex; 3],
+    streams: BTreeMap<Stream, StreamIndex>,
     next_key: u64,
     /// The memory that records had after the last sweep, and that has been added since.
     kept_weight: usize,
@@ -59,6 +73,7 @@ impl History {
     pub fn add(
         &mut self,
         serial: u64,
+        stream: Stream,
         plan: &Arc<Plan>,
         touches: &[Arc<Touch>],
         clock: &mut Clock,
@@ -71,7 +86,7 @@ impl History {
         let follows_all = self.chains.are_known_to(clock);
         let epoch = self.chains.append(clock);
         self.added_weight += touches.iter().map(|touch| touch.weight()).sum::<usize>();
-        let records = touches.iter().cloned().map(|touch| Record { epoch, serial, plan: plan.clone(), touch });
+        let records = touches.iter().cloned().map(|touch| Record { stream, epoch, serial, plan: plan.clone(), touch });
         if follows_all {
             self.unindexed.extend(records);
             return epoch;
@@ -87,16 +102,31 @@ impl History {
         self.unindexed.retain(|record| !overlap(&record.touch.span, bytes));
         // Searching them again for each object that is deleted would take too long.
         self.index_all();
-        for key in Vec::from_iter(self.spans.iter().flat_map(|spans| spans.overlapping(bytes))) {
+        let spans = self.streams.values().flat_map(|index| &index.spans);
+        for key in Vec::from_iter(spans.flat_map(|spans| spans.overlapping(bytes))) {
             self.remove(key);
         }
+    }
+
+    /// Some keys, among which are all of the records that conflict with a touch and that a clock does not know.
+    fn candidates(&self, touch: &Touch, clock: &Clock) -> Vec<u64> {
+        let mut keys = Vec::new();
+        for (stream, index) in &self.streams {
+            let latest = index.keys.iter().rev().take_while(|key| !clock.knows(self.indexed[key].epoch));
+            if stream.is_some() && latest.clone().nth(FEW_RECORDS).is_none() {
+                keys.extend(latest);
+            } else {
+                let acts = Act::ALL.into_iter().filter(|act| act.conflicts_with(touch.act));
+                keys.extend(acts.flat_map(|act| index.spans[act as usize].overlapping(&touch.span)));
+            }
+        }
+        keys
     }
 
     fn check(&self, records: &[Record], clock: &Clock) {
         let mut conflicts = Vec::new();
         for record in records {
-            let acts = Act::ALL.into_iter().filter(|act| act.conflicts_with(record.touch.act));
-            let keys = acts.flat_map(|act| self.spans[act as usize].overlapping(&record.touch.span));
+            let keys = self.candidates(&record.touch, clock).into_iter();
             for other in keys.map(|key| &self.indexed[&key]).filter(|other| !clock.knows(other.epoch)) {
                 // Which of the two happened to run first must not show in the report.
                 let (first, second) = if other.serial < record.serial { (other, record) } else { (record, other) };
@@ -132,19 +162,25 @@ impl History {
     /// unordered with this too. `follows` says which commands it comes after.
     fn index(&mut self, record: Record, follows: impl Fn(Epoch) -> bool) {
         let act = record.touch.act as usize;
-        let repeated = self.spans[act].at(&record.touch.span).rev().take(REPEATS_SEARCHED).find(|key| {
+        let index = self.streams.entry(record.stream).or_default();
+        let repeated = index.spans[act].at(&record.touch.span).rev().take(REPEATS_SEARCHED).find(|key| {
             let earlier = &self.indexed[key];
             follows(earlier.epoch) && earlier.plan.origin == record.plan.origin && earlier.touch == record.touch
         });
-        repeated.into_iter().for_each(|key| self.remove(key));
         self.next_key += 1;
-        self.spans[act].insert(&record.touch.span, self.next_key);
+        index.keys.insert(self.next_key);
+        index.spans[act].insert(&record.touch.span, self.next_key);
         self.indexed.insert(self.next_key, record);
+        repeated.into_iter().for_each(|key| self.remove(key));
     }
 
     fn remove(&mut self, key: u64) {
-        if let Some(Record { touch, .. }) = self.indexed.remove(&key) {
-            self.spans[touch.act as usize].remove(&touch.span, key);
+        let Some(Record { stream, touch, .. }) = self.indexed.remove(&key) else { return };
+        let index = self.streams.entry(stream).or_default();
+        index.keys.remove(&key);
+        index.spans[touch.act as usize].remove(&touch.span, key);
+        if index.keys.is_empty() {
+            self.streams.remove(&stream);
         }
     }
 }
