@@ -171,7 +171,7 @@ fn there_are_no_decoys_without_the_preloaded_library() {
     let run =
         |arguments: &[&str]| Sandbox::new().run(&[], &[&["env", "-u", "LD_PRELOAD", &program], arguments].concat());
     check_all(MANAGEMENT, |&(test, _)| is_clean(test, run(&[test])));
-    has_one("a write", run(&["written_afterwards", "wrong"]), "host-race", "byte 8192 of the destination").unwrap();
+    has_one("a write", run(&["written_afterwards", "wrong"]), "host-race", "changes byte 8192").unwrap();
 }
 
 #[test]

@@ -76,6 +76,13 @@ fn what_the_host_leaves_unwritten_in_a_mapping_is_undefined() {
 }
 
 #[test]
+fn the_host_keeps_within_its_mapping() {
+    let sandbox = Sandbox::new();
+    let twin = ("beyond_a_mapping", "error[out-of-bounds]", "byte 64 of a memory object, past the end of the region");
+    check_twins(&[], &[&compile(&sandbox, "objects", &[])], &[twin]);
+}
+
+#[test]
 fn svm_blocks_are_declared_and_outlive_their_commands() {
     let sandbox = Sandbox::new();
     let twins = [

@@ -63,6 +63,7 @@ static void svm(void) {
     FOR(i, 3) *nodes[i] = (struct Node){i < 2 ? nodes[i + 1] : NULL, 1 << i};
     cl_kernel k = kernel("walk");
     OK(clSetKernelArgSVMPointer(k, 0, nodes[0]));
+    OK(clSetKernelExecInfo(k, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof nodes, nodes));
     FOR(round, 2) {
         launch(k, 1, 1);
         OK(clFinish(queue));

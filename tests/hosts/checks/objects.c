@@ -40,6 +40,15 @@ static void invalidated(void) {
     use(data, 64);
 }
 
+// The size of the mapping counts elements.
+static void beyond_a_mapping(void) {
+    cl_mem data = ramp(RW, 128);
+    cl_int *view = map(data, CL_MAP_WRITE, 0, wrong ? 64 : 256);
+    FOR(i, 64) view[i] = -1;
+    OK(clEnqueueFillBuffer(queue, data, &(cl_int){1}, 4, 256, 256, NO_EVENTS));
+    unmap(data, view);
+}
+
 static void filled_in_turns(void) {
     cl_mem data = buffer(RW, 512, NULL);
     cl_int *low = map(data, CL_MAP_WRITE, 0, 256), *high = map(data, CL_MAP_WRITE_INVALIDATE_REGION, 256, 256);
@@ -138,6 +147,7 @@ int main(int argc, char **argv) {
     TEST(short_mapping);
     TEST(one_short);
     TEST(invalidated);
+    TEST(beyond_a_mapping);
     TEST(filled_in_turns);
     TEST(freed_under_a_kernel);
     TEST(freed_after_a_needless_unmap);

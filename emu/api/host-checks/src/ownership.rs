@@ -33,6 +33,7 @@ use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 use table::ClaimTable;
+use wavegrind_command::Rect;
 use wavegrind_session::current;
 
 #[derive(Default)]
@@ -72,10 +73,23 @@ fn grounds(plan: &Plan, used: &Use) -> impl Iterator<Item = Ground> + use<> {
     while_running.into_iter().chain(afterwards)
 }
 
+/// The bytes that a host which overruns its mapping writes first.
+fn past_mapping(plan: &Plan, used: &Use) -> Option<Use> {
+    const BYTES: usize = 256;
+    if plan.purpose != Purpose::Map || used.home != Home::Device || !used.writes {
+        return None;
+    }
+    let end = used.bytes.span().end;
+    Some(Use { bytes: Rect::linear(end, BYTES.min(used.reach.end - end)).ok()?, ..used.clone() })
+}
+
 impl Claims {
     pub fn enqueue(&mut self, serial: u64, plan: &Arc<Plan>, mappings: &Mappings) {
         for used in plan.uses.iter().filter(|_| !self.is_closed) {
             grounds(plan, used).for_each(|ground| self.table.insert(Claim::new(serial, plan, used, ground)));
+            if let Some(past) = past_mapping(plan, used) {
+                self.table.insert(Claim::new(serial, plan, &past, Ground::PastMapping));
+            }
         }
         if self.unset_events == 0 {
             self.watch_queued(serial, mappings);
@@ -159,7 +173,7 @@ impl Claims {
     /// Notes that the host is done with what a map command gave it.
     pub fn unmap(&mut self, map: u64) {
         for id in self.table.of_command(map) {
-            if self.table.get(id).is_some_and(|claim| claim.ground == Ground::ReadOnly) {
+            if self.table.get(id).is_some_and(|claim| claim.ground.ends_with_mapping()) {
                 self.release(id);
             }
         }

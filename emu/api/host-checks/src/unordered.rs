@@ -41,6 +41,8 @@ struct Record {
     epoch: Epoch,
     serial: u64,
     plan: Arc<Plan>,
+    /// Among the command's touches.
+    position: usize,
     touch: Arc<Touch>,
 }
 
@@ -86,7 +88,14 @@ impl History {
         let follows_all = self.chains.are_known_to(clock);
         let epoch = self.chains.append(clock);
         self.added_weight += touches.iter().map(|touch| touch.weight()).sum::<usize>();
-        let records = touches.iter().cloned().map(|touch| Record { stream, epoch, serial, plan: plan.clone(), touch });
+        let records = touches.iter().cloned().enumerate().map(|(position, touch)| Record {
+            position,
+            stream,
+            epoch,
+            serial,
+            plan: plan.clone(),
+            touch,
+        });
         if follows_all {
             self.unindexed.extend(records);
             return epoch;
@@ -133,7 +142,7 @@ impl History {
                 conflicts.extend(first.touch.conflict(&second.touch).map(|address| (first, second, address)));
             }
         }
-        conflicts.sort_by_key(|(first, second, _)| (first.serial, first.touch.act as u8, second.touch.act as u8));
+        conflicts.sort_by_key(|(first, second, _)| (first.serial, first.position, second.position));
         let mut pairs = BTreeSet::new();
         for (first, second, address) in conflicts {
             if pairs.insert((first.serial, second.serial)) {

@@ -24,6 +24,8 @@ pub enum Ground {
     Mapping,
     /// It is mapped, but only for reading.
     ReadOnly,
+    /// It follows a region that is mapped for writing.
+    PastMapping,
     /// It was mapped, and is no longer.
     Unmapped,
     /// With `--strict`: a command has written the card's copy of it, and no map has brought that back.
@@ -35,12 +37,16 @@ impl Ground {
         matches!(self, Self::Source | Self::Target | Self::Mapping)
     }
 
+    pub fn ends_with_mapping(self) -> bool {
+        matches!(self, Self::ReadOnly | Self::PastMapping)
+    }
+
     pub fn starts_when_seen(self) -> bool {
-        matches!(self, Self::ReadOnly | Self::Stale)
+        matches!(self, Self::ReadOnly | Self::PastMapping | Self::Stale)
     }
 
     pub fn allows_reads(self) -> bool {
-        matches!(self, Self::Source | Self::ReadOnly)
+        matches!(self, Self::Source | Self::ReadOnly | Self::PastMapping)
     }
 }
 
@@ -203,12 +209,14 @@ impl Claim {
         self.watchpoints.clear();
         let on_decoy = decoy.as_mut().filter(|decoy| !(allows_writes && decoy.is_written())).and_then(Decoy::touch);
         let change = || (!allows_writes).then(|| snapshot.first_change()).flatten();
-        if let Some(touch) = on_decoy.or(watched) {
+        if let Some(touch) = on_decoy {
             self.report_touch(touch);
         } else if self.check_exists()
             && let Some(bytes) = change()
         {
             self.report(format!("the host changes byte {} of {}", self.offsets(bytes), self.subject()), None);
+        } else if let Some(touch) = watched {
+            self.report_touch(touch);
         }
         self.withheld.take().into_iter().for_each(Withheld::deliver);
     }
@@ -254,6 +262,7 @@ impl Claim {
         let name = self.plan.name();
         let role = match (self.ground, self.used.home, &self.plan.purpose) {
             (Ground::ReadOnly, ..) => return "a memory object that is mapped only for reading".into(),
+            (Ground::PastMapping, ..) => return "a memory object, past the end of the region that is mapped".into(),
             (Ground::Unmapped, ..) => return "a memory object through a pointer that it has unmapped".into(),
             (Ground::Stale, ..) => return format!("memory that {name} has written, with no map in between"),
             (Ground::Mapping, ..) => "the region",
@@ -270,6 +279,9 @@ impl Claim {
         }
         let (note, help) = match self.ground {
             Ground::ReadOnly => ("a driver need not copy such a mapping back", "add CL_MAP_WRITE to the map's flags"),
+            Ground::PastMapping => {
+                ("a driver may give the host only a copy of the region", "a map's size counts bytes")
+            }
             Ground::Unmapped => {
                 ("the pointer is invalid as soon as the unmap is enqueued", "unmap later, or map the region again")
             }
@@ -282,7 +294,8 @@ impl Claim {
                 "first wait for the command's event or call clFinish, or make the call blocking",
             ),
         };
-        let finding = Finding::new(Kind::HostRace, Severity::Error, message);
+        let kind = if self.ground == Ground::PastMapping { Kind::OutOfBounds } else { Kind::HostRace };
+        let finding = Finding::new(kind, Severity::Error, message);
         let kernel = self.plan.kernel();
         let notes = vec![note.into()];
         let help = Some(help.into());
