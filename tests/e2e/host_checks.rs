@@ -25,7 +25,7 @@ const OWNERSHIP: &Twins = &[
     ("early_read", "touches byte 8192 of the destination of clEnqueueReadBuffer"),
     ("dies_of_it", "touches byte 4 of the destination"),
     ("reused_source", "changes byte 12 of the source of clEnqueueWriteBuffer"),
-    ("large_source", "changes byte 8388604 of the source"),
+    ("large_source", "changes byte 8384512..8388608 of the source"),
     ("freed", "the host frees the source"),
     ("unmapped", "the host frees the destination"),
     ("rectangle", "changes byte 143 of the source"),

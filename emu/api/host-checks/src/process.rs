@@ -1,7 +1,9 @@
 //! The one state of the `host-race` checks, and how it lives through forks and the program's exit.
 #![allow(unsafe_code)]
 
+use crate::between_threads::ThreadHistory;
 use crate::clock::Clock;
+use crate::host_array::Aliases;
 use crate::mapped::Mappings;
 use crate::ownership::{self, Claims};
 use crate::unordered::History;
@@ -21,7 +23,9 @@ pub struct State {
     pub host: Clock,
     pub claims: Claims,
     pub history: History,
+    pub threads: ThreadHistory,
     pub mappings: Mappings,
+    pub aliases: Aliases,
     /// How many commands have been enqueued.
     pub commands: u64,
 }
@@ -64,6 +68,12 @@ pub fn this_thread() -> usize {
     unsafe { libc::pthread_self() as usize }
 }
 
+/// The system's name for this thread.
+pub fn thread_id() -> i32 {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::gettid() }
+}
+
 /// Sleeps for less than a second, on any of the program's threads: it keeps `errno`, and is no cancellation point.
 pub fn nap(duration: Duration) {
     let time = libc::timespec { tv_sec: 0, tv_nsec: duration.subsec_nanos().into() };
@@ -99,6 +109,8 @@ pub fn start() {
     }
     if is_on() {
         ownership::listen();
+    }
+    if is_on() || current().config().checks.has(Kind::Aliasing) {
         // SAFETY: the handlers never unwind, and this library is never unloaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     }
@@ -118,6 +130,7 @@ pub fn forget(bytes: impl FnOnce() -> Option<Range<usize>>) {
     with_state(|state| {
         state.claims.forget(&bytes);
         state.history.forget(&bytes);
+        state.threads.forget(&bytes);
         state.mappings.forget(&bytes);
     });
 }

@@ -1,82 +1,223 @@
 //! `host-race`: two commands touch the same byte, one of them writes it, and nothing orders them.
 //!
 //! Commands are ordered by an in-order queue, a barrier, an event, or the host's having seen the first one end before
-//! it let the second start. What one host thread has seen counts for all of them. Two atomics do not conflict.
-//! Blind spots: commands further apart than the history, and what [`crate::footprint`] leaves out.
+//! it let the second start. What one host thread has seen counts for all of them, but see [`crate::between_threads`].
+//! Two atomics do not conflict.
+//!
+//! A command is remembered until every command that can still end is ordered after it.
 
 use crate::Plan;
-use crate::clock::{Clock, Epoch};
-use crate::footprint::Touch;
+use crate::clock::{Chains, Clock, Epoch};
+use crate::footprint::{Act, Touch};
 use crate::memory::overlap;
-use std::collections::VecDeque;
+use crate::span_index::SpanIndex;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_findings::{Finding, Kind, Severity};
 
-const REMEMBERED: usize = 256;
+/// The memory that records may take before they are first swept.
+const LEAST_SWEPT: usize = 16 << 10;
+/// How many of the latest records with one span are searched for one that a new record repeats.
+const REPEATS_SEARCHED: usize = 8;
 
-struct Ended {
+/// A command that follows all but this many of a queue's records is compared with just those.
+const FEW_RECORDS: usize = 32;
+
+/// The id of a queue that runs its commands in order, or `None` for all others.
+pub type Stream = Option<u64>;
+
+/// The keys of one stream's records, which rise with their times.
+#[derive(Default)]
+struct StreamIndex {
+    keys: BTreeSet<u64>,
+    /// For each [`Act`].
+    spans: [SpanIndex; 3],
+}
+
+/// One touch of a command that has ended.
+struct Record {
+    stream: Stream,
     epoch: Epoch,
     serial: u64,
     plan: Arc<Plan>,
-    touches: Vec<Touch>,
+    /// Among the command's touches.
+    position: usize,
+    touch: Arc<Touch>,
 }
 
 #[derive(Default)]
 pub struct History {
-    /// Knows every command that has ended.
-    all: Clock,
-    recent: VecDeque<Ended>,
+    pub chains: Chains,
+    /// What the host had seen as it enqueued each command that has not ended, by serial.
+    pending: BTreeMap<u64, Clock>,
+    /// Each follows all commands before it. Most are swept before any command has to search them.
+    unindexed: Vec<Record>,
+    indexed: BTreeMap<u64, Record>,
+    streams: BTreeMap<Stream, StreamIndex>,
+    next_key: u64,
+    /// The memory that records had after the last sweep, and that has been added since.
+    kept_weight: usize,
+    added_weight: usize,
 }
 
 impl History {
+    pub fn enqueue(&mut self, serial: u64, host: &Clock) {
+        self.pending.insert(serial, host.clone());
+    }
+
+    /// How many commands have been enqueued and have not ended.
+    pub fn pending(&self) -> usize {
+        self.pending.len()
+    }
+
     /// Checks a command that has ended, and adds it to its own clock. Serials follow the order of enqueueing.
-    pub fn add(&mut self, serial: u64, plan: &Arc<Plan>, touches: Vec<Touch>, clock: &mut Clock) -> Epoch {
-        let is_last = clock.knows_all(&self.all);
-        let ended = Ended { epoch: self.all.append(clock), serial, plan: plan.clone(), touches };
-        let epoch = ended.epoch;
-        if ended.touches.is_empty() {
+    pub fn add(
+        &mut self,
+        serial: u64,
+        stream: Stream,
+        plan: &Arc<Plan>,
+        touches: &[Arc<Touch>],
+        clock: &mut Clock,
+        host: &Clock,
+    ) -> Epoch {
+        if self.added_weight > self.kept_weight.max(LEAST_SWEPT) {
+            self.sweep(host);
+        }
+        self.pending.remove(&serial);
+        let follows_all = self.chains.are_known_to(clock);
+        let epoch = self.chains.append(clock);
+        self.added_weight += touches.iter().map(|touch| touch.weight()).sum::<usize>();
+        let records = touches.iter().cloned().enumerate().map(|(position, touch)| Record {
+            position,
+            stream,
+            epoch,
+            serial,
+            plan: plan.clone(),
+            touch,
+        });
+        if follows_all {
+            self.unindexed.extend(records);
             return epoch;
         }
-        if !is_last {
-            for other in self.recent.iter().filter(|other| !clock.knows(other.epoch)) {
-                // Which of the two happened to run first must not show in the report.
-                if other.serial < serial { compare(other, &ended) } else { compare(&ended, other) }
-            }
-        }
-        if self.recent.len() == REMEMBERED {
-            self.recent.pop_front();
-        }
-        self.recent.push_back(ended);
+        let records = Vec::from_iter(records);
+        self.index_all();
+        self.check(&records, clock);
+        records.into_iter().for_each(|record| self.index(record, |earlier| clock.knows(earlier)));
         epoch
     }
 
     pub fn forget(&mut self, bytes: &Range<usize>) {
-        self.recent.iter_mut().for_each(|ended| ended.touches.retain(|touch| !overlap(&touch.span, bytes)));
+        self.unindexed.retain(|record| !overlap(&record.touch.span, bytes));
+        // Searching them again for each object that is deleted would take too long.
+        self.index_all();
+        let spans = self.streams.values().flat_map(|index| &index.spans);
+        for key in Vec::from_iter(spans.flat_map(|spans| spans.overlapping(bytes))) {
+            self.remove(key);
+        }
+    }
+
+    /// Some keys, among which are all of the records that conflict with a touch and that a clock does not know.
+    fn candidates(&self, touch: &Touch, clock: &Clock) -> Vec<u64> {
+        let mut keys = Vec::new();
+        for (stream, index) in &self.streams {
+            let latest = index.keys.iter().rev().take_while(|key| !clock.knows(self.indexed[key].epoch));
+            if stream.is_some() && latest.clone().nth(FEW_RECORDS).is_none() {
+                keys.extend(latest);
+            } else {
+                let acts = Act::ALL.into_iter().filter(|act| act.conflicts_with(touch.act));
+                keys.extend(acts.flat_map(|act| index.spans[act as usize].overlapping(&touch.span)));
+            }
+        }
+        keys
+    }
+
+    fn check(&self, records: &[Record], clock: &Clock) {
+        let mut conflicts = Vec::new();
+        for record in records {
+            let keys = self.candidates(&record.touch, clock).into_iter();
+            for other in keys.map(|key| &self.indexed[&key]).filter(|other| !clock.knows(other.epoch)) {
+                // Which of the two happened to run first must not show in the report.
+                let (first, second) = if other.serial < record.serial { (other, record) } else { (record, other) };
+                conflicts.extend(first.touch.conflict(&second.touch).map(|address| (first, second, address)));
+            }
+        }
+        conflicts.sort_by_key(|(first, second, _)| (first.serial, first.position, second.position));
+        let mut pairs = BTreeSet::new();
+        for (first, second, address) in conflicts {
+            if pairs.insert((first.serial, second.serial)) {
+                report(first, second, address);
+            }
+        }
+    }
+
+    fn sweep(&mut self, host: &Clock) {
+        let horizon = self.pending.values().next().unwrap_or(host).clone();
+        self.unindexed.retain(|record| !horizon.knows(record.epoch));
+        self.index_all();
+        let obsolete = self.indexed.iter().filter(|(_, record)| horizon.knows(record.epoch));
+        for key in Vec::from_iter(obsolete.map(|(&key, _)| key)) {
+            self.remove(key);
+        }
+        self.kept_weight = self.indexed.values().map(|record| record.touch.weight()).sum();
+        self.added_weight = 0;
+    }
+
+    fn index_all(&mut self) {
+        std::mem::take(&mut self.unindexed).into_iter().for_each(|record| self.index(record, |_| true));
+    }
+
+    /// A record takes the place of an earlier round of its loop: whatever is unordered with that, and has yet to end, is
+    /// unordered with this too. `follows` says which commands it comes after.
+    fn index(&mut self, record: Record, follows: impl Fn(Epoch) -> bool) {
+        let act = record.touch.act as usize;
+        let index = self.streams.entry(record.stream).or_default();
+        let repeated = index.spans[act].at(&record.touch.span).rev().take(REPEATS_SEARCHED).find(|key| {
+            let earlier = &self.indexed[key];
+            follows(earlier.epoch) && earlier.plan.origin == record.plan.origin && earlier.touch == record.touch
+        });
+        self.next_key += 1;
+        index.keys.insert(self.next_key);
+        index.spans[act].insert(&record.touch.span, self.next_key);
+        self.indexed.insert(self.next_key, record);
+        repeated.into_iter().for_each(|key| self.remove(key));
+    }
+
+    fn remove(&mut self, key: u64) {
+        let Some(Record { stream, touch, .. }) = self.indexed.remove(&key) else { return };
+        let index = self.streams.entry(stream).or_default();
+        index.keys.remove(&key);
+        index.spans[touch.act as usize].remove(&touch.span, key);
+        if index.keys.is_empty() {
+            self.streams.remove(&stream);
+        }
     }
 }
 
-fn compare(first: &Ended, second: &Ended) {
-    let pairs = first.touches.iter().flat_map(|a| second.touches.iter().map(move |b| (a, b)));
-    let Some((a, b, address)) = pairs.into_iter().find_map(|(a, b)| Some((a, b, a.conflict(b)?))) else { return };
+fn report(first: &Record, second: &Record, address: usize) {
     let earlier = first.plan.name();
     let later = second.plan.name();
-    let message = format!("{later} {} memory that {earlier} {}, and nothing orders them", b.act.verb(), a.act.verb());
+    let message = format!(
+        "{later} {} memory that {earlier} {}, and nothing orders them",
+        second.touch.verb(),
+        first.touch.verb()
+    );
+    let mut notes = vec![
+        format!("{later} {}, where {earlier} {}", second.touch.describe(address), first.touch.describe(address)),
+        "commands on different queues, or on an out-of-order queue, may run in any order; clFlush orders nothing"
+            .into(),
+    ];
+    let is_guess = first.touch.is_guess || second.touch.is_guess;
+    if is_guess {
+        notes.push("the launch began before the other queue was made; --no-shortcuts finds its exact bytes".into());
+    }
+    let help = "put the first command's event in the second's wait list, or wait for it before enqueueing the second";
     let finding = Finding {
         kernel: second.plan.kernel().or(first.plan.kernel()),
-        notes: vec![
-            format!("{later} {}, where {earlier} {}", b.describe(address), a.describe(address)),
-            "commands on different queues, or on an out-of-order queue, may run in any order; clFlush orders nothing"
-                .into(),
-        ],
-        help: Some(
-            "put the first command's event in the second's wait list, or wait for it before enqueueing the second"
-                .into(),
-        ),
-        ..Finding::new(Kind::HostRace, Severity::Error, message)
+        notes,
+        help: Some(help.into()),
+        ..Finding::new(Kind::HostRace, if is_guess { Severity::Warning } else { Severity::Error }, message)
     };
-    second
-        .plan
-        .origin
-        .report(finding, Some(first.plan.origin.related(format!("the other command, {earlier}, is enqueued"))));
+    let related = first.plan.origin.related(format!("the other command, {earlier}, is enqueued"));
+    second.plan.origin.report(finding, Some(related));
 }

@@ -1,14 +1,15 @@
 //! From return addresses to the host program's functions and lines.
 
+use crate::fingerprint::FINGERPRINTED_FRAMES;
 use crate::short_path;
 use crate::sources::read_text;
 use addr2line::Loader;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use wavegrind_findings::{HostFrame, HostLine, Location};
 
 /// How many of the program's frames a finding keeps.
-const KEPT_FRAMES: usize = 4;
+const KEPT_FRAMES: usize = 12;
 
 #[derive(Default)]
 pub struct Symboliser {
@@ -29,6 +30,13 @@ impl Symboliser {
         };
         if lines.iter().any(is_users) {
             lines.retain(is_users);
+            // A recursion must not crowd out its callers.
+            let callers = lines.split_off(lines.len().min(FINGERPRINTED_FRAMES));
+            for caller in callers {
+                if !lines.contains(&caller) {
+                    lines.push(caller);
+                }
+            }
             lines.truncate(KEPT_FRAMES);
         } else {
             lines.truncate(1);
@@ -58,6 +66,12 @@ impl Symboliser {
         }
         lines
     }
+}
+
+/// The return addresses in the module that has made a call, up to the first frame outside it. Further out an interpreter
+/// may lie, which runs one line in several ways.
+pub fn call_sites(stack: &[HostFrame]) -> BTreeSet<u64> {
+    stack.iter().take_while(|frame| frame.module == stack[0].module).map(|frame| frame.offset).collect()
 }
 
 /// The first few folders that a program's own sources lie in, as far as its debug information tells.

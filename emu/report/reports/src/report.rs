@@ -5,6 +5,9 @@ use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeSet, HashMap};
 use wavegrind_findings::{Finding, HostLine, Identity, Kind, Location, Severity, text};
 
+/// A finding's identity, with the files and lines of its places, or else their addresses.
+pub type EntryIdentity = (Identity, BTreeSet<(String, u32)>, BTreeSet<u64>);
+
 /// A finding whose host stack has been symbolised.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -15,12 +18,20 @@ pub struct Entry {
     pub fingerprints: Vec<String>,
     /// Whether it keeps its run from passing.
     pub fails_run: bool,
+    /// What tells its callers apart if they have no lines: see [`crate::call_sites`]. Reports do not store it.
+    pub call_sites: BTreeSet<u64>,
 }
 
 impl Entry {
     /// For a finding as its process made it.
     pub fn new(finding: Finding, host: Vec<HostLine>) -> Self {
-        Self { fingerprints: vec![fingerprint::of(&finding, &host)], finding, host, fails_run: false }
+        Self {
+            fingerprints: vec![fingerprint::of(&finding, &host)],
+            finding,
+            host,
+            fails_run: false,
+            call_sites: BTreeSet::new(),
+        }
     }
 
     fn absorb(&mut self, other: Self) {
@@ -34,8 +45,12 @@ impl Entry {
         self.finding.locations.first().or_else(|| self.host.first()?.location.as_ref())
     }
 
-    pub fn identity(&self) -> (Identity, Option<(String, u32)>) {
-        (self.finding.identity(), self.place().map(|at| (at.file.clone(), at.line)))
+    /// With the lines that tell it from others. For a finding of the host's those are all its callers, since the innermost
+    /// may be a wrapper that makes every such call. A set, so that the depth of a recursion does not count.
+    pub fn identity(&self) -> EntryIdentity {
+        let callers = self.host.iter().filter(|_| self.finding.locations.is_empty());
+        let places = self.place().into_iter().chain(callers.filter_map(|line| line.location.as_ref()));
+        (self.finding.identity(), places.map(|at| (at.file.clone(), at.line)).collect(), self.call_sites.clone())
     }
 
     pub fn render(&self, colour: bool) -> String {
