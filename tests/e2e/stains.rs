@@ -9,6 +9,7 @@ fn only_the_bytes_that_are_used_count() {
         ("map", "the host then reads such bytes, first byte 160"),
         ("copy", "the host then reads such bytes, first byte 156"),
         ("compute", "the host then reads such bytes, first byte 160"),
+        ("lend", "copied to an image or to the host's memory, first byte 160"),
         ("branch", "then, in kernel `count_positive`, work-item 40 branches on an undefined value"),
         ("overwrite", "the host then reads such bytes"),
     ];
@@ -39,6 +40,17 @@ fn a_buffer_that_nothing_reads_is_a_warning() {
             outcome.exits(0).says("warning[uninitialized]").says("nothing reads the buffer afterwards");
         }
     }
+}
+
+#[test]
+fn a_stain_hides_no_fault() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/stains.c", &[]);
+    sandbox.run(&[], &[&program, "another", "head"]).exits(1).says("come from `never[0]`");
+    sandbox
+        .run(&["--kernel", "twice"], &[&program, "compute", "all"])
+        .exits(1)
+        .says("`plus_one`, which is not checked");
 }
 
 #[test]

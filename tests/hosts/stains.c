@@ -31,6 +31,17 @@ int main(int count, char **words) {
     } else if (strcmp(how, "copy") == 0) {
         clEnqueueCopyBuffer(queue, doubled, other, 4, 0, sizeof values - 4, 0, NULL, NULL);
         download(other, bytes - 4, values);
+    } else if (strcmp(how, "lend") == 0) {
+        static cl_int lent[ALL];
+        cl_mem borrower = own(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof lent, lent, NULL));
+        clEnqueueCopyBuffer(queue, doubled, borrower, 0, 0, bytes, 0, NULL, NULL);
+        clFinish(queue);
+    } else if (strcmp(how, "another") == 0) {
+        cl_mem never = buffer(RW, sizeof values, NULL);
+        cl_kernel k = kernel("add");
+        ARGS(k, never, doubled, other);
+        launch(k, ALL, ALL);
+        download(other, bytes, values);
     } else if (strcmp(how, "compute") == 0) {
         run("plus_one", doubled, other, ALL);
         download(other, bytes, values);

@@ -9,3 +9,7 @@ kernel void plus_one(global const int *in, global int *out) {
 kernel void count_positive(global const int *in, global int *out) {
     if (in[get_global_id(0)] > 0) atomic_inc(out);
 }
+
+kernel void add(global const int *never, global const int *in, global int *out) {
+    out[get_global_id(0)] = never[get_global_id(0)] + in[get_global_id(0)];
+}

@@ -39,7 +39,11 @@ fn work_group(name: &str) -> Option<Builtin> {
             COLLECTIVE_TYPES,
             |call| {
                 let ids: Vec<_> = call.args[1..].iter().map(|id| id[0].cast(UInt)).collect();
-                vec![collect(Collective::Broadcast, &[call.arg(0), local_linear_id(&ids)])]
+                // An id that is past its own axis must not name a work-item in the next row.
+                let source = ids.iter().zip(0..).fold(local_linear_id(&ids), |source, (id, axis)| {
+                    source.unless(id.ge(call.code.query(Query::LocalSize(axis))), -1)
+                });
+                vec![collect(Collective::Broadcast, &[call.arg(0), source])]
             },
         ),
         _ => {

@@ -41,8 +41,9 @@ fn wider(scalar: Scalar) -> Scalar {
 fn mul24<'a>(a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
     let bias = if a.scalar.is_signed_integer() { 1 << 23 } else { 0 };
     let is_wide = ((a + bias) | (b + bias)).unsigned().gt(0xff_ffff);
-    a.code.guard(Hazard::WideFactor(a.scalar), is_wide, &[a, b]);
-    low_24_bits(a) * low_24_bits(b)
+    let product = low_24_bits(a) * low_24_bits(b);
+    a.code.guard(Hazard::WideFactor(a.scalar), is_wide, &[product, a, b]);
+    product
 }
 
 /// The cards ignore the top byte of the factors, so a program that relies on it goes wrong here too.

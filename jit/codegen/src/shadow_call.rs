@@ -18,12 +18,17 @@ impl ShadowCall {
     /// `frame` is a frame of the plan that the places came from.
     pub unsafe extern "C" fn run(&self, frame: *mut u8, mask: u64) {
         // SAFETY: as the caller promises.
-        if self.lanes != Lanes::Shuffle && self.args.iter().all(|arg| unsafe { arg.is_zero(frame) }) {
+        let get = |place: &Place, lane| unsafe { place.get(frame, lane) };
+        // SAFETY: as above.
+        let is_zero = |place: &Place| unsafe { place.is_zero(frame) };
+        if self.lanes == Lanes::Shuffle && is_zero(&self.args[1]) {
+            // SAFETY: as above.
+            return unsafe { self.shuffle(frame, mask) };
+        }
+        if self.args.iter().all(is_zero) {
             // SAFETY: as above.
             return self.results.iter().for_each(|(place, _)| unsafe { place.set_all(frame, 0) });
         }
-        // SAFETY: as above.
-        let get = |place: &Place, lane| unsafe { place.get(frame, lane) };
         let is_spoiled = |&lane: &usize| self.args.iter().any(|arg| get(arg, lane) != 0);
         let spoiled = lanes_of(mask).filter(is_spoiled).fold(0, |lanes: u64, lane| lanes | 1 << lane);
         let all_if_any_of = |sources: u64| if spoiled & sources != 0 { u64::MAX } else { 0 };
@@ -47,6 +52,24 @@ impl ShadowCall {
             };
             // SAFETY: as above.
             self.results.iter().for_each(|(place, ty)| unsafe { place.set(frame, lane, undefined & ty.mask()) });
+        }
+    }
+
+    /// The common shuffle, whose lane numbers are defined. Reductions do little else, so its loop is kept tight.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    unsafe fn shuffle(&self, frame: *mut u8, mask: u64) {
+        let (result, ty) = self.results[0];
+        let sources = self.last_operand;
+        let values = self.args[0];
+        for lane in 0..MAX_LANES - mask.leading_zeros() as usize {
+            // SAFETY: as the caller promises.
+            unsafe {
+                let source = sources.get(frame, lane);
+                let is_active = mask.unbounded_shr(source as u32) & 1 != 0;
+                result.set(frame, lane, if is_active { values.get(frame, source as usize) } else { ty.mask() });
+            }
         }
     }
 }

@@ -14,7 +14,7 @@ pub enum Hazard {
     },
     /// `result, float`: the float does not fit this integer type.
     Conversion(Scalar),
-    /// `a, b`: a factor of `mul24` or `mad24`, of this type, has more than 24 bits.
+    /// `result, a, b`: a factor of `mul24` or `mad24`, of this type, has more than 24 bits.
     WideFactor(Scalar),
 
     // These hold wherever they are reached, as only the whole wavefront shows whether anything is wrong.
@@ -44,6 +44,6 @@ pub enum Hazard {
 impl Hazard {
     /// Whether its first operand is a result, and it does no harm unless that is used.
     pub fn spoils_only_its_result(&self) -> bool {
-        matches!(self, Self::Conversion(_) | Self::WideShift | Self::NewNan(_))
+        matches!(self, Self::Conversion(_) | Self::WideFactor(_) | Self::WideShift | Self::NewNan(_))
     }
 }

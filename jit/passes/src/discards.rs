@@ -1,10 +1,14 @@
 //! Narrows the guards of results that the kernel throws away. Vector code has no branches, so it computes a value for
-//! every component and then selects, as in `select(convert_int4(x), 0, isnan(x))`.
+//! every component and then selects, as in `select(convert_int4(x), 0, isnan(x))`. Scalar code often computes an index first,
+//! and tests afterwards whether it is wanted.
 
 use crate::dead;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use wavegrind_ir::*;
+
+/// A result is followed through this many operations, which keeps the pass linear.
+const LONGEST_CHAIN: usize = 32;
 
 /// What takes a value, guards apart.
 #[derive(Clone, Copy, Default)]
@@ -13,6 +17,7 @@ enum Uses {
     None,
     /// An instruction, by its block and its index there.
     One(Block, usize),
+    AllIn(Block),
     Other,
 }
 
@@ -22,6 +27,8 @@ enum Harm {
     Everywhere,
     /// Where the select at this index of its block has a condition of this value.
     WhereSelected(usize, bool),
+    /// Where this arm of its block's branch is taken.
+    InArm(Block),
     /// The shift is half of a rotation, which a count of exactly the width leaves right.
     PastTheWidth,
 }
@@ -37,13 +44,17 @@ pub fn narrow_guards(function: &mut Function) {
         let insts = &function.blocks[block].insts;
         let definitions = FxHashMap::from_iter(insts.iter().filter_map(|inst| Some((*inst.results.first()?, inst))));
         let harm = |(index, inst)| match is_candidate(inst) {
-            true => harm_of(function, &uses, &definitions, block, index),
+            true => harm_of(function, &cfg, &uses, &definitions, block, index),
             false => Harm::Everywhere,
         };
         Vec::from_iter(insts.iter().enumerate().map(harm))
     }));
+    let mut moved = Vec::new();
     for (&block, harms) in cfg.order.iter().zip(judged) {
-        rebuild(function, block, harms);
+        rebuild(function, block, harms, &mut moved);
+    }
+    for run in moved.chunk_by(|one, other| one.0 == other.0) {
+        function.blocks[run[0].0].insts.splice(..0, run.iter().map(|(_, guard)| guard.clone()));
     }
 }
 
@@ -56,7 +67,11 @@ fn find_uses(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, Uses> {
         for (index, inst) in data.insts.iter().enumerate() {
             if has_effect(&inst.op) || inst.results.iter().any(|&result| needed[result]) {
                 for &arg in &inst.args {
-                    uses[arg] = if let Uses::None = uses[arg] { Uses::One(block, index) } else { Uses::Other };
+                    uses[arg] = match uses[arg] {
+                        Uses::None => Uses::One(block, index),
+                        Uses::One(own, _) | Uses::AllIn(own) if own == block => Uses::AllIn(block),
+                        _ => Uses::Other,
+                    };
                 }
             }
         }
@@ -68,6 +83,7 @@ fn find_uses(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, Uses> {
 /// For the guard at an index of a block. `definitions` are that block's.
 fn harm_of(
     function: &Function,
+    cfg: &Cfg,
     uses: &SecondaryMap<Value, Uses>,
     definitions: &FxHashMap<Value, &Inst>,
     block: Block,
@@ -81,22 +97,26 @@ fn harm_of(
     if is_folded || function.values[value].constant.is_some() {
         return Harm::Everywhere;
     }
-    loop {
+    for _ in 0..LONGEST_CHAIN {
         let at = match uses[value] {
             Uses::None => return Harm::Nowhere,
             Uses::One(own, at) if own == block && at > index => at,
+            Uses::One(arm, _) | Uses::AllIn(arm) if arm != block && cfg.predecessors(arm) == [block] => {
+                return Harm::InArm(arm);
+            }
             _ => return Harm::Everywhere,
         };
         let user = &insts[at];
         match user.op {
-            Op::Convert(_) => value = user.results[0],
             Op::Select if user.args[0] != value => return Harm::WhereSelected(at, user.args[1] == value),
             Op::Binary(Binary::Or) if guard.op == Op::Guard(Hazard::WideShift) && is_rotation(definitions, user) => {
                 return Harm::PastTheWidth;
             }
+            _ if user.op.is_pure() && user.results.len() == 1 => value = user.results[0],
             _ => return Harm::Everywhere,
         }
     }
+    Harm::Everywhere
 }
 
 fn is_rotation(definitions: &FxHashMap<Value, &Inst>, or: &Inst) -> bool {
@@ -107,7 +127,8 @@ fn is_rotation(definitions: &FxHashMap<Value, &Inst>, or: &Inst) -> bool {
     shifted(Binary::Shl).is_some_and(|value| shifted(Binary::LShr) == Some(value))
 }
 
-fn rebuild(function: &mut Function, block: Block, harms: Vec<Harm>) {
+/// Guards that belong in other blocks are added to `moved`.
+fn rebuild(function: &mut Function, block: Block, harms: Vec<Harm>, moved: &mut Vec<(Block, Inst)>) {
     let mut waiting = FxHashMap::<usize, Vec<(Inst, bool)>>::default();
     let insts = std::mem::take(&mut function.blocks[block].insts);
     for (index, (inst, harm)) in insts.into_iter().zip(harms).enumerate() {
@@ -120,6 +141,7 @@ fn rebuild(function: &mut Function, block: Block, harms: Vec<Harm>) {
         }
         match harm {
             Harm::Nowhere => {}
+            Harm::InArm(arm) => moved.push((arm, inst)),
             Harm::Everywhere => function.blocks[block].insts.push(inst),
             Harm::WhereSelected(at, holds) => waiting.entry(at).or_default().push((inst, holds)),
             Harm::PastTheWidth => {

@@ -10,7 +10,8 @@ pub fn check(source: &[u8]) {
     let version = VERSIONS[usize::from(source.first().copied().unwrap_or(0)) % VERSIONS.len()];
     let options = Options { version: Some(version), ..Options::default() };
     let unit = Unit { name: "input.cl".into(), source: source.into(), options, headers: Vec::new() };
-    let built = wavegrind_front::build(&Environment::default(), &[unit], &|_| None);
+    let environment = Environment { guards_suspects: source.len().is_multiple_of(2), ..Environment::default() };
+    let built = wavegrind_front::build(&environment, &[unit], &|_| None);
     let Some(module) = built.module else {
         return assert!(built.log.contains("error"), "the build failed with no error: {}", built.log);
     };

@@ -16,7 +16,7 @@ kernel void bits(float gain, // warning: argument-mismatch: the bits of the `int
     out[0] = gain * 2; // warning: argument-mismatch
     out[1] = count / 3 + limit / 3;
     out[2] = as_float(pattern) * 2;
-    out[3] = kept;
+    out[3] = as_int(kept) & 1;
 }
 
 /* launch

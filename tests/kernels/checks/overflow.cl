@@ -53,3 +53,17 @@ kernel void discarded_results_do_no_harm(global int *failed) {
     short2 chosen = select((short2)7, convert_short2(x + 2), convert_short2(x < 1e4f));
     CHECK(chosen.x == get_local_id(0) + 2 && chosen.y == 7);
 }
+
+kernel void results_that_a_later_test_discards_do_no_harm(global int *failed) {
+    local float tile[100];
+    int i = get_local_id(0);
+    float x = i % 2 ? 1e20f : i;
+    int whole = (int)x + 1;
+    int sentinel = i % 2 ? INT_MAX : i;
+    int index = mad24(sentinel, 1000, 1) / 1000;
+    if (i % 2 == 0) tile[index] = whole;
+    if (i % 2 == 0) CHECK(tile[i] == i + 1);
+    uchar unset = tile[i] - 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    tile[i] = unset;
+}

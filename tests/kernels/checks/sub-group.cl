@@ -89,3 +89,28 @@ kernel void undefined_tails_stay_in_the_tail(global int *failed) {
     int is_set = sub_group_any(own);
     if (i < 70) CHECK(is_set);
 }
+
+kernel void a_maximum_may_compare_what_is_not_there(global int *failed) {
+    uint lane = get_sub_group_local_id();
+    int most = lane ^ 5;
+    int where = lane;
+    for (uint gap = 2; gap > 0; gap /= 2) {
+        int other = sub_group_shuffle_down(most, gap);
+        int other_place = sub_group_shuffle_down(where, gap);
+        if (other > most) most = other, where = other_place;
+    }
+    if (lane == 0) CHECK(most == 7 && where == 2);
+}
+
+/* launch
+kernel = "unset_sum"
+global = 64
+local = 64
+args.out = { count = 64, fill = 0 }
+*/
+kernel void unset_sum(global int *out) {
+    int sum; // error: uninitialized
+    sum += out[get_global_id(0)];
+    sum += sub_group_shuffle_down(sum, 1); // error: uninitialized: may also come
+    if (get_sub_group_local_id() == 0) out[get_global_id(0)] = sum; // error: uninitialized
+}

@@ -1,7 +1,7 @@
 //! `argument-mismatch`: the host has passed an integer's bits for a float, or a float's for an integer.
 //!
 //! Only the bits tell, so it is a warning. An integer below 2^23 reads as a denormal or, if negative, as a NaN. A round float
-//! reads as an integer of about 10^9. The kernel must also compute with the argument, and not just move its bits.
+//! reads as an integer of about 10^9. The kernel must also use the argument as that type, and not just its bits.
 //!
 //! Blind spots: larger integers, floats with many digits, and the contents of buffers and structs.
 
@@ -56,7 +56,10 @@ impl KernelCheck for Arguments {
 
 /// The other type that some bits look like, if they make no sense as their own.
 fn likely_type(scalar: Scalar, bits: u64) -> Option<Scalar> {
-    let is_small = |integer: Scalar, digits: u32| (1..1 << (digits - 1)).contains(&integer.to_integer(bits).abs());
+    // The least of the negative ones would be the NaN that x86 makes.
+    let is_small = |integer: Scalar, digits: u32| {
+        bits != 0 && (1 - (1 << (digits - 2))..1 << (digits - 1)).contains(&integer.to_integer(bits))
+    };
     let is_round = |float: Scalar, digits: u32| {
         // A power of two is a likely integer too, such as a limit or a mask.
         (1e-3..1e7).contains(&float.to_f64(bits).abs())
@@ -84,10 +87,12 @@ fn numbers(analysis: &Analysis) -> FxHashSet<Value> {
         Op::Convert(_) | Op::LanesLess | Op::Address { .. } => true,
         op => op.is_arithmetic(),
     };
-    let insts = || analysis.prepared.instructions().map(|(_, _, inst)| inst).filter(|inst| takes_numbers(&inst.op));
+    let insts = || analysis.prepared.instructions().map(|(_, _, inst)| inst);
     // Bits that pass from one family to the other have been reinterpreted on purpose.
     let of_family = |is_float: bool| {
-        let operands = insts().flat_map(|inst| inst.args.iter().copied());
+        // Kernels that fill or copy take any type's bits as integers, and never as floats.
+        let takers = insts().filter(move |inst| takes_numbers(&inst.op) || (is_float && !inst.op.is_pure()));
+        let operands = takers.flat_map(|inst| inst.args.iter().copied());
         analysis.dataflow().ancestors(operands, move |value| function.ty(value).is_float() == is_float)
     };
     of_family(true).chain(of_family(false)).map(|(value, _)| value).collect()

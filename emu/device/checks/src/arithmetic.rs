@@ -32,17 +32,26 @@ impl SimpleCheck for Arithmetic {
 impl Check for Arithmetic {
     fn call(&mut self, cx: &mut Context, call: Call) {
         let Some(Op::Guard(hazard)) = call.op() else { return };
-        let overflow = |cause| cx.violation(Kind::Overflow, call.origin(), call.mask()).because(cause);
+        // What is made from undefined bits is for `uninitialized` to judge, if it is used.
+        let lanes = call.args().skip(1).fold(call.mask(), |lanes, operand| lanes & !operand.undefined_lanes());
+        if lanes == 0 {
+            return;
+        }
+        let overflow = |cause| cx.violation(Kind::Overflow, call.origin(), lanes).because(cause);
         let violation = match hazard {
             Hazard::Conversion(_) => overflow(Cause::Conversion),
             Hazard::WideFactor(_) => overflow(Cause::WideFactor),
             Hazard::SignedOverflow(_) => overflow(Cause::SignedOverflow).warning(),
             Hazard::WideShift => overflow(Cause::WideShift).warning(),
-            _ => cx.violation(Kind::InvalidValue, call.origin(), call.mask()).warning(),
+            _ => cx.violation(Kind::InvalidValue, call.origin(), lanes).warning(),
         };
         cx.group.add_effort(VIOLATION_NANOSECONDS);
         cx.report(violation, |names| {
-            let example = Example { call, function: &names.0.analysis().prepared.function };
+            let example = Example {
+                call,
+                lane: lanes.trailing_zeros() as usize,
+                function: &names.0.analysis().prepared.function,
+            };
             let explanation = match *hazard {
                 Hazard::Conversion(to) => example.conversion(to),
                 Hazard::WideFactor(scalar) => example.wide_factor(scalar),
@@ -56,9 +65,10 @@ impl Check for Arithmetic {
     }
 }
 
-/// The first lane of a guard's call. Operands count from 1, after the condition.
+/// One lane of a guard's call. Operands count from 1, after the condition.
 struct Example<'a> {
     call: Call<'a>,
+    lane: usize,
     function: &'a Function,
 }
 
@@ -67,20 +77,24 @@ impl Example<'_> {
         self.function.ty(self.call.arg(operand).value())
     }
 
+    fn bits(&self, operand: usize) -> u64 {
+        self.call.arg(operand).get(self.lane)
+    }
+
     fn signed(&self, operand: usize) -> i128 {
-        self.ty(operand).sign_extend(self.call.first_arg(operand)).into()
+        self.ty(operand).sign_extend(self.bits(operand)).into()
     }
 
     fn float(&self, operand: usize) -> String {
         let scalar = if self.ty(operand).is_wide() { Scalar::Double } else { Scalar::Float };
-        scalar.show(self.call.first_arg(operand))
+        scalar.show(self.bits(operand))
     }
 
     fn conversion(&self, to: Scalar) -> Explanation {
         let name = to.name();
         Explanation {
             message: format!("converts {} to `{name}`, which cannot hold it", self.float(2)),
-            label: format!("here it gives {}", to.show(self.call.first_arg(1))),
+            label: format!("here it gives {}", to.show(self.bits(1))),
             notes: vec!["the result differs between cards, and a compiler may assume that it never happens".into()],
             help: Some(format!("use convert_{name}_sat, or clamp the float first")),
             ..Explanation::default()
@@ -89,7 +103,7 @@ impl Example<'_> {
 
     fn wide_factor(&self, scalar: Scalar) -> Explanation {
         let range = if scalar.is_signed_integer() { -1 << 23..1 << 23 } else { 0..1 << 24 };
-        let [a, b] = [1, 2].map(|operand| scalar.to_integer(self.call.first_arg(operand)));
+        let [a, b] = [2, 3].map(|operand| scalar.to_integer(self.bits(operand)));
         let wide = if range.contains(&a) { b } else { a };
         Explanation {
             message: format!("multiplies {a} by {b} in 24 bits"),

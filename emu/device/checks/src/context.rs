@@ -42,6 +42,10 @@ impl Context<'_, '_> {
         self.tally.places()
     }
 
+    pub(crate) fn looks_for(&self, kind: Kind) -> bool {
+        self.tally.enabled.has(kind)
+    }
+
     /// By its number in the group.
     pub(crate) fn work_item(&self, item: usize) -> WorkItem {
         WorkItem { group: self.group.number(), item }

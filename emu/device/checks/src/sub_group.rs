@@ -95,8 +95,8 @@ fn check_group_broadcast(cx: &mut Context, leader: Call) {
     if let Some((item, other)) = passed.find(|&(_, own)| own != source) {
         report_disagreement(cx, leader, "work-item to broadcast from", cx.work_item(item), other);
     } else if source >= group.item_count() as u64 {
-        let rule = format!("the group has {}", group.item_count());
-        report_range(cx, leader, format!("a group broadcasts from its work-item {source}"), rule);
+        let rule = "each id must be less than the local size".into();
+        report_range(cx, leader, "a group broadcasts from a work-item that it does not have".into(), rule);
     }
 }
 

@@ -20,7 +20,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use wavegrind_analysis::Transformation;
 use wavegrind_execution::{AccessKind, Afterwards, Backing, Call, Operand, Target, UndefinedBits, lanes_where};
 use wavegrind_findings::{Cause, Kind, Severity};
-use wavegrind_ir::{AtomicOp, Hazard, Op, Service, Space, Value, Values, lanes_of};
+use wavegrind_ir::{AtomicOp, Hazard, Op, Service, Space, Terminator, Value, Values, lanes_of};
 use wavegrind_memory::Stain;
 
 pub const CHECK: Registration = Registration::of::<Uninitialized>();
@@ -65,13 +65,7 @@ impl Check for Uninitialized {
                 self.check_texel(cx, call);
             }
             Some(Op::Guard(_)) => self.note_shuffle(cx, call),
-            // It is a branch, called with the lanes whose condition is undefined.
-            _ => self.report_use(
-                cx,
-                violation(cx, call, call.mask(), Cause::UndefinedCondition),
-                &[call.arg(0).value()],
-                |_| deed("branches on an undefined value", "this condition is undefined"),
-            ),
+            _ => self.judge_branch(cx, call),
         }
     }
 
@@ -79,8 +73,8 @@ impl Check for Uninitialized {
         self.sources.enter(cx.group);
         match bits {
             UndefinedBits::InAddress { lanes } => self.report_address(cx, call, lanes),
-            UndefinedBits::Loaded { component, from } => {
-                let load = UndefinedLoad { origin: call.origin(), from, bytes: call.element_bytes() as usize };
+            UndefinedBits::Loaded { component, from, stains } => {
+                let load = UndefinedLoad { origin: call.origin(), from, bytes: call.element_bytes() as usize, stains };
                 self.sources.add_load(call.result(component).value(), load);
             }
             UndefinedBits::Stored { lanes, component, to } => return self.judge_store(cx, call, lanes, component, to),
@@ -98,11 +92,31 @@ impl Uninitialized {
     fn note_shuffle(&mut self, cx: &Context, call: Call) {
         let source = |lane| call.arg(2).get(lane);
         let is_absent = |&lane: &usize| call.mask().unbounded_shr(source(lane) as u32) & 1 == 0;
-        if let Some(lane) = lanes_of(call.mask()).find(is_absent) {
+        if let Some(lane) = lanes_of(call.arg(1).undefined_lanes()).find(is_absent) {
             let exists = cx.group.running_wavefront().lanes().unbounded_shr(source(lane) as u32) & 1 != 0;
             let shuffle = UndefinedShuffle { origin: call.origin(), lane, source: source(lane) as i32, exists };
             self.sources.add_shuffle(call.arg(1).value(), shuffle);
         }
+    }
+
+    /// It is called with the lanes whose condition is undefined.
+    fn judge_branch(&self, cx: &mut Context, call: Call) {
+        let condition = call.arg(0).value();
+        let origins = self.sources.trace(cx.group, &[condition]);
+        let mut violation = as_use(violation(cx, call, call.mask(), Cause::UndefinedCondition), origins);
+        // In a maximum over shuffles, the last lanes compare what they take from nowhere, and nothing uses their results.
+        if let Some(shuffle) = origins.shuffle.filter(|_| origins.blames_shuffle() && origins.load.is_none()) {
+            let kernel = &cx.group.dispatch().analysis().prepared;
+            let block = &kernel.function.blocks[kernel.sites[call.site_number() as usize].block];
+            if !matches!(block.terminator, Terminator::Branch(own, _) if own == condition) {
+                // It has become selects, which pass the undefined bits on.
+                return;
+            }
+            if !shuffle.exists {
+                violation = violation.warning();
+            }
+        }
+        self.report(cx, violation, origins, |_| deed("branches on an undefined value", "this condition is undefined"));
     }
 
     /// Checks operands that a service acts on; `role` says what they are.
@@ -192,7 +206,9 @@ impl Uninitialized {
             return Afterwards::StayUndefined;
         }
         if were_in_word {
-            origins.stain = self.sources.stain_of(cx.group, word, bytes).or(origins.stain);
+            let stains = cx.group.stains_at([word], bytes);
+            origins.stain = stains.stain.or(origins.stain);
+            origins.has_fresh_source |= stains.has_unstained;
         }
         // Setting bits is harmless if the others are never looked at.
         let severity = if atomic.op == AtomicOp::Or { Severity::Warning } else { Severity::Error };
@@ -205,7 +221,12 @@ impl Uninitialized {
     }
 
     fn judge_copy(&mut self, cx: &mut Context, call: Call, from: Target, to: Target, bytes: usize) -> Afterwards {
-        let origins = self.sources.of_load(cx.group, UndefinedLoad { origin: call.origin(), from, bytes });
+        let origins = self.sources.of_load(UndefinedLoad {
+            origin: call.origin(),
+            from,
+            bytes,
+            stains: cx.group.stains_at([from], bytes),
+        });
         if !is_global(cx, to) {
             self.sources.note_stored(to.allocation, origins);
         }
@@ -244,11 +265,11 @@ impl Uninitialized {
             return Afterwards::CountAsDefined;
         }
         // The first store stays to blame, unless this one makes things worse.
-        if let Some(inherited) = origins.stain.filter(|stain| stain.is_computed || !is_computed) {
+        if let Some(inherited) = origins.stain_to_blame().filter(|stain| stain.is_computed || !is_computed) {
             return Afterwards::Stained(inherited);
         }
         let mut hasher = DefaultHasher::new();
-        (dispatch.kernel().serial, violation.origin, is_computed, origins.shuffle.is_some()).hash(&mut hasher);
+        (dispatch.kernel().serial, violation.origin, is_computed, origins.blames_shuffle()).hash(&mut hasher);
         let stain = Stain { id: hasher.finish(), is_computed };
         self.report(cx, Violation { subject: Subject::Leaves(stain), ..violation }, origins, describe);
         Afterwards::Stained(stain)
@@ -275,17 +296,21 @@ impl Uninitialized {
         describe: impl FnOnce(Names) -> Explanation,
     ) {
         cx.group.add_effort(VIOLATION_NANOSECONDS);
-        if origins.shuffle.is_some() {
+        if origins.blames_shuffle() && cx.looks_for(Kind::SubGroup) {
             violation = Violation { kind: Kind::SubGroup, ..violation.because(Cause::InactiveLane) };
         }
         cx.report(violation, |names| {
             let mut explanation = describe(names);
             explanation.message = format!("{} {}", names.work_item(violation.culprit), explanation.message);
-            match (origins.shuffle, origins.load, origins.variable) {
-                (Some(shuffle), ..) => explain::shuffle(shuffle, &mut explanation),
-                (_, Some(load), _) => explain::load(names, load, origins.is_loaded_as_computed, &mut explanation),
-                (_, _, Some(slot)) => explain::variable(names, slot, &mut explanation),
-                _ => explanation.help = Some("write the memory first, for instance with clEnqueueFillBuffer".into()),
+            explanation.help = Some("write the memory first, for instance with clEnqueueFillBuffer".into());
+            match (origins.load, origins.variable) {
+                (_, Some(slot)) if origins.shuffle.is_some() => explain::variable(names, slot, &mut explanation),
+                (Some(load), _) => explain::load(names, load, origins.is_loaded_as_computed, &mut explanation),
+                (None, Some(slot)) => explain::variable(names, slot, &mut explanation),
+                (None, None) => {}
+            }
+            if let Some(shuffle) = origins.shuffle {
+                explain::shuffle(shuffle, origins.blames_shuffle(), &mut explanation);
             }
             explanation
         });
@@ -293,7 +318,7 @@ impl Uninitialized {
 }
 
 fn as_use(violation: Violation, origins: Origins) -> Violation {
-    Violation { subject: origins.stain.map_or(Subject::None, Subject::Uses), ..violation }
+    Violation { subject: origins.stain_to_blame().map_or(Subject::None, Subject::Uses), ..violation }
 }
 
 fn violation(cx: &Context, call: Call, lanes: u64, cause: Cause) -> Violation {

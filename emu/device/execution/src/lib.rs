@@ -56,7 +56,7 @@ pub use listener::{Audience, Listener, SiteAudience, Watchers};
 pub use printed::Printed;
 pub use services::{AsyncCopy, Strided};
 pub use site::is_rendezvous;
-pub use undefined::{Afterwards, UndefinedBits};
+pub use undefined::{Afterwards, LoadedStains, UndefinedBits};
 pub use variables::Variables;
 pub use wavefront::Wavefront;
 pub use wavegrind_codegen::{CHUNK, Summary};

@@ -4,7 +4,7 @@
 //! and moves to one that follows every bit when it first loads an undefined one.
 
 use crate::group::Next;
-use crate::{Backing, Call, Group, Target};
+use crate::{Allocation, Backing, Call, Group, Target};
 use std::ops::Range;
 use wavegrind_codegen::Variant;
 use wavegrind_ir::{AtomicOp, lanes_of};
@@ -16,13 +16,21 @@ pub enum UndefinedBits {
     /// These lanes have them in their address.
     InAddress { lanes: u64 },
     /// One of its results has them. The first lane that got some read there.
-    Loaded { component: usize, from: Target },
+    Loaded { component: usize, from: Target, stains: LoadedStains },
     /// These lanes are about to store them in one allocation. `to` is where the first of them does.
     Stored { lanes: u64, component: usize, to: Target },
     /// A lane's atomic has computed a word from them. They were in the word, or else in an operand.
     Combined { lane: usize, word: Target, were_in_word: bool },
     /// An async copy is about to move them.
     Copied { from: Target, to: Target, bytes: usize },
+}
+
+/// The stains of some undefined bytes.
+#[derive(Clone, Copy, Default)]
+pub struct LoadedStains {
+    /// One of them, and a computed one if there is any.
+    pub stain: Option<Stain>,
+    pub has_unstained: bool,
 }
 
 /// What becomes of undefined bits that go to memory.
@@ -45,9 +53,12 @@ impl Group<'_> {
     ) -> Next {
         let mut has_any = false;
         for component in 0..call.results().len() {
-            if let Some(lane) = lanes_of(call.mask()).find(|&lane| bits(lane, component) != 0) {
-                let from = target(lane).plus(component * call.element_bytes() as usize);
-                self.announce_undefined(call, UndefinedBits::Loaded { component, from });
+            let bytes = call.element_bytes() as usize;
+            let undefined = lanes_of(call.mask()).filter(|&lane| bits(lane, component) != 0);
+            let mut targets = undefined.map(|lane| target(lane).plus(component * bytes)).peekable();
+            if let Some(&from) = targets.peek() {
+                let stains = self.stains_at(targets, bytes);
+                self.announce_undefined(call, UndefinedBits::Loaded { component, from, stains });
                 has_any = true;
             }
         }
@@ -61,6 +72,30 @@ impl Group<'_> {
             lanes_of(call.mask()).for_each(|lane| shadow.set(lane, bits(lane, component)));
         }
         if must_move { Next::BecomePrecise } else { Next::Continue }
+    }
+
+    /// For some places that each have undefined bits.
+    pub fn stains_at(&self, targets: impl IntoIterator<Item = Target>, bytes: usize) -> LoadedStains {
+        let mut found = LoadedStains::default();
+        let mut targets = targets.into_iter().peekable();
+        while let Some(&Target { allocation: number, .. }) = targets.peek() {
+            let allocation = &self.dispatch().allocations()[number];
+            let own = std::iter::from_fn(|| targets.next_if(|target| target.allocation == number));
+            let Backing::Storage(storage, _) = &allocation.backing else {
+                return LoadedStains { has_unstained: true, ..found };
+            };
+            let Some(stains) = storage.stains() else { return LoadedStains { has_unstained: true, ..found } };
+            for run in runs_in(allocation, own, bytes) {
+                let mut next = run.start;
+                for (stain, stained) in stains.runs(run.clone()) {
+                    found.has_unstained |= stained.start - next >= bytes;
+                    found.stain = found.stain.filter(|known| known.is_computed).or(Some(stain));
+                    next = stained.end;
+                }
+                found.has_unstained |= run.end - next >= bytes;
+            }
+        }
+        LoadedStains { has_unstained: found.has_unstained || found.stain.is_none(), ..found }
     }
 
     /// The undefined bits that memory is to keep of those that are about to go there.
@@ -81,10 +116,9 @@ impl Group<'_> {
         let mut targets = targets.into_iter().peekable();
         let allocation = targets.peek().map(|first| &self.dispatch().allocations()[first.allocation]);
         if let Some(allocation) = allocation
-            && let Backing::Storage(storage, start) = &allocation.backing
+            && let Backing::Storage(storage, _) = &allocation.backing
         {
-            let inside = targets.filter(|to| to.offset >= 0 && to.offset as u64 + bytes as u64 <= allocation.size);
-            let runs = joined(inside.map(|to| start + to.offset as usize).map(|at| at..at + bytes));
+            let runs = runs_in(allocation, targets, bytes);
             match (afterwards, storage.stains()) {
                 (Afterwards::Stained(stain), _) => match storage.require_stains() {
                     Ok(stains) => stains.add(stain, runs),
@@ -142,9 +176,14 @@ impl Group<'_> {
     }
 }
 
-/// Makes one run of those that follow each other.
-fn joined(runs: impl Iterator<Item = Range<usize>>) -> impl Iterator<Item = Range<usize>> {
-    let mut runs = runs.peekable();
+/// The bytes in an allocation's storage of those places that lie inside it. Places that follow each other make one run.
+fn runs_in(
+    allocation: &Allocation,
+    targets: impl Iterator<Item = Target>,
+    bytes: usize,
+) -> impl Iterator<Item = Range<usize>> {
+    let inside = targets.filter(move |to| to.offset >= 0 && to.offset as u64 + bytes as u64 <= allocation.size);
+    let mut runs = inside.map(|to| allocation.start() + to.offset as usize).map(move |at| at..at + bytes).peekable();
     std::iter::from_fn(move || {
         let mut run = runs.next()?;
         while let Some(next) = runs.next_if(|next| next.start == run.end) {

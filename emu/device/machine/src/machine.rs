@@ -210,8 +210,10 @@ impl Machine {
                 .collect::<Result<_, _>>()?,
             indirect: launch.indirect.iter().map(|&memory| self.region(memory)).collect::<Result<_, _>>()?,
         };
-        self.launch_reads_stains(launch)?;
-        let mut outcome = program.launch(control, &resolved, &profile.settings(&self.config, &launch.kernel))?;
+        let settings = profile.settings(&self.config, &launch.kernel);
+        let exposed = self.launch_reads_stains(launch, settings.checks != Checks::NONE)?;
+        let mut outcome = program.launch(control, &resolved, &settings)?;
+        outcome.findings.extend(exposed);
         self.latent.follow_launch(&mut outcome);
         outcome.findings.extend(self.others.check_launch(launch, outcome.breaks_at_width));
         Ok(outcome)

@@ -38,7 +38,7 @@ pub struct Example {
 }
 
 pub struct Tally {
-    enabled: Checks,
+    pub enabled: Checks,
     examples: FxHashMap<Key, Example>,
 }
 

@@ -16,20 +16,27 @@ pub fn variable(names: Names, slot: Slot, explanation: &mut Explanation) {
     explanation.help = Some("give it a value before it is used".into());
 }
 
-pub fn shuffle(UndefinedShuffle { origin, lane, source, exists }: UndefinedShuffle, explanation: &mut Explanation) {
+pub fn shuffle(
+    UndefinedShuffle { origin, lane, source, exists }: UndefinedShuffle,
+    is_to_blame: bool,
+    explanation: &mut Explanation,
+) {
     let (state, help) = match exists {
         true => ("does not come here", "move the shuffle out of the condition, and choose from its result afterwards"),
         false => ("the sub-group does not have", "use the result only in lanes whose source is in the sub-group"),
     };
-    let label = format!("the undefined bits come from here: lane {lane} reads lane {source}, which {state}");
+    let come = if is_to_blame { "come" } else { "may also come" };
+    let label = format!("the undefined bits {come} from here: lane {lane} reads lane {source}, which {state}");
     explanation.elsewhere.push(Remark::new(origin, label));
-    explanation.help = Some(help.into());
+    if is_to_blame {
+        explanation.help = Some(help.into());
+    }
 }
 
 /// `may_be_computed` says that values computed from undefined bits have been stored in the memory.
 pub fn load(
     names: Names,
-    UndefinedLoad { origin, from, bytes }: UndefinedLoad,
+    UndefinedLoad { origin, from, bytes, .. }: UndefinedLoad,
     may_be_computed: bool,
     explanation: &mut Explanation,
 ) {

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 use wavegrind_analysis::Transformation;
-use wavegrind_execution::{Backing, Group, Target};
+use wavegrind_execution::{Group, LoadedStains, Target};
 use wavegrind_ir::{Constant, Origin, Slot, Value};
 use wavegrind_memory::Stain;
 
@@ -12,6 +12,7 @@ pub struct UndefinedLoad {
     pub origin: Origin,
     pub from: Target,
     pub bytes: usize,
+    pub stains: LoadedStains,
 }
 
 #[derive(Clone, Copy)]
@@ -25,18 +26,32 @@ pub struct UndefinedShuffle {
 
 #[derive(Clone, Copy, Default)]
 pub struct Origins {
-    /// The latest undefined load among those that the values depend on.
+    /// Of the undefined loads that the values depend on, the latest that has met unstained bytes, or else the latest.
     pub load: Option<UndefinedLoad>,
     /// Whether that has read memory in which something computed from undefined bits has been stored.
     pub is_loaded_as_computed: bool,
-    /// The stain of those bytes, or of what has been stored there.
+    /// The stain of some of the loaded bytes, or of what has been stored there.
     pub stain: Option<Stain>,
+    /// Whether some of the bits may come from no stain.
+    pub has_fresh_source: bool,
     /// One of the shuffles, unless a load has undefined bits that come from none.
     pub shuffle: Option<UndefinedShuffle>,
     /// One of the variables that may be unset.
     pub variable: Option<Slot>,
     /// The most that is done to the bits of any of those.
     pub transformation: Transformation,
+}
+
+impl Origins {
+    /// An earlier store is at fault only if nothing else can be.
+    pub fn stain_to_blame(&self) -> Option<Stain> {
+        self.stain.filter(|_| !self.has_fresh_source)
+    }
+
+    /// Most shuffles that read no lane do so on purpose, so an unset variable is the likelier cause.
+    pub fn blames_shuffle(&self) -> bool {
+        self.shuffle.is_some() && self.variable.is_none()
+    }
 }
 
 /// What one group has done with undefined bits.
@@ -78,27 +93,18 @@ impl Sources {
     pub fn note_stored(&mut self, allocation: usize, origins: Origins) {
         let held = self.held.entry(allocation).or_insert(origins);
         let stain = origins.stain.or(held.stain);
+        let has_fresh_source = origins.has_fresh_source || held.has_fresh_source;
+        let variable = held.variable.or(origins.variable);
         if origins.transformation > held.transformation {
             *held = origins;
         }
-        held.stain = stain;
+        *held = Origins { stain, has_fresh_source, variable, ..*held };
     }
 
-    pub fn stain_of(&self, group: &Group, target: Target, bytes: usize) -> Option<Stain> {
-        let allocation = &group.dispatch().allocations()[target.allocation];
-        let Backing::Storage(storage, start) = &allocation.backing else {
-            return self.held.get(&target.allocation)?.stain;
-        };
-        let first = start.checked_add_signed(target.offset as isize).filter(|&first| first < storage.size())?;
-        // An image read has no size here, and its image no stains unless it was copied from a buffer.
-        let (stain, _) = storage.stains()?.runs(first..storage.size().min(first + bytes.max(1))).next()?;
-        Some(stain)
-    }
-
-    /// For the bits that a load has just read.
-    pub fn of_load(&self, group: &Group, load: UndefinedLoad) -> Origins {
+    /// For the bits that a load has read.
+    pub fn of_load(&self, load: UndefinedLoad) -> Origins {
         let held = self.held.get(&load.from.allocation);
-        let stain = self.stain_of(group, load.from, load.bytes);
+        let stain = held.map_or(load.stains.stain, |held| held.stain);
         // What was computed stays so through memory.
         let is_computed = stain.is_some_and(|stain| stain.is_computed)
             || held.is_some_and(|held| held.transformation == Transformation::Computed);
@@ -106,8 +112,9 @@ impl Sources {
             load: Some(load),
             is_loaded_as_computed: is_computed,
             stain,
+            has_fresh_source: held.map_or(load.stains.has_unstained, |held| held.has_fresh_source),
             shuffle: held.and_then(|held| held.shuffle),
-            variable: None,
+            variable: held.and_then(|held| held.variable),
             transformation: if is_computed { Transformation::Computed } else { Transformation::Copied },
         }
     }
@@ -115,13 +122,17 @@ impl Sources {
     pub fn trace(&self, group: &Group, values: &[Value]) -> Origins {
         let analysis = group.dispatch().analysis();
         let mut origins = Origins::default();
-        let mut latest: Option<(u64, UndefinedLoad)> = None;
+        let mut chosen: Option<((bool, u64), Origins)> = None;
         let ancestors = analysis.dataflow().ancestors(values.iter().copied(), |value| group.may_be_undefined(value));
         for (value, mut transformation) in ancestors {
             if let Some(Constant::Undefined(slot)) = analysis.prepared.function.values[value].constant {
                 origins.variable.get_or_insert(slot);
+                origins.has_fresh_source = true;
             } else if let Some(&(time, load)) = self.loads.get(&value) {
-                latest = latest.filter(|&(known, _)| known > time).or(Some((time, load)));
+                let loaded = self.of_load(load);
+                let rank = (loaded.has_fresh_source, time);
+                chosen = chosen.filter(|(known, _)| *known > rank).or(Some((rank, loaded)));
+                transformation = transformation.max(loaded.transformation);
             } else if let Some(&shuffle) = self.shuffles.get(&value) {
                 origins.shuffle.get_or_insert(shuffle);
                 transformation = Transformation::Computed;
@@ -130,12 +141,14 @@ impl Sources {
             }
             origins.transformation = origins.transformation.max(transformation);
         }
-        let Some((_, load)) = latest else { return origins };
-        let loaded = self.of_load(group, load);
-        Origins {
-            variable: origins.variable,
-            transformation: origins.transformation.max(loaded.transformation),
-            ..loaded
+        match chosen {
+            None => Origins { has_fresh_source: true, ..origins },
+            Some((_, loaded)) => Origins {
+                has_fresh_source: origins.has_fresh_source || loaded.has_fresh_source,
+                variable: origins.variable.or(loaded.variable),
+                transformation: origins.transformation,
+                ..loaded
+            },
         }
     }
 

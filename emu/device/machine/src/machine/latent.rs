@@ -76,40 +76,53 @@ fn copied_by(store: &Finding) -> Option<String> {
 }
 
 impl Machine {
-    /// Notes what a transfer reads. Returns the findings of the stained bytes that it gives to the host.
+    /// Notes what a transfer reads. Returns the findings of the stained bytes that it takes out of our sight.
     pub(super) fn read_stains(&self, work: &Work) -> Result<Vec<Finding>, Error> {
-        let (memory, to_host): (MemoryId, Option<Rect>) = match *work {
-            _ if self.latent.is_empty() => return Ok(Vec::new()),
-            Work::Read { source, transfer } => (source, Some(transfer.source)),
-            Work::Map(mapping) if mapping.reads => (mapping.memory, Some(mapping.rect)),
-            Work::Copy { source, .. } => (source, None),
-            _ => return Ok(Vec::new()),
-        };
-        let region = self.region(memory)?;
-        let Some(stains) = region.storage.stains() else { return Ok(Vec::new()) };
-        stains.note_read();
-        let mut findings = Vec::new();
-        for run in to_host.filter(|rect| rect.span().end <= region.size).into_iter().flat_map(Rect::runs) {
-            for (stain, first) in region.storage.stains_among(region.offset + run.start..region.offset + run.end) {
-                let Some(mut finding) = self.latent.0.lock().remove(&stain) else { continue };
-                finding.notes.push(format!("the host then reads such bytes, first byte {}", first - region.offset));
-                findings.push(finding);
+        const HOST_READS: &str = "the host then reads such bytes";
+        match *work {
+            _ if self.latent.is_empty() => Ok(Vec::new()),
+            Work::Read { source, transfer } => self.expose(source, Some(transfer.source), HOST_READS),
+            Work::Map(mapping) if mapping.reads => self.expose(mapping.memory, Some(mapping.rect), HOST_READS),
+            Work::Copy { source, target, transfer } => {
+                let target = self.object(target)?;
+                let keeps_stains = target.image.is_none() && !target.region.storage.host_writes_directly();
+                let how = "such bytes are then copied to an image or to the host's memory";
+                self.expose(source, Some(transfer.source).filter(|_| !keeps_stains), how)
             }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// The same for a launch. One that is not checked may use any byte that it can read.
+    pub(super) fn launch_reads_stains(&self, launch: &Launch, is_checked: bool) -> Result<Vec<Finding>, Error> {
+        let mut findings = Vec::new();
+        if self.latent.is_empty() {
+            return Ok(findings);
+        }
+        let usage = self.kernel_info(launch.program, &launch.kernel)?.usage;
+        let read = launch.arguments.iter().zip(usage).filter(|(_, usage)| usage.reads);
+        let how = format!("kernel `{}`, which is not checked, may then read such bytes", launch.kernel);
+        for memory in read.filter_map(|(argument, _)| Argument::memory(argument)) {
+            let whole = Rect::linear(0, self.region(memory)?.size).ok();
+            findings.extend(self.expose(memory, whole.filter(|_| !is_checked), &how)?);
         }
         Ok(findings)
     }
 
-    /// Notes the objects that a launch may read.
-    pub(super) fn launch_reads_stains(&self, launch: &Launch) -> Result<(), Error> {
-        if self.latent.is_empty() {
-            return Ok(());
+    /// Notes that an object is read, and returns the findings of the stains in the part that is `used`.
+    fn expose(&self, memory: MemoryId, used: Option<Rect>, how: &str) -> Result<Vec<Finding>, Error> {
+        let region = self.region(memory)?;
+        let Some(stains) = region.storage.stains() else { return Ok(Vec::new()) };
+        stains.note_read();
+        let mut findings = Vec::new();
+        for run in used.filter(|rect| rect.span().end <= region.size).into_iter().flat_map(Rect::runs) {
+            for (stain, first) in region.storage.stains_among(region.offset + run.start..region.offset + run.end) {
+                let Some(mut finding) = self.latent.0.lock().remove(&stain) else { continue };
+                finding.notes.push(format!("{how}, first byte {}", first - region.offset));
+                findings.push(finding);
+            }
         }
-        let usage = self.kernel_info(launch.program, &launch.kernel)?.usage;
-        let read = launch.arguments.iter().zip(usage).filter(|(_, usage)| usage.reads);
-        for memory in read.filter_map(|(argument, _)| Argument::memory(argument)) {
-            self.region(memory)?.storage.stains().inspect(|stains| stains.note_read());
-        }
-        Ok(())
+        Ok(findings)
     }
 
     /// The warnings for stained objects that are still there, and that nothing has read. It is for the program's end.
