@@ -51,6 +51,8 @@ fn nothing_is_sampled_or_forgotten() {
         ("first_of_many", RACE, "changes byte 0 of the source"),
         ("end_of_a_large_result", RACE, "touches byte 37"),
         ("never_right_by_luck", "", ""),
+        ("seen_through_a_destructor", "", ""),
+        ("columns", RACE, "writes byte 400 of `data`"),
     ];
     check_twins(&[], &[&program], &twins);
     check_twins(&["--no-shortcuts"], &[&program], &[("queue_made_much_later", RACE, "byte 0 of `data`")]);
@@ -64,13 +66,15 @@ fn a_small_result_is_watched_where_the_system_lends_debug_registers() {
     let heading = if is_allowed && cfg!(target_arch = "x86_64") { RACE } else { "" };
     let twins = ["small_result", "result_on_the_stack"].map(|test| (test, heading, "the host touches it at"));
     check_twins(&[], &[&program], &twins);
+    check_twins(&[], &[&program], &[("small_result_copied", heading, "the host touches byte 0")]);
 }
 
 #[test]
 fn what_the_host_leaves_unwritten_in_a_mapping_is_undefined() {
     let sandbox = Sandbox::new();
     let program = compile(&sandbox, "objects", &[]);
-    let twins = ["short_mapping", "one_short", "invalidated"].map(|test| (test, "error[uninitialized]", "`data`"));
+    let twins = ["short_mapping", "one_short", "invalidated", "lone_bytes"]
+        .map(|test| (test, "error[uninitialized]", "`data`"));
     check_twins(&[], &[&program], &[&twins[..], &[("filled_in_turns", "", "")]].concat());
     check_replays(&[], &program, &twins);
 }
@@ -118,6 +122,7 @@ fn threads_that_share_a_kernel_object_need_an_order() {
         ("condition", "", ""),
         ("callback", "", ""),
         ("cancelled", "", ""),
+        ("id_freed_at_once", "", ""),
     ];
     let twins = [&unordered.map(|test| (test, SUSPECTED_RACE, "nothing orders them"))[..], &others].concat();
     check_twins(&[], &[&compile(&sandbox, "threads", &[])], &twins);
@@ -128,6 +133,7 @@ fn locks_that_cannot_be_seen_raise_no_alarm() {
     let sandbox = Sandbox::new();
     check_twins(&[], &[&compile(&sandbox, "threads", &["-fopenmp"])], &[("openmp", RACE, "another thread's argument")]);
     check_twins(&[], &[&compile(&sandbox, "threads", &["-DATOMICS"])], &[("own_lock", "", "")]);
+    check_twins(&[], &[&compile(&sandbox, "threads", &["-DONCE"])], &[("set_once", "", "")]);
 }
 
 #[test]
@@ -186,6 +192,9 @@ const STRICT: &[Twin] = &[
     ("never_mapped", RACE, "of memory that kernel `k` has written, with no map in between"),
     ("changed_with_no_map", RACE, "reads byte 28 of `data`, which the host has changed with no map"),
     ("refilled", RACE, "reads byte 252 of `data`"),
+    ("written_in_part", RACE, "of memory that kernel `k` has written"),
+    ("mapped_in_part", RACE, "of memory that kernel `k` has written"),
+    ("each_asked_once", "", ""),
     ("rows_read_as_packed", "error[out-of-bounds]", "after row 0 of slice 0"),
     ("slices_written_as_packed", "error[out-of-bounds]", "after row 3 of slice 0"),
     ("cleared_with_its_padding", "", ""),
@@ -196,7 +205,7 @@ fn a_strict_driver_reports_what_others_forgive() {
     let sandbox = Sandbox::new();
     let program = compile(&sandbox, "strict", &[]);
     check_twins(&["--strict"], &[&program], STRICT);
-    check_twins(&["--strict"], &["env", "NO_USERFAULTFD=1", &program], &STRICT[4..7]);
+    check_twins(&["--strict"], &["env", "NO_USERFAULTFD=1", &program], &STRICT[4..9]);
     check_replays(&["--strict"], &program, STRICT);
     for test in ["other_queue", "never_mapped", "changed_with_no_map", "slices_written_as_packed"] {
         sandbox.run(&[], &[&program, test, "wrong"]).passes();

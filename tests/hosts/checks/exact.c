@@ -2,6 +2,7 @@
 #include "twins.h"
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
+#include <semaphore.h>
 
 static void fill(cl_command_queue q, cl_mem memory, size_t offset, size_t size) {
     OK(clEnqueueFillBuffer(q, memory, &(cl_int){1}, 4, offset, size, NO_EVENTS));
@@ -82,6 +83,34 @@ static void end_of_a_large_result(void) {
     free(result);
 }
 
+static void post(cl_mem deleted, void *semaphore) {
+    sem_post(semaphore);
+}
+
+// An object is deleted only after the commands that use it.
+static void seen_through_a_destructor(void) {
+    cl_int values[4] = {1, 2, 3, 4}, result[4];
+    sem_t deleted;
+    sem_init(&deleted, 0, 0);
+    cl_mem data = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof values, values, NULL);
+    start_read(data, sizeof result, result, NULL);
+    OK(clFlush(queue));
+    OK(clSetMemObjectDestructorCallback(data, post, &deleted));
+    OK(clReleaseMemObject(data));
+    sem_wait(&deleted);
+    REQUIRE(result[0] == 1 && result[3] == 4);
+}
+
+// The launches' spans all overlap, and their bytes do not.
+static void columns(void) {
+    cl_command_queue queues[] = {queue, new_queue()};
+    cl_mem data = ramp(RW, N);
+    cl_kernel k = kernel_of("kernel void k(global int *data) { data[get_global_id(0)] = data[get_global_id(0) + 2048] = 1; }", "");
+    ARGS(k, data);
+    FOR(i, 400) launch_part(queues[i % 2], k, wrong && i == 399 ? 100 : i, 1);
+    OK(clFinish(queues[1]));
+}
+
 // The rest of the tests need debug registers.
 
 static void small_result(void) {
@@ -92,6 +121,14 @@ static void small_result(void) {
     OK(clFinish(queue));
     REQUIRE(result[999] == 999);
     free(result);
+}
+
+static void small_result_copied(void) {
+    cl_int result[100], copy[100];
+    start_read(ramp(RW, N), sizeof result, result, NULL);
+    let_run();
+    memcpy(copy, result, sizeof copy);
+    OK(clFinish(queue));
 }
 
 // The C library reads past the end of a string, and so into the result.
@@ -132,7 +169,10 @@ int main(int argc, char **argv) {
     TEST(middle_of_a_source);
     TEST(first_of_many);
     TEST(end_of_a_large_result);
+    TEST(seen_through_a_destructor);
+    TEST(columns);
     TEST(small_result);
+    TEST(small_result_copied);
     TEST(result_on_the_stack);
     TEST(never_right_by_luck);
     return 3;

@@ -49,6 +49,22 @@ static void beyond_a_mapping(void) {
     unmap(data, view);
 }
 
+// Some of the lone bytes are the ones that the mapping started with.
+static void lone_bytes(void) {
+    struct { cl_float weight; cl_uchar kind; } *view;
+    static cl_int kinds[N];
+    cl_mem data = buffer(RO, N * sizeof *view, NULL), out = buffer(WO, BYTES, NULL);
+    view = (void *)map(data, CL_MAP_WRITE, 0, N * sizeof *view);
+    FOR(i, wrong ? N / 2 : N) view[i].weight = i, view[i].kind = 0xa0;
+    unmap(data, view);
+    cl_kernel k = kernel_of("kernel void k(global uchar8 *data, global int *out) {"
+                            "    out[get_global_id(0)] = data[get_global_id(0)].s4 + 1; }", "");
+    ARGS(k, data, out);
+    launch(k, N, 64);
+    download(out, BYTES, kinds);
+    FOR(i, N) REQUIRE(wrong || kinds[i] == 0xa1);
+}
+
 static void filled_in_turns(void) {
     cl_mem data = buffer(RW, 512, NULL);
     cl_int *low = map(data, CL_MAP_WRITE, 0, 256), *high = map(data, CL_MAP_WRITE_INVALIDATE_REGION, 256, 256);
@@ -147,6 +163,7 @@ int main(int argc, char **argv) {
     TEST(short_mapping);
     TEST(one_short);
     TEST(invalidated);
+    TEST(lone_bytes);
     TEST(beyond_a_mapping);
     TEST(filled_in_turns);
     TEST(freed_under_a_kernel);

@@ -32,6 +32,13 @@ static void polled(void) {
     OK(clReleaseEvent(event));
 }
 
+static void each_asked_once(void) {
+    cl_event events[200];
+    cl_mem data = ramp(RW, 1);
+    FOR(i, 200) OK(clEnqueueFillBuffer(queue, data, &i, 4, 0, 4, 0, NULL, &events[i]));
+    FOR(i, 200) sink = event_status(events[i]), OK(clReleaseEvent(events[i]));
+}
+
 static void post(cl_event event, cl_int reached, void *semaphore) {
     sem_post(semaphore);
 }
@@ -57,6 +64,22 @@ static void never_mapped(void) {
     FOR(round, 2) launch(k, N, 64), OK(clFinish(queue));
     download(data, BYTES, wrong ? copy : array);
     REQUIRE(array[N / 2] == 2);
+}
+
+static void written_in_part(void) {
+    cl_int *array = pages(BYTES);
+    launch(increment(on(array, BYTES)), N / 2, 64);
+    OK(clFinish(queue));
+    sink = array[wrong ? 1500 : 3000];
+}
+
+static void mapped_in_part(void) {
+    cl_int *array = pages(BYTES);
+    cl_mem data = on(array, BYTES);
+    launch(increment(data), N, 64);
+    clEnqueueMapBuffer(queue, data, CL_TRUE, CL_MAP_READ, 0, BYTES / 4, NO_EVENTS, NULL);
+    FOR(i, wrong ? N : N / 4) sink = array[i];
+    OK(clEnqueueUnmapMemObject(queue, data, array, NO_EVENTS));
 }
 
 static void changed_with_no_map(void) {
@@ -118,6 +141,9 @@ static void cleared_with_its_padding(void) {
     char *view = map_volume(CL_MAP_WRITE_INVALIDATE_REGION);
     memset(view, 0, D * slice);
     OK(clEnqueueUnmapMemObject(queue, volume, view, NO_EVENTS));
+    view = map_volume(CL_MAP_WRITE);
+    memset(view, 0, 2 * row);
+    OK(clEnqueueUnmapMemObject(queue, volume, view, NO_EVENTS));
 }
 
 int main(int argc, char **argv) {
@@ -129,6 +155,9 @@ int main(int argc, char **argv) {
     TEST(never_mapped);
     TEST(changed_with_no_map);
     TEST(refilled);
+    TEST(each_asked_once);
+    TEST(written_in_part);
+    TEST(mapped_in_part);
     TEST(rows_read_as_packed);
     TEST(slices_written_as_packed);
     TEST(cleared_with_its_padding);

@@ -86,6 +86,24 @@ static void created_and_joined(void) {
     if (wrong) pthread_join(thread, NULL);
 }
 
+static void *free_own_id(void *id) {
+    munmap(id, PAGE);
+    sem_post(&turn);
+    return NULL;
+}
+
+static void id_freed_at_once(void) {
+    pthread_attr_t detached;
+    prepare();
+    sem_init(&turn, 0, 0);
+    REQUIRE(!pthread_attr_init(&detached) && !pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED));
+    FOR(round, 5000) {
+        pthread_t *id = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        REQUIRE(!pthread_create(id, &detached, free_own_id, id));
+        sem_wait(&turn);
+    }
+}
+
 static void work_in_callback(cl_event event, cl_int reached, void *unused) {
     work(NULL);
     sem_post(&turn);
@@ -172,6 +190,17 @@ static void stop_spinning(long t) { is_taken = 0; }
 static void own_lock(void) { guarded(spin, stop_spinning); }
 #endif
 
+#ifdef ONCE
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static void set_first(void) { set(0); }
+static void *launch_after_one_set(void *unused) {
+    pthread_once(&once, set_first);
+    launch(shared, 64, 64);
+    return NULL;
+}
+static void set_once(void) { in_two_threads(launch_after_one_set); }
+#endif
+
 int main(int argc, char **argv) {
     wrong = argc > 2;
     TEST(mutex);
@@ -185,6 +214,10 @@ int main(int argc, char **argv) {
     TEST(lock_too_short);
     TEST(own_queues);
     TEST(cancelled);
+    TEST(id_freed_at_once);
+#ifdef ONCE
+    TEST(set_once);
+#endif
 #ifdef _OPENMP
     TEST(openmp);
 #endif

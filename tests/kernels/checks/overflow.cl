@@ -60,7 +60,7 @@ kernel void results_that_a_later_test_discards_do_no_harm(global int *failed) {
     float x = i % 2 ? 1e20f : i;
     int whole = (int)x + 1;
     int sentinel = i % 2 ? INT_MAX : i;
-    int index = mad24(sentinel, 1000, 1) / 1000;
+    int index = mad24(sentinel, 1000, 1) - 999 * i - 1;
     if (i % 2 == 0) tile[index] = whole;
     if (i % 2 == 0) CHECK(tile[i] == i + 1);
     uchar unset = tile[i] - 1;

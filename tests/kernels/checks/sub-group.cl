@@ -30,8 +30,8 @@ kernel void absent_lanes(global int *out) {
     uint lane = get_sub_group_local_id();
     out += 4 * get_global_id(0);
     if (lane > 0) out[0] = sub_group_shuffle(lane, lane - 1); // error: sub-group: lane 1 reads lane 0, which does not come
-    int above = sub_group_shuffle_down(lane, 1); // error: sub-group: the sub-group does not have
-    if (above == 7) out[1] = 1; // error: sub-group: branches on
+    int above = sub_group_shuffle_down(lane, 1); // warning: sub-group: the sub-group does not have
+    if (above == 7) out[1] = 1; // warning: sub-group: branches on
     tile[get_local_id(0)] = sub_group_shuffle_up(lane, 2); // error: sub-group
     barrier(CLK_LOCAL_MEM_FENCE);
     out[2] = tile[63 - get_local_id(0)]; // error: sub-group

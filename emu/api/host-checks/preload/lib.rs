@@ -6,6 +6,7 @@
 //! of their own, which would leave stale notes. For those each function is a bare jump, and adds no stack frame.
 #![no_std]
 
+mod handover;
 // It knows these processors' system calls. Elsewhere the driver does without decoys.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod management;

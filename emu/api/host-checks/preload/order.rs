@@ -3,23 +3,23 @@
 //! Each thread and each such object has a vector clock, in a table by its address. Distant addresses may share one,
 //! which adds order and never loses any. Until the driver has set a clock, each function only forwards its call.
 
+use super::handover::Handover;
 use super::{Pointer, RTLD_NEXT, dlsym, mode};
 use core::ffi::{c_char, c_int, c_void};
 use core::ptr::null_mut;
-use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 
 /// The driver's threads take turns at these.
 const COMPONENTS: usize = 32;
 const CLOCK_BITS: u32 = 13;
-/// The key of a clock that all threads release to as they create another.
-const CREATION: usize = 1;
 const ENOSYS: c_int = 38;
+/// The caller has the mutex nonetheless.
+const EOWNERDEAD: c_int = 130;
 
 static CLOCKS: [[AtomicU64; COMPONENTS]; 1 << CLOCK_BITS] =
     [const { [const { AtomicU64::new(0) }; COMPONENTS] }; 1 << CLOCK_BITS];
 static USED_COMPONENTS: AtomicUsize = AtomicUsize::new(0);
-static CREATIONS_UNDER_WAY: AtomicUsize = AtomicUsize::new(0);
 
 #[link(name = "c")]
 unsafe extern "C" {
@@ -41,23 +41,15 @@ fn join(into: usize, from: usize) {
     }
 }
 
-/// The key of this thread's clock. A new thread may run before its creator can pass it anything.
-fn this_thread() -> usize {
-    if CREATIONS_UNDER_WAY.load(SeqCst) > 0 {
-        join(pthread_self(), CREATION);
-    }
-    pthread_self()
-}
-
 #[unsafe(no_mangle)]
-extern "C" fn wavegrind_order_release(key: usize) {
+pub extern "C" fn wavegrind_order_release(key: usize) {
     if USED_COMPONENTS.load(Relaxed) > 0 {
-        join(key, this_thread());
+        join(key, pthread_self());
     }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn wavegrind_order_acquire(key: usize) {
+pub extern "C" fn wavegrind_order_acquire(key: usize) {
     if USED_COMPONENTS.load(Relaxed) > 0 {
         join(pthread_self(), key);
     }
@@ -80,10 +72,10 @@ extern "C" fn wavegrind_order_raise(component: usize, time: u64) -> u64 {
     if USED_COMPONENTS.load(Relaxed) <= component {
         USED_COMPONENTS.fetch_max(component + 1, Relaxed);
     }
-    clock(this_thread())[component].fetch_max(time, Relaxed).max(time)
+    clock(pthread_self())[component].fetch_max(time, Relaxed).max(time)
 }
 
-use {wavegrind_order_acquire as acquire, wavegrind_order_release as release};
+pub use {wavegrind_order_acquire as acquire, wavegrind_order_release as release};
 
 /// These functions take only integers and pointers, so one signature forwards them all.
 type Function = unsafe extern "C" fn(usize, usize, usize, usize) -> c_int;
@@ -96,7 +88,8 @@ fn look_up(name: &str) -> Pointer {
     unsafe {
         let next = dlsym(RTLD_NEXT, name.as_ptr().cast());
         // Before glibc 2.36, `dlsym` gives the condition variables of 2002.
-        let is_old = name.starts_with("pthread_cond") && next == dlvsym(RTLD_NEXT, name.as_ptr().cast(), c"GLIBC_2.2.5".as_ptr());
+        let is_old = name.starts_with("pthread_cond")
+            && next == dlvsym(RTLD_NEXT, name.as_ptr().cast(), c"GLIBC_2.2.5".as_ptr());
         let found = if is_old { dlvsym(RTLD_NEXT, name.as_ptr().cast(), c"GLIBC_2.3.2".as_ptr()) } else { next };
         // The program must not find an error of ours there.
         dlerror();
@@ -125,11 +118,11 @@ macro_rules! follow {
                 unsafe extern "C" fn $name(a: usize, b: usize, c: usize, d: usize) -> c_int {
                     let Some(next) = next() else { return ENOSYS };
                     // SAFETY: the caller keeps the contract of the function that this stands in for.
-                    let call = || unsafe { next(a, b, c, d) };
+                    let call = |[a, b, c, d]: [usize; 4]| unsafe { next(a, b, c, d) };
                     if USED_COMPONENTS.load(Relaxed) == 0 && !$around.may_block_from_the_start() {
-                        return call();
+                        return call([a, b, c, d]);
                     }
-                    $around.run(a, b, call)
+                    $around.run([a, b, c, d], call)
                 }
             }
         )*)*
@@ -150,7 +143,8 @@ enum Effect {
     /// Its second argument is the mutex.
     WaitsForCondition,
     MeetsAtBarrier,
-    Creates,
+    /// With the position of the new thread's function, which its argument follows.
+    Creates(usize),
 }
 
 impl Effect {
@@ -160,28 +154,19 @@ impl Effect {
     }
 
     #[inline(always)]
-    fn run(self, object: usize, second: usize, call: impl FnOnce() -> c_int) -> c_int {
+    fn run(self, arguments: [usize; 4], call: impl FnOnce([usize; 4]) -> c_int) -> c_int {
+        let [object, second, ..] = arguments;
         match self {
             Self::Releases | Self::MeetsAtBarrier => release(object),
             Self::WaitsForCondition => release(second),
-            Self::Creates => {
-                release(CREATION);
-                CREATIONS_UNDER_WAY.fetch_add(1, SeqCst);
-            }
+            Self::Creates(function) => return Handover::create_thread(arguments, function, call),
             Self::None | Self::Acquires => {}
         }
-        let status = call();
+        let status = call(arguments);
         match self {
-            Self::Acquires if status == 0 => acquire(object),
+            Self::Acquires if matches!(status, 0 | EOWNERDEAD) => acquire(object),
             Self::MeetsAtBarrier => acquire(object),
             Self::WaitsForCondition => acquire(second),
-            Self::Creates => {
-                if status == 0 {
-                    // SAFETY: the call has just stored the new thread there.
-                    release(unsafe { core::ptr::with_exposed_provenance::<usize>(object).read_volatile() });
-                }
-                CREATIONS_UNDER_WAY.fetch_sub(1, SeqCst);
-            }
             _ => {}
         }
         status
@@ -200,7 +185,8 @@ follow! {
     [pthread_mutex_unlock, pthread_rwlock_unlock, pthread_spin_unlock, mtx_unlock, sem_post] => Effect::Releases,
     [pthread_cond_wait, pthread_cond_timedwait, pthread_cond_clockwait, cnd_wait, cnd_timedwait] => Effect::WaitsForCondition,
     [pthread_barrier_wait] => Effect::MeetsAtBarrier,
-    [pthread_create, thrd_create] => Effect::Creates,
+    [pthread_create] => Effect::Creates(2),
+    [thrd_create] => Effect::Creates(1),
     // There are two versions of condition variables, and a program must not get some functions of each.
     [pthread_cond_init, pthread_cond_destroy, pthread_cond_signal, pthread_cond_broadcast] => Effect::None,
 }

@@ -128,6 +128,24 @@ impl ByteSet {
     }
 }
 
+/// All bytes of some sets.
+#[derive(Default)]
+pub struct ByteUnion(FxHashMap<usize, Bits>);
+
+impl ByteUnion {
+    pub fn add(&mut self, set: &ByteSet) {
+        for (block, bits) in &set.0 {
+            self.0.entry(*block).or_default().iter_mut().zip(bits).for_each(|(ours, theirs)| *ours |= theirs);
+        }
+    }
+
+    pub fn meets(&self, bytes: &Range<usize>) -> bool {
+        let meets = |block, bits: &Bits| words(within(block, bytes)).any(|(word, mask)| bits[word] & mask != 0);
+        let mut blocks = bytes.start / BLOCK..bytes.end.div_ceil(BLOCK);
+        !self.0.is_empty() && blocks.any(|block| self.0.get(&block).is_some_and(|bits| meets(block, bits)))
+    }
+}
+
 fn first_address(block: usize, word: usize, bits: u64) -> Option<usize> {
     (bits != 0).then(|| block * BLOCK + word * WORD + bits.trailing_zeros() as usize)
 }
@@ -172,6 +190,10 @@ mod tests {
             assert_eq!(a.span(), *plain_a.first().unwrap()..plain_a.last().unwrap() + 1);
             assert_eq!(a.first_shared(&b), plain_a.intersection(&plain_b).next().copied());
             let asked = range(900);
+            let mut union = ByteUnion::default();
+            union.add(&a);
+            union.add(&b);
+            assert_eq!(union.meets(&asked), asked.clone().any(|at| plain_a.contains(&at) || plain_b.contains(&at)));
             assert_eq!(a.first_in(&asked), plain_a.range(asked).next().copied());
         }
     }

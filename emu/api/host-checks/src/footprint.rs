@@ -85,6 +85,15 @@ impl Touch {
         }
     }
 
+    /// `None` if its bytes are a box.
+    pub fn scattered_bytes(&self) -> Option<&ByteSet> {
+        if let Bytes::Set(set) = &self.bytes { Some(set) } else { None }
+    }
+
+    pub fn meets(&self, bytes: &Range<usize>) -> bool {
+        self.scattered_bytes().map_or(overlap(&self.span, bytes), |set| set.first_in(bytes).is_some())
+    }
+
     pub fn verb(&self) -> &'static str {
         match (self.act, self.is_guess) {
             (Act::Read, false) => "reads",
@@ -132,9 +141,14 @@ impl FootprintRecorder {
     pub fn finish(self, plan: &Plan) -> Vec<Touch> {
         let Some(layout) = self.layout.into_inner() else { return Vec::new() };
         let mut touches = Vec::new();
+        // The first of an allocation's uses stands for them all.
+        let uses = BTreeMap::from_iter(plan.uses.iter().rev().map(|used| (used.reach.start, used)));
         for (number, addresses) in self.touched.into_inner().unwrap_or_else(PoisonError::into_inner) {
             let Some(start) = host_address(&layout, number) else { continue };
-            let Some(used) = plan.uses.iter().find(|used| used.reach.contains(&start)) else { continue };
+            let Some(used) = uses.range(..=start).map(|(_, used)| used).rfind(|used| used.reach.contains(&start))
+            else {
+                continue;
+            };
             for (act, addresses) in Act::ALL.into_iter().zip(*addresses) {
                 let Some(set) = addresses.finish() else { continue };
                 let name = layout.objects[number].name.clone();

@@ -22,6 +22,7 @@ mod withheld;
 pub use management::listen;
 
 use crate::clock::{Clock, Epoch, Unseen};
+use crate::footprint::Touch;
 use crate::mapped::Mappings;
 use crate::memory::overlap;
 use crate::{Home, Plan, Purpose, Use};
@@ -54,6 +55,11 @@ pub struct Claims {
     is_closed: bool,
 }
 
+/// Whether, on a strict driver, the use changes only the card's copy of some host memory.
+pub fn writes_copy(used: &Use) -> bool {
+    used.home == Home::Lent && used.writes && current().config().strict
+}
+
 fn grounds(plan: &Plan, used: &Use) -> impl Iterator<Item = Ground> + use<> {
     let while_running = match (&plan.purpose, used.home) {
         (Purpose::Unmap, home) => (home == Home::Device).then_some(Ground::Unmapped),
@@ -65,10 +71,7 @@ fn grounds(plan: &Plan, used: &Use) -> impl Iterator<Item = Ground> + use<> {
     let afterwards = match plan.purpose {
         Purpose::Map => (!used.writes).then_some(Ground::ReadOnly),
         Purpose::Unmap => None,
-        _ => {
-            let writes_copy = used.home == Home::Lent && used.writes && current().config().strict;
-            (writes_copy && !plan.transfers_in_place(used)).then_some(Ground::Stale)
-        }
+        _ => (writes_copy(used) && !plan.transfers_in_place(used)).then_some(Ground::Stale),
     };
     while_running.into_iter().chain(afterwards)
 }
@@ -86,7 +89,7 @@ fn past_mapping(plan: &Plan, used: &Use) -> Option<Use> {
 impl Claims {
     pub fn enqueue(&mut self, serial: u64, plan: &Arc<Plan>, mappings: &Mappings) {
         for used in plan.uses.iter().filter(|_| !self.is_closed) {
-            grounds(plan, used).for_each(|ground| self.table.insert(Claim::new(serial, plan, used, ground)));
+            grounds(plan, used).for_each(|ground| _ = self.table.insert(Claim::new(serial, plan, used, ground)));
             if let Some(past) = past_mapping(plan, used) {
                 self.table.insert(Claim::new(serial, plan, &past, Ground::PastMapping));
             }
@@ -122,12 +125,24 @@ impl Claims {
         BTreeSet::from_iter(disturbed).into_iter().for_each(|id| self.settle(id));
         for id in self.table.lasting_in_reach_of(plan) {
             if self.table.get(id).is_some_and(|claim| claim.is_ended_by(serial, plan)) {
-                self.table.remove(id);
+                let rest = self.table.remove(id).and_then(|claim| claim.rest_after(plan));
+                self.interrupted.extend(rest.map(|rest| self.table.insert(rest)));
             }
         }
         self.running.push(plan.clone());
         self.watch_deferred(mappings);
         is_there
+    }
+
+    /// To be called before a launch ends, if its touches are exact.
+    pub fn narrow_stale(&mut self, serial: u64, touches: &[Arc<Touch>]) {
+        for id in self.table.of_command(serial) {
+            if self.table.get(id).is_some_and(|claim| claim.ground == Ground::Stale)
+                && let Some(written) = self.table.remove(id).and_then(|claim| claim.narrowed(touches))
+            {
+                self.table.insert(written);
+            }
+        }
     }
 
     /// `host_waits` says that the command has run inside one of the program's blocking calls.

@@ -1,7 +1,7 @@
 //! `out-of-bounds`, with `--strict`: the host uses a mapped image as if its rows or slices were packed.
 //!
 //! Each row ends with its page, and the pages up to the next row are never used. A touch of one, even a read, leaves a mark
-//! in the page tables. A host that sweeps over all the padding, as a `memset` of the whole mapping does, knows the pitch.
+//! in the page tables. A host that sweeps over the padding and stops at a row, as a `memset` of whole rows does, knows the pitch.
 #![allow(unsafe_code)]
 
 use crate::memory::{self, PAGE};
@@ -55,17 +55,22 @@ impl PaddedRows {
         }
     }
 
+    /// Whether the touched pages of padding lead up to a row, and not just because packed rows would end there.
+    fn is_sweep(&self, rows: &[Range<usize>], padding: &[usize]) -> bool {
+        let [first, .., last] = rows else { return true };
+        let Some(&furthest) = padding.iter().rfind(|&&page| page < last.start) else { return false };
+        let next = &rows[rows.partition_point(|row| row.start < furthest)];
+        let packed_end = first.start + self.rows.volume();
+        furthest + 2 * *PAGE > next.start && !(furthest..next.end + next.len()).contains(&packed_end)
+    }
+
     /// To be called at the unmap, with the origin of the map.
     pub fn check(&self, origin: &Origin) {
         let rows = Vec::from_iter(self.rows.rows());
-        let padding = |row: &Range<usize>, next: usize| memory::used_pages(&(row.end..next / *PAGE * *PAGE));
-        let [.., before_last, last] = &rows[..] else { return };
-        let is_swept =
-            padding(before_last, last.start).last().is_some_and(|page| page.address + 2 * *PAGE > last.start);
         let is_padding = |page: &usize| !self.rows.contains(page + *PAGE - 1);
         let all = self.pages.as_ptr().addr()..self.pages.as_ptr().addr() + self.pages.len();
-        let touched = memory::used_pages(&all).into_iter().map(|page| page.address).find(is_padding);
-        let Some(touched) = touched.filter(|_| !is_swept) else { return };
+        let padding = Vec::from_iter(memory::used_pages(&all).into_iter().map(|page| page.address).filter(is_padding));
+        let Some(&touched) = padding.first().filter(|_| !self.is_sweep(&rows, &padding)) else { return };
         let row = rows.partition_point(|row| row.start < touched) - 1;
         let [width, height, _] = self.rows.extent();
         let message = format!(

@@ -6,7 +6,7 @@ use crate::footprint::{FootprintRecorder, Touch};
 use crate::host_array::device_copy::HostChanges;
 use crate::process::{State, is_on, this_thread, with_state};
 use crate::watching::{self, Candidate, CountedQueue};
-use crate::{Plan, Purpose};
+use crate::{Plan, Purpose, ownership};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use wavegrind_command::QueueId;
@@ -223,6 +223,7 @@ impl Ticket {
         };
         !self.plan.uses.is_empty()
             && (!self.place.is_in_order
+                || self.plan.uses.iter().any(ownership::writes_copy)
                 || self.host_changes.as_ref().is_some_and(|changes| !changes.is_empty())
                 || self.plan.uses.iter().any(|used| state.mappings.any_open(&used.bytes.span()))
                 || candidate.is_worth_watching())
@@ -253,6 +254,7 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
+        let is_watched_launch = self.recorder.is_some();
         let touches = Vec::from_iter(self.touches().into_iter().map(Arc::new));
         with_state(|state| {
             if !self.has_started {
@@ -275,6 +277,9 @@ impl Drop for Ticket {
             self.progress.epoch.get_or_init(|| epoch);
             self.issue.iter().for_each(|issue| state.threads.add(issue, &self.plan, &touches, &self.clock, epoch));
             let host_waits = self.has_started && self.issuer == this_thread();
+            if is_watched_launch {
+                state.claims.narrow_stale(self.serial, &touches);
+            }
             state.claims.end(self.serial, &self.plan, epoch, host_waits, &state.mappings);
             let mut ended = self.place.timeline.ended();
             ended.all.join(&self.clock);

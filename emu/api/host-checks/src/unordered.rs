@@ -7,6 +7,7 @@
 //! A command is remembered until every command that can still end is ordered after it.
 
 use crate::Plan;
+use crate::byte_set::ByteUnion;
 use crate::clock::{Chains, Clock, Epoch};
 use crate::footprint::{Act, Touch};
 use crate::memory::overlap;
@@ -32,7 +33,31 @@ pub type Stream = Option<u64>;
 struct StreamIndex {
     keys: BTreeSet<u64>,
     /// For each [`Act`].
-    spans: [SpanIndex; 3],
+    acts: [TouchIndex; 3],
+}
+
+#[derive(Default)]
+struct TouchIndex {
+    boxes: SpanIndex,
+    scattered: SpanIndex,
+    /// At least the bytes of the scattered ones. Their spans may all overlap, though no two share a byte.
+    covered: ByteUnion,
+}
+
+impl TouchIndex {
+    fn spans_like(&mut self, touch: &Touch) -> &mut SpanIndex {
+        if touch.scattered_bytes().is_some() { &mut self.scattered } else { &mut self.boxes }
+    }
+
+    fn cover(&mut self, touch: &Touch) {
+        touch.scattered_bytes().into_iter().for_each(|set| self.covered.add(set));
+    }
+
+    fn near(&self, touch: &Touch) -> impl Iterator<Item = u64> {
+        let scattered = || self.scattered.overlapping(&touch.span);
+        let may_meet = scattered().next().is_some() && touch.runs().any(|run| self.covered.meets(&run));
+        self.boxes.overlapping(&touch.span).chain(may_meet.then(scattered).into_iter().flatten())
+    }
 }
 
 /// One touch of a command that has ended.
@@ -111,7 +136,8 @@ impl History {
         self.unindexed.retain(|record| !overlap(&record.touch.span, bytes));
         // Searching them again for each object that is deleted would take too long.
         self.index_all();
-        let spans = self.streams.values().flat_map(|index| &index.spans);
+        let spans =
+            self.streams.values().flat_map(|index| &index.acts).flat_map(|index| [&index.boxes, &index.scattered]);
         for key in Vec::from_iter(spans.flat_map(|spans| spans.overlapping(bytes))) {
             self.remove(key);
         }
@@ -126,7 +152,7 @@ impl History {
                 keys.extend(latest);
             } else {
                 let acts = Act::ALL.into_iter().filter(|act| act.conflicts_with(touch.act));
-                keys.extend(acts.flat_map(|act| index.spans[act as usize].overlapping(&touch.span)));
+                keys.extend(acts.flat_map(|act| index.acts[act as usize].near(touch)));
             }
         }
         keys
@@ -159,8 +185,19 @@ impl History {
         for key in Vec::from_iter(obsolete.map(|(&key, _)| key)) {
             self.remove(key);
         }
+        self.renew_covers();
         self.kept_weight = self.indexed.values().map(|record| record.touch.weight()).sum();
         self.added_weight = 0;
+    }
+
+    /// Takes the bytes of removed records out of the unions.
+    fn renew_covers(&mut self) {
+        for stream in self.streams.values_mut() {
+            stream.acts.iter_mut().for_each(|index| index.covered = ByteUnion::default());
+            for Record { touch, .. } in stream.keys.iter().map(|key| &self.indexed[key]) {
+                stream.acts[touch.act as usize].cover(touch);
+            }
+        }
     }
 
     fn index_all(&mut self) {
@@ -172,13 +209,15 @@ impl History {
     fn index(&mut self, record: Record, follows: impl Fn(Epoch) -> bool) {
         let act = record.touch.act as usize;
         let index = self.streams.entry(record.stream).or_default();
-        let repeated = index.spans[act].at(&record.touch.span).rev().take(REPEATS_SEARCHED).find(|key| {
+        index.acts[act].cover(&record.touch);
+        let spans = index.acts[act].spans_like(&record.touch);
+        let repeated = spans.at(&record.touch.span).rev().take(REPEATS_SEARCHED).find(|key| {
             let earlier = &self.indexed[key];
             follows(earlier.epoch) && earlier.plan.origin == record.plan.origin && earlier.touch == record.touch
         });
         self.next_key += 1;
         index.keys.insert(self.next_key);
-        index.spans[act].insert(&record.touch.span, self.next_key);
+        spans.insert(&record.touch.span, self.next_key);
         self.indexed.insert(self.next_key, record);
         repeated.into_iter().for_each(|key| self.remove(key));
     }
@@ -187,7 +226,7 @@ impl History {
         let Some(Record { stream, touch, .. }) = self.indexed.remove(&key) else { return };
         let index = self.streams.entry(stream).or_default();
         index.keys.remove(&key);
-        index.spans[touch.act as usize].remove(&touch.span, key);
+        index.acts[touch.act as usize].spans_like(&touch).remove(&touch.span, key);
         if index.keys.is_empty() {
             self.streams.remove(&stream);
         }

@@ -97,6 +97,7 @@ impl<'a> Enqueue<'a> {
         let ticket = plan.zip(place).map(|(plan, place)| Ticket::new(plan, place));
         if let Some(ticket) = &ticket {
             holds.used_blocks().for_each(|block| block.users.add(ticket));
+            holds.memories.iter().for_each(|memory| memory.note_user(ticket));
         }
         let launch = match &action {
             Action::Device(Work::Launch(launch), _) => Some(PendingLaunch::new(launch.kernel.clone(), origin.clone())),

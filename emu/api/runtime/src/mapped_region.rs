@@ -80,7 +80,7 @@ impl MappedRegion {
             }
         }
         if let Some(poison) = self.poison.lock().take().filter(|_| !self.is_shared.load(Relaxed)) {
-            poison.lift(&storage).map_err(wavegrind_machine::Error::from)?;
+            poison.mark_unwritten(&storage).map_err(wavegrind_machine::Error::from)?;
         }
         Ok(())
     }

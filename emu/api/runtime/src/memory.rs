@@ -23,6 +23,7 @@ use wavegrind_arguments::image::{object_type, whole_rect};
 use wavegrind_command::{Allocation, Command, Form, MemoryId, Rect, Residence, Transfer, View};
 use wavegrind_findings::{Finding, Kind, Severity};
 use wavegrind_host_checks::{Direction, HostArray, StandIn};
+use wavegrind_host_checks::{Ticket, Users};
 use wavegrind_image::ImageLayout;
 use wavegrind_machine::{Host, Profile};
 
@@ -40,6 +41,7 @@ pub struct Memory {
     pub(crate) last_unmapped: Mutex<Option<Arc<MappedRegion>>>,
     /// For the checks, if it lies in the program's memory.
     pub(crate) array: Option<Arc<HostArray>>,
+    users: Users,
     destructors: Mutex<Vec<Destructor<Self>>>,
 }
 
@@ -105,7 +107,7 @@ impl MemoryRequest {
         }
         let array = self.host_array(call, &plan)?;
         let (Self { context, properties, .. }, Plan { flags, size, image, backing, .. }) = (self, plan);
-        let (mappings, last_unmapped, destructors) = Default::default();
+        let (mappings, last_unmapped, users, destructors) = Default::default();
         let make = |identity| Memory {
             identity,
             id,
@@ -118,6 +120,7 @@ impl MemoryRequest {
             mappings,
             last_unmapped,
             array,
+            users,
             destructors,
         };
         Ok(handle::create(call, make))
@@ -266,6 +269,11 @@ impl Memory {
         if let Backing::Remote(window) = &self.backing { Some(window) } else { None }
     }
 
+    pub(crate) fn note_user(&self, command: &Ticket) {
+        self.users.add(command);
+        self.parent().into_iter().for_each(|(parent, _)| parent.note_user(command));
+    }
+
     fn parent_handle(&self) -> Handle<Self> {
         self.parent().map_or(Handle::NULL, |(parent, _)| parent.handle())
     }
@@ -328,6 +336,9 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        if !self.destructors.get_mut().is_empty() {
+            self.users.observe_end();
+        }
         self.mappings.get_mut().iter().for_each(|region| report_still_mapped(&region.origin));
         if matches!(self.backing, Backing::Own) {
             checks::forget(self.id);

@@ -1,8 +1,8 @@
 //! Finds the bytes of a mapping that the host has left unwritten.
 //!
 //! Where a mapping that is only for writing has no defined contents, it is filled with a pattern. At the unmap, the words
-//! that still have the pattern get their old bytes back, and count as undefined. Each word's pattern depends on its
-//! offset, so no constant and no copy of other words can be taken for it.
+//! that still have the pattern count as undefined. They keep it, since the host may have written those very bytes. Each
+//! word's pattern depends on its offset, so no constant and no copy of other words can be taken for it.
 
 use std::ops::Range;
 use wavegrind_memory::{OutOfMemory, Storage};
@@ -12,23 +12,26 @@ const PIECE: usize = 16 << 10;
 /// A word of data has the pattern once in 2^32. Among more words than this, a few matches may be chance.
 const FEW_WORDS: usize = 1 << 12;
 const CHANCE_MATCHES: usize = 3;
+/// A word of data has half of the pattern once in 2^15. More than one in this many were written in part.
+const WORDS_PER_CHANCE_HALF: usize = 1 << 13;
 
-struct Piece {
-    bytes: Range<usize>,
-    /// `None` for zeros, which fresh memory has.
-    old: Option<Vec<u8>>,
-}
+/// The bytes that have been given the pattern, in pieces.
+pub(crate) struct Poison(Vec<Range<usize>>);
 
-pub(crate) struct Poison(Vec<Piece>);
-
-/// Fills in the pattern of the words from an offset on.
+/// Fills in the pattern of the words from an offset on. Each byte lies in 0x80..0xc0: no letter and no small number.
 fn write_pattern(offset: usize, into: &mut [u8]) {
     const STEP: u32 = 0x9e37_79b1;
     let mut value = ((offset / WORD) as u32).wrapping_mul(STEP).wrapping_add(0xa5c3_e1f7);
     for word in into.as_chunks_mut::<WORD>().0 {
-        *word = value.to_ne_bytes();
+        *word = (value & 0x3f3f_3f3f | 0x8080_8080).to_ne_bytes();
         value = value.wrapping_add(STEP);
     }
+}
+
+/// The bits of each word that differ from its pattern.
+fn changes<'a>(present: &'a [u8], pattern: &'a [u8]) -> impl Iterator<Item = u32> + 'a {
+    let words = present.as_chunks::<WORD>().0.iter().zip(pattern.as_chunks::<WORD>().0);
+    words.map(|(now, then)| u32::from_ne_bytes(*now) ^ u32::from_ne_bytes(*then))
 }
 
 /// The parts of a range that have no defined bit.
@@ -47,63 +50,77 @@ pub(crate) fn undefined_runs(storage: &Storage, range: Range<usize>) -> Vec<Rang
 impl Poison {
     /// Covers the whole words of these runs.
     pub fn spread(storage: &Storage, runs: Vec<Range<usize>>) -> Self {
-        static ZEROS: [u8; PIECE] = [0; PIECE];
         let mut pieces = Vec::new();
-        let mut buffer = vec![0; PIECE];
+        let mut pattern = vec![0; PIECE];
         for run in runs {
             let end = run.end / WORD * WORD;
             for start in (run.start.next_multiple_of(WORD)..end).step_by(PIECE) {
-                let bytes = start..end.min(start + PIECE);
-                let buffer = &mut buffer[..bytes.len()];
-                storage.read(start, buffer);
-                pieces.push(Piece { old: (*buffer != ZEROS[..bytes.len()]).then(|| buffer.to_vec()), bytes });
-                write_pattern(start, buffer);
-                storage.overwrite(start, buffer);
+                let piece = start..end.min(start + PIECE);
+                let pattern = &mut pattern[..piece.len()];
+                write_pattern(start, pattern);
+                storage.overwrite(start, pattern);
+                pieces.push(piece);
             }
         }
         Self(pieces)
     }
 
-    pub fn lift(self, storage: &Storage) -> Result<(), OutOfMemory> {
-        let unwritten = self.unwritten(storage);
-        let words = self.0.iter().map(|piece| piece.bytes.len() / WORD).sum::<usize>();
-        let matches = unwritten.iter().map(|(_, run)| run.len() / WORD).sum::<usize>();
+    pub fn mark_unwritten(self, storage: &Storage) -> Result<(), OutOfMemory> {
+        let matching = self.matching_runs(storage);
+        let (Some(first), Some(last), false) = (self.0.first(), self.0.last(), matching.is_empty()) else {
+            return Ok(());
+        };
+        let words = self.0.iter().map(|piece| piece.len() / WORD).sum::<usize>();
+        let matches = matching.iter().map(|run| run.len() / WORD).sum::<usize>();
         let may_be_chance = words > FEW_WORDS && matches <= CHANCE_MATCHES;
-        let ends = self.0.first().zip(self.0.last()).map_or(0..0, |(first, last)| first.bytes.start..last.bytes.end);
-        let is_sure =
-            |run: &Range<usize>| !may_be_chance || run.len() > WORD || run.start == ends.start || run.end == ends.end;
-        for (piece, run) in unwritten.into_iter().filter(|(_, run)| is_sure(run)) {
-            match &piece.old {
-                Some(old) => storage.overwrite(run.start, &old[run.start - piece.bytes.start..][..run.len()]),
-                None => storage.overwrite(run.start, &vec![0; run.len()]),
-            }
-            storage.undefine(run)?;
+        let writes_lone_bytes = self.half_changed_words(storage) > words / WORDS_PER_CHANCE_HALF;
+        for run in matching {
+            let is_at_end = run.end == last.end;
+            let unwritten = match writes_lone_bytes {
+                // A lone byte can leave any word as it was, so only what lies past the last such word is sure.
+                true => is_at_end.then_some(run.start + WORD..run.end),
+                false => (!may_be_chance || run.len() > WORD || run.start == first.start || is_at_end).then_some(run),
+            };
+            unwritten.filter(|run| !run.is_empty()).map_or(Ok(()), |run| storage.undefine(run))?;
         }
         Ok(())
     }
 
-    fn unwritten(&self, storage: &Storage) -> Vec<(&Piece, Range<usize>)> {
-        let mut found = Vec::new();
-        let mut present = vec![0; PIECE];
-        let mut pattern = vec![0; PIECE];
-        for piece in &self.0 {
-            let Range { start, end } = piece.bytes;
-            storage.read(start, &mut present[..end - start]);
-            write_pattern(start, &mut pattern[..end - start]);
-            let words = present[..end - start].as_chunks::<WORD>().0.iter().zip(pattern.as_chunks::<WORD>().0);
+    fn matching_runs(&self, storage: &Storage) -> Vec<Range<usize>> {
+        let mut runs = Vec::<Range<usize>>::new();
+        self.compare(storage, |start, present, pattern| {
             // With no early exit, this is vectorised.
-            if !words.clone().fold(false, |any, (a, b)| any | (u32::from_ne_bytes(*a) == u32::from_ne_bytes(*b))) {
-                continue;
+            if !changes(present, pattern).fold(false, |any, change| any | (change == 0)) {
+                return;
             }
-            let mut runs = Vec::<Range<usize>>::new();
-            for (at, _) in (start..).step_by(WORD).zip(words).filter(|(_, (a, b))| a == b) {
+            for (at, _) in (start..).step_by(WORD).zip(changes(present, pattern)).filter(|&(_, change)| change == 0) {
                 match runs.last_mut() {
                     Some(run) if run.end == at => run.end += WORD,
                     _ => runs.push(at..at + WORD),
                 }
             }
-            found.extend(runs.into_iter().map(|run| (piece, run)));
+        });
+        runs
+    }
+
+    fn half_changed_words(&self, storage: &Storage) -> usize {
+        let mut count = 0;
+        self.compare(storage, |_, present, pattern| {
+            count += changes(present, pattern).filter(|change| (change >> 16 == 0) != (change << 16 == 0)).count();
+        });
+        count
+    }
+
+    /// Hands over each piece's offset, present bytes and pattern.
+    fn compare(&self, storage: &Storage, mut visit: impl FnMut(usize, &[u8], &[u8])) {
+        let mut present = vec![0; PIECE];
+        let mut pattern = vec![0; PIECE];
+        for piece in &self.0 {
+            let present = &mut present[..piece.len()];
+            let pattern = &mut pattern[..piece.len()];
+            storage.read(piece.start, present);
+            write_pattern(piece.start, pattern);
+            visit(piece.start, present, pattern);
         }
-        found
     }
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use wavegrind_command::{Allocation, Command, Mapping, MemoryId, Residence};
-use wavegrind_host_checks::BlockUsers;
+use wavegrind_host_checks::Users;
 use wavegrind_machine::Host;
 
 /// What all device memory is aligned to.
@@ -20,7 +20,7 @@ pub(crate) struct Block {
     pub start: usize,
     pub size: usize,
     pub is_fine_grained: bool,
-    pub users: BlockUsers,
+    pub users: Users,
     pub mappings: Mutex<OpenMappings<Mapping>>,
 }
 
@@ -86,7 +86,7 @@ impl Context {
         let id = allocation.memory;
         platform().execute_in(call, &Command::Allocate(allocation), Host::None)?;
         let start = platform().machine.host_pointer(id)?;
-        let users = BlockUsers::default();
+        let users = Users::default();
         let block = Block { id, start: start.addr(), size, is_fine_grained, users, mappings: Mutex::default() };
         self.svm.0.lock().insert(block.start, Arc::new(block));
         Ok(start)

@@ -32,9 +32,9 @@ struct State {
     queues: BTreeMap<QueueId, Vec<Held>>,
     /// The calls whose commands have been reported.
     excused: HashSet<Origin>,
-    /// When the program last enqueued or flushed, and how often it has polled since.
+    /// When the program last enqueued or flushed, and how often it has since polled the event at each address.
     active: Option<Instant>,
-    polls: u32,
+    polls: BTreeMap<usize, u32>,
     /// The fork depth of the process in which the watchdog runs.
     watchdog: Option<usize>,
 }
@@ -47,7 +47,7 @@ fn state() -> MutexGuard<'static, State> {
 impl State {
     fn note_activity(&mut self) {
         self.active = Some(Instant::now());
-        self.polls = 0;
+        self.polls.clear();
     }
 
     fn idle(&self) -> Duration {
@@ -127,8 +127,8 @@ pub(crate) fn examine_poll(call: &Call, polled: &Event) {
         return;
     }
     let mut state = state();
-    state.polls += 1;
-    let is_waiting = state.polls.is_multiple_of(POLLS) || state.polls > 2 && state.idle() >= PATIENCE;
+    let polls = *state.polls.entry(std::ptr::from_ref(polled).addr()).and_modify(|polls| *polls += 1).or_insert(1);
+    let is_waiting = polls.is_multiple_of(POLLS) || polls > 2 && state.idle() >= PATIENCE;
     let culprit = is_waiting.then(|| state.take_culprit(|event| std::ptr::eq(event, polled))).flatten();
     drop(state);
     let_go(culprit, Some(call), Severity::Warning, "the host polls an event that needs");

@@ -26,12 +26,13 @@ pub fn read(unit: Unit) -> gimli::Result<UnitFacts> {
             dw::DW_TAG_atomic_type => facts.has_atomics = true,
             dw::DW_TAG_structure_type | dw::DW_TAG_class_type if entry.has_attr(dw::DW_AT_byte_size) => {
                 let name = name_of(unit, entry);
-                facts.has_atomics |=
-                    name.as_ref().is_some_and(|name| name.trim_start_matches('_').starts_with("atomic"));
+                facts.has_atomics |= name.as_deref().is_some_and(|name| is_atomic(name) || is_once_flag(name));
                 names.entry(entry.offset()).or_default().extend(name);
             }
             dw::DW_TAG_typedef => {
-                type_of(entry).into_iter().for_each(|ty| names.entry(ty).or_default().extend(name_of(unit, entry)));
+                let name = name_of(unit, entry);
+                facts.has_atomics |= name.as_deref().is_some_and(is_once_flag);
+                type_of(entry).into_iter().for_each(|ty| names.entry(ty).or_default().extend(name.clone()));
             }
             _ => {}
         }
@@ -127,4 +128,13 @@ impl ShapeReader<'_> {
         }
         Some(entries)
     }
+}
+
+fn is_atomic(name: &str) -> bool {
+    name.trim_start_matches('_').starts_with("atomic")
+}
+
+/// It orders threads as an atomic does, since the preloaded library does not follow its function.
+fn is_once_flag(name: &str) -> bool {
+    matches!(name, "pthread_once_t" | "once_flag")
 }

@@ -7,9 +7,10 @@ use super::snapshot::Snapshot;
 use super::watchpoint::Watchpoint;
 use super::withheld::Withheld;
 use crate::memory::{self, PAGE, overlap};
-use crate::{Home, Plan, Purpose, Use, bounds, heap, process};
+use crate::{Home, Plan, Purpose, Use, bounds, footprint, heap, process};
 use std::ops::Range;
 use std::sync::Arc;
+use wavegrind_command::Rect;
 use wavegrind_findings::{Finding, Kind, Severity};
 use wavegrind_session::{HostStack, Related};
 
@@ -71,7 +72,13 @@ pub struct Claim {
     /// The thread that has enqueued the command, if it may get watchpoints.
     thread: Option<i32>,
     withheld: Option<Withheld>,
+    /// What a launch has written, if that is known and the claim is stale.
+    written: Vec<Arc<footprint::Touch>>,
     is_reported: bool,
+}
+
+fn hull(ranges: impl Iterator<Item = Range<usize>>) -> Option<Range<usize>> {
+    ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
 }
 
 impl Claim {
@@ -98,6 +105,7 @@ impl Claim {
             watchpoints: Vec::new(),
             thread: (awaits_result && !may_be_scanned && Watchpoint::may_work()).then(process::thread_id),
             withheld: None,
+            written: Vec::new(),
             is_reported: false,
         }
     }
@@ -137,10 +145,52 @@ impl Claim {
             // What was unmapped is in use again, and may be mapped again.
             return self.serial < serial;
         }
-        let is_renewal = |used: &Use| used.home == Home::Lent && used.writes && used.bytes == self.used.bytes;
-        let is_refresh = |used: &Use| plan.purpose == Purpose::Map || used.home == Home::Program;
-        let mut uses = plan.uses.iter().filter(|used| overlap(&used.bytes.span(), &self.span()));
-        self.stage == Stage::Ended && uses.any(|used| is_renewal(used) || is_refresh(used))
+        let is_renewal = |used: &Use| used.home == Home::Lent && used.writes && self.lies_in(used.bytes);
+        self.stage == Stage::Ended && (plan.uses.iter().any(is_renewal) || self.refreshed_by(plan).is_some())
+    }
+
+    fn lies_in(&self, bytes: Rect) -> bool {
+        let Range { start, end } = self.span();
+        bytes == self.used.bytes || bytes.is_contiguous() && bytes.contains(start) && bytes.contains(end - 1)
+    }
+
+    /// The bytes around this claim's in which a command makes the host's memory agree with the card's.
+    fn refreshed_by(&self, plan: &Plan) -> Option<Range<usize>> {
+        let refreshing = plan.uses.iter().filter(|used| plan.purpose == Purpose::Map || used.home == Home::Program);
+        hull(refreshing.map(|used| used.bytes.span()).filter(|bytes| overlap(bytes, &self.span())))
+    }
+
+    /// What stays stale after a command that ends this claim. Of two parts it is the larger, so that claims stay few.
+    pub fn rest_after(&self, plan: &Plan) -> Option<Self> {
+        let refreshed = self.refreshed_by(plan).filter(|_| self.ground == Ground::Stale)?;
+        let Range { start, end } = self.span();
+        let rest = [start..refreshed.start, refreshed.end..end].into_iter().max_by_key(Range::len)?;
+        self.part(rest, self.written.clone())
+    }
+
+    /// For a stale claim of a launch that was watched: the part that it has written, if any.
+    pub fn narrowed(self, touches: &[Arc<footprint::Touch>]) -> Option<Self> {
+        let span = self.span();
+        let written = touches.iter().filter(|touch| touch.act != footprint::Act::Read && overlap(&touch.span, &span));
+        let written = Vec::from_iter(written.cloned());
+        let all = hull(written.iter().map(|touch| touch.span.clone()))?;
+        self.part(all.start.max(span.start)..all.end.min(span.end), written).or(Some(self))
+    }
+
+    fn part(&self, bytes: Range<usize>, written: Vec<Arc<footprint::Touch>>) -> Option<Self> {
+        let is_possible = !bytes.is_empty() && self.used.bytes.is_contiguous();
+        let bytes = Rect::linear(bytes.start, bytes.len()).ok().filter(|_| is_possible)?;
+        Some(Self {
+            plan: self.plan.clone(),
+            used: Use { bytes, ..self.used.clone() },
+            stage: Stage::Ended,
+            snapshot: None,
+            decoy: None,
+            watchpoints: Vec::new(),
+            withheld: None,
+            written,
+            ..*self
+        })
     }
 
     pub fn watch(&mut self, allowance: &mut Allowance) {
@@ -183,7 +233,7 @@ impl Claim {
     }
 
     fn watched_touch(&self) -> Option<Touch> {
-        let (address, instruction) = self.watchpoints.iter().find_map(Watchpoint::first_touch)?;
+        let (address, instruction) = Watchpoint::first_touch(&self.watchpoints)?;
         Some(Touch::Caught { address, stack: HostStack::from_iter([instruction]) })
     }
 
@@ -255,7 +305,9 @@ impl Claim {
             }
             Touch::Among(bytes) => (bytes, None),
         };
-        self.report(format!("the host touches byte {} of {}", self.offsets(bytes), self.subject()), related);
+        if self.written.is_empty() || self.written.iter().any(|touch| touch.meets(&bytes)) {
+            self.report(format!("the host touches byte {} of {}", self.offsets(bytes), self.subject()), related);
+        }
     }
 
     fn subject(&self) -> String {

@@ -24,7 +24,8 @@ pub struct ClaimTable {
 }
 
 impl ClaimTable {
-    pub fn insert(&mut self, claim: Claim) {
+    /// Returns its id.
+    pub fn insert(&mut self, claim: Claim) -> u64 {
         self.next_id += 1;
         self.by_command.insert((claim.serial, self.next_id));
         self.all.insert(&claim.span(), self.next_id);
@@ -32,6 +33,7 @@ impl ClaimTable {
             self.lasting.insert(&claim.span(), self.next_id);
         }
         self.claims.insert(self.next_id, claim);
+        self.next_id
     }
 
     pub fn remove(&mut self, id: u64) -> Option<Claim> {

@@ -144,14 +144,22 @@ impl Watchpoint {
         words.into_iter().map_while(set).collect()
     }
 
-    /// The word's address, and the address just past the first instruction that has touched it.
-    pub fn first_touch(&self) -> Option<(usize, usize)> {
-        let is_meant = |&instruction: &usize| !(self.is_near_edge && is_in_c_library(instruction));
+    /// The address of a word that was touched, and the address just past the first instruction that has touched it.
+    pub fn first_touch(points: &[Self]) -> Option<(usize, usize)> {
+        // No one string lies beside two words that are this far apart, so touches of both are a copy or a comparison.
+        let is_swept = matches!(points, [first, last, ..]
+            if first.address.abs_diff(last.address) >= OVERREAD - WORD && !first.hits().is_empty() && !last.hits().is_empty());
+        points.iter().find_map(|point| {
+            let is_meant = |&instruction: &usize| is_swept || !(point.is_near_edge && is_in_c_library(instruction));
+            Some((point.address, point.hits().into_iter().find(is_meant)?))
+        })
+    }
+
+    fn hits(&self) -> Vec<usize> {
         let accesses = self.accesses.hits();
         let first_write = self.writes.as_ref().and_then(|writes| writes.hits().first().copied());
         // What the host reads after a write is its own.
-        let instruction = accesses.into_iter().take_while(|&hit| Some(hit) != first_write).find(is_meant)?;
-        Some((self.address, instruction))
+        accesses.into_iter().take_while(|&hit| Some(hit) != first_write).collect()
     }
 }
 

@@ -14,7 +14,7 @@ pub enum Shape {
     /// With its length and its size. A vector is one too.
     Array(Box<Shape>, u64, u64),
     Struct(Vec<Member>, u64),
-    /// Bytes that may hold anything, such as a union.
+    /// Bytes that may hold anything, such as a union, or an atomic that stands for a float.
     Opaque(u64),
 }
 
@@ -37,7 +37,7 @@ impl Shape {
     pub fn of(ty: &CType, target: Target) -> Self {
         let size = ty.size(target).unwrap_or(0);
         match ty {
-            CType::Scalar(scalar) | CType::Atomic(scalar) => Self::of_scalar(*scalar),
+            CType::Scalar(scalar) => Self::of_scalar(*scalar),
             CType::Vector(scalar, length) => Self::Array(Box::new(Self::of_scalar(*scalar)), (*length).into(), size),
             CType::Array(element, length) => {
                 Self::Array(Box::new(Self::of(element, target)), length.unwrap_or(0), size)

@@ -1,4 +1,4 @@
-//! `host-race`: an SVM block is freed while a command may still use it.
+//! The commands that use a memory object or an SVM block, and `host-race` for a block that is freed under them.
 //!
 //! Unlike the release of a memory object, `clSVMFree` does not wait. Each command that names the block must have been
 //! seen to end, or else come before the `clEnqueueSVMFree`.
@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use wavegrind_findings::{Finding, Kind, Severity};
 use wavegrind_session::Origin;
 
-/// The commands that use one block, less some that are known to have ended.
+/// Some that are known to have ended are left out.
 #[derive(Default)]
-pub struct BlockUsers(Mutex<Vec<User>>);
+pub struct Users(Mutex<Vec<User>>);
 
 struct User {
     plan: Arc<Plan>,
@@ -20,7 +20,7 @@ struct User {
     in_order_queue: Option<u64>,
 }
 
-impl BlockUsers {
+impl Users {
     pub fn add(&self, ticket: &Ticket) {
         let user = User { plan: ticket.plan(), progress: ticket.progress(), in_order_queue: ticket.in_order_queue() };
         with_state(|state| {
@@ -34,6 +34,12 @@ impl BlockUsers {
             }
             users.push(user);
         });
+    }
+
+    /// The host is about to learn that they have all ended.
+    pub fn observe_end(&mut self) {
+        let users = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
+        users.iter().for_each(|user| user.progress.observe_end());
     }
 
     /// For a free by the host itself.
