@@ -154,6 +154,16 @@ impl Expr {
         if let ExprKind::Constant(bits) | ExprKind::Hazardous(bits, _) = &self.kind { Some(bits) } else { None }
     }
 
+    /// Where a constant's computation converts a float to an integer type that cannot hold it.
+    pub fn overflowing_conversion(&self) -> Option<Span> {
+        let ExprKind::Hazardous(_, unfolded) = &self.kind else { return None };
+        match &unfolded.kind {
+            ExprKind::Convert(from) if !matches!(from.kind, ExprKind::Hazardous(..)) => Some(unfolded.span),
+            ExprKind::Conditional(_) | ExprKind::Select(_) => None,
+            other => other.operands().iter().find_map(Self::overflowing_conversion),
+        }
+    }
+
     /// The value of an integer constant.
     pub fn integer(&self) -> Option<i128> {
         match self.ty {
@@ -294,6 +304,8 @@ pub(crate) struct Image {
     pub bytes: Vec<u8>,
     /// Where a pointer lies, what it points into, and how far.
     pub pointers: Vec<(u64, StaticIndex, i64)>,
+    /// Its first [`Expr::overflowing_conversion`].
+    pub overflow: Option<Span>,
 }
 
 /// A variable in local, constant or global memory, or a string literal.

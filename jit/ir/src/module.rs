@@ -29,6 +29,8 @@ pub struct Global {
     /// The first bytes; the rest are zero. Local memory has none and starts undefined.
     pub initial: Vec<u8>,
     pub relocations: Vec<Relocation>,
+    /// Where its initialiser converts a float to an integer type that cannot hold it.
+    pub overflow: Option<Span>,
 }
 
 #[derive(Clone, Debug)]

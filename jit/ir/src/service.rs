@@ -78,7 +78,7 @@ impl std::hash::Hash for Printf {
 /// Each comment gives `operands -> results`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Service {
-    /// `I32 fence flags ->`: a work-group barrier.
+    /// `I32 fence flags ->`: a work-group barrier. If a loop can skip it, the passes add an `I32` for the iteration.
     Barrier(MemoryScope),
     /// `I32 fence flags ->`
     SubGroupBarrier(MemoryScope),

@@ -142,6 +142,7 @@ fn serves(service: &Service, args: &[Type], results: &[Type]) -> bool {
         (Service::Barrier(_) | Service::SubGroupBarrier(_) | Service::Fence(..) | Service::WaitEvent, [I32], []) => {
             true
         }
+        (Service::Barrier(_), [I32, I32], []) => true,
         (Service::AsyncCopy { .. }, [Ptr, Ptr, I64, I64, I64, I32], [I32]) => true,
         (Service::Collective(Collective::Broadcast, _), [a, I32], [result]) => a == result,
         (Service::Collective(..), [a], [result]) => a == result,

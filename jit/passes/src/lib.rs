@@ -14,6 +14,7 @@ mod flow;
 mod fold;
 mod hoist;
 mod inline;
+mod iterations;
 mod legalize;
 mod loop_form;
 mod loops;
@@ -73,8 +74,11 @@ fn run_passes(module: &Module, kernel: &Kernel, mode: Mode, after: AfterPass) ->
         debug_assert_eq!(verify_function(module, &function), Ok(()));
         legalize::run(&mut function, module.target, mode);
         after("legalize", &function);
+        let own_blocks = function.blocks.len();
         inline::run(&mut function, &done)?;
         after("inline", &function);
+        iterations::number_barriers(&mut function, own_blocks);
+        after("number barriers", &function);
         // A long chain of calls would otherwise be held once for each link.
         inline::calls(&module.functions[id])
             .filter(|&callee| last_callers[callee] == Some(id))

@@ -2,8 +2,6 @@
 //!
 //! The compiler puts a guard beside each such operation, which is called with the lanes at fault. A conversion or a factor
 //! out of range is an error. The rest are only suspect: they are warnings, and have guards only under `--strict`.
-//!
-//! Blind spot: the initialisers of variables at program scope, which no work-item computes.
 
 use crate::check::{Registration, SimpleCheck};
 use crate::report::Explanation;

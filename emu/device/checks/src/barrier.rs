@@ -1,8 +1,7 @@
 //! `barrier-divergence`: a barrier or group function is not reached by the whole group alike.
 //!
 //! When no wavefront can run, all work-items must be waiting at one call. For a copy or its wait, the kind is `async-copy`.
-//!
-//! Blind spot: wavefronts that reach one call equally often, but in different iterations of a loop.
+//! At a barrier they must also be in the same iteration of each loop around it.
 
 use crate::check::{Registration, SimpleCheck};
 use crate::report::{Explanation, Remark, Violation};
@@ -37,7 +36,9 @@ fn check_group(cx: &mut Context, leader: Call) {
     let group = cx.group;
     let site = leader.site_number();
     let missing = |wavefront: &Wavefront| wavefront.lanes() & !wavefront.lanes_waiting_at(site);
-    let Some(number) = group.wavefronts().iter().position(|wavefront| missing(wavefront) != 0) else { return };
+    let Some(number) = group.wavefronts().iter().position(|wavefront| missing(wavefront) != 0) else {
+        return check_iteration(cx, leader);
+    };
     // Those have just been let go from another call, where this has been reported.
     if group.wavefronts().iter().any(Wavefront::is_ready) {
         return;
@@ -69,6 +70,27 @@ fn check_group(cx: &mut Context, leader: Call) {
             )),
             ..Explanation::default()
         }
+    });
+}
+
+/// For a call that the whole group has reached.
+fn check_iteration(cx: &mut Context, leader: Call) {
+    if !matches!(leader.op(), Some(Op::Service(Service::Barrier(_)))) || leader.args().len() < 2 {
+        return;
+    }
+    let group = cx.group;
+    let mut iterations = group.wavefronts().iter().filter_map(Wavefront::waiting_call).map(|call| call.first_arg(1));
+    let first = iterations.next();
+    let Some(number) = iterations.position(|iteration| Some(iteration) != first) else { return };
+    let culprit = cx.work_item((number + 1) * group.dispatch().width());
+    cx.report(Violation::new(Kind::BarrierDivergence, leader.origin(), culprit), |names| Explanation {
+        message: format!(
+            "the work-items of {} reach this barrier in different iterations of a loop",
+            names.work_group(culprit.group)
+        ),
+        label: format!("{} comes in another iteration than the group's first", names.work_item(culprit)),
+        help: Some("move the barrier out of conditions that differ between work-items".into()),
+        ..Explanation::default()
     });
 }
 

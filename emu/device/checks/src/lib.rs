@@ -14,6 +14,7 @@ mod context;
 mod division;
 mod hang;
 mod image_use;
+mod initialiser;
 mod plain_inline;
 mod printf;
 mod punning;
@@ -41,6 +42,7 @@ const CHECKS: &[Registration] = &[
     division::CHECK,
     hang::CHECK,
     image_use::CHECK,
+    initialiser::CHECK,
     plain_inline::CHECK,
     printf::CHECK,
     punning::CHECK,

@@ -34,6 +34,7 @@ impl Checker<'_> {
         let mut fill = |bytes: &mut dyn Iterator<Item = u8>| room.fill_with(|| bytes.next().unwrap_or(0));
         match &value.kind {
             ExprKind::Constant(bits) | ExprKind::Hazardous(bits, _) => {
+                image.overflow = image.overflow.or(value.overflowing_conversion());
                 fill(&mut fold::bytes(bits, types::element(&value.ty).map_or(size, |scalar| scalar.size())));
             }
             // A copy of part of another constant, or of a compound literal.

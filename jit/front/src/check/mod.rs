@@ -98,7 +98,7 @@ impl<'a> Checker<'a> {
             align: 1,
             linkage: Linkage::Internal,
             is_defined: true,
-            image: Some(Image { bytes, pointers: Vec::new() }),
+            image: Some(Image { bytes, pointers: Vec::new(), overflow: None }),
         });
         let lvalue = Lvalue { space: Space::Constant, qualifiers: Qualifiers::default(), align: 1 };
         self.object(Object::Static(index), ty, lvalue, span)

@@ -119,6 +119,7 @@ impl Lowering<'_> {
                 align: object.align,
                 initial: object.image.as_ref().map(|image| image.bytes.clone()).unwrap_or_default(),
                 relocations: Vec::new(),
+                overflow: object.image.as_ref().and_then(|image| image.overflow),
             });
             self.waiting_globals.push((index, id));
             id

@@ -153,6 +153,10 @@ impl Parser<'_> {
         }
         let is_fixed = (lvalue.qualifiers.is_const || space == Space::Constant) && !lvalue.qualifiers.is_volatile;
         let value = match initializer.as_ref().map(|initializer| &initializer.entries[..]) {
+            // Its uses must stay, for the check to see them.
+            Some([(_, value)]) if matches!(object, Object::Static(_)) && value.overflowing_conversion().is_some() => {
+                None
+            }
             Some([(_, value)]) if is_fixed && value.ty == ty => value.bits().cloned(),
             _ => None,
         };

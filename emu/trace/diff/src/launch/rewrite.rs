@@ -84,7 +84,15 @@ pub fn one(value: Value) -> Option<Values> {
 pub fn add_table(module: &mut Module, words: usize) -> GlobalId {
     let variable = Variable { name: String::new(), ty: CType::Scalar(Scalar::UInt), span: Default::default() };
     let size = 4 * words as u64;
-    let table = Global { variable, space: Space::Global, size, align: 4, initial: Vec::new(), relocations: Vec::new() };
+    let table = Global {
+        variable,
+        space: Space::Global,
+        size,
+        align: 4,
+        initial: Vec::new(),
+        relocations: Vec::new(),
+        overflow: None,
+    };
     module.globals.push(table)
 }
 
