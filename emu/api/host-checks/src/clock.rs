@@ -48,6 +48,8 @@ impl Clock {
 #[derive(Default)]
 pub struct Chains {
     all: Clock,
+    /// The time of each chain's last command. It outlasts a shrinking of `all`, so that older clocks can continue chains.
+    ends: BTreeMap<u64, u64>,
     now: u64,
 }
 
@@ -72,12 +74,14 @@ impl Chains {
         if follows_all {
             *own = Clock { floor: time, chains: BTreeMap::new() };
             self.all = own.clone();
+            self.ends.clear();
             return Epoch { chain: time, time };
         }
-        let continued = own.heads().rev().find(|head| self.all.chains.get(&head.chain) == Some(&head.time));
+        let continued = own.heads().rev().find(|head| self.ends.get(&head.chain) == Some(&head.time));
         let chain = continued.map_or(time, |head| head.chain);
         own.chains.insert(chain, time);
         self.all.chains.insert(chain, time);
+        self.ends.insert(chain, time);
         Epoch { chain, time }
     }
 }
@@ -112,6 +116,22 @@ impl Unseen {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn clocks_stay_small_while_the_host_sees_each_command_end() {
+        let mut chains = Chains::default();
+        let mut host = Clock::default();
+        let mut barrier = Clock::default();
+        for _ in 0..100 {
+            for mut clock in vec![barrier.clone(); 10] {
+                chains.append(&mut clock);
+                barrier.join(&clock);
+                host.join(&clock);
+                chains.simplify(&mut host);
+            }
+        }
+        assert!(barrier.chains.len() <= 10, "{barrier:?}");
+    }
 
     #[test]
     fn agrees_with_sets_of_ancestors() {

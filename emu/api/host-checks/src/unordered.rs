@@ -22,7 +22,7 @@ const LEAST_SWEPT: usize = 16 << 10;
 /// How many of the latest records with one span are searched for one that a new record repeats.
 const REPEATS_SEARCHED: usize = 8;
 
-/// A command that follows all but this many of a queue's records is compared with just those.
+/// A touch that overlaps only this many records, or follows all but this many of a queue's, is compared with just those.
 const FEW_RECORDS: usize = 32;
 
 /// The id of a queue that runs its commands in order, or `None` for all others.
@@ -80,6 +80,8 @@ pub struct History {
     unindexed: Vec<Record>,
     indexed: BTreeMap<u64, Record>,
     streams: BTreeMap<Stream, StreamIndex>,
+    /// The keys of all streams, for each [`Act`].
+    spans: [SpanIndex; 3],
     next_key: u64,
     /// The memory that records had after the last sweep, and that has been added since.
     kept_weight: usize,
@@ -136,23 +138,26 @@ impl History {
         self.unindexed.retain(|record| !overlap(&record.touch.span, bytes));
         // Searching them again for each object that is deleted would take too long.
         self.index_all();
-        let spans =
-            self.streams.values().flat_map(|index| &index.acts).flat_map(|index| [&index.boxes, &index.scattered]);
-        for key in Vec::from_iter(spans.flat_map(|spans| spans.overlapping(bytes))) {
+        for key in Vec::from_iter(self.spans.iter().flat_map(|spans| spans.overlapping(bytes))) {
             self.remove(key);
         }
     }
 
     /// Some keys, among which are all of the records that conflict with a touch and that a clock does not know.
     fn candidates(&self, touch: &Touch, clock: &Clock) -> Vec<u64> {
-        let mut keys = Vec::new();
+        let acts = Act::ALL.into_iter().filter(|act| act.conflicts_with(touch.act));
+        let overlapping = acts.clone().flat_map(|act| self.spans[act as usize].overlapping(&touch.span));
+        let mut keys = Vec::from_iter(overlapping.take(FEW_RECORDS));
+        if keys.len() < FEW_RECORDS {
+            return keys;
+        }
+        keys.clear();
         for (stream, index) in &self.streams {
             let latest = index.keys.iter().rev().take_while(|key| !clock.knows(self.indexed[key].epoch));
             if stream.is_some() && latest.clone().nth(FEW_RECORDS).is_none() {
                 keys.extend(latest);
             } else {
-                let acts = Act::ALL.into_iter().filter(|act| act.conflicts_with(touch.act));
-                keys.extend(acts.flat_map(|act| index.acts[act as usize].near(touch)));
+                keys.extend(acts.clone().flat_map(|act| index.acts[act as usize].near(touch)));
             }
         }
         keys
@@ -218,6 +223,7 @@ impl History {
         self.next_key += 1;
         index.keys.insert(self.next_key);
         spans.insert(&record.touch.span, self.next_key);
+        self.spans[act].insert(&record.touch.span, self.next_key);
         self.indexed.insert(self.next_key, record);
         repeated.into_iter().for_each(|key| self.remove(key));
     }
@@ -225,6 +231,7 @@ impl History {
     fn remove(&mut self, key: u64) {
         let Some(Record { stream, touch, .. }) = self.indexed.remove(&key) else { return };
         let index = self.streams.entry(stream).or_default();
+        self.spans[touch.act as usize].remove(&touch.span, key);
         index.keys.remove(&key);
         index.acts[touch.act as usize].spans_like(&touch).remove(&touch.span, key);
         if index.keys.is_empty() {

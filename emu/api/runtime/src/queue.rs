@@ -35,8 +35,8 @@ object!(Queue, "cl_command_queue", CL_INVALID_COMMAND_QUEUE, Counted);
 #[derive(Default)]
 struct State {
     flags: QueueFlags,
-    /// Unfinished commands, oldest first, each with whether later ones wait for it.
-    pending: VecDeque<(Arc<Event>, bool)>,
+    /// Unfinished commands, oldest first.
+    pending: VecDeque<(Arc<Event>, Order)>,
     /// Whether the device has failed a command since the last `finish`.
     has_failed: bool,
 }
@@ -166,7 +166,7 @@ impl Queue {
             wavegrind_session::current().count(wavegrind_session::Counter::OutOfOrderCommands);
         }
         let predecessors = state.predecessors(order.after_all);
-        state.pending.push_back((event, in_order || order.before_all));
+        state.pending.push_back((event, Order { before_all: in_order || order.before_all, ..order }));
         predecessors
     }
 
@@ -191,9 +191,11 @@ impl State {
     fn predecessors(&self, all: bool) -> Vec<Arc<Event>> {
         let newest_first = self.pending.iter().rev();
         if all && !self.is_in_order() {
-            return newest_first.map(|(event, _)| event.clone()).collect();
+            // One that waits for all before it stands for those.
+            let count = newest_first.clone().position(|(_, order)| order.after_all).map_or(usize::MAX, |at| at + 1);
+            return newest_first.take(count).map(|(event, _)| event.clone()).collect();
         }
-        newest_first.filter(|(_, is_barrier)| *is_barrier).take(1).map(|(event, _)| event.clone()).collect()
+        newest_first.filter(|(_, order)| order.before_all).take(1).map(|(event, _)| event.clone()).collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! All claims, with the indexes that keep each question about them from looking at the rest.
 
-use super::claim::{Claim, Ground};
+use super::claim::{Claim, Ground, Stage};
 use crate::Plan;
 use crate::span_index::SpanIndex;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +13,7 @@ pub struct ClaimTable {
     /// Each claim's serial and id.
     by_command: BTreeSet<(u64, u64)>,
     all: SpanIndex,
-    /// Those that outlive their commands, and that the host must not even read.
+    /// Those that have outlived their commands, and that the host must not even read.
     lasting: SpanIndex,
     /// Those that are watched for changes, and those that are watched for reads too.
     shared_watches: SpanIndex,
@@ -23,13 +23,17 @@ pub struct ClaimTable {
     decoy_bytes: usize,
 }
 
+fn is_lasting(claim: &Claim) -> bool {
+    claim.stage == Stage::Ended && matches!(claim.ground, Ground::Unmapped | Ground::Stale)
+}
+
 impl ClaimTable {
     /// Returns its id.
     pub fn insert(&mut self, claim: Claim) -> u64 {
         self.next_id += 1;
         self.by_command.insert((claim.serial, self.next_id));
         self.all.insert(&claim.span(), self.next_id);
-        if matches!(claim.ground, Ground::Unmapped | Ground::Stale) {
+        if is_lasting(&claim) {
             self.lasting.insert(&claim.span(), self.next_id);
         }
         self.claims.insert(self.next_id, claim);
@@ -59,9 +63,13 @@ impl ClaimTable {
     pub fn update<T>(&mut self, id: u64, change: impl FnOnce(&mut Claim) -> T) -> Option<T> {
         let claim = self.claims.get_mut(&id)?;
         let was_watched = claim.is_watched();
+        let was_lasting = is_lasting(claim);
         let old_decoy_bytes = claim.decoy_pages().len();
         let result = change(claim);
         self.decoy_bytes = self.decoy_bytes - old_decoy_bytes + claim.decoy_pages().len();
+        if is_lasting(claim) && !was_lasting {
+            self.lasting.insert(&claim.span(), id);
+        }
         let watches = if claim.ground.allows_reads() { &mut self.shared_watches } else { &mut self.exclusive_watches };
         match (was_watched, claim.is_watched()) {
             (false, true) => watches.insert(&claim.span(), id),
