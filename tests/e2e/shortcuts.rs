@@ -32,7 +32,7 @@ fn compare(path: &Path, run: impl Fn(&[&str]) -> Outcome) -> Result<(), String> 
 fn the_cases_have_the_same_findings() {
     let mut kernels = files("tests/cases", "cl");
     // What a race between the host's threads leads to differs from run to run.
-    kernels.retain(|kernel| !std::fs::read_to_string(kernel.with_extension("c")).unwrap().contains("pthread_create"));
+    kernels.retain(|kernel| !std::fs::read_to_string(kernel.with_extension("c")).unwrap().contains("thrd_create"));
     check_all(&kernels, |kernel| {
         let sandbox = Sandbox::new();
         let program = sandbox.compile(kernel.with_extension("c").to_str().unwrap(), &[]);
