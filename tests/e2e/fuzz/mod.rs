@@ -31,6 +31,8 @@ fn any_source_builds_or_is_refused() {
 fn any_trace_is_read_or_refused() {
     let intact = std::fs::read(repository("traces/sub-matrix.trace")).unwrap();
     (0..50).for_each(|seed| trace::check(&forged(&intact, seed)));
+    // One of its writes has 2^44 rows, in a buffer of 512 bytes.
+    trace::check(include_bytes!("endless-rows.trace"));
 }
 
 /// The calls start the driver in their process, so the test runs itself again under the tool.

@@ -79,7 +79,11 @@ impl Generator<'_> {
     /// The bytes of its allocation that the command moves, or that a kernel may reach.
     fn moved(&self, touch: &Touch) -> Vec<Range<usize>> {
         match (touch.rect, touch.object.texels_among_padding()) {
-            (Some(rect), _) if !self.has_quirks() => rect.runs().map(|run| touch.object.in_root(run)).collect(),
+            (Some(rect), _) if !self.has_quirks() => {
+                // A damaged trace may give any number of rows past the object's end.
+                let inside = rect.runs().take_while(|run| run.start < touch.object.size);
+                inside.map(|run| touch.object.in_root(run)).collect()
+            }
             (None, Some(texels)) => texels.rows().collect(),
             _ => vec![touch.range.clone()],
         }
