@@ -1,26 +1,29 @@
 //! Gathers what the processes of a run record, and puts it in the user's terms.
 
+mod placing;
+mod tests_of_runner;
+
 use crate::conclude::{Reporter, scope_of};
 use crate::unchecked;
 use anyhow::{Context, Result};
+use placing::Placer;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-use wavegrind_findings::{Finding, Location};
-use wavegrind_report::{Entry, EntryIdentity, Report, Source, SourceFinder, Symboliser, call_sites, short_path};
-use wavegrind_session::{Config, Counter, Folder, Recorded, Related, SOURCE_NAME};
+use tests_of_runner::Tests;
+use wavegrind_findings::Finding;
+use wavegrind_report::{Entry, EntryIdentity, Report};
+use wavegrind_session::{Config, Counter, Folder, Message, PYTEST_VARIABLE, Recorded};
 use wavegrind_trace::Placed;
 
 pub struct Collector {
     pub folder: Folder,
     config: Config,
-    symboliser: Symboliser,
-    sources: SourceFinder,
-    /// The source of the latest finding that had one, by its name. A program's findings come together.
-    latest_source: Option<(String, Source)>,
+    placer: Placer,
     /// What stands only if it has not been withdrawn when the run ends.
     provisional: Vec<Recorded>,
     gathered: Vec<Gathered>,
     shown: HashSet<EntryIdentity>,
+    /// Once a test runner has announced itself.
+    tests: Option<Tests>,
 }
 
 struct Gathered {
@@ -30,23 +33,28 @@ struct Gathered {
 }
 
 impl Collector {
-    pub fn new(config: &Config) -> Result<Self> {
+    pub fn new(config: &Config, reporter: &Reporter) -> Result<Self> {
+        let outer_test = std::env::var_os(PYTEST_VARIABLE).map(|test| test.to_string_lossy().into());
+        let config = Config { follows_lines: reporter.wants_lines(), outer_test, ..config.clone() };
         Ok(Self {
-            folder: Folder::create(config).context("cannot make a temporary folder")?,
-            config: config.clone(),
-            symboliser: Symboliser::default(),
-            sources: SourceFinder::default(),
-            latest_source: None,
+            folder: Folder::create(&config).context("cannot make a temporary folder")?,
+            config,
+            placer: Placer::default(),
             provisional: Vec::new(),
             gathered: Vec::new(),
             shown: HashSet::new(),
+            tests: None,
         })
     }
 
     /// Shows the findings that are new since the last call.
     pub fn poll(&mut self, reporter: &Reporter) -> Result<()> {
-        for recorded in self.folder.read_new().context("cannot read the run's findings")? {
-            if recorded.is_provisional { self.provisional.push(recorded) } else { self.gather(recorded, reporter) }
+        for message in self.folder.read_new().context("cannot read the run's findings")? {
+            match message {
+                Message::Finding(recorded) if recorded.is_provisional => self.provisional.push(*recorded),
+                Message::Finding(recorded) => self.gather(*recorded, reporter),
+                Message::Coverage(covered) => self.placer.cover(covered),
+            }
         }
         Ok(())
     }
@@ -69,16 +77,22 @@ impl Collector {
     }
 
     fn gather(&mut self, recorded: Recorded, reporter: &Reporter) {
-        let entry = self.entry(&recorded);
+        let entry = self.placer.entry(&recorded, &self.folder, reporter);
         self.keep(Gathered { recorded: Some(recorded), entry }, reporter);
     }
 
-    fn keep(&mut self, gathered: Gathered, reporter: &Reporter) {
-        let identity = gathered.entry.identity();
-        if !self.shown.contains(&identity) && reporter.show(&gathered.entry) {
-            self.shown.insert(identity);
+    fn keep(&mut self, mut gathered: Gathered, reporter: &Reporter) {
+        // A runner shows a finding with its test, and has the terminal meanwhile.
+        match &mut self.tests {
+            Some(tests) => tests.add(self.gathered.len(), &mut gathered.entry),
+            None => show_once(&mut self.shown, &gathered.entry, reporter),
         }
         self.gathered.push(gathered);
+    }
+
+    /// For a run that has ended: shows what no test has shown.
+    pub fn show_rest(&mut self, reporter: &Reporter) {
+        self.gathered.iter().for_each(|gathered| show_once(&mut self.shown, &gathered.entry, reporter));
     }
 
     fn count(&self, gathered: &Gathered) -> u64 {
@@ -97,6 +111,7 @@ impl Collector {
             launches: self.folder.count(Counter::Launches),
             transfers: self.folder.count(Counter::Transfers),
             entries: self.gathered.iter().map(counted).collect(),
+            coverage: self.placer.coverage(),
             ..Report::default()
         }
     }
@@ -112,51 +127,17 @@ impl Collector {
                 host: entry.host.clone(),
                 fingerprints: entry.fingerprints.clone(),
                 fails_run: reporter.fails(entry),
+                test: entry.tests.first().cloned(),
+                is_allowed_by_test: entry.is_allowed_by_test,
             }
         };
         self.gathered.iter().map(placed).collect()
     }
+}
 
-    fn entry(&mut self, recorded: &Recorded) -> Entry {
-        let mut finding = recorded.finding.clone();
-        let host = self.symboliser.symbolise(&std::mem::take(&mut finding.host_stack));
-        if let Some(Related { label, frames }) = &recorded.related {
-            let place = self.symboliser.symbolise(frames).into_iter().find_map(|line| line.location);
-            finding.notes.splice(..0, place.map(|at| format!("{label} at {}:{}", at.file, at.line)));
-        }
-
-        // Kernels lie where the program runs, beside its source, or beside the program.
-        let directory = Path::new(&recorded.directory);
-        let host_sources = host.iter().filter_map(|line| Some(&line.location.as_ref()?.file));
-        let beside = host_sources.chain(host.iter().map(|line| &line.module));
-        let beside = beside.filter_map(|file| Some(std::path::absolute(file).ok()?.parent()?.to_owned()));
-        let mut roots: Vec<PathBuf> = [directory.into()].into_iter().chain(beside).collect();
-        roots.dedup();
-
-        if let Some(name) = &recorded.source
-            && self.latest_source.as_ref().is_none_or(|(latest, _)| latest != name)
-        {
-            self.latest_source = self.folder.source(name).ok().map(|text| (name.clone(), Source::new(&text)));
-        }
-        let mut source = self.latest_source.as_mut().filter(|_| recorded.source.is_some()).map(|(_, source)| source);
-        let mut place = |at: &mut Location| {
-            if at.file == SOURCE_NAME {
-                if let Some(found) = source.as_mut().and_then(|source| self.sources.find_in(&roots, source, at.line)) {
-                    (at.file, at.line) = found;
-                }
-            } else if directory.join(&at.file).is_file() {
-                at.file = short_path(&directory.join(&at.file));
-            }
-        };
-        for at in &mut finding.locations {
-            place(at);
-            at.chain.iter_mut().for_each(&mut place);
-        }
-        let entry = Entry::new(finding, host);
-        if entry.place().is_some() {
-            entry
-        } else {
-            Entry { call_sites: call_sites(&recorded.finding.host_stack), ..entry }
-        }
+fn show_once(shown: &mut HashSet<EntryIdentity>, entry: &Entry, reporter: &Reporter) {
+    let identity = entry.identity();
+    if !shown.contains(&identity) && reporter.show(entry) {
+        shown.insert(identity);
     }
 }

@@ -42,7 +42,7 @@ pub struct Against {
 #[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub enum Subject<'a> {
     /// To be recorded on the emulator, in the file `keep` if that is given.
-    Program { arguments: &'a [OsString], config: Config, reporter: Reporter, keep: Option<wavegrind_files::Output> },
+    Program { arguments: &'a [OsString], config: Config, reporter: &'a Reporter, keep: Option<wavegrind_files::Output> },
     /// One or two.
     Traces(&'a [PathBuf]),
 }
@@ -77,9 +77,9 @@ impl Against {
                 config.devices = cut_down(&config.devices, &limits, folder.path())?;
                 // What overflows is left to the device, and a comparison shows which choice that has made.
                 config.checks = Checks::ALL.without(Kind::Overflow);
-                config.kernels = Vec::new();
+                let config = config.for_all_kernels();
                 let trace = TraceRequest { output: Some(output), level: Level::Commands };
-                (path, run::supervise(arguments, Output::Untouched, config, &reporter, trace)?)
+                (path, run::supervise(arguments, Output::Untouched, config, reporter, trace)?)
             }
         };
         ensure!(exit != status::BROKEN, "there is no run to compare");

@@ -1,22 +1,26 @@
 //! The end of a run: the files that were asked for, the closing summary and the exit status.
 
-use crate::options::{FailOn, Reporting};
+use crate::baseline::Baseline;
+use crate::options::{FailOn, Reporting, Suppressing};
 use crate::project::{Project, ProjectChoice};
 use crate::report_files::ReportFiles;
 use crate::suppressions::Suppressions;
 use crate::{outputs, status, terminal};
 use anyhow::Result;
 use std::cell::RefCell;
-use wavegrind_files::{Output, Plan};
+use std::path::Path;
+use wavegrind_files::Plan;
 use wavegrind_findings::text::counted;
-use wavegrind_findings::{Kind, Severity};
+use wavegrind_findings::{Kind, Location, Severity};
 use wavegrind_report::{Entry, Report, Scope, short_path};
-use wavegrind_session::Config;
+use wavegrind_session::{Config, matches_any};
 
 /// The default one writes no file and hides nothing.
 #[derive(Default)]
 pub struct Reporter {
     suppressions: Suppressions,
+    /// Patterns for kernels that are checked, and whose findings are left out all the same.
+    except_kernels: Vec<String>,
     fail_on: FailOn,
     /// Whether the command line has the last word on findings that failed an earlier run.
     overrules_earlier_runs: bool,
@@ -24,7 +28,7 @@ pub struct Reporter {
     settings: Option<String>,
     merged: u64,
     files: RefCell<ReportFiles>,
-    baseline: Option<Output>,
+    baseline: Option<Baseline>,
 }
 
 /// How far a run got.
@@ -58,11 +62,12 @@ impl Reporter {
         Self { is_silent: true, ..Self::default() }
     }
 
-    /// One that writes no file, and hides what the project's suppressions list.
-    pub fn suppressing(plan: &Plan, project: &Project) -> Result<Self> {
-        let path = project.reporting.suppressions.as_deref();
+    /// One that writes no file. It hides what the suppressions list, and the findings of the kernels that `config` excepts.
+    pub fn suppressing(plan: &Plan, options: &Suppressing, project: &Project, config: &Config) -> Result<Self> {
+        let path = options.suppressions.as_deref().or(project.reporting.suppressions.as_deref());
         path.map(|path| plan.input("this run's suppressions", path)).transpose()?;
-        Ok(Self { suppressions: path.map(Suppressions::read).transpose()?.unwrap_or_default(), ..Self::default() })
+        let suppressions = path.map(Suppressions::read).transpose()?.unwrap_or_default();
+        Ok(Self { suppressions, except_kernels: config.except_kernels.clone(), ..Self::default() })
     }
 
     /// Does the work of a command that reports. However that fails, no earlier report is left to pass for its own.
@@ -85,11 +90,17 @@ impl Reporter {
 
     /// Fails now, not after a long run, if a file cannot be read or written.
     fn prepare(&mut self, plan: &Plan, options: Reporting, project: &Project) -> Result<()> {
-        let suppressions = options.suppressions.as_ref().or(project.reporting.suppressions.as_ref());
-        suppressions.map(|path| plan.input("this run's suppressions", path)).transpose()?;
+        let suppressions = options.suppressions.as_deref().or(project.reporting.suppressions.as_deref());
+        let renewed = options.write_suppressions.as_deref();
+        let is_renewed = |path: &&Path| renewed.is_some_and(|renewed| short_path(path) == short_path(renewed));
+        suppressions
+            .filter(|path| !is_renewed(path))
+            .map(|path| plan.input("this run's suppressions", path))
+            .transpose()?;
         self.files.get_mut().claim(plan, &options, project)?;
-        self.baseline = outputs::claim(plan, "--write-suppressions", options.write_suppressions.as_deref())?;
-        self.suppressions = suppressions.map(|path| Suppressions::read(path)).transpose()?.unwrap_or_default();
+        self.baseline = outputs::claim(plan, "--write-suppressions", renewed)?.map(Baseline::new).transpose()?;
+        let suppressions = suppressions.filter(|path| path.exists() || !is_renewed(path));
+        self.suppressions = suppressions.map(Suppressions::read).transpose()?.unwrap_or_default();
         self.fail_on = options.fail_on.or(project.reporting.fail_on).unwrap_or_default();
         self.overrules_earlier_runs = options.fail_on.is_some();
         self.settings = project.file.as_deref().map(short_path);
@@ -101,8 +112,24 @@ impl Reporter {
         self.files.borrow_mut().begin()
     }
 
-    fn hides(&self, entry: &Entry) -> bool {
-        entry.finding.severity != Severity::Note && self.suppressions.hide(entry)
+    /// Whether the run must note which lines of its kernels run.
+    pub fn wants_lines(&self) -> bool {
+        self.files.borrow().wants_lines()
+    }
+
+    pub fn writes_baseline(&self) -> bool {
+        self.baseline.is_some()
+    }
+
+    /// For a place that no file holds. If sources are to be saved, saves its own and moves it there.
+    pub fn save_source(&self, source: &str, at: &mut Location) {
+        self.files.borrow().sources.iter().for_each(|sources| sources.point_into(source, at));
+    }
+
+    pub fn hides(&self, entry: &Entry) -> bool {
+        let finding = &entry.finding;
+        let is_excepted = finding.kernel.as_ref().is_some_and(|kernel| matches_any(&self.except_kernels, kernel));
+        finding.severity != Severity::Note && (is_excepted || entry.is_allowed() || self.suppressions.hide(entry))
     }
 
     /// Whether a finding keeps this run from passing.
@@ -128,6 +155,11 @@ impl Reporter {
         for entry in &mut report.entries {
             entry.fails_run = self.fails(entry);
         }
+        if extent != Extent::Void && !self.suppressions.rules.is_empty() {
+            report.unused_rules = self.suppressions.unused(report.entries.iter().chain(&report.suppressed));
+        }
+        // Once findings are merged, one that a test allows could not be told from its twin in another test.
+        let unsettled = Vec::from_iter(report.suppressed.iter().filter(|_| self.writes_baseline()).cloned());
         report.settle();
         summarise(&report);
 
@@ -135,21 +167,10 @@ impl Reporter {
         if extent == Extent::Void {
             files.spare_other_files();
         }
-        files.write(&report).and(self.write_baseline(&report, extent))?;
-        let found = report.entries.iter().any(|entry| entry.fails_run);
-        Ok(if found || !report.failures.is_empty() { status::FOUND } else { status::PASSED })
-    }
-
-    fn write_baseline(&self, report: &Report, extent: Extent) -> Result<()> {
-        let Some(output) = &self.baseline else { return Ok(()) };
-        let entries = || report.entries.iter().chain(&report.suppressed);
-        let loses_nothing = || Suppressions::read(output.name()).is_ok_and(|old| old.lists_only(entries()));
-        if extent != Extent::Whole && output.exists() && !(extent == Extent::Partial && loses_nothing()) {
-            let name = output.name().display();
-            terminal::say(format!("{name} is left as it was, since the run failed; to write it anyway, delete it"));
-            return Ok(());
-        }
-        output.write(Suppressions::baseline(entries())?)
+        let entries = report.entries.iter().chain(&unsettled);
+        let baseline = self.baseline.as_ref().map_or(Ok(()), |file| file.write(entries, &self.suppressions, extent));
+        files.write(&report).and(baseline)?;
+        Ok(if report.passes() { status::PASSED } else { status::FOUND })
     }
 }
 
@@ -158,6 +179,7 @@ pub fn scope_of(config: &Config) -> Scope {
     Scope {
         checks_off: Kind::ALL.into_iter().filter(|&kind| !config.checks.has(kind)).collect(),
         only_kernels: config.kernels.iter().cloned().collect(),
+        except_kernels: config.except_kernels.iter().cloned().collect(),
         lockstep: Some(config.lockstep).filter(|&lanes| lanes > 1),
         schedules: (!config.schedule.is_reference()).then(|| config.schedule.to_string()).into_iter().collect(),
         ..Scope::default()
@@ -165,39 +187,12 @@ pub fn scope_of(config: &Config) -> Scope {
 }
 
 fn summarise(report: &Report) {
-    describe(&report.scope);
+    report.scope.summary().into_iter().chain(report.gaps()).for_each(terminal::say);
     for entry in report.entries.iter().chain(&report.notes) {
         let times = counted(entry.finding.count, "time");
-        terminal::say(format!("{}: {}, {times}", entry.finding.severity.name(), entry.title()));
+        let tests = entry.in_tests().map_or(String::new(), |tests| format!(", {tests}"));
+        terminal::say(format!("{}: {}, {times}{tests}", entry.finding.severity.name(), entry.title()));
     }
     report.failures.iter().for_each(terminal::say);
-    let suppressed = match report.suppressed.len() {
-        0 => String::new(),
-        count => format!(", {count} suppressed"),
-    };
-    terminal::say(format!(
-        "{}, {}{suppressed} in {} and {}",
-        counted(report.count(Severity::Error) as u64, "error"),
-        counted(report.count(Severity::Warning) as u64, "warning"),
-        counted(report.launches, "launch"),
-        counted(report.transfers, "transfer"),
-    ));
-}
-
-fn describe(Scope { settings, checks_off, only_kernels, lockstep, schedules }: &Scope) {
-    let say_list = |what: &str, items: Vec<&str>| {
-        if !items.is_empty() {
-            terminal::say(format!("{what} {}", items.join(", ")));
-        }
-    };
-    say_list("settings are from", settings.iter().map(String::as_str).collect());
-    match checks_off.len() == Kind::ALL.len() {
-        true => terminal::say("all checks are off"),
-        false => say_list("these checks are off:", checks_off.iter().map(|kind| kind.name()).collect()),
-    }
-    say_list("only these kernels are checked:", only_kernels.iter().map(String::as_str).collect());
-    say_list("the schedule is", schedules.iter().map(String::as_str).collect());
-    if let Some(lanes) = lockstep {
-        terminal::say(format!("the program may rely on lockstep within runs of {lanes} lanes"));
-    }
+    terminal::say(report.totals());
 }

@@ -1,5 +1,6 @@
 //! The `wavegrind` command.
 
+mod baseline;
 mod collect;
 mod commands;
 mod comparing;
@@ -11,9 +12,11 @@ mod progress;
 mod project;
 mod recording;
 mod report_files;
+mod saved_sources;
 mod signals;
 mod suppressions;
 mod terminal;
+mod test_runner;
 mod unchecked;
 
 use clap::Parser;

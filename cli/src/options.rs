@@ -32,6 +32,9 @@ pub struct Emulation {
     /// Check only these kernels; `*` and `?` are wildcards
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub kernel: Option<Vec<String>>,
+    /// Leave these kernels unchecked
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub except_kernel: Option<Vec<String>>,
     /// Be the least forgiving driver that the specification allows, and warn of suspect arithmetic
     #[arg(long)]
     pub strict: bool,
@@ -70,8 +73,8 @@ impl Emulation {
             threads: self.threads.or(project.threads).map_or(default.threads, |threads| threads as usize),
             loop_budget: self.loop_budget.or(project.loop_budget),
             kernels: self.kernel.or(project.kernel).unwrap_or(default.kernels),
-            trace: None,
-            passthrough: None,
+            except_kernels: self.except_kernel.or(project.except_kernel).unwrap_or(default.except_kernels),
+            ..Config::default()
         })
     }
 }
@@ -140,13 +143,31 @@ pub struct Reporting {
     /// Write the findings as JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
+    /// Write a summary as Markdown, for a CI job's page
+    #[arg(long, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
+    /// Write which kernel lines ran, as LCOV
+    #[arg(long, value_name = "FILE")]
+    pub coverage: Option<PathBuf>,
+    /// Save the kernel sources that no file holds in this folder, and point findings there
+    #[arg(long, value_name = "FOLDER")]
+    pub save_sources: Option<PathBuf>,
     /// Leave out the findings that this file lists
     #[arg(long, value_name = "FILE")]
     pub suppressions: Option<PathBuf>,
-    /// Write suppressions for all findings, as a baseline for later runs
+    /// Write or renew a baseline: suppressions for all findings
     #[arg(long, value_name = "FILE")]
     pub write_suppressions: Option<PathBuf>,
     /// The least severity that makes the exit status 1 [default: error]
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<FailOn>,
+}
+
+/// For the commands that show findings and write no report of them.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Reporting")]
+pub struct Suppressing {
+    /// Leave out the findings that this file lists
+    #[arg(long, value_name = "FILE")]
+    pub suppressions: Option<PathBuf>,
 }

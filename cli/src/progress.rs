@@ -1,13 +1,16 @@
-//! A progress bar on stderr, shown only on a terminal and only once the work has proved long.
+//! Progress on stderr, once the work has proved long: a bar on a terminal, and elsewhere a line now and then.
 
+use crate::terminal;
 use crossbeam::channel::{self, RecvTimeoutError, Sender};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use std::io::IsTerminal;
 use std::thread::JoinHandle;
 use std::time::Duration;
 use wavegrind_threads::Thread;
 
 const PATIENCE: Duration = Duration::from_millis(400);
 const TICK: Duration = Duration::from_millis(100);
+const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Progress {
     bar: ProgressBar,
@@ -26,7 +29,11 @@ impl Progress {
         let shown = bar.clone();
         let goes_on = move |wait| ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
         let thread = Thread::new("bar").spawn(move || {
-            if goes_on(PATIENCE) && !shown.is_finished() {
+            if !std::io::stderr().is_terminal() {
+                while goes_on(LINE_INTERVAL) && !shown.is_finished() && total > 0 {
+                    terminal::say(format!("{doing}: {:.0}%", 100.0 * shown.position() as f64 / total as f64));
+                }
+            } else if goes_on(PATIENCE) && !shown.is_finished() {
                 shown.set_draw_target(ProgressDrawTarget::stderr());
                 while goes_on(TICK) && !shown.is_finished() {
                     shown.tick();

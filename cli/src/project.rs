@@ -45,6 +45,7 @@ struct ProjectFile {
     portability: Option<List<String>>,
     checks: Option<List<String>>,
     kernel: Option<List<String>>,
+    except_kernel: Option<List<String>>,
     #[serde(default)]
     strict: bool,
     #[serde(default)]
@@ -56,6 +57,9 @@ struct ProjectFile {
     report: Option<PathBuf>,
     sarif: Option<PathBuf>,
     junit: Option<PathBuf>,
+    markdown: Option<PathBuf>,
+    coverage: Option<PathBuf>,
+    save_sources: Option<PathBuf>,
     suppressions: Option<PathBuf>,
     fail_on: Option<FailOn>,
 }
@@ -78,13 +82,16 @@ impl ProjectChoice {
             report: Option<PathBuf>,
             sarif: Option<PathBuf>,
             junit: Option<PathBuf>,
+            markdown: Option<PathBuf>,
+            coverage: Option<PathBuf>,
         }
 
         let read = |path: PathBuf| {
             let document = Document::read(&path).ok()?;
-            let Reports { report, sarif, junit } = document.parse().ok()?;
-            let [report, sarif, junit] = [report, sarif, junit].map(|path| path.map(|path| document.resolve(&path)));
-            let reporting = Reporting { report, sarif, junit, ..Reporting::default() };
+            let Reports { report, sarif, junit, markdown, coverage } = document.parse().ok()?;
+            let [report, sarif, junit, markdown, coverage] =
+                [report, sarif, junit, markdown, coverage].map(|path| path.map(|path| document.resolve(&path)));
+            let reporting = Reporting { report, sarif, junit, markdown, coverage, ..Reporting::default() };
             Some(Project { file: Some(path), reporting, ..Project::default() })
         };
         self.path(|_| ()).and_then(read).unwrap_or_default()
@@ -142,6 +149,7 @@ fn read(path: &Path) -> Result<Project> {
         portability: portability.transpose().map_err(|cause| document.error_at(&["portability"], cause))?,
         checks: checks.map_err(|cause| document.error_at(&["checks"], cause))?,
         kernel: file.kernel.map(|names| names.0),
+        except_kernel: file.except_kernel.map(|names| names.0),
         strict: file.strict,
         no_shortcuts: file.no_shortcuts,
         lockstep: lockstep.transpose().map_err(|cause| document.error_at(&["lockstep"], cause))?,
@@ -149,8 +157,17 @@ fn read(path: &Path) -> Result<Project> {
         threads: file.threads,
         loop_budget: file.loop_budget.map(NonZeroU64::get),
     };
-    let [report, sarif, junit, suppressions] =
-        [file.report, file.sarif, file.junit, file.suppressions].map(|path| path.map(|path| document.resolve(&path)));
-    let reporting = Reporting { report, sarif, junit, suppressions, write_suppressions: None, fail_on: file.fail_on };
+    let resolved = |path: Option<PathBuf>| path.map(|path| document.resolve(&path));
+    let reporting = Reporting {
+        report: resolved(file.report),
+        sarif: resolved(file.sarif),
+        junit: resolved(file.junit),
+        markdown: resolved(file.markdown),
+        coverage: resolved(file.coverage),
+        save_sources: resolved(file.save_sources),
+        suppressions: resolved(file.suppressions),
+        write_suppressions: None,
+        fail_on: file.fail_on,
+    };
     Ok(Project { file: Some(path.into()), emulation, reporting })
 }

@@ -1,30 +1,36 @@
-//! The JSON, SARIF and JUnit files of a run, which must never be those of an earlier run.
+//! The reports of a run, which must never be those of an earlier run.
 
 use crate::options::Reporting;
 use crate::outputs;
 use crate::project::{Project, ProjectChoice};
+use crate::saved_sources::SavedSources;
 use anyhow::Result;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use wavegrind_files::{Draft, Output, Plan};
-use wavegrind_report::{Report, json, junit, sarif};
+use wavegrind_report::coverage::lcov;
+use wavegrind_report::{Report, json, junit, markdown, sarif};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Format {
     Json,
     Sarif,
     Junit,
+    Markdown,
+    Lcov,
 }
 
 impl Format {
-    const ALL: [Self; 3] = [Self::Json, Self::Sarif, Self::Junit];
+    const ALL: [Self; 5] = [Self::Json, Self::Sarif, Self::Junit, Self::Markdown, Self::Lcov];
 
     fn option(self) -> &'static str {
         match self {
             Self::Json => "--report",
             Self::Sarif => "--sarif",
             Self::Junit => "--junit",
+            Self::Markdown => "--markdown",
+            Self::Lcov => "--coverage",
         }
     }
 
@@ -33,14 +39,18 @@ impl Format {
             Self::Json => options.report.as_ref(),
             Self::Sarif => options.sarif.as_ref(),
             Self::Junit => options.junit.as_ref(),
+            Self::Markdown => options.markdown.as_ref(),
+            Self::Lcov => options.coverage.as_ref(),
         }
     }
 
-    fn text(self, report: &Report) -> Result<String> {
+    fn text(self, report: &Report, sources: &SavedSources) -> Result<String> {
         Ok(match self {
             Self::Json => json::write(report)?,
             Self::Sarif => sarif::write(report)?,
             Self::Junit => junit::write(report)?,
+            Self::Markdown => markdown::write(report),
+            Self::Lcov => lcov::write(&report.coverage, |name, text| sources.save(name, text))?,
         })
     }
 
@@ -49,6 +59,8 @@ impl Format {
             Self::Json => json::is_report(head),
             Self::Sarif => sarif::is_report(head),
             Self::Junit => junit::is_report(head),
+            Self::Markdown => markdown::is_report(head),
+            Self::Lcov => lcov::is_report(head),
         }
     }
 }
@@ -58,6 +70,8 @@ pub struct ReportFiles {
     outputs: Vec<(Format, Output)>,
     /// The JSON report is begun at once. If the tool is killed, its draft tells `merge` that the old one is stale.
     json_draft: Option<Draft>,
+    /// The folder of `--save-sources`.
+    pub sources: Option<SavedSources>,
 }
 
 impl ReportFiles {
@@ -76,9 +90,18 @@ impl ReportFiles {
             }
         }
         refusal.map_or(Ok(()), Err)?;
+        self.sources = match (&options.save_sources, &project.reporting.save_sources) {
+            (Some(folder), _) => Some(SavedSources::claim(plan, folder, None)?),
+            (None, Some(folder)) => Some(SavedSources::claim(plan, folder, project.file.as_deref())?),
+            (None, None) => None,
+        };
         let json = self.outputs.iter().find(|(format, output)| *format == Format::Json && !output.is_stream());
         self.json_draft = json.map(|(_, output)| output.draft()).transpose()?;
         Ok(())
+    }
+
+    pub fn wants_lines(&self) -> bool {
+        self.outputs.iter().any(|(format, _)| *format == Format::Lcov)
     }
 
     /// Where there is no JSON report yet, writes one that fails. Otherwise, if the tool is killed, a pattern such as
@@ -101,7 +124,10 @@ impl ReportFiles {
     }
 
     fn write_one(&mut self, format: Format, output: &Output, report: &Report) -> Result<()> {
-        let text = format.text(report)?;
+        // Coverage is of no use without its sources, so those are saved in any case.
+        let beside = if output.is_stream() { Path::new("wavegrind") } else { output.name() };
+        let beside = SavedSources::at(beside.with_added_extension("sources"));
+        let text = format.text(report, self.sources.as_ref().unwrap_or(&beside))?;
         let Some(mut draft) = self.json_draft.take_if(|_| format == Format::Json) else { return output.write(text) };
         // The program may have emptied the folder, as `make clean` does.
         if draft.path().is_some_and(Path::exists) && draft.write_all(text.as_bytes()).is_ok() {
@@ -140,9 +166,10 @@ impl ReportFiles {
         let words = Vec::from_iter(options.into_iter().flat_map(|word| word.splitn(2, '=')));
         let value = |option: &str| words.windows(2).find(|pair| pair[0] == option).map(|pair| PathBuf::from(pair[1]));
         let project = ProjectChoice::new(value("--config"), words.contains(&"--no-config")).reports_only();
-        let [report, sarif, junit] = Format::ALL.map(|format| value(format.option()));
+        let [report, sarif, junit, markdown, coverage] = Format::ALL.map(|format| value(format.option()));
         // What cannot be claimed is not written, and the usage error is what the user must hear of.
-        let _ = files.claim(&Plan::default(), &Reporting { report, sarif, junit, ..Reporting::default() }, &project);
+        let options = Reporting { report, sarif, junit, markdown, coverage, ..Reporting::default() };
+        let _ = files.claim(&Plan::default(), &options, &project);
         // A word that was only taken for a file's name must not become a file.
         files.outputs.retain(|(_, output)| output.exists());
         files

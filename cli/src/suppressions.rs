@@ -3,16 +3,14 @@
 use anyhow::Result;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 use std::path::Path;
-use wavegrind_files::document::{Document, VERSION};
+use wavegrind_files::document::Document;
 use wavegrind_findings::Kind;
-use wavegrind_findings::text::printable;
-use wavegrind_report::Entry;
+use wavegrind_report::{Entry, UnusedRule, is_generated, short_path};
+use wavegrind_session::SOURCE_NAME;
 use wildmatch::WildMatch;
-
-/// A baseline's comments quote this much of a statement or a message.
-const QUOTED_CHARACTERS: usize = 100;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,17 +22,17 @@ struct SuppressionFile {
 }
 
 /// Matches the findings that agree with every key that it has.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Rule {
-    kind: Option<Kind>,
-    kernel: Option<String>,
-    call: Option<String>,
-    file: Option<String>,
-    line: Option<u32>,
-    fingerprint: Option<String>,
+pub struct Rule {
+    pub kind: Option<Kind>,
+    pub kernel: Option<String>,
+    pub call: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub fingerprint: Option<String>,
     /// For the file's readers.
-    reason: Option<String>,
+    pub reason: Option<String>,
 }
 
 impl Rule {
@@ -51,11 +49,27 @@ impl Rule {
         let place = entry.place();
         let in_any_folder = || self.file.as_ref().map(|file| format!("*/{file}"));
         let file = place.map(|at| &at.file);
+        // A source that has been saved is still the one that the rule was written for.
+        let unsaved = file.filter(|file| is_generated(file.as_ref())).map(|_| SOURCE_NAME.to_owned());
         self.kind.is_none_or(|kind| kind == finding.kind)
             && self.line.is_none_or(|line| place.is_some_and(|at| at.line == line))
             && fits(&self.kernel, finding.kernel.as_ref())
             && fits(&self.call, finding.call.as_ref())
-            && (fits(&self.file, file) || fits(&in_any_folder(), file))
+            && (fits(&self.file, file) || fits(&in_any_folder(), file) || fits(&self.file, unsaved.as_ref()))
+    }
+
+    /// Such as "data-race in blur at blur.cl:12".
+    fn describe(&self) -> String {
+        let kind = self.kind.map_or("any finding", Kind::name);
+        let within = self.kernel.iter().chain(&self.call).map(|name| format!(" in {name}"));
+        let place = match (&self.file, self.line) {
+            (Some(file), Some(line)) => format!(" at {file}:{line}"),
+            (Some(file), None) => format!(" in {file}"),
+            (None, Some(line)) => format!(" on line {line}"),
+            (None, None) => String::new(),
+        };
+        let fingerprint = self.fingerprint.as_ref().map_or(String::new(), |fingerprint| format!(" ({fingerprint})"));
+        format!("{kind}{}{place}{fingerprint}", String::from_iter(within))
     }
 
     fn key(&self) -> Key {
@@ -69,7 +83,7 @@ impl Rule {
 }
 
 /// What rules are looked up by, since a baseline may have one for each of thousands of findings.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
     Fingerprint(String),
     /// A part is `None` if the rule leaves it out, or gives it with wildcards.
@@ -79,70 +93,72 @@ enum Key {
     },
 }
 
-#[derive(Default)]
-pub struct Suppressions(HashMap<Key, Vec<Rule>>);
+/// One file's rules.
+#[derive(Clone, Default)]
+pub struct Suppressions {
+    /// As reports give it.
+    path: String,
+    pub text: String,
+    /// Each with its bytes in the text.
+    pub rules: Vec<(Rule, Range<usize>)>,
+    /// The numbers of the rules.
+    index: HashMap<Key, Vec<usize>>,
+}
 
 impl Suppressions {
     pub fn read(path: &Path) -> Result<Self> {
         let document = Document::read(path)?;
-        let mut suppressions = Self::default();
-        for (index, rule) in document.parse::<SuppressionFile>()?.suppress.into_iter().enumerate() {
+        let rules = document.parse::<SuppressionFile>()?.suppress;
+        let mut index = HashMap::<_, Vec<_>>::new();
+        for (number, rule) in rules.iter().enumerate() {
             if rule.is_unconditional() {
                 let cause = "this would hide every finding; give it a `kind`, `kernel`, `call`, `file` or `line`";
-                return Err(document.error_at_item("suppress", index, cause));
+                return Err(document.error_at_item("suppress", number, cause));
             }
-            suppressions.0.entry(rule.key()).or_default().push(rule);
+            index.entry(rule.key()).or_default().push(number);
         }
-        Ok(suppressions)
+        let rules = rules.into_iter().zip(document.item_spans("suppress")).collect();
+        Ok(Self { path: short_path(path), text: document.into_text(), rules, index })
+    }
+
+    fn found_by(&self, key: Key, entry: &Entry) -> impl Iterator<Item = usize> {
+        self.index.get(&key).into_iter().flatten().copied().filter(|&number| self.rules[number].0.matches(entry))
+    }
+
+    /// The numbers of the rules that hide a finding, whatever faults it stands for.
+    pub fn for_whole(&self, entry: &Entry) -> impl Iterator<Item = usize> {
+        let lines = [None, entry.place().map(|at| at.line)];
+        let places =
+            [None, entry.finding.kernel.as_ref()].into_iter().flat_map(move |kernel| lines.map(|line| (kernel, line)));
+        let keys = places.map(|(kernel, line)| Key::Place { kernel: kernel.cloned(), line });
+        keys.chain([Key::Fingerprint(entry.text_fingerprint())]).flat_map(|key| self.found_by(key, entry))
+    }
+
+    /// Those of the rules that list one of its faults.
+    pub fn for_fault(&self, entry: &Entry, fingerprint: &str) -> impl Iterator<Item = usize> {
+        self.found_by(Key::Fingerprint(fingerprint.into()), entry)
     }
 
     /// A finding that stands for several faults is hidden only if each of them is.
     pub fn hide(&self, entry: &Entry) -> bool {
-        let has_rule = |key: Key| self.0.get(&key).is_some_and(|rules| rules.iter().any(|rule| rule.matches(entry)));
-        let is_listed = |fingerprint: &String| has_rule(Key::Fingerprint(fingerprint.clone()));
-        let lines = [None, entry.place().map(|at| at.line)];
-        let has_rule_for =
-            |kernel: Option<&String>| lines.iter().any(|&line| has_rule(Key::Place { kernel: kernel.cloned(), line }));
-        has_rule_for(None)
-            || has_rule_for(entry.finding.kernel.as_ref())
-            || (!entry.fingerprints.is_empty() && entry.fingerprints.iter().all(is_listed))
-            || is_listed(&entry.text_fingerprint())
+        let is_listed = |fingerprint: &String| self.for_fault(entry, fingerprint).next().is_some();
+        !self.rules.is_empty()
+            && (self.for_whole(entry).next().is_some()
+                || (!entry.fingerprints.is_empty() && entry.fingerprints.iter().all(is_listed)))
     }
 
-    /// Whether a baseline of these findings would have all of its rules.
-    pub fn lists_only<'a>(&self, entries: impl Iterator<Item = &'a Entry>) -> bool {
-        let found = HashSet::<&String>::from_iter(entries.flat_map(|entry| &entry.fingerprints));
-        self.0.keys().all(|key| matches!(key, Key::Fingerprint(fingerprint) if found.contains(fingerprint)))
-    }
-
-    /// The text of a file that suppresses just these findings.
-    pub fn baseline<'a>(entries: impl Iterator<Item = &'a Entry>) -> Result<String> {
-        let mut text = format!("version = {VERSION}\n");
-        let mut written = HashSet::new();
+    pub fn unused<'a>(&self, entries: impl Iterator<Item = &'a Entry>) -> BTreeSet<UnusedRule> {
+        let mut used = HashSet::new();
         for entry in entries {
-            let finding = &entry.finding;
-            let stand_in = entry.fingerprints.is_empty().then(|| entry.text_fingerprint());
-            for fingerprint in entry.fingerprints.iter().cloned().chain(stand_in) {
-                if !written.insert(fingerprint.clone()) {
-                    continue;
-                }
-                let rule = Rule {
-                    kind: Some(finding.kind),
-                    kernel: finding.kernel.clone(),
-                    call: finding.call.clone().filter(|_| finding.kernel.is_none()),
-                    fingerprint: Some(fingerprint),
-                    ..Rule::default()
-                };
-                text += &format!("\n# {}\n[[suppress]]\n{}", comment(entry), toml::to_string(&rule)?);
-            }
+            used.extend(self.for_whole(entry));
+            used.extend(entry.fingerprints.iter().flat_map(|fingerprint| self.for_fault(entry, fingerprint)));
         }
-        Ok(text)
+        let line_ends = Vec::from_iter(self.text.match_indices('\n').map(|(at, _)| at));
+        let describe = |(_, (rule, bytes)): (usize, &(Rule, Range<usize>))| UnusedRule {
+            file: self.path.clone(),
+            line: line_ends.partition_point(|&end| end < bytes.start) as u32 + 1,
+            rule: rule.describe(),
+        };
+        self.rules.iter().enumerate().filter(|(number, _)| !used.contains(number)).map(describe).collect()
     }
-}
-
-/// Tells the file's readers which finding a fingerprint stands for.
-fn comment(entry: &Entry) -> String {
-    let statement = entry.finding.locations.first().map(|at| &at.text).filter(|text| !text.is_empty());
-    let words = Vec::from_iter(statement.unwrap_or(&entry.finding.message).split_whitespace());
-    printable(&String::from_iter(words.join(" ").chars().take(QUOTED_CHARACTERS)))
 }

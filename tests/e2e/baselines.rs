@@ -1,6 +1,6 @@
 //! A baseline hides just what it lists, wherever that moves.
 
-use crate::support::{Outcome, Sandbox};
+use crate::support::{Outcome, Sandbox, WAVEGRIND};
 
 /// Of `KERNEL`, and of `mistakes empty first`. Users have stored such files, so it is never changed.
 const BASELINE: &str = include_str!("../fixtures/baseline-v1.toml");
@@ -138,4 +138,108 @@ fn a_rule_hides_what_agrees_with_all_its_keys() {
         let outcome = sandbox.wavegrind(&["launch", "--suppressions", "s.toml", "k.toml"]);
         assert_eq!(outcome.status, status, "{rule}\n{}", outcome.stderr);
     }
+}
+
+/// Of the overrun in `KERNEL`.
+const OVERRUN: &str =
+    "[[suppress]]\nkind = 'out-of-bounds'   # not the race\nreason = \"\"\"\nthe halo is # padding\"\"\"";
+
+#[test]
+fn renewing_keeps_the_reasons_and_comments_of_the_rules_that_stay() {
+    let sandbox = Sandbox::new();
+    let head = "# Known findings.\nversion = 1 # of the format\n\n# --- Blur ---\n";
+    let gone = "\n# Mended long ago.\n[[suppress]]\nkernel = 'old'\n# Really.\n";
+    let stays = format!("\n# See the design.\n{OVERRUN} # beside\n# under\n\n# The end.\n");
+    let old = format!("\u{feff}{head}{gone}{stays}").replace('\n', "\r\n");
+    for options in [
+        &["--suppressions", "base.toml", "--write-suppressions", "base.toml"][..],
+        &["--write-suppressions", "base.toml"],
+    ] {
+        launch(sandbox.write("base.toml", &old), KERNEL, 1, options).exits(1);
+        let new = sandbox.read("base.toml");
+        let added = new.strip_prefix(&format!("{head}{stays}")).unwrap_or_else(|| panic!("{new}"));
+        assert!(added.starts_with("\n# tile[i] = get(a, i + shift);\n[[suppress]]\nkind = \"data-race\""), "{new}");
+        launch(&sandbox, KERNEL, 1, &["--suppressions", "base.toml", "--write-suppressions", "copy.toml"]).passes();
+        assert_eq!(sandbox.read("copy.toml"), new);
+    }
+}
+
+#[test]
+fn renewing_takes_inline_rules_and_drops_absolute_paths() {
+    let sandbox = Sandbox::new();
+    let path = sandbox.path("k.cl").canonicalize().unwrap_or_else(|_| sandbox.path("k.cl"));
+    let rules = format!(
+        "  # above\n  {{ kind = 'data-race', reason = 'one' }}, # beside\n  {{ file = {path:?}, reason = 'two' }},"
+    );
+    sandbox.write("base.toml", format!("suppress = [\n{rules}\n]\nversion = 1\n"));
+    launch(&sandbox, KERNEL, 1, &[]);
+    // From another folder, the kernel's path is absolute.
+    let mut renew = sandbox.command(WAVEGRIND);
+    renew.current_dir(sandbox.write("build/empty", "").path("build"));
+    Outcome::of(renew.args(["launch", "--write-suppressions", "../base.toml"]).arg(sandbox.path("k.toml"))).exits(1);
+    let new = sandbox.read("base.toml");
+    assert!(new.contains("# above\n[[suppress]]\nkind = \"data-race\"\nreason = \"one\" # beside\n"), "{new}");
+    assert!(new.contains("reason = \"two\"") && !new.contains('/'), "{new}");
+    launch(&sandbox, KERNEL, 1, &["--suppressions", "base.toml"]).passes();
+}
+
+#[test]
+fn a_baseline_with_a_typing_error_is_not_written_over() {
+    let sandbox = Sandbox::new();
+    let old = "version = 1\n[[suppress]]\nkernal = 'k'\nreason = 'an hour of thought'\n";
+    launch(sandbox.write("base.toml", old), KERNEL, 1, &["--write-suppressions", "base.toml"])
+        .exits(125)
+        .says("base.toml:3");
+    assert_eq!(sandbox.read("base.toml"), old);
+}
+
+#[test]
+fn rules_that_match_nothing_in_any_shard_are_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.toml", format!("version = 1\n[[suppress]]\nkernel = 'old'\nline = 4\n{OVERRUN}"));
+    let unused = "the rule at s.toml:2 matched nothing: any finding in old on line 4";
+    for (shift, report, count) in [(0, "a.json", 2), (1, "b.json", 1)] {
+        let outcome = launch(&sandbox, KERNEL, shift, &["--suppressions", "s.toml"]).says(unused);
+        assert_eq!(outcome.report["unused_rules"].as_array().unwrap().len(), count);
+        sandbox.write(report, sandbox.read("report.json"));
+    }
+    for options in [&[][..], &["--suppressions", "s.toml"]] {
+        let merged = sandbox.wavegrind(&[&["merge", "a.json", "b.json"], options].concat()).says(unused);
+        assert!(!merged.stderr.contains("s.toml:5"), "{}", merged.stderr);
+    }
+}
+
+#[test]
+fn every_command_honours_baselines_comments_and_excepted_kernels() {
+    const STORE: &str = "kernel void k(global int *p, int x) {\n    p[0] = 7;\n    x += p[x];\n}\n";
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/source.c", &[]);
+    let commented = STORE.replace("p[x];", "p[x]; // wavegrind: allow out-of-bounds");
+    sandbox.write("s.toml", format!("version = 1\n{OVERRUN}"));
+    for (source, options, is_hidden) in [
+        (STORE, "--no-config", false),
+        (STORE, "--suppressions s.toml", true),
+        (STORE, "--except-kernel k", true),
+        (&commented, "--no-config", true),
+    ] {
+        sandbox.write("k.cl", source).run(&["--trace", "run.trace"], &[&program, "k.cl"]);
+        for command in [
+            "run OPTIONS -- ./source k.cl",
+            "replay OPTIONS run.trace",
+            "explore OPTIONS run.trace",
+            "profile --checks all OPTIONS -- ./source k.cl",
+            "diff --against emu:gfx906 OPTIONS -- ./source k.cl",
+            "debug --batch --ex i\tfindings OPTIONS -- ./source k.cl",
+            "debug --batch --ex i\tfindings OPTIONS run.trace",
+        ] {
+            let line = command.replace("OPTIONS", options);
+            let outcome = sandbox.wavegrind(&Vec::from_iter(line.split(' ')));
+            let is_shown = (outcome.stdout + &outcome.stderr).contains("past the end");
+            assert_eq!(is_shown, !is_hidden, "{line}\n{}", outcome.stderr);
+            assert!(!is_hidden || outcome.status == 0, "{line}\n{}", outcome.stderr);
+        }
+    }
+    sandbox.write("k.cl", STORE).write("wavegrind.toml", "version = 1\nexcept-kernel = 'k*'");
+    sandbox.run(&["--trace", "run.trace"], &[&program, "k.cl"]).passes().says("these kernels are not checked: k*");
+    sandbox.reported("replay", &["--no-config", "run.trace"]).passes().says("these kernels are not checked: k*");
 }

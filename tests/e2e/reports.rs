@@ -2,6 +2,7 @@
 
 use crate::support::{Outcome, Sandbox, WAVEGRIND};
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 const REPORT: &str = include_str!("../fixtures/report-v1.json");
 const SUPPRESSIONS: &str = include_str!("../fixtures/suppressions-v1.toml");
@@ -17,6 +18,7 @@ fn a_report_survives_reading_and_writing_and_reads_like_a_compilers() {
     let outcome = with_report().reported("merge", &["in.json"]).exits(1);
     let mut expected = serde_json::from_str::<Value>(REPORT).unwrap();
     expected["merged"] = 1.into();
+    expected["findings"].as_array_mut().unwrap().iter_mut().for_each(|finding| finding["tests"] = json!([]));
     assert_eq!(outcome.report, expected);
     assert_eq!(outcome.stderr, include_str!("../fixtures/report-v1.txt"));
 }
@@ -56,6 +58,33 @@ fn sarif_has_rules_regions_and_escaped_paths() {
 }
 
 #[test]
+fn every_sarif_result_has_a_location_and_a_fingerprint_of_its_own() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/mistakes.c", &["-g0"]);
+    sandbox.run(&["--sarif", "out.sarif", "--kernel", "absent"], &[&program, "first", "second"]).exits(1);
+    let log = serde_json::from_str::<Value>(&sandbox.read("out.sarif")).unwrap();
+    let results = log["runs"][0]["results"].as_array().unwrap();
+    let texts =
+        |pointer| BTreeSet::from_iter(results.iter().map(|result| result.pointer(pointer).unwrap().as_str().unwrap()));
+    assert_eq!(texts("/locations/0/physicalLocation/artifactLocation/uri"), ["%3Cprogram%3E", "mistakes"].into());
+    assert_eq!(texts("/partialFingerprints/primaryLocationLineHash").len(), results.len());
+}
+
+#[test]
+fn markdown_has_the_verdict_and_keeps_users_text_as_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.json", REPORT.replace("my kernels/", "a|<b>*_/").replace("2 events", "``` events"));
+    sandbox.wavegrind(&["merge", "in.json", "--markdown", "summary.md"]).exits(1);
+    let summary = sandbox.read("summary.md");
+    assert!(summary.starts_with("## wavegrind: failed\n\n1 error, 1 warning in 3 launches"), "{summary}");
+    assert!(
+        summary.contains("| error | data-race in reduce at a&#124;&#60;b&#62;&#42;&#95;/reduce.cl:12 | 64 |"),
+        "{summary}"
+    );
+    assert!(summary.contains("````text\nwarning[leak]"), "{summary}");
+}
+
+#[test]
 fn junit_is_well_formed_and_keeps_users_text() {
     let sandbox = with_report();
     sandbox.wavegrind(&["merge", "in.json", "--junit", "out.xml"]).exits(1);
@@ -91,7 +120,9 @@ fn a_baseline_hides_what_it_was_made_from() {
     let sandbox = with_report();
     sandbox.wavegrind(&["merge", "in.json", "--write-suppressions", "base.toml"]).exits(1);
     let flags = ["in.json", "--suppressions", "base.toml", "--write-suppressions", "./base.toml"];
-    sandbox.reported("merge", &flags).exits(125).says("write to another file");
+    let written = sandbox.read("base.toml");
+    sandbox.reported("merge", &flags).passes();
+    assert_eq!(sandbox.read("base.toml"), written);
     sandbox.reported("merge", &flags[..3]).passes().says("2 suppressed");
 }
 

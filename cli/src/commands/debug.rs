@@ -1,6 +1,8 @@
+use super::replay::RecordedFindings;
 use super::run::{Output, record};
 use crate::comparing::{self, Against};
-use crate::options::Emulation;
+use crate::conclude::Reporter;
+use crate::options::{Emulation, Suppressing};
 use crate::project::ProjectChoice;
 use crate::recording::Level;
 use crate::signals::Signals;
@@ -10,6 +12,7 @@ use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use wavegrind_files::Plan;
+use wavegrind_findings::Finding;
 use wavegrind_findings::text::printable;
 use wavegrind_model::{Counterpart, Debugger, Difference, Subject};
 use wavegrind_session::Config;
@@ -34,6 +37,8 @@ pub struct Debug {
     #[command(flatten)]
     emulation: Emulation,
     #[command(flatten)]
+    suppressing: Suppressing,
+    #[command(flatten)]
     project: ProjectChoice,
 }
 
@@ -41,18 +46,24 @@ impl Debug {
     pub fn execute(self) -> Result<u8> {
         let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
         ensure!(self.batch || has_terminal, "the debugger needs a terminal; without one, use --batch and --ex");
+        let plan = Plan::default();
+        let project = self.project.clone().load(&plan)?;
+        let config = self.emulation.clone().configure(&project)?;
+        let reporter = Reporter::suppressing(&plan, &self.suppressing, &project, &config)?;
         let (subject, counterpart) = match &self.traces[..] {
             traces if traces.len() == 2 || self.against.against.is_some() => {
-                self.compare().map(|(own, other)| (own, Some(other)))?
+                self.compare(config, &reporter).map(|(own, other)| (own, Some(other)))?
             }
             [path] => (Subject { name: self.name(0), trace: recording::open(path)? }, None),
             _ => {
-                let recorded = record(&self.program, Output::Untouched, Level::Accesses, self.config()?)?;
+                let recorded = record(&self.program, Output::Untouched, Level::Accesses, config, &reporter)?;
                 let Some((trace, _)) = recorded else { return Ok(status::BROKEN) };
                 (Subject { name: self.name(0), trace }, None)
             }
         };
-        let debugger = Debugger::open(subject, counterpart).context("cannot read the trace")?;
+        let recorded = RecordedFindings::of(&subject.trace);
+        let hides = |finding: &Finding| reporter.hides(&recorded.entry(finding.clone()));
+        let debugger = Debugger::open(subject, counterpart, &hides).context("cannot read the trace")?;
         if self.batch {
             return batch(debugger, &self.ex);
         }
@@ -60,10 +71,6 @@ impl Debug {
         let _held = Signals::hold();
         wavegrind_view::run(debugger, &self.ex).context("the terminal failed")?;
         Ok(status::PASSED)
-    }
-
-    fn config(&self) -> Result<Config> {
-        self.emulation.clone().configure(&self.project.clone().load(&Plan::default())?)
     }
 
     /// What to call the first run, or the second.
@@ -78,15 +85,10 @@ impl Debug {
         })
     }
 
-    fn compare(&self) -> Result<(Subject, Counterpart)> {
+    fn compare(&self, config: Config, reporter: &Reporter) -> Result<(Subject, Counterpart)> {
         let subject = match self.program.is_empty() {
             true => comparing::Subject::Traces(&self.traces),
-            false => comparing::Subject::Program {
-                arguments: &self.program,
-                config: self.config()?,
-                reporter: Default::default(),
-                keep: None,
-            },
+            false => comparing::Subject::Program { arguments: &self.program, config, reporter, keep: None },
         };
         let runs = self.against.prepare(subject)?.runs;
         let comparison = comparing::compare(&runs, self.program.first())?;

@@ -53,7 +53,7 @@ fn check(file: PathBuf, plan: &Plan, mut config: Config, reporter: &Reporter, tr
     let held = Signals::hold();
     reporter.begin()?;
     let recording = Recording::start(trace, &mut config)?;
-    let mut collector = Collector::new(&config)?;
+    let mut collector = Collector::new(&config, reporter)?;
 
     let launched = until_interrupted(file, plan.clone(), Session::join(collector.folder.path())?, &held);
     collector.poll(reporter)?;

@@ -4,7 +4,7 @@ use crate::options::{Emulation, Reporting, checked_devices, note_profiles};
 use crate::project::ProjectChoice;
 use crate::recording::{self, Level, Recording, TraceOptions, TraceRequest};
 use crate::signals::{self, Signals};
-use crate::{process, status, terminal};
+use crate::{process, status, terminal, test_runner};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
@@ -115,18 +115,25 @@ pub fn check(
     let held = Signals::hold();
     reporter.begin()?;
     let recording = Recording::start(trace, &mut config)?;
-    let mut collector = Collector::new(&config)?;
+    let mut collector = Collector::new(&config, reporter)?;
 
     let mut command = process::command(program, collector.folder.path())?;
     preload::install(&mut command, collector.folder.path(), config.checks)
         .context("cannot set up the checks of heap blocks")?;
+    if config.passthrough.is_none() {
+        wavegrind_loader::provide(&mut command, collector.folder.path()).context("cannot set up an OpenCL loader")?;
+    }
     match output {
         Output::Untouched => &mut command,
         Output::ToStderr => command.stdout(std::io::stderr()),
         Output::Discarded => command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()),
     };
-    // A poll that fails is tried again below, once the program has ended.
-    let ended = process::supervise(command, &held, || drop(collector.poll(reporter)));
+    let questions = test_runner::listen(collector.folder.path())?;
+    let ended = process::supervise(command, &held, questions, |asked| match asked {
+        Some((question, way_back)) => drop(way_back.send(collector.answer(question, reporter))),
+        // A poll that fails is tried again below, once the program has ended.
+        None => drop(collector.poll(reporter)),
+    });
     let ended = collector.poll(reporter).and(ended);
     let is_void = collector.folder.count(Counter::Processes) == 0;
     let has_failed = collector.folder.count(Counter::Failures) > 0;
@@ -143,6 +150,7 @@ pub fn check(
     if let Some(ended) = ended.ok().filter(|_| !was_killed) {
         collector.add_unchecked(ended.unchecked, reporter);
     }
+    collector.show_rest(reporter);
 
     let mut report = collector.report();
     report.failures.extend(failure.iter().map(|(_, message)| message.clone()));
@@ -167,12 +175,13 @@ pub fn record(
     output: Output,
     trace_level: Level,
     config: Config,
+    reporter: &Reporter,
 ) -> Result<Option<(Arc<Trace>, u8)>> {
     let held = Signals::hold();
     let folder = private_folder().context("cannot make a temporary folder")?;
     let path = folder.path().join("run.trace");
     let request = TraceOptions { trace: Some(path.clone()), trace_level }.claim(&Plan::default())?;
-    let status = supervise(program, output, config, &Reporter::default(), request)?;
+    let status = supervise(program, output, config, reporter, request)?;
     held.forget_interrupt();
     held.check()?;
     (status != status::BROKEN).then(|| Ok((recording::open(&path)?, status))).transpose()

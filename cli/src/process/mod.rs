@@ -4,9 +4,10 @@ mod descendants;
 mod witness;
 
 use crate::signals::{self, Signals};
+use crate::test_runner::Asked;
 use crate::unchecked;
 use anyhow::{Context, Result};
-use crossbeam::channel::{self, Receiver};
+use crossbeam::channel::{self, Receiver, select};
 use descendants::Descendants;
 use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process};
 use signal_hook::consts::SIGCHLD;
@@ -56,25 +57,38 @@ pub struct Ended {
     pub unchecked: Vec<Finding>,
 }
 
-/// Runs a command to its end, calling `poll` now and then. Signals that would end us go to it instead.
-pub fn supervise(mut command: Command, held: &Signals, mut poll: impl FnMut()) -> Result<Ended> {
+/// Runs a command to its end, calling `attend` now and then and with each question. Signals that would end us go to it
+/// instead.
+pub fn supervise(
+    mut command: Command,
+    held: &Signals,
+    mut questions: Receiver<Asked>,
+    mut attend: impl FnMut(Option<Asked>),
+) -> Result<Ended> {
     let arrivals = listen()?;
     let mut witness = Witness::start();
     let mut descendants = Descendants::watch();
     held.check()?;
     let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
     let program = Pid::from_child(&child);
+    let ticks = channel::tick(POLL_INTERVAL);
     let exit = loop {
         if let Some(exit) = descendants.reap(program) {
             break exit;
         }
-        match arrivals.recv_timeout(POLL_INTERVAL) {
-            Ok(SIGCHLD) => {}
-            Ok(signal) => pass_on(signal, program, &mut witness),
-            Err(_) => {
+        select! {
+            recv(arrivals) -> signal => match signal {
+                Ok(SIGCHLD) | Err(_) => {}
+                Ok(signal) => pass_on(signal, program, &mut witness),
+            },
+            recv(questions) -> asked => match asked {
+                Ok(asked) => attend(Some(asked)),
+                Err(_) => questions = channel::never(),
+            },
+            recv(ticks) -> _ => {
                 descendants.inspect(witness.id());
-                poll();
-            }
+                attend(None);
+            },
         }
     };
     drop(witness);
@@ -85,7 +99,7 @@ pub fn supervise(mut command: Command, held: &Signals, mut poll: impl FnMut()) -
         let _ = arrivals.recv_timeout(POLL_INTERVAL);
         descendants.reap(program);
         survivors = descendants.inspect(None);
-        poll();
+        attend(questions.try_recv().ok());
     }
     let outlived =
         survivors.into_iter().filter_map(descendants::name).map(|name| unchecked::outlived(&name, GRACE.as_secs()));

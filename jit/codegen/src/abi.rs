@@ -66,6 +66,8 @@ pub(crate) const RESULT: u32 = 32;
 pub const ADDRESS_SHADOW: u32 = 40;
 /// With this many lanes or fewer, the running loop tries to finish them one at a time.
 pub(crate) const SOLO_LANES: u32 = 48;
+/// A word that nothing reads, for a store that is not wanted.
+pub(crate) const DISCARDED: u32 = 56;
 pub(crate) const HEADER_BYTES: u32 = 64;
 
 /// Where a site finds a value.

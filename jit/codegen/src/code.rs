@@ -9,6 +9,8 @@ use cranelift_jit::JITModule;
 use cranelift_module::Module;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// How generated code calls one site.
 #[derive(Clone, Copy)]
@@ -23,11 +25,15 @@ pub struct Binding {
     pub resumes: bool,
 }
 
+/// A flag for each of a module's marks, which generated code sets.
+pub type Reached = Arc<[AtomicBool]>;
+
 pub struct Code {
     module: ManuallyDrop<JITModule>,
     entry: Entry,
     #[expect(clippy::vec_box, reason = "the code holds their addresses")]
     _shadow_calls: Vec<Box<ShadowCall>>,
+    _reached: Reached,
 }
 
 // SAFETY: once compiled, the module is only touched to free it.
@@ -37,17 +43,17 @@ unsafe impl Sync for Code {}
 
 impl Code {
     /// `bindings` has an entry for each of the plan's sites.
-    pub fn compile(plan: &Plan, taint: &Taint, bindings: &[Binding]) -> Result<Self, String> {
+    pub fn compile(plan: &Plan, taint: &Taint, bindings: &[Binding], reached: Reached) -> Result<Self, String> {
         let mut module = target::new_module()?;
         let mut context = module.make_context();
-        let shadow_calls = emit::emit(&mut context.func, module.target_config(), plan, taint, bindings);
+        let shadow_calls = emit::emit(&mut context.func, module.target_config(), plan, taint, bindings, &reached);
         let failed = |error| format!("cannot compile `{}`: {error:?}", plan.function().name);
         let id = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
         module.define_function(id, &mut context).map_err(failed)?;
         module.finalize_definitions().map_err(failed)?;
         // SAFETY: the function was emitted with `Entry`'s signature.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(module.get_finalized_function(id)) };
-        Ok(Self { module: ManuallyDrop::new(module), entry, _shadow_calls: shadow_calls })
+        Ok(Self { module: ManuallyDrop::new(module), entry, _shadow_calls: shadow_calls, _reached: reached })
     }
 
     /// Valid while this code and the bindings' data live.

@@ -18,7 +18,7 @@ mod taint;
 mod target;
 
 pub use abi::{Handler, Place};
-pub use code::{Binding, Code};
+pub use code::{Binding, Code, Reached};
 pub use plan::*;
 pub use summary::{CHUNK, Shape, Summary};
 pub use taint::{Taint, Variant, reads_memory};

@@ -135,6 +135,13 @@ pub struct BlockData {
     pub end: Origin,
 }
 
+impl BlockData {
+    /// Its instructions, less the marks for coverage, which must not sway a decision by size.
+    pub fn size(&self) -> usize {
+        self.insts.iter().filter(|inst| !matches!(inst.op, Op::Reach(_))).count()
+    }
+}
+
 impl Default for BlockData {
     fn default() -> Self {
         let terminator = Terminator::Return(Values::new());

@@ -1,6 +1,8 @@
 //! A linked program: functions, kernels and variables outside private memory.
 
-use crate::{CType, Function, Op, Qualifiers, SourceMap, Space, Span, Target, Value, Variable};
+use crate::{
+    CType, Cfg, Function, Inst, Op, Origin, Qualifiers, Reach, SourceMap, Space, Span, Target, Value, Values, Variable,
+};
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -93,6 +95,16 @@ pub struct Module {
     pub kernels: Vec<Kernel>,
     /// Whether it has guards for what is only suspect, such as signed overflow.
     pub guards_suspects: bool,
+    /// By number. There are none unless coverage is wanted.
+    pub marks: Vec<Mark>,
+}
+
+/// A block of the source whose running is noted.
+#[derive(Clone, Debug)]
+pub struct Mark {
+    /// Set if it is this function's first block.
+    pub enters: Option<FuncId>,
+    pub statements: Vec<Span>,
 }
 
 impl Module {
@@ -100,6 +112,24 @@ impl Module {
     pub fn has_guards(&self) -> bool {
         let mut blocks = self.functions.values().flat_map(|function| function.blocks.values());
         blocks.any(|block| block.insts.iter().any(|inst| matches!(inst.op, Op::Guard(_))))
+    }
+
+    /// Puts an [`Op::Reach`] into each function's first block, and into each other that has a statement.
+    pub fn mark_blocks(&mut self) {
+        for (id, function) in &mut self.functions {
+            for block in Cfg::new(function).order {
+                let enters = (block == function.entry).then_some(id);
+                let insts = &mut function.blocks[block].insts;
+                let statements = insts.iter().filter(|inst| matches!(inst.op, Op::Statement(_)));
+                let statements = Vec::from_iter(statements.map(|inst| inst.origin.span));
+                if enters.is_some() || !statements.is_empty() {
+                    let op = Op::Reach(Reach { mark: self.marks.len() as u32, wanted: Vec::new() });
+                    insts
+                        .insert(0, Inst { op, args: Values::new(), results: Values::new(), origin: Origin::default() });
+                    self.marks.push(Mark { enters, statements });
+                }
+            }
+        }
     }
 
     /// For a run that checks nothing.

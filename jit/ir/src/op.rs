@@ -288,6 +288,15 @@ pub struct Atomic {
     pub is_legacy: bool,
 }
 
+/// A block counts as run once an active lane has the wanted value in each operand.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Reach {
+    /// The block's number, from [`Module::mark_blocks`](crate::Module::mark_blocks).
+    pub mark: u32,
+    /// One for each operand. The passes add them as they move the mark out from under a branch.
+    pub wanted: Vec<bool>,
+}
+
 /// An operation. Each comment gives `operands -> results`.
 ///
 /// A NaN that an operation computes is [`Type::canonical_nan`]. Those that only move a float or change its sign keep
@@ -330,6 +339,8 @@ pub enum Op {
     Declare,
     /// A statement starts here, seeing this scope's variables. Only the debugger keeps these.
     Statement(Scope),
+    /// `Bools ->`: for coverage, notes that a block of the source has run. It changes no result.
+    Reach(Reach),
 
     // The passes make the rest.
     /// `Bool ->`: the source branches on this value, though the branch has become a select.
@@ -359,7 +370,7 @@ impl Op {
         match self {
             Library(function) => function.lanes == Lanes::Independent,
             Load(_) | Store(_) | Atomic(_) | Service(_) | Call(_) => false,
-            CheckDivisor | Guard(_) | Declare | Statement(_) | Decide => false,
+            CheckDivisor | Guard(_) | Declare | Statement(_) | Reach(_) | Decide => false,
             _ => true,
         }
     }

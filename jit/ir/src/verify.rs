@@ -112,6 +112,7 @@ fn is_well_typed(module: &Module, op: &Op, args: &[Type], results: &[Type]) -> b
         (Op::CheckDivisor, &[a], []) => is_integer(a),
         (Op::Declare, [Ptr], []) | (Op::Statement(_), [], []) | (Op::Decide, [Bool], []) => true,
         (Op::Guard(_), [Bool, ..], []) => true,
+        (Op::Reach(reach), args, []) => args.len() == reach.wanted.len() && args.iter().all(|&arg| arg == Bool),
         (Op::LanesLess, [I32, I32, I32, I32] | [I32, I64, I32, I64], [Bool]) => true,
         (Op::CanonicalNan, [a] | [a, Bool], [result]) => a.is_float() && a == result,
         (Op::Spread | Op::Summarize, [a], [result]) => a == result,

@@ -59,7 +59,7 @@ pub fn narrow_guards(function: &mut Function) {
 }
 
 fn find_uses(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, Uses> {
-    let has_effect = |op: &Op| !op.is_pure() && !matches!(op, Op::Guard(_));
+    let has_effect = |op: &Op| !op.is_pure() && !matches!(op, Op::Guard(_) | Op::Reach(_));
     let needed = dead::needed_values(function, cfg, has_effect);
     let mut uses = SecondaryMap::<Value, Uses>::new();
     for &block in &cfg.order {

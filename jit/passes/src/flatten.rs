@@ -1,5 +1,6 @@
 //! Turns short branches into selects, which cost less than a change of mask.
 
+use crate::marks;
 use cranelift_entity::SecondaryMap;
 use wavegrind_ir::*;
 
@@ -32,11 +33,11 @@ fn is_cheap(data: &BlockData) -> bool {
     let cheap = |inst: &Inst| match inst.op {
         Op::Library(_) | Op::PtrIn(_) | Op::Convert(Convert::PtrToInt | Convert::IntToPtr) => false,
         Op::Binary(Binary::UDiv | Binary::SDiv | Binary::URem | Binary::SRem) => false,
-        ref op => op.is_pure() || matches!(op, Op::Decide | Op::Guard(_)),
+        ref op => op.is_pure() || matches!(op, Op::Decide | Op::Guard(_) | Op::Reach(_)),
     };
     let guards = data.insts.iter().filter(|inst| matches!(inst.op, Op::Guard(_))).count();
     let most = MAX_SPECULATED + guards.min(MAX_SPECULATED) * GUARD_SIZE;
-    data.params.is_empty() && data.insts.len() <= most && data.insts.iter().all(cheap)
+    data.params.is_empty() && data.size() <= most && data.insts.iter().all(cheap)
 }
 
 struct Flattener<'a> {
@@ -109,6 +110,7 @@ impl Flattener<'_> {
                 let entered = self.taking(self.condition, side);
                 inst.args[0] = self.emit(Op::Binary(Binary::And), &[entered, inst.args[0]], Some(Type::Bool))[0];
             }
+            marks::restrict(&mut inst, self.condition, side);
             self.function.blocks[self.block].insts.push(inst);
         }
     }

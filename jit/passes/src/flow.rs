@@ -1,5 +1,6 @@
 //! Tidies control flow: decided branches, empty blocks, straight lines and needless parameters.
 
+use crate::marks;
 use crate::rewrite::Substitution;
 use wavegrind_ir::*;
 
@@ -15,6 +16,7 @@ pub fn tidy(function: &mut Function) -> bool {
         }
         let substituted = substitution.apply(function, &cfg.order);
         replaced |= substituted;
+        marks::lift(function, &cfg);
         if !(merge_lines(function, &cfg) || bypass_empty_blocks(function, &cfg) || substituted) {
             return replaced;
         }

@@ -18,6 +18,7 @@ mod iterations;
 mod legalize;
 mod loop_form;
 mod loops;
+mod marks;
 mod nans;
 mod ordering;
 pub mod pointer;
@@ -137,6 +138,8 @@ fn optimize(function: &mut Function, module: &Module, kernel: Option<&Kernel>, m
 }
 
 fn for_wavefronts(mut function: Function, module: &Module, kernel: &Kernel, after: AfterPass) -> Prepared {
+    let cfg = Cfg::new(&function);
+    marks::lift(&mut function, &cfg);
     discards::narrow_guards(&mut function);
     after("narrow guards", &function);
     nans::canonicalize(&mut function);

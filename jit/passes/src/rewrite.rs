@@ -102,16 +102,17 @@ impl<'a> Rewriter<'a> {
             },
             (Op::Decide, _) if self.bits(inst.args[0]).is_some() => {}
             (Op::Guard(_), _) if self.bits(inst.args[0]) == Some(0) => {}
-            (Op::Guard(Hazard::LeavesArray { .. }), _) => self.push_once(inst),
+            (Op::Guard(Hazard::LeavesArray { .. }) | Op::Reach(_), _) => self.push_once(inst),
             _ => self.push_unfolded(inst),
         }
     }
 
-    /// Drops a check if the same one dominates it.
+    /// Drops a check or a mark if the same one dominates it.
     fn push_once(&mut self, check: Inst) {
         let expr = Expr { op: check.op.clone(), args: check.args.clone(), ty: Type::Bool };
         if self.available(&expr).is_none() {
-            self.shared.insert(expr, (check.args[0], self.block));
+            let no_result = self.constant(Type::Bool, 0);
+            self.shared.insert(expr, (no_result, self.block));
             self.out.push(check);
         }
     }

@@ -57,7 +57,7 @@ impl Deref for Sites {
 
 pub fn is_site(op: &Op) -> bool {
     match op {
-        Op::Library(_) => false,
+        Op::Library(_) | Op::Reach(_) => false,
         Op::PtrIn(_) | Op::Convert(Convert::PtrToInt | Convert::IntToPtr) => true,
         op => !op.is_pure(),
     }

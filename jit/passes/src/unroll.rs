@@ -22,7 +22,7 @@ pub fn run(function: &mut Function) -> bool {
     let (cfg, loops) = loop_form::normalize(function);
     let mut chosen: Vec<(LoopId, usize)> = Vec::new();
     for id in loops.all.keys() {
-        let size: usize = loops.blocks(id).iter().map(|&block| function.blocks[block].insts.len() + 1).sum();
+        let size: usize = loops.blocks(id).iter().map(|&block| function.blocks[block].size() + 1).sum();
         let indexes = indexing.iter().any(|&block| loops.contains(id, block));
         let limit = if indexes { MAX_INDEXING_SIZE } else { MAX_TINY_SIZE };
         if size <= limit

@@ -25,6 +25,10 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn text(&self) -> &[u8] {
         &self.text
     }

@@ -16,7 +16,7 @@ struct Screen(App);
 impl Screen {
     fn new(sandbox: &Sandbox, colours: Colours) -> Self {
         let subject = Subject { name: TRACE.into(), trace: Trace::open(&sandbox.path(TRACE)).unwrap().into() };
-        Self(App::new(Debugger::open(subject, None).unwrap(), colours))
+        Self(App::new(Debugger::open(subject, None, &|_| false).unwrap(), colours))
     }
 
     fn press(&mut self, keys: &str) -> &mut Self {

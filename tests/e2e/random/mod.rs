@@ -7,6 +7,7 @@
 mod assignment;
 mod batch;
 mod configuration;
+mod coverage;
 mod expression;
 mod kernel;
 mod launch;

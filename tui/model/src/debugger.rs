@@ -7,8 +7,9 @@ use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use wavegrind_command::ProgramId;
-use wavegrind_findings::{Checks, Kind};
+use wavegrind_findings::{Checks, Finding, Kind};
 use wavegrind_replay::{Catalog, Replayer, Setup};
+use wavegrind_session::Config;
 use wavegrind_trace::Trace;
 
 /// A recorded run, and what to call it.
@@ -65,18 +66,18 @@ pub struct Debugger {
 }
 
 impl Debugger {
-    pub fn open(subject: Subject, counterpart: Option<Counterpart>) -> Result<Self> {
+    /// `hides` tells which findings the user has chosen not to see.
+    pub fn open(subject: Subject, counterpart: Option<Counterpart>, hides: &dyn Fn(&Finding) -> bool) -> Result<Self> {
         let mut setups = Setup::recorded(&subject.trace)?;
         // Races are known from the trace. The other checks mark undefined values and the moment of a fault.
         let kept = Kind::ALL.into_iter().filter(|kind| !matches!(kind, Kind::DataRace | Kind::WaveDependence));
         let checks = kept.fold(Checks::NONE, Checks::with);
         for setup in &mut setups {
-            setup.config.checks = checks;
-            setup.config.kernels = Vec::new();
+            setup.config = Config { checks, ..setup.config.clone().for_all_kernels() };
         }
         let differences = counterpart.iter().flat_map(|other| other.differences.clone()).collect();
         Ok(Self {
-            timeline: Timeline::read(&subject.trace, differences)?,
+            timeline: Timeline::read(&subject.trace, differences, hides)?,
             subject,
             counterpart,
             breakpoints: Breakpoints::default(),

@@ -1,7 +1,7 @@
 //! A trace's commands, findings and differences, in order.
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 use wavegrind_command::{Argument, Grid, MemoryId, Work};
 use wavegrind_findings::{Finding, Identity, Severity, text};
@@ -82,25 +82,29 @@ pub struct Timeline {
     /// By process and memory object.
     pub(crate) uses: FxHashMap<(usize, MemoryId), Use>,
     known: FxHashMap<Identity, usize>,
+    /// The findings that are suppressed.
+    hidden: FxHashSet<Identity>,
 }
 
+type Hides<'a> = &'a dyn Fn(&Finding) -> bool;
+
 impl Timeline {
-    pub(crate) fn read(trace: &Trace, differences: Vec<Difference>) -> Result<Self> {
+    pub(crate) fn read(trace: &Trace, differences: Vec<Difference>, hides: Hides) -> Result<Self> {
         let mut timeline = Self { differences, ..Self::default() };
         let mut host_findings = trace.host_findings().collect::<Result<Vec<_>, _>>()?.into_iter().peekable();
         for command in 0..=trace.len() {
             while let Some((_, finding)) = host_findings.next_if(|(before, _)| *before <= command) {
-                timeline.add_finding(trace, command, finding);
+                timeline.add_finding(trace, command, finding, hides);
             }
             match command < trace.len() {
-                true => timeline.add_command(trace, command, trace.step(command)?)?,
+                true => timeline.add_command(trace, command, trace.step(command)?, hides)?,
                 false => timeline.add_differences(command),
             }
         }
         Ok(timeline)
     }
 
-    fn add_command(&mut self, trace: &Trace, command: usize, step: Step) -> Result<()> {
+    fn add_command(&mut self, trace: &Trace, command: usize, step: Step, hides: Hides) -> Result<()> {
         let is_launch = step.launch().is_some();
         let has_failed = step.status != 0;
         let failure = if has_failed { format!(", failed with {}", step.status) } else { String::new() };
@@ -113,7 +117,7 @@ impl Timeline {
             self.latest_launches.insert(launch.kernel.to_string(), command);
         }
         for finding in step.findings {
-            self.add_finding(trace, command, Finding { call: Some(step.call.clone()), ..finding });
+            self.add_finding(trace, command, Finding { call: Some(step.call.clone()), ..finding }, hides);
         }
         Ok(())
     }
@@ -149,11 +153,15 @@ impl Timeline {
         }
     }
 
-    fn add_finding(&mut self, trace: &Trace, command: usize, finding: Finding) {
+    fn add_finding(&mut self, trace: &Trace, command: usize, finding: Finding, hides: Hides) {
         let identity = finding.identity();
         if let Some(&index) = self.known.get(&identity) {
             let count = &mut self.findings[index].finding.count;
             return *count = count.saturating_add(finding.count);
+        }
+        if self.hidden.contains(&identity) || hides(&finding) {
+            self.hidden.insert(identity);
+            return;
         }
         let placed = trace.ending().placed(&finding).cloned();
         let index = self.findings.len();
@@ -167,6 +175,10 @@ impl Timeline {
             .filter(|_| finding.work_item.is_some())
             .and_then(|kernel| self.latest_launches.get(kernel));
         self.findings.push(Found { command: launch.copied().unwrap_or(command), finding, placed });
+    }
+
+    pub(crate) fn suppressed(&self) -> usize {
+        self.hidden.len()
     }
 
     /// The row of a command, or the last row.

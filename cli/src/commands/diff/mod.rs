@@ -2,7 +2,7 @@ mod json;
 
 use crate::comparing::{Against, Prepared, Subject, compare};
 use crate::conclude::Reporter;
-use crate::options::{Emulation, note_profiles};
+use crate::options::{Emulation, Suppressing, note_profiles};
 use crate::project::ProjectChoice;
 use crate::status;
 use crate::{outputs, terminal, unchecked};
@@ -44,6 +44,11 @@ pub struct Diff {
     /// How many loop iterations a wavefront may run before it counts as hung
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), conflicts_with = "traces")]
     loop_budget: Option<u64>,
+    /// The findings of these kernels do not fail the comparison
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "traces")]
+    except_kernel: Option<Vec<String>>,
+    #[command(flatten)]
+    suppressing: Suppressing,
     #[command(flatten)]
     against: Against,
     #[command(flatten)]
@@ -69,16 +74,22 @@ impl Diff {
     /// Fills in `comparison` as far as it gets, and returns the exit status.
     fn compare(self, plan: &Plan, comparison: &mut Comparison) -> Result<u8> {
         let reproducer = outputs::claim(plan, "--reproducer", self.reproducer.as_deref())?;
+        let reporter;
         let subject = if self.program.is_empty() {
             Subject::Traces(&self.traces)
         } else {
-            let emulation = Emulation { device: self.device, loop_budget: self.loop_budget, ..Emulation::default() };
+            let emulation = Emulation {
+                device: self.device,
+                loop_budget: self.loop_budget,
+                except_kernel: self.except_kernel,
+                ..Emulation::default()
+            };
             let project = self.project.load(plan)?;
             let config = emulation.configure(&project)?;
             note_profiles(plan, &config)?;
-            let reporter = Reporter::suppressing(plan, &project)?;
+            reporter = Reporter::suppressing(plan, &self.suppressing, &project, &config)?;
             let keep = self.trace.map(|path| plan.output("--trace", &path)).transpose()?;
-            Subject::Program { arguments: &self.program, config, reporter, keep }
+            Subject::Program { arguments: &self.program, config, reporter: &reporter, keep }
         };
         let Prepared { runs, failure, has_findings } = self.against.prepare(subject)?;
         *comparison = compare(&runs, self.program.first())?;

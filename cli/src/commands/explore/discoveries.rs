@@ -72,9 +72,10 @@ impl<'a> Discoveries<'a> {
             [std::env::current_dir(), beside].into_iter().flatten().chain(source_folders(&self.subject)).collect()
         });
         let mut name_file = |at: &mut Location| {
-            let source = source.as_ref().filter(|_| at.file == SOURCE_NAME);
-            if let Some(found) = source.and_then(|source| self.sources.find(roots, source, at.line)) {
-                (at.file, at.line) = found;
+            let Some(source) = source.as_ref().filter(|_| at.file == SOURCE_NAME) else { return };
+            match self.sources.find(roots, source, at.line) {
+                Some(found) => (at.file, at.line) = found,
+                None => self.reporter.save_source(source, at),
             }
         };
         for at in &mut finding.locations {

@@ -1,4 +1,7 @@
+mod recorded;
 mod tally;
+
+pub use recorded::RecordedFindings;
 
 use super::run::Checked;
 use crate::conclude::{Extent, Reporter, scope_of};
@@ -52,8 +55,9 @@ pub fn check(trace: &Arc<Trace>, path: &Path, emulation: Emulation, reporter: &R
     trace.verify(|at| progress.reach(at)).with_context(failed)?;
     drop(progress);
 
-    let mut tally = Tally::new(trace, reporter, emulation.checks.unwrap_or(Checks::ALL));
-    let setups = setups(trace, emulation.clone()).with_context(failed)?;
+    let mut tally = Tally::new(trace, path, reporter, emulation.checks.unwrap_or(Checks::ALL));
+    let mut setups = setups(trace, emulation.clone()).with_context(failed)?;
+    setups.iter_mut().for_each(|setup| setup.config.follows_lines = reporter.wants_lines());
     setups.iter().for_each(|setup| tally.report.scope.absorb(scope_of(&setup.config)));
     let mut replayer = Replayer::new(trace.clone(), setups);
     let progress = Progress::new("replaying", trace.len() as u64);
@@ -84,7 +88,7 @@ pub fn check(trace: &Arc<Trace>, path: &Path, emulation: Emulation, reporter: &R
         }
     });
     let ending = trace.ending();
-    let mut report = tally.report;
+    let mut report = tally.into_report();
     report.failures.extend(ending.failures.iter().map(|failure| format!("when it was recorded, {failure}")));
     if ending.cut_short.is_some() && ending.failures.is_empty() {
         report.failures.push("the trace is truncated, so the rest of its run is not checked".into());
@@ -108,6 +112,7 @@ pub fn setups(trace: &Trace, emulation: Emulation) -> Result<Vec<Setup>> {
             quirks: if emulation.quirk.is_some() { asked.quirks.clone() } else { config.quirks },
             checks: emulation.checks.unwrap_or(config.checks),
             kernels: emulation.kernel.clone().unwrap_or(config.kernels),
+            except_kernels: emulation.except_kernel.clone().unwrap_or(config.except_kernels),
             strict: emulation.strict || config.strict,
             lockstep: emulation.lockstep.unwrap_or(config.lockstep),
             schedule: emulation.schedule.unwrap_or(config.schedule),

@@ -1,17 +1,21 @@
 //! What a replay has come to so far.
 
+use super::RecordedFindings;
 use crate::conclude::Reporter;
 use crate::{terminal, unchecked};
 use anyhow::Result;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{HashMap, HashSet};
-use wavegrind_command::Work;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use wavegrind_command::{Command, ProgramId, Recipe, Work};
 use wavegrind_findings::text::counted;
-use wavegrind_findings::{Checks, Finding, Identity, Kind, Severity};
+use wavegrind_findings::{Checks, Finding, Identity, Kind, Location, Severity};
 use wavegrind_replay::{Difference, Mismatch, Replayed};
-use wavegrind_report::{Entry, Report};
-use wavegrind_session::Config;
-use wavegrind_trace::{Placed, Trace};
+use wavegrind_report::coverage::Gatherer;
+use wavegrind_report::{Entry, Report, SourceFinder};
+use wavegrind_session::{Config, SOURCE_NAME};
+use wavegrind_trace::Trace;
 
 /// After this many, differing commands are only counted.
 const MISMATCHES_SHOWN: usize = 20;
@@ -20,33 +24,45 @@ pub struct Tally<'a> {
     reporter: &'a Reporter,
     /// The kinds of recorded finding to repeat.
     checks: Checks,
-    /// What the recorded run made of its findings.
-    placed: HashMap<Identity, Vec<&'a Placed>>,
+    trace: &'a Trace,
+    recorded: RecordedFindings,
     /// Each finding's place in the report, by its identity and cause.
     seen: HashMap<(Identity, String), usize>,
     shown: HashSet<Identity>,
-    /// The call that has last launched each kernel.
-    launched: HashMap<String, String>,
+    /// The call that has last launched each kernel, and the program.
+    launched: HashMap<String, (String, Option<Arc<Recipe>>)>,
+    /// By process.
+    recipes: HashMap<(usize, ProgramId), Arc<Recipe>>,
+    coverage: Gatherer,
+    /// Where the files of the kernels may lie: here, and beside the trace.
+    roots: Vec<PathBuf>,
+    sources: SourceFinder,
     pub report: Report,
     pub differing: usize,
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(trace: &'a Trace, reporter: &'a Reporter, checks: Checks) -> Self {
-        let mut placed = HashMap::<_, Vec<_>>::new();
-        for finding in &trace.ending().findings {
-            placed.entry(finding.raw.identity()).or_default().push(finding);
-        }
+    pub fn new(trace: &'a Trace, path: &Path, reporter: &'a Reporter, checks: Checks) -> Self {
+        let beside = std::path::absolute(path).map(|path| path.with_file_name(""));
         Self {
             reporter,
             checks,
-            placed,
+            trace,
+            recorded: RecordedFindings::of(trace),
             seen: HashMap::new(),
             shown: HashSet::new(),
             launched: HashMap::new(),
+            recipes: HashMap::new(),
+            coverage: Gatherer::default(),
+            roots: [std::env::current_dir(), beside].into_iter().flatten().collect(),
+            sources: SourceFinder::default(),
             report: Report::default(),
             differing: 0,
         }
+    }
+
+    pub fn into_report(self) -> Report {
+        Report { coverage: self.coverage.coverage(), ..self.report }
     }
 
     /// For a finding that a replay cannot make again.
@@ -86,7 +102,11 @@ impl<'a> Tally<'a> {
             }
             Vacant(place) => {
                 place.insert(self.report.entries.len());
-                let entry = entry(finding, self.placed.get(&identity).map_or(&[], Vec::as_slice));
+                let mut entry = self.recorded.entry(finding);
+                let launch = entry.finding.kernel.as_ref().and_then(|kernel| self.launched.get(kernel));
+                if let Some((_, Some(recipe))) = launch {
+                    save_sources(&mut entry, recipe, self.reporter);
+                }
                 if !self.shown.contains(&identity) && self.reporter.show(&entry) {
                     self.shown.insert(identity);
                 }
@@ -95,11 +115,19 @@ impl<'a> Tally<'a> {
         }
     }
 
-    pub fn follow(&mut self, Replayed { index, step, outcome, mismatches }: Replayed) -> Result<()> {
+    pub fn follow(&mut self, Replayed { index, step, outcome, mismatches, coverage }: Replayed) -> Result<()> {
+        coverage.into_iter().for_each(|news| self.coverage.add(news, &self.roots, &mut self.sources));
+        let process = self.trace.process_of(index)?;
+        match &step.command {
+            Command::Build { program, recipe, .. } => _ = self.recipes.insert((process, *program), recipe.clone()),
+            Command::Unload(program) => _ = self.recipes.remove(&(process, *program)),
+            _ => {}
+        }
         match step.work() {
             Some(Work::Launch(launch)) => {
                 self.report.launches += 1;
-                self.launched.insert(launch.kernel.to_string(), step.call.clone());
+                let recipe = self.recipes.get(&(process, launch.program)).cloned();
+                self.launched.insert(launch.kernel.to_string(), (step.call.clone(), recipe));
             }
             Some(Work::Unmap(_) | Work::Migrate { .. } | Work::Discard { .. }) | None => {}
             Some(_) => self.report.transfers += 1,
@@ -114,7 +142,7 @@ impl<'a> Tally<'a> {
         for finding in outcome.findings {
             // A later command may be what shows a launch to be at fault.
             let launch = finding.kernel.as_ref().and_then(|kernel| self.launched.get(kernel));
-            self.add(Finding { call: Some(launch.unwrap_or(&step.call).clone()), ..finding });
+            self.add(Finding { call: Some(launch.map_or(&step.call, |(call, _)| call).clone()), ..finding });
         }
         self.differing += usize::from(!mismatches.is_empty());
         for mismatch in &mismatches {
@@ -131,20 +159,19 @@ impl<'a> Tally<'a> {
     }
 }
 
-/// A finding in the terms of the recorded run, which had these with its identity.
-fn entry(mut finding: Finding, recorded: &[&Placed]) -> Entry {
-    let host =
-        Placed::nearest(recorded.iter().copied(), &finding).map_or(Vec::new(), |placed| placed.apply_to(&mut finding));
-    let mut entry = Entry::new(finding, host);
-    // The fingerprint of a finding of the host's needs the host's source.
-    if entry.finding.locations.is_empty() && !recorded.is_empty() {
-        // Only the trace's ending has signatures.
-        let words = |finding: &Finding| Finding { signature: None, ..finding.clone() }.distinction();
-        let alike = recorded.iter().filter(|placed| words(&placed.raw) == words(&entry.finding));
-        entry.fingerprints = alike.flat_map(|placed| placed.fingerprints.clone()).collect();
+/// For the places that the recorded run found no file for.
+fn save_sources(entry: &mut Entry, recipe: &Recipe, reporter: &Reporter) {
+    let save = |at: &mut Location| {
+        for source in &recipe.sources {
+            if at.file == SOURCE_NAME {
+                reporter.save_source(&String::from_utf8_lossy(&source.text), at);
+            }
+        }
+    };
+    for at in &mut entry.finding.locations {
+        save(at);
+        at.chain.iter_mut().for_each(save);
     }
-    entry.fails_run = recorded.iter().any(|placed| placed.fails_run);
-    entry
 }
 
 fn describe(mismatch: &Mismatch) -> String {

@@ -20,7 +20,6 @@ pub struct Handover {
 static HANDOVERS: [Handover; 1024] =
     [const { Handover { function: AtomicUsize::new(0), argument: AtomicUsize::new(0) } }; 1024];
 
-#[link(name = "c")]
 unsafe extern "C" {
     safe fn sched_yield() -> c_int;
 }

@@ -29,7 +29,6 @@ type EndingHook = extern "C" fn();
 const RTLD_NEXT: Pointer = usize::MAX as Pointer;
 const ENOMEM: c_int = 12;
 
-#[link(name = "c")]
 unsafe extern "C" {
     fn dlsym(handle: Pointer, name: *const c_char) -> Pointer;
     fn dladdr(address: Pointer, info: *mut [*const c_char; 4]) -> c_int;

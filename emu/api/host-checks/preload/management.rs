@@ -12,7 +12,6 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 const ENOSYS: c_int = 38;
 const CLONE: usize = number(56, 220);
 
-#[link(name = "c")]
 unsafe extern "C" {
     fn dlerror() -> *const c_char;
     fn __errno_location() -> *mut c_int;

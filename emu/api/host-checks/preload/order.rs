@@ -21,7 +21,6 @@ static CLOCKS: [[AtomicU64; COMPONENTS]; 1 << CLOCK_BITS] =
     [const { [const { AtomicU64::new(0) }; COMPONENTS] }; 1 << CLOCK_BITS];
 static USED_COMPONENTS: AtomicUsize = AtomicUsize::new(0);
 
-#[link(name = "c")]
 unsafe extern "C" {
     safe fn pthread_self() -> usize;
     safe fn dlerror() -> *const c_char;

@@ -79,7 +79,7 @@ pub fn units_of(frames: &[HostFrame]) -> Vec<Arc<UnitFacts>> {
     static MODULES: Mutex<Option<HashMap<String, Option<Module>>>> = Mutex::new(None);
     let mut modules = MODULES.lock().unwrap_or_else(PoisonError::into_inner);
     let mut units = Vec::new();
-    for frame in frames {
+    for frame in frames.iter().filter(|frame| frame.python.is_none()) {
         let module =
             modules.get_or_insert_default().entry(frame.module.clone()).or_insert_with(|| Module::open(&frame.module));
         // A return address lies just past its call.

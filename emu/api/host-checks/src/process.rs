@@ -70,8 +70,8 @@ pub fn this_thread() -> usize {
 
 /// The system's name for this thread.
 pub fn thread_id() -> i32 {
-    // SAFETY: it has no preconditions.
-    unsafe { libc::gettid() }
+    // SAFETY: it has no preconditions. Old releases of glibc have no function for it.
+    unsafe { libc::syscall(libc::SYS_gettid) as i32 }
 }
 
 /// Sleeps for less than a second, on any of the program's threads: it keeps `errno`, and is no cancellation point.

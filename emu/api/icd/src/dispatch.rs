@@ -10,7 +10,7 @@ use std::ptr::null_mut;
 use std::sync::OnceLock;
 use wavegrind_arguments::{FromC, In, Out, entry_point};
 use wavegrind_passthrough::intercept;
-use wavegrind_runtime::{Handle, Platform};
+use wavegrind_runtime::{Handle, Platform, settle};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn clIcdGetPlatformIDsKHR(
@@ -44,6 +44,10 @@ fn function_address(name: In<c_char>) -> *mut c_void {
     match name.bytes(None).unwrap_or_default() {
         b"clIcdGetPlatformIDsKHR" => clIcdGetPlatformIDsKHR as *mut c_void,
         name if intercept::is_wanted() => intercept::function_address(name),
+        b"wavegrindSettle" => address!(settle as Option<unsafe extern "C" fn()>),
+        b"wavegrindFunction" => {
+            address!(slot_named as Option<unsafe extern "C" fn(*const c_char) -> *mut c_void>)
+        }
         b"clGetPlatformInfo" => address!(platform::clGetPlatformInfo as clGetPlatformInfo_t),
         b"clGetKernelSubGroupInfoKHR" => address!(kernel::clGetKernelSubGroupInfo as clGetKernelSubGroupInfo_t),
         b"clEnqueueMakeBuffersResidentAMD" => {
@@ -59,11 +63,21 @@ fn clGetExtensionFunctionAddressForPlatform(platform: Handle<Platform>, name: In
     if platform.get().is_ok() { function_address(name) } else { null_mut() }
 }
 
-/// The table's entries: each function is put into the slot of its name, whose C type it must fit.
+/// Defines the table's entries: each function is put into the slot of its name, whose C type it must fit.
 macro_rules! table {
     ($($module:ident { $($name:ident $(= $function:ident)?),* $(,)? })*) => {
-        cl_icd_dispatch {
-            $($($name: entry_point(table!(@function $module, $($function)? $name)),)*)*
+        fn known_slots() -> cl_icd_dispatch {
+            cl_icd_dispatch {
+                $($($name: entry_point(table!(@function $module, $($function)? $name)),)*)*
+            }
+        }
+
+        /// For our own stand-in for the system's loader.
+        fn slot_named(name: In<c_char>) -> *mut c_void {
+            let slots = known_slots();
+            let named = [$($((stringify!($name), slots.$name.map(|function| function as *mut c_void)),)*)*];
+            let found = named.into_iter().find(|(own, _)| Some(own.as_bytes()) == name.bytes(None));
+            found.and_then(|(_, address)| address).unwrap_or(null_mut())
         }
     };
     (@function $module:ident, $function:ident $($name:ident)?) => { $module::$function };
@@ -86,70 +100,68 @@ pub fn table_address() -> usize {
     })
 }
 
-fn known_slots() -> cl_icd_dispatch {
-    table! {
-        platform {
-            clGetPlatformIDs, clGetPlatformInfo, clGetDeviceIDs, clGetDeviceInfo, clUnloadCompiler,
-            clRetainDeviceEXT = clRetainDevice, clReleaseDeviceEXT = clReleaseDevice, clRetainDevice, clReleaseDevice,
-            clUnloadPlatformCompiler, clGetDeviceAndHostTimer, clGetHostTimer,
-        }
-        context {
-            clCreateContext, clCreateContextFromType, clRetainContext, clReleaseContext, clGetContextInfo,
-            clCreateCommandQueue, clRetainCommandQueue, clReleaseCommandQueue, clGetCommandQueueInfo,
-            clSetCommandQueueProperty, clFlush, clFinish, clCreateCommandQueueWithProperties,
-            clSetContextDestructorCallback,
-        }
-        memory {
-            clCreateBuffer, clRetainMemObject, clReleaseMemObject, clGetMemObjectInfo, clEnqueueMapBuffer,
-            clEnqueueUnmapMemObject, clCreateSubBuffer, clSetMemObjectDestructorCallback, clEnqueueMigrateMemObjects,
-            clCreateBufferWithProperties,
-        }
-        image {
-            clCreateImage2D, clCreateImage3D, clGetSupportedImageFormats, clGetImageInfo, clCreateSampler,
-            clRetainSampler, clReleaseSampler, clGetSamplerInfo, clEnqueueReadImage, clEnqueueWriteImage,
-            clEnqueueCopyImage, clEnqueueCopyImageToBuffer, clEnqueueCopyBufferToImage, clEnqueueMapImage,
-            clCreateImage, clEnqueueFillImage, clCreateSamplerWithProperties, clCreateImageWithProperties,
-        }
-        program {
-            clCreateProgramWithSource, clCreateProgramWithBinary, clRetainProgram, clReleaseProgram, clBuildProgram,
-            clGetProgramInfo, clGetProgramBuildInfo, clCompileProgram, clLinkProgram,
-        }
-        kernel {
-            clCreateKernel, clCreateKernelsInProgram, clRetainKernel, clReleaseKernel, clSetKernelArg, clGetKernelInfo,
-            clGetKernelWorkGroupInfo, clEnqueueNDRangeKernel, clEnqueueTask, clGetKernelArgInfo,
-            clSetKernelArgSVMPointer, clSetKernelExecInfo, clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo,
-            clCloneKernel, clGetKernelSubGroupInfo, clGetKernelSuggestedLocalWorkSize,
-        }
-        event {
-            clWaitForEvents, clGetEventInfo, clRetainEvent, clReleaseEvent, clGetEventProfilingInfo, clEnqueueMarker,
-            clEnqueueWaitForEvents, clEnqueueBarrier, clSetEventCallback, clCreateUserEvent, clSetUserEventStatus,
-            clEnqueueMarkerWithWaitList, clEnqueueBarrierWithWaitList,
-        }
-        transfer {
-            clEnqueueReadBuffer, clEnqueueWriteBuffer, clEnqueueCopyBuffer, clEnqueueReadBufferRect,
-            clEnqueueWriteBufferRect, clEnqueueCopyBufferRect, clEnqueueFillBuffer,
-        }
-        unsupported {
-            clEnqueueNativeKernel, clCreateFromGLBuffer, clCreateFromGLTexture2D, clCreateFromGLTexture3D,
-            clCreateFromGLRenderbuffer, clGetGLObjectInfo, clGetGLTextureInfo, clEnqueueAcquireGLObjects,
-            clEnqueueReleaseGLObjects, clGetGLContextInfoKHR, clGetDeviceIDsFromD3D10KHR, clCreateFromD3D10BufferKHR,
-            clCreateFromD3D10Texture2DKHR, clCreateFromD3D10Texture3DKHR, clEnqueueAcquireD3D10ObjectsKHR,
-            clEnqueueReleaseD3D10ObjectsKHR, clCreateSubDevicesEXT, clCreateEventFromGLsyncKHR, clCreateSubDevices,
-            clCreateProgramWithBuiltInKernels, clCreateFromGLTexture, clGetDeviceIDsFromD3D11KHR,
-            clCreateFromD3D11BufferKHR, clCreateFromD3D11Texture2DKHR, clCreateFromD3D11Texture3DKHR,
-            clCreateFromDX9MediaSurfaceKHR, clEnqueueAcquireD3D11ObjectsKHR, clEnqueueReleaseD3D11ObjectsKHR,
-            clGetDeviceIDsFromDX9MediaAdapterKHR, clEnqueueAcquireDX9MediaSurfacesKHR,
-            clEnqueueReleaseDX9MediaSurfacesKHR, clCreateFromEGLImageKHR, clEnqueueAcquireEGLObjectsKHR,
-            clEnqueueReleaseEGLObjectsKHR, clCreateEventFromEGLSyncKHR, clCreatePipe, clGetPipeInfo,
-            clCreateProgramWithIL, clSetDefaultDeviceCommandQueue, clSetProgramReleaseCallback,
-            clSetProgramSpecializationConstant,
-        }
-        self {
-            clGetExtensionFunctionAddress = function_address, clGetExtensionFunctionAddressForPlatform,
-        }
-        svm {
-            clSVMAlloc, clSVMFree, clEnqueueSVMFree, clEnqueueSVMMemcpy, clEnqueueSVMMemFill, clEnqueueSVMMap,
-            clEnqueueSVMUnmap, clEnqueueSVMMigrateMem,
-        }
+table! {
+    platform {
+        clGetPlatformIDs, clGetPlatformInfo, clGetDeviceIDs, clGetDeviceInfo, clUnloadCompiler,
+        clRetainDeviceEXT = clRetainDevice, clReleaseDeviceEXT = clReleaseDevice, clRetainDevice, clReleaseDevice,
+        clUnloadPlatformCompiler, clGetDeviceAndHostTimer, clGetHostTimer,
+    }
+    context {
+        clCreateContext, clCreateContextFromType, clRetainContext, clReleaseContext, clGetContextInfo,
+        clCreateCommandQueue, clRetainCommandQueue, clReleaseCommandQueue, clGetCommandQueueInfo,
+        clSetCommandQueueProperty, clFlush, clFinish, clCreateCommandQueueWithProperties,
+        clSetContextDestructorCallback,
+    }
+    memory {
+        clCreateBuffer, clRetainMemObject, clReleaseMemObject, clGetMemObjectInfo, clEnqueueMapBuffer,
+        clEnqueueUnmapMemObject, clCreateSubBuffer, clSetMemObjectDestructorCallback, clEnqueueMigrateMemObjects,
+        clCreateBufferWithProperties,
+    }
+    image {
+        clCreateImage2D, clCreateImage3D, clGetSupportedImageFormats, clGetImageInfo, clCreateSampler,
+        clRetainSampler, clReleaseSampler, clGetSamplerInfo, clEnqueueReadImage, clEnqueueWriteImage,
+        clEnqueueCopyImage, clEnqueueCopyImageToBuffer, clEnqueueCopyBufferToImage, clEnqueueMapImage,
+        clCreateImage, clEnqueueFillImage, clCreateSamplerWithProperties, clCreateImageWithProperties,
+    }
+    program {
+        clCreateProgramWithSource, clCreateProgramWithBinary, clRetainProgram, clReleaseProgram, clBuildProgram,
+        clGetProgramInfo, clGetProgramBuildInfo, clCompileProgram, clLinkProgram,
+    }
+    kernel {
+        clCreateKernel, clCreateKernelsInProgram, clRetainKernel, clReleaseKernel, clSetKernelArg, clGetKernelInfo,
+        clGetKernelWorkGroupInfo, clEnqueueNDRangeKernel, clEnqueueTask, clGetKernelArgInfo,
+        clSetKernelArgSVMPointer, clSetKernelExecInfo, clGetKernelSubGroupInfoKHR = clGetKernelSubGroupInfo,
+        clCloneKernel, clGetKernelSubGroupInfo, clGetKernelSuggestedLocalWorkSize,
+    }
+    event {
+        clWaitForEvents, clGetEventInfo, clRetainEvent, clReleaseEvent, clGetEventProfilingInfo, clEnqueueMarker,
+        clEnqueueWaitForEvents, clEnqueueBarrier, clSetEventCallback, clCreateUserEvent, clSetUserEventStatus,
+        clEnqueueMarkerWithWaitList, clEnqueueBarrierWithWaitList,
+    }
+    transfer {
+        clEnqueueReadBuffer, clEnqueueWriteBuffer, clEnqueueCopyBuffer, clEnqueueReadBufferRect,
+        clEnqueueWriteBufferRect, clEnqueueCopyBufferRect, clEnqueueFillBuffer,
+    }
+    unsupported {
+        clEnqueueNativeKernel, clCreateFromGLBuffer, clCreateFromGLTexture2D, clCreateFromGLTexture3D,
+        clCreateFromGLRenderbuffer, clGetGLObjectInfo, clGetGLTextureInfo, clEnqueueAcquireGLObjects,
+        clEnqueueReleaseGLObjects, clGetGLContextInfoKHR, clGetDeviceIDsFromD3D10KHR, clCreateFromD3D10BufferKHR,
+        clCreateFromD3D10Texture2DKHR, clCreateFromD3D10Texture3DKHR, clEnqueueAcquireD3D10ObjectsKHR,
+        clEnqueueReleaseD3D10ObjectsKHR, clCreateSubDevicesEXT, clCreateEventFromGLsyncKHR, clCreateSubDevices,
+        clCreateProgramWithBuiltInKernels, clCreateFromGLTexture, clGetDeviceIDsFromD3D11KHR,
+        clCreateFromD3D11BufferKHR, clCreateFromD3D11Texture2DKHR, clCreateFromD3D11Texture3DKHR,
+        clCreateFromDX9MediaSurfaceKHR, clEnqueueAcquireD3D11ObjectsKHR, clEnqueueReleaseD3D11ObjectsKHR,
+        clGetDeviceIDsFromDX9MediaAdapterKHR, clEnqueueAcquireDX9MediaSurfacesKHR,
+        clEnqueueReleaseDX9MediaSurfacesKHR, clCreateFromEGLImageKHR, clEnqueueAcquireEGLObjectsKHR,
+        clEnqueueReleaseEGLObjectsKHR, clCreateEventFromEGLSyncKHR, clCreatePipe, clGetPipeInfo,
+        clCreateProgramWithIL, clSetDefaultDeviceCommandQueue, clSetProgramReleaseCallback,
+        clSetProgramSpecializationConstant,
+    }
+    self {
+        clGetExtensionFunctionAddress = function_address, clGetExtensionFunctionAddressForPlatform,
+    }
+    svm {
+        clSVMAlloc, clSVMFree, clEnqueueSVMFree, clEnqueueSVMMemcpy, clEnqueueSVMMemFill, clEnqueueSVMMap,
+        clEnqueueSVMUnmap, clEnqueueSVMMigrateMem,
     }
 }

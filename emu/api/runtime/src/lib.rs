@@ -46,6 +46,7 @@ pub use info::Info;
 pub use kernel::Kernel;
 pub use memory::{Memory, MemoryRequest, image_formats};
 pub use platform::Platform;
+pub use process::settle;
 pub use program::Program;
 pub use queue::Queue;
 pub use sampler::Sampler;

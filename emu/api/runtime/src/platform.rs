@@ -132,7 +132,7 @@ impl Platform {
             Some(recorder) => recorder.execute(&self.machine, call, command, host),
             None => self.machine.execute(command, host),
         })?;
-        count(command);
+        self.count(command);
         Ok(outcome)
     }
 
@@ -149,7 +149,7 @@ impl Platform {
             Some(recorder) => recorder.execute_diverged(&self.machine, call, command, host, memories),
             None => self.machine.diverge(device, memories, || self.machine.execute(command, host)),
         })?;
-        count(command);
+        self.count(command);
         Ok(diverged)
     }
 
@@ -166,15 +166,16 @@ impl Platform {
         let findings = self.execute(call, command, Host::None).map(|outcome| outcome.findings);
         findings.into_iter().flatten().for_each(latent::report_from_command);
     }
-}
 
-/// Adds a command that has been executed to the run's totals.
-fn count(command: &Command) {
-    let Command::Run { work, .. } = command else { return };
-    match work {
-        Work::Launch(launch) => current().launched(&launch.kernel),
-        Work::Unmap(_) | Work::Migrate { .. } | Work::Discard { .. } => {}
-        _ => current().count(Counter::Transfers),
+    /// Adds a command that has been executed to the run's totals.
+    fn count(&self, command: &Command) {
+        self.machine.coverage_news(command).into_iter().for_each(|news| current().cover(news));
+        let Command::Run { work, .. } = command else { return };
+        match work {
+            Work::Launch(launch) => current().launched(&launch.kernel),
+            Work::Unmap(_) | Work::Migrate { .. } | Work::Discard { .. } => {}
+            _ => current().count(Counter::Transfers),
+        }
     }
 }
 

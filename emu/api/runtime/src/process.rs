@@ -16,6 +16,9 @@ use wavegrind_threads::as_driver;
 static EXITING: AtomicUsize = AtomicUsize::new(0);
 /// How many commands from before the exit have not ended.
 static EARLIER_COMMANDS: AtomicUsize = AtomicUsize::new(0);
+/// How many commands have been enqueued, and how many have ended.
+static ISSUED: AtomicUsize = AtomicUsize::new(0);
+static ENDED: AtomicUsize = AtomicUsize::new(0);
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
@@ -43,6 +46,7 @@ impl Issuer {
     pub fn current() -> Self {
         let before_exit = !is_exiting();
         EARLIER_COMMANDS.fetch_add(before_exit.into(), Relaxed);
+        ISSUED.fetch_add(1, Relaxed);
         Self { thread: this_thread(), before_exit }
     }
 
@@ -54,7 +58,23 @@ impl Issuer {
 impl Drop for Issuer {
     fn drop(&mut self) {
         EARLIER_COMMANDS.fetch_sub(self.before_exit.into(), Relaxed);
+        ENDED.fetch_add(1, Relaxed);
     }
+}
+
+/// Runs the commands that nobody has waited for, so that a test runner has a test's findings when that ends. Those that
+/// wait for a user event stay, and a thread that goes on enqueueing does not hold it up.
+pub fn settle() {
+    let run = || {
+        if let Some(platform) = Platform::running() {
+            let issued = ISSUED.load(Relaxed);
+            crate::unflushed::flush_all();
+            platform.scheduler.drain(|| ENDED.load(Relaxed) >= issued);
+        }
+        Ok(())
+    };
+    // A panic has been noted, and there is no call to fail.
+    let _ = as_driver(|| contain("the end of a test", run));
 }
 
 pub(crate) fn watch() {

@@ -23,7 +23,7 @@ fn picoseconds(kernel: &Prepared, inst: &Inst, mask: u64) -> u64 {
         Op::Store(_) => (10_000, 1_000),
         Op::Library(_) => (5_000, 500),
         Op::Summarize | Op::LanesLess => (5_000, 0),
-        Op::Address { .. } => (0, 0),
+        Op::Address { .. } | Op::Reach(_) => (0, 0),
         _ => (300, 80),
     };
     fixed + if varies { per_lane * u64::from(mask.count_ones()) } else { 0 }

@@ -75,7 +75,13 @@ fn size(function: &Function) -> usize {
         op.accessed_space() == Some(Space::Private)
             || matches!(
                 op,
-                Op::Statement(_) | Op::Declare | Op::Guard(_) | Op::PtrAdd | Op::Convert(_) | Op::Compare(_)
+                Op::Statement(_)
+                    | Op::Reach(_)
+                    | Op::Declare
+                    | Op::Guard(_)
+                    | Op::PtrAdd
+                    | Op::Convert(_)
+                    | Op::Compare(_)
             )
     };
     instructions(function).filter(|inst| !is_free(&inst.op) && function.builtin_of(inst).is_none()).count()

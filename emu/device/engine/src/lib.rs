@@ -13,8 +13,10 @@ mod launch;
 pub mod observer;
 mod program;
 pub mod stepping;
+mod workload;
 
 pub use launch::{Outcome, Settings};
 pub use program::{KernelInfo, Program};
 pub use wavegrind_analysis::{Grid, Shortcut, Shortcuts, Usage};
 pub use wavegrind_execution::{AccessKind, Argument, Capacity, Error, Launch, Printed, Region};
+pub use workload::{Arithmetic, Workload};

@@ -1,7 +1,8 @@
 //! A program loaded on a device.
 
 use crate::observer::{self, Control};
-use crate::{Error, Launch, Outcome, Settings, Shortcuts, Usage};
+use crate::{Error, Launch, Outcome, Settings, Shortcuts, Usage, Workload};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use wavegrind_analysis::{Analysis, Root};
 use wavegrind_checks::{Findings, KernelChecks, Options, Signatures, Verdict};
@@ -57,6 +58,8 @@ pub struct Program {
     shortcuts: Shortcuts,
     variables: Variables,
     signatures: Signatures,
+    /// By mark.
+    reached: Arc<[AtomicBool]>,
     /// By index, and then by [`Mode`].
     kernels: Vec<[OnceLock<Result<LoadedKernel, Error>>; 3]>,
 }
@@ -67,6 +70,7 @@ impl Program {
             shortcuts,
             variables: Variables::new(&module)?,
             signatures: Signatures::new(&module.sources),
+            reached: module.marks.iter().map(|_| AtomicBool::new(false)).collect(),
             kernels: module.kernels.iter().map(|_| Default::default()).collect(),
             module,
         })
@@ -76,8 +80,18 @@ impl Program {
         &self.module
     }
 
+    /// Whether a work-item has run the block with this [mark](Module::marks).
+    pub fn has_reached(&self, mark: u32) -> bool {
+        self.reached[mark as usize].load(Relaxed)
+    }
+
     pub fn kernel_info(&self, kernel: usize) -> Result<KernelInfo, Error> {
         self.kernel(kernel, Mode::Optimize).map(|loaded| loaded.info.clone())
+    }
+
+    pub fn workload(&self, kernel: usize) -> Result<Workload, Error> {
+        let loaded = self.kernel(kernel, Mode::Statements)?;
+        contained(|| Ok(Workload::new(loaded.kernel.analysis())))
     }
 
     /// Runs a kernel to its end. The calling thread takes part.
@@ -125,7 +139,7 @@ impl Program {
     fn load(&self, index: usize, mode: Mode) -> Result<LoadedKernel, Error> {
         let analysis = Analysis::new(&self.module, index, mode, self.shortcuts).map_err(Error::Refused)?;
         let checks = KernelChecks::new(&analysis);
-        let kernel = Kernel::new(analysis, |site| checks.audience(site))?;
+        let kernel = Kernel::new(analysis, self.reached.clone(), |site| checks.audience(site))?;
         Ok(LoadedKernel { info: KernelInfo::new(&kernel), kernel, checks, locations: OnceLock::new() })
     }
 }

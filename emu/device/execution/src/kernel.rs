@@ -5,7 +5,7 @@ use crate::{Error, SiteAudience};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use wavegrind_analysis::Analysis;
-use wavegrind_codegen::{Code, Plan, Taint, Variant};
+use wavegrind_codegen::{Code, Plan, Reached, Taint, Variant};
 use wavegrind_memory::OutOfMemory;
 use wavegrind_threads::check_headroom;
 
@@ -23,6 +23,7 @@ pub struct Kernel {
     plan: Plan,
     /// By site.
     audiences: Box<[SiteAudience]>,
+    reached: Reached,
     variants: [OnceLock<Result<Compiled, Error>>; 3],
     /// No other kernel of the process has the same.
     pub serial: u64,
@@ -34,12 +35,17 @@ pub struct Kernel {
 
 impl Kernel {
     /// `audience_of` is given each site's number.
-    pub fn new(analysis: Analysis, audience_of: impl Fn(usize) -> SiteAudience) -> Result<Self, Error> {
+    pub fn new(
+        analysis: Analysis,
+        reached: Reached,
+        audience_of: impl Fn(usize) -> SiteAudience,
+    ) -> Result<Self, Error> {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
         Ok(Self {
             plan: Plan::new(Arc::clone(&analysis.prepared)).map_err(Error::Refused)?,
             audiences: (0..analysis.prepared.sites.len()).map(audience_of).collect(),
             analysis,
+            reached,
             variants: Default::default(),
             serial: SERIALS.fetch_add(1, Relaxed),
             has_met_undefined_bits: AtomicBool::new(false),
@@ -84,7 +90,7 @@ impl Kernel {
         let taint = self.plan.taint(variant);
         let sites = site::describe(self, &taint, variant);
         let bindings = Vec::from_iter(sites.iter().map(|site| site.binding(variant)));
-        let code = Code::compile(&self.plan, &taint, &bindings).map_err(Error::Internal)?;
+        let code = Code::compile(&self.plan, &taint, &bindings, self.reached.clone()).map_err(Error::Internal)?;
         Ok(Compiled { variant, code, taint, sites })
     }
 }

@@ -1,6 +1,7 @@
 //! A platform's cards, and the execution of commands on them.
 
 mod copies;
+mod coverage;
 mod latent;
 mod memories;
 mod transfers;
@@ -10,6 +11,7 @@ pub use copies::DivergedOutcome;
 use crate::compiler::{self, Built};
 use crate::portability::Others;
 use crate::{Host, KernelInfo, Outcome, Profile, Quirk};
+use coverage::Untold;
 use latent::Latent;
 use memories::{Memories, Object};
 use parking_lot::Mutex;
@@ -23,6 +25,7 @@ use wavegrind_engine::{self as engine, observer::Control};
 use wavegrind_findings::{Checks, Finding, Kind};
 use wavegrind_memory::OutOfMemory;
 use wavegrind_session::Config;
+use wavegrind_session::coverage::News;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -51,6 +54,7 @@ pub struct Machine {
     memories: Mutex<Memories>,
     latent: Latent,
     programs: Mutex<FxHashMap<ProgramId, Arc<engine::Program>>>,
+    untold: Mutex<FxHashMap<ProgramId, Untold>>,
 }
 
 /// Looks up each name, and makes a remark of each failure.
@@ -81,6 +85,7 @@ impl Machine {
             memories,
             latent: Latent::default(),
             programs: Mutex::default(),
+            untold: Mutex::default(),
         }
     }
 
@@ -112,6 +117,7 @@ impl Machine {
             }
             Command::Unload(program) => {
                 self.programs.lock().remove(program);
+                self.untold.lock().remove(program);
                 self.others.unload(*program);
                 Vec::new()
             }
@@ -126,6 +132,23 @@ impl Machine {
             }
         };
         Ok(Outcome { findings, ..Outcome::default() })
+    }
+
+    /// What a command that has just been executed adds to the run's coverage.
+    pub fn coverage_news(&self, command: &Command) -> Option<News> {
+        match command {
+            Command::Build { program, .. } => {
+                let loaded = self.programs.lock().get(program)?.clone();
+                let (untold, news) = Untold::new(loaded.module());
+                self.untold.lock().insert(*program, untold);
+                Some(news)
+            }
+            Command::Run { work: Work::Launch(launch), .. } => {
+                let (program, kernel) = self.kernel(launch.program, &launch.kernel).ok()?;
+                self.untold.lock().get_mut(&launch.program)?.after_launch(&program, kernel)
+            }
+            _ => None,
+        }
     }
 
     fn allocate(&self, allocation: &Allocation, host: Host) -> Result<Vec<Finding>, Error> {
@@ -189,6 +212,9 @@ impl Machine {
         };
         if self.config.checks == Checks::NONE && module.has_guards() {
             Arc::make_mut(&mut module).remove_guards();
+        }
+        if self.config.follows_lines {
+            Arc::make_mut(&mut module).mark_blocks();
         }
         let shortcuts = if self.config.shortcuts { engine::Shortcuts::ALL } else { engine::Shortcuts::NONE };
         let loaded = Arc::new(engine::Program::new(module, shortcuts)?);

@@ -112,6 +112,16 @@ impl Document {
         self.error(span.unwrap_or_default(), cause)
     }
 
+    /// The bytes of each table of an array at the top level, from its header or its brace to its last value.
+    pub fn item_spans(&self, key: &str) -> Vec<Range<usize>> {
+        let whole = |item: &Spanned<DeValue>| {
+            let values = item.get_ref().as_table().into_iter().flat_map(|table| table.values());
+            item.span().start..values.map(|value| value.span().end).fold(item.span().end, usize::max)
+        };
+        let root = self.root();
+        root.get(key).and_then(|array| array.get_ref().as_array()).into_iter().flatten().map(whole).collect()
+    }
+
     fn root(&self) -> DeValue<'_> {
         DeValue::Table(DeTable::parse(&self.text).map(Spanned::into_inner).unwrap_or_default())
     }

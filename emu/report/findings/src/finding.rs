@@ -80,10 +80,12 @@ pub struct Location {
 /// A frame of the host program's stack, not yet symbolised.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct HostFrame {
-    /// The executable or library.
+    /// The executable, the library or the Python file.
     pub module: String,
-    /// The return address, less the module's load bias.
+    /// The return address, less the module's load bias. 0 in a Python file.
     pub offset: u64,
+    /// In a Python file, the function and the line.
+    pub python: Option<(String, u32)>,
 }
 
 /// A frame of the host program's stack, as far as its debug information tells.

@@ -1,9 +1,11 @@
 //! What the checks report, and its renderings.
 #![forbid(unsafe_code)]
 
+mod allow;
 mod facts;
 mod finding;
 mod identity;
+pub mod layout;
 mod names;
 pub mod text;
 

@@ -1,8 +1,12 @@
 //! Findings for people, in the manner of a compiler's diagnostics.
 
+use crate::layout::LaidOutLine;
 use crate::{Finding, HostLine, Location, Severity};
 use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 use std::io::IsTerminal;
+
+/// How many statements of a long line are shown before the marked one, and how many after it.
+const ROWS_AROUND: usize = 2;
 
 /// Whether what goes to stderr should be coloured.
 pub fn stderr_has_colour() -> bool {
@@ -30,6 +34,16 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{ending}")
 }
 
+/// The first few items with commas between them, and how many more there are.
+pub fn abridged(items: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = Vec::from_iter(items.by_ref().take(most).map(|item| item.as_ref().to_owned())).join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
 /// An id in an index space, such as "3" or "(3, 4)".
 pub fn coordinates(id: [u64; 3], dimensions: u32) -> String {
     match (dimensions, id) {
@@ -39,29 +53,60 @@ pub fn coordinates(id: [u64; 3], dimensions: u32) -> String {
     }
 }
 
-fn annotation(at: &Location, kind: AnnotationKind) -> Annotation<'static> {
-    let start = at.text.floor_char_boundary(at.column.saturating_sub(1) as usize);
-    let end = at.text.ceil_char_boundary(start + at.length as usize);
-    let span = printable(&at.text[..start]).len()..printable(&at.text[..end]).len();
+/// `text` is what the place's column counts in, and `before` what comes before that in the excerpt.
+fn annotation(at: &Location, (before, text, column): (&str, &str, u32), kind: AnnotationKind) -> Annotation<'static> {
+    let start = text.floor_char_boundary(column.saturating_sub(1) as usize);
+    let end = text.ceil_char_boundary(start + at.length as usize);
+    let [start, end] = [start, end].map(|offset| before.len() + printable(&text[..offset]).len());
     let label = Some(printable(&at.label)).filter(|label| !label.is_empty());
-    kind.span(span).label(label)
+    kind.span(start..end).label(label)
+}
+
+/// The places that lie on one line or, if that is laid out, in one of its rows.
+struct Excerpt<'a> {
+    line: LaidOutLine,
+    row: usize,
+    places: Vec<(&'a Location, AnnotationKind)>,
+}
+
+impl Excerpt<'_> {
+    fn snippet(self) -> Snippet<'static, Annotation<'static>> {
+        let Self { line, row, places } = self;
+        let (first, _) = places[0];
+        let rows = |rows: std::ops::Range<usize>| String::from_iter(rows.map(|row| line.row(&first.text, row) + "\n"));
+        let top = row.saturating_sub(ROWS_AROUND);
+        let before = printable(&rows(top..row));
+        let own = line.row(&first.text, row);
+        let marks = places.iter().map(|&(at, kind)| annotation(at, (&before, &own, line.place(at.column).1), kind));
+        if line.rows() == 1 {
+            let snippet = Snippet::source(printable(&own)).path(printable(&first.file));
+            return snippet.line_start(first.line as usize).annotations(marks);
+        }
+        let text = printable(&rows(top..line.rows().min(row + 1 + ROWS_AROUND)));
+        let path = format!("{} (line {} laid out)", printable(&first.file), first.line);
+        Snippet::source(text.trim_end().to_owned()).path(path).line_start(top + 1).fold(false).annotations(marks)
+    }
 }
 
 /// One excerpt for each line, with all that is marked on it. The first place is the primary one.
-fn snippets<'a>(
+fn excerpts<'a>(
     places: impl Iterator<Item = &'a Location>,
 ) -> impl Iterator<Item = Snippet<'static, Annotation<'static>>> {
-    let mut lines: Vec<(&Location, Vec<Annotation>)> = Vec::new();
+    let mut excerpts: Vec<Excerpt> = Vec::new();
     for at in places {
-        let marked = annotation(at, if lines.is_empty() { AnnotationKind::Primary } else { AnnotationKind::Context });
-        match lines.iter_mut().find(|(line, _)| (&line.file, line.line, &line.text) == (&at.file, at.line, &at.text)) {
-            Some((_, marks)) => marks.push(marked),
-            None => lines.push((at, vec![marked])),
+        let marked = (at, if excerpts.is_empty() { AnnotationKind::Primary } else { AnnotationKind::Context });
+        let line = LaidOutLine::new(&at.text);
+        let (row, _) = line.place(at.column);
+        let has_it = |excerpt: &&mut Excerpt| {
+            let (other, _) = excerpt.places[0];
+            (&other.file, other.line, &other.text, excerpt.row) == (&at.file, at.line, &at.text, row)
+        };
+        match excerpts.iter_mut().find(has_it) {
+            Some(excerpt) => excerpt.places.push(marked),
+            None => excerpts.push(Excerpt { line, row, places: vec![marked] }),
         }
     }
-    lines.into_iter().map(|(at, marks)| {
-        Snippet::source(printable(&at.text)).path(printable(&at.file)).line_start(at.line as usize).annotations(marks)
-    })
+    excerpts.into_iter().map(Excerpt::snippet)
 }
 
 /// Where and how often it happened.
@@ -107,7 +152,7 @@ pub fn render(finding: &Finding, host: &[HostLine], colour: bool) -> String {
     let group = level
         .primary_title(printable(&finding.message))
         .id(finding.kind.name())
-        .elements(snippets(places))
+        .elements(excerpts(places))
         .elements(notes.map(|note| Level::NOTE.message(printable(&note))))
         .elements(finding.help.iter().map(|help| Level::HELP.message(printable(help))));
     if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])

@@ -34,7 +34,9 @@ fn host_statement(at: &Location) -> String {
     let text = without_spaces(&at.text);
     let file = read_text(at.file.as_ref()).unwrap_or_default();
     let before = Vec::from_iter(file.lines().take((at.line as usize).saturating_sub(1)));
-    let in_function = before.into_iter().rev().take_while(|line| !line.starts_with('}'));
+    let bounds_function =
+        |line: &str| line.starts_with('}') || line.split_whitespace().take(2).any(|word| word == "def");
+    let in_function = before.into_iter().rev().take_while(|line| !bounds_function(line));
     let repeats = in_function.filter(|line| without_spaces(line) == text).count();
     format!("{text}{repeats}")
 }

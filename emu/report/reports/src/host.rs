@@ -47,6 +47,10 @@ impl Symboliser {
     /// Several, innermost first, where calls were inlined.
     fn lines_of(&mut self, frame: &HostFrame) -> Vec<HostLine> {
         let line = |function, location| HostLine { module: short_path(Path::new(&frame.module)), function, location };
+        if let Some((function, number)) = &frame.python {
+            let at = addr2line::Location { file: Some(&frame.module), line: Some(*number), column: None };
+            return vec![line(Some(function.clone()), source_line(at))];
+        }
         let Some(loader) = self.modules.entry(frame.module.clone()).or_insert_with(|| Loader::new(&frame.module).ok())
         else {
             return vec![line(None, None)];

@@ -1,6 +1,9 @@
 //! The JSON report. Its fields are a contract: they may be added to, and never changed.
 
-use crate::{Entry, Report, Scope};
+mod coverage;
+
+use crate::{Coverage, Entry, Report, Scope, UnusedRule};
+use coverage::WireCoverage;
 use serde::de::Error;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -19,12 +22,15 @@ pub fn write(report: &Report) -> serde_json::Result<String> {
         settings: report.scope.settings.clone(),
         checks_off: report.scope.checks_off.clone(),
         only_kernels: report.scope.only_kernels.clone(),
+        except_kernels: report.scope.except_kernels.clone(),
         lockstep: report.scope.lockstep,
         schedules: report.scope.schedules.clone(),
         findings: findings(&report.entries),
         suppressed: findings(&report.suppressed),
         notes: findings(&report.notes),
         failures: report.failures.clone(),
+        unused_rules: convert(report.unused_rules.iter().cloned().collect()),
+        coverage: (!report.coverage.is_empty()).then(|| WireCoverage::from(&report.coverage)),
     };
     Ok(serde_json::to_string_pretty(&wire)? + "\n")
 }
@@ -57,6 +63,7 @@ pub fn read(text: &[u8]) -> serde_json::Result<Report> {
             settings: wire.settings,
             checks_off: wire.checks_off,
             only_kernels: wire.only_kernels,
+            except_kernels: wire.except_kernels,
             lockstep: wire.lockstep,
             schedules: wire.schedules,
         },
@@ -66,6 +73,11 @@ pub fn read(text: &[u8]) -> serde_json::Result<Report> {
         suppressed: entries(wire.suppressed).map_err(Error::custom)?,
         notes: entries(wire.notes).map_err(Error::custom)?,
         failures: wire.failures,
+        unused_rules: wire.unused_rules.into_iter().map(UnusedRule::from).collect(),
+        coverage: match wire.coverage {
+            Some(coverage) => coverage.try_into().map_err(Error::custom)?,
+            None => Coverage { lacks_lines: wire.launches > 0, ..Coverage::default() },
+        },
     })
 }
 
@@ -83,6 +95,8 @@ struct WireReport {
     checks_off: BTreeSet<Kind>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     only_kernels: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    except_kernels: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     lockstep: Option<usize>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -94,6 +108,17 @@ struct WireReport {
     notes: Vec<WireFinding>,
     #[serde(default)]
     failures: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    unused_rules: Vec<WireRule>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coverage: Option<WireCoverage>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct WireRule {
+    file: String,
+    line: u32,
+    rule: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -120,6 +145,10 @@ struct WireFinding {
     help: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     fingerprints: Vec<String>,
+    #[serde(default)]
+    tests: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    allowed_by_test: bool,
     /// Only a warning says so, since an error does as a rule.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     fails_run: bool,
@@ -170,7 +199,7 @@ fn convert<T, U: From<T>>(items: Vec<T>) -> Vec<U> {
 }
 
 impl From<Entry> for WireFinding {
-    fn from(Entry { finding, host, fingerprints, fails_run, .. }: Entry) -> Self {
+    fn from(Entry { finding, host, fingerprints, fails_run, tests, is_allowed_by_test, .. }: Entry) -> Self {
         let mut locations: Vec<WireLocation> = convert(finding.locations);
         for (location, Party { work_item, action, object, bytes, element }) in locations.iter_mut().zip(finding.parties)
         {
@@ -190,6 +219,8 @@ impl From<Entry> for WireFinding {
             notes: finding.notes,
             help: finding.help,
             fingerprints,
+            tests,
+            allowed_by_test: is_allowed_by_test,
             fails_run: fails_run && finding.severity == Severity::Warning,
         }
     }
@@ -225,7 +256,21 @@ impl TryFrom<WireFinding> for Entry {
             fingerprints: wire.fingerprints,
             fails_run: wire.fails_run,
             call_sites: Default::default(),
+            tests: wire.tests,
+            is_allowed_by_test: wire.allowed_by_test,
         })
+    }
+}
+
+impl From<UnusedRule> for WireRule {
+    fn from(UnusedRule { file, line, rule }: UnusedRule) -> Self {
+        Self { file, line, rule }
+    }
+}
+
+impl From<WireRule> for UnusedRule {
+    fn from(WireRule { file, line, rule }: WireRule) -> Self {
+        Self { file, line, rule }
     }
 }
 

@@ -1,7 +1,9 @@
-//! JUnit XML, for CI systems' test tabs: a test case for the run, and one for each finding.
+//! JUnit XML, for CI systems' test tabs: a test case for the run, one for each finding, and one for each test that
+//! has a finding.
 
 use crate::{Entry, Report};
 use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
+use std::collections::BTreeMap;
 use wavegrind_findings::text::printable;
 
 /// Whether a file that begins so is one of these reports.
@@ -21,6 +23,11 @@ pub fn write(report: &Report) -> Result<String, SerializeError> {
         suite.add_test_case(finding_case(entry, status));
     }
     suite.add_test_cases(report.suppressed.iter().map(|entry| finding_case(entry, TestCaseStatus::skipped())));
+    let mut by_test = BTreeMap::<_, Vec<_>>::new();
+    for entry in &report.entries {
+        entry.tests.iter().for_each(|test| by_test.entry(test).or_default().push(entry));
+    }
+    suite.add_test_cases(by_test.into_iter().map(|(test, entries)| test_case(test, &entries)));
     let mut junit = quick_junit::Report::new("wavegrind");
     junit.add_test_suite(suite).to_string()
 }
@@ -33,6 +40,25 @@ fn run_case(report: &Report) -> TestCase {
     }
     let mut case = TestCase::new("run", status);
     case.set_classname("wavegrind");
+    case
+}
+
+/// The findings' own cases have their whole texts.
+fn test_case(test: &str, entries: &[&Entry]) -> TestCase {
+    let describe = |entry: &&Entry| format!("{}: {}", entry.title(), entry.finding.message);
+    let text = printable(&Vec::from_iter(entries.iter().map(describe)).join("\n"));
+    let mut case = TestCase::new(printable(test), TestCaseStatus::success());
+    case.set_classname("wavegrind.tests");
+    match entries.iter().find(|entry| entry.fails_run) {
+        Some(first) => {
+            case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+            case.status
+                .set_type(first.finding.kind.name())
+                .set_message(printable(&first.title()))
+                .set_description(text);
+        }
+        None => _ = case.set_system_err(text),
+    }
     case
 }
 

@@ -1,9 +1,13 @@
 //! What a run came to.
 
-use crate::fingerprint;
+use crate::{Coverage, fingerprint};
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeSet, HashMap};
+use wavegrind_findings::text::{abridged, counted};
 use wavegrind_findings::{Finding, HostLine, Identity, Kind, Location, Severity, text};
+
+/// How many of a finding's tests a line of text names.
+const TESTS_NAMED: usize = 2;
 
 /// A finding's identity, with the files and lines of its places, or else their addresses.
 pub type EntryIdentity = (Identity, BTreeSet<(String, u32)>, BTreeSet<u64>);
@@ -20,17 +24,25 @@ pub struct Entry {
     pub fails_run: bool,
     /// What tells its callers apart if they have no lines: see [`crate::call_sites`]. Reports do not store it.
     pub call_sites: BTreeSet<u64>,
+    /// The tests that it occurred in.
+    pub tests: BTreeSet<String>,
+    /// Whether those expect or allow it.
+    pub is_allowed_by_test: bool,
 }
 
 impl Entry {
     /// For a finding as its process made it.
-    pub fn new(finding: Finding, host: Vec<HostLine>) -> Self {
+    pub fn new(mut finding: Finding, host: Vec<HostLine>) -> Self {
+        let mistakes = BTreeSet::from_iter(finding.mistakes_in_comments());
+        finding.notes.extend(mistakes);
         Self {
             fingerprints: vec![fingerprint::of(&finding, &host)],
             finding,
             host,
             fails_run: false,
             call_sites: BTreeSet::new(),
+            tests: BTreeSet::new(),
+            is_allowed_by_test: false,
         }
     }
 
@@ -38,6 +50,13 @@ impl Entry {
         self.finding.count = self.finding.count.saturating_add(other.finding.count);
         self.fingerprints.extend(other.fingerprints);
         self.fails_run |= other.fails_run;
+        self.tests.extend(other.tests);
+        self.is_allowed_by_test &= other.is_allowed_by_test;
+    }
+
+    /// Whether its test or a comment in its source allows it, so that it needs no suppression.
+    pub fn is_allowed(&self) -> bool {
+        self.is_allowed_by_test || self.finding.is_allowed_by_comment()
     }
 
     /// The line to blame: the kernel's, or else the host's.
@@ -54,7 +73,15 @@ impl Entry {
     }
 
     pub fn render(&self, colour: bool) -> String {
-        text::render(&self.finding, &self.host, colour)
+        let mut finding = self.finding.clone();
+        finding.notes.extend(self.in_tests());
+        text::render(&finding, &self.host, colour)
+    }
+
+    /// Such as "in the test blur".
+    pub fn in_tests(&self) -> Option<String> {
+        let noun = if self.tests.len() == 1 { "test" } else { "tests" };
+        (!self.tests.is_empty()).then(|| format!("in the {noun} {}", abridged(&self.tests, TESTS_NAMED)))
     }
 
     /// Its kind and where it is, on one line.
@@ -73,7 +100,7 @@ impl Entry {
         let Finding { severity, kind, kernel, call, rank, work_item, message, notes, .. } = &self.finding;
         let place = self.place().map(|at| (&at.file, at.line, at.column));
         let callers: Vec<_> = self.host.iter().map(|line| line.location.as_ref().map(|at| at.line)).collect();
-        (std::cmp::Reverse(severity), place, kind, kernel, call, rank, work_item, message, notes, callers)
+        (std::cmp::Reverse(severity), place, kind, kernel, call, rank, work_item, message, notes, callers, &self.tests)
     }
 }
 
@@ -84,6 +111,8 @@ pub struct Scope {
     pub checks_off: BTreeSet<Kind>,
     /// The patterns of `--kernel`.
     pub only_kernels: BTreeSet<String>,
+    /// Those of `--except-kernel`.
+    pub except_kernels: BTreeSet<String>,
     /// The lanes of `--lockstep`, if there are several.
     pub lockstep: Option<usize>,
     /// The name of `--schedule`, unless it is the reference.
@@ -95,9 +124,42 @@ impl Scope {
         self.settings.extend(other.settings);
         self.checks_off.extend(other.checks_off);
         self.only_kernels.extend(other.only_kernels);
+        self.except_kernels.extend(other.except_kernels);
         self.lockstep = self.lockstep.max(other.lockstep);
         self.schedules.extend(other.schedules);
     }
+
+    /// A sentence for each thing that is not the default.
+    pub fn summary(&self) -> Vec<String> {
+        let listed = |what: &str, items: &BTreeSet<String>| {
+            (!items.is_empty()).then(|| format!("{what} {}", abridged(items, usize::MAX)))
+        };
+        let checks_off = match self.checks_off.len() {
+            0 => None,
+            all if all == Kind::ALL.len() => Some("all checks are off".into()),
+            all => {
+                Some(format!("these checks are off: {}", abridged(self.checks_off.iter().map(|kind| kind.name()), all)))
+            }
+        };
+        let sentences = [
+            listed("settings are from", &self.settings),
+            checks_off,
+            listed("only these kernels are checked:", &self.only_kernels),
+            listed("these kernels are not checked:", &self.except_kernels),
+            listed("the schedule is", &self.schedules),
+            self.lockstep.map(|lanes| format!("the program may rely on lockstep within runs of {lanes} lanes")),
+        ];
+        sentences.into_iter().flatten().collect()
+    }
+}
+
+/// A suppression that matched no finding.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct UnusedRule {
+    pub file: String,
+    pub line: u32,
+    /// Its keys, in words.
+    pub rule: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -114,11 +176,19 @@ pub struct Report {
     pub notes: Vec<Entry>,
     /// What else keeps the run from passing, such as the program's exit status.
     pub failures: Vec<String>,
+    /// For merged reports, those that matched nothing in any run.
+    pub unused_rules: BTreeSet<UnusedRule>,
+    pub coverage: Coverage,
 }
 
 impl Report {
     /// Adds another run's results. Call [`Report::settle`] after the last.
     pub fn absorb(&mut self, other: Self) {
+        match self.merged {
+            0 => self.unused_rules = other.unused_rules,
+            _ => self.unused_rules.retain(|rule| other.unused_rules.contains(rule)),
+        }
+        self.coverage.absorb(other.coverage);
         self.merged = self.merged.saturating_add(other.merged.max(1));
         self.scope.absorb(other.scope);
         self.launches = self.launches.saturating_add(other.launches);
@@ -153,5 +223,39 @@ impl Report {
 
     pub fn count(&self, severity: Severity) -> usize {
         self.entries.iter().filter(|entry| entry.finding.severity == severity).count()
+    }
+
+    /// Sentences on what the run did not reach, and on rules that it had no use for.
+    pub fn gaps(&self) -> Vec<String> {
+        const RULES_NAMED: usize = 10;
+        let mut sentences = self.coverage.summary();
+        let unused = self.unused_rules.iter().take(RULES_NAMED);
+        sentences.extend(
+            unused.map(|UnusedRule { file, line, rule }| format!("the rule at {file}:{line} matched nothing: {rule}")),
+        );
+        if self.unused_rules.len() > RULES_NAMED {
+            let more = counted((self.unused_rules.len() - RULES_NAMED) as u64, "more rule");
+            sentences.push(format!("{more} matched nothing; the JSON report lists all"));
+        }
+        sentences
+    }
+
+    /// Its counts, on one line.
+    pub fn totals(&self) -> String {
+        let suppressed = match self.suppressed.len() {
+            0 => String::new(),
+            count => format!(", {count} suppressed"),
+        };
+        format!(
+            "{}, {}{suppressed} in {} and {}",
+            counted(self.count(Severity::Error) as u64, "error"),
+            counted(self.count(Severity::Warning) as u64, "warning"),
+            counted(self.launches, "launch"),
+            counted(self.transfers, "transfer"),
+        )
+    }
+
+    pub fn passes(&self) -> bool {
+        self.failures.is_empty() && !self.entries.iter().any(|entry| entry.fails_run)
     }
 }

@@ -1,6 +1,9 @@
 //! Finds the file that a program's source came from, since OpenCL is handed only a string.
 
+use crate::is_generated;
+use rustc_hash::FxBuildHasher;
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
@@ -29,8 +32,35 @@ pub(crate) fn read_text(path: &Path) -> Option<String> {
 
 #[derive(Default)]
 pub struct SourceFinder {
-    /// The candidate files under each folder searched so far, with their text.
-    trees: HashMap<PathBuf, Vec<(PathBuf, String)>>,
+    /// By the folders that have been searched so far.
+    trees: HashMap<PathBuf, Tree>,
+}
+
+/// The candidate files under one folder.
+struct Tree {
+    files: Vec<(PathBuf, Vec<String>)>,
+    /// Each line's hash, with the number of its file and its index there. Sorted.
+    index: Vec<(u64, u32, u32)>,
+}
+
+impl Tree {
+    fn read(root: &Path) -> Self {
+        let files = Vec::from_iter(read_tree(root).into_iter().map(|(path, text)| (path, lines(&text))));
+        let mut index = Vec::new();
+        for ((_, lines), file) in files.iter().zip(0..) {
+            index.extend(lines.iter().zip(0..).map(|(line, at)| (FxBuildHasher.hash_one(line), file, at)));
+        }
+        index.sort_unstable();
+        Self { files, index }
+    }
+
+    /// The files that may have a line, each with the line's index.
+    fn candidates(&self, line: &String) -> impl Iterator<Item = (&(PathBuf, Vec<String>), usize)> {
+        let wanted = FxBuildHasher.hash_one(line);
+        let rest = self.index[self.index.partition_point(|&(hash, ..)| hash < wanted)..].iter();
+        rest.take_while(move |(hash, ..)| *hash == wanted)
+            .map(|&(_, file, at)| (&self.files[file as usize], at as usize))
+    }
 }
 
 /// A program's text, and what has been found of it so far.
@@ -50,7 +80,13 @@ struct Piece {
 
 impl Source {
     pub fn new(text: &str) -> Self {
-        Self { lines: lines(text).into_iter().map(String::from).collect(), pieces: HashMap::new() }
+        Self { lines: lines(text), pieces: HashMap::new() }
+    }
+
+    fn known_place(&self, roots: &[PathBuf], line: u32) -> Option<(String, u32)> {
+        let index = line.checked_sub(1)? as usize;
+        let piece = self.pieces.get(roots)?.iter().find(|piece| piece.in_source.contains(&index))?;
+        Some((piece.file.clone(), (piece.first_in_file + index - piece.in_source.start) as u32 + 1))
     }
 }
 
@@ -62,47 +98,61 @@ impl SourceFinder {
 
     /// The same, for a source that is asked about many times. The lines around a match are not searched for again.
     pub fn find_in(&mut self, roots: &[PathBuf], source: &mut Source, line: u32) -> Option<(String, u32)> {
-        let index = line.checked_sub(1)? as usize;
-        let pieces = source.pieces.entry(roots.into()).or_default();
-        if !pieces.iter().any(|piece| piece.in_source.contains(&index)) {
-            pieces.push(self.search(roots, &source.lines, index)?);
-        }
-        let piece = pieces.iter().find(|piece| piece.in_source.contains(&index))?;
-        Some((piece.file.clone(), (piece.first_in_file + index - piece.in_source.start) as u32 + 1))
+        source.known_place(roots, line).or_else(|| {
+            let piece = self.search(roots, &source.lines, line.checked_sub(1)? as usize)?;
+            source.pieces.entry(roots.into()).or_default().push(piece);
+            source.known_place(roots, line)
+        })
+    }
+
+    /// The same, but it also finds the first and the last line of a string literal, which they share with its quotes.
+    pub(crate) fn find_loosely(&mut self, roots: &[PathBuf], source: &mut Source, line: u32) -> Option<(String, u32)> {
+        self.find_in(roots, source, line).or_else(|| {
+            [1, -1].into_iter().find_map(|step: i32| {
+                let neighbour = line.checked_add_signed(step)?;
+                // Empty lines and lone braces are in every file, so a search for one is slow.
+                let text = source.lines.get(neighbour.checked_sub(1)? as usize)?;
+                let (file, beside) = match text.contains(char::is_alphanumeric) {
+                    true => self.find_in(roots, source, neighbour)?,
+                    false => source.known_place(roots, neighbour)?,
+                };
+                let own = beside.checked_add_signed(-step)?;
+                let text = read_text(file.as_ref())?;
+                let holder = text.lines().nth(own.checked_sub(1)? as usize)?;
+                holder.contains(source.lines.get(line.checked_sub(1)? as usize)?).then_some((file, own))
+            })
+        })
     }
 
     fn search(&mut self, roots: &[PathBuf], source: &[String], index: usize) -> Option<Piece> {
         let wanted = source.get(index)?;
         for root in roots {
-            self.trees.entry(root.clone()).or_insert_with(|| read_tree(root));
+            self.trees.entry(root.clone()).or_insert_with(|| Tree::read(root));
         }
-        let files = roots.iter().flat_map(|root| &self.trees[root]).filter(|(_, text)| text.contains(wanted));
-        let matches = files.flat_map(|(path, text)| {
-            let file = lines(text);
-            (0..file.len()).filter_map(move |at| Some((shared_lines(source, index, &file, at)?, at, path)))
-        });
+        let candidates = roots.iter().flat_map(|root| self.trees[root].candidates(wanted));
+        let matches =
+            candidates.filter_map(|((path, file), at)| Some((shared_lines(source, index, file, at)?, at, path)));
         let (shared, at, path) =
             matches.min_by_key(|(shared, at, _)| (std::cmp::Reverse(shared.len()), *at != index))?;
         Some(Piece { first_in_file: at - (index - shared.start), in_source: shared, file: short_path(path) })
     }
 }
 
-fn lines(text: &str) -> Vec<&str> {
-    text.trim_start_matches('\u{feff}').trim_end_matches('\0').lines().map(str::trim_end).collect()
+fn lines(text: &str) -> Vec<String> {
+    text.trim_start_matches('\u{feff}').trim_end_matches('\0').lines().map(|line| line.trim_end().into()).collect()
 }
 
 /// The run of the source's lines that the two texts share around these positions, if it is a whole piece: each of
 /// its ends must be an end of one text, or the quotation mark that an embedded kernel stops at. An edited copy fails.
-fn shared_lines(source: &[String], index: usize, file: &[&str], at: usize) -> Option<Range<usize>> {
+fn shared_lines(source: &[String], index: usize, file: &[String], at: usize) -> Option<Range<usize>> {
     fn towards_end<'a>(
         source: impl Iterator<Item = &'a String>,
-        file: impl Iterator<Item = &'a &'a str>,
+        file: impl Iterator<Item = &'a String>,
     ) -> Option<usize> {
         let mut source = source.peekable();
         let mut file = file.peekable();
         let mut shared = 0;
-        while file.peek().is_some() && source.next_if(|line| file.peek().is_some_and(|other| line == *other)).is_some()
-        {
+        while file.peek().is_some() && source.next_if(|line| file.peek().is_some_and(|other| line == other)).is_some() {
             file.next();
             shared += 1;
         }
@@ -129,7 +179,8 @@ fn read_tree(root: &Path) -> Vec<(PathBuf, String)> {
     let walk = WalkDir::new(root).max_depth(MAX_DEPTH).same_file_system(true).sort_by_key(order);
     let entries = walk.into_iter().filter_entry(|entry| !hidden(entry) && !is_cache(entry)).take(MAX_ENTRIES);
     let rank = |path: &Path| {
-        let extension = path.extension()?.to_str()?;
+        // A saved source would win over the file that most of it came from.
+        let extension = path.extension().filter(|_| !is_generated(path))?.to_str()?;
         [&KERNEL_EXTENSIONS[..], &HOST_EXTENSIONS].iter().position(|group| group.contains(&extension))
     };
     let mut paths: Vec<_> =

@@ -32,6 +32,12 @@ pub struct Config {
     pub loop_budget: Option<u64>,
     /// Patterns, with `*` and `?`, for the kernels to check. Empty for all of them.
     pub kernels: Vec<String>,
+    /// Patterns for the kernels to leave unchecked.
+    pub except_kernels: Vec<String>,
+    /// Whether to note which lines of the kernels run.
+    pub follows_lines: bool,
+    /// The pytest test that the tool itself runs in, if any.
+    pub outer_test: Option<String>,
     pub trace: Option<Tracing>,
     /// The real device that stands in place of the emulator, as a TARGET names it.
     pub passthrough: Option<String>,
@@ -60,6 +66,9 @@ impl Default for Config {
             threads: 0,
             loop_budget: None,
             kernels: Vec::new(),
+            except_kernels: Vec::new(),
+            follows_lines: false,
+            outer_test: None,
             trace: None,
             passthrough: None,
         }
@@ -74,8 +83,17 @@ impl Config {
 
     /// The checks to run inside this kernel.
     pub fn checks_for(&self, kernel: &str) -> Checks {
-        let chosen = self.kernels.is_empty() || self.patterns_for(kernel).next().is_some();
-        if chosen { self.checks } else { Checks::NONE }
+        if self.selects(kernel) { self.checks } else { Checks::NONE }
+    }
+
+    /// Whether the kernel filters let a kernel through.
+    pub fn selects(&self, kernel: &str) -> bool {
+        (self.kernels.is_empty() || matches_any(&self.kernels, kernel)) && !matches_any(&self.except_kernels, kernel)
+    }
+
+    /// The same, but for every kernel.
+    pub fn for_all_kernels(self) -> Self {
+        Self { kernels: Vec::new(), except_kernels: Vec::new(), ..self }
     }
 
     /// The places in [`Self::kernels`] of the patterns that match a kernel.
@@ -101,10 +119,15 @@ impl Config {
             threads: variable("WAVEGRIND_THREADS")?.unwrap_or(default.threads),
             loop_budget: variable("WAVEGRIND_LOOP_BUDGET")?,
             kernels: list("WAVEGRIND_KERNEL")?.unwrap_or(default.kernels),
-            trace: None,
-            passthrough: None,
+            except_kernels: list("WAVEGRIND_EXCEPT_KERNEL")?.unwrap_or_default(),
+            ..Self::default()
         })
     }
+}
+
+/// The patterns have `*` and `?` as wildcards.
+pub fn matches_any(patterns: &[String], name: &str) -> bool {
+    patterns.iter().any(|pattern| WildMatch::new(pattern.trim()).matches(name))
 }
 
 /// Fails unless a wavefront can be divided into runs of this many lanes.

@@ -1,6 +1,7 @@
 //! The run's folder: the tool's end, and the files that both ends agree on.
 
 use crate::counters::Counters;
+use crate::coverage::News;
 use crate::{Config, Counter, Related, SourceText, VARIABLE};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File, Permissions};
@@ -9,18 +10,33 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use tempfile::{NamedTempFile, TempDir};
-use wavegrind_findings::Finding;
+use wavegrind_findings::{Finding, HostFrame};
 use wavegrind_threads::without_write_signals;
 
 const CONFIG: &str = "config.json";
 const COUNTERS: &str = "counters";
-const LOG: &str = "findings.jsonl";
+const LOG: &str = "log.jsonl";
 /// A line for each provisional finding: its process and its slot.
 const SETBACKS: &str = "setbacks";
 /// The folder within it that the ICD loader is pointed at.
 pub const VENDORS: &str = "vendors";
 
-/// The first occurrence of a finding in one process.
+/// A line of the log.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Message {
+    Finding(Box<Recorded>),
+    Coverage(Covered),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Covered {
+    pub news: News,
+    /// The process's working directory and its stack, which tell where its sources may lie.
+    pub directory: String,
+    pub host_stack: Vec<HostFrame>,
+}
+
+/// The first occurrence of a finding in one process and one test.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recorded {
     pub finding: Finding,
@@ -29,6 +45,7 @@ pub struct Recorded {
     pub related: Option<Related>,
     /// The process's working directory, which relative file names start from.
     pub directory: String,
+    pub test: Option<String>,
     /// Whether the process may still withdraw it, so that it stands only if it has occurrences when the run ends.
     pub is_provisional: bool,
     /// Where its occurrences are counted.
@@ -81,7 +98,7 @@ impl Folder {
     }
 
     /// What has been recorded since the last call.
-    pub fn read_new(&mut self) -> io::Result<Vec<Recorded>> {
+    pub fn read_new(&mut self) -> io::Result<Vec<Message>> {
         let mut log = BufReader::new(File::open(self.path().join(LOG))?);
         log.seek(SeekFrom::Start(self.position))?;
         let mut records = Vec::new();
@@ -89,7 +106,7 @@ impl Folder {
         while log.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             self.position += line.len() as u64;
             // A line is broken only if its writer was killed half-way.
-            records.extend(serde_json::from_slice::<Recorded>(&line).ok());
+            records.extend(serde_json::from_slice::<Message>(&line).ok());
             line.clear();
         }
         Ok(records)
@@ -115,9 +132,9 @@ impl Link {
         Ok((Self { folder: folder.into(), counters: Counters::open(&folder.join(COUNTERS))? }, config))
     }
 
-    pub fn append(&self, recorded: &Recorded) -> io::Result<()> {
+    pub fn append(&self, message: &Message) -> io::Result<()> {
         // One write keeps processes' lines apart; the leading newline ends any line that a killed one left open.
-        let line = format!("\n{}\n", serde_json::to_string(recorded)?);
+        let line = format!("\n{}\n", serde_json::to_string(message)?);
         self.append_to(LOG, &line)
     }
 

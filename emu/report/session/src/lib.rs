@@ -5,15 +5,18 @@
 
 mod config;
 mod counters;
+pub mod coverage;
+mod current_test;
 mod folder;
 mod origin;
 mod session;
 mod source;
 mod stack;
 
-pub use config::{Config, Tracing, checked_lockstep, choose_instruction_set};
+pub use config::{Config, Tracing, checked_lockstep, choose_instruction_set, matches_any};
 pub use counters::Counter;
-pub use folder::{Folder, Recorded, VENDORS, private_folder};
+pub use current_test::PYTEST_VARIABLE;
+pub use folder::{Covered, Folder, Message, Recorded, VENDORS, private_folder};
 pub use origin::{Origin, Related};
 pub use session::{Session, Setback, current};
 pub use source::SourceText;

@@ -1,5 +1,6 @@
 //! The places in the host program that a finding points at.
 
+use crate::session::Circumstances;
 use crate::{HostStack, Setback, SourceText, current};
 use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
@@ -12,6 +13,7 @@ static LISTENER: OnceLock<fn(&Finding)> = OnceLock::new();
 pub struct Origin {
     pub call: &'static str,
     stack: Option<Arc<HostStack>>,
+    test: Option<Arc<str>>,
 }
 
 /// A finding's second place, such as the other side of a race. The tool makes a note of it.
@@ -27,7 +29,8 @@ impl Origin {
     pub fn capture(call: &'static str) -> Self {
         let config = current().config();
         let wants_stack = config.checks != Checks::NONE || !config.quirks.is_empty();
-        Self { call, stack: wants_stack.then(|| Arc::new(HostStack::capture())) }
+        let test = wants_stack.then(|| current().test()).flatten();
+        Self { call, stack: wants_stack.then(|| Arc::new(HostStack::capture())), test }
     }
 
     /// Keeps only the call's name, which takes no memory.
@@ -46,7 +49,7 @@ impl Origin {
 
     pub fn report(&self, finding: Finding, related: Option<Related>) {
         self.tell_listener(&finding);
-        current().record(self.blamed_for(finding), None, related);
+        current().record(self.blamed_for(finding), Circumstances { related, ..self.circumstances() });
     }
 
     /// For a finding that lies in a kernel's source, and is in no command's outcome.
@@ -63,12 +66,16 @@ impl Origin {
 
     /// For a finding that stands unless the program gets past its setback.
     pub fn report_provisionally(&self, setback: Setback, finding: Finding) {
-        current().report_provisionally(setback, self.blamed_for(finding));
+        current().report_provisionally(setback, self.blamed_for(finding), self.circumstances());
     }
 
     /// For a finding that a command's outcome holds.
     pub fn report_from_command(&self, finding: Finding, source: Option<&SourceText>) {
-        current().report(self.blamed_for(finding), source);
+        current().record(self.blamed_for(finding), Circumstances { source, ..self.circumstances() });
+    }
+
+    fn circumstances(&self) -> Circumstances<'static> {
+        Circumstances { test: self.test.clone(), ..Circumstances::default() }
     }
 
     fn blamed_for(&self, finding: Finding) -> Finding {

@@ -1,13 +1,15 @@
 //! The driver's end of a run.
 
+use crate::coverage::News;
+use crate::current_test::CurrentTest;
 use crate::folder::Link;
-use crate::{Config, Counter, Recorded, Related, SourceText};
+use crate::{Config, Counter, Covered, HostStack, Message, Recorded, Related, SourceText};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use wavegrind_findings::{Finding, HostFrame, Identity, text};
 use wavegrind_threads::without_write_signals;
 
@@ -44,7 +46,29 @@ pub enum Setback {
 }
 
 /// All that may give two findings different fingerprints: their identity, their cause, and for the host's their callers.
-type Key = (Identity, String, Vec<HostFrame>);
+/// Each test has its own too.
+type Key = (Identity, String, Vec<HostFrame>, Option<Arc<str>>);
+
+/// What is recorded beside a finding.
+#[derive(Default)]
+pub(crate) struct Circumstances<'a> {
+    /// The text of the program that its locations lie in.
+    pub source: Option<&'a SourceText>,
+    pub related: Option<Related>,
+    pub test: Option<Arc<str>>,
+    pub is_provisional: bool,
+}
+
+/// What the tool knows to have run of one program.
+#[derive(Default)]
+struct Ran {
+    kernels: HashSet<usize>,
+    marks: HashSet<u32>,
+}
+
+fn directory() -> String {
+    std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned()
+}
 
 pub struct Session {
     config: Config,
@@ -54,11 +78,25 @@ pub struct Session {
     /// The slots of the provisional findings that stand so far.
     setbacks: Mutex<HashSet<(Setback, usize)>>,
     noted: Mutex<HashSet<String>>,
+    /// The programs and the failed builds that the tool knows of.
+    outlined: Mutex<HashSet<String>>,
+    /// By the program's id.
+    covered: Mutex<HashMap<String, Ran>>,
+    test: CurrentTest,
 }
 
 impl Session {
     fn new(config: Config, link: Option<Link>) -> Self {
-        Self { config, link, seen: Mutex::default(), setbacks: Mutex::default(), noted: Mutex::default() }
+        Self {
+            test: CurrentTest::new(config.outer_test.clone()),
+            config,
+            link,
+            seen: Mutex::default(),
+            setbacks: Mutex::default(),
+            noted: Mutex::default(),
+            outlined: Mutex::default(),
+            covered: Mutex::default(),
+        }
     }
 
     fn alone() -> Self {
@@ -99,10 +137,38 @@ impl Session {
         }
     }
 
-    /// Records a finding that stands unless it is withdrawn. It is written now, since the process may end in any way.
-    pub(crate) fn report_provisionally(&self, setback: Setback, finding: Finding) {
+    /// The test that is running, if the run wants to know.
+    pub(crate) fn test(&self) -> Option<Arc<str>> {
+        self.link.as_ref().and_then(|_| self.test.name())
+    }
+
+    /// Passes on what is new to this process. A program may be built many times.
+    pub fn cover(&self, mut news: News) {
         let Some(link) = &self.link else { return };
-        let Some(slot) = self.append(link, finding, None, None, true) else { return };
+        let is_new = match &mut news {
+            News::Built(outline) => self.outlined.lock().insert(outline.id.clone()),
+            News::BuildFailed { error } => self.outlined.lock().insert(error.clone()),
+            News::Ran { program, kernel, marks } => {
+                let mut covered = self.covered.lock();
+                let known = covered.entry(program.clone()).or_default();
+                marks.retain(|&mark| known.marks.insert(mark));
+                known.kernels.insert(*kernel) || !marks.is_empty()
+            }
+        };
+        if !is_new {
+            return;
+        }
+        let has_files = matches!(&news, News::Built(outline) if !outline.files.is_empty());
+        let host_stack = if has_files { HostStack::capture().frames() } else { Vec::new() };
+        if let Err(error) = link.append(&Message::Coverage(Covered { news, directory: directory(), host_stack })) {
+            self.fail(&format!("cannot record which kernels run: {error}"));
+        }
+    }
+
+    /// Records a finding that stands unless it is withdrawn. It is written now, since the process may end in any way.
+    pub(crate) fn report_provisionally(&self, setback: Setback, finding: Finding, around: Circumstances) {
+        let Some(link) = &self.link else { return };
+        let Some(slot) = self.append(link, finding, Circumstances { is_provisional: true, ..around }) else { return };
         if self.setbacks.lock().insert((setback, slot)) {
             link.publish_setback(slot);
         }
@@ -125,15 +191,15 @@ impl Session {
     ///
     /// `source` is the text of the program that its locations lie in.
     pub fn report(&self, finding: Finding, source: Option<&SourceText>) {
-        self.record(finding, source, None);
+        self.record(finding, Circumstances { source, test: self.test(), ..Circumstances::default() });
     }
 
-    pub(crate) fn record(&self, finding: Finding, source: Option<&SourceText>, related: Option<Related>) {
+    pub(crate) fn record(&self, finding: Finding, around: Circumstances) {
         match &self.link {
-            Some(link) => _ = self.append(link, finding, source, related, false),
-            None if !self.config.wants(&finding) => {}
+            Some(link) => _ = self.append(link, finding, around),
+            None if !self.config.wants(&finding) || finding.is_allowed_by_comment() => {}
             None => {
-                if self.seen.lock().insert((finding.identity(), String::new(), Vec::new()), None).is_none() {
+                if self.seen.lock().insert((finding.identity(), String::new(), Vec::new(), None), None).is_none() {
                     show(&finding);
                 }
             }
@@ -141,20 +207,14 @@ impl Session {
     }
 
     /// Writes a finding to the log, or counts it if it is there already. Returns the slot that has its count.
-    fn append(
-        &self,
-        link: &Link,
-        finding: Finding,
-        source: Option<&SourceText>,
-        related: Option<Related>,
-        is_provisional: bool,
-    ) -> Option<usize> {
+    fn append(&self, link: &Link, finding: Finding, around: Circumstances) -> Option<usize> {
+        let Circumstances { source, related, test, is_provisional } = around;
         if !self.config.wants(&finding) {
             return None;
         }
         let mut seen = self.seen.lock();
         let callers = if finding.locations.is_empty() { finding.host_stack.clone() } else { Vec::new() };
-        let known = seen.entry((finding.identity(), finding.distinction(), callers)).or_default();
+        let known = seen.entry((finding.identity(), finding.distinction(), callers, test.clone())).or_default();
         let is_new = known.is_none();
         let slot = known.or_else(|| link.counters.take_slot());
         *known = slot;
@@ -165,10 +225,10 @@ impl Session {
             None => {}
         }
         if is_new {
-            let directory = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
             let source = source.and_then(|source| link.store(source).ok());
-            let recorded = Recorded { finding, source, related, directory, is_provisional, slot };
-            if let Err(error) = link.append(&recorded) {
+            let test = test.as_deref().map(String::from);
+            let recorded = Recorded { finding, source, related, directory: directory(), test, is_provisional, slot };
+            if let Err(error) = link.append(&Message::Finding(recorded.clone().into())) {
                 self.fail(&format!("cannot record findings: {error}"));
                 show(&recorded.finding);
             }
@@ -207,8 +267,8 @@ mod tests {
         session.report(Finding::new(Kind::Leak, Severity::Warning, "a leak"), None);
         session.count(Counter::Launches);
 
-        let records = folder.read_new().unwrap();
-        assert_eq!(records.iter().map(|record| folder.occurrences(record)).collect::<Vec<_>>(), [5]);
+        let [Message::Finding(recorded)] = &folder.read_new().unwrap()[..] else { panic!("not one finding") };
+        assert_eq!(folder.occurrences(recorded), 5);
         assert!(folder.read_new().unwrap().is_empty());
         assert_eq!([Counter::Processes, Counter::Launches, Counter::Transfers].map(|c| folder.count(c)), [1, 1, 0]);
     }

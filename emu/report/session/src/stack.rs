@@ -1,12 +1,15 @@
 //! Where the host program was when it called us.
 #![allow(unsafe_code)]
 
+mod python;
 mod rules;
 #[cfg(target_arch = "x86_64")]
 mod walk;
 
+pub(crate) use python::is_python;
 pub use rules::{UnwindRules, unwind_rules};
 
+use python::PythonFrame;
 use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 use wavegrind_findings::HostFrame;
@@ -14,19 +17,23 @@ use wavegrind_findings::HostFrame;
 /// Enough for our own frames, the loader's, and the layers of a binding or a framework.
 const DEPTH: usize = 128;
 
-/// Raw return addresses. The default is empty.
+/// The default is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct HostStack(Box<[usize]>);
+pub struct HostStack {
+    /// Raw return addresses.
+    addresses: Box<[usize]>,
+    python: Box<[PythonFrame]>,
+}
 
 impl HostStack {
     pub fn capture() -> Self {
         let mut addresses = [0; DEPTH];
         #[cfg(target_arch = "x86_64")]
         if let Some(count) = walk::walk(&mut addresses) {
-            return Self(addresses[..count].into());
+            return Self { addresses: addresses[..count].into(), python: python::frames() };
         }
         let count = backtrace(&mut addresses);
-        Self(addresses[..count].into())
+        Self { addresses: addresses[..count].into(), python: python::frames() }
     }
 
     /// The paths of the process's libraries.
@@ -34,19 +41,27 @@ impl HostStack {
         loaded_modules().into_iter().map(|module| module.path).collect()
     }
 
-    /// The program's own frames, innermost first, for a finding.
+    /// The program's own frames, innermost first, for a finding. Python's lines stand in for its interpreter.
     pub fn frames(&self) -> Vec<HostFrame> {
         let modules = loaded_modules();
         let ours = |module: &Module| module.contains((Self::capture as *const ()).addr());
-        self.0
+        let interpreter = python::interpreter_address().filter(|_| !self.python.is_empty());
+        let in_python = self.python.iter().map(|PythonFrame { file, function, line }| HostFrame {
+            module: absolute(file),
+            offset: 0,
+            python: Some((function.to_string(), *line)),
+        });
+        self.addresses
             .iter()
             .filter_map(|&address| Some((modules.iter().find(|module| module.contains(address))?, address)))
             .skip_while(|(module, _)| ours(module) || module.is_loader())
-            .take_while(|(module, _)| !ours(module))
+            .take_while(|(module, _)| !ours(module) && !interpreter.is_some_and(|address| module.contains(address)))
             .map(|(module, address)| HostFrame {
                 module: module.absolute_path(),
                 offset: address.wrapping_sub(module.bias) as u64,
+                python: None,
             })
+            .chain(in_python)
             .collect()
     }
 }
@@ -59,7 +74,7 @@ fn backtrace(addresses: &mut [usize]) -> usize {
 
 impl FromIterator<usize> for HostStack {
     fn from_iter<I: IntoIterator<Item = usize>>(addresses: I) -> Self {
-        Self(addresses.into_iter().collect())
+        Self { addresses: addresses.into_iter().collect(), python: Box::default() }
     }
 }
 
@@ -80,9 +95,15 @@ impl Module {
     }
 
     fn absolute_path(&self) -> String {
-        let path = if self.path.is_empty() { std::env::current_exe() } else { std::path::absolute(&self.path) };
-        path.map_or_else(|_| self.path.clone(), |path| path.to_string_lossy().into_owned())
+        match self.path.is_empty() {
+            true => std::env::current_exe().unwrap_or_default().to_string_lossy().into_owned(),
+            false => absolute(&self.path),
+        }
     }
+}
+
+fn absolute(path: &str) -> String {
+    std::path::absolute(path).map_or_else(|_| path.into(), |path| path.to_string_lossy().into_owned())
 }
 
 fn loaded_modules() -> Vec<Module> {

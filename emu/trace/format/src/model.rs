@@ -19,6 +19,8 @@ pub struct Process {
     pub checks: Checks,
     /// Patterns for the kernels that were checked; empty for all.
     pub kernels: Vec<String>,
+    /// Patterns for those that were not.
+    pub except_kernels: Vec<String>,
     pub loop_budget: Option<u64>,
     pub strict: bool,
     /// The lanes of `--lockstep`.
@@ -38,6 +40,7 @@ impl Process {
             quirks: Vec::new(),
             checks: Checks::NONE,
             kernels: Vec::new(),
+            except_kernels: Vec::new(),
             loop_budget: None,
             strict: false,
             lockstep: 1,
@@ -292,6 +295,10 @@ pub struct Placed {
     pub fingerprints: Vec<String>,
     /// Whether it kept the run from passing.
     pub fails_run: bool,
+    /// The test that it occurred in. A finding of several tests is here once for each.
+    pub test: Option<String>,
+    /// Whether that test expects or allows it.
+    pub is_allowed_by_test: bool,
 }
 
 impl Placed {

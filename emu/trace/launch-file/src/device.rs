@@ -22,6 +22,7 @@ const PROGRAM: ProgramId = ProgramId(0);
 pub struct Device {
     machine: Machine,
     recorder: Option<Recorder>,
+    session: Arc<Session>,
     memories: Cell<u64>,
 }
 
@@ -40,7 +41,7 @@ impl Device {
     ) -> Result<Self> {
         let machine = Machine::new(vec![profile], config);
         let recorder = Recorder::start(session.clone(), machine.profiles());
-        let device = Self { machine, recorder, memories: Cell::new(0) };
+        let device = Self { machine, recorder, session: session.clone(), memories: Cell::new(0) };
         let build = Command::Build { program: PROGRAM, device: DEVICE, recipe: Arc::new(recipe) };
         device.execute("clBuildProgram", &build, Host::Compiled(module))?;
         Ok(device)
@@ -120,9 +121,11 @@ impl Device {
 
     /// A trace shows the command as made by `call`.
     fn execute(&self, call: &str, command: &Command, host: Host) -> Result<Outcome> {
-        Ok(match &self.recorder {
+        let outcome = match &self.recorder {
             Some(recorder) => recorder.execute(&self.machine, call, command, host),
             None => self.machine.execute(command, host),
-        }?)
+        }?;
+        self.machine.coverage_news(command).into_iter().for_each(|news| self.session.cover(news));
+        Ok(outcome)
     }
 }

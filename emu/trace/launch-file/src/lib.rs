@@ -78,7 +78,7 @@ fn machine_config(config: &Config, file: &LaunchFile, kernel: &str) -> Config {
     if !file.expects_of_unset_memory() {
         return config.clone();
     }
-    Config { checks: config.checks_for(kernel).with(Kind::Uninitialized), kernels: Vec::new(), ..config.clone() }
+    Config { checks: config.checks_for(kernel).with(Kind::Uninitialized), ..config.clone().for_all_kernels() }
 }
 
 fn build(

@@ -1,12 +1,13 @@
 //! Watches one launch.
 
 use crate::pattern::Pattern;
-use crate::report::{AccessKey, Accesses, Activity, Kernel, Line, Report, Sample};
+use crate::repeats::Signature;
+use crate::report::{AccessKey, Accesses, Activity, Sample};
 use crate::wave::WaveAccess;
 use crate::{banks, transactions};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use wavegrind_engine::AccessKind;
 use wavegrind_engine::observer::{Access, Control, Detail, Layout, Observer, Sink};
 use wavegrind_findings::Location;
@@ -15,12 +16,42 @@ use wavegrind_machine::profile::{Lds, Profile};
 
 pub struct Counter {
     /// The kernel's position in the report.
-    kernel: usize,
+    pub(crate) kernel: usize,
+    /// What a later launch must have in order to take these counts.
+    pub(crate) signature: Option<Signature>,
     lds: Lds,
     transaction: u64,
     layout: OnceLock<Layout>,
     /// What each sink has counted.
     tallies: Mutex<Vec<Tally>>,
+}
+
+/// What some launches of one kernel come to.
+#[derive(Debug, Default)]
+pub struct Counts {
+    pub sites: Arc<[Option<Location>]>,
+    /// By site, as is the next.
+    pub statements: Vec<Activity>,
+    pub accesses: FxHashMap<(u32, AccessKey), Accesses>,
+}
+
+impl Counts {
+    pub fn add(&mut self, other: &Self) {
+        if self.sites.is_empty() {
+            self.sites = other.sites.clone();
+        }
+        self.add_statements(&other.statements);
+        other.accesses.iter().for_each(|(key, &found)| self.add_accesses(key.clone(), found));
+    }
+
+    fn add_statements(&mut self, statements: &[Activity]) {
+        self.statements.resize(self.sites.len(), Activity::default());
+        self.statements.iter_mut().zip(statements).for_each(|(all, &more)| *all += more);
+    }
+
+    fn add_accesses(&mut self, key: (u32, AccessKey), found: Accesses) {
+        self.accesses.entry(key).and_modify(|known| *known += found).or_insert(found);
+    }
 }
 
 #[derive(Default)]
@@ -39,10 +70,10 @@ struct GroupCounter<'a> {
 }
 
 impl Counter {
-    pub(crate) fn new(card: &Profile, kernel: usize) -> Self {
+    pub(crate) fn new(card: &Profile, kernel: usize, signature: Option<Signature>) -> Self {
         let lds = card.lds.clone();
         let transaction = card.memory.transaction.into();
-        Self { kernel, lds, transaction, layout: OnceLock::new(), tallies: Mutex::default() }
+        Self { kernel, signature, lds, transaction, layout: OnceLock::new(), tallies: Mutex::default() }
     }
 
     /// What the launch must run under.
@@ -50,25 +81,18 @@ impl Counter {
         Control { observer: Some(self), detail: Detail::Statements, ..Control::default() }
     }
 
-    /// Adds the counts to their lines.
-    pub(crate) fn add_to(self, report: &mut Report) {
-        let kernel = &mut report.kernels[self.kernel];
-        let Some(Layout { sites, objects, .. }) = self.layout.into_inner() else { return };
+    pub(crate) fn into_counts(self) -> Counts {
+        let Some(Layout { sites, objects, .. }) = self.layout.into_inner() else { return Counts::default() };
+        let mut counts = Counts { sites: sites.clone(), ..Counts::default() };
         for Tally { statements, accesses } in self.tallies.into_inner() {
-            for (at, activity) in sites.iter().zip(statements).filter_map(|(at, found)| Some((at.as_ref()?, found))) {
-                line(kernel, at).activity += activity;
-            }
+            counts.add_statements(&statements);
             for ((site, object), (mode, found)) in accesses {
                 let (Some(at), object) = (&sites[site as usize], &objects[object]) else { continue };
-                let key = AccessKey::new(at.column, mode, object.space, &object.name);
-                line(kernel, at).accesses.entry(key).and_modify(|known| *known += found).or_insert(found);
+                counts.add_accesses((site, AccessKey::new(at.column, mode, object.space, &object.name)), found);
             }
         }
+        counts
     }
-}
-
-fn line<'a>(kernel: &'a mut Kernel, at: &Location) -> &'a mut Line {
-    kernel.lines.entry((at.file.clone(), at.line)).or_insert_with(|| Line { text: at.text.clone(), ..Line::default() })
 }
 
 impl Observer for Counter {

@@ -1,27 +1,56 @@
 //! The profile as JSON. Its fields are a contract: they may be added to, and never changed.
 
 use crate::occupancy::Occupancy;
-use crate::report::{AccessKey, Accesses, Kernel, Line, Report, Transfer};
+use crate::ranking::Ranked;
+use crate::report::{AccessKey, Accesses, Kernel, Line, LineKey, Report, SmallGrids, Transfer};
 use crate::wave::Cost;
+use crate::{View, advice};
 use serde_json::{Value, json};
 
-const VERSION: u64 = 1;
+pub(crate) const VERSION: u64 = 1;
 
-pub fn write(report: &Report) -> String {
+pub fn write(report: &Report, view: &View) -> String {
     let kernels = report.kernels.iter().map(kernel);
     let transfers = report.transfers.iter().map(transfer);
-    let all =
-        json!({ "version": VERSION, "kernels": Value::from_iter(kernels), "transfers": Value::from_iter(transfers) });
+    let all = json!({
+        "version": VERSION,
+        "costliest": Value::from_iter(view.costliest(report).into_iter().map(|line| ranked(line, report.cycles()))),
+        "kernels": Value::from_iter(kernels),
+        "transfers": Value::from_iter(transfers),
+    });
     format!("{all:#}\n")
 }
 
+fn ranked(Ranked { kernel, key, line, cycles }: Ranked, all: f64) -> Value {
+    let (file, number) = line.place(key);
+    let advice = advice::for_line(kernel, line);
+    json!({
+        "kernel": kernel.name,
+        "file": file,
+        "line": number,
+        "text": line.text,
+        "cycles": cycles,
+        "share": cycles / all,
+        "cause": advice.cause,
+        "advice": advice.remedy,
+    })
+}
+
+fn small_grids(SmallGrids { launches, groups, wavefronts }: SmallGrids) -> Value {
+    json!({ "launches": launches, "groups": groups, "wavefronts": wavefronts })
+}
+
 fn kernel(kernel: &Kernel) -> Value {
-    let lines = kernel.lines.iter().map(|(place, found)| line(found.place(place), found, kernel.wavefront_width));
+    let lines = kernel.lines.iter().map(|(key, found)| line(kernel, key, found));
     json!({
         "name": kernel.name,
         "device": kernel.device,
         "wavefront_width": kernel.wavefront_width,
         "launches": kernel.launches(),
+        "repeated_launches": kernel.repeated,
+        "small_grids": kernel.small_grids.map(small_grids),
+        "cycles": kernel.cycles(),
+        "arithmetic": kernel.arithmetic(),
         "lane_utilisation": kernel.activity().utilisation(kernel.wavefront_width),
         "transactions": cost(kernel.cost(false)),
         "lds_cycles": cost(kernel.cost(true)),
@@ -47,14 +76,17 @@ fn occupancy((shape, launches): &(Occupancy, u64)) -> Value {
     })
 }
 
-fn line((file, number): &(String, u32), line: &Line, width: u32) -> Value {
+fn line(kernel: &Kernel, key: &LineKey, line: &Line) -> Value {
+    let (file, number) = line.place(key);
     json!({
         "file": file,
         "line": number,
         "text": line.text,
+        "cycles": kernel.cycles_of(line).total(),
+        "arithmetic": line.arithmetic,
         "executions": line.activity.executions,
         "active_lanes": line.activity.lanes,
-        "lane_utilisation": line.activity.utilisation(width),
+        "lane_utilisation": line.activity.utilisation(kernel.wavefront_width),
         "transactions": cost(line.cost(false)),
         "lds_cycles": cost(line.cost(true)),
         "bank_conflicts": line.cost(true).excess(),

@@ -6,11 +6,14 @@ use crate::wave::Cost;
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 use std::sync::Arc;
-use wavegrind_command::Recipe;
+use wavegrind_command::{Grid, Recipe};
 use wavegrind_engine::AccessKind;
 use wavegrind_findings::text::counted;
 use wavegrind_ir::Space;
-use wavegrind_machine::Route;
+use wavegrind_machine::{Profile, Route};
+
+/// What a unit's path to memory moves in a cycle, between its cache's rate and its share of the card's.
+const MEMORY_BYTES_PER_CYCLE: f64 = 16.0;
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -36,8 +39,47 @@ pub struct Kernel {
     pub recipe: Arc<Recipe>,
     /// Each with its number of launches.
     pub shapes: Vec<(Occupancy, u64)>,
-    /// By file name and line number, as the compiler has them.
-    pub lines: BTreeMap<(String, u32), Line>,
+    /// The launches that took the counts of an earlier one.
+    pub repeated: u64,
+    /// The card's compute units, and all its SIMDs.
+    pub units: u64,
+    pub simds: u64,
+    pub small_grids: Option<SmallGrids>,
+    /// What an operation of a wavefront and a memory transaction take of a unit's time.
+    cycles_per_operation: f64,
+    cycles_per_transaction: f64,
+    pub lines: BTreeMap<LineKey, Line>,
+}
+
+/// The launches that leave some of the card idle, and the largest of them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SmallGrids {
+    pub launches: u64,
+    pub groups: u64,
+    pub wavefronts: u64,
+}
+
+/// A line as the compiler has it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LineKey {
+    pub file: String,
+    pub number: u32,
+    /// Which of its statements, from 0, if it is so long that it is laid out.
+    pub row: usize,
+}
+
+/// An estimate of what some work takes of a compute unit's time, for ranking.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cycles {
+    pub arithmetic: f64,
+    pub memory: f64,
+    pub lds: f64,
+}
+
+impl Cycles {
+    pub fn total(self) -> f64 {
+        self.arithmetic + self.memory + self.lds
+    }
 }
 
 #[derive(Debug, Default)]
@@ -46,6 +88,8 @@ pub struct Line {
     /// Its file and line in the user's terms, where those differ.
     pub home: Option<(String, u32)>,
     pub activity: Activity,
+    /// Operations of whole wavefronts.
+    pub arithmetic: u64,
     pub accesses: BTreeMap<AccessKey, Accesses>,
 }
 
@@ -56,7 +100,7 @@ pub struct Activity {
     pub lanes: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct AccessKey {
     pub column: u32,
     pub op: &'static str,
@@ -81,13 +125,24 @@ pub struct Sample {
 }
 
 impl Report {
-    /// Lets `find` say where each line lies, given its file's name and text and its number.
-    pub fn locate(&mut self, mut find: impl FnMut(&str, &str, u32) -> Option<(String, u32)>) {
+    /// Lets `find` say where lines lie, given their file's name and text and their numbers.
+    pub fn locate(&mut self, mut find: impl FnMut(&str, &str, &[u32]) -> Vec<Option<(String, u32)>>) {
         for Kernel { recipe, lines, .. } in &mut self.kernels {
-            for ((file, number), line) in lines {
-                line.home = find(file, &file_text(recipe, file), *number);
+            for lines in Vec::from_iter(lines).chunk_by_mut(|one, next| one.0.file == next.0.file) {
+                let file = &lines[0].0.file;
+                let homes =
+                    find(file, &file_text(recipe, file), &Vec::from_iter(lines.iter().map(|(key, _)| key.number)));
+                lines.iter_mut().zip(homes).for_each(|((_, line), home)| line.home = home);
             }
         }
+    }
+
+    pub fn has_kernels(&self) -> bool {
+        !self.kernels.is_empty()
+    }
+
+    pub(crate) fn cycles(&self) -> f64 {
+        self.kernels.iter().map(Kernel::cycles).sum()
     }
 }
 
@@ -103,7 +158,35 @@ pub fn file_text(recipe: &Recipe, file: &str) -> String {
 }
 
 impl Kernel {
-    pub fn count_launch(&mut self, shape: Occupancy) {
+    pub fn new(name: &str, card: &Profile, recipe: Arc<Recipe>) -> Self {
+        let compute = &card.compute;
+        let lanes_per_cycle = f64::from(compute.simds_per_unit) * f64::from(compute.simd_width);
+        Self {
+            name: name.into(),
+            device: card.id.clone(),
+            wavefront_width: compute.wavefront_width,
+            recipe,
+            shapes: Vec::new(),
+            repeated: 0,
+            units: compute.units.into(),
+            simds: u64::from(compute.units) * u64::from(compute.simds_per_unit),
+            small_grids: None,
+            cycles_per_operation: f64::from(compute.wavefront_width) / lanes_per_cycle.max(1.0),
+            cycles_per_transaction: f64::from(card.memory.transaction) / MEMORY_BYTES_PER_CYCLE,
+            lines: BTreeMap::new(),
+        }
+    }
+
+    pub fn count_launch(&mut self, shape: Occupancy, grid: &Grid) {
+        let along = |axis: usize| grid.global[axis].div_ceil(grid.local[axis].max(1).into());
+        let groups = (0..3).map(along).fold(1, u64::saturating_mul);
+        let items = grid.local.into_iter().fold(1, u32::saturating_mul);
+        let wavefronts = groups.saturating_mul(items.div_ceil(self.wavefront_width).into());
+        if groups < self.units || wavefronts < self.simds {
+            let small = self.small_grids.get_or_insert_default();
+            small.launches += 1;
+            (small.wavefronts, small.groups) = (small.wavefronts, small.groups).max((wavefronts, groups));
+        }
         match self.shapes.iter_mut().find(|(known, _)| *known == shape) {
             Some((_, launches)) => *launches += 1,
             None => self.shapes.push((shape, 1)),
@@ -118,6 +201,22 @@ impl Kernel {
         let mut all = Activity::default();
         self.lines.values().for_each(|line| all += line.activity);
         all
+    }
+
+    pub fn arithmetic(&self) -> u64 {
+        self.lines.values().map(|line| line.arithmetic).sum()
+    }
+
+    pub fn cycles(&self) -> f64 {
+        self.lines.values().map(|line| self.cycles_of(line).total()).sum()
+    }
+
+    pub fn cycles_of(&self, line: &Line) -> Cycles {
+        Cycles {
+            arithmetic: line.arithmetic as f64 * self.cycles_per_operation,
+            memory: line.cost(false).actual as f64 * self.cycles_per_transaction,
+            lds: line.cost(true).actual as f64,
+        }
     }
 
     /// Of all its accesses to local memory, or of all others.
@@ -136,8 +235,8 @@ impl Line {
     }
 
     /// Its file and number, given the compiler's.
-    pub fn place<'a>(&'a self, compiled: &'a (String, u32)) -> &'a (String, u32) {
-        self.home.as_ref().unwrap_or(compiled)
+    pub fn place<'a>(&'a self, compiled: &'a LineKey) -> (&'a str, u32) {
+        self.home.as_ref().map_or((&compiled.file, compiled.number), |(file, number)| (file, *number))
     }
 }
 

@@ -1,39 +1,159 @@
-//! The profile as annotated source.
+//! The profile as text: the lines that cost most, and then annotated source.
 
 use crate::occupancy::Occupancy;
-use crate::report::{AccessKey, Accesses, Kernel, Line, Report, Transfer, file_text};
+use crate::ranking::Ranked;
+use crate::report::{Kernel, Line, LineKey, Report, Transfer, file_text};
 use crate::wave::Cost;
-use rustc_hash::FxHashMap;
-use wavegrind_findings::text::{counted, printable};
+use crate::{View, advice};
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavegrind_findings::text::{abridged, counted, printable};
 
 /// The most lines without counts that are shown between two with counts.
 const MAX_GAP: u32 = 8;
 
-pub fn write(report: &Report) -> String {
-    let mut parts: Vec<Vec<String>> = report.kernels.iter().map(kernel).collect();
-    if parts.is_empty() {
+/// Unless the whole is wanted: how many rows the kernels may fill, and how many kinds of transfer are listed.
+const KERNEL_ROWS: usize = 200;
+const TRANSFERS: usize = 10;
+
+pub fn write(report: &Report, view: &View) -> String {
+    let mut parts = vec![costliest(report, view), small_grids(report)];
+    parts.extend(kernels(report, view));
+    if report.kernels.is_empty() {
         parts.push(vec!["No kernel was launched.".into()]);
     }
     if !report.transfers.is_empty() {
-        parts.push(transfers(&report.transfers));
+        parts.push(transfers(&report.transfers, if view.is_whole { usize::MAX } else { TRANSFERS }));
     }
-    printable(&parts.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n"))
+    let parts = parts.iter().filter(|lines| !lines.is_empty());
+    printable(&Vec::from_iter(parts.map(|lines| lines.join("\n") + "\n")).join("\n"))
 }
 
-fn kernel(kernel: &Kernel) -> Vec<String> {
-    let width = kernel.wavefront_width;
+/// With at most three digits, as in `12.3M`.
+pub(crate) fn brief(count: f64) -> String {
+    let mut scaled = [("", 1.0), ("k", 1e3), ("M", 1e6), ("G", 1e9), ("T", 1e12)]
+        .into_iter()
+        .map(|(prefix, unit)| (prefix, count / unit));
+    match scaled.find(|&(_, value)| value < 999.5).unwrap_or(("P", count / 1e15)) {
+        (prefix, value) if prefix.is_empty() || value >= 99.95 => format!("{value:.0}{prefix}"),
+        (prefix, value) => format!("{value:.1}{prefix}"),
+    }
+}
+
+fn share(cycles: f64, all: f64) -> String {
+    format!("{:.1}%", 100.0 * cycles / all.max(f64::MIN_POSITIVE))
+}
+
+fn costliest(report: &Report, view: &View) -> Vec<String> {
+    let lines = view.costliest(report);
+    let all = report.cycles();
+    let mut out = Vec::new();
+    if !lines.is_empty() {
+        let count = counted(lines.len() as u64, "line");
+        out.push(format!("the {count} of highest cost, out of an estimated {} cycles of compute units", brief(all)));
+    }
+    for (Ranked { kernel, key, line, cycles }, rank) in lines.into_iter().zip(1..) {
+        let (file, number) = line.place(key);
+        let advice = advice::for_line(kernel, line);
+        out.push(format!("{rank:>3}. {:>6}  {file}:{number} in `{}`", share(cycles, all), kernel.name));
+        let details = [format!("| {}", line.text.trim()), advice.cause, format!("help: {}", advice.remedy)];
+        out.extend(details.map(|text| format!("{:13}{text}", "")));
+    }
+    out
+}
+
+fn by_cost(report: &Report) -> Vec<&Kernel> {
+    let mut kernels = Vec::from_iter(report.kernels.iter().map(|kernel| (kernel.cycles(), kernel)));
+    kernels.sort_by(|a, b| b.0.total_cmp(&a.0));
+    kernels.into_iter().map(|(_, kernel)| kernel).collect()
+}
+
+fn small_grids(report: &Report) -> Vec<String> {
+    let mut named = FxHashSet::default();
+    let is_new_and_small = |kernel: &&Kernel| kernel.small_grids.is_some() && named.insert(kernel.name.clone());
+    let small = Vec::from_iter(by_cost(report).into_iter().filter(is_new_and_small));
+    if small.is_empty() {
+        return Vec::new();
+    }
+    vec![
+        format!(
+            "the grid is too small to fill the card in {}",
+            abridged(small.iter().map(|kernel| format!("`{}`", kernel.name)), 5)
+        ),
+        "  help: split the work among more work-items and groups, or do several problems in one launch".into(),
+    ]
+}
+
+/// The costliest first. Those whose source there is no room for get a row each.
+fn kernels(report: &Report, view: &View) -> Vec<Vec<String>> {
+    let all = report.cycles();
+    let mut parts = Vec::new();
+    let mut others = Vec::new();
+    let mut room = if view.is_whole { usize::MAX } else { KERNEL_ROWS };
+    for kernel in by_cost(report) {
+        let mut rows = heading(kernel, all);
+        let lines = Vec::from_iter(kernel.lines.iter().filter(|(key, line)| (view.wants_file)(line.place(key).0)));
+        for lines in lines.chunk_by(|(a, first), (b, second)| a.file == b.file && first.place(a).0 == second.place(b).0)
+        {
+            rows.push(String::new());
+            source(kernel, lines, &mut rows);
+        }
+        if lines.is_empty() && !kernel.lines.is_empty() {
+            continue;
+        }
+        // A kernel that was asked for by name is shown, however long.
+        if (rows.len() <= room && others.is_empty()) || report.kernels.len() == 1 {
+            room = room.saturating_sub(rows.len());
+            parts.push(rows);
+        } else {
+            others.push(summary(kernel, all));
+        }
+    }
+    if !others.is_empty() {
+        let title = "kernels whose source is left out; `--kernel NAME` shows one, and `--all` shows all".into();
+        let head = summary_row(["cost", "launches", "lanes", "arithmetic", "memory", "LDS", "kernel"]);
+        parts.push([title, head].into_iter().chain(others).collect());
+    }
+    parts
+}
+
+fn summary_row([cost, launches, lanes, arithmetic, memory, lds, name]: [&str; 7]) -> String {
+    format!("{cost:>8} {launches:>8} {lanes:>5} {arithmetic:>10} {memory:>14} {lds:>14}  {name}")
+}
+
+fn summary(kernel: &Kernel, all: f64) -> String {
+    let traffic = |local| match kernel.cost(local) {
+        Cost { actual: 0, .. } => String::new(),
+        cost => format!("{} ({})", brief(cost.actual as f64), ratio(cost)),
+    };
+    summary_row([
+        &share(kernel.cycles(), all),
+        &kernel.launches().to_string(),
+        &kernel.activity().utilisation(kernel.wavefront_width).map(percent).unwrap_or_default(),
+        &brief(kernel.arithmetic() as f64),
+        &traffic(false),
+        &traffic(true),
+        &kernel.name,
+    ])
+}
+
+fn heading(kernel: &Kernel, all: f64) -> Vec<String> {
     let launches = counted(kernel.launches(), "launch");
-    let mut out = vec![format!("kernel `{}` on {}: {launches}", kernel.name, kernel.device)];
+    let share = share(kernel.cycles(), all);
+    let mut out = vec![format!("kernel `{}` on {}: {launches}, {share} of the cost", kernel.name, kernel.device)];
     out.extend(kernel.shapes.iter().map(|(shape, _)| occupancy(shape)));
-    out.extend(kernel.activity().utilisation(width).map(|share| format!("  {} of lanes are active", percent(share))));
+    out.extend(kernel.small_grids.map(|small| {
+        let [launches, groups, wavefronts] =
+            [(small.launches, "launch"), (small.groups, "group"), (small.wavefronts, "wavefront")]
+                .map(|(count, noun)| counted(count, noun));
+        let card = format!("{} units and {} SIMDs", kernel.units, kernel.simds);
+        format!("  the grid is too small in {launches}: at most {groups} and {wavefronts}, for {card}")
+    }));
+    let active = kernel.activity().utilisation(kernel.wavefront_width);
+    out.extend(active.map(|share| format!("  {} of lanes are active", percent(share))));
+    out.push(format!("  {} of wavefronts", counted(kernel.arithmetic(), "arithmetic operation")));
     for (local, what) in [(false, "memory transaction"), (true, "LDS cycle")] {
         let Cost { actual, ideal } = kernel.cost(local);
         out.extend((actual > 0).then(|| format!("  {}, against an ideal of {ideal}", counted(actual, what))));
-    }
-    let lines: Vec<_> = kernel.lines.iter().collect();
-    for lines in lines.chunk_by(|(a, first), (b, second)| a.0 == b.0 && first.place(a).0 == second.place(b).0) {
-        out.push(String::new());
-        source(kernel, lines, &mut out);
     }
     out
 }
@@ -49,67 +169,58 @@ fn occupancy(shape: &Occupancy) -> String {
     format!("{group}: a unit holds {groups} ({}{of} wavefronts), limited by {limit}", resident.wavefronts)
 }
 
-fn percent(share: f64) -> String {
+pub(crate) fn percent(share: f64) -> String {
     // Rounded down, so that 100% means all.
     format!("{}%", (share * 100.0).floor())
 }
 
-fn row([runs, lanes, memory, lds, number]: [&str; 5], text: &str) -> String {
-    format!("{runs:>10} {lanes:>5} {memory:>7} {lds:>7} {number:>5} | {text}").trim_end().into()
+fn row([runs, lanes, arithmetic, memory, lds, number]: [&str; 6], text: &str) -> String {
+    format!("{runs:>10} {lanes:>5} {arithmetic:>6} {memory:>7} {lds:>7} {number:>5} | {text}").trim_end().into()
 }
 
 /// Lines of one file, with those between them.
-fn source(kernel: &Kernel, lines: &[(&(String, u32), &Line)], out: &mut Vec<String>) {
+fn source(kernel: &Kernel, lines: &[(&LineKey, &Line)], out: &mut Vec<String>) {
     let (first, line) = lines[0];
-    let text = file_text(&kernel.recipe, &first.0);
+    let text = file_text(&kernel.recipe, &first.file);
     let text: Vec<&str> = text.lines().collect();
     let text_at = |number: u32| text.get(number.checked_sub(1)? as usize).copied();
-    out.push(row(["runs", "lanes", "memory", "LDS", ""], &line.place(first).0));
+    out.push(row(["runs", "lanes", "arith", "memory", "LDS", ""], line.place(first).0));
     let mut shown = 0;
     for &(compiled, line) in lines {
-        let number = compiled.1;
+        let number = compiled.number;
         let home = line.place(compiled).1;
         // After #line, the numbers are not the text's.
-        let gap = if text_at(number) == Some(line.text.as_str()) { number - shown - 1 } else { 0 };
+        let gap = if text_at(number) == Some(line.text.as_str()) { number.saturating_sub(shown + 1) } else { 0 };
         let context = if shown > 0 && gap <= MAX_GAP { gap } else { gap.min(2) }.min(home.saturating_sub(1));
-        if shown > 0 && shown + context + 1 != number {
-            out.push(row(["", "", "", "", "..."], ""));
+        if shown > 0 && shown + context + 1 < number {
+            out.push(row(["", "", "", "", "", "..."], ""));
         }
         for back in (1..=context).rev() {
-            out.push(row(["", "", "", "", &(home - back).to_string()], text_at(number - back).unwrap_or_default()));
+            out.push(row(["", "", "", "", "", &(home - back).to_string()], text_at(number - back).unwrap_or_default()));
         }
         annotate(line, home, kernel.wavefront_width, out);
         shown = number;
     }
 }
 
-fn annotate(line: &Line, number: u32, width: u32, out: &mut Vec<String>) {
-    let ratio = |Cost { actual, ideal }| {
-        if ideal == 0 { String::new() } else { format!("{:.1}x", actual as f64 / ideal as f64) }
-    };
-    let share = line.activity.utilisation(width);
-    let runs = share.map_or(String::new(), |_| line.activity.executions.to_string());
-    let (lanes, [memory, lds]) =
-        (share.map_or(String::new(), percent), [false, true].map(|local| ratio(line.cost(local))));
-    out.push(row([&runs, &lanes, &memory, &lds, &number.to_string()], &line.text));
-    let indent = &line.text[..line.text.len() - line.text.trim_start().len()];
-    let wasteful = line.accesses.iter().filter(|(_, found)| found.cost.excess() > 0);
-    out.extend(wasteful.map(|(key, found)| row([""; 5], &format!("{indent}^ {}", waste(key, found)))));
+fn ratio(Cost { actual, ideal }: Cost) -> String {
+    if ideal == 0 { String::new() } else { format!("{:.1}x", actual as f64 / ideal as f64) }
 }
 
-fn waste(key: &AccessKey, found: &Accesses) -> String {
-    let Cost { actual, ideal } = found.worst.cost;
-    let verdict = match key.is_local() {
-        true => "bank conflicts in",
-        false if actual >= 2 * ideal && actual > ideal + 1 => "uncoalesced",
-        false => "partly coalesced",
-    };
-    let object = if key.object.is_empty() { format!("{} memory", key.space) } else { format!("`{}`", key.object) };
-    format!("{verdict} {} of {object}, {} (ideal {ideal})", key.op, found.describe(key))
+fn annotate(line: &Line, number: u32, width: u32, out: &mut Vec<String>) {
+    let share = line.activity.utilisation(width);
+    let runs = share.map_or(String::new(), |_| line.activity.executions.to_string());
+    let lanes = share.map_or(String::new(), percent);
+    let arithmetic = if line.arithmetic == 0 { String::new() } else { brief(line.arithmetic as f64) };
+    let [memory, lds] = [false, true].map(|local| ratio(line.cost(local)));
+    out.push(row([&runs, &lanes, &arithmetic, &memory, &lds, &number.to_string()], &line.text));
+    let indent = &line.text[..line.text.len() - line.text.trim_start().len()];
+    let wasteful = line.accesses.iter().filter(|(_, found)| found.cost.excess() > 0);
+    out.extend(wasteful.map(|(key, found)| row([""; 6], &format!("{indent}^ {}", advice::waste(key, found)))));
 }
 
 /// One line for all that are alike, in the order of their first commands.
-fn transfers(transfers: &[Transfer]) -> Vec<String> {
+fn transfers(transfers: &[Transfer], most: usize) -> Vec<String> {
     let mut alike = FxHashMap::<_, (&Transfer, u64)>::default();
     for transfer in transfers {
         alike.entry((&transfer.call, &transfer.device, &transfer.route)).or_insert((transfer, 0)).1 += 1;
@@ -123,5 +234,7 @@ fn transfers(transfers: &[Transfer]) -> Vec<String> {
             counted(route.bytes as u64, "byte")
         )
     };
-    ["transfers".into()].into_iter().chain(alike.into_iter().map(describe)).collect()
+    let more = alike.len().checked_sub(most).filter(|&more| more > 0);
+    let more = more.map(|more| format!("  and {}; `--all` shows them", counted(more as u64, "more kind")));
+    ["transfers".into()].into_iter().chain(alike.into_iter().take(most).map(describe)).chain(more).collect()
 }

@@ -40,6 +40,7 @@ impl Recorder {
             quirks: config.quirks.clone(),
             checks: config.checks,
             kernels: config.kernels.clone(),
+            except_kernels: config.except_kernels.clone(),
             loop_budget: config.loop_budget,
             strict: config.strict,
             lockstep: config.lockstep,

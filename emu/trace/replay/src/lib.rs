@@ -19,3 +19,4 @@ pub use replayer::{Difference, Mismatch, Replayed, Replayer};
 pub use setup::Setup;
 pub use stage::{Executed, Stage};
 pub use summary::summary;
+pub use wavegrind_record::Stretch;

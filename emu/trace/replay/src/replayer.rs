@@ -7,6 +7,7 @@ use std::sync::Arc;
 use wavegrind_command::{Command, MemoryId, Work};
 use wavegrind_engine::observer::Control;
 use wavegrind_machine::{Outcome, limits};
+use wavegrind_session::coverage::News;
 use wavegrind_trace::{Patch, Process, Step, Trace};
 
 pub struct Replayer {
@@ -30,6 +31,7 @@ pub struct Replayed {
     /// Empty for a command that had failed when it was recorded, or fails now.
     pub outcome: Outcome,
     pub mismatches: Vec<Mismatch>,
+    pub coverage: Option<News>,
 }
 
 pub enum Mismatch {
@@ -125,12 +127,14 @@ impl Replayer {
         let (step, stage) = self.upcoming()?;
         let refusal = refusal(&trace.processes()[process], stage, &step);
         let mut outcome = Outcome::default();
+        let mut coverage = None;
         let mut mismatches = Vec::from_iter(refusal.map(Mismatch::Failed));
         if step.status == 0 && mismatches.is_empty() {
             let Executed { outcome: result, host_after } = stage.execute(&step, control)?;
             stage.account(&step, result.as_ref().err())?;
             match result {
                 Ok(own) => {
+                    coverage = stage.machine.coverage_news(&step.command);
                     (mismatches, outcome) = (compare(&trace, stage, (index, &step), host_after, &own.printed)?, own)
                 }
                 Err(error) => mismatches.push(Mismatch::Failed(error.to_string())),
@@ -147,7 +151,7 @@ impl Replayer {
         outcome.findings.retain(|finding| self.setups[process].config.wants(finding));
         self.position += 1;
         self.stages.entry(process).and_modify(|progress| progress.reached = index + 1);
-        Ok(Replayed { index, step, outcome, mismatches })
+        Ok(Replayed { index, step, outcome, mismatches, coverage })
     }
 }
 

@@ -28,11 +28,21 @@ impl Setup {
         };
         let profiles = process.devices.iter().map(|device| profile(device).map_err(Error::Profile));
         let profiles = profiles.collect::<Result<_>>()?;
-        let Process { quirks, kernels, loop_budget, strict, lockstep, schedule, .. } = process.clone();
+        let Process { quirks, kernels, except_kernels, loop_budget, strict, lockstep, schedule, .. } = process.clone();
         let checks = if process.is_emulated() { process.checks } else { Checks::ALL };
         Ok(Self {
             profiles,
-            config: Config { quirks, checks, kernels, loop_budget, strict, lockstep, schedule, ..default },
+            config: Config {
+                quirks,
+                checks,
+                kernels,
+                except_kernels,
+                loop_budget,
+                strict,
+                lockstep,
+                schedule,
+                ..default
+            },
         })
     }
 }

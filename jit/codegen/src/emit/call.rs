@@ -62,6 +62,7 @@ impl Emitter<'_, '_> {
                 self.call(summarizer as usize, &[index, summary, self.mask], None);
             }
             Op::LanesLess => self.compare_lanes(inst),
+            Op::Reach(ref reach) => self.reach(inst, reach),
             Op::Guard(_) => {
                 let condition = self.scalar(inst.args[0]).value.low;
                 self.report(self.plan.site_number(block, index), condition);

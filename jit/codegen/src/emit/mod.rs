@@ -4,6 +4,7 @@ mod arith;
 mod call;
 mod control;
 mod lanes;
+mod reach;
 mod scalars;
 mod shadow;
 mod solo;
@@ -16,6 +17,7 @@ use cranelift::codegen::isa::TargetFrontendConfig;
 use cranelift::prelude::{AbiParam, FunctionBuilder, FunctionBuilderContext, JumpTableData};
 use rustc_hash::FxHashMap;
 use shadow::Shadowed;
+use std::sync::atomic::AtomicBool;
 use wavegrind_ir::Value;
 
 struct Emitter<'a, 'f> {
@@ -23,6 +25,7 @@ struct Emitter<'a, 'f> {
     plan: &'a Plan,
     taint: &'a Taint,
     bindings: &'a [Binding],
+    reached: &'a [AtomicBool],
     /// A recent copy of the pinned register, which always holds it.
     frame: cl::Value,
     /// The lanes that are running.
@@ -45,6 +48,7 @@ pub fn emit(
     plan: &Plan,
     taint: &Taint,
     bindings: &[Binding],
+    reached: &[AtomicBool],
 ) -> Vec<Box<ShadowCall>> {
     function.signature.params = [types::I64, types::I64, types::I64, types::I32].map(AbiParam::new).into();
     function.signature.returns = vec![AbiParam::new(types::I32)];
@@ -67,6 +71,7 @@ pub fn emit(
         plan,
         taint,
         bindings,
+        reached,
         frame,
         mask,
         scalars: FxHashMap::default(),

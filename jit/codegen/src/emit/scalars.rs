@@ -76,6 +76,9 @@ impl<'f> Emitter<'_, 'f> {
     pub fn scalar_inst(&mut self, block: Block, index: usize) {
         let function = self.plan.function();
         let inst = &function.blocks[block].insts[index];
+        if let Op::Reach(reach) = &inst.op {
+            return self.reach(inst, reach);
+        }
         let args: SmallVec<[Shadowed; 3]> = inst.args.iter().map(|&arg| self.scalar(arg)).collect();
         let Some(&result) = inst.results.first() else { return self.decide(block, index, args[0]) };
         let tainted = self.taint.has(result);

@@ -257,6 +257,13 @@ impl Attempt<'_, '_, '_> {
                 let at_fault = self.condition(inst.args[0]);
                 return self.divert_if(at_fault, self.give_up);
             }
+            // If the attempt gives up, the lanes go the same way again together.
+            Op::Reach(ref reach) => {
+                let conditions = Vec::from_iter(inst.args.iter().map(|&arg| self.value(arg)));
+                let lane = self.e.word(1);
+                self.e.refresh_frame();
+                return self.e.reach_with(lane, &conditions, reach);
+            }
             Op::Summarize => Op::Spread,
             Op::Library(function) => Op::Binary(replaced_operation(function).expect("the loop was chosen")),
             ref op => op.clone(),

@@ -217,7 +217,7 @@ impl<'a> Lives<'a> {
             let Some(call) = steps.call.map(|index| &data.insts[index]) else { continue };
             // Accesses and library functions take uniform operands from registers.
             let in_registers = call.op.accessed_space().is_some()
-                || matches!(call.op, Op::Library(_) | Op::Guard(Hazard::DivisionByZero));
+                || matches!(call.op, Op::Library(_) | Op::Reach(_) | Op::Guard(Hazard::DivisionByZero));
             plan.uses(call)
                 .for_each(|value| self.use_value(value, block, phase, !in_registers || self.is_array(value)));
             call.results.iter().for_each(|&result| self.define(result, block, phase, true));

@@ -67,8 +67,8 @@ fn place_lanes_and_calls(
         let varying_results = inst.results.iter().filter(|&&result| plan.is_varying(result)).count();
         match inst.op {
             Op::Query(_) | Op::Address { .. } => {}
-            Op::Decide if !needs_pending => scalars.push((index, phases.len())),
-            Op::Guard(_) if needs_pending => guards.push(index),
+            Op::Decide | Op::Reach(_) if !needs_pending => scalars.push((index, phases.len())),
+            Op::Guard(_) | Op::Reach(_) if needs_pending => guards.push(index),
             ref op
                 if *op != Op::Decide
                     && (is_site(op) || matches!(op, Op::Library(_) | Op::Summarize | Op::LanesLess)) =>

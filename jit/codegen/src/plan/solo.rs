@@ -94,7 +94,7 @@ fn cost(plan: &Plan, inst: &Inst) -> Option<(u32, u32)> {
         Op::Library(function) => replaced_operation(function).map(|_| (50, 6))?,
         Op::Summarize => (100, 0),
         Op::LanesLess => (40, 3),
-        Op::Address { .. } | Op::Spread | Op::Decide => (0, 0),
+        Op::Address { .. } | Op::Spread | Op::Decide | Op::Reach(_) => (0, 0),
         Op::Guard(_) => (3, 1),
         ref op if wavegrind_passes::is_site(op) => return None,
         _ => (if plan.is_varying(inst.results[0]) { 6 } else { 1 }, 1),

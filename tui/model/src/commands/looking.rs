@@ -74,7 +74,13 @@ impl Debugger {
             Some("lanes") => self.ready_for(rest)?.lane_table(rest)?,
             Some("breakpoints" | "watchpoints") => self.list_breakpoints(),
             Some("commands") => self.list_rows(|_| true, "The trace is empty."),
-            Some("findings") => self.list_rows(|what| matches!(what, What::Finding { .. }), "No findings."),
+            Some("findings") => {
+                let listed = self.list_rows(|what| matches!(what, What::Finding { .. }), "No findings.");
+                match self.timeline.suppressed() {
+                    0 => listed,
+                    count => format!("{listed}\n{count} suppressed."),
+                }
+            }
             Some(_) => self.list_rows(|what| matches!(what, What::Difference { .. }), "No differences."),
             None => bail!(unknown_name("topic", name, TOPICS)),
         })

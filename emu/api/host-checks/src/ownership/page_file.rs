@@ -39,12 +39,14 @@ impl PageFile {
     }
 
     fn create(size: usize) -> io::Result<Self> {
-        // SAFETY: the name is a C string, and the new descriptor has no other owner.
-        let file = match unsafe { libc::memfd_create(c"wavegrind-decoy".as_ptr(), libc::MFD_CLOEXEC) } {
-            -1 => return Err(io::Error::last_os_error()),
-            // SAFETY: as above.
-            descriptor => unsafe { File::from_raw_fd(descriptor) },
-        };
+        // SAFETY: the name is a C string, and the new descriptor has no other owner. Old releases of glibc have no
+        // function for it.
+        let file =
+            match unsafe { libc::syscall(libc::SYS_memfd_create, c"wavegrind-decoy".as_ptr(), libc::MFD_CLOEXEC) } {
+                -1 => return Err(io::Error::last_os_error()),
+                // SAFETY: as above.
+                descriptor => unsafe { File::from_raw_fd(descriptor as i32) },
+            };
         // All of it is allocated now: a page fault that finds no room would raise SIGBUS.
         // SAFETY: the call touches no memory.
         without_write_signals(|| match unsafe { libc::fallocate(file.as_raw_fd(), 0, 0, size as libc::off_t) } {

@@ -77,7 +77,7 @@ fn check_both_ways(case: &Case) -> (BTreeSet<Race>, Reference) {
     let analysis = Analysis::new(&module, 0, Detail::Optimize, Shortcuts::ALL).unwrap();
     let accesses = Accesses::new(&analysis);
     let checks = KernelChecks::new(&analysis);
-    let kernel = Kernel::new(analysis, |site| checks.audience(site)).unwrap();
+    let kernel = Kernel::new(analysis, Default::default(), |site| checks.audience(site)).unwrap();
     let variables = Variables::new(&module).unwrap();
     let launch = launch(case.shape, generated_arguments());
     let options = wavegrind_execution::Options {

@@ -64,10 +64,13 @@ record! {
         findings: Vec<Placed>,
         standings: Added<Vec<Standing>>,
         facts: Added<Vec<Facts>>,
+        tests: Added<Vec<InTest>>,
     }
     struct Placed { raw: Finding, locations: Vec<Location>, host: Vec<HostLine> }
     /// More of the finding that has the same place in its list.
     struct Standing { signature: Option<String>, fingerprints: Vec<String>, fails_run: bool }
+    /// Likewise.
+    struct InTest { name: Option<String>, is_allowed: bool }
 }
 
 choice! {
@@ -110,6 +113,7 @@ impl Stores<live::Process> for Process {
             quirks,
             checks,
             kernels,
+            except_kernels,
             loop_budget,
             strict,
             lockstep,
@@ -120,6 +124,7 @@ impl Stores<live::Process> for Process {
             (lockstep != 1).then(|| ("lockstep".into(), lockstep.to_string())),
             (!schedule.is_reference()).then(|| ("schedule".into(), schedule.to_string())),
         ];
+        let excepted = except_kernels.into_iter().map(|pattern| ("except-kernel".into(), pattern));
         Self {
             pid,
             program,
@@ -129,7 +134,7 @@ impl Stores<live::Process> for Process {
             checks: Stores::freeze(&checks),
             kernels,
             loop_budget,
-            settings: Added(settings.into_iter().flatten().collect()),
+            settings: Added(settings.into_iter().flatten().chain(excepted).collect()),
         }
     }
 
@@ -137,6 +142,7 @@ impl Stores<live::Process> for Process {
         let Self { pid, program, release, devices, quirks, checks, kernels, loop_budget, settings } = self;
         let setting = |name: &str| settings.0.iter().find(|(key, _)| key == name).map(|(_, value)| value);
         let lockstep = setting("lockstep").map_or(Some(1), |lanes| lanes.parse::<usize>().ok());
+        let excepted = settings.0.iter().filter(|(key, _)| key == "except-kernel");
         let schedule = setting("schedule").map(|name| name.parse()).transpose();
         Ok(live::Process {
             pid,
@@ -146,6 +152,7 @@ impl Stores<live::Process> for Process {
             quirks,
             checks: checks.thaw()?,
             kernels,
+            except_kernels: excepted.map(|(_, pattern)| pattern.clone()).collect(),
             loop_budget,
             strict: setting("strict").is_some_and(|value| value == "true"),
             lockstep: lockstep
@@ -216,6 +223,8 @@ impl Stores<file::Seal> for Seal {
             fingerprints: finding.fingerprints.clone(),
             fails_run: finding.fails_run,
         };
+        let in_test =
+            |finding: &live::Placed| InTest { name: finding.test.clone(), is_allowed: finding.is_allowed_by_test };
         Self {
             index: index.clone(),
             cut_short: ending.cut_short.clone(),
@@ -223,16 +232,20 @@ impl Stores<file::Seal> for Seal {
             findings: ending.findings.iter().map(placed).collect(),
             standings: Added(ending.findings.iter().map(standing).collect()),
             facts: Added(ending.findings.iter().map(|finding| Facts::of(&finding.raw)).collect()),
+            tests: Added(ending.findings.iter().map(in_test).collect()),
         }
     }
 
     fn thaw(self) -> Decoded<file::Seal> {
         let mut standings = self.standings.0.into_iter();
+        let mut tests = self.tests.0.into_iter();
         let placed = |Placed { raw, locations, host }| {
             let absent = Standing { signature: None, fingerprints: Vec::new(), fails_run: false };
             let Standing { signature, fingerprints, fails_run } = standings.next().unwrap_or(absent);
             let raw = wavegrind_findings::Finding { signature, ..raw.thaw()? };
-            Ok(live::Placed { raw, locations: locations.thaw()?, host: host.thaw()?, fingerprints, fails_run })
+            let InTest { name: test, is_allowed } = tests.next().unwrap_or(InTest { name: None, is_allowed: false });
+            let (locations, host) = (locations.thaw()?, host.thaw()?);
+            Ok(live::Placed { raw, locations, host, fingerprints, fails_run, test, is_allowed_by_test: is_allowed })
         };
         let mut findings = self.findings.into_iter().map(placed).collect::<Decoded<Vec<_>>>()?;
         Facts::restore(self.facts.0, findings.iter_mut().map(|finding| &mut finding.raw))?;
