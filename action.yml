@@ -64,4 +64,20 @@ runs:
         wavegrind run --report "$out/report.json" --sarif "$out/report.sarif" --markdown "$out/summary.md" \
             "${options[@]}" -- bash -eo pipefail -c "$COMMANDS" || status=$?
         [ ! -f "$out/summary.md" ] || cat "$out/summary.md" >>"$GITHUB_STEP_SUMMARY"
+        # GitHub wants paths from the repository's root, and would show suppressed results as open.
+        [ ! -f "$out/report.sarif" ] || python3 - "$out/report.sarif" <<'SCRIPT'
+        import json, os, pathlib, sys, urllib.parse
+        path = pathlib.Path(sys.argv[1])
+        log = json.loads(path.read_text())
+        run = log["runs"][0]
+        run["results"] = [result for result in run["results"] if not result["suppressions"]]
+        for result in run["results"]:
+            for location in result["locations"] + result["relatedLocations"]:
+                artifact = location["physicalLocation"]["artifactLocation"]
+                file = urllib.parse.unquote(urllib.parse.urlparse(artifact["uri"]).path)
+                from_root = os.path.relpath(file, os.path.realpath(os.environ["GITHUB_WORKSPACE"]))
+                if os.path.exists(file) and not from_root.startswith("../"):
+                    artifact["uri"] = urllib.parse.quote(from_root)
+        path.write_text(json.dumps(log))
+        SCRIPT
         exit $status

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 use wavegrind_files::Output;
 use wavegrind_files::document::{MAX_TEXT_BYTES, VERSION, read_file};
 use wavegrind_findings::text::printable;
-use wavegrind_report::Entry;
+use wavegrind_report::{Entry, Report};
 
 /// A new rule's comment quotes this much of a statement or a message.
 const QUOTED_CHARACTERS: usize = 100;
@@ -47,22 +47,18 @@ impl Baseline {
     }
 
     /// `read` has the suppressions that the run has obeyed.
-    pub fn write<'a>(
-        &self,
-        entries: impl Iterator<Item = &'a Entry>,
-        read: &Suppressions,
-        extent: Extent,
-    ) -> Result<()> {
+    pub fn write(&self, report: &Report, read: &Suppressions, extent: Extent) -> Result<()> {
         if extent == Extent::Void && self.output.exists() {
             terminal::say(format!("{} is left as it was, since nothing was checked", self.output.name().display()));
             return Ok(());
         }
-        let mut faults = Vec::from_iter(entries.filter(|entry| !entry.is_allowed()).flat_map(faults_of));
+        let mut faults = Vec::from_iter(report.findings().filter(|entry| !entry.is_allowed()).flat_map(faults_of));
         let old = self.old()?;
         // A run that failed may have stopped short of a rule's finding.
-        let mut text = renew(old.as_ref().unwrap_or(read), &mut faults, extent != Extent::Whole, true)?;
+        let may_be_needed = |rule: &Rule| extent != Extent::Whole || !rule.was_looked_for(report);
+        let mut text = renew(old.as_ref().unwrap_or(read), &mut faults, may_be_needed, true)?;
         if old.is_some() {
-            text += &renew(read, &mut faults, false, false)?;
+            text += &renew(read, &mut faults, |_| false, false)?;
         }
         let mut written = HashSet::new();
         for fault in faults.iter().filter(|(_, fingerprint)| written.insert(fingerprint)) {
@@ -77,8 +73,9 @@ fn faults_of(entry: &Entry) -> impl Iterator<Item = Fault<'_>> {
     entry.fingerprints.iter().cloned().chain(stand_in).map(move |fingerprint| (entry, fingerprint))
 }
 
-/// The text of the rules that match some of `faults`, which loses those. A file that `leads` keeps its other comments too.
-fn renew(file: &Suppressions, faults: &mut Vec<Fault>, keeps_all: bool, leads: bool) -> Result<String> {
+/// The text of the rules that it `keeps` or that match some of `faults`, which loses those. A file that `leads` keeps its
+/// other comments too.
+fn renew(file: &Suppressions, faults: &mut Vec<Fault>, keeps: impl Fn(&Rule) -> bool, leads: bool) -> Result<String> {
     let mut matched = BTreeMap::<usize, Vec<Fault>>::new();
     faults.retain(|fault @ (entry, fingerprint)| {
         let rules = HashSet::<usize>::from_iter(file.for_whole(entry).chain(file.for_fault(entry, fingerprint)));
@@ -90,7 +87,9 @@ fn renew(file: &Suppressions, faults: &mut Vec<Fault>, keeps_all: bool, leads: b
     head.place_version(&format!("version = {VERSION}"));
     let mut text = if leads { head.free.join("\n") + "\n" } else { String::new() };
     let mut above = head.above_next;
-    for (number, ((rule, bytes), Gap { after_previous, free, above_next })) in file.rules.iter().zip(gaps).enumerate() {
+    let mut touches_kept_rule = false;
+    for (number, ((rule, bytes), gap)) in file.rules.iter().zip(gaps).enumerate() {
+        let Gap { after_previous, free, above_next, is_tight } = gap;
         let own = &file.text[bytes.clone()];
         let tables = match matched.get(&number) {
             // A path of one machine means nothing on the next.
@@ -99,10 +98,14 @@ fn renew(file: &Suppressions, faults: &mut Vec<Fault>, keeps_all: bool, leads: b
                 let with_reason = |new| table(&Rule { reason: rule.reason.clone(), ..new });
                 by_fingerprint.into_values().map(with_reason).collect::<Result<_>>()?
             }
-            None if !keeps_all => Vec::new(),
+            None if !keeps(rule) => Vec::new(),
             _ if own.starts_with('{') => vec![table(rule)?],
             _ => vec![own.replace("\r\n", "\n")],
         };
+        if tables.is_empty() && touches_kept_rule {
+            text += &above;
+        }
+        touches_kept_rule = is_tight && !tables.is_empty();
         text.extend(tables.iter().map(|table| format!("\n{above}{table}{after_previous}\n")));
         if leads && !free.is_empty() {
             text += &format!("\n{}\n", free.join("\n"));

@@ -15,6 +15,9 @@ use wavegrind_findings::{Kind, Location, Severity};
 use wavegrind_report::{Entry, Report, Scope, short_path};
 use wavegrind_session::{Config, matches_any};
 
+/// The CMake module looks for these words.
+const TEST_FAILS: &str = "findings fail this test";
+
 /// The default one writes no file and hides nothing.
 #[derive(Default)]
 pub struct Reporter {
@@ -25,6 +28,7 @@ pub struct Reporter {
     /// Whether the command line has the last word on findings that failed an earlier run.
     overrules_earlier_runs: bool,
     is_silent: bool,
+    is_for_one_test: bool,
     settings: Option<String>,
     merged: u64,
     files: RefCell<ReportFiles>,
@@ -55,6 +59,15 @@ impl Reporter {
     /// For a command that merges this many reports.
     pub fn merging(reports: usize) -> Self {
         Self { merged: reports as u64, ..Self::default() }
+    }
+
+    /// For one of many tests, whose runner searches its output. It adds nothing to that unless there are findings.
+    pub fn for_one_test() -> Self {
+        Self { is_for_one_test: true, ..Self::default() }
+    }
+
+    pub fn is_for_one_test(&self) -> bool {
+        self.is_for_one_test
     }
 
     /// One that prints no finding.
@@ -156,19 +169,21 @@ impl Reporter {
             entry.fails_run = self.fails(entry);
         }
         if extent != Extent::Void && !self.suppressions.rules.is_empty() {
-            report.unused_rules = self.suppressions.unused(report.entries.iter().chain(&report.suppressed));
+            report.unused_rules = self.suppressions.unused(&report);
         }
-        // Once findings are merged, one that a test allows could not be told from its twin in another test.
-        let unsettled = Vec::from_iter(report.suppressed.iter().filter(|_| self.writes_baseline()).cloned());
         report.settle();
-        summarise(&report);
+        if !self.is_for_one_test {
+            summarise(&report);
+        } else if report.entries.iter().any(|entry| entry.fails_run) {
+            summarise(&report);
+            terminal::say(TEST_FAILS);
+        }
 
         let mut files = self.files.borrow_mut();
         if extent == Extent::Void {
             files.spare_other_files();
         }
-        let entries = report.entries.iter().chain(&unsettled);
-        let baseline = self.baseline.as_ref().map_or(Ok(()), |file| file.write(entries, &self.suppressions, extent));
+        let baseline = self.baseline.as_ref().map_or(Ok(()), |file| file.write(&report, &self.suppressions, extent));
         files.write(&report).and(baseline)?;
         Ok(if report.passes() { status::PASSED } else { status::FOUND })
     }

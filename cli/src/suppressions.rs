@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::Path;
 use wavegrind_files::document::Document;
 use wavegrind_findings::Kind;
-use wavegrind_report::{Entry, UnusedRule, is_generated, short_path};
+use wavegrind_report::{Entry, Report, Scope, UnusedRule, is_generated, short_path};
 use wavegrind_session::SOURCE_NAME;
 use wildmatch::WildMatch;
 
@@ -56,6 +56,25 @@ impl Rule {
             && fits(&self.kernel, finding.kernel.as_ref())
             && fits(&self.call, finding.call.as_ref())
             && (fits(&self.file, file) || fits(&in_any_folder(), file) || fits(&self.file, unsaved.as_ref()))
+    }
+
+    /// Whether a run has looked for all that it could match. If not, it may be needed although it matched nothing.
+    pub fn was_looked_for(&self, report: &Report) -> bool {
+        let Scope { checks_off, only_kernels, except_kernels, .. } = &report.scope;
+        let is_kind_checked = self.kind.map_or(checks_off.is_empty(), |kind| !checks_off.contains(&kind));
+        let fits =
+            |patterns: &BTreeSet<String>, name: &str| patterns.iter().any(|own| WildMatch::new(own).matches(name));
+        let is_kernel_checked = match &self.kernel {
+            Some(_) if report.launches == 0 => false,
+            Some(name) if !name.contains(['*', '?']) => {
+                (only_kernels.is_empty() || fits(only_kernels, name)) && !fits(except_kernels, name)
+            }
+            None if self.call.is_some() => true,
+            _ => only_kernels.is_empty() && except_kernels.is_empty(),
+        };
+        let has_done_anything = report.launches + report.transfers > 0 || report.findings().next().is_some();
+        let has_escaped = report.entries.iter().any(|entry| entry.finding.kind == Kind::Unchecked);
+        is_kind_checked && is_kernel_checked && has_done_anything && !has_escaped
     }
 
     /// Such as "data-race in blur at blur.cl:12".
@@ -147,9 +166,9 @@ impl Suppressions {
                 || (!entry.fingerprints.is_empty() && entry.fingerprints.iter().all(is_listed)))
     }
 
-    pub fn unused<'a>(&self, entries: impl Iterator<Item = &'a Entry>) -> BTreeSet<UnusedRule> {
+    pub fn unused(&self, report: &Report) -> BTreeSet<UnusedRule> {
         let mut used = HashSet::new();
-        for entry in entries {
+        for entry in report.findings() {
             used.extend(self.for_whole(entry));
             used.extend(entry.fingerprints.iter().flat_map(|fingerprint| self.for_fault(entry, fingerprint)));
         }
@@ -159,6 +178,10 @@ impl Suppressions {
             line: line_ends.partition_point(|&end| end < bytes.start) as u32 + 1,
             rule: rule.describe(),
         };
-        self.rules.iter().enumerate().filter(|(number, _)| !used.contains(number)).map(describe).collect()
+        let rules = self.rules.iter().enumerate();
+        rules
+            .filter(|(number, (rule, _))| !used.contains(number) && rule.was_looked_for(report))
+            .map(describe)
+            .collect()
     }
 }

@@ -13,11 +13,25 @@ macro(wavegrind_quote_arguments first)
     endwhile()
 endmacro()
 
+if(DEFINED ENV{WAVEGRIND_SESSION})
+    set(wavegrind_each_test OFF)
+endif()
+
+# Each test takes its report back, so those of tests that are gone stay out of a merge.
+if(wavegrind_each_test)
+    file(GLOB wavegrind_earlier_reports "${wavegrind_reports}/*.json")
+    foreach(report IN LISTS wavegrind_earlier_reports)
+        file(RENAME "${report}" "${report}.old" RESULT ignored)
+    endforeach()
+endif()
+
 function(add_test name)
     set(wrapper "")
-    if(wavegrind_each_test AND NOT DEFINED ENV{WAVEGRIND_SESSION})
+    if(wavegrind_each_test)
         string(MD5 digest "${CMAKE_CURRENT_LIST_DIR} ${name}")
-        set(wrapper ${wavegrind_run} --report "${wavegrind_reports}/${digest}.json" --)
+        set(report "${wavegrind_reports}/${digest}.json")
+        file(RENAME "${report}.old" "${report}" RESULT ignored)
+        set(wrapper ${wavegrind_run} --one-test --report "${report}" --)
         # CTest looks for a bare name in the test's folder first.
         if(NOT ARGV1 MATCHES "/" AND EXISTS "${CMAKE_CURRENT_LIST_DIR}/${ARGV1}")
             set(ARGV1 "${CMAKE_CURRENT_LIST_DIR}/${ARGV1}")
@@ -26,6 +40,10 @@ function(add_test name)
     wavegrind_quote_arguments(1)
     cmake_language(EVAL CODE "_add_test(\"\${name}\" \${wrapper} ${quoted})")
     wavegrind_name_test("${name}" "")
+    # With PASS_REGULAR_EXPRESSION, CTest ignores the exit status.
+    if(wavegrind_each_test)
+        _set_tests_properties("${name}" PROPERTIES FAIL_REGULAR_EXPRESSION "wavegrind: findings fail this test")
+    endif()
 endfunction()
 
 function(wavegrind_name_test name changes)

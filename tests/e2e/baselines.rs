@@ -81,6 +81,37 @@ DEFINE(k)
 }
 
 #[test]
+fn a_run_keeps_the_rules_that_it_has_not_looked_for() {
+    let sandbox = Sandbox::new();
+    for narrowed in [["--except-kernel", "k"], ["--checks", "overflow"]] {
+        let options = [&narrowed[..], &["--suppressions", "base.toml", "--write-suppressions", "base.toml"]].concat();
+        let outcome = launch(sandbox.write("base.toml", BASELINE), KERNEL, 1, &options).passes();
+        assert!(!outcome.stderr.contains(" in k ("), "{}", outcome.stderr);
+        assert_eq!(sandbox.read("base.toml").matches("kernel = ").count(), BASELINE.matches("kernel = ").count());
+    }
+}
+
+#[test]
+fn a_merge_keeps_the_rule_of_an_allowed_findings_twin() {
+    let sandbox = Sandbox::new();
+    let source = KERNEL.replace("\n}", "\n    b[i] = get(a, i + shift); // wavegrind: allow out-of-bounds\n}");
+    launch(&sandbox, &source, 1, &["--write-suppressions", "base.toml"]).exits(1);
+    let baseline = sandbox.read("base.toml");
+    sandbox.wavegrind(&["launch", "k.toml", "--suppressions", "base.toml", "--report", "shard.json"]).exits(0);
+    sandbox.wavegrind(&["merge", "shard.json", "--write-suppressions", "base.toml"]).exits(0);
+    assert_eq!(sandbox.read("base.toml"), baseline);
+}
+
+#[test]
+fn a_comment_between_two_rules_stays_with_either() {
+    let sandbox = Sandbox::new();
+    sandbox.write("base.toml", format!("version = 1\n{OVERRUN}\n# between\n[[suppress]]\nkernel = 'old'\n"));
+    launch(&sandbox, KERNEL, 1, &["--write-suppressions", "base.toml"]).exits(1);
+    let new = sandbox.read("base.toml");
+    assert!(new.contains(&format!("{OVERRUN}\n# between\n")) && !new.contains("old"), "{new}");
+}
+
+#[test]
 fn a_run_that_fails_drops_no_rule() {
     let sandbox = Sandbox::new();
     let program = sandbox.compile("tests/hosts/mistakes.c", &[]);

@@ -78,6 +78,14 @@ fn shards_merge_and_a_replay_gives_the_same() {
 }
 
 #[test]
+fn a_line_under_a_constant_condition_is_missed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cl", "kernel void k(global int *a) {\n    if (1 == 2)\n        a[9] = 1;\n    a[0] = 1;\n}\n");
+    sandbox.write("k.toml", "version = 1\nsource = 'k.cl'\nglobal = 1\nargs.a.count = 1");
+    sandbox.wavegrind(&["launch", "k.toml", "--coverage", "lines.info"]).exits(0).says("never ran in k.cl: 3\n");
+}
+
+#[test]
 fn a_failed_build_is_named_although_the_run_passes() {
     let sandbox = Sandbox::new();
     let program = sandbox.compile("tests/hosts/escapes.c", &[]);

@@ -48,3 +48,24 @@ fn each_test_can_fail_by_itself() {
         .exits(1)
         .says("in the tests an overrun, own_environment");
 }
+
+#[test]
+fn a_tests_own_rules_hold_beside_the_findings() {
+    let sandbox = configured(&["-DWAVEGRIND_EACH_TEST=ON"]);
+    let ctest = || Outcome::of(sandbox.command("ctest").args(["--test-dir", "build"])).stdout;
+    ctest();
+    let tests = r#"
+add_test(NAME guilty COMMAND sh -c "\"$0\"; echo done" "${CMAKE_SOURCE_DIR}/overrun")
+set_tests_properties(guilty PROPERTIES PASS_REGULAR_EXPRESSION done FAIL_REGULAR_EXPRESSION unheard)
+add_test(NAME quiet COMMAND "${CMAKE_SOURCE_DIR}/transpose")
+set_tests_properties(quiet PROPERTIES FAIL_REGULAR_EXPRESSION error)
+add_test(NAME no_opencl COMMAND true)
+"#;
+    sandbox.write("more/CMakeLists.txt", tests);
+    Outcome::of(sandbox.command("cmake").arg("build")).exits(0);
+    let stdout = ctest();
+    assert!(stdout.contains("2 tests failed out of 5") && stdout.contains("guilty (Failed)"), "{stdout}");
+    let merge = r#""$0" merge build/wavegrind-reports/*.json"#;
+    let merged = Outcome::of(sandbox.command("sh").args(["-c", merge, WAVEGRIND]));
+    assert!(!merged.says("in the tests an overrun, guilty").stderr.contains("own_environment"));
+}

@@ -33,7 +33,7 @@ fn a_long_line_is_shown_laid_out() {
         outcome.says("<source> (line 1 laid out):9:9").says("8 |     } else {\n").says("9 |         p[x] = sum;\n");
     assert_eq!(outcome.findings()[0]["locations"][0]["line"], 1);
     let profile = sandbox.wavegrind(&["profile", "--top", "1", "--", "./source", "k.bin"]).exits(0).stdout;
-    assert!(profile.contains("<source>:1 in `k`\n             | sum += i * x;\n"), "{profile}");
+    assert!(profile.contains("<source>:1 in `k`\n             | p[0] = sum;\n"), "{profile}");
 }
 
 #[test]

@@ -9,7 +9,9 @@ const PYTHON: &str = "/usr/bin/python3";
 
 fn with_tests() -> Sandbox {
     let sandbox = Sandbox::new();
-    for path in ["pytest/conftest.py", "pytest/test_two.py", "pytest/test_marked.py", "squares.py"] {
+    for path in
+        ["pytest/conftest.py", "pytest/test_two.py", "pytest/test_marked.py", "pytest/test_server.py", "squares.py"]
+    {
         let text = std::fs::read(repository("tests/hosts").join(path)).unwrap();
         sandbox.write(path.trim_start_matches("pytest/"), text);
     }
@@ -77,6 +79,28 @@ fn markers_expect_and_allow_kinds() {
     prints(&outcome, &["expects a finding of the kind `out-of-bounds`", "did you mean `data-race`", "its own failure"]);
     let allowed = ["test_marked.py::test_allowed_passes[over]", "test_marked.py::test_expected_passes"];
     assert_eq!(outcome.report["suppressed"][0]["tests"], json!(allowed));
+}
+
+#[test]
+fn a_child_that_serves_many_tests_fails_the_running_one() {
+    let outcome = pytest(&with_tests(), &["test_server.py"]).exits(1);
+    prints(&outcome, &["1 failed, 1 passed", "FAILED test_server.py::test_second"]);
+}
+
+#[test]
+fn another_thread_may_change_the_environment() {
+    const SCRIPT: &str = "\
+import os, threading, numpy, pyopencl as cl
+queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 64)
+copier = threading.Thread(target=lambda: [cl.enqueue_copy(queue, buffer, numpy.zeros(8)) for _ in range(5000)])
+copier.start()
+while copier.is_alive():
+    names = [f'NAME_{number}' for number in range(200)]
+    os.environ.update(dict.fromkeys(names, '1'))
+    [os.environ.pop(name) for name in names]
+";
+    Sandbox::new().run(&[], &[PYTHON, "-c", &format!("import sys; sys.setswitchinterval(1e-5)\n{SCRIPT}")]).passes();
 }
 
 #[test]

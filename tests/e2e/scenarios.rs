@@ -99,8 +99,8 @@ fn the_profile_marks_the_strided_read_on_its_line() {
     let Scenario(sandbox, program) = Scenario::new("async-copy");
     let profile = |kernel| sandbox.wavegrind(&["profile", "--", &program, kernel]).exits(0).stdout;
     let plain = profile("plain");
-    let lines: Vec<&str> = plain.lines().skip_while(|line| !line.contains("a[n * i + k]")).collect();
-    assert!(lines[0].contains("7.8x") && lines[0].contains(" 22 |"), "{plain}");
+    let lines: Vec<&str> = plain.lines().skip_while(|line| !line.contains(" 22 |")).collect();
+    assert!(lines[0].contains("7.8x") && lines[0].contains("a[n * i + k]"), "{plain}");
     assert!(lines[1].contains("uncoalesced load of `a`, stride 512 bytes: 64 lines for 64 lanes"), "{plain}");
     assert!(!profile("transposed").contains("uncoalesced"));
 }

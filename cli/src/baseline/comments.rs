@@ -17,6 +17,8 @@ pub struct Gap {
     pub free: Vec<String>,
     /// The lines right above the next rule, each with its ending.
     pub above_next: String,
+    /// Whether those are right under the previous rule too, so that they may be about either.
+    pub is_tight: bool,
 }
 
 /// Stands for the line of `version` among the head's free lines.
@@ -57,6 +59,7 @@ impl Gap {
             lines.pop();
             let first = lines.iter().rposition(|line| !line.starts_with('#')).map_or(0, |other| other + 1);
             gap.above_next = lines.drain(first..).map(|line| line + "\n").collect();
+            gap.is_tight = lines.is_empty();
         }
         let under = lines.iter().take_while(|line| has_previous && !line.is_empty()).count();
         gap.after_previous.extend(lines.drain(..under).map(|line| format!("\n{line}")));

@@ -28,6 +28,9 @@ pub struct Run {
     #[arg(long, value_name = "TARGET", num_args = 0..=1, require_equals = true, default_missing_value = "gpu")]
     #[arg(conflicts_with_all = ["device", "quirk"])]
     passthrough: Option<String>,
+    /// For the CMake module: the program is one of many tests, which may not use OpenCL and whose output is judged
+    #[arg(long, hide = true)]
+    one_test: bool,
     #[command(flatten)]
     emulation: Emulation,
     #[command(flatten)]
@@ -42,7 +45,8 @@ impl Run {
     pub fn execute(self) -> Result<u8> {
         let plan = Plan::default();
         plan.program(&self.program)?;
-        Reporter::default().attend(&plan, self.reporting, self.project, |project, reporter| {
+        let reporter = if self.one_test { Reporter::for_one_test() } else { Reporter::default() };
+        reporter.attend(&plan, self.reporting, self.project, |project, reporter| {
             let mut config = self.emulation.configure(project)?;
             self.passthrough.map(|target| pass_through(&target, &mut config)).transpose()?;
             note_profiles(&plan, &config)?;
@@ -143,7 +147,9 @@ pub fn check(
     let failure = match &ended {
         Err(error) => Some((status::BROKEN, format!("error: {error:#}"))),
         Ok(_) if has_failed => Some((status::BROKEN, "wavegrind itself failed, so the run proves nothing".into())),
-        Ok(ended) if ended.exit.success() && is_void => Some((status::BROKEN, NEVER_REACHED.into())),
+        Ok(ended) if ended.exit.success() && is_void && !reporter.is_for_one_test() => {
+            Some((status::BROKEN, NEVER_REACHED.into()))
+        }
         Ok(ended) => program_failure(ended.exit),
     };
     // A program that is killed has left everything undone, and its status says so.

@@ -1,7 +1,7 @@
 //! A linked program: functions, kernels and variables outside private memory.
 
 use crate::{
-    CType, Cfg, Function, Inst, Op, Origin, Qualifiers, Reach, SourceMap, Space, Span, Target, Value, Values, Variable,
+    CType, Function, Inst, Op, Origin, Qualifiers, Reach, SourceMap, Space, Span, Target, Value, Values, Variable,
 };
 use cranelift_entity::{PrimaryMap, entity_impl};
 
@@ -117,7 +117,8 @@ impl Module {
     /// Puts an [`Op::Reach`] into each function's first block, and into each other that has a statement.
     pub fn mark_blocks(&mut self) {
         for (id, function) in &mut self.functions {
-            for block in Cfg::new(function).order {
+            // A constant condition has cut some off, and their lines must count as missed.
+            for block in function.blocks.keys() {
                 let enters = (block == function.entry).then_some(id);
                 let insts = &mut function.blocks[block].insts;
                 let statements = insts.iter().filter(|inst| matches!(inst.op, Op::Statement(_)));

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from wavegrind import find_binary
-from wavegrind.run import SESSION, Run, RunError
+from wavegrind.run import SESSION, Run, RunError, choose_test_file
 
 if TYPE_CHECKING:
     from collections.abc import Generator
@@ -22,6 +22,9 @@ MARKER = "wavegrind"
 
 # Set for the pytest that this plug-in has started.
 RESTARTED = "WAVEGRIND_PYTEST"
+
+# With these, pytest runs no test.
+LISTING_OPTIONS = ("collectonly", "markers", "showfixtures", "show_fixtures_per_test", "setupplan", "cacheshow")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -58,6 +61,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
         early_config.pluginmanager.register(_AlreadyRun(status))
         known.noconftest = True
         args.clear()
+    elif known.wavegrind:
+        choose_test_file()
     yield
 
 
@@ -96,7 +101,7 @@ def pytest_configure(config: pytest.Config) -> None:
     except RunError as error:
         raise pytest.UsageError(f"--wavegrind: {error}") from error
     config.add_cleanup(run.close)
-    if config.getoption("collectonly"):
+    if any(config.getoption(option, default=False) for option in LISTING_OPTIONS):
         run.start_emulator()
     config.pluginmanager.register(_Judge(run))
 
@@ -104,6 +109,20 @@ def pytest_configure(config: pytest.Config) -> None:
 class _Judge:
     def __init__(self, run: Run) -> None:
         self._run = run
+        # Reports that come meanwhile are those of subtests.
+        self._is_calling = False
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self._run.announce(item.nodeid)
+        yield
+        self._run.announce("")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
+        self._is_calling = True
+        yield
+        self._is_calling = False
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
@@ -127,9 +146,9 @@ class _Judge:
 
     def _complaints(self, item: pytest.Item, report: pytest.TestReport) -> list[str]:
         expected, allowed = _marked_kinds(item)
-        # This is how pytest spells it in the environment, where the driver reads it.
-        findings = self._run.findings(item.nodeid.replace("\0", "(null)"), expected + allowed)
-        missing = [kind for kind in expected if kind not in findings.kinds and report.when == "call" and report.passed]
+        findings = self._run.findings(item.nodeid, expected + allowed)
+        has_passed = report.when == "call" and report.passed and not self._is_calling
+        missing = [kind for kind in expected if kind not in findings.kinds and has_passed]
         return findings.failing + [
             f"wavegrind: the test expects a finding of the kind `{kind}`, and has none" for kind in missing
         ]

@@ -7,9 +7,16 @@ import json
 import os
 import socket
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Callable
 
 SESSION = "WAVEGRIND_SESSION"
+TEST_FILE = "WAVEGRIND_TEST_FILE"
+
+
+def choose_test_file() -> None:
+    """Tells the driver, here and in children, where `announce` writes. It must come before the driver is loaded."""
+    os.environ[TEST_FILE] = f"test-{os.getpid()}"
 
 
 class RunError(Exception):
@@ -41,12 +48,19 @@ class Run:
             raise RunError(f"cannot reach the run in {os.environ[SESSION]}: {error}") from error
         self._connection = connection
         self._stream = connection.makefile("rwb")
+        self._test_file = Path(os.environ[SESSION], f"test-{os.getpid()}")
         self._driver: str = self._ask({})["driver"]
         self._settle: Callable[[], None] | None = None
 
     def close(self) -> None:
         self._stream.close()
         self._connection.close()
+
+    def announce(self, test: str) -> None:
+        """From now on, commands belong to this test. With an empty name they belong to none."""
+        draft = self._test_file.with_suffix(".new")
+        draft.write_bytes(test.encode(errors="replace"))
+        draft.replace(self._test_file)
 
     def findings(self, test: str, allowed: list[str]) -> Findings:
         self._settle = self._settle or self._find_settle()

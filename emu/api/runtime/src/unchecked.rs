@@ -6,7 +6,6 @@ use opencl_sys::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wavegrind_findings::{Finding, Kind, Severity};
-use wavegrind_session::coverage::News;
 use wavegrind_session::{Counter, Setback, current};
 use wavegrind_threads::fork_depth;
 
@@ -26,7 +25,6 @@ pub(crate) fn call_refused(call: &Call, error: &Error) {
         | CL_INVALID_BUILD_OPTIONS
         | CL_INVALID_COMPILER_OPTIONS
         | CL_INVALID_BINARY => {
-            current().cover(News::BuildFailed { error: error.message().into() });
             let message = format!("no kernel ran after a failed build: {}", error.message());
             let help = "mend the build, whose log clGetProgramBuildInfo gives; if it is meant to fail, suppress this";
             (Setback::FailedBuild, finding(message, help))

@@ -65,6 +65,7 @@ mod tests {
             ("a[0] = /* wavegrind: allow data-race */ 1;", true),
             ("a[0] = 1; // wavegrind: allow overflow: it wraps, data-race", false),
             ("a[0] = 1; // wavegrind: allow", false),
+            (&format!("if (n) {{ a[0] = 1; }} // wavegrind: allow data-race: {}", "why ".repeat(40)), true),
             ("a[0] = printf(\"// wavegrind: allow data-race\");", false),
             (&format!("a[0] = 1; {} // wavegrind: allow data-race", "b[0] = 1; ".repeat(20)), false),
         ] {

@@ -33,6 +33,10 @@ impl LaidOutLine {
             return Self { pieces };
         }
         let tokens = Vec::from_iter(scan(line.as_bytes()).filter(|token| token.kind != Kind::End));
+        // A comment at its end does not make it long.
+        if tokens.last().is_none_or(|last| last.span.end as usize <= LONGEST_PLAIN_LINE) {
+            return Self { pieces };
+        }
         let mut nesting = Nesting::default();
         let mut previous = None;
         for pair in tokens.windows(2) {

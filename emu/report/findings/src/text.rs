@@ -133,7 +133,8 @@ fn host_story(finding: &Finding, host: &[HostLine]) -> (Option<Location>, Vec<St
     let Some((innermost, callers)) = host.split_first() else {
         return (None, finding.call.iter().map(|_| format!("from {call}")).collect());
     };
-    let excerpt = innermost.location.clone().filter(|at| !at.text.is_empty());
+    // In a line of many statements, nothing tells which is the call.
+    let excerpt = innermost.location.clone().filter(|at| !at.text.is_empty() && LaidOutLine::new(&at.text).rows() == 1);
     let first = excerpt.is_none().then(|| format!("{call} was called from {}", describe(innermost)));
     let notes = first.into_iter().chain(callers.iter().map(|line| format!("called from {}", describe(line))));
     (excerpt.map(|at| Location { label: format!("the call to {call}"), ..at }), notes.collect())

@@ -4,7 +4,7 @@ mod gather;
 pub mod lcov;
 
 pub use gather::Gatherer;
-pub use wavegrind_session::coverage::KernelId;
+pub use wavegrind_session::coverage::{FailedBuild, KernelId};
 
 use std::collections::{BTreeMap, BTreeSet};
 use wavegrind_findings::text::{abridged, counted};
@@ -16,8 +16,7 @@ const LISTED: usize = 10;
 pub struct Coverage {
     /// Each with whether it was launched.
     pub kernels: BTreeMap<KernelId, bool>,
-    /// The first error of each.
-    pub failed_builds: BTreeSet<String>,
+    pub failed_builds: BTreeSet<FailedBuild>,
     /// By path or, if it is generated, by name.
     pub files: BTreeMap<String, File>,
     /// Whether a run that built kernels did not follow their lines.
@@ -87,7 +86,7 @@ impl Coverage {
         let mut sentences = Vec::new();
         if !self.failed_builds.is_empty() {
             let programs = counted(self.failed_builds.len() as u64, "program");
-            let errors = self.failed_builds.iter().map(|error| format!("\"{error}\""));
+            let errors = BTreeSet::from_iter(self.failed_builds.iter().map(|failed| format!("\"{}\"", failed.error)));
             sentences.push(format!("{programs} failed to build: {}", abridged(errors, 3)));
         }
         let has_lines = !self.lacks_lines && !self.files.is_empty();

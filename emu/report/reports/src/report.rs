@@ -206,7 +206,8 @@ impl Report {
             entries.sort_by(|a, b| a.order().cmp(&b.order()));
             let mut positions = HashMap::<_, usize>::new();
             for entry in std::mem::take(entries) {
-                match positions.entry(entry.identity()) {
+                // What is allowed needs no rule in a baseline, and its twin elsewhere does.
+                match positions.entry((entry.identity(), entry.is_allowed())) {
                     Occupied(position) => entries[*position.get()].absorb(entry),
                     Vacant(position) => {
                         position.insert(entries.len());
@@ -219,6 +220,11 @@ impl Report {
                 entry.fingerprints.dedup();
             }
         }
+    }
+
+    /// Suppressed or not.
+    pub fn findings(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().chain(&self.suppressed)
     }
 
     pub fn count(&self, severity: Severity) -> usize {

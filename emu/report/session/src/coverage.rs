@@ -11,9 +11,15 @@ pub enum News {
         kernel: usize,
         marks: Vec<u32>,
     },
-    BuildFailed {
-        error: String,
-    },
+    BuildFailed(FailedBuild),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct FailedBuild {
+    /// The first of its log.
+    pub error: String,
+    /// Of its source and its log.
+    pub digest: String,
 }
 
 /// All that a program could run.

@@ -115,7 +115,7 @@ impl Folder {
 
 /// A process's end of the folder. It keeps no file open, since programs close descriptors that they do not know.
 pub(crate) struct Link {
-    folder: PathBuf,
+    pub folder: PathBuf,
     pub counters: Counters,
 }
 

@@ -33,6 +33,10 @@ impl Origin {
         Self { call, stack: wants_stack.then(|| Arc::new(HostStack::capture())), test }
     }
 
+    pub fn test(&self) -> Option<Arc<str>> {
+        self.test.clone()
+    }
+
     /// Keeps only the call's name, which takes no memory.
     pub fn forget_stack(&mut self) {
         self.stack = None;

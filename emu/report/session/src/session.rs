@@ -82,13 +82,14 @@ pub struct Session {
     outlined: Mutex<HashSet<String>>,
     /// By the program's id.
     covered: Mutex<HashMap<String, Ran>>,
-    test: CurrentTest,
+    /// Only a run wants to know.
+    test: Option<CurrentTest>,
 }
 
 impl Session {
     fn new(config: Config, link: Option<Link>) -> Self {
         Self {
-            test: CurrentTest::new(config.outer_test.clone()),
+            test: link.as_ref().map(|link| CurrentTest::new(&link.folder, config.outer_test.clone())),
             config,
             link,
             seen: Mutex::default(),
@@ -139,7 +140,7 @@ impl Session {
 
     /// The test that is running, if the run wants to know.
     pub(crate) fn test(&self) -> Option<Arc<str>> {
-        self.link.as_ref().and_then(|_| self.test.name())
+        self.test.as_ref()?.name()
     }
 
     /// Passes on what is new to this process. A program may be built many times.
@@ -147,7 +148,7 @@ impl Session {
         let Some(link) = &self.link else { return };
         let is_new = match &mut news {
             News::Built(outline) => self.outlined.lock().insert(outline.id.clone()),
-            News::BuildFailed { error } => self.outlined.lock().insert(error.clone()),
+            News::BuildFailed(failed) => self.outlined.lock().insert(failed.digest.clone()),
             News::Ran { program, kernel, marks } => {
                 let mut covered = self.covered.lock();
                 let known = covered.entry(program.clone()).or_default();

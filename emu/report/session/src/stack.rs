@@ -6,7 +6,7 @@ mod rules;
 #[cfg(target_arch = "x86_64")]
 mod walk;
 
-pub(crate) use python::is_python;
+pub(crate) use python::is_in_pytest;
 pub use rules::{UnwindRules, unwind_rules};
 
 use python::PythonFrame;

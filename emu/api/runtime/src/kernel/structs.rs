@@ -21,7 +21,8 @@ impl Kernel {
                 _ => 0,
             };
             let is_wanted = size > 0 && current().config().checks_for(&self.name).has(Kind::ArgumentMismatch);
-            if !is_wanted || !built.executable.compared_structs.lock().insert((built.index, index, size)) {
+            let compared = (built.index, index, size, call.origin().test());
+            if !is_wanted || !built.executable.compared_structs.lock().insert(compared) {
                 continue;
             }
             let origins = Vec::from_iter(self.users.origin_of(index).into_iter().chain([call.origin()]));

@@ -10,12 +10,13 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use std::sync::{Arc, OnceLock};
 use wavegrind_command::{Command, DeviceId, ProgramId, Recipe, Source};
-use wavegrind_findings::Finding;
+use wavegrind_findings::{Finding, digest};
 use wavegrind_front::Options;
 use wavegrind_ir::{Module, Space};
 use wavegrind_machine::Host;
 use wavegrind_machine::compiler::{self, Built, Includes};
-use wavegrind_session::{SOURCE_NAME, SourceText};
+use wavegrind_session::coverage::{FailedBuild, News};
+use wavegrind_session::{SOURCE_NAME, SourceText, current};
 
 /// A program that is loaded on a device.
 pub(crate) struct Executable {
@@ -25,9 +26,11 @@ pub(crate) struct Executable {
     recipe: Arc<Recipe>,
     /// Of its sources, once it has a finding.
     texts: OnceLock<Vec<SourceText>>,
-    /// The kernel, the parameter and the size of each argument whose struct has been compared with the host's.
-    pub compared_structs: Mutex<FxHashSet<(usize, usize, usize)>>,
+    pub compared_structs: Mutex<FxHashSet<ComparedStruct>>,
 }
+
+/// The kernel, the parameter and the size of an argument whose struct has been compared with the host's, and the test.
+type ComparedStruct = (usize, usize, usize, Option<Arc<str>>);
 
 impl Executable {
     /// The source string that a finding lies in. Linked sources all have one name, so its line's text decides.
@@ -61,6 +64,14 @@ impl Build {
     fn first_error(&self) -> Option<String> {
         let error = || self.log.lines().find_map(|line| line.split_once("error: ")).map_or("", |(_, error)| error);
         (self.status == CL_BUILD_ERROR).then(|| error().into())
+    }
+
+    /// Tells the run's coverage, if it has failed.
+    fn note_failure(&self, source: Option<&[u8]>) {
+        if let Some(error) = self.first_error() {
+            let digest = digest([source.unwrap_or_default(), self.log.as_bytes()]);
+            current().cover(News::BuildFailed(FailedBuild { error, digest }));
+        }
     }
 
     fn unlinked(stage: Stage, recipe: Recipe, log: String) -> Self {
@@ -188,6 +199,7 @@ impl Program {
         }
         let has_linked = builds.iter().any(|build| build.status != CL_BUILD_NONE);
         ensure!(has_linked, CL_INVALID_OPERATION, "none of the programs is a compiled object or a library");
+        builds.iter().for_each(|build| build.note_failure(None));
         let failure = builds.iter().find_map(Build::first_error);
         let result = failure.map_or(Ok(()), |cause| Err(error!(CL_LINK_PROGRAM_FAILURE, "{cause}").expected()));
         Ok((Self::create(call, context, devices, Input::Link, builds), result))
@@ -218,6 +230,7 @@ impl Program {
                 }
                 Err(error) => failed(error),
             };
+            new.note_failure(self.source());
             failure = failure.or(new.first_error());
             self.state.lock().builds[index] = Build { options: options.into(), ..new };
         }

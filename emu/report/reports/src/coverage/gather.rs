@@ -6,13 +6,13 @@ use crate::{Generated, Source, SourceFinder, short_path};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use wavegrind_session::coverage::{File, News, Point};
+use wavegrind_session::coverage::{FailedBuild, File, News, Point};
 
 #[derive(Default)]
 pub struct Gatherer {
     /// By id.
     programs: HashMap<String, Program>,
-    failed_builds: BTreeSet<String>,
+    failed_builds: BTreeSet<FailedBuild>,
     /// The texts of the generated sources, by name.
     generated: HashMap<Rc<str>, String>,
 }
@@ -49,7 +49,7 @@ impl Gatherer {
                 program.launched.insert(kernel);
                 program.reached.extend(marks);
             }
-            News::BuildFailed { error } => _ = self.failed_builds.insert(error),
+            News::BuildFailed(failed) => _ = self.failed_builds.insert(failed),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The JSON report's `coverage`.
 
-use crate::coverage::{Coverage, File, KernelId};
+use crate::coverage::{Coverage, FailedBuild, File, KernelId};
 use crate::is_generated;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -9,7 +9,7 @@ use std::path::Path;
 #[derive(Serialize, Deserialize)]
 pub struct WireCoverage {
     kernels: Vec<WireKernel>,
-    failed_builds: BTreeSet<String>,
+    failed_builds: BTreeSet<FailedBuild>,
     #[serde(skip_serializing_if = "Option::is_none")]
     files: Option<Vec<WireFile>>,
 }

@@ -16,8 +16,9 @@ const OWN_FRAMES: usize = 12;
 const LIBRARY_FRAMES: usize = 4;
 
 const LIBRARY_FOLDERS: [&str; 3] = ["/site-packages/", "/dist-packages/", "/lib/python3"];
+const PYTEST_FOLDER: &str = "/_pytest/";
 /// What lies further out depends on how the tests were started.
-const RUNNER_FOLDERS: [&str; 2] = ["/_pytest/", "/unittest/case.py"];
+const RUNNER_FOLDERS: [&str; 2] = [PYTEST_FOLDER, "/unittest/case.py"];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PythonFrame {
@@ -121,15 +122,9 @@ fn interpreter() -> Option<&'static Interpreter> {
     INTERPRETER.get_or_init(find).as_ref()
 }
 
-/// Whether this process has an interpreter, of any version.
-pub fn is_python() -> bool {
-    static IS_PYTHON: OnceLock<bool> = OnceLock::new();
-    *IS_PYTHON.get_or_init(|| {
-        let is_found = symbol(c"Py_IsInitialized").or_else(|| symbol(c"PyPy_IsInitialized")).is_some();
-        // SAFETY: as above.
-        unsafe { libc::dlerror() };
-        is_found
-    })
+/// Whether pytest has called what this thread is running.
+pub fn is_in_pytest() -> bool {
+    interpreter().is_some_and(|interpreter| interpreter.running().any(|(.., file)| file.contains(PYTEST_FOLDER)))
 }
 
 /// An address in the interpreter's code.
@@ -180,21 +175,25 @@ impl Interpreter {
         self.layout.to_frame.iter().try_fold(state.filter(|&state| state != 0)?, follow)
     }
 
-    fn frames(&self) -> Vec<PythonFrame> {
+    /// This thread's frames, innermost first, each with its code object and that one's file.
+    fn running(&self) -> impl Iterator<Item = (Address, Address, Cow<'_, str>)> {
         let layout = &self.layout;
         // SAFETY: a running frame points at the one that called it.
         let previous = |&frame: &Address| Some(unsafe { word(frame, layout.previous_frame) }).filter(|&next| next != 0);
-        let mut own = Vec::new();
-        let mut in_libraries = Vec::new();
-        for frame in std::iter::successors(self.innermost_frame(), previous).take(DEPTH) {
+        std::iter::successors(self.innermost_frame(), previous).take(DEPTH).filter_map(|frame| {
             // SAFETY: a running frame holds an object there, or null. The interpreter's own frames have no code.
             let code = unsafe { word(frame, layout.frame_code) } & !POINTER_TAGS;
             // SAFETY: every object has a type.
-            if code == 0 || unsafe { word(code, OBJECT_TYPE) } != self.code_type {
-                continue;
-            }
+            let is_code = code != 0 && unsafe { word(code, OBJECT_TYPE) } == self.code_type;
             // SAFETY: a code object holds its file's name.
-            let file = unsafe { self.text(word(code, layout.code_file)) };
+            is_code.then(|| (frame, code, unsafe { self.text(word(code, layout.code_file)) }))
+        })
+    }
+
+    fn frames(&self) -> Vec<PythonFrame> {
+        let mut own = Vec::new();
+        let mut in_libraries = Vec::new();
+        for (frame, code, file) in self.running() {
             let is_in = |folders: &[&str]| folders.iter().any(|folder| file.contains(folder));
             if is_in(&RUNNER_FOLDERS) || own.len() == OWN_FRAMES {
                 break;
