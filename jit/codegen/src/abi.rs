@@ -68,7 +68,26 @@ pub const ADDRESS_SHADOW: u32 = 40;
 pub(crate) const SOLO_LANES: u32 = 48;
 /// A word that nothing reads, for a store that is not wanted.
 pub(crate) const DISCARDED: u32 = 56;
-pub(crate) const HEADER_BYTES: u32 = 64;
+/// Where the engine puts the address of the group's views, by allocation, and their number.
+pub const VIEWS: u32 = 64;
+pub const VIEW_COUNT: u32 = 72;
+pub(crate) const HEADER_BYTES: u32 = 128;
+
+/// The offsets of the fields of a view that generated code reads.
+pub mod view {
+    pub const START: usize = 0;
+    pub const READABLE_BYTES: usize = 8;
+    pub const ADDRESS: usize = 32;
+    pub const ROOT: usize = 40;
+    pub const SHADOW: usize = 48;
+    pub const WATCHERS: usize = 56;
+    pub const POLARITY: usize = 60;
+    pub const BYTES: usize = 64;
+}
+
+/// How many bytes ahead of an access to prefetch, if its lanes lie in one line and if they are rows of a tile.
+pub const AHEAD_IN_LINE: u32 = 2048;
+pub const AHEAD_IN_TILE: u32 = 192;
 
 /// Where a site finds a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

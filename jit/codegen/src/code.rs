@@ -2,8 +2,9 @@
 #![allow(unsafe_code)]
 
 use crate::abi::{Entry, Handler, Opener};
-use crate::emit;
+use crate::emit::{self, Emitted};
 use crate::shadow_call::ShadowCall;
+use crate::wide::Loops;
 use crate::{Plan, Taint, target};
 use cranelift_jit::JITModule;
 use cranelift_module::Module;
@@ -19,6 +20,10 @@ pub struct Binding {
     /// Only called for loads.
     pub opener: Opener,
     pub data: *const c_void,
+    /// For a load, which generated code makes by itself if its allocation's [view](crate::abi::view) has none of these
+    /// watchers and one of these roots.
+    pub watchers: u32,
+    pub roots: u64,
     /// Whether the handler may stop the wavefront in this variant.
     pub stops: bool,
     /// Whether a wavefront may resume after this site in this variant.
@@ -46,8 +51,14 @@ impl Code {
     pub fn compile(plan: &Plan, taint: &Taint, bindings: &[Binding], reached: Reached) -> Result<Self, String> {
         let mut module = target::new_module()?;
         let mut context = module.make_context();
-        let shadow_calls = emit::emit(&mut context.func, module.target_config(), plan, taint, bindings, &reached);
         let failed = |error| format!("cannot compile `{}`: {error:?}", plan.function().name);
+        let loops = module.declare_anonymous_function(&module.make_signature()).map_err(failed)?;
+        let reference = module.declare_func_in_func(loops, &mut context.func);
+        // The module may place them any distance apart.
+        context.func.dfg.ext_funcs[reference].colocated = false;
+        let Emitted { shadow_calls, wide_text } =
+            emit::emit(&mut context.func, reference, module.target_config(), plan, taint, bindings, &reached);
+        module.define_function_bytes(loops, Loops::ALIGN, &wide_text, &[]).map_err(failed)?;
         let id = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
         module.define_function(id, &mut context).map_err(failed)?;
         module.finalize_definitions().map_err(failed)?;

@@ -1,4 +1,5 @@
-//! Compiles kernels to masked lockstep vector code with Cranelift.
+//! Compiles kernels to masked lockstep vector code with Cranelift, and with an emitter of its own for lane loops
+//! in vectors wider than Cranelift has.
 //!
 //! A [`Plan`] cuts each block into phases (scalar code, one loop over lanes, one call), and gives
 //! every value that outlives its phase a place in the wavefront's frame. So between two phases a
@@ -8,6 +9,7 @@
 //! Whatever is not arithmetic is a *site*: a call to a [`Handler`] that the engine supplies.
 
 pub mod abi;
+mod arithmetic;
 mod code;
 mod compare;
 mod emit;
@@ -16,6 +18,7 @@ mod shadow_call;
 mod summary;
 mod taint;
 mod target;
+mod wide;
 
 pub use abi::{Handler, Place};
 pub use code::{Binding, Code, Reached};

@@ -15,7 +15,10 @@ pub enum Variant {
 }
 
 #[derive(Default)]
-pub struct Taint(SecondaryMap<Value, bool>);
+pub struct Taint {
+    values: SecondaryMap<Value, bool>,
+    follows_memory: bool,
+}
 
 /// Whether an operation's results come from memory or from other wavefronts, and so may be undefined.
 pub fn reads_memory(op: &Op) -> bool {
@@ -52,10 +55,15 @@ impl Taint {
                 }
             }
         }
-        Self(tainted)
+        Self { values: tainted, follows_memory: variant != Variant::Plain }
     }
 
     pub fn has(&self, value: Value) -> bool {
-        self.0[value]
+        self.values[value]
+    }
+
+    /// Whether memory may have a shadow.
+    pub(crate) fn follows_memory(&self) -> bool {
+        self.follows_memory
     }
 }

@@ -27,6 +27,7 @@ mod promote;
 mod provenance;
 mod punning;
 mod range;
+mod read_only;
 mod rewrite;
 mod sites;
 mod uniformity;
@@ -36,6 +37,7 @@ mod wide;
 pub use loops::{Loop, LoopId, Loops};
 pub use prepared::{Indexing, Prepared};
 pub use provenance::{Provenance, Roots};
+pub use read_only::{Field, ReadOnly};
 pub use sites::{Site, Sites, is_site};
 pub use uniformity::{Uniformity, is_end};
 pub use wide::replaced_operation;
@@ -89,7 +91,7 @@ fn run_passes(module: &Module, kernel: &Kernel, mode: Mode, after: AfterPass) ->
         done[id] = Some(function);
     }
     let function = done[kernel.function].take().expect("the kernel comes last");
-    let prepared = for_wavefronts(function, module, kernel, after);
+    let prepared = for_wavefronts(function, module, kernel, mode, after);
     debug_assert_eq!(verify_function(module, &prepared.function), Ok(()), "{}", prepared.function);
     Ok(prepared)
 }
@@ -137,7 +139,7 @@ fn optimize(function: &mut Function, module: &Module, kernel: Option<&Kernel>, m
     }
 }
 
-fn for_wavefronts(mut function: Function, module: &Module, kernel: &Kernel, after: AfterPass) -> Prepared {
+fn for_wavefronts(mut function: Function, module: &Module, kernel: &Kernel, mode: Mode, after: AfterPass) -> Prepared {
     let cfg = Cfg::new(&function);
     marks::lift(&mut function, &cfg);
     discards::narrow_guards(&mut function);
@@ -146,6 +148,8 @@ fn for_wavefronts(mut function: Function, module: &Module, kernel: &Kernel, afte
     after("canonicalize NaNs", &function);
     provenance::resolve_pointers(&mut function, module, kernel);
     after("resolve pointers", &function);
+    let read_only = (mode == Mode::Optimize).then(|| read_only::run(&mut function, &cfg, module.target, kernel));
+    after("share read-only memory", &function);
     hoist::add_prologue(&mut function);
     after("add the prologue", &function);
     let (cfg, loops) = loop_form::normalize(&mut function);
@@ -169,5 +173,5 @@ fn for_wavefronts(mut function: Function, module: &Module, kernel: &Kernel, afte
     Rewriter::new(&mut function, &cfg).within(&loops, &mut uniformity).run(Rewriter::push_unfolded);
     after("share hoisted values", &function);
 
-    Prepared::new(function, cfg, loops, uniformity)
+    Prepared::new(function, cfg, loops, uniformity, read_only.unwrap_or_default())
 }

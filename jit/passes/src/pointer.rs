@@ -8,6 +8,8 @@ use std::ops::Deref;
 use wavegrind_ir::*;
 
 pub const OFFSET_BITS: u32 = 40;
+/// Higher numbers are left to pointers into no allocation.
+pub const MAX_ALLOCATIONS: usize = 1 << 22;
 /// It is added to each offset, so that a pointer to before the start still names its allocation.
 const BIAS: u64 = 1 << (OFFSET_BITS - 1);
 

@@ -1,7 +1,7 @@
 //! What the passes make of a kernel.
 
 use crate::pointer::{self, Object, Objects};
-use crate::{Loops, Provenance, Sites, Uniformity};
+use crate::{Loops, Provenance, ReadOnly, Sites, Uniformity};
 use cranelift_entity::SecondaryMap;
 use wavegrind_ir::*;
 
@@ -21,6 +21,7 @@ pub struct Prepared {
     pub provenance: Provenance,
     pub sites: Sites,
     pub objects: Objects,
+    pub read_only: ReadOnly,
     /// The block and the index of the instruction that gives each value.
     definitions: SecondaryMap<Value, Option<(Block, u32)>>,
 }
@@ -37,7 +38,7 @@ pub struct Indexing {
 }
 
 impl Prepared {
-    pub(crate) fn new(function: Function, cfg: Cfg, loops: Loops, uniformity: Uniformity) -> Self {
+    pub(crate) fn new(function: Function, cfg: Cfg, loops: Loops, uniformity: Uniformity, read_only: ReadOnly) -> Self {
         let mut definitions = SecondaryMap::with_capacity(function.values.len());
         for &block in &loops.order {
             for (inst, index) in function.blocks[block].insts.iter().zip(0..) {
@@ -48,6 +49,7 @@ impl Prepared {
             provenance: Provenance::new(&function, &cfg),
             sites: Sites::new(&function, &loops),
             objects: Objects::new(&function, &loops),
+            read_only,
             definitions,
             function,
             cfg,

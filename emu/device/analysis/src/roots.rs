@@ -14,7 +14,8 @@ pub enum Root {
 
 /// A set of roots in one word. In a kernel that has very many, some share a bit.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct RootSet(u64);
+#[repr(transparent)]
+pub struct RootSet(pub u64);
 
 impl RootSet {
     pub const ALL: Self = Self(u64::MAX);

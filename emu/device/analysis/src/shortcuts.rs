@@ -15,6 +15,8 @@ pub enum Shortcut {
     RepeatedGroup,
     /// A launch that makes just the accesses of an earlier one has no conflict where that had none.
     RepeatedLaunch,
+    /// While no work-item touches what another has written, there is no conflict, and a log can wait for the first.
+    Ledger,
     /// While each byte of a page has one work-item, a list of those holds all that a history of each byte would.
     CompactHistory,
     /// Until a wavefront loads an undefined bit, only its unset variables can give it one, so only those are followed.
@@ -31,13 +33,14 @@ pub enum Shortcut {
 }
 
 impl Shortcut {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::NoConflict,
         Self::OneValue,
         Self::QuietInterval,
         Self::OwnAddresses,
         Self::RepeatedGroup,
         Self::RepeatedLaunch,
+        Self::Ledger,
         Self::CompactHistory,
         Self::OptimisticCode,
         Self::RepeatedFence,

@@ -11,7 +11,7 @@
 //! | [`happens_before`], [`clock`] | What atomics and fences have ordered, in the kernels that need to know |
 //! | [`pages`], [`local`] | The history of a buffer and of a local array |
 //! | [`cells`] | A history in full: each byte, for each site that has touched it |
-//! | [`claims`], [`stripe`], [`tiles`] | Its compact forms, while work-items or wavefronts keep apart |
+//! | [`ledger`], [`claims`], [`visits`], [`stripe`], [`tiles`] | Its compact forms, while work-items or wavefronts keep apart |
 //! | [`classify`], [`idioms`] | Whether a conflict is a race, and whether that is a known idiom |
 //! | [`races`], [`explain`], [`links`] | Count the races, and say what is missing |
 //!
@@ -27,6 +27,7 @@ mod group;
 mod happens_before;
 mod idioms;
 mod launch;
+mod ledger;
 mod links;
 mod local;
 mod pages;
@@ -34,6 +35,7 @@ mod races;
 mod stamp;
 mod stripe;
 mod tiles;
+mod visits;
 
 use crate::check::{Interest, KernelCheck, Registration};
 use crate::{LaunchCheck, Options};

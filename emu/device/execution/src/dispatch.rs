@@ -2,12 +2,14 @@
 
 mod arguments;
 
+use crate::address::AddressIndex;
 use crate::kernel::Compiled;
 use crate::shadows::HeldShadows;
 use crate::{Allocation, Audience, Backing, Completion, Error, Kernel, Launch, Options, Printed, Variables, schedule};
 use arguments::Bindings;
 use parking_lot::Mutex;
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wavegrind_analysis::{Analysis, Grid, Shortcut};
 use wavegrind_codegen::Variant;
@@ -20,6 +22,7 @@ pub struct Dispatch<'a> {
     order: Order,
     options: Options,
     bindings: Bindings,
+    pub(crate) by_address: OnceLock<AddressIndex>,
     pub(crate) shadows: HeldShadows,
     pub(crate) printed: Mutex<Printed>,
     /// It is held for each access at a serialised site.
@@ -47,6 +50,7 @@ impl<'a> Dispatch<'a> {
             options,
             shadows: HeldShadows::new(bindings.allocations.len()),
             bindings,
+            by_address: OnceLock::new(),
             printed: Mutex::default(),
             turn: Mutex::default(),
             is_halted: AtomicBool::new(false),

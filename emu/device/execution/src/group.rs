@@ -71,11 +71,13 @@ impl<'a> Group<'a> {
     pub(crate) fn new(dispatch: &'a Dispatch<'a>, audience: &'a dyn Audience) -> Result<Self, Error> {
         let local = Pages::zeroed(2 * dispatch.local_bytes())?;
         let grid = dispatch.grid();
+        let views =
+            Box::from_iter(dispatch.allocations().iter().map(|allocation| View::new(allocation, local.as_ptr())));
         let group = Self {
-            views: dispatch.allocations().iter().map(|allocation| View::new(allocation, local.as_ptr())).collect(),
+            wavefronts: Wavefronts::new(dispatch, &views)?,
+            views,
             running: 0,
             changes: 0,
-            wavefronts: Wavefronts::new(dispatch)?,
             local,
             shadows: GroupShadows::new(dispatch),
             printing: Printing::default(),

@@ -8,6 +8,7 @@ use std::ops::{BitAnd, BitOr, Not};
 /// Each site has such a set, and so has each allocation in each group. An access is announced only if the two have a
 /// member in common, so one that nobody watches costs nothing more.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
 pub struct Watchers(pub u32);
 
 impl Watchers {

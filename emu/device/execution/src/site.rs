@@ -109,6 +109,8 @@ impl Site {
             handler,
             opener: access::window::open,
             data: (&raw const *self).cast(),
+            watchers: self.watchers.0,
+            roots: self.access.geometry.roots.0,
             stops: always_stops || (may_read_undefined && variant == Variant::Optimistic),
             resumes: always_stops || (may_read_undefined && variant == Variant::Precise),
         }

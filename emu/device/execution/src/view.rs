@@ -2,15 +2,16 @@
 
 use crate::{Allocation, Backing, Watchers};
 use std::cell::Cell;
+use std::mem::offset_of;
 use wavegrind_analysis::RootSet;
-use wavegrind_codegen::Summary;
+use wavegrind_codegen::{Summary, abi};
 use wavegrind_ir::MAX_LANES;
 
 /// Larger memory does not stay in the nearer caches.
 const STREAMED_BYTES: u64 = 512 << 10;
 
 #[derive(Clone)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub struct View {
     /// For private memory, the frame offset.
     pub start: *mut u8,
@@ -29,7 +30,17 @@ pub struct View {
     pub drops_writes: bool,
 }
 
-const _: () = assert!(size_of::<View>() == 64);
+// Generated code reads these.
+const _: () = {
+    assert!(size_of::<View>() == abi::view::BYTES);
+    assert!(offset_of!(View, start) == abi::view::START);
+    assert!(offset_of!(View, readable_bytes) == abi::view::READABLE_BYTES);
+    assert!(offset_of!(View, address) == abi::view::ADDRESS);
+    assert!(offset_of!(View, root) == abi::view::ROOT);
+    assert!(offset_of!(View, shadow) == abi::view::SHADOW);
+    assert!(offset_of!(View, watchers) == abi::view::WATCHERS);
+    assert!(offset_of!(View, polarity) == abi::view::POLARITY);
+};
 
 impl View {
     pub fn new(allocation: &Allocation, local_memory: *mut u8) -> Self {
@@ -62,6 +73,6 @@ impl View {
     pub fn look_ahead(&self, index: &Summary) -> usize {
         // Lanes in one line are followed by what lies after it. The rows of a tile go on to the right.
         let is_line = index.max.wrapping_sub(index.min) < 4 * MAX_LANES as i32;
-        usize::from(self.is_streamed) * if is_line { 2048 } else { 192 }
+        usize::from(self.is_streamed) * if is_line { abi::AHEAD_IN_LINE } else { abi::AHEAD_IN_TILE } as usize
     }
 }

@@ -3,6 +3,7 @@
 
 use crate::frame::{Frame, Register};
 use crate::kernel::Compiled;
+use crate::view::View;
 use crate::{Call, Dispatch, Error, frame_cache};
 use std::ffi::c_void;
 use std::ops::{Deref, DerefMut, Range};
@@ -198,10 +199,13 @@ pub struct Wavefronts<'a> {
     group_queries: Vec<GroupQuery>,
     /// That of the group that they were made for.
     group_size: [u32; 3],
+    /// The address of the group's views, and their number.
+    views: (usize, usize),
 }
 
 impl<'a> Wavefronts<'a> {
-    pub fn new(dispatch: &'a Dispatch<'a>) -> Result<Self, Error> {
+    /// Generated code reads the views, which must stay where they are for as long as these run.
+    pub fn new(dispatch: &'a Dispatch<'a>, views: &[View]) -> Result<Self, Error> {
         let layout = &dispatch.kernel().plan().frame;
         let frame_bytes = layout.shadow as usize * if dispatch.tracks_undefined_bits() { 2 } else { 1 };
         let group_query = |&(query, place)| GroupQuery::new(query, place, dispatch.grid());
@@ -212,6 +216,7 @@ impl<'a> Wavefronts<'a> {
             frame_bytes,
             group_queries: layout.queries.iter().filter_map(group_query).collect(),
             group_size: [0; 3],
+            views: (views.as_ptr().expose_provenance(), views.len()),
         })
     }
 
@@ -259,6 +264,8 @@ impl<'a> Wavefronts<'a> {
             let lanes = u64::MAX >> (64 - width.min(items - first_item));
             // SAFETY: the frame is one of ours, and each place below is from its plan.
             let register = |place| -> Register { unsafe { frame.register(place) } };
+            register(Place::Scalar(abi::VIEWS)).set(0, self.views.0 as u64);
+            register(Place::Scalar(abi::VIEW_COUNT)).set(0, self.views.1 as u64);
             for &(param, bits) in self.dispatch.params() {
                 plan.place(param).into_iter().for_each(|place| register(place).set_all(bits));
             }

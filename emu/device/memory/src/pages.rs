@@ -39,10 +39,12 @@ impl Pages {
         NonNull::new(start).map(|start| Self { start, size, mapping }).ok_or(OutOfMemory(size))
     }
 
+    #[inline]
     pub fn as_ptr(&self) -> *mut u8 {
         self.start.as_ptr()
     }
 
+    #[inline]
     pub fn size(&self) -> usize {
         self.size
     }

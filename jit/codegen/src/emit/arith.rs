@@ -3,6 +3,7 @@
 //! Narrow integers are held zero-extended in 32 bits. A `Bool` is 0 or all ones: 64 bits as a scalar,
 //! so that it doubles as a mask, and 32 in a lane.
 
+use crate::arithmetic::{self, Arithmetic};
 use cranelift::codegen::ir::{self as cl, Endianness, InstBuilder, MemFlagsData, types};
 use cranelift::prelude::{FloatCC, FunctionBuilder, IntCC};
 use smallvec::SmallVec;
@@ -32,6 +33,8 @@ impl Reg {
     }
 }
 
+pub type Shadowed = arithmetic::Shadowed<Reg>;
+
 pub struct Arith<'a, 'f> {
     pub b: &'a mut FunctionBuilder<'f>,
     pub vector: bool,
@@ -54,6 +57,48 @@ pub fn vector_type(ty: Type) -> cl::Type {
         Type::F64 => types::F64X2,
         Type::I64 | Type::Ptr => types::I64X2,
         Type::Bool | Type::I8 | Type::I16 | Type::I32 => types::I32X4,
+    }
+}
+
+impl Arithmetic for Arith<'_, '_> {
+    type Reg = Reg;
+
+    fn constant(&mut self, ty: Type, bits: u64) -> Reg {
+        let bits = if ty == Type::Bool { bits.wrapping_neg() } else { bits };
+        if !self.vector {
+            return Reg::from(match scalar_type(ty) {
+                types::F32 => self.b.ins().f32const(f32::from_bits(bits as u32)),
+                types::F64 => self.b.ins().f64const(f64::from_bits(bits)),
+                types::I32 => self.b.ins().iconst(types::I32, i64::from(bits as u32)),
+                _ => self.b.ins().iconst(types::I64, bits as i64),
+            });
+        }
+        let half = if ty.is_wide() { bits } else { u64::from(bits as u32) * 0x1_0000_0001 };
+        let handle = self.b.func.dfg.constants.insert(half.to_le_bytes().repeat(2).into());
+        let low = self.b.ins().vconst(vector_type(ty), handle);
+        let uniform = (!ty.is_float()).then(|| Arith { b: self.b, vector: false }.constant(ty, bits & ty.mask()).low);
+        Reg { low, high: ty.is_wide().then_some(low), uniform }
+    }
+
+    fn op(&mut self, op: &Op, args: &[Reg], from: Type, to: Type) -> Reg {
+        let native = match (op, args) {
+            (&Op::Unary(op), &[a]) => self.unary(op, to, a),
+            (&Op::Binary(op), &[a, b]) => self.try_binary(op, to, a, b),
+            (&Op::Compare(op), &[a, b]) => Some(self.comparison(op, from, a, b)),
+            (&Op::Convert(op), &[a]) => self.convert(op, from, to, a),
+            (Op::Fma, &[a, b, c]) => Some(self.each(to, [a, b, c], |this, [a, b, c]| this.b.ins().fma(a, b, c))),
+            (Op::Select, &[condition, a, b]) => Some(self.choose(to, condition, a, b)),
+            (Op::PtrAdd, &[a, b]) => self.try_binary(Binary::Add, Type::I64, a, b),
+            (Op::PtrDiff, &[a, b]) => self.try_binary(Binary::Sub, Type::I64, a, b),
+            (Op::CanonicalNan, &[a]) => Some(self.canonical_nan(to, a)),
+            (Op::CanonicalNan, &[a, is_computed]) => {
+                let canonical = self.canonical_nan(to, a);
+                Some(self.choose(to, is_computed, canonical, a))
+            }
+            (Op::Spread, &[a]) => Some(a),
+            _ => unreachable!("{op:?} is not arithmetic"),
+        };
+        native.unwrap_or_else(|| self.lane_by_lane(op, args, from, to))
     }
 }
 
@@ -86,23 +131,6 @@ impl Arith<'_, '_> {
         Reg { low, high, uniform: None }
     }
 
-    pub fn constant(&mut self, ty: Type, bits: u64) -> Reg {
-        let bits = if ty == Type::Bool { bits.wrapping_neg() } else { bits };
-        if !self.vector {
-            return Reg::from(match scalar_type(ty) {
-                types::F32 => self.b.ins().f32const(f32::from_bits(bits as u32)),
-                types::F64 => self.b.ins().f64const(f64::from_bits(bits)),
-                types::I32 => self.b.ins().iconst(types::I32, i64::from(bits as u32)),
-                _ => self.b.ins().iconst(types::I64, bits as i64),
-            });
-        }
-        let half = if ty.is_wide() { bits } else { u64::from(bits as u32) * 0x1_0000_0001 };
-        let handle = self.b.func.dfg.constants.insert(half.to_le_bytes().repeat(2).into());
-        let low = self.b.ins().vconst(vector_type(ty), handle);
-        let uniform = (!ty.is_float()).then(|| Arith { b: self.b, vector: false }.constant(ty, bits & ty.mask()).low);
-        Reg { low, high: ty.is_wide().then_some(low), uniform }
-    }
-
     /// A uniform scalar in every lane.
     pub fn splat(&mut self, ty: Type, scalar: cl::Value) -> Reg {
         let lane = if ty == Type::Bool {
@@ -112,41 +140,6 @@ impl Arith<'_, '_> {
         };
         let low = self.b.ins().splat(vector_type(ty), lane);
         Reg { low, high: ty.is_wide().then_some(low), uniform: Some(scalar) }
-    }
-
-    /// `from` is the type of the last operand, or of the pointer for `PtrAdd`.
-    pub fn op(&mut self, op: &Op, args: &[Reg], from: Type, to: Type) -> Reg {
-        let native = match (op, args) {
-            (&Op::Unary(op), &[a]) => self.unary(op, to, a),
-            (&Op::Binary(op), &[a, b]) => self.try_binary(op, to, a, b),
-            (&Op::Compare(op), &[a, b]) => Some(self.compare(op, from, a, b)),
-            (&Op::Convert(op), &[a]) => self.convert(op, from, to, a),
-            (Op::Fma, &[a, b, c]) => Some(self.each(to, [a, b, c], |this, [a, b, c]| this.b.ins().fma(a, b, c))),
-            (Op::Select, &[condition, a, b]) => Some(self.select(to, condition, a, b)),
-            (Op::PtrAdd, &[a, b]) => self.try_binary(Binary::Add, Type::I64, a, b),
-            (Op::PtrDiff, &[a, b]) => self.try_binary(Binary::Sub, Type::I64, a, b),
-            (Op::CanonicalNan, &[a]) => Some(self.canonical_nan(to, a)),
-            (Op::CanonicalNan, &[a, is_computed]) => {
-                let canonical = self.canonical_nan(to, a);
-                Some(self.select(to, is_computed, canonical, a))
-            }
-            (Op::Spread, &[a]) => Some(a),
-            _ => unreachable!("{op:?} is not arithmetic"),
-        };
-        native.unwrap_or_else(|| self.lane_by_lane(op, args, from, to))
-    }
-
-    pub fn binary(&mut self, op: Binary, ty: Type, a: Reg, b: Reg) -> Reg {
-        self.op(&Op::Binary(op), &[a, b], ty, ty)
-    }
-
-    pub fn binary_with(&mut self, op: Binary, ty: Type, a: Reg, bits: u64) -> Reg {
-        let b = self.constant(ty, bits);
-        self.binary(op, ty, a, b)
-    }
-
-    pub fn not(&mut self, ty: Type, a: Reg) -> Reg {
-        self.each(ty, [a], |this, [a]| this.b.ins().bnot(a))
     }
 
     /// For the rare operations that have no vector form.
@@ -313,7 +306,7 @@ impl Arith<'_, '_> {
         self.b.ins().select(is_negative, negated, magnitude)
     }
 
-    pub fn compare(&mut self, op: Compare, ty: Type, a: Reg, b: Reg) -> Reg {
+    fn comparison(&mut self, op: Compare, ty: Type, a: Reg, b: Reg) -> Reg {
         let result = self.each(ty, [a, b], |this, [a, b]| {
             let ins = this.b.ins();
             match op {
@@ -336,7 +329,7 @@ impl Arith<'_, '_> {
         }
     }
 
-    pub fn select(&mut self, ty: Type, condition: Reg, a: Reg, b: Reg) -> Reg {
+    fn choose(&mut self, ty: Type, condition: Reg, a: Reg, b: Reg) -> Reg {
         if !self.vector && ty != Type::Bool {
             return self.each(ty, [a, b], |this, [a, b]| this.b.ins().select(condition.low, a, b));
         }

@@ -1,8 +1,7 @@
 //! Calls: to the engine's sites, to library functions and to the summariser.
 
 use super::Emitter;
-use super::arith::scalar_type;
-use super::shadow::Shadowed;
+use super::arith::{Shadowed, scalar_type};
 use crate::shadow_call::ShadowCall;
 use crate::{Place, Summary, abi, compare, summary};
 use cranelift::codegen::ir::{self as cl, InstBuilder, StackSlotData, StackSlotKind, types};
@@ -12,6 +11,11 @@ use wavegrind_ir::*;
 
 impl Emitter<'_, '_> {
     pub fn call(&mut self, function: usize, args: &[cl::Value], result: Option<cl::Type>) -> cl::Inst {
+        let function = self.word(function as u64);
+        self.call_at(function, args, result)
+    }
+
+    pub fn call_at(&mut self, function: cl::Value, args: &[cl::Value], result: Option<cl::Type>) -> cl::Inst {
         let params: Vec<cl::Type> = args.iter().map(|&arg| self.b.func.dfg.value_type(arg)).collect();
         let signature = *self.signatures.entry((params, result)).or_insert_with_key(|(params, _)| {
             let mut signature = cl::Signature::new(self.b.func.signature.call_conv);
@@ -19,7 +23,6 @@ impl Emitter<'_, '_> {
             signature.returns.extend(result.map(AbiParam::new));
             self.b.import_signature(signature)
         });
-        let function = self.word(function as u64);
         let call = self.b.ins().call_indirect(signature, function, args);
         self.refresh_frame();
         call

@@ -3,7 +3,7 @@
 
 use super::Emitter;
 use super::lanes::LaneWork;
-use crate::plan::{Phase, Solo};
+use crate::plan::{Move, Solo};
 use crate::{Plan, abi};
 use cranelift::codegen::ir::{self as cl, InstBuilder, types};
 use cranelift::prelude::IntCC;
@@ -22,9 +22,6 @@ struct Targets {
     /// By the position of the loop's header.
     solos: FxHashMap<usize, Solo>,
 }
-
-/// `(parameter, argument, keep the lanes that wait at the parameter's block)`
-type Move = (Value, Value, bool);
 
 impl Plan {
     fn position(&self, block: Block) -> usize {
@@ -48,6 +45,17 @@ impl Plan {
         let pairs = self.function().blocks[edge.to].params.iter().zip(&edge.args).filter(|(param, arg)| param != arg);
         let is_array = |(param, ..): &Move| self.is_varying(*param) && self.function().ty(*param) != Type::Bool;
         pairs.map(|(&param, &arg)| (param, arg, blend)).partition(is_array)
+    }
+
+    /// The same for all the edges that pass theirs at a block's end.
+    fn moves_at_end(&self, block: Block) -> (Vec<Move>, Vec<Move>) {
+        let mut all = (Vec::new(), Vec::new());
+        for edge in self.onward(block).filter(|edge| !self.leaves_loop(block, edge)) {
+            let (arrays, scalars) = self.moves(block, edge);
+            all.0.extend(arrays);
+            all.1.extend(scalars);
+        }
+        all
     }
 }
 
@@ -121,7 +129,6 @@ impl Emitter<'_, '_> {
 
     fn body(&mut self, targets: &Targets, block: Block) {
         let plan = self.plan;
-        let insts = &plan.function().blocks[block].insts;
         let position = plan.position(block);
         self.enter(targets.bodies[position]);
         if let Some(solo) = targets.solos.get(&position) {
@@ -129,35 +136,45 @@ impl Emitter<'_, '_> {
         } else if let Some(solo) = targets.solos.get(&(position + 1)) {
             self.allow_solo(solo);
         }
-        for phase in &plan.schedule.phases[block] {
+        let (arrays, scalars) = plan.moves_at_end(block);
+        self.phases(block, &arrays);
+        self.pass_scalars(&scalars, self.mask);
+        self.terminate(targets, block);
+    }
+
+    /// `arrays` are what the last lane loop passes on.
+    fn phases(&mut self, block: Block, arrays: &[Move]) {
+        let plan = self.plan;
+        let data = &plan.function().blocks[block];
+        let phases = &plan.schedule.phases[block];
+        let moves_in = |number: usize| if number + 1 == phases.len() { arrays } else { &[] };
+        let conditions =
+            Vec::from_iter(data.terminator.uses().filter(|&value| plan.function().ty(value) == Type::Bool));
+        let mut bursts = plan.schedule.bursts[block].iter().peekable();
+        let mut tried = None;
+        for (number, phase) in phases.iter().enumerate() {
             phase.scalars.iter().for_each(|&index| self.scalar_inst(block, index));
-            let Some(call) = phase.call else { return self.terminate(targets, block, phase) };
-            self.lane_loop(&LaneWork {
-                block,
-                insts: &phase.lanes,
-                moves: &[],
-                wanted: &insts[call].args,
-                mask: self.mask,
-            });
-            self.call_inst(block, call);
+            if let Some(burst) = bursts.next_if(|burst| *burst.phases.start() == number) {
+                let last = *burst.phases.end();
+                tried = self.try_burst(block, burst, moves_in(last)).map(|joined| (last, joined));
+            }
+            let wanted = phase.call.map_or(&conditions[..], |call| &data.insts[call].args);
+            self.lane_loop(&LaneWork { block, insts: &phase.lanes, moves: moves_in(number), wanted, mask: self.mask });
+            if let Some((_, joined)) = tried.take_if(|&mut (last, _)| last == number) {
+                self.join_after_burst(joined);
+            }
+            match phase.call {
+                Some(call) => self.call_inst(block, call),
+                // What the next phase wants has a home.
+                None if number + 1 < phases.len() => self.scalars.clear(),
+                None => {}
+            }
         }
     }
 
-    fn terminate(&mut self, targets: &Targets, block: Block, phase: &Phase) {
+    fn terminate(&mut self, targets: &Targets, block: Block) {
         let plan = self.plan;
         let data = &plan.function().blocks[block];
-        let mut arrays = Vec::new();
-        let mut scalars = Vec::new();
-        for edge in plan.onward(block).filter(|edge| !plan.leaves_loop(block, edge)) {
-            let moves = plan.moves(block, edge);
-            arrays.extend(moves.0);
-            scalars.extend(moves.1);
-        }
-        let wanted: Vec<Value> =
-            data.terminator.uses().filter(|&value| plan.function().ty(value) == Type::Bool).collect();
-        self.lane_loop(&LaneWork { block, insts: &phase.lanes, moves: &arrays, wanted: &wanted, mask: self.mask });
-        self.pass_scalars(&scalars, self.mask);
-
         match &data.terminator {
             Terminator::Return(_) => self.go_on(targets, block, None),
             Terminator::Jump(edge) if plan.position(edge.to) <= plan.position(block) => {
@@ -172,10 +189,10 @@ impl Emitter<'_, '_> {
                 }
                 let sides = [self.b.create_block(), self.b.create_block()];
                 self.b.ins().brif(condition.value.low, sides[0], &[], sides[1], &[]);
-                let known = self.scalars.clone();
+                let known = (self.scalars.clone(), self.frame);
                 for (side, edge) in sides.into_iter().zip(edges) {
                     self.b.switch_to_block(side);
-                    self.scalars.clone_from(&known);
+                    (self.scalars, self.frame) = known.clone();
                     self.take(targets, block, edge);
                 }
             }

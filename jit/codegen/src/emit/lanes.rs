@@ -1,8 +1,11 @@
-//! One loop over a wavefront's lanes, skipping those parts in which none is active.
+//! One loop over a wavefront's lanes, skipping those parts in which none is active. It is in 128-bit vectors, unless the
+//! wide emitter takes it.
 
 use super::Emitter;
-use super::arith::{Arith, Reg, STEP, vector_type};
-use super::shadow::Shadowed;
+use super::arith::{Arith, Reg, STEP, Shadowed, vector_type};
+use crate::arithmetic::Arithmetic;
+use crate::plan::Move;
+use crate::wide::Work;
 use cranelift::codegen::ir::{self as cl, BlockArg, InstBuilder, MemFlagsData, types};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -29,8 +32,8 @@ static LANE_MASKS: LaneMasks = {
 pub struct LaneWork<'a> {
     pub block: Block,
     pub insts: &'a [usize],
-    /// Lane arrays to write last, as `(parameter, argument, keep the inactive lanes)`.
-    pub moves: &'a [(Value, Value, bool)],
+    /// Lane arrays to write last.
+    pub moves: &'a [Move],
     /// Conditions that are needed as masks right after the loop.
     pub wanted: &'a [Value],
     pub mask: cl::Value,
@@ -63,6 +66,9 @@ impl<'f> Emitter<'_, 'f> {
         let gathered = self.gathered(work, &insts, &defined);
         let stores_lanes = |value: &Value| function.ty(*value) != Type::Bool && self.plan.frame.home(*value).is_some();
         if gathered.is_empty() && work.moves.is_empty() && !defined.iter().any(stores_lanes) {
+            return;
+        }
+        if self.wide_lane_loop(Work { block: work.block, insts: work.insts, moves: work.moves }, work.mask) {
             return;
         }
         let operands = insts.iter().flat_map(|inst| &inst.args).chain(work.moves.iter().map(|(_, arg, _)| arg));
@@ -199,14 +205,8 @@ impl<'f> Emitter<'_, 'f> {
             let mut new = self.lanes_of(step, arg);
             if blend {
                 let active = *active.get_or_insert_with(|| self.expand(step, work.mask));
-                let ty = function.ty(param);
                 let old = self.lanes_of(step, param);
-                let mut arith = self.vector_arith();
-                new.value = arith.select(ty, active, new.value, old.value);
-                new.shadow = old.shadow.map(|old| {
-                    let shadow = new.shadow.unwrap_or_else(|| arith.constant(ty.as_integer(), 0));
-                    arith.select(ty.as_integer(), active, shadow, old)
-                });
+                new = self.vector_arith().blend(function.ty(param), active, new, old);
             }
             self.store_lanes(step, param, new);
         }

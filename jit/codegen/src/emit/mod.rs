@@ -6,17 +6,17 @@ mod control;
 mod lanes;
 mod reach;
 mod scalars;
-mod shadow;
 mod solo;
+mod wide;
 
 use crate::shadow_call::ShadowCall;
-
+use crate::wide::Loops;
 use crate::{Binding, Plan, Taint, abi};
+use arith::Shadowed;
 use cranelift::codegen::ir::{self as cl, InstBuilder, MemFlagsData, types};
 use cranelift::codegen::isa::TargetFrontendConfig;
 use cranelift::prelude::{AbiParam, FunctionBuilder, FunctionBuilderContext, JumpTableData};
 use rustc_hash::FxHashMap;
-use shadow::Shadowed;
 use std::sync::atomic::AtomicBool;
 use wavegrind_ir::Value;
 
@@ -38,18 +38,27 @@ struct Emitter<'a, 'f> {
     signatures: FxHashMap<(Vec<cl::Type>, Option<cl::Type>), cl::SigRef>,
     #[expect(clippy::vec_box, reason = "the code holds their addresses")]
     shadow_calls: Vec<Box<ShadowCall>>,
+    wide: Loops<'a>,
+    wide_text: cl::FuncRef,
 }
 
-/// Fills `function` with an [`abi::Entry`], and returns data that the code points at.
-#[expect(clippy::vec_box, reason = "the code holds their addresses")]
+/// What the function points at.
+pub struct Emitted {
+    #[expect(clippy::vec_box, reason = "the code holds their addresses")]
+    pub shadow_calls: Vec<Box<ShadowCall>>,
+    pub wide_text: Vec<u8>,
+}
+
+/// Fills `function` with an [`abi::Entry`]. `wide_text` is how it refers to its wide loops.
 pub fn emit(
     function: &mut cl::Function,
+    wide_text: cl::FuncRef,
     config: TargetFrontendConfig,
     plan: &Plan,
     taint: &Taint,
     bindings: &[Binding],
     reached: &[AtomicBool],
-) -> Vec<Box<ShadowCall>> {
+) -> Emitted {
     function.signature.params = [types::I64, types::I64, types::I64, types::I32].map(AbiParam::new).into();
     function.signature.returns = vec![AbiParam::new(types::I32)];
     let mut scratch = FunctionBuilderContext::new();
@@ -79,10 +88,12 @@ pub fn emit(
         resumes: vec![None; abi::resume_point(plan.prepared.sites.len()) as usize],
         signatures: FxHashMap::default(),
         shadow_calls: Vec::new(),
+        wide: Loops::new(plan, taint, bindings),
+        wide_text,
     };
     let finish = emitter.blocks();
 
-    let Emitter { mut b, resumes, shadow_calls, .. } = emitter;
+    let Emitter { mut b, resumes, shadow_calls, wide, .. } = emitter;
     b.switch_to_block(exit);
     let frame = b.ins().get_pinned_reg(types::I64);
     let saved = b.ins().load(types::I64, MemFlagsData::trusted(), frame, abi::SAVED_REGISTER as i32);
@@ -97,7 +108,7 @@ pub fn emit(
     b.ins().br_table(resume, table);
     b.seal_all_blocks();
     b.finalize(config);
-    shadow_calls
+    Emitted { shadow_calls, wide_text: wide.into_bytes() }
 }
 
 impl Emitter<'_, '_> {

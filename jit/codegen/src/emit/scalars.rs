@@ -1,27 +1,12 @@
 //! Uniform values and masks: in registers within a phase, and in the frame between phases.
 
 use super::Emitter;
-use super::arith::{Arith, Reg, scalar_type};
-use super::shadow::Shadowed;
+use super::arith::{Arith, Shadowed, scalar_type};
+use crate::arithmetic::Arithmetic;
+use crate::plan::Move;
 use cranelift::codegen::ir::{self as cl, InstBuilder, types};
 use smallvec::SmallVec;
 use wavegrind_ir::*;
-
-impl Arith<'_, '_> {
-    /// An arithmetic instruction's result, with its shadow if it is `tainted`.
-    pub fn inst(&mut self, function: &Function, inst: &Inst, args: &[Shadowed], tainted: bool) -> Shadowed {
-        let types: SmallVec<[Type; 3]> = inst.args.iter().map(|&arg| function.ty(arg)).collect();
-        let values: SmallVec<[Reg; 3]> = args.iter().map(|arg| arg.value).collect();
-        let to = function.ty(inst.results[0]);
-        let value = self.op(&inst.op, &values, types[types.len() - 1], to);
-        Shadowed { value, shadow: tainted.then(|| self.shadow(&inst.op, args, &types, to)) }
-    }
-
-    /// A constant, which is wholly undefined if it is `tainted`.
-    pub fn shadowed_constant(&mut self, ty: Type, bits: u64, tainted: bool) -> Shadowed {
-        Shadowed { value: self.constant(ty, bits), shadow: tainted.then(|| self.constant(ty.as_integer(), ty.mask())) }
-    }
-}
 
 impl<'f> Emitter<'_, 'f> {
     pub fn scalar_arith(&mut self) -> Arith<'_, 'f> {
@@ -95,7 +80,7 @@ impl<'f> Emitter<'_, 'f> {
     }
 
     /// Passes an edge's uniform and `Bool` arguments. With `blend`, other lanes keep their bits.
-    pub fn pass_scalars(&mut self, moves: &[(Value, Value, bool)], mask: cl::Value) {
+    pub fn pass_scalars(&mut self, moves: &[Move], mask: cl::Value) {
         let mut passed = SmallVec::<[(Value, Shadowed); 8]>::new();
         for &(param, arg, blend) in moves {
             let mut new = self.scalar(arg);

@@ -6,6 +6,7 @@ mod loads;
 use super::Emitter;
 use super::arith::{Reg, scalar_type};
 use crate::abi::{self, Place, Window};
+use crate::arithmetic::Arithmetic;
 use crate::plan::Solo;
 use cranelift::codegen::ir::{self as cl, BlockArg, InstBuilder, MemFlagsData, StackSlotData, StackSlotKind, types};
 use cranelift::prelude::IntCC;

@@ -1,28 +1,40 @@
 //! A kernel's phases and frame: all that its variants share.
 
+mod burst;
 mod frame;
+mod lives;
 mod schedule;
 mod solo;
 
+pub(crate) use burst::Burst;
 pub use frame::FrameLayout;
+pub(crate) use lives::Reader;
 pub(crate) use schedule::{Phase, Schedule};
 pub(crate) use solo::Solo;
 
+use crate::wide::Width;
 use crate::{Place, Taint, Variant};
 use std::sync::Arc;
 use wavegrind_ir::*;
 use wavegrind_passes::{Indexing, Prepared, is_end};
+use wavegrind_simd::InstructionSet;
+
+/// `(parameter, argument, keep the lanes that wait at the parameter's block)`
+pub(crate) type Move = (Value, Value, bool);
 
 pub struct Plan {
     pub prepared: Arc<Prepared>,
     pub frame: FrameLayout,
     pub(crate) schedule: Schedule,
+    /// Of its lane loops, if that is more than Cranelift has.
+    pub(crate) width: Option<Width>,
 }
 
 impl Plan {
     /// Fails if the frame would be too large.
     pub fn new(prepared: Arc<Prepared>) -> Result<Self, String> {
-        let mut plan = Self { prepared, frame: FrameLayout::default(), schedule: Schedule::default() };
+        let width = Width::of(InstructionSet::current());
+        let mut plan = Self { prepared, width, frame: FrameLayout::default(), schedule: Schedule::default() };
         plan.schedule = Schedule::new(&plan);
         plan.frame = FrameLayout::new(&plan)?;
         Ok(plan)

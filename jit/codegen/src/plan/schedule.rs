@@ -1,6 +1,8 @@
 //! Cuts blocks into phases. Arithmetic is put off until a call needs it, so that lane loops are few and long.
 
-use super::Plan;
+use super::burst::BurstFinder;
+use super::{Burst, Plan};
+use crate::arithmetic::replaced_by;
 use cranelift_entity::SecondaryMap;
 use wavegrind_ir::*;
 use wavegrind_passes::is_site;
@@ -14,13 +16,14 @@ pub struct Phase {
     /// On uniform values and masks.
     pub scalars: Vec<usize>,
     pub lanes: Vec<usize>,
-    /// `None` in the last phase, which ends with the terminator.
+    /// `None` in the last phase, which ends with the terminator, and where one burst follows another.
     pub call: Option<usize>,
 }
 
 #[derive(Default)]
 pub struct Schedule {
     pub phases: SecondaryMap<Block, Vec<Phase>>,
+    pub bursts: SecondaryMap<Block, Vec<Burst>>,
 }
 
 impl Schedule {
@@ -28,13 +31,25 @@ impl Schedule {
         let mut schedule = Self::default();
         let mut pending = SecondaryMap::<Value, bool>::with_capacity(plan.function().values.len());
         let mut needed_in = SecondaryMap::with_default(usize::MAX);
+        let finder = plan.width.map(|_| BurstFinder::new(plan));
         for &block in &plan.prepared.loops.order {
             let insts = &plan.function().blocks[block].insts;
             let (mut phases, scalars) = place_lanes_and_calls(plan, insts, &mut pending);
             place_scalars(plan, insts, &mut phases, scalars, &mut needed_in);
-            schedule.phases[block] = phases;
+            (schedule.phases[block], schedule.bursts[block]) = match &finder {
+                Some(finder) => finder.find(insts, phases),
+                None => (phases, Vec::new()),
+            };
         }
         schedule
+    }
+}
+
+fn is_call(plan: &Plan, op: &Op) -> bool {
+    match op {
+        Op::Decide => false,
+        Op::Library(_) => plan.width.is_none() || replaced_by(op).is_none(),
+        _ => is_site(op) || matches!(op, Op::Summarize | Op::LanesLess),
     }
 }
 
@@ -69,10 +84,7 @@ fn place_lanes_and_calls(
             Op::Query(_) | Op::Address { .. } => {}
             Op::Decide | Op::Reach(_) if !needs_pending => scalars.push((index, phases.len())),
             Op::Guard(_) | Op::Reach(_) if needs_pending => guards.push(index),
-            ref op
-                if *op != Op::Decide
-                    && (is_site(op) || matches!(op, Op::Library(_) | Op::Summarize | Op::LanesLess)) =>
-            {
+            ref op if is_call(plan, op) => {
                 let mut phase = Phase { call: Some(index), ..Phase::default() };
                 if needs_pending || waiting_arrays >= MAX_WAITING_ARRAYS || matches!(op, Op::Statement(_)) {
                     phase.lanes = flush(&mut lanes, &mut guards, pending, &mut phases);

@@ -4,12 +4,12 @@ use super::intervals::Intervals;
 use super::recent::{Recent, accessed_bytes};
 use super::repetition::Repetitions;
 use super::semantics::Patterns;
-use super::{Alias, Repetition, Role, Roles, Semantics, Synchronisation};
+use super::{Alias, LaunchFacts, Repetition, Role, Roles, Semantics, Synchronisation};
 use crate::{Analysis, Root, Shortcut, Shortcuts, pointer_uses};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
-use wavegrind_ir::{Block, Inst, Op, Space, Value};
+use wavegrind_ir::{Block, Convert, Inst, Op, Space, Value};
 use wavegrind_passes::Prepared;
 
 /// One pointer operand of a site that must be checked.
@@ -27,6 +27,8 @@ pub(super) struct Use {
     space: Space,
     /// Empty if they are not known.
     pub roots: SmallVec<[Root; 1]>,
+    /// The parameter that holds the address from which its pointer starts, as a field of a struct does.
+    pub address: Option<Value>,
 }
 
 impl Use {
@@ -107,6 +109,7 @@ impl Accesses {
                     interval: intervals.of(block, index),
                     repetition,
                     fixed_value: fixed_value(kernel, inst),
+                    address: roots.unknown.then(|| address_parameter(kernel, pointer)).flatten(),
                     space: space.unwrap_or(Space::Generic),
                     roots: roots.known.iter().filter(|_| !roots.unknown).map(|&root| analysis.root(root)).collect(),
                 });
@@ -136,12 +139,32 @@ impl Accesses {
     }
 
     /// The uses that may reach any of these.
-    pub(super) fn uses_of<'a>(&'a self, aliases: &'a [Alias]) -> impl Iterator<Item = &'a Use> {
+    pub(super) fn uses_of<'a>(
+        &'a self,
+        launch: LaunchFacts<'a>,
+        aliases: &'a [Alias],
+    ) -> impl Iterator<Item = &'a Use> {
         let listed = move |key| self.by_root.get(&key).into_iter().flatten().map(move |&index| &self.uses[index]);
         aliases.iter().flat_map(move |alias| {
             let unknown = listed(None).filter(|used| [alias.space, Space::Generic].contains(&used.space));
-            listed(Some(alias.root)).chain(unknown)
+            let may_reach = move |used: &&Use| {
+                used.address.and_then(|param| launch.allocation_at(param)).is_none_or(|own| own == alias.allocation)
+            };
+            listed(Some(alias.root)).chain(unknown.filter(may_reach))
         })
+    }
+
+    /// The most bytes that all accesses to some memory are made of, if they are aligned as declared. `None` if a service
+    /// touches it.
+    pub fn granule(&self, launch: LaunchFacts, aliases: &[Alias]) -> Option<u32> {
+        let boundaries = self.uses_of(launch, aliases).try_fold(0, |others, used| {
+            let declared = match self.kernel.sites[used.site as usize].inst.as_ref()?.op {
+                Op::Load(access) | Op::Store(access) => access.align.max(1) | access.skew,
+                _ => 0,
+            };
+            Some(others | declared | used.bytes?)
+        })?;
+        1u32.checked_shl(boundaries.trailing_zeros())
     }
 
     /// The sites that may write what a site reads, if that is one local array.
@@ -158,6 +181,21 @@ impl Accesses {
         match self.uses.iter().find(|used| used.site == site && used.bytes.is_some())?.roots[..] {
             [root] => Some(root),
             _ => None,
+        }
+    }
+}
+
+fn address_parameter(kernel: &Prepared, mut pointer: Value) -> Option<Value> {
+    loop {
+        let inst = kernel.definition(pointer)?;
+        match inst.op {
+            Op::PtrAdd | Op::Address { .. } if kernel.function.ty(inst.args[0]) == kernel.function.ty(pointer) => {
+                pointer = inst.args[0]
+            }
+            Op::Convert(Convert::IntToPtr) => {
+                return kernel.function.params().contains(&inst.args[0]).then(|| inst.args[0]);
+            }
+            _ => return None,
         }
     }
 }

@@ -3,24 +3,30 @@
 //! With the launch's arguments and sizes put in, many addresses are a sum of multiples of the local and
 //! group ids and of loop counters. If all accesses have the same multiples of the ids, and each multiple
 //! is larger than the reach of the smaller ones together, then an address tells the work-item.
+//! Failing that, it is enough if each two accesses that could conflict either do so, or never meet at all.
 
+mod digits;
 mod evaluate;
 mod form;
 mod guards;
 
-use super::{Accesses, Alias, LaunchFacts};
+use super::accesses::Use;
+use super::{Accesses, Alias, LaunchFacts, Roles};
 use evaluate::Evaluator;
-use form::{Form, IDS, gcd};
+use form::{AXES, Form, gcd};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavegrind_ir::Space;
+
+/// With more accesses than this, they are not compared in pairs: each launch pays for the search.
+const MAX_PAIRED: usize = 32;
 
 /// A step in bytes, and how many multiples of it there are.
 type Axis = (u64, u64);
 
 /// Whether blocks of `bytes` bytes at all sums of the axes' multiples lie apart, without wrapping round.
 fn lie_apart(axes: impl Iterator<Item = Axis>, bytes: u64) -> bool {
-    let mut axes: SmallVec<[Axis; IDS + 1]> = axes.filter(|&(_, count)| count > 1).collect();
+    let mut axes: SmallVec<[Axis; AXES + 1]> = axes.filter(|&(_, count)| count > 1).collect();
     axes.sort_unstable();
     let widen =
         |reach: u64, (step, count): Axis| reach.checked_add(step.checked_mul(count - 1)?).filter(|_| step >= reach);
@@ -44,25 +50,70 @@ fn keeps_items_apart(reaches: &[(Form, u64)], extents: &[u64]) -> bool {
             || (step != 0 && lie_apart(axes().chain([(step, (spread / step).saturating_add(1))]), bytes)))
 }
 
-pub fn addresses_tell_work_items(accesses: &Accesses, launch: LaunchFacts, aliases: &[Alias]) -> bool {
-    let mut evaluator = Evaluator::new(&accesses.kernel, launch);
-    let extents = evaluator.extents;
+/// Whether two accesses have no byte in common, whoever makes them: they lie in different ranges, or in different
+/// places of a pattern that both repeat.
+fn never_meet(evaluator: &Evaluator, [(a, a_bytes), (b, b_bytes)]: [(Form, u64); 2]) -> Option<bool> {
+    let [(a_least, a_most), (b_least, b_most)] = [evaluator.range(a)?, evaluator.range(b)?];
+    let [a_end, b_end] = [a_most.checked_add_unsigned(a_bytes)?, b_most.checked_add_unsigned(b_bytes)?];
+    if a_end <= b_least || b_end <= a_least {
+        return Some(true);
+    }
+    let factors = [a, b].into_iter().flat_map(|form| form.factors.into_iter().zip(evaluator.extents));
+    let steps = factors.filter(|&(_, extent)| extent > 1).map(|(factor, _)| factor.unsigned_abs());
+    let period = steps.chain([a.step, b.step]).fold(0, gcd);
+    let distance = b.constant.checked_sub(a.constant)?.checked_rem_euclid(period.try_into().ok()?)? as u64;
+    Some(distance >= a_bytes && period - distance >= b_bytes)
+}
+
+/// A use, with its offset and its size.
+type Reach<'a> = (&'a Use, (Form, u64));
+
+/// Whether the address tells the work-item, for all of these together.
+fn tell_work_items(evaluator: &mut Evaluator, accesses: &[Reach], is_local: bool) -> bool {
+    let reaches: SmallVec<[_; 2]> = accesses.iter().map(|&(_, reach)| reach).collect();
+    if is_local {
+        return keeps_items_apart(&reaches, &evaluator.extents_in_group());
+    }
+    let factors = reaches[0].0.factors;
+    keeps_items_apart(&reaches, &evaluator.extents)
+        || (reaches.iter().all(|(form, _)| form.factors == factors) && {
+            let blocks = accesses.iter().map(|(used, _)| used.block).collect();
+            keeps_items_apart(&reaches, &evaluator.guarded_extents(factors, blocks))
+        })
+}
+
+fn have_no_conflict(evaluator: &mut Evaluator, concurrent: &[Reach], is_local: bool) -> bool {
+    if tell_work_items(evaluator, concurrent, is_local) {
+        return true;
+    }
+    let pairs = concurrent.iter().enumerate().flat_map(|(at, &a)| concurrent[at..].iter().map(move |&b| [a, b]));
+    let mut conflicting = pairs.filter(|[(a, _), (b, _)]| Roles::from_iter([a.role]).conflict_with(b.role));
+    concurrent.len() <= MAX_PAIRED
+        && conflicting.all(|pair| {
+            never_meet(evaluator, pair.map(|(_, reach)| reach)) == Some(true)
+                || tell_work_items(evaluator, &pair, is_local)
+        })
+}
+
+fn prove<'a>(evaluator: &mut Evaluator<'a>, accesses: &'a Accesses, aliases: &'a [Alias]) -> bool {
     let is_local = aliases[0].space == Space::Local;
     // The accesses that may happen at the same time. No barrier parts those of different groups.
-    let mut concurrent = FxHashMap::<usize, Vec<(Form, u64)>>::default();
+    let mut concurrent = FxHashMap::<usize, Vec<Reach>>::default();
     for alias in aliases {
-        for used in accesses.uses_of(std::slice::from_ref(alias)) {
+        for used in accesses.uses_of(evaluator.launch, std::slice::from_ref(alias)) {
             let Some(reach) = evaluator.reach(alias, used) else { return false };
-            concurrent.entry(if is_local { used.interval } else { 0 }).or_default().push(reach);
+            concurrent.entry(if is_local { used.interval } else { 0 }).or_default().push((used, reach));
         }
     }
-    if is_local {
-        return concurrent.values().all(|reaches| keeps_items_apart(reaches, &extents[..3]));
-    }
-    concurrent.values().all(|reaches| {
-        keeps_items_apart(reaches, &extents) || {
-            let blocks = accesses.uses_of(aliases).map(|used| used.block).collect();
-            keeps_items_apart(reaches, &evaluator.guarded_extents(reaches[0].0.factors, blocks))
+    concurrent.values().all(|concurrent| have_no_conflict(evaluator, concurrent, is_local))
+}
+
+pub fn addresses_tell_work_items(accesses: &Accesses, launch: LaunchFacts, aliases: &[Alias]) -> bool {
+    let mut evaluator = Evaluator::new(&accesses.kernel, launch);
+    while !prove(&mut evaluator, accesses, aliases) {
+        if !evaluator.cut_axis() {
+            return false;
         }
-    })
+    }
+    true
 }

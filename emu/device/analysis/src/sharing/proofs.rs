@@ -16,15 +16,17 @@ impl Accesses {
     pub fn prove_race_free(&self, launch: LaunchFacts, aliases: &[Alias]) -> Option<Shortcut> {
         let holds = |shortcut: &Shortcut| match shortcut {
             _ if !self.shortcuts.allow(*shortcut) => false,
-            Shortcut::NoConflict => !Roles::from_iter(self.uses_of(aliases).map(|used| used.role)).have_conflict(),
-            Shortcut::OneValue => self.store_one_value(aliases),
+            Shortcut::NoConflict => {
+                !Roles::from_iter(self.uses_of(launch, aliases).map(|used| used.role)).have_conflict()
+            }
+            Shortcut::OneValue => self.store_one_value(launch, aliases),
             _ => affine::addresses_tell_work_items(self, launch, aliases),
         };
         [Shortcut::NoConflict, Shortcut::OneValue, Shortcut::OwnAddresses].into_iter().find(holds)
     }
 
-    fn store_one_value(&self, aliases: &[Alias]) -> bool {
-        let mut values = self.uses_of(aliases).map(|used| used.fixed_value);
+    fn store_one_value(&self, launch: LaunchFacts, aliases: &[Alias]) -> bool {
+        let mut values = self.uses_of(launch, aliases).map(|used| used.fixed_value);
         // Through two aliases, elements may overlap in part.
         aliases.len() == 1 && values.next().flatten().is_some_and(|first| values.all(|value| value == Some(first)))
     }
@@ -38,10 +40,10 @@ impl Accesses {
         if !may_repeat {
             return Repetition::None;
         }
-        self.uses_of(aliases).map(|used| used.repetition).min().unwrap_or(Repetition::Alike)
+        self.uses_of(launch, aliases).map(|used| used.repetition).min().unwrap_or(Repetition::Alike)
     }
 
-    pub fn launch_key(&self, LaunchFacts { grid, params }: LaunchFacts, aliases: &[Alias]) -> LaunchKey {
+    pub fn launch_key(&self, LaunchFacts { grid, params, .. }: LaunchFacts, aliases: &[Alias]) -> LaunchKey {
         let sizes = grid.offset.into_iter().chain(grid.global).chain(grid.local.map(u64::from));
         // No repeating access depends on a floating-point argument.
         let others = params.iter().filter(|&&(param, _)| !self.kernel.function.ty(param).is_float());

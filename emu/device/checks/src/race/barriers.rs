@@ -136,6 +136,12 @@ impl Barriers {
         self.format.stamper(start(self.epoch), wavefront, source, ordered, wavefront_floor)
     }
 
+    /// Whether a wavefront has passed any barrier that orders this memory.
+    #[inline]
+    pub fn has_ordered(&self, memory: Memory, wavefront: usize) -> bool {
+        self.floors[memory as usize] | self.wavefronts[wavefront][memory as usize] != 0
+    }
+
     /// The latest barrier, if the group has passed it since an access.
     pub fn barrier_since(&self, earlier: Accessor) -> Option<Origin> {
         let (epoch, barrier) = self.latest?;

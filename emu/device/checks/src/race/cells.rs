@@ -12,6 +12,7 @@ use super::barriers::Memory;
 use super::classify::{Classifier, Rule};
 use super::idioms::Idiom;
 use super::stamp::{Distance, Source, Stamp, Stamper};
+use super::visits::Visits;
 use column::{Column, Plane};
 use crowd::Search;
 use index::{Candidates, Index};
@@ -127,8 +128,27 @@ impl Cells {
         number
     }
 
-    /// Enters an access that no other work-item's has come near. It may lie partly outside.
-    pub fn restore_claimed(&mut self, offset: isize, bytes: usize, stamp: Stamp, classifier: &Classifier) {
+    /// Enters accesses that are in no conflict, and of which no two reads of a byte are ordered. Lanes may lie partly outside.
+    pub fn restore_visits(
+        &mut self,
+        visits: &Visits,
+        offset_of: impl Fn(usize) -> isize,
+        bytes: usize,
+        classifier: &Classifier,
+    ) {
+        for visit in visits.iter() {
+            for lane in lanes_of(visit.lanes) {
+                self.restore_claimed(
+                    offset_of(lane),
+                    bytes,
+                    visit.stamp + classifier.format().lanes_apart(lane),
+                    classifier,
+                );
+            }
+        }
+    }
+
+    fn restore_claimed(&mut self, offset: isize, bytes: usize, stamp: Stamp, classifier: &Classifier) {
         let format = classifier.format();
         let source = format.source(stamp);
         let size = self.size as isize;
@@ -141,7 +161,8 @@ impl Cells {
                 continue;
             }
             let column = self.column_for(source, classifier);
-            self.columns[column].latest.0[cells.clone()].fill(format.with_source(stamp, source));
+            let own = format.with_source(stamp, source);
+            cells.clone().for_each(|cell| self.columns[column].restore(cell, own, &format.unordered(), classifier));
             if classifier.launch.is_store(source) && !self.last_stores.0.is_empty() {
                 self.last_stores.0[cells].iter_mut().for_each(|last| *last = stamp.max(*last));
             }

@@ -3,9 +3,8 @@
 use super::cells::Cells;
 use super::classify::Classifier;
 use super::pages::PAGE;
-use super::stamp::{Source, Stamp};
 use super::stripe::Stripe;
-use smallvec::{SmallVec, smallvec};
+use super::visits::Visits;
 use wavegrind_execution::Footprint;
 use wavegrind_ir::{MAX_LANES, lanes_of};
 
@@ -13,7 +12,6 @@ use wavegrind_ir::{MAX_LANES, lanes_of};
 const MAX_CLAIMS: usize = 256;
 const MAX_LONE_CLAIMS: usize = 64;
 const MAX_LISTS: usize = 32;
-const MAX_VISITS: usize = 64;
 
 pub struct Claims {
     /// A bit for each byte that is claimed.
@@ -25,8 +23,7 @@ pub struct Claims {
 /// What some lanes of one wavefront touched first.
 struct Claim {
     lanes: u64,
-    /// No lane has two of one source.
-    visits: SmallVec<[Visit; 2]>,
+    visits: Visits,
     layout: Layout,
     bytes: u8,
 }
@@ -42,14 +39,6 @@ enum Layout {
     Listed(u16),
 }
 
-/// The latest access of one source by some lanes of a claim.
-#[derive(Clone, Copy)]
-struct Visit {
-    lanes: u64,
-    /// As lane 0 would have stamped it.
-    stamp: Stamp,
-}
-
 /// Some lanes of an event that touch the page, from whose start offsets count.
 pub struct Piece<'a> {
     pub footprint: &'a Footprint<'a>,
@@ -59,7 +48,15 @@ pub struct Piece<'a> {
     pub stripe: Option<Stripe>,
 }
 
-impl Piece<'_> {
+impl<'a> Piece<'a> {
+    #[inline]
+    pub fn new(footprint: &'a Footprint<'a>, lanes: u64, bytes: usize) -> Self {
+        let room = PAGE.checked_sub(footprint.offset(lanes.trailing_zeros() as usize)).filter(|&room| room >= bytes);
+        let stripe =
+            room.map(|room| Stripe::first(footprint, lanes, bytes, room)).filter(|stripe| stripe.mask() == lanes);
+        Self { footprint, lanes, bytes, stripe }
+    }
+
     #[inline(always)]
     fn even_layout(&self) -> Option<Layout> {
         let Stripe { lane, offset, stride, .. } = self.stripe?;
@@ -90,11 +87,13 @@ impl Claims {
     pub fn add(&mut self, piece: &Piece, classifier: &Classifier) -> bool {
         let first = piece.offset(piece.first_lane()).max(0) as usize % PAGE;
         let is_new = self.taken[first / 64] >> (first % 64) & 1 == 0;
-        if is_new { self.claim(piece, classifier) } else { self.repeat(piece, classifier) }.is_some()
+        if is_new { self.claim(piece, Visits::new(piece.lanes, classifier)) } else { self.repeat(piece, classifier) }
+            .is_some()
     }
 
+    /// Succeeds if the piece overlaps nothing. After a failure only `to_cells` is of use.
     #[inline]
-    fn claim(&mut self, piece: &Piece, classifier: &Classifier) -> Option<()> {
+    pub fn claim(&mut self, piece: &Piece, visits: Visits) -> Option<()> {
         let overlaps = match piece.stripe {
             Some(stripe) if stripe.stride == stripe.bytes => self.take(stripe.offset, stripe.length()),
             _ => self.take_each(piece),
@@ -105,7 +104,6 @@ impl Claims {
             return None;
         }
         let layout = piece.even_layout().or_else(|| self.list(piece))?;
-        let visits = smallvec![Visit { lanes: piece.lanes, stamp: classifier.stamper.stamp(0) }];
         self.claims.push(Claim { lanes: piece.lanes, visits, layout, bytes: piece.bytes.try_into().ok()? });
         Some(())
     }
@@ -143,29 +141,25 @@ impl Claims {
 
     #[inline]
     fn repeat(&mut self, piece: &Piece, classifier: &Classifier) -> Option<()> {
-        let stamp = classifier.stamper.stamp(0);
         let first = piece.first_lane();
         let number = self.claims.iter().rposition(|claim| {
             piece.lanes & !claim.lanes == 0
                 && self.offset(claim.layout, first) == piece.offset(first)
-                && classifier.stamper.separation(claim.visits[0].stamp, stamp) == 0
+                && claim.visits.are_own(classifier)
         })?;
         let Claim { layout, bytes, ref visits, .. } = self.claims[number];
         // Where a lane lies across two pages, only cells can tell which of its bytes a store changes.
         let is_whole = |lane| (0..=(PAGE - piece.bytes) as i16).contains(&piece.offset(lane));
-        let overwrites = classifier.is_store()
-            && visits.iter().any(|visit| visit.is_store(classifier) && visit.lanes & piece.lanes != 0);
-        if usize::from(bytes) != piece.bytes || !self.agrees(layout, piece) || visits.len() >= MAX_VISITS {
+        if usize::from(bytes) != piece.bytes || !self.agrees(layout, piece) || visits.are_full() {
             return None;
         }
-        if overwrites && piece.stripe.is_none() && !lanes_of(piece.lanes).all(is_whole) {
+        if piece.stripe.is_none()
+            && visits.are_overwritten(piece.lanes, classifier)
+            && !lanes_of(piece.lanes).all(is_whole)
+        {
             return None;
         }
-        let claim = &mut self.claims[number];
-        if overwrites {
-            claim.overwrite(piece.lanes, classifier);
-        }
-        claim.visit(Visit { lanes: piece.lanes, stamp }, classifier);
+        self.claims[number].visits.repeat(piece.lanes, classifier);
         Some(())
     }
 
@@ -220,61 +214,13 @@ impl Claims {
     pub fn to_cells(&self, must_be_exclusive: bool, classifier: &Classifier) -> Box<Cells> {
         let mut cells = Box::new(Cells::new(PAGE, must_be_exclusive));
         for claim in &self.claims {
-            for visit in &claim.visits {
-                for lane in lanes_of(visit.lanes) {
-                    let stamp = visit.stamp + classifier.format().lanes_apart(lane);
-                    cells.restore_claimed(
-                        self.offset(claim.layout, lane).into(),
-                        claim.bytes.into(),
-                        stamp,
-                        classifier,
-                    );
-                }
-            }
+            cells.restore_visits(
+                &claim.visits,
+                |lane| self.offset(claim.layout, lane).into(),
+                claim.bytes.into(),
+                classifier,
+            );
         }
         cells
-    }
-}
-
-impl Visit {
-    #[inline]
-    fn is_store(&self, classifier: &Classifier) -> bool {
-        classifier.launch.is_store(classifier.format().source(self.stamp))
-    }
-}
-
-impl Claim {
-    #[inline]
-    fn visit(&mut self, new: Visit, classifier: &Classifier) {
-        let source = |visit: &Visit| classifier.format().source(visit.stamp);
-        let mut has_emptied = false;
-        for visit in self.visits.iter_mut().filter(|visit| source(visit) == source(&new)) {
-            visit.lanes &= !new.lanes;
-            has_emptied |= visit.lanes == 0;
-        }
-        match self.visits.iter_mut().find(|visit| visit.stamp == new.stamp || (has_emptied && visit.lanes == 0)) {
-            Some(visit) => *visit = Visit { lanes: visit.lanes | new.lanes, stamp: new.stamp },
-            None => self.visits.push(new),
-        }
-        if has_emptied {
-            self.visits.retain(|visit| visit.lanes != 0);
-        }
-    }
-
-    /// Some lanes store again. Those that change their bytes make their last store the overwritten one.
-    fn overwrite(&mut self, mut lanes: u64, classifier: &Classifier) {
-        let format = classifier.format();
-        loop {
-            let stores = self.visits.iter().filter(|visit| visit.is_store(classifier) && visit.lanes & lanes != 0);
-            let Some(&last) = stores.max_by_key(|visit| visit.stamp) else { return };
-            let stamp = format.with_source(last.stamp, Source::OVERWRITTEN);
-            let noted =
-                self.visits.iter().filter(|visit| visit.stamp == stamp).fold(0, |noted, visit| noted | visit.lanes);
-            let unnoted = last.lanes & lanes & !noted;
-            if unnoted != 0 && unnoted & classifier.changing_lanes() != 0 {
-                self.visit(Visit { lanes: unnoted & classifier.changing_lanes(), stamp }, classifier);
-            }
-            lanes &= !last.lanes;
-        }
     }
 }

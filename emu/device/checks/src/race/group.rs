@@ -4,6 +4,7 @@ use super::barriers::{Barriers, Memory};
 use super::classify::{Classifier, ClassifierState};
 use super::happens_before::{HappensBefore, LaneAtomic};
 use super::launch::LaunchDetector;
+use super::ledger::OwnBook;
 use super::local::LocalHistory;
 use super::pages::BufferHistory;
 use super::races::Races;
@@ -36,7 +37,7 @@ enum History<'a> {
     Unwatched,
     Local(Box<LocalHistory>),
     /// With how far into the buffer the allocation starts.
-    Buffer(&'a BufferHistory, usize, Memory),
+    Buffer(&'a BufferHistory, OwnBook, usize, Memory),
 }
 
 impl<'a> GroupDetector<'a> {
@@ -46,7 +47,7 @@ impl<'a> GroupDetector<'a> {
         for buffer in &launch.buffers {
             for alias in &buffer.aliases {
                 let memory = if allocations[alias.allocation].image.is_some() { Memory::Image } else { Memory::Global };
-                histories[alias.allocation] = History::Buffer(&buffer.history, alias.start, memory);
+                histories[alias.allocation] = History::Buffer(&buffer.history, OwnBook::default(), alias.start, memory);
             }
         }
         let is_compact = launch.dispatch.analysis().shortcuts.allow(Shortcut::CompactHistory);
@@ -123,7 +124,7 @@ impl<'a> GroupDetector<'a> {
         let mut recorded = Ok(());
         match history {
             History::Unwatched => {}
-            History::Buffer(history, start, _) => recorded = history.record(*start, lanes, &mut classifier),
+            History::Buffer(history, book, start, _) => recorded = history.record(book, *start, lanes, &mut classifier),
             History::Local(history) => history.record(lanes, &mut classifier),
         }
         cx.group.add_effort(ACCESS_NANOSECONDS + LANE_NANOSECONDS * classifier.state.examined_lanes);

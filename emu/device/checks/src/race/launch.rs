@@ -1,6 +1,7 @@
 //! The part of the race detector that a launch's groups share. It starts by finding the memory that needs watching.
 
 use super::group::GroupDetector;
+use super::ledger::Ledger;
 use super::pages::BufferHistory;
 use super::races::Races;
 use super::stamp::{Format, Source};
@@ -56,10 +57,15 @@ impl<'a> LaunchDetector<'a> {
         let accesses = &kernel.accesses;
         let shortcuts = dispatch.analysis().shortcuts;
         let allocations = dispatch.allocations();
-        let facts = LaunchFacts { grid: dispatch.grid(), params: dispatch.params() };
+        let facts = LaunchFacts {
+            grid: dispatch.grid(),
+            params: dispatch.params(),
+            pointer_to: &|address| dispatch.pointer_to(address),
+        };
         let lockstep = options.lockstep.min(dispatch.width());
         let memories = shared_memories(allocations);
         let has_aliases = memories.iter().any(|aliases| aliases.len() > 1);
+        let is_synchronised = accesses.synchronisation.relations.iter().any(|relation| relation.memory != fence::LOCAL);
         let mut buffers = Vec::new();
         let mut local_arrays = Vec::new();
         for aliases in memories.into_iter().filter(|aliases| accesses.prove_race_free(facts, aliases).is_none()) {
@@ -80,7 +86,11 @@ impl<'a> LaunchDetector<'a> {
                 .map(|alias| &allocations[alias.allocation])
                 .any(|own| own.image.is_some() && own.usage.reads);
             let is_compact = shortcuts.allow(Shortcut::CompactHistory) && !reads_image;
-            let history = BufferHistory::new(storage.size(), is_compact, repetition == Repetition::Covered);
+            // Each alias would have a book of its own, and two books have no order.
+            let may_have_ledger = shortcuts.allow(Shortcut::Ledger) && aliases.len() == 1 && !is_synchronised;
+            let cell_bytes = may_have_ledger.then(|| accesses.granule(facts, &aliases)).flatten();
+            let ledger = cell_bytes.and_then(|cell_bytes| Ledger::new(storage.size(), cell_bytes));
+            let history = BufferHistory::new(storage.size(), ledger, is_compact, repetition == Repetition::Covered);
             buffers.push(WatchedBuffer { aliases, history, repetition, key });
         }
         if buffers.is_empty() && local_arrays.is_empty() {

@@ -1,17 +1,17 @@
 //! The history of a buffer during one launch, a page at a time.
 //!
-//! While each byte of a page belongs to one work-item, the page only keeps [`Claims`]. At the first other
+//! It may start in a [`Ledger`]. Then, while each byte of a page belongs to one work-item, the page only keeps [`Claims`]. At the first other
 //! overlap it turns them into [`Cells`].
 
 use super::cells::Cells;
 use super::claims::{Claims, Piece};
 use super::classify::Classifier;
+use super::ledger::{Ledger, OwnBook, Restored};
 use super::stamp::Stamp;
-use super::stripe::Stripe;
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use wavegrind_execution::{CHUNK, Event, Footprint};
+use wavegrind_execution::{CHUNK, Event, Footprint, lanes_where};
 use wavegrind_ir::{MAX_LANES, lanes_of};
 use wavegrind_memory::{OutOfMemory, Pages};
 use wavegrind_simd::{Cpu, prefetch, widest_safe};
@@ -39,6 +39,7 @@ struct Slot {
 }
 
 pub struct BufferHistory {
+    ledger: Option<Ledger>,
     directories: Box<[OnceLock<Directory>]>,
     /// Whether pages start with claims.
     is_compact: bool,
@@ -63,8 +64,9 @@ enum Page {
 type PageNumbers = [i32; MAX_LANES];
 
 impl BufferHistory {
-    pub fn new(size: usize, is_compact: bool, must_be_exclusive: bool) -> Self {
+    pub fn new(size: usize, ledger: Option<Ledger>, is_compact: bool, must_be_exclusive: bool) -> Self {
         Self {
+            ledger,
             directories: (0..size.div_ceil(DIRECTORY_PAGES * PAGE)).map(|_| OnceLock::new()).collect(),
             is_compact,
             must_be_exclusive,
@@ -88,7 +90,8 @@ impl BufferHistory {
     /// As [`Cells::is_exclusive`].
     pub fn is_exclusive(&self) -> bool {
         let mut slots = self.directories.iter().filter_map(OnceLock::get).flatten();
-        slots.all(|slot| !matches!(&*slot.page.lock(), Page::Detailed(cells) if !cells.is_exclusive()))
+        !self.ledger.as_ref().is_some_and(Ledger::has_shared_reads)
+            && slots.all(|slot| !matches!(&*slot.page.lock(), Page::Detailed(cells) if !cells.is_exclusive()))
     }
 
     #[inline]
@@ -115,9 +118,21 @@ impl BufferHistory {
     /// Records some lanes of the classifier's event, whose allocation starts at `base`.
     ///
     /// All the lanes that touch a page go into it together, so that those which overlap are known to be of one instruction.
-    pub fn record(&self, base: usize, lanes: u64, classifier: &mut Classifier) -> Result<(), OutOfMemory> {
+    pub fn record(
+        &self,
+        book: &mut OwnBook,
+        base: usize,
+        lanes: u64,
+        classifier: &mut Classifier,
+    ) -> Result<(), OutOfMemory> {
         let event = classifier.event;
         let footprint = Footprint { origin: event.footprint().origin + base as i64, ..*event.footprint() };
+        if let Some(ledger) = self.ledger.as_ref().filter(|ledger| !ledger.is_moved()) {
+            if ledger.record(book, &footprint, lanes, classifier) {
+                return Ok(());
+            }
+            ledger.close(|entry| self.restore(entry, classifier))?;
+        }
         let offset_at = |index: i32| (footprint.origin + footprint.scale * i64::from(index)) as usize;
         let first_page = offset_at(footprint.index.min) / PAGE;
         if (offset_at(footprint.index.max) + event.bytes() - 1) / PAGE == first_page {
@@ -192,22 +207,9 @@ impl BufferHistory {
     ) -> Result<MutexGuard<'_, Page>, OutOfMemory> {
         let footprint = Footprint { origin: footprint.origin - (number * PAGE) as i64, ..*footprint };
         let slot = self.slot(number);
-        let mut page = slot.page.lock();
-        if let Page::Untouched = *page {
-            self.make_room()?;
-            *page = if self.is_compact {
-                Page::Claimed(Claims::new())
-            } else {
-                Page::Detailed(Box::new(Cells::new(PAGE, self.must_be_exclusive)))
-            };
-        }
+        let mut page = self.open(slot)?;
         if let Page::Claimed(claims) = &mut *page {
-            let bytes = classifier.event.bytes();
-            let room =
-                PAGE.checked_sub(footprint.offset(lanes.trailing_zeros() as usize)).filter(|&room| room >= bytes);
-            let stripe =
-                room.map(|room| Stripe::first(&footprint, lanes, bytes, room)).filter(|stripe| stripe.mask() == lanes);
-            if claims.add(&Piece { footprint: &footprint, lanes, bytes, stripe }, classifier) {
+            if claims.add(&Piece::new(&footprint, lanes, classifier.event.bytes()), classifier) {
                 return Ok(page);
             }
             self.make_room()?;
@@ -225,6 +227,59 @@ impl BufferHistory {
         Ok(page)
     }
 
+    #[inline]
+    fn open<'s>(&self, slot: &'s Slot) -> Result<MutexGuard<'s, Page>, OutOfMemory> {
+        let mut page = slot.page.lock();
+        if let Page::Untouched = *page {
+            self.make_room()?;
+            *page = if self.is_compact {
+                Page::Claimed(Claims::new())
+            } else {
+                Page::Detailed(Box::new(Cells::new(PAGE, self.must_be_exclusive)))
+            };
+        }
+        Ok(page)
+    }
+
+    fn restore(&self, entry: Restored, classifier: &Classifier) -> Result<(), OutOfMemory> {
+        let page_of = |lane, skip| (entry.footprint.offset(lane) + skip) / PAGE;
+        let mut rest = entry.footprint.mask;
+        while let Some(first) = lanes_of(rest).next() {
+            let number = page_of(first, 0);
+            let here = lanes_where(rest, |lane| page_of(lane, 0) == number);
+            self.restore_in_page(number, &entry, here, classifier)?;
+            let across = lanes_where(here, |lane| page_of(lane, entry.bytes - 1) != number);
+            if across != 0 {
+                self.restore_in_page(number + 1, &entry, across, classifier)?;
+            }
+            rest &= !here;
+        }
+        Ok(())
+    }
+
+    fn restore_in_page(
+        &self,
+        number: usize,
+        entry: &Restored,
+        lanes: u64,
+        classifier: &Classifier,
+    ) -> Result<(), OutOfMemory> {
+        let footprint = Footprint { origin: -((number * PAGE) as i64), ..entry.footprint };
+        let visits = entry.visits.only(lanes);
+        let mut page = self.open(self.slot(number))?;
+        if let Page::Claimed(claims) = &mut *page {
+            if claims.claim(&Piece::new(&footprint, lanes, entry.bytes), visits.clone()).is_some() {
+                return Ok(());
+            }
+            self.make_room()?;
+            *page = Page::Detailed(claims.to_cells(self.must_be_exclusive, classifier));
+        }
+        if let Page::Detailed(cells) = &mut *page {
+            cells.restore_visits(&visits, |lane| footprint.offset(lane) as isize, entry.bytes, classifier);
+        }
+        Ok(())
+    }
+
     /// A page is taking a larger form.
     fn make_room(&self) -> Result<(), OutOfMemory> {
         if (self.growths.fetch_add(1, Relaxed) + 1).is_multiple_of(GROWTHS_BETWEEN_PROBES) {
@@ -235,7 +290,7 @@ impl BufferHistory {
 }
 
 #[inline]
-fn is_scattered(footprint: &Footprint) -> bool {
+pub fn is_scattered(footprint: &Footprint) -> bool {
     !footprint.index.rows
         && u64::from(footprint.index.max.abs_diff(footprint.index.min)) * footprint.scale as u64 > SCATTERED_BYTES
 }

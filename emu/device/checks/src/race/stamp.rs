@@ -159,6 +159,12 @@ impl Format {
         }
     }
 
+    /// For comparing stamps of global memory as if no barrier had been passed.
+    #[inline]
+    pub fn unordered(self) -> Stamper {
+        self.stamper(0, 0, Source::default(), 1..1, 0)
+    }
+
     /// Barriers have ordered the stamps of `ordered`, and sub-group barriers the wavefront's own below `wavefront_floor`.
     #[inline]
     pub fn stamper(

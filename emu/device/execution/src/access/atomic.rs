@@ -98,7 +98,7 @@ impl FastPath for Update {
 }
 
 /// The common operations get a loop of their own.
-#[inline(never)]
+#[inline(always)]
 unsafe fn update_words(group: &mut Group, call: Call, footprint: &Footprint, op: AtomicOp) {
     use AtomicOp::*;
     // SAFETY: as for `FastPath::access`.
@@ -110,6 +110,20 @@ unsafe fn update_words(group: &mut Group, call: Call, footprint: &Footprint, op:
             UMin => update::<u32>(group, call, footprint, UMin),
             CompareExchange => update::<u32>(group, call, footprint, CompareExchange),
             _ => update::<u32>(group, call, footprint, op),
+        }
+    }
+}
+
+/// A whole wavefront takes a counted loop, which the compiler unrolls.
+#[inline(always)]
+fn for_each_lane(mask: u64, mut visit: impl FnMut(usize)) {
+    if mask == u64::MAX {
+        for lane in 0..MAX_LANES {
+            visit(lane);
+        }
+    } else {
+        for lane in lanes_of(mask) {
+            visit(lane);
         }
     }
 }
@@ -155,23 +169,40 @@ unsafe fn update<T: Element>(group: &mut Group, call: Call, footprint: &Footprin
     // SAFETY: a footprint lies inside its allocation.
     unsafe {
         if group.dispatch().allocations()[footprint.allocation].is_local() {
-            for lane in lanes_of(footprint.mask) {
-                let old = at(lane).cast::<T>().read_unaligned().into();
-                let new = arrays.step(lane, old);
-                at(lane).cast::<T>().write_unaligned(T::truncate(new));
-                changed |= new != old;
-            }
+            let mut differences = 0;
+            for_each_lane(
+                footprint.mask,
+                #[inline(always)]
+                |lane| {
+                    let word = at(lane).cast::<T>();
+                    let old = word.read_unaligned().into();
+                    let new = arrays.step(lane, old);
+                    word.write_unaligned(T::truncate(new));
+                    differences |= new ^ old;
+                },
+            );
+            changed = differences != 0;
         } else if footprint.index.min == footprint.index.max {
             // One word for all lanes takes one exchange with the other threads.
-            let (old, new) = update_shared(at(0), T::BYTES, |old| {
-                lanes_of(footprint.mask).fold(old, |old, lane| arrays.step(lane, old))
-            });
+            let (old, new) = update_shared(
+                at(0),
+                T::BYTES,
+                #[inline(always)]
+                |old| lanes_of(footprint.mask).fold(old, |old, lane| arrays.step(lane, old)),
+            );
             changed = new != old;
         } else {
             // A locked instruction waits for its cache line before the next can ask for its own.
-            lanes_of(footprint.mask).for_each(|lane| prefetch(at(lane)));
+            if !footprint.index.rows {
+                lanes_of(footprint.mask).for_each(|lane| prefetch(at(lane)));
+            }
             for lane in lanes_of(footprint.mask) {
-                let (old, new) = update_shared(at(lane), T::BYTES, |old| arrays.step(lane, old));
+                let (old, new) = update_shared(
+                    at(lane),
+                    T::BYTES,
+                    #[inline(always)]
+                    |old| arrays.step(lane, old),
+                );
                 changed |= new != old;
             }
         }

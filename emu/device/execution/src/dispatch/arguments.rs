@@ -7,6 +7,7 @@ use std::sync::Arc;
 use wavegrind_analysis::{Root, Usage};
 use wavegrind_ir::{CType, KernelParam, Space, Value, little_endian};
 use wavegrind_memory::Storage;
+use wavegrind_passes::Field;
 use wavegrind_passes::pointer::{self, Object};
 
 /// Far above what any card has; the device checks its own limits first.
@@ -36,12 +37,17 @@ impl Bindings {
 
         // The code has the numbers of these as constants.
         binder.add(Root::Indirect, Space::Generic, Backing::None, 0).usage = Usage::default();
-        analysis.prepared.objects.iter().for_each(|&object| binder.add_object(object));
+        analysis.prepared.objects.iter().try_for_each(|&object| binder.add_object(object))?;
 
         let params = source.param_values(&analysis.prepared.function).zip(&launch.arguments);
         for (number, ((param, values), argument)) in params.enumerate() {
             let bits = binder.add_argument(number, param, argument)?;
             binder.bindings.params.extend(values.iter().copied().zip(bits));
+        }
+        for &Field { value, param, offset, bytes } in &analysis.prepared.read_only.fields {
+            if let Argument::Bytes(all) = &launch.arguments[param] {
+                binder.bindings.params.push((value, little_endian(&all[offset..][..bytes])));
+            }
         }
         if analysis.makes_pointers {
             binder.add_indirect_memory()?;
@@ -93,13 +99,17 @@ impl Binder<'_> {
         self.add(root, Space::Local, Backing::Local(offset as usize), size);
     }
 
-    fn add_object(&mut self, object: Object) {
+    fn add_object(&mut self, object: Object) -> Result<(), Error> {
         let root = Root::Object(object);
         match object {
             Object::Slot(slot) => {
                 let plan = self.kernel.plan();
                 let size = plan.function().slots[slot].size;
-                self.add(root, Space::Private, Backing::Private(plan.frame.private[&slot]), size);
+                let backing = match plan.prepared.read_only.tables.get(&slot) {
+                    Some(bytes) => Backing::Storage(self.store(bytes)?, 0),
+                    None => Backing::Private(plan.frame.private[&slot]),
+                };
+                self.add(root, Space::Private, backing, size);
             }
             Object::Global(id) => {
                 let global = &self.kernel.analysis().module.globals[id];
@@ -110,6 +120,14 @@ impl Binder<'_> {
                 }
             }
         }
+        Ok(())
+    }
+
+    /// Memory of the launch's own.
+    fn store(&mut self, bytes: &[u8]) -> Result<Arc<Storage>, Error> {
+        let storage = Storage::new(bytes.len(), self.addresses.take(bytes.len() as u64), false)?;
+        storage.write(0, bytes);
+        Ok(Arc::new(storage))
     }
 
     /// Adds what the kernel can reach only through a pointer that it loads or casts.
@@ -118,7 +136,7 @@ impl Binder<'_> {
         for id in analysis.module.globals.keys() {
             let object = Object::Global(id);
             if self.variables.get(id).is_some() && analysis.prepared.objects.allocation(object).is_none() {
-                self.add_object(object);
+                self.add_object(object)?;
             }
         }
         for region in &self.launch.indirect {
@@ -160,9 +178,8 @@ impl Binder<'_> {
             (CType::Sampler, &Argument::Sampler(bits)) => return Ok(smallvec![bits.into()]),
             (CType::Pointer(_), Argument::Null) => return Ok(smallvec![0]),
             (CType::Record(_), Argument::Bytes(bytes)) if fits(bytes) => {
-                let storage = Storage::new(bytes.len(), self.addresses.take(bytes.len() as u64), false)?;
-                storage.write(0, bytes);
-                self.add_region(root, space, &Region::whole(Arc::new(storage)))?;
+                let region = Region::whole(self.store(bytes)?);
+                self.add_region(root, space, &region)?;
             }
             (CType::Pointer(_), &Argument::Local(size)) if space == Space::Local => {
                 self.add_local(root, size, LOCAL_ARGUMENT_ALIGN)

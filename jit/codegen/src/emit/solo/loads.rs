@@ -2,6 +2,7 @@
 
 use super::{Attempt, window_at};
 use crate::abi::{self, Places, Window};
+use crate::arithmetic::Arithmetic;
 use crate::emit::arith::scalar_type;
 use cranelift::codegen::ir::{self as cl, InstBuilder, MemFlagsData, types};
 use cranelift::prelude::IntCC;

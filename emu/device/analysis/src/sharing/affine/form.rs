@@ -2,28 +2,31 @@
 
 /// The three local ids, and then the three group ids.
 pub const IDS: usize = 6;
+/// Those, and the high digits that have been cut off them.
+pub const AXES: usize = IDS + 4;
 
 /// Equal to a value in as many bits as its type has.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Form {
     pub constant: i64,
-    pub factors: [i64; IDS],
-    /// Loop counters add a multiple of `step` from 0 to `spread`.
+    pub factors: [i64; AXES],
+    /// Loop counters, and values of which only the range is known, add a multiple of `step` from 0 to `spread`.
     pub step: u64,
     pub spread: u64,
 }
 
 impl Form {
     pub fn constant(constant: i64) -> Self {
-        Self { constant, factors: [0; IDS], step: 0, spread: 0 }
+        Self { constant, factors: [0; AXES], step: 0, spread: 0 }
     }
 
-    pub fn id(id: usize) -> Self {
-        Self { factors: std::array::from_fn(|other| (other == id).into()), ..Self::constant(0) }
+    /// Any number from `least` to `most`.
+    pub fn between(least: i64, most: i64) -> Self {
+        Self { step: 1, spread: most.abs_diff(least), ..Self::constant(least) }
     }
 
     pub fn as_constant(self) -> Option<i64> {
-        (self.factors == [0; IDS] && self.spread == 0).then_some(self.constant)
+        (self.factors == [0; AXES] && self.spread == 0).then_some(self.constant)
     }
 
     pub fn plus(self, other: Self) -> Self {

@@ -72,7 +72,7 @@ impl Evaluator<'_> {
     }
 
     /// What a form is worth as an integer of this type, unless it wraps or is huge.
-    fn number(&self, form: Form, ty: Type, signed: bool) -> Option<Form> {
+    pub(super) fn number(&self, form: Form, ty: Type, signed: bool) -> Option<Form> {
         let constant = if signed { ty.sign_extend(form.constant as u64) } else { form.constant & ty.mask() as i64 };
         let form = Form { constant, ..form };
         let small = 0..SMALL;

@@ -3,19 +3,18 @@
 //! Bitwise operations, shifts, selects and comparisons of integers are exact. Carries spread upwards, and
 //! anything else makes its whole result undefined.
 
-use super::arith::{Arith, Reg};
+use super::{Arithmetic, Shadowed};
 use wavegrind_ir::{Binary, Compare, Convert, Op, Type, Unary};
 
-/// A value, with its shadow if it may have undefined bits.
-#[derive(Clone, Copy)]
-pub struct Shadowed {
-    pub value: Reg,
-    pub shadow: Option<Reg>,
+/// The shadow of an operation's result. `types` are the operands'.
+pub fn of<A: Arithmetic>(arithmetic: &mut A, op: &Op, args: &[Shadowed<A::Reg>], types: &[Type], to: Type) -> A::Reg {
+    arithmetic.shadow(op, args, types, to)
 }
 
-impl Arith<'_, '_> {
-    /// The shadow of an operation's result. `types` are the operands'.
-    pub fn shadow(&mut self, op: &Op, args: &[Shadowed], types: &[Type], to: Type) -> Reg {
+impl<A: Arithmetic> Rules for A {}
+
+trait Rules: Arithmetic {
+    fn shadow(&mut self, op: &Op, args: &[Shadowed<Self::Reg>], types: &[Type], to: Type) -> Self::Reg {
         use Binary::*;
         let from = types[types.len() - 1].as_integer();
         let ty = to.as_integer();
@@ -89,7 +88,7 @@ impl Arith<'_, '_> {
     }
 
     /// The least and the greatest number that its undefined bits could make an integer.
-    fn extremes(&mut self, of: Shadowed, ty: Type, is_signed: bool) -> (Reg, Reg) {
+    fn extremes(&mut self, of: Shadowed<Self::Reg>, ty: Type, is_signed: bool) -> (Self::Reg, Self::Reg) {
         let Some(shadow) = of.shadow else { return (of.value, of.value) };
         let all_set = self.binary(Binary::Or, ty, of.value, shadow);
         let sign = u64::from(is_signed) << (ty.bits() - 1);
@@ -98,11 +97,11 @@ impl Arith<'_, '_> {
         (self.binary(Binary::Xor, ty, most, shadow), most)
     }
 
-    fn shadow_or_zero(&mut self, of: Shadowed, ty: Type) -> Reg {
+    fn shadow_or_zero(&mut self, of: Shadowed<Self::Reg>, ty: Type) -> Self::Reg {
         of.shadow.unwrap_or_else(|| self.constant(ty, 0))
     }
 
-    fn either(&mut self, ty: Type, a: Shadowed, b: Shadowed) -> Reg {
+    fn either(&mut self, ty: Type, a: Shadowed<Self::Reg>, b: Shadowed<Self::Reg>) -> Self::Reg {
         match (a.shadow, b.shadow) {
             (Some(a), Some(b)) => self.binary(Binary::Or, ty, a, b),
             (a, b) => a.or(b).unwrap_or_else(|| self.constant(ty, 0)),
@@ -110,7 +109,7 @@ impl Arith<'_, '_> {
     }
 
     /// All of `ty`'s bits where any operand has an undefined one. The operands have one type.
-    fn spoil(&mut self, args: &[Shadowed], types: &[Type], ty: Type) -> Reg {
+    fn spoil(&mut self, args: &[Shadowed<Self::Reg>], types: &[Type], ty: Type) -> Self::Reg {
         let from = types[0].as_integer();
         let shadows = args.iter().filter_map(|arg| arg.shadow);
         let Some(all) = shadows.reduce(|a, b| self.binary(Binary::Or, from, a, b)) else { return self.constant(ty, 0) };

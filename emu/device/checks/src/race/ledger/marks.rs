@@ -1,0 +1,195 @@
+//! Two bits for each cell of a buffer: 0 if it is untouched, 1 after one read, 2 after more, and 3 once it is written.
+
+use super::spread::{CHUNKS, Spread};
+use parking_lot::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use wavegrind_execution::CHUNK;
+use wavegrind_ir::lanes_of;
+use wavegrind_memory::{AtomicWords, OutOfMemory};
+use wavegrind_simd::prefetch;
+
+const CELLS_IN_WORD: u32 = 32;
+/// The low bit of each mark.
+const LOW_BITS: u64 = 0x5555_5555_5555_5555;
+/// Fewer words than this stay in the nearer caches.
+const CACHED_WORDS: usize = 4096;
+
+/// Cleared marks are kept for later launches, as fresh memory costs more than checking does.
+const MAX_SPARES: usize = 8;
+const MAX_SPARE_WORDS: usize = 1 << 19;
+/// A forked child may find the lock held for ever, so no one waits for it.
+static SPARES: Mutex<Vec<AtomicWords>> = Mutex::new(Vec::new());
+
+#[derive(Clone, Copy)]
+pub enum Touch {
+    Read,
+    /// These two are refused if the cell has been touched.
+    LoneRead,
+    Write,
+    /// These two are refused unless it has been read just once.
+    RepeatOwnRead,
+    WriteAfterOwnRead,
+}
+
+#[derive(Default)]
+pub struct Touched {
+    /// Whether a cell has now been read more than once.
+    pub is_shared: bool,
+}
+
+#[derive(Default)]
+pub struct Marks {
+    all: AtomicWords,
+    /// How many of the words are in use.
+    words: usize,
+}
+
+impl Marks {
+    pub fn new(cells: usize) -> Result<Self, OutOfMemory> {
+        let words = cells.div_ceil(CELLS_IN_WORD as usize);
+        let spare = SPARES.try_lock().and_then(|mut spares| {
+            let fitting = spares.iter().enumerate().filter(|(_, spare)| spare.len() >= words);
+            let (number, _) = fitting.min_by_key(|(_, spare)| spare.len())?;
+            Some(spares.remove(number))
+        });
+        Ok(Self { all: spare.map_or_else(|| AtomicWords::zeroed(words), Ok)?, words })
+    }
+
+    pub fn words(&self) -> usize {
+        self.words
+    }
+
+    /// Large ones are never used again.
+    pub fn clear(&self) {
+        if self.words <= MAX_SPARE_WORDS {
+            self.all[..self.words].iter().for_each(|word| word.store(0, Relaxed));
+        }
+    }
+
+    /// Clears the words that some cells lie in.
+    #[inline]
+    pub fn clear_around(&self, first: u32, count: u32) {
+        let words = (first / CELLS_IN_WORD) as usize..=((first + count - 1) / CELLS_IN_WORD) as usize;
+        self.all[words].iter().for_each(|word| word.store(0, Relaxed));
+    }
+
+    /// They must be cleared.
+    pub fn keep_as_spare(self) {
+        if let Some(mut spares) = SPARES.try_lock().filter(|_| self.all.len() <= MAX_SPARE_WORDS) {
+            if spares.len() == MAX_SPARES {
+                spares.remove(0);
+            }
+            spares.push(self.all);
+        }
+    }
+
+    /// Whether a cell has been read once, or written.
+    #[inline(always)]
+    pub fn is_of_one(&self, cell: u32) -> bool {
+        self.all[(cell / CELLS_IN_WORD) as usize].load(Relaxed) >> (cell % CELLS_IN_WORD * 2) & 1 != 0
+    }
+
+    /// `None` if a cell refuses. Others may have been marked by then.
+    pub fn touch(&self, spread: &Spread, touch: Touch, is_parallel: bool) -> Option<Touched> {
+        let mut shared = 0;
+        // Each is given a word and the low bits of some of its marks, and gives the new word.
+        let untouched = |old: u64, low: u64| (old & (3 * low) == 0).then_some(old);
+        let read_once = |old: u64, low: u64| (old & (2 * low) == 0).then_some(old);
+        match touch {
+            Touch::Read => self.update(spread, is_parallel, |old, low| {
+                let before = (old | old >> 1) & low;
+                shared |= before;
+                (old & old >> 1 & low == 0).then_some(old & !low | before << 1 | low & !before)
+            }),
+            Touch::LoneRead => self.update(spread, is_parallel, |old, low| Some(untouched(old, low)? | low)),
+            Touch::Write => self.update(spread, is_parallel, |old, low| Some(untouched(old, low)? | (3 * low))),
+            Touch::RepeatOwnRead => self.update(spread, is_parallel, read_once),
+            Touch::WriteAfterOwnRead => {
+                self.update(spread, is_parallel, |old, low| Some(read_once(old, low)? | (3 * low)))
+            }
+        }?;
+        Some(Touched { is_shared: shared != 0 })
+    }
+
+    #[inline(always)]
+    fn update(&self, spread: &Spread, is_parallel: bool, change: impl FnMut(u64, u64) -> Option<u64>) -> Option<()> {
+        let mut update = Update { words: &self.all, is_parallel, change, word: 0, low_bits: 0 };
+        let count = spread.cells_per_lane;
+        let Some(rows) = spread.rows() else {
+            if self.words > CACHED_WORDS {
+                for lane in lanes_of(spread.lanes) {
+                    prefetch(update.words.as_ptr().wrapping_add((spread.cell(lane) / CELLS_IN_WORD) as usize).cast());
+                }
+            }
+            for lane in lanes_of(spread.lanes) {
+                update.add(spread.cell(lane), count)?;
+            }
+            return update.flush();
+        };
+        for chunk in 0..CHUNKS {
+            let active = (spread.lanes >> (chunk * CHUNK)) as u16;
+            if active == u16::MAX && rows.step == count {
+                update.add(rows.starts[chunk], count * CHUNK as u32)?;
+                continue;
+            }
+            // A third touch of one cell changes nothing more.
+            for lane in lanes_of(active.into()).take(if rows.step == 0 { 2 } else { CHUNK }) {
+                update.add(rows.cell(chunk * CHUNK + lane), count)?;
+            }
+        }
+        update.flush()
+    }
+}
+
+/// Gathers the cells that lie in one word, so that they take one exchange with the other threads.
+struct Update<'a, F> {
+    words: &'a [std::sync::atomic::AtomicU64],
+    is_parallel: bool,
+    change: F,
+    word: u32,
+    low_bits: u64,
+}
+
+impl<F: FnMut(u64, u64) -> Option<u64>> Update<'_, F> {
+    #[inline(always)]
+    fn add(&mut self, mut cell: u32, mut count: u32) -> Option<()> {
+        loop {
+            let skipped = cell % CELLS_IN_WORD;
+            let here = if count == 1 { 1 } else { count.min(CELLS_IN_WORD - skipped) };
+            let low_bits = LOW_BITS >> (2 * (CELLS_IN_WORD - here)) << (2 * skipped);
+            if cell / CELLS_IN_WORD != self.word || low_bits & self.low_bits != 0 {
+                self.flush()?;
+                self.word = cell / CELLS_IN_WORD;
+            }
+            self.low_bits |= low_bits;
+            if here == count {
+                return Some(());
+            }
+            (cell, count) = (cell + here, count - here);
+        }
+    }
+
+    #[inline(always)]
+    fn flush(&mut self) -> Option<()> {
+        let low_bits = std::mem::take(&mut self.low_bits);
+        if low_bits == 0 {
+            return Some(());
+        }
+        let word = &self.words[self.word as usize];
+        let mut old = word.load(Relaxed);
+        loop {
+            let new = (self.change)(old, low_bits)?;
+            if new == old {
+                return Some(());
+            }
+            if !self.is_parallel {
+                word.store(new, Relaxed);
+                return Some(());
+            }
+            match word.compare_exchange_weak(old, new, Relaxed, Relaxed) {
+                Ok(_) => return Some(()),
+                Err(present) => old = present,
+            }
+        }
+    }
+}

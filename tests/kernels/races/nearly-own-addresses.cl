@@ -1,0 +1,145 @@
+// Each pair differs in one number. The first of each is proved safe, and the second must not be.
+
+/* launch
+kernel = "pairs"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 128
+*/
+kernel void pairs(global int *a, int n) {
+    int i = get_global_id(0);
+    a[2 * i - (i & (n - 1))] = a[2 * i - (i & (n - 1)) + n];
+}
+
+/* launch
+kernel = "pairs_that_race"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 128
+*/
+kernel void pairs_that_race(global int *a, int n) {
+    int i = get_global_id(0);
+    a[2 * i - (i & (n - 1))] = a[2 * i - (i & (n - 1)) + 2 * n]; // error: data-race
+}
+
+/* launch
+kernel = "digits"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 64
+*/
+kernel void digits(global int *a, int n) {
+    int i = get_global_id(0);
+    a[i % n * 4 + i / n] = i;
+}
+
+/* launch
+kernel = "digits_that_race"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 64
+*/
+kernel void digits_that_race(global int *a, int n) {
+    int i = get_global_id(0);
+    a[i % n * 3 + i / n] = i; // error: data-race
+}
+
+/* launch
+kernel = "halves"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 256
+*/
+kernel void halves(global int *a, int n) {
+    int i = get_global_id(0);
+    a[i] = a[n + i % 7];
+}
+
+/* launch
+kernel = "halves_that_race"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 255
+*/
+kernel void halves_that_race(global int *a, int n) {
+    int i = get_global_id(0);
+    a[i] = a[n + i % 7]; // error: data-race
+}
+
+/* launch
+kernel = "diagonal"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 1
+*/
+kernel void diagonal(global int *a, int n) {
+    int i = get_global_id(0);
+    a[8 * i] = a[8 * (255 - i) + n];
+}
+
+/* launch
+kernel = "diagonal_that_race"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 8
+*/
+kernel void diagonal_that_race(global int *a, int n) {
+    int i = get_global_id(0);
+    a[8 * i] = a[8 * (255 - i) + n]; // error: data-race
+}
+
+/* launch
+kernel = "clamped"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 255
+*/
+kernel void clamped(global int *a, int n) {
+    int i = get_global_id(0);
+    a[min(i, n)] = i;
+}
+
+/* launch
+kernel = "clamped_that_race"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 127
+*/
+kernel void clamped_that_race(global int *a, int n) {
+    int i = get_global_id(0);
+    a[min(i, n)] = i; // error: data-race
+}
+
+/* launch
+kernel = "columns"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 256
+*/
+kernel void columns(global int *a, int n) {
+    int i = get_global_id(0);
+    a[(a[4095] & 7) * n + i] = i;
+}
+
+/* launch
+kernel = "columns_that_race"
+global = 256
+local = 128
+args.a = { count = 4096, fill = 1 }
+args.n = 128
+*/
+kernel void columns_that_race(global int *a, int n) {
+    int i = get_global_id(0);
+    a[(a[4095] + i / 128 & 1) * n + i] = i; // error: data-race
+}
