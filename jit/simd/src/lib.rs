@@ -94,6 +94,18 @@ prefetcher!(
     _MM_HINT_T1
 );
 
+/// As `prefetch`, for a line that another thread may hold and that is about to be written.
+#[inline(always)]
+pub fn prefetch_to_write(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and a CPU that lacks this one ignores it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, preserves_flags, readonly));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Compiles a function body for each instruction set, with `C` naming its [`Cpu`], and evaluates to the
 /// version for [`InstructionSet::current`], as an `unsafe extern "C" fn`.
 #[macro_export]

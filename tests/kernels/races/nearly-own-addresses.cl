@@ -143,3 +143,15 @@ kernel void columns_that_race(global int *a, int n) {
     int i = get_global_id(0);
     a[(a[4095] + i / 128 & 1) * n + i] = i; // error: data-race
 }
+
+/* launch
+kernel = "scatter"
+global = 262144
+local = 256
+args.a = { count = 262144 }
+*/
+// Several threads share it, and only its first and its last work-item meet.
+kernel void scatter(global int *a) {
+    uint i = get_global_id(0);
+    a[i % 262143 * 40503 % 262144] = i; // error: data-race
+}

@@ -16,6 +16,8 @@ use std::time::Instant;
 const WORTH_SHARING_NANOSECONDS: u64 = 60_000;
 /// A guess for a kernel without loops that has not run yet.
 const NANOSECONDS_PER_WAVEFRONT: u64 = 200;
+/// Neighbouring groups share cache lines, of memory and of its history, so a thread takes many in a row.
+const MAX_BATCH: u64 = 256;
 /// A late group runs alone for at most this many slices, before the others get their turns again.
 const LATE_SLICES: u32 = 8;
 
@@ -49,7 +51,7 @@ pub fn run<'a>(dispatch: &'a Dispatch<'a>, audience: &'a dyn Audience) -> Result
         audience,
         threads: team.count,
         next_position: AtomicU64::new(chosen.start),
-        batch: if may_wait { 1 } else { (groups / (16 * team.count as u64)).clamp(1, 256) },
+        batch: if may_wait { 1 } else { MAX_BATCH },
         free_places: AtomicU64::new(dispatch.resident_groups()),
         deadlock: DeadlockDetector::new(team.count),
         inquiry: OnceLock::new(),

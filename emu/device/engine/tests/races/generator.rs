@@ -36,6 +36,7 @@ impl Case {
         match seed % 8 {
             0 | 1 => generator.phases(),
             2 => generator.rotations(),
+            3 => generator.subscripts(),
             _ => generator.hand_overs(),
         }
         let source = format!("{HEAD}\n{}\nsums[get_global_id(0)] = sum; }}", generator.lines.join("\n"));
@@ -142,6 +143,47 @@ impl Generator {
                 (0..self.rng.usize(..3)).for_each(|_| self.place.vary(&mut self.rng, self.shape.group_size));
                 let actor = self.pick(&["1", "1", "1", "l % 2 == 0", "l == 0", "l < 20", "l % 64 < 32"]);
                 self.access(actor);
+            }
+        }
+    }
+
+    /// Mostly loads, from one array, at subscripts that the proofs can follow in part. Many have no conflict, or one late.
+    fn subscripts(&mut self) {
+        const SUBSCRIPTS: [&str; 16] = [
+            "i",
+            "i + 512",
+            "2 * i",
+            "2 * i + 1",
+            "2 * i - (i & 7)",
+            "2 * i - (i & 7) + 8",
+            "l % 8 * 16 + l / 8 + g * 128",
+            "(i & 15) * 24 + (i >> 4)",
+            "(i & 15) * 23 + (i >> 4)",
+            "(i & ~3) + 3 - i % 4",
+            "min(i, 200u)",
+            "mad24(g, 128u, l)",
+            "(l * l & 1) * 384 + i",
+            "(i * 37) % 389",
+            "l / 16 + 1000",
+            "1000 + g",
+        ];
+        let (memory, space) = self.pick(&[("whole", "global"), ("part", "global"), ("near", "local")]);
+        let (ty, _) = self.pick(&TYPES[..4]);
+        let own = self.pick(&SUBSCRIPTS[..14]);
+        self.lines.push("uint i = get_global_id(0);".into());
+        for _ in 0..self.rng.usize(2..8) {
+            let writes = self.one_in(3);
+            let subscript = if self.one_in(if writes { 6 } else { 2 }) { self.pick(&SUBSCRIPTS) } else { own };
+            let element = format!("(({space} {ty} *){memory})[{subscript}]");
+            let actor = self.pick(&["1", "1", "1", "l % 3 == 0", "i < 150"]);
+            let value = self.pick(&["1", "(i % 251)"]);
+            self.lines.push(match (writes, ty) {
+                (true, _) => format!("if ({actor}) {element} = ({ty})({value} * 0x01010101u);"),
+                (false, "uint2") => format!("if ({actor}) {{ uint2 both = {element}; sum += both.x + both.y; }}"),
+                (false, _) => format!("if ({actor}) sum += {element};"),
+            });
+            if self.one_in(6) {
+                self.barrier();
             }
         }
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use wavegrind_execution::CHUNK;
 use wavegrind_ir::lanes_of;
 use wavegrind_memory::{AtomicWords, OutOfMemory};
-use wavegrind_simd::prefetch;
+use wavegrind_simd::prefetch_to_write;
 
 const CELLS_IN_WORD: u32 = 32;
 /// The low bit of each mark.
@@ -118,7 +118,9 @@ impl Marks {
         let Some(rows) = spread.rows() else {
             if self.words > CACHED_WORDS {
                 for lane in lanes_of(spread.lanes) {
-                    prefetch(update.words.as_ptr().wrapping_add((spread.cell(lane) / CELLS_IN_WORD) as usize).cast());
+                    prefetch_to_write(
+                        update.words.as_ptr().wrapping_add((spread.cell(lane) / CELLS_IN_WORD) as usize).cast(),
+                    );
                 }
             }
             for lane in lanes_of(spread.lanes) {
