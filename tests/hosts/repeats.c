@@ -12,6 +12,8 @@ int main(void) {
             ARGS(k, values, step);
             launch(k, 64, 64);
         }
+        // The next buffer's command then has the same number in each run.
+        OK(clFinish(queue));
     }
     return done();
 }

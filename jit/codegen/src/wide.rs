@@ -23,7 +23,7 @@ use crate::plan::Move;
 use crate::{Binding, Plan, Taint};
 use assembler::Text;
 use lower::{Care, Lowering};
-use wavegrind_ir::Block;
+use wavegrind_ir::{Binary, Block, Convert, Op, Type};
 use wavegrind_simd::InstructionSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +52,17 @@ impl Width {
     fn lanes(self) -> i32 {
         self.bytes() / 4
     }
+}
+
+/// Whether an operation with this type of result is left to Cranelift, which does it lane by lane.
+pub fn lacks(op: &Op, to: Type) -> bool {
+    use Binary::*;
+    use Convert::*;
+    to == Type::I64
+        && matches!(
+            op,
+            Op::Binary(UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem) | Op::Convert(FloatToSigned | FloatToUnsigned)
+        )
 }
 
 /// What a loop is to do.

@@ -155,3 +155,18 @@ kernel void scatter(global int *a) {
     uint i = get_global_id(0);
     a[i % 262143 * 40503 % 262144] = i; // error: data-race
 }
+
+/* launch
+kernel = "unknown_and_wide"
+global = 128
+local = 64
+args.a = { count = 256, fill = 1 }
+args.out = { count = 128 }
+args.n = { count = 1, fill = 0 }
+*/
+// The range of `far` does not fit 64 bits.
+kernel void unknown_and_wide(global int *a, global int *out, global ulong *n) {
+    size_t i = get_global_id(0), far = n[0] / 2 * 256;
+    a[i + far + 1] = 1; // error: data-race
+    out[i] = a[i - far];
+}

@@ -93,7 +93,7 @@ fn end_of_pages(bytes: Rect, writes: bool) -> Option<Limit> {
     let needed = if writes { memory::Protection::WRITE } else { memory::Protection::READ };
     let end = memory::page_runs(bytes).filter(|pages| !is_surely_accessible(pages, writes)).find_map(|pages| {
         let may_be_opened = memory::program_handles_faults();
-        let good = memory::areas(&pages)?.into_iter().filter(|area| area.protection.contains(needed) || may_be_opened);
+        let good = areas(&pages)?.into_iter().filter(|area| area.protection.contains(needed) || may_be_opened);
         let end = good.fold(pages.start, |end, area| if area.bytes.contains(&end) { area.bytes.end } else { end });
         (end < pages.end).then_some(end)
     })?;
@@ -103,6 +103,11 @@ fn end_of_pages(bytes: Rect, writes: bool) -> Option<Limit> {
         good => format!("only the first {good} are {access}"),
     };
     Some(Limit { end, is_exact: false, reason })
+}
+
+/// While a decoy moves, the system's map may lack its pages, so none may move meanwhile.
+fn areas(pages: &Range<usize>) -> Option<Vec<memory::Area>> {
+    if process::is_on() { process::with_state(|_| memory::areas(pages)) } else { memory::areas(pages) }
 }
 
 /// The quick test would leave its marks on a decoy, so none may be there or appear meanwhile.

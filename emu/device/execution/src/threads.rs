@@ -2,6 +2,7 @@
 
 use parking_lot::Mutex;
 use rayon::{Scope, ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+use std::io;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -85,9 +86,13 @@ impl Pool {
         let latest = idle.pop();
         drop(idle);
         latest.filter(|pool| pool.helpers.current_num_threads() >= threads).or_else(|| {
-            let spawn =
-                |helper: ThreadBuilder| Thread::new(&helper.index().to_string()).spawn(|| helper.run()).map(drop);
-            let helpers = ThreadPoolBuilder::new().num_threads(threads).spawn_handler(spawn).build().ok()?;
+            let mut unstarted = Vec::new();
+            let note = |helper| {
+                unstarted.push(helper);
+                Ok(())
+            };
+            let helpers = ThreadPoolBuilder::new().num_threads(threads).spawn_handler(note).build().ok()?;
+            start(unstarted).ok()?;
             Some(Self { helpers, process })
         })
     }
@@ -97,4 +102,18 @@ impl Pool {
             idle.push(self);
         }
     }
+}
+
+/// Starts one helper, which sees to the others, so that a first launch does not wait for them all. If some cannot be
+/// started, the rest take their work.
+fn start(mut helpers: Vec<ThreadBuilder>) -> io::Result<()> {
+    let Some(own) = helpers.pop() else { return Ok(()) };
+    let thread = Thread::new(&own.index().to_string());
+    let run = move || {
+        for half in [helpers.split_off(helpers.len() / 2), helpers] {
+            let _ = start(half);
+        }
+        own.run();
+    };
+    thread.spawn(run).map(drop)
 }

@@ -3,6 +3,7 @@
 use super::burst::BurstFinder;
 use super::{Burst, Plan};
 use crate::arithmetic::replaced_by;
+use crate::wide;
 use cranelift_entity::SecondaryMap;
 use wavegrind_ir::*;
 use wavegrind_passes::is_site;
@@ -16,7 +17,7 @@ pub struct Phase {
     /// On uniform values and masks.
     pub scalars: Vec<usize>,
     pub lanes: Vec<usize>,
-    /// `None` in the last phase, which ends with the terminator, and where one burst follows another.
+    /// `None` in the last phase, which ends with the terminator, and where one lane loop follows another.
     pub call: Option<usize>,
 }
 
@@ -94,6 +95,15 @@ fn place_lanes_and_calls(
                 phases.push(phase);
             }
             _ if !needs_pending && (varying_results == 0 || on_masks) => scalars.push((index, usize::MAX)),
+            // It gets a loop of its own, so that the arithmetic round it stays wide.
+            ref op
+                if plan.width.is_some()
+                    && inst.results.iter().any(|&result| wide::lacks(op, plan.function().ty(result))) =>
+            {
+                let earlier = flush(&mut lanes, &mut guards, pending, &mut phases);
+                phases.extend([earlier, vec![index]].map(|lanes| Phase { lanes, ..Phase::default() }));
+                waiting_arrays = 0;
+            }
             _ => {
                 inst.results.iter().for_each(|&result| pending[result] = true);
                 lanes.push(index);

@@ -9,7 +9,7 @@ use crate::{Analysis, Root, Shortcut, Shortcuts, pointer_uses};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
-use wavegrind_ir::{Block, Convert, Inst, Op, Space, Value};
+use wavegrind_ir::{Block, Inst, Op, Space, Value};
 use wavegrind_passes::Prepared;
 
 /// One pointer operand of a site that must be checked.
@@ -27,8 +27,8 @@ pub(super) struct Use {
     space: Space,
     /// Empty if they are not known.
     pub roots: SmallVec<[Root; 1]>,
-    /// The parameter that holds the address from which its pointer starts, as a field of a struct does.
-    pub address: Option<Value>,
+    /// Its place among the kernel's uses.
+    pub number: usize,
 }
 
 impl Use {
@@ -43,7 +43,7 @@ pub struct Accesses {
     pub(super) shortcuts: Shortcuts,
     /// By site.
     semantics: Vec<Semantics>,
-    uses: Vec<Use>,
+    pub(super) uses: Vec<Use>,
     /// Indices into `uses`. `None` has those with unknown roots.
     by_root: FxHashMap<Option<Root>, Vec<usize>>,
     pub synchronisation: Synchronisation,
@@ -65,7 +65,8 @@ impl Accesses {
         if analysis.shortcuts.allow(Shortcut::QuietInterval) {
             accesses.drop_uses_in_quiet_intervals();
         }
-        for (index, used) in accesses.uses.iter().enumerate() {
+        for (index, used) in accesses.uses.iter_mut().enumerate() {
+            used.number = index;
             used.keys().for_each(|key| accesses.by_root.entry(key).or_default().push(index));
         }
         accesses
@@ -109,7 +110,7 @@ impl Accesses {
                     interval: intervals.of(block, index),
                     repetition,
                     fixed_value: fixed_value(kernel, inst),
-                    address: roots.unknown.then(|| address_parameter(kernel, pointer)).flatten(),
+                    number: self.uses.len(),
                     space: space.unwrap_or(Space::Generic),
                     roots: roots.known.iter().filter(|_| !roots.unknown).map(|&root| analysis.root(root)).collect(),
                 });
@@ -147,9 +148,7 @@ impl Accesses {
         let listed = move |key| self.by_root.get(&key).into_iter().flatten().map(move |&index| &self.uses[index]);
         aliases.iter().flat_map(move |alias| {
             let unknown = listed(None).filter(|used| [alias.space, Space::Generic].contains(&used.space));
-            let may_reach = move |used: &&Use| {
-                used.address.and_then(|param| launch.allocation_at(param)).is_none_or(|own| own == alias.allocation)
-            };
+            let may_reach = move |used: &&Use| launch.target_of(used).is_none_or(|own| own == alias.allocation);
             listed(Some(alias.root)).chain(unknown.filter(may_reach))
         })
     }
@@ -181,21 +180,6 @@ impl Accesses {
         match self.uses.iter().find(|used| used.site == site && used.bytes.is_some())?.roots[..] {
             [root] => Some(root),
             _ => None,
-        }
-    }
-}
-
-fn address_parameter(kernel: &Prepared, mut pointer: Value) -> Option<Value> {
-    loop {
-        let inst = kernel.definition(pointer)?;
-        match inst.op {
-            Op::PtrAdd | Op::Address { .. } if kernel.function.ty(inst.args[0]) == kernel.function.ty(pointer) => {
-                pointer = inst.args[0]
-            }
-            Op::Convert(Convert::IntToPtr) => {
-                return kernel.function.params().contains(&inst.args[0]).then(|| inst.args[0]);
-            }
-            _ => return None,
         }
     }
 }

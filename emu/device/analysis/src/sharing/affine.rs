@@ -117,3 +117,16 @@ pub fn addresses_tell_work_items(accesses: &Accesses, launch: LaunchFacts, alias
     }
     true
 }
+
+impl Accesses {
+    /// For [`LaunchFacts::targets`]. It follows pointers that are made from arguments, as those in a struct are.
+    pub fn targets(&self, launch: LaunchFacts) -> Vec<Option<usize>> {
+        if self.uses.iter().all(|used| !used.roots.is_empty()) {
+            return Vec::new();
+        }
+        let mut evaluator = Evaluator::new(&self.kernel, launch);
+        // A service may reach further than its pointer.
+        let is_open = |used: &Use| used.roots.is_empty() && used.bytes.is_some();
+        self.uses.iter().map(|used| is_open(used).then(|| evaluator.allocation_of(used)).flatten()).collect()
+    }
+}

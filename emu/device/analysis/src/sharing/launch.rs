@@ -1,8 +1,8 @@
 //! What the proofs are told of a launch.
 
+use super::accesses::Use;
 use crate::{Grid, Root};
 use wavegrind_ir::{Space, Value};
-use wavegrind_passes::pointer;
 
 #[derive(Clone, Copy)]
 pub struct LaunchFacts<'a> {
@@ -11,6 +11,8 @@ pub struct LaunchFacts<'a> {
     pub params: &'a [(Value, u64)],
     /// The pointer that a device address becomes.
     pub pointer_to: &'a dyn Fn(u64) -> u64,
+    /// From [`Accesses::targets`](super::Accesses::targets), or else empty.
+    pub targets: &'a [Option<usize>],
 }
 
 impl LaunchFacts<'_> {
@@ -18,10 +20,9 @@ impl LaunchFacts<'_> {
         self.params.iter().find(|&&(own, _)| own == param).map(|&(_, bits)| bits)
     }
 
-    /// The allocation that a parameter points into, if it holds the address of one.
-    pub(super) fn allocation_at(&self, param: Value) -> Option<usize> {
-        let pointer = (self.pointer_to)(self.bits_of(param)?);
-        Some(pointer::split(pointer).0).filter(|allocation| (1..pointer::MAX_ALLOCATIONS).contains(allocation))
+    /// The one allocation that a use with unknown roots can reach, if that is known.
+    pub(super) fn target_of(&self, used: &Use) -> Option<usize> {
+        *self.targets.get(used.number)?
     }
 }
 

@@ -57,11 +57,9 @@ impl<'a> LaunchDetector<'a> {
         let accesses = &kernel.accesses;
         let shortcuts = dispatch.analysis().shortcuts;
         let allocations = dispatch.allocations();
-        let facts = LaunchFacts {
-            grid: dispatch.grid(),
-            params: dispatch.params(),
-            pointer_to: &|address| dispatch.pointer_to(address),
-        };
+        let pointer_to = &|address| dispatch.pointer_to(address);
+        let facts = LaunchFacts { grid: dispatch.grid(), params: dispatch.params(), pointer_to, targets: &[] };
+        let facts = LaunchFacts { targets: &accesses.targets(facts), ..facts };
         let lockstep = options.lockstep.min(dispatch.width());
         let memories = shared_memories(allocations);
         let has_aliases = memories.iter().any(|aliases| aliases.len() > 1);

@@ -20,9 +20,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use wavegrind_execution::{Footprint, Summary};
 use wavegrind_ir::{MAX_LANES, lanes_of};
 use wavegrind_memory::OutOfMemory;
+use wavegrind_simd::widest_safe;
 
 /// The books may take this much memory, and twice the buffer's size. Cells take less where reads repeat.
-const FREE_BYTES: usize = 16 << 20;
+const FREE_BYTES: usize = 4 << 20;
 
 pub struct Ledger {
     marks: Marks,
@@ -35,6 +36,8 @@ pub struct Ledger {
     is_closed: AtomicBool,
     /// Whether the pages have all that the books had.
     is_moved: AtomicBool,
+    /// [`Self::enter`], for the best instructions that the processor has.
+    enter: fn(&Ledger, &mut Book, &Spread, &Classifier) -> Option<()>,
 }
 
 /// A group's own book, once it has one.
@@ -61,6 +64,11 @@ impl Ledger {
             has_shared_reads: AtomicBool::new(false),
             is_closed: AtomicBool::new(false),
             is_moved: AtomicBool::new(false),
+            enter: widest_safe!(|ledger: &Ledger,
+                                 book: &mut Book,
+                                 spread: &Spread,
+                                 classifier: &Classifier|
+             -> Option<()> { ledger.enter(book, spread, classifier) }),
         })
     }
 
@@ -85,14 +93,14 @@ impl Ledger {
         let book = own.0.get_or_insert_with(|| self.books.lock().push_mut(Arc::new(Mutex::new(Book::spare()))).clone());
         // Whoever closes the ledger takes this lock too, and so finds all whose marks it can have met.
         let mut book = book.lock();
-        let is_taken = !self.is_closed.load(Relaxed) && self.enter(&mut book, &spread, classifier).is_some();
+        let is_taken = !self.is_closed.load(Relaxed) && (self.enter)(self, &mut book, &spread, classifier).is_some();
         if is_taken {
             classifier.publish(lanes);
         }
         is_taken
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&self, book: &mut Book, spread: &Spread, classifier: &Classifier) -> Option<()> {
         let is_parallel = classifier.launch.dispatch.is_parallel();
         let writes = classifier.source.writes();

@@ -12,6 +12,8 @@ use wavegrind_passes::evaluate::evaluate;
 use wavegrind_passes::{Prepared, pointer, replaced_operation};
 
 pub const MAX_DEPTH: u32 = 48;
+/// About how many the addresses of a small kernel are made of.
+const USUAL_VALUES: usize = 48;
 
 pub struct Evaluator<'a> {
     pub kernel: &'a Prepared,
@@ -39,7 +41,7 @@ impl<'a> Evaluator<'a> {
             extents,
             wanted_cut: None,
             at: kernel.function.entry,
-            known: FxHashMap::default(),
+            known: FxHashMap::with_capacity_and_hasher(USUAL_VALUES, Default::default()),
             has_met_counter: false,
         }
     }
@@ -259,11 +261,20 @@ impl<'a> Evaluator<'a> {
 
     /// A use's offset in the memory behind its allocation, and its size.
     pub fn reach(&mut self, alias: &Alias, used: &Use) -> Option<(Form, u64)> {
-        let has_one_root =
-            used.roots.len() == 1 || used.address.and_then(|param| self.launch.allocation_at(param)).is_some();
+        let has_one_root = used.roots.len() == 1 || self.launch.target_of(used).is_some();
         let bytes = used.bytes.filter(|_| has_one_root)?;
         self.move_to(used.block);
         let origin = Form::constant(pointer::join(alias.allocation, -(alias.start as i64)) as i64);
-        Some((self.form(used.pointer, MAX_DEPTH)?.minus(origin), bytes.into()))
+        let offset = self.form(used.pointer, MAX_DEPTH)?.minus(origin);
+        // A spread that has saturated has wrapped too, and then the step says nothing.
+        (offset.spread < u64::MAX).then_some((offset, bytes.into()))
+    }
+
+    /// The allocation that a use's pointer names in every work-item, if there is one.
+    pub fn allocation_of(&mut self, used: &Use) -> Option<usize> {
+        self.move_to(used.block);
+        let pointer = self.form(used.pointer, MAX_DEPTH)?;
+        let [least, most] = <[i64; 2]>::from(self.range(pointer)?).map(|bits| pointer::split(bits as u64).0);
+        (least == most && (1..pointer::MAX_ALLOCATIONS).contains(&least)).then_some(least)
     }
 }

@@ -4,11 +4,18 @@ use super::spread::{Rows, Spread};
 use crate::race::classify::Classifier;
 use crate::race::visits::Visits;
 use parking_lot::Mutex;
+use std::iter::successors;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use wavegrind_ir::{MAX_LANES, lanes_of};
+use wavegrind_simd::prefetch_to_write;
 
-/// How many of a wavefront's latest entries it may repeat.
-const RECENT: usize = 8;
+/// How many of a wavefront's latest entries are searched for the one that an access repeats. A read that repeats none
+/// is only shared, while such a write closes the ledger.
+const SEARCHED_FOR_READ: usize = 12;
+const SEARCHED_FOR_WRITE: usize = 128;
+const NO_ENTRY: u32 = u32::MAX;
+/// Another thread may have used the book last, so its lines are asked for this many entries ahead.
+const ENTRIES_AHEAD: usize = 4;
 
 /// Emptied books are kept for later launches.
 const MAX_SPARES: usize = 16;
@@ -16,13 +23,15 @@ const MAX_SPARE_BYTES: usize = 2 << 20;
 /// A forked child may find the lock held for ever, so no one waits for it.
 static SPARES: Mutex<Vec<Book>> = Mutex::new(Vec::new());
 
+/// Each has cache lines of its own.
 #[derive(Default)]
+#[repr(align(64))]
 pub struct Book {
     entries: Vec<Entry>,
     /// The cells of listed entries, for their lanes in order.
     lists: Vec<u32>,
-    /// By wavefront, the numbers of its latest entries. They may be those of an earlier group.
-    recent: Vec<[u32; RECENT]>,
+    /// By wavefront, the number of its latest entry. That may be of an earlier group.
+    latest: Vec<u32>,
 }
 
 pub struct Entry {
@@ -30,6 +39,8 @@ pub struct Entry {
     pub cells_per_lane: u32,
     pub visits: Visits,
     layout: Layout,
+    /// The number of the same wavefront's entry before it.
+    previous: u32,
 }
 
 enum Layout {
@@ -61,7 +72,7 @@ impl Book {
         {
             self.entries.clear();
             self.lists.clear();
-            self.recent.clear();
+            self.latest.clear();
             spares.push(self);
         }
     }
@@ -80,52 +91,56 @@ impl Book {
     }
 
     /// `None` if there is no room.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, spread: &Spread, classifier: &Classifier, room: &AtomicUsize) -> Option<()> {
         reserve(&mut self.entries, 1, room)?;
         let layout = match spread.rows() {
             Some(rows) => Layout::Rows(rows),
             None => self.list(spread, room)?,
         };
-        if self.recent.len() <= classifier.wavefront {
-            self.recent.resize(classifier.wavefront + 1, [u32::MAX; RECENT]);
+        if self.latest.len() <= classifier.wavefront {
+            self.latest.resize(classifier.wavefront + 1, NO_ENTRY);
         }
-        let recent = &mut self.recent[classifier.wavefront];
-        let newest = self.entries.len().try_into().ok()?;
-        *recent = std::array::from_fn(|age| if age == 0 { newest } else { recent[age - 1] });
+        let previous = std::mem::replace(&mut self.latest[classifier.wavefront], self.entries.len().try_into().ok()?);
         let Spread { lanes, cells_per_lane, .. } = *spread;
-        self.entries.push(Entry { lanes, cells_per_lane, visits: Visits::new(lanes, classifier), layout });
+        self.entries.push(Entry { lanes, cells_per_lane, visits: Visits::new(lanes, classifier), layout, previous });
+        let later = self.entries.as_ptr_range().end.wrapping_add(ENTRIES_AHEAD).cast::<u8>();
+        [0, size_of::<Entry>() / 2].into_iter().for_each(|offset| prefetch_to_write(later.wrapping_add(offset)));
         Some(())
     }
 
+    #[inline(always)]
     fn list(&mut self, spread: &Spread, room: &AtomicUsize) -> Option<Layout> {
         reserve(&mut self.lists, MAX_LANES, room)?;
         let start = self.lists.len();
         match spread.lanes {
-            u64::MAX => self.lists.extend((0..MAX_LANES).map(|lane| spread.cell(lane))),
+            u64::MAX => self.lists.extend_from_slice(&spread.all_cells()),
             lanes => self.lists.extend(lanes_of(lanes).map(|lane| spread.cell(lane))),
         }
         Some(Layout::Listed(start))
     }
 
     /// The visits of a recent entry in which each of these work-items has just the same cells.
-    #[inline]
+    #[inline(always)]
     pub fn find_own(&mut self, spread: &Spread, classifier: &Classifier) -> Option<&mut Visits> {
         let own_rows = spread.rows();
         let first = spread.lanes.trailing_zeros() as usize;
         let agrees = |entry: &Entry| match entry.layout {
             Layout::Rows(rows) if own_rows == Some(rows) => true,
             Layout::Rows(rows) if rows.cell(first) != spread.cell(first) => false,
+            Layout::Listed(start) if spread.lanes == u64::MAX => {
+                self.lists[start] == spread.cell(0) && self.lists[start..][..MAX_LANES] == spread.all_cells()
+            }
             _ => self.cells(entry).all(|(lane, cell)| spread.lanes >> lane & 1 == 0 || cell == spread.cell(lane)),
         };
-        let is_same = |entry: &Entry| {
-            spread.lanes & !entry.lanes == 0
-                && entry.cells_per_lane == spread.cells_per_lane
-                && entry.visits.are_own(classifier)
-                && agrees(entry)
-        };
-        let mut recent = self.recent.get(classifier.wavefront)?.iter().map(|&number| number as usize);
-        let number = recent.find(|&number| self.entries.get(number).is_some_and(is_same))?;
+        let numbered = |number: u32| Some((number as usize, self.entries.get(number as usize)?));
+        let earlier =
+            successors(numbered(*self.latest.get(classifier.wavefront)?), |(_, entry)| numbered(entry.previous));
+        let searched = if classifier.source.writes() { SEARCHED_FOR_WRITE } else { SEARCHED_FOR_READ };
+        let mut own = earlier.take(searched).take_while(|(_, entry)| entry.visits.are_own(classifier));
+        let (number, _) = own.find(|(_, entry)| {
+            spread.lanes & !entry.lanes == 0 && entry.cells_per_lane == spread.cells_per_lane && agrees(entry)
+        })?;
         Some(&mut self.entries[number].visits).filter(|visits| !visits.are_full())
     }
 }

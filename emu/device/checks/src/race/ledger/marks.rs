@@ -90,6 +90,7 @@ impl Marks {
     }
 
     /// `None` if a cell refuses. Others may have been marked by then.
+    #[inline(always)]
     pub fn touch(&self, spread: &Spread, touch: Touch, is_parallel: bool) -> Option<Touched> {
         let mut shared = 0;
         // Each is given a word and the low bits of some of its marks, and gives the new word.
@@ -123,9 +124,7 @@ impl Marks {
                     );
                 }
             }
-            for lane in lanes_of(spread.lanes) {
-                update.add(spread.cell(lane), count)?;
-            }
+            update.add_each(lanes_of(spread.lanes).map(|lane| spread.cell(lane)), count)?;
             return update.flush();
         };
         for chunk in 0..CHUNKS {
@@ -135,9 +134,8 @@ impl Marks {
                 continue;
             }
             // A third touch of one cell changes nothing more.
-            for lane in lanes_of(active.into()).take(if rows.step == 0 { 2 } else { CHUNK }) {
-                update.add(rows.cell(chunk * CHUNK + lane), count)?;
-            }
+            let lanes = lanes_of(active.into()).take(if rows.step == 0 { 2 } else { CHUNK });
+            update.add_each(lanes.map(|lane| rows.cell(chunk * CHUNK + lane)), count)?;
         }
         update.flush()
     }
@@ -157,18 +155,36 @@ impl<F: FnMut(u64, u64) -> Option<u64>> Update<'_, F> {
     fn add(&mut self, mut cell: u32, mut count: u32) -> Option<()> {
         loop {
             let skipped = cell % CELLS_IN_WORD;
-            let here = if count == 1 { 1 } else { count.min(CELLS_IN_WORD - skipped) };
+            let here = count.min(CELLS_IN_WORD - skipped);
             let low_bits = LOW_BITS >> (2 * (CELLS_IN_WORD - here)) << (2 * skipped);
-            if cell / CELLS_IN_WORD != self.word || low_bits & self.low_bits != 0 {
-                self.flush()?;
-                self.word = cell / CELLS_IN_WORD;
-            }
-            self.low_bits |= low_bits;
+            self.add_bits(cell / CELLS_IN_WORD, low_bits)?;
             if here == count {
                 return Some(());
             }
             (cell, count) = (cell + here, count - here);
         }
+    }
+
+    /// Each of these is the first of `count` cells.
+    #[inline(always)]
+    fn add_each(&mut self, cells: impl Iterator<Item = u32>, count: u32) -> Option<()> {
+        for cell in cells {
+            match count {
+                1 => self.add_bits(cell / CELLS_IN_WORD, 1 << (2 * (cell % CELLS_IN_WORD)))?,
+                _ => self.add(cell, count)?,
+            }
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn add_bits(&mut self, word: u32, low_bits: u64) -> Option<()> {
+        if word != self.word || low_bits & self.low_bits != 0 {
+            self.flush()?;
+            self.word = word;
+        }
+        self.low_bits |= low_bits;
+        Some(())
     }
 
     #[inline(always)]

@@ -46,6 +46,16 @@ impl<'a> Spread<'a> {
         ((self.origin + self.scale * i64::from(self.index.lanes[lane % MAX_LANES])) >> self.shift) as u32
     }
 
+    /// It is only right for the spread's own lanes.
+    #[inline(always)]
+    pub fn all_cells(&self) -> [u32; MAX_LANES] {
+        let mut cells = [0; MAX_LANES];
+        for (lane, cell) in cells.iter_mut().enumerate() {
+            *cell = self.cell(lane);
+        }
+        cells
+    }
+
     #[inline(always)]
     pub fn first_cell(&self) -> u32 {
         self.cell(self.lanes.trailing_zeros() as usize)
