@@ -170,3 +170,31 @@ kernel void unknown_and_wide(global int *a, global int *out, global ulong *n) {
     a[i + far + 1] = 1; // error: data-race
     out[i] = a[i - far];
 }
+
+/* launch
+kernel = "wraps"
+global = 64
+args.a = { count = 64 }
+args.n = { count = 1, fill = "4132070672510939562" }
+*/
+// The first work-item's product wraps round to 8.
+kernel void wraps(global char *a, global ulong *n) {
+    size_t i = get_global_id(0);
+    a[(n[0] * (i == 0) >> 1) * 1000 + i] = i; // error: data-race
+}
+
+/* launch
+kernel = "carries"
+global = 128
+local = 64
+args.out = { count = 128 }
+args.a = { count = 256, fill = 0 }
+args.far = { values = [274877906944] }
+args.address = 281474976710656
+*/
+// `address` is that of `out`, and the offset carries its pointer into the next allocation.
+kernel void carries(global int *out, global int *a, global long *far, ulong address) {
+    size_t i = get_global_id(0);
+    a[i] = 1; // error: data-race
+    out[i] = ((global int *)address)[far[0] + i + 1];
+}
