@@ -41,11 +41,12 @@ impl Width {
         }
     }
 
+    fn choose<T>(self, avx2: T, avx512: T) -> T {
+        if self == Self::Avx2 { avx2 } else { avx512 }
+    }
+
     fn bytes(self) -> i32 {
-        match self {
-            Self::Avx2 => 32,
-            Self::Avx512 => 64,
-        }
+        self.choose(32, 64)
     }
 
     /// Of 32 bits, in one vector.

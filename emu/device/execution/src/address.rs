@@ -2,6 +2,7 @@
 //!
 //! A pointer is an allocation's number above 40 bits of offset. It becomes a device address when it is stored or cast.
 
+use crate::address_index::AddressIndex;
 use crate::{Allocation, Dispatch, Target};
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -58,37 +59,6 @@ fn is_stray(pointer: u64) -> bool {
     LOOKS_REAL.contains(&(pointer ^ STRAY))
 }
 
-/// A launch's allocations in the order of their addresses, as it may have thousands.
-pub struct AddressIndex(Vec<Indexed>);
-
-struct Indexed {
-    number: usize,
-    address: u64,
-    /// The furthest end of this one and all before it.
-    reach: u64,
-}
-
-impl AddressIndex {
-    fn new(allocations: &[Allocation]) -> Self {
-        let mut numbers = Vec::from_iter(1..allocations.len());
-        numbers.sort_unstable_by_key(|&number| allocations[number].address);
-        let indexed = numbers.into_iter().scan(0, |reach, number| {
-            let Allocation { address, size, .. } = allocations[number];
-            *reach = (address + size).max(*reach);
-            Some(Indexed { number, address, reach: *reach })
-        });
-        Self(indexed.collect())
-    }
-
-    /// Some allocations, among which are all that hold an address, and the nearest on each side of it.
-    fn around(&self, address: u64) -> impl Iterator<Item = usize> {
-        let (before, after) = self.0.split_at(self.0.partition_point(|own| own.address <= address));
-        let least_reach = before.last().map_or(0, |last| last.reach.min(address));
-        let behind = before.iter().rev().take_while(move |own| own.reach >= least_reach);
-        behind.chain(after.iter().take_while(|own| own.address == after[0].address)).map(|own| own.number)
-    }
-}
-
 impl Dispatch<'_> {
     #[inline]
     pub fn target_of(&self, pointer: u64) -> Target {
@@ -115,7 +85,10 @@ impl Dispatch<'_> {
         let rank = |&(number, to): &(usize, &Allocation)| {
             (distance(to), !(to.readable && to.writable), Reverse(to.size), number)
         };
-        let candidates = self.by_address.get_or_init(|| AddressIndex::new(allocations)).around(address);
+        let candidates = self
+            .by_address
+            .get_or_init(|| AddressIndex::new(allocations.iter().map(|own| own.address..own.address + own.size)))
+            .around(address);
         let near = candidates.map(|number| (number, &allocations[number])).filter(|(_, to)| distance(to) < reach);
         match near.min_by_key(rank) {
             Some((number, to)) => pointer::join(number, address.wrapping_sub(to.address) as i64),

@@ -2,7 +2,7 @@
 
 mod arguments;
 
-use crate::address::AddressIndex;
+use crate::address_index::AddressIndex;
 use crate::kernel::Compiled;
 use crate::shadows::HeldShadows;
 use crate::{Allocation, Audience, Backing, Completion, Error, Kernel, Launch, Options, Printed, Variables, schedule};

@@ -8,6 +8,7 @@
 
 mod access;
 mod address;
+mod address_index;
 mod allocation;
 mod attempt;
 mod bounds;

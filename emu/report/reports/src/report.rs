@@ -51,6 +51,7 @@ impl Entry {
         self.fingerprints.extend(other.fingerprints);
         self.fails_run |= other.fails_run;
         self.tests.extend(other.tests);
+        // One may be allowed by its test, and the other by a comment.
         self.is_allowed_by_test &= other.is_allowed_by_test;
     }
 

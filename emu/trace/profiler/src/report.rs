@@ -185,7 +185,11 @@ impl Kernel {
         if groups < self.units || wavefronts < self.simds {
             let small = self.small_grids.get_or_insert_default();
             small.launches += 1;
-            (small.wavefronts, small.groups) = (small.wavefronts, small.groups).max((wavefronts, groups));
+            // Both figures are those of one launch, the largest.
+            if (wavefronts, groups) > (small.wavefronts, small.groups) {
+                small.wavefronts = wavefronts;
+                small.groups = groups;
+            }
         }
         match self.shapes.iter_mut().find(|(known, _)| *known == shape) {
             Some((_, launches)) => *launches += 1,

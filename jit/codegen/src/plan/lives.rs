@@ -94,7 +94,8 @@ impl<'a> Lives<'a> {
             let burst = self.plan.schedule.bursts[from].last().filter(|burst| start + burst.phases.end() == written);
             let earliest = burst.map_or(written, |burst| start + burst.phases.start());
             let since = loops.left_by(from, block).last().map_or(earliest, |id| self.starts[loops.all[id].span.start]);
-            (first, last) = (first.min(since), last.max(written));
+            first = first.min(since);
+            last = last.max(written);
         }
         for &param in &self.plan.function().blocks[block].params {
             self.define(param, block, Step { phase: first, ..Step::default() }, Reader::Later);

@@ -51,12 +51,6 @@ macro_rules! opcodes {
     };
 }
 
-impl Width {
-    pub fn choose<T>(self, avx2: T, avx512: T) -> T {
-        if self == Self::Avx2 { avx2 } else { avx512 }
-    }
-}
-
 pub const WORDS_OF_MASK: Code = Code::EVEX_Vpmovm2d_zmm_kr;
 const PAIRS_OF_MASK: Code = Code::EVEX_Vpmovm2q_zmm_kr;
 

@@ -3,15 +3,17 @@
 //! It may start in a [`Ledger`]. Then, while each byte of a page belongs to one work-item, the page only keeps [`Claims`]. At the first other
 //! overlap it turns them into [`Cells`].
 
+mod restore;
+
 use super::cells::Cells;
 use super::claims::{Claims, Piece};
 use super::classify::Classifier;
-use super::ledger::{Ledger, OwnBook, Restored};
+use super::ledger::{Ledger, OwnBook};
 use super::stamp::Stamp;
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use wavegrind_execution::{CHUNK, Event, Footprint, lanes_where};
+use wavegrind_execution::{CHUNK, Event, Footprint};
 use wavegrind_ir::{MAX_LANES, lanes_of};
 use wavegrind_memory::{OutOfMemory, Pages};
 use wavegrind_simd::{Cpu, prefetch, widest_safe};
@@ -239,45 +241,6 @@ impl BufferHistory {
             };
         }
         Ok(page)
-    }
-
-    fn restore(&self, entry: Restored, classifier: &Classifier) -> Result<(), OutOfMemory> {
-        let page_of = |lane, skip| (entry.footprint.offset(lane) + skip) / PAGE;
-        let mut rest = entry.footprint.mask;
-        while let Some(first) = lanes_of(rest).next() {
-            let number = page_of(first, 0);
-            let here = lanes_where(rest, |lane| page_of(lane, 0) == number);
-            self.restore_in_page(number, &entry, here, classifier)?;
-            let across = lanes_where(here, |lane| page_of(lane, entry.bytes - 1) != number);
-            if across != 0 {
-                self.restore_in_page(number + 1, &entry, across, classifier)?;
-            }
-            rest &= !here;
-        }
-        Ok(())
-    }
-
-    fn restore_in_page(
-        &self,
-        number: usize,
-        entry: &Restored,
-        lanes: u64,
-        classifier: &Classifier,
-    ) -> Result<(), OutOfMemory> {
-        let footprint = Footprint { origin: -((number * PAGE) as i64), ..entry.footprint };
-        let visits = entry.visits.only(lanes);
-        let mut page = self.open(self.slot(number))?;
-        if let Page::Claimed(claims) = &mut *page {
-            if claims.claim(&Piece::new(&footprint, lanes, entry.bytes), visits.clone()).is_some() {
-                return Ok(());
-            }
-            self.make_room()?;
-            *page = Page::Detailed(claims.to_cells(self.must_be_exclusive, classifier));
-        }
-        if let Page::Detailed(cells) = &mut *page {
-            cells.restore_visits(&visits, |lane| footprint.offset(lane) as isize, entry.bytes, classifier);
-        }
-        Ok(())
     }
 
     /// A page is taking a larger form.

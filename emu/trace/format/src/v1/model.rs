@@ -244,7 +244,8 @@ impl Stores<file::Seal> for Seal {
             let Standing { signature, fingerprints, fails_run } = standings.next().unwrap_or(absent);
             let raw = wavegrind_findings::Finding { signature, ..raw.thaw()? };
             let InTest { name: test, is_allowed } = tests.next().unwrap_or(InTest { name: None, is_allowed: false });
-            let (locations, host) = (locations.thaw()?, host.thaw()?);
+            let locations = locations.thaw()?;
+            let host = host.thaw()?;
             Ok(live::Placed { raw, locations, host, fingerprints, fails_run, test, is_allowed_by_test: is_allowed })
         };
         let mut findings = self.findings.into_iter().map(placed).collect::<Decoded<Vec<_>>>()?;

@@ -138,8 +138,8 @@ impl Lowering<'_> {
         let outside = self.program.binary(Binary::Xor, TY, wanted, inside);
         self.add_faults(outside.low);
 
-        let window = &self.windows.all[window];
-        let (scale, align, address_scale) = (window.scale, window.align, window.address_scale());
+        let Window { scale, align, .. } = self.windows.all[window];
+        let address_scale = self.windows.all[window].address_scale();
         let offsets = match scale.is_power_of_two() {
             true => self.program.binary_with(Binary::Shl, TY, inside, scale.ilog2().into()),
             false => self.program.binary_with(Binary::Mul, TY, inside, scale.into()),

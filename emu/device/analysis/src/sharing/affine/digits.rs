@@ -28,11 +28,12 @@ impl Evaluator<'_> {
             let (part, factor) = if factor % by == 0 { (&mut quotient, factor / by) } else { (&mut rest, factor) };
             part.factors[axis] = factor;
         }
-        match form.step % by as u64 {
-            0 if form.spread < u64::MAX => {
-                (quotient.step, quotient.spread) = (form.step / by as u64, form.spread / by as u64)
-            }
-            _ => (rest.step, rest.spread) = (form.step, form.spread),
+        if form.step.is_multiple_of(by as u64) && form.spread < u64::MAX {
+            quotient.step = form.step / by as u64;
+            quotient.spread = form.spread / by as u64;
+        } else {
+            rest.step = form.step;
+            rest.spread = form.spread;
         }
         if self.range(rest).is_some_and(|(least, most)| least >= 0 && most < by) {
             return Some((quotient, rest));

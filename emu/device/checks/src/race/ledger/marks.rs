@@ -161,7 +161,8 @@ impl<F: FnMut(u64, u64) -> Option<u64>> Update<'_, F> {
             if here == count {
                 return Some(());
             }
-            (cell, count) = (cell + here, count - here);
+            cell += here;
+            count -= here;
         }
     }
 
