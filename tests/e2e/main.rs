@@ -6,6 +6,7 @@ mod api;
 mod baselines;
 mod copies;
 mod coverage;
+mod cpu;
 mod ctest;
 mod data_files;
 mod debugger;

@@ -29,7 +29,7 @@ fn a_setback_fails_the_run_unless_a_kernel_follows() {
     escapes(run(&["launch", "no-build"]), "failed build");
     escapes(run(&["no-build", "_exit"]), "failed build");
     escapes(run(&["bad-option"]), "-no-such-option");
-    escapes(run(&["cpu"]), "no CPU device");
+    escapes(run(&["cpu"]).says("--device gfx906,cpu"), "no CPU device");
     for steps in [&["no-build", "bad-option", "cpu", "launch"][..], &["launch", "cpu"], &[]] {
         run(steps).passes();
     }

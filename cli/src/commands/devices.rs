@@ -35,9 +35,10 @@ fn as_json(real: &[RealDevice]) -> Value {
         json!({
             "name": profile.id,
             "device_name": profile.name,
+            "type": if profile.is_cpu() { "cpu" } else { "gpu" },
             "board": profile.board,
             "opencl": opencl_version(&profile),
-            "wavefront_width": profile.compute.wavefront_width,
+            "wavefront_width": profile.lockstep_lanes(),
             "compute_units": profile.compute.units,
             "local_memory": profile.lds.per_group,
             "address_bits": profile.memory.address_bits,
@@ -61,14 +62,14 @@ fn as_table(real: &[RealDevice]) -> String {
     let mut text = String::from("PROFILE   OPENCL  LANES  LOCAL MEMORY  BOARD\n");
     for profile in Profile::built_in() {
         let version = opencl_version(&profile);
-        let lanes = profile.compute.wavefront_width;
+        let lanes = profile.lockstep_lanes();
         let kib = profile.lds.per_group >> 10;
         text += &format!("{:10}{version:8}{lanes:<7}{:14}{}\n", profile.id, format!("{kib} KiB"), profile.board);
     }
     text += "\nQuirks:\n";
     for quirk in Quirk::ALL {
         let cards = cards_with(quirk);
-        let cards = if cards.len() == Profile::built_in().count() { "any card".into() } else { cards.join(", ") };
+        let cards = if cards.len() == Profile::cards().count() { "any card".into() } else { cards.join(", ") };
         text += &format!("  {:25}{}\n  {:25}on {cards}\n", quirk.name(), quirk.summary(), "");
     }
     text += if real.is_empty() { "\nNo real OpenCL device was found.\n" } else { "\nReal devices:\n" };

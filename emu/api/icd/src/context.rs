@@ -33,7 +33,7 @@ pub fn clCreateContextFromType(
 ) -> Handle<Context> {
     create("clCreateContextFromType", code, |call| {
         check_user_data(callback.is_some(), data)?;
-        Context::new(call, properties.properties(), platform(call, Handle::NULL)?.devices(device_type)?)
+        Context::new(call, properties.properties(), &platform(call, Handle::NULL)?.devices(device_type)?)
     })
 }
 

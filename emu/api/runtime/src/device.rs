@@ -11,6 +11,7 @@ use wavegrind_machine::Profile;
 use wavegrind_machine::profile::{Family, Version};
 
 const AMD_VENDOR_ID: u32 = 0x1002;
+const TOPOLOGY_BYTES: usize = 24;
 const PRECISE_FP: cl_device_fp_config =
     CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
 const ALL_ATOMICS: cl_device_atomic_capabilities = CL_DEVICE_ATOMIC_ORDER_RELAXED
@@ -36,6 +37,10 @@ impl Device {
         &platform().machine.profiles()[self.id.0]
     }
 
+    pub(crate) fn device_type(&self) -> cl_device_type {
+        device_type(self.profile())
+    }
+
     /// Nanoseconds on the clock of profiling, which is the host's too.
     pub fn timer(&self) -> u64 {
         platform().now()
@@ -50,6 +55,12 @@ impl Device {
 
     fn amd_info(&self, name: cl_device_info) -> Option<Info> {
         let profile = Some(self.profile()).filter(|profile| profile.has_extension("cl_amd_device_attribute_query"))?;
+        // The others describe a GPU.
+        let is_for_any_device =
+            matches!(name, CL_DEVICE_PROFILING_TIMER_OFFSET_AMD | CL_DEVICE_TOPOLOGY_AMD | CL_DEVICE_BOARD_NAME_AMD);
+        if profile.is_cpu() && !is_for_any_device {
+            return None;
+        }
         let Profile { compute, lds, .. } = profile;
         Some(match name {
             CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD => (compute.preferred_group_size as usize).into(),
@@ -57,6 +68,8 @@ impl Device {
             CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD => 16384u64.into(),
             CL_DEVICE_PCIE_ID_AMD => profile.pcie_id.into(),
             CL_DEVICE_PROFILING_TIMER_OFFSET_AMD => 0u64.into(),
+            CL_DEVICE_TOPOLOGY_AMD if profile.is_cpu() => Info(vec![0; TOPOLOGY_BYTES]),
+            CL_DEVICE_BOARD_NAME_AMD if profile.is_cpu() => "".into(),
             CL_DEVICE_TOPOLOGY_AMD => self.topology(),
             CL_DEVICE_BOARD_NAME_AMD => profile.board.as_str().into(),
             CL_DEVICE_GLOBAL_FREE_MEMORY_AMD => {
@@ -88,19 +101,24 @@ impl Device {
         const PCIE: u32 = 1;
         const BUS_AT: usize = 21;
         let mut topology = Info::from(PCIE);
-        topology.0.resize(24, 0);
+        topology.0.resize(TOPOLOGY_BYTES, 0);
         topology.0[BUS_AT] = (self.id.0 + 1) as u8;
         topology
     }
+}
+
+fn device_type(profile: &Profile) -> cl_device_type {
+    if profile.is_cpu() { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU }
 }
 
 fn identity_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
     let major = profile.opencl as u32 / 100;
     let minor = profile.opencl as u32 / 10 % 10;
     Some(match name {
-        CL_DEVICE_TYPE => CL_DEVICE_TYPE_GPU.into(),
+        CL_DEVICE_TYPE => device_type(profile).into(),
         CL_DEVICE_PLATFORM => platform().handle().into(),
         CL_DEVICE_NAME => profile.name.as_str().into(),
+        CL_DEVICE_VENDOR if profile.is_cpu() => "AuthenticAMD".into(),
         CL_DEVICE_VENDOR => "Advanced Micro Devices, Inc.".into(),
         CL_DEVICE_VENDOR_ID => AMD_VENDOR_ID.into(),
         CL_DEVICE_PROFILE => "FULL_PROFILE".into(),
@@ -131,7 +149,7 @@ fn compute_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => 3u32.into(),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => [compute.max_group_size as usize; 3].into_iter().collect(),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => (compute.preferred_group_size as usize).into(),
-        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (compute.wavefront_width as usize).into(),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (profile.lockstep_lanes() as usize).into(),
         CL_DEVICE_MAX_NUM_SUB_GROUPS if profile.has_extension("cl_khr_subgroups") => {
             compute.max_group_size.div_ceil(compute.wavefront_width).into()
         }
@@ -181,7 +199,8 @@ fn memory_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => memory.cache_size.into(),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => memory.max_constant_buffer.into(),
         CL_DEVICE_MAX_CONSTANT_ARGS => 8u32.into(),
-        CL_DEVICE_LOCAL_MEM_TYPE => CL_LOCAL.into(),
+        CL_DEVICE_HOST_UNIFIED_MEMORY => profile.is_cpu().into(),
+        CL_DEVICE_LOCAL_MEM_TYPE => if profile.is_cpu() { CL_GLOBAL } else { CL_LOCAL }.into(),
         CL_DEVICE_LOCAL_MEM_SIZE => profile.lds.per_group.into(),
         CL_DEVICE_SVM_CAPABILITIES => {
             only(profile.has_svm(), CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
@@ -243,7 +262,7 @@ fn language_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
 /// The optional parts of OpenCL that no device has.
 fn absent_info(_: &Profile, name: cl_device_info) -> Option<Info> {
     Some(match name {
-        CL_DEVICE_ERROR_CORRECTION_SUPPORT | CL_DEVICE_HOST_UNIFIED_MEMORY | CL_DEVICE_PIPE_SUPPORT => false.into(),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT | CL_DEVICE_PIPE_SUPPORT => false.into(),
         CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => "".into(),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => Info::default(),
         CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES | CL_DEVICE_PARTITION_TYPE => 0usize.into(),

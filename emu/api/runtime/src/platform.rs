@@ -79,7 +79,8 @@ impl Platform {
         PLATFORM.get().map(Arc::as_ref)
     }
 
-    pub fn devices(&self, device_type: cl_device_type) -> Result<&[Arc<Device>]> {
+    /// In the order of `--device`, whose first is the default one.
+    pub fn devices(&self, device_type: cl_device_type) -> Result<Vec<Arc<Device>>> {
         let known = CL_DEVICE_TYPE_DEFAULT
             | CL_DEVICE_TYPE_CPU
             | CL_DEVICE_TYPE_GPU
@@ -88,18 +89,21 @@ impl Platform {
         // Some bindings widen CL_DEVICE_TYPE_ALL to 64 bits.
         let is_valid = device_type & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL || device_type & !known == 0;
         ensure!(is_valid && device_type != 0, CL_INVALID_DEVICE_TYPE, "{device_type:#x} is not a device type");
-        let count = match device_type {
-            _ if device_type & CL_DEVICE_TYPE_GPU != 0 => self.devices.len(),
-            _ if device_type & CL_DEVICE_TYPE_DEFAULT != 0 => self.devices.len().min(1),
-            _ => 0,
+        let is_wanted = |device: &&Arc<Device>| {
+            let is_default = device.id == DeviceId(0);
+            device_type & device.device_type() != 0 || is_default && device_type & CL_DEVICE_TYPE_DEFAULT != 0
         };
-        let found = Some(&self.devices[..count]).filter(|devices| !devices.is_empty());
+        let found = Vec::from_iter(self.devices.iter().filter(is_wanted).cloned());
         let wanted = match device_type {
             CL_DEVICE_TYPE_CPU => "CPU device",
+            CL_DEVICE_TYPE_GPU => "GPU",
             CL_DEVICE_TYPE_ACCELERATOR => "accelerator",
             _ => "device of that type",
         };
-        found.ok_or_else(|| error!(CL_DEVICE_NOT_FOUND, "there is no {wanted}").expected())
+        if found.is_empty() {
+            return Err(error!(CL_DEVICE_NOT_FOUND, "there is no {wanted}").expected());
+        }
+        Ok(found)
     }
 
     pub fn info(name: cl_platform_info) -> Result<Info> {

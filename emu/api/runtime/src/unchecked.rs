@@ -1,7 +1,7 @@
 //! `unchecked`: the ways in which a program that runs on the emulator can still keep its kernels from being checked.
 
 use crate::call::Origin;
-use crate::{Call, Error, process};
+use crate::{Call, Error, Platform, process};
 use opencl_sys::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -33,12 +33,21 @@ pub(crate) fn call_refused(call: &Call, error: &Error) {
         // context afterwards.
         CL_DEVICE_NOT_FOUND if !HAS_LAUNCHED.load(Relaxed) => {
             let message = format!("no kernel ran after a device was refused: {}", error.message());
-            let help = "the emulated devices are GPUs: ask for CL_DEVICE_TYPE_GPU or CL_DEVICE_TYPE_ALL";
-            (Setback::RefusedDevice, finding(message, help))
+            (Setback::RefusedDevice, finding(message, &how_to_get_a_device()))
         }
         _ => return,
     };
     call.origin().report_provisionally(setback, finding);
+}
+
+fn how_to_get_a_device() -> String {
+    let chosen = current().config().devices.join(",");
+    let has = |device_type| Platform::running().is_some_and(|platform| platform.devices(device_type).is_ok());
+    match (has(CL_DEVICE_TYPE_GPU), has(CL_DEVICE_TYPE_CPU)) {
+        (true, false) => format!("add a CPU device with --device {chosen},cpu, or ask for CL_DEVICE_TYPE_ALL"),
+        (false, true) => format!("add a GPU, as with --device gfx906,{chosen}, or ask for CL_DEVICE_TYPE_ALL"),
+        _ => "only GPUs and CPUs are emulated: ask for one of those, or for CL_DEVICE_TYPE_ALL".into(),
+    }
 }
 
 pub(crate) fn context_made() {

@@ -62,13 +62,20 @@ fn known<T, E: Display>(names: &[String], find: impl Fn(&str) -> Result<T, E>, r
     names.iter().filter_map(|name| find(name).map_err(|error| remarks.push(error.to_string())).ok()).collect()
 }
 
+/// The engine runs a CPU's work-items in wavefronts too, so what relies on lockstep works here and not there.
+fn note_lack_of_lockstep(findings: &mut [Finding]) {
+    for finding in findings.iter_mut().filter(|finding| finding.kind == Kind::WaveDependence) {
+        finding.notes.push("a CPU has no lockstep, so there this fails, whatever --lockstep says".into());
+    }
+}
+
 impl Machine {
     pub fn new(profiles: Vec<Profile>, config: Config) -> Self {
         let memories = Mutex::new(Memories::new(&profiles, config.checks.has(Kind::Uninitialized)));
         let mut remarks = Vec::new();
         let quirks: Vec<Quirk> = known(&config.quirks, str::parse, &mut remarks);
         let others = Others::new(match &config.portability[..] {
-            [all] if all == "all" => Profile::built_in().collect(),
+            [all] if all == "all" => Profile::cards().collect(),
             names => known(names, Profile::find, &mut remarks),
         });
         for quirk in &quirks {
@@ -239,6 +246,9 @@ impl Machine {
         let settings = profile.settings(&self.config, &launch.kernel);
         let exposed = self.launch_reads_stains(launch, settings.checks != Checks::NONE)?;
         let mut outcome = program.launch(control, &resolved, &settings)?;
+        if profile.is_cpu() {
+            note_lack_of_lockstep(&mut outcome.findings);
+        }
         outcome.findings.extend(exposed);
         self.latent.follow_launch(&mut outcome);
         outcome.findings.extend(self.others.check_launch(launch, outcome.breaks_at_width));

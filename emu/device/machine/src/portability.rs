@@ -126,6 +126,9 @@ fn no_images() -> Option<Objection> {
 }
 
 fn check_width(card: &Profile, breaks_at: usize) -> Option<Objection> {
+    if card.is_cpu() {
+        return objection("the kernel relies on lockstep, which a CPU does not have", "add barriers");
+    }
     let width = Some(card.compute.wavefront_width).filter(|&width| width as usize <= breaks_at)?;
     objection(format!("the kernel relies on the lockstep of more than a wavefront's {width} lanes"), "add barriers")
 }

@@ -12,8 +12,8 @@ macro_rules! built_in {
     ($($id:literal),*) => { [$(($id, include_str!(concat!("../profiles/", $id, ".toml")))),*] };
 }
 
-const BUILT_IN: [(&str, &str); 9] =
-    built_in!("cypress", "cayman", "tahiti", "tonga", "gfx906", "gfx942", "gfx1030", "gfx1100", "gfx1201");
+const BUILT_IN: [(&str, &str); 10] =
+    built_in!("cypress", "cayman", "tahiti", "tonga", "gfx906", "gfx942", "gfx1030", "gfx1100", "gfx1201", "cpu");
 
 /// The extensions that work, and so the only ones that a profile may list.
 const EXTENSIONS: &[&str] = &[
@@ -51,6 +51,8 @@ pub struct Profile {
     _version: u32,
     /// What `--device` calls it.
     pub id: String,
+    #[serde(default, rename = "type")]
+    pub device_type: DeviceType,
     /// `CL_DEVICE_NAME`.
     pub name: String,
     pub board: String,
@@ -70,6 +72,15 @@ pub struct Profile {
     /// The file that it was read from, for a trace to keep.
     #[serde(skip)]
     pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceType {
+    #[default]
+    Gpu,
+    /// It works in the host's memory, and runs no work-items in lockstep.
+    Cpu,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -183,9 +194,14 @@ pub enum RectRules {
 pub struct ProfileError(String);
 
 impl Profile {
-    /// The built-in profiles, oldest card first.
+    /// The built-in profiles, oldest card first, and then the CPU.
     pub fn built_in() -> impl Iterator<Item = Self> {
         BUILT_IN.into_iter().map(|(_, text)| Self::parse_built_in(text))
+    }
+
+    /// The built-in profiles that are GPUs.
+    pub fn cards() -> impl Iterator<Item = Self> {
+        Self::built_in().filter(|profile| !profile.is_cpu())
     }
 
     pub fn built_in_ids() -> [&'static str; BUILT_IN.len()] {
@@ -262,6 +278,15 @@ impl Profile {
         self.extensions.iter().any(|listed| listed == name)
     }
 
+    pub fn is_cpu(&self) -> bool {
+        self.device_type == DeviceType::Cpu
+    }
+
+    /// How many work-items the device runs in lockstep.
+    pub fn lockstep_lanes(&self) -> u32 {
+        if self.is_cpu() { 1 } else { self.compute.wavefront_width }
+    }
+
     pub fn has_svm(&self) -> bool {
         self.opencl == Version::V3_0
     }
@@ -309,7 +334,7 @@ impl Profile {
     pub fn settings(&self, config: &Config, kernel: &str) -> Settings {
         Settings {
             checks: config.checks_for(kernel),
-            lockstep: config.lockstep,
+            lockstep: config.lockstep.min(self.lockstep_lanes() as usize),
             schedule: config.schedule,
             capacity: self.capacity(),
             threads: config.threads,

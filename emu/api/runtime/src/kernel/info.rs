@@ -39,7 +39,7 @@ impl Kernel {
             CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
                 built.declaration().required_group_size.unwrap_or_default().into_iter().map(|n| n as usize).collect()
             }
-            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (profile.compute.wavefront_width as usize).into(),
+            CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (profile.lockstep_lanes() as usize).into(),
             CL_KERNEL_LOCAL_MEM_SIZE => self.local_bytes(built)?.into(),
             CL_KERNEL_PRIVATE_MEM_SIZE => built.info()?.private_bytes.into(),
             _ => return Err(info::unknown(name)),

@@ -66,7 +66,7 @@ impl Quirk {
 
     pub fn applies_to(self, profile: &Profile) -> bool {
         // Its report names no card.
-        self == RectPitchIgnored || profile.driver.quirks.contains(&self)
+        self == RectPitchIgnored && !profile.is_cpu() || profile.driver.quirks.contains(&self)
     }
 
     pub fn workaround(self) -> &'static str {

@@ -101,7 +101,8 @@ impl End {
 
 impl Movement {
     pub(crate) fn route(&self, profile: &Profile) -> Route {
-        let on_card = |end: Option<End>| end.is_some_and(|end| !end.is_zero_copy(profile.driver.family));
+        let on_card =
+            |end: Option<End>| !profile.is_cpu() && end.is_some_and(|end| !end.is_zero_copy(profile.driver.family));
         let ((method, reason), host_path) = match (on_card(self.source), on_card(self.target)) {
             (false, false) => (self.within_host(), Some(HostPath::ZeroCopy)),
             _ if self.purpose == Purpose::Fill => ((Method::BlitKernel, "a kernel writes the pattern".into()), None),
