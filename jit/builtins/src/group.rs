@@ -5,7 +5,7 @@ use crate::builtin::{Builtin, FIXED, INTEGERS, NUMBERS};
 use crate::call::Call;
 use crate::convert::pack;
 use crate::expr::{Code, Expr, range};
-use crate::work_item::{local_linear_id, sub_group_size};
+use crate::work_item::{local_linear_id, max_sub_group_size, sub_group_size};
 use wavegrind_ir::Scalar::{self, *};
 use wavegrind_ir::{Collective, Combine, Hazard, MAX_LANES, Query, Service, Unary};
 use wavegrind_maths::sub_group::{self as lanes, Operation};
@@ -154,7 +154,11 @@ fn own_bit(code: Code<'_>) -> Expr<'_> {
 }
 
 fn existing_lanes(code: Code<'_>) -> Expr<'_> {
-    code.int(ULong, -1) >> (code.int(ULong, MAX_LANES as i64) - sub_group_size(code).cast(ULong))
+    first_lanes(sub_group_size(code))
+}
+
+fn first_lanes(count: Expr<'_>) -> Expr<'_> {
+    count.code.int(ULong, -1) >> (count.code.int(ULong, MAX_LANES as i64) - count.cast(ULong))
 }
 
 fn lane_mask(name: &str) -> Option<Builtin> {
@@ -172,7 +176,8 @@ fn lane_mask(name: &str) -> Option<Builtin> {
 fn ballot(name: &str) -> Option<Builtin> {
     let of_mask = |signature, body: for<'a> fn(Expr<'a>, &Call<'a>) -> Expr<'a>| {
         Builtin::new(signature, FIXED, move |call| {
-            vec![body(pack(&call.args[0][..2], ULong) & existing_lanes(call.code), call)]
+            // A short last sub-group counts the bits of the lanes that it lacks too.
+            vec![body(pack(&call.args[0][..2], ULong) & first_lanes(max_sub_group_size(call.code)), call)]
         })
     };
     Some(match name {

@@ -35,7 +35,7 @@ fn sub_group_query(name: &str) -> Option<Nullary> {
         "get_sub_group_id" => |code| code.query(Query::Wavefront),
         "get_sub_group_local_id" => |code| code.query(Query::Lane),
         "get_sub_group_size" => sub_group_size,
-        "get_max_sub_group_size" => |code| group_size(code, Query::EnqueuedLocalSize).min(wavefront_width(code)),
+        "get_max_sub_group_size" => max_sub_group_size,
         "get_num_sub_groups" => |code| wavefronts(group_size(code, Query::LocalSize)),
         "get_enqueued_num_sub_groups" => |code| wavefronts(group_size(code, Query::EnqueuedLocalSize)),
         _ => return None,
@@ -91,6 +91,10 @@ fn group_size(code: Code<'_>, size: fn(u8) -> Query) -> Expr<'_> {
 fn wavefronts(items: Expr<'_>) -> Expr<'_> {
     let width = wavefront_width(items.code);
     (items + width - 1) / width
+}
+
+pub fn max_sub_group_size(code: Code<'_>) -> Expr<'_> {
+    group_size(code, Query::EnqueuedLocalSize).min(wavefront_width(code))
 }
 
 pub fn sub_group_size(code: Code<'_>) -> Expr<'_> {

@@ -17,6 +17,9 @@ kernel void whole_sub_groups(global int *failed) {
     CHECK(sub_group_clustered_reduce_add(lane, 4) == lane / 4 * 16 + 6);
     CHECK(sub_group_ballot_bit_count(get_sub_group_gt_mask()) == size - 1 - lane);
     CHECK(sub_group_ballot_find_msb(get_sub_group_le_mask()) == lane);
+    // Also in the short last sub-group.
+    CHECK(sub_group_ballot_bit_count((uint4)~0u) == width && sub_group_ballot_find_msb((uint4)~0u) == width - 1);
+    CHECK(sub_group_ballot_bit_extract((uint4)~0u, width - 1));
 }
 
 kernel void some_lanes(global int *failed) {
