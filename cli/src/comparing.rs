@@ -1,28 +1,23 @@
 //! Turns what the user names into the two traces of a comparison, and compares them.
 
+use crate::commands::RecordedFindings;
 use crate::commands::run::{self, Output};
 use crate::conclude::Reporter;
 use crate::progress::Progress;
 use crate::recording::{self, Level, TraceRequest};
 use crate::signals::Signals;
-use crate::{status, terminal};
+use crate::status;
 use anyhow::{Context, Result, bail, ensure};
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
-use wavegrind_diff::{Comparison, Difference, Runs, Target};
+use std::time::Duration;
+use wavegrind_diff::{Comparison, Criteria, Difference, KernelFilter, Rerun, Runs, Target};
 use wavegrind_files::Plan;
 use wavegrind_findings::{Checks, Kind};
 use wavegrind_machine::Profile;
 use wavegrind_report::SourceFinder;
 use wavegrind_session::{Config, SOURCE_NAME, private_folder};
-use wavegrind_trace::{Ending, Trace};
-
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Comparing")]
@@ -30,6 +25,9 @@ pub struct Against {
     /// `gpu`, part of a real platform's or device's name, or emu:PROFILE[+QUIRK] [default: gpu]
     #[arg(long, value_name = "TARGET")]
     pub against: Option<String>,
+    /// Build options for the target alone, after each program's own
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    target_options: Option<String>,
     /// Send a real device even the kernels that were found to hang or to leave their buffers
     #[arg(long)]
     risky: bool,
@@ -56,10 +54,11 @@ pub struct Prepared {
 }
 
 impl Against {
-    pub fn prepare(&self, subject: Subject) -> Result<Prepared> {
+    pub fn prepare(&self, subject: Subject, kernels: &KernelFilter) -> Result<Prepared> {
         if let Subject::Traces([left, right]) = subject {
             ensure!(self.against.is_none(), "two traces are compared with each other, so --against has no use");
-            let runs = Runs { left: recording::open(left)?, right: recording::open(right)?, halt: None };
+            ensure!(self.target_options.is_none(), "two traces are compared with each other, so nothing is built");
+            let runs = Runs::of_recordings(recording::open(left)?, recording::open(right)?);
             return Ok(Prepared { runs, failure: None, has_findings: false });
         }
         let target: Target = self.name().parse()?;
@@ -87,55 +86,45 @@ impl Against {
         signals.check()?;
         let left = recording::open(&path)?;
         let failure = Some(exit).filter(|&exit| exit != status::PASSED && !left.ending().failures.is_empty());
-        let (right, halt) = self.rerun(&target, (&left, &path), folder.path(), &signals)?;
-        Ok(Prepared {
-            runs: Runs { left, right, halt },
-            failure,
-            has_findings: exit != status::PASSED && failure.is_none(),
-        })
+        let progress = Progress::new("running on the target", left.len() as u64);
+        let runs = self.rerun(kernels.clone()).record(left, &path, |index| {
+            progress.reach(index as u64);
+            signals.received().is_none()
+        });
+        signals.check()?;
+        Ok(Prepared { runs: runs?, failure, has_findings: exit != status::PASSED && failure.is_none() })
     }
 
     pub fn name(&self) -> &str {
         self.against.as_deref().unwrap_or("gpu")
     }
 
-    /// Records a trace's commands on the target, in a process that the driver is free to bring down.
-    fn rerun(
-        &self,
-        target: &Target,
-        (left, source): (&Arc<Trace>, &Path),
-        folder: &Path,
-        signals: &Signals,
-    ) -> Result<(Arc<Trace>, Option<String>)> {
-        let is_real = matches!(target, Target::Real(_));
-        let withheld = if is_real && !self.risky { wavegrind_diff::hazards(left)? } else { Vec::new() };
-        let path = folder.join("target.trace");
-        let list = folder.join("withheld.json");
-        fs::write(&list, serde_json::to_vec(&withheld)?).and_then(|()| wavegrind_trace::create(&path))?;
-
-        let printed = folder.join("stdout.txt");
-        let stdout = fs::File::create(&printed)?;
-
-        let mut command = Command::new(env::current_exe().context("cannot find wavegrind's own file")?);
-        command.args(["rerun", "--", self.name()]).args([source, &list, &path, &printed]).env("TMPDIR", folder);
-        let mut child = command.stdin(Stdio::null()).stdout(stdout).spawn().context("cannot start the rerun")?;
-        let halt = watch(&mut child, &path, is_real.then_some(Duration::from_secs(self.timeout)), signals)?;
-        wavegrind_trace::seal(&path, Ending::default())?;
-        if !withheld.is_empty() {
-            terminal::say(
-                "note: kernels that hang or leave their buffers were not sent to the device; --risky sends them",
-            );
+    /// How to run a trace on the target.
+    pub fn rerun(&self, kernels: KernelFilter) -> Rerun {
+        Rerun {
+            target: self.name().into(),
+            build_options: self.target_options.clone().unwrap_or_default(),
+            kernels,
+            is_risky: self.risky,
+            timeout: Duration::from_secs(self.timeout),
         }
-        Ok((recording::open(&path)?, halt))
     }
 }
 
 /// Compares two runs, in the user's terms. `program` is the one that made them, if that is known.
-pub fn compare(runs: &Runs, program: Option<&OsString>) -> Result<Comparison> {
+pub fn compare(
+    runs: &Runs,
+    criteria: &Criteria,
+    reporter: &Reporter,
+    program: Option<&OsString>,
+) -> Result<Comparison> {
     let progress = Progress::new("comparing", runs.left.len() as u64);
-    let mut comparison =
-        wavegrind_diff::compare(runs, |index| progress.reach(index as u64)).context("cannot compare the runs")?;
+    let comparison = wavegrind_diff::compare(runs, criteria, |index| progress.reach(index as u64));
+    let mut comparison = comparison.context("cannot compare the runs")?;
+    let recorded = [&runs.left, &runs.right].map(|trace| RecordedFindings::of(trace));
+    comparison.suppress(|finding| recorded.iter().any(|own| reporter.hides(&own.entry(finding.clone()))));
     name_files(&mut comparison.differences, program)?;
+    name_files(&mut comparison.suppressed, program)?;
     Ok(comparison)
 }
 
@@ -167,41 +156,9 @@ fn cut_down(cards: &[String], limits: &[wavegrind_diff::Limits], folder: &Path) 
         let path = std::path::absolute(folder.join(format!("card-{number}.toml")))?;
         // The default card gives way to the target's own, whose wavefronts and macros the program may rely on.
         let own_card = limits.own_card.as_ref().filter(|_| cards == Config::default().devices);
-        fs::write(&path, limits.cut(&Profile::find(own_card.unwrap_or(card))?)?.text)?;
+        let card = own_card.cloned().map_or_else(|| Profile::find(card), Ok)?;
+        fs::write(&path, limits.cut(&card)?.text)?;
         Ok(path.display().to_string())
     };
     pairs.enumerate().map(write).collect()
-}
-
-/// Waits for a rerun, which must add to its trace within `patience`. Returns how the driver ended it, if it did.
-fn watch(child: &mut Child, trace: &Path, patience: Option<Duration>, signals: &Signals) -> Result<Option<String>> {
-    let _progress = Progress::new("running on the target", 0);
-    let mut size = 0;
-    let mut grew = Instant::now();
-    loop {
-        let exit = child.try_wait()?;
-        let present = trace.metadata()?.len();
-        if std::mem::replace(&mut size, present) != present {
-            grew = Instant::now();
-        }
-        let overdue = patience.filter(|&patience| exit.is_none() && grew.elapsed() > patience);
-        if overdue.is_some() || signals.received().is_some() {
-            child.kill()?;
-        }
-        signals.check()?;
-        if let Some(patience) = overdue {
-            return Ok(Some(format!("the driver hung: it had not finished after {} s", patience.as_secs())));
-        }
-        match exit.map(|exit| (exit.code(), exit.signal().and_then(signal_hook::low_level::signal_name))) {
-            None => thread::sleep(POLL_INTERVAL),
-            Some((Some(0), _)) => return Ok(None),
-            Some((Some(code), _)) if patience.is_some() && code != i32::from(status::BROKEN) => {
-                return Ok(Some(format!("the driver crashed: it exited with status {code}")));
-            }
-            Some((None, signal)) if patience.is_some() => {
-                return Ok(Some(format!("the driver crashed, with {}", signal.unwrap_or("a signal"))));
-            }
-            Some(_) => bail!("the commands could not be run on the target"),
-        }
-    }
 }

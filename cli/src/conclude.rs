@@ -24,6 +24,8 @@ pub struct Reporter {
     suppressions: Suppressions,
     /// Patterns for kernels that are checked, and whose findings are left out all the same.
     except_kernels: Vec<String>,
+    /// If there are any, the findings of other kernels are left out too.
+    only_kernels: Vec<String>,
     fail_on: FailOn,
     /// Whether the command line has the last word on findings that failed an earlier run.
     overrules_earlier_runs: bool,
@@ -81,6 +83,11 @@ impl Reporter {
         path.map(|path| plan.input("this run's suppressions", path)).transpose()?;
         let suppressions = path.map(Suppressions::read).transpose()?.unwrap_or_default();
         Ok(Self { suppressions, except_kernels: config.except_kernels.clone(), ..Self::default() })
+    }
+
+    /// The same, but it hides the findings of the kernels that match none of these patterns, if there are any.
+    pub fn only_for(self, kernels: &[String]) -> Self {
+        Self { only_kernels: kernels.into(), ..self }
     }
 
     /// Does the work of a command that reports. However that fails, no earlier report is left to pass for its own.
@@ -141,7 +148,10 @@ impl Reporter {
 
     pub fn hides(&self, entry: &Entry) -> bool {
         let finding = &entry.finding;
-        let is_excepted = finding.kernel.as_ref().is_some_and(|kernel| matches_any(&self.except_kernels, kernel));
+        let is_excepted = finding.kernel.as_ref().is_some_and(|kernel| {
+            matches_any(&self.except_kernels, kernel)
+                || !self.only_kernels.is_empty() && !matches_any(&self.only_kernels, kernel)
+        });
         finding.severity != Severity::Note && (is_excepted || entry.is_allowed() || self.suppressions.hide(entry))
     }
 

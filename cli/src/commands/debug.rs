@@ -90,8 +90,9 @@ impl Debug {
             true => comparing::Subject::Traces(&self.traces),
             false => comparing::Subject::Program { arguments: &self.program, config, reporter, keep: None },
         };
-        let runs = self.against.prepare(subject)?.runs;
-        let comparison = comparing::compare(&runs, self.program.first())?;
+        let criteria = wavegrind_diff::Criteria::default();
+        let runs = self.against.prepare(subject, &criteria.kernels)?.runs;
+        let comparison = comparing::compare(&runs, &criteria, reporter, self.program.first())?;
         let describe = |difference: &wavegrind_diff::Difference| Difference {
             command: difference.command,
             verdict: difference.verdict.name().into(),

@@ -15,6 +15,8 @@ mod rerun;
 pub mod run;
 mod trace;
 
+pub use replay::RecordedFindings;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Run),

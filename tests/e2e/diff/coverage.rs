@@ -45,7 +45,7 @@ fn two_runs_that_did_other_work_do_not_pass() {
     record_launch(&sandbox, "edited", "a[0] = n + 1;", 2);
     record_launch(&sandbox, "other-argument", "a[0] = n;", 3);
     assert_verdicts(sandbox.reported("diff", &["first", "reworded"]), &[]);
-    assert_launch(sandbox.reported("diff", &["first", "edited"]), "inconclusive").says("sources or build options");
+    assert_launch(sandbox.reported("diff", &["first", "edited"]), "changed").says("a[0]  expected 2, got 3");
     assert_launch(sandbox.reported("diff", &["first", "other-argument"]), "inconclusive").says("other inputs");
 
     let program = sandbox.compile("tests/hosts/diff/moves.c", &[]);

@@ -1,6 +1,9 @@
 //! `diff` and pass-through, with PoCL as the real driver.
 
+mod applications;
 mod coverage;
+mod drivers;
+mod edits;
 mod launches;
 mod passthrough;
 mod transfers;
@@ -19,7 +22,8 @@ fn assert_verdicts(outcome: Outcome, expected: &[[&str; 2]]) -> Outcome {
     assert_eq!(verdicts(&outcome), expected, "{}", outcome.stderr);
     assert_eq!(outcome.report["skipped"], Value::Array(Vec::new()), "{}", outcome.stderr);
     assert_eq!(outcome.report["gaps"], Value::Array(Vec::new()), "{}", outcome.stderr);
-    let fails = expected.iter().any(|[_, verdict]| verdict.ends_with("fault") || *verdict == "inconclusive");
+    let fails =
+        expected.iter().any(|[_, verdict]| verdict.ends_with("fault") || ["inconclusive", "changed"].contains(verdict));
     assert_eq!(outcome.report["passed"], !fails);
     outcome.exits(fails.into())
 }
@@ -44,6 +48,14 @@ fn assert_launch_with_finding(outcome: Outcome, verdict: &str) -> Outcome {
     outcome.says("the run on the emulator has findings").exits(1)
 }
 
+/// As [`Sandbox::reported`], with variables for the driver.
+fn reported_with(sandbox: &Sandbox, variables: &[(&str, &str)], command: &str, arguments: &[&str]) -> Outcome {
+    let mut tool = sandbox.command(WAVEGRIND);
+    let outcome =
+        Outcome::of(tool.envs(variables.iter().copied()).args([command, "--report", "r.json"]).args(arguments));
+    Outcome { report: serde_json::from_str(&sandbox.read("r.json")).unwrap_or_default(), ..outcome }
+}
+
 /// A program of tests/hosts/diff that runs the kernel that it is given, or else all of its own.
 struct Kernels(Sandbox, String);
 
@@ -56,14 +68,8 @@ impl Kernels {
 
     /// Runs the tool with flags that only PoCL's compiler sees.
     fn wavegrind(&self, flags: &str, arguments: &[&str], kernel: &str) -> Outcome {
-        let mut command = self.0.command(WAVEGRIND);
-        command
-            .env("POCL_EXTRA_BUILD_FLAGS", flags)
-            .args(arguments)
-            .args(["--report", "r.json", "--", &self.1])
-            .args(kernel.split_whitespace());
-        let outcome = Outcome::of(&mut command);
-        Outcome { report: serde_json::from_str(&self.0.read("r.json")).unwrap_or_default(), ..outcome }
+        let rest = arguments[1..].iter().copied().chain(["--", &self.1]).chain(kernel.split_whitespace());
+        reported_with(&self.0, &[("POCL_EXTRA_BUILD_FLAGS", flags)], arguments[0], &Vec::from_iter(rest))
     }
 
     fn diff(&self, target: &str, flags: &str, kernel: &str) -> Outcome {

@@ -1,6 +1,6 @@
 //! Recording a program on a real driver.
 
-use super::{Kernels, assert_incomplete, assert_launch};
+use super::{Kernels, assert_incomplete, assert_launch, assert_verdicts, reported_with};
 use crate::support::{Outcome, Sandbox};
 
 #[test]
@@ -79,4 +79,47 @@ fn a_replay_does_not_pass_commands_that_were_not_recorded() {
     let program = sandbox.compile("tests/hosts/diff/moves.c", &[]);
     sandbox.run(&["--passthrough=pocl", "--trace", "t"], &[&program, "1"]).exits(0);
     sandbox.reported("replay", &["t"]).passes();
+}
+
+#[test]
+fn threads_take_turns_at_a_buffer_and_a_drivers_thread_may_call_opencl() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/diff/threads.c", &[]);
+    sandbox.run(&["--passthrough=pocl", "--trace", "t"], &[&program]).passes();
+    let outcome = assert_verdicts(sandbox.reported("diff", &["--against", "emu:gfx906", "t"]), &[]);
+    assert_eq!(outcome.report["compared"], 63);
+
+    let arguments = ["--passthrough=pocl", "--trace", "t", "--", &program, "native"];
+    reported_with(&sandbox, &[("POCL_MAX_PTHREAD_COUNT", "1")], "run", &arguments).passes();
+}
+
+#[test]
+fn svm_is_compared_with_the_pointers_in_it() {
+    let svm = Kernels::new("svm");
+    let direct = assert_verdicts(svm.diff("pocl", "", ""), &[]);
+    assert_launch(svm.diff("pocl", "-DFAULTY", ""), "device-fault");
+
+    svm.wavegrind("", &["run", "--passthrough=pocl", "--trace", "t"], "").passes();
+    for target in ["emu:gfx906", "pocl"] {
+        let outcome = assert_verdicts(svm.0.reported("diff", &["--against", target, "t"]), &[]);
+        assert_eq!(outcome.report["compared"], direct.report["compared"]);
+    }
+}
+
+#[test]
+fn kernels_from_binaries_are_compared() {
+    let cached = Kernels::new("cached");
+    let sandbox = &cached.0;
+    let record = |trace| cached.wavegrind("-DFAULTY", &["run", "--passthrough=pocl", "--trace", trace], "").passes();
+    record("saves");
+    assert_launch(sandbox.reported("diff", &["--against", "emu:gfx906", "saves"]), "device-fault");
+
+    record("loads").says("a program has no source");
+    assert_verdicts(sandbox.reported("diff", &["--against", "pocl", "loads"]), &[]);
+    assert_incomplete(sandbox.reported("diff", &["--against", "emu:gfx906", "loads"]), "the program has no source");
+
+    std::fs::remove_file(sandbox.path("cache")).unwrap();
+    sandbox.run(&[], &[&cached.1]).passes();
+    assert_launch(cached.wavegrind("-DFAULTY", &["diff", "--against", "pocl", "--trace", "emu"], ""), "device-fault");
+    assert_launch(sandbox.reported("diff", &["loads", "emu"]), "inconclusive").says("came from a binary");
 }

@@ -1,7 +1,7 @@
 //! Commands that only move bytes.
 
-use super::{assert_verdicts, verdicts};
-use crate::support::{Outcome, Sandbox, WAVEGRIND};
+use super::{assert_verdicts, reported_with, verdicts};
+use crate::support::Sandbox;
 
 #[test]
 fn an_ignored_pitch_is_named_drawn_and_reproduced() {
@@ -64,10 +64,8 @@ fn each_fault_of_a_stand_in_driver_is_found_at_its_transfer() {
     let program = sandbox.compile("tests/hosts/diff/moves.c", &[]);
     assert_verdicts(sandbox.reported("diff", &["--against", "pocl", "--", &program]), &[]);
 
-    let mut command = sandbox.command(WAVEGRIND);
-    command.env("OCL_ICD_VENDORS", driver).args(["diff", "--against", "pocl", "--report", "r.json", "--", &program]);
-    let outcome = Outcome::of(&mut command).exits(1);
-    let outcome = Outcome { report: serde_json::from_str(&sandbox.read("r.json")).unwrap(), ..outcome };
+    let arguments = ["--against", "pocl", "--", &program];
+    let outcome = reported_with(&sandbox, &[("OCL_ICD_VENDORS", &driver)], "diff", &arguments).exits(1);
     let calls = [
         "clEnqueueWriteBuffer",
         "clEnqueueCopyBuffer",

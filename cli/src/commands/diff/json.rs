@@ -10,6 +10,9 @@ pub fn write(comparison: &Comparison) -> String {
         "passed": comparison.passes(),
         "compared": comparison.compared,
         "differences": Value::from_iter(comparison.differences.iter().map(difference)),
+        "suppressed": Value::from_iter(comparison.suppressed.iter().map(difference)),
+        "left_out": comparison.left_out,
+        "kernels_differ": comparison.is_by_results,
         "skipped": Value::from_iter(comparison.skipped.iter().map(skipped)),
         "gaps": comparison.gaps,
     });

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use wavegrind_diff::{Comparison, Difference, Runs, Side, Verdict};
+use wavegrind_diff::{Comparison, Criteria, Difference, KernelFilter, Runs, Side, Verdict};
 use wavegrind_files::{Output, Plan};
 use wavegrind_findings::text::counted;
 use wavegrind_findings::{Finding, Kind, Severity};
@@ -44,9 +44,15 @@ pub struct Diff {
     /// How many loop iterations a wavefront may run before it counts as hung
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), conflicts_with = "traces")]
     loop_budget: Option<u64>,
-    /// The findings of these kernels do not fail the comparison
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "traces")]
-    except_kernel: Option<Vec<String>>,
+    /// Compare only these kernels' launches; `*` and `?` are wildcards
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    kernel: Vec<String>,
+    /// Leave these kernels' launches out
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    except_kernel: Vec<String>,
+    /// For two traces whose kernels differ: how far a float may move, as a part of the largest one in its read
+    #[arg(long, value_name = "FRACTION", value_parser = parse_tolerance, conflicts_with = "program")]
+    tolerance: Option<f64>,
     #[command(flatten)]
     suppressing: Suppressing,
     #[command(flatten)]
@@ -74,25 +80,27 @@ impl Diff {
     /// Fills in `comparison` as far as it gets, and returns the exit status.
     fn compare(self, plan: &Plan, comparison: &mut Comparison) -> Result<u8> {
         let reproducer = outputs::claim(plan, "--reproducer", self.reproducer.as_deref())?;
-        let reporter;
+        ensure!(
+            self.tolerance.is_none() || self.traces.len() == 2,
+            "--tolerance is for two traces whose kernels differ"
+        );
+        let kernels = KernelFilter { only: self.kernel, except: self.except_kernel };
+        let criteria = Criteria { kernels, tolerance: self.tolerance.unwrap_or(0.0) };
+        let project = self.project.load(plan)?;
+        let emulation = Emulation { device: self.device, loop_budget: self.loop_budget, ..Emulation::default() };
+        let mut config = emulation.configure(&project)?;
+        config.except_kernels.extend(criteria.kernels.except.iter().cloned());
+        let reporter =
+            Reporter::suppressing(plan, &self.suppressing, &project, &config)?.only_for(&criteria.kernels.only);
         let subject = if self.program.is_empty() {
             Subject::Traces(&self.traces)
         } else {
-            let emulation = Emulation {
-                device: self.device,
-                loop_budget: self.loop_budget,
-                except_kernel: self.except_kernel,
-                ..Emulation::default()
-            };
-            let project = self.project.load(plan)?;
-            let config = emulation.configure(&project)?;
             note_profiles(plan, &config)?;
-            reporter = Reporter::suppressing(plan, &self.suppressing, &project, &config)?;
             let keep = self.trace.map(|path| plan.output("--trace", &path)).transpose()?;
             Subject::Program { arguments: &self.program, config, reporter: &reporter, keep }
         };
-        let Prepared { runs, failure, has_findings } = self.against.prepare(subject)?;
-        *comparison = compare(&runs, self.program.first())?;
+        let Prepared { runs, failure, has_findings } = self.against.prepare(subject, &criteria.kernels)?;
+        *comparison = compare(&runs, &criteria, &reporter, self.program.first())?;
         if has_findings {
             comparison.gaps.push("the run on the emulator has findings, so its results are no standard".into());
         }
@@ -111,6 +119,10 @@ impl Diff {
         ensure!(comparison.compared > 0 || fault.is_some(), "no command could be compared");
         Ok(failure.unwrap_or(if comparison.passes() { status::PASSED } else { status::FOUND }))
     }
+}
+
+fn parse_tolerance(text: &str) -> Result<f64> {
+    Some(text.parse()?).filter(|part| (0.0..1.0).contains(part)).context("it must be at least 0, and less than 1")
 }
 
 /// The findings about work that escaped a recorded run, and so its trace. A kernel filter leaves no command out.
@@ -133,14 +145,18 @@ fn reproduce(runs: &Runs, fault: &Difference, file: &Output) -> Result<()> {
     Ok(())
 }
 
-fn show(Comparison { differences, compared, skipped, gaps, .. }: &Comparison, traces: &[PathBuf]) {
+fn show(comparison: &Comparison, traces: &[PathBuf]) {
+    let Comparison { differences, skipped, gaps, .. } = comparison;
+    if comparison.is_by_results {
+        terminal::say("note: the runs' kernels differ, so what the host reads back is compared");
+    }
     let mut seen = HashMap::<_, u64>::new();
     for difference in differences {
         let count = seen.entry((difference.verdict, &difference.call, &difference.kernel)).or_default();
         *count += 1;
         if *count <= if difference.verdict.passes() { 1 } else { FAULTS_SHOWN } {
             let mut difference = difference.clone();
-            if let [first, second] = traces {
+            if let ([first, second], false) = (traces, comparison.is_by_results && !difference.verdict.is_fault()) {
                 let blamed = if difference.side == Side::Left { first } else { second };
                 difference.notes.push(format!("the run that is off is {}", blamed.display()));
             }
@@ -155,6 +171,10 @@ fn show(Comparison { differences, compared, skipped, gaps, .. }: &Comparison, tr
     if let Some(first) = differences.iter().find(|difference| difference.verdict.is_fault()) {
         terminal::say(format!("the first fault is a {} at {}", first.verdict.name(), first.title()));
     }
+    terminal::say(summary(comparison));
+}
+
+fn summary(Comparison { differences, suppressed, compared, left_out, skipped, gaps, .. }: &Comparison) -> String {
     let tally = |verdict: Verdict| {
         let count = differences.iter().filter(|difference| difference.verdict == verdict).count();
         (count > 0).then(|| format!("{count} {}", verdict.name()))
@@ -162,5 +182,7 @@ fn show(Comparison { differences, compared, skipped, gaps, .. }: &Comparison, tr
     let tallies = Vec::from_iter(Verdict::ALL.into_iter().rev().filter_map(tally));
     let found = if tallies.is_empty() { "no difference".into() } else { tallies.join(", ") };
     let caveat = if skipped.is_empty() && gaps.is_empty() { "" } else { "; the comparison is incomplete" };
-    terminal::say(format!("compared {}: {found}{caveat}", counted(*compared as u64, "command")));
+    let aside = [(suppressed.len(), "suppressed"), (*left_out, "left out by the kernel filter")];
+    let aside = aside.into_iter().filter(|&(count, _)| count > 0).map(|(count, what)| format!("; {count} {what}"));
+    format!("compared {}: {found}{}{caveat}", counted(*compared as u64, "command"), String::from_iter(aside))
 }

@@ -45,6 +45,8 @@ laid_out_as! {
     [usize; 3] => usize,
     In<c_char> => *const i8,
     In<c_char> => *const u8,
+    In<u8> => *const u8,
+    In<u8> => c_void,
 }
 #[cfg(target_pointer_width = "64")]
 laid_out_as! { u64 => isize, }
@@ -156,6 +158,8 @@ impl In<c_char> {
 }
 
 impl<T: Copy> Out<T> {
+    pub const NULL: Self = Self(std::ptr::null_mut());
+
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }

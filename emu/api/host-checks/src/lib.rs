@@ -32,7 +32,7 @@ mod watching;
 
 pub use bounds::{Direction, StandIn, check_bounds};
 pub use host_array::{HostArray, check_aliasing};
-pub use memory::make_writable;
+pub use memory::{Protection, areas, make_writable};
 pub use padded::PaddedRows;
 pub use plan::{Home, Plan, Purpose, Use};
 pub use process::{forget, start, stop};

@@ -1,11 +1,11 @@
 //! Calling a driver through its dispatch table.
 #![allow(unsafe_code)]
 
+use crate::table;
 use libloading::Library;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 use std::ffi::{CStr, c_char, c_void};
-use std::mem::offset_of;
 use std::path::Path;
 use std::ptr::null_mut;
 
@@ -54,6 +54,10 @@ impl Absent for *mut c_void {
     const ABSENT: Self = null_mut();
 }
 
+impl Absent for () {
+    const ABSENT: Self = ();
+}
+
 pub fn check(status: cl_int) -> Coded<()> {
     if status == CL_SUCCESS { Ok(()) } else { Err(status) }
 }
@@ -84,11 +88,15 @@ pub fn flush_c_streams() {
     unsafe { libc::fflush(null_mut()) };
 }
 
+type GetAddress = unsafe extern "C" fn(*const c_char) -> *mut c_void;
+
 /// One of a driver's platforms.
 pub struct Api {
     pub platform: cl_platform_id,
-    /// A copy of the driver's, with the slots that its version lacks left empty.
+    /// A copy of the driver's, with the slots that it lacks left empty.
     pub table: cl_icd_dispatch,
+    /// The library's `clGetExtensionFunctionAddress`.
+    function_address: GetAddress,
 }
 
 // SAFETY: OpenCL lets any thread use a platform, and drivers are never unloaded.
@@ -98,7 +106,6 @@ unsafe impl Sync for Api {}
 
 /// Loads a driver, and gives its platforms.
 pub fn load(path: &Path) -> Result<&'static [Api], String> {
-    type GetAddress = unsafe extern "C" fn(*const c_char) -> *mut c_void;
     type GetPlatforms = unsafe extern "C" fn(cl_uint, *mut cl_platform_id, *mut cl_uint) -> cl_int;
     let cause = |error: libloading::Error| std::error::Error::source(&error).unwrap_or(&error).to_string();
     // SAFETY: these are the functions' types in `cl_khr_icd`. Drivers start threads, so they are never unloaded.
@@ -112,7 +119,8 @@ pub fn load(path: &Path) -> Result<&'static [Api], String> {
         list(0, null_mut(), &raw mut count);
         let mut platforms = vec![null_mut(); count as usize];
         list(count, platforms.as_mut_ptr(), null_mut());
-        Vec::from_iter(platforms.into_iter().filter(|platform| !platform.is_null()).map(|platform| Api::new(platform)))
+        platforms.retain(|platform| !platform.is_null());
+        Vec::from_iter(platforms.into_iter().map(|platform| Api::new(platform, *address)))
     };
     Ok(platforms.leak())
 }
@@ -120,24 +128,23 @@ pub fn load(path: &Path) -> Result<&'static [Api], String> {
 impl Api {
     /// # Safety
     /// The platform must come from a driver's `clIcdGetPlatformIDsKHR`.
-    unsafe fn new(platform: cl_platform_id) -> Self {
+    unsafe fn new(platform: cl_platform_id, function_address: GetAddress) -> Self {
         let with_slots = |bytes: usize| {
             // SAFETY: a table of zeros has no functions.
-            let mut api = Self { platform, table: unsafe { std::mem::zeroed() } };
-            // SAFETY: the driver's table holds at least the slots of the version that it reports.
+            let mut api = Self { platform, table: unsafe { std::mem::zeroed() }, function_address };
+            // SAFETY: the driver's table has these bytes, as `table` has found.
             unsafe { api.live_table().cast::<u8>().copy_to((&raw mut api.table).cast(), bytes) };
             api
         };
-        let oldest = with_slots(offset_of!(cl_icd_dispatch, clSetEventCallback));
+        let oldest = with_slots(table::OLDEST);
         let version = text(&info!(oldest, clGetPlatformInfo(platform, CL_PLATFORM_VERSION)).unwrap_or_default());
-        match version.split(' ').nth(1).unwrap_or_default() {
-            "" | "1.0" => oldest,
-            "1.1" => with_slots(offset_of!(cl_icd_dispatch, clCreateSubDevicesEXT)),
-            "1.2" => with_slots(offset_of!(cl_icd_dispatch, clCreateFromGLTexture)),
-            "2.0" => with_slots(offset_of!(cl_icd_dispatch, clGetKernelSubGroupInfoKHR)),
-            "2.1" | "2.2" => with_slots(offset_of!(cl_icd_dispatch, clSetProgramReleaseCallback)),
-            _ => with_slots(offset_of!(cl_icd_dispatch, clGetKernelSuggestedLocalWorkSize)),
-        }
+        with_slots(table::length(oldest.live_table(), version.split(' ').nth(1).unwrap_or_default()))
+    }
+
+    /// The address of one of the driver's extension functions, or NULL.
+    pub fn function_address(&self, name: &CStr) -> *mut c_void {
+        // SAFETY: it takes a C string.
+        unsafe { (self.function_address)(name.as_ptr()) }
     }
 
     /// The table through which a loader reaches the driver's objects.
@@ -172,11 +179,37 @@ impl Api {
         }
     }
 
+    /// Does some work on a queue of its own, as the program may have none yet.
+    pub fn with_queue<T>(
+        &self,
+        context: cl_context,
+        device: cl_device_id,
+        work: impl FnOnce(cl_command_queue) -> Coded<T>,
+    ) -> Coded<T> {
+        let queue = create!(self, clCreateCommandQueue(context, device, 0))?;
+        let result = work(queue);
+        cl!(self, clReleaseCommandQueue(queue));
+        result
+    }
+
+    pub fn program_with_source(&self, context: cl_context, text: &[u8]) -> Coded<cl_program> {
+        // A length of 0 would mean a terminated string.
+        let bytes = [text, b"\0"].concat();
+        let length = text.len();
+        let mut start = bytes.as_ptr().cast();
+        create!(self, clCreateProgramWithSource(context, 1, &raw mut start, &raw const length))
+    }
+
+    /// `CL_COMPLETE` if the driver does not tell.
+    pub fn execution_status(&self, event: cl_event) -> cl_int {
+        let status = info!(self, clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS)).unwrap_or_default();
+        status.try_into().map_or(CL_COMPLETE, cl_int::from_ne_bytes)
+    }
+
     /// Waits for a command. Returns its queued, submit, start and end times, if the driver tells them.
     pub fn complete(&self, event: cl_event) -> Coded<Option<[u64; 4]>> {
         let waited = check(cl!(self, clWaitForEvents(1, &raw const event)));
-        let status = info!(self, clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS)).unwrap_or_default();
-        check(status.try_into().map_or(CL_SUCCESS, |bytes| cl_int::from_ne_bytes(bytes).min(CL_SUCCESS)))?;
+        check(self.execution_status(event).min(CL_SUCCESS))?;
         let time =
             |name| Some(u64::from_ne_bytes(info!(self, clGetEventProfilingInfo(event, name)).ok()?.try_into().ok()?));
         let times = (CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_END).map(time).collect::<Option<Vec<_>>>();

@@ -1,9 +1,11 @@
 //! Issues commands to a real device, one at a time.
 
 mod programs;
+mod svm;
 mod transfers;
 
 use crate::api::{Api, Coded, check, flush_c_streams};
+use crate::macros::PredefinedMacros;
 use crate::memory::Memory;
 use crate::{RealDevice, images};
 use opencl_sys::*;
@@ -46,6 +48,7 @@ pub struct Executor {
     /// What `CL_MEM_USE_HOST_PTR` objects live in.
     lent: FxHashMap<MemoryId, Vec<u8>>,
     programs: FxHashMap<ProgramId, cl_program>,
+    macros: PredefinedMacros,
 }
 
 impl Executor {
@@ -53,19 +56,32 @@ impl Executor {
         let properties = [CL_CONTEXT_PLATFORM, api.platform.expose_provenance() as cl_context_properties, 0];
         let context = create!(api, clCreateContext(properties.as_ptr(), 1, &raw const device, None, null_mut()))?;
         let queue = create!(api, clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE))?;
-        let (memories, lent, programs) = Default::default();
-        Ok(Self { api, device, context, queue, memories, lent, programs })
+        Ok(Self {
+            api,
+            device,
+            context,
+            queue,
+            memories: FxHashMap::default(),
+            lent: FxHashMap::default(),
+            programs: FxHashMap::default(),
+            macros: PredefinedMacros::default(),
+        })
     }
 
-    /// Whether the command needs a function of OpenCL 1.2, and the driver reports an older version.
-    pub fn is_too_old_for(&self, command: &Command) -> bool {
+    /// Why the driver cannot be given a command, if it lacks something for that.
+    pub fn obstacle(&self, command: &Command) -> Option<&'static str> {
+        if matches!(command, Command::Allocate(Allocation { residence: Residence::Shared { .. }, .. })) {
+            let has_svm = self.api.table.clSVMAlloc.is_some() && self.svm_capabilities() != 0;
+            return (!has_svm).then_some("it needs SVM, and the device has none");
+        }
         let is_of_1_2 = match command {
             Command::Allocate(Allocation { image, .. }) | Command::View(View { image, .. }) => image.is_some(),
             Command::Build { recipe, .. } => recipe.sources.len() > 1,
             Command::Run { work, .. } => matches!(work, Work::Fill { .. }),
             Command::Free(_) | Command::Unload(_) => false,
         };
-        is_of_1_2 && self.api.table.clEnqueueFillBuffer.is_none()
+        (is_of_1_2 && self.api.table.clEnqueueFillBuffer.is_none())
+            .then_some("it needs OpenCL 1.2, and the driver is older")
     }
 
     /// Runs a command to its end, and returns the device's times for it.
@@ -80,7 +96,10 @@ impl Executor {
             Command::Allocate(allocation) => self.allocate(allocation, host)?,
             Command::View(view) => self.view(view)?,
             Command::Free(memory) => {
-                check(cl!(self.api, clReleaseMemObject(self.memory(*memory)?.handle)))?;
+                match self.memory(*memory)? {
+                    Memory { handle, is_svm: true, .. } => cl!(self.api, clSVMFree(self.context, handle)),
+                    Memory { handle, .. } => check(cl!(self.api, clReleaseMemObject(handle)))?,
+                }
                 check(cl!(self.api, clFinish(self.queue)))?;
                 self.memories.remove(memory);
                 self.lent.remove(memory);
@@ -113,6 +132,7 @@ impl Executor {
         let mut event = null_mut();
         match work {
             Work::Launch(launch) => self.launch(launch, &raw mut event)?,
+            _ if self.is_on_svm(work) => self.svm_transfer(work, host, &raw mut event)?,
             _ => self.transfer(work, host, &raw mut event)?,
         }
         if event.is_null() {
@@ -127,6 +147,11 @@ impl Executor {
     fn allocate(&mut self, allocation: &Allocation, host: &mut [u8]) -> Coded<()> {
         let Allocation { memory, size, image, residence, contents, .. } = *allocation;
         let mut flags = MemFlags::from(allocation.access).bits();
+        if let Residence::Shared { fine_grain } = residence {
+            let block = self.allocate_svm(size, flags, fine_grain)?;
+            self.memories.insert(memory, block);
+            return Ok(());
+        }
         let (mut start, mut source): (*mut c_void, Option<Rect>) = (null_mut(), None);
         if let Residence::Host { page_offset } = residence {
             let lent = self.lent.entry(memory).insert_entry(vec![0; size + 2 * PAGE]).into_mut();
@@ -150,7 +175,7 @@ impl Executor {
                 create!(self.api, clCreateImage(self.context, flags, &raw const format, &raw const description, start))
             }
         }?;
-        self.memories.insert(memory, Memory { handle, image });
+        self.memories.insert(memory, Memory::object(handle, image));
         Ok(())
     }
 
@@ -158,6 +183,9 @@ impl Executor {
         let parent = self.memory(view.parent)?.handle;
         let flags = MemFlags::from(view.access).bits();
         let handle = match &view.image {
+            None if let Ok(start) = self.svm_pointer(view.parent, view.offset) => {
+                create!(self.api, clCreateBuffer(self.context, flags | CL_MEM_USE_HOST_PTR, view.size, start))
+            }
             None => {
                 let region = cl_buffer_region { origin: view.offset, size: view.size };
                 let region = (&raw const region).cast();
@@ -171,7 +199,7 @@ impl Executor {
                 create!(self.api, clCreateImage(self.context, flags, format, description, null_mut()))
             }
         }?;
-        self.memories.insert(view.memory, Memory { handle, image: view.image });
+        self.memories.insert(view.memory, Memory::object(handle, view.image));
         Ok(())
     }
 }

@@ -28,6 +28,9 @@ impl RealDevice {
             .map(|name| (name, info!(api, clGetPlatformInfo(api.platform, name))));
         // The handles among OpenCL 1.1's answers mean nothing in another process.
         let names = (CL_DEVICE_TYPE..=CL_DEVICE_OPENCL_C_VERSION).filter(|&name| name != CL_DEVICE_PLATFORM);
+        // AMD's profiles need the last two.
+        let names =
+            names.chain([CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_WAVEFRONT_WIDTH_AMD, CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD]);
         let device = names.map(|name| (name, info!(api, clGetDeviceInfo(id, name))));
         let properties = platform.chain(device).filter_map(|(name, answer)| Some((name, answer.ok()?))).collect();
         let name = text(&info!(api, clGetDeviceInfo(id, CL_DEVICE_NAME)).unwrap_or_default());

@@ -4,24 +4,28 @@
 //! make commands reach us since we put hooks into those slots of the vendor's dispatch table.
 #![allow(clippy::too_many_arguments, reason = "OpenCL gives the signatures")]
 
+mod binaries;
 mod callbacks;
+mod claim;
 mod enqueue;
+mod extensions;
 mod hooks;
 mod launches;
 mod objects;
 mod programs;
 mod read_target;
 mod recorder;
+mod recording;
+mod svm;
 mod transfers;
 mod unrecorded;
 
 use crate::api::Api;
 use crate::{RealDevice, find};
 use opencl_sys::*;
-use parking_lot::ReentrantMutex;
 use recorder::Recorder;
-use std::cell::RefCell;
-use std::ffi::c_void;
+use recording::Recording;
+use std::ffi::{CString, c_void};
 use std::sync::OnceLock;
 use wavegrind_arguments::{Out, ToC};
 use wavegrind_session::current;
@@ -30,7 +34,7 @@ struct Layer {
     api: &'static Api,
     /// The addresses of the devices that the TARGET means, the best first.
     shown: Vec<usize>,
-    recorder: Option<ReentrantMutex<RefCell<Recorder>>>,
+    recording: Option<Recording>,
 }
 
 static LAYER: OnceLock<Option<Layer>> = OnceLock::new();
@@ -40,10 +44,15 @@ pub fn is_wanted() -> bool {
     current().config().passthrough.is_some()
 }
 
-/// What the loader is given for a function's name. It asks the platform itself for extensions.
+/// What the loader is given for a function's name, for itself or for the program.
 pub fn function_address(name: &[u8]) -> *mut c_void {
-    let platform_info = start().and_then(|layer| layer.api.table.clGetPlatformInfo);
-    platform_info.filter(|_| name == b"clGetPlatformInfo").map_or(std::ptr::null_mut(), |function| function as _)
+    let address = |api: &Api| match name {
+        b"clGetPlatformInfo" => Some(api.table.clGetPlatformInfo? as *mut c_void),
+        // With the functions of version 2 of `cl_khr_icd`, a loader would bypass the table.
+        _ if name.starts_with(b"clIcd") => None,
+        _ => Some(extensions::follow(name, api.function_address(&CString::new(name).ok()?))),
+    };
+    start().and_then(|layer| address(layer.api)).unwrap_or(std::ptr::null_mut())
 }
 
 /// `clIcdGetPlatformIDsKHR`.
@@ -67,11 +76,11 @@ fn start() -> Option<&'static Layer> {
         let all = Vec::from_iter(all.into_iter().map(|id| RealDevice::new(api, id)));
         let others = all.iter().filter(|device| device.id != id && device.matches(target)).map(|device| device.id);
         let shown = [id].into_iter().chain(others).map(|id| id.addr()).collect();
-        let recorder = Recorder::start(api, all).map(|recorder| ReentrantMutex::new(RefCell::new(recorder)));
+        let recording = Recording::start(api, all);
         hooks::install(api)
             .inspect_err(|error| current().fail(&format!("cannot follow the driver's calls: {error}")))
             .ok()?;
-        Some(Layer { api, shown, recorder })
+        Some(Layer { api, shown, recording })
     };
     LAYER.get_or_init(begin).as_ref()
 }
@@ -86,11 +95,13 @@ fn vendor() -> &'static Api {
 }
 
 /// `None` if nothing is being recorded, or if this is a call that the driver makes to itself.
+fn recording<T>(work: impl FnOnce(&Recording) -> Option<T>) -> Option<T> {
+    layer().recording.as_ref()?.enter(work)
+}
+
+/// As [`recording`], under the lock. The work must not wait for the driver.
 fn record<T>(work: impl FnOnce(&mut Recorder) -> Option<T>) -> Option<T> {
-    let lock = layer().recorder.as_ref()?.lock();
-    let mut recorder = lock.try_borrow_mut().ok()?;
-    recorder.forget_destroyed();
-    work(&mut recorder)
+    recording(|recording| work(&mut recording.lock()))
 }
 
 /// Only a hint.

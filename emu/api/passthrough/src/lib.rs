@@ -6,15 +6,21 @@
 
 #[macro_use]
 mod api;
+mod binary;
 mod executor;
+mod groups;
 mod images;
 mod installed;
 pub mod intercept;
+mod macros;
 mod memory;
 mod sources;
+mod table;
 
+pub use binary::Binary;
 pub use executor::{Executor, Failure};
 pub use installed::{LOADER_VARIABLES, NotFound, RealDevice, devices, find};
+pub use macros::MACROS_NOTE;
 pub use memory::surroundings;
 
 /// A number among a vendor's recorded answers.

@@ -3,6 +3,7 @@
 use crate::api::{Api, Coded, check, handles};
 use crate::images;
 use opencl_sys::*;
+use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr::{null, null_mut};
 use wavegrind_arguments::image::whole_rect;
@@ -20,11 +21,23 @@ pub fn surroundings(root: Object, written: &Range<usize>) -> Range<usize> {
     }
 }
 
-/// A buffer or an image.
+/// A buffer, an image or an SVM block.
 #[derive(Clone, Copy)]
 pub struct Memory {
+    /// For a block, its start.
     pub handle: cl_mem,
     pub image: Option<ImageLayout>,
+    pub is_svm: bool,
+}
+
+impl Memory {
+    pub fn object(handle: cl_mem, image: Option<ImageLayout>) -> Self {
+        Self { handle, image, is_svm: false }
+    }
+
+    pub fn svm(start: *mut c_void) -> Self {
+        Self { handle: start, image: None, is_svm: true }
+    }
 }
 
 /// The arguments that stand for a whole image: origin, region and pitches.
@@ -36,8 +49,14 @@ fn whole(layout: &ImageLayout, bytes: usize) -> Coded<([usize; 3], [usize; 3], [
 impl Api {
     /// An image is read whole, and its padding is left as it is.
     pub fn read(&self, queue: cl_command_queue, memory: Memory, offset: usize, into: &mut [u8]) -> Coded<()> {
-        let (Memory { handle, image }, size, host) = (memory, into.len(), into.as_mut_ptr().cast());
+        let Memory { handle, image, is_svm } = memory;
+        let size = into.len();
+        let host = into.as_mut_ptr().cast();
         let status = match image.map(|layout| whole(&layout, size)).transpose()? {
+            None if is_svm => {
+                let from = handle.wrapping_byte_add(offset);
+                cl!(self, clEnqueueSVMMemcpy(queue, CL_TRUE, host, from, size, 0, null(), null_mut()))
+            }
             None => cl!(self, clEnqueueReadBuffer(queue, handle, CL_TRUE, offset, size, host, 0, null(), null_mut())),
             Some((origin, region, [row, slice])) => {
                 let at = origin.as_ptr();
@@ -70,7 +89,7 @@ impl Api {
             }
         };
         let copied = check(status).and(check(cl!(self, clFinish(queue))));
-        let result = copied.and_then(|()| self.read(queue, Memory { handle: copy, image: None }, 0, into));
+        let result = copied.and_then(|()| self.read(queue, Memory::object(copy, None), 0, into));
         cl!(self, clReleaseMemObject(copy));
         result
     }
@@ -78,10 +97,11 @@ impl Api {
     /// Fills an object of this size with zeros.
     pub fn clear(&self, queue: cl_command_queue, memory: Memory, size: usize) -> Coded<()> {
         // Only a fill can reach an object that the host may not write, and only OpenCL 1.2 has either.
-        self.write(queue, memory, 0, &vec![0; size]).or_else(|_| {
+        self.write(queue, memory, 0, &vec![0; size]).or_else(|code| {
             let zeros = [0_usize; 3];
             let zero = zeros.as_ptr();
             let status = match memory.image {
+                None if memory.is_svm => code,
                 None => {
                     cl!(self, clEnqueueFillBuffer(queue, memory.handle, zero.cast(), 1, 0, size, 0, null(), null_mut()))
                 }
@@ -99,8 +119,14 @@ impl Api {
 
     /// An image is written whole.
     pub fn write(&self, queue: cl_command_queue, memory: Memory, offset: usize, bytes: &[u8]) -> Coded<()> {
-        let (Memory { handle, image }, size, host) = (memory, bytes.len(), bytes.as_ptr().cast());
+        let Memory { handle, image, is_svm } = memory;
+        let size = bytes.len();
+        let host = bytes.as_ptr().cast();
         let status = match image.map(|layout| whole(&layout, size)).transpose()? {
+            None if is_svm => {
+                let to = handle.wrapping_byte_add(offset);
+                cl!(self, clEnqueueSVMMemcpy(queue, CL_TRUE, to, host, size, 0, null(), null_mut()))
+            }
             None => cl!(self, clEnqueueWriteBuffer(queue, handle, CL_TRUE, offset, size, host, 0, null(), null_mut())),
             Some((origin, region, [row, slice])) => {
                 let at = origin.as_ptr();

@@ -26,6 +26,9 @@ pub struct KernelInfo {
     pub makes_pointers: bool,
     /// Whether, even with no race, the order of its groups can show in its results.
     pub depends_on_order: bool,
+    /// Whether a loop may be waiting for another work-item, and whether for one of another group.
+    pub polls: bool,
+    pub polls_global_memory: bool,
 }
 
 impl KernelInfo {
@@ -39,6 +42,8 @@ impl KernelInfo {
             indirect_usage: analysis.usage(Root::Indirect, Space::Global),
             makes_pointers: analysis.makes_pointers,
             depends_on_order: analysis.depends_on_order(),
+            polls: analysis.polls,
+            polls_global_memory: analysis.polls_global_memory,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What a comparison finds.
 
 use wavegrind_findings::{Finding, HostLine, Location};
+use wavegrind_trace::Step;
 
 /// Whose fault a difference is, from the most harmless.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -13,6 +14,8 @@ pub enum Verdict {
     ImplementationDefined,
     /// It may be harmless, but nothing shows that it is.
     Inconclusive,
+    /// The two runs have other kernels, and each gives its own results.
+    Changed,
     /// A finding explains it.
     ProgramFault,
     /// Nothing else explains it.
@@ -20,11 +23,12 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Rounding,
         Self::Order,
         Self::ImplementationDefined,
         Self::Inconclusive,
+        Self::Changed,
         Self::ProgramFault,
         Self::DeviceFault,
     ];
@@ -35,6 +39,7 @@ impl Verdict {
             Self::Order => "order",
             Self::ImplementationDefined => "implementation-defined",
             Self::Inconclusive => "inconclusive",
+            Self::Changed => "changed",
             Self::ProgramFault => "program-fault",
             Self::DeviceFault => "device-fault",
         }
@@ -75,6 +80,8 @@ pub struct Difference {
     /// What explains a program's fault, and the host's lines that led to it.
     pub finding: Option<Finding>,
     pub host: Vec<HostLine>,
+    /// All the findings that could explain it, as the emulator gave them.
+    pub causes: Vec<Finding>,
     pub places: Vec<Place>,
     /// The kernel's source, for finding the file that it came from.
     pub source: Option<String>,
@@ -96,9 +103,15 @@ impl Difference {
             help: None,
             finding: None,
             host: Vec::new(),
+            causes: Vec::new(),
             places: Vec::new(),
             source: None,
         }
+    }
+
+    pub(crate) fn at_command(self, command: usize, step: &Step) -> Self {
+        let kernel = step.launch().map(|launch| launch.kernel.to_string());
+        Self { command, call: step.call.clone(), kernel, ..self }
     }
 }
 

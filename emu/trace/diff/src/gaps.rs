@@ -1,6 +1,6 @@
 //! What a trace itself shows to be missing from it.
 
-use crate::Result;
+use crate::{KernelFilter, Result};
 use std::collections::BTreeMap;
 use wavegrind_findings::text::counted;
 use wavegrind_trace::{Process, Trace};
@@ -31,6 +31,22 @@ pub fn of_trace(trace: &Trace, run: &str) -> Result<Vec<String>> {
         gaps.push(format!("the trace of {run} lacks {} to {name}", counted(count, "call")));
     }
     Ok(gaps)
+}
+
+/// A comparison must not pass because its filter has left it no launch.
+pub fn of_filter(filter: &KernelFilter, traces: [&Trace; 2]) -> Result<Option<String>> {
+    if !filter.is_set() {
+        return Ok(None);
+    }
+    for trace in traces {
+        for index in 0..trace.len() {
+            let step = trace.step(index)?;
+            if step.launch().is_some() && !filter.leaves_out(&step) {
+                return Ok(None);
+            }
+        }
+    }
+    Ok(Some("the kernel filter matches no kernel that ran".into()))
 }
 
 /// The enqueues that went to a vendor's driver and have no command in the trace: how many of each function.

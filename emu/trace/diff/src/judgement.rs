@@ -1,18 +1,21 @@
 //! Compares one command with its counterpart.
 
 use crate::drift::{Drift, Reach};
+use crate::launch_pair::{self, Launched};
 use crate::printed::{self, Printed};
 use crate::rerun::note;
 use crate::run::Run;
 use crate::state::Output;
 use crate::window::mismatches;
 use crate::{Difference, Error, Result, Verdict, status, transfer};
-use wavegrind_command::{Argument, Grid, Launch, Work};
+use wavegrind_command::Work;
 use wavegrind_trace::{Contents, Step};
 
 pub enum Judgement {
     Compared(Box<Outcome>),
     Skipped(String),
+    /// The kernel filter has no use for it.
+    LeftOut,
 }
 
 #[derive(Default)]
@@ -26,7 +29,7 @@ pub struct Outcome {
 
 impl Outcome {
     /// Of two differences, the graver counts.
-    fn add(&mut self, difference: Difference) {
+    pub fn add(&mut self, difference: Difference) {
         if self.difference.as_ref().is_none_or(|own| own.verdict <= difference.verdict) {
             self.difference = Some(difference);
         }
@@ -35,12 +38,21 @@ impl Outcome {
 
 /// `a` is the left run's step and `b` the right one's. Each run has reached its own.
 pub fn judge(left: &mut Run, a: &Step, right: &mut Run, b: &Step) -> Result<Judgement> {
-    let noted = |name: &str| b.notes.iter().find(|(own, _)| own == name).map(|(_, text)| text.clone());
+    let noted = |name: &str| b.note(name).map(String::from);
+    if noted(note::LEFT_OUT).is_some() {
+        return Ok(Judgement::LeftOut);
+    }
     if let Some(reason) = noted(note::SKIPPED) {
         return Ok(Judgement::Skipped(reason));
     }
     let difference = match (a.status, b.status) {
-        _ if let Some(message) = noted(note::WITHHELD) => right.blame(left.failure(a, message)?, b),
+        _ if let Some((message, finding)) = noted(note::WITHHELD).zip(b.findings.first()) => {
+            let message = format!("{message}; the launch has a {} finding", finding.kind);
+            let help = Some("`--risky` sends it all the same, and `--except-kernel` leaves it out".into());
+            right.blame(Difference { help, ..left.referee.blame_finding(finding, message) }, b)
+        }
+        _ if let Some(message) = noted(note::CRASHED) => right.blame(left.failure(a, message)?, b),
+        _ if let Some(message) = noted(note::HUNG) => right.blame(left.hang(a, message)?, b),
         _ if let Some(message) = noted(note::STRAY) => right.blame(Difference::new(Verdict::DeviceFault, message), b),
         (0, 0) => {
             return match results(left, a, right, b) {
@@ -51,15 +63,18 @@ pub fn judge(left: &mut Run, a: &Step, right: &mut Run, b: &Step) -> Result<Judg
             };
         }
         (0, code) => {
-            let mut difference = match noted(note::REFUSED) {
-                Some(_) => status::refusal(code),
-                None => left.failure(a, format!("it failed while it ran, with error {code}"))?,
+            let mut difference = match noted(note::REFUSED).is_some() || status::is_lack_of_memory(code) {
+                true => status::refusal(code),
+                false => left.failure(a, format!("it failed while it ran, with error {code}"))?,
             };
             difference.notes.extend(b.error.clone());
             right.blame(difference, b)
         }
         (code, 0) => {
-            let difference = right.failure(b, format!("it failed while it ran, with error {code}"))?;
+            let difference = match status::is_lack_of_memory(code) {
+                true => status::refusal(code),
+                false => right.failure(b, format!("it failed while it ran, with error {code}"))?,
+            };
             left.blame(Difference { notes: Vec::from_iter(a.error.clone()), ..difference }, a)
         }
         _ => return Ok(Judgement::Skipped("it failed in both runs".into())),
@@ -71,7 +86,7 @@ pub fn judge(left: &mut Run, a: &Step, right: &mut Run, b: &Step) -> Result<Judg
 }
 
 /// Whether two runs have the same bytes, but for the bits that `ignored` gives at a position.
-fn all_agree(
+pub fn all_agree(
     ours: &[Output],
     theirs: &[Output],
     part: fn(&Output) -> &Contents,
@@ -85,7 +100,7 @@ fn all_agree(
 }
 
 /// Whether they leave the same bits, where both define them.
-fn results_agree(ours: &[Output], theirs: &[Output]) -> bool {
+pub fn results_agree(ours: &[Output], theirs: &[Output]) -> bool {
     all_agree(ours, theirs, |own| &own.after, |a, b, at| a.after.undefined[at] | b.after.undefined[at])
 }
 
@@ -107,10 +122,10 @@ fn results(left: &mut Run, a: &Step, right: &mut Run, b: &Step) -> Result<Outcom
     };
     let mut outcome = match is_same {
         true => Outcome::default(),
-        false => {
-            let likeness = Likeness::of(left, our_launch, right, their_launch);
-            launches(left, a, &ours, right, b, &theirs, likeness)?
-        }
+        false => launch_pair::judge(
+            Launched { run: left, step: a, launch: our_launch, outputs: &ours },
+            Launched { run: right, step: b, launch: their_launch, outputs: &theirs },
+        )?,
     };
     for (run, step) in [(&mut *left, a), (&mut *right, b)] {
         if run.state.strays(step)? {
@@ -155,70 +170,6 @@ fn transfers(
 }
 
 /// How far a difference in these bytes has spread.
-fn reach_of(outputs: &[Output]) -> Reach {
+pub fn reach_of(outputs: &[Output]) -> Reach {
     if outputs.iter().any(|own| own.touch.object.is_host_memory()) { Reach::Host } else { Reach::DeviceMemory }
-}
-
-/// What two launches have in common.
-#[derive(Clone, Copy)]
-struct Likeness {
-    program: bool,
-    grid: bool,
-    arguments: bool,
-}
-
-impl Likeness {
-    fn of(left: &Run, a: &Launch, right: &Run, b: &Launch) -> Self {
-        let is_same_argument = |pair: (&Argument, &Argument)| match pair {
-            (Argument::Memory { offset: a, .. }, Argument::Memory { offset: b, .. }) => a == b,
-            (a, b) => a == b,
-        };
-        let [our_recipe, their_recipe] = [(left, a), (right, b)].map(|(run, own)| run.state.recipes.get(&own.program));
-        Self {
-            program: our_recipe == their_recipe,
-            grid: a.grid == Grid { local_was_chosen: a.grid.local_was_chosen, ..b.grid },
-            arguments: a.arguments.len() == b.arguments.len()
-                && a.arguments.iter().zip(&b.arguments).all(is_same_argument),
-        }
-    }
-}
-
-fn launches(
-    left: &mut Run,
-    a: &Step,
-    ours: &[Output],
-    right: &mut Run,
-    b: &Step,
-    theirs: &[Output],
-    same: Likeness,
-) -> Result<Outcome> {
-    let inputs_agree = |ignored: fn(&Output, &Output, usize) -> u8| all_agree(ours, theirs, |own| &own.before, ignored);
-    let may_agree = inputs_agree(|a, b, at| a.before.undefined[at] | b.before.undefined[at]);
-    let results_agree = results_agree(ours, theirs);
-    let drift = |needs| Some(Drift { needs, spreads: reach_of(ours) }).filter(|_| !results_agree);
-    let mut outcome = Outcome::default();
-
-    let expectation = left.referee.expect(&left.state, ours)?;
-    left.referee.judge(&expectation, ours, left.traits(a))?.into_iter().for_each(|own| outcome.add(left.blame(own, a)));
-    // One referee where that can be, or two cards that each do as their own profile says would never differ.
-    if same.arguments && inputs_agree(|a, _, at| a.before.undefined[at]) {
-        let difference = left.referee.judge(&expectation, theirs, right.traits(b))?;
-        if same.program && same.grid || difference.as_ref().is_none_or(|own| own.verdict.passes()) {
-            difference.into_iter().for_each(|own| outcome.add(right.blame(own, b)));
-            return Ok(Outcome { drift: drift(Reach::Nowhere), ..outcome });
-        }
-    }
-    let expectation = right.referee.expect(&right.state, theirs)?;
-    let difference = right.referee.judge(&expectation, theirs, right.traits(b))?;
-    difference.into_iter().for_each(|own| outcome.add(right.blame(own, b)));
-    if !same.program && !results_agree {
-        let message = "its results differ, and so do the two runs' sources or build options";
-        outcome.add(right.blame(Difference::new(Verdict::Inconclusive, message), b));
-    }
-    let needs = match (same.arguments && same.grid, may_agree) {
-        (false, _) => Reach::Host,
-        (true, false) => Reach::DeviceMemory,
-        (true, true) => Reach::Nowhere,
-    };
-    Ok(Outcome { drift: drift(needs), ..outcome })
 }

@@ -2,44 +2,57 @@
 
 mod choices;
 mod explain;
+mod hazards;
+mod influence;
 mod order;
 mod rewrite;
 mod rounding;
 mod spread;
 mod stores;
+mod substitute;
 mod variant;
+mod verdict;
 mod windows;
 mod writers;
 
+pub use hazards::hazards;
 pub use rounding::other_packings;
+pub use substitute::Substitute;
 
-use crate::elements::Leaf;
 use crate::state::{Output, RecordedState};
-use crate::target::Traits;
+use crate::window::mismatches;
 use crate::{Difference, Error, Limits, Result, Verdict};
-use explain::{Element, Explainer, FEWEST_ROUNDS, MOST_ROUNDS, Reason};
+use hazards::HAZARDS;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
-use variant::{Programs, Runner};
-use wavegrind_command::{Command, Launch, Recipe, Work};
+use variant::Programs;
+use wavegrind_command::{Command, Launch, ProgramId, Recipe};
 use wavegrind_engine::observer::Control;
 use wavegrind_findings::{Checks, Finding, Kind, Severity};
 use wavegrind_ir::{Op, Service};
-use wavegrind_machine::{Error::Malformed, Profile};
+use wavegrind_machine::Error::Malformed;
 use wavegrind_replay::{Replayer, Setup, Stage};
+use wavegrind_session::Config;
 use wavegrind_trace::{Contents, Step, Trace};
 
-/// What a kernel must not do on a real device, which it could bring down.
-const HAZARDS: [Kind; 3] = [Kind::Hang, Kind::OutOfBounds, Kind::BarrierDivergence];
+const UNKNOWN_VARIABLES: &str =
+    "earlier launches may have left other values in its program's variables, which no trace holds";
 
 /// The machines that a trace's processes are judged on. They are worked out once, when a referee first needs them.
 #[derive(Clone, Default)]
 pub struct Setups(Rc<OnceCell<Arc<[Setup]>>>);
 
 impl Setups {
-    fn of(&self, trace: &Trace) -> Result<Arc<[Setup]>> {
+    /// The usual ones, each with a change.
+    fn adjusted(trace: &Trace, adjust: impl FnMut(&mut Setup) -> Result<()>) -> Result<Self> {
+        let mut setups = setups(trace)?;
+        setups.iter_mut().try_for_each(adjust)?;
+        Ok(Self(Rc::new(OnceCell::from(Arc::from(setups)))))
+    }
+
+    pub fn of(&self, trace: &Trace) -> Result<Arc<[Setup]>> {
         if let Some(known) = self.0.get() {
             return Ok(known.clone());
         }
@@ -54,6 +67,7 @@ pub struct Referee {
     /// Made when it is first needed.
     replayer: Option<Replayer>,
     programs: Rc<Programs>,
+    substitutes: FxHashMap<ProgramId, Substitute>,
     position: usize,
     /// The verdicts that each kernel has had.
     judged: FxHashMap<Arc<str>, FxHashSet<Verdict>>,
@@ -65,36 +79,50 @@ pub struct Expectation {
     /// One for each of the launch's outputs.
     expected: Vec<Contents>,
     recipe: Arc<Recipe>,
+    /// Why a device may be right to give something else.
+    doubt: Option<&'static str>,
 }
 
-/// The indices of the launches that the emulator finds to hang or to leave their buffers.
-pub fn hazards(trace: &Arc<Trace>) -> Result<Vec<usize>> {
-    let mut referee = Referee::new(trace.clone(), Setups::default());
-    let mut found = Vec::new();
-    for index in 0..trace.len() {
-        referee.seek(index);
-        if trace.step(index)?.launch().is_some() && referee.findings()?.iter().any(|own| HAZARDS.contains(&own.kind)) {
-            found.push(index);
-        }
+impl Expectation {
+    /// Whether they expect the same bits, where both define them.
+    pub fn has_results_of(&self, other: &Self) -> bool {
+        let agree = |(a, b): (&Contents, &Contents)| {
+            a.bytes.len() == b.bytes.len()
+                && mismatches(&a.bytes, &b.bytes, |at| a.undefined[at] | b.undefined[at]).next().is_none()
+        };
+        self.expected.len() == other.expected.len() && self.expected.iter().zip(&other.expected).all(agree)
     }
-    Ok(found)
+
+    /// Whether both lead to the same verdict.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let kinds = |own: &Self| FxHashSet::from_iter(own.findings.iter().map(|finding| finding.kind));
+        self.has_results_of(other) && kinds(self).is_subset(&kinds(other)) && self.doubt == other.doubt
+    }
 }
 
 /// Each process's cards, with a stand-in for a vendor's device.
 fn setups(trace: &Trace) -> Result<Vec<Setup>> {
     let mut setups = Setup::recorded(trace)?;
     for (Setup { profiles, config }, process) in setups.iter_mut().zip(trace.processes()) {
-        (config.checks, config.quirks, config.kernels) = (Checks::ALL, Vec::new(), Vec::new());
-        config.strict = false;
+        // What the program means to rely on, a device need not give.
+        *config = Config { checks: Checks::ALL, quirks: Vec::new(), strict: false, lockstep: 1, ..config.clone() }
+            .for_all_kernels();
         for (profile, device) in
             profiles.iter_mut().zip(&process.devices).filter(|(_, device)| device.profile.is_none())
         {
-            let limits = Limits::of_vendor(device);
-            let own_card = limits.own_card.as_deref().and_then(|id| Profile::find(id).ok());
-            *profile = limits.cut(own_card.as_ref().unwrap_or(profile))?;
+            *profile = Limits::of_vendor(device).stand_in(profile)?;
         }
     }
     Ok(setups)
+}
+
+/// Whether a finding allows a device other results.
+fn explains(finding: &Finding) -> bool {
+    match finding.kind {
+        // What overflows is left to the device, and its choices are tried.
+        Kind::Portability | Kind::Overflow => false,
+        kind => kind == Kind::WaveDependence || finding.severity == Severity::Error,
+    }
 }
 
 /// Runs a launch, looks at what it leaves, and undoes it.
@@ -129,12 +157,25 @@ fn launch_of(step: &Step) -> Result<&Launch> {
 
 impl Referee {
     pub fn new(trace: Arc<Trace>, setups: Setups) -> Self {
-        Self { trace, setups, replayer: None, programs: Rc::default(), position: 0, judged: FxHashMap::default() }
+        Self {
+            trace,
+            setups,
+            replayer: None,
+            programs: Rc::default(),
+            substitutes: FxHashMap::default(),
+            position: 0,
+            judged: FxHashMap::default(),
+        }
     }
 
     /// Names the command that the other methods speak of.
     pub fn seek(&mut self, index: usize) {
         self.position = index;
+    }
+
+    /// From now on, runs this in a program's place. The first for each program counts.
+    pub fn substitute(&mut self, program: ProgramId, substitute: impl FnOnce() -> Substitute) {
+        self.substitutes.entry(program).or_insert_with(substitute);
     }
 
     /// The launch, and the machine just before it. Fails with [`Error::Emulator`] if its program does not build.
@@ -146,6 +187,11 @@ impl Referee {
         replayer.seek(self.position);
         let (step, stage) = replayer.upcoming()?;
         let launch = launch_of(&step)?;
+        if let (Some(substitute), Command::Run { device, .. }) =
+            (self.substitutes.get_mut(&launch.program), &step.command)
+        {
+            substitute.load(stage, launch.program, *device, &launch.kernel)?;
+        }
         let missing = || wavegrind_machine::Error::Build("the trace lacks its source, or the source needs more".into());
         stage.machine.kernel(launch.program, &launch.kernel).map_err(|_| missing())?;
         Ok((step, stage))
@@ -154,49 +200,55 @@ impl Referee {
     /// None if the emulator cannot run the launch.
     fn findings(&mut self) -> Result<Vec<Finding>> {
         let process = &self.trace.processes()[self.trace.process_of(self.position)?];
-        if process.is_emulated() && process.checks.with(Kind::Overflow) == Checks::ALL && process.kernels.is_empty() {
+        let has_every_check = process.checks.with(Kind::Overflow) == Checks::ALL && process.lockstep == 1;
+        if process.is_emulated() && has_every_check && process.kernels.is_empty() && process.except_kernels.is_empty() {
             return Ok(self.trace.step(self.position)?.findings);
         }
-        match self.upcoming().and_then(|(step, stage)| run_and_undo(stage, &step, Control::default(), || Ok(()))) {
-            Err(Error::Emulator(_)) => Ok(Vec::new()),
-            result => Ok(result?.0),
-        }
+        self.findings_of_run(Control::default())
     }
 
     /// Blames something that went wrong in the launch on its findings, if it has any.
     pub fn program_fault(&mut self, message: &str) -> Result<Option<Difference>> {
         let findings = self.findings()?;
-        Ok(self.explained_by(&findings, message))
+        Ok(self.explained_by(findings.iter().filter(|finding| explains(finding)), message))
     }
 
-    fn explained_by(&self, findings: &[Finding], message: &str) -> Option<Difference> {
-        let explains = |finding: &&Finding| match finding.kind {
-            // What overflows is left to the device, and its choices are tried.
-            Kind::Portability | Kind::Overflow => false,
-            kind => kind == Kind::WaveDependence || finding.severity == Severity::Error,
-        };
-        let finding = findings.iter().filter(explains).min_by_key(|finding| !HAZARDS.contains(&finding.kind))?;
-        let mut difference =
-            Difference::new(Verdict::ProgramFault, format!("{message}; the launch has a {} finding", finding.kind));
-        let placed = self.trace.ending().placed(finding);
-        let mut finding =
-            Finding { call: self.trace.step(self.position).ok().map(|step| step.call), ..finding.clone() };
-        difference.host = placed.map_or(Vec::new(), |placed| placed.apply_to(&mut finding));
-        difference.finding = Some(finding);
-        Some(difference)
+    fn explained_by<'a>(&self, findings: impl Iterator<Item = &'a Finding>, message: &str) -> Option<Difference> {
+        let mut causes = Vec::from_iter(findings.cloned());
+        causes.sort_by_key(|finding| !HAZARDS.contains(&finding.kind));
+        let finding = causes.first()?;
+        let difference = self.blame_finding(finding, format!("{message}; the launch has a {} finding", finding.kind));
+        Some(Difference { causes, ..difference })
+    }
+
+    /// The program's fault, with the finding in the user's terms.
+    pub fn blame_finding(&self, raw: &Finding, message: String) -> Difference {
+        let mut finding = Finding { call: self.trace.step(self.position).ok().map(|step| step.call), ..raw.clone() };
+        let host = self.trace.ending().placed(raw).map_or(Vec::new(), |placed| placed.apply_to(&mut finding));
+        let causes = vec![raw.clone()];
+        Difference { finding: Some(finding), host, causes, ..Difference::new(Verdict::ProgramFault, message) }
     }
 
     /// `state` and `outputs` are of the referee's own trace.
     pub fn expect(&mut self, state: &RecordedState, outputs: &[Output]) -> Result<Expectation> {
         let (step, stage) = self.upcoming()?;
-        let recipe =
-            state.recipes.get(&launch_of(&step)?.program).ok_or(Malformed("there is no such program"))?.clone();
+        let launch = launch_of(&step)?;
         let look = || outputs.iter().map(|output| fetch(stage, &output.before)).collect();
         let (mut findings, mut expected) = run_and_undo(stage, &step, Control::default(), look)?;
         if !step.in_order && findings.iter().any(|finding| finding.kind == Kind::DataRace) {
             (findings, expected) = run_and_undo(stage, &step, Control { in_order: true, ..Control::default() }, look)?;
         }
-        Ok(Expectation { findings, expected, recipe })
+        let has_variables = stage.machine.kernel(launch.program, &launch.kernel)?.0.variables().next().is_some();
+        let has_unknown_variables = has_variables && state.launched.contains(&launch.program);
+        let substitute = self.substitutes.get(&launch.program);
+        let doubt = substitute.and_then(|own| own.doubt).or(has_unknown_variables.then_some(UNKNOWN_VARIABLES));
+        let recipe = substitute.map(|own| &own.recipe).or(state.recipes.get(&launch.program));
+        Ok(Expectation {
+            findings,
+            expected,
+            recipe: recipe.ok_or(Malformed("there is no such program"))?.clone(),
+            doubt,
+        })
     }
 
     /// Whether the launch's kernel may call `printf`. False if the emulator cannot build it.
@@ -209,74 +261,4 @@ impl Referee {
         let (program, kernel) = stage.machine.kernel(launch.program, &launch.kernel)?;
         Ok(rewrite::has_operation(program.module(), kernel, |op| matches!(op, Op::Service(Service::Printf(_)))))
     }
-
-    /// `outputs` may be of either run, and `device` is that run's.
-    pub fn judge(
-        &mut self,
-        expectation: &Expectation,
-        outputs: &[Output],
-        device: Traits,
-    ) -> Result<Option<Difference>> {
-        let by_finding = self.explained_by(&expectation.findings, "its results differ");
-        let kernel = launch_of(&self.trace.step(self.position)?)?.kernel.clone();
-        let earlier_verdicts = self.judged.get(&kernel).cloned().unwrap_or_default();
-        let programs = self.programs.clone();
-        let (step, stage) = self.upcoming()?;
-        let Command::Run { device: card, work: Work::Launch(launch), .. } = &step.command else { return Ok(None) };
-        let (windows, regions) = windows::open(stage, &step, &expectation.expected, outputs)?;
-        let differing = Vec::from_iter(windows.iter().map(|own| own.leaves_unlike(&own.actual)));
-        if differing.iter().all(Vec::is_empty) {
-            return Ok(None);
-        }
-        let runner = Runner {
-            stage,
-            step: &step,
-            launch,
-            device: *card,
-            recipe: &expectation.recipe,
-            programs: &programs,
-            regions: &regions,
-            in_order: by_finding.is_some(),
-        };
-        // Once a kernel has been found at fault, its later launches get less time.
-        let is_at_fault = earlier_verdicts.iter().any(|verdict| verdict.is_fault());
-        let most_rounds = if is_at_fault { FEWEST_ROUNDS } else { MOST_ROUNDS };
-        let explainer = Explainer { runner: &runner, windows: &windows, device, most_rounds };
-        let expected = Vec::from_iter(windows.iter().map(|window| window.expected.clone()));
-        let is_hazard = expectation.findings.iter().any(|finding| HAZARDS.contains(&finding.kind));
-        let (mut difference, wrong) = match by_finding {
-            None => gravest(&order::explain(&explainer, &expected)?, differing),
-            // A finding that has done no harm here is not what rounds a result.
-            Some(_) if !is_hazard && explainer.by_rounding(None, &expected)?.iter().all(Element::is_excused) => {
-                (Difference::new(Verdict::Rounding, Reason::Rounding.message()), differing)
-            }
-            Some(difference) => (difference, differing),
-        };
-        difference.source =
-            expectation.recipe.sources.first().map(|source| String::from_utf8_lossy(&source.text).into());
-        let shown = Vec::from_iter((0..windows.len()).filter(|&index| !wrong[index].is_empty()));
-        difference.places = shown.iter().map(|&index| windows[index].place(&wrong[index])).collect();
-        let is_worth_showing = !difference.verdict.passes() || !earlier_verdicts.contains(&difference.verdict);
-        // Finding the writers takes another run, which a hang would make long.
-        if is_worth_showing && expectation.findings.iter().all(|own| own.kind != Kind::Hang) {
-            let regions = Vec::from_iter(shown.iter().map(|&index| (regions[index], windows[index].base)));
-            writers::find(stage, &step, &regions, &mut difference.places)?;
-        }
-        self.judged.entry(kernel).or_default().insert(difference.verdict);
-        Ok(Some(difference))
-    }
-}
-
-/// The gravest verdict of any element, and those of each window's `differing` elements that have it.
-fn gravest(elements: &[Element], differing: Vec<Vec<Leaf>>) -> (Difference, Vec<Vec<Leaf>>) {
-    let reason = elements.iter().map(|own| own.reason).max_by_key(|own| own.verdict()).unwrap_or(Reason::Unexplained);
-    let guilty = elements.iter().filter(|own| own.reason.verdict() == reason.verdict());
-    let guilty = FxHashSet::from_iter(guilty.map(|own| (own.window, own.leaf.offset)));
-    let of_window = |(window, leaves): (usize, &Vec<Leaf>)| {
-        Vec::from_iter(leaves.iter().copied().filter(|leaf| guilty.contains(&(window, leaf.offset))))
-    };
-    let shown = Vec::from_iter(differing.iter().enumerate().map(of_window));
-    // Elements that are only wrong for the device's order agree with the emulator's, and would show nothing.
-    let shown = if shown.iter().all(Vec::is_empty) { differing } else { shown };
-    (Difference::new(reason.verdict(), reason.message()), shown)
 }

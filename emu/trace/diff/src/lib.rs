@@ -1,6 +1,6 @@
 //! Compares two runs command by command, and says whose fault each difference is.
 //!
-//! A comparison is always of two traces. To compare with a device, [`rerun`] first records the commands of one trace
+//! A comparison is always of two traces. To compare with a device, a [`Rerun`] first records the commands of one trace
 //! on it, each from the same inputs. Where the two disagree, the emulator is the referee: it works out what the
 //! command should have made of each side's own inputs, so that a difference is reported once and does not spread.
 #![forbid(unsafe_code)]
@@ -10,14 +10,18 @@ mod difference;
 mod drift;
 mod elements;
 pub mod explore;
+mod filter;
 mod gaps;
 mod judgement;
 mod launch;
+mod launch_pair;
+mod own_card;
 mod pairing;
 mod picture;
 mod printed;
 mod render;
 mod rerun;
+mod results;
 mod run;
 mod state;
 mod status;
@@ -25,11 +29,11 @@ mod target;
 mod transfer;
 mod window;
 
-pub use compare::{Comparison, Runs, Skipped, compare};
+pub use compare::{Comparison, Criteria, Runs, Skipped, compare};
 pub use difference::*;
+pub use filter::KernelFilter;
 pub use gaps::unrecorded_calls;
-pub use launch::hazards;
-pub use rerun::rerun;
+pub use rerun::{Rerun, serve_rerun};
 pub use target::{Limits, Target};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -44,6 +48,10 @@ pub enum Error {
     Emulator(#[from] wavegrind_machine::Error),
     #[error(transparent)]
     NotFound(#[from] wavegrind_passthrough::NotFound),
+    #[error("cannot run the commands on the target: {0}")]
+    Io(#[from] std::io::Error),
+    #[error("interrupted")]
+    Interrupted,
     /// What was asked for cannot be done.
     #[error("{0}")]
     Request(String),

@@ -1,13 +1,13 @@
 //! One side of a comparison, moved from command to command.
 
-use crate::launch::{Referee, Setups};
+use crate::launch::{Referee, Setups, Substitute};
 use crate::pairing::Strand;
 use crate::state::RecordedState;
 use crate::target::Traits;
 use crate::{Difference, Result, Side, Verdict};
 use std::sync::Arc;
-use wavegrind_command::Command;
-use wavegrind_trace::{Device, Step, Trace};
+use wavegrind_command::{Command, Launch, Recipe};
+use wavegrind_trace::{Device, Process, Step, Trace};
 
 /// One process of one run, at a command.
 pub struct Run {
@@ -57,6 +57,30 @@ impl Run {
         devices.get(number).or(devices.first())
     }
 
+    pub fn is_emulated(&self) -> bool {
+        self.state.trace.processes().get(self.process).is_none_or(Process::is_emulated)
+    }
+
+    /// `None` if the launch's program came from a binary.
+    pub fn source_of(&self, launch: &Launch) -> Option<&Arc<Recipe>> {
+        self.state.recipes.get(&launch.program).filter(|recipe| !recipe.sources.is_empty())
+    }
+
+    pub fn has_added_options(&self, launch: &Launch) -> bool {
+        self.state.additions.get(&launch.program).is_some_and(|additions| additions.options.is_some())
+    }
+
+    /// Tells the referee what code the device ran. `other` is the source of the launch's counterpart.
+    pub fn brief_referee(&mut self, launch: &Launch, other: Option<&Arc<Recipe>>) {
+        let own = self.source_of(launch).cloned();
+        let additions = self.state.additions.get(&launch.program);
+        if let Some(source) = own.as_ref().or(other).filter(|_| own.is_none() || additions.is_some()) {
+            let macros = additions.map_or("", |additions| &additions.macros);
+            let options = additions.and_then(|additions| additions.options.as_deref()).unwrap_or_default();
+            self.referee.substitute(launch.program, || Substitute::new(source, own.is_none(), macros, options));
+        }
+    }
+
     /// Those of the device that a step went to.
     pub fn traits(&self, step: &Step) -> Traits {
         Traits::of(self.device(device_of(step)).unwrap_or(&Device::default()))
@@ -80,6 +104,20 @@ impl Run {
     pub fn failure(&mut self, step: &Step, message: String) -> Result<Difference> {
         let explained = if step.launch().is_some() { self.referee.program_fault(&message)? } else { None };
         Ok(explained.unwrap_or_else(|| Difference::new(Verdict::DeviceFault, message)))
+    }
+
+    /// For a command that a driver had not finished when the time was up.
+    pub fn hang(&mut self, step: &Step, message: String) -> Result<Difference> {
+        let mut difference = self.failure(step, message.clone())?;
+        if matches!(step.command, Command::Build { .. }) {
+            difference = Difference::new(Verdict::Inconclusive, format!("{message}, but a compiler may be slow"));
+        } else if step.launch().is_some() && difference.verdict == Verdict::DeviceFault {
+            difference = self.referee.unschedulable(&message)?.unwrap_or(difference);
+        }
+        if difference.verdict != Verdict::ProgramFault {
+            difference.help = Some("if it only needs more time, raise `--timeout`".into());
+        }
+        Ok(difference)
     }
 
     pub fn host_after(&self, step: &Step) -> Result<Option<Vec<u8>>> {

@@ -1,21 +1,32 @@
 //! One process's memory and programs, followed through a trace's recorded bytes.
 
 use crate::Result;
+use crate::rerun::note;
 use crate::window::mismatches;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_command::{Command, MemoryId, ProgramId, Recipe, Residence, Work};
-use wavegrind_passthrough::surroundings;
+use wavegrind_passthrough::{MACROS_NOTE, surroundings};
 use wavegrind_trace::{Contents, Objects, Patch, Step, Touch, Trace};
 
 pub struct RecordedState {
     pub trace: Arc<Trace>,
     pub objects: Objects,
     pub recipes: FxHashMap<ProgramId, Arc<Recipe>>,
+    /// For the programs that a compiler saw otherwise than their recipes say.
+    pub additions: FxHashMap<ProgramId, Additions>,
+    /// The programs that have had a launch.
+    pub launched: FxHashSet<ProgramId>,
     /// For the allocations that have been used.
     contents: FxHashMap<MemoryId, Contents>,
+}
+
+/// Build options that a vendor's compiler, or the user, has added to a recipe's.
+pub struct Additions {
+    pub macros: String,
+    pub options: Option<String>,
 }
 
 /// Some bytes that a command may change, around it.
@@ -38,14 +49,28 @@ pub fn may_change(command: &Command, touch: &Touch) -> bool {
 
 impl RecordedState {
     pub fn new(trace: Arc<Trace>) -> Self {
-        Self { trace, objects: Objects::default(), recipes: FxHashMap::default(), contents: FxHashMap::default() }
+        Self {
+            trace,
+            objects: Objects::default(),
+            recipes: FxHashMap::default(),
+            additions: FxHashMap::default(),
+            launched: FxHashSet::default(),
+            contents: FxHashMap::default(),
+        }
     }
 
     /// Moves to just before a command, except that what it makes exists already.
     pub fn enter(&mut self, step: &Step) -> Result<()> {
         match &step.command {
             Command::Free(_) => {}
-            Command::Build { program, recipe, .. } => drop(self.recipes.insert(*program, recipe.clone())),
+            Command::Build { program, recipe, .. } => {
+                self.recipes.insert(*program, recipe.clone());
+                let macros = step.note(MACROS_NOTE).unwrap_or_default().to_owned();
+                let options = step.note(note::OPTIONS).map(String::from);
+                if !macros.is_empty() || options.is_some() {
+                    self.additions.insert(*program, Additions { macros, options });
+                }
+            }
             _ => self.objects.follow(step)?,
         }
         step.host_writes.iter().try_for_each(|patch| self.apply(patch))
@@ -59,7 +84,7 @@ impl RecordedState {
                 self.contents.remove(memory);
             }
             Command::Unload(program) => drop(self.recipes.remove(program)),
-            _ => {}
+            _ => self.launched.extend(step.launch().map(|launch| launch.program)),
         }
         step.effects.iter().try_for_each(|patch| self.apply(patch))
     }

@@ -10,7 +10,7 @@ macro_rules! named {
 }
 
 /// The errors that a correct driver may return where another does not.
-const ALLOWED: [(i32, &str, &str); 15] = named! {
+const ALLOWED: [(i32, &str, &str); 18] = named! {
     CL_MEM_OBJECT_ALLOCATION_FAILURE: "devices differ in how much memory they have",
     CL_OUT_OF_RESOURCES: "devices differ in how many registers and how much local memory they have",
     CL_OUT_OF_HOST_MEMORY: "drivers differ in how much memory they need",
@@ -25,8 +25,16 @@ const ALLOWED: [(i32, &str, &str); 15] = named! {
     CL_BUILD_PROGRAM_FAILURE: "compilers differ in their extensions and in what they let pass",
     CL_COMPILE_PROGRAM_FAILURE: "compilers differ in their extensions and in what they let pass",
     CL_LINK_PROGRAM_FAILURE: "compilers differ in their extensions and in what they let pass",
+    CL_INVALID_COMPILER_OPTIONS: "compilers differ in their options",
+    CL_INVALID_GLOBAL_WORK_SIZE: "devices differ in their largest launches",
+    CL_COMPILER_NOT_AVAILABLE: "a device need not have a compiler",
     CL_INVALID_BUILD_OPTIONS: "compilers differ in their options",
 };
+
+/// A driver may find that only once the command is to run.
+pub fn is_lack_of_memory(code: i32) -> bool {
+    [CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY].contains(&code)
+}
 
 /// For a call that a driver refused, and the other run's did not.
 pub fn refusal(code: i32) -> Difference {

@@ -1,6 +1,6 @@
 //! What a run is compared against, and cutting an emulated card down to it.
 
-use crate::{Error, Result};
+use crate::{Error, Result, own_card};
 use opencl_sys::*;
 use std::str::FromStr;
 use toml::{Table, Value};
@@ -67,13 +67,15 @@ impl Traits {
 /// What a device allows, as far as a program might ask and act on it.
 #[derive(Clone, Debug)]
 pub struct Limits {
-    /// The built-in profile of the same card, if it is a real one that has one.
-    pub own_card: Option<String>,
+    /// The profile of the same card, if it is a real one of AMD's.
+    pub own_card: Option<Profile>,
+    pub(crate) is_cpu: bool,
     is_modern: bool,
     has_images: bool,
     extensions: Vec<String>,
     /// `None` keeps them all.
     macros: Option<Vec<String>>,
+    units: u64,
     address_bits: u64,
     preferred_group_size: u64,
     max_group_size: u64,
@@ -88,6 +90,8 @@ impl Limits {
     fn of_card(Profile { opencl, images, extensions, macros, compute, memory, lds, .. }: &Profile) -> Self {
         Self {
             own_card: None,
+            is_cpu: false,
+            units: compute.units.into(),
             is_modern: *opencl == Version::V3_0,
             has_images: *images,
             extensions: extensions.clone(),
@@ -108,9 +112,10 @@ impl Limits {
         let limit = |name| number_property(device, name).filter(|&limit| limit > 0).unwrap_or(u64::MAX);
         let extensions = Vec::from_iter(text(CL_DEVICE_EXTENSIONS).split_whitespace().map(String::from));
         let is_amd = extensions.iter().any(|name| name == "cl_amd_device_attribute_query");
-        let name = device.name.to_lowercase();
         Self {
-            own_card: Profile::built_in_ids().into_iter().find(|id| name.starts_with(id)).map(String::from),
+            own_card: own_card::of(device),
+            is_cpu: number_property(device, CL_DEVICE_TYPE).is_some_and(|kind| kind & CL_DEVICE_TYPE_CPU != 0),
+            units: limit(CL_DEVICE_MAX_COMPUTE_UNITS),
             is_modern: !text(CL_DEVICE_VERSION).starts_with("OpenCL 1."),
             has_images: number_property(device, CL_DEVICE_IMAGE_SUPPORT) != Some(0),
             macros: (!is_amd).then(Vec::new),
@@ -118,13 +123,27 @@ impl Limits {
             address_bits: limit(CL_DEVICE_ADDRESS_BITS),
             preferred_group_size: limit(CL_DEVICE_MAX_WORK_GROUP_SIZE),
             // AMD's drivers report their preferred size.
-            max_group_size: if is_amd { u64::MAX } else { limit(CL_DEVICE_MAX_WORK_GROUP_SIZE) },
+            max_group_size: limit(if is_amd {
+                CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD
+            } else {
+                CL_DEVICE_MAX_WORK_GROUP_SIZE
+            }),
             local_memory: limit(CL_DEVICE_LOCAL_MEM_SIZE),
             memory: limit(CL_DEVICE_GLOBAL_MEM_SIZE),
             max_allocation: limit(CL_DEVICE_MAX_MEM_ALLOC_SIZE).min(limit(CL_DEVICE_GLOBAL_MEM_SIZE)),
             max_constant_buffer: limit(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
             base_alignment_bits: number_property(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN).unwrap_or(0),
         }
+    }
+
+    /// What stands for this device on the emulator: its own card or else this one, holding as many groups as it does.
+    pub(crate) fn stand_in(&self, card: &Profile) -> Result<Profile> {
+        let mut profile = self.cut(self.own_card.as_ref().unwrap_or(card))?;
+        profile.compute.units = self.units.try_into().unwrap_or(profile.compute.units);
+        if self.is_cpu {
+            profile.compute.resident_groups = Some(1);
+        }
+        Ok(profile)
     }
 
     /// The card with nothing that this device lacks. Its wavefronts stay as wide as they are.
@@ -144,6 +163,7 @@ impl Limits {
         table.insert("macros".into(), shared(&card.macros, self.macros.as_ref().unwrap_or(&card.macros)));
         let least = |limit: fn(&Self) -> u64| limit(&own).min(limit(self));
         let numbers = [
+            ("compute", "units", least(|limits| limits.units)),
             ("compute", "preferred_group_size", least(|limits| limits.preferred_group_size)),
             ("compute", "max_group_size", least(|limits| limits.max_group_size)),
             ("lds", "per_group", least(|limits| limits.local_memory)),

@@ -132,6 +132,10 @@ impl Step {
         }
     }
 
+    pub fn note(&self, name: &str) -> Option<&str> {
+        self.notes.iter().find(|(own, _)| own == name).map(|(_, text)| text.as_str())
+    }
+
     pub fn work(&self) -> Option<&Work> {
         if let Command::Run { work, .. } = &self.command { Some(work) } else { None }
     }

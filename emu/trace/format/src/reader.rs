@@ -92,6 +92,11 @@ impl Trace {
         Ok(())
     }
 
+    /// What marks a process's chunks.
+    pub(crate) fn tag(&self, process: usize) -> Option<u32> {
+        self.tags.iter().find(|&(_, &own)| own == process).map(|(&tag, _)| tag)
+    }
+
     fn tagged(&self, tag: u32) -> Result<usize> {
         self.tags.get(&tag).copied().ok_or(Error::Inconsistent("a record belongs to no process"))
     }

@@ -3,7 +3,7 @@
 use crate::chunk::{self, kind};
 use crate::file::{Appender, Fork, START};
 use crate::v1::Payload;
-use crate::{Call, Data, Error, Piece, Process, Result, Sites, Step, conceal};
+use crate::{Call, Data, Error, Piece, Process, Result, Sites, Step, Trace, conceal};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -73,6 +73,15 @@ impl Writer {
         let writer = Self { path, state: Mutex::new(state), stopped: false.into(), on_failure: Box::new(on_failure) };
         writer.flush();
         writer
+    }
+
+    /// Goes on with the last process of an unsealed trace, whose own writer has died. `trace` is the file at `path`.
+    pub fn resume(path: PathBuf, trace: &Trace, on_failure: impl Fn(Error) + Send + Sync + 'static) -> Option<Self> {
+        let process = Process { pid: std::process::id(), ..trace.processes().last()?.clone() };
+        let tag = trace.tag(trace.processes().len() - 1)?;
+        let state =
+            State { process, tag, unannounced: None, end: START, calls: Vec::new(), pieces: Default::default() };
+        Some(Self { path, state: Mutex::new(state), stopped: false.into(), on_failure: Box::new(on_failure) })
     }
 
     pub fn has_stopped(&self) -> bool {

@@ -1,12 +1,16 @@
 //! Builds and launches.
 
 use super::{Executor, Failure};
-use crate::api::{Coded, check, text};
+use crate::api::{Coded, check, text, words};
+use crate::binary::Binary;
 use crate::sources::Includes;
 use opencl_sys::*;
 use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
-use wavegrind_command::{Argument, Launch, Recipe, Source};
+use wavegrind_command::{Argument, Launch, ProgramId, Recipe, Source};
+
+/// A driver may count this many bytes of its own in what a kernel needs.
+const LOCAL_PADDING: usize = 256;
 
 impl Executor {
     pub(super) fn build(&self, recipe: &Recipe) -> Result<cl_program, Failure> {
@@ -31,11 +35,7 @@ impl Executor {
             ..CL_OUT_OF_HOST_MEMORY.into()
         })?;
         let options = CString::new(includes.options(source)).map_err(|_| CL_INVALID_BUILD_OPTIONS)?;
-        // A length of 0 would mean a terminated string.
-        let bytes = [&source.text[..], b"\0"].concat();
-        let length = source.text.len();
-        let mut start = bytes.as_ptr().cast();
-        let program = create!(self.api, clCreateProgramWithSource(self.context, 1, &raw mut start, &raw const length))?;
+        let program = self.api.program_with_source(self.context, &source.text)?;
         let device = &raw const self.device;
         let options = options.as_ptr();
         let status = match recipe.sources.len() {
@@ -48,10 +48,46 @@ impl Executor {
         })
     }
 
-    pub(super) fn launch(&self, launch: &Launch, event: *mut cl_event) -> Coded<()> {
+    /// Builds a program that came with no source.
+    pub fn load(&mut self, id: ProgramId, binary: &Binary) -> Result<(), Failure> {
+        let options = CString::new(&*binary.options).map_err(|_| CL_INVALID_BUILD_OPTIONS)?;
+        let program = binary.create(self.api, self.context, self.device)?;
+        check(cl!(self.api, clBuildProgram(program, 1, &raw const self.device, options.as_ptr(), None, null_mut())))?;
+        self.programs.insert(id, program);
+        Ok(())
+    }
+
+    /// The note for a build's step that tells how this compiler defines the macros that the recipe tests.
+    pub fn macros_note(&mut self, recipe: &Recipe) -> Option<(String, String)> {
+        self.macros.note(self.api, self.context, self.device, recipe)
+    }
+
+    /// A local size that this device takes for a launch's global size.
+    pub fn choose_local(&self, launch: &Launch) -> Option<[u32; 3]> {
+        let kernel = self.kernel(launch).ok()?;
+        let local = self.api.choose_local(kernel, self.device, launch.grid.global);
+        cl!(self.api, clReleaseKernel(kernel));
+        Some(local?.map(|size| size as u32))
+    }
+
+    fn kernel(&self, launch: &Launch) -> Coded<cl_kernel> {
         let program = *self.programs.get(&launch.program).ok_or(CL_INVALID_PROGRAM)?;
         let name = CString::new(&*launch.kernel).map_err(|_| CL_INVALID_KERNEL_NAME)?;
-        let kernel = create!(self.api, clCreateKernel(program, name.as_ptr()))?;
+        create!(self.api, clCreateKernel(program, name.as_ptr()))
+    }
+
+    /// Some drivers abort, where others refuse, a launch that needs more local memory than there is.
+    fn check_local_memory(&self, kernel: cl_kernel) -> Coded<()> {
+        let needed = words(info!(self.api, clGetKernelWorkGroupInfo(kernel, self.device, CL_KERNEL_LOCAL_MEM_SIZE)));
+        let limit = words(info!(self.api, clGetDeviceInfo(self.device, CL_DEVICE_LOCAL_MEM_SIZE)));
+        match (&needed[..], &limit[..]) {
+            (&[needed], &[limit]) if needed.saturating_sub(LOCAL_PADDING) > limit => Err(CL_OUT_OF_RESOURCES),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn launch(&self, launch: &Launch, event: *mut cl_event) -> Coded<()> {
+        let kernel = self.kernel(launch)?;
         let mut samplers = Vec::new();
         let grid = &launch.grid;
         let sizes = [grid.offset, grid.global, grid.local.map(u64::from)].map(|sizes| sizes.map(|size| size as usize));
@@ -59,6 +95,8 @@ impl Executor {
         let set =
             (0..).zip(&launch.arguments).try_for_each(|(index, value)| self.set(kernel, index, value, &mut samplers));
         let result = set.and_then(|()| {
+            self.declare_svm(kernel, &launch.indirect)?;
+            self.check_local_memory(kernel)?;
             check(cl!(
                 self.api,
                 clEnqueueNDRangeKernel(self.queue, kernel, axes, offset, global, local, 0, null(), event)
@@ -76,6 +114,9 @@ impl Executor {
             Argument::Bytes(ref bytes) => return set(bytes.len(), bytes.as_ptr().cast()),
             Argument::Local(size) => return set(size as usize, null()),
             Argument::Null => null_mut(),
+            Argument::Memory { memory, offset } if let Ok(pointer) = self.svm_pointer(memory, offset) => {
+                return check(cl!(self.api, clSetKernelArgSVMPointer(kernel, index, pointer)));
+            }
             Argument::Memory { memory, offset: 0 } => self.memory(memory)?.handle,
             Argument::Memory { .. } => return Err(CL_INVALID_ARG_VALUE),
             Argument::Sampler(bits) => {

@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use super::{
-    callbacks, clGetDeviceIDs, clUnloadCompiler, launches, objects, platform_ids, programs, transfers, unrecorded,
+    binaries, callbacks, clGetDeviceIDs, clUnloadCompiler, extensions, launches, objects, platform_ids, programs, svm,
+    transfers, unrecorded,
 };
 use crate::api::Api;
 use std::io;
@@ -37,10 +38,20 @@ pub fn install(api: &Api) -> io::Result<()> {
         objects {
             clCreateCommandQueue, clCreateCommandQueueWithProperties, clCreateUserEvent, clSetUserEventStatus,
             clCreateBuffer, clCreateBufferWithProperties, clCreateSubBuffer, clCreateImage, clCreateImage2D,
-            clCreateImage3D, clCreateImageWithProperties,
+            clCreateImage3D, clCreateImageWithProperties, clCreateSampler, clCreateSamplerWithProperties,
         }
-        callbacks { clSetEventCallback }
-        unrecorded { clGetExtensionFunctionAddressForPlatform, clEnqueueNativeKernel, clEnqueueSVMMemcpy, clEnqueueSVMMemFill }
+        callbacks { clSetEventCallback, clSetMemObjectDestructorCallback }
+        extensions { clGetExtensionFunctionAddressForPlatform }
+        unrecorded {
+            clEnqueueNativeKernel, clEnqueueAcquireGLObjects, clEnqueueReleaseGLObjects, clEnqueueAcquireEGLObjectsKHR,
+            clEnqueueReleaseEGLObjectsKHR, clEnqueueMarkerWithWaitList, clEnqueueBarrierWithWaitList,
+            clEnqueueWaitForEvents, clEnqueueMigrateMemObjects, clEnqueueSVMMigrateMem,
+        }
+        svm {
+            clSVMAlloc, clSVMFree, clEnqueueSVMFree, clEnqueueSVMMemcpy, clEnqueueSVMMemFill, clEnqueueSVMMap,
+            clEnqueueSVMUnmap,
+        }
+        binaries { clGetProgramInfo, clCreateProgramWithBinary, clCreateProgramWithIL }
         programs { clBuildProgram, clCompileProgram, clLinkProgram }
         launches { clSetKernelArg, clSetKernelArgSVMPointer, clCloneKernel, clEnqueueNDRangeKernel, clEnqueueTask }
         transfers {

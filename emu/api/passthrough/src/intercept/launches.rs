@@ -3,16 +3,14 @@
 use super::enqueue::{Described, Enqueue};
 use super::recorder::Recorder;
 use super::{record, vendor};
-use crate::api::{handles, text, words};
+use crate::api::{handles, text};
+use crate::groups::padded;
 use opencl_sys::*;
 use std::ffi::c_void;
 use wavegrind_arguments::{In, Out, ToC};
 use wavegrind_command::{Argument, Grid, Launch, Work};
 use wavegrind_ir::{CType, Space};
-use wavegrind_machine::limits::largest_divisors;
-
-/// The largest group that is chosen for a NULL local size, as on AMD's cards.
-const CHOSEN_GROUP_LIMIT: usize = 256;
+use wavegrind_trace::now;
 
 /// A kernel argument as the program set it.
 #[derive(Clone)]
@@ -20,7 +18,7 @@ pub enum Given {
     Bytes(Vec<u8>),
     /// A size, with a NULL value.
     Size(usize),
-    SvmPointer,
+    SvmAddress(usize),
 }
 
 pub fn clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
@@ -30,7 +28,9 @@ pub fn clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: In<
 }
 
 pub fn clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, value: *const c_void) -> cl_int {
-    keep(cl!(vendor(), clSetKernelArgSVMPointer(kernel, index, value)), kernel, index, || Given::SvmPointer)
+    keep(cl!(vendor(), clSetKernelArgSVMPointer(kernel, index, value)), kernel, index, || {
+        Given::SvmAddress(value.addr())
+    })
 }
 
 fn keep(status: cl_int, kernel: cl_kernel, index: cl_uint, given: impl FnOnce() -> Given) -> cl_int {
@@ -56,28 +56,48 @@ struct Sizes<'a> {
 impl Recorder {
     fn launch(&self, queue: cl_command_queue, kernel: cl_kernel, sizes: Sizes) -> Described {
         let device = handles(info!(self.api, clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE))).pop()?;
-        let built =
-            self.built.get(&(handles(info!(self.api, clGetKernelInfo(kernel, CL_KERNEL_PROGRAM))).pop()?, device))?;
+        let built = self
+            .programs
+            .built
+            .get(&(handles(info!(self.api, clGetKernelInfo(kernel, CL_KERNEL_PROGRAM))).pop()?, device))?;
         let name = text(&info!(self.api, clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME)).ok()?);
         let count =
             u32::from_ne_bytes(info!(self.api, clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS)).ok()?.try_into().ok()?);
-        let declared = built.module.iter().flat_map(|module| &module.kernels).find(|declared| declared.name == name);
+        let declared = built.declaration(&name);
         let declared = declared.filter(|declared| declared.params.len() == count as usize);
         let argument = |index: u32| {
             let ty = declared.map(|declared| &declared.params[index as usize].ty);
-            self.argument(self.arguments.get(&kernel)?.get(&index)?, ty)
+            let argument = self.argument(self.arguments.get(&kernel)?.get(&index)?, ty)?;
+            (ty.is_some() || !self.is_foreign_handle(kernel, index, &argument)).then_some(argument)
         };
         let arguments = (0..count).map(argument).collect::<Option<_>>()?;
         let grid = self.grid(kernel, device, sizes)?;
-        let launch = Launch { program: built.id, kernel: name.into(), grid, arguments, indirect: Vec::new() };
+        let context = handles(info!(self.api, clGetKernelInfo(kernel, CL_KERNEL_CONTEXT))).pop()?;
+        let mut indirect = Vec::new();
+        if !self.blocks.is_empty() && built.may_make_pointers(&name) {
+            indirect.extend(self.blocks.values().filter(|block| block.context == context).map(|block| block.memory));
+        }
+        let launch = Launch { program: built.id, kernel: name.into(), grid, arguments, indirect };
         Some((Work::Launch(launch), None))
     }
 
-    /// With no type to go by, whatever equals a memory object's handle is taken for one.
+    /// Whether an argument of no known type is an object that is not followed, such as a pipe or one of OpenGL's.
+    fn is_foreign_handle(&self, kernel: cl_kernel, index: u32, argument: &Argument) -> bool {
+        let is_by_value = || {
+            let space = info!(self.api, clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER));
+            space.ok().is_none_or(|space| space == CL_KERNEL_ARG_ADDRESS_PRIVATE.to_ne_bytes())
+        };
+        matches!(argument, Argument::Bytes(bytes) if bytes.iter().any(|&byte| byte != 0) && !is_by_value())
+    }
+
+    /// With no type to go by, whatever equals the handle of a memory object or a sampler is taken for one.
     fn argument(&self, given: &Given, ty: Option<&CType>) -> Option<Argument> {
         let is_buffer = matches!(ty, Some(CType::Pointer(to)) if to.space != Space::Local);
         let bytes = match *given {
-            Given::SvmPointer => return None,
+            Given::SvmAddress(0) => return Some(Argument::Null),
+            Given::SvmAddress(address) => {
+                return self.svm_place(address).map(|(memory, offset)| Argument::Memory { memory, offset });
+            }
             Given::Size(size) => return Some(if is_buffer { Argument::Null } else { Argument::Local(size as u64) }),
             Given::Bytes(ref bytes) => bytes,
         };
@@ -89,6 +109,9 @@ impl Recorder {
             Some(CType::Pointer(_) | CType::Image(..)) => memory,
             Some(CType::Sampler) => self.sampler_bits(handle?).map(Argument::Sampler),
             None if memory.is_some() => memory,
+            None if let Some(sampler) = handle.filter(|handle| self.samplers.contains(handle)) => {
+                self.sampler_bits(sampler).map(Argument::Sampler)
+            }
             _ => Some(Argument::Bytes(bytes.clone())),
         }
     }
@@ -100,21 +123,11 @@ impl Recorder {
         })
     }
 
-    /// No driver tells which local size it has picked, so for a trace we pick one.
     fn grid(&self, kernel: cl_kernel, device: cl_device_id, sizes: Sizes) -> Option<Grid> {
-        let padded =
-            |sizes: &[usize], unused| std::array::from_fn(|axis| sizes.get(axis).map_or(unused, |&size| size as u64));
-        let ask = |name| words(info!(self.api, clGetKernelWorkGroupInfo(kernel, device, name)));
-        let global: [u64; 3] = Some(padded(sizes.global, 1)).filter(|global| !global.contains(&0))?;
-        let local = match (sizes.local, &ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)[..]) {
-            ([], [] | [0, ..]) => {
-                let budget = CHOSEN_GROUP_LIMIT.min(*ask(CL_KERNEL_WORK_GROUP_SIZE).first()?);
-                let limits = words(info!(self.api, clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)));
-                let (wanted, limits): (_, [u64; 3]) = (largest_divisors(global, budget as u64), padded(&limits, 1));
-                std::array::from_fn(|axis| if wanted[axis] <= limits[axis] { wanted[axis] } else { 1 })
-            }
-            ([], required) => padded(required, 1),
-            (given, _) => padded(given, 1),
+        let global = padded(sizes.global, 1);
+        let local = match sizes.local {
+            [] => self.api.choose_local(kernel, device, global)?,
+            given => padded(given, 1),
         };
         (!sizes.global.is_empty() && local.iter().all(|&size| size > 0 && size <= u32::MAX.into())).then(|| Grid {
             dimensions: sizes.global.len() as u32,
@@ -134,7 +147,7 @@ pub fn clEnqueueNDRangeKernel(
     global: In<usize>,
     local: In<usize>,
     waits: cl_uint,
-    events: *const cl_event,
+    events: In<cl_event>,
     event: Out<cl_event>,
 ) -> cl_int {
     let describe = |recorder: &Recorder| {
@@ -142,7 +155,7 @@ pub fn clEnqueueNDRangeKernel(
             .then(|| [offset, global, local].map(|sizes| sizes.values(axes as usize).unwrap_or_default()))?;
         recorder.launch(queue, kernel, Sizes { offset: &offset, global: &global, local: &local })
     };
-    Enqueue { call: "clEnqueueNDRangeKernel", queue, event }.run_mapping(describe, |work, event| {
+    let forward = |work: Option<&Work>, event| {
         let chosen = if let Some(Work::Launch(launch)) = work {
             Some(launch.grid.local.map(|size| size as usize))
         } else {
@@ -150,19 +163,37 @@ pub fn clEnqueueNDRangeKernel(
         };
         let local = chosen.as_ref().map_or(local.to_c(), |sizes| sizes.as_ptr());
         let [offset, global]: [*const usize; 2] = [offset, global].map(ToC::to_c);
-        (cl!(vendor(), clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, waits, events, event)), None)
-    })
+        (
+            cl!(
+                vendor(),
+                clEnqueueNDRangeKernel(queue, kernel, axes, offset, global, local, waits, events.to_c(), event)
+            ),
+            None,
+        )
+    };
+    let enqueue = Enqueue::new("clEnqueueNDRangeKernel", queue, waits, events, event);
+    // Since OpenCL 2.1 a launch may be empty. If the driver refuses it, the trace must show the call.
+    let is_empty = axes <= 3 && global.values(axes as usize).is_none_or(|sizes| sizes.contains(&0));
+    if is_empty {
+        let start = now();
+        let status = enqueue.run_without_effect(|event| forward(None, event).0);
+        record(|recorder| {
+            (status != CL_SUCCESS).then(|| recorder.writer.call("clEnqueueNDRangeKernel", status, start))
+        });
+        return status;
+    }
+    enqueue.run_mapping(describe, forward)
 }
 
 pub fn clEnqueueTask(
     queue: cl_command_queue,
     kernel: cl_kernel,
     waits: cl_uint,
-    events: *const cl_event,
+    events: In<cl_event>,
     event: Out<cl_event>,
 ) -> cl_int {
-    Enqueue { call: "clEnqueueTask", queue, event }.run(
+    Enqueue::new("clEnqueueTask", queue, waits, events, event).run(
         |recorder| recorder.launch(queue, kernel, Sizes { offset: &[], global: &[1], local: &[1] }),
-        |event| cl!(vendor(), clEnqueueTask(queue, kernel, waits, events, event)),
+        |event| cl!(vendor(), clEnqueueTask(queue, kernel, waits, events.to_c(), event)),
     )
 }

@@ -1,7 +1,8 @@
 //! The calls that make queues, user events and memory objects.
 
 use super::recorder::Recorder;
-use super::{layer, record, vendor};
+use super::recording::Recording;
+use super::{layer, record, recording, vendor};
 use crate::api::{Coded, handles};
 use crate::images;
 use opencl_sys::*;
@@ -11,7 +12,7 @@ use wavegrind_arguments::image::{host_rect, plain_description, whole_rect};
 use wavegrind_arguments::{In, MemFlags, Out, ToC};
 use wavegrind_command::{Allocation, Command, Form, MemoryId, Rect, Transfer, View};
 use wavegrind_image::ImageLayout;
-use wavegrind_trace::{Step, now};
+use wavegrind_trace::{Patch, Step, now};
 
 /// Makes an object, and lets `follow` record it as a step.
 fn make(
@@ -23,19 +24,37 @@ fn make(
     let start = now();
     let made = forward();
     let status = made.err().unwrap_or(CL_SUCCESS);
-    record(|recorder| {
-        recorder.writer.call(call, status, start);
-        let step = Step { call: call.into(), time: start..now(), ..follow(recorder, made.ok()?)? };
-        recorder.writer.step(&step);
+    recording(|recording| {
+        let mut step = {
+            let mut recorder = recording.lock();
+            recorder.writer.call(call, status, start);
+            follow(&mut recorder, made.ok()?)?
+        };
+        if let Command::Allocate(Allocation { memory, contents: Some(_), .. }) = step.command {
+            let patch = first_contents(recording, memory);
+            recording.lock().unsure.extend(patch.is_none().then_some(memory));
+            step.effects.extend(patch);
+        }
+        recording.lock().writer.step(&Step { call: call.into(), time: start..now(), ..step });
         Some(())
     });
     error.set(status);
     made.unwrap_or(null_mut())
 }
 
+/// A new object's bytes, which no other thread can reach yet.
+fn first_contents(recording: &Recording, memory: MemoryId) -> Option<Patch> {
+    let api = vendor();
+    let root = recording.lock().root(memory, None)?;
+    let writer = recording.lock().writer.clone();
+    let context = handles(info!(api, clGetMemObjectInfo(root.memory.handle, CL_MEM_CONTEXT))).pop()?;
+    let device = *handles(info!(api, clGetContextInfo(context, CL_CONTEXT_DEVICES))).first()?;
+    api.with_queue(context, device, |queue| root.fetch(api, queue, root.object.whole(), &writer)).ok()
+}
+
 /// A trace holds the device's times, which only a profiling queue tells.
 fn profiling() -> cl_command_queue_properties {
-    if layer().recorder.is_some() { CL_QUEUE_PROFILING_ENABLE } else { 0 }
+    if layer().recording.is_some() { CL_QUEUE_PROFILING_ENABLE } else { 0 }
 }
 
 pub fn clCreateCommandQueue(
@@ -73,8 +92,35 @@ pub fn clCreateUserEvent(context: cl_context, error: Out<cl_int>) -> cl_event {
 
 pub fn clSetUserEventStatus(event: cl_event, status: cl_int) -> cl_int {
     let result = cl!(vendor(), clSetUserEventStatus(event, status));
-    record(|recorder| (result == CL_SUCCESS).then(|| recorder.user_events.remove(&event)));
+    record(|recorder| {
+        (result == CL_SUCCESS).then(|| recorder.user_events.remove(&event))?;
+        recorder.is_gated &= !recorder.user_events.is_empty();
+        Some(())
+    });
     result
+}
+
+pub fn clCreateSampler(
+    context: cl_context,
+    is_normalized: cl_bool,
+    addressing: cl_addressing_mode,
+    filter: cl_filter_mode,
+    error: Out<cl_int>,
+) -> cl_sampler {
+    note_sampler(cl!(vendor(), clCreateSampler(context, is_normalized, addressing, filter, error.to_c())))
+}
+
+pub fn clCreateSamplerWithProperties(
+    context: cl_context,
+    properties: *const cl_sampler_properties,
+    error: Out<cl_int>,
+) -> cl_sampler {
+    note_sampler(cl!(vendor(), clCreateSamplerWithProperties(context, properties, error.to_c())))
+}
+
+fn note_sampler(sampler: cl_sampler) -> cl_sampler {
+    record(|recorder| (!sampler.is_null()).then(|| recorder.samplers.insert(sampler)));
+    sampler
 }
 
 /// What every call that allocates is given.
@@ -87,6 +133,10 @@ struct Request {
 
 impl Recorder {
     fn buffer(&mut self, handle: cl_mem, request: Request, size: usize) -> Option<Step> {
+        let is_lent = request.flags & CL_MEM_USE_HOST_PTR != 0;
+        if let Some((block, rect)) = self.svm_part(request.host.address(), size).filter(|_| is_lent) {
+            return self.view(handle, block, rect.span(), None);
+        }
         let whole = Rect::linear(0, size).ok()?;
         self.allocation(handle, request, None, Transfer::new(Form::Linear, whole, whole))
     }
@@ -102,7 +152,7 @@ impl Recorder {
         if !shape.buffer.is_null() {
             let row_pitch = shape.image_row_pitch.max(layout.row_pitch);
             let layout = ImageLayout { row_pitch, slice_pitch: row_pitch * layout.size[1], ..layout };
-            return self.view(handle, shape.buffer, 0..layout.bytes(), Some(layout));
+            return self.view(handle, self.object(shape.buffer)?.0, 0..layout.bytes(), Some(layout));
         }
         let inside = whole_rect(&layout).ok()?;
         let outside = host_rect(layout.kind, &inside, [shape.image_row_pitch, shape.image_slice_pitch]).ok()?;
@@ -133,34 +183,20 @@ impl Recorder {
         }
         if let Some(contents) = contents {
             step.host_before = Some(self.writer.store_rect(host.slice(0..contents.source.span().end), contents.source));
-            match self.fetch_new(context, *in_context.first()?, memory) {
-                Ok(patch) => step.effects.push(patch),
-                Err(_) => _ = self.unsure.insert(memory),
-            }
         }
         Some(step)
-    }
-
-    /// A new object's bytes. The program may have no queue yet.
-    fn fetch_new(&self, context: cl_context, device: cl_device_id, memory: MemoryId) -> Coded<wavegrind_trace::Patch> {
-        let root = self.objects.get(memory).map_err(|_| CL_INVALID_MEM_OBJECT)?;
-        let queue = create!(self.api, clCreateCommandQueue(context, device, 0))?;
-        let patch = self.fetch(queue, root, root.whole());
-        cl!(self.api, clReleaseCommandQueue(queue));
-        patch
     }
 
     fn view(
         &mut self,
         handle: cl_mem,
-        parent: cl_mem,
+        parent: MemoryId,
         bytes: std::ops::Range<usize>,
         image: Option<ImageLayout>,
     ) -> Option<Step> {
         // The driver knows what it inherits from its parent.
         let flags = info!(self.api, clGetMemObjectInfo(handle, CL_MEM_FLAGS)).ok()?;
         let access = MemFlags::from_bits_retain(u64::from_ne_bytes(flags.try_into().ok()?)).access();
-        let parent = self.object(parent)?.0;
         let memory = MemoryId(self.new_id());
         let command = Command::View(View { memory, parent, offset: bytes.start, size: bytes.len(), access, image });
         self.adopt(handle, memory, &command)?;
@@ -202,7 +238,7 @@ pub fn clCreateSubBuffer(
     let forward = || create!(vendor(), clCreateSubBuffer(parent, flags, kind, region.to_c()));
     make("clCreateSubBuffer", error, forward, |recorder, new| {
         let cl_buffer_region { origin, size } = region.get(0)?;
-        recorder.view(new, parent, origin..origin + size, None)
+        recorder.view(new, recorder.object(parent)?.0, origin..origin + size, None)
     })
 }
 

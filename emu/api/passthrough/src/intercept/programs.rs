@@ -1,25 +1,62 @@
 //! The calls that build programs. Each ends before it returns, and only then calls the program back.
 
-use super::recorder::Recorder;
-use super::{record, vendor};
+use super::recording::Recording;
+use super::{record, recording, vendor};
 use crate::api::handles;
+use crate::binary::Binary;
 use opencl_sys::*;
+use rustc_hash::FxHashMap;
 use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::Arc;
 use wavegrind_arguments::{In, Notify, Out, ToC, UserData};
 use wavegrind_command::{Command, ProgramId, Recipe, Source};
-use wavegrind_ir::Module;
+use wavegrind_engine::{Program, Shortcuts};
+use wavegrind_ir::Kernel;
 use wavegrind_machine::Profile;
 use wavegrind_machine::compiler::{self, Includes};
 use wavegrind_session::{SOURCE_NAME, current};
 use wavegrind_trace::{Step, now};
 
+/// An entry stays after its program is released, until another program at that address replaces it.
+#[derive(Default)]
+pub struct Programs {
+    compiled: FxHashMap<cl_program, Vec<Source>>,
+    pub built: FxHashMap<(cl_program, cl_device_id), Built>,
+    /// What those with no source were made from.
+    pub loaded: FxHashMap<(cl_program, cl_device_id), Binary>,
+    /// What each binary that the driver has handed out was built from.
+    origins: FxHashMap<Vec<u8>, Arc<Recipe>>,
+}
+
+impl Programs {
+    pub fn note_binary_of(&mut self, program: cl_program, device: cl_device_id, bytes: &[u8]) {
+        if let Some(built) = self.built.get(&(program, device)).filter(|built| !built.recipe.sources.is_empty()) {
+            self.origins.insert(bytes.into(), built.recipe.clone());
+        }
+    }
+}
+
 /// A program, as built for one device.
 pub struct Built {
     pub id: ProgramId,
-    /// Our own reading of its source, which tells the kernels' parameters.
-    pub module: Option<Arc<Module>>,
+    recipe: Arc<Recipe>,
+    /// Our own reading of its source.
+    program: Option<Program>,
+}
+
+impl Built {
+    pub fn declaration(&self, kernel: &str) -> Option<&Kernel> {
+        self.program.as_ref()?.module().kernels.iter().find(|own| own.name == kernel)
+    }
+
+    /// Whether a kernel may reach SVM blocks that are not its arguments.
+    pub fn may_make_pointers(&self, kernel: &str) -> bool {
+        let info = |program: &Program| {
+            program.kernel_info(program.module().kernels.iter().position(|own| own.name == kernel)?).ok()
+        };
+        self.program.as_ref().and_then(info).is_none_or(|info| info.makes_pointers)
+    }
 }
 
 /// A callback, and the pointer that it is to be given.
@@ -40,39 +77,73 @@ impl Callback {
 }
 
 /// NULL gives none.
-fn listed<T: Copy>(list: In<T>, count: cl_uint) -> Vec<T> {
+pub fn listed<T: Copy>(list: In<T>, count: cl_uint) -> Vec<T> {
     list.values(count as usize).unwrap_or_default()
 }
 
-impl Recorder {
-    /// A program that came from a binary has none.
-    fn source(&self, program: cl_program, options: In<c_char>) -> Option<Source> {
-        let mut text = info!(self.api, clGetProgramInfo(program, CL_PROGRAM_SOURCE)).ok()?;
-        text.pop();
-        let source =
-            Source { name: SOURCE_NAME.into(), text, options: options.text().unwrap_or_default(), headers: Vec::new() };
-        Some(source).filter(|source| !source.text.is_empty())
+/// A program that came from a binary has none.
+fn source(program: cl_program, options: In<c_char>) -> Option<Source> {
+    let mut text = info!(vendor(), clGetProgramInfo(program, CL_PROGRAM_SOURCE)).ok()?;
+    text.pop();
+    let source =
+        Source { name: SOURCE_NAME.into(), text, options: options.text().unwrap_or_default(), headers: Vec::new() };
+    Some(source).filter(|source| !source.text.is_empty())
+}
+
+/// A call that has made a program ready to run.
+struct Build<'a> {
+    call: &'a str,
+    start: u64,
+    program: cl_program,
+    sources: Vec<Source>,
+    options: In<c_char>,
+}
+
+impl Build<'_> {
+    /// Writes a step for each device: those given, or else all of the program's.
+    fn record(&self, recording: &Recording, given: &[cl_device_id]) {
+        let all = handles(info!(vendor(), clGetProgramInfo(self.program, CL_PROGRAM_DEVICES)));
+        for &device in if given.is_empty() { &all[..] } else { given } {
+            let (mut recipe, mut notes) = self.origin(&recording.lock().programs, device);
+            let profile = Profile::find(&current().config().devices[0]).ok();
+            let module = profile.and_then(|profile| compiler::build(&profile, &mut recipe, Includes::Disk).result);
+            let program = module.and_then(|module| Program::new(module, Shortcuts::NONE).ok());
+            notes.extend(self.macros_note(recording, device, &recipe));
+
+            let recipe = Arc::new(recipe);
+            let mut recorder = recording.lock();
+            let id = ProgramId(recorder.new_id());
+            let built = Built { id, recipe: recipe.clone(), program };
+            if let Some(old) = recorder.programs.built.insert((self.program, device), built) {
+                let unload = Step::new("clReleaseProgram", Command::Unload(old.id));
+                recorder.writer.step(&Step { time: self.start..self.start, ..unload });
+            }
+            let command = Command::Build { program: id, device: recorder.device_id(device), recipe };
+            recorder.writer.step(&Step { time: self.start..now(), notes, ..Step::new(self.call, command) });
+        }
     }
 
-    /// Writes a step for each device: those given, or else all of the program's.
-    fn build(&mut self, call: &str, start: u64, program: cl_program, given: &[cl_device_id], sources: Vec<Source>) {
-        if sources.is_empty() {
-            current().note("warning: a program has no source, so the trace cannot run its kernels again");
+    /// The program's source, or else the notes that hold its binary.
+    fn origin(&self, programs: &Programs, device: cl_device_id) -> (Recipe, Vec<(String, String)>) {
+        if !self.sources.is_empty() {
+            return (Recipe { sources: self.sources.clone(), ..Recipe::default() }, Vec::new());
         }
-        let mut recipe = Recipe { sources, ..Recipe::default() };
-        let profile = Profile::find(&current().config().devices[0]).ok();
-        let module = profile.and_then(|profile| compiler::build(&profile, &mut recipe, Includes::Disk).result);
-        let recipe = Arc::new(recipe);
-        let all = handles(info!(self.api, clGetProgramInfo(program, CL_PROGRAM_DEVICES)));
-        for &device in if given.is_empty() { &all[..] } else { given } {
-            let id = ProgramId(self.new_id());
-            if let Some(old) = self.built.insert((program, device), Built { id, module: module.clone() }) {
-                self.writer
-                    .step(&Step { time: start..start, ..Step::new("clReleaseProgram", Command::Unload(old.id)) });
-            }
-            let command = Command::Build { program: id, device: self.device_id(device), recipe: recipe.clone() };
-            self.writer.step(&Step { time: start..now(), ..Step::new(call, command) });
+        let binary = programs.loaded.get(&(self.program, device)).filter(|_| self.call == "clBuildProgram");
+        if let Some(recipe) = binary.and_then(|binary| programs.origins.get(&binary.bytes)) {
+            return (Recipe::clone(recipe), Vec::new());
         }
+        current().note("warning: a program has no source, so the emulator cannot run its kernels from this trace");
+        let options = self.options.text().unwrap_or_default();
+        let notes = binary.map(|binary| Binary { options, ..binary.clone() }.notes());
+        (Recipe::default(), notes.into_iter().flatten().collect())
+    }
+
+    fn macros_note(&self, recording: &Recording, device: cl_device_id, recipe: &Recipe) -> Option<(String, String)> {
+        let context = handles(info!(vendor(), clGetProgramInfo(self.program, CL_PROGRAM_CONTEXT))).pop()?;
+        let mut macros = recording.macros.lock().remove(&device.addr()).unwrap_or_default();
+        let note = macros.note(vendor(), context, device, recipe);
+        recording.macros.lock().insert(device.addr(), macros);
+        note
     }
 }
 
@@ -88,11 +159,12 @@ pub fn clBuildProgram(
     let callback = Callback(notify, data);
     let status =
         cl!(vendor(), clBuildProgram(program, count, devices.to_c(), options.to_c(), None, callback.stray_data()));
-    record(|recorder| {
-        recorder.writer.call("clBuildProgram", status, start);
-        let sources = Vec::from_iter(recorder.source(program, options));
-        (status == CL_SUCCESS)
-            .then(|| recorder.build("clBuildProgram", start, program, &listed(devices, count), sources))
+    recording(|recording| {
+        let call = "clBuildProgram";
+        recording.lock().writer.call(call, status, start);
+        let sources = (status == CL_SUCCESS).then(|| Vec::from_iter(source(program, options)))?;
+        Build { call, start, program, sources, options }.record(recording, &listed(devices, count));
+        Some(())
     });
     callback.call(program, status);
     status
@@ -127,14 +199,13 @@ pub fn clCompileProgram(
     );
     record(|recorder| {
         recorder.writer.call("clCompileProgram", status, start);
-        recorder.compiled.remove(&program);
-        let source = recorder.source(program, options).filter(|_| status == CL_SUCCESS)?;
-        let header = |(name, header): (In<c_char>, _)| {
-            Some((name.text().unwrap_or_default(), recorder.source(header, In::NULL)?.text))
-        };
+        recorder.programs.compiled.remove(&program);
+        let own = source(program, options).filter(|_| status == CL_SUCCESS)?;
+        let header =
+            |(name, header): (In<c_char>, _)| Some((name.text().unwrap_or_default(), source(header, In::NULL)?.text));
         let headers = listed(names, header_count).into_iter().zip(listed(headers, header_count));
-        let source = Source { headers: headers.filter_map(header).collect(), ..source };
-        recorder.compiled.insert(program, vec![source])
+        let own = Source { headers: headers.filter_map(header).collect(), ..own };
+        recorder.programs.compiled.insert(program, vec![own])
     });
     callback.call(program, status);
     status
@@ -169,15 +240,17 @@ pub fn clLinkProgram(
             &raw mut status
         )
     );
-    record(|recorder| {
-        recorder.writer.call("clLinkProgram", status, start);
+    recording(|recording| {
+        let call = "clLinkProgram";
+        recording.lock().writer.call(call, status, start);
         let inputs = (status == CL_SUCCESS).then(|| listed(inputs, input_count))?;
-        let sources = inputs.iter().map(|input| recorder.compiled.get(input).cloned()).collect::<Option<Vec<_>>>();
-        let sources = sources.unwrap_or_default().concat();
+        let sources_of = |input| recording.lock().programs.compiled.get(input).filter(|own| !own.is_empty()).cloned();
+        let sources = inputs.iter().map(sources_of).collect::<Option<Vec<_>>>().unwrap_or_default().concat();
         if !options.text().unwrap_or_default().contains("-create-library") {
-            recorder.build("clLinkProgram", start, program, &listed(devices, count), sources.clone());
+            Build { call, start, program, sources: sources.clone(), options }
+                .record(recording, &listed(devices, count));
         }
-        recorder.compiled.insert(program, sources)
+        recording.lock().programs.compiled.insert(program, sources)
     });
     callback.call(program, status);
     error.set(status);

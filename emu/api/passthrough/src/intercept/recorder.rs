@@ -1,41 +1,55 @@
-//! What is known of the program's objects, and the trace that their commands go to.
+//! What is known of the program's objects and of its commands in flight. No method here waits for the driver.
 
-use super::enqueue::HostView;
+use super::claim::Root;
+use super::enqueue::{Enqueue, HostView, WaitList};
 use super::launches::Given;
-use super::programs::Built;
-use crate::RealDevice;
-use crate::api::{Api, Coded};
+use super::programs::Programs;
+use super::svm::Block;
+use crate::api::Api;
 use crate::memory::Memory;
 use opencl_sys::*;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::ffi::c_void;
-use std::ops::Range;
-use wavegrind_command::{Command, DeviceId, Mapping, MemoryId, QueueId, Source};
-use wavegrind_session::{Counter, current};
-use wavegrind_trace::{Object, Objects, Patch, Process, Step, Writer, now};
+use std::sync::Arc;
+use wavegrind_command::{Command, DeviceId, Mapping, MemoryId, QueueId, Residence, Work};
+use wavegrind_session::current;
+use wavegrind_trace::{Object, Objects, Step, Writer, now};
 
-/// The driver may destroy an object on any thread, while the recorder is busy.
+/// The driver may destroy an object on any thread, also on one that holds the recorder.
 static DESTROYED: Mutex<Vec<MemoryId>> = Mutex::new(Vec::new());
 
 pub struct Recorder {
     pub api: &'static Api,
-    pub writer: Writer,
+    pub writer: Arc<Writer>,
     devices: Vec<cl_device_id>,
     next_id: u64,
     pub objects: Objects,
     ids: FxHashMap<cl_mem, MemoryId>,
-    handles: FxHashMap<MemoryId, cl_mem>,
+    /// A memory object's handle, or an SVM block's start.
+    pub handles: FxHashMap<MemoryId, *mut c_void>,
+    /// By address.
+    pub blocks: BTreeMap<usize, Block>,
     queues: FxHashMap<cl_command_queue, QueueId>,
-    pub compiled: FxHashMap<cl_program, Vec<Source>>,
-    pub built: FxHashMap<(cl_program, cl_device_id), Built>,
+    pub samplers: FxHashSet<cl_sampler>,
+    pub programs: Programs,
     /// By kernel and index. A new kernel at an old address has all of its own set before it runs.
     pub arguments: FxHashMap<cl_kernel, BTreeMap<u32, Given>>,
     pub mappings: Vec<(Mapping, HostView)>,
     /// Those whose status is not set yet.
     pub user_events: FxHashSet<cl_event>,
-    /// The queues, retained, that hold commands which were not recorded.
+    /// Whether a command may be waiting for one of them.
+    pub is_gated: bool,
+    /// Markers, retained, behind the commands that wait for a signal or a semaphore.
+    pub signal_waits: Vec<cl_event>,
+    /// The allocations of the commands that are being recorded.
+    pub claimed: FxHashSet<MemoryId>,
+    /// How many threads are handing over a command that is not recorded, or waiting for such commands.
+    pub unrecorded_in_progress: usize,
+    /// Whether there has been such a command.
+    pub has_missed: bool,
+    /// The queues, retained, that hold such commands.
     pub unfinished: FxHashSet<cl_command_queue>,
     /// The allocations that such commands may have changed.
     pub unsure: FxHashSet<MemoryId>,
@@ -52,34 +66,31 @@ extern "C" fn note_destroyed(_: cl_mem, id: *mut c_void) {
 }
 
 impl Recorder {
-    /// `None` unless the run asks for a trace.
-    pub fn start(api: &'static Api, devices: Vec<RealDevice>) -> Option<Self> {
-        let path = current().config().trace.as_ref()?.path.clone();
-        let (devices, records) = devices.into_iter().map(|device| (device.id, device.record)).unzip();
-        let writer = Writer::join(path, Process::current(records), |error| {
-            current().count(Counter::LostTraces);
-            current().note(&format!("cannot write the trace: {error}; the program goes on unrecorded"));
-        });
-        let (objects, ids, handles, queues, compiled, built) = Default::default();
-        let (arguments, mappings, user_events, unfinished, unsure) = Default::default();
-        Some(Self {
+    pub fn new(api: &'static Api, writer: Writer, devices: Vec<cl_device_id>) -> Self {
+        Self {
             api,
-            writer,
+            writer: Arc::new(writer),
             devices,
             next_id: 0,
-            objects,
-            ids,
-            handles,
-            queues,
-            compiled,
-            built,
-            arguments,
-            mappings,
-            user_events,
-            unfinished,
-            unsure,
+            objects: Objects::default(),
+            ids: FxHashMap::default(),
+            handles: FxHashMap::default(),
+            blocks: BTreeMap::new(),
+            queues: FxHashMap::default(),
+            samplers: FxHashSet::default(),
+            programs: Programs::default(),
+            arguments: FxHashMap::default(),
+            mappings: Vec::new(),
+            user_events: FxHashSet::default(),
+            is_gated: false,
+            signal_waits: Vec::new(),
+            claimed: FxHashSet::default(),
+            unrecorded_in_progress: 0,
+            has_missed: false,
+            unfinished: FxHashSet::default(),
+            unsure: FxHashSet::default(),
             fresh: FxHashSet::default(),
-        })
+        }
     }
 
     pub fn new_id(&mut self) -> u64 {
@@ -102,6 +113,23 @@ impl Recorder {
         Some((memory, self.objects.get(memory).ok()?))
     }
 
+    /// An allocation, for a command with this host's side. If that is a mapping, the command is about to close it.
+    pub fn root(&self, id: MemoryId, view: Option<HostView>) -> Option<Root> {
+        let object = self.objects.get(id).ok()?;
+        let handle = *self.handles.get(&id)?;
+        let is_svm = matches!(object.residence, Residence::Shared { .. });
+        let stays_open = |(mapping, other): &(Mapping, HostView)| {
+            let lies_in_root = self.objects.get(mapping.memory).is_ok_and(|own| own.root == id);
+            mapping.writes && lies_in_root && view.is_none_or(|view| view.start.address() != other.start.address())
+        };
+        Some(Root {
+            object,
+            memory: if is_svm { Memory::svm(handle) } else { Memory::object(handle, object.image) },
+            is_fresh: self.fresh.contains(&id),
+            is_unsure: object.is_host_memory() || self.unsure.contains(&id) || self.mappings.iter().any(stays_open),
+        })
+    }
+
     /// Follows the object that a command has made. `None` if it lies in one that is not followed.
     pub fn adopt(&mut self, handle: cl_mem, memory: MemoryId, command: &Command) -> Option<()> {
         self.objects.apply(command).ok()?;
@@ -114,39 +142,75 @@ impl Recorder {
 
     pub fn forget_destroyed(&mut self) {
         let destroyed = std::mem::take(&mut *DESTROYED.lock());
-        for memory in destroyed {
-            if let Some(handle) = self.handles.remove(&memory).filter(|handle| self.ids.get(handle) == Some(&memory)) {
-                self.ids.remove(&handle);
-            }
-            self.unsure.remove(&memory);
-            self.fresh.remove(&memory);
-            self.mappings.retain(|(mapping, _)| mapping.memory != memory);
-            let step = Step { time: now()..now(), ..Step::new("clReleaseMemObject", Command::Free(memory)) };
-            if self.objects.follow(&step).is_ok() {
-                self.writer.step(&step);
-            }
+        destroyed.into_iter().for_each(|memory| self.forget("clReleaseMemObject", memory));
+    }
+
+    pub fn forget(&mut self, call: &str, memory: MemoryId) {
+        if let Some(handle) = self.handles.remove(&memory).filter(|handle| self.ids.get(handle) == Some(&memory)) {
+            self.ids.remove(&handle);
+        }
+        self.unsure.remove(&memory);
+        self.fresh.remove(&memory);
+        self.mappings.retain(|(mapping, _)| mapping.memory != memory);
+        let step = Step { time: now()..now(), ..Step::new(call, Command::Free(memory)) };
+        if self.objects.follow(&step).is_ok() {
+            self.writer.step(&step);
         }
     }
 
-    /// Zeroes an allocation before its first use. A driver hands out memory with other data still in it, of this
-    /// process or another, and the trace would hold what the program does not overwrite.
-    pub fn clear_if_fresh(&mut self, queue: cl_command_queue, root: Object) -> Coded<()> {
-        if !self.fresh.remove(&root.root) {
-            return Ok(());
+    /// Writes the step of a command that has ended, with the allocations that it used and its host's side.
+    pub fn add_step(&mut self, step: &Step, roots: impl Iterator<Item = MemoryId>, view: Option<HostView>) {
+        roots.for_each(|root| _ = self.unsure.remove(&root));
+        match (step.work(), view) {
+            (Some(&Work::Map(mapping)), Some(view)) if step.status == 0 => self.mappings.push((mapping, view)),
+            (Some(Work::Unmap(mapping)), Some(view)) => {
+                let is_it = |(own, other): &(Mapping, HostView)| {
+                    own == mapping && other.start.address() == view.start.address()
+                };
+                self.mappings.iter().rposition(is_it).map(|place| self.mappings.remove(place));
+            }
+            _ => {}
         }
-        let handle = *self.handles.get(&root.root).ok_or(CL_INVALID_MEM_OBJECT)?;
-        self.api.clear(queue, Memory { handle, image: root.image }, root.size)
+        self.writer.step(step);
     }
 
-    /// Puts some of an allocation's present bytes in the trace. An image's range is all of it.
-    pub fn fetch(&self, queue: cl_command_queue, root: Object, range: Range<usize>) -> Coded<Patch> {
-        let handle = *self.handles.get(&root.root).ok_or(CL_INVALID_MEM_OBJECT)?;
-        let memory = Memory { handle, image: root.image };
-        let mut bytes = vec![0; range.len()];
-        match self.api.read(queue, memory, range.start, &mut bytes) {
-            Err(CL_INVALID_OPERATION) => self.api.read_copy(queue, memory, range.start, &mut bytes),
-            result => result,
-        }?;
-        Ok(Patch { memory: root.root, offset: range.start, data: self.writer.store(&bytes), undefined: None })
+    /// Takes account of a command that has gone to the driver unrecorded.
+    pub fn miss(&mut self, enqueue: &Enqueue) {
+        let cause = match enqueue.waits {
+            WaitList::Given(..) if self.is_gated => "a user event is not set yet",
+            WaitList::Given(..) if !self.signal_waits.is_empty() => "an earlier command still waits for its signal",
+            _ => "it is a command, or uses an object, of a kind that a trace cannot hold",
+        };
+        current().note(&format!("warning: the trace lacks a call to {}: {cause}", enqueue.call));
+        self.finish_before_next(enqueue.queue);
+        self.has_missed = true;
+        self.fresh.clear();
+        self.unsure.extend(self.handles.keys());
+    }
+
+    /// Has the next recorded command wait for all that a queue holds.
+    pub fn finish_before_next(&mut self, queue: cl_command_queue) {
+        if self.unfinished.insert(queue) {
+            cl!(self.api, clRetainCommandQueue(queue));
+        }
+    }
+
+    /// Whether a command with this list may have to wait until the program sets a user event.
+    pub fn may_wait_for_program(&self, list: WaitList) -> bool {
+        let is_pending = |event| self.api.execution_status(event) > CL_COMPLETE;
+        match list {
+            _ if self.user_events.is_empty() || self.is_gated => false,
+            WaitList::Given(count, events) => events.values(count as usize).into_iter().flatten().any(is_pending),
+            WaitList::Unknown => true,
+        }
+    }
+
+    /// Whether an earlier command may be waiting for a later call of the program's. To wait for it might never end.
+    pub fn is_held_up(&mut self) -> bool {
+        let api = self.api;
+        for ended in self.signal_waits.extract_if(.., |marker| api.execution_status(*marker) <= CL_COMPLETE) {
+            cl!(api, clReleaseEvent(ended));
+        }
+        self.is_gated || !self.signal_waits.is_empty()
     }
 }

@@ -9,11 +9,11 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use wavegrind_arguments::image::{self, TexelBox};
 use wavegrind_arguments::{Area, FromC, In, MapFlags, Out, Side, ToC, linear};
-use wavegrind_command::{Form, HostMemory, Mapping, MemoryId, Rect, Transfer, Work};
+use wavegrind_command::{Form, HostMemory, MemoryId, Rect, Transfer, Work};
 use wavegrind_image::ImageLayout;
 
 /// The largest pattern that a fill may have.
-const MAX_PATTERN: usize = 128;
+pub const MAX_PATTERN: usize = 128;
 
 /// An origin or a region.
 type Triple = In<[usize; 3]>;
@@ -70,7 +70,7 @@ impl Recorder {
     }
 }
 
-fn with_host(transfer: Transfer, start: In<u8>) -> Option<Transfer> {
+pub fn with_host(transfer: Transfer, start: In<u8>) -> Option<Transfer> {
     let host = HostMemory { misalignment: (start.address() % 16) as u8, pinned: false };
     (!start.is_null()).then_some(Transfer { host, ..transfer })
 }
@@ -82,12 +82,12 @@ macro_rules! hooks {
             queue: cl_command_queue,
             $($argument: $ty,)*
             waits: cl_uint,
-            events: *const cl_event,
+            events: In<cl_event>,
             event: Out<cl_event>,
         ) -> cl_int {
-            Enqueue { call: stringify!($name), queue, event }.run(
+            Enqueue::new(stringify!($name), queue, waits, events, event).run(
                 |$recorder| $describe,
-                |event| cl!(vendor(), $name(queue, $($argument.to_c(),)* waits, events, event)),
+                |event| cl!(vendor(), $name(queue, $($argument.to_c(),)* waits, events.to_c(), event)),
             )
         }
     )*};
@@ -162,10 +162,7 @@ hooks! {
         recorder.copy(buffer, image, Transfer::new(Form::Image, image::buffer_rect(&texels, offset).ok()?, texels))
     }
     clEnqueueUnmapMemObject(object: cl_mem, start: *mut c_void) |recorder| {
-        let (memory, _) = recorder.object(object)?;
-        let is_it =
-            |(mapping, view): &&(Mapping, HostView)| mapping.memory == memory && view.start.address() == start.addr();
-        recorder.mappings.iter().rfind(is_it).map(|&(mapping, view)| (Work::Unmap(mapping), Some(view)))
+        recorder.unmapping(recorder.object(object)?.0, start)
     }
 }
 
@@ -173,7 +170,7 @@ hooks! {
 fn map(
     enqueue: Enqueue,
     (flags, error): (cl_map_flags, Out<cl_int>),
-    locate: impl FnOnce(&Recorder) -> Option<Part>,
+    locate: impl Fn(&Recorder) -> Option<Part>,
     forward: impl Fn(*mut cl_event, *mut cl_int) -> (*mut c_void, [usize; 2]),
 ) -> *mut c_void {
     let part = Cell::new(None);
@@ -204,17 +201,20 @@ pub fn clEnqueueMapBuffer(
     offset: usize,
     size: usize,
     waits: cl_uint,
-    events: *const cl_event,
+    events: In<cl_event>,
     event: Out<cl_event>,
     error: Out<cl_int>,
 ) -> *mut c_void {
     let forward = |event, error| {
         (
-            cl!(vendor(), clEnqueueMapBuffer(queue, buffer, blocks, flags, offset, size, waits, events, event, error)),
+            cl!(
+                vendor(),
+                clEnqueueMapBuffer(queue, buffer, blocks, flags, offset, size, waits, events.to_c(), event, error)
+            ),
             [0, 0],
         )
     };
-    let enqueue = Enqueue { call: "clEnqueueMapBuffer", queue, event };
+    let enqueue = Enqueue::new("clEnqueueMapBuffer", queue, waits, events, event);
     map(enqueue, (flags, error), |recorder| recorder.linear(buffer, offset, size), forward)
 }
 
@@ -228,7 +228,7 @@ pub fn clEnqueueMapImage(
     row: Out<usize>,
     slice: Out<usize>,
     waits: cl_uint,
-    events: *const cl_event,
+    events: In<cl_event>,
     event: Out<cl_event>,
     error: Out<cl_int>,
 ) -> *mut c_void {
@@ -246,13 +246,13 @@ pub fn clEnqueueMapImage(
                 row.to_c(),
                 slice.to_c(),
                 waits,
-                events,
+                events.to_c(),
                 event,
                 error
             )
         );
         (start, [row, slice].map(|pitch| pitch.written().unwrap_or(0)))
     };
-    let enqueue = Enqueue { call: "clEnqueueMapImage", queue, event };
+    let enqueue = Enqueue::new("clEnqueueMapImage", queue, waits, events, event);
     map(enqueue, (flags, error), |recorder| recorder.texels(image, origin, region), forward)
 }

@@ -1,90 +1,75 @@
-//! The commands that change memory and that a trace cannot hold. Each leaves its call there, so that the gap shows.
+//! The commands of the dispatch table that get no step.
+//!
+//! Those that may change memory leave their calls in the trace, so that the gap shows. The others matter only for what
+//! they wait for.
 
 use super::enqueue::Enqueue;
-use super::{layer, vendor};
-use crate::api::handles;
+use super::{record, recording, vendor};
 use opencl_sys::*;
-use std::ffi::{c_char, c_void};
-use std::ptr::null_mut;
-use wavegrind_arguments::{In, Out, ToC, entry_point};
+use std::ffi::c_void;
+use wavegrind_arguments::{In, Out, ToC};
 
-pub fn clEnqueueNativeKernel(
+/// Each entry gives the method that runs the call, and the call's own arguments.
+macro_rules! hooks {
+    ($($run:ident $name:ident($($argument:ident: $ty:ty),* $(,)?);)*) => {$(
+        pub fn $name(
+            queue: cl_command_queue,
+            $($argument: $ty,)*
+            waits: cl_uint,
+            events: In<cl_event>,
+            event: Out<cl_event>,
+        ) -> cl_int {
+            Enqueue::new(stringify!($name), queue, waits, events, event)
+                .$run(|event| cl!(vendor(), $name(queue, $($argument,)* waits, events.to_c(), event)))
+        }
+    )*};
+}
+
+hooks! {
+    run_unrecorded clEnqueueNativeKernel(
+        function: Option<unsafe extern "C" fn(*mut c_void)>, arguments: *mut c_void, size: usize,
+        count: cl_uint, memories: *const cl_mem, places: *mut *const c_void,
+    );
+    run_unrecorded clEnqueueAcquireGLObjects(count: cl_uint, memories: *const cl_mem);
+    run_unrecorded clEnqueueReleaseGLObjects(count: cl_uint, memories: *const cl_mem);
+    run_unrecorded clEnqueueAcquireEGLObjectsKHR(count: cl_uint, memories: *const cl_mem);
+    run_unrecorded clEnqueueReleaseEGLObjectsKHR(count: cl_uint, memories: *const cl_mem);
+    run_without_effect clEnqueueMarkerWithWaitList();
+    run_without_effect clEnqueueBarrierWithWaitList();
+    // A block is read before each command that uses it, so what this discards is seen.
+    run_without_effect clEnqueueSVMMigrateMem(
+        count: cl_uint, pointers: *mut *const c_void, sizes: *const usize, flags: cl_mem_migration_flags,
+    );
+}
+
+pub fn clEnqueueWaitForEvents(queue: cl_command_queue, count: cl_uint, events: In<cl_event>) -> cl_int {
+    recording(|recording| {
+        recording.note_waits(super::enqueue::WaitList::Given(count, events));
+        Some(())
+    });
+    cl!(vendor(), clEnqueueWaitForEvents(queue, count, events.to_c()))
+}
+
+pub fn clEnqueueMigrateMemObjects(
     queue: cl_command_queue,
-    function: Option<unsafe extern "C" fn(*mut c_void)>,
-    arguments: *mut c_void,
-    size: usize,
     count: cl_uint,
-    memories: *const cl_mem,
-    places: *mut *const c_void,
+    memories: In<cl_mem>,
+    flags: cl_mem_migration_flags,
     waits: cl_uint,
-    events: *const cl_event,
+    events: In<cl_event>,
     event: Out<cl_event>,
 ) -> cl_int {
-    Enqueue { call: "clEnqueueNativeKernel", queue, event }.run_unrecorded(|event| {
-        cl!(
-            vendor(),
-            clEnqueueNativeKernel(queue, function, arguments, size, count, memories, places, waits, events, event)
-        )
-    })
-}
-
-pub fn clEnqueueSVMMemcpy(
-    queue: cl_command_queue,
-    blocks: cl_bool,
-    target: *mut c_void,
-    source: *const c_void,
-    size: usize,
-    waits: cl_uint,
-    events: *const cl_event,
-    event: Out<cl_event>,
-) -> cl_int {
-    Enqueue { call: "clEnqueueSVMMemcpy", queue, event }.run_unrecorded(|event| {
-        cl!(vendor(), clEnqueueSVMMemcpy(queue, blocks, target, source, size, waits, events, event))
-    })
-}
-
-pub fn clEnqueueSVMMemFill(
-    queue: cl_command_queue,
-    target: *mut c_void,
-    pattern: *const c_void,
-    pattern_size: usize,
-    size: usize,
-    waits: cl_uint,
-    events: *const cl_event,
-    event: Out<cl_event>,
-) -> cl_int {
-    Enqueue { call: "clEnqueueSVMMemFill", queue, event }.run_unrecorded(|event| {
-        cl!(vendor(), clEnqueueSVMMemFill(queue, target, pattern, pattern_size, size, waits, events, event))
-    })
-}
-
-/// A program reaches an extension's functions by their addresses, and not through the dispatch table.
-pub fn clGetExtensionFunctionAddressForPlatform(platform: cl_platform_id, name: In<c_char>) -> *mut c_void {
-    let address = cl!(vendor(), clGetExtensionFunctionAddressForPlatform(platform, name.to_c()));
-    let is_followed = platform == vendor().platform && layer().recorder.is_some() && !address.is_null();
-    let hook: clEnqueueCommandBufferKHR_t = entry_point(clEnqueueCommandBufferKHR);
-    let hook = hook.filter(|_| is_followed && name.bytes(None) == Some(b"clEnqueueCommandBufferKHR"));
-    hook.map_or(address, |hook| hook as *mut c_void)
-}
-
-fn clEnqueueCommandBufferKHR(
-    count: cl_uint,
-    queues: *mut cl_command_queue,
-    commands: cl_command_buffer_khr,
-    waits: cl_uint,
-    events: *const cl_event,
-    event: Out<cl_event>,
-) -> cl_int {
-    // The program need not name the queue, but the event tells it.
-    let mut own_event = null_mut();
-    let status = vendor().enqueue_command_buffer(count, queues, commands, (waits, events), &raw mut own_event);
-    if status != CL_SUCCESS {
-        return status;
+    let status = Enqueue::new("clEnqueueMigrateMemObjects", queue, waits, events, event).run_without_effect(|event| {
+        cl!(vendor(), clEnqueueMigrateMemObjects(queue, count, memories.to_c(), flags, waits, events.to_c(), event))
+    });
+    if status == CL_SUCCESS && flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0 {
+        record(|recorder| {
+            for memory in memories.values(count as usize)? {
+                recorder.unsure.extend(recorder.object(memory).map(|(_, object)| object.root));
+            }
+            recorder.finish_before_next(queue);
+            Some(())
+        });
     }
-    let queue = handles(info!(vendor(), clGetEventInfo(own_event, CL_EVENT_COMMAND_QUEUE))).pop().unwrap_or(null_mut());
-    if event.is_null() {
-        cl!(vendor(), clReleaseEvent(own_event));
-    }
-    event.set(own_event);
-    Enqueue { call: "clEnqueueCommandBufferKHR", queue, event }.run_unrecorded(|_| status)
+    status
 }

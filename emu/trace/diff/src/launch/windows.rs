@@ -10,18 +10,18 @@ use wavegrind_ir::Scalar;
 use wavegrind_replay::Stage;
 use wavegrind_trace::{Contents, Step};
 
-/// A window on each output that the kernel may write or that is not as expected, and where its bytes lie on the
-/// referee's machine.
-pub fn open<'a>(
-    stage: &Stage,
-    step: &Step,
-    expected: &'a [Contents],
-    outputs: &[Output],
-) -> Result<(Vec<Window>, Vec<&'a Contents>)> {
-    let mut windows = Vec::new();
-    let mut regions = Vec::<&Contents>::new();
+pub struct Opened<'a> {
+    pub window: Window,
+    /// Where its bytes lie on the referee's machine.
+    pub region: &'a Contents,
+    pub argument: Option<usize>,
+}
+
+/// A window on each output that the kernel may write or that is not as expected.
+pub fn open<'a>(stage: &Stage, step: &Step, expected: &'a [Contents], outputs: &[Output]) -> Result<Vec<Opened<'a>>> {
+    let mut opened = Vec::<Opened>::new();
     if outputs.iter().zip(expected).all(|(output, expected)| output.after.bytes == expected.bytes) {
-        return Ok((windows, regions));
+        return Ok(opened);
     }
     let launch = launch_of(step)?;
     let (program, kernel) = stage.machine.kernel(launch.program, &launch.kernel)?;
@@ -33,13 +33,14 @@ pub fn open<'a>(
     let mut pairs = Vec::from_iter(outputs.iter().zip(expected));
     pairs.sort_by_key(|(output, _)| !is_written(output));
     for (output @ Output { touch, after, .. }, expected) in pairs {
-        let is_repeated = regions.iter().any(|known| (known.root, &known.range) == (expected.root, &expected.range));
+        let is_repeated =
+            opened.iter().any(|known| (known.region.root, &known.region.range) == (expected.root, &expected.range));
         if is_repeated || !is_written(output) && after.bytes == expected.bytes {
             continue;
         }
         let param = touch.argument.and_then(|number| module.kernels[kernel].params.get(number));
         let typed = param.map_or(Elements::Raw(Scalar::UChar), |own| Elements::behind(&own.ty, module.target));
-        windows.push(Window {
+        let window = Window {
             name: param.map_or(format!("buffer {}", touch.memory.0), |param| param.name.clone()),
             base: after.range.start,
             start: 0,
@@ -48,10 +49,10 @@ pub fn open<'a>(
             expected: expected.bytes.clone(),
             undefined: free_bits(stage, step, expected, output)?,
             actual: after.bytes.clone(),
-        });
-        regions.push(expected);
+        };
+        opened.push(Opened { window, region: expected, argument: touch.argument });
     }
-    Ok((windows, regions))
+    Ok(opened)
 }
 
 /// The bits that a device may leave as it likes. They are the undefined ones, but a byte that no work-item stores

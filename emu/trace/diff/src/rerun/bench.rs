@@ -1,14 +1,15 @@
 //! The two kinds of device that commands can be run again on.
 
+use super::beacon::{Beacon, Phase};
 use crate::{Error, Result, Target};
 use opencl_sys::*;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use wavegrind_command::{Command, Launch, MemoryId, Work};
+use wavegrind_command::{Command, Grid, Launch, MemoryId, Recipe, Work};
 use wavegrind_findings::{Checks, Kind};
-use wavegrind_machine::limits::{self, LimitError};
+use wavegrind_machine::limits::{self, LimitError, Request};
 use wavegrind_machine::{Host, Machine, Profile};
-use wavegrind_passthrough::{Executor, Failure};
+use wavegrind_passthrough::{Binary, Executor, Failure};
 use wavegrind_session::Config;
 use wavegrind_trace::{Device, Process, Step, host_rect};
 
@@ -24,22 +25,23 @@ pub struct Executed {
 pub enum Bench<'a> {
     /// `stdout` reads what this process writes to its standard output.
     Real {
-        executor: Executor,
+        executor: Box<Executor>,
         stdout: &'a File,
+        beacon: &'a Beacon,
     },
     Emulated(Box<Machine>),
 }
 
 impl<'a> Bench<'a> {
     /// For one recorded process. Also returns the record of the new one.
-    pub fn open(target: &Target, recorded: &Process, stdout: &'a File) -> Result<(Self, Process)> {
+    pub fn open(target: &Target, recorded: &Process, stdout: &'a File, beacon: &'a Beacon) -> Result<(Self, Process)> {
         let count = recorded.devices.len();
         match target {
             Target::Real(name) => {
-                let device = wavegrind_passthrough::find(name)?;
-                let executor =
-                    Executor::new(&device).map_err(|error| Error::Request(format!("cannot open {device}: {error}")))?;
-                Ok((Self::Real { executor, stdout }, Process::current(vec![device.record; count])))
+                let device = beacon.during(Phase::Preparing, || wavegrind_passthrough::find(name))?;
+                let executor = beacon.during(Phase::Preparing, || Executor::new(&device).map(Box::new));
+                let executor = executor.map_err(|error| Error::Request(format!("cannot open {device}: {error}")))?;
+                Ok((Self::Real { executor, stdout, beacon }, Process::current(vec![device.record; count])))
             }
             Target::Emulated { profiles, quirks, .. } => {
                 let cards = Vec::from_iter(profiles.iter().cycle().take(count).cloned());
@@ -72,11 +74,51 @@ impl<'a> Bench<'a> {
         }
     }
 
+    /// Why a command cannot be run here.
+    pub fn obstacle(&self, step: &Step) -> Option<&'static str> {
+        let has_no_source = matches!(&step.command, Command::Build { recipe, .. } if recipe.sources.is_empty());
+        match self {
+            Self::Real { executor, .. } if !has_no_source || Binary::of(step).is_some() => {
+                executor.obstacle(&step.command)
+            }
+            _ => has_no_source.then_some("the program has no source"),
+        }
+    }
+
+    /// Where a real device has put an SVM block. An emulated one takes the recorded address.
+    pub fn svm_address(&self, memory: MemoryId) -> Option<u64> {
+        if let Self::Real { executor, .. } = self { executor.svm_address(memory) } else { None }
+    }
+
+    /// As [`Executor::macros_note`].
+    pub fn macros_note(&mut self, recipe: &Recipe) -> Option<(String, String)> {
+        let Self::Real { executor, beacon, .. } = self else { return None };
+        beacon.during(Phase::Preparing, || executor.macros_note(recipe))
+    }
+
+    /// The grid that this device gives a launch which leaves the local size to it.
+    pub fn own_grid(&self, command: &Command) -> Option<Grid> {
+        let Command::Run { device, work: Work::Launch(launch), .. } = command else { return None };
+        match self {
+            Self::Real { executor, beacon, .. } => {
+                Some(Grid { local: beacon.during(Phase::Preparing, || executor.choose_local(launch))?, ..launch.grid })
+            }
+            Self::Emulated(machine) => {
+                let (program, kernel) = machine.kernel(launch.program, &launch.kernel).ok()?;
+                let request = Request { local: None, ..launch.grid.into() };
+                limits::grid(machine.profile(*device).ok()?, &program.module().kernels[kernel], request).ok()
+            }
+        }
+    }
+
     /// As [`Executor::execute`].
     pub fn execute(&mut self, step: &Step, host: &mut [u8]) -> Done<Executed> {
         let machine = match self {
-            Self::Real { executor, stdout } => {
-                let times = executor.execute(&step.command, host)?;
+            Self::Real { executor, stdout, beacon } => {
+                let times = beacon.during(Phase::Running, || match (&step.command, Binary::of(step)) {
+                    (&Command::Build { program, .. }, Some(binary)) => executor.load(program, &binary).map(|()| None),
+                    (command, _) => executor.execute(command, host),
+                })?;
                 let mut printed = Vec::new();
                 let is_read = step.launch().is_some() && stdout.read_to_end(&mut printed).is_ok();
                 return Ok(Executed { times, printed: is_read.then_some(printed) });
@@ -106,7 +148,9 @@ impl<'a> Bench<'a> {
 
     pub fn read(&self, memory: MemoryId, offset: usize, into: &mut [u8]) -> Done<()> {
         match self {
-            Self::Real { executor, .. } => executor.read(memory, offset, into),
+            Self::Real { executor, beacon, .. } => {
+                beacon.during(Phase::Running, || executor.read(memory, offset, into))
+            }
             Self::Emulated(machine) => {
                 machine.region(memory).map(|own| own.storage.read(own.offset + offset, into)).map_err(failure)
             }
@@ -115,7 +159,9 @@ impl<'a> Bench<'a> {
 
     pub fn write(&self, memory: MemoryId, offset: usize, bytes: &[u8]) -> Done<()> {
         match self {
-            Self::Real { executor, .. } => executor.write(memory, offset, bytes),
+            Self::Real { executor, beacon, .. } => {
+                beacon.during(Phase::Preparing, || executor.write(memory, offset, bytes))
+            }
             Self::Emulated(machine) => {
                 machine.region(memory).map(|own| own.storage.write(own.offset + offset, bytes)).map_err(failure)
             }

@@ -1,0 +1,72 @@
+//! Getting through a whole application: filters, suppressions, crashes, and launches with findings.
+
+use super::{Kernels, assert_incomplete, assert_launch, assert_launch_with_finding, assert_verdicts, verdicts};
+use crate::support::{Outcome, Sandbox};
+
+fn diff(kernels: &Kernels, options: &[&str], names: &str) -> Outcome {
+    kernels.wavegrind("-DFAULTY", &[&["diff", "--against", "pocl"], options].concat(), names)
+}
+
+#[test]
+fn the_commands_after_a_crash_are_compared() {
+    let outcome = diff(&Kernels::new("application"), &[], "crashes wrong right");
+    let outcome = assert_verdicts(outcome, &[["clEnqueueNDRangeKernel", "device-fault"]; 2]);
+    outcome.says("the driver crashed, with SIGSEGV").says("out[700]  expected 0, got 1");
+}
+
+#[test]
+fn a_filter_leaves_launches_and_their_findings_out() {
+    let kernels = Kernels::new("application");
+    let all = "crashes wrong right races_aside";
+    for filter in [["--kernel", "ri*"], ["--except-kernel", "crashes,wrong,races_*"]] {
+        assert_verdicts(diff(&kernels, &filter, all), &[]).says("3 left out by the kernel filter");
+    }
+    assert_launch(diff(&kernels, &["--kernel", "wrong"], all), "device-fault");
+    assert_incomplete(diff(&kernels, &["--kernel", "rihgt"], all), "matches no kernel that ran");
+}
+
+#[test]
+fn the_targets_build_options_reach_only_the_target() {
+    let kernels = Kernels::new("application");
+    assert_verdicts(diff(&kernels, &["--target-options", "-cl-opt-disable"], "right"), &[]);
+    assert_launch(diff(&kernels, &["--target-options", "-DSCALE=2"], "right"), "changed").says("build options change");
+}
+
+#[test]
+fn a_finding_excuses_only_the_results_that_it_can_change() {
+    let kernels = Kernels::new("application");
+    assert_launch_with_finding(diff(&kernels, &[], "races_aside"), "device-fault")
+        .says("none of the launch's findings");
+    assert_launch_with_finding(diff(&kernels, &[], "races_on_the_way"), "program-fault");
+
+    kernels
+        .0
+        .write("known.toml", "version = 1\n[[suppress]]\nkind = 'data-race'\n[[suppress]]\nkind = 'wave-dependence'");
+    let suppressed = ["--suppressions", "known.toml"];
+    assert_launch(diff(&kernels, &suppressed, "races_aside"), "device-fault");
+    let outcome = assert_verdicts(diff(&kernels, &suppressed, "races_on_the_way"), &[]).says("1 suppressed");
+    assert_eq!(outcome.report["suppressed"][0]["kernel"], "races_on_the_way");
+}
+
+/// Records a launch of 32 groups, each of which waits for all.
+fn record_grid_barrier(sandbox: &Sandbox) {
+    let source = "kernel void k(global int *n) { atomic_inc(n); while (atomic_or(n, 0) < get_num_groups(0)) {} }";
+    sandbox.write("k.cl", source);
+    sandbox.write("k.toml", "version = 1\nsource = 'k.cl'\nglobal = 32\nlocal = 1\n[args]\nn = { values = [0] }");
+    sandbox.wavegrind(&["launch", "--trace", "t", "k.toml"]).exits(0);
+}
+
+#[test]
+fn groups_that_the_target_cannot_hold_at_once_are_not_its_fault() {
+    let sandbox = Sandbox::new();
+    record_grid_barrier(&sandbox);
+    let diff = |options: &[&str]| {
+        let arguments = [&["--against", "pocl", "t"], options].concat();
+        super::reported_with(&sandbox, &[("POCL_MAX_PTHREAD_COUNT", "1")], "diff", &arguments)
+    };
+    assert_launch(diff(&[]), "program-fault").says("it was not run").says("hang");
+
+    // On a busy machine the limit may end the build instead.
+    let sent = diff(&["--risky", "--timeout", "2"]).says("the driver hung").exits(1);
+    assert!(verdicts(&sent).iter().all(|[_, verdict]| *verdict != "device-fault"), "{}", sent.stderr);
+}

@@ -1,0 +1,1 @@
+kernel void add_one(global int *sum) { *sum += 1; }
