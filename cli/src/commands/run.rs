@@ -126,6 +126,9 @@ pub fn check(
         .context("cannot set up the checks of heap blocks")?;
     if config.passthrough.is_none() {
         wavegrind_loader::provide(&mut command, collector.folder.path()).context("cannot set up an OpenCL loader")?;
+    } else if config.trace.is_some() {
+        // On AMD's drivers it would load binaries from earlier runs, and the trace would lack their source.
+        command.env("PYOPENCL_NO_CACHE", "1");
     }
     match output {
         Output::Untouched => &mut command,

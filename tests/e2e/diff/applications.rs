@@ -1,7 +1,7 @@
 //! Getting through a whole application: filters, suppressions, crashes, and launches with findings.
 
 use super::{Kernels, assert_incomplete, assert_launch, assert_launch_with_finding, assert_verdicts, verdicts};
-use crate::support::{Outcome, Sandbox};
+use crate::support::{Outcome, Sandbox, repository};
 
 fn diff(kernels: &Kernels, options: &[&str], names: &str) -> Outcome {
     kernels.wavegrind("-DFAULTY", &[&["diff", "--against", "pocl"], options].concat(), names)
@@ -48,11 +48,11 @@ fn a_finding_excuses_only_the_results_that_it_can_change() {
     assert_eq!(outcome.report["suppressed"][0]["kernel"], "races_on_the_way");
 }
 
-/// Records a launch of 32 groups, each of which waits for all.
+/// Records a launch of 100 groups, each of which waits for all.
 fn record_grid_barrier(sandbox: &Sandbox) {
     let source = "kernel void k(global int *n) { atomic_inc(n); while (atomic_or(n, 0) < get_num_groups(0)) {} }";
     sandbox.write("k.cl", source);
-    sandbox.write("k.toml", "version = 1\nsource = 'k.cl'\nglobal = 32\nlocal = 1\n[args]\nn = { values = [0] }");
+    sandbox.write("k.toml", "version = 1\nsource = 'k.cl'\nglobal = 100\nlocal = 1\n[args]\nn = { values = [0] }");
     sandbox.wavegrind(&["launch", "--trace", "t", "k.toml"]).exits(0);
 }
 
@@ -65,6 +65,10 @@ fn groups_that_the_target_cannot_hold_at_once_are_not_its_fault() {
         super::reported_with(&sandbox, &[("POCL_MAX_PTHREAD_COUNT", "1")], "diff", &arguments)
     };
     assert_launch(diff(&[]), "program-fault").says("it was not run").says("hang");
+
+    let profile = std::fs::read_to_string(repository("emu/device/machine/profiles/gfx906.toml")).unwrap();
+    sandbox.write("small.toml", profile.replace("units = 60", "units = 1"));
+    assert_launch(sandbox.reported("diff", &["--against", "emu:small.toml", "t"]), "program-fault").says("hang");
 
     // On a busy machine the limit may end the build instead.
     let sent = diff(&["--risky", "--timeout", "2"]).says("the driver hung").exits(1);

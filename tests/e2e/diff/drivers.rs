@@ -37,6 +37,7 @@ fn the_emulator_takes_the_targets_own_profile() {
     driver.sandbox.run(&["--device", "gfx906", "--trace", "t"], &[&driver.program, "wavefronts"]).passes();
     let outcome = driver.wavegrind("gfx1100", "diff", &["--against", "portable", "t"]);
     assert_launch(outcome, "implementation-defined").says("the device's own macros");
+    assert_incomplete(driver.sandbox.reported("diff", &["--against", "pocl", "t"]), "may leave a kernel out");
 }
 
 #[test]

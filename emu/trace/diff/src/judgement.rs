@@ -9,7 +9,10 @@ use crate::state::Output;
 use crate::window::mismatches;
 use crate::{Difference, Error, Result, Verdict, status, transfer};
 use wavegrind_command::Work;
+use wavegrind_findings::{Cause, Finding, Kind};
 use wavegrind_trace::{Contents, Step};
+
+const LONE_HANG: &str = "it does not end on this card; the launch has a hang finding";
 
 pub enum Judgement {
     Compared(Box<Outcome>),
@@ -54,6 +57,12 @@ pub fn judge(left: &mut Run, a: &Step, right: &mut Run, b: &Step) -> Result<Judg
         _ if let Some(message) = noted(note::CRASHED) => right.blame(left.failure(a, message)?, b),
         _ if let Some(message) = noted(note::HUNG) => right.blame(left.hang(a, message)?, b),
         _ if let Some(message) = noted(note::STRAY) => right.blame(Difference::new(Verdict::DeviceFault, message), b),
+        (0, 0) if let Some(hang) = lone_deadlock(a, b) => {
+            left.blame(left.referee.blame_finding(hang, LONE_HANG.into()), a)
+        }
+        (0, 0) if let Some(hang) = lone_deadlock(b, a) => {
+            right.blame(left.referee.blame_finding(hang, LONE_HANG.into()), b)
+        }
         (0, 0) => {
             return match results(left, a, right, b) {
                 Err(Error::Emulator(cause)) => {
@@ -83,6 +92,13 @@ pub fn judge(left: &mut Run, a: &Step, right: &mut Run, b: &Step) -> Result<Judg
     let gap = difference.verdict.passes().then(|| format!("the target refused a call to {}", a.call));
     let drift = Some(Drift { needs: Reach::Nowhere, spreads: Reach::Host });
     Ok(Judgement::Compared(Box::new(Outcome { difference: Some(difference), drift, gap })))
+}
+
+/// The finding of a launch that an emulated card could not schedule, and the other run's device could.
+fn lone_deadlock<'a>(step: &'a Step, other: &Step) -> Option<&'a Finding> {
+    let is_deadlock =
+        |own: &&Finding| own.kind == Kind::Hang && own.cause.is_some_and(|cause| cause != Cause::LoopBudget);
+    step.findings.iter().find(is_deadlock).filter(|_| other.findings.iter().all(|own| own.kind != Kind::Hang))
 }
 
 /// Whether two runs have the same bytes, but for the bits that `ignored` gives at a position.

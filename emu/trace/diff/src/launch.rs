@@ -213,6 +213,11 @@ impl Referee {
         Ok(self.explained_by(findings.iter().filter(|finding| explains(finding)), message))
     }
 
+    /// Blames a difference on the findings of an expectation, if it has any that explain one.
+    pub fn blame_findings(&self, expectation: &Expectation) -> Option<Difference> {
+        self.explained_by(expectation.findings.iter().filter(|finding| explains(finding)), "its results differ")
+    }
+
     fn explained_by<'a>(&self, findings: impl Iterator<Item = &'a Finding>, message: &str) -> Option<Difference> {
         let mut causes = Vec::from_iter(findings.cloned());
         causes.sort_by_key(|finding| !HAZARDS.contains(&finding.kind));

@@ -96,10 +96,8 @@ pub fn judge(left: Launched, right: Launched) -> Result<Outcome> {
     let mut first_opinion = None;
     if same.arguments && inputs_agree(|a, _, at| a.before.undefined[at]) {
         let difference = left.run.referee.judge(&expectation, theirs, their_traits)?;
-        let is_final = |own: &Difference| {
-            let are_emulated = left.run.is_emulated() && right.run.is_emulated();
-            own.verdict.passes() || same.is_whole() && (are_emulated || own.verdict == Verdict::ProgramFault)
-        };
+        let is_final =
+            |own: &Difference| own.verdict.passes() || same.is_whole() && own.verdict == Verdict::ProgramFault;
         if difference.as_ref().is_none_or(is_final) {
             difference.into_iter().for_each(|own| outcome.add(right.run.blame(own, right.step)));
             return Ok(Outcome { drift: drift(Reach::Nowhere), ..outcome });
@@ -107,17 +105,22 @@ pub fn judge(left: Launched, right: Launched) -> Result<Outcome> {
         first_opinion = difference;
     }
 
-    // A real device is held only to its own profile, macros and options.
+    // A real device is held only to its own profile, macros and options. Any device may show a finding that the
+    // first run's does not, as when it cannot hold groups that wait for each other.
     let own_expectation = right.run.referee.expect(&right.run.state, theirs)?;
-    let expects_the_same = own_expectation.has_results_of(&expectation);
-    let difference = match first_opinion.take_if(|_| same.is_whole() && own_expectation.is_like(&expectation)) {
+    let by_own_finding = right.run.referee.blame_findings(&own_expectation);
+    let are_emulated = left.run.is_emulated() && right.run.is_emulated();
+    let stands = are_emulated && by_own_finding.is_none() || own_expectation.is_like(&expectation);
+    let difference = match first_opinion.take_if(|_| same.is_whole() && stands) {
         Some(known) => Some(known),
         None => right.run.referee.judge(&own_expectation, theirs, their_traits)?,
     };
+    let expects_the_same = own_expectation.has_results_of(&expectation);
     let is_accounted_for = needs == Reach::Nowhere && first_opinion.is_some() && !expects_the_same;
     if !results_agree && (is_accounted_for || !same.source) {
-        let places = first_opinion.map(|own| own.places).unwrap_or_default();
-        outcome.add(right.run.blame(Difference { places, ..same.cause() }, right.step));
+        let (places, source) = first_opinion.map(|own| (own.places, own.source)).unwrap_or_default();
+        let cause = by_own_finding.filter(|_| same.source).unwrap_or_else(|| same.cause());
+        outcome.add(right.run.blame(Difference { places, source, ..cause }, right.step));
     }
     difference.into_iter().for_each(|own| outcome.add(right.run.blame(own, right.step)));
     Ok(Outcome { drift: drift(needs), ..outcome })

@@ -21,9 +21,9 @@ pub fn of(device: &Device) -> Option<Profile> {
     let target_id = device.name.trim().to_lowercase();
     let processor = target_id.split(':').next()?;
     let Some(number) = processor_number(processor) else {
-        return Profile::built_in().find(|card| card.id == processor);
+        return Profile::cards().find(|card| card.id == processor);
     };
-    let numbered = Profile::built_in().filter_map(|card| Some((processor_number(&card.id)?, card)));
+    let numbered = Profile::cards().filter_map(|card| Some((processor_number(&card.id)?, card)));
     let distance = |own: u32| (generation(own).abs_diff(generation(number)), own.abs_diff(number));
     let (relative_number, relative) = numbered.min_by_key(|&(own, _)| distance(own))?;
 

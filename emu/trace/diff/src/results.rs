@@ -135,6 +135,7 @@ fn judge(
         let writer = reading.writer.as_ref().map(|own| format!("`{}`, in command {}", own.kernel, own.index));
         difference.notes.extend(writer.map(|writer| format!("the {run} run's last kernel to write there is {writer}")));
     }
+    difference.notes.extend((a.sent != b.sent).then(|| "by then the host has also uploaded other data".into()));
     difference.places.extend((!wrong.is_empty()).then(|| window.place(&wrong)));
     Ok(Some(difference))
 }

@@ -10,7 +10,7 @@ macro_rules! named {
 }
 
 /// The errors that a correct driver may return where another does not.
-const ALLOWED: [(i32, &str, &str); 18] = named! {
+const ALLOWED: [(i32, &str, &str); 23] = named! {
     CL_MEM_OBJECT_ALLOCATION_FAILURE: "devices differ in how much memory they have",
     CL_OUT_OF_RESOURCES: "devices differ in how many registers and how much local memory they have",
     CL_OUT_OF_HOST_MEMORY: "drivers differ in how much memory they need",
@@ -25,6 +25,11 @@ const ALLOWED: [(i32, &str, &str); 18] = named! {
     CL_BUILD_PROGRAM_FAILURE: "compilers differ in their extensions and in what they let pass",
     CL_COMPILE_PROGRAM_FAILURE: "compilers differ in their extensions and in what they let pass",
     CL_LINK_PROGRAM_FAILURE: "compilers differ in their extensions and in what they let pass",
+    CL_INVALID_KERNEL_NAME: "a compiler's own macros may leave a kernel out",
+    CL_INVALID_KERNEL_ARGS: "a compiler's own macros may give a kernel other parameters",
+    CL_INVALID_ARG_INDEX: "a compiler's own macros may give a kernel other parameters",
+    CL_INVALID_IMAGE_DESCRIPTOR: "devices differ in the images that they make from buffers",
+    CL_INVALID_OPERATION: "devices differ in their optional features, such as images",
     CL_INVALID_COMPILER_OPTIONS: "compilers differ in their options",
     CL_INVALID_GLOBAL_WORK_SIZE: "devices differ in their largest launches",
     CL_COMPILER_NOT_AVAILABLE: "a device need not have a compiler",

@@ -3,7 +3,7 @@
 use super::recorder::Recorder;
 use super::recording::Recording;
 use super::{layer, record, recording, vendor};
-use crate::api::{Coded, handles};
+use crate::api::{Coded, handles, words};
 use crate::images;
 use opencl_sys::*;
 use std::ffi::c_void;
@@ -150,7 +150,10 @@ impl Recorder {
     ) -> Option<Step> {
         let layout = images::layout(format, &shape)?;
         if !shape.buffer.is_null() {
-            let row_pitch = shape.image_row_pitch.max(layout.row_pitch);
+            // For a pitch of 0, ROCm pads the rows to its alignment.
+            let pitch = words(info!(self.api, clGetImageInfo(handle, CL_IMAGE_ROW_PITCH))).pop();
+            let pitch = pitch.filter(|_| layout.dimensions() > 1).unwrap_or(shape.image_row_pitch);
+            let row_pitch = pitch.max(layout.row_pitch);
             let layout = ImageLayout { row_pitch, slice_pitch: row_pitch * layout.size[1], ..layout };
             return self.view(handle, self.object(shape.buffer)?.0, 0..layout.bytes(), Some(layout));
         }

@@ -31,7 +31,7 @@ impl Referee {
     ) -> Result<Option<Difference>> {
         let findings = &expectation.findings;
         let errors = Vec::from_iter(findings.iter().filter(|finding| explains(finding)));
-        let by_error = self.explained_by(errors.iter().copied(), "its results differ");
+        let by_error = self.blame_findings(expectation);
         let by_warning =
             self.explained_by(findings.iter().filter(|own| may_be_loose_hand_over(own)), "its results differ");
         let kernel = launch_of(&self.trace.step(self.position)?)?.kernel.clone();

@@ -6,7 +6,7 @@ use opencl_sys::*;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use wavegrind_command::{Command, Grid, Launch, MemoryId, Recipe, Work};
-use wavegrind_findings::{Checks, Kind};
+use wavegrind_findings::{Checks, Finding, Kind};
 use wavegrind_machine::limits::{self, LimitError, Request};
 use wavegrind_machine::{Host, Machine, Profile};
 use wavegrind_passthrough::{Binary, Executor, Failure};
@@ -20,6 +20,8 @@ pub struct Executed {
     pub times: Option<[u64; 4]>,
     /// For a launch, unless the output could not be read.
     pub printed: Option<Vec<u8>>,
+    /// An emulated device looks for hangs.
+    pub findings: Vec<Finding>,
 }
 
 pub enum Bench<'a> {
@@ -121,7 +123,7 @@ impl<'a> Bench<'a> {
                 })?;
                 let mut printed = Vec::new();
                 let is_read = step.launch().is_some() && stdout.read_to_end(&mut printed).is_ok();
-                return Ok(Executed { times, printed: is_read.then_some(printed) });
+                return Ok(Executed { times, printed: is_read.then_some(printed), findings: Vec::new() });
             }
             Self::Emulated(machine) => machine,
         };
@@ -143,7 +145,7 @@ impl<'a> Bench<'a> {
         }
         let pieces =
             step.launch().and_then(|_| outcome.printed.pieces().collect::<std::result::Result<Vec<_>, _>>().ok());
-        Ok(Executed { times: None, printed: pieces.map(|pieces| pieces.concat()) })
+        Ok(Executed { times: None, printed: pieces.map(|pieces| pieces.concat()), findings: outcome.findings })
     }
 
     pub fn read(&self, memory: MemoryId, offset: usize, into: &mut [u8]) -> Done<()> {

@@ -16,7 +16,7 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 use wavegrind_command::{Command, MemoryId, ProgramId, Recipe, Work};
-use wavegrind_findings::Finding;
+use wavegrind_findings::{Finding, Kind};
 use wavegrind_front::{OptionError, Options};
 use wavegrind_passthrough::Failure;
 use wavegrind_trace::{Objects, Step, Trace, Writer, now};
@@ -299,7 +299,7 @@ impl<'a> Worker<'a> {
             executed = self.bench.execute(&given, host.given());
         }
         step.time = start..now();
-        let Executed { times, printed } = match executed {
+        let Executed { times, printed, findings } = match executed {
             Ok(executed) => executed,
             Err(failure) if matches!(&given.command, Command::Build { recipe, .. } if recipe.sources.is_empty()) => {
                 // Only the driver that made a binary need load it.
@@ -308,6 +308,7 @@ impl<'a> Worker<'a> {
             Err(failure) => return Ok(Err(Setback::Failed(failure))),
         };
         step.device_times = times;
+        step.findings.extend(findings.into_iter().filter(|finding| finding.kind == Kind::Hang));
         step.printed = self.writer.store(printed.as_deref().unwrap_or_default());
         step.notes.extend(printed.map(|_| (note::PRINTED.into(), String::new())));
         self.note_made(step)?;

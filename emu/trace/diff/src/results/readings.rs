@@ -2,8 +2,9 @@
 
 use crate::run::Run;
 use crate::{KernelFilter, Result};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use wavegrind_command::{Command, DeviceId, MemoryId, ProgramId, Recipe, Rect, Residence, Work};
 use wavegrind_trace::{Object, Objects, Step, Trace};
@@ -31,6 +32,8 @@ pub struct Reading {
     pub writer: Option<LastWriter>,
     /// Whether no launch that the kernel filter lets through has had the allocation.
     pub is_left_out: bool,
+    /// A hash of all that the host has uploaded before it.
+    pub sent: u64,
 }
 
 impl Reading {
@@ -88,6 +91,7 @@ struct History {
 pub struct Readings {
     list: Vec<Reading>,
     pub reads_anything: bool,
+    sent: u64,
     objects: Objects,
     recipes: FxHashMap<ProgramId, Arc<Recipe>>,
     /// For the allocations that launches have had.
@@ -101,6 +105,9 @@ impl Readings {
         for index in trace.lineage(process, 0..usize::MAX) {
             let step = trace.step(index)?;
             if step.status == 0 {
+                if let Some(data) = step.host_before.as_ref().filter(|_| step.host_after.is_none()) {
+                    readings.sent = FxBuildHasher.hash_one((readings.sent, trace.bytes(data)?));
+                }
                 readings.follow(index, &step, filter)?;
             }
             last = index;
@@ -173,10 +180,11 @@ impl Readings {
         let object = self.objects.get(memory)?;
         let History { writer, is_selected } = self.histories.get(&object.root).cloned().unwrap_or_default();
         self.reads_anything |= rect.is_some();
+        let sent = self.sent;
         let is_final = rect.is_none();
         let is_left_out = filter.is_set() && !is_selected;
         let rect = rect.or(Rect::linear(0, object.size).ok());
-        self.list.extend(rect.map(|rect| Reading { index, object, rect, is_final, writer, is_left_out }));
+        self.list.extend(rect.map(|rect| Reading { index, object, rect, is_final, writer, is_left_out, sent }));
         Ok(())
     }
 }
