@@ -1,6 +1,7 @@
 //! wavegrind lives in someone else's process. This crate keeps its threads and the program's apart.
 //!
 //! - [`Thread`] starts each of our threads. They take none of the program's signals.
+//! - A [`Team`] shares one piece of work among some of them.
 //! - [`as_driver`] runs our code on one of the program's threads, and leaves no trace in that thread's state.
 //! - [`callback`] runs the program's code on whichever thread, in the state that the program expects.
 
@@ -13,6 +14,7 @@ mod sanitizer;
 mod signals;
 mod spawn;
 mod stack;
+mod team;
 mod thread_state;
 
 pub use boundary::{as_driver, callback};
@@ -24,3 +26,4 @@ pub use sanitizer::program_function;
 pub use signals::{with_write_signals, without_write_signals};
 pub use spawn::Thread;
 pub use stack::this_stack;
+pub use team::{Team, WAKING, cores};

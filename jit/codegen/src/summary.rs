@@ -116,10 +116,14 @@ impl Summary {
         for chunk in 0..CHUNKS {
             let given = index.as_chunks().0[chunk];
             let active = (mask >> (chunk * CHUNK)) as u16;
-            let lanes = C::new(given).blend(active, filler);
+            if active == 0 {
+                self.lanes.as_chunks_mut().0[chunk] = filler.lanes();
+                continue;
+            }
+            let lanes = if active == u16::MAX { C::new(given) } else { C::new(given).blend(active, filler) };
             self.lanes.as_chunks_mut().0[chunk] = lanes.lanes();
             (min, max, spacing) = (min.min(lanes), max.max(lanes), spacing.or(lanes.sub(filler)));
-            used |= u8::from(active != 0) << chunk;
+            used |= 1 << chunk;
             regular |= u8::from(lanes.equal(ramp.add(C::splat(given[0]))) == u16::MAX) << chunk;
         }
         (self.base, self.scattered) = (0, false);

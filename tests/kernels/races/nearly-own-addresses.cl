@@ -198,3 +198,73 @@ kernel void carries(global int *out, global int *a, global long *far, ulong addr
     a[i] = 1; // error: data-race
     out[i] = ((global int *)address)[far[0] + i + 1];
 }
+
+/* launch
+kernel = "corner"
+global = [48, 48]
+local = [16, 8]
+args.a = { count = 2304, fill = 3 }
+args.n = 48
+args.k = 21
+*/
+kernel void corner(global int *a, int n, int k) {
+    int i = get_global_id(1), j = get_global_id(0);
+    if (i > k && j > k)
+        a[i * n + j] -= a[i * n + k] * a[k * n + j];
+}
+
+/* launch
+kernel = "corner_with_its_column"
+global = [48, 48]
+local = [16, 8]
+args.a = { count = 2304, fill = 3 }
+args.n = 48
+args.k = 21
+*/
+kernel void corner_with_its_column(global int *a, int n, int k) {
+    int i = get_global_id(1), j = get_global_id(0);
+    if (i > k && j >= k)
+        a[i * n + j] -= a[i * n + k] * a[k * n + j]; // error: data-race
+}
+
+/* launch
+kernel = "corner_with_its_row"
+global = [48, 48]
+local = [16, 8]
+args.a = { count = 2304, fill = 3 }
+args.n = 48
+args.k = 21
+*/
+kernel void corner_with_its_row(global int *a, int n, int k) {
+    int i = get_global_id(1), j = get_global_id(0);
+    if (i >= k && j > k)
+        a[i * n + j] -= a[i * n + k] * a[k * n + j]; // error: data-race
+}
+
+/* launch
+kernel = "other_corner"
+global = [48, 48]
+local = [16, 8]
+args.a = { count = 2304, fill = 3 }
+args.n = 48
+args.k = 21
+*/
+kernel void other_corner(global int *a, int n, int k) {
+    int i = get_global_id(1), j = get_global_id(0);
+    if (i < k && j < k)
+        a[i * n + j] -= a[i * n + k] * a[k * n + j];
+}
+
+/* launch
+kernel = "other_corner_with_its_column"
+global = [48, 48]
+local = [16, 8]
+args.a = { count = 2304, fill = 3 }
+args.n = 48
+args.k = 21
+*/
+kernel void other_corner_with_its_column(global int *a, int n, int k) {
+    int i = get_global_id(1), j = get_global_id(0);
+    if (i < k && j <= k)
+        a[i * n + j] -= a[i * n + k] * a[k * n + j]; // error: data-race
+}

@@ -1,8 +1,9 @@
 //! The threads that run commands and callbacks.
 //!
 //! Each device has a queue of tasks that are ready, and runs one at a time. The queue's worker is not woken for each
-//! task, as a channel's receiver would be: while the queue is in use it looks in by itself. So a thread that enqueues a
-//! little and then blocks finds the queue idle, and runs the tasks with no system call at all.
+//! task, as a channel's receiver would be: while the queue is in use it looks in by itself, and it starts once the
+//! program has paused or flushed. So a thread that enqueues and then blocks finds the queue idle, and runs the tasks with
+//! no system call at all. Launches that are waited for also need less watching by the host's checks.
 //!
 //! Under a schedule other than the reference, all devices share the first queue, which is ordered by [`batches`].
 //!
@@ -18,7 +19,7 @@ use batches::Batches;
 use crossbeam::queue::SegQueue;
 use crossbeam::sync::{Parker, Unparker};
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use wavegrind_command::DeviceId;
@@ -27,6 +28,8 @@ use wavegrind_threads::{Thread, callback, program_threads};
 
 /// How long a task can wait for a worker that nobody wakes.
 const DOZE: Duration = Duration::from_millis(1);
+/// For this many dozes a worker leaves its tasks alone, while the program goes on enqueueing.
+const PATIENT_DOZES: u32 = 25;
 /// After this many dozes with nothing to do, a worker sleeps until it is woken.
 const DOZES: u32 = 50;
 /// How often a worker that sleeps makes sure that the program is still there.
@@ -46,12 +49,32 @@ struct Worker {
     is_asleep: bool,
 }
 
+/// What a worker has seen of the program, while it has left its tasks alone.
+#[derive(Default)]
+struct Patience {
+    enqueued: u64,
+    dozes: u32,
+}
+
+impl Patience {
+    /// It is asked once a doze, with how many commands have been enqueued.
+    fn runs_out(&mut self, enqueued: u64) -> bool {
+        let has_paused = std::mem::replace(&mut self.enqueued, enqueued) == enqueued;
+        self.dozes = if has_paused { 0 } else { (self.dozes + 1) % PATIENT_DOZES };
+        self.dozes == 0
+    }
+}
+
 #[derive(Default)]
 struct TaskQueue {
     ready: SegQueue<Task>,
     batches: Batches,
     /// Whether some thread is running one of its tasks.
     is_busy: bool,
+    /// Whether the program has asked for its tasks to start, since it was last idle.
+    is_flushed: bool,
+    /// How many blocked threads are ready to run its tasks. The worker gives way to them.
+    volunteers: usize,
     /// `None` until one is needed.
     worker: Option<Worker>,
 }
@@ -90,6 +113,8 @@ pub struct Scheduler {
     schedule: Schedule,
     /// Whether the program can see commands progress without calling us.
     is_watched: AtomicBool,
+    /// How many commands have been enqueued.
+    enqueued: AtomicU64,
 }
 
 type Guard = MutexGuard<'static, State>;
@@ -102,7 +127,14 @@ impl Scheduler {
     pub fn new(devices: usize, schedule: Schedule) -> Self {
         let queues = (0..=devices).map(|_| TaskQueue::default()).collect();
         let state = Mutex::new(State { queues, waiters: 0, paused: false });
-        Self { state, progress: Condvar::new(), callback_queue: devices, schedule, is_watched: AtomicBool::new(false) }
+        Self {
+            state,
+            progress: Condvar::new(),
+            callback_queue: devices,
+            schedule,
+            is_watched: AtomicBool::new(false),
+            enqueued: AtomicU64::new(0),
+        }
     }
 
     /// Whether commands wait for [`Self::flush`].
@@ -126,6 +158,7 @@ impl Scheduler {
 
     /// For a command that is being enqueued.
     pub fn next_turn(&'static self) -> Turn {
+        self.enqueued.fetch_add(1, Relaxed);
         if self.holds_commands() { self.lock().queues[0].batches.next_turn(self.schedule) } else { Turn::default() }
     }
 
@@ -154,7 +187,7 @@ impl Scheduler {
     pub fn post_callback(&'static self, task: Task) {
         let mut state = self.lock();
         state.queues[self.callback_queue].ready.push_mut(task);
-        self.wake(&mut state, self.callback_queue);
+        self.start(&mut state, self.callback_queue);
     }
 
     /// Starts what is ready now, and has waiting threads test their conditions again.
@@ -182,7 +215,9 @@ impl Scheduler {
                 state = self.run_next(state, queue);
             } else if std::mem::replace(&mut has_spun, true) {
                 let start = Instant::now();
+                own.into_iter().for_each(|queue| state.queues[queue].volunteers += 1);
                 state = self.await_progress(state, SUSPECT_AFTER);
+                own.into_iter().for_each(|queue| state.queues[queue].volunteers -= 1);
                 if start.elapsed() >= SUSPECT_AFTER && state.queues.iter().all(TaskQueue::is_idle) && !done() {
                     drop(state);
                     idle += SUSPECT_AFTER;
@@ -195,6 +230,7 @@ impl Scheduler {
                 state = self.lock();
             }
         }
+        self.wake_all_but(&mut state, None);
         self.await_callbacks(state);
     }
 
@@ -250,9 +286,14 @@ impl Scheduler {
     fn wake_all_but(&'static self, state: &mut State, except: Option<usize>) {
         for queue in (0..state.queues.len()).filter(|&queue| Some(queue) != except) {
             if state.queues[queue].can_start() {
-                self.wake(state, queue);
+                self.start(state, queue);
             }
         }
+    }
+
+    fn start(&'static self, state: &mut State, queue: usize) {
+        state.queues[queue].is_flushed = true;
+        self.wake(state, queue);
     }
 
     fn wake(&'static self, state: &mut State, queue: usize) {
@@ -276,8 +317,11 @@ impl Scheduler {
         };
         let mut state = self.lock();
         let mut dozes = 0;
+        let mut patience = Patience::default();
         loop {
-            if state.queues[queue].can_start() && !state.paused {
+            let own = &mut state.queues[queue];
+            own.is_flushed = own.has_next() && (own.is_flushed || patience.runs_out(self.enqueued.load(Relaxed)));
+            if own.is_flushed && own.can_start() && own.volunteers == 0 && !state.paused {
                 state = self.run_next(state, queue);
                 dozes = 0;
             } else if dozes < DOZES || state.queues[queue].has_next() {
@@ -307,7 +351,9 @@ impl Scheduler {
         task();
         IN_TASK.set(was_in_task);
         let mut state = self.lock();
-        state.queues[queue].is_busy = false;
+        let own = &mut state.queues[queue];
+        own.is_busy = false;
+        own.is_flushed &= own.has_next();
         self.announce(&state);
         state
     }
@@ -320,6 +366,7 @@ impl State {
         for queue in &mut self.queues {
             queue.worker = None;
             queue.is_busy = false;
+            queue.volunteers = 0;
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The facts about one kernel that hold for all its launches.
 
+use crate::sharing::unrepeated_local_roots;
 use crate::{Dataflow, Root, RootSet, Shortcuts, Usage, pointer_uses};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{Arc, OnceLock};
@@ -25,6 +26,7 @@ pub struct Analysis {
     /// What it does through pointers of unknown origin, by their space.
     unknown_usage: FxHashMap<Space, Usage>,
     dataflow: OnceLock<Dataflow>,
+    unrepeated_local_roots: OnceLock<RootSet>,
 }
 
 impl Analysis {
@@ -45,6 +47,7 @@ impl Analysis {
             usage: FxHashMap::default(),
             unknown_usage: FxHashMap::default(),
             dataflow: OnceLock::new(),
+            unrepeated_local_roots: OnceLock::new(),
         };
         for (block, _, inst) in prepared.instructions() {
             analysis.note_usage(inst);
@@ -129,6 +132,11 @@ impl Analysis {
         }
         let by_terminators = blocks().flat_map(|block| block.terminator.uses());
         insts().flat_map(|inst| inst.args.iter().copied()).chain(by_terminators).any(|value| results.contains(&value))
+    }
+
+    /// Whether groups of one size all make the same accesses to a local array, between the same barriers.
+    pub fn groups_use_alike(&self, array: Root) -> bool {
+        !self.unrepeated_local_roots.get_or_init(|| unrepeated_local_roots(self)).intersects(RootSet::of(array))
     }
 
     /// It is worked out when it is first needed, which for most kernels is never.

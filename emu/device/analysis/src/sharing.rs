@@ -14,10 +14,12 @@ mod semantics;
 mod synchronisation;
 
 pub use accesses::Accesses;
+pub use affine::Rivals;
 pub use launch::{Alias, LaunchFacts};
 pub use paths::Followers;
 pub use proofs::LaunchKey;
 pub use repetition::Repetition;
+pub(crate) use repetition::unrepeated_local_roots;
 pub use role::{Role, Roles};
 pub use semantics::{Atomicity, Semantics};
 pub use synchronisation::{AtomicSite, FenceSite, Reading, Relation, Synchronisation};

@@ -13,8 +13,13 @@ pub enum Shortcut {
     OwnAddresses,
     /// If all groups use their local memory alike, the others have no conflict where the first had none.
     RepeatedGroup,
+    /// If all groups use a local array alike, the others load no byte that they have not stored, where one has loaded none.
+    /// Only a race could change the order, so it needs the race check.
+    RepeatedDefinition,
     /// A launch that makes just the accesses of an earlier one has no conflict where that had none.
     RepeatedLaunch,
+    /// An access needs no history if no other work-item can make one that conflicts with it, where it lies.
+    NoRival,
     /// While no work-item touches what another has written, there is no conflict, and a log can wait for the first.
     Ledger,
     /// While each byte of a page has one work-item, a list of those holds all that a history of each byte would.
@@ -33,13 +38,15 @@ pub enum Shortcut {
 }
 
 impl Shortcut {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 15] = [
         Self::NoConflict,
         Self::OneValue,
         Self::QuietInterval,
         Self::OwnAddresses,
         Self::RepeatedGroup,
+        Self::RepeatedDefinition,
         Self::RepeatedLaunch,
+        Self::NoRival,
         Self::Ledger,
         Self::CompactHistory,
         Self::OptimisticCode,

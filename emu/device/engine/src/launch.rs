@@ -1,7 +1,7 @@
 //! How to run and check a launch, and what comes of it.
 
 use crate::Printed;
-use crate::observer::Control;
+use crate::observer::{Control, Detail};
 use wavegrind_execution::{Capacity, LoopBudget, Options};
 use wavegrind_findings::{Checks, Finding, Kind};
 use wavegrind_memory::Stain;
@@ -33,6 +33,7 @@ impl Settings {
             groups: control.groups.clone().unwrap_or(0..u64::MAX),
             local_granule: self.local_granule,
             tracks_undefined_bits: self.checks.has(Kind::Uninitialized) || self.checks.has(Kind::SubGroup),
+            may_presume_defined: self.checks.has(Kind::DataRace) && control.detail == Detail::Optimize,
             loop_budget: match self.loop_budget {
                 _ if !self.checks.has(Kind::Hang) => LoopBudget::None,
                 Some(iterations) => LoopBudget::Iterations(iterations),

@@ -15,6 +15,7 @@ use wavegrind_analysis::{Analysis, Grid, Shortcut};
 use wavegrind_codegen::Variant;
 use wavegrind_ir::{self as ir, MAX_GROUP_SIZE, Value};
 use wavegrind_schedule::{Order, Schedule};
+use wavegrind_threads::Team;
 
 pub struct Dispatch<'a> {
     kernel: &'a Kernel,
@@ -190,7 +191,7 @@ impl Drop for Dispatch<'_> {
         for allocation in self.allocations() {
             let Backing::Storage(storage, start) = &allocation.backing else { continue };
             if self.tracks_undefined_bits() {
-                storage.definedness().settle();
+                storage.definedness().settle(Team::allowed(self.options.threads));
             } else if allocation.usage.writes {
                 // Nobody has noted which bytes were written, so none may count as undefined later.
                 storage.definedness().define(*start..start + allocation.size as usize);

@@ -1,9 +1,9 @@
 //! Keeps large frames for later launches.
 
 use crate::kernel::Kernel;
-use crate::threads::{WAKING, cores};
 use parking_lot::Mutex;
 use wavegrind_memory::{OutOfMemory, Pages};
+use wavegrind_threads::{WAKING, cores};
 
 /// Smaller frames are quick to allocate, and larger ones too much to hold on to.
 const KEPT_FRAME_BYTES: std::ops::Range<usize> = 32 << 10..16 << 20;

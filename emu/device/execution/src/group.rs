@@ -116,22 +116,14 @@ impl<'a> Group<'a> {
         self.last_event = 0;
         self.wavefronts.start(self.id, is_next_in_row)?;
         self.turns.begin(self.dispatch.schedule(), number, self.wavefronts.len());
-        self.clear_local_memory();
+        // So even a faulty kernel's results do not depend on the group before.
+        self.local.fill(0..self.dispatch.local_bytes(), 0);
         if self.dispatch.tracks_undefined_bits() {
             self.reset_shadows();
         }
         self.printing.begin_group(position, &self.dispatch.printed)?;
         self.announce_boundary(|listener| listener.begin_group(self));
         Ok(())
-    }
-
-    /// So even a faulty kernel's results do not depend on the group before.
-    fn clear_local_memory(&mut self) {
-        let bytes = if self.dispatch.tracks_undefined_bits() { self.local.size() } else { self.dispatch.local_bytes() };
-        if bytes != 0 {
-            // SAFETY: local memory is at least this large, and is this group's alone.
-            unsafe { self.local.as_ptr().write_bytes(0, bytes) }
-        }
     }
 
     /// Runs until the group ends, or each of its wavefronts that can run has had a slice.

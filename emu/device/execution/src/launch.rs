@@ -60,6 +60,9 @@ pub struct Options {
     /// A group's local memory is rounded up to this many bytes.
     pub local_granule: u64,
     pub tracks_undefined_bits: bool,
+    /// Whether a local array may go without a shadow, once a group has shown that none will load its undefined bits. That
+    /// holds only for groups with no race, and leaves nothing to show a debugger.
+    pub may_presume_defined: bool,
     pub loop_budget: LoopBudget,
 }
 

@@ -34,7 +34,6 @@ mod schedule;
 mod services;
 mod shadows;
 mod site;
-mod threads;
 mod undefined;
 mod variables;
 mod view;

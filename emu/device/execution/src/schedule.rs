@@ -4,13 +4,13 @@
 use crate::deadlock::{Activity, DeadlockDetector};
 use crate::group::Progress;
 use crate::inquiry::Inquiry;
-use crate::threads::{Threads, cores};
 use crate::{Audience, Dispatch, Error, Fault, Group, LoopBudget, Stall, contained};
 use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
+use wavegrind_threads::Team;
 
 /// Less work than this is done before another thread would have woken.
 const WORTH_SHARING_NANOSECONDS: u64 = 60_000;
@@ -42,7 +42,7 @@ struct Scheduler<'a> {
 pub fn run<'a>(dispatch: &'a Dispatch<'a>, audience: &'a dyn Audience) -> Result<(), Error> {
     let chosen = dispatch.chosen_groups();
     let groups = chosen.end - chosen.start;
-    let team = Threads::new(worthwhile_threads(dispatch, groups));
+    let team = Team::new(worthwhile_threads(dispatch, groups));
     dispatch.is_parallel.store(team.count > 1, Relaxed);
     // A group may wait for the one before it, which must then have started.
     let may_wait = dispatch.analysis().polls_global_memory;
@@ -77,10 +77,7 @@ fn worthwhile_threads(dispatch: &Dispatch, groups: u64) -> usize {
         0 => NANOSECONDS_PER_WAVEFRONT * dispatch.wavefronts_per_group() as u64,
         measured => measured,
     };
-    let allowed = match dispatch.options().threads {
-        0 => cores(),
-        threads => threads,
-    };
+    let allowed = Team::allowed(dispatch.options().threads);
     let worthwhile = per_group.saturating_mul(groups) / WORTH_SHARING_NANOSECONDS;
     (allowed as u64).min(worthwhile).min(groups).max(1) as usize
 }

@@ -2,11 +2,13 @@
 
 use crate::view::View;
 use crate::{Backing, Dispatch, Error, Group};
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use wavegrind_analysis::Shortcut;
 use wavegrind_memory::Shadow;
 
-/// Local memory's shadow starts as zeros, which must stand for undefined bits.
+/// The byte of local memory's shadow that stands for defined bits.
 const LOCAL_POLARITY: u8 = u8::MAX;
 
 /// The references that keep shadows alive until a launch ends, whatever other devices do with the same memory.
@@ -33,9 +35,14 @@ impl HeldShadows {
 pub struct GroupShadows {
     /// The launch's count of new shadows when this group last looked.
     gained: Option<u32>,
-    local_allocations: Vec<usize>,
-    /// Those of them that may have undefined bits.
+    /// The local arrays that start each group undefined.
+    tracked: Vec<usize>,
+    /// The local arrays that may have undefined bits now.
     unsettled: Vec<Unsettled>,
+    /// Whether it still waits for a group that shows which arrays need no tracking.
+    is_on_trial: bool,
+    /// Whether the present group has done nothing that spoils such a trial.
+    is_clean: Cell<bool>,
 }
 
 struct Unsettled {
@@ -50,9 +57,19 @@ impl GroupShadows {
         let is_tracked = |&number: &usize| dispatch.tracks_undefined_bits() && allocations[number].is_local();
         Self {
             gained: None,
-            local_allocations: (0..allocations.len()).filter(is_tracked).collect(),
+            tracked: (0..allocations.len()).filter(is_tracked).collect(),
             unsettled: Vec::new(),
+            is_on_trial: dispatch.options().may_presume_defined
+                && dispatch.analysis().shortcuts.allow(Shortcut::RepeatedDefinition)
+                && dispatch.schedule().is_reference()
+                && dispatch.grid().is_uniform(),
+            is_clean: Cell::new(false),
         }
+    }
+
+    /// The group has loaded undefined bits, or has made a faulty access, which may define another array's.
+    pub fn spoil_trial(&self) {
+        self.is_clean.set(false);
     }
 }
 
@@ -60,11 +77,18 @@ impl Group<'_> {
     /// At a group's start.
     #[inline]
     pub(crate) fn reset_shadows(&mut self) {
-        self.shadows.unsettled.clear();
-        for index in 0..self.shadows.local_allocations.len() {
-            self.attach_local_shadow(self.shadows.local_allocations[index]);
+        let dispatch = self.dispatch();
+        let shadows = &mut self.shadows;
+        if shadows.is_clean.replace(true) && std::mem::take(&mut shadows.is_on_trial) {
+            shadows.tracked.retain(|&array| !dispatch.analysis().groups_use_alike(dispatch.allocations()[array].root));
         }
-        let gained = Some(self.dispatch().shadows.gained.load(Relaxed));
+        for array in shadows.unsettled.drain(..) {
+            self.views[array.allocation].shadow = std::ptr::null_mut();
+        }
+        for index in 0..self.shadows.tracked.len() {
+            self.attach_local_shadow(self.shadows.tracked[index], !LOCAL_POLARITY);
+        }
+        let gained = Some(dispatch.shadows.gained.load(Relaxed));
         if self.shadows.gained != gained {
             self.shadows.gained = gained;
             self.attach_storage_shadows();
@@ -82,8 +106,12 @@ impl Group<'_> {
         }
     }
 
-    fn attach_local_shadow(&mut self, allocation: usize) {
+    /// Fills it with a byte.
+    fn attach_local_shadow(&mut self, allocation: usize, byte: u8) {
         let local_bytes = self.dispatch().local_bytes();
+        let array = &self.dispatch().allocations()[allocation];
+        let Backing::Local(offset) = array.backing else { return };
+        self.local.fill(local_bytes + offset..local_bytes + offset + array.size as usize, byte);
         let view = &mut self.views[allocation];
         view.shadow = view.start.wrapping_add(local_bytes);
         view.polarity = LOCAL_POLARITY;
@@ -114,7 +142,7 @@ impl Group<'_> {
         let dispatch = self.dispatch();
         match &dispatch.allocations()[allocation].backing {
             _ if !dispatch.tracks_undefined_bits() => {}
-            Backing::Local(_) => self.attach_local_shadow(allocation),
+            Backing::Local(_) => self.attach_local_shadow(allocation, LOCAL_POLARITY),
             Backing::Storage(storage, _) if !storage.host_writes_directly() => {
                 let shadow = storage.definedness().require_shadow()?.clone();
                 dispatch.shadows.gained.fetch_add(1, Relaxed);

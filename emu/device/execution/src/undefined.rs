@@ -62,6 +62,9 @@ impl Group<'_> {
                 has_any = true;
             }
         }
+        if has_any {
+            self.shadows.spoil_trial();
+        }
         let wavefront = self.running_wavefront();
         let must_move = has_any && wavefront.code().variant == Variant::Optimistic;
         if must_move {

@@ -26,6 +26,10 @@ use wavegrind_findings::{Checks, Finding, Kind};
 use wavegrind_memory::OutOfMemory;
 use wavegrind_session::Config;
 use wavegrind_session::coverage::News;
+use wavegrind_threads::Team;
+
+/// A program that makes an object of this size is likely to launch enough work-items for several threads.
+const BYTES_FOR_THREADS: usize = 128 << 10;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -161,6 +165,9 @@ impl Machine {
     fn allocate(&self, allocation: &Allocation, host: Host) -> Result<Vec<Finding>, Error> {
         let source = if let Host::Source(bytes) = host { Some(bytes) } else { None };
         let region = self.memories.lock().allocate(allocation, host)?;
+        if region.size >= BYTES_FOR_THREADS && self.config.schedule.is_reference() {
+            Team::prepare(Team::allowed(self.config.threads));
+        }
         let mut findings = self.others.check_allocation(allocation);
         if let Some(bytes) = source {
             findings.extend(self.initialise(allocation, &region, bytes)?);

@@ -2,7 +2,11 @@
 
 use crate::{OutOfMemory, Pages};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use wavegrind_threads::Team;
+
+/// Fewer bytes of a shadow are not worth another thread.
+const SCANNED_AT_ONCE: usize = 1 << 20;
 
 /// One shadow bit for each bit of memory, kept only while some are undefined or a launch holds them.
 #[derive(Debug)]
@@ -126,14 +130,30 @@ impl Definedness {
     }
 
     /// Drops the shadow if everything has become defined and nothing else holds it. Cheap to repeat until then.
-    pub fn settle(&mut self) {
-        if self.is_held() {
+    pub fn settle(&mut self, threads: usize) {
+        if self.shadow.is_none() || self.is_held() {
             return;
         }
-        let gap = self.known_gap;
-        match self.first_undefined(gap..self.size).or_else(|| self.first_undefined(0..gap)) {
+        let near = self.known_gap..self.size.min(self.known_gap + SCANNED_AT_ONCE);
+        let gap = self.first_undefined(near.clone());
+        let gap = gap.or_else(|| self.find_undefined(near.end..self.size, threads));
+        match gap.or_else(|| self.find_undefined(0..near.start, threads)) {
             Some(gap) => self.known_gap = gap,
             None => self.shadow = None,
         }
+    }
+
+    /// Any byte of the range with an undefined bit.
+    fn find_undefined(&self, range: Range<usize>, threads: usize) -> Option<usize> {
+        let starts = Vec::from_iter(range.clone().step_by(SCANNED_AT_ONCE));
+        let found = OnceLock::new();
+        Team::new(threads.min(starts.len())).map(&starts, |&start| {
+            if found.get().is_none()
+                && let Some(gap) = self.first_undefined(start..range.end.min(start + SCANNED_AT_ONCE))
+            {
+                found.get_or_init(|| gap);
+            }
+        });
+        found.into_inner()
     }
 }

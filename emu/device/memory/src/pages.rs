@@ -34,7 +34,11 @@ impl Pages {
             // SAFETY: the layout's size is not zero.
             unsafe { alloc::alloc_zeroed(Self::small_layout(size)) }
         } else {
-            mapping.insert(MmapRaw::from(MmapMut::map_anon(size).map_err(|_| OutOfMemory(size))?)).as_mut_ptr()
+            // Only an aligned stretch can be a huge page. What is never touched costs nothing.
+            let align = if size < HUGE_PAGE { 1 } else { HUGE_PAGE };
+            let pages = MmapMut::map_anon(size.saturating_add(2 * (align - 1))).map_err(|_| OutOfMemory(size))?;
+            let first = mapping.insert(MmapRaw::from(pages)).as_mut_ptr();
+            first.wrapping_add(first.align_offset(align))
         };
         NonNull::new(start).map(|start| Self { start, size, mapping }).ok_or(OutOfMemory(size))
     }
@@ -51,9 +55,10 @@ impl Pages {
 
     /// Asks for huge pages, which are quicker if much of the block is used and wasteful if little is.
     pub(crate) fn expect_dense_use(&self) {
-        if let Some(mapping) = self.mapping.as_ref().filter(|_| self.size >= 2 * HUGE_PAGE) {
+        if let Some(mapping) = self.mapping.as_ref().filter(|_| self.size >= HUGE_PAGE) {
+            let rounded = (self.size + HUGE_PAGE / 2) / HUGE_PAGE * HUGE_PAGE;
             // A system without huge pages refuses, and the block works as before.
-            let _ = mapping.advise(Advice::HugePage);
+            let _ = mapping.advise_range(Advice::HugePage, self.as_ptr().addr() - mapping.as_ptr().addr(), rounded);
         }
     }
 
@@ -63,7 +68,8 @@ impl Pages {
         self.as_ptr().wrapping_add(range.start)
     }
 
-    pub(crate) fn fill(&self, range: Range<usize>, byte: u8) {
+    #[inline]
+    pub fn fill(&self, range: Range<usize>, byte: u8) {
         // SAFETY: `at` checked the range.
         unsafe { self.at(&range).write_bytes(byte, range.len()) }
     }

@@ -60,7 +60,7 @@ impl Exposure {
             }
         }
         // The copy is what will be compared next, whatever the host writes meanwhile.
-        changed.into_iter().map(|range| stretch.part(range).store_from(&exposed.copy, writer)).collect()
+        changed.into_iter().map(|range| stretch.part(range).store_from(&exposed.copy, writer, 1)).collect()
     }
 
     /// Keeps a stretch that a command has written. With `exposes`, the host can now reach all of it.

@@ -2,6 +2,7 @@
 
 use crate::accesses::{Collector, variables};
 use crate::both::Both;
+use crate::snapshot::Spares;
 use crate::{Snapshot, Stretch};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use wavegrind_trace::{Accesses, Data, Step, Writer};
 pub struct Launcher {
     config: Config,
     kernels: FxHashMap<(ProgramId, Arc<str>), Known>,
+    spares: Spares,
 }
 
 /// What earlier launches of a kernel have shown.
@@ -31,7 +33,7 @@ fn shows_order(outcome: &Outcome) -> bool {
 
 impl Launcher {
     pub fn new(config: Config) -> Self {
-        Self { config, kernels: FxHashMap::default() }
+        Self { config, kernels: FxHashMap::default(), spares: Spares::default() }
     }
 
     pub fn forget(&mut self, program: ProgramId) {
@@ -55,7 +57,8 @@ impl Launcher {
             || machine.kernel_info(launch.program, &launch.kernel)?.depends_on_order
             || machine.kernel(launch.program, &launch.kernel)?.0.variables().next().is_some();
         let is_one_group = (0..3).all(|axis| launch.grid.global[axis] <= launch.grid.local[axis].into());
-        let inputs = (!step.in_order && !is_one_group && self.config.threads != 1).then(|| Snapshot::of(stretches));
+        let inputs = (!step.in_order && !is_one_group && self.config.threads != 1)
+            .then(|| Snapshot::of(stretches, &mut self.spares));
         // With no room for a copy there can be no second attempt.
         step.in_order |= matches!(inputs, Some(Err(_)));
 
@@ -71,9 +74,12 @@ impl Launcher {
         };
         let (mut outcome, mut seen) = attempt(step.in_order)?;
         known.has_raced |= shows_order(&outcome);
-        if let Some(inputs) = inputs.and_then(Result::ok).filter(|_| known.has_raced) {
-            inputs.restore()?;
-            (outcome, seen) = attempt(true)?;
+        if let Some(Ok(inputs)) = inputs {
+            if known.has_raced {
+                inputs.restore()?;
+                (outcome, seen) = attempt(true)?;
+            }
+            self.spares.keep(inputs);
         }
         step.in_order |= known.has_raced;
         step.accesses = seen.map(|(layout, blocks)| Accesses {

@@ -10,8 +10,10 @@ mod host_side;
 mod launch;
 mod memory;
 mod recorder;
+mod snapshot;
 
 pub use accesses::{head, variables};
 pub use both::Both;
-pub use memory::{Snapshot, Stretch, stretches};
+pub use memory::{Stretch, stretches};
 pub use recorder::Recorder;
+pub use snapshot::Snapshot;

@@ -1,11 +1,15 @@
-//! The bytes that a command can reach on a machine, and keeping them.
+//! The bytes that a command can reach on a machine, and storing them in a trace.
 
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_command::{Command, MemoryId, Rect, Work};
 use wavegrind_machine::{Error, Machine, Usage};
 use wavegrind_memory::Storage;
+use wavegrind_threads::Team;
 use wavegrind_trace::{Objects, PIECE_BYTES, Patch, Touch, Writer, conceal};
+
+/// Fewer are hashed before another thread would have woken.
+const PIECES_FOR_A_THREAD: usize = 4;
 
 /// A range of one allocation.
 #[derive(Clone)]
@@ -74,17 +78,18 @@ impl Stretch {
     }
 
     /// Puts its present bytes in the trace.
-    pub(crate) fn store(&self, writer: &Writer) -> Patch {
-        self.store_from(&self.storage, writer)
+    pub(crate) fn store(&self, writer: &Writer, threads: usize) -> Patch {
+        self.store_from(&self.storage, writer, threads)
     }
 
     /// Takes the bytes from a copy of its storage.
-    pub(crate) fn store_from(&self, copy: &Storage, writer: &Writer) -> Patch {
-        let pieces = || pieces(self.range.clone());
-        let mut definedness = self.storage.definedness();
-        let has_undefined = definedness.first_undefined(self.range.clone()).is_some();
-        let bits = |piece: Range<usize>| {
-            writer.store(&definedness.undefined_bits(piece.clone()).unwrap_or_else(|| vec![0; piece.len()]))
+    pub(crate) fn store_from(&self, copy: &Storage, writer: &Writer, threads: usize) -> Patch {
+        let pieces = Vec::from_iter(pieces(self.range.clone()));
+        let team = Team::new(threads.min(pieces.len() / PIECES_FOR_A_THREAD));
+        let has_undefined = self.storage.definedness().first_undefined(self.range.clone()).is_some();
+        let bits = |piece: &Range<usize>| {
+            let bits = self.storage.definedness().undefined_bits(piece.clone());
+            writer.store(&bits.unwrap_or_else(|| vec![0; piece.len()]))
         };
         let bytes = |piece: Range<usize>| match self.texels {
             Some(texels) => conceal(&copy.to_vec(piece.clone()), piece.start, texels.rows_near(piece)),
@@ -93,53 +98,8 @@ impl Stretch {
         Patch {
             memory: self.root,
             offset: self.range.start,
-            data: pieces().map(|piece| writer.store(&bytes(piece))).collect(),
-            undefined: has_undefined.then(|| pieces().map(bits).collect()),
+            data: team.map(&pieces, |piece| writer.store(&bytes(piece.clone()))).into_iter().collect(),
+            undefined: has_undefined.then(|| team.map(&pieces, bits).into_iter().collect()),
         }
-    }
-}
-
-/// Memory as it was, so that a launch can be undone.
-#[derive(Default)]
-pub struct Snapshot(Vec<Saved>);
-
-struct Saved {
-    storage: Arc<Storage>,
-    offset: usize,
-    copy: Storage,
-}
-
-impl Saved {
-    fn is_unchanged(&self) -> bool {
-        pieces(0..self.copy.size()).all(|piece| {
-            self.storage.to_vec(self.offset + piece.start..self.offset + piece.end) == self.copy.to_vec(piece)
-        })
-    }
-}
-
-impl Snapshot {
-    /// Keeps the stretches that may be written.
-    pub fn of(stretches: &[Stretch]) -> Result<Self, Error> {
-        let mut snapshot = Self::default();
-        for Stretch { storage, range, .. } in stretches.iter().filter(|stretch| stretch.writes) {
-            snapshot.add(storage, range.clone())?;
-        }
-        Ok(snapshot)
-    }
-
-    pub fn add(&mut self, storage: &Arc<Storage>, range: Range<usize>) -> Result<(), Error> {
-        let offset = range.start;
-        let copy = Storage::new(range.len(), 0, false)?;
-        copy.copy_from(0, storage, range)?;
-        self.0.push(Saved { storage: storage.clone(), offset, copy });
-        Ok(())
-    }
-
-    pub fn restore(&self) -> Result<(), Error> {
-        // Host memory may be read-only, as long as nothing has changed it.
-        for saved in self.0.iter().filter(|saved| !(saved.storage.host_writes_directly() && saved.is_unchanged())) {
-            saved.storage.copy_from(saved.offset, &saved.copy, 0..saved.copy.size())?;
-        }
-        Ok(())
     }
 }

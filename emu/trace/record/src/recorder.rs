@@ -10,6 +10,7 @@ use wavegrind_command::{Command, MemoryId, Work};
 use wavegrind_findings::Kind;
 use wavegrind_machine::{DivergedOutcome, Error, Host, Machine, Outcome, Profile};
 use wavegrind_session::{Counter, Session};
+use wavegrind_threads::Team;
 use wavegrind_trace::{Device, MAX_TEXT_BYTES, Objects, Process, Step, Writer, now};
 
 /// `CL_OUT_OF_RESOURCES`, the status of a command that the emulator could not run.
@@ -20,6 +21,7 @@ const MIGRATION: &str = "(lost writes)";
 pub struct Recorder {
     writer: Writer,
     has_quirks: bool,
+    threads: usize,
     state: Mutex<State>,
 }
 
@@ -52,9 +54,10 @@ impl Recorder {
             session.note(&format!("cannot write the trace: {error}; the program goes on unrecorded"));
         });
         let has_quirks = !config.quirks.is_empty();
+        let threads = Team::allowed(config.threads);
         let state =
             State { objects: Objects::default(), exposure: Exposure::default(), launcher: Launcher::new(config) };
-        Some(Self { writer, has_quirks, state: Mutex::new(state) })
+        Some(Self { writer, has_quirks, threads, state: Mutex::new(state) })
     }
 
     /// For calls, and for the findings that no command has.
@@ -96,7 +99,7 @@ impl Recorder {
             for &memory in &diverged.lost {
                 let latest = Stretch::latest(machine, &state.objects, memory)?;
                 state.exposure.refresh(&latest, false)?;
-                step.effects.push(latest.store(&self.writer));
+                step.effects.push(latest.store(&self.writer, self.threads));
             }
             self.writer.step(&step);
         }
@@ -160,7 +163,8 @@ impl Recorder {
         if matches!(work, Some(Work::Unmap(mapping)) if mapping.writes) {
             let has_gaps =
                 |stretch: &&Stretch| stretch.storage.definedness().first_undefined(stretch.range.clone()).is_some();
-            step.effects.extend(reached.iter().filter(has_gaps).map(|stretch| stretch.store(&self.writer)));
+            step.effects
+                .extend(reached.iter().filter(has_gaps).map(|stretch| stretch.store(&self.writer, self.threads)));
         }
         // An overrun and a faulty driver both write where they should not.
         let strays = outcome.findings.iter().any(|finding| finding.kind == Kind::OutOfBounds)
@@ -171,7 +175,7 @@ impl Recorder {
                 stretch.widen();
             }
             exposure.refresh(stretch, exposes)?;
-            step.effects.push(stretch.store(&self.writer));
+            step.effects.push(stretch.store(&self.writer, self.threads));
         }
         Ok(outcome)
     }

@@ -14,7 +14,7 @@ use wavegrind_passes::Prepared;
 
 /// One pointer operand of a site that must be checked.
 pub(super) struct Use {
-    site: u32,
+    pub site: u32,
     pub role: Role,
     pub pointer: Value,
     /// `None` for a service.

@@ -9,11 +9,16 @@ mod digits;
 mod evaluate;
 mod form;
 mod guards;
+mod lattice;
+mod rivals;
+
+pub use rivals::Rivals;
 
 use super::accesses::Use;
 use super::{Accesses, Alias, LaunchFacts, Roles};
 use evaluate::Evaluator;
 use form::{AXES, Form, gcd};
+use lattice::Lattice;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavegrind_ir::Space;
@@ -50,23 +55,14 @@ fn keeps_items_apart(reaches: &[(Form, u64)], extents: &[u64]) -> bool {
             || (step != 0 && lie_apart(axes().chain([(step, (spread / step).saturating_add(1))]), bytes)))
 }
 
-/// Whether two accesses have no byte in common, whoever makes them: they lie in different ranges, or in different
-/// places of a pattern that both repeat.
-fn never_meet(evaluator: &Evaluator, [(a, a_bytes), (b, b_bytes)]: [(Form, u64); 2]) -> Option<bool> {
-    let [(a_least, a_most), (b_least, b_most)] = [evaluator.range(a)?, evaluator.range(b)?];
-    let [a_end, b_end] = [a_most.checked_add_unsigned(a_bytes)?, b_most.checked_add_unsigned(b_bytes)?];
-    if a_end <= b_least || b_end <= a_least {
-        return Some(true);
-    }
-    let factors = [a, b].into_iter().flat_map(|form| form.factors.into_iter().zip(evaluator.extents));
-    let steps = factors.filter(|&(_, extent)| extent > 1).map(|(factor, _)| factor.unsigned_abs());
-    let period = steps.chain([a.step, b.step]).fold(0, gcd);
-    let distance = b.constant.checked_sub(a.constant)?.checked_rem_euclid(period.try_into().ok()?)? as u64;
-    Some(distance >= a_bytes && period - distance >= b_bytes)
-}
-
 /// A use, with its offset and its size.
 type Reach<'a> = (&'a Use, (Form, u64));
+
+/// Only the work-items that the guards round the access let through count.
+fn guarded_lattice(evaluator: &mut Evaluator, (used, reach): Reach) -> Option<Lattice> {
+    let items = evaluator.items_reaching(used.block);
+    Lattice::new(evaluator, reach, Some(items))
+}
 
 /// Whether the address tells the work-item, for all of these together.
 fn tell_work_items(evaluator: &mut Evaluator, accesses: &[Reach], is_local: bool) -> bool {
@@ -86,13 +82,19 @@ fn have_no_conflict(evaluator: &mut Evaluator, concurrent: &[Reach], is_local: b
     if tell_work_items(evaluator, concurrent, is_local) {
         return true;
     }
-    let pairs = concurrent.iter().enumerate().flat_map(|(at, &a)| concurrent[at..].iter().map(move |&b| [a, b]));
-    let mut conflicting = pairs.filter(|[(a, _), (b, _)]| Roles::from_iter([a.role]).conflict_with(b.role));
-    concurrent.len() <= MAX_PAIRED
-        && conflicting.all(|pair| {
-            never_meet(evaluator, pair.map(|(_, reach)| reach)) == Some(true)
-                || tell_work_items(evaluator, &pair, is_local)
-        })
+    let mut pairs = concurrent.iter().enumerate().flat_map(|(at, &a)| concurrent[at..].iter().map(move |&b| [a, b]));
+    concurrent.len() <= MAX_PAIRED && !pairs.any(|pair| may_conflict(evaluator, pair, is_local))
+}
+
+/// Whether two work-items may touch one byte in these ways, at least one of which writes.
+fn may_conflict(evaluator: &mut Evaluator, pair: [Reach; 2], is_local: bool) -> bool {
+    let [a, b] = pair.map(|(used, _)| used.role);
+    let may_meet = |[a, b]: [Option<Lattice>; 2]| !a.zip(b).is_some_and(|(a, b)| a.misses(&b));
+    // The quickest tests come first.
+    Roles::from_iter([a]).conflict_with(b)
+        && may_meet(pair.map(|(_, reach)| Lattice::new(evaluator, reach, None)))
+        && !tell_work_items(evaluator, &pair, is_local)
+        && may_meet(pair.map(|reach| guarded_lattice(evaluator, reach)))
 }
 
 fn prove<'a>(evaluator: &mut Evaluator<'a>, accesses: &'a Accesses, aliases: &'a [Alias]) -> bool {

@@ -7,6 +7,7 @@
 
 use super::Role;
 use super::recent::Recent;
+use crate::{Analysis, RootSet, pointer_uses};
 use cranelift_entity::EntitySet;
 use std::cell::OnceCell;
 use wavegrind_ir::{Block, Convert, Inst, Op, Query, Service, Space, Terminator, Value};
@@ -103,6 +104,27 @@ impl Differences {
     fn repeats(&self, block: Block, pointer: Value) -> bool {
         !self.barriers && !self.blocks.contains(block) && !self.values.contains(pointer)
     }
+}
+
+/// The roots of the local memory that groups may use in different ways.
+pub fn unrepeated_local_roots(analysis: &Analysis) -> RootSet {
+    let kernel = &analysis.prepared;
+    let mut repetitions = Repetitions::default();
+    let mut roots = RootSet::default();
+    for (block, _, inst) in kernel.instructions() {
+        repetitions.advance(kernel, block, inst);
+        let role = match (inst.op.accessed_space(), &inst.op) {
+            (Some(Space::Global | Space::Constant | Space::Private), _) => continue,
+            (_, Op::Load(access)) if !access.volatile => Some(Role::Read),
+            (_, Op::Store(access)) if !access.volatile => Some(Role::Write),
+            // These can take turns in any order, with no race.
+            _ => None,
+        };
+        if role.is_none() || repetitions.of(kernel, block, inst, role) == Repetition::None {
+            pointer_uses(inst).for_each(|(pointer, _)| roots.0 |= analysis.roots_of(pointer).0);
+        }
+    }
+    roots
 }
 
 /// Classifies a kernel's accesses, in the order of the layout.

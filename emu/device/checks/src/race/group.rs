@@ -3,10 +3,9 @@
 use super::barriers::{Barriers, Memory};
 use super::classify::{Classifier, ClassifierState};
 use super::happens_before::{HappensBefore, LaneAtomic};
-use super::launch::LaunchDetector;
+use super::launch::{LaunchDetector, WatchedBuffer};
 use super::ledger::OwnBook;
 use super::local::LocalHistory;
-use super::pages::BufferHistory;
 use super::races::Races;
 use super::stamp::Source;
 use crate::{Check, Context};
@@ -37,7 +36,7 @@ enum History<'a> {
     Unwatched,
     Local(Box<LocalHistory>),
     /// With how far into the buffer the allocation starts.
-    Buffer(&'a BufferHistory, OwnBook, usize, Memory),
+    Buffer(&'a WatchedBuffer, OwnBook, usize, Memory),
 }
 
 impl<'a> GroupDetector<'a> {
@@ -47,7 +46,7 @@ impl<'a> GroupDetector<'a> {
         for buffer in &launch.buffers {
             for alias in &buffer.aliases {
                 let memory = if allocations[alias.allocation].image.is_some() { Memory::Image } else { Memory::Global };
-                histories[alias.allocation] = History::Buffer(&buffer.history, OwnBook::default(), alias.start, memory);
+                histories[alias.allocation] = History::Buffer(buffer, OwnBook::default(), alias.start, memory);
             }
         }
         let is_compact = launch.dispatch.analysis().shortcuts.allow(Shortcut::CompactHistory);
@@ -100,6 +99,7 @@ impl<'a> GroupDetector<'a> {
         let (local_relations, global_relations) = self.relations.split_at(self.local_relations);
         let (memory, relations) = match history {
             History::Unwatched => return,
+            History::Buffer(buffer, _, start, _) if !buffer.may_have_rival(event, *start) => return,
             History::Local(_) => (Memory::Local, local_relations),
             History::Buffer(.., Memory::Image) => (Memory::Image, &[][..]),
             History::Buffer(..) => (Memory::Global, global_relations),
@@ -124,7 +124,9 @@ impl<'a> GroupDetector<'a> {
         let mut recorded = Ok(());
         match history {
             History::Unwatched => {}
-            History::Buffer(history, book, start, _) => recorded = history.record(book, *start, lanes, &mut classifier),
+            History::Buffer(buffer, book, start, _) => {
+                recorded = buffer.history.record(book, *start, lanes, &mut classifier)
+            }
             History::Local(history) => history.record(lanes, &mut classifier),
         }
         cx.group.add_effort(ACCESS_NANOSECONDS + LANE_NANOSECONDS * classifier.state.examined_lanes);

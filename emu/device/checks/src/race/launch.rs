@@ -13,10 +13,10 @@ use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_analysis::Shortcut;
-use wavegrind_analysis::sharing::{Accesses, Alias, AtomicSite, Atomicity, LaunchFacts, Repetition};
-use wavegrind_execution::{Allocation, Backing, Dispatch};
+use wavegrind_analysis::sharing::{Accesses, Alias, AtomicSite, Atomicity, LaunchFacts, Repetition, Rivals};
+use wavegrind_execution::{Allocation, Backing, CHUNK, Dispatch, Event};
 use wavegrind_findings::Checks;
-use wavegrind_ir::{Inst, Op, Space, fence};
+use wavegrind_ir::{Inst, Op, Space, fence, lanes_of};
 
 pub struct LaunchDetector<'a> {
     pub dispatch: &'a Dispatch<'a>,
@@ -41,9 +41,32 @@ pub struct LaunchDetector<'a> {
 pub struct WatchedBuffer {
     pub aliases: SmallVec<[Alias; 1]>,
     pub history: BufferHistory,
+    /// The sites whose accesses need a history only in some places.
+    rivals: Vec<Rivals>,
     repetition: Repetition,
     /// If it has no conflict now, a later launch like this need not watch it.
     key: Option<CleanLaunch>,
+}
+
+impl WatchedBuffer {
+    /// Whether an access may conflict with another work-item's. Its allocation starts this far into the buffer.
+    #[inline]
+    pub fn may_have_rival(&self, event: &Event, start: usize) -> bool {
+        let site = event.call().site_number();
+        let Some(rivals) = self.rivals.iter().find(|rivals| rivals.site == site) else { return true };
+        let footprint = event.footprint();
+        let index = footprint.index;
+        let may_touch = |a: i32, b: i32| {
+            let [a, b] = [a, b].map(|index| start as i64 + footprint.origin + footprint.scale * i64::from(index));
+            rivals.may_touch(a.min(b)..a.max(b) + event.bytes() as i64)
+        };
+        let in_chunk = |(number, lanes): (usize, &[i32; CHUNK])| {
+            let active = (footprint.mask >> (number * CHUNK)) as u16;
+            let may_be_near = active != 0 && (!index.rows || may_touch(lanes[0], lanes[CHUNK - 1]));
+            may_be_near && lanes_of(active.into()).any(|lane| may_touch(lanes[lane], lanes[lane]))
+        };
+        may_touch(index.min, index.max) && index.lanes.as_chunks().0.iter().enumerate().any(in_chunk)
+    }
 }
 
 pub struct WatchedArray {
@@ -89,7 +112,10 @@ impl<'a> LaunchDetector<'a> {
             let cell_bytes = may_have_ledger.then(|| accesses.granule(facts, &aliases)).flatten();
             let ledger = cell_bytes.and_then(|cell_bytes| Ledger::new(storage.size(), cell_bytes));
             let history = BufferHistory::new(storage.size(), ledger, is_compact, repetition == Repetition::Covered);
-            buffers.push(WatchedBuffer { aliases, history, repetition, key });
+            let rivals = accesses.rivals(facts, &aliases);
+            // Only the history of all accesses can show that none is shared.
+            let key = key.filter(|_| rivals.is_empty() || repetition == Repetition::Alike);
+            buffers.push(WatchedBuffer { aliases, history, rivals, repetition, key });
         }
         if buffers.is_empty() && local_arrays.is_empty() {
             return None;

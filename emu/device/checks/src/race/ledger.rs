@@ -104,6 +104,11 @@ impl Ledger {
     fn enter(&self, book: &mut Book, spread: &Spread, classifier: &Classifier) -> Option<()> {
         let is_parallel = classifier.launch.dispatch.is_parallel();
         let writes = classifier.source.writes();
+        // The books do not say what barriers have ordered, so no two reads of a cell may be ordered.
+        let may_share = !classifier.barriers.has_ordered(classifier.memory, classifier.wavefront);
+        if !writes && may_share && self.marks.are_shared(spread) {
+            return book.add(spread, classifier, &self.room);
+        }
         if self.marks.is_of_one(spread.first_cell())
             && let Some(visits) = book.find_own(spread, classifier)
         {
@@ -115,8 +120,6 @@ impl Ledger {
                 return Some(());
             }
         }
-        // The books do not say what barriers have ordered, so no two reads of a cell may be ordered.
-        let may_share = !classifier.barriers.has_ordered(classifier.memory, classifier.wavefront);
         let touch = match writes {
             true => Touch::Write,
             false if may_share => Touch::Read,

@@ -2,6 +2,7 @@
 //! launches that differ from a clean one in one way.
 
 mod generator;
+mod matrices;
 mod recorder;
 mod reference;
 
@@ -59,16 +60,20 @@ fn launch(Shape { groups, group_size, .. }: Shape, arguments: Vec<Argument>) -> 
 }
 
 fn findings(program: &Program, checks: Checks, shape: Shape, arguments: Vec<Argument>) -> Vec<Finding> {
+    run(program, checks, shape.lockstep, &launch(shape, arguments))
+}
+
+fn run(program: &Program, checks: Checks, lockstep: usize, launch: &Launch) -> Vec<Finding> {
     let settings = Settings {
         checks,
         schedule: Default::default(),
         capacity: Default::default(),
-        lockstep: shape.lockstep,
+        lockstep,
         threads: 1,
         loop_budget: None,
         local_granule: 1,
     };
-    program.launch(Default::default(), &launch(shape, arguments), &settings).unwrap().findings
+    program.launch(Default::default(), launch, &settings).unwrap().findings
 }
 
 /// Runs a kernel once. Returns the fast checker's errors, and the reference after it has seen the same run.
@@ -87,6 +92,7 @@ fn check_both_ways(case: &Case) -> (BTreeSet<Race>, Reference) {
         groups: 0..u64::MAX,
         local_granule: 1,
         tracks_undefined_bits: false,
+        may_presume_defined: false,
         loop_budget: LoopBudget::None,
     };
     let steps = Mutex::default();

@@ -8,7 +8,7 @@ use crate::{AccessKind, Call, Footprint, Group, Operand};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 use wavegrind_codegen::abi;
 use wavegrind_ir::{AtomicOp, MAX_LANES, Type, lanes_of};
-use wavegrind_simd::{Cpu, prefetch_to_write};
+use wavegrind_simd::{Cpu, prefetch, prefetch_to_write};
 
 pub struct Update;
 
@@ -193,8 +193,13 @@ unsafe fn update<T: Element>(group: &mut Group, call: Call, footprint: &Footprin
             changed = new != old;
         } else {
             // A locked instruction waits for its cache line before the next can ask for its own.
-            if !footprint.index.rows {
-                lanes_of(footprint.mask).for_each(|lane| prefetch_to_write(at(lane)));
+            match op {
+                _ if footprint.index.rows => {}
+                AtomicOp::Add | AtomicOp::Sub | AtomicOp::Xor | AtomicOp::Exchange | AtomicOp::Store => {
+                    lanes_of(footprint.mask).for_each(|lane| prefetch_to_write(at(lane)))
+                }
+                // These often leave their word as it is, and the threads can then share its line.
+                _ => lanes_of(footprint.mask).for_each(|lane| prefetch(at(lane))),
             }
             for lane in lanes_of(footprint.mask) {
                 let (old, new) = update_shared(

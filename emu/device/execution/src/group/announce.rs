@@ -73,6 +73,7 @@ impl Group<'_> {
 
     pub(crate) fn announce_fault(&self, fault: &Fault) {
         if let Fault::Access(access) = fault {
+            self.shadows.spoil_trial();
             self.add_effort(FAULT_NANOSECONDS * u64::from(access.mask.count_ones()));
         }
         self.listener.borrow_mut().fault(self, fault);

@@ -212,14 +212,7 @@ impl<'a> Evaluator<'a> {
 
     /// The least and the greatest value that a form takes.
     pub fn range(&self, form: Form) -> Option<(i64, i64)> {
-        let mut least = form.constant;
-        let mut most = form.constant.checked_add_unsigned(form.spread)?;
-        for (factor, extent) in form.factors.into_iter().zip(self.extents) {
-            let reach = factor.checked_mul(extent as i64 - 1)?;
-            least = least.checked_add(reach.min(0))?;
-            most = most.checked_add(reach.max(0))?;
-        }
-        Some((least, most))
+        form.range(self.extents)
     }
 
     /// A form stays true in more bits if its values fit the type.
@@ -232,7 +225,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Values that depend on a loop's counter are only known inside that loop.
-    fn move_to(&mut self, block: Block) {
+    pub fn move_to(&mut self, block: Block) {
         if std::mem::replace(&mut self.at, block) != block && self.has_met_counter {
             self.forget();
         }
@@ -247,9 +240,8 @@ impl<'a> Evaluator<'a> {
             return extents;
         }
         for block in blocks {
-            self.move_to(block);
             let reaching = self.items_reaching(block);
-            items = std::array::from_fn(|axis| items[axis].max(reaching[axis]));
+            items = std::array::from_fn(|axis| items[axis].max(reaching[axis].end));
         }
         for axis in 0..3 {
             if factors[axis].checked_mul(extents[axis] as i64) == Some(factors[3 + axis]) {

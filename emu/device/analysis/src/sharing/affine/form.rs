@@ -29,6 +29,18 @@ impl Form {
         (self.factors == [0; AXES] && self.spread == 0).then_some(self.constant)
     }
 
+    /// The least and the greatest value that it takes, if its axes have these extents.
+    pub fn range(self, extents: [u64; AXES]) -> Option<(i64, i64)> {
+        let mut least = self.constant;
+        let mut most = self.constant.checked_add_unsigned(self.spread)?;
+        for (factor, extent) in self.factors.into_iter().zip(extents) {
+            let reach = factor.checked_mul(i64::try_from(extent).ok()? - 1)?;
+            least = least.checked_add(reach.min(0))?;
+            most = most.checked_add(reach.max(0))?;
+        }
+        Some((least, most))
+    }
+
     pub fn plus(self, other: Self) -> Self {
         Self {
             constant: self.constant.wrapping_add(other.constant),

@@ -2,6 +2,7 @@
 
 use super::evaluate::{Evaluator, MAX_DEPTH};
 use super::form::Form;
+use std::ops::Range;
 use wavegrind_ir::{Binary, Block, Compare, Op, Terminator, Type, Unary, Value};
 
 /// Guards lie near the top of a kernel, and every launch pays for the search.
@@ -10,8 +11,9 @@ const MAX_CONDITIONS: usize = 64;
 const SMALL: i64 = 1 << 60;
 
 impl Evaluator<'_> {
-    /// For each axis, how many work-items along it may reach a block.
-    pub(super) fn items_reaching(&mut self, block: Block) -> [u64; 3] {
+    /// For each axis, the work-items along it that may reach a block.
+    pub(super) fn items_reaching(&mut self, block: Block) -> [Range<u64>; 3] {
+        self.move_to(block);
         let cfg = &self.kernel.cfg;
         let blocks = &self.kernel.function.blocks;
         let dominators = std::iter::successors(Some(block), |&block| cfg.dominator(block));
@@ -24,7 +26,7 @@ impl Evaluator<'_> {
         });
         // Conditions, each with whether it holds here.
         let mut known: Vec<(Value, bool)> = known.collect();
-        let mut items = self.launch.grid.global;
+        let mut items = self.launch.grid.global.map(|size| 0..size);
         for _ in 0..MAX_CONDITIONS {
             let Some((condition, holds)) = known.pop() else { break };
             let Some(inst) = self.kernel.definition(condition) else { continue };
@@ -34,8 +36,8 @@ impl Evaluator<'_> {
                     known.extend(inst.args.iter().map(|&part| (part, holds)))
                 }
                 _ => {
-                    if let Some((axis, count)) = self.bound(condition, holds) {
-                        items[axis] = items[axis].min(count);
+                    if let Some((axis, passing)) = self.bound(condition, holds) {
+                        items[axis] = items[axis].start.max(passing.start)..items[axis].end.min(passing.end);
                     }
                 }
             }
@@ -43,14 +45,20 @@ impl Evaluator<'_> {
         items
     }
 
-    /// The axis along which a comparison has this outcome for the first work-items alone, and their number.
-    fn bound(&mut self, condition: Value, holds: bool) -> Option<(usize, u64)> {
+    /// The axis along which a comparison has this outcome for the first or the last work-items alone, and those.
+    fn bound(&mut self, condition: Value, holds: bool) -> Option<(usize, Range<u64>)> {
         let (a, b, or_equal) = self.comparison(condition)?;
-        // Either way, `difference <= 0`.
         let (difference, is_strict) = if holds { (a.minus(b), !or_equal) } else { (b.minus(a), or_equal) };
-        let axis = (0..3).find(|&axis| difference.factors == self.global_id(axis).factors)?;
-        let count = difference.constant.checked_neg()?.saturating_add((!is_strict).into());
-        (difference.spread == 0).then_some((axis, count.max(0) as u64))
+        // Either way, the factors' part of it plus this is at most 0.
+        let constant = difference.constant.checked_add(is_strict.into()).filter(|_| difference.spread == 0)?;
+        (0..3).find_map(|axis| {
+            let id = self.global_id(axis);
+            if difference.factors == id.factors {
+                Some((axis, 0..1i64.saturating_sub(constant).max(0) as u64))
+            } else {
+                (difference.factors == id.times(-1).factors).then(|| (axis, constant.max(0) as u64..u64::MAX))
+            }
+        })
     }
 
     /// The numbers that a condition compares with `<`, or with `<=`.

@@ -2,6 +2,7 @@
 
 use super::spread::{CHUNKS, Spread};
 use parking_lot::Mutex;
+use std::iter::repeat_n;
 use std::sync::atomic::Ordering::Relaxed;
 use wavegrind_execution::CHUNK;
 use wavegrind_ir::lanes_of;
@@ -89,6 +90,20 @@ impl Marks {
         self.all[(cell / CELLS_IN_WORD) as usize].load(Relaxed) >> (cell % CELLS_IN_WORD * 2) & 1 != 0
     }
 
+    /// Whether the cells of some rows have all been read more than once. It may say no although they have.
+    #[inline(always)]
+    pub fn are_shared(&self, spread: &Spread) -> bool {
+        let Some(rows) = spread.rows().filter(|rows| rows.step <= 1 && spread.cells_per_lane == 1) else {
+            return false;
+        };
+        let low_bits = if rows.step == 0 { 1 } else { LOW_BITS as u32 };
+        rows.starts.into_iter().all(|first| {
+            let word = |cell: u32| u128::from(self.all[(cell / CELLS_IN_WORD) as usize].load(Relaxed));
+            let marks = word(first) | word(first + rows.step * (CHUNK as u32 - 1)) << u64::BITS;
+            (marks >> (2 * (first % CELLS_IN_WORD))) as u32 & (3 * low_bits) == 2 * low_bits
+        })
+    }
+
     /// `None` if a cell refuses. Others may have been marked by then.
     #[inline(always)]
     pub fn touch(&self, spread: &Spread, touch: Touch, is_parallel: bool) -> Option<Touched> {
@@ -129,16 +144,25 @@ impl Marks {
         };
         for chunk in 0..CHUNKS {
             let active = (spread.lanes >> (chunk * CHUNK)) as u16;
-            if active == u16::MAX && rows.step == count {
-                update.add(rows.starts[chunk], count * CHUNK as u32)?;
-                continue;
+            let first = rows.starts[chunk];
+            match (rows.step, count) {
+                _ if active == 0 => {}
+                (1, 1) => update.add_row(first, active)?,
+                // A third touch of one cell changes nothing more.
+                (0, _) => update.add_each(repeat_n(first, active.count_ones().min(2) as usize), count)?,
+                (step, _) if step == count && active == u16::MAX => update.add(first, count * CHUNK as u32)?,
+                _ => update.add_each(lanes_of(active.into()).map(|lane| rows.cell(chunk * CHUNK + lane)), count)?,
             }
-            // A third touch of one cell changes nothing more.
-            let lanes = lanes_of(active.into()).take(if rows.step == 0 { 2 } else { CHUNK });
-            update.add_each(lanes.map(|lane| rows.cell(chunk * CHUNK + lane)), count)?;
         }
         update.flush()
     }
+}
+
+/// Moves each bit to twice its place.
+#[inline(always)]
+fn every_other_bit(bits: u16) -> u32 {
+    let steps = [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, LOW_BITS as u32)];
+    steps.into_iter().fold(bits.into(), |bits: u32, (shift, kept)| (bits | bits << shift) & kept)
 }
 
 /// Gathers the cells that lie in one word, so that they take one exchange with the other threads.
@@ -163,6 +187,18 @@ impl<F: FnMut(u64, u64) -> Option<u64>> Update<'_, F> {
             }
             cell += here;
             count -= here;
+        }
+    }
+
+    /// The cells of some lanes of a chunk, which has one for each from `first` on.
+    #[inline(always)]
+    fn add_row(&mut self, first: u32, lanes: u16) -> Option<()> {
+        let low_bits = u128::from(if lanes == u16::MAX { LOW_BITS as u32 } else { every_other_bit(lanes) });
+        let low_bits = low_bits << (2 * (first % CELLS_IN_WORD));
+        self.add_bits(first / CELLS_IN_WORD, low_bits as u64)?;
+        match (low_bits >> u64::BITS) as u64 {
+            0 => Some(()),
+            rest => self.add_bits(first / CELLS_IN_WORD + 1, rest),
         }
     }
 

@@ -1,12 +1,12 @@
-//! The threads that help with large launches.
+//! The threads that help with large launches, and with other work that is worth sharing.
 
+use crate::Thread;
 use parking_lot::Mutex;
 use rayon::{Scope, ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use std::io;
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
 use std::time::{Duration, Instant};
-use wavegrind_threads::Thread;
 
 pub fn cores() -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, Into::into));
@@ -18,18 +18,31 @@ pub const WAKING: Duration = Duration::from_micros(200);
 
 /// The calling thread, with as many helpers as could be had. No other launch has those meanwhile, so two devices do not
 /// wait for each other.
-pub struct Threads {
+pub struct Team {
     pub count: usize,
     pool: Option<Pool>,
 }
 
-impl Drop for Threads {
+impl Drop for Team {
     fn drop(&mut self) {
         self.pool.take().into_iter().for_each(Pool::give_back);
     }
 }
 
-impl Threads {
+impl Team {
+    /// How many threads may share some work, if the user's option is this. 0 stands for one on each core.
+    pub fn allowed(option: usize) -> usize {
+        if option == 0 { cores() } else { option }
+    }
+
+    /// Starts the helpers once, so that the first team of this size need not wait for them.
+    pub fn prepare(threads: usize) {
+        static IS_PREPARED: AtomicBool = AtomicBool::new(false);
+        if !IS_PREPARED.swap(true, Relaxed) {
+            drop(Self::new(threads));
+        }
+    }
+
     pub fn new(wanted: usize) -> Self {
         let pool = (wanted > 1).then(|| Pool::take(wanted - 1)).flatten();
         Self { count: if pool.is_some() { wanted } else { 1 }, pool }
@@ -38,24 +51,38 @@ impl Threads {
     /// Calls `work` with each thread's number, at once.
     pub fn share(&self, work: &(impl Fn(usize) + Sync)) {
         let Some(pool) = &self.pool else { return work(0) };
-        let team = Team { threads: self.count, work, unfinished: AtomicUsize::new(self.count) };
+        let shift = Shift { threads: self.count, work, unfinished: AtomicUsize::new(self.count) };
         pool.helpers.in_place_scope(|scope| {
-            team.run(scope, 0);
+            shift.run(scope, 0);
             let waiting = Instant::now();
-            while team.unfinished.load(Relaxed) != 0 && waiting.elapsed() < WAKING {
+            while shift.unfinished.load(Relaxed) != 0 && waiting.elapsed() < WAKING {
                 std::hint::spin_loop();
             }
         });
     }
+
+    /// Applies a function to each item, and keeps their order.
+    pub fn map<T: Sync, R: Send + Sync>(&self, items: &[T], function: impl Fn(&T) -> R + Sync) -> Vec<R> {
+        let next = AtomicUsize::new(0);
+        let results = Vec::from_iter(items.iter().map(|_| OnceLock::new()));
+        self.share(&|_| {
+            let numbers = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+            for number in numbers.take_while(|&number| number < items.len()) {
+                results[number].get_or_init(|| function(&items[number]));
+            }
+        });
+        results.into_iter().filter_map(OnceLock::into_inner).collect()
+    }
 }
 
-struct Team<'a, F> {
+/// One piece of work in progress.
+struct Shift<'a, F> {
     threads: usize,
     work: &'a F,
     unfinished: AtomicUsize,
 }
 
-impl<F: Fn(usize) + Sync> Team<'_, F> {
+impl<F: Fn(usize) + Sync> Shift<'_, F> {
     /// Each thread wakes a few more, as waking all of them would hold the first up.
     fn run<'s>(&'s self, scope: &Scope<'s>, number: usize) {
         const WOKEN_BY_EACH: usize = 4;
