@@ -49,7 +49,8 @@ kernel void release_sequence(global int *failed) {
 kernel void broken_release_sequence(global int *failed) {
     BY(0) { x = 1; STORE(flag, 1, release, device); } // error: data-race
     BY(70) { AWAIT(flag, 1, relaxed, device); STORE(flag, 2, relaxed, device); }
-    BY(100) { AWAIT(flag, 2, acquire, device); CHECK(x < 2); }
+    // A poll with acquire order might happen to see the 1, and would then be ordered.
+    BY(100) { AWAIT(flag, 2, relaxed, device); AWAIT(flag, 2, acquire, device); CHECK(x < 2); }
 }
 
 kernel void fences(global int *failed) {
