@@ -13,6 +13,7 @@ mod profile;
 mod replay;
 mod rerun;
 pub mod run;
+mod shrink;
 mod trace;
 
 pub use replay::RecordedFindings;
@@ -27,6 +28,7 @@ pub enum Command {
     Profile(profile::Profile),
     Diff(diff::Diff),
     Rerun(rerun::Rerun),
+    Shrink(shrink::Shrink),
     Debug(debug::Debug),
     Merge(merge::Merge),
     Devices(devices::Devices),
@@ -47,6 +49,7 @@ impl Command {
             Self::Profile(command) => command.execute(),
             Self::Diff(command) => command.execute(),
             Self::Rerun(command) => command.execute(),
+            Self::Shrink(command) => command.execute(),
             Self::Debug(command) => command.execute(),
             Self::Merge(command) => command.execute(),
             Self::Devices(command) => command.execute(),

@@ -2,9 +2,11 @@
 
 mod accesses;
 mod damage;
+mod edits;
 mod exports;
 mod privacy;
 mod replay;
+mod shrink;
 
 use crate::support::{Outcome, Sandbox};
 use serde_json::Value;

@@ -61,7 +61,7 @@ impl Explore {
         note_profiles(plan, &self.emulation.clone().configure(&Project::default())?)?;
         reporter.begin()?;
         let trace = recording::open(path)?;
-        let mut checked = replay::check(&trace, path, self.emulation.clone(), reporter)?;
+        let mut checked = replay::check(&trace, path, self.emulation.clone(), &[], reporter)?;
         let mut discoveries = Discoveries::for_trace(path, &self.emulation, reporter, &mut checked.report);
         self.explore_launches(&trace, replay::setups(&trace, self.emulation.clone())?, &mut discoveries)?;
         if explore::has_several_queues(&trace)? {

@@ -1,3 +1,5 @@
+mod changes;
+mod edits;
 mod recorded;
 mod tally;
 
@@ -10,6 +12,8 @@ use crate::progress::Progress;
 use crate::project::{Project, ProjectChoice};
 use crate::{recording, terminal};
 use anyhow::{Context, Result, ensure};
+use changes::Changes;
+use edits::{Replacement, edited_recipes};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tally::Tally;
@@ -17,7 +21,7 @@ use wavegrind_files::Plan;
 use wavegrind_findings::text::counted;
 use wavegrind_findings::{Checks, Finding, Kind};
 use wavegrind_machine::Profile;
-use wavegrind_replay::{Replayer, Setup};
+use wavegrind_replay::{Catalog, Replayer, Setup};
 use wavegrind_session::Config;
 use wavegrind_trace::Trace;
 
@@ -28,6 +32,9 @@ use wavegrind_trace::Trace;
 pub struct Replay {
     /// A recorded run
     trace: PathBuf,
+    /// Build NEW in place of the source that the file, kernel or included file OLD names, and fail if a result differs
+    #[arg(long, value_name = "OLD=NEW")]
+    source: Vec<Replacement>,
     #[command(flatten)]
     emulation: Emulation,
     #[command(flatten)]
@@ -40,16 +47,24 @@ impl Replay {
     pub fn execute(self) -> Result<u8> {
         let plan = Plan::default();
         plan.input("the trace to replay", &self.trace)?;
+        self.source.iter().try_for_each(|replacement| replacement.note_inputs(&plan))?;
         Reporter::default().attend(&plan, self.reporting, self.project, |_, reporter| {
             note_profiles(&plan, &self.emulation.clone().configure(&Project::default())?)?;
             reporter.begin()?;
-            check(&recording::open(&self.trace)?, &self.trace, self.emulation, reporter)?.conclude(reporter)
+            check(&recording::open(&self.trace)?, &self.trace, self.emulation, &self.source, reporter)?
+                .conclude(reporter)
         })
     }
 }
 
 /// Replays the trace that was opened from `path`, and shows its findings.
-pub fn check(trace: &Arc<Trace>, path: &Path, emulation: Emulation, reporter: &Reporter) -> Result<Checked> {
+pub fn check(
+    trace: &Arc<Trace>,
+    path: &Path,
+    emulation: Emulation,
+    replacements: &[Replacement],
+    reporter: &Reporter,
+) -> Result<Checked> {
     let failed = || format!("cannot replay {}", path.display());
     let progress = Progress::new("verifying", trace.file_bytes());
     trace.verify(|at| progress.reach(at)).with_context(failed)?;
@@ -59,7 +74,10 @@ pub fn check(trace: &Arc<Trace>, path: &Path, emulation: Emulation, reporter: &R
     let mut setups = setups(trace, emulation.clone()).with_context(failed)?;
     setups.iter_mut().for_each(|setup| setup.config.follows_lines = reporter.wants_lines());
     setups.iter().for_each(|setup| tally.report.scope.absorb(scope_of(&setup.config)));
-    let mut replayer = Replayer::new(trace.clone(), setups);
+    let edited = edited_recipes(trace, &setups, replacements)?;
+    tally.note_edits(edited.values().cloned(), replacements.iter().map(|replacement| &*replacement.new));
+    let mut changes = (!edited.is_empty()).then(|| Changes::new(Catalog::new(trace, &setups)));
+    let mut replayer = Replayer::new(trace.clone(), &setups[..]).with_edits(edited);
     let progress = Progress::new("replaying", trace.len() as u64);
     let host_findings = trace.host_findings().collect::<Result<Vec<_>, _>>().with_context(failed)?;
     // The trace's ending has what was unchecked, and the replay itself finds the undefined bits that are left at the end.
@@ -72,7 +90,11 @@ pub fn check(trace: &Arc<Trace>, path: &Path, emulation: Emulation, reporter: &R
         }
         if index < trace.len() {
             let replayed = replayer.advance(Default::default());
-            let replayed = replayed.with_context(|| format!("{}, at command {index}", failed()))?;
+            let mut replayed = replayed.with_context(|| format!("{}, at command {index}", failed()))?;
+            if let Some(changes) = &mut changes {
+                progress.aside(|| changes.follow(&replayed))?;
+                replayed.mismatches.clear();
+            }
             progress.aside(|| tally.follow(replayed))?;
             progress.reach(index as u64);
         }
@@ -81,12 +103,13 @@ pub fn check(trace: &Arc<Trace>, path: &Path, emulation: Emulation, reporter: &R
     tally.add_unchecked(trace, emulation.kernel).with_context(failed)?;
 
     let commands = counted(trace.len() as u64, "command");
-    terminal::say(match tally.differing {
-        0 => format!("replayed {commands}, and all gave the recorded bytes"),
-        count => {
-            format!("replayed {commands}; {count} gave other results, and the replay went on from the recorded ones")
-        }
-    });
+    match (changes, tally.differing) {
+        (Some(changes), _) => tally.report.failures.extend(changes.finish()),
+        (None, 0) => terminal::say(format!("replayed {commands}, and all gave the recorded bytes")),
+        (None, count) => terminal::say(format!(
+            "replayed {commands}; {count} gave other results, and the replay went on from the recorded ones"
+        )),
+    }
     let ending = trace.ending();
     let mut report = tally.into_report();
     report.failures.extend(ending.failures.iter().map(|failure| format!("when it was recorded, {failure}")));

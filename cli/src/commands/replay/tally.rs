@@ -33,6 +33,8 @@ pub struct Tally<'a> {
     launched: HashMap<String, (String, Option<Arc<Recipe>>)>,
     /// By process.
     recipes: HashMap<(usize, ProgramId), Arc<Recipe>>,
+    /// Those that are not the recorded ones.
+    edited: Vec<Arc<Recipe>>,
     coverage: Gatherer,
     /// Where the files of the kernels may lie: here, and beside the trace.
     roots: Vec<PathBuf>,
@@ -53,12 +55,23 @@ impl<'a> Tally<'a> {
             shown: HashSet::new(),
             launched: HashMap::new(),
             recipes: HashMap::new(),
+            edited: Vec::new(),
             coverage: Gatherer::default(),
             roots: [std::env::current_dir(), beside].into_iter().flatten().collect(),
             sources: SourceFinder::default(),
             report: Report::default(),
             differing: 0,
         }
+    }
+
+    pub fn note_edits<'p>(
+        &mut self,
+        recipes: impl Iterator<Item = Arc<Recipe>>,
+        files: impl Iterator<Item = &'p Path>,
+    ) {
+        self.edited.extend(recipes);
+        let folders = files.filter_map(|file| Some(std::path::absolute(file).ok()?.with_file_name("")));
+        self.roots.splice(..0, folders);
     }
 
     pub fn into_report(self) -> Report {
@@ -102,10 +115,20 @@ impl<'a> Tally<'a> {
             }
             Vacant(place) => {
                 place.insert(self.report.entries.len());
+                let places = finding.locations.clone();
                 let mut entry = self.recorded.entry(finding);
                 let launch = entry.finding.kernel.as_ref().and_then(|kernel| self.launched.get(kernel));
                 if let Some((_, Some(recipe))) = launch {
-                    save_sources(&mut entry, recipe, self.reporter);
+                    if self.edited.iter().any(|edited| Arc::ptr_eq(edited, recipe)) {
+                        // The files that the recorded run found no longer hold these lines.
+                        entry.finding.locations = places;
+                        for_each_unnamed_place(&mut entry, recipe, |source, at| {
+                            if let Some(found) = self.sources.find(&self.roots, source, at.line) {
+                                (at.file, at.line) = found;
+                            }
+                        });
+                    }
+                    for_each_unnamed_place(&mut entry, recipe, |source, at| self.reporter.save_source(source, at));
                 }
                 if !self.shown.contains(&identity) && self.reporter.show(&entry) {
                     self.shown.insert(identity);
@@ -159,22 +182,22 @@ impl<'a> Tally<'a> {
     }
 }
 
-/// For the places that the recorded run found no file for.
-fn save_sources(entry: &mut Entry, recipe: &Recipe, reporter: &Reporter) {
-    let save = |at: &mut Location| {
+/// Visits the places that have no file yet, with each source that they may lie in.
+fn for_each_unnamed_place(entry: &mut Entry, recipe: &Recipe, mut visit: impl FnMut(&str, &mut Location)) {
+    let mut in_sources = |at: &mut Location| {
         for source in &recipe.sources {
             if at.file == SOURCE_NAME {
-                reporter.save_source(&String::from_utf8_lossy(&source.text), at);
+                visit(&String::from_utf8_lossy(&source.text), at);
             }
         }
     };
     for at in &mut entry.finding.locations {
-        save(at);
-        at.chain.iter_mut().for_each(save);
+        in_sources(at);
+        at.chain.iter_mut().for_each(&mut in_sources);
     }
 }
 
-fn describe(mismatch: &Mismatch) -> String {
+pub fn describe(mismatch: &Mismatch) -> String {
     let differs = |difference: &Difference, start: usize, what: &str| {
         let bytes = counted(difference.offsets().count() as u64, "byte");
         let first = start + difference.offsets().next().unwrap_or(0);
@@ -184,6 +207,9 @@ fn describe(mismatch: &Mismatch) -> String {
         Mismatch::Failed(cause) => format!("fails, which it did not when recorded: {cause}"),
         Mismatch::Memory { memory, offset, difference } => {
             differs(difference, *offset, &format!("buffer {}", memory.0))
+        }
+        Mismatch::Unwritten { memory, offset } => {
+            format!("leaves byte {offset} of buffer {} undefined, which it did not when recorded", memory.0)
         }
         Mismatch::Host(difference) => differs(difference, 0, "what the host reads"),
         Mismatch::Printed(difference) => differs(difference, 0, "what the kernel prints"),

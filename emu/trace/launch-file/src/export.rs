@@ -7,11 +7,10 @@ use std::path::Path;
 use toml::{Table, Value};
 use wavegrind_command::Argument;
 use wavegrind_files::{Output, Plan};
-use wavegrind_findings::Kind;
 use wavegrind_ir::{CType, KernelParam, Target};
 use wavegrind_replay::Catalog;
-use wavegrind_replay::export::check_holds_no_pointers;
-use wavegrind_trace::{Contents, Object, Objects, Step, Trace};
+use wavegrind_replay::export::{check_holds_no_pointers, runs_by_definedness, uses_undefined_bits};
+use wavegrind_trace::{Contents, Object, Objects, Process, Step, Trace};
 
 /// Each file and its bytes. The launch file itself comes last, so that it never names what is not there.
 pub fn export(catalog: &mut Catalog, index: usize, plan: &Plan, output: Output) -> Result<Vec<(Output, Vec<u8>)>> {
@@ -26,9 +25,10 @@ pub fn export(catalog: &mut Catalog, index: usize, plan: &Plan, output: Output) 
     let objects = trace.objects_before(index)?;
     let target = program.module.target;
     let path = output.name();
+    let process = &trace.processes()[trace.process_of(index)?];
     let mut exporter =
         Exporter { trace, index, step, objects, target, plan, path, files: Vec::new(), used: Vec::new() };
-    let mut text = format!("# wavegrind launch --device {:?} FILE\nversion = 1\n", program.profile.id);
+    let mut text = format!("# wavegrind launch {} FILE\nversion = 1\n", command_options(&program.profile.id, process));
     let axes =
         |sizes: [u64; 3]| Value::Array(sizes.into_iter().take(launch.grid.dimensions as usize).map(number).collect());
     let keys = [
@@ -49,6 +49,17 @@ pub fn export(catalog: &mut Catalog, index: usize, plan: &Plan, output: Output) 
     Ok(exporter.files)
 }
 
+/// Those that a launch's findings depend on.
+fn command_options(device: &str, process: &Process) -> String {
+    let others = [
+        process.strict.then(|| "--strict".into()),
+        (process.lockstep > 1).then(|| format!("--lockstep {}", process.lockstep)),
+        (!process.schedule.is_reference()).then(|| format!("--schedule {}", process.schedule)),
+        process.loop_budget.map(|budget| format!("--loop-budget {budget}")),
+    ];
+    others.into_iter().flatten().fold(format!("--device {device:?}"), |all, option| all + " " + &option)
+}
+
 /// Integers too large for TOML are strings.
 fn number(value: impl Into<i128>) -> Value {
     let value = value.into();
@@ -57,16 +68,8 @@ fn number(value: impl Into<i128>) -> Value {
 
 /// The start and the end of each run of bytes that have no defined bit.
 fn unwritten_ranges(undefined_bits: &[u8]) -> Vec<Value> {
-    let mut ranges = Vec::new();
-    let mut start = 0;
-    for run in undefined_bits.chunk_by(|one, next| (*one == u8::MAX) == (*next == u8::MAX)) {
-        let end = start + run.len() as u64;
-        if run[0] == u8::MAX {
-            ranges.push(vec![number(start), number(end)].into());
-        }
-        start = end;
-    }
-    ranges
+    let unwritten = runs_by_definedness(undefined_bits).filter(|(_, is_written)| !is_written);
+    unwritten.map(|(run, _)| vec![number(run.start as u64), number(run.end as u64)].into()).collect()
 }
 
 struct Exporter<'a> {
@@ -156,11 +159,7 @@ impl Exporter<'_> {
         let name = param.name.replace(|character: char| !character.is_alphanumeric(), "_");
         // An expectation fails on bytes that nothing wrote. Giving them a value hides no finding if there was none.
         let leaves_gaps = is_written && after.undefined.iter().any(|&bits| bits != 0);
-        // What a launch stores may be reported by a later command.
-        let of_run = self.trace.ending().findings.iter().map(|placed| &placed.raw);
-        let kernel = self.step.launch().map(|launch| &*launch.kernel);
-        let mut findings = self.step.findings.iter().chain(of_run.filter(|own| own.kernel.as_deref() == kernel));
-        let reads_gaps = findings.any(|finding| finding.kind == Kind::Uninitialized);
+        let reads_gaps = uses_undefined_bits(self.trace, self.step);
         if before.undefined.iter().any(|&bits| bits != u8::MAX) || (leaves_gaps && !reads_gaps) {
             let unwritten = unwritten_ranges(&image::tighten(object.image, &before.undefined));
             table.extend((reads_gaps && !unwritten.is_empty()).then(|| ("unwritten".into(), unwritten.into())));

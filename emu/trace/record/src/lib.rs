@@ -15,5 +15,5 @@ mod snapshot;
 pub use accesses::{head, variables};
 pub use both::Both;
 pub use memory::{Stretch, stretches};
-pub use recorder::Recorder;
+pub use recorder::{Recorder, emulated_process};
 pub use snapshot::Snapshot;

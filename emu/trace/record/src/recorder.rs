@@ -9,7 +9,7 @@ use std::ops::Deref;
 use wavegrind_command::{Command, MemoryId, Work};
 use wavegrind_findings::Kind;
 use wavegrind_machine::{DivergedOutcome, Error, Host, Machine, Outcome, Profile};
-use wavegrind_session::{Counter, Session};
+use wavegrind_session::{Config, Counter, Session};
 use wavegrind_threads::Team;
 use wavegrind_trace::{Device, MAX_TEXT_BYTES, Objects, Process, Step, Writer, now};
 
@@ -31,25 +31,29 @@ struct State {
     launcher: Launcher,
 }
 
+/// The calling process, as a trace describes it.
+pub fn emulated_process(cards: &[Profile], config: &Config) -> Process {
+    let device =
+        |card: &Profile| Device { name: card.id.clone(), profile: Some(card.text.clone()), ..Device::default() };
+    Process {
+        quirks: config.quirks.clone(),
+        checks: config.checks,
+        kernels: config.kernels.clone(),
+        except_kernels: config.except_kernels.clone(),
+        loop_budget: config.loop_budget,
+        strict: config.strict,
+        lockstep: config.lockstep,
+        schedule: config.schedule,
+        ..Process::current(cards.iter().map(device).collect())
+    }
+}
+
 impl Recorder {
     /// `None` unless the run asks for a trace.
     pub fn start(session: impl Deref<Target = Session> + Send + Sync + 'static, cards: &[Profile]) -> Option<Self> {
         let config = session.config().clone();
         let path = config.trace.as_ref()?.path.clone();
-        let device =
-            |card: &Profile| Device { name: card.id.clone(), profile: Some(card.text.clone()), ..Device::default() };
-        let process = Process {
-            quirks: config.quirks.clone(),
-            checks: config.checks,
-            kernels: config.kernels.clone(),
-            except_kernels: config.except_kernels.clone(),
-            loop_budget: config.loop_budget,
-            strict: config.strict,
-            lockstep: config.lockstep,
-            schedule: config.schedule,
-            ..Process::current(cards.iter().map(device).collect())
-        };
-        let writer = Writer::join(path, process, move |error| {
+        let writer = Writer::join(path, emulated_process(cards, &config), move |error| {
             session.count(Counter::LostTraces);
             session.note(&format!("cannot write the trace: {error}; the program goes on unrecorded"));
         });

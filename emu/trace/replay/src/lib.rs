@@ -5,17 +5,21 @@
 
 pub mod accesses;
 mod catalog;
+mod edit;
 mod error;
 pub mod export;
 pub mod history;
+mod mismatch;
 mod replayer;
 mod setup;
 mod stage;
 mod summary;
 
 pub use catalog::{Buffer, Catalog, Name, Program};
+pub use edit::{Edit, Original, kernels_in};
 pub use error::{Error, Result};
-pub use replayer::{Difference, Mismatch, Replayed, Replayer};
+pub use mismatch::{Difference, Mismatch};
+pub use replayer::{Replayed, Replayer};
 pub use setup::Setup;
 pub use stage::{Executed, Stage};
 pub use summary::summary;

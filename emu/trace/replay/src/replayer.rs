@@ -1,14 +1,16 @@
 //! Goes through a trace's steps, and holds what the emulator does against what was recorded.
 
-use crate::{Executed, Result, Setup, Stage};
+use crate::mismatch::{bystanders, compare, compare_bystander, first_unwritten};
+use crate::{Error, Executed, Mismatch, Result, Setup, Stage};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::sync::Arc;
-use wavegrind_command::{Command, MemoryId, Work};
+use wavegrind_command::{Command, Recipe, Work};
 use wavegrind_engine::observer::Control;
-use wavegrind_machine::{Outcome, limits};
+use wavegrind_machine::{Outcome, Profile, limits};
 use wavegrind_session::coverage::News;
-use wavegrind_trace::{Patch, Process, Step, Trace};
+use wavegrind_trace::{Process, Step, Trace};
 
 pub struct Replayer {
     trace: Arc<Trace>,
@@ -16,6 +18,8 @@ pub struct Replayer {
     /// By process, for those that have begun and are not known to have ended.
     stages: FxHashMap<usize, Progress>,
     position: usize,
+    /// By the index of their commands, the recipes to build in place of the recorded ones.
+    edited: BTreeMap<usize, Arc<Recipe>>,
 }
 
 struct Progress {
@@ -34,43 +38,17 @@ pub struct Replayed {
     pub coverage: Option<News>,
 }
 
-pub enum Mismatch {
-    /// The emulator could not execute the command.
-    Failed(String),
-    /// One of the step's effects, which starts at this offset of an allocation.
-    Memory {
-        memory: MemoryId,
-        offset: usize,
-        difference: Difference,
-    },
-    /// What a read gave the host.
-    Host(Difference),
-    Printed(Difference),
-}
-
-/// The whole of two runs of bytes that are not the same.
-pub struct Difference {
-    pub recorded: Vec<u8>,
-    pub replayed: Vec<u8>,
-}
-
-impl Difference {
-    fn between(recorded: Vec<u8>, replayed: Vec<u8>) -> Option<Self> {
-        (recorded != replayed).then_some(Self { recorded, replayed })
-    }
-
-    /// The offsets at which they differ.
-    pub fn offsets(&self) -> impl Iterator<Item = usize> {
-        (0..self.recorded.len().max(self.replayed.len())).filter(|&at| self.recorded.get(at) != self.replayed.get(at))
-    }
-}
-
 impl Replayer {
     /// Takes a setup for each of the trace's processes, such as [`Setup::recorded`] gives.
     pub fn new(trace: Arc<Trace>, setups: impl Into<Arc<[Setup]>>) -> Self {
         let setups = setups.into();
         assert_eq!(setups.len(), trace.processes().len());
-        Self { trace, setups, stages: FxHashMap::default(), position: 0 }
+        Self { trace, setups, stages: FxHashMap::default(), position: 0, edited: BTreeMap::new() }
+    }
+
+    /// Has some commands build other recipes. The replay then goes on from its own results, so it must not seek.
+    pub fn with_edits(self, edited: BTreeMap<usize, Arc<Recipe>>) -> Self {
+        Self { edited, ..self }
     }
 
     pub fn trace(&self) -> &Arc<Trace> {
@@ -93,7 +71,14 @@ impl Replayer {
     pub fn upcoming(&mut self) -> Result<(Step, &mut Stage)> {
         let trace = &self.trace;
         let index = self.position;
-        let step = trace.step(index)?;
+        let step_at = |index| {
+            let mut step = trace.step(index)?;
+            if let (Command::Build { recipe, .. }, Some(edited)) = (&mut step.command, self.edited.get(&index)) {
+                *recipe = edited.clone();
+            }
+            Ok::<_, Error>(step)
+        };
+        let step = step_at(index)?;
         let process = trace.process_of(index)?;
         if !self.stages.contains_key(&process) {
             self.stages.retain(|&other, _| trace.lineage(other, index..usize::MAX).next().is_some());
@@ -105,7 +90,7 @@ impl Replayer {
             }
         };
         for earlier in trace.lineage(process, progress.reached..index) {
-            progress.stage.skip(&trace.step(earlier)?)?;
+            progress.stage.skip(&step_at(earlier)?)?;
             progress.reached = earlier + 1;
         }
         progress.reached = index;
@@ -124,25 +109,32 @@ impl Replayer {
         let trace = self.trace.clone();
         let index = self.position;
         let process = trace.process_of(index)?;
+        let is_edited = !self.edited.is_empty();
         let (step, stage) = self.upcoming()?;
-        let refusal = refusal(&trace.processes()[process], stage, &step);
+        let refusal = refusal(&trace.processes()[process], stage, &step, is_edited);
         let mut outcome = Outcome::default();
         let mut coverage = None;
         let mut mismatches = Vec::from_iter(refusal.map(Mismatch::Failed));
         if step.status == 0 && mismatches.is_empty() {
+            let bystanders = if is_edited { bystanders(stage, &step) } else { Vec::new() };
             let Executed { outcome: result, host_after } = stage.execute(&step, control)?;
             stage.account(&step, result.as_ref().err())?;
             match result {
                 Ok(own) => {
                     coverage = stage.machine.coverage_news(&step.command);
-                    (mismatches, outcome) = (compare(&trace, stage, (index, &step), host_after, &own.printed)?, own)
+                    mismatches = compare(&trace, stage, (index, &step), host_after, &own.printed)?;
+                    mismatches.extend(bystanders.into_iter().filter_map(compare_bystander));
+                    if is_edited && mismatches.is_empty() {
+                        mismatches.extend(first_unwritten(&trace, stage, &step)?);
+                    }
+                    outcome = own;
                 }
                 Err(error) => mismatches.push(Mismatch::Failed(error.to_string())),
             }
         }
         if step.status != 0 || matches!(mismatches[..], [Mismatch::Failed(_)]) {
             stage.adopt(&step)?;
-        } else if !mismatches.is_empty() {
+        } else if !mismatches.is_empty() && !is_edited {
             step.effects.iter().try_for_each(|patch| stage.overwrite(patch))?;
         }
         if trace.lineage(process, index + 1..usize::MAX).next().is_none() {
@@ -155,57 +147,15 @@ impl Replayer {
     }
 }
 
-/// Why a card other than the recorded one would not take a launch.
-fn refusal(process: &Process, stage: &Stage, step: &Step) -> Option<String> {
+/// Why a launch would be refused, now that its card or its kernel is another.
+fn refusal(process: &Process, stage: &Stage, step: &Step, is_edited: bool) -> Option<String> {
     let (Command::Run { device, work: Work::Launch(launch), .. }, 0) = (&step.command, step.status) else {
         return None;
     };
-    let recorded = process.devices.get(device.0)?.profile.as_ref()?;
-    let profile = stage.machine.profiles().get(device.0).filter(|profile| profile.text != *recorded)?;
+    let recorded = process.devices.get(device.0)?.profile.as_ref();
+    let is_other = |profile: &&Profile| recorded.is_some_and(|recorded| is_edited || profile.text != *recorded);
+    let profile = stage.machine.profiles().get(device.0).filter(is_other)?;
     let (program, kernel) = stage.machine.kernel(launch.program, &launch.kernel).ok()?;
     let info = program.kernel_info(kernel).ok()?;
     limits::check_launch(profile, &program.module().kernels[kernel], &info, launch).err().map(|error| error.to_string())
-}
-
-fn compare(
-    trace: &Trace,
-    stage: &Stage,
-    (index, step): (usize, &Step),
-    host: Option<Vec<u8>>,
-    printed: &wavegrind_machine::Printed,
-) -> Result<Vec<Mismatch>> {
-    let mut mismatches = Vec::new();
-    for patch in &step.effects {
-        let difference = compare_memory(trace, stage, patch)?;
-        mismatches.extend(difference.map(|difference| Mismatch::Memory {
-            memory: patch.memory,
-            offset: patch.offset,
-            difference,
-        }));
-    }
-    if let Some((recorded, replayed)) = step.host_after.as_ref().zip(host) {
-        mismatches.extend(Difference::between(trace.bytes(recorded)?, replayed).map(Mismatch::Host));
-    }
-    // A vendor's driver prints for itself.
-    if trace.processes()[trace.process_of(index)?].is_emulated() {
-        let mut kept = Vec::new();
-        for piece in printed.pieces_up_to(wavegrind_trace::MAX_TEXT_BYTES) {
-            kept.extend(piece.map_err(wavegrind_machine::Error::from)?);
-        }
-        mismatches.extend(Difference::between(trace.bytes(&step.printed)?, kept).map(Mismatch::Printed));
-    }
-    Ok(mismatches)
-}
-
-fn compare_memory(trace: &Trace, stage: &Stage, patch: &Patch) -> Result<Option<Difference>> {
-    let storage = stage.storage(patch)?;
-    for piece in trace.pieces(&patch.data, 0..usize::MAX) {
-        let (at, recorded) = piece?;
-        if storage.to_vec(patch.offset + at..patch.offset + at + recorded.len()) != recorded {
-            let recorded = trace.bytes(&patch.data)?;
-            let replayed = storage.to_vec(patch.range());
-            return Ok(Some(Difference { recorded, replayed }));
-        }
-    }
-    Ok(None)
 }

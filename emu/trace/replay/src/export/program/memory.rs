@@ -2,6 +2,7 @@
 
 use super::Generator;
 use crate::Result;
+use crate::export::{runs_by_definedness, uses_undefined_bits};
 use wavegrind_command::{Access, MemoryId, Residence};
 use wavegrind_image::{ImageKind, ImageLayout};
 use wavegrind_trace::{Contents, Object};
@@ -51,7 +52,12 @@ impl Generator<'_> {
         if is_defined {
             self.text.array(&input, 0, &contents.bytes);
         }
-        let (copy, host) = if is_defined { (" | CL_MEM_COPY_HOST_PTR", input.clone()) } else { ("", "NULL".into()) };
+        let keeps_gaps = is_defined
+            && contents.undefined.contains(&u8::MAX)
+            && object.image.is_none()
+            && uses_undefined_bits(self.trace, self.step);
+        let (copy, host) =
+            if is_defined && !keeps_gaps { (" | CL_MEM_COPY_HOST_PTR", input.clone()) } else { ("", "NULL".into()) };
         let (flags, host) = match object.residence {
             Residence::Device => (copy.into(), host),
             Residence::Pinned => (format!(" | CL_MEM_ALLOC_HOST_PTR{copy}"), host),
@@ -68,7 +74,21 @@ impl Generator<'_> {
             Some(layout) => self.make_image(&name, layout, &flags, "NULL", &host),
             None => self.make_object(&name, "clCreateBuffer", &format!("context, {flags}, {size}, {host}")),
         }
+        if keeps_gaps {
+            self.write_in_part(&name, &input, &contents.undefined);
+        }
         Ok(())
+    }
+
+    fn write_in_part(&mut self, name: &str, input: &str, undefined_bits: &[u8]) {
+        let written = runs_by_definedness(undefined_bits).filter(|&(_, is_written)| is_written);
+        let runs = Vec::from_iter(written.map(|(run, _)| format!("    {{{}, {}}},\n", run.start, run.len())));
+        let table = format!("{name}_runs");
+        self.text.data += &format!("const size_t {table}[][2] = {{\n{}}};\n\n", runs.concat());
+        self.text.line(format!("for (size_t run = 0; run < {}; run++)", runs.len()));
+        self.text.body += "    ";
+        let start = format!("{table}[run][0]");
+        self.text.enqueue("WriteBuffer", &format!("{name}, CL_TRUE, {start}, {table}[run][1], {input} + {start}"));
     }
 
     fn make_svm(&mut self, name: &str, object: Object, fine_grain: bool, input: &str) {
