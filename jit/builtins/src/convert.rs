@@ -128,7 +128,32 @@ impl Expr<'_> {
             Rounding::Down => bits.unless(is_above, bits - upwards),
             _ => bits.unless((is_negative & is_below) | (!is_negative & is_above), bits - 1),
         };
-        corrected.bits_as(to)
+        let rounded = corrected.bits_as(to);
+        if rounded.is_flushing() && self.scalar == Double { self.round_near_zero(rounded, rounding) } else { rounded }
+    }
+
+    /// Mends `rounded` where the nearest `float` was a denormal, and so has been flushed before the step.
+    fn round_near_zero(self, rounded: Self, rounding: Rounding) -> Self {
+        let outwards = match rounding {
+            Rounding::Up => 1.0,
+            Rounding::Down => -1.0,
+            _ => return rounded.flushed(),
+        };
+        let least_normal = f64::from(f32::MIN_POSITIVE);
+        let greatest_denormal = f64::from(f32::MIN_POSITIVE.next_down());
+        let distance = self * outwards;
+        let reaches_normal = distance.gt(greatest_denormal) & distance.lt(least_normal);
+        rounded.flushed().unless(reaches_normal, least_normal * outwards)
+    }
+
+    /// For a `float` that was made from bits: zero in place of a denormal, if the device flushes those.
+    pub fn flushed(self) -> Self {
+        if self.is_flushing() { self.unary(Unary::FlushDenormal) } else { self }
+    }
+
+    /// Whether denormals of its type count as zero.
+    pub fn is_flushing(self) -> bool {
+        self.scalar == Float && self.code.builder().target.flush_denormals
     }
 
     /// Whether `rounded` lies above this value, and whether below.

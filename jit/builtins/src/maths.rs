@@ -152,7 +152,8 @@ fn nextafter<'a>(from: Expr<'a>, to: Expr<'a>) -> Expr<'a> {
     let [a, b] = [from, to].map(|x| x.cast(x.scalar.max(Float)));
     let bits = from.signed();
     let step = (a.lt(b) ^ from.top_bit()).pick(bits.constant(1), -1);
-    let smallest = from.code.bits(from.scalar, 1).copysign(to);
-    let next = (bits + step).bits_as(from.scalar).unless(a.eq(0.0), smallest);
-    next.unless(a.eq(b) | b.is_nan(), to).unless(a.is_nan(), from)
+    let smallest_bits = if from.is_flushing() { f32::MIN_POSITIVE.to_bits() } else { 1 };
+    let smallest = from.code.bits(from.scalar, smallest_bits.into()).copysign(to);
+    let next = (bits + step).bits_as(from.scalar).flushed().unless(a.eq(0.0), smallest);
+    next.unless(a.eq(b), to.flushed()).unless(b.is_nan(), to).unless(a.is_nan(), from)
 }

@@ -97,7 +97,7 @@ pub enum Unary {
     Ceil,
     Trunc,
     RoundEven,
-    /// Takes an `F32` denormal to the zero of its sign. The passes add it, for devices that flush.
+    /// Takes an `F32` denormal to the zero of its sign. It is only for devices that flush.
     FlushDenormal,
 }
 
