@@ -24,7 +24,7 @@ static inline void fail(const char *file, int line, const char *what) {
 }
 
 // Opens the first platform's device with this index, or returns 0 if there is none.
-static inline int open_card(Card *card, cl_uint index) {
+static inline int open_card_with(Card *card, cl_uint index, const cl_context_properties *properties) {
     cl_platform_id platform;
     cl_device_id devices[MAX_CARDS];
     cl_uint count;
@@ -32,10 +32,12 @@ static inline int open_card(Card *card, cl_uint index) {
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_CARDS, devices, &count));
     if (index >= count || index >= MAX_CARDS) return 0;
     card->device = devices[index];
-    CHECK(card->context = clCreateContext(NULL, 1, &card->device, NULL, NULL, NULL));
+    CHECK(card->context = clCreateContext(properties, 1, &card->device, NULL, NULL, NULL));
     CHECK(card->queue = clCreateCommandQueue(card->context, card->device, 0, NULL));
     return 1;
 }
+
+static inline int open_card(Card *card, cl_uint index) { return open_card_with(card, index, NULL); }
 
 static inline void close_card(Card *card) {
     OK(clReleaseCommandQueue(card->queue));

@@ -26,6 +26,7 @@ mod kernels;
 mod launch;
 mod limits;
 mod loader;
+mod opengl;
 mod outputs;
 mod process;
 mod profile;

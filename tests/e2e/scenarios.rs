@@ -1,5 +1,6 @@
 //! The programs of `scenarios/`, as `docs/scenarios.md` walks through them.
 
+use crate::opengl::{IN_SOFTWARE, LIBRARIES};
 use crate::support::{Outcome, Sandbox};
 use serde_json::Value;
 
@@ -74,6 +75,18 @@ fn invisible_output_shows_its_race_once_and_its_short_upload() {
     assert_eq!(outcome.stdout, "0 of 2073600 pixels are visible\n");
     assert_eq!(only_finding(&outcome, "data-race")["locations"][0]["line"], 5);
     assert_eq!(noted_calls(&outcome), ["clEnqueueReadBuffer"]);
+}
+
+#[test]
+fn invisible_output_shows_the_same_through_opengl() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("scenarios/invisible-output-gl.c", &LIBRARIES);
+    let run = |options, how| sandbox.run(options, &[&IN_SOFTWARE[..], &[&program, how]].concat());
+    let outcome = run(&[], "blended").exits(1).says("wrote only bytes 0..2073600, which is 1/4");
+    assert_eq!(outcome.stdout, "0 of 2073600 pixels are visible, and the tenth is 808080\n");
+    assert_eq!(only_finding(&outcome, "data-race")["locations"][0]["line"], 5);
+    let opaque = run(&["--checks", "none"], "opaque").passes();
+    assert_eq!(opaque.stdout, "2073600 of 2073600 pixels are visible, and the tenth is 000009\n");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The dispatch table, and the two symbols through which a loader finds it.
 #![allow(unsafe_code)]
 
-use crate::{bus, context, event, image, kernel, memory, platform, program, svm, transfer, unsupported};
+use crate::{bus, context, event, image, kernel, memory, opengl, platform, program, svm, transfer, unsupported};
 use opencl_sys::cl_function_types::{clGetKernelSubGroupInfo_t, clGetPlatformInfo_t};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{cl_int, cl_platform_id, cl_uint};
@@ -55,6 +55,7 @@ fn function_address(name: In<c_char>) -> *mut c_void {
         }
         b"clEnqueueWaitSignalAMD" => address!(bus::clEnqueueWaitSignalAMD as bus::WaitSignal),
         b"clEnqueueWriteSignalAMD" => address!(bus::clEnqueueWriteSignalAMD as bus::WriteSignal),
+        text if opengl::FUNCTIONS.contains(&text) => slot_named(name),
         _ => null_mut(),
     }
 }
@@ -142,13 +143,16 @@ table! {
         clEnqueueReadBuffer, clEnqueueWriteBuffer, clEnqueueCopyBuffer, clEnqueueReadBufferRect,
         clEnqueueWriteBufferRect, clEnqueueCopyBufferRect, clEnqueueFillBuffer,
     }
+    opengl {
+        clGetGLContextInfoKHR, clCreateFromGLBuffer, clCreateFromGLTexture, clCreateFromGLTexture2D,
+        clCreateFromGLTexture3D, clCreateFromGLRenderbuffer, clGetGLObjectInfo, clGetGLTextureInfo,
+        clEnqueueAcquireGLObjects, clEnqueueReleaseGLObjects,
+    }
     unsupported {
-        clEnqueueNativeKernel, clCreateFromGLBuffer, clCreateFromGLTexture2D, clCreateFromGLTexture3D,
-        clCreateFromGLRenderbuffer, clGetGLObjectInfo, clGetGLTextureInfo, clEnqueueAcquireGLObjects,
-        clEnqueueReleaseGLObjects, clGetGLContextInfoKHR, clGetDeviceIDsFromD3D10KHR, clCreateFromD3D10BufferKHR,
+        clEnqueueNativeKernel, clGetDeviceIDsFromD3D10KHR, clCreateFromD3D10BufferKHR,
         clCreateFromD3D10Texture2DKHR, clCreateFromD3D10Texture3DKHR, clEnqueueAcquireD3D10ObjectsKHR,
         clEnqueueReleaseD3D10ObjectsKHR, clCreateSubDevicesEXT, clCreateEventFromGLsyncKHR, clCreateSubDevices,
-        clCreateProgramWithBuiltInKernels, clCreateFromGLTexture, clGetDeviceIDsFromD3D11KHR,
+        clCreateProgramWithBuiltInKernels, clGetDeviceIDsFromD3D11KHR,
         clCreateFromD3D11BufferKHR, clCreateFromD3D11Texture2DKHR, clCreateFromD3D11Texture3DKHR,
         clCreateFromDX9MediaSurfaceKHR, clEnqueueAcquireD3D11ObjectsKHR, clEnqueueReleaseD3D11ObjectsKHR,
         clGetDeviceIDsFromDX9MediaAdapterKHR, clEnqueueAcquireDX9MediaSurfacesKHR,

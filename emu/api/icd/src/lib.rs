@@ -13,6 +13,7 @@ mod event;
 mod image;
 mod kernel;
 mod memory;
+mod opengl;
 mod platform;
 mod program;
 mod svm;

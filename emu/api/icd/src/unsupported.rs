@@ -28,18 +28,8 @@ unsupported! {
     "a native kernel", CL_INVALID_OPERATION {
         clEnqueueNativeKernel(_, _, _, _, _, _, _, _, _, _);
     }
-    "sharing with OpenGL", CL_INVALID_OPERATION {
-        clCreateFromGLBuffer(_, _, _) -> object;
-        clCreateFromGLTexture2D(_, _, _, _, _) -> object;
-        clCreateFromGLTexture3D(_, _, _, _, _) -> object;
-        clCreateFromGLRenderbuffer(_, _, _) -> object;
-        clGetGLObjectInfo(_, _, _);
-        clGetGLTextureInfo(_, _, _, _, _);
-        clEnqueueAcquireGLObjects(_, _, _, _, _, _);
-        clEnqueueReleaseGLObjects(_, _, _, _, _, _);
-        clGetGLContextInfoKHR(_, _, _, _, _);
+    "an event from an OpenGL fence", CL_INVALID_OPERATION {
         clCreateEventFromGLsyncKHR(_, _) -> object;
-        clCreateFromGLTexture(_, _, _, _, _) -> object;
     }
     "sharing with Direct3D", CL_INVALID_OPERATION {
         clGetDeviceIDsFromD3D10KHR(_, _, _, _, _, _, _);

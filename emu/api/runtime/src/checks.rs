@@ -36,7 +36,7 @@ pub(crate) fn plan(origin: &Origin, action: &Action, holds: &Holds, is_blocking:
         let bytes = rect.shifted(start)?;
         plan.uses.push(host_use(bytes, start, writes));
     }
-    let Action::Device(work, _) = action else { return Ok(plan) };
+    let (Action::Device(work, _) | Action::Staged(work, _)) = action else { return Ok(plan) };
     let mut add = |memory, rect, writes| object_use(holds, memory, Some(rect), writes).map(|used| plan.uses.push(used));
     match *work {
         Work::Write { target, ref transfer } => add(target, transfer.target, true)?,

@@ -4,16 +4,18 @@ use crate::coherence::{Clocks, Coherence};
 use crate::handle::{self, Identity, object};
 use crate::platform::platform;
 use crate::svm::Heap;
-use crate::{Call, Destructor, Device, Handle, Info, Object, Platform, Properties, Result, info, unchecked};
+use crate::{Call, Destructor, Device, Handle, Info, Object, Platform, Properties, Result, info, opengl, unchecked};
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use wavegrind_machine::Profile;
+use wavegrind_opengl as gl;
 
 pub struct Context {
     identity: Identity,
     pub(crate) devices: Vec<Arc<Device>>,
     properties: Properties,
+    opengl: Option<gl::Context>,
     pub(crate) svm: Heap,
     /// `None` with only one device.
     pub(crate) coherence: Option<Coherence>,
@@ -32,12 +34,17 @@ impl Context {
                 devices.push(device.clone());
             }
         }
+        let opengl = opengl::context_in(properties.as_deref().unwrap_or_default())?;
+        if opengl.is_some() {
+            devices.iter().try_for_each(|device| opengl::check_supported(device))?;
+        }
         unchecked::context_made();
         let coherence = (devices.len() > 1).then(Coherence::default);
         Ok(handle::create(call, |identity| Self {
             identity,
             devices,
             properties,
+            opengl,
             svm: Heap::default(),
             coherence,
             destructors: Mutex::default(),
@@ -56,6 +63,14 @@ impl Context {
             CL_CONTEXT_DEVICES => self.devices.iter().map(|device| device.handle()).collect(),
             CL_CONTEXT_PROPERTIES => (&self.properties).into(),
             _ => return Err(info::unknown(name)),
+        })
+    }
+
+    /// The OpenGL context whose objects it shares.
+    pub(crate) fn opengl(&self) -> Result<&gl::Context> {
+        self.opengl.as_ref().ok_or_else(|| {
+            error!(CL_INVALID_CONTEXT, "the context was not made from an OpenGL context")
+                .help("give it the properties CL_GL_CONTEXT_KHR, and CL_EGL_DISPLAY_KHR or CL_GLX_DISPLAY_KHR")
         })
     }
 
@@ -97,7 +112,7 @@ impl Drop for Context {
     }
 }
 
-fn check_properties(properties: &[[u64; 2]]) -> Result<()> {
+pub(crate) fn check_properties(properties: &[[u64; 2]]) -> Result<()> {
     for (index, &[name, value]) in properties.iter().enumerate() {
         let is_repeat = properties[..index].iter().any(|earlier| earlier[0] == name);
         ensure!(!is_repeat, CL_INVALID_PROPERTY, "the context property {name:#x} is given twice");
@@ -106,6 +121,7 @@ fn check_properties(properties: &[[u64; 2]]) -> Result<()> {
             CL_CONTEXT_INTEROP_USER_SYNC => {
                 ensure!(value <= 1, CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is {value}, not a cl_bool");
             }
+            CL_GL_CONTEXT_KHR | CL_EGL_DISPLAY_KHR | CL_GLX_DISPLAY_KHR | CL_WGL_HDC_KHR | CL_CGL_SHAREGROUP_KHR => {}
             _ => return Err(error!(CL_INVALID_PROPERTY, "the context property {name:#x} is not supported")),
         }
     }

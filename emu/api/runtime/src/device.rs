@@ -225,7 +225,9 @@ fn image_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
         CL_DEVICE_IMAGE3D_MAX_WIDTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_DEPTH => {
             only(images, image_limits::SIDE_3D)
         }
-        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => only(images, image_limits::BUFFER_TEXELS),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => {
+            only(images, image_limits::BUFFER_TEXELS.min(profile.memory.max_allocation as usize))
+        }
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => only(images, image_limits::LAYERS),
         CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
             only(from_buffer, image_limits::ALIGNMENT as u32)

@@ -5,6 +5,7 @@ mod bus;
 mod image;
 mod launch;
 mod map;
+mod opengl;
 mod svm;
 
 pub use image::ImageArea;
@@ -87,7 +88,31 @@ impl<'a> Enqueue<'a> {
         action: Action,
         holds: Holds,
     ) -> Result<()> {
+        let event = self.place_command(wait_list, order, command_type, action, holds)?;
+        if self.is_blocking.get() {
+            event.wait(self.call);
+            if event.has_failed() {
+                if self.wants_event {
+                    event.handle().release(self.call)?;
+                }
+                return Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "the command failed").expected());
+            }
+        }
+        self.event.set(event.handle());
+        Ok(())
+    }
+
+    /// Puts a command in the queue.
+    fn place_command(
+        &self,
+        wait_list: &[Arc<Event>],
+        order: Order,
+        command_type: cl_command_type,
+        action: Action,
+        holds: Holds,
+    ) -> Result<Arc<Event>> {
         let origin = self.call.origin();
+        crate::opengl::check_acquired(&origin, &action, &holds.memories);
         let host_limit = checks::host_limit(&origin, &action);
         let place = self.queue.place(order, wait_list);
         let needs_plan = place.is_some() || holds.memories.iter().any(|memory| memory.array.is_some());
@@ -117,17 +142,7 @@ impl<'a> Enqueue<'a> {
         };
         let event = Event::command(self.wants_event.then_some(self.call), &self.queue, command_type, job);
         event.enqueue(wait_list, order, origin);
-        if self.is_blocking.get() {
-            event.wait(self.call);
-            if event.has_failed() {
-                if self.wants_event {
-                    event.handle().release(self.call)?;
-                }
-                return Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "the command failed").expected());
-            }
-        }
-        self.event.set(event.handle());
-        Ok(())
+        Ok(event)
     }
 }
 

@@ -10,6 +10,7 @@ use crate::svm::Block;
 use crate::unchecked::PendingLaunch;
 use crate::{HostPointer, Memory, Queue, Result, host, latent};
 use opencl_sys::{CL_COMPLETE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int};
+use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wavegrind_command::{Command, Rect, Work};
@@ -19,11 +20,15 @@ use wavegrind_host_checks::{Ticket, UndeclaredBlocks};
 use wavegrind_machine::{Host, Outcome, Printed};
 use wavegrind_record::Both;
 
+pub(crate) type OwnBytes = Arc<Mutex<Vec<u8>>>;
+
 pub(crate) enum Action {
     /// It only orders other commands.
     Nothing,
     /// The pointer is a read's or a write's host side, and otherwise NULL.
     Device(Work, HostPointer),
+    /// A read or a write whose host side is ours.
+    Staged(Work, OwnBytes),
     /// A copy within the program's own memory.
     HostCopy { source: HostPointer, target: HostPointer, rect: Rect },
     /// Calls the program back.
@@ -118,6 +123,10 @@ impl Job {
         }
         let outcome = match std::mem::replace(&mut self.action, Action::Nothing) {
             Action::Device(work, pointer) => self.run_on_device(queue, work, pointer)?,
+            Action::Staged(work @ Work::Read { .. }, room) => {
+                self.run_command(queue, work, Host::Target(&mut room.lock()))?
+            }
+            Action::Staged(work, bytes) => self.run_command(queue, work, Host::Source(&bytes.lock()))?,
             Action::Nothing => return Ok(()),
             Action::HostCopy { source, target, rect } => {
                 let size = self.host_limit.unwrap_or(rect.volume());

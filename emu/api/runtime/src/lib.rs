@@ -22,6 +22,7 @@ mod latent;
 mod mapped_region;
 mod mappings;
 mod memory;
+mod opengl;
 mod platform;
 mod poison;
 mod process;

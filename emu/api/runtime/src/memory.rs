@@ -2,6 +2,7 @@
 
 mod flags;
 mod image;
+mod opengl;
 
 pub(crate) use flags::Flags;
 pub use image::image_formats;
@@ -12,6 +13,7 @@ use crate::call::Origin;
 use crate::handle::{self, Identity, object};
 use crate::mapped_region::MappedRegion;
 use crate::mappings::OpenMappings;
+use crate::opengl::Shared;
 use crate::platform::platform;
 use crate::svm::Block;
 use crate::{Call, Context, Destructor, Device, Handle, HostPointer, Info, Object, Properties, Result, checks, info};
@@ -41,6 +43,8 @@ pub struct Memory {
     pub(crate) last_unmapped: Mutex<Option<Arc<MappedRegion>>>,
     /// For the checks, if it lies in the program's memory.
     pub(crate) array: Option<Arc<HostArray>>,
+    /// If it was made from an OpenGL object.
+    shared: Option<Shared>,
     users: Users,
     destructors: Mutex<Vec<Destructor<Self>>>,
 }
@@ -102,6 +106,11 @@ impl MemoryRequest {
         let (command, host) = self.command(id, &plan);
         let host = stand_in.as_mut().map_or(host, |stand_in| Host::Source(stand_in.bytes()));
         platform().execute_in(call, &command, host)?;
+        self.hand_out(call, id, plan, None)
+    }
+
+    /// Makes the program's object for one that the machine now has.
+    fn hand_out(self, call: &Call, id: MemoryId, plan: Plan, shared: Option<Shared>) -> Result<Arc<Memory>> {
         if let Backing::Parent(parent, _) = &plan.backing {
             parent.handle().linger();
         }
@@ -120,6 +129,7 @@ impl MemoryRequest {
             mappings,
             last_unmapped,
             array,
+            shared,
             users,
             destructors,
         };

@@ -29,6 +29,7 @@ const EXTENSIONS: &[&str] = &[
     "cl_khr_byte_addressable_store",
     "cl_khr_fp16",
     "cl_khr_fp64",
+    "cl_khr_gl_sharing",
     "cl_khr_global_int32_base_atomics",
     "cl_khr_global_int32_extended_atomics",
     "cl_khr_image2d_from_buffer",
@@ -359,6 +360,6 @@ mod tests {
         assert!(error("version = 1", "version = 2\nnew = 1").contains("only version 1"));
         assert!(error("wavefront_width = 64", "wavefront_width = 48").contains("32 or 64"));
         assert!(error("banks", "bancs").contains("bancs"));
-        assert!(error("cl_khr_fp16", "cl_khr_gl_sharing").contains("cl_khr_gl_sharing"));
+        assert!(error("cl_khr_fp16", "cl_khr_d3d10_sharing").contains("cl_khr_d3d10_sharing"));
     }
 }

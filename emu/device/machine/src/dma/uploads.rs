@@ -12,7 +12,7 @@ pub fn record(target: &Region, transfer: &Transfer) {
     }
 }
 
-/// A note if the host reads never-written bytes of a buffer whose upload looks like a count of elements.
+/// A note if the host or a copy to an image reads never-written bytes of a buffer whose upload looks like a count of elements.
 ///
 /// Reading such bytes is no fault, and many correct programs do, so it is no finding.
 pub fn explain_read(source: &Region, rect: &Rect) -> Option<Finding> {

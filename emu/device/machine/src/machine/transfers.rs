@@ -102,7 +102,12 @@ impl Machine {
                 return Err(Error::Malformed("a transfer lacks the host's bytes"));
             }
             (Work::Copy { source, target, transfer }, _) => {
-                dma::carry(Source::Object(&region(*source)?), Target::Object(&region(*target)?), transfer, steps)?;
+                let source = region(*source)?;
+                dma::carry(Source::Object(&source), Target::Object(&region(*target)?), transfer, steps)?;
+                // A frame that goes to an image may be shown without ever being read.
+                if transfer.form == Form::Image && self.config.checks.has(Kind::Uninitialized) {
+                    findings.extend(uploads::explain_read(&source, &transfer.source));
+                }
             }
             (Work::Fill { target, rect, pattern, .. }, _) => dma::fill(&region(*target)?, rect, pattern)?,
             (Work::Map(mapping), _) if mapping.writes => dma::expose(&region(mapping.memory)?, &mapping.rect)?,

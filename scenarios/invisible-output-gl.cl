@@ -1,0 +1,1 @@
+invisible-output.cl
