@@ -48,6 +48,15 @@ fn a_finding_excuses_only_the_results_that_it_can_change() {
     assert_eq!(outcome.report["suppressed"][0]["kernel"], "races_on_the_way");
 }
 
+#[test]
+fn what_a_compiler_may_assume_away_is_not_the_devices_fault() {
+    let kernels = Kernels::new("application");
+    for (kernel, kind) in [("puns", "aliasing"), ("overflows", "overflow")] {
+        let outcome = assert_launch(diff(&kernels, &[], kernel), "inconclusive");
+        assert_eq!(outcome.report["differences"][0]["finding"]["kind"], kind);
+    }
+}
+
 /// Records a launch of 100 groups, each of which waits for all.
 fn record_grid_barrier(sandbox: &Sandbox) {
     let source = "kernel void k(global int *n) { atomic_inc(n); while (atomic_or(n, 0) < get_num_groups(0)) {} }";

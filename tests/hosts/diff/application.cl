@@ -29,3 +29,11 @@ KERNEL(races_on_the_way) {
     barrier(CLK_LOCAL_MEM_FENCE);
     out[get_global_id(0)] = PLANTED ? -1 : seen[63 - get_local_id(0)];
 }
+
+KERNEL(puns) {
+    uint words[2] = {0, 0};
+    ((ushort *)words)[get_global_id(0) % 4] = 5;
+    out[get_global_id(0)] = PLANTED ? -1 : words[0];
+}
+
+KERNEL(overflows) { out[get_global_id(0)] = PLANTED ? -1 : INT_MAX + (int)get_global_id(0); }

@@ -1,6 +1,7 @@
 //! The referee: runs a launch again on the emulator, with no quirks and every check, and judges a run's results.
 
 mod choices;
+mod doubts;
 mod explain;
 mod hazards;
 mod influence;
@@ -68,6 +69,8 @@ pub struct Referee {
     replayer: Option<Replayer>,
     programs: Rc<Programs>,
     substitutes: FxHashMap<ProgramId, Substitute>,
+    /// One with the checks of `--strict`, made when it is first needed.
+    strict: Option<Box<Referee>>,
     position: usize,
     /// The verdicts that each kernel has had.
     judged: FxHashMap<Arc<str>, FxHashSet<Verdict>>,
@@ -163,6 +166,7 @@ impl Referee {
             replayer: None,
             programs: Rc::default(),
             substitutes: FxHashMap::default(),
+            strict: None,
             position: 0,
             judged: FxHashMap::default(),
         }

@@ -58,7 +58,6 @@ fn spoiled_by(finding: &Finding, analysis: &Analysis, keeps_undefined_bits: bool
         (Kind::Uninitialized, Some(Cause::UndefinedStore | Cause::UndefinedUpdate)) if keeps_undefined_bits => {
             RootSet::default()
         }
-        (Kind::ArgumentMismatch, _) => RootSet::default(),
         (Kind::DataRace | Kind::WaveDependence | Kind::Aliasing | Kind::AccessMode | Kind::MisalignedAccess, _) => {
             let names = finding.parties.iter().filter_map(|party| party.object.as_deref());
             names.map(|name| named(analysis, name)).reduce(union).unwrap_or(RootSet::ALL)

@@ -13,13 +13,8 @@ use crate::window::Window;
 use crate::{Difference, Result, Verdict};
 use rustc_hash::FxHashSet;
 use wavegrind_command::{Command, Work};
-use wavegrind_findings::{Finding, Kind};
+use wavegrind_findings::Kind;
 use wavegrind_trace::Contents;
-
-/// Whether a warning may be for data that is handed over with too little order. That mostly works, and need not.
-fn may_be_loose_hand_over(finding: &Finding) -> bool {
-    matches!(finding.kind, Kind::DataRace | Kind::Portability) && finding.parties.len() > 1
-}
 
 impl Referee {
     /// `outputs` may be of either run, and `device` is that run's.
@@ -32,8 +27,6 @@ impl Referee {
         let findings = &expectation.findings;
         let errors = Vec::from_iter(findings.iter().filter(|finding| explains(finding)));
         let by_error = self.blame_findings(expectation);
-        let by_warning =
-            self.explained_by(findings.iter().filter(|own| may_be_loose_hand_over(own)), "its results differ");
         let kernel = launch_of(&self.trace.step(self.position)?)?.kernel.clone();
         let earlier_verdicts = self.judged.get(&kernel).cloned().unwrap_or_default();
         let programs = self.programs.clone();
@@ -59,18 +52,12 @@ impl Referee {
         let is_at_fault = earlier_verdicts.iter().any(|verdict| verdict.is_fault());
         let most_rounds = if is_at_fault { FEWEST_ROUNDS } else { MOST_ROUNDS };
         let is_hazard = findings.iter().any(|finding| HAZARDS.contains(&finding.kind));
-        let of_spoiled =
-            judge_part(&runner, spoiled, device, most_rounds, by_error.clone().map(|own| (own, is_hazard)))?;
+        let of_spoiled = judge_part(&runner, spoiled, device, most_rounds, by_error.map(|own| (own, is_hazard)))?;
         let of_sound = judge_part(&runner, sound, device, most_rounds, None)?;
         let Some((mut difference, regions)) = of_spoiled.into_iter().chain(of_sound).max_by_key(|(own, _)| own.verdict)
         else {
             return Ok(None);
         };
-        if difference.verdict == Verdict::DeviceFault {
-            let hands_over = stage.machine.kernel_info(launch.program, &launch.kernel)?.depends_on_order;
-            let by_warning = by_warning.filter(|_| hands_over && by_error.is_none());
-            difference = reconsider(difference, by_error.is_some(), by_warning, expectation.doubt);
-        }
         difference.source =
             expectation.recipe.sources.first().map(|source| String::from_utf8_lossy(&source.text).into());
         let is_worth_showing = !difference.verdict.passes() || !earlier_verdicts.contains(&difference.verdict);
@@ -79,6 +66,9 @@ impl Referee {
             writers::find(stage, &step, &regions, &mut difference.places)?;
         }
         self.judged.entry(kernel).or_default().insert(difference.verdict);
+        if difference.verdict == Verdict::DeviceFault {
+            difference = self.reconsider(difference, expectation)?;
+        }
         Ok(Some(difference))
     }
 }
@@ -113,22 +103,6 @@ fn judge_part<'a>(
     let shown = (0..windows.len()).filter(|&index| !wrong[index].is_empty());
     difference.places = shown.clone().map(|index| windows[index].place(&wrong[index])).collect();
     Ok(Some((difference, shown.map(|index| (regions[index], windows[index].base)).collect())))
-}
-
-/// Looks once more at what would be the device's fault.
-fn reconsider(fault: Difference, has_errors: bool, by_warning: Option<Difference>, doubt: Option<&str>) -> Difference {
-    let places = fault.places.clone();
-    match (by_warning, doubt) {
-        (Some(difference), _) => Difference { places, ..difference },
-        (None, Some(doubt)) => {
-            Difference { places, ..Difference::new(Verdict::Inconclusive, format!("its results differ, but {doubt}")) }
-        }
-        _ if has_errors => Difference {
-            message: "its results differ where none of the launch's findings can change them".into(),
-            ..fault
-        },
-        _ => fault,
-    }
 }
 
 /// The gravest verdict of any element, and those of each window's `differing` elements that have it.
