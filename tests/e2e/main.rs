@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod amd;
+mod amd_driver;
 mod api;
 mod baselines;
 mod copies;

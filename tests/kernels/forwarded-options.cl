@@ -1,4 +1,4 @@
-// options: -Wf,-DFIRST=1,-cl-single-precision-constant -Wp,-DSECOND=2
+// options: -Wf,-DFIRST=1 -Wf,-cl-single-precision-constant
 kernel void take_effect(global int *failed) {
-    CHECK(FIRST == 1 && SECOND == 2 && sizeof(1.0) == 4);
+    CHECK(FIRST == 1 && sizeof(1.0) == 4);
 }

@@ -55,7 +55,7 @@ fn legacy_fence(order: MemoryOrder) -> Builtin {
 }
 
 /// Emits `body` for the order that an argument names. It is the strongest if there is no such argument.
-fn with_order<'a>(call: &Call<'a>, index: usize, body: impl Fn(MemoryOrder) -> Vec<Expr<'a>>) -> Vec<Expr<'a>> {
+pub fn with_order<'a>(call: &Call<'a>, index: usize, body: impl Fn(MemoryOrder) -> Vec<Expr<'a>>) -> Vec<Expr<'a>> {
     use MemoryOrder::*;
     const ORDERS: [(i64, MemoryOrder); 4] = [(0, Relaxed), (2, Acquire), (3, Release), (4, AcquireRelease)];
     match call.args.get(index) {
@@ -65,7 +65,7 @@ fn with_order<'a>(call: &Call<'a>, index: usize, body: impl Fn(MemoryOrder) -> V
 }
 
 /// Likewise for a scope.
-fn with_scope<'a>(
+pub fn with_scope<'a>(
     call: &Call<'a>,
     index: usize,
     if_absent: MemoryScope,

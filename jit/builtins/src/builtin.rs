@@ -16,6 +16,7 @@ pub const FIXED: &[Scalar] = &[Int];
 pub const ALL_WIDTHS: &[u8] = &[1, 2, 3, 4, 8, 16];
 
 type Body = dyn for<'a> Fn(&Call<'a>) -> Vec<Expr<'a>> + Send + Sync;
+type Validation = dyn Fn(&[i64]) -> Result<(), String> + Send + Sync;
 
 #[derive(Clone)]
 pub struct Builtin {
@@ -27,6 +28,10 @@ pub struct Builtin {
     pub widths: &'static [u8],
     /// Whether the body sees `half` arguments as `float`, and has its result rounded back.
     pub half_as_float: bool,
+    /// The arguments that go into an instruction's encoding, and so must be constants.
+    pub immediates: &'static [usize],
+    /// Is given the values of those.
+    pub validation: Option<Arc<Validation>>,
     pub body: Arc<Body>,
 }
 
@@ -37,7 +42,15 @@ impl Builtin {
         types: &'static [Scalar],
         body: impl for<'a> Fn(&Call<'a>) -> Vec<Expr<'a>> + Send + Sync + 'static,
     ) -> Self {
-        Self { signature: signature.into(), types, widths: ALL_WIDTHS, half_as_float: false, body: Arc::new(body) }
+        Self {
+            signature: signature.into(),
+            types,
+            widths: ALL_WIDTHS,
+            half_as_float: false,
+            immediates: &[],
+            validation: None,
+            body: Arc::new(body),
+        }
     }
 
     /// A function that treats each component alike.
@@ -63,6 +76,14 @@ impl Builtin {
 
     pub fn scalar_only(self) -> Self {
         self.widths(&[1])
+    }
+
+    pub fn immediates(self, immediates: &'static [usize]) -> Self {
+        Self { immediates, ..self }
+    }
+
+    pub fn validated(self, validation: impl Fn(&[i64]) -> Result<(), String> + Send + Sync + 'static) -> Self {
+        Self { validation: Some(Arc::new(validation)), ..self }
     }
 
     pub fn half_as_float(self) -> Self {

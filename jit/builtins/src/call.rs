@@ -42,6 +42,12 @@ impl<'a> Call<'a> {
         self.args[index][0]
     }
 
+    /// The value of an argument that the built-in lists among its immediates.
+    pub fn immediate(&self, index: usize) -> i64 {
+        let place = self.overload.builtin.immediates.iter().position(|&listed| listed == index);
+        self.overload.immediates[place.expect("the built-in lists it")]
+    }
+
     pub fn param(&self, index: usize) -> &CType {
         &self.overload.params[index]
     }

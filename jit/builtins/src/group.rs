@@ -80,11 +80,15 @@ impl Callers {
     }
 }
 
-fn active_lanes_where(predicate: Expr<'_>) -> Expr<'_> {
+pub fn active_lanes(code: Code<'_>) -> Expr<'_> {
+    active_lanes_where(code.int(Bool, 1))
+}
+
+pub fn active_lanes_where(predicate: Expr<'_>) -> Expr<'_> {
     predicate.code.library(&lanes::BALLOT, &[predicate], ULong)
 }
 
-fn shuffle<'a>(x: Expr<'a>, lane: Expr<'a>) -> Expr<'a> {
+pub fn shuffle<'a>(x: Expr<'a>, lane: Expr<'a>) -> Expr<'a> {
     let (function, word) = if x.scalar.size() == 8 { (&lanes::SHUFFLE_64, ULong) } else { (&lanes::SHUFFLE_32, UInt) };
     let bits = x.unsigned();
     let fetched = x.code.library(function, &[bits.cast(word), lane], word);
@@ -92,8 +96,8 @@ fn shuffle<'a>(x: Expr<'a>, lane: Expr<'a>) -> Expr<'a> {
     fetched.cast(bits.scalar).bits_as(x.scalar)
 }
 
-fn first_active_lane(code: Code<'_>) -> Expr<'_> {
-    active_lanes_where(code.int(Bool, 1)).unary(Unary::TrailingZeros).cast(UInt)
+pub fn first_active_lane(code: Code<'_>) -> Expr<'_> {
+    active_lanes(code).unary(Unary::TrailingZeros).cast(UInt)
 }
 
 fn vote(name: &str) -> Option<Builtin> {
@@ -138,7 +142,7 @@ fn movement(name: &str) -> Option<Builtin> {
 }
 
 /// An argument that all active lanes must agree on.
-fn uniform<'a>(argument: Expr<'a>, description: &'static str) -> Expr<'a> {
+pub fn uniform<'a>(argument: Expr<'a>, description: &'static str) -> Expr<'a> {
     if argument.known_bits().is_none() {
         argument.code.guard_always(Hazard::UniformArgument(description), &[argument]);
     }
@@ -149,11 +153,11 @@ fn to_uint4(mask: Expr<'_>) -> Vec<Expr<'_>> {
     vec![mask, mask >> 32, mask.constant(0), mask.constant(0)]
 }
 
-fn own_bit(code: Code<'_>) -> Expr<'_> {
+pub fn own_bit(code: Code<'_>) -> Expr<'_> {
     code.int(ULong, 1) << code.query(Query::Lane).cast(ULong)
 }
 
-fn existing_lanes(code: Code<'_>) -> Expr<'_> {
+pub fn existing_lanes(code: Code<'_>) -> Expr<'_> {
     first_lanes(sub_group_size(code))
 }
 

@@ -6,6 +6,7 @@
 // A test compares `printf` with the C library's.
 #![cfg_attr(not(test), forbid(unsafe_code))]
 
+mod amdgcn;
 mod atomic;
 mod builtin;
 mod call;
@@ -27,6 +28,7 @@ mod signature;
 mod tests;
 mod work_item;
 
+pub use amdgcn::{Processor, explain_absence};
 pub use overload::Overload;
 pub use printf::{Mismatch, emit_printf, find_mismatch, format_printf};
 pub use wavegrind_maths::half::f64_to_half;
@@ -49,6 +51,8 @@ pub struct Language {
     pub images: bool,
     pub subgroups: bool,
     pub amd_media_ops: bool,
+    /// The chip whose `__builtin_amdgcn_*` functions it has.
+    pub processor: Option<Processor>,
 }
 
 impl Default for Language {
@@ -62,12 +66,13 @@ impl Default for Language {
             images: true,
             subgroups: true,
             amd_media_ops: true,
+            processor: Some(Processor::GFX906),
         }
     }
 }
 
 fn find(name: &str, language: &Language) -> Option<Builtin> {
-    const FAMILIES: [fn(&str, &Language) -> Option<Builtin>; 12] = [
+    const FAMILIES: [fn(&str, &Language) -> Option<Builtin>; 13] = [
         work_item::find,
         integer::find,
         maths::find,
@@ -79,6 +84,7 @@ fn find(name: &str, language: &Language) -> Option<Builtin> {
         group::find,
         image::find,
         media::find,
+        amdgcn::find,
         clang::find,
     ];
     FAMILIES.iter().find_map(|find| find(name, language))

@@ -132,7 +132,7 @@ fn by_magnitude<'a>(a: Expr<'a>, b: Expr<'a>, [greater, less, neither]: [Expr<'a
     neither.unless(a.gt(b), greater).unless(a.lt(b), less)
 }
 
-fn fract(x: Expr<'_>, declared: Scalar) -> (Expr<'_>, Expr<'_>) {
+pub fn fract(x: Expr<'_>, declared: Scalar) -> (Expr<'_>, Expr<'_>) {
     let below_one = match declared {
         Half => 1.0 - 1.0 / 2048.0,
         Float => 1f32.next_down().into(),

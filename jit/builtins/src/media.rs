@@ -12,7 +12,11 @@ const UINT: &[Scalar] = &[UInt];
 const ORDERED: &[Scalar] = &[Int, UInt, Float];
 
 pub fn find(name: &str, language: &Language) -> Option<Builtin> {
-    Some(match name.strip_prefix("amd_").filter(|_| language.amd_media_ops)? {
+    operation(name.strip_prefix("amd_").filter(|_| language.amd_media_ops)?)
+}
+
+pub fn operation(name: &str) -> Option<Builtin> {
+    Some(match name {
         "pack" => Builtin::new("uint(float4)", FIXED, |call| {
             vec![pack(&call.map(&|[x]| x.max(0.0).min(255.0).unary(Unary::RoundEven).cast(UChar)), UInt)]
         }),
@@ -37,7 +41,7 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
         "qsad" => quad_sad(false),
         "mqsad" => quad_sad(true),
         "bfm" => Builtin::uniform(UINT, |[width, offset]| ((width.constant(1) << width) - 1) << offset),
-        "bfe" => Builtin::each("T(T, U, U)", &[UInt, Int], |[x, offset, width]| bit_field(x, offset & 31, width & 31)),
+        "bfe" => Builtin::each("T(T, U, U)", &[UInt, Int], |[x, offset, width]| bit_field(x, offset, width)),
         "min3" => Builtin::uniform(ORDERED, |[a, b, c]| a.min(b).min(c)),
         "max3" => Builtin::uniform(ORDERED, |[a, b, c]| a.max(b).max(c)),
         "median3" => Builtin::uniform(ORDERED, |[a, b, c]| a.min(b).max(a.max(b).min(c))),
@@ -79,7 +83,8 @@ fn quad_sad(is_masked: bool) -> Builtin {
     })
 }
 
-fn bit_field<'a>(x: Expr<'a>, offset: Expr<'a>, width: Expr<'a>) -> Expr<'a> {
+/// The offset and the width are taken modulo 32.
+pub fn bit_field<'a>(x: Expr<'a>, offset: Expr<'a>, width: Expr<'a>) -> Expr<'a> {
     let unused = -width;
-    (((x >> offset) << unused) >> unused).unless(width.eq(0), 0)
+    (((x >> offset) << unused) >> unused).unless((width & 31).eq(0), 0)
 }

@@ -17,11 +17,25 @@ pub struct Overload {
     pub params: Vec<CType>,
     pub result: CType,
     pub name: Arc<str>,
+    /// Whether clang would find no best overload for the call.
+    pub is_ambiguous: bool,
+    /// The values of the built-in's immediates.
+    pub(crate) immediates: Vec<i64>,
     /// How often each argument is repeated: more than once if a scalar stands for a vector.
     pub(crate) copies: Vec<u8>,
     pub(crate) element: Scalar,
     pub(crate) width: u8,
     pub(crate) builtin: Builtin,
+}
+
+impl Overload {
+    /// Takes the values of the arguments that must be constants, given what is known of each argument.
+    pub fn bind_immediates(&mut self, constant: impl Fn(usize) -> Option<i64>) -> Result<(), String> {
+        let missing = |index: usize| format!("argument {} of '{}' must be a constant integer", index + 1, self.name);
+        let values = self.builtin.immediates.iter().map(|&index| constant(index).ok_or_else(|| missing(index)));
+        self.immediates = values.collect::<Result<_, _>>()?;
+        self.builtin.validation.as_ref().map_or(Ok(()), |validate| validate(&self.immediates))
+    }
 }
 
 impl fmt::Debug for Overload {
@@ -45,6 +59,7 @@ struct Candidate<'f> {
     element: Scalar,
     width: u8,
     ranks: Vec<Rank>,
+    is_ambiguous: bool,
 }
 
 pub(crate) fn choose(name: &str, builtin: Builtin, args: &[CType], language: &Language) -> Result<Overload, String> {
@@ -104,16 +119,17 @@ fn best<'f>(mut candidates: Vec<Candidate<'f>>, args: &[CType]) -> Option<Candid
     }
     // A pointer of the wrong type says nothing about what was meant, and `abs(1.5f)` must not truncate.
     candidates.retain(|candidate| pointers_fit(candidate) && !candidate.truncates_a_float(args));
-    candidates.into_iter().min_by_key(|candidate| {
+    let nearest = candidates.into_iter().min_by_key(|candidate| {
         let distance: u32 = candidate.ranks.iter().map(|&rank| rank as u32).sum();
         (candidate.common_type(args) != Some(candidate.element), distance)
-    })
+    });
+    Some(Candidate { is_ambiguous: true, ..nearest? })
 }
 
 impl<'f> Candidate<'f> {
     fn new(form: &'f Form<'f>, element: Scalar, width: u8, args: &[CType], target: Target) -> Option<Self> {
         let ranks = form.params.iter().zip(args).map(|(param, arg)| rank(param, element, width, arg, target));
-        Some(Self { form, element, width, ranks: ranks.collect::<Option<_>>()? })
+        Some(Self { form, element, width, ranks: ranks.collect::<Option<_>>()?, is_ambiguous: false })
     }
 
     /// Two widths give the same function if the form does not depend on the width.
@@ -139,7 +155,7 @@ impl<'f> Candidate<'f> {
     }
 
     fn into_overload(self, name: &str, builtin: Builtin, args: &[CType]) -> Overload {
-        let Self { form, element, width, .. } = self;
+        let Self { form, element, width, is_ambiguous, .. } = self;
         let fit = |(param, arg): (&Pattern, &CType)| match (param.instantiate(element, width), arg) {
             (Some(CType::Vector(scalar, copies)), CType::Scalar(_)) => (CType::Scalar(scalar), copies),
             (Some(CType::Event | CType::Sampler), CType::Scalar(_)) => (CType::Scalar(Scalar::UInt), 1),
@@ -147,7 +163,8 @@ impl<'f> Candidate<'f> {
         };
         let (params, copies) = form.params.iter().zip(args).map(fit).unzip();
         let result = form.result.instantiate(element, width).unwrap_or_else(|| pointer_result(&form.result, &args[0]));
-        Overload { params, result, name: name.into(), copies, element, width, builtin }
+        let immediates = vec![0; builtin.immediates.len()];
+        Overload { params, result, name: name.into(), is_ambiguous, immediates, copies, element, width, builtin }
     }
 }
 

@@ -169,17 +169,38 @@ fn emit_and_verify(name: &str, args: &[CType], language: &Language) -> Result<()
     verify_function(&Module { target: language.target, ..Module::default() }, &builder.function)
 }
 
+/// What follows `__builtin_amdgcn_`. gfx1030 has those before `permlane64`, and gfx1201 the rest.
+const AMDGCN_NAMES: &str = "readfirstlane readlane ds_bpermute ds_permute ds_swizzle mbcnt_hi ballot_w32 ballot_w64
+    read_exec read_exec_hi uicmp sicmpl fcmpf mov_dpp update_dpp mov_dpp8 permlanex16 sbfe perm cvt_pk_i16 cvt_pk_u16
+    sdot2 udot4 sdot8 alignbit qsad_pk_u16_u8 sinf logf fmed3f cvt_pkrtz fdot2 rcp rsqf ldexp frexp_mantf frexp_exp fract
+    class classf s_sleep s_barrier wave_barrier s_waitcnt fence wavefrontsize workgroup_size_y grid_size_z
+    permlane64 permlane16_var sudot4";
+
+#[test]
+fn amds_instructions_emit_valid_ir() {
+    let (older, newer) = AMDGCN_NAMES.split_at(AMDGCN_NAMES.find("permlane64").unwrap());
+    for (card, names) in [("gfx1030", older), ("gfx1201", newer)] {
+        let target = Target { wavefront_width: 32, ..Target::default() };
+        let language = Language { processor: crate::Processor::parse(card), target, ..language() };
+        names.split_whitespace().for_each(|name| verify_overloads(&format!("__builtin_amdgcn_{name}"), &language));
+    }
+}
+
 #[test]
 fn every_overload_emits_valid_ir() {
     for (name, address_bits) in NAMES.split_whitespace().flat_map(|name| [(name, 32), (name, 64)]) {
         let language = Language { target: Target { address_bits, ..Target::default() }, ..language() };
-        let builtin = find(name, &language).unwrap_or_else(|| panic!("{name} is missing"));
-        let types = if name.starts_with("as_") { NUMBERS } else { builtin.types };
-        for form in signature::parse(&builtin.signature, &language) {
-            for (&element, &width) in types.iter().flat_map(|ty| builtin.widths.iter().map(move |width| (ty, width))) {
-                let args: Vec<_> = form.params.iter().map(|param| example(param, element, width)).collect();
-                assert_eq!(emit_and_verify(name, &args, &language), Ok(()), "{name}{args:?}");
-            }
+        verify_overloads(name, &language);
+    }
+}
+
+fn verify_overloads(name: &str, language: &Language) {
+    let builtin = find(name, language).unwrap_or_else(|| panic!("{name} is missing"));
+    let types = if name.starts_with("as_") { NUMBERS } else { builtin.types };
+    for form in signature::parse(&builtin.signature, language) {
+        for (&element, &width) in types.iter().flat_map(|ty| builtin.widths.iter().map(move |width| (ty, width))) {
+            let args: Vec<_> = form.params.iter().map(|param| example(param, element, width)).collect();
+            assert_eq!(emit_and_verify(name, &args, language), Ok(()), "{name}{args:?}");
         }
     }
 }

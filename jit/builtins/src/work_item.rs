@@ -79,7 +79,7 @@ pub fn local_linear_id<'a>(ids: &[Expr<'a>]) -> Expr<'a> {
     linear_id(ids, Query::LocalSize)
 }
 
-fn wavefront_width(code: Code<'_>) -> Expr<'_> {
+pub fn wavefront_width(code: Code<'_>) -> Expr<'_> {
     let width = code.builder().target.wavefront_width;
     code.int(Scalar::UInt, width.into())
 }

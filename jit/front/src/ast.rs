@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use wavegrind_builtins::Overload;
-use wavegrind_ir::{CType, FloatOptions, KernelParam, Qualifiers, Space, Span, Variable};
+use wavegrind_ir::{CType, Departure, FloatOptions, KernelParam, Qualifiers, Space, Span, Variable};
 
 /// An index into [`Program::functions`].
 pub(crate) type FunctionIndex = usize;
@@ -278,6 +278,7 @@ impl Inlining {
 #[derive(Debug, Default)]
 pub(crate) struct KernelProperties {
     pub required_group_size: Option<[u32; 3]>,
+    pub max_group_size: Option<u32>,
     pub attributes: Vec<String>,
     pub uniform_groups: bool,
     pub has_memory_model: bool,
@@ -325,4 +326,5 @@ pub(crate) struct Static {
 pub(crate) struct Program {
     pub functions: Vec<Function>,
     pub statics: Vec<Static>,
+    pub departures: Vec<Departure>,
 }

@@ -1,6 +1,6 @@
 //! The language that one unit is written in, given the device and the options.
 
-use crate::{Environment, Options};
+use crate::{Compiler, Environment, Options};
 use wavegrind_builtins::Language;
 use wavegrind_ir::{Scalar, Space};
 
@@ -32,6 +32,7 @@ impl<'a> Dialect<'a> {
             images: environment.image_support,
             subgroups: has_extension("cl_khr_subgroups") || has_feature("__opencl_c_subgroups"),
             amd_media_ops: has_extension("cl_amd_media_ops"),
+            processor: environment.processor,
         };
         let global_variables = has_feature("__opencl_c_program_scope_global_variables");
         let read_write_images = has_feature("__opencl_c_read_write_images");
@@ -40,6 +41,10 @@ impl<'a> Dialect<'a> {
 
     pub fn has_extension(&self, name: &str) -> bool {
         self.environment.extensions.iter().any(|known| known == name)
+    }
+
+    pub fn is_catalyst(&self) -> bool {
+        self.environment.compiler == Compiler::Catalyst
     }
 
     /// Where a pointer points if its type does not say.

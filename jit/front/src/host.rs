@@ -1,5 +1,6 @@
 //! Answers the preprocessor's questions about one unit.
 
+use crate::check::{NONTEMPORAL_LOAD, NONTEMPORAL_STORE};
 use crate::{Dialect, HeadersRead, MacroOption, Reader, Unit, parse, predefined};
 use std::cell::RefCell;
 
@@ -37,9 +38,11 @@ impl wavegrind_preprocess::Host for UnitHost<'_> {
     fn has(&self, operator: &str, name: &str) -> bool {
         match operator {
             "__has_builtin" if name.starts_with("__builtin_") => {
-                parse::is_keyword(name) || wavegrind_builtins::is_builtin(name, &self.dialect.language)
+                parse::is_keyword(name)
+                    || matches!(name, NONTEMPORAL_LOAD | NONTEMPORAL_STORE)
+                    || wavegrind_builtins::is_builtin(name, &self.dialect.language)
             }
-            "__has_attribute" => parse::is_known_attribute(name),
+            "__has_attribute" => parse::is_known_attribute(name, &self.dialect),
             "__has_extension" | "__has_feature" => matches!(
                 name,
                 "attribute_overloadable"

@@ -1,12 +1,25 @@
 //! What a build is given: the device, the sources and a way to read headers.
 
 use crate::Options;
+use wavegrind_builtins::Processor;
 use wavegrind_ir::Target;
+
+/// The compiler of one of AMD's drivers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compiler {
+    /// One built on EDG's front end, which let some things pass that OpenCL C forbids.
+    Catalyst,
+    /// Clang.
+    Rocm,
+}
 
 /// What the device offers to a program. Versions are spelt as in `__OPENCL_C_VERSION__`: 120 for 1.2.
 #[derive(Clone, Debug)]
 pub struct Environment {
     pub target: Target,
+    pub compiler: Compiler,
+    /// The chip whose `__builtin_amdgcn_*` functions and assembly it has.
+    pub processor: Option<Processor>,
     /// The version of OpenCL C without `-cl-std`.
     pub default_version: u32,
     /// The latest version that `-cl-std` may ask for.
@@ -22,6 +35,8 @@ pub struct Environment {
     pub image_support: bool,
     /// Whether to guard what is only suspect too, such as signed overflow.
     pub guards_suspects: bool,
+    /// Whether macros tell only of what AMD's own driver has, so that a source takes the paths that it would take there.
+    pub hides_extras: bool,
 }
 
 impl Default for Environment {
@@ -59,6 +74,8 @@ impl Default for Environment {
         ];
         Self {
             target: Target::default(),
+            compiler: Compiler::Rocm,
+            processor: Some(Processor::GFX906),
             default_version: 120,
             max_version: 300,
             device_version: 300,
@@ -67,6 +84,7 @@ impl Default for Environment {
             macros: Vec::new(),
             image_support: true,
             guards_suspects: false,
+            hides_extras: false,
         }
     }
 }

@@ -7,6 +7,7 @@
 mod ast;
 mod check;
 mod dialect;
+mod fallback;
 mod fold;
 mod highlight;
 mod host;
@@ -21,9 +22,11 @@ mod types;
 
 use dialect::Dialect;
 pub use highlight::{Syntax, highlight};
-pub use input::{Environment, HeadersRead, Reader, Unit};
-pub use options::{MacroOption, OptionError, Options};
+pub use input::{Compiler, Environment, HeadersRead, Reader, Unit};
+pub use options::{MacroOption, OptionError, Options, link_refusal};
+pub use predefined::MAX_GLOBAL_VARIABLE_BYTES;
 pub use probe::{Expression, Given, expression};
+pub use wavegrind_builtins::Processor;
 use wavegrind_ir::Module;
 pub use wavegrind_preprocess::MAX_SOURCE_BYTES;
 use wavegrind_preprocess::Preprocessed;
@@ -52,24 +55,54 @@ pub struct Built {
 
 /// Checks one unit, which may use functions and variables that it does not define.
 pub fn compile(environment: &Environment, unit: &Unit, reader: Reader) -> Compiled {
-    let (checked, log, headers_read) = Session::run(environment, reader, |session| session.check(unit));
+    let check = |unit| Session::run(environment, reader, |session| session.check(unit));
+    let mut outcome = check(unit);
+    let may_need_fallback = outcome.0.is_none() || !unit.options.without_quotes.is_empty();
+    let fallback = may_need_fallback.then(|| fallback::find(environment, unit, reader)).flatten();
+    if let Some(fallback) = &fallback {
+        let first_headers = outcome.2;
+        outcome = check(&fallback.unit);
+        outcome.2.extend(first_headers);
+    }
+    let (checked, log, headers_read) = outcome;
     Compiled { log, headers_read, ok: checked.is_some() }
 }
 
 /// Compiles units and links them.
 pub fn build(environment: &Environment, units: &[Unit], reader: Reader) -> Built {
+    let first = build_as_given(environment, units, reader);
+    let is_in_doubt = |module: &Module| units.iter().any(|unit| fallback::is_in_doubt(unit, &module.departures));
+    if !first.module.as_ref().is_none_or(is_in_doubt) {
+        return first;
+    }
+    let fallbacks = Vec::from_iter(units.iter().map(|unit| fallback::find(environment, unit, reader)));
+    if fallbacks.iter().all(Option::is_none) {
+        return first;
+    }
+    let settled = units.iter().zip(&fallbacks).map(|(unit, new)| new.as_ref().map_or(unit, |new| &new.unit).clone());
+    let mut built = build_as_given(environment, &Vec::from_iter(settled), reader);
+    built.headers_read.extend(first.headers_read);
+    if let Some(module) = &mut built.module {
+        module.departures.extend(fallbacks.into_iter().flatten().flat_map(|fallback| fallback.departures));
+    }
+    built
+}
+
+fn build_as_given(environment: &Environment, units: &[Unit], reader: Reader) -> Built {
     let (module, log, headers_read) = Session::run(environment, reader, |session| {
         units.iter().try_for_each(|unit| session.check(unit))?;
         let mut target = environment.target;
         target.flush_denormals |= units.iter().all(|unit| unit.options.denorms_are_zero);
         let module = lower::lower(&session.program, target, environment.guards_suspects, &mut session.diagnostics);
-        Some(Module { sources: session.sources.clone(), ..module })
+        let departures = std::mem::take(&mut session.program.departures);
+        Some(Module { sources: session.sources.clone(), departures, ..module })
     });
     Built { log, headers_read, module }
 }
 
 /// The unit's text after preprocessing, or the log if that fails.
 pub fn preprocess(environment: &Environment, unit: &Unit, reader: Reader) -> Result<String, String> {
+    let unit = &fallback::settle(environment, unit, reader);
     let (text, log, _) = Session::run(environment, reader, |session| Some(session.preprocess(unit)?.1.to_text()));
     text.ok_or(log)
 }

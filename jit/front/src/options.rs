@@ -1,36 +1,16 @@
 //! Build, compile and link options.
 
+mod driver;
+mod words;
+
+pub(crate) use driver::compile_refusal;
+pub use driver::link_refusal;
 use wavegrind_ir::FloatOptions;
 use wavegrind_source::Warnings;
+use words::Word;
 
-/// Options that are valid and change nothing here: results never depend on optimisation.
-const WITHOUT_EFFECT: &[&str] = &[
-    "-cl-mad-enable",
-    "-cl-no-subgroup-ifp",
-    "-cl-strict-aliasing",
-    "-fbin-amdil",
-    "-fbin-exe",
-    "-fbin-llvmir",
-    "-fbin-source",
-    "-fno-bin-amdil",
-    "-fno-bin-exe",
-    "-fno-bin-llvmir",
-    "-fno-bin-source",
-    "-fno-alias",
-    "-fno-unroll-loops",
-    "-funroll-loops",
-    "-frontend=edg",
-    "-g",
-    "-g0",
-    "-legacy",
-    "-O",
-    "-O1",
-    "-O2",
-    "-O3",
-    "-O4",
-    "-O5",
-    "-Os",
-];
+/// Options of the specification and of other drivers, which AMD's do not know. They change nothing here.
+const FOREIGN: [&str; 4] = ["-cl-no-subgroup-ifp", "-fno-unroll-loops", "-funroll-loops", "-g0"];
 
 /// Why an option string is invalid.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -53,10 +33,27 @@ pub enum MacroOption {
     Undefine(String),
 }
 
+impl MacroOption {
+    /// From `NAME` or `NAME=BODY`.
+    fn define(definition: &str) -> Self {
+        let (name, body) = definition.split_once('=').unwrap_or((definition, "1"));
+        Self::Define(name.into(), body.into())
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        let (Self::Define(name, _) | Self::Undefine(name)) = self;
+        name
+    }
+}
+
 /// The options of `clBuildProgram`, `clCompileProgram` or `clLinkProgram`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
+    /// As they were given.
+    pub text: String,
     pub macros: Vec<MacroOption>,
+    /// For each of those that has kept its double quotes: its index, and what it would be with none.
+    pub without_quotes: Vec<(usize, MacroOption)>,
     pub include_dirs: Vec<String>,
     /// From `-cl-std`, as `__OPENCL_C_VERSION__` spells it: 120 for 1.2.
     pub version: Option<u32>,
@@ -80,27 +77,38 @@ pub struct Options {
 
 impl Options {
     pub fn parse(text: &str) -> Result<Self, OptionError> {
-        let mut options = Self::default();
-        let mut words = split(text)?.into_iter().flat_map(unwrap_forwarded);
+        let mut options = Self { text: text.into(), ..Self::default() };
+        let mut words = words::split(text)?.into_iter();
         while let Some(word) = words.next() {
-            let Some(flag @ ("-D" | "-U" | "-I")) = word.get(..2) else {
-                options.set(&word)?;
-                continue;
-            };
-            let value = match &word[2..] {
-                "" => words.next().ok_or_else(|| OptionError::MissingValue(word.clone()))?,
-                attached => attached.to_owned(),
-            };
-            match flag {
-                "-I" => options.include_dirs.push(value),
-                "-U" => options.macros.push(MacroOption::Undefine(value)),
-                _ => {
-                    let (name, body) = value.split_once('=').unwrap_or((&value, "1"));
-                    options.macros.push(MacroOption::Define(name.into(), body.into()));
+            match &*word.plain {
+                flag @ ("-D" | "-U" | "-I" | "-x" | "-o") => {
+                    let value = words.next().ok_or_else(|| OptionError::MissingValue(flag.into()))?;
+                    options.set_value(flag, &value, 0)?;
                 }
+                plain => match plain.get(..2) {
+                    Some(flag @ ("-D" | "-U" | "-I")) => options.set_value(flag, &word, flag.len())?,
+                    _ => options.set(plain)?,
+                },
             }
         }
         Ok(options)
+    }
+
+    /// The value starts at this byte of the word.
+    fn set_value(&mut self, flag: &str, word: &Word, start: usize) -> Result<(), OptionError> {
+        let value = &word.plain[start..];
+        match flag {
+            "-I" => self.include_dirs.push(value.into()),
+            "-U" => self.macros.push(MacroOption::Undefine(value.into())),
+            "-D" => {
+                let quoted = word.quoted_definition(start);
+                self.without_quotes.extend(quoted.map(|_| (self.macros.len(), MacroOption::define(value))));
+                self.macros.push(MacroOption::define(quoted.unwrap_or(value)));
+            }
+            "-x" if !driver::LANGUAGES.contains(&value) => return Err(OptionError::Unknown(format!("-x {value}"))),
+            _ => {}
+        }
+        Ok(())
     }
 
     /// What they allow a device's compiler, with the options that others imply.
@@ -131,21 +139,18 @@ impl Options {
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,
             "-create-library" => self.create_library = true,
             "-enable-link-options" => self.enable_link_options = true,
-            _ if WITHOUT_EFFECT.contains(&word) || word.starts_with("-W") || word.starts_with("-save-temps") => {}
-            _ => {
-                let version = word.strip_prefix("-cl-std=").ok_or_else(|| OptionError::Unknown(word.into()))?;
-                self.version = Some(parse_version(version)?);
-            }
+            "-mfast-fma" => self.macros.push(MacroOption::define("FP_FAST_FMA")),
+            "-mfast-fmaf" => self.macros.push(MacroOption::define("FP_FAST_FMAF")),
+            "-mno-image-support" => self.macros.push(MacroOption::Undefine("__IMAGE_SUPPORT__".into())),
+            _ if let Some(version) = word.strip_prefix("-cl-std=") => self.version = Some(parse_version(version)?),
+            // A card then computes `sin` as roughly as `native_sin`.
+            _ if driver::name_of(word) == Some("fuse-native") => self.unsafe_math = true,
+            // Results never depend on optimisation, and no files are written.
+            _ if driver::name_of(word).is_some() || FOREIGN.contains(&word) => {}
+            _ if word.starts_with("-W") || word.starts_with("-save-temps") => {}
+            _ => return Err(OptionError::Unknown(word.into())),
         }
         Ok(())
-    }
-}
-
-/// `-Wf,A,B` and `-Wp,A,B` hand `A` and `B` to the front end and the preprocessor. They are no options about warnings.
-fn unwrap_forwarded(word: String) -> Vec<String> {
-    match word.strip_prefix("-Wf,").or(word.strip_prefix("-Wp,")) {
-        Some(forwarded) => forwarded.split([',', ' ']).filter(|part| !part.is_empty()).map(String::from).collect(),
-        None => vec![word],
     }
 }
 
@@ -158,25 +163,4 @@ fn parse_version(name: &str) -> Result<u32, OptionError> {
         "CL3.0" => Ok(300),
         _ => Err(OptionError::UnknownVersion(name.into())),
     }
-}
-
-/// Splits as drivers do, not as a shell does: `-DLETTER='a'` keeps its quotes, and `#` starts no comment.
-fn split(text: &str) -> Result<Vec<String>, OptionError> {
-    let mut words = Vec::new();
-    let mut word: Option<String> = None;
-    let mut quoted = false;
-    let mut chars = text.chars().peekable();
-    while let Some(next) = chars.next() {
-        match next {
-            '"' => {
-                quoted = !quoted;
-                word.get_or_insert_default();
-            }
-            '\\' => word.get_or_insert_default().push(chars.next_if(|c| matches!(c, '"' | ' ')).unwrap_or('\\')),
-            _ if next.is_ascii_whitespace() && !quoted => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(next),
-        }
-    }
-    words.extend(word);
-    if quoted { Err(OptionError::OpenQuote) } else { Ok(words) }
 }

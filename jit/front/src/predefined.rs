@@ -3,6 +3,9 @@
 use crate::Dialect;
 use std::f64::consts;
 
+/// `CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE`, as a query and as a macro.
+pub const MAX_GLOBAL_VARIABLE_BYTES: u32 = 64 << 20;
+
 /// What follows the macro's name in its definition.
 pub(crate) fn definition(name: &str, dialect: &Dialect) -> Option<String> {
     match name {
@@ -25,6 +28,9 @@ fn device(name: &str, dialect: &Dialect) -> Option<String> {
         return Some(body.clone());
     }
     let number = match name {
+        "__OPENCL_VERSION__" if environment.hides_extras => environment.device_version.min(200),
+        _ if environment.hides_extras && is_extra(name, language.version) => return None,
+        "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE" if dialect.global_variables => MAX_GLOBAL_VARIABLE_BYTES,
         "__OPENCL_VERSION__" => environment.device_version,
         "__OPENCL_C_VERSION__" => language.version,
         "__SIZEOF_POINTER__" | "__SIZEOF_SIZE_T__" => language.target.address_bits / 8,
@@ -36,6 +42,11 @@ fn device(name: &str, dialect: &Dialect) -> Option<String> {
         _ => return None,
     };
     Some(number.to_string())
+}
+
+/// Whether AMD's own compilers leave this extension's macro undefined in this version of the language.
+fn is_extra(name: &str, version: u32) -> bool {
+    name.starts_with("cl_khr_subgroup_") || version < 200 && matches!(name, "cl_khr_subgroups" | "__opencl_c_subgroups")
 }
 
 /// `M_PI` and its kin, with `_F` for `float` and `_H` for `half`.
@@ -73,7 +84,11 @@ fn language(name: &str) -> Option<&'static str> {
         "__DATE__" => "\"Jan  1 1970\"",
         "__TIME__" => "\"00:00:00\"",
         "NULL" => "((void*)0)",
-        "ATOMIC_FLAG_INIT" => "0",
+        "ATOMIC_FLAG_INIT" | "__ATOMIC_RELAXED" => "0",
+        "__ATOMIC_ACQUIRE" => "2",
+        "__ATOMIC_RELEASE" => "3",
+        "__ATOMIC_ACQ_REL" => "4",
+        "__ATOMIC_SEQ_CST" => "5",
         "CL_VERSION_1_0" => "100",
         "CL_VERSION_1_1" => "110",
         "CL_VERSION_1_2" => "120",

@@ -1,6 +1,6 @@
 //! One expression, checked against a debugger's variables.
 
-use crate::{Environment, Reader, Session, Unit, lower, parse};
+use crate::{Environment, Reader, Session, Unit, fallback, lower, parse};
 use wavegrind_ir::{CType, Module, Space, Span};
 use wavegrind_source::Warnings;
 
@@ -33,11 +33,12 @@ impl Expression {
 /// the first of each name counts. The error is one line.
 pub fn expression(
     environment: &Environment,
-    mut unit: Unit,
+    unit: Unit,
     reader: Reader,
     variables: &[Given],
     text: &str,
 ) -> Result<Expression, String> {
+    let mut unit = fallback::settle(environment, &unit, reader);
     unit.options.warnings = Warnings::Hide;
     unit.source.extend(format!("\n\n{MARKER} {}\n", text.replace(['\n', '\r'], " ")).bytes());
     let (expression, log, _) = Session::run(environment, reader, |session| {

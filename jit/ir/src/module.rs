@@ -56,6 +56,8 @@ pub struct Kernel {
     pub function: FuncId,
     pub params: Vec<KernelParam>,
     pub required_group_size: Option<[u32; 3]>,
+    /// The most work-items that `amdgpu_flat_work_group_size` allows a group.
+    pub max_group_size: Option<u32>,
     /// As `CL_KERNEL_ATTRIBUTES` spells them.
     pub attributes: String,
     /// Whether the global size must be a multiple of the local size.
@@ -97,6 +99,27 @@ pub struct Module {
     pub guards_suspects: bool,
     /// By number. There are none unless coverage is wanted.
     pub marks: Vec<Mark>,
+    pub departures: Vec<Departure>,
+}
+
+/// Something in a program or its options that builds here, and does not build so with AMD's own driver.
+#[derive(Clone, Debug)]
+pub struct Departure {
+    pub kind: DepartureKind,
+    /// The first place with this reason. An option has none.
+    pub span: Span,
+    pub reason: String,
+    pub help: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DepartureKind {
+    /// The driver refuses it.
+    Refused,
+    /// The driver refuses it, but our device lists it, so the program may use it only because it asked.
+    Advertised,
+    /// The driver would compile other lines of the source.
+    OtherCode,
 }
 
 /// A block of the source whose running is noted.

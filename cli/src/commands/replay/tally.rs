@@ -158,10 +158,13 @@ impl<'a> Tally<'a> {
         let with_call = |finding| Finding { call: Some(step.call.clone()), ..finding };
         // The trace does not say which other cards were asked about.
         let is_warning = |finding: &Finding| finding.kind == Kind::Portability && finding.severity != Severity::Note;
-        if !outcome.findings.iter().any(is_warning) {
-            let recorded = step.findings.iter().filter(|finding| is_warning(finding));
-            recorded.for_each(|finding| self.repeat(with_call(finding.clone())));
-        }
+        let is_judged_anew = |recorded: &Finding| match step.command {
+            // A build is judged against its own card's driver whatever was asked.
+            Command::Build { .. } => outcome.findings.iter().any(|new| new.message == recorded.message),
+            _ => outcome.findings.iter().any(is_warning),
+        };
+        let recorded = step.findings.iter().filter(|finding| is_warning(finding) && !is_judged_anew(finding));
+        recorded.for_each(|finding| self.repeat(with_call(finding.clone())));
         for finding in outcome.findings {
             // A later command may be what shows a launch to be at fault.
             let launch = finding.kernel.as_ref().and_then(|kernel| self.launched.get(kernel));

@@ -18,6 +18,8 @@ bitflags! {
         const HOST_WRITE_ONLY = CL_MEM_HOST_WRITE_ONLY;
         const HOST_READ_ONLY = CL_MEM_HOST_READ_ONLY;
         const HOST_NO_ACCESS = CL_MEM_HOST_NO_ACCESS;
+        /// `CL_MEM_USE_PERSISTENT_MEM_AMD`: memory on the card that the host can map with no copy.
+        const PERSISTENT = 1 << 6;
         /// Of `cl_amd_bus_addressable_memory`, as is the next.
         const BUS_ADDRESSABLE = 1 << 30;
         const EXTERNAL_PHYSICAL = 1 << 31;

@@ -56,8 +56,9 @@ pub fn clGetContextInfo(
 }
 
 pub fn clSetContextDestructorCallback(context: Handle<Context>, callback: Notify, data: UserData) -> cl_int {
-    status("clSetContextDestructorCallback", |_| {
+    status("clSetContextDestructorCallback", |call| {
         context.get()?.on_destroy(destructor(callback, data)?);
+        call.note_new_function();
         Ok(())
     })
 }

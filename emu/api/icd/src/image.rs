@@ -50,6 +50,7 @@ pub fn clCreateImageWithProperties(
 ) -> Handle<Memory> {
     create("clCreateImageWithProperties", code, |call| {
         let request = MemoryRequest { context: context.get()?, flags, host, properties: properties.properties() };
+        call.note_new_function();
         make(call, request, format, description.get(0))
     })
 }

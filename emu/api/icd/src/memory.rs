@@ -27,6 +27,7 @@ pub fn clCreateBufferWithProperties(
 ) -> Handle<Memory> {
     create("clCreateBufferWithProperties", code, |call| {
         let request = MemoryRequest { context: context.get()?, flags, host, properties: properties.properties() };
+        call.note_new_function();
         Memory::buffer(call, request, size)
     })
 }

@@ -51,7 +51,7 @@ pub fn clGetDeviceIDs(
 }
 
 pub fn clGetDeviceInfo(device: Handle<Device>, name: cl_uint, room: usize, value: Out<u8>, size: Out<usize>) -> cl_int {
-    query("clGetDeviceInfo", (room, value, size), || device.get()?.info(name))
+    query("clGetDeviceInfo", (room, value, size), || device.get()?.info(name, room))
 }
 
 pub fn clRetainDevice(device: Handle<Device>) -> cl_int {

@@ -76,11 +76,11 @@ pub fn clBuildProgram(
     callback: Notify,
     data: UserData,
 ) -> cl_int {
-    status("clBuildProgram", |_| {
+    status("clBuildProgram", |call| {
         let program = handle.get()?;
         let devices = objects(devices, count, "device_list")?;
         check_user_data(callback.is_some(), data)?;
-        notify(program.build(&devices, &options.text().unwrap_or_default()), handle, callback, data)
+        notify(program.build(call, &devices, &options.text().unwrap_or_default()), handle, callback, data)
     })
 }
 

@@ -1,10 +1,11 @@
 //! The wrapper around every API call.
 
-use crate::platform::trace;
+use crate::platform::{platform, trace};
 use crate::{Error, Result, unchecked};
 use opencl_sys::cl_int;
 use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use wavegrind_findings::Finding;
 pub(crate) use wavegrind_session::Origin;
 use wavegrind_session::current;
 use wavegrind_threads::as_driver;
@@ -44,6 +45,16 @@ impl Call {
 
     pub(crate) fn name(&self) -> &'static str {
         self.name
+    }
+
+    /// For findings of the machine's that belong to no command.
+    pub(crate) fn report_all(&self, findings: Vec<Finding>) {
+        findings.into_iter().for_each(|finding| self.origin().report_from_command(finding, None));
+    }
+
+    /// Says that the function is one of OpenCL 3.0's, which AMD's drivers do not have.
+    pub fn note_new_function(&self) {
+        self.report_all(platform().machine.check_new_function(self.name));
     }
 
     /// Walks the stack at most once.

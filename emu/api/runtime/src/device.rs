@@ -12,6 +12,15 @@ use wavegrind_machine::profile::{Family, Version};
 
 const AMD_VENDOR_ID: u32 = 0x1002;
 const TOPOLOGY_BYTES: usize = 24;
+/// The hardware queues that ROCm reports for any card.
+const ROCM_QUEUES: u32 = 8;
+// AMD's drivers answer these, though Khronos's headers lack them.
+const CL_DEVICE_MAX_REAL_TIME_COMPUTE_UNITS_GRANULARITY_AMD: cl_device_info = 0x403A;
+const CL_DEVICE_MAX_REAL_TIME_COMPUTE_QUEUES_AMD: cl_device_info = 0x404D;
+const CL_DEVICE_MAX_REAL_TIME_COMPUTE_UNITS_AMD: cl_device_info = 0x404E;
+const CL_DEVICE_NUM_P2P_DEVICES_AMD: cl_device_info = 0x4088;
+const CL_DEVICE_P2P_DEVICES_AMD: cl_device_info = 0x4089;
+const CL_DEVICE_MAX_ATOMIC_COUNTERS_EXT: cl_device_info = 0x4032;
 const PRECISE_FP: cl_device_fp_config =
     CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
 const ALL_ATOMICS: cl_device_atomic_capabilities = CL_DEVICE_ATOMIC_ORDER_RELAXED
@@ -46,14 +55,15 @@ impl Device {
         platform().now()
     }
 
-    pub fn info(&self, name: cl_device_info) -> Result<Info> {
+    /// `room` is what the program has for the answer.
+    pub fn info(&self, name: cl_device_info, room: usize) -> Result<Info> {
         let profile = self.profile();
         let general = [identity_info, compute_info, number_info, memory_info, image_info, language_info, absent_info];
         let answer = general.into_iter().find_map(|answer| answer(profile, name));
-        answer.or_else(|| self.amd_info(name)).ok_or_else(|| info::unknown(name))
+        answer.or_else(|| self.amd_info(name, room)).ok_or_else(|| info::unknown(name))
     }
 
-    fn amd_info(&self, name: cl_device_info) -> Option<Info> {
+    fn amd_info(&self, name: cl_device_info, room: usize) -> Option<Info> {
         let profile = Some(self.profile()).filter(|profile| profile.has_extension("cl_amd_device_attribute_query"))?;
         // The others describe a GPU.
         let is_for_any_device =
@@ -74,10 +84,10 @@ impl Device {
             CL_DEVICE_BOARD_NAME_AMD => profile.board.as_str().into(),
             CL_DEVICE_GLOBAL_FREE_MEMORY_AMD => {
                 let free = platform().machine.free_bytes(self.id);
-                [free, free.min(profile.memory.max_allocation)]
-                    .map(|bytes| (bytes >> 10) as usize)
-                    .into_iter()
-                    .collect()
+                let total_and_block =
+                    [free, free.min(profile.memory.max_allocation)].map(|bytes| (bytes >> 10) as usize);
+                let count = if room < size_of_val(&total_and_block) { 1 } else { 2 };
+                total_and_block.into_iter().take(count).collect()
             }
             CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD => compute.simds_per_unit.into(),
             CL_DEVICE_SIMD_WIDTH_AMD => compute.simd_width.into(),
@@ -91,7 +101,12 @@ impl Device {
             CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD => false.into(),
             CL_DEVICE_GFXIP_MAJOR_AMD => profile.gfxip[0].into(),
             CL_DEVICE_GFXIP_MINOR_AMD => profile.gfxip[1].into(),
-            CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD => 1u32.into(),
+            CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD if profile.driver.family == Family::Catalyst => 1u32.into(),
+            _ if profile.driver.family == Family::Catalyst => return None,
+            CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD | CL_DEVICE_MAX_REAL_TIME_COMPUTE_QUEUES_AMD => ROCM_QUEUES.into(),
+            CL_DEVICE_MAX_REAL_TIME_COMPUTE_UNITS_AMD => compute.units.into(),
+            CL_DEVICE_MAX_REAL_TIME_COMPUTE_UNITS_GRANULARITY_AMD | CL_DEVICE_NUM_P2P_DEVICES_AMD => 0u32.into(),
+            CL_DEVICE_P2P_DEVICES_AMD => Info::default(),
             _ => return None,
         })
     }
@@ -155,6 +170,7 @@ fn compute_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
         }
         CL_DEVICE_MAX_NUM_SUB_GROUPS => 0u32.into(),
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => profile.has_extension("cl_khr_subgroups").into(),
+        CL_DEVICE_MAX_ATOMIC_COUNTERS_EXT if profile.has_extension("cl_ext_atomic_counters_32") => 8u32.into(),
         CL_DEVICE_MAX_PARAMETER_SIZE => 1024usize.into(),
         CL_DEVICE_PRINTF_BUFFER_SIZE => (4usize << 20).into(),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => 1usize.into(),
@@ -255,7 +271,7 @@ fn language_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
         | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
         | CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => modern.into(),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
-            only(modern, 64usize << 20)
+            only(modern, wavegrind_front::MAX_GLOBAL_VARIABLE_BYTES as usize)
         }
         _ => return None,
     })

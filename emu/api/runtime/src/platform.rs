@@ -115,7 +115,8 @@ impl Platform {
             CL_PLATFORM_EXTENSIONS => "cl_khr_icd".into(),
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => Info::name_version("cl_khr_icd", make_version(1, 0, 0)),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64.into(),
-            CL_PLATFORM_ICD_SUFFIX_KHR => "WG".into(),
+            // A loader looks a function up in the platform whose suffix ends its name.
+            CL_PLATFORM_ICD_SUFFIX_KHR => "AMD".into(),
             _ => return Err(info::unknown(name)),
         })
     }

@@ -10,6 +10,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use wavegrind_command::QueueId;
 use wavegrind_host_checks::{Place, Timeline};
+use wavegrind_machine::profile::Family;
+
+// Properties of ROCm's. Each gives a number of compute units to reserve.
+const REAL_TIME_UNITS_AMD: u32 = 0x404F;
+const MEDIUM_PRIORITY_AMD: u32 = 0x4050;
 
 bitflags! {
     /// The properties that are supported.
@@ -64,10 +69,16 @@ impl Queue {
         device: Arc<Device>,
         properties: Properties,
     ) -> Result<Arc<Self>> {
+        let profile = device.profile();
         let mut flags = 0;
         for &[name, value] in properties.iter().flatten() {
             match u32::try_from(name) {
                 Ok(CL_QUEUE_PROPERTIES) => flags = value,
+                // These only say how a card shares its time between queues.
+                Ok(name @ (REAL_TIME_UNITS_AMD | MEDIUM_PRIORITY_AMD)) if profile.driver.family == Family::Rocm => {
+                    let units = u64::from(name == REAL_TIME_UNITS_AMD)..=profile.compute.units.into();
+                    ensure!(units.contains(&value), CL_INVALID_VALUE, "a queue cannot reserve {value} compute units");
+                }
                 Ok(CL_QUEUE_SIZE) => return Err(no_device_queues()),
                 _ => return Err(error!(CL_INVALID_VALUE, "{name:#x} is not a queue property")),
             }

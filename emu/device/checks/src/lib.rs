@@ -28,7 +28,7 @@ mod uninitialized;
 
 pub use check::{Check, LaunchCheck, Options};
 pub use context::Context;
-pub use report::{Findings, Names, Signatures, Verdict, locate};
+pub use report::{Findings, Names, Signatures, Verdict, locate, locate_span};
 pub use roster::KernelChecks;
 
 use check::Registration;

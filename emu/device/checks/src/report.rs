@@ -6,7 +6,7 @@ mod signature;
 mod tally;
 mod verdict;
 
-pub use locate::locate;
+pub use locate::{locate, locate_span};
 pub use names::{Names, texel_name};
 pub use signature::Signatures;
 pub use tally::Tally;

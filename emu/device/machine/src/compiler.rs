@@ -1,11 +1,12 @@
 //! Builds programs for a card, and records the files that they include.
 
 use crate::Profile;
+use crate::profile::Family;
 use std::io::Read;
 use std::sync::Arc;
 use wavegrind_command::{Recipe, Source};
-use wavegrind_front::{Environment, Expression, Given, MAX_SOURCE_BYTES, Options, Unit};
-use wavegrind_ir::Module;
+use wavegrind_front::{Compiler, Environment, Expression, Given, MAX_SOURCE_BYTES, Options, Processor, Unit};
+use wavegrind_ir::{Departure, Module};
 
 /// Where the files that a recipe lacks are looked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +24,20 @@ pub struct Built<T> {
     pub result: Option<T>,
 }
 
+fn compiler(profile: &Profile) -> Compiler {
+    match profile.driver.family {
+        Family::Catalyst => Compiler::Catalyst,
+        Family::Rocm => Compiler::Rocm,
+    }
+}
+
+/// ROCm names a device after its chip. With another name, the profile's graphics IP stands for that.
+fn processor(profile: &Profile) -> Option<Processor> {
+    let [major, minor] = profile.gfxip;
+    let processor = Processor::parse(&profile.name).unwrap_or(Processor { major, minor, stepping: 0 });
+    (profile.driver.family == Family::Rocm && !profile.is_cpu()).then_some(processor)
+}
+
 fn environment(profile: &Profile) -> Environment {
     let definition = |text: &String| {
         let (name, body) = text.split_once('=').unwrap_or((text, "1"));
@@ -30,6 +45,8 @@ fn environment(profile: &Profile) -> Environment {
     };
     Environment {
         target: profile.target(),
+        compiler: compiler(profile),
+        processor: processor(profile),
         default_version: 120,
         max_version: profile.opencl as u32,
         device_version: profile.opencl as u32,
@@ -38,6 +55,7 @@ fn environment(profile: &Profile) -> Environment {
         macros: profile.macros.iter().map(definition).collect(),
         image_support: profile.images,
         guards_suspects: false,
+        hides_extras: false,
     }
 }
 
@@ -49,6 +67,16 @@ pub fn build(profile: &Profile, recipe: &mut Recipe, includes: Includes) -> Buil
 /// Builds a recipe that has all its files, perhaps with [more guards](Module::guards_suspects).
 pub(crate) fn rebuild(profile: &Profile, recipe: &Recipe, guards_suspects: bool) -> Built<Arc<Module>> {
     build_in(&Environment { guards_suspects, ..environment(profile) }, &mut recipe.clone(), Includes::Recorded)
+}
+
+/// Builds a recipe that has all its files, with only the macros that the card's own driver defines.
+pub(crate) fn rebuild_without_extras(profile: &Profile, recipe: &Recipe) -> Built<Arc<Module>> {
+    build_in(&Environment { hides_extras: true, ..environment(profile) }, &mut recipe.clone(), Includes::Recorded)
+}
+
+/// Why the card's own driver would refuse these options of `clLinkProgram`.
+pub(crate) fn link_refusal(profile: &Profile, options: &str) -> Option<Departure> {
+    wavegrind_front::link_refusal(options, compiler(profile))
 }
 
 fn build_in(environment: &Environment, recipe: &mut Recipe, includes: Includes) -> Built<Arc<Module>> {

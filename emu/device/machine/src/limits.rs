@@ -45,10 +45,11 @@ impl From<Grid> for Request {
     }
 }
 
-/// `CL_KERNEL_WORK_GROUP_SIZE`: only `reqd_work_group_size` moves it from the preferred size.
+/// `CL_KERNEL_WORK_GROUP_SIZE`: only an attribute moves it from the preferred size.
 pub fn group_limit(profile: &Profile, kernel: &Kernel) -> u32 {
     let required = kernel.required_group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
-    required.map_or(profile.compute.preferred_group_size, |items| items.min(profile.compute.max_group_size))
+    let limit = required.into_iter().chain(kernel.max_group_size).min();
+    limit.map_or(profile.compute.preferred_group_size, |items| items.min(profile.compute.max_group_size))
 }
 
 /// The local memory of one group, given the sizes of the kernel's local arguments.

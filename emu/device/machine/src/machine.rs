@@ -122,9 +122,9 @@ impl Machine {
                 storage.map_or_else(Vec::new, |storage| self.latent.never_read(&storage))
             }
             Command::Build { program, device, recipe } => {
-                self.load(*program, *device, recipe, host)?;
-                self.others.load(*program, recipe);
-                Vec::new()
+                let loaded = self.load(*program, *device, recipe, host)?;
+                let own = self.card_to_judge(*device).map(|card| (card, &**loaded.module()));
+                self.others.load(*program, recipe, own)
             }
             Command::Unload(program) => {
                 self.programs.lock().remove(program);
@@ -143,6 +143,21 @@ impl Machine {
             }
         };
         Ok(Outcome { findings, ..Outcome::default() })
+    }
+
+    /// A device's profile, unless the check of builds against its own driver is off.
+    fn card_to_judge(&self, device: DeviceId) -> Option<&Profile> {
+        self.profiles.get(device.0).filter(|_| self.config.checks.has(Kind::Portability))
+    }
+
+    /// The `portability` warnings for options of `clLinkProgram`, which no command holds.
+    pub fn check_link_options(&self, device: DeviceId, options: &str) -> Vec<Finding> {
+        self.others.check_link_options(options, self.card_to_judge(device))
+    }
+
+    /// Those for a call of a function that OpenCL 3.0 has added.
+    pub fn check_new_function(&self, name: &str) -> Vec<Finding> {
+        self.others.check_new_function(name)
     }
 
     /// What a command that has just been executed adds to the run's coverage.
@@ -215,7 +230,13 @@ impl Machine {
         Ok((program, kernel.ok_or(Error::Malformed("there is no such kernel"))?))
     }
 
-    fn load(&self, program: ProgramId, device: DeviceId, recipe: &Recipe, host: Host) -> Result<(), Error> {
+    fn load(
+        &self,
+        program: ProgramId,
+        device: DeviceId,
+        recipe: &Recipe,
+        host: Host,
+    ) -> Result<Arc<engine::Program>, Error> {
         let guards_suspects = self.config.strict && self.config.checks != Checks::NONE;
         let mut module = match host {
             Host::Compiled(module) if module.guards_suspects || !guards_suspects => module,
@@ -232,8 +253,8 @@ impl Machine {
         }
         let shortcuts = if self.config.shortcuts { engine::Shortcuts::ALL } else { engine::Shortcuts::NONE };
         let loaded = Arc::new(engine::Program::new(module, shortcuts)?);
-        self.programs.lock().insert(program, loaded);
-        Ok(())
+        self.programs.lock().insert(program, loaded.clone());
+        Ok(loaded)
     }
 
     fn launch(&self, device: DeviceId, launch: &Launch, control: Control) -> Result<Outcome, Error> {

@@ -1,18 +1,23 @@
-//! `portability`: a command that works here would fail on another card that the user has named.
+//! `portability`: a command that works here would fail on another card that the user has named, or a build would fail
+//! with the emulated card's own driver.
 //!
 //! Blind spot: a program that asks the device for its limits would issue other commands there, and a
 //! kernel that tests the wavefront's width would take other paths.
 
+mod builds;
+
 use crate::Profile;
-use crate::compiler::{self, Built, Includes};
+use crate::compiler::{self, Built};
 use crate::dma::{Movement, quirks};
 use crate::limits::{self, Request};
+use builds::BuildWarnings;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use wavegrind_command::{Allocation, Launch, ProgramId, Recipe, Residence, View};
 use wavegrind_engine::{Program, Shortcuts};
 use wavegrind_findings::{Finding, Kind, Severity};
+use wavegrind_ir::{Departure, DepartureKind, Module, SourceMap};
 
 /// The cards to compare with.
 pub struct Others {
@@ -82,15 +87,52 @@ impl Others {
         })
     }
 
-    /// Builds the program for each card, whose macros may change what its kernels need.
-    pub fn load(&self, program: ProgramId, recipe: &Recipe) {
+    /// Builds the program for each card, whose macros may change what its kernels need. `own` is the emulated card with
+    /// its module, if that is to be judged too.
+    pub fn load(&self, program: ProgramId, recipe: &Recipe, own: Option<(&Profile, &Module)>) -> Vec<Finding> {
         let build = |card| {
-            let Built { log, result } = compiler::build(card, &mut recipe.clone(), Includes::Recorded);
+            let Built { log, result } = compiler::rebuild_without_extras(card, recipe);
             let complaint = log.lines().find(|line| line.contains("error")).unwrap_or_default();
             Program::new(result.ok_or(complaint)?, Shortcuts::ALL).map_err(|error| error.to_string())
         };
-        let programs = self.cards.iter().map(build).collect();
-        self.programs.lock().insert(program, programs);
+        let programs: Builds = self.cards.iter().map(build).collect();
+        self.programs.lock().insert(program, programs.clone());
+
+        // What we advertise is left out here: the program may have asked, and would then do otherwise on the card.
+        let is_certain = |departure: &Departure| departure.kind != DepartureKind::Advertised;
+        let mut for_own = BuildWarnings::default();
+        if let Some((card, module)) = own {
+            let certain = module.departures.iter().filter(|departure| is_certain(departure));
+            certain.for_each(|departure| for_own.add(card, departure, &module.sources));
+        }
+        let mut for_others = BuildWarnings::default();
+        for (card, program) in self.cards.iter().zip(&*programs) {
+            let Ok(module) = program.as_ref().map(Program::module) else { continue };
+            let is_own = own.is_some_and(|(own, _)| own.id == card.id);
+            let untold = module.departures.iter().filter(|departure| !(is_own && is_certain(departure)));
+            untold.for_each(|departure| for_others.add(card, departure, &module.sources));
+        }
+        for_own.into_findings().chain(for_others.into_findings()).collect()
+    }
+
+    pub fn check_link_options(&self, options: &str, own: Option<&Profile>) -> Vec<Finding> {
+        let others = self.cards.iter().filter(|card| own.is_none_or(|own| own.id != card.id));
+        let refusal = |card| Some((card, compiler::link_refusal(card, options)?));
+        let refusals = Vec::from_iter(own.into_iter().chain(others).filter_map(refusal));
+        let no_sources = SourceMap::default();
+        let mut warnings = BuildWarnings::default();
+        refusals.iter().for_each(|(card, refusal)| warnings.add(card, refusal, &no_sources));
+        warnings.into_findings().collect()
+    }
+
+    /// For a function that OpenCL 3.0 has added.
+    pub fn check_new_function(&self, name: &str) -> Vec<Finding> {
+        self.warnings("this call would fail", |_, _| {
+            objection(
+                format!("the driver has no {name}"),
+                "ask for CL_PLATFORM_VERSION, and call it only from OpenCL 3.0 on",
+            )
+        })
     }
 
     pub fn unload(&self, program: ProgramId) {

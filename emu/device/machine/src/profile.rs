@@ -25,6 +25,7 @@ const EXTENSIONS: &[&str] = &[
     "cl_amd_popcnt",
     "cl_amd_printf",
     "cl_amd_vec3",
+    "cl_ext_atomic_counters_32",
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
     "cl_khr_fp16",

@@ -43,7 +43,8 @@ impl Device {
         let recorder = Recorder::start(session.clone(), machine.profiles());
         let device = Self { machine, recorder, session: session.clone(), memories: Cell::new(0) };
         let build = Command::Build { program: PROGRAM, device: DEVICE, recipe: Arc::new(recipe) };
-        device.execute("clBuildProgram", &build, Host::Compiled(module))?;
+        let built = device.execute("clBuildProgram", &build, Host::Compiled(module))?;
+        built.findings.into_iter().for_each(|finding| session.report(finding, None));
         Ok(device)
     }
 

@@ -1,6 +1,7 @@
 //! Calls: of the program's functions, of built-ins and of `printf`.
 
 use super::Checker;
+use super::special_call::{FENCE, NONTEMPORAL_LOAD, NONTEMPORAL_STORE};
 use crate::ast::{Bits, Expr, ExprKind, FunctionIndex};
 use crate::fold;
 use crate::parse::Parsed;
@@ -50,13 +51,17 @@ fn fold_builtin(name: &str, arguments: &[Expr], result: &CType) -> Option<Bits> 
 impl Checker<'_> {
     /// `overloads` are the program's own functions of that name.
     pub fn call(&mut self, name: &str, overloads: &[FunctionIndex], arguments: Vec<Expr>, span: Span) -> Parsed<Expr> {
-        let arguments = arguments.into_iter().map(|argument| self.value(argument)).collect::<Parsed<Vec<_>>>()?;
+        let mut arguments = arguments.into_iter().map(|argument| self.value(argument)).collect::<Parsed<Vec<_>>>()?;
         let language = self.dialect.language;
         let own = self.best_overload(overloads, &arguments);
         if let Some((index, Rank::Exact | Rank::Qualification)) = own {
             return self.call_function(index, arguments, span);
         } else if name == "printf" && overloads.is_empty() {
             return self.printf(arguments, span);
+        } else if matches!(name, NONTEMPORAL_LOAD | NONTEMPORAL_STORE) {
+            return self.nontemporal(name, arguments, span);
+        } else if name == FENCE && language.processor.is_some() {
+            arguments = self.fence_arguments(arguments, span)?;
         }
         let types: Vec<_> = arguments.iter().map(|argument| argument.ty.clone()).collect();
         match (wavegrind_builtins::resolve(name, &types, &language), own, overloads) {
@@ -65,7 +70,10 @@ impl Checker<'_> {
             }
             (_, Some((index, _)), _) | (_, _, &[index]) => self.call_function(index, arguments, span),
             (Err(message), _, []) if wavegrind_builtins::is_builtin(name, &language) => self.fail(span, message),
-            (_, _, []) => self.fail(span, format!("call to undeclared function '{name}'")),
+            (_, _, []) => {
+                let absence = wavegrind_builtins::explain_absence(name, &language);
+                self.fail(span, absence.unwrap_or_else(|| format!("call to undeclared function '{name}'")))
+            }
             _ => {
                 let types: Vec<_> = types.iter().map(CType::to_string).collect();
                 self.fail(span, format!("no single overload of '{name}' fits ({}) best", types.join(", ")))
@@ -107,8 +115,11 @@ impl Checker<'_> {
         self.node(ExprKind::Call(index, arguments), result, span)
     }
 
-    fn call_builtin(&mut self, name: &str, builtin: Overload, arguments: Vec<Expr>, span: Span) -> Parsed<Expr> {
+    fn call_builtin(&mut self, name: &str, mut builtin: Overload, arguments: Vec<Expr>, span: Span) -> Parsed<Expr> {
         let arguments = self.pass(arguments, &builtin.params)?;
+        let constant = |index: usize| Some(arguments[index].integer()? as i64);
+        builtin.bind_immediates(constant).or_else(|message| self.fail(span, message))?;
+        self.note_departures_of_call(&builtin, span);
         let result = builtin.result.clone();
         match fold_builtin(name, &arguments, &result) {
             Some(bits) => Ok(Expr::constant(bits, result, span)),
@@ -117,7 +128,7 @@ impl Checker<'_> {
     }
 
     /// The text that a constant pointer into constant memory points at.
-    fn constant_string(&self, pointer: &Expr) -> Option<Vec<u8>> {
+    pub(super) fn constant_string(&self, pointer: &Expr) -> Option<Vec<u8>> {
         let (index, offset) = fold::address(pointer)?;
         let object = Some(&self.program.statics[index?]).filter(|object| object.space == Space::Constant)?;
         let bytes = object.image.as_ref()?.bytes.get(usize::try_from(offset).ok()?..)?;

@@ -2,6 +2,7 @@
 
 use super::Checker;
 use crate::ast::{Components, Expr, ExprKind};
+use crate::fallback::POINTER_AS_INTEGER;
 use crate::parse::Parsed;
 use crate::types::{self, BOOL, compatible, encloses, is_integer};
 use wavegrind_ir::{CType, Pointee, Span};
@@ -79,6 +80,9 @@ impl Checker<'_> {
         match Self::assignability(&value, to) {
             Ok(None) => {}
             Ok(Some(why)) => {
+                if is_integer(&value.ty) || is_integer(to) {
+                    self.rocm_refuses(value.span, POINTER_AS_INTEGER, "add a cast, or mend the type");
+                }
                 self.diagnostics.warning(value.span, format!("converting '{}' to '{to}': {why}", value.ty))
             }
             Err(why) => return self.fail(value.span, format!("cannot convert '{}' to '{to}': {why}", value.ty)),

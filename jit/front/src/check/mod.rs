@@ -3,8 +3,10 @@
 mod access;
 mod call;
 mod conversion;
+mod departures;
 mod image;
 mod operator;
+mod special_call;
 mod stand_in;
 
 use crate::ast::{Bits, Expr, ExprKind, Image, Linkage, Lvalue, Object, Program, Static, StaticIndex};
@@ -12,6 +14,7 @@ use crate::parse::{Parsed, Reported};
 use crate::types::{self, Qualified};
 use crate::{Dialect, fold};
 pub(crate) use access::member_path;
+pub(crate) use special_call::{NONTEMPORAL_LOAD, NONTEMPORAL_STORE};
 use stand_in::StandIns;
 use std::sync::Arc;
 use wavegrind_ir::{CType, Qualifiers, Scalar, Space, Span, Target, Variable};

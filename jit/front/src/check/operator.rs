@@ -48,21 +48,6 @@ fn promoted(ty: &CType) -> CType {
     if let CType::Scalar(scalar) = *ty { CType::Scalar(types::common(scalar, scalar)) } else { ty.clone() }
 }
 
-/// The type that both operands of an arithmetic operator are converted to.
-fn common_type(a: &CType, b: &CType) -> Result<CType, &'static str> {
-    match (a, b) {
-        (&CType::Scalar(a), &CType::Scalar(b)) => Ok(CType::Scalar(types::common(a, b))),
-        (CType::Vector(..), CType::Vector(..)) if a == b => Ok(a.clone()),
-        (CType::Vector(..), CType::Vector(..)) => Err("vectors must have the same type"),
-        (vector @ CType::Vector(component, _), CType::Scalar(scalar))
-        | (CType::Scalar(scalar), vector @ CType::Vector(component, _)) => match scalar <= component {
-            true => Ok(vector.clone()),
-            false => Err("the scalar has a greater rank than the vector's components"),
-        },
-        _ => Err("they must be numbers"),
-    }
-}
-
 /// The type that two pointers, or a pointer and an integer, are compared or chosen in.
 fn common_pointer(a: &Expr, b: &Expr) -> Result<CType, &'static str> {
     match (&a.ty, &b.ty) {
@@ -120,6 +105,29 @@ impl Checker<'_> {
         }
     }
 
+    /// The type that both operands of an arithmetic operator are converted to.
+    fn common_type(&self, a: &CType, b: &CType) -> Result<CType, &'static str> {
+        match (a, b) {
+            (&CType::Scalar(a), &CType::Scalar(b)) => Ok(CType::Scalar(types::common(a, b))),
+            (CType::Vector(..), CType::Vector(..)) if a == b => Ok(a.clone()),
+            (CType::Vector(..), CType::Vector(..)) => Err("vectors must have the same type"),
+            (vector @ CType::Vector(component, _), CType::Scalar(scalar))
+            | (CType::Scalar(scalar), vector @ CType::Vector(component, _)) => {
+                match self.fits_component(*scalar, *component) {
+                    true => Ok(vector.clone()),
+                    false => Err("the scalar has a greater rank than the vector's components"),
+                }
+            }
+            _ => Err("they must be numbers"),
+        }
+    }
+
+    /// Catalyst's compiler also takes a `uint` beside a vector of `int`.
+    fn fits_component(&self, scalar: Scalar, component: Scalar) -> bool {
+        scalar <= component
+            || self.dialect.is_catalyst() && types::signed_of_size(scalar) == component && !scalar.is_float()
+    }
+
     fn invalid_operands<T>(&mut self, left: &Expr, right: &Expr, why: &str, span: Span) -> Parsed<T> {
         self.fail(span, format!("invalid operands of types '{}' and '{}': {why}", left.ty, right.ty))
     }
@@ -147,13 +155,13 @@ impl Checker<'_> {
             Kind::Plus if is_integer(&left.ty) && is_pointer(&right) => return self.offset(right, left, 1, span),
             Kind::Minus if is_pointer(&left) && is_integer(&right.ty) => return self.offset(left, right, -1, span),
             Kind::Minus if is_pointer(&left) && is_pointer(&right) => return self.distance(left, right, span),
-            Kind::Plus | Kind::Minus | Kind::Star | Kind::Slash => common_type(&left.ty, &right.ty),
+            Kind::Plus | Kind::Minus | Kind::Star | Kind::Slash => self.common_type(&left.ty, &right.ty),
             _ if !is_integral(&left.ty) || !is_integral(&right.ty) => Err("they must be integers"),
             Kind::ShiftLeft | Kind::ShiftRight => match types::width(&right.ty) {
                 width if width == 1 || width == types::width(&left.ty) => Ok(promoted(&left.ty)),
                 _ => Err("their numbers of components differ"),
             },
-            _ => common_type(&left.ty, &right.ty),
+            _ => self.common_type(&left.ty, &right.ty),
         };
         let [left, right] = self.balance(ty, left, right, span)?;
         let op = arithmetic(operator);
@@ -193,7 +201,7 @@ impl Checker<'_> {
 
     fn compare(&mut self, op: Comparison, left: Expr, right: Expr, span: Span) -> Parsed<Expr> {
         let has_pointer = is_pointer(&left) || is_pointer(&right);
-        let ty = if has_pointer { common_pointer(&left, &right) } else { common_type(&left.ty, &right.ty) };
+        let ty = if has_pointer { common_pointer(&left, &right) } else { self.common_type(&left.ty, &right.ty) };
         let operands = Box::new(self.balance(ty, left, right, span)?);
         if let CType::Vector(scalar, width) = operands[0].ty {
             return self.node(
@@ -208,7 +216,7 @@ impl Checker<'_> {
 
     fn logical(&mut self, operator: Kind, left: Expr, right: Expr, span: Span) -> Parsed<Expr> {
         if is_vector(&left.ty) || is_vector(&right.ty) {
-            let operands = self.balance(common_type(&left.ty, &right.ty), left, right, span)?;
+            let operands = self.balance(self.common_type(&left.ty, &right.ty), left, right, span)?;
             let [left, right] = operands.map(|operand| {
                 let zero = self.integer(0, &operand.ty, span);
                 self.compare(Comparison::NotEqual, operand, zero, span)
@@ -237,7 +245,7 @@ impl Checker<'_> {
             (CType::Void, _) | (_, CType::Void) => Ok(CType::Void),
             (CType::Pointer(_), _) | (_, CType::Pointer(_)) => common_pointer(&then, &otherwise),
             (a, b) if a == b => Ok(promoted(a)),
-            (a, b) => common_type(a, b),
+            (a, b) => self.common_type(a, b),
         };
         let [then, otherwise] = self.balance(ty, then, otherwise, span)?;
         let condition = self.condition(condition)?;
@@ -249,7 +257,7 @@ impl Checker<'_> {
         let width = types::width(&condition.ty);
         let ty = match (&then.ty, &otherwise.ty) {
             (&CType::Scalar(a), &CType::Scalar(b)) => Ok(types::with_width(a.max(b), width)),
-            (a, b) => common_type(a, b),
+            (a, b) => self.common_type(a, b),
         };
         let [then, otherwise] = self.balance(ty, then, otherwise, span)?;
         let ty = then.ty.clone();

@@ -82,6 +82,7 @@ impl Lowering<'_> {
             function: self.reach(index, true),
             params: function.params.clone(),
             required_group_size: properties.required_group_size,
+            max_group_size: properties.max_group_size,
             attributes: properties.attributes.join(" "),
             uniform_groups: properties.uniform_groups,
             has_memory_model: properties.has_memory_model,

@@ -1,6 +1,7 @@
 //! GNU attributes.
 
 use super::{Keyword, Parsed, Parser};
+use crate::Dialect;
 use wavegrind_ir::{CType, Span};
 use wavegrind_preprocess::Kind;
 
@@ -19,10 +20,12 @@ const WITH_EFFECT: &[&str] = &[
 ];
 
 /// Hints, which change no result.
-const WITHOUT_EFFECT: &str = "always_inline amdgpu_flat_work_group_size amdgpu_num_sgpr amdgpu_num_vgpr \
-    amdgpu_waves_per_eu annotate cold const convergent deprecated endian fallthrough flatten format hot may_alias \
+const WITHOUT_EFFECT: &str = "always_inline annotate cold const convergent deprecated endian fallthrough flatten format hot may_alias \
     nodebug noduplicate noinline nonnull noreturn nosvm nothrow opencl_unroll_hint optnone pure unused used \
     visibility warn_unused_result";
+
+/// Those that only ROCm's compiler has. All but the first are hints.
+const OF_ROCM: &str = "amdgpu_flat_work_group_size amdgpu_num_sgpr amdgpu_num_vgpr amdgpu_waves_per_eu";
 
 /// Ignoring one of these would change what the program means.
 const UNSUPPORTED: &str = "address_space alias cleanup enable_if ifunc matrix_type mode ms_struct opencl_constant \
@@ -33,8 +36,9 @@ fn plain_name(name: &str) -> &str {
     name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
 }
 
-pub(crate) fn is_known_attribute(name: &str) -> bool {
-    WITH_EFFECT.iter().copied().chain(WITHOUT_EFFECT.split(' ')).any(|known| known == plain_name(name))
+pub(crate) fn is_known_attribute(name: &str, dialect: &Dialect) -> bool {
+    let of_rocm = OF_ROCM.split(' ').filter(|_| dialect.language.processor.is_some());
+    WITH_EFFECT.iter().copied().chain(WITHOUT_EFFECT.split(' ')).chain(of_rocm).any(|known| known == plain_name(name))
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +56,7 @@ pub(super) struct Attributes {
     pub forces_inlining: bool,
     pub forbids_inlining: bool,
     pub required_group_size: Option<[u32; 3]>,
+    pub max_group_size: Option<u32>,
     /// As `CL_KERNEL_ATTRIBUTES` spells them.
     pub of_kernel: Vec<String>,
     vector: Option<(VectorSize, Span)>,
@@ -103,6 +108,9 @@ impl Parser<'_> {
                     into.required_group_size = Some(size);
                 }
             }
+            "amdgpu_flat_work_group_size" if self.check.dialect.language.processor.is_some() => {
+                into.max_group_size = Some(self.greatest_flat_size(token.span)?);
+            }
             "vec_type_hint" => {
                 into.of_kernel.push(format!("vec_type_hint({})", self.parenthesized(Self::type_name)?.ty))
             }
@@ -110,7 +118,7 @@ impl Parser<'_> {
                 return self.fail(token.span, format!("the attribute '{name}' is not supported"));
             }
             name => {
-                if !is_known_attribute(name) {
+                if !is_known_attribute(name, &self.check.dialect) {
                     self.check.diagnostics.warning(token.span, format!("unknown attribute '{name}' ignored"));
                 }
                 if self.is(Kind::OpenParen) {
@@ -127,6 +135,16 @@ impl Parser<'_> {
         match valid.collect::<Vec<_>>()[..] {
             [Some(x), Some(y), Some(z)] => Ok([x, y, z]),
             _ => self.fail(span, "a work-group size is three numbers greater than 0"),
+        }
+    }
+
+    /// `"(" least "," greatest ")"`
+    fn greatest_flat_size(&mut self, span: Span) -> Parsed<u32> {
+        match self.parenthesized(|this| this.comma_separated(Self::integer_constant))?[..] {
+            // That leaves it to the card.
+            [0, 0] => Ok(u32::MAX),
+            [least, greatest] if (1..=greatest).contains(&least) => Ok(u32::try_from(greatest).unwrap_or(u32::MAX)),
+            _ => self.fail(span, "a flat work-group size is a least and a greatest number of work-items"),
         }
     }
 

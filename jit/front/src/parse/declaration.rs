@@ -41,10 +41,6 @@ impl Parser<'_> {
         self.expect(Kind::Semicolon).map(drop)
     }
 
-    pub(super) fn refuse_assembly<T>(&mut self) -> Parsed<T> {
-        self.fail(self.peek().span, "inline assembly is not supported")
-    }
-
     /// `static-assertion: "_Static_assert" "(" constant-expression ("," string)? ")" ";"`
     pub(super) fn static_assertion(&mut self) -> Parsed<()> {
         let span = self.advance().span;
@@ -107,7 +103,9 @@ impl Parser<'_> {
             (_, None | Some(Space::Private)) => Ok(Space::Private),
             (_, Some(Space::Global | Space::Generic)) => Err("a function's variable cannot be in this address space"),
             _ if !in_kernel => Err("only a kernel can declare local or constant variables"),
-            _ if self.names.depth() > 1 => Err("local and constant variables belong in the kernel's outermost block"),
+            _ if self.names.depth() > 1 && !self.check.dialect.is_catalyst() => {
+                Err("local and constant variables belong in the kernel's outermost block")
+            }
             (_, Some(space)) => Ok(space),
         }
     }

@@ -243,7 +243,7 @@ impl Parser<'_> {
             (Kind::OpenParen, _) => self.parenthesized_expression(),
             (Kind::Caret, _) => self.fail(token.span, "blocks are not supported"),
             (Kind::Other, _) => self.fail(token.span, "stray character or unterminated literal"),
-            (_, Some(Keyword::Asm)) => self.refuse_assembly(),
+            (_, Some(Keyword::Asm)) => self.assembly(),
             (_, Some(Keyword::Intrinsic(intrinsic))) => self.intrinsic(intrinsic),
             (Kind::Identifier, None) if !self.starts_type(token) => self.identifier(),
             _ => self.expected("an expression"),
@@ -271,7 +271,7 @@ impl Parser<'_> {
         let name = self.peek();
         let binding = self.names.get(name.symbol);
         if binding.is_none() && self.text(name) == "asm" {
-            return self.refuse_assembly();
+            return self.assembly();
         }
         let is_callable = matches!(binding, None | Some(Binding::Functions(_)));
         self.advance();

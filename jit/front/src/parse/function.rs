@@ -135,6 +135,7 @@ impl Parser<'_> {
         let kernel = &mut self.check.program.functions[index].kernel;
         if specifiers.is_kernel {
             let properties = kernel.get_or_insert_default();
+            properties.max_group_size = declarator.attributes.max_group_size.or(properties.max_group_size);
             properties.has_memory_model = dialect.language.version >= 200;
             properties.uniform_groups = dialect.language.version < 200 || dialect.options.uniform_work_group_size;
         }

@@ -1,5 +1,6 @@
 //! A recursive-descent parser, with the grammar rule above each function that reads one.
 
+mod assembly;
 mod attribute;
 mod declaration;
 mod declarator;
@@ -89,6 +90,7 @@ impl<'a> Parser<'a> {
 
     /// `translation-unit: (declaration | function-definition | ";")*`
     pub fn translation_unit(mut self) {
+        self.check.note_departures_of_options();
         let first_static = self.check.program.statics.len();
         while self.has_more(Kind::End) {
             self.external_declaration();

@@ -115,6 +115,7 @@ impl Parser<'_> {
             (CType::Image(..), _) if !dialect.language.images => "the device does not support images",
             (_, Some(ImageAccess::ReadWrite)) if !dialect.read_write_images => "'read_write' needs OpenCL C 2.0",
             (CType::Image(_, given), Some(access)) => return *given = access,
+            (_, Some(_)) if dialect.is_catalyst() => return,
             (_, Some(_)) => "only an image can have an access qualifier",
             (CType::Scalar(Scalar::Double) | CType::Vector(Scalar::Double, _), _) if !dialect.language.fp64 => {
                 "the type 'double' needs cl_khr_fp64, which the device does not support"
@@ -175,6 +176,9 @@ impl Parser<'_> {
             }
             Keyword::Enum if parts.named.is_none() => parts.named = Some(self.nested(Self::enumeration)?.into()),
             Keyword::Typeof if parts.named.is_none() => {
+                if self.text(token) == "typeof" {
+                    self.check.rocm_refuses(token.span, "the compiler does not know `typeof`", "write __typeof__");
+                }
                 parts.named = Some(self.parenthesized(Self::type_or_expression)?)
             }
             _ => return self.fail(token.span, format!("'{}' conflicts with an earlier specifier", self.text(token))),

@@ -1,7 +1,7 @@
 //! Keywords, and the types and constants that need no declaration.
 
 use crate::Dialect;
-use wavegrind_ir::{CType, ImageAccess, ImageKind, Scalar, Space};
+use wavegrind_ir::{CType, ImageAccess, ImageKind, Qualifiers, Scalar, Space};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Keyword {
@@ -196,6 +196,10 @@ fn builtin_type(name: &str, dialect: &Dialect) -> Option<CType> {
         ("bool", "") => Some(CType::Scalar(Scalar::Bool)),
         ("sampler_t", "") => Some(CType::Sampler),
         ("event_t", "") => Some(CType::Event),
+        // Its argument is a buffer, whose first word counts.
+        ("counter32_t", "") if dialect.has_extension("cl_ext_atomic_counters_32") => {
+            Some(CType::pointer(CType::Scalar(Scalar::UInt), Space::Global, Qualifiers::default()))
+        }
         ("cl_mem_fence_flags", "") => Some(CType::Scalar(Scalar::UInt)),
         (_, "") if stem.starts_with("image") => {
             let kind = [D1, D1Array, D1Buffer, D2, D2Array, D3].into_iter().find(|kind| kind.type_name() == name)?;

@@ -7,6 +7,6 @@ int statements(int x, int4 v) {
     case 2: ;                                 // error: not in a switch
     goto nowhere;                             // error: undeclared label
     x = (1 + );                               // error: expected an expression
-    __asm__ volatile("s_nop 0");              // our error: inline assembly
+    __asm__ volatile("s_endpgm");              // our error: inline assembly
     return;                                   // error: must return a value
 }

@@ -28,6 +28,14 @@ impl Flags {
         }
         let excluded = [
             (
+                MemFlags::PERSISTENT,
+                MemFlags::USE_HOST_PTR
+                    | MemFlags::ALLOC_HOST_PTR
+                    | MemFlags::BUS_ADDRESSABLE
+                    | MemFlags::EXTERNAL_PHYSICAL,
+                "CL_MEM_USE_PERSISTENT_MEM_AMD",
+            ),
+            (
                 MemFlags::BUS_ADDRESSABLE,
                 MemFlags::USE_HOST_PTR | MemFlags::ALLOC_HOST_PTR,
                 "CL_MEM_BUS_ADDRESSABLE_AMD",

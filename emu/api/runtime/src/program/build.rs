@@ -78,29 +78,34 @@ impl Build {
         Self { status: CL_BUILD_SUCCESS, log, binary: Some(Binary { stage, recipe: Arc::new(recipe) }), ..Self::NONE }
     }
 
-    fn executable(device: &Device, mut recipe: Recipe, includes: Includes) -> Self {
+    fn executable(call: &Call, device: &Device, mut recipe: Recipe, includes: Includes) -> Self {
         let Built { log, result } = compiler::build(device.profile(), &mut recipe, includes);
         let Some(module) = result else { return Self::failed(log) };
         let id = ProgramId(platform().new_id());
         let device = device.id;
         let recipe = Arc::new(recipe);
         let command = Command::Build { program: id, device, recipe: recipe.clone() };
-        if let Err(error) = platform().execute("clBuildProgram", &command, Host::Compiled(module.clone())) {
-            return Self::failed(format!("{log}error: {}\n", error.message()));
-        }
+        let findings = match platform().execute("clBuildProgram", &command, Host::Compiled(module.clone())) {
+            Ok(outcome) => outcome.findings,
+            Err(error) => return Self::failed(format!("{log}error: {}\n", error.message())),
+        };
         let binary = Some(Binary { stage: Stage::Executable, recipe: recipe.clone() });
-        let executable = Some(Arc::new(Executable {
+        let executable = Arc::new(Executable {
             id,
             device,
             module,
             recipe,
             texts: OnceLock::new(),
             compared_structs: Mutex::default(),
-        }));
-        Self { status: CL_BUILD_SUCCESS, log, binary, executable, ..Self::NONE }
+        });
+        for finding in findings {
+            let source = executable.source_of(&finding).filter(|_| !finding.locations.is_empty());
+            call.origin().report_from_command(finding, source);
+        }
+        Self { status: CL_BUILD_SUCCESS, log, binary, executable: Some(executable), ..Self::NONE }
     }
 
-    fn linked(device: &Device, parts: &[Binary], as_library: bool) -> Self {
+    fn linked(call: &Call, device: &Device, parts: &[Binary], as_library: bool) -> Self {
         let mut recipe = Recipe::default();
         for part in parts {
             recipe.sources.extend(part.recipe.sources.iter().cloned());
@@ -113,7 +118,7 @@ impl Build {
         if as_library {
             return Self::unlinked(Stage::Library, recipe, String::new());
         }
-        Self::executable(device, recipe, Includes::Recorded)
+        Self::executable(call, device, recipe, Includes::Recorded)
     }
 }
 
@@ -136,17 +141,17 @@ fn source(text: &[u8], options: &str, headers: Vec<(String, Vec<u8>)>) -> Source
 
 impl Program {
     /// With no devices listed, it builds for all of the program's.
-    pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result<()> {
+    pub fn build(&self, call: &Call, devices: &[Arc<Device>], options: &str) -> Result<()> {
         ensure!(!matches!(self.made_from, Input::Link), CL_INVALID_OPERATION, "a linked program cannot be built again");
         let checked = parse_options(options, false, error!(CL_INVALID_BUILD_OPTIONS, "invalid build options"));
         let failure = self.rebuild(devices, options, checked, |device, old| match (self.source(), old.binary) {
             (None, Some(binary)) => {
-                let new = Build::executable(device, Recipe::clone(&binary.recipe), Includes::Recorded);
+                let new = Build::executable(call, device, Recipe::clone(&binary.recipe), Includes::Recorded);
                 Build { binary: new.binary.or(Some(binary)), ..new }
             }
             (text, _) => {
                 let source = source(text.unwrap_or_default(), options, Vec::new());
-                Build::executable(device, source.into(), Includes::Disk)
+                Build::executable(call, device, source.into(), Includes::Disk)
             }
         })?;
         failure.map_or(Ok(()), |cause| Err(error!(CL_BUILD_PROGRAM_FAILURE, "{cause}").expected()))
@@ -194,7 +199,8 @@ impl Program {
                 device.profile().id
             );
             let build =
-                if parts.is_empty() { Build::NONE } else { Build::linked(device, &parts, parsed.create_library) };
+                if parts.is_empty() { Build::NONE } else { Build::linked(call, device, &parts, parsed.create_library) };
+            call.report_all(platform().machine.check_link_options(device.id, options));
             builds.push(Build { options: options.into(), ..build });
         }
         let has_linked = builds.iter().any(|build| build.status != CL_BUILD_NONE);

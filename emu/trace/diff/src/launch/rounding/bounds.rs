@@ -10,6 +10,8 @@ const COARSE_ABSOLUTE: f64 = 1.0 / 2048.0;
 const RELAXED_LOG_ABSOLUTE: f64 = 1.0 / (1 << 21) as f64;
 /// A `float` division may be 2.5 ULPs from the true result, and a square root 3.
 const DIVISION_ULPS: f64 = 3.0;
+/// AMD's reciprocals and roots of a `double` are only first guesses, as good as those of a `float`.
+const SEED_ULPS: f64 = (1 << 29) as f64;
 /// The emulator's own maths functions are not all correctly rounded.
 const OWN_ULPS: f64 = 1.0;
 /// The error allowed in `smoothstep`, whatever its type.
@@ -59,6 +61,9 @@ impl Operation<'_> {
     /// `None` if the result must be the emulator's. Contraction is a matter apart.
     pub fn bound(self) -> Option<Bound> {
         let bound = match self.op {
+            _ if let Some(instruction) = self.builtin.and_then(|name| name.strip_prefix("__builtin_amdgcn_")) => {
+                self.of_instruction(instruction)?
+            }
             Op::Library(function) => self.of_function(wavegrind_maths::ulp_bound(function)?.into()),
             Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => self.of_division(),
             Op::Binary(Binary::FAdd | Binary::FSub | Binary::FMul) | Op::Fma => self.of_arithmetic(),
@@ -108,6 +113,22 @@ impl Operation<'_> {
             "cbrt" | "pow" | "pown" | "powr" | "rootn" => coarse,
             _ => strict,
         }
+    }
+
+    /// For a part of one of AMD's instructions, by its ISA guides.
+    fn of_instruction(self, name: &str) -> Option<Bound> {
+        Some(match (name, self.op) {
+            ("rcp" | "rsq", Op::Binary(Binary::FDiv)) | ("sqrt", Op::Unary(Unary::Sqrt)) => Bound::ulps(SEED_ULPS),
+            ("rcpf" | "rsqf", Op::Binary(Binary::FDiv)) | ("sqrtf", Op::Unary(Unary::Sqrt)) => {
+                Bound::ulps(DIVISION_ULPS)
+            }
+            ("sinf" | "cosf" | "logf" | "exp2f", Op::Library(_)) => {
+                let native = if name == "exp2f" { "native_exp2" } else { "native_sin" };
+                Self { builtin: Some(native), ..self }.of_function(COARSE_ULPS)
+            }
+            ("fdot2", Op::Binary(Binary::FAdd)) => Bound::ulps(1.0),
+            _ => return None,
+        })
     }
 
     /// For a division or a square root.
