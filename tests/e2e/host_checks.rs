@@ -50,6 +50,7 @@ const ORDER: &Twins = &[
     ("kernel_beside_a_mapping", "kernel `k` writes byte 252 of `data`, which is mapped for writing"),
     ("copy_from_a_mapping", "clEnqueueCopyBuffer reads byte 0"),
     ("read_only_mapping", "changes byte 8 of a memory object that is mapped only for reading"),
+    ("behind_a_writing_unmap", "writes memory that clEnqueueUnmapMemObject writes"),
     ("after_unmap", "through a pointer that it has unmapped"),
     ("early_mapping", "the region of clEnqueueMapBuffer"),
     ("pinned_staging", "touches byte 8192 of the destination"),
@@ -162,6 +163,14 @@ fn watching_memory_changes_neither_its_contents_nor_its_mapping() {
 #[test]
 fn the_program_may_manage_memory_in_flight() {
     check_twins("management", "host-race", MANAGEMENT);
+}
+
+#[test]
+fn a_write_that_may_overtake_the_unmap_of_a_reader_is_only_a_warning() {
+    let sandbox = Sandbox::new();
+    let program = compile(&sandbox, "order", &[]);
+    sandbox.run(&[], &[&program, "behind_a_reading_unmap"]).passes();
+    sandbox.run(&[], &[&program, "behind_a_reading_unmap", "wrong"]).exits(0).says("warning[host-race]");
 }
 
 #[test]

@@ -124,22 +124,31 @@ static void events(void) {
 }
 
 static void *double_elsewhere(void *name) {
+    EGLContext unrelated = eglGetCurrentContext();
     cl_mem shared = own(clCreateFromGLBuffer(context, RW, *(GLuint *)name, NULL));
     cl_kernel k = doubler();
     ARGS(k, shared, shared);
     acquire(shared);
     launch(k, COUNT, COUNT);
     release(shared);
-    REQUIRE(!eglGetCurrentContext() && !glXGetCurrentContext());
+    REQUIRE(eglGetCurrentContext() == unrelated && !glXGetCurrentContext());
     return NULL;
 }
 
-// The thread that calls OpenCL has no OpenGL context.
+static void *double_in_another_context(void *name) {
+    REQUIRE(open_opengl(EGL_OPENGL_ES_API));
+    return double_elsewhere(name);
+}
+
+// The thread that calls OpenCL has no OpenGL context, or one that shares nothing.
 static void threads(void) {
     GLuint name = new_gl_buffer();
     pthread_t thread;
     REQUIRE(!pthread_create(&thread, NULL, double_elsewhere, &name) && !pthread_join(thread, NULL));
     REQUIRE(gl_element(21) == 42);
+    if (glXGetCurrentContext()) return;
+    REQUIRE(!pthread_create(&thread, NULL, double_in_another_context, &name) && !pthread_join(thread, NULL));
+    REQUIRE(gl_element(21) == 84);
 }
 
 typedef struct {

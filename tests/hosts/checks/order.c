@@ -100,6 +100,18 @@ static void read_only_mapping(void) {
     unmap(data, view);
 }
 
+static void fill_behind_an_unmap(cl_map_flags flags) {
+    cl_mem data = ramp(RW, N);
+    unmap(data, map(data, CL_TRUE, flags, 4));
+    OK(clFlush(queue));
+    finish_if_right();
+    fill(new_queue(), data, 0, 4);
+}
+
+static void behind_a_reading_unmap(void) { fill_behind_an_unmap(CL_MAP_READ); }
+
+static void behind_a_writing_unmap(void) { fill_behind_an_unmap(CL_MAP_WRITE); }
+
 static void after_unmap(void) {
     cl_mem data = ramp(RW, 8);
     FOR(round, 3) {
@@ -142,6 +154,8 @@ int main(int argc, char **argv) {
     TEST(kernel_beside_a_mapping);
     TEST(copy_from_a_mapping);
     TEST(read_only_mapping);
+    TEST(behind_a_reading_unmap);
+    TEST(behind_a_writing_unmap);
     TEST(after_unmap);
     TEST(early_mapping);
     TEST(pinned_staging);

@@ -6,12 +6,12 @@
 //!
 //! A command is remembered until every command that can still end is ordered after it.
 
-use crate::Plan;
 use crate::byte_set::ByteUnion;
 use crate::clock::{Chains, Clock, Epoch};
 use crate::footprint::{Act, Touch};
 use crate::memory::overlap;
 use crate::span_index::SpanIndex;
+use crate::{Plan, Purpose};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -257,12 +257,17 @@ fn report(first: &Record, second: &Record, address: usize) {
     if is_guess {
         notes.push("the launch began before the other queue was made; --no-shortcuts finds its exact bytes".into());
     }
+    let ends_reading = first.plan.purpose == Purpose::Unmap && first.touch.act == Act::Read;
+    if ends_reading {
+        notes.push("the mapping was only for reading, so no bytes are lost, but its unmap must complete first".into());
+    }
+    let severity = if is_guess || ends_reading { Severity::Warning } else { Severity::Error };
     let help = "put the first command's event in the second's wait list, or wait for it before enqueueing the second";
     let finding = Finding {
         kernel: second.plan.kernel().or(first.plan.kernel()),
         notes,
         help: Some(help.into()),
-        ..Finding::new(Kind::HostRace, if is_guess { Severity::Warning } else { Severity::Error }, message)
+        ..Finding::new(Kind::HostRace, severity, message)
     };
     let related = first.plan.origin.related(format!("the other command, {earlier}, is enqueued"));
     second.plan.origin.report(finding, Some(related));
