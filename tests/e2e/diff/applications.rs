@@ -48,6 +48,19 @@ fn a_finding_excuses_only_the_results_that_it_can_change() {
     assert_eq!(outcome.report["suppressed"][0]["kernel"], "races_on_the_way");
 }
 
+/// The target's trace has no effect for a kernel that stores what its new buffer was given already.
+#[test]
+fn a_fault_is_found_in_what_is_computed_from_a_cleared_buffer() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/diff/pipeline.c", &[]);
+    let source = "#ifndef ERROR\n#define ERROR 0\n#endif
+        kernel void clear(global float *x, global float *t) { t[get_global_id(0)] = 0; }
+        kernel void add(global float *x, global float *t) { x[get_global_id(0)] += t[get_global_id(0)] + ERROR; }";
+    let arguments = ["--against", "pocl", "--", &program, source, "clear", "add"];
+    let outcome = super::reported_with(&sandbox, &[("POCL_EXTRA_BUILD_FLAGS", "-DERROR=1")], "diff", &arguments);
+    assert_launch(outcome, "device-fault");
+}
+
 #[test]
 fn what_a_compiler_may_assume_away_is_not_the_devices_fault() {
     let kernels = Kernels::new("application");

@@ -87,13 +87,18 @@ pub struct Expectation {
 }
 
 impl Expectation {
-    /// Whether they expect the same bits, where both define them.
+    /// Whether it expects each bit that the other defines.
     pub fn has_results_of(&self, other: &Self) -> bool {
         let agree = |(a, b): (&Contents, &Contents)| {
-            a.bytes.len() == b.bytes.len()
-                && mismatches(&a.bytes, &b.bytes, |at| a.undefined[at] | b.undefined[at]).next().is_none()
+            a.bytes.len() == b.bytes.len() && mismatches(&a.bytes, &b.bytes, |at| b.undefined[at]).next().is_none()
         };
         self.expected.len() == other.expected.len() && self.expected.iter().zip(&other.expected).all(agree)
+    }
+
+    /// Whether it leaves bits to the device that the other does not.
+    pub fn is_vaguer_than(&self, other: &Self) -> bool {
+        let is_vaguer = |(a, b): (&Contents, &Contents)| a.undefined.iter().zip(&b.undefined).any(|(a, b)| a & !b != 0);
+        self.expected.iter().zip(&other.expected).any(is_vaguer)
     }
 
     /// Whether both lead to the same verdict.
@@ -152,6 +157,17 @@ fn fetch(stage: &Stage, like: &Contents) -> Result<Contents> {
     let range = like.range.clone();
     let undefined = storage.definedness().undefined_bits(range.clone()).unwrap_or_else(|| vec![0; range.len()]);
     Ok(Contents { root: like.root, bytes: storage.to_vec(range.clone()), undefined, range })
+}
+
+/// A replay does not define what the host writes between commands, which is how a target gets its inputs.
+fn define_known(stage: &Stage, recorded: &Contents) -> Result<()> {
+    let storage = stage.machine.region(recorded.root)?.storage;
+    let mut definedness = storage.definedness();
+    if let Some(mut bits) = definedness.undefined_bits(recorded.range.clone()) {
+        bits.iter_mut().zip(&recorded.undefined).for_each(|(own, recorded)| *own &= recorded);
+        definedness.set_undefined_bits(recorded.range.start, &bits).map_err(wavegrind_machine::Error::from)?;
+    }
+    Ok(())
 }
 
 fn launch_of(step: &Step) -> Result<&Launch> {
@@ -242,6 +258,7 @@ impl Referee {
     pub fn expect(&mut self, state: &RecordedState, outputs: &[Output]) -> Result<Expectation> {
         let (step, stage) = self.upcoming()?;
         let launch = launch_of(&step)?;
+        outputs.iter().try_for_each(|output| define_known(stage, &output.before))?;
         let look = || outputs.iter().map(|output| fetch(stage, &output.before)).collect();
         let (mut findings, mut expected) = run_and_undo(stage, &step, Control::default(), look)?;
         if !step.in_order && findings.iter().any(|finding| finding.kind == Kind::DataRace) {

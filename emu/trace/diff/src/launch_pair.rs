@@ -110,7 +110,8 @@ pub fn judge(left: Launched, right: Launched) -> Result<Outcome> {
     let own_expectation = right.run.referee.expect(&right.run.state, theirs)?;
     let by_own_finding = right.run.referee.blame_findings(&own_expectation);
     let are_emulated = left.run.is_emulated() && right.run.is_emulated();
-    let stands = are_emulated && by_own_finding.is_none() || own_expectation.is_like(&expectation);
+    let is_no_better = by_own_finding.is_none() && (are_emulated || own_expectation.is_vaguer_than(&expectation));
+    let stands = is_no_better || own_expectation.is_like(&expectation);
     let difference = match first_opinion.take_if(|_| same.is_whole() && stands) {
         Some(known) => Some(known),
         None => right.run.referee.judge(&own_expectation, theirs, their_traits)?,
