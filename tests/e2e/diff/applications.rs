@@ -62,6 +62,22 @@ fn a_fault_is_found_in_what_is_computed_from_a_cleared_buffer() {
 }
 
 #[test]
+fn a_result_that_is_undefined_only_on_the_target_is_reported() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.compile("tests/hosts/diff/pipeline.c", &[]);
+    let source = "#ifndef GARBAGE\n#define GARBAGE 0\n#endif\n#ifndef FORGETS\n#define FORGETS 0\n#endif
+        kernel void copy(global int *x, global int *t) {
+            int value;
+            if (!FORGETS) value = 0;
+            x[get_global_id(0)] = GARBAGE ? GARBAGE : value;
+        }";
+    let arguments = ["--against", "pocl", "--target-options", "-DFORGETS=1", "--", &program, source, "copy"];
+    let outcome = super::reported_with(&sandbox, &[("POCL_EXTRA_BUILD_FLAGS", "-DGARBAGE=7")], "diff", &arguments);
+    assert_eq!(outcome.report["passed"], false);
+    assert_eq!(verdicts(&outcome).len(), 1, "{}", outcome.stderr);
+}
+
+#[test]
 fn what_a_compiler_may_assume_away_is_not_the_devices_fault() {
     let kernels = Kernels::new("application");
     for (kernel, kind) in [("puns", "aliasing"), ("overflows", "overflow")] {

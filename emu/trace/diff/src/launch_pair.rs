@@ -116,7 +116,8 @@ pub fn judge(left: Launched, right: Launched) -> Result<Outcome> {
         Some(known) => Some(known),
         None => right.run.referee.judge(&own_expectation, theirs, their_traits)?,
     };
-    let expects_the_same = own_expectation.has_results_of(&expectation);
+    // It may have the same bytes, and yet allow others because they are undefined.
+    let expects_the_same = own_expectation.has_results_of(&expectation) && difference.is_some();
     let is_accounted_for = needs == Reach::Nowhere && first_opinion.is_some() && !expects_the_same;
     if !results_agree && (is_accounted_for || !same.source) {
         let (places, source) = first_opinion.map(|own| (own.places, own.source)).unwrap_or_default();
