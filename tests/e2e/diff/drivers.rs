@@ -40,6 +40,16 @@ fn the_emulator_takes_the_targets_own_profile() {
     assert_incomplete(driver.sandbox.reported("diff", &["--against", "pocl", "t"]), "may leave a kernel out");
 }
 
+/// PoCL runs nothing in lockstep, which is a fault in a driver that claims to be a gfx906.
+#[test]
+fn the_lockstep_that_a_program_means_is_owed_only_by_amds_cards() {
+    let driver = OtherDriver::new("adapts");
+    let program = driver.sandbox.compile("tests/cases/wave-unrolled-sum.c", &[]);
+    driver.sandbox.run(&["--lockstep", "64", "--trace", "t"], &[&program]).passes();
+    assert_launch(driver.wavegrind("gfx906", "diff", &["--against", "portable", "t"]), "device-fault");
+    assert_launch(driver.sandbox.reported("diff", &["--against", "pocl", "t"]), "program-fault");
+}
+
 #[test]
 fn a_compilers_own_macros_are_no_fault() {
     let sandbox = Sandbox::new();

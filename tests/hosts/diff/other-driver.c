@@ -1,6 +1,6 @@
 // A driver that is PoCL, but answers as another one does. Build it with -shared -fPIC.
 // With STAND_IN=clover it reports OpenCL 1.1, as Mesa does, and keeps its later functions. Otherwise it is ROCm, with
-// the 32-wide card that STAND_IN names.
+// the card that STAND_IN names and the macros of 32-wide wavefronts.
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
 #include <dlfcn.h>

@@ -34,6 +34,7 @@ int main(int argc, char **argv) {
     if (argc > 1) OK(clEnqueueNativeKernel(queue, set_an_argument, NULL, 0, 0, NULL, NULL, 0, NULL, NULL));
     download(sum, sizeof total, &total);
     REQUIRE(total == THREADS * ROUNDS);
+    OK(clSetUserEventStatus(idle, CL_COMPLETE));
     OK(clReleaseEvent(idle));
     return done();
 }

@@ -112,13 +112,16 @@ impl Expectation {
 fn setups(trace: &Trace) -> Result<Vec<Setup>> {
     let mut setups = Setup::recorded(trace)?;
     for (Setup { profiles, config }, process) in setups.iter_mut().zip(trace.processes()) {
-        // What the program means to rely on, a device need not give.
-        *config = Config { checks: Checks::ALL, quirks: Vec::new(), strict: false, lockstep: 1, ..config.clone() }
-            .for_all_kernels();
+        *config = Config { checks: Checks::ALL, quirks: Vec::new(), strict: false, ..config.clone() }.for_all_kernels();
         for (profile, device) in
             profiles.iter_mut().zip(&process.devices).filter(|(_, device)| device.profile.is_none())
         {
-            *profile = Limits::of_vendor(device).stand_in(profile)?;
+            let limits = Limits::of_vendor(device);
+            *profile = limits.stand_in(profile)?;
+            // Only AMD's cards are known to give the lockstep that a program may mean to rely on.
+            if limits.own_card.is_none() {
+                config.lockstep = 1;
+            }
         }
     }
     Ok(setups)
@@ -220,7 +223,7 @@ impl Referee {
     /// None if the emulator cannot run the launch.
     fn findings(&mut self) -> Result<Vec<Finding>> {
         let process = &self.trace.processes()[self.trace.process_of(self.position)?];
-        let has_every_check = process.checks.with(Kind::Overflow) == Checks::ALL && process.lockstep == 1;
+        let has_every_check = process.checks.with(Kind::Overflow) == Checks::ALL;
         if process.is_emulated() && has_every_check && process.kernels.is_empty() && process.except_kernels.is_empty() {
             return Ok(self.trace.step(self.position)?.findings);
         }

@@ -58,7 +58,9 @@ impl Traits {
             }
             _ => {
                 let abilities = number_property(device, CL_DEVICE_SINGLE_FP_CONFIG).unwrap_or(0);
-                Self { flushes_denormals: abilities & CL_FP_DENORM == 0, wavefront_width: None }
+                // A card with 32 lanes can be made to run 64.
+                let width = own_card::of(device).map(|card| card.compute.wavefront_width).filter(|&width| width == 64);
+                Self { flushes_denormals: abilities & CL_FP_DENORM == 0, wavefront_width: width }
             }
         }
     }

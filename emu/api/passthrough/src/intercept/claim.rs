@@ -88,7 +88,7 @@ impl Claim {
                 recorder.add_step(&self.step, self.roots(), self.view);
             } else if has_run {
                 // That its results cannot be read is no failure of the command's.
-                recorder.miss(enqueue);
+                recorder.miss(enqueue, "its results could not be read");
             }
         });
         status

@@ -174,13 +174,17 @@ impl Recorder {
         self.writer.step(step);
     }
 
-    /// Takes account of a command that has gone to the driver unrecorded.
-    pub fn miss(&mut self, enqueue: &Enqueue) {
-        let cause = match enqueue.waits {
+    /// Why a command that is about to go to the driver is not recorded.
+    pub fn cause_of_miss(&self, enqueue: &Enqueue) -> &'static str {
+        match enqueue.waits {
             WaitList::Given(..) if self.is_gated => "a user event is not set yet",
             WaitList::Given(..) if !self.signal_waits.is_empty() => "an earlier command still waits for its signal",
             _ => "it is a command, or uses an object, of a kind that a trace cannot hold",
-        };
+        }
+    }
+
+    /// Takes account of a command that has gone to the driver unrecorded.
+    pub fn miss(&mut self, enqueue: &Enqueue, cause: &str) {
         current().note(&format!("warning: the trace lacks a call to {}: {cause}", enqueue.call));
         self.finish_before_next(enqueue.queue);
         self.has_missed = true;

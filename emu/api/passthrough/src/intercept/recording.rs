@@ -47,7 +47,8 @@ impl Recording {
     pub fn start(api: &'static Api, devices: Vec<RealDevice>) -> Option<Self> {
         let path = current().config().trace.as_ref()?.path.clone();
         let (devices, records) = devices.into_iter().map(|device| (device.id, device.record)).unzip();
-        let writer = Writer::join(path, Process::current(records), |error| {
+        let process = Process { lockstep: current().config().lockstep, ..Process::current(records) };
+        let writer = Writer::join(path, process, |error| {
             current().count(Counter::LostTraces);
             current().note(&format!("cannot write the trace: {error}; the program goes on unrecorded"));
         });
@@ -130,12 +131,15 @@ impl Recording {
 
     /// Hands the driver a command that may change any memory, and leaves a gap for it in the trace.
     pub fn pass(&self, enqueue: &Enqueue, forward: impl FnOnce() -> cl_int) -> cl_int {
-        self.lock_when(|recorder| recorder.claimed.is_empty()).unrecorded_in_progress += 1;
+        let mut recorder = self.lock_when(|recorder| recorder.claimed.is_empty());
+        recorder.unrecorded_in_progress += 1;
+        let cause = recorder.cause_of_miss(enqueue);
+        drop(recorder);
         let status = forward();
         self.update(|recorder| {
             recorder.unrecorded_in_progress -= 1;
             if status == CL_SUCCESS {
-                recorder.miss(enqueue);
+                recorder.miss(enqueue, cause);
             }
         });
         status

@@ -38,12 +38,16 @@ impl<'a> Bench<'a> {
     /// For one recorded process. Also returns the record of the new one.
     pub fn open(target: &Target, recorded: &Process, stdout: &'a File, beacon: &'a Beacon) -> Result<(Self, Process)> {
         let count = recorded.devices.len();
+        let lockstep = recorded.lockstep;
         match target {
             Target::Real(name) => {
                 let device = beacon.during(Phase::Preparing, || wavegrind_passthrough::find(name))?;
                 let executor = beacon.during(Phase::Preparing, || Executor::new(&device).map(Box::new));
                 let executor = executor.map_err(|error| Error::Request(format!("cannot open {device}: {error}")))?;
-                Ok((Self::Real { executor, stdout, beacon }, Process::current(vec![device.record; count])))
+                Ok((
+                    Self::Real { executor, stdout, beacon },
+                    Process { lockstep, ..Process::current(vec![device.record; count]) },
+                ))
             }
             Target::Emulated { profiles, quirks, .. } => {
                 let cards = Vec::from_iter(profiles.iter().cycle().take(count).cloned());
@@ -56,6 +60,7 @@ impl<'a> Bench<'a> {
                 let &Process { loop_budget, schedule, .. } = recorded;
                 let process = Process {
                     quirks: quirks.clone(),
+                    lockstep,
                     checks,
                     loop_budget,
                     schedule,
