@@ -2,6 +2,7 @@
 //!
 //! Their types, and which cards have them, follow clang's `BuiltinsAMDGPU.def`. What they compute follows AMD's ISA guides.
 
+mod atomic;
 mod dpp;
 mod float;
 mod integer;
@@ -51,10 +52,14 @@ fn unmet_need(name: &str, processor: Processor, language: &Language) -> Option<&
     let major = processor.major;
     let (is_met, need) = match name {
         "ballot_w32" => (language.target.wavefront_width == 32, "wavefronts of 32 lanes"),
-        "mov_dpp" | "update_dpp" | "perm" => (major >= 8, "gfx8 or later"),
+        "mov_dpp" | "update_dpp" | "perm" | "ds_atomic_fadd_f32" => (major >= 8, "gfx8 or later"),
         "mov_dpp8" | "permlane16" | "permlanex16" => (major >= 10, "gfx10 or later"),
         "permlane64" | "sudot4" | "sudot8" => (major >= 11, "gfx11 or later"),
         "permlane16_var" | "permlanex16_var" | "s_sleep_var" => (major >= 12, "gfx12 or later"),
+        "global_atomic_fadd_f32" => (processor.is_cdna2_or_later() || major >= 11, "gfx90a, gfx94x, or gfx11 or later"),
+        "ds_atomic_fadd_f64" | "global_atomic_fadd_f64" | "global_atomic_fmin_f64" | "global_atomic_fmax_f64" => {
+            (processor.is_cdna2_or_later(), "gfx90a or gfx94x")
+        }
         "udot4" | "udot8" | "fdot2" => (processor.has_dot_products(), "a card with dot products"),
         "sdot2" | "udot2" | "sdot4" | "sdot8" => {
             (processor.has_dot_products() && major < 11, "a card with dot products, before gfx11")
@@ -65,8 +70,8 @@ fn unmet_need(name: &str, processor: Processor, language: &Language) -> Option<&
 }
 
 fn definition(name: &str, processor: Processor) -> Option<Builtin> {
-    let across_lanes = lanes::find(name).or_else(|| dpp::find(name, processor));
-    across_lanes.or_else(|| integer::find(name)).or_else(|| float::find(name)).or_else(|| scalar::find(name, processor))
+    let of_any_card = [lanes::find, integer::find, float::find, atomic::find].iter().find_map(|find| find(name));
+    of_any_card.or_else(|| dpp::find(name, processor)).or_else(|| scalar::find(name, processor))
 }
 
 pub fn find(name: &str, language: &Language) -> Option<Builtin> {

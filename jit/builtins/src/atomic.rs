@@ -123,6 +123,16 @@ fn access<'a>(call: &Call<'a>, op: AtomicOp, operands: &[Expr<'a>], ordering: Or
     old.into_iter().map(|old| old.bits_as(call.element)).collect()
 }
 
+/// Replaces the object that the first argument points at with a function of it, and returns its old value.
+pub fn update_in_loop<'a>(call: &Call<'a>, order: MemoryOrder, new: impl Fn(Expr<'a>) -> Expr<'a>) -> Expr<'a> {
+    let relaxed = Ordering { is_legacy: false, ..LEGACY };
+    call.code.retry(|| {
+        let old = access(call, AtomicOp::Load, &[], relaxed)[0];
+        let found = access(call, AtomicOp::CompareExchange, &[old, new(old)], Ordering { order, ..relaxed })[0];
+        (old, found.unsigned().eq(old.unsigned()))
+    })
+}
+
 fn arithmetic(name: &str) -> Option<AtomicOp> {
     Some(match name {
         "add" => AtomicOp::Add,

@@ -174,7 +174,7 @@ const AMDGCN_NAMES: &str = "readfirstlane readlane ds_bpermute ds_permute ds_swi
     read_exec read_exec_hi uicmp sicmpl fcmpf mov_dpp update_dpp mov_dpp8 permlanex16 sbfe perm cvt_pk_i16 cvt_pk_u16
     sdot2 udot4 sdot8 alignbit qsad_pk_u16_u8 sinf logf fmed3f cvt_pkrtz fdot2 rcp rsqf ldexp frexp_mantf frexp_exp fract
     class classf s_sleep s_barrier wave_barrier s_waitcnt fence wavefrontsize workgroup_size_y grid_size_z
-    permlane64 permlane16_var sudot4";
+    ds_faddf permlane64 global_atomic_fadd_f32 permlane16_var sudot4";
 
 #[test]
 fn amds_instructions_emit_valid_ir() {

@@ -3,7 +3,7 @@
 //! - ROCm keeps the quotes of `-DSIZE="4"`, where some other drivers drop them.
 //! - ROCm's compiler names itself in macros. Sources put assembly behind those, and plain OpenCL C in the `#else`.
 
-use crate::{Compiler, Environment, MacroOption, Reader, Session, Unit};
+use crate::{Compiler, Environment, HeadersRead, MacroOption, Reader, Session, Unit};
 use wavegrind_ir::{Departure, DepartureKind, Span};
 
 const COMPILER_MACROS: [&str; 4] = ["__AMDGCN__", "__clang__", "__llvm__", "__GNUC__"];
@@ -22,40 +22,41 @@ pub(crate) fn is_in_doubt(unit: &Unit, departures: &[Departure]) -> bool {
 
 pub(crate) const POINTER_AS_INTEGER: &str = "the compiler needs a cast between a pointer and an integer";
 
-/// How a unit fares when it is only checked.
-struct Trial {
-    /// `None` if it builds beyond doubt.
-    complaint: Option<String>,
-    /// The compiler's macros that its files mention.
-    mentioned: Vec<&'static str>,
-}
-
-fn try_out(environment: &Environment, unit: &Unit, reader: Reader) -> Trial {
-    let (is_sound, log, files) = Session::run(environment, reader, |session| {
-        session.check(unit)?;
-        Some(!is_in_doubt(unit, &session.program.departures))
-    });
+/// The compiler's macros that a unit or the files that it includes mention.
+fn mentioned_macros(environment: &Environment, unit: &Unit, files: &HeadersRead) -> Vec<&'static str> {
     let texts = || files.iter().chain(&unit.headers).map(|(_, text)| text).chain([&unit.source]);
     let is_mentioned = |name: &&str| {
         environment.macros.iter().any(|(defined, _)| defined == name)
             && texts().any(|text| text.windows(name.len()).any(|window| window == name.as_bytes()))
     };
+    COMPILER_MACROS.into_iter().filter(is_mentioned).collect()
+}
+
+/// Whether a unit that has read these files can be read in another way at all.
+pub(crate) fn may_help(environment: &Environment, unit: &Unit, files: &HeadersRead) -> bool {
+    !unit.options.without_quotes.is_empty() || !mentioned_macros(environment, unit, files).is_empty()
+}
+
+/// Checks a unit. The complaint is `None` if it builds beyond doubt.
+fn try_out(environment: &Environment, unit: &Unit, reader: Reader) -> (Option<String>, HeadersRead) {
+    let (is_sound, log, files) = Session::run(environment, reader, |session| {
+        session.check(unit)?;
+        Some(!is_in_doubt(unit, &session.program.departures))
+    });
     let first_error = || log.lines().find(|line| line.contains("error: ")).unwrap_or(POINTER_AS_INTEGER).to_owned();
-    Trial {
-        complaint: (is_sound != Some(true)).then(first_error),
-        mentioned: COMPILER_MACROS.into_iter().filter(is_mentioned).collect(),
-    }
+    ((is_sound != Some(true)).then(first_error), files)
 }
 
 /// `None` if the unit builds as it is, or in no way.
 pub(crate) fn find(environment: &Environment, unit: &Unit, reader: Reader) -> Option<Fallback> {
-    let Trial { complaint, mentioned } = try_out(environment, unit, reader);
+    let (complaint, files) = try_out(environment, unit, reader);
     let complaint = complaint?;
+    let mentioned = mentioned_macros(environment, unit, &files);
     let original = Fallback { unit: unit.clone(), departures: Vec::new() };
     let unquoted = original.without_quotes(environment.compiler);
     let anonymous = original.without_macros(&mentioned, &complaint);
     let both = unquoted.as_ref().and_then(|unquoted| unquoted.without_macros(&mentioned, &complaint));
-    let builds = |fallback: &Fallback| try_out(environment, &fallback.unit, reader).complaint.is_none();
+    let builds = |fallback: &Fallback| try_out(environment, &fallback.unit, reader).0.is_none();
     [unquoted, anonymous, both].into_iter().flatten().find(builds)
 }
 

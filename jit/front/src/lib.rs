@@ -55,16 +55,19 @@ pub struct Built {
 
 /// Checks one unit, which may use functions and variables that it does not define.
 pub fn compile(environment: &Environment, unit: &Unit, reader: Reader) -> Compiled {
-    let check = |unit| Session::run(environment, reader, |session| session.check(unit));
-    let mut outcome = check(unit);
-    let may_need_fallback = outcome.0.is_none() || !unit.options.without_quotes.is_empty();
-    let fallback = may_need_fallback.then(|| fallback::find(environment, unit, reader)).flatten();
-    if let Some(fallback) = &fallback {
-        let first_headers = outcome.2;
-        outcome = check(&fallback.unit);
-        outcome.2.extend(first_headers);
+    let first = compile_as_given(environment, unit, reader);
+    let is_settled = first.ok && unit.options.without_quotes.is_empty();
+    if is_settled || !fallback::may_help(environment, unit, &first.headers_read) {
+        return first;
     }
-    let (checked, log, headers_read) = outcome;
+    let Some(fallback) = fallback::find(environment, unit, reader) else { return first };
+    let mut compiled = compile_as_given(environment, &fallback.unit, reader);
+    compiled.headers_read.extend(first.headers_read);
+    compiled
+}
+
+fn compile_as_given(environment: &Environment, unit: &Unit, reader: Reader) -> Compiled {
+    let (checked, log, headers_read) = Session::run(environment, reader, |session| session.check(unit));
     Compiled { log, headers_read, ok: checked.is_some() }
 }
 
@@ -72,7 +75,8 @@ pub fn compile(environment: &Environment, unit: &Unit, reader: Reader) -> Compil
 pub fn build(environment: &Environment, units: &[Unit], reader: Reader) -> Built {
     let first = build_as_given(environment, units, reader);
     let is_in_doubt = |module: &Module| units.iter().any(|unit| fallback::is_in_doubt(unit, &module.departures));
-    if !first.module.as_ref().is_none_or(is_in_doubt) {
+    let may_help = |unit| fallback::may_help(environment, unit, &first.headers_read);
+    if !first.module.as_ref().is_none_or(is_in_doubt) || !units.iter().any(may_help) {
         return first;
     }
     let fallbacks = Vec::from_iter(units.iter().map(|unit| fallback::find(environment, unit, reader)));

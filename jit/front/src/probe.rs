@@ -38,7 +38,19 @@ pub fn expression(
     variables: &[Given],
     text: &str,
 ) -> Result<Expression, String> {
-    let mut unit = fallback::settle(environment, &unit, reader);
+    let compile = |unit| expression_as_given(environment, unit, reader, variables, text);
+    // Most units need no fallback, and finding that out would double the time.
+    let first = unit.options.without_quotes.is_empty().then(|| compile(unit.clone()).ok()).flatten();
+    first.map_or_else(|| compile(fallback::settle(environment, &unit, reader)), Ok)
+}
+
+fn expression_as_given(
+    environment: &Environment,
+    mut unit: Unit,
+    reader: Reader,
+    variables: &[Given],
+    text: &str,
+) -> Result<Expression, String> {
     unit.options.warnings = Warnings::Hide;
     unit.source.extend(format!("\n\n{MARKER} {}\n", text.replace(['\n', '\r'], " ")).bytes());
     let (expression, log, _) = Session::run(environment, reader, |session| {

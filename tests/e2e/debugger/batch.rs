@@ -251,3 +251,21 @@ fn an_image_shows_its_channels() {
          memory => 2 × float & 0.5   1.5$",
     );
 }
+
+#[test]
+fn values_from_other_lanes_keep_their_undefined_bits() {
+    let source = "kernel void k(global int *out) {
+        int lane = get_local_id(0);
+        int left = __builtin_amdgcn_mov_dpp(10 * lane, 0x111, 0xf, 0xf, false);
+        out[lane] = lane % 16 ? left : 0;
+    }";
+    script(
+        &launched(source, "global = 64\nargs.out = { count = 64 }"),
+        "break 4 if lane == 16
+         continue
+         print left => = <undefined>$
+         lane 17
+         print left => = 160$
+         print __builtin_amdgcn_ubfe(left, 4, 4) => = 10$",
+    );
+}

@@ -1,7 +1,7 @@
 //! Warnings of what builds here, and would not with a card's own driver.
 
 use crate::Profile;
-use wavegrind_findings::{Finding, Kind, Severity};
+use wavegrind_findings::{Finding, Kind, Severity, digest};
 use wavegrind_ir::{Departure, DepartureKind, SourceMap};
 
 /// Gathers the cards that share a departure.
@@ -29,6 +29,8 @@ fn warning(departure: &Departure, sources: &SourceMap, cards: &[&str]) -> Findin
     let message = format!("{what} on {}: {}", cards.join(", "), departure.reason);
     Finding {
         locations: Vec::from_iter(wavegrind_engine::locate_span(sources, departure.span, "first here".into())),
+        // A baseline then holds for any card. The other reason has line numbers, so its words stand for it.
+        signature: (departure.kind != DepartureKind::OtherCode).then(|| digest([&departure.reason])),
         help: Some(departure.help.into()),
         ..Finding::new(Kind::Portability, Severity::Warning, message)
     }
