@@ -31,6 +31,18 @@ fn parent_and_child_both_go_on_after_a_fork() {
 }
 
 #[test]
+fn a_child_does_not_repeat_the_commands_that_its_parent_has_enqueued() {
+    assert_eq!(stress("fork-early").stdout, "launch\n".repeat(20));
+}
+
+#[test]
+fn a_signal_handler_can_exit_while_its_thread_waits() {
+    let (sandbox, program) = with_program();
+    // On a busy machine the thread may itself be in a launch, which then never ends.
+    sandbox.run(&["--fail-on", "never"], &["timeout", "60", &program, "exit-in-handler"]).exits(0);
+}
+
+#[test]
 fn a_program_can_exit_while_its_threads_are_at_work() {
     let (sandbox, program) = with_program();
     let outcome = sandbox.run(&["--trace", "t"], &[&program, "exit"]);

@@ -3,6 +3,7 @@
 #define TRAP
 #include "case.h"
 #include <pthread.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -110,6 +111,40 @@ static void cramp(const char *step, long room_mib) {
     puts("survived");
 }
 
+static void enqueue_one(cl_kernel k) {
+    OK(clEnqueueNDRangeKernel(queue, k, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL));
+}
+
+static void quit(int number) {
+    (void)number;
+    exit(0);
+}
+
+// The signal comes while the driver's thread runs the first launch, and this one waits for its turn at the second.
+static void exit_in_a_handler(void) {
+    cl_kernel k = kernel_doing("uint x = 1; for (int j = 0; j < 20000000; j++) x = x * x + j; *p = x");
+    cl_mem data = buffer(RW, sizeof(cl_int), NULL);
+    ARGS(k, data);
+    signal(SIGALRM, quit);
+    FOR(i, 2) enqueue_one(k);
+    OK(clFlush(queue));
+    usleep(5000);
+    ualarm(5000, 0);
+    OK(clFinish(queue));
+    pause();
+}
+
+static void fork_with_commands_enqueued(void) {
+    cl_kernel k = kernel_doing("printf(\"launch\\n\")");
+    cl_mem data = buffer(RW, sizeof(cl_int), NULL);
+    ARGS(k, data);
+    FOR(i, 20) enqueue_one(k);
+    pid_t child = fork();
+    build_and_run(1, 64, 1);
+    if (child != 0) REQUIRE(waitpid(child, NULL, 0) == child);
+    OK(clReleaseKernel(k));
+}
+
 int main(int argc, char **argv) {
     REQUIRE(argc >= 2);
     setup();
@@ -125,6 +160,10 @@ int main(int argc, char **argv) {
         pid_t child = fork();
         build_and_run(2, 16 * ITEMS, 3);
         if (child != 0) REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    } else if (!strcmp(argv[1], "fork-early")) {
+        fork_with_commands_enqueued();
+    } else if (!strcmp(argv[1], "exit-in-handler")) {
+        exit_in_a_handler();
     } else if (!strcmp(argv[1], "exit")) {
         pthread_t thread;
         FOR(i, 4) REQUIRE(!pthread_create(&thread, NULL, work_for_ever, (void *)(size_t)i));

@@ -81,3 +81,31 @@ kernel void last_group_stores_undefined_bits(global int *out) {
     if (tile[63 - lid] > 70) // error: uninitialized
         out[get_global_id(0)] = 1;
 }
+
+/* launch
+kernel = "last_group_takes_other_turns"
+global = 1024
+local = 128
+args.out = { count = 8 }
+*/
+kernel void last_group_takes_other_turns(global int *out) {
+    local int tile[1];
+    volatile local int flag;
+    int lid = get_local_id(0);
+    int first = get_group_id(0) == 7 ? 64 : 0;
+    if (lid == 0)
+        flag = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (lid == 64 - first) {
+        while (!flag);
+        mem_fence(CLK_LOCAL_MEM_FENCE);
+    }
+    if (lid == 0)
+        tile[0] = 5;
+    if (lid == 64 && tile[0] > 3) // error: uninitialized
+        out[get_group_id(0)] = 1;
+    if (lid == first) {
+        mem_fence(CLK_LOCAL_MEM_FENCE);
+        flag = 1;
+    }
+}

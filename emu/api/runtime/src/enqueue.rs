@@ -140,8 +140,13 @@ impl<'a> Enqueue<'a> {
             launch,
             issuer: Issuer::current(),
         };
+        // An exit would lose such a command, and all behind it.
+        let is_urgent = job.needs_program_data() && !self.is_blocking.get();
         let event = Event::command(self.wants_event.then_some(self.call), &self.queue, command_type, job);
         event.enqueue(wait_list, order, origin);
+        if is_urgent {
+            crate::platform::platform().scheduler.hasten();
+        }
         Ok(event)
     }
 }

@@ -109,12 +109,18 @@ impl Job {
     /// The exiting thread's memory may be gone. What comes after a lost write would see the wrong data.
     fn can_run_at_exit(&self) -> bool {
         static DATA_IS_LOST: AtomicBool = AtomicBool::new(false);
-        let needs_host = match &self.action {
-            Action::Device(Work::Read { .. }, _) => return false,
+        let needs_data = self.needs_program_data();
+        let is_read = matches!(self.action, Action::Device(Work::Read { .. }, _));
+        !(DATA_IS_LOST.fetch_or(needs_data, Relaxed) || needs_data || is_read)
+    }
+
+    /// Whether it takes data from the program's own memory.
+    pub fn needs_program_data(&self) -> bool {
+        match &self.action {
+            Action::Device(Work::Read { .. }, _) => false,
             Action::Device(Work::Write { .. }, _) | Action::HostCopy { .. } | Action::Host(_) => true,
             _ => self.holds.memories.iter().any(|memory| memory.is_in_program_memory()),
-        };
-        !(DATA_IS_LOST.fetch_or(needs_host, Relaxed) || needs_host)
+        }
     }
 
     fn execute(mut self, queue: &Queue) -> Result<()> {

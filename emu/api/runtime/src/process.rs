@@ -62,14 +62,18 @@ impl Drop for Issuer {
     }
 }
 
-/// Runs the commands that nobody has waited for, so that a test runner has a test's findings when that ends. Those that
-/// wait for a user event stay, and a thread that goes on enqueueing does not hold it up.
+/// Those that wait for a user event stay, and a thread that goes on enqueueing does not hold it up.
+fn run_issued_commands(platform: &'static Platform) {
+    let issued = ISSUED.load(Relaxed);
+    platform.scheduler.drain(|| ENDED.load(Relaxed) >= issued);
+}
+
+/// Runs the commands that nobody has waited for, so that a test runner has a test's findings when that ends.
 pub fn settle() {
     let run = || {
         if let Some(platform) = Platform::running() {
-            let issued = ISSUED.load(Relaxed);
             crate::unflushed::flush_all();
-            platform.scheduler.drain(|| ENDED.load(Relaxed) >= issued);
+            run_issued_commands(platform);
         }
         Ok(())
     };
@@ -87,7 +91,12 @@ pub(crate) fn watch() {
 }
 
 extern "C" fn before_fork() {
-    as_driver(|| PAUSE.set(Platform::running().map(|platform| ManuallyDrop::new(platform.scheduler.pause()))));
+    let pause = |platform: &'static Platform| {
+        // Or the child would run them too.
+        run_issued_commands(platform);
+        ManuallyDrop::new(platform.scheduler.pause())
+    };
+    as_driver(|| PAUSE.set(Platform::running().map(pause)));
 }
 
 extern "C" fn after_fork_in_parent() {

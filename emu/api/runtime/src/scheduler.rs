@@ -75,6 +75,8 @@ struct TaskQueue {
     is_flushed: bool,
     /// How many blocked threads are ready to run its tasks. The worker gives way to them.
     volunteers: usize,
+    /// Whether it has given way since a volunteer last woke. It does so once, as a signal handler may keep one for good.
+    has_given_way: bool,
     /// `None` until one is needed.
     worker: Option<Worker>,
 }
@@ -90,6 +92,10 @@ impl TaskQueue {
 
     fn is_idle(&self) -> bool {
         !self.is_busy && !self.has_next()
+    }
+
+    fn gives_way(&mut self) -> bool {
+        self.volunteers > 0 && !std::mem::replace(&mut self.has_given_way, true)
     }
 
     fn has_wakeful_worker(&self) -> bool {
@@ -194,8 +200,14 @@ impl Scheduler {
     pub fn flush(&'static self) {
         let mut state = self.lock();
         state.queues[0].batches.end_batch();
+        state.stop_holding();
         self.wake_all_but(&mut state, None);
         self.announce(&state);
+    }
+
+    /// Has the workers start what is enqueued when they next look in. It takes no system call.
+    pub fn hasten(&'static self) {
+        self.lock().stop_holding();
     }
 
     /// Blocks until `done`, which a task or a `flush` must follow, and meanwhile runs the device's tasks.
@@ -215,9 +227,7 @@ impl Scheduler {
                 state = self.run_next(state, queue);
             } else if std::mem::replace(&mut has_spun, true) {
                 let start = Instant::now();
-                own.into_iter().for_each(|queue| state.queues[queue].volunteers += 1);
-                state = self.await_progress(state, SUSPECT_AFTER);
-                own.into_iter().for_each(|queue| state.queues[queue].volunteers -= 1);
+                state = self.volunteer(state, own);
                 if start.elapsed() >= SUSPECT_AFTER && state.queues.iter().all(TaskQueue::is_idle) && !done() {
                     drop(state);
                     idle += SUSPECT_AFTER;
@@ -273,6 +283,16 @@ impl Scheduler {
         state
     }
 
+    /// Waits for progress, ready to run a queue's tasks.
+    fn volunteer(&self, mut state: Guard, queue: Option<usize>) -> Guard {
+        let Some(queue) = queue else { return self.await_progress(state, SUSPECT_AFTER) };
+        state.queues[queue].volunteers += 1;
+        state.queues[queue].has_given_way = false;
+        state = self.await_progress(state, SUSPECT_AFTER);
+        state.queues[queue].volunteers -= 1;
+        state
+    }
+
     /// Programs expect an event's callbacks to have run once they have waited for it.
     fn await_callbacks(&self, mut state: Guard) {
         let mut deadline = None;
@@ -319,9 +339,10 @@ impl Scheduler {
         let mut dozes = 0;
         let mut patience = Patience::default();
         loop {
+            let is_paused = state.paused;
             let own = &mut state.queues[queue];
-            own.is_flushed = own.has_next() && (own.is_flushed || patience.runs_out(self.enqueued.load(Relaxed)));
-            if own.is_flushed && own.can_start() && own.volunteers == 0 && !state.paused {
+            own.is_flushed = own.is_flushed || own.has_next() && patience.runs_out(self.enqueued.load(Relaxed));
+            if own.is_flushed && own.can_start() && !is_paused && !own.gives_way() {
                 state = self.run_next(state, queue);
                 dozes = 0;
             } else if dozes < DOZES || state.queues[queue].has_next() {
@@ -360,6 +381,10 @@ impl Scheduler {
 }
 
 impl State {
+    fn stop_holding(&mut self) {
+        self.queues.iter_mut().for_each(|queue| queue.is_flushed |= !queue.is_idle());
+    }
+
     /// In the child of a fork, no other thread exists.
     pub fn forget_threads(&mut self) {
         self.waiters = 0;

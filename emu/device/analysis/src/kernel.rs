@@ -136,7 +136,10 @@ impl Analysis {
 
     /// Whether groups of one size all make the same accesses to a local array, between the same barriers.
     pub fn groups_use_alike(&self, array: Root) -> bool {
-        !self.unrepeated_local_roots.get_or_init(|| unrepeated_local_roots(self)).intersects(RootSet::of(array))
+        // Through such a value, wavefronts may take turns in another order in each group, with no race.
+        let may_hand_over = self.prepared.instructions().any(|(.., inst)| reads_latest_value(inst));
+        let unrepeated = || self.unrepeated_local_roots.get_or_init(|| unrepeated_local_roots(self));
+        !may_hand_over && !unrepeated().intersects(RootSet::of(array))
     }
 
     /// It is worked out when it is first needed, which for most kernels is never.

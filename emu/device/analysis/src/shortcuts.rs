@@ -14,7 +14,7 @@ pub enum Shortcut {
     /// If all groups use their local memory alike, the others have no conflict where the first had none.
     RepeatedGroup,
     /// If all groups use a local array alike, the others load no byte that they have not stored, where one has loaded none.
-    /// Only a race could change the order, so it needs the race check.
+    /// With no atomic or volatile value only a race could change the order, so it needs the race check.
     RepeatedDefinition,
     /// A launch that makes just the accesses of an earlier one has no conflict where that had none.
     RepeatedLaunch,

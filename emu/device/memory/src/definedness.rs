@@ -82,6 +82,10 @@ impl Definedness {
     /// Makes a range count as never written.
     pub fn undefine(&mut self, range: Range<usize>) -> Result<(), OutOfMemory> {
         self.uploads.clear();
+        self.set_undefined(range)
+    }
+
+    pub fn set_undefined(&mut self, range: Range<usize>) -> Result<(), OutOfMemory> {
         if range.len() == self.size && !self.is_held() {
             self.shadow = Some(Shadow::new(self.size, u8::MAX)?);
         } else {

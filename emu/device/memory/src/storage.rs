@@ -210,10 +210,10 @@ impl Storage {
             self.definedness().define(offset..offset + length);
             return Ok(());
         }
-        if source.stains().is_none() && source.definedness().first_defined(range.clone()) == range.end {
-            return self.undefine(offset..offset + length);
-        }
         self.copy_stains(offset, source, range.clone())?;
+        if source.definedness().first_defined(range.clone()) == range.end {
+            return self.definedness().set_undefined(offset..offset + length);
+        }
         // In pieces, so that a large copy needs no large allocation.
         for done in (0..length).step_by(DENSE_BYTES) {
             let size = DENSE_BYTES.min(length - done);

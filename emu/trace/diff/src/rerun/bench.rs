@@ -8,10 +8,10 @@ use std::io::{Read, Seek, SeekFrom};
 use wavegrind_command::{Command, Grid, Launch, MemoryId, Recipe, Work};
 use wavegrind_findings::{Checks, Finding, Kind};
 use wavegrind_machine::limits::{self, LimitError, Request};
-use wavegrind_machine::{Host, Machine, Profile};
+use wavegrind_machine::{Host, Machine};
 use wavegrind_passthrough::{Binary, Executor, Failure};
 use wavegrind_session::Config;
-use wavegrind_trace::{Device, Process, Step, host_rect};
+use wavegrind_trace::{Process, Step, host_rect};
 
 pub type Done<T> = std::result::Result<T, Failure>;
 
@@ -51,22 +51,11 @@ impl<'a> Bench<'a> {
             }
             Target::Emulated { profiles, quirks, .. } => {
                 let cards = Vec::from_iter(profiles.iter().cycle().take(count).cloned());
-                let device = |card: &Profile| Device {
-                    name: card.id.clone(),
-                    profile: Some(card.text.clone()),
-                    ..Device::default()
-                };
                 let checks = Checks::NONE.with(Kind::Hang);
                 let &Process { loop_budget, schedule, .. } = recorded;
-                let process = Process {
-                    quirks: quirks.clone(),
-                    lockstep,
-                    checks,
-                    loop_budget,
-                    schedule,
-                    ..Process::current(cards.iter().map(device).collect())
-                };
-                let config = Config { quirks: quirks.clone(), checks, loop_budget, schedule, ..Config::default() };
+                let config =
+                    Config { quirks: quirks.clone(), checks, loop_budget, lockstep, schedule, ..Config::default() };
+                let process = wavegrind_record::emulated_process(&cards, &config);
                 let machine = Machine::new(cards, config);
                 Ok((Self::Emulated(Box::new(machine)), process))
             }
