@@ -49,10 +49,17 @@ fn funnel(function: &mut Function, sources: &[Block], target: Block) -> bool {
         return false;
     }
     let funnel = function.new_block();
+    function.blocks[funnel].end = function.blocks[sources[0]].end;
+    // A lone edge keeps its arguments, so that a counter's first value is still seen to be a constant.
+    if let [only] = *sources
+        && let Some(edge) = function.blocks[only].terminator.edges_mut().iter_mut().find(|edge| edge.to == target)
+    {
+        function.blocks[funnel].terminator = Terminator::Jump(std::mem::replace(edge, funnel.into()));
+        return true;
+    }
     let params = function.blocks[target].params.clone();
     let args = params.into_iter().map(|param| function.add_param(funnel, function.ty(param))).collect();
     function.blocks[funnel].terminator = Terminator::Jump(Edge { to: target, args });
-    function.blocks[funnel].end = function.blocks[sources[0]].end;
     for &source in sources {
         let edges = function.blocks[source].terminator.edges_mut();
         edges.iter_mut().filter(|edge| edge.to == target).for_each(|edge| edge.to = funnel);
