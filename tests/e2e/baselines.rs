@@ -267,7 +267,8 @@ fn every_command_honours_baselines_comments_and_excepted_kernels() {
             let outcome = sandbox.wavegrind(&Vec::from_iter(line.split(' ')));
             let is_shown = (outcome.stdout + &outcome.stderr).contains("past the end");
             assert_eq!(is_shown, !is_hidden, "{line}\n{}", outcome.stderr);
-            assert!(!is_hidden || outcome.status == 0, "{line}\n{}", outcome.stderr);
+            let compares_no_kernel = line.starts_with("diff") && line.contains("--except-kernel");
+            assert!(!is_hidden || outcome.status == i32::from(compares_no_kernel), "{line}\n{}", outcome.stderr);
         }
     }
     sandbox.write("k.cl", STORE).write("wavegrind.toml", "version = 1\nexcept-kernel = 'k*'");

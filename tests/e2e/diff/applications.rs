@@ -22,7 +22,7 @@ fn a_filter_leaves_launches_and_their_findings_out() {
         assert_verdicts(diff(&kernels, &filter, all), &[]).says("3 left out by the kernel filter");
     }
     assert_launch(diff(&kernels, &["--kernel", "wrong"], all), "device-fault");
-    assert_incomplete(diff(&kernels, &["--kernel", "rihgt"], all), "matches no kernel that ran");
+    assert_incomplete(diff(&kernels, &["--kernel", "rihgt"], all), "leaves out every kernel");
 }
 
 #[test]

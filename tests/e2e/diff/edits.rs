@@ -44,5 +44,5 @@ fn an_edit_is_judged_by_what_the_host_reads_back() {
     sandbox.wavegrind(&["launch", "--trace", "other", "k.toml"]).exits(0);
     let outcome = diff("other", "0").says("the second run reads nothing back in its place").exits(125);
     assert_eq!(outcome.report["passed"], false);
-    assert_incomplete(sandbox.reported("diff", &["--kernel", "none", "old", "old"]), "matches no kernel");
+    assert_incomplete(sandbox.reported("diff", &["--kernel", "none", "old", "old"]), "leaves out every kernel");
 }

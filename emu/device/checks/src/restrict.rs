@@ -163,24 +163,41 @@ impl Check for &Overlapping {
     fn access(&mut self, cx: &mut Context, event: &Event) {
         let footprint = event.footprint();
         let Some(own) = self.argument(footprint.allocation) else { return };
+        let touch = |block, bytes| self.touch(own, block, bytes, event.call().site_number(), event.kind().writes());
+        let blocks_of = |lane| blocks(own.start + footprint.offset(lane), event.bytes());
+        // Neighbouring lanes mostly share a block. Only a conflict makes it matter which lane has which bytes.
+        let mut has_conflict = false;
+        let mut open = (0, 0);
+        for (block, bytes) in lanes_of(footprint.mask).flat_map(blocks_of) {
+            if block != open.0 {
+                has_conflict |= touch(open.0, open.1).is_some();
+                open = (block, 0);
+            }
+            open.1 |= bytes;
+        }
+        if touch(open.0, open.1).is_none() && !has_conflict {
+            return;
+        }
         let mut first = None;
         let mut guilty = 0;
         for lane in lanes_of(footprint.mask) {
-            let start = own.start + footprint.offset(lane);
-            let end = start + event.bytes();
-            for block in start / BLOCK..end.div_ceil(BLOCK) {
-                let before = start.saturating_sub(block * BLOCK);
-                let after = ((block + 1) * BLOCK).saturating_sub(end);
-                let bytes = u64::MAX << before & u64::MAX >> after;
-                if let Some(conflict) = self.touch(own, block, bytes, event.call().site_number(), event.kind().writes())
-                {
-                    first.get_or_insert(conflict);
-                    guilty |= 1 << lane;
-                }
+            if let Some(conflict) = blocks_of(lane).find_map(|(block, bytes)| touch(block, bytes)) {
+                first.get_or_insert(conflict);
+                guilty |= 1 << lane;
             }
         }
         first.into_iter().for_each(|conflict| report(cx, event, guilty, conflict));
     }
+}
+
+/// Each block that some bytes lie in, with a bit for each of them.
+fn blocks(start: usize, length: usize) -> impl Iterator<Item = (usize, u64)> {
+    let end = start + length;
+    (start / BLOCK..end.div_ceil(BLOCK)).map(move |block| {
+        let before = start.saturating_sub(block * BLOCK);
+        let after = ((block + 1) * BLOCK).saturating_sub(end);
+        (block, u64::MAX << before & u64::MAX >> after)
+    })
 }
 
 fn report(cx: &mut Context, event: &Event, lanes: u64, conflict: Conflict) {

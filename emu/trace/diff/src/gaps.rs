@@ -46,7 +46,7 @@ pub fn of_filter(filter: &KernelFilter, traces: [&Trace; 2]) -> Result<Option<St
             }
         }
     }
-    Ok(Some("the kernel filter matches no kernel that ran".into()))
+    Ok(Some("the kernel filter leaves out every kernel that ran".into()))
 }
 
 /// The enqueues that went to a vendor's driver and have no command in the trace: how many of each function.
