@@ -2,13 +2,12 @@
 // With STAND_IN=clover it reports OpenCL 1.1, as Mesa does, and keeps its later functions. Otherwise it is ROCm, with
 // the card that STAND_IN names and the macros of 32-wide wavefronts.
 #define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_icd.h>
+#include "pocl-table.h"
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define ANSWER size_t room, void *value, size_t *size
@@ -78,13 +77,8 @@ void *clGetExtensionFunctionAddress(const char *name) {
     if (!pocl_address) {
         card = strcmp(getenv("STAND_IN"), "clover") ? getenv("STAND_IN") : NULL;
         pocl_address = dlsym(dlopen("libpocl.so.2", RTLD_NOW), "clGetExtensionFunctionAddress");
-        cl_int (*list)(cl_uint, cl_platform_id *, cl_uint *) = pocl_address("clIcdGetPlatformIDsKHR");
-        cl_platform_id platform;
-        list(1, &platform, NULL);
-        cl_icd_dispatch *table = *(cl_icd_dispatch **)platform;
+        cl_icd_dispatch *table = writable_table(pocl_address);
         pocl = *table;
-        uintptr_t inside = (uintptr_t)table % getpagesize();
-        mprotect((char *)table - inside, inside + sizeof *table, PROT_READ | PROT_WRITE);
         table->clGetPlatformInfo = platform_info;
         table->clGetDeviceInfo = device_info;
         table->clGetExtensionFunctionAddressForPlatform = address_for_platform;

@@ -1,11 +1,10 @@
 // A driver that is PoCL, but for a fault in each of several transfers. Build it with -shared -fPIC.
 // Only commands with an event go wrong, so `diff` can still set and read memory between them.
 #define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_icd.h>
+#include "pocl-table.h"
 #include <dlfcn.h>
 #include <stdint.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define WAITS cl_uint waits, const cl_event *events, cl_event *event
@@ -56,13 +55,8 @@ static cl_int image_to_buffer(cl_command_queue queue, cl_mem image, cl_mem buffe
 void *clGetExtensionFunctionAddress(const char *name) {
     void *(*address)(const char *) = dlsym(dlopen("libpocl.so.2", RTLD_NOW), "clGetExtensionFunctionAddress");
     if (!pocl.clGetPlatformInfo) {
-        cl_int (*list)(cl_uint, cl_platform_id *, cl_uint *) = address("clIcdGetPlatformIDsKHR");
-        cl_platform_id platform;
-        list(1, &platform, NULL);
-        cl_icd_dispatch *table = *(cl_icd_dispatch **)platform;
+        cl_icd_dispatch *table = writable_table(address);
         pocl = *table;
-        uintptr_t inside = (uintptr_t)table % getpagesize();
-        mprotect((char *)table - inside, inside + sizeof *table, PROT_READ | PROT_WRITE);
         table->clEnqueueWriteBuffer = write_buffer;
         table->clEnqueueCopyBuffer = copy_buffer;
         table->clEnqueueFillBuffer = fill_buffer;
