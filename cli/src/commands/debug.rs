@@ -63,7 +63,8 @@ impl Debug {
         };
         let recorded = RecordedFindings::of(&subject.trace);
         let hides = |finding: &Finding| reporter.hides(&recorded.entry(finding.clone()));
-        let debugger = Debugger::open(subject, counterpart, &hides).context("cannot read the trace")?;
+        let mut debugger = Debugger::open(subject, counterpart, &hides).context("cannot read the trace")?;
+        self.source_roots().for_each(|root| debugger.look_for_sources_in(root));
         if self.batch {
             return batch(debugger, &self.ex);
         }
@@ -71,6 +72,12 @@ impl Debug {
         let _held = Signals::hold();
         wavegrind_view::run(debugger, &self.ex).context("the terminal failed")?;
         Ok(status::PASSED)
+    }
+
+    /// Kernels lie in the working directory, or beside the trace, the program or its script.
+    fn source_roots(&self) -> impl Iterator<Item = &Path> {
+        let named = self.traces.iter().take(1).map(PathBuf::as_path).chain(self.program.iter().take(2).map(Path::new));
+        [Path::new(".")].into_iter().chain(named.filter(|path| path.is_file()).filter_map(Path::parent))
     }
 
     /// What to call the first run, or the second.

@@ -2,6 +2,7 @@
 
 mod batch;
 mod screens;
+mod sources;
 mod terminal;
 
 use crate::support::{Sandbox, repository};
@@ -24,6 +25,20 @@ fn launched(source: &str, keys: &str) -> Sandbox {
     sandbox.write("k.cl", source).write("k.toml", format!("version = 1\nsource = \"k.cl\"\n{keys}"));
     let outcome = sandbox.wavegrind(&["launch", "--trace", TRACE, "k.toml"]);
     assert!(outcome.status <= 1, "{}", outcome.stderr);
+    sandbox
+}
+
+/// A sandbox with the trace of `host.py`, which has these lines from its sixth on.
+fn from_python(lines: &str, options: &[&str]) -> Sandbox {
+    let prelude = "import numpy as np, pyopencl as cl
+context = cl.create_some_context(False)
+queue = cl.CommandQueue(context)
+buffer = lambda count: cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.arange(count, dtype='f4'))
+build = lambda source: cl.Program(context, source).build(cache_dir=False)";
+    let sandbox = Sandbox::new();
+    sandbox.write("host.py", format!("{prelude}\n{lines}\nqueue.finish()\n"));
+    let outcome = sandbox.run(&[options, &["--trace", TRACE]].concat(), &["/usr/bin/python3", "host.py"]);
+    assert!(outcome.status <= 1 && !outcome.stderr.contains("Traceback"), "{}", outcome.stderr);
     sandbox
 }
 

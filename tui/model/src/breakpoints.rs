@@ -135,7 +135,8 @@ impl Breakpoint {
     }
 
     fn stops_at(&mut self, rerun: &Rerun, line: Line) -> Option<usize> {
-        rerun.line().is_on_row_of(line).then(|| self.meeting(rerun, rerun.mask()))?
+        let own = rerun.line();
+        (own.is_on_row_of(line) && own.column >= line.column).then(|| self.meeting(rerun, rerun.mask()))?
     }
 
     /// Returns whether it can stop the launch.

@@ -4,21 +4,14 @@ mod looking;
 mod moving;
 mod stopping;
 
-use crate::Debugger;
+pub use stopping::Planted;
+
 use crate::Direction::{Backward, Forward};
 use crate::motion::Stride;
 use crate::report::lines;
+use crate::{Debugger, Reply, Request, parse_coordinates};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use wavegrind_findings::unknown_name;
-
-/// What a command has to say.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Reply {
-    pub text: String,
-    /// Whether the debugger has gone somewhere, which [`Debugger::position`] describes.
-    pub has_moved: bool,
-    pub wants_to_quit: bool,
-}
 
 fn said(text: impl Into<String>) -> Result<Reply> {
     Ok(Reply { text: text.into(), ..Reply::default() })
@@ -52,9 +45,9 @@ pub const COMMANDS: &[Command] = &[
     command(&["delete", "d"], "[N...]", "remove breakpoints, or all of them", Debugger::delete),
     command(&["disable"], "N", "keep a breakpoint from stopping", |d, n| d.set_enabled(n, false)),
     command(&["enable"], "N", "let it stop again", |d, n| d.set_enabled(n, true)),
-    command(&["continue", "c", "cont"], "", "run to a breakpoint", |d, _| moved(d.resume(Forward)?)),
-    command(&["reverse-continue", "rc"], "", "the same, backwards", |d, _| moved(d.resume(Backward)?)),
-    command(&["run", "r"], "", "continue from the start of the trace", |d, _| d.go_to(0).and_then(|()| moved(d.resume(Forward)?))),
+    command(&["continue", "c", "cont"], "", "run to a breakpoint", |d, _| d.carry_out(Request::Continue(Forward))),
+    command(&["reverse-continue", "rc"], "", "the same, backwards", |d, _| d.carry_out(Request::Continue(Backward))),
+    command(&["run", "r"], "", "continue from the start of the trace", |d, _| d.go_to(0).and_then(|()| d.carry_out(Request::Continue(Forward)))),
     command(&["step", "s"], "[N]", "go to the next line", |d, n| d.steps(Stride::Line, Forward, n)),
     command(&["reverse-step", "rs"], "[N]", "the same, backwards", |d, n| d.steps(Stride::Line, Backward, n)),
     command(&["next", "n"], "[N]", "go to the next line, over calls", |d, n| d.steps(Stride::Over, Forward, n)),
@@ -67,14 +60,14 @@ pub const COMMANDS: &[Command] = &[
     command(&["reverse-barrier"], "[N]", "the same, backwards", |d, n| d.steps(Stride::Barrier, Backward, n)),
     command(&["nan"], "", "run to the first NaN, from the start of this launch", |d, _| moved(d.run_to_nan()?)),
     command(&["follow"], "[item|wavefront|group]", "choose whose lines a step counts", Debugger::set_follow),
-    command(&["command"], "N", "go to a command of the trace", Debugger::go_to_command),
-    command(&["finding"], "N", "go to a finding's line and work-item", Debugger::go_to_finding),
-    command(&["other"], "", "go to the other side of a race", |d, _| moved(d.visit_other_side()?)),
+    command(&["command"], "N", "go to a command of the trace", |d, n| d.carry_out(Request::Command(number(n)?))),
+    command(&["finding"], "N", "go to a finding's line and work-item", |d, n| d.carry_out(Request::Finding(number::<usize>(n)?.wrapping_sub(1)))),
+    command(&["other"], "", "go to the other side of a race", |d, _| d.carry_out(Request::OtherSide)),
     command(&["difference"], "", "go to the next command whose result differs", Debugger::go_to_difference),
-    command(&["group", "workgroup"], "X [Y [Z]]", "go to a work-group", Debugger::go_to_group),
-    command(&["wavefront", "wave", "thread"], "N", "go to a wavefront of this group", Debugger::go_to_wave),
-    command(&["item", "workitem"], "X [Y [Z]]", "go to a work-item, by its global id", Debugger::go_to_item),
-    command(&["lane"], "N", "select a lane of this wavefront", Debugger::select_lane),
+    command(&["group", "workgroup"], "X [Y [Z]]", "go to a work-group", |d, id| d.carry_out(Request::Group(parse_coordinates(id)?))),
+    command(&["wavefront", "wave", "thread"], "N", "go to a wavefront of this group", |d, n| d.carry_out(Request::Wavefront(number(n)?))),
+    command(&["item", "workitem"], "X [Y [Z]]", "go to a work-item, by its global id", |d, id| d.carry_out(Request::Item(parse_coordinates(id)?))),
+    command(&["lane"], "N", "select a lane of this wavefront", |d, n| d.carry_out(Request::Lane(number(n)?))),
     command(&["print", "p"], "[/x] EXPRESSION", "show an OpenCL C expression's value", Debugger::print),
     command(&["x"], "[/COUNT][x] POINTER", "show the elements that a pointer leads to", Debugger::examine),
     command(&["whatis", "ptype"], "EXPRESSION", "show its type", |d, text| said(format!("type = {}", d.rerun_mut()?.compile(text)?.ty))),
@@ -131,10 +124,6 @@ impl Debugger {
             bail!(unknown_name("command", split_word(line).0, COMMANDS.iter().map(|each| each.names[0])))
         };
         ensure!(arguments.is_empty() || !command.arguments.is_empty(), "`{}` takes no arguments", command.names[0]);
-        let reply = (command.run)(self, arguments.trim())?;
-        if let Some(rerun) = self.rerun.as_mut().filter(|rerun| rerun.is_placed()) {
-            self.displays.iter().try_for_each(|text| rerun.prepare_for(text))?;
-        }
-        Ok(reply)
+        self.answer(|debugger| (command.run)(debugger, arguments.trim()))
     }
 }

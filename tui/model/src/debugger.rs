@@ -1,10 +1,11 @@
 //! The debugger's state: where in a trace it is.
 
-use crate::program::Program;
+use crate::program::{Files, Program};
 use crate::timeline::Difference;
 use crate::{Activity, Breakpoints, Rerun, Timeline};
 use anyhow::{Context, Result, ensure};
 use rustc_hash::FxHashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use wavegrind_command::ProgramId;
 use wavegrind_findings::{Checks, Finding, Kind};
@@ -63,6 +64,7 @@ pub struct Debugger {
     setups: Vec<Setup>,
     replayer: Option<Replayer>,
     programs: FxHashMap<(usize, ProgramId), Arc<Program>>,
+    files: Files,
 }
 
 impl Debugger {
@@ -91,6 +93,7 @@ impl Debugger {
             setups,
             replayer: None,
             programs: FxHashMap::default(),
+            files: Files::default(),
         })
     }
 
@@ -128,9 +131,23 @@ impl Debugger {
         let key = (trace.process_of(command)?, id);
         if !self.programs.contains_key(&key) {
             let built = Catalog::new(&trace, &self.setups).program(command, id)?;
-            self.programs.insert(key, Arc::new(Program::new(&built, &trace.ending().findings)));
+            let program = Program::new(&built);
+            self.files.trace(&program, &trace.ending().findings);
+            self.programs.insert(key, Arc::new(program));
         }
         Ok(self.programs[&key].clone())
+    }
+
+    /// Tells of a folder or a file that the kernels' sources may have come from.
+    pub fn look_for_sources_in(&mut self, path: &Path) {
+        if self.files.add(path) {
+            self.programs.values().for_each(|program| self.files.search_all(program));
+        }
+    }
+
+    /// The user's file that has a row of a program's source, if it is still as the trace has it.
+    pub fn file_with(&mut self, program: &Program, file: usize, row: usize) -> Option<PathBuf> {
+        self.files.holder(program, file, row)
     }
 
     /// Goes to a command, and stays outside it.

@@ -16,6 +16,7 @@ mod picture;
 mod program;
 mod recorder;
 mod report;
+mod request;
 mod rerun;
 mod scene;
 mod sheet;
@@ -26,11 +27,13 @@ mod value;
 
 pub use activity::Activity;
 pub use breakpoints::Breakpoints;
-pub use commands::{COMMANDS, Reply};
+pub use commands::{COMMANDS, Planted};
 pub use debugger::{Counterpart, Debugger, Subject};
 pub use history::Event;
+pub use motion::Stride;
 pub use picture::Pixels;
-pub use program::{Line, Listing};
+pub use program::{Line, Listing, Place, Program, SourceId};
+pub use request::{Reason, Reply, Request};
 pub use rerun::Rerun;
 pub use scene::Frame;
 pub use sheet::{Cell, Sheet};
@@ -41,7 +44,7 @@ pub use wavegrind_front::Syntax;
 
 /// Which way time runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Direction {
+pub enum Direction {
     Forward,
     Backward,
 }

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use wavegrind_ir::{CType, Scalar, Space};
 
 /// How far a step goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stride {
     Statement,
     Line,

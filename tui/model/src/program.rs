@@ -1,16 +1,24 @@
 //! A built program's source, and places in it.
 
+mod files;
+mod places;
+
+pub(crate) use files::Files;
+pub use places::Place;
+
 use anyhow::Result;
+use files::Traced;
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::BuildHasher;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use wavegrind_command::Recipe;
 use wavegrind_findings::Location;
 use wavegrind_front::{Expression, Given, Syntax};
 use wavegrind_ir::{CType, Function, Module, Op, Span};
 use wavegrind_machine::Profile;
 use wavegrind_machine::compiler;
-use wavegrind_session::SOURCE_NAME;
-use wavegrind_trace::Placed;
 
 /// A stretch of one line of a [`Listing`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,15 +37,38 @@ impl Line {
     }
 }
 
+/// Stands for the text of a source, which several programs may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SourceId(u64);
+
 /// One source file.
 pub struct Listing {
+    pub id: SourceId,
     text: Vec<u8>,
     start: u32,
     rows: Vec<Range<usize>>,
     syntax: Vec<(Range<usize>, Syntax)>,
+    /// By row. A name may be found late, when the user tells of a file.
+    traced: Vec<OnceLock<Traced>>,
 }
 
 impl Listing {
+    fn new(text: &[u8], start: u32, rows: Vec<Range<usize>>) -> Self {
+        Self {
+            id: SourceId(FxBuildHasher.hash_one(text)),
+            text: text.into(),
+            start,
+            traced: rows.iter().map(|_| OnceLock::new()).collect(),
+            rows,
+            syntax: wavegrind_front::highlight(text),
+        }
+    }
+
+    /// A module may tell its lines and lack their text.
+    pub fn has_text(&self) -> bool {
+        !self.text.iter().all(u8::is_ascii_whitespace)
+    }
+
     pub fn row_count(&self) -> usize {
         // What follows the last line's ending is no line.
         self.rows.len() - usize::from(self.rows.len() > 1 && self.rows.last().is_some_and(Range::is_empty))
@@ -60,20 +91,14 @@ impl Listing {
     }
 }
 
-/// Where a breakpoint is asked for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Place {
-    Line(Option<String>, u32),
-    Function(String),
-}
-
 pub struct Program {
     pub module: Arc<Module>,
     pub listings: Vec<Listing>,
     profile: Profile,
     recipe: Arc<Recipe>,
-    /// The file that source from a string was read from, if a finding has traced it.
-    source_name: Option<String>,
+    /// All that a breakpoint can stop at, in order.
+    statements: Vec<Line>,
+    resolved: Mutex<FxHashMap<Place, Option<Line>>>,
 }
 
 fn statements(function: &Function) -> impl Iterator<Item = Span> {
@@ -82,23 +107,39 @@ fn statements(function: &Function) -> impl Iterator<Item = Span> {
 }
 
 impl Program {
-    pub fn new(built: &wavegrind_replay::Program, findings: &[Placed]) -> Self {
+    pub(crate) fn new(built: &wavegrind_replay::Program) -> Self {
         let module = built.module.clone();
-        let profile = built.profile.clone();
-        let recipe = built.recipe.clone();
-        let listings = module.sources.files().iter().map(|file| Listing {
-            text: file.text().into(),
-            start: file.start(),
-            rows: file.lines().collect(),
-            syntax: wavegrind_front::highlight(file.text()),
-        });
-        let listings = listings.collect();
-        let mut program = Self { module, listings, profile, recipe, source_name: None };
-        let mut pairs = findings.iter().flat_map(|placed| placed.raw.locations.iter().zip(&placed.locations));
-        let traced = pairs
-            .find(|(raw, placed)| raw.file == SOURCE_NAME && raw.line == placed.line && program.find(raw).is_some());
-        program.source_name = traced.map(|(_, placed)| placed.file.clone());
+        let mut listings = Vec::from_iter(
+            module.sources.files().iter().map(|file| Listing::new(file.text(), file.start(), file.lines().collect())),
+        );
+        if listings.is_empty() {
+            // A module with no debug records has no source. No span lies in this one.
+            listings.push(Listing::new(b"", u32::MAX, std::iter::once(0..0).collect()));
+        }
+        let mut program = Self {
+            module,
+            listings,
+            profile: built.profile.clone(),
+            recipe: built.recipe.clone(),
+            statements: Vec::new(),
+            resolved: Mutex::default(),
+        };
+        program.statements = program.find_statements();
         program
+    }
+
+    fn find_statements(&self) -> Vec<Line> {
+        let functions = &self.module.functions;
+        // A kernel's closing brace is where its wavefronts end.
+        let ends = self.module.kernels.iter().filter_map(|kernel| self.end_of(&functions[kernel.function]));
+        let mut all =
+            Vec::from_iter(functions.values().flat_map(statements).filter_map(|at| self.line(at)).chain(ends));
+        all.sort_unstable();
+        all
+    }
+
+    fn end_of(&self, function: &Function) -> Option<Line> {
+        function.blocks.values().filter_map(|block| self.line(block.end.span)).max()
     }
 
     pub fn banks(&self) -> u32 {
@@ -121,6 +162,7 @@ impl Program {
         Some(Line { file, row, column: at - rows[row].start, length: span.end.saturating_sub(span.start) as usize })
     }
 
+    /// The file name and line number that the compiler knows a row by.
     fn presumed(&self, file: usize, row: usize) -> (&str, u32) {
         let listing = &self.listings[file];
         self.module.sources.line(listing.start + listing.rows[row].start as u32).unwrap_or_default()
@@ -128,11 +170,20 @@ impl Program {
 
     /// The file name and line number that the user knows a row by.
     pub fn name(&self, file: usize, row: usize) -> (&str, u32) {
-        let (name, number) = self.presumed(file, row);
-        (self.source_name.as_deref().filter(|_| name == SOURCE_NAME).unwrap_or(name), number)
+        self.name_of(Line { file, row, ..Line::default() })
     }
 
-    /// The place that a finding names.
+    /// The same for a stretch of a row, which a saved source may have on a later line.
+    pub fn name_of(&self, at: Line) -> (&str, u32) {
+        match self.listings[at.file].traced[at.row].get() {
+            Some(Traced { file, line, breaks }) => {
+                (file, line + breaks.partition_point(|&column| column <= at.column) as u32)
+            }
+            None => self.presumed(at.file, at.row),
+        }
+    }
+
+    /// The place that a finding or an access names.
     pub fn find(&self, location: &Location) -> Option<Line> {
         let column = location.column.saturating_sub(1) as usize;
         let length = location.length as usize;
@@ -141,35 +192,10 @@ impl Program {
                 self.presumed(file, row) == (&location.file, location.line)
                     && String::from_utf8_lossy(listing.text(row)) == location.text
             };
-            (0..listing.row_count()).find(is_it).map(|row| Line { file, row, column, length })
+            let likeliest = (location.line as usize).checked_sub(1).filter(|&row| row < listing.row_count());
+            let mut rows = likeliest.into_iter().chain(0..listing.row_count());
+            rows.find(is_it).map(|row| Line { file, row, column, length })
         })
-    }
-
-    /// The first statement at or after a place. A line with no file is one of the main file.
-    pub fn resolve(&self, place: &Place) -> Option<Line> {
-        let functions = self.module.functions.values();
-        match place {
-            Place::Function(name) => functions
-                .filter(|function| function.name == *name)
-                .flat_map(statements)
-                .filter_map(|at| self.line(at))
-                .min(),
-            Place::Line(file, number) => {
-                let kernels = self.module.kernels.iter().map(|kernel| self.module.functions[kernel.function].span);
-                let main_files = Vec::from_iter(kernels.filter_map(|span| Some(self.line(span)?.file)));
-                let fits = |line: &Line| {
-                    let (name, own) = self.name(line.file, line.row);
-                    let is_named = |file: &String| name == SOURCE_NAME || std::path::Path::new(name).ends_with(file);
-                    own >= *number && file.as_ref().map_or(main_files.contains(&line.file), is_named)
-                };
-                // A kernel's closing brace is where its wavefronts end.
-                let entries = self.module.kernels.iter().map(|kernel| &self.module.functions[kernel.function]);
-                let ends = entries
-                    .filter_map(|entry| entry.blocks.values().filter_map(|block| self.line(block.end.span)).max());
-                let lines = functions.flat_map(statements).filter_map(|span| self.line(span)).chain(ends);
-                lines.filter(fits).min_by_key(|line| (self.name(line.file, line.row).1, *line))
-            }
-        }
     }
 
     /// Compiles an expression as if it ended the unit that a file belongs to.

@@ -34,7 +34,7 @@ impl Rerun {
 
     pub(crate) fn backtrace(&self) -> Vec<String> {
         let describe = |(number, frame): (usize, crate::Frame)| {
-            let (file, line) = self.line_name(frame.line.file, frame.line.row);
+            let (file, line) = self.program.name_of(frame.line);
             format!("#{number}  {} () at {file}:{line}", frame.function)
         };
         self.frames().into_iter().enumerate().map(describe).collect()
@@ -163,7 +163,7 @@ impl Debugger {
         };
         let line = rerun.line();
         let frame = &rerun.frames()[rerun.frame];
-        let (file, number) = rerun.line_name(line.file, line.row);
+        let (file, number) = rerun.program.name_of(line);
         let verb = if rerun.has_ended() { "at the end of" } else { "in" };
         let title =
             format!("command {}, {} {verb} {} () at {file}:{number}", self.command, rerun.who(), frame.function);
@@ -187,6 +187,7 @@ impl Debugger {
             let what = match &each.trigger {
                 Trigger::At(Place::Line(None, line), _) => format!("breakpoint at line {line}"),
                 Trigger::At(Place::Line(Some(file), line), _) => format!("breakpoint at {file}:{line}"),
+                Trigger::At(Place::Row(_, row), _) => format!("breakpoint at line {} of a kernel's source", row + 1),
                 Trigger::At(Place::Function(name), _) => format!("breakpoint in {name}"),
                 Trigger::Watch(watch) => format!("watchpoint on {}", watch.text),
             };

@@ -39,7 +39,7 @@ pub struct Rerun {
     pub lane: usize,
     /// The selected frame of the call stack; 0 is the innermost.
     pub frame: usize,
-    pub(crate) program: Arc<Program>,
+    pub program: Arc<Program>,
     pub(crate) symbols: Symbols,
     /// By site number.
     pub(crate) lines: Vec<Option<Line>>,

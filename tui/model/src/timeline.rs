@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
-use wavegrind_command::{Argument, Grid, MemoryId, Work};
+use wavegrind_command::{Argument, Grid, MemoryId, ProgramId, Work};
 use wavegrind_findings::{Finding, Identity, Severity, text};
 use wavegrind_trace::{Placed, Step, Trace};
 
@@ -79,6 +79,8 @@ pub struct Timeline {
     latest_launches: FxHashMap<String, usize>,
     /// The commands that are launches, and ran.
     pub(crate) launches: Vec<usize>,
+    /// The same, by process and program.
+    launches_by_program: FxHashMap<(usize, ProgramId), Vec<usize>>,
     /// By process and memory object.
     pub(crate) uses: FxHashMap<(usize, MemoryId), Use>,
     known: FxHashMap<Identity, usize>,
@@ -111,7 +113,11 @@ impl Timeline {
         let text = wavegrind_replay::summary(&step.command) + &failure;
         self.rows.push(Row { command, what: What::Command { call: step.call.clone(), is_launch, has_failed }, text });
         self.launches.extend((is_launch && !has_failed).then_some(command));
-        self.note_uses(trace.process_of(command)?, command, &step);
+        let process = trace.process_of(command)?;
+        if let Some(launch) = step.launch().filter(|_| !has_failed) {
+            self.launches_by_program.entry((process, launch.program)).or_default().push(command);
+        }
+        self.note_uses(process, command, &step);
         self.add_differences(command);
         if let Some(launch) = step.launch() {
             self.latest_launches.insert(launch.kernel.to_string(), command);
@@ -175,6 +181,15 @@ impl Timeline {
             .filter(|_| finding.work_item.is_some())
             .and_then(|kernel| self.latest_launches.get(kernel));
         self.findings.push(Found { command: launch.copied().unwrap_or(command), finding, placed });
+    }
+
+    /// One launch of each program: first those that come from a command on, and then the others.
+    pub(crate) fn launch_of_each_program(&self, from: usize) -> Vec<usize> {
+        let next =
+            |launches: &Vec<usize>| *launches.get(launches.partition_point(|&at| at < from)).unwrap_or(&launches[0]);
+        let mut launches = Vec::from_iter(self.launches_by_program.values().map(next));
+        launches.sort_by_key(|&launch| (launch < from, launch));
+        launches
     }
 
     pub(crate) fn suppressed(&self) -> usize {

@@ -1,5 +1,7 @@
 //! All that a key or a click can ask for.
 
+use wavegrind_model::Request;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Screen {
     Timeline,
@@ -31,7 +33,8 @@ pub enum Action {
     Show(Screen),
     NextScreen,
     Back,
-    /// One of the model's commands.
+    Send(Request),
+    /// One of the model's commands, as if it were typed.
     Run(&'static str),
     /// Opens the input line, with some text in it.
     Ask(Question, &'static str),

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use input::Input;
 use ratatui::layout::Rect;
 use wavegrind_findings::Severity;
-use wavegrind_model::{self as model, Debugger, Row, What};
+use wavegrind_model::{self as model, Debugger, Place, Reason, Reply, Request, Row, What};
 
 /// What lies over the screen.
 pub(crate) enum Overlay {
@@ -104,15 +104,24 @@ impl App {
 
     fn run(&mut self, line: &str) -> Result<()> {
         let reply = self.debugger.execute(line)?;
+        self.show_reply(line, reply)
+    }
+
+    fn send(&mut self, request: Request) -> Result<()> {
+        let reply = self.debugger.request(request)?;
+        self.show_reply("", reply)
+    }
+
+    fn show_reply(&mut self, title: &str, reply: Reply) -> Result<()> {
         self.has_quit = reply.wants_to_quit;
         if reply.has_moved {
             let stays = self.screen == Screen::Memory;
             self.arrive(if stays { Screen::Memory } else { Screen::Source })?;
             // A finding or a difference has its own place on the screen.
-            let is_shown = reply.text.lines().count() > 3;
+            let is_shown = matches!(reply.reason, Reason::Finding(_) | Reason::Difference);
             self.message = Ok(if is_shown { String::new() } else { reply.text.replace('\n', "; ") });
         } else if reply.text.contains('\n') || reply.text.len() > 70 {
-            self.overlay = Some((Overlay::Text { title: line.into(), text: reply.text }, 0));
+            self.overlay = Some((Overlay::Text { title: title.into(), text: reply.text }, 0));
         } else {
             self.message = Ok(reply.text);
         }
@@ -148,7 +157,7 @@ impl App {
     fn catch_up(&mut self) -> Result<()> {
         let command = self.selected()?.command.min(self.debugger.subject.trace.len().saturating_sub(1));
         if self.screen == Screen::Timeline && command != self.debugger.command() {
-            self.debugger.execute(&format!("command {command}"))?;
+            self.debugger.request(Request::Command(command))?;
         }
         Ok(())
     }
@@ -166,6 +175,7 @@ impl App {
             }
             Action::NextScreen => self.show(Screen::ALL[(self.screen as usize + 1) % Screen::ALL.len()])?,
             Action::Back => self.screen = Screen::Timeline,
+            Action::Send(request) => self.catch_up().and_then(|()| self.send(request))?,
             Action::Run(line) => self.catch_up().and_then(|()| self.run(line))?,
             Action::Ask(question, text) => self.input = Some(Input::new(question, text)),
             Action::SearchAgain => self.search_again()?,
@@ -192,7 +202,7 @@ impl App {
             self.catch_up()?;
         }
         if screen == Screen::Source && self.debugger.rerun().is_none() {
-            self.debugger.execute("step")?;
+            self.debugger.request(Request::Step(model::Stride::Line, model::Direction::Forward))?;
         }
         self.arrive(screen)
     }
@@ -222,7 +232,7 @@ impl App {
         match (self.screen, self.debugger.rerun()) {
             (Screen::Memory, _) => self.memory.move_by(columns, rows),
             (Screen::Source, Some(rerun)) if rows == 0 => {
-                self.debugger.execute(&format!("lane {}", moved(rerun.lane, columns, rerun.items().len())))?;
+                self.debugger.request(Request::Lane(moved(rerun.lane, columns, rerun.items().len())))?;
             }
             (Screen::Source, Some(rerun)) => {
                 self.source_row = moved(self.source_row, rows, rerun.listing(rerun.line().file).row_count())
@@ -272,7 +282,7 @@ impl App {
     fn open_row(&mut self) -> Result<()> {
         match self.selected()?.what {
             What::Finding { index, .. } => {
-                self.debugger.execute(&format!("finding {}", index + 1))?;
+                self.debugger.request(Request::Finding(index))?;
                 let has_memory = self.debugger.rerun().is_none() && self.debugger.finding_is_of_transfer();
                 self.arrive(if has_memory { Screen::Memory } else { Screen::Source })?;
                 if self.screen == Screen::Timeline {
@@ -284,7 +294,7 @@ impl App {
             What::Command { is_launch: true, .. } => self.show(Screen::Source),
             _ => {
                 let command = self.selected()?.command.min(self.debugger.subject.trace.len().saturating_sub(1));
-                self.debugger.execute(&format!("command {command}"))?;
+                self.debugger.request(Request::Command(command))?;
                 self.arrive(Screen::Memory)
             }
         }
@@ -315,28 +325,29 @@ impl App {
 
     fn act_on_source(&mut self, action: SourceAction) -> Result<()> {
         let rerun = self.debugger.rerun().context("no kernel is running")?;
-        let line = match action {
-            SourceAction::PickRow(row) => {
-                self.source_row = row;
-                return Ok(());
+        match action {
+            SourceAction::PickRow(row) => self.source_row = row,
+            SourceAction::PickLane(lane) => self.send(Request::Lane(lane))?,
+            SourceAction::Wavefront(by) => {
+                self.send(Request::Wavefront(moved(rerun.wave(), by, rerun.wave_count())))?
             }
-            SourceAction::PickLane(lane) => format!("lane {lane}"),
-            SourceAction::Wavefront(by) => format!("wavefront {}", moved(rerun.wave(), by, rerun.wave_count())),
             SourceAction::Group(by) => {
-                let [x, y, z] =
-                    rerun.grid.group_id(moved(rerun.group as usize, by, rerun.group_count() as usize) as u64);
-                format!("group {x} {y} {z}")
+                let group = moved(rerun.group as usize, by, rerun.group_count() as usize);
+                self.send(Request::Group(rerun.grid.group_id(group as u64)))?
             }
             SourceAction::ToggleBreakpoint(row) => {
                 let file = rerun.line().file;
                 let row = row.unwrap_or(self.source_row);
+                let place = Place::Row(rerun.listing(file).id, row);
                 let set =
                     self.debugger.breakpoints.lines(rerun).into_iter().find(|(_, at)| (at.file, at.row) == (file, row));
-                let (name, number) = rerun.line_name(file, row);
-                set.map_or(format!("break {name}:{number}"), |(number, _)| format!("delete {number}"))
+                match set {
+                    Some((number, _)) => self.debugger.remove_breakpoint(number),
+                    None => self.message = Ok(self.debugger.set_breakpoint(place, None)?.describe()),
+                }
             }
-        };
-        self.run(&line)
+        }
+        Ok(())
     }
 
     /// The present screen's keys come first.

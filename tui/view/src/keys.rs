@@ -3,6 +3,8 @@
 use crate::action::Action::{self, *};
 use crate::action::{Look, MemoryAction as M, Question, Screen, SourceAction as S, TimelineAction as T};
 use ratatui::crossterm::event::KeyCode::{self, Char};
+use wavegrind_model::Direction::{self, Backward, Forward};
+use wavegrind_model::{Request, Stride};
 
 pub struct Binding {
     /// Where it works, if not everywhere.
@@ -22,6 +24,10 @@ const fn key(
     Binding { screen, keys, label, help }
 }
 
+const fn step(stride: Stride, direction: Direction) -> Action {
+    Send(Request::Step(stride, direction))
+}
+
 const TIMELINE: Option<Screen> = Some(Screen::Timeline);
 const SOURCE: Option<Screen> = Some(Screen::Source);
 const MEMORY: Option<Screen> = Some(Screen::Memory);
@@ -35,13 +41,13 @@ pub const BINDINGS: &[Binding] = &[
     key(TIMELINE, &[(Char('f'), Timeline(T::NextFinding))], "finding", "select the next finding"),
     key(TIMELINE, &[(Char('J'), Timeline(T::ScrollDetails(3))), (Char('K'), Timeline(T::ScrollDetails(-3)))], "scroll", "scroll the details"),
 
-    key(SOURCE, &[(Char('n'), Run("next")), (Char('N'), Run("reverse-next"))], "next", "next line, over calls; backwards"),
-    key(SOURCE, &[(Char('c'), Run("continue")), (Char('C'), Run("reverse-continue"))], "continue", "run to a breakpoint; backwards"),
+    key(SOURCE, &[(Char('n'), step(Stride::Over, Forward)), (Char('N'), step(Stride::Over, Backward))], "next", "next line, over calls; backwards"),
+    key(SOURCE, &[(Char('c'), Send(Request::Continue(Forward))), (Char('C'), Send(Request::Continue(Backward)))], "continue", "run to a breakpoint; backwards"),
     key(SOURCE, &[(Char('b'), Source(S::ToggleBreakpoint(None)))], "break", "set or remove a breakpoint on the cursor's line"),
-    key(SOURCE, &[(Char('o'), Run("other"))], "other", "go to the other side of a race"),
+    key(SOURCE, &[(Char('o'), Send(Request::OtherSide))], "other", "go to the other side of a race"),
     key(SOURCE, &[(KeyCode::Left, Move(-1, 0)), (KeyCode::Right, Move(1, 0))], "lane", "select a lane"),
-    key(SOURCE, &[(Char('f'), Run("finish")), (Char('F'), Run("reverse-finish"))], "", "leave the function; backwards"),
-    key(SOURCE, &[(Char('a'), Run("barrier")), (Char('A'), Run("reverse-barrier"))], "", "run to the next barrier; backwards"),
+    key(SOURCE, &[(Char('f'), step(Stride::Out, Forward)), (Char('F'), step(Stride::Out, Backward))], "", "leave the function; backwards"),
+    key(SOURCE, &[(Char('a'), step(Stride::Barrier, Forward)), (Char('A'), step(Stride::Barrier, Backward))], "", "run to the next barrier; backwards"),
     key(SOURCE, &[(Char('['), Source(S::Wavefront(-1))), (Char(']'), Source(S::Wavefront(1)))], "", "previous or next wavefront"),
     key(SOURCE, &[(Char('{'), Source(S::Group(-1))), (Char('}'), Source(S::Group(1)))], "", "previous or next work-group"),
     key(SOURCE, &[(Char('g'), Ask(Question::Command, "item ")), (Char('G'), Ask(Question::Command, "group "))], "", "go to a work-item; to a work-group"),
@@ -63,7 +69,7 @@ pub const BINDINGS: &[Binding] = &[
     key(MEMORY, &[(Char('g'), Ask(Question::Element, ""))], "", "go to an element"),
     key(MEMORY, &[(Char('u'), Memory(M::NextUnwritten))], "", "go to the next stretch that was never written"),
 
-    key(None, &[(Char('s'), Run("step")), (Char('S'), Run("reverse-step"))], "step", "next line, into calls; backwards"),
+    key(None, &[(Char('s'), step(Stride::Line, Forward)), (Char('S'), step(Stride::Line, Backward))], "step", "next line, into calls; backwards"),
     key(None, &[(Char('d'), NextDifference)], "difference", "next difference from the other run: a command, or in memory an element"),
     key(None, &[(Char('m'), Show(Screen::Memory))], "memory", "show the memory of this command or kernel"),
     key(None, &[(Char(':'), Ask(Question::Command, ""))], "command", "type a command, such as `break 7 if l == 5`"),

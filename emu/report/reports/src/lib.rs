@@ -16,4 +16,4 @@ pub use coverage::Coverage;
 pub use generated::{Generated, is_generated};
 pub use host::{Symboliser, call_sites, source_folders};
 pub use report::{Entry, EntryIdentity, Report, Scope, UnusedRule};
-pub use sources::{Source, SourceFinder, short_path};
+pub use sources::{Source, SourceFinder, read_text, short_path};

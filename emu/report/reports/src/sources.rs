@@ -25,7 +25,7 @@ pub fn short_path(path: &Path) -> String {
 }
 
 /// `None` for anything but a readable regular file of a sane size.
-pub(crate) fn read_text(path: &Path) -> Option<String> {
+pub fn read_text(path: &Path) -> Option<String> {
     path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
     Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned())
 }
@@ -122,6 +122,25 @@ impl SourceFinder {
                 holder.contains(source.lines.get(line.checked_sub(1)? as usize)?).then_some((file, own))
             })
         })
+    }
+
+    /// The file and line of each line of a source, as far as they are found.
+    pub fn find_all(&mut self, roots: &[PathBuf], source: &str) -> Vec<Option<(String, u32)>> {
+        let mut source = Source::new(source);
+        let numbers = 1..=source.lines.len() as u32;
+        // Lines with no words are not searched for, but take the places of the pieces that hold them.
+        let mut places = Vec::from_iter(numbers.clone().map(|line| {
+            let has_words = source.lines[line as usize - 1].contains(char::is_alphanumeric);
+            has_words.then(|| self.find_loosely(roots, &mut source, line)).flatten()
+        }));
+        for (place, line) in places.iter_mut().zip(numbers).filter(|(place, _)| place.is_none()) {
+            let follows_piece = source.known_place(roots, line - 1).is_some();
+            *place = source.known_place(roots, line);
+            if place.is_none() && follows_piece {
+                *place = self.find_loosely(roots, &mut source, line);
+            }
+        }
+        places
     }
 
     fn search(&mut self, roots: &[PathBuf], source: &[String], index: usize) -> Option<Piece> {

@@ -1,51 +1,111 @@
-//! The commands that manage breakpoints and watchpoints.
+//! Setting and removing breakpoints and watchpoints.
 
 use super::{Reply, number, said};
 use crate::Debugger;
 use crate::breakpoints::{Trigger, Watch};
-use crate::program::Place;
-use anyhow::{Result, bail, ensure};
+use crate::program::{Line, Place, Program};
+use anyhow::{Error, Result, anyhow, ensure};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use wavegrind_findings::text::abridged;
+
+/// How many of the trace's files an error lists.
+const MAX_FILES_NAMED: usize = 8;
+
+/// A new breakpoint, with its statement in the first program that has one for it.
+pub struct Planted {
+    pub number: usize,
+    pub program: Arc<Program>,
+    pub line: Line,
+}
 
 fn split_condition(text: &str) -> (&str, Option<&str>) {
     let at = text.find(" if ").or(text.find(" if("));
     at.map_or((text, None), |at| (text[..at].trim(), Some(text[at + " if".len()..].trim())))
 }
 
+fn parse_place(text: &str) -> Result<Place> {
+    ensure!(!text.is_empty(), "say where to stop, as in `break 7 if l == 5`");
+    if let Ok(line) = text.parse() {
+        return Ok(Place::Line(None, line));
+    }
+    // A finding gives a column too.
+    let is_number = |text: &str| text.parse::<u32>().is_ok();
+    let without_column = text
+        .rsplit_once(':')
+        .filter(|(rest, column)| is_number(column) && rest.rsplit_once(':').is_some_and(|(_, line)| is_number(line)));
+    Ok(match without_column.map_or(text, |(rest, _)| rest).rsplit_once(':') {
+        // The name of a C++ function may have `::`.
+        Some((file, line)) if !file.ends_with(':') => Place::Line(Some(file.into()), number(line)?),
+        _ => Place::Function(text.into()),
+    })
+}
+
+/// Why none of the trace's programs has a place.
+fn nowhere(place: &Place, programs: &[Arc<Program>]) -> Error {
+    match place {
+        Place::Line(Some(file), _) if !programs.iter().any(|program| program.has_file(file)) => {
+            let names = BTreeSet::from_iter(programs.iter().flat_map(|program| program.file_names()));
+            let known = if names.is_empty() { "nowhere".into() } else { abridged(names, MAX_FILES_NAMED) };
+            anyhow!("no kernel of the trace comes from `{file}`; they come from {known}")
+        }
+        Place::Line(Some(file), line) => anyhow!("line {line} of `{file}` leads to no statement of a kernel that ran"),
+        Place::Line(None, line) => anyhow!("no kernel of the trace has a statement at or after line {line}"),
+        Place::Row(..) => anyhow!("no kernel of the trace has a statement at or after that line"),
+        Place::Function(name) => anyhow!("no kernel of the trace has or calls a function `{name}`"),
+    }
+}
+
+impl Planted {
+    /// What to tell the user.
+    pub fn describe(&self) -> String {
+        let (file, line) = self.program.name_of(self.line);
+        format!("Breakpoint {} at {file}:{line}", self.number)
+    }
+}
+
 impl Debugger {
-    pub(super) fn add_breakpoint(&mut self, text: &str) -> Result<Reply> {
-        let (at, condition) = split_condition(text);
-        ensure!(!at.is_empty(), "say where to stop, as in `break 7 if l == 5`");
-        let place = match at.rsplit_once(':') {
-            Some((file, line)) => Place::Line(Some(file.into()), number(line)?),
-            None => at.parse().map_or_else(|_| Place::Function(at.into()), |line| Place::Line(None, line)),
-        };
-        let (earlier, later) =
-            self.timeline.launches.split_at(self.timeline.launches.partition_point(|&at| at < self.command));
-        for launch in [later, earlier].concat() {
+    pub fn set_breakpoint(&mut self, place: Place, condition: Option<&str>) -> Result<Planted> {
+        if let Place::Line(Some(file), _) = &place {
+            self.look_for_sources_in(file.as_ref());
+        }
+        let mut programs = Vec::new();
+        for launch in self.timeline.launch_of_each_program(self.command) {
+            self.activity.reach(format!("building the program of command {launch}"))?;
             let program = self.program(launch)?;
             if let Some(line) = program.resolve(&place) {
-                let (file, line) = program.name(line.file, line.row);
-                return said(format!(
-                    "Breakpoint {} at {file}:{line}",
-                    self.breakpoints.add(Trigger::At(place, None), condition)
-                ));
+                let number = self.breakpoints.add(Trigger::At(place, None), condition);
+                return Ok(Planted { number, program, line });
             }
+            programs.push(program);
         }
-        match place {
-            Place::Line(..) => bail!("no kernel of the trace has a statement at or after line {at}"),
-            Place::Function(_) => bail!("no kernel of the trace has or calls a function `{at}`"),
+        Err(nowhere(&place, &programs))
+    }
+
+    /// Returns its number.
+    pub fn set_watchpoint(&mut self, expression: &str, condition: Option<&str>) -> Result<usize> {
+        ensure!(!expression.is_empty(), "say what to watch, as in `watch tile[3]`");
+        let mut watch = Watch::new(expression);
+        if let Ok(rerun) = self.rerun_mut() {
+            rerun.prepare_for(expression)?;
+            watch.settle(rerun)?;
         }
+        Ok(self.breakpoints.add(Trigger::Watch(watch), condition))
+    }
+
+    /// A breakpoint or a watchpoint, unless it has gone already.
+    pub fn remove_breakpoint(&mut self, number: usize) {
+        self.breakpoints.all.retain(|each| each.number != number);
+    }
+
+    pub(super) fn add_breakpoint(&mut self, text: &str) -> Result<Reply> {
+        let (place, condition) = split_condition(text);
+        said(self.set_breakpoint(parse_place(place)?, condition)?.describe())
     }
 
     pub(super) fn add_watchpoint(&mut self, text: &str) -> Result<Reply> {
-        let (text, condition) = split_condition(text);
-        ensure!(!text.is_empty(), "say what to watch, as in `watch tile[3]`");
-        let mut watch = Watch::new(text);
-        if let Ok(rerun) = self.rerun_mut() {
-            rerun.prepare_for(text)?;
-            watch.settle(rerun)?;
-        }
-        said(format!("Watchpoint {}: {text}", self.breakpoints.add(Trigger::Watch(watch), condition)))
+        let (expression, condition) = split_condition(text);
+        said(format!("Watchpoint {}: {expression}", self.set_watchpoint(expression, condition)?))
     }
 
     pub(super) fn delete(&mut self, numbers: &str) -> Result<Reply> {

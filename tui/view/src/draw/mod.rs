@@ -16,6 +16,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Paragraph, Widget};
+use wavegrind_model::{Request, Stride};
 
 /// What a pane draws on, and where it notes what can be clicked.
 struct Canvas<'a> {
@@ -126,8 +127,8 @@ impl App {
         let is_picture = self.memory.look == Look::Picture;
         let sheet = self.memory.sheet.as_ref();
         match action {
-            Action::Run("other") => self.debugger.finding_has_other_side(),
-            Action::Run("step") => self.screen != Screen::Timeline && self.debugger.rerun().is_some(),
+            Action::Send(Request::OtherSide) => self.debugger.finding_has_other_side(),
+            Action::Send(Request::Step(..)) => self.screen != Screen::Timeline && self.debugger.rerun().is_some(),
             Action::NextDifference => self.debugger.counterpart.is_some() && self.screen != Screen::Source,
             Action::Show(screen) => screen != self.screen,
             Action::Memory(MemoryAction::Turn(_)) => self.memory.names.len() > 1 && !is_picture,
@@ -158,7 +159,10 @@ impl App {
         shown.sort_by_key(|key| {
             !matches!(
                 key.keys[0].1,
-                Action::Open | Action::Run("other" | "step") | Action::NextDifference | Action::Show(_)
+                Action::Open
+                    | Action::Send(Request::OtherSide | Request::Step(Stride::Line, _))
+                    | Action::NextDifference
+                    | Action::Show(_)
             )
         });
         for binding in shown {
