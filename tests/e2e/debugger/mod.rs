@@ -1,9 +1,11 @@
 //! The debugger: its model through `--batch`, its screens as snapshots, and the binary in a terminal.
 
 mod batch;
+mod matrices;
 mod screens;
 mod sources;
 mod terminal;
+mod timeline;
 
 use crate::support::{Sandbox, repository};
 

@@ -11,24 +11,31 @@ use wavegrind_model::{Debugger, Subject};
 use wavegrind_trace::Trace;
 use wavegrind_view::{App, Colours};
 
-struct Screen(App);
+/// With the columns and rows of its terminal.
+pub(super) struct Screen(App, (u16, u16));
 
 impl Screen {
-    fn new(sandbox: &Sandbox, colours: Colours) -> Self {
+    pub fn new(sandbox: &Sandbox, colours: Colours) -> Self {
         let subject = Subject { name: TRACE.into(), trace: Trace::open(&sandbox.path(TRACE)).unwrap().into() };
-        Self(App::new(Debugger::open(subject, None, &|_| false).unwrap(), colours))
+        Self(App::new(Debugger::open(subject, None, &|_| false).unwrap(), colours), (80, 24))
     }
 
-    fn press(&mut self, keys: &str) -> &mut Self {
+    fn resize(&mut self, width: u16, height: u16) -> &mut Self {
+        self.1 = (width, height);
+        self.0.handle(&Event::Resize(width, height));
+        self
+    }
+
+    pub fn press(&mut self, keys: &str) -> &mut Self {
         for key in keys.chars() {
-            self.draw(80, 24);
+            self.text();
             self.0.handle(&Event::Key(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into()));
         }
         self
     }
 
     fn click(&mut self, column: u16, row: u16) -> &mut Self {
-        self.draw(80, 24);
+        self.text();
         let kind = MouseEventKind::Down(MouseButton::Left);
         let modifiers = KeyModifiers::NONE;
         self.0.handle(&Event::Mouse(MouseEvent { kind, column, row, modifiers }));
@@ -39,13 +46,25 @@ impl Screen {
         Terminal::new(TestBackend::new(width, height)).unwrap().draw(|frame| self.0.draw(frame)).unwrap().buffer.clone()
     }
 
-    /// It must also bear a terminal of any size.
-    #[track_caller]
-    fn is(&mut self, name: &str) -> &mut Self {
+    fn text(&mut self) -> String {
+        let (width, height) = self.1;
         let line = |row: &[ratatui::buffer::Cell]| {
             String::from_iter(row.iter().map(|cell| cell.symbol())).trim_end().to_owned() + "\n"
         };
-        let text = String::from_iter(self.draw(80, 24).content.chunks(80).map(line));
+        self.draw(width, height).content.chunks(width.into()).map(line).collect()
+    }
+
+    #[track_caller]
+    pub fn shows(&mut self, piece: &str) -> &mut Self {
+        let text = self.text();
+        assert!(text.contains(piece), "expected `{piece}` in:\n{text}");
+        self
+    }
+
+    /// It must also bear a terminal of any size.
+    #[track_caller]
+    pub fn is(&mut self, name: &str) -> &mut Self {
+        let text = self.text();
         let path = repository(&format!("tests/fixtures/debugger/{name}.txt"));
         if std::env::var_os("UPDATE_SCREENS").is_some() {
             std::fs::write(&path, &text).unwrap();
@@ -69,6 +88,26 @@ fn source_lanes_and_local_memory() {
         .is("source");
     screen.press("m").is("local").press("b").is("banks").press("a").is("heat").press("a\n").is("history");
     screen.press("q2/bell\n").click(1, 11).click(8, 14).is("clicked");
+}
+
+#[test]
+fn long_names_long_lines_and_large_arrays_leave_room_for_the_lanes() {
+    let name = "accumulate".repeat(12);
+    let terms = Vec::from_iter((0..12).map(|at| format!("table[{at}] * in[i + {at}]"))).join(" + ");
+    let source = format!(
+        "kernel void {name}(global const float *in, global float *out) {{
+    int i = get_global_id(0);
+    float table[500];
+    float4 corner = (float4)(i, 0.125f * i, 3, 4) / 7;
+    for (int k = 0; k < 12; k++) table[k] = i + k;
+    float sum = {terms};
+    out[i] = sum + corner.x;
+}}"
+    );
+    let sandbox = launched(&source, "global = 64\n[args]\nin = { count = 80, range = {} }\nout = { count = 64 }");
+    let mut screen = Screen::new(&sandbox, Colours::Indexed);
+    screen.shows("accumulateaccumulateaccumu…ateaccumulate(").press("\n:break 7\ncl").is("long");
+    screen.resize(170, 30).is("wide").press("v").shows("table[8] * in[i + 8] + table[9]");
 }
 
 #[test]

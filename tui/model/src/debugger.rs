@@ -4,12 +4,13 @@ use crate::program::{Files, Program};
 use crate::timeline::Difference;
 use crate::{Activity, Breakpoints, Rerun, Timeline};
 use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use wavegrind_command::ProgramId;
 use wavegrind_findings::{Checks, Finding, Kind};
-use wavegrind_replay::{Catalog, Replayer, Setup};
+use wavegrind_replay::{Catalog, Program as Built, Replayer, Setup};
 use wavegrind_session::Config;
 use wavegrind_trace::Trace;
 
@@ -64,6 +65,8 @@ pub struct Debugger {
     setups: Vec<Setup>,
     replayer: Option<Replayer>,
     programs: FxHashMap<(usize, ProgramId), Arc<Program>>,
+    /// The same, without their sources, for what needs only their kernels.
+    built: Mutex<FxHashMap<(usize, ProgramId), Arc<Built>>>,
     files: Files,
 }
 
@@ -93,6 +96,7 @@ impl Debugger {
             setups,
             replayer: None,
             programs: FxHashMap::default(),
+            built: Mutex::default(),
             files: Files::default(),
         })
     }
@@ -124,14 +128,26 @@ impl Debugger {
         Replayer::new(self.trace().clone(), self.setups.clone())
     }
 
+    /// A program of the process that a command belongs to. It is built when it is first needed.
+    pub(crate) fn built(&self, command: usize, id: ProgramId) -> Result<Arc<Built>> {
+        let key = (self.trace().process_of(command)?, id);
+        if let Some(built) = self.built.lock().get(&key) {
+            return Ok(built.clone());
+        }
+        // A process may have inherited it.
+        let first = self.timeline.builds.get(&key).copied().unwrap_or(0);
+        let built = Catalog::new(self.trace(), &self.setups).program_built_in(first..command + 1, id)?;
+        self.built.lock().insert(key, built.clone());
+        Ok(built)
+    }
+
     /// The program of a launch.
     pub(crate) fn program(&mut self, command: usize) -> Result<Arc<Program>> {
         let trace = self.trace().clone();
         let id = trace.step(command)?.launch().with_context(|| format!("command {command} is not a launch"))?.program;
         let key = (trace.process_of(command)?, id);
         if !self.programs.contains_key(&key) {
-            let built = Catalog::new(&trace, &self.setups).program(command, id)?;
-            let program = Program::new(&built);
+            let program = Program::new(&*self.built(command, id)?);
             self.files.trace(&program, &trace.ending().findings);
             self.programs.insert(key, Arc::new(program));
         }

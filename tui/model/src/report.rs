@@ -5,7 +5,7 @@ use crate::program::Place;
 use crate::{Debugger, Rerun, Row, Sheet, What};
 use anyhow::Result;
 use wavegrind_findings::text::printable;
-use wavegrind_ir::{Space, lanes_of};
+use wavegrind_ir::lanes_of;
 
 /// How much of a sheet is printed.
 const SHEET_ROWS: usize = 16;
@@ -60,18 +60,6 @@ impl Rerun {
         self.evaluate(text, lane).map_or_else(|error| format!("<{error}>"), |value| self.format(&value, as_hex))
     }
 
-    /// An expression's value in each lane. A pointer that has a name is given by that alone.
-    pub fn across_lanes(&self, text: &str) -> Vec<String> {
-        let show = |lane| match self.evaluate(text, lane) {
-            Ok(value) => self.pointer_name(&value).unwrap_or_else(|| self.format(&value, false)),
-            Err(error) => format!("<{error}>"),
-        };
-        match self.variable(text) {
-            Some(variable) if variable.space != Space::Private => vec![show(0); self.items().len()],
-            _ => (0..self.items().len()).map(show).collect(),
-        }
-    }
-
     pub(crate) fn locals(&self) -> String {
         let local = |name| format!("{name} = {}", self.show_value(name, self.lane, false));
         lines(self.variable_names().into_iter().map(local), "No locals.")
@@ -100,21 +88,9 @@ impl Rerun {
     }
 }
 
-impl Row {
-    fn describe(&self) -> String {
-        match &self.what {
-            What::Command { call, .. } => format!("{:>4}  {call}  {}", self.command, self.text),
-            What::Finding { index, severity } => {
-                format!("      finding {}, {}: {}", index + 1, severity.name(), self.text)
-            }
-            What::Difference { .. } => format!("      difference, {}", self.text),
-        }
-    }
-}
-
 impl Sheet {
-    /// Its first rows. Brackets mark a transfer's rectangle, and a slash the other run's value.
-    pub(crate) fn describe(&self) -> String {
+    /// The rows around an element, or else around what matters most. Brackets mark a transfer's rectangle, and a slash the other run's value.
+    pub(crate) fn describe(&self, wanted: Option<usize>) -> String {
         let title = format!(
             "{} {}: {} × {}, {} in a row",
             self.name,
@@ -124,7 +100,7 @@ impl Sheet {
             self.columns()
         );
         let columns = self.columns();
-        let focus = self.focus().unwrap_or(0);
+        let focus = wanted.or(self.focus()).unwrap_or(0);
         let window = |at: usize, size: usize, all: usize| at / size * size..all.min(at / size * size + size);
         let rows = window(focus / columns, SHEET_ROWS, self.len().div_ceil(columns));
         let shown = window(focus % columns, SHEET_COLUMNS, columns);
@@ -144,8 +120,24 @@ impl Sheet {
             format!("{:>8}:{}", row * columns + shown.start, cells.trim_end())
         };
         let hint = self.pixel_formats().first().filter(|_| self.pitch > 0).and_then(|&pixels| self.alpha_hint(pixels));
-        let notes = self.notes.iter().map(String::as_str).chain(hint).map(|note| format!("note: {note}"));
-        lines([title].into_iter().chain(rows.map(row)).chain(notes), "")
+        let notes = self.notes.iter().map(|note| note.text.as_str()).chain(hint).map(|note| format!("note: {note}"));
+        let element = wanted.map(|index| self.describe_element(index, false));
+        lines([title].into_iter().chain(rows.map(row)).chain(notes).chain(element), "")
+    }
+
+    /// Such as "C[1869] (row 37, column 19) = 4".
+    pub fn describe_element(&self, index: usize, as_hex: bool) -> String {
+        let facts = self.cell(index, as_hex).map_or("is not in the trace".into(), |cell| {
+            let mut facts =
+                vec![if cell.is_undefined { "was never written".into() } else { format!("= {}", cell.text) }];
+            facts.extend(cell.other.map(|other| format!("but {other} in the other run")));
+            facts.extend(cell.bank.map(|bank| format!("bank {bank}")));
+            facts.extend(
+                cell.touch.map(|writes| format!("this statement {} it", if writes { "writes" } else { "reads" })),
+            );
+            facts.join(", ")
+        });
+        format!("{}[{index}] (row {}, column {}) {facts}", self.name, index / self.columns(), index % self.columns())
     }
 }
 
@@ -158,8 +150,9 @@ impl Debugger {
                 .rows
                 .get(self.timeline.row_of(self.command))
                 .filter(|_| self.command < self.trace().len());
-            return row
-                .map_or("at the end of the trace".into(), |row| format!("at command {}", row.describe().trim_start()));
+            return row.map_or("at the end of the trace".into(), |row| {
+                format!("at command {}", self.describe_row(row).trim_start())
+            });
         };
         let line = rerun.line();
         let frame = &rerun.frames()[rerun.frame];
@@ -179,7 +172,7 @@ impl Debugger {
     }
 
     pub(crate) fn list_rows(&self, wanted: fn(&What) -> bool, if_none: &str) -> String {
-        lines(self.timeline.rows.iter().filter(|row| wanted(&row.what)).map(Row::describe), if_none)
+        lines(self.timeline.rows.iter().filter(|row| wanted(&row.what)).map(|row| self.describe_row(row)), if_none)
     }
 
     pub(crate) fn list_breakpoints(&self) -> String {
@@ -210,7 +203,8 @@ impl Debugger {
             What::Command { call, .. } => call,
         };
         let step = self.trace().step(row.command)?;
-        let mut parts = vec![format!("command {}: {call}", row.command), row.text.clone()];
+        let mut parts = vec![format!("command {}: {call}", row.command)];
+        parts.extend(self.row_lines(row));
         parts.extend(step.error.clone());
         parts.extend(
             step.launch()
@@ -218,7 +212,7 @@ impl Debugger {
                 .map(|_| "the driver chose the local size".into()),
         );
         if let Some(other) = &self.counterpart {
-            let differs = self.timeline.differences.iter().any(|difference| difference.command == row.command);
+            let differs = self.timeline.differs(row.command);
             parts.push(match other.pairs.get(&row.command) {
                 None => format!("it was not compared with {}", other.subject.name),
                 Some(_) if differs => format!("its result differs in {}", other.subject.name),

@@ -1,6 +1,11 @@
 //! A piece of memory, laid out as rows of numbers.
 
+mod element;
 mod origins;
+mod shape;
+mod strides;
+
+pub(crate) use element::split_subscripts;
 
 use crate::Spot;
 use crate::tape::Bytes;
@@ -9,7 +14,7 @@ use crate::value::{format_scalar, scalar_of};
 use std::ops::Range;
 use wavegrind_command::Rect;
 use wavegrind_image::ImageLayout;
-use wavegrind_ir::{CType, Scalar, little_endian};
+use wavegrind_ir::{CType, Scalar, Target, little_endian};
 
 const DEFAULT_COLUMNS: usize = 8;
 /// The bytes of one bank of local memory.
@@ -22,10 +27,12 @@ pub struct Sheet {
     pub scalar: Scalar,
     /// The bytes in a row.
     pub pitch: usize,
+    /// The bytes of what the kernel takes for one element, which may be a vector or a struct.
+    element_bytes: usize,
     /// What the command transfers.
     pub rect: Option<Rect>,
     pub image: Option<ImageLayout>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     /// How many elements differ in the other run.
     pub differing: usize,
     pub(crate) whole: Spot,
@@ -36,8 +43,24 @@ pub struct Sheet {
     other: Option<Vec<u8>>,
     /// What the present statement is about to touch, and whether it writes.
     touched: Vec<(Range<usize>, bool)>,
+    /// The first byte that the selected lane is about to write or, failing that, to read.
+    own_touch: Option<usize>,
     /// For local memory: its offset in the group's, and the number of banks.
     banks: Option<(usize, usize)>,
+    /// The command whose kernel gives it a name, a type and a width.
+    launch: Option<usize>,
+}
+
+/// Something to be said of a whole sheet.
+pub struct Note {
+    pub text: String,
+    pub is_of_unwritten: bool,
+}
+
+impl Note {
+    fn plain(text: String) -> Self {
+        Self { text, is_of_unwritten: false }
+    }
 }
 
 /// One element of a sheet.
@@ -53,6 +76,18 @@ pub struct Cell {
     pub bank: Option<usize>,
 }
 
+/// The type that all numbers in a type have, a struct's too.
+fn common_scalar(ty: &CType, target: Target) -> Option<Scalar> {
+    match ty {
+        CType::Array(element, _) => common_scalar(element, target),
+        CType::Record(_) => {
+            let mut fields = ty.parts(target).map(|field| common_scalar(field.ty, target));
+            fields.next()?.filter(|&first| fields.all(|other| other == Some(first)))
+        }
+        _ => scalar_of(ty),
+    }
+}
+
 impl Sheet {
     fn new(name: String, moment: String, whole: Spot, bytes: Bytes) -> Self {
         Self {
@@ -60,6 +95,7 @@ impl Sheet {
             moment,
             scalar: Scalar::Int,
             pitch: 0,
+            element_bytes: 0,
             rect: None,
             image: None,
             notes: Vec::new(),
@@ -69,7 +105,9 @@ impl Sheet {
             known_from: 0,
             other: None,
             touched: Vec::new(),
+            own_touch: None,
             banks: None,
+            launch: None,
         }
     }
 
@@ -87,7 +125,12 @@ impl Sheet {
     }
 
     pub fn columns(&self) -> usize {
-        if self.pitch == 0 { DEFAULT_COLUMNS } else { (self.pitch / self.scalar.size() as usize).max(1) }
+        let numbers_in = |bytes: usize| bytes / self.scalar.size() as usize;
+        match self.pitch {
+            0 if numbers_in(self.element_bytes) > 2 => numbers_in(self.element_bytes),
+            0 => DEFAULT_COLUMNS,
+            pitch => numbers_in(pitch).max(1),
+        }
     }
 
     pub fn is_local(&self) -> bool {
@@ -138,13 +181,17 @@ impl Sheet {
     /// Where to look first: at a difference, or else at what is touched.
     pub fn focus(&self) -> Option<usize> {
         let touched = self.touched.iter().max_by_key(|(range, writes)| (*writes, std::cmp::Reverse(range.start)));
-        let byte = touched.map(|(range, _)| range.start).or(self.rect.map(|rect| rect.span().start));
+        let byte = self.own_touch.or(touched.map(|(range, _)| range.start)).or(self.rect.map(|rect| rect.span().start));
         let difference = (self.differing > 0).then(|| (0..self.len()).find(|&index| self.differs(index))).flatten();
         difference.or(byte.map(|byte| (byte / self.scalar.size() as usize).min(self.len().saturating_sub(1))))
     }
 
-    fn set_type(&mut self, ty: &CType) {
-        self.scalar = scalar_of(ty).filter(|&scalar| scalar != Scalar::Bool).unwrap_or(Scalar::Int);
+    fn set_type(&mut self, mut ty: &CType, target: Target) {
+        while let CType::Array(element, _) = ty {
+            ty = element;
+        }
+        self.element_bytes = ty.size(target).unwrap_or(0) as usize;
+        self.scalar = common_scalar(ty, target).filter(|&scalar| scalar != Scalar::Bool).unwrap_or(Scalar::Int);
     }
 
     /// An image's elements are its channels, unless those are packed.
@@ -160,32 +207,23 @@ impl Sheet {
             self.pitch = rect.row_pitch();
             let rows = rows * slices;
             let start = rect.span().start;
-            self.notes.push(format!(
+            self.notes.push(Note::plain(format!(
                 "the rectangle: {rows} rows of {width} bytes from byte {start}, at a pitch of {}",
                 self.pitch
-            ));
+            )));
         }
     }
 
-    /// Takes its shape from how the trace uses it, and says what was never written.
-    fn describe_use(&mut self, known: &Use, command: usize) {
-        let grid = known.launch.map(|(_, grid, _)| grid).filter(|grid| grid.dimensions > 1);
-        let by_grid = grid
-            .map(|grid| grid.global[1].saturating_mul(grid.global[2]) as usize)
-            .filter(|&rows| self.size().is_multiple_of(rows));
-        let pitch =
-            self.image.map(|image| image.row_pitch).or(known.row_pitch).or(by_grid.map(|rows| self.size() / rows));
-        self.pitch = if self.pitch == 0 { pitch.unwrap_or(0) } else { self.pitch };
-
+    /// Says what was never written, and whether an upload is to blame.
+    fn describe_unwritten(&mut self, known: Option<&Use>, command: usize) {
         let size = self.size();
-        let unwritten = self.bytes.undefined.iter().filter(|&&bits| bits != 0).count();
         let Some(first) = self.bytes.undefined.iter().position(|&bits| bits != 0) else { return };
-        self.notes.push(format!("{unwritten} of its {size} bytes were never written, the first at byte {first}"));
-        if let Some((upload, range)) = known.uploads.iter().rfind(|(at, range)| *at <= command && range.len() < size) {
-            self.notes.push(format!(
-                "the upload in command {upload} is short: it writes {} of the {size} bytes",
-                range.len()
-            ));
+        let unwritten = self.bytes.undefined.iter().filter(|&&bits| bits != 0).count();
+        let mut say = |text| self.notes.push(Note { text, is_of_unwritten: true });
+        say(format!("{unwritten} of its {size} bytes were never written, the first at byte {first}"));
+        let mut uploads = known.into_iter().flat_map(|known| &known.uploads);
+        if let Some((upload, range)) = uploads.rfind(|(at, range)| *at <= command && range.len() < size) {
+            say(format!("the upload in command {upload} is short: it writes {} of the {size} bytes", range.len()));
         }
     }
 }

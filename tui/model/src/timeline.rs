@@ -1,11 +1,18 @@
 //! A trace's commands, findings and differences, in order.
 
+mod outline;
+mod words;
+
+pub use outline::{Fold, Outline};
+pub use words::Filter;
+
 use anyhow::Result;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::hash::BuildHasher;
 use std::ops::Range;
-use wavegrind_command::{Argument, Grid, MemoryId, ProgramId, Work};
+use wavegrind_command::{Argument, Command, Launch, MemoryId, ProgramId, Work};
 use wavegrind_findings::{Finding, Identity, Severity, text};
-use wavegrind_trace::{Placed, Step, Trace};
+use wavegrind_trace::{Objects, Placed, Step, Trace};
 
 /// A command whose result is not the same in two runs.
 #[derive(Clone, Debug)]
@@ -23,7 +30,35 @@ pub struct Row {
     /// A finding that no command caused has the next command's index, or the number of commands if none follows.
     pub command: usize,
     pub what: What,
-    pub text: String,
+    /// For a launch, only what follows its arguments.
+    text: String,
+    /// Its arguments are written when they are wanted, as that takes a build of its program.
+    launch: Option<Box<Launch>>,
+    /// Equal for commands that do the same, with whatever arguments.
+    pattern: u64,
+}
+
+impl Row {
+    pub fn is_command(&self) -> bool {
+        matches!(self.what, What::Command { .. })
+    }
+
+    pub fn kernel(&self) -> Option<&str> {
+        Some(&self.launch.as_ref()?.kernel)
+    }
+}
+
+/// A loop may swap its buffers, or make new ones in each round, so only their sizes count.
+fn pattern(step: &Step) -> u64 {
+    let size = match (&step.command, step.work()) {
+        (Command::Allocate(new), _) => new.size,
+        (_, Some(Work::Write { transfer, .. } | Work::Read { transfer, .. } | Work::Copy { transfer, .. })) => {
+            transfer.source.volume()
+        }
+        _ => 0,
+    };
+    let kernel = step.launch().map(|launch| (&launch.kernel, launch.program));
+    FxBuildHasher.hash_one((&step.call, step.status, size, kernel))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,13 +96,22 @@ impl Found {
 }
 
 /// What the whole trace tells of how a memory object is meant to be read.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Use {
-    /// The first launch that takes it: its command, grid, and the argument's number.
-    pub launch: Option<(usize, Grid, usize)>,
+    /// The launches that take it, each with the argument's number.
+    pub launches: Vec<(usize, usize)>,
     pub row_pitch: Option<usize>,
     /// Each write from the host, with its command.
     pub uploads: Vec<(usize, Range<usize>)>,
+}
+
+impl Use {
+    /// The last launch up to a command, or else the first after it.
+    pub fn launch_near(&self, command: usize) -> Option<(usize, usize)> {
+        let last =
+            self.launches[self.launches.partition_point(|&(at, _)| at <= command).saturating_sub(1)..].first()?;
+        self.launches.get(self.launches.partition_point(|&(at, _)| at < last.0)).copied()
+    }
 }
 
 #[derive(Default)]
@@ -81,6 +125,10 @@ pub struct Timeline {
     pub(crate) launches: Vec<usize>,
     /// The same, by process and program.
     launches_by_program: FxHashMap<(usize, ProgramId), Vec<usize>>,
+    /// The command that first builds each program, by process.
+    pub(crate) builds: FxHashMap<(usize, ProgramId), usize>,
+    /// The commands that make or free memory objects.
+    lifetimes: Vec<usize>,
     /// By process and memory object.
     pub(crate) uses: FxHashMap<(usize, MemoryId), Use>,
     known: FxHashMap<Identity, usize>,
@@ -91,7 +139,8 @@ pub struct Timeline {
 type Hides<'a> = &'a dyn Fn(&Finding) -> bool;
 
 impl Timeline {
-    pub(crate) fn read(trace: &Trace, differences: Vec<Difference>, hides: Hides) -> Result<Self> {
+    pub(crate) fn read(trace: &Trace, mut differences: Vec<Difference>, hides: Hides) -> Result<Self> {
+        differences.sort_by_key(|difference| difference.command);
         let mut timeline = Self { differences, ..Self::default() };
         let mut host_findings = trace.host_findings().collect::<Result<Vec<_>, _>>()?.into_iter().peekable();
         for command in 0..=trace.len() {
@@ -110,12 +159,22 @@ impl Timeline {
         let is_launch = step.launch().is_some();
         let has_failed = step.status != 0;
         let failure = if has_failed { format!(", failed with {}", step.status) } else { String::new() };
-        let text = wavegrind_replay::summary(&step.command) + &failure;
-        self.rows.push(Row { command, what: What::Command { call: step.call.clone(), is_launch, has_failed }, text });
+        self.rows.push(Row {
+            command,
+            what: What::Command { call: step.call.clone(), is_launch, has_failed },
+            text: if is_launch { failure } else { wavegrind_replay::summary(&step.command) + &failure },
+            launch: step.launch().cloned().map(Box::new),
+            pattern: pattern(&step),
+        });
         self.launches.extend((is_launch && !has_failed).then_some(command));
         let process = trace.process_of(command)?;
         if let Some(launch) = step.launch().filter(|_| !has_failed) {
             self.launches_by_program.entry((process, launch.program)).or_default().push(command);
+        }
+        match step.command {
+            Command::Build { program, .. } => _ = self.builds.entry((process, program)).or_insert(command),
+            Command::Allocate(_) | Command::View(_) | Command::Free(_) => self.lifetimes.push(command),
+            _ => {}
         }
         self.note_uses(process, command, &step);
         self.add_differences(command);
@@ -128,23 +187,26 @@ impl Timeline {
         Ok(())
     }
 
+    /// A row that is like no other, and so is never folded.
+    fn add_remark(&mut self, command: usize, what: What, text: String) {
+        self.rows.push(Row { command, what, text, launch: None, pattern: self.rows.len() as u64 });
+    }
+
     fn add_differences(&mut self, command: usize) {
-        for (index, difference) in self.differences.iter().enumerate().filter(|(_, at)| at.command == command) {
-            let text = format!("{}: {}", difference.verdict, difference.message.lines().next().unwrap_or_default());
-            self.rows.push(Row { command, what: What::Difference { index, is_fault: difference.is_fault }, text });
+        let from = |command| self.differences.partition_point(|difference| difference.command < command);
+        for index in from(command)..from(command + 1) {
+            let Difference { verdict, message, is_fault, .. } = &self.differences[index];
+            let text = format!("{verdict}: {}", message.lines().next().unwrap_or_default());
+            self.add_remark(command, What::Difference { index, is_fault: *is_fault }, text);
         }
     }
 
     fn note_uses(&mut self, process: usize, command: usize, step: &Step) {
         match step.work() {
-            Some(Work::Launch(launch)) => {
+            Some(Work::Launch(launch)) if step.status == 0 => {
                 for (number, argument) in launch.arguments.iter().enumerate() {
                     if let Argument::Memory { memory, .. } = argument {
-                        self.uses.entry((process, *memory)).or_default().launch.get_or_insert((
-                            command,
-                            launch.grid,
-                            number,
-                        ));
+                        self.uses.entry((process, *memory)).or_default().launches.push((command, number));
                     }
                 }
             }
@@ -172,7 +234,7 @@ impl Timeline {
         let placed = trace.ending().placed(&finding).cloned();
         let index = self.findings.len();
         let text = format!("{}: {}", finding.kind.name(), finding.message);
-        self.rows.push(Row { command, what: What::Finding { index, severity: finding.severity }, text });
+        self.add_remark(command, What::Finding { index, severity: finding.severity }, text);
         self.known.insert(identity, index);
         // Undefined bits that a kernel has stored are reported by the later command that uses them.
         let launch = finding
@@ -192,13 +254,37 @@ impl Timeline {
         launches
     }
 
+    /// The memory objects that a command finds.
+    pub(crate) fn objects_before(&self, trace: &Trace, command: usize) -> Result<Objects> {
+        let mut objects = Objects::default();
+        let earlier = trace.lineage(trace.process_of(command)?, 0..command);
+        for change in earlier.filter(|earlier| self.lifetimes.binary_search(earlier).is_ok()) {
+            objects.follow(&trace.step(change)?)?;
+        }
+        Ok(objects)
+    }
+
+    /// All rows, folded.
+    pub fn outline(&self) -> Outline {
+        Outline::new(self.rows.iter().map(|row| row.pattern).enumerate().collect())
+    }
+
+    pub fn finding_count(&self) -> usize {
+        self.findings.len()
+    }
+
+    /// Whether a command's result is not the same in the other run.
+    pub fn differs(&self, command: usize) -> bool {
+        self.differences.binary_search_by_key(&command, |difference| difference.command).is_ok()
+    }
+
     pub(crate) fn suppressed(&self) -> usize {
         self.hidden.len()
     }
 
     /// The row of a command, or the last row.
     pub fn row_of(&self, command: usize) -> usize {
-        let is_it = |row: &Row| row.command == command && matches!(row.what, What::Command { .. });
-        self.rows.iter().position(is_it).unwrap_or(self.rows.len().saturating_sub(1))
+        let first = self.rows.partition_point(|row| row.command < command);
+        (first..self.rows.len()).find(|&row| self.rows[row].is_command()).unwrap_or(self.rows.len().saturating_sub(1))
     }
 }

@@ -22,6 +22,7 @@ impl Screen {
 pub enum Question {
     Command,
     Search,
+    Filter,
     Width,
     Element,
 }
@@ -54,6 +55,7 @@ pub enum Action {
 pub enum TimelineAction {
     NextFinding,
     ScrollDetails(isize),
+    ToggleFolds,
     Pick(usize),
 }
 
@@ -63,7 +65,10 @@ pub enum SourceAction {
     ToggleBreakpoint(Option<usize>),
     Wavefront(isize),
     Group(isize),
-    PickRow(usize),
+    ScrollLanes(isize),
+    ToggleMemory,
+    /// A row, and a byte of it.
+    PickRow(usize, usize),
     PickLane(usize),
 }
 

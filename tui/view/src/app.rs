@@ -1,15 +1,20 @@
 //! The interface's state, and how actions change it.
 
 mod input;
+mod timeline;
 
-use crate::action::{Action, Screen, SourceAction, TimelineAction};
+use crate::action::{Action, Screen, SourceAction};
 use crate::memory::Memory;
+use crate::source::Source;
 use crate::{Colours, keys};
 use anyhow::{Context, Result, ensure};
 use input::Input;
 use ratatui::layout::Rect;
-use wavegrind_findings::Severity;
-use wavegrind_model::{self as model, Debugger, Place, Reason, Reply, Request, Row, What};
+use timeline::Timeline;
+use wavegrind_model::{self as model, Debugger, Place, Reason, Reply, Request, What};
+
+/// From this many columns on, memory lies beside the source.
+const WIDE: u16 = 160;
 
 /// What lies over the screen.
 pub(crate) enum Overlay {
@@ -21,22 +26,18 @@ pub struct App {
     pub(crate) debugger: Debugger,
     pub(crate) colours: Colours,
     pub(crate) screen: Screen,
-    /// The selected row of the timeline, and how far its details are scrolled.
-    pub(crate) row: usize,
-    pub(crate) details_scroll: usize,
-    /// The row of the source that the cursor is on.
-    pub(crate) source_row: usize,
-    /// Each variable and displayed expression, with its value in each lane.
-    pub(crate) lanes: Vec<(String, Vec<String>)>,
+    pub(crate) timeline: Timeline,
+    pub(crate) source: Source,
     pub(crate) memory: Memory,
     /// With the line that is selected, or at the top.
     pub(crate) overlay: Option<(Overlay, usize)>,
     pub(crate) input: Option<Input>,
     /// What the last action said, or why it failed.
     pub(crate) message: Result<String, String>,
-    /// As last drawn: what can be clicked, and how many rows a page has.
+    /// As last drawn: what can be clicked, how many rows a page has, and how many columns the screen.
     pub(crate) targets: Vec<(Rect, Action)>,
     pub(crate) page: usize,
+    pub(crate) columns: u16,
     earlier_commands: Vec<String>,
     search: String,
     has_quit: bool,
@@ -54,27 +55,19 @@ fn next(after: usize, count: usize, test: impl Fn(usize) -> bool) -> Option<usiz
 impl App {
     /// It starts on the timeline, at what most needs a look.
     pub fn new(debugger: Debugger, colours: Colours) -> Self {
-        let urgency = |row: &Row| match row.what {
-            What::Difference { is_fault: true, .. } => 0,
-            What::Finding { severity: Severity::Error, .. } => 1,
-            What::Finding { .. } | What::Difference { .. } => 2,
-            What::Command { is_launch, .. } => 4 - u8::from(is_launch),
-        };
-        let rows = debugger.timeline.rows.iter().enumerate();
         Self {
-            row: rows.min_by_key(|(_, row)| urgency(row)).map_or(0, |(index, _)| index),
+            timeline: Timeline::new(&debugger),
             message: Ok(debugger.subject.trace.ending().failures.join("; ")),
             debugger,
             colours,
             screen: Screen::Timeline,
-            details_scroll: 0,
-            source_row: 0,
-            lanes: Vec::new(),
+            source: Source::new(),
             memory: Memory::default(),
             overlay: None,
             input: None,
             targets: Vec::new(),
             page: 1,
+            columns: 0,
             earlier_commands: Vec::new(),
             search: String::new(),
             has_quit: false,
@@ -131,31 +124,40 @@ impl App {
 
     /// Shows where the debugger is now. Outside a kernel, the timeline stands in for the source.
     fn arrive(&mut self, screen: Screen) -> Result<()> {
-        let timeline = &self.debugger.timeline;
         let command = self.debugger.command();
-        if timeline.rows.get(self.row).is_some_and(|row| row.command != command) {
-            (self.row, self.details_scroll) = (timeline.row_of(command), 0);
+        if self.selected().is_ok_and(|row| row.command != command) {
+            self.go_to_row(self.debugger.timeline.row_of(command))?;
         }
-        self.source_row = self.debugger.rerun().map_or(0, |rerun| rerun.line().row);
+        let line = self.debugger.rerun().map(|rerun| rerun.line()).unwrap_or_default();
+        self.source.row = line.row;
+        self.source.column = line.column;
         self.screen =
             if screen == Screen::Source && self.debugger.rerun().is_none() { Screen::Timeline } else { screen };
         self.read_lanes();
-        if screen == Screen::Memory { self.memory.load(&mut self.debugger) } else { Ok(()) }
+        self.load_memory()
+    }
+
+    pub(crate) fn has_memory_beside(&self) -> bool {
+        self.columns >= WIDE && self.source.wants_memory && self.debugger.rerun().is_some()
+    }
+
+    fn load_memory(&mut self) -> Result<()> {
+        match self.screen {
+            Screen::Memory => self.memory.load(&mut self.debugger),
+            Screen::Source if self.has_memory_beside() => self.memory.follow_statement(&mut self.debugger),
+            _ => Ok(()),
+        }
     }
 
     fn read_lanes(&mut self) {
         let Some(rerun) = self.debugger.rerun() else { return };
         let names = self.debugger.displays.iter().map(String::as_str).chain(rerun.variable_names().into_iter().rev());
-        self.lanes = names.map(|name| (name.into(), rerun.across_lanes(name))).collect();
-    }
-
-    fn selected(&self) -> Result<&Row> {
-        self.debugger.timeline.rows.get(self.row).context("the trace is empty")
+        self.source.lanes = names.map(|name| rerun.across_lanes(name)).collect();
     }
 
     /// Takes the debugger to the timeline's selection, unless it is within that command.
     fn catch_up(&mut self) -> Result<()> {
-        let command = self.selected()?.command.min(self.debugger.subject.trace.len().saturating_sub(1));
+        let command = self.selected_command()?;
         if self.screen == Screen::Timeline && command != self.debugger.command() {
             self.debugger.request(Request::Command(command))?;
         }
@@ -233,20 +235,13 @@ impl App {
             (Screen::Memory, _) => self.memory.move_by(columns, rows),
             (Screen::Source, Some(rerun)) if rows == 0 => {
                 self.debugger.request(Request::Lane(moved(rerun.lane, columns, rerun.items().len())))?;
+                self.read_lanes();
+                self.load_memory()?;
             }
-            (Screen::Source, Some(rerun)) => {
-                self.source_row = moved(self.source_row, rows, rerun.listing(rerun.line().file).row_count())
-            }
-            _ => (self.row, self.details_scroll) = (moved(self.row, rows, self.debugger.timeline.rows.len()), 0),
+            (Screen::Source, Some(rerun)) => self.source.move_by(rerun.listing(rerun.line().file), rows),
+            _ => self.timeline.move_by(columns, rows),
         }
         Ok(())
-    }
-
-    fn select_next(&mut self, test: impl Fn(&Row) -> bool) -> Option<()> {
-        let rows = &self.debugger.timeline.rows;
-        (self.row, self.details_scroll) = (next(self.row, rows.len(), |index| test(&rows[index]))?, 0);
-        self.screen = Screen::Timeline;
-        Some(())
     }
 
     fn next_difference(&mut self) -> Result<()> {
@@ -254,50 +249,28 @@ impl App {
         if self.screen == Screen::Memory && self.memory.seek(|sheet, index| sheet.differs(index))? {
             return Ok(());
         }
-        self.select_next(|row| matches!(row.what, What::Difference { .. })).context("the two runs do not differ")
+        self.select_next(|row| matches!(row.what, What::Difference { .. }))?.context("the two runs do not differ")
     }
 
     fn search_again(&mut self) -> Result<()> {
         let wanted = self.search.clone();
         let as_hex = self.memory.as_hex;
-        let has = |text: &str| text.to_lowercase().contains(&wanted);
         let is_found = match (self.screen, self.debugger.rerun()) {
             (Screen::Memory, _) => {
                 self.memory.seek(|sheet, at| sheet.cell(at, as_hex).is_some_and(|cell| cell.text == wanted))?
             }
             (Screen::Source, Some(rerun)) => {
                 let listing = rerun.listing(rerun.line().file);
-                let found =
-                    next(self.source_row, listing.row_count(), |row| has(&String::from_utf8_lossy(listing.text(row))));
-                found.map(|row| self.source_row = row).is_some()
+                let column = |row| String::from_utf8_lossy(listing.text(row)).to_lowercase().find(&wanted);
+                let found = next(self.source.row, listing.row_count(), |row| column(row).is_some());
+                self.source.row = found.unwrap_or(self.source.row);
+                self.source.column = found.and_then(column).unwrap_or(self.source.column);
+                found.is_some()
             }
-            _ => self
-                .select_next(|row| has(&row.text) || matches!(&row.what, What::Command { call, .. } if has(call)))
-                .is_some(),
+            _ => self.search_timeline(&wanted)?,
         };
         ensure!(is_found, "`{wanted}` was not found");
         Ok(())
-    }
-
-    fn open_row(&mut self) -> Result<()> {
-        match self.selected()?.what {
-            What::Finding { index, .. } => {
-                self.debugger.request(Request::Finding(index))?;
-                let has_memory = self.debugger.rerun().is_none() && self.debugger.finding_is_of_transfer();
-                self.arrive(if has_memory { Screen::Memory } else { Screen::Source })?;
-                if self.screen == Screen::Timeline {
-                    let text = self.debugger.details(self.selected()?)?;
-                    self.overlay = Some((Overlay::Text { title: "Finding".into(), text }, 0));
-                }
-                Ok(())
-            }
-            What::Command { is_launch: true, .. } => self.show(Screen::Source),
-            _ => {
-                let command = self.selected()?.command.min(self.debugger.subject.trace.len().saturating_sub(1));
-                self.debugger.request(Request::Command(command))?;
-                self.arrive(Screen::Memory)
-            }
-        }
     }
 
     fn open_history(&mut self) -> Result<()> {
@@ -311,22 +284,24 @@ impl App {
         Ok(())
     }
 
-    fn act_on_timeline(&mut self, action: TimelineAction) -> Result<()> {
-        match action {
-            TimelineAction::NextFinding => {
-                self.select_next(|row| matches!(row.what, What::Finding { .. })).context("the run has no findings")?
-            }
-            TimelineAction::ScrollDetails(by) => self.details_scroll = self.details_scroll.saturating_add_signed(by),
-            TimelineAction::Pick(row) if row == self.row => self.open_row()?,
-            TimelineAction::Pick(row) => (self.row, self.details_scroll) = (row, 0),
-        }
-        Ok(())
-    }
-
     fn act_on_source(&mut self, action: SourceAction) -> Result<()> {
         let rerun = self.debugger.rerun().context("no kernel is running")?;
         match action {
-            SourceAction::PickRow(row) => self.source_row = row,
+            SourceAction::PickRow(row, column) => {
+                self.source.row = row;
+                self.source.column = column;
+            }
+            SourceAction::ScrollLanes(by) => {
+                self.source.lanes_scroll = self.source.lanes_scroll.saturating_add_signed(by)
+            }
+            SourceAction::ToggleMemory => {
+                ensure!(
+                    self.columns >= WIDE,
+                    "memory fits beside the source from {WIDE} columns on; `m` shows it alone"
+                );
+                self.source.wants_memory = !self.source.wants_memory;
+                self.load_memory()?;
+            }
             SourceAction::PickLane(lane) => self.send(Request::Lane(lane))?,
             SourceAction::Wavefront(by) => {
                 self.send(Request::Wavefront(moved(rerun.wave(), by, rerun.wave_count())))?
@@ -337,7 +312,7 @@ impl App {
             }
             SourceAction::ToggleBreakpoint(row) => {
                 let file = rerun.line().file;
-                let row = row.unwrap_or(self.source_row);
+                let row = row.unwrap_or(self.source.row);
                 let place = Place::Row(rerun.listing(file).id, row);
                 let set =
                     self.debugger.breakpoints.lines(rerun).into_iter().find(|(_, at)| (at.file, at.row) == (file, row));

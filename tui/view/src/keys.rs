@@ -37,8 +37,11 @@ const FAR: isize = isize::MAX / 2;
 /// A screen's own keys come before the common ones, and win over them.
 #[rustfmt::skip]
 pub const BINDINGS: &[Binding] = &[
-    key(TIMELINE, &[(KeyCode::Enter, Open)], "open", "go to the finding's line, into the launch, or to the transfer's memory"),
+    key(TIMELINE, &[(KeyCode::Enter, Open)], "open", "go to a finding's line, a launch or a transfer; open a fold"),
     key(TIMELINE, &[(Char('f'), Timeline(T::NextFinding))], "finding", "select the next finding"),
+    key(TIMELINE, &[(Char('&'), Ask(Question::Filter, ""))], "filter", "show only the commands that have some text"),
+    key(TIMELINE, &[(KeyCode::Left, Move(-1, 0)), (KeyCode::Right, Move(1, 0))], "", "scroll the source in the details sideways"),
+    key(TIMELINE, &[(Char('z'), Timeline(T::ToggleFolds))], "", "open all folds, or close them"),
     key(TIMELINE, &[(Char('J'), Timeline(T::ScrollDetails(3))), (Char('K'), Timeline(T::ScrollDetails(-3)))], "scroll", "scroll the details"),
 
     key(SOURCE, &[(Char('n'), step(Stride::Over, Forward)), (Char('N'), step(Stride::Over, Backward))], "next", "next line, over calls; backwards"),
@@ -54,6 +57,8 @@ pub const BINDINGS: &[Binding] = &[
     key(SOURCE, &[(Char('t'), Run("follow"))], "", "step by work-item, by wavefront or by whole group"),
     key(SOURCE, &[(Char('u'), Run("up")), (Char('U'), Run("down"))], "", "select the caller; the callee"),
     key(SOURCE, &[(Char('e'), Ask(Question::Command, "display ")), (Char('E'), Run("undisplay"))], "expression", "show an expression across the lanes; remove them all"),
+    key(SOURCE, &[(Char('J'), Source(S::ScrollLanes(3))), (Char('K'), Source(S::ScrollLanes(-3)))], "", "scroll the variables"),
+    key(SOURCE, &[(Char('v'), Source(S::ToggleMemory))], "", "hide or show the memory beside the source, in a wide terminal"),
     key(SOURCE, &[(Char('p'), Ask(Question::Command, "print "))], "", "print an expression"),
     key(SOURCE, &[(Char('w'), Ask(Question::Command, "watch "))], "", "set a watchpoint"),
 
@@ -66,7 +71,7 @@ pub const BINDINGS: &[Binding] = &[
     key(MEMORY, &[(Char('b'), Memory(M::Toggle(Look::Banks)))], "banks", "show the banks of local memory"),
     key(MEMORY, &[(Char('t'), Memory(M::NextType)), (Char('x'), Memory(M::Hexadecimal))], "type/hex", "next element type; hexadecimal"),
     key(MEMORY, &[(Char('<'), Memory(M::Widen(-1))), (Char('>'), Memory(M::Widen(1))), (Char('='), Ask(Question::Width, ""))], "", "narrower, wider, or a given width"),
-    key(MEMORY, &[(Char('g'), Ask(Question::Element, ""))], "", "go to an element"),
+    key(MEMORY, &[(Char('g'), Ask(Question::Element, ""))], "", "go to an element: `1869`, `37, 19` or `37 * N + 19`"),
     key(MEMORY, &[(Char('u'), Memory(M::NextUnwritten))], "", "go to the next stretch that was never written"),
 
     key(None, &[(Char('s'), step(Stride::Line, Forward)), (Char('S'), step(Stride::Line, Backward))], "step", "next line, into calls; backwards"),

@@ -9,6 +9,7 @@ mod app;
 mod draw;
 mod keys;
 mod memory;
+mod source;
 mod terminal;
 mod text;
 mod theme;

@@ -2,6 +2,7 @@
 
 use crate::action::{Look, MemoryAction};
 use anyhow::{Context, Result, ensure};
+use std::collections::BTreeMap;
 use wavegrind_ir::Scalar;
 use wavegrind_model::{Debugger, Pixels, Sheet};
 
@@ -9,6 +10,8 @@ const TYPES: [Scalar; 11] = {
     use Scalar::*;
     [Int, UInt, Float, Double, Long, ULong, Half, Short, UShort, Char, UChar]
 };
+/// A larger buffer is not read again at each step, unless its screen is chosen.
+const MAX_FOLLOWED_BYTES: u64 = 16 << 20;
 pub const CHANNELS: [&str; 5] = ["colours", "red", "green", "blue", "alpha"];
 
 /// A picture's reading, with what takes a pass over all of it.
@@ -32,6 +35,8 @@ pub struct Memory {
     pub picture: Option<Picture>,
     pub channel: usize,
     format: usize,
+    /// The type and the pitch that each sheet had when it was last shown.
+    layouts: BTreeMap<usize, (Scalar, usize)>,
     /// The command that the sheet is of, and whether it had been entered.
     place: Option<(usize, bool)>,
 }
@@ -39,27 +44,57 @@ pub struct Memory {
 impl Memory {
     /// Follows the debugger. Within one launch, the user's choices stay.
     pub fn load(&mut self, debugger: &mut Debugger) -> Result<()> {
-        let place = Some((debugger.command(), debugger.rerun().is_some()));
-        let old = self.sheet.take().filter(|_| self.place == place);
-        if old.is_none() {
-            *self = Self { place, as_hex: self.as_hex, names: debugger.sheet_names()?, ..Self::default() };
-            self.index = debugger.first_sheet()?;
-        }
-        if self.names.is_empty() {
-            return Ok(());
-        }
-        self.open(debugger, self.index, old)
+        self.enter(debugger)?;
+        if self.names.is_empty() { Ok(()) } else { self.open(debugger, self.index) }
     }
 
-    fn open(&mut self, debugger: &mut Debugger, index: usize, old: Option<Sheet>) -> Result<()> {
+    /// The same, but it turns to the memory that the present statement touches.
+    pub fn follow_statement(&mut self, debugger: &mut Debugger) -> Result<()> {
+        self.enter(debugger)?;
+        let Some(rerun) = debugger.rerun().filter(|_| !self.names.is_empty()) else { return Ok(()) };
+        let index = rerun.touched_sheet().unwrap_or(self.index);
+        if rerun.sheet_size(index) > MAX_FOLLOWED_BYTES {
+            self.turn_to(index);
+            return Ok(());
+        }
+        // Counting takes a run of the whole launch.
+        if self.look == Look::Heat {
+            self.look = Look::Values;
+        }
+        self.open(debugger, index)
+    }
+
+    fn enter(&mut self, debugger: &mut Debugger) -> Result<()> {
+        let place = Some((debugger.command(), debugger.rerun().is_some()));
+        if self.place != place {
+            *self = Self { as_hex: self.as_hex, ..Self::default() };
+            self.names = debugger.sheet_names()?;
+            self.index = debugger.first_sheet()?;
+            self.place = place;
+        }
+        Ok(())
+    }
+
+    /// Puts the present sheet away.
+    fn turn_to(&mut self, index: usize) {
+        self.layouts.extend(self.sheet.take().map(|old| (self.index, (old.scalar, old.pitch))));
+        if index != self.index {
+            self.look = Look::Values;
+            self.format = 0;
+            self.cursor = 0;
+        }
+        self.index = index;
+    }
+
+    fn open(&mut self, debugger: &mut Debugger, index: usize) -> Result<()> {
+        self.turn_to(index);
         let mut sheet = debugger.sheet(index)?;
-        match old {
-            Some(old) => (sheet.scalar, sheet.pitch) = (old.scalar, old.pitch),
-            None => (self.look, self.format) = (Look::Values, 0),
+        if let Some(&layout) = self.layouts.get(&index) {
+            (sheet.scalar, sheet.pitch) = layout;
         }
         let is_transfer = sheet.rect.is_some() && self.names.len() == 2;
         self.partner = is_transfer.then(|| debugger.sheet(1 - index).map(|sheet| (1 - index, sheet))).transpose()?;
-        (self.index, self.cursor) = (index, sheet.focus().unwrap_or(self.cursor).min(sheet.len().saturating_sub(1)));
+        self.cursor = sheet.focus().unwrap_or(self.cursor).min(sheet.len().saturating_sub(1));
         self.sheet = Some(sheet);
         self.prepare(debugger)
     }
@@ -113,13 +148,12 @@ impl Memory {
         ensure!(!self.names.is_empty(), "there is no memory here");
         match action {
             MemoryAction::Turn(by) => {
-                self.cursor = 0;
-                self.open(debugger, (self.index + self.names.len()).wrapping_add_signed(by) % self.names.len(), None)?
+                self.open(debugger, (self.index + self.names.len()).wrapping_add_signed(by) % self.names.len())?
             }
-            MemoryAction::PickSheet(index) => self.open(debugger, index, None)?,
+            MemoryAction::PickSheet(index) => self.open(debugger, index)?,
             MemoryAction::Pick(index, element) => {
                 if index != self.index {
-                    self.open(debugger, index, None)?;
+                    self.open(debugger, index)?;
                 }
                 self.cursor = element;
             }

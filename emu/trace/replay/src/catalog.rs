@@ -2,6 +2,7 @@
 
 use crate::{Error, Result, Setup};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 use std::str::FromStr;
 use std::sync::Arc;
 use wavegrind_command::{Command, Launch, MemoryId, ProgramId, Recipe};
@@ -72,11 +73,16 @@ impl<'a> Catalog<'a> {
 
     /// A program of the process that a step belongs to.
     pub fn program(&mut self, index: usize, id: ProgramId) -> Result<Arc<Program>> {
-        let process = self.trace.process_of(index)?;
+        self.program_built_in(0..index + 1, id)
+    }
+
+    /// The same for the last of some steps, if it is known that one of them builds it.
+    pub fn program_built_in(&mut self, steps: Range<usize>, id: ProgramId) -> Result<Arc<Program>> {
+        let process = self.trace.process_of(steps.end - 1)?;
         if let Some(known) = self.programs.get(&(process, id)) {
             return Ok(known.clone());
         }
-        for earlier in self.trace.lineage(process, 0..index + 1) {
+        for earlier in self.trace.lineage(process, steps) {
             let Command::Build { program, device, recipe } = self.trace.step(earlier)?.command else { continue };
             let Some(profile) = self.setups[process].profiles.get(device.0).filter(|_| program == id) else { continue };
             let Built { log, result } = compiler::build(profile, &mut Recipe::clone(&recipe), Includes::Recorded);

@@ -22,5 +22,5 @@ pub use mismatch::{Difference, Mismatch};
 pub use replayer::{Replayed, Replayer};
 pub use setup::Setup;
 pub use stage::{Executed, Stage};
-pub use summary::summary;
+pub use summary::{argument_summary, launch_summary, summary};
 pub use wavegrind_record::Stretch;

@@ -55,12 +55,13 @@ fn of_work(work: &Work) -> String {
             let contents = if matches!(work, Work::Discard { .. }) { ", without the contents" } else { "" };
             format!("{ids} to the {}{contents}", if *to_host { "host" } else { "device" })
         }
-        Work::Launch(launch) => of_launch(launch),
+        Work::Launch(launch) => launch_summary(launch, &Vec::from_iter(launch.arguments.iter().map(argument_summary))),
     }
 }
 
-fn of_launch(Launch { kernel, grid, arguments, .. }: &Launch) -> String {
-    let argument = |argument: &Argument| match argument {
+/// An argument whose type is not known.
+pub fn argument_summary(argument: &Argument) -> String {
+    match argument {
         Argument::Bytes(bytes) if bytes.len() <= 8 => {
             format!("{:#x}", little_endian(bytes))
         }
@@ -70,8 +71,12 @@ fn of_launch(Launch { kernel, grid, arguments, .. }: &Launch) -> String {
         Argument::Null => "null".into(),
         Argument::Local(size) => format!("local {size}"),
         Argument::Sampler(bits) => format!("sampler {bits:#x}"),
-    };
-    let arguments = Vec::from_iter(arguments.iter().map(argument)).join(", ");
+    }
+}
+
+/// A launch, with these words for its arguments.
+pub fn launch_summary(Launch { kernel, grid, .. }: &Launch, arguments: &[String]) -> String {
+    let arguments = arguments.join(", ");
     let axes = (grid.dimensions as usize).clamp(1, 3);
     format!("{kernel}({arguments}) over {} in groups of {}", sizes(&grid.global[..axes]), sizes(&grid.local[..axes]))
 }

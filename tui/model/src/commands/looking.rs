@@ -1,9 +1,10 @@
 //! The commands that show values and memory.
 
-use super::{Reply, moved, number, optional, said, split_word};
+use super::{Reply, moved, optional, said, split_word};
 use crate::report::lines;
+use crate::sheet::split_subscripts;
 use crate::value::scalar_of;
-use crate::{Debugger, Rerun, Spot, Value, What};
+use crate::{Debugger, Rerun, Sheet, Spot, Value, What};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use wavegrind_findings::unknown_name;
 use wavegrind_ir::{CType, Scalar};
@@ -66,14 +67,24 @@ impl Debugger {
     }
 
     pub(super) fn info(&mut self, text: &str) -> Result<Reply> {
-        const TOPICS: [&str; 8] =
-            ["locals", "lanes", "breakpoints", "watchpoints", "commands", "findings", "differences", "args"];
+        const TOPICS: [&str; 9] = [
+            "locals",
+            "lanes",
+            "breakpoints",
+            "watchpoints",
+            "commands",
+            "findings",
+            "differences",
+            "args",
+            "timeline",
+        ];
         let (name, rest) = split_word(text);
         said(match TOPICS.into_iter().find(|topic| !name.is_empty() && topic.starts_with(name)) {
             Some("locals" | "args") => self.rerun_mut()?.locals(),
             Some("lanes") => self.ready_for(rest)?.lane_table(rest)?,
             Some("breakpoints" | "watchpoints") => self.list_breakpoints(),
-            Some("commands") => self.list_rows(|_| true, "The trace is empty."),
+            Some("commands") => self.list_timeline(rest, false)?,
+            Some("timeline") => self.list_timeline(rest, true)?,
             Some("findings") => {
                 let listed = self.list_rows(|what| matches!(what, What::Finding { .. }), "No findings.");
                 match self.timeline.suppressed() {
@@ -87,6 +98,10 @@ impl Debugger {
     }
 
     pub(super) fn memory(&mut self, wanted: &str) -> Result<Reply> {
+        if wanted.contains('[') {
+            let (sheet, index) = self.sheet_element(wanted)?;
+            return said(sheet.describe(Some(index)));
+        }
         let names = self.sheet_names()?;
         let chosen = Vec::from_iter((0..names.len()).filter(|&index| wanted.is_empty() || names[index] == wanted));
         ensure!(
@@ -94,25 +109,35 @@ impl Debugger {
             unknown_name("memory", wanted, names.iter().map(String::as_str))
         );
         let sheets: Vec<_> =
-            chosen.into_iter().map(|index| Ok(self.sheet(index)?.describe())).collect::<Result<_>>()?;
+            chosen.into_iter().map(|index| Ok(self.sheet(index)?.describe(None))).collect::<Result<_>>()?;
         said(lines(sheets, "There is no memory here."))
     }
 
-    /// An lvalue of the kernel or, outside one, `NAME[INDEX]` of what `memory` shows.
+    /// `NAME[INDEX]` or `NAME[ROW, COLUMN]` of what `memory` shows.
+    fn sheet_element(&mut self, text: &str) -> Result<(Sheet, usize)> {
+        let (name, _) = split_subscripts(text).context("name an element, as in `out[5]` or `out[2, 3]`")?;
+        let names = self.sheet_names()?;
+        let index = names.iter().position(|each| each == name);
+        let sheet =
+            self.sheet(index.ok_or_else(|| anyhow!(unknown_name("memory", name, names.iter().map(String::as_str))))?)?;
+        let index = self.element_index(&sheet, text)?;
+        Ok((sheet, index))
+    }
+
+    /// Whether some text names an element by its row and column, where the kernel's language would not.
+    fn is_row_and_column(&self, text: &str) -> bool {
+        let is_pair = split_subscripts(text).is_some_and(|(_, subscripts)| subscripts.len() == 2);
+        is_pair && self.rerun().is_none_or(|rerun| !text.contains("][") || rerun.compile(text).is_err())
+    }
+
+    /// An lvalue of the kernel, or an element of what `memory` shows.
     fn element(&mut self, text: &str) -> Result<(Spot, Scalar)> {
-        if self.rerun().is_some() {
+        if self.rerun().is_some() && !self.is_row_and_column(text) {
             let rerun = self.ready_for(split_format(text)?.1)?;
             let (object, range) = rerun.place_of(text)?;
             return Ok((rerun.spot(object, range)?, scalar_of(&rerun.compile(text)?.ty).unwrap_or(Scalar::Int)));
         }
-        let (name, index) =
-            text.strip_suffix(']').and_then(|text| text.split_once('[')).context("name an element, as in `out[5]`")?;
-        let names = self.sheet_names()?;
-        let index = number(index)?;
-        let sheet = names.iter().position(|each| each == name);
-        let sheet =
-            self.sheet(sheet.ok_or_else(|| anyhow!(unknown_name("memory", name, names.iter().map(String::as_str))))?)?;
-        ensure!(index < sheet.len(), "`{name}` has only {} elements", sheet.len());
+        let (sheet, index) = self.sheet_element(text)?;
         Ok((sheet.spot(index), sheet.scalar))
     }
 

@@ -1,14 +1,15 @@
 //! Where sheets come from: the tape within a kernel, and the trace outside one.
 
-use super::Sheet;
+use super::shape::Known;
+use super::{Note, Sheet};
 use crate::tape::Bytes;
 use crate::timeline::Use;
 use crate::{Debugger, Rerun, Source, Spot, Subject};
 use anyhow::{Context, Result};
 use wavegrind_command::{Argument, Command, MemoryId, Rect};
 use wavegrind_engine::stepping::Home;
-use wavegrind_ir::CType;
-use wavegrind_trace::{Object, Step, Trace, host_rect};
+use wavegrind_ir::{CType, Target};
+use wavegrind_trace::{Object, Objects, Step, Trace, host_rect};
 
 const NO_MEMORY: &str = "there is no memory here";
 
@@ -19,8 +20,7 @@ enum Candidate {
 }
 
 /// What a command touches, its source first, or else all memory that exists.
-fn candidates(trace: &Trace, command: usize, step: &Step) -> Result<Vec<Candidate>> {
-    let mut objects = trace.objects_before(command)?;
+fn candidates(mut objects: Objects, step: &Step) -> Result<Vec<Candidate>> {
     if !matches!(step.command, Command::Free(_)) {
         objects.follow(step)?;
     }
@@ -66,6 +66,20 @@ impl Rerun {
         shown
     }
 
+    /// The sheet that the present statement writes or, failing that, reads.
+    pub fn touched_sheet(&self) -> Option<usize> {
+        let shown = self.shown_objects();
+        let accesses = self.tape.accesses_after(self.tape.at).iter();
+        let sheets =
+            accesses.filter_map(|access| Some((access.writes, shown.iter().position(|&at| at == access.object)?)));
+        sheets.max_by_key(|&(writes, _)| writes).map(|(_, sheet)| sheet)
+    }
+
+    /// The bytes of a sheet, without the work of reading them.
+    pub fn sheet_size(&self, index: usize) -> u64 {
+        self.shown_objects().get(index).map_or(0, |&object| self.tape.objects[object].size)
+    }
+
     fn sheet(&self, object: usize) -> Sheet {
         let placed = &self.tape.objects[object];
         let size = placed.size as usize;
@@ -73,7 +87,7 @@ impl Rerun {
         let moment = format!("before line {}", self.line_name(self.line().file, self.line().row).1);
         let mut sheet = Sheet::new(placed.name.clone(), moment, whole, self.tape.read(object, 0..size, 0));
         if let Some(ty) = self.element_type(object) {
-            sheet.set_type(&ty);
+            sheet.set_type(&ty, self.target());
             if let CType::Array(row, _) = &ty
                 && matches!(**row, CType::Array(..))
             {
@@ -81,12 +95,26 @@ impl Rerun {
             }
         }
         let accesses = self.tape.accesses_after(self.tape.at).iter().filter(|access| access.object == object);
+        let own = accesses.clone().filter_map(|access| {
+            let &(_, offset) =
+                access.lanes.iter().find(|&&(lane, _)| (access.wave, lane) == (self.wave(), self.lane))?;
+            Some((!access.writes, usize::try_from(offset).ok()?))
+        });
+        sheet.own_touch = own.min_by_key(|&(only_reads, _)| only_reads).map(|(_, offset)| offset);
         for access in accesses {
             let offsets = access.lanes.iter().filter_map(|&(_, offset)| usize::try_from(offset).ok());
             sheet.touched.extend(offsets.map(|offset| (offset..offset + access.bytes as usize, access.writes)));
         }
         if let Home::Local(start) = placed.home {
             sheet.banks = Some((start, self.program.banks() as usize));
+        }
+        // A buffer has its width from all of its uses.
+        let is_buffer = placed.argument.is_some() && !sheet.is_local();
+        if let (0, false, Some(launch), Some(ty)) =
+            (sheet.pitch, is_buffer, self.step.launch(), self.element_type(object))
+        {
+            let known = placed.argument.map_or(Known::Variable(&placed.name), Known::Argument);
+            sheet.pitch = sheet.indexed_pitch(&self.program, launch, known, &ty).unwrap_or(0);
         }
         sheet
     }
@@ -99,28 +127,55 @@ impl Debugger {
         Ok((command, self.trace().step(command)?))
     }
 
-    fn use_of(&self, command: usize, memory: MemoryId) -> Result<Use> {
-        Ok(self.timeline.uses.get(&(self.trace().process_of(command)?, memory)).cloned().unwrap_or_default())
+    fn candidates(&self, command: usize, step: &Step) -> Result<Vec<Candidate>> {
+        candidates(self.timeline.objects_before(self.trace(), command)?, step)
     }
 
-    /// The name and the element type of a kernel's parameter that a memory object is passed to.
-    fn parameter(&mut self, command: usize, memory: MemoryId) -> Option<(String, CType)> {
-        let own = self.trace().step(command).ok()?.launch().and_then(|launch| {
-            let is_it = |argument: &_| matches!(argument, Argument::Memory { memory: given, .. } if *given == memory);
-            Some((command, launch.arguments.iter().position(is_it)?))
-        });
-        let (launch, number) =
-            own.or(self.use_of(command, memory).ok()?.launch.map(|(launch, _, number)| (launch, number)))?;
+    fn use_of(&self, command: usize, memory: MemoryId) -> Option<&Use> {
+        self.timeline.uses.get(&(self.trace().process_of(command).ok()?, memory))
+    }
+
+    /// The name and the element type of the parameter that the nearest launch passes a memory object to.
+    fn parameter(&mut self, command: usize, memory: MemoryId) -> Option<(String, CType, Target)> {
+        let (launch, number) = self.use_of(command, memory)?.launch_near(command)?;
         let step = self.trace().step(launch).ok()?;
         let program = self.program(launch).ok()?;
-        program.parameter(&step.launch()?.kernel, number).map(|(name, ty)| (name.into(), ty))
+        program.parameter(&step.launch()?.kernel, number).map(|(name, ty)| (name.into(), ty, program.module.target))
+    }
+
+    /// The bytes in a row, as the launch in a command indexes one of its arguments.
+    fn argument_pitch(&mut self, sheet: &mut Sheet, (command, number): (usize, usize)) -> Option<usize> {
+        let step = self.trace().step(command).ok()?;
+        let launch = step.launch()?;
+        let program = self.program(command).ok()?;
+        let (_, element) = program.parameter(&launch.kernel, number)?;
+        sheet.indexed_pitch(&program, launch, Known::Argument(number), &element)
+    }
+
+    /// Gives a sheet that has no width yet the one that the trace's use of its memory suggests, and its notes.
+    fn describe_use(&mut self, sheet: &mut Sheet, command: usize, memory: Option<MemoryId>) -> Result<()> {
+        let known = memory.and_then(|memory| self.use_of(command, memory));
+        let row_pitch = known.and_then(|known| known.row_pitch);
+        let nearest = known.and_then(|known| known.launch_near(command));
+        // The nearest may only clear or copy it, as one long row.
+        let first = known.and_then(|known| known.launches.first().copied()).filter(|&first| Some(first) != nearest);
+        sheet.describe_unwritten(known, command);
+        sheet.launch = nearest.map(|(launch, _)| launch);
+        if sheet.pitch == 0 {
+            let grid = sheet.launch.map(|launch| self.trace().step(launch)).transpose()?;
+            let by_grid = grid.and_then(|step| sheet.pitch_by_grid(&step.launch()?.grid));
+            let by_image = sheet.image.map(|image| image.row_pitch);
+            let indexed = || nearest.into_iter().chain(first).find_map(|launch| self.argument_pitch(sheet, launch));
+            sheet.pitch = by_image.or_else(indexed).or(row_pitch).or(by_grid).unwrap_or(0);
+        }
+        Ok(())
     }
 
     fn candidate_name(&mut self, command: usize, candidate: &Candidate) -> String {
         match *candidate {
             Candidate::Host(_) => "host".into(),
             Candidate::Device(memory, ..) => {
-                self.parameter(command, memory).map_or(format!("buffer {}", memory.0), |(name, _)| name)
+                self.parameter(command, memory).map_or(format!("buffer {}", memory.0), |(name, ..)| name)
             }
         }
     }
@@ -135,16 +190,13 @@ impl Debugger {
                 .collect());
         }
         let (command, step) = self.shown_step()?;
-        Ok(candidates(self.trace(), command, &step)?.iter().map(|each| self.candidate_name(command, each)).collect())
+        Ok(self.candidates(command, &step)?.iter().map(|each| self.candidate_name(command, each)).collect())
     }
 
     /// The sheet to look at first: the one that the statement writes or reads, or that differs from the other run's.
     pub fn first_sheet(&mut self) -> Result<usize> {
         if let Some(rerun) = self.rerun() {
-            let access = rerun.tape.accesses_after(rerun.tape.at).iter().max_by_key(|access| access.writes);
-            return Ok(access
-                .and_then(|at| rerun.shown_objects().iter().position(|&object| object == at.object))
-                .unwrap_or(0));
+            return Ok(rerun.touched_sheet().unwrap_or(0));
         }
         for index in (0..self.sheet_names()?.len()).rev() {
             if self.counterpart.is_some() && self.sheet(index)?.differing > 0 {
@@ -167,17 +219,16 @@ impl Debugger {
         }
         let mut sheet = rerun.sheet(object);
         let argument = rerun.tape.objects[object].argument;
-        let mut known = Use::default();
-        if let Some(&Argument::Memory { memory, .. }) = argument.and_then(|at| step.launch()?.arguments.get(at)) {
-            known = self.use_of(command, memory)?;
-            sheet.set_image(self.trace().objects_before(command)?.get(memory)?.image);
+        let memory = argument.and_then(|at| step.launch()?.arguments.get(at)?.memory());
+        if let Some(memory) = memory {
+            sheet.set_image(self.timeline.objects_before(self.trace(), command)?.get(memory)?.image);
         }
-        sheet.describe_use(&known, command);
+        self.describe_use(&mut sheet, command, memory)?;
         Ok(sheet)
     }
 
     fn recorded_sheet(&mut self, command: usize, step: &Step, index: usize) -> Result<Sheet> {
-        let all = candidates(self.trace(), command, step)?;
+        let all = self.candidates(command, step)?;
         let candidate = all.get(index).context(NO_MEMORY)?;
         let name = self.candidate_name(command, candidate);
         let bytes = contents(self.trace(), command, step, candidate)?;
@@ -191,8 +242,7 @@ impl Debugger {
             .into_iter()
             .chain(&all)
             .find_map(|each| if let Candidate::Device(memory, ..) = each { Some(*memory) } else { None });
-        let known = typed.map(|memory| self.use_of(command, memory)).transpose()?.unwrap_or_default();
-        typed.and_then(|memory| self.parameter(command, memory)).inspect(|(_, ty)| sheet.set_type(ty));
+        typed.and_then(|memory| self.parameter(command, memory)).inspect(|(_, ty, target)| sheet.set_type(ty, *target));
         match *candidate {
             Candidate::Host(rect) => {
                 sheet.known_from = host_margin(&rect);
@@ -207,7 +257,7 @@ impl Debugger {
                 rect.into_iter().for_each(|rect| sheet.describe_rect(rect));
             }
         }
-        sheet.describe_use(&known, command);
+        self.describe_use(&mut sheet, command, typed)?;
         self.compare_with_counterpart(&mut sheet, command, index)?;
         Ok(sheet)
     }
@@ -216,11 +266,14 @@ impl Debugger {
         let paired = self.counterpart.as_ref().and_then(|other| Some((&other.subject, *other.pairs.get(&command)?)));
         let Some((Subject { name, trace }, command)) = paired else { return Ok(()) };
         let step = trace.step(command)?;
-        let Some(candidate) = candidates(trace, command, &step)?.into_iter().nth(index) else { return Ok(()) };
+        let Some(candidate) = candidates(trace.objects_before(command)?, &step)?.into_iter().nth(index) else {
+            return Ok(());
+        };
         sheet.other = Some(contents(trace, command, &step, &candidate)?.data);
         sheet.differing = (0..sheet.len()).filter(|&index| sheet.differs(index)).count();
         if sheet.differing > 0 {
-            sheet.notes.push(format!("{} of its {} elements differ in {name}", sheet.differing, sheet.len()));
+            let text = format!("{} of its {} elements differ in {name}", sheet.differing, sheet.len());
+            sheet.notes.push(Note::plain(text));
         }
         Ok(())
     }

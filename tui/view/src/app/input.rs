@@ -1,9 +1,9 @@
 //! Keys, clicks and the line that is being typed.
 
 use super::{App, moved};
-use crate::action::{Action, Question};
+use crate::action::{Action, Question, Screen};
 use crate::keys;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEventKind};
 use ratatui::layout::Position;
 use wavegrind_model::COMMANDS;
@@ -25,6 +25,12 @@ impl App {
     pub fn handle(&mut self, event: &Event) {
         match *event {
             Event::Key(key) if !key.is_release() => self.attempt(|app| app.press(key)),
+            Event::Resize(columns, _) => {
+                self.columns = columns;
+                if self.screen == Screen::Source && self.has_memory_beside() {
+                    self.attempt(Self::load_memory);
+                }
+            }
             Event::Mouse(mouse) => {
                 let under =
                     self.targets.iter().rfind(|(area, _)| area.contains(Position::new(mouse.column, mouse.row)));
@@ -83,12 +89,8 @@ impl App {
                 self.search_again()?;
             }
             Question::Width => self.memory.set_width(number()?)?,
-            Question::Element => {
-                let index = number()?;
-                let count = self.memory.sheet()?.len();
-                ensure!(index < count, "there are only {count} elements");
-                self.memory.cursor = index;
-            }
+            Question::Filter => self.set_filter(&text)?,
+            Question::Element => self.memory.cursor = self.debugger.element_index(self.memory.sheet()?, &text)?,
         }
         Ok(())
     }

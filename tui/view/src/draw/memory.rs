@@ -1,7 +1,7 @@
 //! Memory as a matrix: of values, of access counts or of banks.
 
 use super::{Canvas, around, picture};
-use crate::action::{Action, Look, MemoryAction};
+use crate::action::{Action, Look, MemoryAction, Screen};
 use crate::text::{visible, wrapped};
 use crate::{App, theme};
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
@@ -31,7 +31,9 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
         canvas.put(&mut tabs, &visible(&name), style, Some(Action::Memory(MemoryAction::PickSheet(index))));
     }
     let Ok(sheet) = memory.sheet() else {
-        return canvas.lines(body, [Line::raw(" There is no memory at this command.")]);
+        let is_unread = memory.sheet.is_none() && !memory.names.is_empty();
+        let remark = if is_unread { " Press m to read it." } else { " There is no memory at this command." };
+        return canvas.lines(body, [Line::raw(remark)]);
     };
     let has_story = app.debugger.rerun().is_none() && memory.look == Look::Values;
     let story = has_story.then(|| app.debugger.finding_story().or(app.debugger.difference_story()));
@@ -60,23 +62,13 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
 fn notes<'a>(app: &App, sheet: &Sheet, room: usize) -> Vec<Line<'a>> {
     let memory = &app.memory;
     let cursor = app.memory.cursor;
-    let facts = sheet.cell(cursor, memory.as_hex).map_or("is not in the trace".into(), |cell| {
-        let mut facts = vec![if cell.is_undefined { "was never written".into() } else { format!("= {}", cell.text) }];
-        facts.extend(cell.other.map(|other| format!("but {other} in the other run")));
-        facts.extend(cell.bank.map(|bank| format!("bank {bank}")));
-        facts.extend(cell.touch.map(|writes| format!("this statement {} it", if writes { "writes" } else { "reads" })));
-        facts.extend(
-            memory.heat.get(cursor).filter(|_| memory.look == Look::Heat).map(|count| format!("accesses: {count}")),
-        );
-        facts.join(", ")
-    });
-    let row = cursor / sheet.columns();
-    let column = cursor % sheet.columns();
-    let element = (format!("{}[{cursor}] (row {row}, column {column}) {facts}", sheet.name), theme::STRONG);
+    let count = memory.heat.get(cursor).filter(|_| memory.look == Look::Heat);
+    let accesses = count.map(|count| format!(", accesses: {count}")).unwrap_or_default();
+    let element = (sheet.describe_element(cursor, memory.as_hex) + &accesses, theme::STRONG);
     let hint = memory.picture.as_ref().filter(|_| memory.look == Look::Picture).and_then(|picture| picture.hint);
-    let notes = sheet.notes.iter().map(|note| {
-        (note.clone(), if note.contains("written") || note.contains("short") { theme::UNDEFINED } else { theme::PLAIN })
-    });
+    let notes = sheet.notes.iter();
+    let notes =
+        notes.map(|note| (note.text.clone(), if note.is_of_unwritten { theme::UNDEFINED } else { theme::PLAIN }));
     let all = [element].into_iter().chain(hint.map(|hint| (hint.into(), theme::ERROR))).chain(notes);
     all.flat_map(|(text, style)| wrapped(&text, room).into_iter().map(move |line| Line::styled(line, style))).collect()
 }
@@ -110,12 +102,16 @@ fn draw_panel(app: &App, panel: Panel, canvas: &mut Canvas, area: Rect) {
     let what = match memory.look {
         Look::Heat => "accesses".into(),
         Look::Banks => "banks".into(),
+        _ if sheet.pitch > 0 && sheet.rect.is_none() => {
+            format!("{} rows of {columns} × {}", sheet.len().div_ceil(columns), sheet.scalar.name())
+        }
         _ => format!("{} × {}", sheet.len(), sheet.scalar.name()),
     };
     let title = panel
         .other
         .map_or(format!("{} {}: {what}", sheet.name, sheet.moment), |run| format!("{} in {run}", sheet.name));
-    let inner = canvas.pane(area, &title, if is_active { theme::STRONG } else { theme::PLAIN });
+    let inner =
+        canvas.pane(area, &title, if is_active && app.screen == Screen::Memory { theme::STRONG } else { theme::PLAIN });
 
     let rows = around(cursor / columns, sheet.len().div_ceil(columns), inner.height.saturating_sub(1).into());
     let hottest = if memory.look == Look::Heat { memory.heat.iter().copied().max().unwrap_or(0) } else { 0 };

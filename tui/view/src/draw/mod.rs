@@ -75,10 +75,11 @@ impl App {
         let [tabs, body, message, bar] = Layout::vertical([one, Constraint::Fill(1), one, one]).areas(frame.area());
         let mut canvas = Canvas { buffer: frame.buffer_mut(), targets: Vec::new() };
         self.page = usize::from(body.height / 2).max(1);
+        self.columns = body.width;
         self.draw_tabs(&mut canvas, tabs);
         match (self.screen, self.debugger.rerun()) {
-            (Screen::Memory, _) => memory::draw(self, &mut canvas, body),
-            (Screen::Source, Some(rerun)) => source::draw(self, rerun, &mut canvas, body),
+            (Screen::Memory, _) if !self.has_memory_beside() => memory::draw(self, &mut canvas, body),
+            (Screen::Source | Screen::Memory, Some(_)) => source::draw(self, &mut canvas, body),
             _ => timeline::draw(self, &mut canvas, body),
         }
         self.draw_overlay(&mut canvas, body);
@@ -109,7 +110,8 @@ impl App {
                     Question::Command => ":",
                     Question::Search => "/",
                     Question::Width => "elements in a row: ",
-                    Question::Element => "element: ",
+                    Question::Filter => "show only (text, other text, !not this): ",
+                    Question::Element => "element (index, or row, column): ",
                 };
                 let hidden = (prompt.len() + input.text.chars().count() + 1).saturating_sub(row.width.into());
                 (prompt.chars().chain(input.text.chars().skip(hidden)).collect(), theme::PLAIN)
@@ -130,6 +132,7 @@ impl App {
             Action::Send(Request::OtherSide) => self.debugger.finding_has_other_side(),
             Action::Send(Request::Step(..)) => self.screen != Screen::Timeline && self.debugger.rerun().is_some(),
             Action::NextDifference => self.debugger.counterpart.is_some() && self.screen != Screen::Source,
+            Action::Ask(Question::Filter, _) => self.debugger.timeline.rows.len() > self.page,
             Action::Show(screen) => screen != self.screen,
             Action::Memory(MemoryAction::Turn(_)) => self.memory.names.len() > 1 && !is_picture,
             Action::Memory(MemoryAction::NextChannel) => is_picture,
