@@ -44,3 +44,4 @@ mod support;
 mod text;
 mod traces;
 mod unchecked;
+mod usm;

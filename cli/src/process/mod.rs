@@ -23,6 +23,8 @@ use wavegrind_passthrough::LOADER_VARIABLES;
 use wavegrind_threads::Thread;
 use witness::Witness;
 
+const SYCL_ALLOWLIST: &str = "SYCL_DEVICE_ALLOWLIST";
+
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// How long the run goes on for the processes that the program leaves behind.
@@ -46,6 +48,10 @@ pub fn command(program: &[OsString], folder: &Path) -> Result<Command> {
     }
     // It counts among the real platforms, and ours is now the only one.
     command.env_remove("OCL_ICD_DEFAULT_PLATFORM");
+    // SYCL's runtime hides the devices of vendors that it does not know, unless it is given a list.
+    if env::var_os(SYCL_ALLOWLIST).is_none() {
+        command.env(SYCL_ALLOWLIST, "BackendName:opencl");
+    }
     command.args(arguments).env("OCL_ICD_VENDORS", vendors).env(wavegrind_session::VARIABLE, folder);
     Ok(command)
 }

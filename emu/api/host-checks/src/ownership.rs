@@ -5,6 +5,7 @@
 //! Blind spots: reads that meet neither of the last two, and what happens while the command runs.
 
 mod allowance;
+mod bans;
 mod claim;
 mod decoy;
 mod faults;
@@ -19,6 +20,7 @@ mod unwind;
 mod watchpoint;
 mod withheld;
 
+pub use bans::{Ban, Reason};
 pub use management::listen;
 
 use crate::clock::{Clock, Epoch, Unseen};
@@ -27,6 +29,7 @@ use crate::mapped::Mappings;
 use crate::memory::overlap;
 use crate::{Home, Plan, Purpose, Use};
 use allowance::Allowance;
+use bans::Bans;
 use claim::{Claim, Ground, Stage};
 use page_file::PageFile;
 use std::collections::BTreeSet;
@@ -40,6 +43,8 @@ use wavegrind_session::current;
 #[derive(Default)]
 pub struct Claims {
     table: ClaimTable,
+    /// Memory that is never the host's, whatever commands there are.
+    pub bans: Bans,
     running: Vec<Arc<Plan>>,
     /// The commands with claims that have ended.
     unseen: Unseen,
@@ -212,6 +217,7 @@ impl Claims {
     /// Reports the touches so far, and removes the decoys that are in the program's way.
     pub fn check_traps(&mut self) {
         self.table.trapped().into_iter().for_each(|id| _ = self.table.update(id, Claim::check_traps));
+        self.bans.check_traps();
     }
 
     pub fn has_decoy_in(&self, bytes: &Range<usize>) -> bool {
@@ -225,6 +231,7 @@ impl Claims {
         management::forget_parent();
         reporter::forget_parent();
         self.take_all().for_each(Claim::leave_to_parent);
+        self.bans = Bans::default();
         PageFile::discard_idle();
     }
 
@@ -232,6 +239,7 @@ impl Claims {
     pub fn close(&mut self) {
         self.check_traps();
         self.take_all().for_each(Claim::give_up);
+        self.bans.lift_all();
         self.is_closed = true;
     }
 

@@ -35,6 +35,8 @@ pub enum Home {
     Program,
     /// A memory object that the host can reach with no mapping, and must leave to the commands that use it.
     Lent,
+    /// Host or shared USM: as `Lent`, but a driver keeps no copy of it that could go stale.
+    Unified,
     /// Any other memory object.
     Device,
 }

@@ -1,14 +1,39 @@
-//! `access-mode`: a kernel reaches an SVM block that is not an argument, and that `clSetKernelExecInfo` has not listed.
+//! `access-mode`: a kernel reaches a block of SVM or USM that is not an argument, and that `clSetKernelExecInfo` has not listed.
 //!
 //! Only those blocks are watched, so accesses to the others cost nothing.
 
 use crate::footprint::host_address;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use wavegrind_engine::AccessKind;
 use wavegrind_engine::observer::{Access, Layout, Observer, Sink};
 use wavegrind_findings::{Finding, Kind, Location, Severity};
+
+/// The part of the API that a block comes from, whose words findings use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum BlockFamily {
+    Svm,
+    Usm,
+}
+
+impl BlockFamily {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Svm => "SVM block",
+            Self::Usm => "USM block",
+        }
+    }
+
+    fn how_to_declare(self) -> &'static str {
+        match self {
+            Self::Svm => "list all such blocks in one call of clSetKernelExecInfo with CL_KERNEL_EXEC_INFO_SVM_PTRS",
+            Self::Usm => {
+                "turn on indirect access with clSetKernelExecInfo, or list the block in CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL"
+            }
+        }
+    }
+}
 
 /// What one site has done to those blocks.
 #[derive(Clone, Copy)]
@@ -30,15 +55,15 @@ fn add(tallies: &mut Tallies, site: u32, new: Tally) {
 
 /// Watches one launch.
 pub struct UndeclaredBlocks {
-    starts: FxHashSet<usize>,
+    starts: FxHashMap<usize, BlockFamily>,
     layout: OnceLock<Layout>,
     tallies: Mutex<Tallies>,
 }
 
 impl UndeclaredBlocks {
-    /// Takes their addresses. `None` if there are none.
-    pub fn new(starts: impl Iterator<Item = usize>) -> Option<Self> {
-        let starts = FxHashSet::from_iter(starts);
+    /// Takes the host addresses of their bytes. `None` if there are none.
+    pub fn new(starts: impl Iterator<Item = (usize, BlockFamily)>) -> Option<Self> {
+        let starts = FxHashMap::from_iter(starts);
         (!starts.is_empty()).then(|| Self { starts, layout: OnceLock::new(), tallies: Mutex::default() })
     }
 
@@ -47,7 +72,9 @@ impl UndeclaredBlocks {
         let finding = |(&site, tally): (&u32, &Tally)| {
             let verb = if tally.writes { "writes" } else { "reads" };
             let size = layout.objects[tally.object].size;
-            let message = format!("the kernel {verb} a {size}-byte SVM block that the host has not declared to it");
+            let family = host_address(layout, tally.object).map_or(BlockFamily::Svm, |start| self.starts[&start]);
+            let noun = family.noun();
+            let message = format!("the kernel {verb} a {size}-byte {noun} that the host has not declared to it");
             let place = layout.sites.get(site as usize).cloned().flatten();
             let statement = place.iter().flat_map(|at| at.text.split_whitespace()).collect::<String>();
             Finding {
@@ -58,9 +85,7 @@ impl UndeclaredBlocks {
                 notes: vec![
                     "a driver need only bring a launch the blocks that its arguments and that list name".into(),
                 ],
-                help: Some(
-                    "list all such blocks in one call of clSetKernelExecInfo with CL_KERNEL_EXEC_INFO_SVM_PTRS".into(),
-                ),
+                help: Some(family.how_to_declare().into()),
                 ..Finding::new(Kind::AccessMode, Severity::Error, message)
             }
         };
@@ -89,7 +114,7 @@ struct Counter<'a> {
 
 impl Sink for Counter<'_> {
     fn wants(&self, object: usize) -> bool {
-        host_address(self.layout, object).is_some_and(|start| self.blocks.starts.contains(&start))
+        host_address(self.layout, object).is_some_and(|start| self.blocks.starts.contains_key(&start))
     }
 
     fn access(&mut self, access: &Access) {

@@ -5,7 +5,7 @@
 
 use crate::clock::Clock;
 use crate::process::{is_on, with_state};
-use crate::{Plan, Progress, Ticket};
+use crate::{BlockFamily, Plan, Progress, Ticket};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use wavegrind_findings::{Finding, Kind, Severity};
 use wavegrind_session::Origin;
@@ -37,21 +37,23 @@ impl Users {
     }
 
     /// The host is about to learn that they have all ended.
-    pub fn observe_end(&mut self) {
-        let users = self.0.get_mut().unwrap_or_else(PoisonError::into_inner);
-        users.iter().for_each(|user| user.progress.observe_end());
+    pub fn observe_end(&self) {
+        if is_on() {
+            let ended = with_state(|_| Vec::from_iter(self.users().iter().map(|user| user.progress.clone())));
+            ended.iter().for_each(|progress| progress.observe_end());
+        }
     }
 
     /// For a free by the host itself.
-    pub fn check_free(&self, origin: impl FnOnce() -> Origin) {
+    pub fn check_free(&self, family: BlockFamily, origin: impl FnOnce() -> Origin) {
         if is_on() {
-            with_state(|state| self.check(origin, &state.host));
+            with_state(|state| self.check(family, origin, &state.host));
         }
     }
 
     /// For a command that frees the block, once it has started.
     pub fn check_queued_free(&self, ticket: &Ticket) {
-        with_state(|_| self.check(|| ticket.plan().origin.clone(), ticket.clock()));
+        with_state(|_| self.check(BlockFamily::Svm, || ticket.plan().origin.clone(), ticket.clock()));
     }
 
     /// Only under the checks' lock, so that no fork finds it held.
@@ -59,16 +61,22 @@ impl Users {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn check(&self, origin: impl FnOnce() -> Origin, clock: &Clock) {
+    fn check(&self, family: BlockFamily, origin: impl FnOnce() -> Origin, clock: &Clock) {
         let users = self.users();
         let Some(User { plan, .. }) = users.iter().rfind(|user| !user.progress.is_known_to(clock)) else { return };
         let origin = origin();
         let name = plan.name();
-        let message = format!("{} frees an SVM block that {name} may still be using", origin.call);
+        let (block, help) = match family {
+            BlockFamily::Svm => {
+                ("an SVM block", "first wait for that command, or put clEnqueueSVMFree behind it in its queue")
+            }
+            BlockFamily::Usm => ("a USM block", "first wait for that command, or call clMemBlockingFreeINTEL"),
+        };
+        let message = format!("{} frees {block} that {name} may still be using", origin.call);
         let finding = Finding {
             kernel: plan.kernel(),
             notes: vec!["freeing a block does not wait for the commands that use it, not even for an unmap".into()],
-            help: Some("first wait for that command, or put clEnqueueSVMFree behind it in its queue".into()),
+            help: Some(help.into()),
             ..Finding::new(Kind::HostRace, Severity::Error, message)
         };
         origin.report(finding, Some(plan.origin.related(format!("{name} is enqueued"))));

@@ -1,10 +1,10 @@
 //! The dispatch table, and the two symbols through which a loader finds it.
 #![allow(unsafe_code)]
 
-use crate::{bus, context, event, image, kernel, memory, opengl, platform, program, svm, transfer, unsupported};
+use crate::{bus, context, event, image, kernel, memory, opengl, platform, program, svm, transfer, unsupported, usm};
 use opencl_sys::cl_function_types::{clGetKernelSubGroupInfo_t, clGetPlatformInfo_t};
 use opencl_sys::cl_icd::cl_icd_dispatch;
-use opencl_sys::{cl_int, cl_platform_id, cl_uint};
+use opencl_sys::*;
 use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
@@ -55,6 +55,20 @@ fn function_address(name: In<c_char>) -> *mut c_void {
         }
         b"clEnqueueWaitSignalAMD" => address!(bus::clEnqueueWaitSignalAMD as bus::WaitSignal),
         b"clEnqueueWriteSignalAMD" => address!(bus::clEnqueueWriteSignalAMD as bus::WriteSignal),
+        b"clHostMemAllocINTEL" => address!(usm::clHostMemAllocINTEL as clHostMemAllocINTEL_t),
+        b"clDeviceMemAllocINTEL" => address!(usm::clDeviceMemAllocINTEL as clDeviceMemAllocINTEL_t),
+        b"clSharedMemAllocINTEL" => address!(usm::clSharedMemAllocINTEL as clSharedMemAllocINTEL_t),
+        b"clMemFreeINTEL" => address!(usm::clMemFreeINTEL as clMemFreeINTEL_t),
+        b"clMemBlockingFreeINTEL" => address!(usm::clMemBlockingFreeINTEL as clMemBlockingFreeINTEL_t),
+        b"clGetMemAllocInfoINTEL" => address!(usm::clGetMemAllocInfoINTEL as clGetMemAllocInfoINTEL_t),
+        b"clSetKernelArgMemPointerINTEL" => {
+            address!(usm::clSetKernelArgMemPointerINTEL as clSetKernelArgMemPointerINTEL_t)
+        }
+        b"clEnqueueMemcpyINTEL" => address!(usm::clEnqueueMemcpyINTEL as clEnqueueMemcpyINTEL_t),
+        b"clEnqueueMemFillINTEL" => address!(usm::clEnqueueMemFillINTEL as clEnqueueMemFillINTEL_t),
+        b"clEnqueueMemsetINTEL" => address!(usm::clEnqueueMemsetINTEL as clEnqueueMemsetINTEL_t),
+        b"clEnqueueMigrateMemINTEL" => address!(usm::clEnqueueMigrateMemINTEL as clEnqueueMigrateMemINTEL_t),
+        b"clEnqueueMemAdviseINTEL" => address!(usm::clEnqueueMemAdviseINTEL as clEnqueueMemAdviseINTEL_t),
         text if opengl::FUNCTIONS.contains(&text) => slot_named(name),
         _ => null_mut(),
     }

@@ -19,3 +19,4 @@ mod program;
 mod svm;
 mod transfer;
 mod unsupported;
+mod usm;

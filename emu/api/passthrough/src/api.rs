@@ -25,6 +25,22 @@ macro_rules! cl {
     };
 }
 
+/// Calls an extension's function, with its type and with arguments as for [`cl`].
+macro_rules! extension {
+    ($api:expr, $name:ident as $type:ty, ($($argument:expr),* $(,)?)) => {{
+        let name = concat!(stringify!($name), "\0").as_ptr().cast();
+        let address = cl!($api, clGetExtensionFunctionAddressForPlatform($api.platform, name));
+        #[allow(unsafe_code)]
+        // SAFETY: this is the function's type in its extension, and the arguments are as in `cl`.
+        unsafe {
+            match std::mem::transmute::<*mut std::ffi::c_void, $type>(address) {
+                Some(function) => function($($argument),*),
+                None => $crate::api::Absent::ABSENT,
+            }
+        }
+    }};
+}
+
 /// Calls an entry point that makes an object, without its last argument: the place for the error code.
 macro_rules! create {
     ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {{
@@ -159,24 +175,6 @@ impl Api {
         let mut devices = vec![null_mut(); count as usize];
         check(cl!(self, clGetDeviceIDs(self.platform, kind, count, devices.as_mut_ptr(), null_mut())))?;
         Ok(devices)
-    }
-
-    /// `clEnqueueCommandBufferKHR`, whose arguments must be as for [`cl`].
-    pub fn enqueue_command_buffer(
-        &self,
-        count: cl_uint,
-        queues: *mut cl_command_queue,
-        commands: cl_command_buffer_khr,
-        (waits, events): (cl_uint, *const cl_event),
-        event: *mut cl_event,
-    ) -> cl_int {
-        let name = c"clEnqueueCommandBufferKHR".as_ptr();
-        let address = cl!(self, clGetExtensionFunctionAddressForPlatform(self.platform, name));
-        // SAFETY: this is the function's type in `cl_khr_command_buffer`, and the pointers are the program's or ours.
-        unsafe {
-            let function = std::mem::transmute::<*mut c_void, clEnqueueCommandBufferKHR_t>(address);
-            function.map_or(CL_INVALID_OPERATION, |function| function(count, queues, commands, waits, events, event))
-        }
     }
 
     /// Does some work on a queue of its own, as the program may have none yet.

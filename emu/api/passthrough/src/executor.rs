@@ -14,7 +14,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use wavegrind_arguments::MemFlags;
 use wavegrind_arguments::image::whole_rect;
-use wavegrind_command::{Allocation, Command, MemoryId, ProgramId, Rect, Residence, View, Work};
+use wavegrind_command::{Allocation, Argument, Command, MemoryId, ProgramId, Rect, Residence, View, Work};
 use wavegrind_trace::host_rect;
 
 const PAGE: usize = 4096;
@@ -70,9 +70,19 @@ impl Executor {
 
     /// Why the driver cannot be given a command, if it lacks something for that.
     pub fn obstacle(&self, command: &Command) -> Option<&'static str> {
-        if matches!(command, Command::Allocate(Allocation { residence: Residence::Shared { .. }, .. })) {
+        if matches!(command, Command::Allocate(new) if new.residence.is_addressed()) {
             let has_svm = self.api.table.clSVMAlloc.is_some() && self.svm_capabilities() != 0;
             return (!has_svm).then_some("it needs SVM, and the device has none");
+        }
+        if let Command::Run { work: Work::Launch(launch), .. } = command
+            && launch.arguments.iter().any(|argument| matches!(argument, Argument::Stray(_)))
+        {
+            return Some("an argument points into no block");
+        }
+        if let Command::Run { work: Work::Copy { source, target, .. }, .. } = *command
+            && self.svm_address(source).is_some() != self.svm_address(target).is_some()
+        {
+            return Some("it copies between a memory object and a USM block");
         }
         let is_of_1_2 = match command {
             Command::Allocate(Allocation { image, .. }) | Command::View(View { image, .. }) => image.is_some(),
@@ -97,7 +107,7 @@ impl Executor {
             Command::View(view) => self.view(view)?,
             Command::Free(memory) => {
                 match self.memory(*memory)? {
-                    Memory { handle, is_svm: true, .. } => cl!(self.api, clSVMFree(self.context, handle)),
+                    Memory { handle, is_block: true, .. } => cl!(self.api, clSVMFree(self.context, handle)),
                     Memory { handle, .. } => check(cl!(self.api, clReleaseMemObject(handle)))?,
                 }
                 check(cl!(self.api, clFinish(self.queue)))?;
@@ -147,8 +157,8 @@ impl Executor {
     fn allocate(&mut self, allocation: &Allocation, host: &mut [u8]) -> Coded<()> {
         let Allocation { memory, size, image, residence, contents, .. } = *allocation;
         let mut flags = MemFlags::from(allocation.access).bits();
-        if let Residence::Shared { fine_grain } = residence {
-            let block = self.allocate_svm(size, flags, fine_grain)?;
+        if residence.is_addressed() {
+            let block = self.allocate_svm(size, flags, residence == Residence::Shared { fine_grain: true })?;
             self.memories.insert(memory, block);
             return Ok(());
         }

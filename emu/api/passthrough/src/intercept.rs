@@ -19,6 +19,7 @@ mod recording;
 mod svm;
 mod transfers;
 mod unrecorded;
+mod usm;
 
 use crate::api::Api;
 use crate::{RealDevice, find};

@@ -21,22 +21,27 @@ pub fn surroundings(root: Object, written: &Range<usize>) -> Range<usize> {
     }
 }
 
-/// A buffer, an image or an SVM block.
+/// A buffer, an image, or a block of SVM or USM.
 #[derive(Clone, Copy)]
 pub struct Memory {
     /// For a block, its start.
     pub handle: cl_mem,
     pub image: Option<ImageLayout>,
-    pub is_svm: bool,
+    pub is_block: bool,
+    is_usm: bool,
 }
 
 impl Memory {
     pub fn object(handle: cl_mem, image: Option<ImageLayout>) -> Self {
-        Self { handle, image, is_svm: false }
+        Self { handle, image, is_block: false, is_usm: false }
     }
 
     pub fn svm(start: *mut c_void) -> Self {
-        Self { handle: start, image: None, is_svm: true }
+        Self { handle: start, image: None, is_block: true, is_usm: false }
+    }
+
+    pub fn usm(start: *mut c_void) -> Self {
+        Self { is_usm: true, ..Self::svm(start) }
     }
 }
 
@@ -47,16 +52,32 @@ fn whole(layout: &ImageLayout, bytes: usize) -> Coded<([usize; 3], [usize; 3], [
 }
 
 impl Api {
+    /// Between a block and the host's memory.
+    fn copy(
+        &self,
+        queue: cl_command_queue,
+        block: Memory,
+        to: *mut c_void,
+        from: *const c_void,
+        size: usize,
+    ) -> cl_int {
+        if !block.is_usm {
+            return cl!(self, clEnqueueSVMMemcpy(queue, CL_TRUE, to, from, size, 0, null(), null_mut()));
+        }
+        extension!(
+            self,
+            clEnqueueMemcpyINTEL as clEnqueueMemcpyINTEL_t,
+            (queue, CL_TRUE, to, from, size, 0, null(), null_mut())
+        )
+    }
+
     /// An image is read whole, and its padding is left as it is.
     pub fn read(&self, queue: cl_command_queue, memory: Memory, offset: usize, into: &mut [u8]) -> Coded<()> {
-        let Memory { handle, image, is_svm } = memory;
+        let Memory { handle, image, is_block, .. } = memory;
         let size = into.len();
         let host = into.as_mut_ptr().cast();
         let status = match image.map(|layout| whole(&layout, size)).transpose()? {
-            None if is_svm => {
-                let from = handle.wrapping_byte_add(offset);
-                cl!(self, clEnqueueSVMMemcpy(queue, CL_TRUE, host, from, size, 0, null(), null_mut()))
-            }
+            None if is_block => self.copy(queue, memory, host, handle.wrapping_byte_add(offset), size),
             None => cl!(self, clEnqueueReadBuffer(queue, handle, CL_TRUE, offset, size, host, 0, null(), null_mut())),
             Some((origin, region, [row, slice])) => {
                 let at = origin.as_ptr();
@@ -101,7 +122,7 @@ impl Api {
             let zeros = [0_usize; 3];
             let zero = zeros.as_ptr();
             let status = match memory.image {
-                None if memory.is_svm => code,
+                None if memory.is_block => code,
                 None => {
                     cl!(self, clEnqueueFillBuffer(queue, memory.handle, zero.cast(), 1, 0, size, 0, null(), null_mut()))
                 }
@@ -119,14 +140,11 @@ impl Api {
 
     /// An image is written whole.
     pub fn write(&self, queue: cl_command_queue, memory: Memory, offset: usize, bytes: &[u8]) -> Coded<()> {
-        let Memory { handle, image, is_svm } = memory;
+        let Memory { handle, image, is_block, .. } = memory;
         let size = bytes.len();
         let host = bytes.as_ptr().cast();
         let status = match image.map(|layout| whole(&layout, size)).transpose()? {
-            None if is_svm => {
-                let to = handle.wrapping_byte_add(offset);
-                cl!(self, clEnqueueSVMMemcpy(queue, CL_TRUE, to, host, size, 0, null(), null_mut()))
-            }
+            None if is_block => self.copy(queue, memory, handle.wrapping_byte_add(offset), host, size),
             None => cl!(self, clEnqueueWriteBuffer(queue, handle, CL_TRUE, offset, size, host, 0, null(), null_mut())),
             Some((origin, region, [row, slice])) => {
                 let at = origin.as_ptr();

@@ -7,7 +7,7 @@ use crate::{HostPointer, Result};
 use std::ops::Range;
 use wavegrind_command::{Argument, Launch, MemoryId, Rect, Residence, Work};
 use wavegrind_engine::Usage;
-use wavegrind_host_checks::{self as host_checks, Direction, Home, Plan, Purpose, Use};
+use wavegrind_host_checks::{self as host_checks, BlockFamily, Direction, Home, Plan, Purpose, Use};
 
 /// The parts of the program's own memory that an action moves bytes to or from.
 fn host_sides(action: &Action) -> impl Iterator<Item = (HostPointer, Rect, Direction)> {
@@ -57,7 +57,8 @@ pub(crate) fn plan(origin: &Origin, action: &Action, holds: &Holds, is_blocking:
         Work::Discard { ref memories, .. } => {
             for &memory in memories {
                 // Memory that the host can reach with no mapping keeps its contents.
-                if matches!(platform().machine.residence(memory)?, Residence::Device | Residence::Pinned) {
+                let residence = platform().machine.residence(memory)?;
+                if matches!(residence, Residence::Device | Residence::DevicePointer | Residence::Pinned) {
                     plan.uses.push(object_use(holds, memory, None, true)?);
                 }
             }
@@ -80,7 +81,7 @@ fn add_launch(plan: &mut Plan, launch: &Launch, holds: &Holds) -> Result<()> {
     for (argument, &usage) in launch.arguments.iter().zip(&info.usage) {
         let &Argument::Memory { memory, .. } = argument else { continue };
         let mut used = Use { usage, ..object_use(holds, memory, None, true)? };
-        if used.home == Home::Lent {
+        if used.home != Home::Device {
             // Only if each of the kernel's pointers has a known origin is its usage more than a guess.
             match !info.indirect_usage.writes && (usage.reads || usage.writes) {
                 true => used.writes = usage.writes,
@@ -92,25 +93,31 @@ fn add_launch(plan: &mut Plan, launch: &Launch, holds: &Holds) -> Result<()> {
     for &memory in &launch.indirect {
         let is_declared = holds.undeclared.binary_search_by_key(&memory, |block| block.id).is_err();
         let usage = if is_declared { info.indirect_usage } else { Usage::default() };
-        plan.uses.push(Use { home: Home::Device, usage, ..object_use(holds, memory, None, true)? });
+        plan.uses.push(Use { usage, ..storage_use(memory, None, true)? });
     }
     Ok(())
 }
 
 /// `None` stands for all of the object.
 fn object_use(holds: &Holds, memory: MemoryId, part: Option<Rect>, writes: bool) -> Result<Use> {
-    let machine = &platform().machine;
-    let home = match machine.residence(memory)? {
+    let is_usm = || holds.used_blocks().any(|block| block.id == memory && block.kind.family() == BlockFamily::Usm);
+    let home = match platform().machine.residence(memory)? {
         Residence::Host { .. } | Residence::Shared { fine_grain: false } => Home::Lent,
+        FINE_GRAINED if is_usm() => Home::Unified,
         _ => Home::Device,
     };
-    let region = machine.region(memory)?;
+    let array = holds.memories.iter().find(|held| held.id == memory).and_then(|held| held.array.clone());
+    Ok(Use { home, array, ..storage_use(memory, part, writes)? })
+}
+
+/// As [`object_use`], with no claim that the host must leave it alone.
+fn storage_use(memory: MemoryId, part: Option<Rect>, writes: bool) -> Result<Use> {
+    let region = platform().machine.region(memory)?;
     let first = region.storage.as_ptr().addr();
     let start = first + region.offset;
     let reach = first..first + region.storage.size();
     let bytes = part.map_or_else(|| Rect::linear(start, region.size), |rect| rect.shifted(start))?;
-    let array = holds.memories.iter().find(|held| held.id == memory).and_then(|held| held.array.clone());
-    Ok(Use { home, bytes, start, reach, writes, usage: only(writes), array })
+    Ok(Use { home: Home::Device, bytes, start, reach, writes, usage: only(writes), array: None })
 }
 
 fn host_use(bytes: Rect, start: usize, writes: bool) -> Use {
@@ -123,7 +130,5 @@ fn only(writes: bool) -> Usage {
 
 /// To be called before an allocation, which a view is not, is deleted.
 pub(crate) fn forget(allocation: MemoryId) {
-    host_checks::forget(|| -> Option<Range<usize>> {
-        Some(object_use(&Holds::default(), allocation, None, false).ok()?.reach)
-    });
+    host_checks::forget(|| -> Option<Range<usize>> { Some(storage_use(allocation, None, false).ok()?.reach) });
 }

@@ -2,8 +2,8 @@
 
 use crate::coherence::{Clocks, Coherence};
 use crate::handle::{self, Identity, object};
+use crate::heap::Heap;
 use crate::platform::platform;
-use crate::svm::Heap;
 use crate::{Call, Destructor, Device, Handle, Info, Object, Platform, Properties, Result, info, opengl, unchecked};
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -16,7 +16,7 @@ pub struct Context {
     pub(crate) devices: Vec<Arc<Device>>,
     properties: Properties,
     opengl: Option<gl::Context>,
-    pub(crate) svm: Heap,
+    pub(crate) heap: Heap,
     /// `None` with only one device.
     pub(crate) coherence: Option<Coherence>,
     destructors: Mutex<Vec<Destructor<Self>>>,
@@ -45,7 +45,7 @@ impl Context {
             devices,
             properties,
             opengl,
-            svm: Heap::default(),
+            heap: Heap::default(),
             coherence,
             destructors: Mutex::default(),
         }))

@@ -3,7 +3,7 @@
 use crate::handle::{self, Identity, object};
 use crate::memory::image_limits;
 use crate::platform::platform;
-use crate::{Call, Info, Object, Result, info, queue};
+use crate::{Call, Info, Object, Result, info, queue, usm};
 use opencl_sys::*;
 use std::sync::Arc;
 use wavegrind_command::DeviceId;
@@ -60,6 +60,7 @@ impl Device {
         let profile = self.profile();
         let general = [identity_info, compute_info, number_info, memory_info, image_info, language_info, absent_info];
         let answer = general.into_iter().find_map(|answer| answer(profile, name));
+        let answer = answer.or_else(|| usm::device_info(profile, name));
         answer.or_else(|| self.amd_info(name, room)).ok_or_else(|| info::unknown(name))
     }
 

@@ -6,7 +6,9 @@ mod image;
 mod launch;
 mod map;
 mod opengl;
+mod pointers;
 mod svm;
+mod usm;
 
 pub use image::ImageArea;
 pub use map::MappedImage;
@@ -21,7 +23,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use wavegrind_arguments::MigrationFlags;
 use wavegrind_command::{MemoryId, Work};
-use wavegrind_host_checks::{Ticket, check_aliasing};
+use wavegrind_host_checks::{BlockFamily, Ticket, check_aliasing};
 
 /// The arguments that all these calls have.
 pub struct Enqueue<'a> {
@@ -130,6 +132,8 @@ impl<'a> Enqueue<'a> {
         };
         let stamps = || wait_list.iter().filter_map(|event| event.stamp.clone()).collect();
         let position = self.queue.context.clocks().map(|clocks| clocks.enqueue(stamps()));
+        let blocks = holds.used_blocks().chain(&holds.permitted);
+        let blocks = Vec::from_iter(blocks.filter(|block| block.kind.family() == BlockFamily::Usm).cloned());
         let job = Job {
             ticket,
             position,
@@ -143,6 +147,7 @@ impl<'a> Enqueue<'a> {
         // An exit would lose such a command, and all behind it.
         let is_urgent = job.needs_program_data() && !self.is_blocking.get();
         let event = Event::command(self.wants_event.then_some(self.call), &self.queue, command_type, job);
+        blocks.into_iter().for_each(|block| block.note_command(&event));
         event.enqueue(wait_list, order, origin);
         if is_urgent {
             crate::platform::platform().scheduler.hasten();

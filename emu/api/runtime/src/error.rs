@@ -65,6 +65,10 @@ impl Error {
         Self { kind: Some(Kind::UseAfterRelease), ..self }
     }
 
+    pub(crate) fn out_of_bounds(self) -> Self {
+        Self { kind: Some(Kind::OutOfBounds), ..self }
+    }
+
     /// Gives it the code of another, whose message says where it arose.
     pub fn within(self, outer: Self) -> Self {
         Self { code: outer.code, code_name: outer.code_name, ..self.at(&outer.message) }

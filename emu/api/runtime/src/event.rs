@@ -165,7 +165,7 @@ impl Event {
     pub(crate) fn is_seen_with_no_call(&self) -> bool {
         let state = self.state.lock();
         !state.callbacks.is_empty()
-            || state.job.iter().flat_map(|job| job.holds.used_blocks()).any(|block| block.is_fine_grained)
+            || state.job.iter().flat_map(|job| job.holds.used_blocks()).any(|block| block.kind.is_open_to_host())
     }
 
     fn flush_queue(&self) {

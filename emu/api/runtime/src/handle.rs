@@ -33,6 +33,8 @@ pub enum Life {
     /// Also while other objects hold on to it.
     Lingering,
     Permanent,
+    /// It has no reference count, and one call frees it.
+    UntilFreed,
 }
 
 pub struct Class {
@@ -274,15 +276,22 @@ pub(crate) fn report_leaks() {
     let Some(table) = TABLE.try_lock_for(std::time::Duration::from_secs(1)) else { return };
     let own = table.entries.values().filter(|entry| entry.serial >= table.first_own_serial);
     for entry in own.filter(|entry| entry.count > 0 && entry.life != Life::Permanent) {
-        let (first, count) = leaks.entry((entry.class, entry.created.clone())).or_insert((u64::MAX, 0));
+        let (first, count) =
+            leaks.entry((entry.class, entry.life == Life::UntilFreed, entry.created.clone())).or_insert((u64::MAX, 0));
         (*first, *count) = (entry.serial.min(*first), *count + 1);
     }
     drop(table);
     let mut leaks = Vec::from_iter(leaks);
     leaks.sort_by_key(|&(_, (first, _))| first);
-    for ((class, origin), (_, count)) in leaks {
-        let message = format!("a {class} made by {} is never released", origin.call);
-        let help = Some("release each object once for its creation, and once for each time that it is retained".into());
+    for ((class, has_no_count, origin), (_, count)) in leaks {
+        let (verb, help) = match has_no_count {
+            true => ("freed", "free each block before its context is released"),
+            false => {
+                ("released", "release each object once for its creation, and once for each time that it is retained")
+            }
+        };
+        let message = format!("a {class} made by {} is never {verb}", origin.call);
+        let help = Some(help.into());
         origin.report(Finding { count, help, ..Finding::new(Kind::Leak, Severity::Warning, message) }, None);
     }
 }

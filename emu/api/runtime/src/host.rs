@@ -7,7 +7,7 @@ use crate::platform::platform;
 use std::ffi::c_void;
 use wavegrind_arguments::{FromC, LaidOutAs};
 use wavegrind_command::{Rect, Transfer};
-use wavegrind_host_checks::{self as host_checks, Direction, StandIn};
+use wavegrind_host_checks::{self as host_checks, Direction, Reservation, StandIn};
 use wavegrind_machine::Loan;
 
 /// A pointer that the program passed to an API call.
@@ -84,6 +84,12 @@ impl HostPointer {
         // SAFETY: with CL_MEM_USE_HOST_PTR the program vouches for the bytes while the memory object lives.
         unsafe { Loan::new(self.0, size) }
     }
+}
+
+/// For a block, which keeps the reservation until the machine has freed it.
+pub(crate) fn lend(reservation: &Reservation) -> Loan {
+    // SAFETY: a reservation's pages can be read and written for as long as it lives.
+    unsafe { Loan::new(reservation.start(), reservation.size()) }
 }
 
 unsafe extern "C" {

@@ -2,11 +2,11 @@
 
 use crate::call::{Origin, contain};
 use crate::coherence::{self, Conflict, Position, Writer};
+use crate::heap::Block;
 use crate::mapped_region::MappedRegion;
 use crate::platform::platform;
 use crate::process::Issuer;
 use crate::program::Executable;
-use crate::svm::Block;
 use crate::unchecked::PendingLaunch;
 use crate::{HostPointer, Memory, Queue, Result, host, latent};
 use opencl_sys::{CL_COMPLETE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int};
@@ -45,10 +45,14 @@ impl From<Work> for Action {
 #[derive(Default)]
 pub(crate) struct Holds {
     pub memories: Vec<Arc<Memory>>,
-    /// The SVM blocks that the program has named for it.
+    /// The blocks that the program has named for it.
     pub blocks: Vec<Arc<Block>>,
-    /// The others, if it is a launch that can reach them. In the order of their ids.
+    /// If it is a launch that can reach the others: those of the kinds that the program has permitted, and the rest.
+    /// In the order of their ids.
+    pub permitted: Vec<Arc<Block>>,
     pub undeclared: Vec<Arc<Block>>,
+    /// What to say of a launch's pointers into no block, if it reaches outside its memory.
+    pub stray_pointers: Vec<String>,
     /// Those that it frees.
     pub freed: Vec<Arc<Block>>,
     /// What it maps or unmaps, unless that is SVM.
@@ -155,7 +159,10 @@ impl Job {
         if let Some(executable) = &self.holds.executable {
             outcome.latent.iter().for_each(|(_, finding)| latent::remember(finding, &self.origin, executable));
         }
-        for finding in outcome.findings {
+        for mut finding in outcome.findings {
+            if finding.kind == Kind::OutOfBounds {
+                finding.notes.extend(self.holds.stray_pointers.iter().cloned());
+            }
             if latent::launch_of(&finding).is_some() {
                 latent::report_from_command(finding);
                 continue;
@@ -194,8 +201,8 @@ impl Job {
     /// Lets the host's checks watch it, where they need to.
     fn run_launch(&self, kernel: &str, run: impl FnOnce(Host) -> Result<Outcome>) -> Result<Outcome> {
         let is_checked = || wavegrind_session::current().config().checks_for(kernel).has(Kind::AccessMode);
-        let undeclared =
-            UndeclaredBlocks::new(self.holds.undeclared.iter().map(|block| block.start)).filter(|_| is_checked());
+        let starts = self.holds.undeclared.iter().map(|block| (block.host_address, block.kind.family()));
+        let undeclared = UndeclaredBlocks::new(starts).filter(|_| is_checked());
         let first = self.ticket.as_ref().and_then(Ticket::observer);
         let second = undeclared.as_ref().map(|blocks| blocks as &dyn Observer);
         let both = first.zip(second).map(|(first, second)| Both([first, second]));

@@ -1,6 +1,7 @@
 //! Kernel objects.
 
 mod arguments;
+mod indirect;
 mod info;
 mod structs;
 
@@ -9,6 +10,7 @@ use crate::platform::platform;
 use crate::program::Executable;
 use crate::{Call, Context, Device, Program, Result};
 use arguments::{Settings, Slot};
+use indirect::Declared;
 use parking_lot::Mutex;
 use std::sync::{Arc, OnceLock};
 use wavegrind_findings::unknown_name;
@@ -77,7 +79,8 @@ impl Kernel {
         let agree =
             built.len() == executables.len() && built.iter().all(|other| other.signature().eq(first.signature()));
         ensure!(agree, CL_INVALID_KERNEL_DEFINITION, "`{name}` is not declared alike for all the program's devices");
-        let settings = Settings { arguments: vec![None; first.declaration().params.len()], listed_blocks: Vec::new() };
+        let settings =
+            Settings { arguments: vec![None; first.declaration().params.len()], declared: Declared::default() };
         Ok(Self::create(call, program, name.into(), built, settings))
     }
 

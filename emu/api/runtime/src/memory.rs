@@ -11,11 +11,11 @@ pub(crate) use image::image_limits;
 use crate::bus::{self, Window};
 use crate::call::Origin;
 use crate::handle::{self, Identity, object};
+use crate::heap::Block;
 use crate::mapped_region::MappedRegion;
 use crate::mappings::OpenMappings;
 use crate::opengl::Shared;
 use crate::platform::platform;
-use crate::svm::Block;
 use crate::{Call, Context, Destructor, Device, Handle, HostPointer, Info, Object, Properties, Result, checks, info};
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -188,16 +188,15 @@ fn whole(size: usize) -> Result<Transfer> {
     Ok(Transfer::new(Form::Linear, rect, rect))
 }
 
+pub(crate) fn check_allocation_size(size: usize, limit: usize) -> Result<()> {
+    ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
+    ensure!(size <= limit, CL_INVALID_BUFFER_SIZE, "the size is {size}, and CL_DEVICE_MAX_MEM_ALLOC_SIZE is {limit}");
+    Ok(())
+}
+
 impl Context {
     pub(crate) fn check_allocation_size(&self, size: usize) -> Result<()> {
-        let limit = self.max_allocation();
-        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0");
-        ensure!(
-            size <= limit,
-            CL_INVALID_BUFFER_SIZE,
-            "the size is {size}, and CL_DEVICE_MAX_MEM_ALLOC_SIZE is {limit}"
-        );
-        Ok(())
+        check_allocation_size(size, self.max_allocation())
     }
 }
 
@@ -205,11 +204,12 @@ impl Memory {
     pub fn buffer(call: &Call, request: MemoryRequest, size: usize) -> Result<Arc<Self>> {
         let flags = request.check()?;
         request.context.check_allocation_size(size)?;
-        let svm = request.context.svm.find(request.host.address()).filter(|(block, offset)| *offset < block.size);
+        let svm = request.context.heap.find(request.host.address()).filter(|(block, offset)| *offset < block.size);
         let backing = match svm.filter(|_| flags.has(MemFlags::USE_HOST_PTR)) {
             Some((block, offset)) => {
                 let room = block.size - offset;
-                ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the size is {size}, and the SVM block has {room} bytes");
+                let noun = block.kind.family().noun();
+                ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the size is {size}, and the {noun} has {room} bytes");
                 Backing::Svm(block, offset)
             }
             None if flags.has(MemFlags::EXTERNAL_PHYSICAL) => Backing::Remote(platform().bus.open(request.host, size)?),

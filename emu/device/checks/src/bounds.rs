@@ -118,7 +118,7 @@ impl Example<'_> {
         } else {
             (
                 "at an address that lies in no buffer or array",
-                "check the index and the pointer: a kernel can reach only its arguments, its variables and SVM blocks",
+                "check the index and the pointer: a kernel can reach only its arguments, its variables, SVM and USM",
             )
         };
         Explanation {

@@ -8,7 +8,7 @@ use wavegrind_image::ImageLayout;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct DeviceId(pub usize);
 
-/// A buffer, sub-buffer, image or SVM block. Ids are never used twice.
+/// A buffer, sub-buffer, image, or block of SVM or USM. Ids are never used twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct MemoryId(pub u64);
 
@@ -61,6 +61,15 @@ pub enum Residence {
     Shared {
         fine_grain: bool,
     },
+    /// On one card, and named by pointers that the host cannot follow: USM's device allocations.
+    DevicePointer,
+}
+
+impl Residence {
+    /// Whether the program names it by its address, and not by a handle.
+    pub fn is_addressed(self) -> bool {
+        matches!(self, Self::Shared { .. } | Self::DevicePointer)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -172,7 +181,7 @@ pub enum Work {
 pub enum Argument {
     /// A scalar, vector or record.
     Bytes(Vec<u8>),
-    /// A buffer or an image. The offset is 0 unless it is an SVM pointer.
+    /// A buffer or an image. The offset is 0 unless it is a pointer to a block. One before the start wraps round.
     Memory {
         memory: MemoryId,
         offset: usize,
@@ -182,6 +191,8 @@ pub enum Argument {
     Local(u64),
     /// `CLK_*` bits.
     Sampler(u32),
+    /// A pointer into no block, which is a fault only if the kernel follows it.
+    Stray(u64),
 }
 
 impl Argument {
@@ -200,6 +211,6 @@ pub struct Launch {
     pub kernel: Arc<str>,
     pub grid: Grid,
     pub arguments: Vec<Argument>,
-    /// SVM blocks that the kernel may reach through pointers that it loads.
+    /// Blocks that the kernel may reach through pointers that it loads.
     pub indirect: Vec<MemoryId>,
 }

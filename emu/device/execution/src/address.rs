@@ -51,7 +51,7 @@ const STRAY: u64 = 1 << 63;
 const LOOKS_REAL: Range<u64> = 1 << (pointer::OFFSET_BITS - 1)..1 << 62;
 
 /// The pointer into no allocation that stands for an address.
-fn stray(address: u64) -> u64 {
+pub(crate) fn stray(address: u64) -> u64 {
     if LOOKS_REAL.contains(&address) { address ^ STRAY } else { address }
 }
 

@@ -26,7 +26,7 @@ impl Region {
 
 #[derive(Clone, Debug)]
 pub enum Argument {
-    /// A scalar, vector or record, of the parameter's size.
+    /// A scalar, vector, record or stray address, of the parameter's size.
     Bytes(Vec<u8>),
     /// A pointer this many bytes into a region: 0 unless it is an SVM pointer.
     Buffer(Region, u64),

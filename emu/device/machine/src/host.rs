@@ -15,7 +15,7 @@ pub enum Host<'a> {
     Lent(Loan),
     /// A build's result, which saves compiling its recipe again.
     Compiled(Arc<Module>),
-    /// The address that an SVM block had in a recorded run, which the pointers in its data rely on.
+    /// The address of a device allocation, or the one that a block had in a recorded run, on which pointers rely.
     Address(u64),
     /// How a launch is to run, and who sees it.
     Control(Control<'a>),

@@ -160,6 +160,11 @@ impl Machine {
         self.others.check_new_function(name)
     }
 
+    /// Those for the use of an extension that AMD's own drivers lack.
+    pub fn check_extra_extension(&self, name: &str) -> Vec<Finding> {
+        self.others.check_extra_extension(name)
+    }
+
     /// What a command that has just been executed adds to the run's coverage.
     pub fn coverage_news(&self, command: &Command) -> Option<News> {
         match command {
@@ -286,6 +291,7 @@ impl Machine {
     fn resolve(&self, device: DeviceId, argument: &Argument) -> Result<engine::Argument, Error> {
         Ok(match *argument {
             Argument::Bytes(ref bytes) => engine::Argument::Bytes(bytes.clone()),
+            Argument::Stray(address) => engine::Argument::Bytes(address.to_le_bytes().into()),
             Argument::Null => engine::Argument::Null,
             Argument::Local(size) => engine::Argument::Local(size),
             Argument::Sampler(bits) => engine::Argument::Sampler(bits),

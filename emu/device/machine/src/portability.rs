@@ -135,6 +135,13 @@ impl Others {
         })
     }
 
+    /// For the use of an extension that we advertise, and that none of AMD's drivers has.
+    pub fn check_extra_extension(&self, name: &str) -> Vec<Finding> {
+        self.warnings("this call would fail", |_, _| {
+            objection(format!("the driver has no {name}"), "look for it in CL_DEVICE_EXTENSIONS, and do without it")
+        })
+    }
+
     pub fn unload(&self, program: ProgramId) {
         self.programs.lock().remove(&program);
     }

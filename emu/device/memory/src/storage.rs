@@ -45,6 +45,10 @@ impl Loan {
     pub unsafe fn new(start: *mut u8, size: usize) -> Self {
         Self { start, size }
     }
+
+    pub fn address(&self) -> u64 {
+        self.start as u64
+    }
 }
 
 impl Storage {

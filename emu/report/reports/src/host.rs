@@ -26,7 +26,7 @@ impl Symboliser {
         }
         // Wrappers such as the C++ bindings come from system headers, and installed libraries' sources are absent.
         let is_users = |line: &HostLine| {
-            line.location.as_ref().is_some_and(|at| !at.text.is_empty() && !at.file.starts_with("/usr/include/"))
+            line.location.as_ref().is_some_and(|at| !at.text.is_empty() && !is_library_header(&at.file))
         };
         if lines.iter().any(is_users) {
             lines.retain(is_users);
@@ -70,6 +70,11 @@ impl Symboliser {
         }
         lines
     }
+}
+
+/// SYCL's headers and the C++ library's lie wherever their compiler is installed.
+fn is_library_header(file: &str) -> bool {
+    file.starts_with("/usr/include/") || ["/include/sycl/", "/include/c++/"].iter().any(|folder| file.contains(folder))
 }
 
 /// The return addresses in the module that has made a call, up to the first frame outside it. Further out an interpreter

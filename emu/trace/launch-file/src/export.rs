@@ -96,6 +96,7 @@ impl Exporter<'_> {
 
     fn argument(&mut self, param: &KernelParam, argument: &Argument) -> Result<Value> {
         Ok(match *argument {
+            Argument::Stray(_) => bail!("it points into no block, which a launch file cannot say; share the trace"),
             Argument::Null => "null".into(),
             Argument::Sampler(bits) => image::sampler_names(bits).into(),
             Argument::Local(size) => self.count(param, size as usize).into(),

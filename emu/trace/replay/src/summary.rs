@@ -12,6 +12,7 @@ pub fn summary(command: &Command) -> String {
                 Residence::Pinned => ", pinned",
                 Residence::Host { .. } => ", in the program's memory",
                 Residence::Shared { .. } => ", shared",
+                Residence::DevicePointer => ", by pointer",
             };
             let contents = if new.contents.is_some() { ", with contents" } else { "" };
             format!("buffer {}: {}{residence}{contents}", new.memory.0, object(new.size, new.image, new.access))
@@ -67,7 +68,8 @@ pub fn argument_summary(argument: &Argument) -> String {
         }
         Argument::Bytes(bytes) => format!("{} bytes", bytes.len()),
         Argument::Memory { memory, offset: 0 } => format!("buffer {}", memory.0),
-        Argument::Memory { memory, offset } => format!("buffer {} + {offset}", memory.0),
+        Argument::Memory { memory, offset } => format!("buffer {} + {}", memory.0, *offset as isize),
+        Argument::Stray(address) => format!("{address:#x}"),
         Argument::Null => "null".into(),
         Argument::Local(size) => format!("local {size}"),
         Argument::Sampler(bits) => format!("sampler {bits:#x}"),

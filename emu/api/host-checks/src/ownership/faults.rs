@@ -10,9 +10,9 @@ use crate::descriptor::Descriptor;
 use crate::heap;
 use linux_raw_sys::general::{
     UFFD_FEATURE_EXACT_ADDRESS, UFFD_FEATURE_MINOR_SHMEM, UFFD_FEATURE_THREAD_ID, UFFD_PAGEFAULT_FLAG_WRITE,
-    UFFDIO_REGISTER_MODE_MINOR, uffd_msg, uffdio_api, uffdio_range, uffdio_register,
+    UFFDIO_REGISTER_MODE_MINOR, UFFDIO_REGISTER_MODE_MISSING, uffd_msg, uffdio_api, uffdio_range, uffdio_register,
 };
-use linux_raw_sys::ioctl::{UFFDIO_API, UFFDIO_REGISTER, UFFDIO_WAKE};
+use linux_raw_sys::ioctl::{UFFDIO_API, UFFDIO_REGISTER, UFFDIO_UNREGISTER, UFFDIO_WAKE};
 use std::ops::Range;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -43,21 +43,39 @@ impl State {
 
 /// From now on a thread that touches this decoy waits, if the system allows that.
 pub fn catch_in(pages: &Range<usize>) {
-    if let Some(queue) = state().queue.get_or_insert_with(|| listen().unwrap_or_default()).upgrade() {
-        // A minor fault is one on a page that the file has, and the page tables do not.
-        let mode = UFFDIO_REGISTER_MODE_MINOR.into();
-        queue.control(UFFDIO_REGISTER, uffdio_register { range: range(pages), mode, ioctls: 0 });
-    }
+    // A minor fault is one on a page that the file has, and the page tables do not.
+    register(pages, UFFDIO_REGISTER_MODE_MINOR);
+}
+
+/// The same for anonymous pages that have never been touched. Says whether the system allows it.
+pub fn catch_in_empty(pages: &Range<usize>) -> bool {
+    register(pages, UFFDIO_REGISTER_MODE_MISSING)
+}
+
+fn register(pages: &Range<usize>, mode: u32) -> bool {
+    let queue = state().queue.get_or_insert_with(|| listen().unwrap_or_default()).upgrade();
+    let request = uffdio_register { range: range(pages), mode: mode.into(), ioctls: 0 };
+    queue.is_some_and(|queue| queue.control(UFFDIO_REGISTER, request))
+}
+
+/// Lets all threads touch these pages, also those that wait in them.
+pub fn stop_catching_in(pages: &Range<usize>) {
+    state().queue().inspect(|queue| _ = queue.control(UFFDIO_UNREGISTER, range(pages)));
+    resume_in(pages);
 }
 
 /// The address and the cause of the first fault that waits in these pages.
 pub fn first_in(pages: &Range<usize>) -> Option<(usize, Activity)> {
+    first_where(|address| pages.contains(&address))
+}
+
+pub fn first_where(is_wanted: impl Fn(usize) -> bool) -> Option<(usize, Activity)> {
     let mut state = state();
     if let Some(queue) = state.queue() {
         let faults = std::iter::from_fn(|| queue.next_fault());
         state.stopped.extend(faults.map(|(address, thread, writes)| (address, unwind::activity_of(thread, writes))));
     }
-    state.stopped.iter().find(|(address, _)| pages.contains(address)).cloned()
+    state.stopped.iter().find(|&&(address, _)| is_wanted(address)).cloned()
 }
 
 /// Has the threads that wait in these pages try again.

@@ -118,7 +118,7 @@ impl Executor {
                 return check(cl!(self.api, clSetKernelArgSVMPointer(kernel, index, pointer)));
             }
             Argument::Memory { memory, offset: 0 } => self.memory(memory)?.handle,
-            Argument::Memory { .. } => return Err(CL_INVALID_ARG_VALUE),
+            Argument::Memory { .. } | Argument::Stray(_) => return Err(CL_INVALID_ARG_VALUE),
             Argument::Sampler(bits) => {
                 let [normalized, addressing, filter] = wavegrind_image::sampler::modes(bits).map(|mode| mode.api_value);
                 *samplers.push_mut(create!(self.api, clCreateSampler(self.context, normalized, addressing, filter))?)

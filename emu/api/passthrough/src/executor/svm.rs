@@ -15,7 +15,7 @@ impl Executor {
     }
 
     pub(super) fn svm_pointer(&self, memory: MemoryId, offset: usize) -> Coded<*mut c_void> {
-        let block = Some(self.memory(memory)?).filter(|block| block.is_svm).ok_or(CL_INVALID_MEM_OBJECT)?;
+        let block = Some(self.memory(memory)?).filter(|block| block.is_block).ok_or(CL_INVALID_MEM_OBJECT)?;
         Ok(block.handle.wrapping_byte_add(offset))
     }
 

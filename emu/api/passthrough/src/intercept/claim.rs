@@ -32,7 +32,7 @@ impl Root {
     pub fn fetch(&self, api: &Api, queue: cl_command_queue, range: Range<usize>, writer: &Writer) -> Coded<Patch> {
         let mut bytes = vec![0; range.len()];
         match api.read(queue, self.memory, range.start, &mut bytes) {
-            Err(CL_INVALID_OPERATION) if !self.memory.is_svm => {
+            Err(CL_INVALID_OPERATION) if !self.memory.is_block => {
                 api.read_copy(queue, self.memory, range.start, &mut bytes)
             }
             result => result,

@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use super::enqueue::{Enqueue, WaitList};
-use super::{layer, record, vendor};
+use super::{layer, record, usm, vendor};
 use crate::api::{check, handles};
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -50,7 +50,13 @@ pub fn clGetExtensionFunctionAddressForPlatform(platform: cl_platform_id, name: 
 
 /// What the program gets for one of the driver's functions.
 pub fn follow(name: &[u8], address: *mut c_void) -> *mut c_void {
-    if layer().recording.is_none() || address.is_null() || !name.starts_with(b"clEnqueue") {
+    if layer().recording.is_none() || address.is_null() {
+        return address;
+    }
+    if let Some(hook) = usm::hook(name) {
+        return hook;
+    }
+    if !name.starts_with(b"clEnqueue") {
         return address;
     }
     if name == b"clEnqueueCommandBufferKHR" {
@@ -114,7 +120,11 @@ fn clEnqueueCommandBufferKHR(
 ) -> cl_int {
     // The program need not name the queue, but the event tells it.
     let mut own_event = null_mut();
-    let status = vendor().enqueue_command_buffer(count, queues, commands, (waits, events.to_c()), &raw mut own_event);
+    let status = extension!(
+        vendor(),
+        clEnqueueCommandBufferKHR as clEnqueueCommandBufferKHR_t,
+        (count, queues, commands, waits, events.to_c(), &raw mut own_event)
+    );
     if status != CL_SUCCESS {
         return status;
     }

@@ -33,7 +33,7 @@ pub fn clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, value: *const
     })
 }
 
-fn keep(status: cl_int, kernel: cl_kernel, index: cl_uint, given: impl FnOnce() -> Given) -> cl_int {
+pub fn keep(status: cl_int, kernel: cl_kernel, index: cl_uint, given: impl FnOnce() -> Given) -> cl_int {
     if status == CL_SUCCESS {
         record(|recorder| recorder.arguments.entry(kernel).or_default().insert(index, given()));
     }
@@ -96,6 +96,7 @@ impl Recorder {
         let bytes = match *given {
             Given::SvmAddress(0) => return Some(Argument::Null),
             Given::SvmAddress(address) => {
+                // A device with system SVM may follow any pointer, to bytes that the trace would lack.
                 return self.svm_place(address).map(|(memory, offset)| Argument::Memory { memory, offset });
             }
             Given::Size(size) => return Some(if is_buffer { Argument::Null } else { Argument::Local(size as u64) }),

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::sync::Arc;
-use wavegrind_command::{Command, DeviceId, Mapping, MemoryId, QueueId, Residence, Work};
+use wavegrind_command::{Command, DeviceId, Mapping, MemoryId, QueueId, Work};
 use wavegrind_session::current;
 use wavegrind_trace::{Object, Objects, Step, Writer, now};
 
@@ -117,14 +117,14 @@ impl Recorder {
     pub fn root(&self, id: MemoryId, view: Option<HostView>) -> Option<Root> {
         let object = self.objects.get(id).ok()?;
         let handle = *self.handles.get(&id)?;
-        let is_svm = matches!(object.residence, Residence::Shared { .. });
+        let block = self.blocks.get(&handle.addr()).filter(|block| block.memory == id);
         let stays_open = |(mapping, other): &(Mapping, HostView)| {
             let lies_in_root = self.objects.get(mapping.memory).is_ok_and(|own| own.root == id);
             mapping.writes && lies_in_root && view.is_none_or(|view| view.start.address() != other.start.address())
         };
         Some(Root {
             object,
-            memory: if is_svm { Memory::svm(handle) } else { Memory::object(handle, object.image) },
+            memory: block.map_or(Memory::object(handle, object.image), |block| block.on_device),
             is_fresh: self.fresh.contains(&id),
             is_unsure: object.is_host_memory() || self.unsure.contains(&id) || self.mappings.iter().any(stays_open),
         })

@@ -1,4 +1,4 @@
-//! The calls on shared virtual memory.
+//! The calls on shared virtual memory, and the recording of blocks that USM has in common with it.
 
 use super::enqueue::{Described, Enqueue, HostView};
 use super::recorder::Recorder;
@@ -9,13 +9,14 @@ use crate::memory::Memory;
 use opencl_sys::*;
 use std::ffi::c_void;
 use wavegrind_arguments::{FreeNotify, In, MapFlags, MemFlags, Out, ToC, linear};
-use wavegrind_command::{Allocation, Command, Form, Mapping, MemoryId, Rect, Residence, Transfer, Work};
+use wavegrind_command::{Access, Allocation, Command, Form, Mapping, MemoryId, Rect, Residence, Transfer, Work};
 use wavegrind_trace::{Step, now};
 
 #[derive(Clone, Copy)]
 pub struct Block {
     pub memory: MemoryId,
     pub context: cl_context,
+    pub on_device: Memory,
     size: usize,
 }
 
@@ -31,6 +32,11 @@ impl Recorder {
         let (memory, offset) = self.svm_place(address)?;
         let rect = linear(offset, size).ok()?;
         (rect.span().end <= self.objects.get(memory).ok()?.size).then_some((memory, rect))
+    }
+
+    pub fn block_fill(&self, start: *mut c_void, pattern: &[u8], size: usize) -> Described {
+        let (target, rect) = self.svm_part(start.addr(), size)?;
+        Some((Work::Fill { target, rect, pattern: pattern.into(), color: None }, None))
     }
 
     fn svm_copy(&self, to: In<u8>, from: In<u8>, size: usize) -> Described {
@@ -50,46 +56,66 @@ impl Recorder {
             (None, None) => return None,
         })
     }
+}
 
-    fn add_block(&mut self, context: cl_context, start: *mut c_void, size: usize, flags: cl_svm_mem_flags) -> Step {
-        let memory = MemoryId(self.new_id());
-        let in_context = handles(info!(self.api, clGetContextInfo(context, CL_CONTEXT_DEVICES)));
-        let command = Command::Allocate(Allocation {
-            memory,
-            devices: in_context.into_iter().map(|device| self.device_id(device)).collect(),
-            size,
-            access: MemFlags::from_bits_retain(flags).access(),
-            residence: Residence::Shared { fine_grain: flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0 },
-            image: None,
-            contents: None,
+/// A block that a call has made.
+pub struct NewBlock {
+    pub call: &'static str,
+    pub began: u64,
+    pub context: cl_context,
+    /// NULL unless it belongs to one.
+    pub device: cl_device_id,
+    pub on_device: Memory,
+    pub size: usize,
+    pub access: Access,
+    pub residence: Residence,
+}
+
+impl NewBlock {
+    pub fn record(self) {
+        let Self { call, began, context, device, on_device, size, access, residence } = self;
+        let api = vendor();
+        let start = on_device.handle;
+        recording(|recording| {
+            let in_context = || handles(info!(api, clGetContextInfo(context, CL_CONTEXT_DEVICES)));
+            let devices = if device.is_null() { in_context() } else { vec![device] };
+            let first = *devices.first().filter(|_| !start.is_null())?;
+            // The host may write it before any command does, so the driver's old data must go now.
+            api.with_queue(context, first, |queue| api.clear(queue, on_device, size)).ok()?;
+            let mut recorder = recording.lock();
+            let memory = MemoryId(recorder.new_id());
+            let devices = devices.into_iter().map(|device| recorder.device_id(device)).collect();
+            let allocation = Allocation { memory, devices, size, access, residence, image: None, contents: None };
+            let command = Command::Allocate(allocation);
+            recorder.objects.apply(&command).ok()?;
+            recorder.handles.insert(memory, start);
+            recorder.blocks.insert(start.addr(), Block { memory, context, on_device, size });
+            let address = Some(start.addr() as u64);
+            recorder.writer.step(&Step { address, time: began..now(), ..Step::new(call, command) });
+            Some(())
         });
-        if self.objects.apply(&command).is_ok() {
-            self.handles.insert(memory, start);
-            self.blocks.insert(start.addr(), Block { memory, context, size });
-        }
-        Step { address: Some(start.addr() as u64), ..Step::new("clSVMAlloc", command) }
     }
 }
 
 pub fn clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: cl_uint) -> *mut c_void {
     let began = now();
-    let api = vendor();
-    let start = cl!(api, clSVMAlloc(context, flags, size, alignment));
-    recording(|recording| {
-        let device = *handles(info!(api, clGetContextInfo(context, CL_CONTEXT_DEVICES))).first()?;
-        // The host may write it before any command does, so the driver's old data must go now.
-        let clear = |queue| api.clear(queue, Memory::svm(start), size);
-        (!start.is_null()).then(|| api.with_queue(context, device, clear))?.ok()?;
-        let mut recorder = recording.lock();
-        let step = Step { time: began..now(), ..recorder.add_block(context, start, size, flags) };
-        recorder.writer.step(&step);
-        Some(())
-    });
+    let start = cl!(vendor(), clSVMAlloc(context, flags, size, alignment));
+    let block = NewBlock {
+        call: "clSVMAlloc",
+        began,
+        context,
+        device: std::ptr::null_mut(),
+        on_device: Memory::svm(start),
+        size,
+        access: MemFlags::from_bits_retain(flags).access(),
+        residence: Residence::Shared { fine_grain: flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0 },
+    };
+    block.record();
     start
 }
 
 /// A launch on another thread may be reading the block back, as one that it could have reached.
-fn forget(call: &str, start: *mut c_void) {
+pub fn forget(call: &str, start: *mut c_void) {
     recording(|recording| {
         let memory = recording.lock().blocks.remove(&start.addr())?.memory;
         recording.lock_when(|recorder| !recorder.claimed.contains(&memory)).forget(call, memory);
@@ -133,6 +159,16 @@ pub fn clEnqueueSVMMemcpy(
     let forward = |event| {
         cl!(vendor(), clEnqueueSVMMemcpy(queue, blocks, to.to_c(), from.to_c(), size, waits, events.to_c(), event))
     };
+    record_copy(enqueue, to, from, size, forward)
+}
+
+pub fn record_copy(
+    enqueue: Enqueue,
+    to: In<u8>,
+    from: In<u8>,
+    size: usize,
+    forward: impl Fn(*mut cl_event) -> cl_int,
+) -> cl_int {
     let is_in_svm = |side: In<u8>| record(|recorder| recorder.svm_part(side.address(), 1)).is_some();
     if size == 0 || !is_in_svm(to) && !is_in_svm(from) {
         return enqueue.run_without_effect(forward);
@@ -151,9 +187,7 @@ pub fn clEnqueueSVMMemFill(
     event: Out<cl_event>,
 ) -> cl_int {
     let describe = |recorder: &Recorder| {
-        let (target, rect) = recorder.svm_part(start.addr(), size)?;
-        let pattern = (length <= MAX_PATTERN).then(|| pattern.slice(0..length).to_vec())?;
-        Some((Work::Fill { target, rect, pattern, color: None }, None))
+        recorder.block_fill(start, (length <= MAX_PATTERN).then(|| pattern.slice(0..length))?, size)
     };
     Enqueue::new("clEnqueueSVMMemFill", queue, waits, events, event).run(describe, |event| {
         cl!(vendor(), clEnqueueSVMMemFill(queue, start, pattern.to_c(), length, size, waits, events.to_c(), event))

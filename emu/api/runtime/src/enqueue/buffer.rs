@@ -1,7 +1,7 @@
 //! Reading, writing, copying and filling buffers, and the steps that images share with them.
 
 use super::{Enqueue, holding};
-use crate::job::Action;
+use crate::job::{Action, Holds};
 use crate::{HostPointer, Memory, Result};
 use opencl_sys::*;
 use std::sync::Arc;
@@ -101,6 +101,11 @@ impl Enqueue<'_> {
     ) -> Result<()> {
         source.flags.check_host_reads()?;
         ensure!(!host.is_null(), CL_INVALID_VALUE, "the host pointer is NULL");
+        if let Some((block, rect)) = self.locate_on_device(host, transfer.target)? {
+            let work =
+                Work::Copy { source: source.id, target: block.id, transfer: Transfer { target: rect, ..transfer } };
+            return self.submit(command_type, work, Holds { blocks: vec![block], ..holding([source]) });
+        }
         self.submit(
             command_type,
             Action::Device(Work::Read { source: source.id, transfer: host.side_of(transfer) }, host),
@@ -117,6 +122,11 @@ impl Enqueue<'_> {
     ) -> Result<()> {
         target.flags.check_host_writes()?;
         ensure!(!host.is_null(), CL_INVALID_VALUE, "the host pointer is NULL");
+        if let Some((block, rect)) = self.locate_on_device(host, transfer.source)? {
+            let work =
+                Work::Copy { source: block.id, target: target.id, transfer: Transfer { source: rect, ..transfer } };
+            return self.submit(command_type, work, Holds { blocks: vec![block], ..holding([target]) });
+        }
         self.submit(
             command_type,
             Action::Device(Work::Write { target: target.id, transfer: host.side_of(transfer) }, host),

@@ -4,7 +4,6 @@ use super::Enqueue;
 use crate::job::{Action, Holds};
 use crate::{Error, Kernel, Queue, Result};
 use opencl_sys::*;
-use rustc_hash::FxHashSet;
 use wavegrind_command::{Launch, Work};
 use wavegrind_machine::limits::{self, LimitError, Request};
 use wavegrind_machine::profile::Version;
@@ -39,11 +38,7 @@ impl Enqueue<'_> {
         let refuse = |error| refusal(&kernel.name, error);
         let grid = limits::grid(profile, built.declaration(), request).map_err(refuse)?;
         limits::check_local_bytes(profile, kernel.local_bytes(built)?).map_err(refuse)?;
-        // As on AMD's cards, a kernel reaches every block, whether or not clSetKernelExecInfo has listed it.
-        let blocks = if built.info()?.makes_pointers { context.svm.all() } else { Vec::new() };
-        let indirect = blocks.iter().map(|block| block.id).collect();
-        let declared = FxHashSet::from_iter(holds.used_blocks().map(|block| block.id));
-        holds.undeclared = blocks.into_iter().filter(|block| !declared.contains(&block.id)).collect();
+        let indirect = kernel.indirect_blocks(built, &arguments, &mut holds)?;
         kernel.check_structs(self.call, built, &arguments);
         let launch = Launch { program: built.executable.id, kernel: kernel.name.clone(), grid, arguments, indirect };
         self.submit(command_type, Work::Launch(launch), holds)

@@ -2,18 +2,15 @@
 
 use super::buffer::fill_pattern;
 use super::map::mapping;
+use super::pointers::holding;
 use super::{Enqueue, migration};
+use crate::heap::Block;
 use crate::job::{Action, Holds};
-use crate::svm::Block;
 use crate::{Handle, HostPointer, Object, Queue, Result};
 use opencl_sys::*;
 use std::sync::Arc;
-use wavegrind_arguments::linear;
-use wavegrind_command::{Form, Rect, Transfer, Work};
-
-fn holding(blocks: impl IntoIterator<Item = Arc<Block>>) -> Holds {
-    Holds { blocks: blocks.into_iter().collect(), ..Holds::default() }
-}
+use wavegrind_command::{Rect, Work};
+use wavegrind_host_checks::BlockFamily;
 
 impl Enqueue<'_> {
     pub fn svm_free(&self, pointers: Vec<HostPointer>) -> Result<()> {
@@ -22,7 +19,10 @@ impl Enqueue<'_> {
         self.check_svm()?;
         let context = self.queue.context.clone();
         // A pointer that the program has freed meanwhile needs nothing more.
-        let free = move || pointers.into_iter().for_each(|pointer| drop(context.svm.remove(pointer)));
+        let free = move || {
+            let blocks = pointers.into_iter().filter_map(|start| context.heap.starting_at(start, BlockFamily::Svm));
+            blocks.for_each(|block| context.heap.remove(&block));
+        };
         self.submit(CL_COMMAND_SVM_FREE, Action::Host(Box::new(free)), Holds { freed, ..Holds::default() })
     }
 
@@ -36,34 +36,13 @@ impl Enqueue<'_> {
     /// Either side may be ordinary host memory.
     pub fn svm_copy(&self, target: HostPointer, source: HostPointer, size: usize) -> Result<()> {
         self.check_svm()?;
-        ensure!(!target.is_null() && !source.is_null(), CL_INVALID_VALUE, "the source or the destination is NULL");
-        let distance = target.address().abs_diff(source.address());
-        ensure!(distance >= size, CL_MEM_COPY_OVERLAP, "{size} bytes are copied between pointers {distance} apart");
-        if size == 0 {
-            return self.submit(CL_COMMAND_SVM_MEMCPY, Action::Nothing, Holds::default());
-        }
-        let from = self.locate(source, size)?;
-        let to = self.locate(target, size)?;
-        let whole = linear(0, size)?;
-        let rect = |side: &Option<(_, Rect)>| side.as_ref().map_or(whole, |(_, rect)| *rect);
-        let transfer = Transfer::new(Form::Svm, rect(&from), rect(&to));
-        let action = match (&from, &to) {
-            (Some((from, _)), Some((to, _))) => Work::Copy { source: from.id, target: to.id, transfer }.into(),
-            (Some((from, _)), None) => Action::Device(Work::Read { source: from.id, transfer }, target),
-            (None, Some((to, _))) => Action::Device(Work::Write { target: to.id, transfer }, source),
-            (None, None) => Action::HostCopy { source, target, rect: whole },
-        };
-        self.submit(CL_COMMAND_SVM_MEMCPY, action, holding(from.into_iter().chain(to).map(|(block, _)| block)))
+        self.copy_between(CL_COMMAND_SVM_MEMCPY, target, source, size)
     }
 
     pub fn svm_fill(&self, start: HostPointer, (pattern, length): (HostPointer, usize), size: usize) -> Result<()> {
         let pattern = fill_pattern(pattern, length, start.address(), size)?;
-        if size == 0 {
-            return self.submit(CL_COMMAND_SVM_MEMFILL, Action::Nothing, Holds::default());
-        }
-        let (block, rect) = self.in_svm(start, size)?;
-        let work = Work::Fill { target: block.id, rect, pattern, color: None };
-        self.submit(CL_COMMAND_SVM_MEMFILL, work, holding([block]))
+        self.check_svm()?;
+        self.fill_at(CL_COMMAND_SVM_MEMFILL, BlockFamily::Svm, start, pattern, size)
     }
 
     pub fn svm_map(&self, start: HostPointer, size: usize, flags: cl_map_flags) -> Result<()> {
@@ -98,20 +77,10 @@ impl Enqueue<'_> {
         Ok(())
     }
 
-    /// `None` if the bytes start outside every block.
-    fn locate(&self, start: HostPointer, size: usize) -> Result<Option<(Arc<Block>, Rect)>> {
-        let found = self.queue.context.svm.find(start.address()).filter(|(block, offset)| *offset < block.size);
-        let Some((block, offset)) = found else { return Ok(None) };
-        let rect = linear(offset, size)?;
-        let span = rect.span();
-        let size = block.size;
-        ensure!(span.end <= size, CL_INVALID_VALUE, "bytes {span:?} pass the end of the {size}-byte SVM block");
-        Ok(Some((block, rect)))
-    }
-
     fn in_svm(&self, start: HostPointer, size: usize) -> Result<(Arc<Block>, Rect)> {
         self.check_svm()?;
-        let found = self.locate(start, size)?;
-        found.ok_or_else(|| error!(CL_INVALID_VALUE, "the pointer is not in an SVM block of the queue's context"))
+        let (block, rect) = self.in_block(BlockFamily::Svm, start, size)?;
+        ensure!(block.kind.family() == BlockFamily::Svm, CL_INVALID_VALUE, "the pointer is in a USM block, not in SVM");
+        Ok((block, rect))
     }
 }

@@ -1,9 +1,9 @@
 //! Setting a kernel's arguments, and taking them for a launch.
 
 use super::Kernel;
+use super::indirect::Declared;
 use crate::job::Holds;
 use crate::{Call, Device, Error, Handle, HostPointer, Memory, Object, Result, Sampler};
-use opencl_sys::*;
 use std::sync::Arc;
 use wavegrind_command::{Access, Argument, MemoryId};
 use wavegrind_image::ImageKind;
@@ -13,8 +13,7 @@ use wavegrind_ir::{CType, ImageAccess, Space};
 #[derive(Clone)]
 pub(super) struct Settings {
     pub arguments: Vec<Option<Slot>>,
-    /// The start and the id of each SVM block that `clSetKernelExecInfo` has listed.
-    pub listed_blocks: Vec<(usize, MemoryId)>,
+    pub declared: Declared,
 }
 
 /// An argument that has been set. Setting it does not retain an object, so it may be gone by the launch.
@@ -22,7 +21,12 @@ pub(super) struct Settings {
 pub(super) enum Slot {
     Plain(Argument),
     Memory(Handle<Memory>, MemoryId),
-    Svm { address: usize, block: MemoryId },
+    Svm {
+        address: usize,
+        block: MemoryId,
+    },
+    /// Any address, which need be valid only if the kernel follows it.
+    Pointer(usize),
 }
 
 impl Slot {
@@ -42,6 +46,12 @@ fn read_handle<T: Object>(size: usize, value: HostPointer) -> Result<Handle<T>> 
     Ok(Handle::from_address(bytes.map_or(0, |bytes| usize::from_ne_bytes(*bytes))))
 }
 
+fn check_takes_pointer(ty: &CType) -> Result<()> {
+    let takes_pointer = matches!(ty, CType::Pointer(to) if to.space != Space::Local);
+    ensure!(takes_pointer, CL_INVALID_ARG_VALUE, "it is not a global or constant pointer");
+    Ok(())
+}
+
 impl Kernel {
     pub fn set_argument(&self, call: &Call, index: usize, size: usize, value: HostPointer) -> Result<()> {
         let slot = self.slot(&self.param(index)?.ty, size, value).map_err(|error| self.in_argument(index, error))?;
@@ -52,6 +62,14 @@ impl Kernel {
     pub fn set_svm_argument(&self, call: &Call, index: usize, pointer: HostPointer) -> Result<()> {
         self.check_svm()?;
         let slot = self.svm_slot(&self.param(index)?.ty, pointer).map_err(|error| self.in_argument(index, error))?;
+        self.store(call, index, slot);
+        Ok(())
+    }
+
+    pub fn set_pointer_argument(&self, call: &Call, index: usize, pointer: HostPointer) -> Result<()> {
+        self.context().check_usm()?;
+        check_takes_pointer(&self.param(index)?.ty).map_err(|error| self.in_argument(index, error))?;
+        let slot = if pointer.is_null() { Slot::Plain(Argument::Null) } else { Slot::Pointer(pointer.address()) };
         self.store(call, index, slot);
         Ok(())
     }
@@ -70,41 +88,6 @@ impl Kernel {
         );
     }
 
-    /// A list of SVM pointers replaces the one before.
-    pub fn set_execution_info(
-        &self,
-        call: &Call,
-        name: cl_kernel_exec_info,
-        size: usize,
-        value: HostPointer,
-    ) -> Result<()> {
-        self.check_svm()?;
-        let unit = match name {
-            CL_KERNEL_EXEC_INFO_SVM_PTRS => size_of::<usize>(),
-            CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => size_of::<cl_bool>(),
-            _ => return Err(crate::info::unknown(name)),
-        };
-        ensure!(size.is_multiple_of(unit), CL_INVALID_VALUE, "the size is {size}, and one value has {unit} bytes");
-        ensure!(!value.is_null() || size == 0, CL_INVALID_VALUE, "the value is NULL");
-        if name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM {
-            ensure!(size == unit, CL_INVALID_VALUE, "the size is {size}, and a cl_bool has {unit} bytes");
-            let is_off = value.bytes(size).iter().all(|&byte| byte == 0);
-            ensure!(is_off, CL_INVALID_OPERATION, "fine-grain system SVM is not supported");
-            return Ok(());
-        }
-        let pointers = if size == 0 { &[] } else { value.bytes(size).as_chunks().0 };
-        let blocks = pointers.iter().filter_map(|&pointer| self.context().svm.find(usize::from_ne_bytes(pointer)));
-        let listed = Vec::from_iter(blocks.map(|(block, _)| (block.start, block.id)));
-        // The list counts as one more argument.
-        self.users.set(
-            &self.name,
-            self.params().len(),
-            || call.origin(),
-            || std::mem::replace(&mut self.settings.lock().listed_blocks, listed.clone()) != listed,
-        );
-        Ok(())
-    }
-
     /// As [`Self::resolve_arguments`], for a launch that is being enqueued.
     pub(crate) fn arguments_for_launch(
         &self,
@@ -117,14 +100,14 @@ impl Kernel {
 
     /// The arguments of one launch. The objects that they name are added to `holds`.
     pub(crate) fn resolve_arguments(&self, device: &Device, holds: &mut Holds) -> Result<Vec<Argument>> {
-        let Settings { arguments: slots, listed_blocks } = self.settings.lock().clone();
-        let live = |(start, id)| self.context().svm.find(start).map(|(block, _)| block).filter(|block| block.id == id);
-        holds.blocks.extend(listed_blocks.into_iter().filter_map(live));
-        let resolve = |(index, slot)| self.resolve(slot, device, holds).map_err(|error| self.in_argument(index, error));
+        let Settings { arguments: slots, declared } = self.settings.lock().clone();
+        holds.blocks.extend(self.listed_blocks(&declared));
+        let resolve =
+            |(index, slot)| self.resolve(index, slot, device, holds).map_err(|error| self.in_argument(index, error));
         slots.into_iter().enumerate().map(resolve).collect()
     }
 
-    fn resolve(&self, slot: Option<Slot>, device: &Device, holds: &mut Holds) -> Result<Argument> {
+    fn resolve(&self, index: usize, slot: Option<Slot>, device: &Device, holds: &mut Holds) -> Result<Argument> {
         let help = "setting an argument does not retain it: keep it until the kernel has been enqueued";
         match slot.ok_or_else(|| error!(CL_INVALID_KERNEL_ARGS, "it has not been set"))? {
             Slot::Plain(argument) => Ok(argument),
@@ -138,7 +121,8 @@ impl Kernel {
                 holds.memories.push(memory);
                 Ok(Argument::Memory { memory: id, offset: 0 })
             }
-            Slot::Svm { address, block: id } => match self.context().svm.find(address) {
+            Slot::Pointer(address) => Ok(self.resolve_pointer(index, address, holds)),
+            Slot::Svm { address, block: id } => match self.context().heap.find(address) {
                 Some((block, offset)) if block.id == id => {
                     holds.blocks.push(block);
                     Ok(Argument::Memory { memory: id, offset })
@@ -146,6 +130,17 @@ impl Kernel {
                 _ => Err(error!(CL_INVALID_KERNEL_ARGS, "its SVM block has been freed").after_release().help(help)),
             },
         }
+    }
+
+    fn resolve_pointer(&self, index: usize, address: usize, holds: &mut Holds) -> Argument {
+        let heap = &self.context().heap;
+        if let Some((block, offset)) = heap.find(address) {
+            return Argument::Memory { memory: holds.blocks.push_mut(block).id, offset };
+        }
+        let ordinary = || "no USM block of the context, and a kernel cannot reach the host's ordinary memory".into();
+        let target = heap.find_freed(address).map_or_else(ordinary, |freed| freed.describe());
+        holds.stray_pointers.push(format!("argument {index}, `{}`, points into {target}", self.params()[index].name));
+        Argument::Stray(address as u64)
     }
 
     fn in_argument(&self, index: usize, error: Error) -> Error {
@@ -212,17 +207,16 @@ impl Kernel {
     }
 
     fn svm_slot(&self, ty: &CType, pointer: HostPointer) -> Result<Slot> {
-        let takes_svm = matches!(ty, CType::Pointer(to) if to.space != Space::Local);
-        ensure!(takes_svm, CL_INVALID_ARG_VALUE, "it is not a global or constant pointer");
+        check_takes_pointer(ty)?;
         let address = pointer.address();
-        match self.context().svm.find(address) {
+        match self.context().heap.find(address) {
             Some((block, _)) => Ok(Slot::Svm { address, block: block.id }),
             None if pointer.is_null() => Ok(Slot::Plain(Argument::Null)),
             None => Err(error!(CL_INVALID_ARG_VALUE, "the pointer is not in an SVM block of the kernel's context")),
         }
     }
 
-    fn check_svm(&self) -> Result<()> {
+    pub(super) fn check_svm(&self) -> Result<()> {
         let has_svm = self.context().profiles().any(|profile| profile.has_svm());
         ensure!(has_svm, CL_INVALID_OPERATION, "no device of the context has SVM");
         Ok(())

@@ -1,6 +1,6 @@
 //! Turns a launch's arguments and its kernel's variables into numbered allocations.
 
-use crate::address::{Addresses, Zone};
+use crate::address::{Addresses, Zone, stray};
 use crate::{Allocation, Argument, Backing, Error, Kernel, Launch, Region, Variables};
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
@@ -14,6 +14,13 @@ use wavegrind_passes::pointer::{self, Object};
 const MAX_LOCAL_BYTES: u64 = 16 << 20;
 /// A local argument is aligned for every type.
 const LOCAL_ARGUMENT_ALIGN: u64 = 128;
+
+/// How far outside its memory a pointer argument may start.
+const MAX_OUTSIDE: i64 = 1 << 20;
+
+fn is_near(region: &Region, offset: u64) -> bool {
+    (-MAX_OUTSIDE..=region.size as i64 + MAX_OUTSIDE).contains(&(offset as i64))
+}
 
 #[derive(Default)]
 pub struct Bindings {
@@ -177,6 +184,9 @@ impl Binder<'_> {
             }
             (CType::Sampler, &Argument::Sampler(bits)) => return Ok(smallvec![bits.into()]),
             (CType::Pointer(_), Argument::Null) => return Ok(smallvec![0]),
+            (CType::Pointer(_), Argument::Bytes(bytes)) if space != Space::Local && fits(bytes) => {
+                return Ok(smallvec![stray(little_endian(bytes))]);
+            }
             (CType::Record(_), Argument::Bytes(bytes)) if fits(bytes) => {
                 let region = Region::whole(self.store(bytes)?);
                 self.add_region(root, space, &region)?;
@@ -184,7 +194,7 @@ impl Binder<'_> {
             (CType::Pointer(_), &Argument::Local(size)) if space == Space::Local => {
                 self.add_local(root, size, LOCAL_ARGUMENT_ALIGN)
             }
-            (CType::Pointer(_), Argument::Buffer(region, at)) if space != Space::Local && *at <= region.size as u64 => {
+            (CType::Pointer(_), Argument::Buffer(region, at)) if space != Space::Local && is_near(region, *at) => {
                 self.add_region(root, space, region)?;
                 offset = *at as i64;
             }

@@ -24,7 +24,10 @@ pub(crate) struct End {
 
 impl End {
     fn is_in_host_memory(self) -> bool {
-        !matches!(self.residence, Residence::Device | Residence::Shared { fine_grain: false })
+        !matches!(
+            self.residence,
+            Residence::Device | Residence::DevicePointer | Residence::Shared { fine_grain: false }
+        )
     }
 }
 

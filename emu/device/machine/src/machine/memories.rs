@@ -152,7 +152,8 @@ impl Memories {
     /// Drivers move a buffer to a card when it is used there, so it need only fit one of them.
     fn room_for(&self, allocation: &Allocation) -> Result<Option<DeviceId>, Error> {
         let roomiest = allocation.devices.iter().rev().max_by_key(|device| self.cards[device.0].free());
-        let Some(&device) = roomiest.filter(|_| allocation.residence == Residence::Device) else {
+        let is_on_card = matches!(allocation.residence, Residence::Device | Residence::DevicePointer);
+        let Some(&device) = roomiest.filter(|_| is_on_card) else {
             return Ok(None);
         };
         let card = &self.cards[device.0];
@@ -170,8 +171,17 @@ impl Memories {
 
     fn storage(&mut self, allocation: &Allocation, host: Host) -> Result<Storage, Error> {
         let Allocation { size, residence, .. } = *allocation;
-        if matches!(residence, Residence::Shared { .. }) {
-            return Ok(if let Host::Address(at) = host { Storage::stand_in(size, at) } else { Storage::shared(size) }?);
+        if residence.is_addressed() {
+            return match (host, residence == Residence::DevicePointer) {
+                (Host::Address(at), true) => Ok(Storage::new(size, at, self.starts_undefined)?),
+                (_, true) => Err(Error::Malformed("a device allocation lacks its address")),
+                (Host::Address(at), false) => Ok(Storage::stand_in(size, at)?),
+                (Host::Lent(loan), false) => {
+                    let address = loan.address();
+                    Ok(Storage::borrowed(loan, address))
+                }
+                (_, false) => Ok(Storage::shared(size)?),
+            };
         }
         let is_narrow = allocation.devices.iter().any(|device| self.cards[device.0].is_narrow);
         let space = if is_narrow { &mut self.narrow } else { &mut self.wide };

@@ -85,6 +85,7 @@ choice! {
         2 => Null,
         3 => Local(size: u64),
         4 => Sampler(bits: u32),
+        5 => Stray(address: u64),
     }
     enum Access for live::Access { 0 => ReadWrite, 1 => ReadOnly, 2 => WriteOnly }
     enum Residence for live::Residence {
@@ -92,6 +93,7 @@ choice! {
         1 => Pinned,
         2 => Host { page_offset: usize },
         3 => Shared { fine_grain: bool },
+        4 => DevicePointer,
     }
     enum Form for live::Form { 0 => Linear, 1 => Rect, 2 => Image, 3 => Svm }
     enum ImageKind for image::ImageKind { 0 => D1, 1 => D1Array, 2 => D1Buffer, 3 => D2, 4 => D2Array, 5 => D3 }

@@ -2,7 +2,7 @@
 
 use crate::{Error, Result};
 use std::ops::Range;
-use wavegrind_command::{Allocation, Argument, Command, Launch, Residence};
+use wavegrind_command::{Allocation, Argument, Command, Launch};
 use wavegrind_trace::{Objects, Trace};
 
 pub fn check_holds_no_pointers(trace: &Trace, index: usize, launch: &Launch) -> Result<()> {
@@ -20,8 +20,12 @@ pub fn check_holds_no_pointers(trace: &Trace, index: usize, launch: &Launch) -> 
     for (number, argument) in launch.arguments.iter().enumerate() {
         let data = match *argument {
             Argument::Bytes(ref bytes) => vec![bytes.clone()],
-            Argument::Memory { memory, .. } => {
+            Argument::Memory { memory, offset } => {
                 let object = objects.get(memory)?;
+                if offset > object.size {
+                    let cause = "points outside its block, which an export cannot carry; share the trace";
+                    return Err(Error::Request(format!("argument {number} {cause}")));
+                }
                 vec![trace.contents_before(index, object)?.bytes, trace.contents_after(index, object)?.bytes]
             }
             _ => Vec::new(),
@@ -39,7 +43,8 @@ fn svm_addresses(trace: &Trace, index: usize, objects: &Objects) -> Result<Vec<R
     let mut blocks = Vec::new();
     for earlier in trace.lineage(trace.process_of(index)?, 0..index) {
         let step = trace.step(earlier)?;
-        if let Command::Allocate(Allocation { memory, size, residence: Residence::Shared { .. }, .. }) = step.command
+        if let Command::Allocate(Allocation { memory, size, residence, .. }) = step.command
+            && residence.is_addressed()
             && let Some(start) = step.address.filter(|_| objects.get(memory).is_ok())
         {
             blocks.push(start..start.saturating_add(size as u64));

@@ -17,7 +17,7 @@ pub fn sizes([x, y, z]: [impl std::fmt::Display; 3]) -> String {
 }
 
 pub fn is_svm(memory: MemoryId, object: Object) -> bool {
-    object.root == memory && matches!(object.residence, Residence::Shared { .. })
+    object.root == memory && object.residence.is_addressed()
 }
 
 /// The API wants 0 for the slice pitch of an image that has no slices.
@@ -64,7 +64,8 @@ impl Generator<'_> {
             Residence::Host { page_offset } => {
                 (" | CL_MEM_USE_HOST_PTR".into(), format!("placed({input}, {size}, {})", page_offset % 4096))
             }
-            Residence::Shared { fine_grain } => {
+            Residence::Shared { .. } | Residence::DevicePointer => {
+                let fine_grain = object.residence == Residence::Shared { fine_grain: true };
                 self.make_svm(&name, object, fine_grain, &input);
                 return Ok(());
             }

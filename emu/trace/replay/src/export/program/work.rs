@@ -217,6 +217,7 @@ impl Generator<'_> {
                     ("SVMPointer", format!("{} + {offset}", name(memory)))
                 }
                 Argument::Memory { memory, .. } => ("", format!("sizeof(cl_mem), &{}", name(memory))),
+                Argument::Stray(address) => ("SVMPointer", format!("(void *){address:#x}")),
                 Argument::Null => ("", "sizeof(cl_mem), NULL".into()),
                 Argument::Local(size) => ("", format!("{size}, NULL")),
                 Argument::Sampler(bits) => {
