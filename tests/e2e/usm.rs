@@ -32,6 +32,15 @@ fn correct_programs_get_their_results_and_no_finding() {
 }
 
 #[test]
+fn a_launch_holds_only_the_blocks_that_its_struct_points_to() {
+    let (sandbox, path) = program();
+    sandbox.run(&["--trace", "t"], &[&path, "indirect"]).passes();
+    let trace = wavegrind_trace::Trace::open(&sandbox.path("t")).unwrap();
+    let reached = (0..trace.len()).filter_map(|index| Some(trace.step(index).unwrap().launch()?.indirect.len()));
+    assert_eq!(Vec::from_iter(reached), [2]);
+}
+
+#[test]
 fn mistakes_are_findings() {
     let (sandbox, path) = program();
     let mistakes = [

@@ -101,6 +101,21 @@ impl Analysis {
         usage
     }
 
+    /// If the only pointers that it makes are members of its struct arguments: the parameter and the offset of each.
+    pub fn pointer_members(&self) -> Option<Vec<(usize, usize)>> {
+        let prepared = &self.prepared;
+        let makes_pointer = |inst: &&Inst| {
+            let is_new = !inst.op.is_pure() || matches!(inst.op, Op::Convert(_));
+            is_new && inst.results.iter().any(|&result| prepared.function.ty(result) == Type::Ptr)
+        };
+        let fields = FxHashMap::from_iter(prepared.read_only.fields.iter().map(|field| (field.value, field)));
+        let member = |inst: &Inst| {
+            let field = fields.get(inst.args.first().filter(|_| inst.op == Op::Convert(ir::Convert::IntToPtr))?)?;
+            Some((field.param, field.offset))
+        };
+        prepared.instructions().map(|(.., inst)| inst).filter(makes_pointer).map(member).collect()
+    }
+
     /// The size of its own local variables, without local arguments.
     pub fn local_bytes(&self) -> u64 {
         let globals = self.prepared.objects.iter().filter_map(|object| match *object {

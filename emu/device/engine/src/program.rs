@@ -24,6 +24,8 @@ pub struct KernelInfo {
     pub indirect_usage: Usage,
     /// Whether it makes pointers from memory or integers. Otherwise it cannot reach those blocks at all.
     pub makes_pointers: bool,
+    /// If those are all members of its struct arguments: the parameter and the offset of each.
+    pub pointer_members: Option<Vec<(usize, usize)>>,
     /// Whether, even with no race, the order of its groups can show in its results.
     pub depends_on_order: bool,
     /// Whether a loop may be waiting for another work-item, and whether for one of another group.
@@ -41,6 +43,7 @@ impl KernelInfo {
             usage: params.map(|(number, param)| analysis.usage(Root::Param(number), param.space())).collect(),
             indirect_usage: analysis.usage(Root::Indirect, Space::Global),
             makes_pointers: analysis.makes_pointers,
+            pointer_members: analysis.pointer_members(),
             depends_on_order: analysis.depends_on_order(),
             polls: analysis.polls,
             polls_global_memory: analysis.polls_global_memory,

@@ -1,11 +1,12 @@
 //! The blocks that a kernel reaches through pointers that it loads, and what `clSetKernelExecInfo` says of them.
 
 use super::{BuiltKernel, Kernel};
-use crate::heap::{Block, BlockKind};
+use crate::heap::{Block, BlockKind, Heap};
 use crate::job::Holds;
 use crate::{Call, HostPointer, Result};
 use opencl_sys::*;
 use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use wavegrind_command::{Argument, MemoryId};
 
@@ -112,7 +113,8 @@ impl Kernel {
         arguments: &[Argument],
         holds: &mut Holds,
     ) -> Result<Vec<MemoryId>> {
-        if !built.info()?.makes_pointers {
+        let info = built.info()?;
+        if !info.makes_pointers {
             return Ok(Vec::new());
         }
         let heap = &self.context().heap;
@@ -126,13 +128,28 @@ impl Kernel {
                 ),
             }
         }
-        let blocks = heap.all();
+        let named = info.pointer_members.as_ref().and_then(|members| blocks_of_members(heap, arguments, members));
+        let blocks = named.unwrap_or_else(|| heap.all());
         let indirect = blocks.iter().map(|block| block.id).collect();
         let named = FxHashSet::from_iter(holds.used_blocks().map(|block| block.id));
         let others = blocks.into_iter().filter(|block| !named.contains(&block.id));
         (holds.permitted, holds.undeclared) = others.partition(|block| kinds.contains(&block.kind));
         Ok(indirect)
     }
+}
+
+/// Oldest first. `None` if one points outside every block, since the kernel may move it into any.
+fn blocks_of_members(heap: &Heap, arguments: &[Argument], members: &[(usize, usize)]) -> Option<Vec<Arc<Block>>> {
+    let mut blocks = BTreeMap::new();
+    for &(index, offset) in members {
+        let Argument::Bytes(bytes) = &arguments[index] else { return None };
+        let address = usize::from_ne_bytes(*bytes.get(offset..)?.first_chunk()?);
+        if address != 0 {
+            let (block, _) = heap.find(address).filter(|(block, _)| block.contains(address))?;
+            blocks.insert(block.id, block);
+        }
+    }
+    Some(blocks.into_values().collect())
 }
 
 /// Whatever may be a pointer in the arguments that are passed by value, each with its argument's index.
