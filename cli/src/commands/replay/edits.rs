@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
-use wavegrind_command::{Command, Recipe};
+use wavegrind_command::{Command, Recipe, Source};
 use wavegrind_files::Plan;
 use wavegrind_files::document::{MAX_TEXT_BYTES, read_file};
-use wavegrind_machine::Profile;
 use wavegrind_machine::compiler::{self, Built, Includes};
+use wavegrind_machine::{Profile, SourceForm};
 use wavegrind_replay::{Edit, Original, Setup, kernels_in};
 use wavegrind_trace::Trace;
 
@@ -99,6 +99,12 @@ impl Replacement {
             }
         }
         let recipes = || builds.iter().map(|build| &build.recipe);
+        let is_module = |source: &Source| SourceForm::of(&source.text) == SourceForm::Module;
+        ensure!(
+            recipes().next().is_none() || !recipes().flat_map(|recipe| &recipe.sources).all(is_module),
+            "the trace's programs are compiled modules, and none is {}; compile the edit, and name the old and the new module",
+            self.old
+        );
         let kernels = recipes().flat_map(|recipe| &recipe.sources).flat_map(|source| kernels_in(&source.text));
         let names = BTreeSet::from_iter(kernels.chain(recipes().flat_map(|recipe| recipe.files.keys().cloned())));
         let more = if names.len() > NAMES_SHOWN { ", ..." } else { "" };
@@ -116,6 +122,9 @@ impl Replacement {
             return Ok(vec![named, Original::Kernels([self.old.clone()].into_iter().collect())]);
         }
         let text = read_source(self.old.as_ref())?;
+        if SourceForm::of(&text) == SourceForm::Module {
+            return Ok(vec![Original::Text(text), named]);
+        }
         let text = text.trim_ascii_end();
         ensure!(!text.is_empty(), "{} is empty", self.old);
         // A checkout or the program may have changed the ends of its lines.

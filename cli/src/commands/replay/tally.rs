@@ -188,9 +188,9 @@ impl<'a> Tally<'a> {
 /// Visits the places that have no file yet, with each source that they may lie in.
 fn for_each_unnamed_place(entry: &mut Entry, recipe: &Recipe, mut visit: impl FnMut(&str, &mut Location)) {
     let mut in_sources = |at: &mut Location| {
-        for source in &recipe.sources {
+        for text in recipe.sources.iter().filter_map(wavegrind_machine::readable_text) {
             if at.file == SOURCE_NAME {
-                visit(&String::from_utf8_lossy(&source.text), at);
+                visit(&String::from_utf8_lossy(text), at);
             }
         }
     };

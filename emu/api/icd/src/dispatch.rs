@@ -55,6 +55,7 @@ fn function_address(name: In<c_char>) -> *mut c_void {
         }
         b"clEnqueueWaitSignalAMD" => address!(bus::clEnqueueWaitSignalAMD as bus::WaitSignal),
         b"clEnqueueWriteSignalAMD" => address!(bus::clEnqueueWriteSignalAMD as bus::WriteSignal),
+        b"clCreateProgramWithILKHR" => address!(program::clCreateProgramWithIL as clCreateProgramWithILKHR_t),
         b"clHostMemAllocINTEL" => address!(usm::clHostMemAllocINTEL as clHostMemAllocINTEL_t),
         b"clDeviceMemAllocINTEL" => address!(usm::clDeviceMemAllocINTEL as clDeviceMemAllocINTEL_t),
         b"clSharedMemAllocINTEL" => address!(usm::clSharedMemAllocINTEL as clSharedMemAllocINTEL_t),
@@ -140,7 +141,8 @@ table! {
     }
     program {
         clCreateProgramWithSource, clCreateProgramWithBinary, clRetainProgram, clReleaseProgram, clBuildProgram,
-        clGetProgramInfo, clGetProgramBuildInfo, clCompileProgram, clLinkProgram,
+        clGetProgramInfo, clGetProgramBuildInfo, clCompileProgram, clLinkProgram, clCreateProgramWithIL,
+        clSetProgramSpecializationConstant,
     }
     kernel {
         clCreateKernel, clCreateKernelsInProgram, clRetainKernel, clReleaseKernel, clSetKernelArg, clGetKernelInfo,
@@ -172,8 +174,7 @@ table! {
         clGetDeviceIDsFromDX9MediaAdapterKHR, clEnqueueAcquireDX9MediaSurfacesKHR,
         clEnqueueReleaseDX9MediaSurfacesKHR, clCreateFromEGLImageKHR, clEnqueueAcquireEGLObjectsKHR,
         clEnqueueReleaseEGLObjectsKHR, clCreateEventFromEGLSyncKHR, clCreatePipe, clGetPipeInfo,
-        clCreateProgramWithIL, clSetDefaultDeviceCommandQueue, clSetProgramReleaseCallback,
-        clSetProgramSpecializationConstant,
+        clSetDefaultDeviceCommandQueue, clSetProgramReleaseCallback,
     }
     self {
         clGetExtensionFunctionAddress = function_address, clGetExtensionFunctionAddressForPlatform,

@@ -4,7 +4,7 @@ use crate::entry::{check_user_data, create, objects, query, release, retain, sta
 use opencl_sys::*;
 use std::ffi::c_char;
 use wavegrind_arguments::{In, Notify, Out, UserData};
-use wavegrind_runtime::{Context, Device, Error, Handle, Object, Program, Result, ensure, error};
+use wavegrind_runtime::{Context, Device, Error, Handle, HostPointer, Object, Program, Result, ensure, error};
 
 pub fn clCreateProgramWithSource(
     context: Handle<Context>,
@@ -47,6 +47,24 @@ pub fn clCreateProgramWithBinary(
         let binaries = devices.into_iter().zip(binaries).collect();
         Program::with_binaries(call, context, binaries, |index, status| statuses.set_at(index, status))
     })
+}
+
+pub fn clCreateProgramWithIL(
+    context: Handle<Context>,
+    module: HostPointer,
+    length: usize,
+    code: Out<cl_int>,
+) -> Handle<Program> {
+    create("clCreateProgramWithIL", code, |call| Program::with_il(call, context.get()?, module, length))
+}
+
+pub fn clSetProgramSpecializationConstant(
+    program: Handle<Program>,
+    id: cl_uint,
+    size: usize,
+    value: HostPointer,
+) -> cl_int {
+    status("clSetProgramSpecializationConstant", |_| program.get()?.set_constant(id, size, value))
 }
 
 pub fn clRetainProgram(program: Handle<Program>) -> cl_int {

@@ -68,10 +68,6 @@ unsupported! {
     "a pipe", CL_INVALID_MEM_OBJECT {
         clGetPipeInfo(_, _, _, _, _);
     }
-    "SPIR-V", CL_INVALID_OPERATION {
-        clCreateProgramWithIL(_, _, _) -> object;
-        clSetProgramSpecializationConstant(_, _, _, _);
-    }
     "a queue on the device", CL_INVALID_OPERATION {
         clSetDefaultDeviceCommandQueue(_, _, _);
     }

@@ -198,6 +198,19 @@ impl Api {
         create!(self, clCreateProgramWithSource(context, 1, &raw mut start, &raw const length))
     }
 
+    /// Before OpenCL 2.1 only an extension has the function.
+    pub fn program_with_il(&self, context: cl_context, module: &[u8]) -> Coded<cl_program> {
+        let start = module.as_ptr().cast();
+        create!(self, clCreateProgramWithIL(context, start, module.len())).or_else(|mut status| {
+            let program = extension!(
+                self,
+                clCreateProgramWithILKHR as clCreateProgramWithILKHR_t,
+                (context, start, module.len(), &raw mut status)
+            );
+            check(status).map(|()| program)
+        })
+    }
+
     /// `CL_COMPLETE` if the driver does not tell.
     pub fn execution_status(&self, event: cl_event) -> cl_int {
         let status = info!(self, clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS)).unwrap_or_default();

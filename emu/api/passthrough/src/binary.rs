@@ -36,7 +36,7 @@ impl Binary {
         let mut start = self.bytes.as_ptr();
         let length = self.bytes.len();
         if self.is_intermediate {
-            return create!(api, clCreateProgramWithIL(context, start.cast(), length));
+            return api.program_with_il(context, &self.bytes);
         }
         let device = &raw const device;
         create!(api, clCreateProgramWithBinary(context, 1, device, &raw const length, &raw mut start, null_mut()))

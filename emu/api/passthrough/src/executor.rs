@@ -84,6 +84,12 @@ impl Executor {
         {
             return Some("it copies between a memory object and a USM block");
         }
+        if let Command::Build { recipe, .. } = command
+            && recipe.sources.iter().any(|source| wavegrind_spirv::is_module(&source.text))
+            && !self.takes_spirv()
+        {
+            return Some("the program is in SPIR-V, and the device takes none");
+        }
         let is_of_1_2 = match command {
             Command::Allocate(Allocation { image, .. }) | Command::View(View { image, .. }) => image.is_some(),
             Command::Build { recipe, .. } => recipe.sources.len() > 1,

@@ -11,6 +11,7 @@ mod enqueue;
 mod extensions;
 mod hooks;
 mod launches;
+mod modules;
 mod objects;
 mod programs;
 mod read_target;

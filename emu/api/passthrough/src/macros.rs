@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::ptr::{null, null_mut};
 use wavegrind_command::Recipe;
+use wavegrind_machine::readable_text;
 
 /// The name of the step's note.
 pub const MACROS_NOTE: &str = "macros";
@@ -34,7 +35,8 @@ impl PredefinedMacros {
         device: cl_device_id,
         recipe: &Recipe,
     ) -> Option<(String, String)> {
-        let words = recipe.sources.first()?.options.split_whitespace();
+        // A module's files have been preprocessed already.
+        let words = recipe.sources.iter().find(|source| readable_text(source).is_some())?.options.split_whitespace();
         let language = Vec::from_iter(words.filter(|word| word.starts_with("-cl-"))).join(" ");
         let key = |name: &String| (language.clone(), name.clone());
         let names = tested_names(recipe);

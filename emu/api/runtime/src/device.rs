@@ -3,6 +3,7 @@
 use crate::handle::{self, Identity, object};
 use crate::memory::image_limits;
 use crate::platform::platform;
+use crate::program::il;
 use crate::{Call, Info, Object, Result, info, queue, usm};
 use opencl_sys::*;
 use std::sync::Arc;
@@ -60,7 +61,7 @@ impl Device {
         let profile = self.profile();
         let general = [identity_info, compute_info, number_info, memory_info, image_info, language_info, absent_info];
         let answer = general.into_iter().find_map(|answer| answer(profile, name));
-        let answer = answer.or_else(|| usm::device_info(profile, name));
+        let answer = answer.or_else(|| usm::device_info(profile, name)).or_else(|| il::device_info(profile, name));
         answer.or_else(|| self.amd_info(name, room)).ok_or_else(|| info::unknown(name))
     }
 
@@ -282,8 +283,8 @@ fn language_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
 fn absent_info(_: &Profile, name: cl_device_info) -> Option<Info> {
     Some(match name {
         CL_DEVICE_ERROR_CORRECTION_SUPPORT | CL_DEVICE_PIPE_SUPPORT => false.into(),
-        CL_DEVICE_BUILT_IN_KERNELS | CL_DEVICE_IL_VERSION => "".into(),
-        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION | CL_DEVICE_ILS_WITH_VERSION => Info::default(),
+        CL_DEVICE_BUILT_IN_KERNELS => "".into(),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => Info::default(),
         CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES | CL_DEVICE_PARTITION_TYPE => 0usize.into(),
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN
         | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES

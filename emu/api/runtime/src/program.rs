@@ -2,12 +2,14 @@
 
 mod binary;
 mod build;
+pub(crate) mod il;
 
 pub(crate) use build::Executable;
 
 use crate::handle::{self, Identity, object};
 use crate::{Call, Context, Device, Info, Object, Result, info};
 use binary::{Binary, Stage};
+use il::Intermediate;
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -24,6 +26,7 @@ object!(Program, "cl_program", CL_INVALID_PROGRAM, Lingering);
 
 enum Input {
     Source(Vec<u8>),
+    Intermediate(Intermediate),
     Binaries,
     Link,
 }
@@ -100,7 +103,10 @@ impl Program {
             CL_PROGRAM_NUM_DEVICES => (self.devices.len() as u32).into(),
             CL_PROGRAM_DEVICES => self.devices.iter().map(|device| device.handle()).collect(),
             CL_PROGRAM_SOURCE => Info::text(self.source().unwrap_or_default()),
-            CL_PROGRAM_IL => Info::default(),
+            CL_PROGRAM_IL => match &self.made_from {
+                Input::Intermediate(module) => Info(module.bytes.clone()),
+                _ => Info::default(),
+            },
             CL_PROGRAM_BINARY_SIZES => self.binaries().iter().map(Vec::len).collect(),
             CL_PROGRAM_NUM_KERNELS => self.kernel_names()?.len().into(),
             CL_PROGRAM_KERNEL_NAMES => self.kernel_names()?.join(";").into(),
@@ -132,6 +138,26 @@ impl Program {
     fn source(&self) -> Option<&[u8]> {
         match &self.made_from {
             Input::Source(source) => Some(source),
+            _ => None,
+        }
+    }
+
+    /// What a build starts from, unless that is binaries.
+    fn unit(&self) -> Option<Vec<u8>> {
+        match &self.made_from {
+            Input::Intermediate(module) => Some(module.specialised()),
+            _ => self.source().map(Vec::from),
+        }
+    }
+
+    /// Why a device cannot build that.
+    fn refusal(&self, device: &Device) -> Option<String> {
+        let profile = device.profile();
+        match &self.made_from {
+            Input::Intermediate(_) if !profile.has_il() => Some(format!("error: {} takes no SPIR-V\n", profile.id)),
+            Input::Source(text) if wavegrind_spirv::is_module(text) => {
+                Some("error: the source is a SPIR-V module, which is for clCreateProgramWithIL\n".into())
+            }
             _ => None,
         }
     }

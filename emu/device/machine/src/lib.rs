@@ -4,6 +4,7 @@
 mod addresses;
 pub mod compiler;
 mod dma;
+mod form;
 mod host;
 pub mod limits;
 mod machine;
@@ -12,6 +13,7 @@ pub mod profile;
 
 pub use dma::quirks::describe as describe_transfer;
 pub use dma::{Direction, HostPath, Method, Quirk, Route, Step, Steps};
+pub use form::{SourceForm, readable_text};
 pub use host::Host;
 pub use machine::{DivergedOutcome, Error, Machine};
 pub use profile::{Profile, ProfileError};

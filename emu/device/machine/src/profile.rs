@@ -15,6 +15,7 @@ macro_rules! built_in {
 const BUILT_IN: [(&str, &str); 10] =
     built_in!("cypress", "cayman", "tahiti", "tonga", "gfx906", "gfx942", "gfx1030", "gfx1100", "gfx1201", "cpu");
 
+pub const IL_EXTENSION: &str = "cl_khr_il_program";
 pub const USM_EXTENSION: &str = "cl_intel_unified_shared_memory";
 
 /// The extensions that work, and so the only ones that a profile may list.
@@ -261,6 +262,7 @@ impl Profile {
             (matches!(memory.address_bits, 32 | 64), "memory.address_bits must be 32 or 64"),
             (memory.address_bits == 64 || !self.has_svm(), "memory.address_bits must be 64 for OpenCL 3.0's SVM"),
             (self.has_svm() || !self.has_usm(), "opencl must be 3.0 for unified shared memory"),
+            (memory.address_bits == 64 || !self.has_il(), "memory.address_bits must be 64 for SPIR-V"),
             (memory.max_allocation <= memory.size, "memory.max_allocation must be at most memory.size"),
             (
                 memory.base_alignment_bits.is_power_of_two() && memory.base_alignment_bits >= 8,
@@ -295,6 +297,10 @@ impl Profile {
 
     pub fn has_svm(&self) -> bool {
         self.opencl == Version::V3_0
+    }
+
+    pub fn has_il(&self) -> bool {
+        self.has_extension(IL_EXTENSION)
     }
 
     pub fn has_usm(&self) -> bool {

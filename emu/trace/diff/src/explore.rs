@@ -77,7 +77,9 @@ pub fn launches(
             report(Discovery {
                 finding: Finding { call: Some(step.call.clone()), ..finding },
                 schedule,
-                source: source.map(|source| String::from_utf8_lossy(&source.text).into()),
+                source: source
+                    .and_then(wavegrind_machine::readable_text)
+                    .map(|text| String::from_utf8_lossy(text).into()),
             });
         }
     }

@@ -8,6 +8,7 @@ use toml::{Table, Value};
 use wavegrind_command::Argument;
 use wavegrind_files::{Output, Plan};
 use wavegrind_ir::{CType, KernelParam, Target};
+use wavegrind_machine::SourceForm;
 use wavegrind_replay::Catalog;
 use wavegrind_replay::export::{check_holds_no_pointers, runs_by_definedness, uses_undefined_bits};
 use wavegrind_trace::{Contents, Object, Objects, Process, Step, Trace};
@@ -32,7 +33,7 @@ pub fn export(catalog: &mut Catalog, index: usize, plan: &Plan, output: Output) 
     let axes =
         |sizes: [u64; 3]| Value::Array(sizes.into_iter().take(launch.grid.dimensions as usize).map(number).collect());
     let keys = [
-        ("source", exporter.beside("cl", source.clone())?),
+        ("source", exporter.beside(SourceForm::of(source).file_extension(), source.clone())?),
         ("options", (*options).into()),
         ("kernel", (*launch.kernel).into()),
         ("global", axes(launch.grid.global)),

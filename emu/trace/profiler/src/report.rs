@@ -10,7 +10,7 @@ use wavegrind_command::{Grid, Recipe};
 use wavegrind_engine::AccessKind;
 use wavegrind_findings::text::counted;
 use wavegrind_ir::Space;
-use wavegrind_machine::{Profile, Route};
+use wavegrind_machine::{Profile, Route, readable_text};
 
 /// What a unit's path to memory moves in a cycle, between its cache's rate and its share of the card's.
 const MEMORY_BYTES_PER_CYCLE: f64 = 16.0;
@@ -148,7 +148,8 @@ impl Report {
 
 /// Empty if the recipe does not have one file of that name.
 pub fn file_text(recipe: &Recipe, file: &str) -> String {
-    let sources = recipe.sources.iter().map(|source| (&source.name, &source.text));
+    let sources = recipe.sources.iter().filter(|source| readable_text(source).is_some());
+    let sources = sources.map(|source| (&source.name, &source.text));
     let headers = recipe.sources.iter().flat_map(|source| &source.headers).map(|(name, text)| (name, text));
     let mut found = sources.chain(headers).chain(&recipe.files).filter(|(name, _)| *name == file);
     match (found.next(), found.next()) {

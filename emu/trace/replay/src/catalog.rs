@@ -5,10 +5,10 @@ use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::str::FromStr;
 use std::sync::Arc;
-use wavegrind_command::{Command, Launch, MemoryId, ProgramId, Recipe};
+use wavegrind_command::{Command, Launch, MemoryId, ProgramId, Recipe, Source};
 use wavegrind_ir::{CType, Kernel, Module, Target};
 use wavegrind_machine::compiler::{self, Built, Includes};
-use wavegrind_machine::{self as device, Profile};
+use wavegrind_machine::{self as device, Profile, SourceForm};
 use wavegrind_trace::{self as trace, Object, Objects, Trace};
 
 /// Builds a trace's programs as they are asked for.
@@ -34,7 +34,10 @@ impl Program {
     /// Each source, with the files that it includes in their places.
     pub fn sources(&self) -> Result<Vec<(Vec<u8>, &str)>> {
         let recipe = &self.recipe;
-        let text = |source| compiler::self_contained(&self.profile, recipe, source).map_err(device::Error::Build);
+        let text = |source: &Source| match SourceForm::of(&source.text) {
+            SourceForm::Text => compiler::self_contained(&self.profile, recipe, source).map_err(device::Error::Build),
+            SourceForm::Module => Ok(source.text.clone()),
+        };
         recipe.sources.iter().map(|source| Ok((text(source)?, source.options.as_str()))).collect()
     }
 }

@@ -8,6 +8,7 @@ use opencl_sys::*;
 use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
 use wavegrind_command::{Argument, Launch, ProgramId, Recipe, Source};
+use wavegrind_spirv::is_module;
 
 /// A driver may count this many bytes of its own in what a kernel needs.
 const LOCAL_PADDING: usize = 256;
@@ -30,12 +31,16 @@ impl Executor {
 
     /// Builds a recipe's only source, or compiles one of several.
     fn translate(&self, recipe: &Recipe, source: &Source) -> Result<cl_program, Failure> {
-        let includes = Includes::new(recipe, source).map_err(|error| Failure {
+        let includes = (!is_module(&source.text)).then(|| Includes::new(recipe, source)).transpose();
+        let includes = includes.map_err(|error| Failure {
             detail: format!("cannot write its headers: {error}"),
             ..CL_OUT_OF_HOST_MEMORY.into()
         })?;
-        let options = CString::new(includes.options(source)).map_err(|_| CL_INVALID_BUILD_OPTIONS)?;
-        let program = self.api.program_with_source(self.context, &source.text)?;
+        let (program, options) = match &includes {
+            Some(includes) => (self.api.program_with_source(self.context, &source.text)?, includes.options(source)),
+            None => (self.api.program_with_il(self.context, &source.text)?, source.options.clone()),
+        };
+        let options = CString::new(options).map_err(|_| CL_INVALID_BUILD_OPTIONS)?;
         let device = &raw const self.device;
         let options = options.as_ptr();
         let status = match recipe.sources.len() {
@@ -46,6 +51,11 @@ impl Executor {
             let log = info!(self.api, clGetProgramBuildInfo(program, self.device, CL_PROGRAM_BUILD_LOG));
             Failure { detail: text(&log.unwrap_or_default()), ..code.into() }
         })
+    }
+
+    pub(super) fn takes_spirv(&self) -> bool {
+        let languages = info!(self.api, clGetDeviceInfo(self.device, CL_DEVICE_IL_VERSION));
+        text(&languages.unwrap_or_default()).contains("SPIR-V")
     }
 
     /// Builds a program that came with no source.

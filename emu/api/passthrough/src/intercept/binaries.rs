@@ -5,7 +5,6 @@ use super::{record, vendor};
 use crate::api::{handles, words};
 use crate::binary::Binary;
 use opencl_sys::*;
-use std::ffi::c_void;
 use wavegrind_arguments::{In, Out, ToC};
 
 /// A program that later loads one of these binaries is recorded with the source that it came from.
@@ -61,19 +60,10 @@ pub fn clCreateProgramWithBinary(
     program
 }
 
-pub fn clCreateProgramWithIL(context: cl_context, module: In<u8>, length: usize, error: Out<cl_int>) -> cl_program {
-    let program: *mut c_void = cl!(vendor(), clCreateProgramWithIL(context, module.to_c(), length, error.to_c()));
-    if !program.is_null() {
-        for device in handles(info!(vendor(), clGetContextInfo(context, CL_CONTEXT_DEVICES))) {
-            keep(program, device, module.slice(0..length), true);
-        }
-    }
-    program
-}
-
-fn keep(program: cl_program, device: cl_device_id, bytes: &[u8], is_intermediate: bool) {
+pub fn keep(program: cl_program, device: cl_device_id, bytes: &[u8], is_intermediate: bool) {
     record(|recorder| {
         let binary = Binary { bytes: bytes.into(), is_intermediate, options: String::new() };
+        recorder.programs.modules.remove(&program);
         recorder.programs.loaded.insert((program, device), binary)
     });
 }

@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use super::enqueue::{Enqueue, WaitList};
-use super::{layer, record, usm, vendor};
+use super::{layer, modules, record, usm, vendor};
 use crate::api::{check, handles};
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -55,6 +55,10 @@ pub fn follow(name: &[u8], address: *mut c_void) -> *mut c_void {
     }
     if let Some(hook) = usm::hook(name) {
         return hook;
+    }
+    if name == b"clCreateProgramWithILKHR" {
+        let hook: clCreateProgramWithILKHR_t = entry_point(modules::clCreateProgramWithILKHR);
+        return hook.map_or(address, |hook| hook as *mut c_void);
     }
     if !name.starts_with(b"clEnqueue") {
         return address;

@@ -2,8 +2,8 @@
 #![allow(unsafe_code)]
 
 use super::{
-    binaries, callbacks, clGetDeviceIDs, clUnloadCompiler, extensions, launches, objects, platform_ids, programs, svm,
-    transfers, unrecorded,
+    binaries, callbacks, clGetDeviceIDs, clUnloadCompiler, extensions, launches, modules, objects, platform_ids,
+    programs, svm, transfers, unrecorded,
 };
 use crate::api::Api;
 use std::io;
@@ -51,7 +51,8 @@ pub fn install(api: &Api) -> io::Result<()> {
             clSVMAlloc, clSVMFree, clEnqueueSVMFree, clEnqueueSVMMemcpy, clEnqueueSVMMemFill, clEnqueueSVMMap,
             clEnqueueSVMUnmap,
         }
-        binaries { clGetProgramInfo, clCreateProgramWithBinary, clCreateProgramWithIL }
+        binaries { clGetProgramInfo, clCreateProgramWithBinary }
+        modules { clCreateProgramWithIL, clSetProgramSpecializationConstant }
         programs { clBuildProgram, clCompileProgram, clLinkProgram }
         launches { clSetKernelArg, clSetKernelArgSVMPointer, clCloneKernel, clEnqueueNDRangeKernel, clEnqueueTask }
         transfers {

@@ -1,5 +1,6 @@
 //! The calls that build programs. Each ends before it returns, and only then calls the program back.
 
+use super::modules::Module;
 use super::recording::Recording;
 use super::{record, recording, vendor};
 use crate::api::handles;
@@ -25,11 +26,23 @@ pub struct Programs {
     pub built: FxHashMap<(cl_program, cl_device_id), Built>,
     /// What those with no source were made from.
     pub loaded: FxHashMap<(cl_program, cl_device_id), Binary>,
+    pub modules: FxHashMap<cl_program, Module>,
     /// What each binary that the driver has handed out was built from.
     origins: FxHashMap<Vec<u8>, Arc<Recipe>>,
 }
 
 impl Programs {
+    /// A program that came from a binary has none.
+    fn source(&self, program: cl_program, options: In<c_char>) -> Option<Source> {
+        let text = text_of(program).or_else(|| self.modules.get(&program).map(Module::specialised))?;
+        Some(Source {
+            name: SOURCE_NAME.into(),
+            text,
+            options: options.text().unwrap_or_default(),
+            headers: Vec::new(),
+        })
+    }
+
     pub fn note_binary_of(&mut self, program: cl_program, device: cl_device_id, bytes: &[u8]) {
         if let Some(built) = self.built.get(&(program, device)).filter(|built| !built.recipe.sources.is_empty()) {
             self.origins.insert(bytes.into(), built.recipe.clone());
@@ -81,13 +94,11 @@ pub fn listed<T: Copy>(list: In<T>, count: cl_uint) -> Vec<T> {
     list.values(count as usize).unwrap_or_default()
 }
 
-/// A program that came from a binary has none.
-fn source(program: cl_program, options: In<c_char>) -> Option<Source> {
+/// `None` unless the program was made from text.
+fn text_of(program: cl_program) -> Option<Vec<u8>> {
     let mut text = info!(vendor(), clGetProgramInfo(program, CL_PROGRAM_SOURCE)).ok()?;
     text.pop();
-    let source =
-        Source { name: SOURCE_NAME.into(), text, options: options.text().unwrap_or_default(), headers: Vec::new() };
-    Some(source).filter(|source| !source.text.is_empty())
+    Some(text).filter(|text| !text.is_empty())
 }
 
 /// A call that has made a program ready to run.
@@ -162,7 +173,8 @@ pub fn clBuildProgram(
     recording(|recording| {
         let call = "clBuildProgram";
         recording.lock().writer.call(call, status, start);
-        let sources = (status == CL_SUCCESS).then(|| Vec::from_iter(source(program, options)))?;
+        let sources =
+            (status == CL_SUCCESS).then(|| Vec::from_iter(recording.lock().programs.source(program, options)))?;
         Build { call, start, program, sources, options }.record(recording, &listed(devices, count));
         Some(())
     });
@@ -200,9 +212,8 @@ pub fn clCompileProgram(
     record(|recorder| {
         recorder.writer.call("clCompileProgram", status, start);
         recorder.programs.compiled.remove(&program);
-        let own = source(program, options).filter(|_| status == CL_SUCCESS)?;
-        let header =
-            |(name, header): (In<c_char>, _)| Some((name.text().unwrap_or_default(), source(header, In::NULL)?.text));
+        let own = recorder.programs.source(program, options).filter(|_| status == CL_SUCCESS)?;
+        let header = |(name, header): (In<c_char>, _)| Some((name.text().unwrap_or_default(), text_of(header)?));
         let headers = listed(names, header_count).into_iter().zip(listed(headers, header_count));
         let own = Source { headers: headers.filter_map(header).collect(), ..own };
         recorder.programs.compiled.insert(program, vec![own])

@@ -13,8 +13,8 @@ use wavegrind_command::{Command, DeviceId, ProgramId, Recipe, Source};
 use wavegrind_findings::{Finding, digest};
 use wavegrind_front::Options;
 use wavegrind_ir::{Module, Space};
-use wavegrind_machine::Host;
 use wavegrind_machine::compiler::{self, Built, Includes};
+use wavegrind_machine::{Host, readable_text};
 use wavegrind_session::coverage::{FailedBuild, News};
 use wavegrind_session::{SOURCE_NAME, SourceText, current};
 
@@ -35,7 +35,7 @@ type ComparedStruct = (usize, usize, usize, Option<Arc<str>>);
 impl Executable {
     /// The source string that a finding lies in. Linked sources all have one name, so its line's text decides.
     pub fn source_of(&self, finding: &Finding) -> Option<&SourceText> {
-        let read = || self.recipe.sources.iter().map(|source| SourceText::new(&source.text)).collect();
+        let read = || self.recipe.sources.iter().filter_map(readable_text).map(SourceText::new).collect();
         let line = finding.locations.first().map_or("", |location| &location.text);
         match &self.texts.get_or_init(read)[..] {
             [only] => Some(only),
@@ -144,7 +144,8 @@ impl Program {
     pub fn build(&self, call: &Call, devices: &[Arc<Device>], options: &str) -> Result<()> {
         ensure!(!matches!(self.made_from, Input::Link), CL_INVALID_OPERATION, "a linked program cannot be built again");
         let checked = parse_options(options, false, error!(CL_INVALID_BUILD_OPTIONS, "invalid build options"));
-        let failure = self.rebuild(devices, options, checked, |device, old| match (self.source(), old.binary) {
+        let unit = self.unit();
+        let failure = self.rebuild(devices, options, checked, |device, old| match (unit.as_deref(), old.binary) {
             (None, Some(binary)) => {
                 let new = Build::executable(call, device, Recipe::clone(&binary.recipe), Includes::Recorded);
                 Build { binary: new.binary.or(Some(binary)), ..new }
@@ -159,12 +160,14 @@ impl Program {
 
     pub fn compile(&self, devices: &[Arc<Device>], options: &str, headers: Vec<(String, Arc<Self>)>) -> Result<()> {
         let no_source = |what: &str| error!(CL_INVALID_OPERATION, "{what} was not made from source");
-        let text = self.source().ok_or_else(|| no_source("the program"))?;
+        let unit = self.unit().ok_or_else(|| no_source("the program"))?;
+        // The specification has a module ignore them.
+        let headers = if self.source().is_some() { headers } else { Vec::new() };
         let headers = headers.into_iter().map(|(name, header)| {
             let text = header.source().ok_or_else(|| no_source(&format!("the header '{name}'")))?;
             Ok((name, text.to_vec()))
         });
-        let source = source(text, options, headers.collect::<Result<_>>()?);
+        let source = source(&unit, options, headers.collect::<Result<_>>()?);
         let checked = parse_options(options, false, error!(CL_INVALID_COMPILER_OPTIONS, "invalid compiler options"));
         let failure = self.rebuild(devices, options, checked, |device, _| {
             match compiler::compile(device.profile(), source.clone()) {
@@ -228,9 +231,10 @@ impl Program {
         let indices = devices.iter().map(|device| self.index_of(device)).collect::<Result<Vec<_>>>()?;
         let mut failure = None;
         for (index, old) in indices.iter().copied().zip(self.begin_builds(&indices)?) {
-            let binary = old.binary.clone().filter(|_| self.source().is_none());
+            let binary = old.binary.clone().filter(|_| matches!(self.made_from, Input::Binaries));
             let failed = |error: &Error| Build { binary, ..Build::failed(format!("error: {}\n", error.message())) };
             let new = match &checked {
+                Ok(_) if let Some(log) = self.refusal(&self.devices[index]) => Build::failed(log),
                 Ok(_) => {
                     contain("a build", || Ok(make(&self.devices[index], old))).unwrap_or_else(|error| failed(&error))
                 }

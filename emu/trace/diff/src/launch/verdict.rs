@@ -58,8 +58,8 @@ impl Referee {
         else {
             return Ok(None);
         };
-        difference.source =
-            expectation.recipe.sources.first().map(|source| String::from_utf8_lossy(&source.text).into());
+        let text = expectation.recipe.sources.first().and_then(wavegrind_machine::readable_text);
+        difference.source = text.map(|text| String::from_utf8_lossy(text).into());
         let is_worth_showing = !difference.verdict.passes() || !earlier_verdicts.contains(&difference.verdict);
         // Finding the writers takes another run, which a hang would make long.
         if is_worth_showing && findings.iter().all(|own| own.kind != Kind::Hang) {

@@ -8,6 +8,7 @@ mod work;
 use crate::{Catalog, Result, summary};
 use text::{Text, quoted};
 use wavegrind_command::{Command, MemoryId, ProgramId};
+use wavegrind_machine::SourceForm;
 use wavegrind_trace::{Objects, Process, Step, Trace};
 
 const PRELUDE: &str = include_str!("prelude.c");
@@ -75,13 +76,20 @@ impl Generator<'_> {
         for (number, (source, options)) in sources.iter().enumerate() {
             let name = format!("part{number}");
             let options = quoted(options.as_bytes());
-            text.string(&format!("source{number}"), source);
-            text.create(
-                "cl_program",
-                &name,
-                "clCreateProgramWithSource",
-                &format!("context, 1, &source{number}, &(size_t){{{}}}", source.len()),
-            );
+            let data = format!("source{number}");
+            let length = source.len();
+            let (function, arguments) = match SourceForm::of(source) {
+                SourceForm::Text => {
+                    text.string(&data, source);
+                    ("clCreateProgramWithSource", format!("context, 1, &{data}, &(size_t){{{length}}}"))
+                }
+                SourceForm::Module => {
+                    text.array(&data, 0, source);
+                    text.data += "cl_program clCreateProgramWithIL(cl_context, const void *, size_t, cl_int *);\n\n";
+                    ("clCreateProgramWithIL", format!("context, {data}, {length}"))
+                }
+            };
+            text.create("cl_program", &name, function, &arguments);
             text.line(match sources.len() {
                 1 => format!("check_build({name}, clBuildProgram({name}, 1, &device, {options}, NULL, NULL));"),
                 _ => format!(
