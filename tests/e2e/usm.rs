@@ -24,6 +24,7 @@ fn correct_programs_get_their_results_and_no_finding() {
         sandbox.run(&["--trace", &trace], &[&path, test]).passes();
         sandbox.reported("replay", &[&trace]).passes();
     }
+    sandbox.run(&[], &[&path, "sub_group_size"]).passes();
     sandbox.run(&["--strict"], &[&path, "commands"]).passes();
     let diff = |target, trace| sandbox.reported("diff", &["--against", target, trace]);
     diff("pocl", "commands.trace").exits(0).says("no difference");

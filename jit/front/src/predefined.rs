@@ -37,6 +37,8 @@ fn device(name: &str, dialect: &Dialect) -> Option<String> {
         "__FINITE_MATH_ONLY__" => options.finite_math_only.into(),
         "__IMAGE_SUPPORT__" if environment.image_support => 1,
         "__FAST_RELAXED_MATH__" if options.fast_relaxed_math => 1,
+        // Sources take these for the sign of an Intel GPU, and then ask for its sub-group sizes.
+        _ if name.starts_with("cl_intel_") => return None,
         _ if dialect.has_extension(name) => 1,
         _ if language.version >= 200 && environment.features.iter().any(|known| known == name) => 1,
         _ => return None,

@@ -140,6 +140,17 @@ static void refusals(void) {
     discard(card);
 }
 
+// The other extension that SYCL's runtime asks for.
+static void sub_group_size(void) {
+    size_t sizes[2], bytes;
+    OK(clGetDeviceInfo(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, &bytes));
+    REQUIRE(bytes == sizeof *sizes && sizes[0] == 64);
+    cl_kernel k = kernel_of("__attribute__((intel_reqd_sub_group_size(64))) kernel void k() {}\n"
+                            "#ifdef cl_intel_required_subgroup_size\n#error\n#endif", NULL);
+    OK(clGetKernelSubGroupInfo(k, device, CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, 0, NULL, bytes, &sizes[1], NULL));
+    REQUIRE(sizes[1] == 64);
+}
+
 static void unsupported(void) { REFUSED(CL_INVALID_OPERATION, on_device(8)); }
 static void leak(void) { REQUIRE(on_device(8)); }
 
@@ -212,6 +223,7 @@ int main(int argc, char **argv) {
     TEST(undeclared);
     TEST(queries);
     TEST(refusals);
+    TEST(sub_group_size);
     TEST(unsupported);
     TEST(leak);
     TEST(overrun);

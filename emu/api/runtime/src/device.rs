@@ -172,6 +172,9 @@ fn compute_info(profile: &Profile, name: cl_device_info) -> Option<Info> {
         }
         CL_DEVICE_MAX_NUM_SUB_GROUPS => 0u32.into(),
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => profile.has_extension("cl_khr_subgroups").into(),
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL if profile.has_extension("cl_intel_required_subgroup_size") => {
+            (compute.wavefront_width as usize).into()
+        }
         CL_DEVICE_MAX_ATOMIC_COUNTERS_EXT if profile.has_extension("cl_ext_atomic_counters_32") => 8u32.into(),
         CL_DEVICE_MAX_PARAMETER_SIZE => 1024usize.into(),
         CL_DEVICE_PRINTF_BUFFER_SIZE => (4usize << 20).into(),

@@ -29,6 +29,7 @@ const EXTENSIONS: &[&str] = &[
     "cl_amd_printf",
     "cl_amd_vec3",
     "cl_ext_atomic_counters_32",
+    "cl_intel_required_subgroup_size",
     USM_EXTENSION,
     "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",

@@ -111,6 +111,19 @@ impl Parser<'_> {
             "amdgpu_flat_work_group_size" if self.check.dialect.language.processor.is_some() => {
                 into.max_group_size = Some(self.greatest_flat_size(token.span)?);
             }
+            name @ "intel_reqd_sub_group_size"
+                if self.check.dialect.has_extension("cl_intel_required_subgroup_size") =>
+            {
+                let size = self.parenthesized(Self::integer_constant)?;
+                let width = self.check.dialect.language.target.wavefront_width;
+                if size == width.into() {
+                    into.of_kernel.push(format!("{name}({size})"));
+                } else {
+                    // AMD's compiler builds such a kernel too.
+                    let warning = format!("'{name}({size})' is ignored: a sub-group has {width} work-items");
+                    self.check.diagnostics.warning(token.span, warning);
+                }
+            }
             "vec_type_hint" => {
                 into.of_kernel.push(format!("vec_type_hint({})", self.parenthesized(Self::type_name)?.ty))
             }

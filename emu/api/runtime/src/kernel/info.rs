@@ -42,6 +42,7 @@ impl Kernel {
             CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => (profile.lockstep_lanes() as usize).into(),
             CL_KERNEL_LOCAL_MEM_SIZE => self.local_bytes(built)?.into(),
             CL_KERNEL_PRIVATE_MEM_SIZE => built.info()?.private_bytes.into(),
+            CL_KERNEL_SPILL_MEM_SIZE_INTEL if profile.has_extension("cl_intel_required_subgroup_size") => 0u64.into(),
             _ => return Err(info::unknown(name)),
         })
     }
@@ -71,6 +72,9 @@ impl Kernel {
                 size.into_iter().take(room.unwrap_or(3).max(1)).collect()
             }
             CL_KERNEL_MAX_NUM_SUB_GROUPS => limit.div_ceil(width).into(),
+            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL if profile.has_extension("cl_intel_required_subgroup_size") => {
+                if built.declaration().attributes.contains("intel_reqd_sub_group_size") { width } else { 0 }.into()
+            }
             CL_KERNEL_COMPILE_NUM_SUB_GROUPS => 0usize.into(),
             _ => return Err(info::unknown(name)),
         })
