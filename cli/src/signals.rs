@@ -112,6 +112,22 @@ pub fn restore_pipe(command: &mut Command) {
     }
 }
 
+/// Has a child take signals although it is started from one of our threads, which block them.
+#[allow(unsafe_code)]
+pub fn unblock_in(command: &mut Command) {
+    let unblock = || {
+        // SAFETY: zeros are a valid `sigset_t`, which `sigemptyset` fills in before it is used.
+        unsafe {
+            let mut none: libc::sigset_t = std::mem::zeroed();
+            libc::sigemptyset(&raw mut none);
+            libc::sigprocmask(libc::SIG_SETMASK, &raw const none, std::ptr::null_mut());
+        }
+        Ok(())
+    };
+    // SAFETY: both calls are allowed between `fork` and `exec`.
+    unsafe { command.pre_exec(unblock) };
+}
+
 #[allow(unsafe_code)]
 fn is_ignored(signal: i32) -> bool {
     // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills in the present one.

@@ -12,6 +12,7 @@ mod ctest;
 mod data_files;
 mod debugger;
 mod diff;
+mod editors;
 mod engine;
 mod examples;
 mod explore;

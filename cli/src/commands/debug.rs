@@ -1,10 +1,10 @@
 use super::replay::RecordedFindings;
-use super::run::{Output, record};
+use super::run::{Output, check, record};
 use crate::comparing::{self, Against};
 use crate::conclude::Reporter;
 use crate::options::{Emulation, Suppressing};
 use crate::project::ProjectChoice;
-use crate::recording::Level;
+use crate::recording::{Level, TraceOptions};
 use crate::signals::Signals;
 use crate::{recording, status, terminal};
 use anyhow::{Context, Result, ensure};
@@ -32,6 +32,9 @@ pub struct Debug {
     /// A debugger command to run first; `help` lists them
     #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
     ex: Vec<String>,
+    /// For `dap`: only record the program, in this file
+    #[arg(long, hide = true, requires = "program")]
+    record_to: Option<PathBuf>,
     #[command(flatten)]
     against: Against,
     #[command(flatten)]
@@ -44,27 +47,12 @@ pub struct Debug {
 
 impl Debug {
     pub fn execute(self) -> Result<u8> {
+        if let Some(path) = &self.record_to {
+            return self.record_only(path);
+        }
         let has_terminal = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
         ensure!(self.batch || has_terminal, "the debugger needs a terminal; without one, use --batch and --ex");
-        let plan = Plan::default();
-        let project = self.project.clone().load(&plan)?;
-        let config = self.emulation.clone().configure(&project)?;
-        let reporter = Reporter::suppressing(&plan, &self.suppressing, &project, &config)?;
-        let (subject, counterpart) = match &self.traces[..] {
-            traces if traces.len() == 2 || self.against.against.is_some() => {
-                self.compare(config, &reporter).map(|(own, other)| (own, Some(other)))?
-            }
-            [path] => (Subject { name: self.name(0), trace: recording::open(path)? }, None),
-            _ => {
-                let recorded = record(&self.program, Output::Untouched, Level::Accesses, config, &reporter)?;
-                let Some((trace, _)) = recorded else { return Ok(status::BROKEN) };
-                (Subject { name: self.name(0), trace }, None)
-            }
-        };
-        let recorded = RecordedFindings::of(&subject.trace);
-        let hides = |finding: &Finding| reporter.hides(&recorded.entry(finding.clone()));
-        let mut debugger = Debugger::open(subject, counterpart, &hides).context("cannot read the trace")?;
-        self.source_roots().for_each(|root| debugger.look_for_sources_in(root));
+        let Some(debugger) = self.open()? else { return Ok(status::BROKEN) };
         if self.batch {
             return batch(debugger, &self.ex);
         }
@@ -72,6 +60,53 @@ impl Debug {
         let _held = Signals::hold();
         wavegrind_view::run(debugger, &self.ex).context("the terminal failed")?;
         Ok(status::PASSED)
+    }
+
+    pub(super) fn for_editor(self) -> Result<Self> {
+        ensure!(!self.batch && self.ex.is_empty(), "--batch and --ex are not for an editor");
+        Ok(self)
+    }
+
+    fn settings(&self, plan: &Plan) -> Result<(Config, Reporter)> {
+        let project = self.project.clone().load(plan)?;
+        let config = self.emulation.clone().configure(&project)?;
+        let reporter = Reporter::suppressing(plan, &self.suppressing, &project, &config)?;
+        Ok((config, reporter))
+    }
+
+    /// It passes if there is a trace to debug, whatever has become of the program. If not, its last line says why.
+    fn record_only(&self, path: &Path) -> Result<u8> {
+        let plan = Plan::default();
+        plan.program(&self.program)?;
+        let (config, reporter) = self.settings(&plan)?;
+        let request = TraceOptions { trace: Some(path.into()), trace_level: Level::Accesses }.claim(&plan)?;
+        let _held = Signals::hold();
+        let checked = check(&self.program, Output::Untouched, config, &reporter, request)?;
+        let cause = checked.report.failures.last().filter(|_| checked.failure == Some(status::BROKEN)).cloned();
+        checked.conclude(&reporter)?;
+        cause.iter().for_each(terminal::say);
+        Ok(if cause.is_some() { status::BROKEN } else { status::PASSED })
+    }
+
+    /// `None` if the program's run has failed, and has said why.
+    pub(super) fn open(&self) -> Result<Option<Debugger>> {
+        let (config, reporter) = self.settings(&Plan::default())?;
+        let (subject, counterpart) = match &self.traces[..] {
+            traces if traces.len() == 2 || self.against.against.is_some() => {
+                self.compare(config, &reporter).map(|(own, other)| (own, Some(other)))?
+            }
+            [path] => (Subject { name: self.name(0), trace: recording::open(path)? }, None),
+            _ => {
+                let recorded = record(&self.program, Output::Untouched, Level::Accesses, config, &reporter)?;
+                let Some((trace, _)) = recorded else { return Ok(None) };
+                (Subject { name: self.name(0), trace }, None)
+            }
+        };
+        let recorded = RecordedFindings::of(&subject.trace);
+        let hides = |finding: &Finding| reporter.hides(&recorded.entry(finding.clone()));
+        let mut debugger = Debugger::open(subject, counterpart, &hides).context("cannot read the trace")?;
+        self.source_roots().for_each(|root| debugger.look_for_sources_in(root));
+        Ok(Some(debugger))
     }
 
     /// Kernels lie in the working directory, or beside the trace, the program or its script.

@@ -1,6 +1,7 @@
 //! One module for each command. Its `execute` returns the exit status.
 
 mod completions;
+mod dap;
 mod debug;
 mod devices;
 mod diff;
@@ -30,6 +31,7 @@ pub enum Command {
     Rerun(rerun::Rerun),
     Shrink(shrink::Shrink),
     Debug(debug::Debug),
+    Dap(dap::Dap),
     Merge(merge::Merge),
     Devices(devices::Devices),
     Explain(explain::Explain),
@@ -51,6 +53,7 @@ impl Command {
             Self::Rerun(command) => command.execute(),
             Self::Shrink(command) => command.execute(),
             Self::Debug(command) => command.execute(),
+            Self::Dap(command) => command.execute(),
             Self::Merge(command) => command.execute(),
             Self::Devices(command) => command.execute(),
             Self::Explain(command) => command.execute(),

@@ -184,6 +184,10 @@ fn a_finding_lands_on_the_faulty_iteration() {
         &launched(source, "global = 32\nlocal = 16\n[args]\na = { count = 36, range = {} }"),
         "finding 1 => error[out-of-bounds] & work-item 31 ( & k.cl:4
          print i => = 5$
+         catch errors => stops at errors
+         run => error[out-of-bounds] & work-item 31 (
+         continue => the end of the trace
+         reverse-continue => work-item 31 (
          nan => `root` & work-item 19 ( & k.cl:5",
     );
 }

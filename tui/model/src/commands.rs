@@ -42,6 +42,7 @@ const fn command(
 pub const COMMANDS: &[Command] = &[
     command(&["break", "b"], "[FILE:]LINE|FUNCTION [if CONDITION]", "stop before a line", Debugger::add_breakpoint),
     command(&["watch"], "EXPRESSION [if CONDITION]", "stop when a value changes", Debugger::add_watchpoint),
+    command(&["catch"], "[errors|findings|nothing]", "stop at findings too", Debugger::set_catching),
     command(&["delete", "d"], "[N...]", "remove breakpoints, or all of them", Debugger::delete),
     command(&["disable"], "N", "keep a breakpoint from stopping", |d, n| d.set_enabled(n, false)),
     command(&["enable"], "N", "let it stop again", |d, n| d.set_enabled(n, true)),
@@ -109,18 +110,27 @@ fn split_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
+/// A line's command and its arguments. A name may be cut short, as long as only one command starts so.
+fn split_command(line: &str) -> Option<(&'static Command, &str)> {
+    let (name, arguments) = line.split_at(line.find(|c: char| !c.is_alphabetic() && c != '-').unwrap_or(line.len()));
+    let starting = Vec::from_iter(COMMANDS.iter().filter(|each| each.names[0].starts_with(name)));
+    let only = if let [only] = starting[..] { Some(only) } else { None };
+    Some((COMMANDS.iter().find(|each| each.names.contains(&name)).or(only)?, arguments))
+}
+
+/// Whether a line starts with a command.
+pub fn names_command(line: &str) -> bool {
+    split_command(line.trim()).is_some()
+}
+
 impl Debugger {
-    /// Carries out one line. A name may be cut short, as long as only one command starts so.
+    /// Carries out one line.
     pub fn execute(&mut self, line: &str) -> Result<Reply> {
         let line = line.trim();
-        let (name, arguments) =
-            line.split_at(line.find(|c: char| !c.is_alphabetic() && c != '-').unwrap_or(line.len()));
         if line.is_empty() {
             return Ok(Reply::default());
         }
-        let starting = Vec::from_iter(COMMANDS.iter().filter(|each| each.names[0].starts_with(name)));
-        let only = if let [only] = starting[..] { Some(only) } else { None };
-        let Some(command) = COMMANDS.iter().find(|each| each.names.contains(&name)).or(only) else {
+        let Some((command, arguments)) = split_command(line) else {
             bail!(unknown_name("command", split_word(line).0, COMMANDS.iter().map(|each| each.names[0])))
         };
         ensure!(arguments.is_empty() || !command.arguments.is_empty(), "`{}` takes no arguments", command.names[0]);

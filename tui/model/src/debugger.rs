@@ -1,5 +1,6 @@
 //! The debugger's state: where in a trace it is.
 
+use crate::catch::Catching;
 use crate::program::{Files, Program};
 use crate::timeline::Difference;
 use crate::{Activity, Breakpoints, Rerun, Timeline};
@@ -58,6 +59,7 @@ pub struct Debugger {
     pub(crate) command: usize,
     pub(crate) rerun: Option<Rerun>,
     pub(crate) follow: Follow,
+    pub(crate) catching: Catching,
     /// The finding that was last visited, and which of its places.
     pub(crate) finding: Option<(usize, usize)>,
     /// How many values have been printed.
@@ -91,6 +93,7 @@ impl Debugger {
             command: 0,
             rerun: None,
             follow: Follow::default(),
+            catching: Catching::default(),
             finding: None,
             printed: 0,
             setups,
@@ -154,6 +157,12 @@ impl Debugger {
         Ok(self.programs[&key].clone())
     }
 
+    /// Those of all launches.
+    pub fn programs(&mut self) -> Result<Vec<Arc<Program>>> {
+        let launches = self.timeline.launch_of_each_program(0).into_iter();
+        launches.map(|launch| self.activity.check().and_then(|()| self.program(launch))).collect()
+    }
+
     /// Tells of a folder or a file that the kernels' sources may have come from.
     pub fn look_for_sources_in(&mut self, path: &Path) {
         if self.files.add(path) {
@@ -161,8 +170,9 @@ impl Debugger {
         }
     }
 
-    /// The user's file that has a row of a program's source, if it is still as the trace has it.
-    pub fn file_with(&mut self, program: &Program, file: usize, row: usize) -> Option<PathBuf> {
+    /// The user's file that has a row of a program's source, if it is still as the trace has it. With it comes
+    /// the row's margin there, in UTF-16 units.
+    pub fn file_with(&mut self, program: &Program, file: usize, row: usize) -> Option<(PathBuf, usize)> {
         self.files.holder(program, file, row)
     }
 

@@ -6,7 +6,9 @@
 
 mod activity;
 mod breakpoints;
+mod catch;
 mod commands;
+mod datum;
 mod debugger;
 mod evaluate;
 mod history;
@@ -25,10 +27,13 @@ mod spot;
 mod tape;
 mod timeline;
 mod value;
+mod viewpoint;
 
 pub use activity::Activity;
 pub use breakpoints::Breakpoints;
-pub use commands::{COMMANDS, Planted};
+pub use catch::Time;
+pub use commands::{COMMANDS, Planted, names_command};
+pub use datum::{Datum, Reading};
 pub use debugger::{Counterpart, Debugger, Subject};
 pub use history::Event;
 pub use lanes::{AcrossLanes, Spread, Written};
@@ -40,8 +45,9 @@ pub use rerun::Rerun;
 pub use scene::Frame;
 pub use sheet::{Cell, Note, Sheet};
 pub use spot::{Source, Spot};
-pub use timeline::{Difference, Filter, Fold, Outline, Row, Timeline, What};
+pub use timeline::{Difference, Filter, Fold, Found, Outline, Row, Timeline, What};
 pub use value::{UNDEFINED, Value};
+pub use viewpoint::Viewpoint;
 pub use wavegrind_front::Syntax;
 
 /// Which way time runs.

@@ -124,6 +124,9 @@ impl Debugger {
             Backward => (0..self.command).rev().collect(),
         };
         for command in commands {
+            if self.catching.has_passed(command, direction) {
+                return self.go_to(command).map(|()| String::new());
+            }
             self.activity.reach(format!("command {command} of {count}"))?;
             if let Some(report) = self.run_command(command, direction)? {
                 return Ok(report);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request {
     Step(Stride, Direction),
-    /// Runs to a breakpoint.
+    /// Runs to a breakpoint, or to a finding that is caught.
     Continue(Direction),
     /// Goes to a command, and stays outside it.
     Command(usize),
@@ -17,6 +17,8 @@ pub enum Request {
     OtherSide,
     Group([u64; 3]),
     Wavefront(usize),
+    /// Goes back to where a wavefront last was or, if it has not started, on to its start.
+    LatestStop(usize),
     /// By its global id.
     Item([u64; 3]),
     Lane(usize),
@@ -50,7 +52,7 @@ pub enum Reason {
 }
 
 impl Reply {
-    fn arrived(text: String, reason: Reason) -> Self {
+    pub(crate) fn arrived(text: String, reason: Reason) -> Self {
         Self { text, has_moved: true, reason, wants_to_quit: false }
     }
 }
@@ -83,9 +85,7 @@ impl Debugger {
         let mut text = String::new();
         match request {
             Request::Step(stride, direction) => text = self.step(stride, direction)?.unwrap_or_default(),
-            Request::Continue(direction) => {
-                return Ok(Reply::arrived(self.resume(direction)?, Reason::Edge(direction)));
-            }
+            Request::Continue(direction) => return self.run_to_stop(direction),
             Request::Command(index) => {
                 self.trace().process_of(index)?;
                 self.go_to(index)?;
@@ -104,6 +104,7 @@ impl Debugger {
                 rerun.switch_to(rerun.group, wave, u64::MAX)?;
                 rerun.select_from(rerun.mask());
             }
+            Request::LatestStop(wave) => self.rerun_mut()?.go_to_latest_stop(wave)?,
             Request::Item(id) => self.open_launch(self.upcoming_launch()?)?.go_to_item(id)?,
             Request::Lane(lane) => {
                 let rerun = self.rerun_mut()?;

@@ -124,6 +124,21 @@ impl Sheet {
         self.bytes.data.len()
     }
 
+    /// Its bytes. Those that were never written have no meaning.
+    pub fn data(&self) -> &[u8] {
+        &self.bytes.data
+    }
+
+    /// Such as "70 rows of 50 × float" or, if it has no width of its own, "128 × int".
+    pub fn shape(&self) -> String {
+        match self.pitch > 0 && self.rect.is_none() {
+            true => {
+                format!("{} rows of {} × {}", self.len().div_ceil(self.columns()), self.columns(), self.scalar.name())
+            }
+            false => format!("{} × {}", self.len(), self.scalar.name()),
+        }
+    }
+
     pub fn columns(&self) -> usize {
         let numbers_in = |bytes: usize| bytes / self.scalar.size() as usize;
         match self.pitch {

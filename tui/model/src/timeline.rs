@@ -11,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
 use std::ops::Range;
 use wavegrind_command::{Argument, Command, Launch, MemoryId, ProgramId, Work};
-use wavegrind_findings::{Finding, Identity, Severity, text};
+use wavegrind_findings::{Finding, HostLine, Identity, Severity, text};
 use wavegrind_trace::{Objects, Placed, Step, Trace};
 
 /// A command whose result is not the same in two runs.
@@ -80,13 +80,18 @@ pub enum What {
 }
 
 /// A finding's first occurrence. Its count includes the later ones.
-pub(crate) struct Found {
+pub struct Found {
     pub command: usize,
     pub finding: Finding,
     placed: Option<Placed>,
 }
 
 impl Found {
+    /// The host's calls that led to it, the innermost first.
+    pub fn host_lines(&self) -> &[HostLine] {
+        self.placed.as_ref().map_or(&[], |placed| &placed.host)
+    }
+
     /// As the run reported it.
     pub fn render(&self) -> String {
         let mut finding = self.finding.clone();
@@ -267,6 +272,10 @@ impl Timeline {
     /// All rows, folded.
     pub fn outline(&self) -> Outline {
         Outline::new(self.rows.iter().map(|row| row.pattern).enumerate().collect())
+    }
+
+    pub fn finding(&self, index: usize) -> &Found {
+        &self.findings[index]
     }
 
     pub fn finding_count(&self) -> usize {

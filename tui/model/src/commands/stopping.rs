@@ -4,10 +4,11 @@ use super::{Reply, number, said};
 use crate::Debugger;
 use crate::breakpoints::{Trigger, Watch};
 use crate::program::{Line, Place, Program};
-use anyhow::{Error, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use wavegrind_findings::text::abridged;
+use wavegrind_findings::{Severity, unknown_name};
 
 /// How many of the trace's files an error lists.
 const MAX_FILES_NAMED: usize = 8;
@@ -93,6 +94,12 @@ impl Debugger {
         Ok(self.breakpoints.add(Trigger::Watch(watch), condition))
     }
 
+    pub fn set_condition(&mut self, number: usize, condition: Option<&str>) -> Result<()> {
+        let found = self.breakpoints.all.iter_mut().find(|each| each.number == number);
+        found.context("it has been deleted")?.condition = condition.map(String::from);
+        Ok(())
+    }
+
     /// A breakpoint or a watchpoint, unless it has gone already.
     pub fn remove_breakpoint(&mut self, number: usize) {
         self.breakpoints.all.retain(|each| each.number != number);
@@ -106,6 +113,17 @@ impl Debugger {
     pub(super) fn add_watchpoint(&mut self, text: &str) -> Result<Reply> {
         let (expression, condition) = split_condition(text);
         said(format!("Watchpoint {}: {expression}", self.set_watchpoint(expression, condition)?))
+    }
+
+    pub(super) fn set_catching(&mut self, what: &str) -> Result<Reply> {
+        let (severities, words): (&[_], _) = match what {
+            "errors" => (&[Severity::Error], "errors"),
+            "findings" | "" => (&[Severity::Error, Severity::Warning], "errors and warnings"),
+            "nothing" => (&[], "no findings"),
+            _ => bail!(unknown_name("choice", what, ["errors", "findings", "nothing"])),
+        };
+        self.catch(severities);
+        said(format!("`continue` stops at {words}."))
     }
 
     pub(super) fn delete(&mut self, numbers: &str) -> Result<Reply> {

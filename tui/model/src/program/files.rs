@@ -50,15 +50,17 @@ impl Files {
         self.roots.iter().map(under).filter_map(|path| path.canonicalize().ok()).collect()
     }
 
-    /// The file that has a row, as the trace has it, at the line that it is known by.
-    pub fn holder(&mut self, program: &Program, file: usize, row: usize) -> Option<PathBuf> {
+    /// The file that has a row, as the trace has it, at the line that it is known by, and the row's margin there.
+    pub fn holder(&mut self, program: &Program, file: usize, row: usize) -> Option<(PathBuf, usize)> {
         let (name, number) = program.name(file, row);
         let listing = &program.listings[file];
         let text = String::from_utf8_lossy(listing.text(row));
-        self.candidates(name).into_iter().find(|path| {
-            let read = || read_text(path).unwrap_or_default().lines().map(String::from).collect();
+        let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0');
+        self.candidates(name).into_iter().find_map(|path| {
+            let read = || read_text(&path).unwrap_or_default().lines().map(String::from).collect();
             let lines = self.texts.entry(path.clone()).or_insert_with(read);
-            lines.get((number as usize).wrapping_sub(1)).is_some_and(|line| line.contains(text.trim()))
+            let (margin, _) = lines.get((number as usize).wrapping_sub(1))?.split_once(text.trim_end())?;
+            Some((path, margin.encode_utf16().count()))
         })
     }
 

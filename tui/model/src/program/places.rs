@@ -2,6 +2,7 @@
 
 use super::files::is_same_file;
 use super::{Line, Program, SourceId, statements};
+use wavegrind_session::SOURCE_NAME;
 
 /// Where a breakpoint is asked for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +52,18 @@ impl Program {
             true => first_from(&|at| owned(self.name_of(at))),
             false => first_from(&|at| owned(self.presumed(at.file, at.row))),
         }
+    }
+
+    /// The first statement of each file.
+    pub fn first_statements(&self) -> Vec<Line> {
+        let mut firsts = self.statements.clone();
+        firsts.dedup_by_key(|at| (at.file, self.name_of(*at).0));
+        firsts
+    }
+
+    /// A file name for a listing as a whole.
+    pub fn listing_name(&self, file: usize) -> &str {
+        Some(self.presumed(file, 0).0).filter(|&name| name != SOURCE_NAME).unwrap_or("source.cl")
     }
 
     /// The names of the files that have statements.

@@ -102,10 +102,7 @@ fn draw_panel(app: &App, panel: Panel, canvas: &mut Canvas, area: Rect) {
     let what = match memory.look {
         Look::Heat => "accesses".into(),
         Look::Banks => "banks".into(),
-        _ if sheet.pitch > 0 && sheet.rect.is_none() => {
-            format!("{} rows of {columns} × {}", sheet.len().div_ceil(columns), sheet.scalar.name())
-        }
-        _ => format!("{} × {}", sheet.len(), sheet.scalar.name()),
+        _ => sheet.shape(),
     };
     let title = panel
         .other
