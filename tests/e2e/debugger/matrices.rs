@@ -40,6 +40,17 @@ fn a_matrix_is_as_wide_as_the_kernel_takes_it_to_be() {
 }
 
 #[test]
+fn an_array_of_structs_has_a_row_for_each() {
+    let source = "typedef struct { float2 at; float mass, charge; } Body;
+    kernel void k() {
+        local Body bodies[16];
+        bodies[get_local_id(0)].at.y = get_local_id(0);
+    }";
+    let mut screen = Screen::new(&launched(source, "global = 16"), Colours::Indexed);
+    screen.press("\nnmg3, 1\n").shows("at.s0   at.s1    mass  charge").shows("bodies[3].at.s1 (row 3, column 1) = 3");
+}
+
+#[test]
 fn widths_are_found_in_helpers_structs_loops_and_local_memory() {
     let source = "#define PITCH 24
     int at(int x, int y, int width) { return mad24(y, width, x); }

@@ -137,7 +137,13 @@ impl Sheet {
             );
             facts.join(", ")
         });
-        format!("{}[{index}] (row {}, column {}) {facts}", self.name, index / self.columns(), index % self.columns())
+        let name = &self.name;
+        let row = index / self.columns();
+        let column = index % self.columns();
+        match self.field(column) {
+            Some(field) => format!("{name}[{row}]{field} (row {row}, column {column}) {facts}"),
+            None => format!("{name}[{index}] (row {row}, column {column}) {facts}"),
+        }
     }
 }
 

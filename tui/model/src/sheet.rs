@@ -27,8 +27,8 @@ pub struct Sheet {
     pub scalar: Scalar,
     /// The bytes in a row.
     pub pitch: usize,
-    /// The bytes of what the kernel takes for one element, which may be a vector or a struct.
-    element_bytes: usize,
+    /// What the kernel takes for one element, which may be a vector or a struct.
+    element: (CType, Target),
     /// What the command transfers.
     pub rect: Option<Rect>,
     pub image: Option<ImageLayout>,
@@ -95,7 +95,7 @@ impl Sheet {
             moment,
             scalar: Scalar::Int,
             pitch: 0,
-            element_bytes: 0,
+            element: (CType::Void, Target::default()),
             rect: None,
             image: None,
             notes: Vec::new(),
@@ -142,10 +142,32 @@ impl Sheet {
     pub fn columns(&self) -> usize {
         let numbers_in = |bytes: usize| bytes / self.scalar.size() as usize;
         match self.pitch {
-            0 if numbers_in(self.element_bytes) > 2 => numbers_in(self.element_bytes),
+            0 if numbers_in(self.element_bytes()) > 2 => numbers_in(self.element_bytes()),
             0 => DEFAULT_COLUMNS,
             pitch => numbers_in(pitch).max(1),
         }
+    }
+
+    fn element_bytes(&self) -> usize {
+        self.element.0.size(self.element.1).unwrap_or(0) as usize
+    }
+
+    /// The field that a column holds, such as `.position.s1`, if each row is one struct.
+    pub fn field(&self, column: usize) -> Option<String> {
+        let (whole, target) = &self.element;
+        let size = self.scalar.size() as usize;
+        if !matches!(whole, CType::Record(_)) || self.columns() * size != self.element_bytes() {
+            return None;
+        }
+        let mut path = String::new();
+        let mut ty = whole;
+        let mut offset = (column * size) as u64;
+        while let Some(part) = ty.part_at(offset, *target) {
+            path += &part.selector.to_string();
+            ty = part.ty;
+            offset -= part.offset;
+        }
+        Some(path).filter(|path| !path.is_empty())
     }
 
     pub fn is_local(&self) -> bool {
@@ -205,7 +227,7 @@ impl Sheet {
         while let CType::Array(element, _) = ty {
             ty = element;
         }
-        self.element_bytes = ty.size(target).unwrap_or(0) as usize;
+        self.element = (ty.clone(), target);
         self.scalar = common_scalar(ty, target).filter(|&scalar| scalar != Scalar::Bool).unwrap_or(Scalar::Int);
     }
 

@@ -75,7 +75,7 @@ pub const BINDINGS: &[Binding] = &[
     key(MEMORY, &[(Char('u'), Memory(M::NextUnwritten))], "", "go to the next stretch that was never written"),
 
     key(None, &[(Char('s'), step(Stride::Line, Forward)), (Char('S'), step(Stride::Line, Backward))], "step", "next line, into calls; backwards"),
-    key(None, &[(Char('d'), NextDifference)], "difference", "next difference from the other run: a command, or in memory an element"),
+    key(None, &[(Char('d'), NextDifference)], "difference", "next command, or element, that differs in the other run"),
     key(None, &[(Char('m'), Show(Screen::Memory))], "memory", "show the memory of this command or kernel"),
     key(None, &[(Char(':'), Ask(Question::Command, ""))], "command", "type a command, such as `break 7 if l == 5`"),
     key(None, &[(Char('/'), Ask(Question::Search, "")), (Char('.'), SearchAgain)], "search", "search the timeline, the source or the values; again"),

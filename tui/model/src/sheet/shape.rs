@@ -35,6 +35,10 @@ impl Sheet {
             CType::Array(inner, _) => inner,
             other => other,
         };
+        // A row of its own shows a struct's fields best.
+        if matches!(element, CType::Record(_)) {
+            return None;
+        }
         let element_bytes = element.size(program.module.target)?.max(1);
         let found = strides::of_launch(&program.module, launch).into_iter().filter(|&(root, _)| is_ours(root));
         let stride = self.likeliest(found.map(|(_, stride)| stride), &launch.grid, element_bytes)?;

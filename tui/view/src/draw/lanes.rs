@@ -11,7 +11,6 @@ use wavegrind_model::{AcrossLanes, Rerun, Spread, UNDEFINED, Written};
 
 /// The border, the mask and the row of work-items.
 pub const FRAME_ROWS: usize = 4;
-const MAX_NAME_WIDTH: usize = 20;
 const MAX_CELL_WIDTH: usize = 24;
 
 fn brief(value: &Written) -> String {
@@ -55,7 +54,8 @@ fn in_order<'a>(app: &'a App, rerun: &Rerun, room: usize) -> Vec<&'a AcrossLanes
     let line = rerun.line();
     let statement = rerun.listing(line.file).text(line.row).iter().skip(line.column).take(line.length);
     let statement = String::from_utf8_lossy(&Vec::from_iter(statement.copied())).into_owned();
-    let words = Vec::from_iter(statement.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+    let paths = statement.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '.'));
+    let words = Vec::from_iter(paths.filter_map(|path| path.split('.').next()));
     let is_crowded = entries.len() > room;
     let displays = app.debugger.displays.len().min(entries.len());
     entries[displays..].sort_by_key(|entry| {
@@ -98,7 +98,7 @@ struct Table<'a> {
 impl<'a> Table<'a> {
     /// Numbers decide how wide a column is, and so does what the user has asked to see, if it can fit.
     fn new(rerun: &'a Rerun, entries: &[&AcrossLanes], displays: &[String], items: &[String], room: usize) -> Self {
-        let name_width = entries.iter().map(|entry| width(&entry.name)).fold(4, usize::max).min(MAX_NAME_WIDTH);
+        let name_width = entries.iter().map(|entry| width(&entry.name)).fold(4, usize::max).min(room / 4);
         let widths = entries.iter().filter_map(|entry| match widest_cell(rerun, entry)? {
             width if entry.is_number => Some(width.min(MAX_CELL_WIDTH)),
             width => (displays.contains(&entry.name) && width <= MAX_CELL_WIDTH).then_some(width),

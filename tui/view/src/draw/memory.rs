@@ -2,12 +2,15 @@
 
 use super::{Canvas, around, picture};
 use crate::action::{Action, Look, MemoryAction, Screen};
-use crate::text::{visible, wrapped};
+use crate::text::{abbreviated, visible, wrapped};
 use crate::{App, theme};
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
 use wavegrind_model::{Cell, Sheet};
+
+/// Of a column that is headed by a name.
+const MIN_FIELD_WIDTH: usize = 8;
 
 /// One matrix.
 #[derive(Clone, Copy)]
@@ -88,6 +91,9 @@ fn appearance(app: &App, panel: Panel, index: usize, cell: Cell, hottest: u32) -
             (format!("*{}", cell.other.filter(|_| panel.other.is_some()).unwrap_or(cell.text)), theme::ERROR)
         }
         _ if cell.is_undefined => (cell.text, theme::UNDEFINED),
+        _ if panel.sheet.number(index).is_some_and(|number| !number.is_finite()) => {
+            (cell.text, theme::ERROR.not_bold())
+        }
         _ => (cell.text, if is_touched { touched } else { theme::PLAIN }),
     };
     (if is_touched { format!("[{text}]") } else { format!(" {text} ") }, style)
@@ -122,13 +128,18 @@ fn draw_panel(app: &App, panel: Panel, canvas: &mut Canvas, area: Rect) {
         .clone()
         .flat_map(|row| near.clone().filter_map(move |column| look(row, column)))
         .map(|(text, _)| text.chars().count());
-    let width = widths.fold(near.end.to_string().len() + 1, usize::max);
+    let width = widths
+        .fold(if sheet.field(0).is_some() { MIN_FIELD_WIDTH } else { near.end.to_string().len() + 1 }, usize::max);
     let margin = rows.end.to_string().len();
     let shown = around(cursor % columns, columns, (usize::from(inner.width).saturating_sub(margin + 1) / width).max(1));
 
     let mut lines = inner.rows();
     let Some(mut header) = lines.next() else { return };
-    let numbers = String::from_iter(shown.clone().map(|column| format!("{:>width$}", format!("{column} "))));
+    let heading = |column: usize| match sheet.field(column) {
+        Some(field) => abbreviated(&visible(field.trim_start_matches('.')), width - 1),
+        None => column.to_string(),
+    };
+    let numbers = String::from_iter(shown.clone().map(|column| format!("{:>width$}", heading(column) + " ")));
     canvas.put(&mut header, &format!("{:margin$} {numbers}", ""), theme::FAINT, None);
     for (row, mut line) in rows.zip(lines) {
         canvas.put(&mut line, &format!("{row:>margin$} "), theme::FAINT, None);
