@@ -43,5 +43,6 @@ fn explanation(kind: Kind) -> &'static str {
         Kind::InvalidValue => include_str!("../../explain/invalid-value.txt"),
         Kind::ArgumentMismatch => include_str!("../../explain/argument-mismatch.txt"),
         Kind::Aliasing => include_str!("../../explain/aliasing.txt"),
+        Kind::Trap => include_str!("../../explain/trap.txt"),
     }
 }

@@ -3,9 +3,10 @@
 use crate::Language;
 use crate::builtin::{Builtin, FIXED};
 use crate::call::Call;
-use crate::expr::{Expr, unsigned_of_size};
+use crate::expr::{Code, Expr, unsigned_of_size};
+use std::cell::RefCell;
 use wavegrind_ir::Scalar::{self, *};
-use wavegrind_ir::{Atomic, AtomicOp, Fence, MemoryOrder, MemoryScope, Op, Service, Space, fence};
+use wavegrind_ir::{Atomic, AtomicOp, Builder, Fence, MemoryOrder, MemoryScope, Op, Service, Space, Value, fence};
 
 const WORDS: &[Scalar] = &[Int, UInt, Long, ULong];
 const WORDS_AND_FLOATS: &[Scalar] = &[Int, UInt, Long, ULong, Float, Double];
@@ -56,12 +57,16 @@ fn legacy_fence(order: MemoryOrder) -> Builtin {
 
 /// Emits `body` for the order that an argument names. It is the strongest if there is no such argument.
 pub fn with_order<'a>(call: &Call<'a>, index: usize, body: impl Fn(MemoryOrder) -> Vec<Expr<'a>>) -> Vec<Expr<'a>> {
+    match call.args.get(index) {
+        Some(arg) => by_order(arg[0], body),
+        None => body(MemoryOrder::SequentiallyConsistent),
+    }
+}
+
+fn by_order<'a>(order: Expr<'a>, body: impl Fn(MemoryOrder) -> Vec<Expr<'a>>) -> Vec<Expr<'a>> {
     use MemoryOrder::*;
     const ORDERS: [(i64, MemoryOrder); 4] = [(0, Relaxed), (2, Acquire), (3, Release), (4, AcquireRelease)];
-    match call.args.get(index) {
-        Some(arg) => call.code.choose(arg[0], &ORDERS, SequentiallyConsistent, body),
-        None => body(SequentiallyConsistent),
-    }
+    order.code.choose(order, &ORDERS, SequentiallyConsistent, body)
 }
 
 /// Likewise for a scope.
@@ -71,12 +76,51 @@ pub fn with_scope<'a>(
     if_absent: MemoryScope,
     body: impl Fn(MemoryScope) -> Vec<Expr<'a>>,
 ) -> Vec<Expr<'a>> {
-    use MemoryScope::*;
-    const SCOPES: [(i64, MemoryScope); 3] = [(0, WorkItem), (1, WorkGroup), (4, SubGroup)];
     match call.args.get(index) {
-        Some(arg) => call.code.choose(arg[0], &SCOPES, Device, body),
+        Some(arg) => by_scope(arg[0], body),
         None => body(if_absent),
     }
+}
+
+fn by_scope<'a>(scope: Expr<'a>, body: impl Fn(MemoryScope) -> Vec<Expr<'a>>) -> Vec<Expr<'a>> {
+    use MemoryScope::*;
+    const SCOPES: [(i64, MemoryScope); 3] = [(0, WorkItem), (1, WorkGroup), (4, SubGroup)];
+    scope.code.choose(scope, &SCOPES, Device, body)
+}
+
+/// An atomic access whose orders and scope are `I32` values, numbered as in OpenCL C.
+pub struct AtomicCall<'a> {
+    pub op: AtomicOp,
+    pub space: Space,
+    pub is_legacy: bool,
+    /// Those of [`Op::Atomic`].
+    pub operands: &'a [Value],
+    /// `UInt` or `ULong`.
+    pub word: Scalar,
+    pub order: Value,
+    pub failure_order: Value,
+    pub scope: Value,
+}
+
+/// Returns the old value, unless it is a store.
+pub fn emit_atomic(builder: &mut Builder, call: &AtomicCall) -> Option<Value> {
+    let builder = RefCell::new(builder);
+    let code = Code::new(&builder);
+    let &AtomicCall { op, space, is_legacy, word, .. } = call;
+    let operands = Vec::from_iter(call.operands.iter().map(|&value| code.wrap(value, word)));
+    let results = Vec::from_iter((op != AtomicOp::Store).then_some(word));
+    let access = |order, failure_order, scope| {
+        code.op(Op::Atomic(Atomic { op, space, order, failure_order, scope, is_legacy }), &operands, &results)
+    };
+    let old = by_scope(code.wrap(call.scope, Int), |scope| {
+        by_order(code.wrap(call.order, Int), |order| match op {
+            AtomicOp::CompareExchange => {
+                by_order(code.wrap(call.failure_order, Int), |failure_order| access(order, failure_order, scope))
+            }
+            _ => access(order, order, scope),
+        })
+    });
+    old.first().map(|old| old.value)
 }
 
 #[derive(Clone, Copy)]
@@ -123,14 +167,9 @@ fn access<'a>(call: &Call<'a>, op: AtomicOp, operands: &[Expr<'a>], ordering: Or
     old.into_iter().map(|old| old.bits_as(call.element)).collect()
 }
 
-/// Replaces the object that the first argument points at with a function of it, and returns its old value.
-pub fn update_in_loop<'a>(call: &Call<'a>, order: MemoryOrder, new: impl Fn(Expr<'a>) -> Expr<'a>) -> Expr<'a> {
-    let relaxed = Ordering { is_legacy: false, ..LEGACY };
-    call.code.retry(|| {
-        let old = access(call, AtomicOp::Load, &[], relaxed)[0];
-        let found = access(call, AtomicOp::CompareExchange, &[old, new(old)], Ordering { order, ..relaxed })[0];
-        (old, found.unsigned().eq(old.unsigned()))
-    })
+/// Combines the float that the first argument points at with the second argument, and returns its old value.
+pub fn update_float<'a>(call: &Call<'a>, op: AtomicOp, order: MemoryOrder) -> Vec<Expr<'a>> {
+    access(call, op, &[call.arg(1)], Ordering { order, is_legacy: false, ..LEGACY })
 }
 
 fn arithmetic(name: &str) -> Option<AtomicOp> {

@@ -14,6 +14,10 @@ pub fn find(name: &str, _: &Language) -> Option<Builtin> {
         // Promises to an optimiser. Nothing here relies on them, so a broken one does no harm.
         "assume" => Builtin::new("void(bool)", FIXED, |_| Vec::new()),
         "unreachable" => Builtin::new("void()", FIXED, |_| Vec::new()),
+        "trap" => Builtin::new("void()", FIXED, |call| {
+            call.code.builder().trap("traps");
+            Vec::new()
+        }),
         "memcpy" | "memmove" => Builtin::new("void *(void *, const void *, size_t)", FIXED, move_bytes),
         "memset" => Builtin::new("void *(void *, int, size_t)", FIXED, set_bytes),
         "abs" => Builtin::uniform(&[Int], |[x]| integer::abs(x)),

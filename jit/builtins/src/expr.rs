@@ -127,17 +127,6 @@ impl<'a> Code<'a> {
         results.iter().map(merged).collect()
     }
 
-    /// Emits a loop around an attempt, which gives a result and whether that counts.
-    pub fn retry(self, attempt: impl FnOnce() -> (Expr<'a>, Expr<'a>)) -> Expr<'a> {
-        let [inside, after] = [(); 2].map(|()| self.builder().function.new_block());
-        self.builder().jump(inside, &[]);
-        self.builder().block = inside;
-        let (result, has_succeeded) = attempt();
-        self.builder().branch(has_succeeded.value, after, inside);
-        self.builder().block = after;
-        result
-    }
-
     /// Emits `for (ulong i = 0; i < count; i++) body(i)`.
     pub fn repeat(self, count: Expr<'a>, body: impl FnOnce(Expr<'a>)) {
         let [head, inside, after] = [(); 3].map(|()| self.builder().function.new_block());

@@ -9,6 +9,10 @@ use wavegrind_ir::{CType, ImageQuery, Scalar, Service, Texel};
 
 const KINDS: &[ImageKind] = &[D2, D3, D2Array, D1, D1Array, D1Buffer];
 
+/// These take the sign of their channels from the image's format. No source can spell them.
+pub const READ_INTEGERS: &str = "read_image of integers";
+pub const WRITE_INTEGERS: &str = "write_image of integers";
+
 pub fn find(name: &str, language: &Language) -> Option<Builtin> {
     let (verb, rest) = name.split_once("_image").filter(|_| language.images)?;
     let (texel, channel) = match (verb, rest) {
@@ -17,6 +21,7 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
         (_, "h") => (Texel::Float, Scalar::Half),
         (_, "i") => (Texel::Signed, Scalar::Int),
         (_, "ui") => (Texel::Unsigned, Scalar::UInt),
+        (_, " of integers") => (Texel::Integer, Scalar::UInt),
         _ => return None,
     };
     match verb {

@@ -20,17 +20,22 @@ mod integer;
 mod maths;
 mod media;
 mod memory;
+pub mod operators;
 mod overload;
 mod printf;
 mod relational;
 mod signature;
+pub mod suspects;
 #[cfg(test)]
 mod tests;
 mod work_item;
 
 pub use amdgcn::{Processor, explain_absence};
+pub use atomic::{AtomicCall, emit_atomic};
+pub use image::{READ_INTEGERS, WRITE_INTEGERS};
 pub use overload::Overload;
 pub use printf::{Mismatch, emit_printf, find_mismatch, format_printf};
+pub use signature::shape;
 pub use wavegrind_maths::half::f64_to_half;
 
 use builtin::Builtin;

@@ -112,7 +112,7 @@ impl Options {
     }
 
     /// What they allow a device's compiler, with the options that others imply.
-    pub(crate) fn float_options(&self) -> FloatOptions {
+    pub fn float_options(&self) -> FloatOptions {
         let unsafe_math = self.unsafe_math || self.fast_relaxed_math;
         FloatOptions {
             unsafe_math,

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use wavegrind_ir::{
     AtomicOp, Binary, Convert, Function, Inst, LaneFunction, Lanes, MAX_LANES, Op, Target, Type, Unary, Value,
 };
-use wavegrind_passes::evaluate::{binary, evaluate, unary};
+use wavegrind_passes::evaluate::{binary, evaluate, rare_atomic, unary};
 
 pub type Words = SmallVec<[Word; 4]>;
 type Bits = SmallVec<[u64; 4]>;
@@ -83,6 +83,7 @@ pub fn atomic_update(op: AtomicOp, ty: Type, old: Word, operands: &[Word]) -> Op
         AtomicOp::SMax => Binary::SMax,
         AtomicOp::UMin => Binary::UMin,
         AtomicOp::UMax => Binary::UMax,
+        _ => return Some(Word::from(rare_atomic(op, ty, old.bits, operands[0].bits))),
     };
     Some(Word::from(binary(combine, ty, old.bits, operands[0].bits) & ty.mask()))
 }

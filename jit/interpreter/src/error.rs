@@ -8,6 +8,8 @@ pub enum Error {
     OutOfMemory,
     #[error("division by zero")]
     DivisionByZero,
+    #[error("the code traps")]
+    Trap,
     #[error("a branch depends on an undefined value")]
     UndefinedBranch,
     #[error("the address is undefined")]

@@ -183,6 +183,7 @@ impl<'a> WorkItem<'a> {
             // The operand that is not chosen may be undefined.
             Op::Select if args[0].is_defined() => smallvec![if args[0].bits == 0 { args[2] } else { args[1] }],
             Op::CheckDivisor if args[0] == Word::from(0) => return Err(Error::DivisionByZero.into()),
+            Op::Exit => return Err(Error::Trap.into()),
             // These are for the checks and for stepping, and change no result.
             Op::CheckDivisor | Op::Guard(_) | Op::Statement(_) | Op::Reach(_) => Words::new(),
             Op::Service(service) => match needed_by(service) {

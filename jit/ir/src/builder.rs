@@ -2,17 +2,18 @@
 
 use crate::*;
 
-/// A cursor at the end of one block. What it emits carries its `span`.
+/// A cursor at the end of one block. What it emits carries its `span` and `inlined`.
 pub struct Builder {
     pub function: Function,
     pub target: Target,
     pub block: Block,
     pub span: Span,
+    pub inlined: Option<InlinedCall>,
 }
 
 impl Builder {
     pub fn new(function: Function, target: Target) -> Self {
-        Self { block: function.entry, span: function.span, function, target }
+        Self { block: function.entry, span: function.span, inlined: None, function, target }
     }
 
     pub fn ty(&self, value: Value) -> Type {
@@ -20,7 +21,7 @@ impl Builder {
     }
 
     fn origin(&self) -> Origin {
-        Origin { span: self.span, inlined: None }
+        Origin { span: self.span, inlined: self.inlined }
     }
 
     pub fn int(&mut self, ty: Type, value: i64) -> Value {
@@ -99,6 +100,13 @@ impl Builder {
     pub fn guard(&mut self, hazard: Hazard, condition: Value, operands: &[Value]) {
         let args: Values = std::iter::once(condition).chain(operands.iter().copied()).collect();
         self.emit(Op::Guard(hazard), &args, &[]);
+    }
+
+    /// Ends the work-item. The text completes "work-item 5 ...".
+    pub fn trap(&mut self, what: &str) {
+        let always = self.int(Type::Bool, 1);
+        self.guard(Hazard::Trap(what.into()), always, &[]);
+        self.emit(Op::Exit, &[], &[]);
     }
 
     /// Ends the current block. The cursor stays until `block` is set.

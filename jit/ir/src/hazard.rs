@@ -7,6 +7,8 @@ use std::sync::Arc;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Hazard {
     DivisionByZero,
+    /// The program gives up, as by a failed `assert`. The text completes "work-item 5 ...".
+    Trap(Arc<str>),
     /// `I32 index`: it is outside this array, which is only a part of its variable or buffer.
     LeavesArray {
         length: u32,

@@ -8,6 +8,7 @@
 
 mod accuracy;
 mod builder;
+mod calls;
 mod cfg;
 mod ctype;
 mod function;
@@ -24,6 +25,7 @@ mod verify;
 
 pub use accuracy::{BuiltinCall, FloatOptions};
 pub use builder::Builder;
+pub use calls::check_calls;
 pub use cfg::Cfg;
 pub use ctype::*;
 pub use function::*;

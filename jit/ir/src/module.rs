@@ -52,7 +52,10 @@ pub struct KernelParam {
 /// constant memory, which the function copies.
 #[derive(Clone, Debug)]
 pub struct Kernel {
+    /// What a launch calls it.
     pub name: String,
+    /// What a linker calls it.
+    pub symbol: String,
     pub function: FuncId,
     pub params: Vec<KernelParam>,
     pub required_group_size: Option<[u32; 3]>,
@@ -64,6 +67,17 @@ pub struct Kernel {
     pub uniform_groups: bool,
     /// Whether its language has atomics with orders and scopes, as OpenCL C has since 2.0.
     pub has_memory_model: bool,
+    /// What its last parameters stand for, if the source does not list them.
+    pub implicit: Vec<Implicit>,
+}
+
+/// A pointer that a launch must pass, where the source names a variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Implicit {
+    /// To the buffer that holds the [host variable](Module::host_variables) with this symbol.
+    Variable(String),
+    /// To local memory whose size each launch chooses.
+    DynamicLocal,
 }
 
 impl KernelParam {
@@ -95,6 +109,8 @@ pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
     pub kernels: Vec<Kernel>,
+    /// Variables that the host can reach too, by their symbols. It keeps each in a buffer.
+    pub host_variables: Vec<(String, Global)>,
     /// Whether it has guards for what is only suspect, such as signed overflow.
     pub guards_suspects: bool,
     /// By number. There are none unless coverage is wanted.

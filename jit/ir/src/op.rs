@@ -246,6 +246,14 @@ pub enum AtomicOp {
     SMax,
     UMin,
     UMax,
+    /// `old >= operand ? 0 : old + 1`
+    IncrementUpTo,
+    /// `old == 0 || old > operand ? operand : old - 1`
+    DecrementFrom,
+    /// These three take the word and the operand as floats.
+    FAdd,
+    FMin,
+    FMax,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -337,6 +345,8 @@ pub enum Op {
     Guard(Hazard),
     /// `Ptr to a slot ->`: its declaration is reached with no initialiser, so it is undefined again.
     Declare,
+    /// The work-item ends here, however deep in calls it is. The passes make a return of it.
+    Exit,
     /// A statement starts here, seeing this scope's variables. Only the debugger keeps these.
     Statement(Scope),
     /// `Bools ->`: for coverage, notes that a block of the source has run. It changes no result.
@@ -370,7 +380,7 @@ impl Op {
         match self {
             Library(function) => function.lanes == Lanes::Independent,
             Load(_) | Store(_) | Atomic(_) | Service(_) | Call(_) => false,
-            CheckDivisor | Guard(_) | Declare | Statement(_) | Reach(_) | Decide => false,
+            CheckDivisor | Guard(_) | Declare | Exit | Statement(_) | Reach(_) | Decide => false,
             _ => true,
         }
     }

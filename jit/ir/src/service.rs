@@ -24,6 +24,8 @@ pub enum Texel {
     Float,
     Signed,
     Unsigned,
+    /// Signed or unsigned, as the image's format says.
+    Integer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

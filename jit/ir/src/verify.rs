@@ -110,7 +110,7 @@ fn is_well_typed(module: &Module, op: &Op, args: &[Type], results: &[Type]) -> b
             callee.results == results && callee.params().iter().map(|&param| callee.ty(param)).eq(args.iter().copied())
         }),
         (Op::CheckDivisor, &[a], []) => is_integer(a),
-        (Op::Declare, [Ptr], []) | (Op::Statement(_), [], []) | (Op::Decide, [Bool], []) => true,
+        (Op::Declare, [Ptr], []) | (Op::Statement(_) | Op::Exit, [], []) | (Op::Decide, [Bool], []) => true,
         (Op::Guard(_), [Bool, ..], []) => true,
         (Op::Reach(reach), args, []) => args.len() == reach.wanted.len() && args.iter().all(|&arg| arg == Bool),
         (Op::LanesLess, [I32, I32, I32, I32] | [I32, I64, I32, I64], [Bool]) => true,

@@ -1,6 +1,6 @@
 //! What each arithmetic operation gives, on the bits of its operands.
 
-use wavegrind_ir::{Binary, Compare, Convert, Op, Type, Unary};
+use wavegrind_ir::{AtomicOp, Binary, Compare, Convert, Op, Type, Unary};
 
 /// The result's bits, or `None` if the operation is not arithmetic. `from` is the first operand's type.
 pub fn evaluate(op: &Op, from: Type, to: Type, args: &[u64]) -> Option<u64> {
@@ -136,4 +136,18 @@ fn convert(op: Convert, from: Type, to: Type, a: u64) -> Option<u64> {
         (Convert::PtrToInt | Convert::IntToPtr, _) if a == 0 => 0,
         (Convert::PtrToInt | Convert::IntToPtr | Convert::Bitcast, _) => return None,
     })
+}
+
+/// What a counter that wraps, or an atomic on floats, leaves in a word of this integer type.
+pub fn rare_atomic(op: AtomicOp, word: Type, old: u64, operand: u64) -> u64 {
+    let float = if word.is_wide() { Type::F64 } else { Type::F32 };
+    match op {
+        AtomicOp::IncrementUpTo if old >= operand => 0,
+        AtomicOp::IncrementUpTo => old + 1,
+        AtomicOp::DecrementFrom if old == 0 || old > operand => operand,
+        AtomicOp::DecrementFrom => old - 1,
+        AtomicOp::FMin => binary(Binary::FMin, float, old, operand),
+        AtomicOp::FMax => binary(Binary::FMax, float, old, operand),
+        _ => binary(Binary::FAdd, float, old, operand),
+    }
 }

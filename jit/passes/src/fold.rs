@@ -163,6 +163,8 @@ fn convert(r: &mut Rewriter, op: Convert, a: Value, to: Type) -> Option<Value> {
     let (inner, [x, ..]) = r.definition(a)?;
     Some(match (op, inner) {
         (Bitcast, Op::Convert(Bitcast)) if r.ty(x) == to => x,
+        // The pointer keeps its allocation, as it does when it is copied whole.
+        (IntToPtr, Op::Convert(PtrToInt)) => x,
         (ZeroExtend | SignExtend, Op::Convert(ZeroExtend)) => r.convert(ZeroExtend, x, to),
         (SignExtend, Op::Convert(SignExtend)) | (Truncate, Op::Convert(Truncate)) => r.convert(op, x, to),
         (Truncate, Op::Convert(extend @ (ZeroExtend | SignExtend))) => {

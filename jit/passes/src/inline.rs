@@ -35,7 +35,7 @@ pub fn last_callers(module: &Module, order: &[FuncId]) -> SecondaryMap<FuncId, O
 }
 
 /// `callees` holds every called function, with its own calls inlined.
-pub fn run(function: &mut Function, callees: &SecondaryMap<FuncId, Option<Function>>) -> Result<(), String> {
+pub fn run(function: &mut Function, callees: &SecondaryMap<FuncId, Option<Function>>, sources: &SourceMap) -> Result<(), String> {
     let mut size = 0;
     for mut block in Cfg::new(function).order {
         let data = &mut function.blocks[block];
@@ -50,7 +50,7 @@ pub fn run(function: &mut Function, callees: &SecondaryMap<FuncId, Option<Functi
             let callee = callees[callee].as_ref().ok_or("a function calls itself")?;
             let after = function.new_block();
             function.blocks[after].params = inst.results.to_vec();
-            let (entry, added) = Copier::new(function, callee, &inst).copy(after);
+            let (entry, added) = Copier::new(function, callee, &inst, sources).copy(after);
             function.blocks[block].terminator = Terminator::Jump(entry.into());
             block = after;
             size += added;
@@ -68,21 +68,36 @@ pub fn run(function: &mut Function, callees: &SecondaryMap<FuncId, Option<Functi
     Ok(())
 }
 
+/// Makes a return of each [`Op::Exit`] in a kernel whose calls are inlined.
+pub fn return_at_exits(kernel: &mut Function) {
+    for block in kernel.blocks.values_mut() {
+        if let Some(exit) = block.insts.iter().position(|inst| inst.op == Op::Exit) {
+            block.end = block.insts[exit].origin;
+            block.insts.truncate(exit);
+            block.terminator = Terminator::Return(Values::new());
+        }
+    }
+}
+
 struct Copier<'a> {
     caller: &'a mut Function,
     callee: &'a Function,
     values: SecondaryMap<Value, Option<Value>>,
     slots: SecondaryMap<Slot, Option<Slot>>,
+    sources: &'a SourceMap,
     call: InlinedCall,
+    /// The call's place, if that is in the user's code.
+    users_call: Option<Origin>,
     first_scope: usize,
 }
 
 impl<'a> Copier<'a> {
-    fn new(caller: &'a mut Function, callee: &'a Function, call: &Inst) -> Self {
+    fn new(caller: &'a mut Function, callee: &'a Function, call: &Inst, sources: &'a SourceMap) -> Self {
         let mut values = SecondaryMap::with_capacity(callee.values.len());
         callee.params().iter().zip(&call.args).for_each(|(&param, &arg)| values[param] = Some(arg));
+        let users_call = sources.is_users(call.origin.span).then_some(call.origin);
         let call = caller.inlined.push(InlinedCallData { callee: callee.name.clone(), call: call.origin });
-        Self { first_scope: caller.scopes.len(), caller, callee, values, slots: SecondaryMap::new(), call }
+        Self { first_scope: caller.scopes.len(), caller, callee, values, slots: SecondaryMap::new(), sources, call, users_call }
     }
 
     /// Returns the copy's entry and its size. It returns by jumping to `after`.
@@ -130,7 +145,11 @@ impl<'a> Copier<'a> {
         Scope::new(self.first_scope + scope.index())
     }
 
+    /// What a library does counts as done where the user called it.
     fn origin(&self, origin: Origin) -> Origin {
+        if let Some(call) = self.users_call.filter(|_| !self.sources.is_users(origin.span)) {
+            return call;
+        }
         let inlined = origin.inlined.map_or(self.call, |inner| InlinedCall::new(self.call.index() + 1 + inner.index()));
         Origin { span: origin.span, inlined: Some(inlined) }
     }

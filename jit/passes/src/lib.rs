@@ -78,7 +78,10 @@ fn run_passes(module: &Module, kernel: &Kernel, mode: Mode, after: AfterPass) ->
         legalize::run(&mut function, module.target, mode);
         after("legalize", &function);
         let own_blocks = function.blocks.len();
-        inline::run(&mut function, &done)?;
+        inline::run(&mut function, &done, &module.sources)?;
+        if id == kernel.function {
+            inline::return_at_exits(&mut function);
+        }
         after("inline", &function);
         iterations::number_barriers(&mut function, own_blocks);
         after("number barriers", &function);

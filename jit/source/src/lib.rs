@@ -3,9 +3,11 @@
 
 mod diagnostics;
 mod map;
+mod symbols;
 
 pub use diagnostics::{Diagnostics, Warnings};
 pub use map::{SourceFile, SourceMap};
+pub use symbols::{demangle, demangle_with_parameters};
 
 /// A stretch of source text, as seen through the macro expansions that produced it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

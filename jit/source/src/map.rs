@@ -22,6 +22,8 @@ pub struct SourceFile {
     start: u32,
     line_starts: OnceLock<Vec<u32>>,
     marks: Vec<LineMark>,
+    is_outline: bool,
+    is_library: bool,
 }
 
 impl SourceFile {
@@ -31,6 +33,11 @@ impl SourceFile {
 
     pub fn text(&self) -> &[u8] {
         &self.text
+    }
+
+    /// Whether its text is unknown, and blanks stand in for it.
+    pub fn is_outline(&self) -> bool {
+        self.is_outline
     }
 
     /// The number of its first byte.
@@ -85,7 +92,7 @@ impl SourceFile {
             line,
             column: column + 1,
             length: span.end.saturating_sub(span.start).min((text.len() as u32).saturating_sub(column)),
-            text: String::from_utf8_lossy(text).into_owned(),
+            text: if self.is_outline { String::new() } else { String::from_utf8_lossy(text).into_owned() },
         }
     }
 }
@@ -110,8 +117,31 @@ impl SourceMap {
     /// Returns the number of the file's first byte. All files together must stay below 4 GiB.
     pub fn add_file(&mut self, name: &str, text: Arc<[u8]>) -> u32 {
         let start = self.end();
-        self.files.push(SourceFile { name: name.into(), text, start, line_starts: OnceLock::new(), marks: Vec::new() });
+        self.files.push(SourceFile {
+            name: name.into(),
+            text,
+            start,
+            line_starts: OnceLock::new(),
+            marks: Vec::new(),
+            is_outline: false,
+            is_library: false,
+        });
         start
+    }
+
+    /// Adds a file whose text is unknown. `blanks` has room for each line and column that a span will name.
+    pub fn add_outline(&mut self, name: &str, blanks: Arc<[u8]>, is_library: bool) -> u32 {
+        let start = self.add_file(name, blanks);
+        if let Some(file) = self.files.last_mut() {
+            file.is_outline = true;
+            file.is_library = is_library;
+        }
+        start
+    }
+
+    /// Whether a span lies in a file that is no header of a compiler or a library. Only such places help the user.
+    pub fn is_users(&self, span: Span) -> bool {
+        self.file_index(span.start).is_some_and(|index| !self.files[index].is_library)
     }
 
     /// The first number that no file has. Each file has one more than it has bytes, for its end.

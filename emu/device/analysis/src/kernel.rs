@@ -137,6 +137,8 @@ impl Analysis {
         for inst in insts().filter(|inst| reads_latest_value(inst) && may_be_global(inst)) {
             let op = match if let Op::Atomic(atomic) = inst.op { atomic.op } else { AtomicOp::Load } {
                 AtomicOp::Store | AtomicOp::Exchange | AtomicOp::CompareExchange => return true,
+                // A sum of floats is rounded at each step, and a counter that wraps forgets.
+                AtomicOp::FAdd | AtomicOp::IncrementUpTo | AtomicOp::DecrementFrom => return true,
                 AtomicOp::Sub => AtomicOp::Add,
                 op => op,
             };

@@ -42,7 +42,7 @@ fn check_format(cx: &mut Context, call: Call, lanes: u64, used: Texel) {
     let operand = call.arg(0).get(lanes.trailing_zeros() as usize);
     let Some((image, layout)) = cx.group.dispatch().image(operand) else { return };
     let held = layout.format.texel();
-    if held == used {
+    if held == used || used == Texel::Integer && held != Texel::Float {
         return;
     }
     let violation = cx.violation(Kind::AccessMode, call.origin(), lanes).because(Cause::TexelType);
@@ -92,5 +92,6 @@ fn words(texel: Texel) -> (&'static str, &'static str) {
         Texel::Float => ("floats", "f"),
         Texel::Signed => ("signed integers", "i"),
         Texel::Unsigned => ("unsigned integers", "ui"),
+        Texel::Integer => ("integers", "i"),
     }
 }

@@ -24,6 +24,7 @@ mod restrict;
 mod roster;
 mod sub_group;
 mod subscript;
+mod trap;
 mod uninitialized;
 
 pub use check::{Check, LaunchCheck, Options};
@@ -49,6 +50,7 @@ const CHECKS: &[Registration] = &[
     restrict::CHECK,
     sub_group::CHECK,
     subscript::CHECK,
+    trap::CHECK,
     uninitialized::CHECK,
     // It may let a store take effect, so it comes after those that look at memory.
     race::CHECK,

@@ -13,7 +13,7 @@ impl Format {
         let level = |bits: u32| match self.texel() {
             Texel::Float => f32::from_bits(bits),
             Texel::Signed => bits.cast_signed() as f32 / FULL_INTEGER,
-            Texel::Unsigned => bits as f32 / FULL_INTEGER,
+            Texel::Unsigned | Texel::Integer => bits as f32 / FULL_INTEGER,
         };
         let mut colour = self.unpack(texel).map(level).map(|level| if level > 0.0 { level.min(1.0) } else { 0.0 });
         // A kernel reads a missing alpha as 1, which for integers would be all but transparent.

@@ -84,7 +84,7 @@ fn build_in(environment: &Environment, recipe: &mut Recipe, includes: Includes) 
         Ok(units) => units,
         Err(log) => return Built { log, result: None },
     };
-    let built = wavegrind_front::build(environment, &units, &|path| read(recipe, includes, path));
+    let built = wavegrind_languages::build(environment, &units, &|path| read(recipe, includes, path));
     recipe.files.extend(built.headers_read);
     Built { log: built.log, result: built.module.map(Arc::new) }
 }
@@ -96,7 +96,7 @@ pub fn compile(profile: &Profile, source: Source) -> Built<Recipe> {
         Err(log) => return Built { log, result: None },
     };
     let mut recipe = Recipe::from(source);
-    let compiled = wavegrind_front::compile(&environment(profile), &unit, &|path| read(&recipe, Includes::Disk, path));
+    let compiled = wavegrind_languages::compile(&environment(profile), &unit, &|path| read(&recipe, Includes::Disk, path));
     recipe.files.extend(compiled.headers_read);
     Built { log: compiled.log, result: compiled.ok.then_some(recipe) }
 }
@@ -107,7 +107,7 @@ pub fn self_contained(profile: &Profile, recipe: &Recipe, source: &Source) -> Re
         return Ok(source.text.clone());
     }
     let reader = |path: &str| read(recipe, Includes::Recorded, path);
-    wavegrind_front::preprocess(&environment(profile), &unit(source)?, &reader).map(String::into_bytes)
+    wavegrind_languages::self_contained(&environment(profile), &unit(source)?, &reader)
 }
 
 /// Compiles a debugger's expression, as if it ended one of a recipe's sources.
@@ -119,7 +119,7 @@ pub fn expression(
     text: &str,
 ) -> Result<Expression, String> {
     let reader = |path: &str| read(recipe, Includes::Recorded, path);
-    wavegrind_front::expression(&environment(profile), unit(&recipe.sources[source])?, &reader, variables, text)
+    wavegrind_languages::expression(&environment(profile), unit(&recipe.sources[source])?, &reader, variables, text)
 }
 
 fn unit(source: &Source) -> Result<Unit, String> {

@@ -28,6 +28,7 @@ pub enum Kind {
     InvalidValue,
     ArgumentMismatch,
     Aliasing,
+    Trap,
 }
 
 /// A set of kinds: the checks that are on.
@@ -46,9 +47,10 @@ impl Checks {
         Self(self.0 & !(1 << kind as u32))
     }
 
-    /// Whatever is looked for, what escapes the search is reported too, and so is what `explore` finds.
+    /// Whatever is looked for, what escapes the search is reported too. So are traps, and what `explore` finds.
     pub fn with(self, kind: Kind) -> Self {
-        Self(self.0 | 1 << kind as u32 | 1 << Kind::Unchecked as u32 | 1 << Kind::OrderDependence as u32)
+        let kinds = [kind, Kind::Unchecked, Kind::Trap, Kind::OrderDependence];
+        Self(kinds.into_iter().fold(self.0, |bits, kind| bits | 1 << kind as u32))
     }
 }
 

@@ -16,7 +16,7 @@ pub fn unknown_name<'a>(what: &str, name: &str, known: impl IntoIterator<Item = 
 }
 
 impl Kind {
-    pub const ALL: [Self; 22] = [
+    pub const ALL: [Self; 23] = [
         Self::OutOfBounds,
         Self::MisalignedAccess,
         Self::AccessMode,
@@ -39,6 +39,7 @@ impl Kind {
         Self::InvalidValue,
         Self::ArgumentMismatch,
         Self::Aliasing,
+        Self::Trap,
     ];
 
     pub fn name(self) -> &'static str {
@@ -65,6 +66,7 @@ impl Kind {
             Self::InvalidValue => "invalid-value",
             Self::ArgumentMismatch => "argument-mismatch",
             Self::Aliasing => "aliasing",
+            Self::Trap => "trap",
         }
     }
 
@@ -93,6 +95,7 @@ impl Kind {
             Self::InvalidValue => "A NaN is made from operands that are no NaNs",
             Self::ArgumentMismatch => "An argument's bytes do not suit the type that they are taken for",
             Self::Aliasing => "Memory is reached in two ways that a compiler or a driver takes to be apart",
+            Self::Trap => "A kernel fails an assertion, or gives up",
         }
     }
 }

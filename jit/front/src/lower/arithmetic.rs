@@ -4,34 +4,16 @@ use super::value_type;
 use crate::ast::{Arithmetic, Comparison};
 use crate::types::element;
 use wavegrind_builtins::convert_scalar;
-use wavegrind_ir::{Binary, Builder, CType, Compare, Convert, Op, Scalar, Type, Unary, Value};
+use wavegrind_builtins::operators::widened;
+use wavegrind_ir::{Binary, Builder, CType, Compare, Convert, Op, Scalar, Type, Value};
 
-/// A `half` is computed with as a `float`.
-fn widened(builder: &mut Builder, value: Value, scalar: Scalar) -> Value {
-    if scalar == Scalar::Half { convert_scalar(builder, value, scalar, Scalar::Float) } else { value }
-}
-
-pub(super) fn negate(builder: &mut Builder, value: Value, scalar: Scalar) -> Value {
-    match scalar {
-        Scalar::Float | Scalar::Double => builder.unary(Unary::FNeg, value),
-        Scalar::Half => {
-            let sign = builder.int(Type::I16, 0x8000);
-            builder.binary(Binary::Xor, value, sign)
-        }
-        _ => {
-            let zero = builder.int(scalar.value_type(), 0);
-            builder.binary(Binary::Sub, zero, value)
-        }
-    }
-}
-
-pub(super) fn binary(builder: &mut Builder, op: Arithmetic, a: Value, b: Value, scalar: Scalar) -> Value {
+pub(super) fn operation(op: Arithmetic, scalar: Scalar) -> Binary {
     let pick = |float, signed, unsigned| match scalar.is_float() {
         true => float,
         false if scalar.is_signed_integer() => signed,
         false => unsigned,
     };
-    let op = match op {
+    match op {
         Arithmetic::Add => pick(Binary::FAdd, Binary::Add, Binary::Add),
         Arithmetic::Subtract => pick(Binary::FSub, Binary::Sub, Binary::Sub),
         Arithmetic::Multiply => pick(Binary::FMul, Binary::Mul, Binary::Mul),
@@ -44,15 +26,7 @@ pub(super) fn binary(builder: &mut Builder, op: Arithmetic, a: Value, b: Value, 
         Arithmetic::And => Binary::And,
         Arithmetic::Or => Binary::Or,
         Arithmetic::Xor => Binary::Xor,
-    };
-    let divides = matches!(op, Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem);
-    if divides && builder.function.known_bits(b).is_none_or(|bits| bits == 0) {
-        builder.emit(Op::CheckDivisor, &[b], &[]);
     }
-    let a = widened(builder, a, scalar);
-    let b = widened(builder, b, scalar);
-    let result = builder.binary(op, a, b);
-    if scalar == Scalar::Half { convert_scalar(builder, result, Scalar::Float, scalar) } else { result }
 }
 
 /// Pointers compare as unsigned integers do.
@@ -93,26 +67,6 @@ pub(super) fn convert(builder: &mut Builder, value: Value, from: &CType, to: &CT
         (Some(_), None) => builder.resize(value, value_type(to), false),
         (None, None) => value,
     }
-}
-
-/// `pointer + index * stride`. An index as wide as a pointer wraps as the pointer does, so it counts as signed.
-pub(super) fn offset(builder: &mut Builder, pointer: Value, index: Value, scalar: Scalar, stride: i64) -> Value {
-    let size_type = builder.target.size_type();
-    let is_full_width = builder.ty(index).bits() >= size_type.bits();
-    let index = if is_full_width { builder.resize(index, size_type, false) } else { index };
-    let is_signed = is_full_width || scalar.is_signed_integer();
-    let bytes = match builder.function.known_bits(index) {
-        Some(bits) => {
-            let index = if is_signed { builder.ty(index).sign_extend(bits) } else { bits as i64 };
-            builder.int(Type::I64, index.wrapping_mul(stride))
-        }
-        None => {
-            let index = builder.resize(index, Type::I64, is_signed);
-            let stride = builder.int(Type::I64, stride);
-            builder.binary(Binary::Mul, index, stride)
-        }
-    };
-    builder.ptr_add(pointer, bytes)
 }
 
 /// `(a - b) / stride`, as a `ptrdiff_t`.

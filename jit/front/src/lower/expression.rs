@@ -4,6 +4,7 @@ use super::function::Emitter;
 use super::{arithmetic, suspects, value_type, value_types};
 use crate::ast::{Expr, ExprKind};
 use crate::types::element;
+use wavegrind_builtins::operators;
 use wavegrind_ir::{Block, Builder, CType, Compare, Scalar, Span, Type, Unary, Value, Values};
 
 /// The type of the components. Pointers count as unsigned.
@@ -198,15 +199,15 @@ fn component(builder: &mut Builder, expr: &Expr, operand: impl Fn(usize) -> Valu
     let scalar = scalar_of(&operands[0]);
     match expr.kind {
         ExprKind::Convert(_) => arithmetic::convert(builder, first, &operands[0].ty, &expr.ty),
-        ExprKind::Negate(_) => arithmetic::negate(builder, first, scalar),
+        ExprKind::Negate(_) => operators::negate(builder, first, scalar),
         ExprKind::Not(_) => builder.unary(Unary::Not, first),
-        ExprKind::Arithmetic(op, _) => arithmetic::binary(builder, op, first, operand(1), scalar),
+        ExprKind::Arithmetic(op, _) => operators::binary(builder, arithmetic::operation(op, scalar), first, operand(1), scalar),
         ExprKind::MultiplyAdd(_) => builder.fma(first, operand(1), operand(2)),
         ExprKind::Compare(op, _) => {
             let holds = arithmetic::compare(builder, op, first, operand(1), scalar);
             builder.resize(holds, value_type(&expr.ty), true)
         }
-        ExprKind::Offset(_, stride) => arithmetic::offset(builder, first, operand(1), scalar_of(&operands[1]), stride),
+        ExprKind::Offset(_, stride) => operators::offset(builder, first, operand(1), scalar_of(&operands[1]), stride),
         ExprKind::Distance(_, stride) => arithmetic::distance(builder, first, operand(1), stride),
         ExprKind::Select(_) => {
             let zero = builder.int(scalar.value_type(), 0);

@@ -2,7 +2,6 @@
 
 mod aggregate;
 mod arithmetic;
-mod calls;
 mod expression;
 mod function;
 mod place;
@@ -46,7 +45,6 @@ struct Lowering<'a> {
     globals: FxHashMap<StaticIndex, GlobalId>,
     waiting_functions: Vec<Reached>,
     waiting_globals: Vec<(StaticIndex, GlobalId)>,
-    calls: calls::Calls,
 }
 
 /// The module is valid only if no error was reported.
@@ -60,7 +58,6 @@ pub(crate) fn lower(program: &Program, target: Target, guards_suspects: bool, di
         globals: FxHashMap::default(),
         waiting_functions: Vec::new(),
         waiting_globals: Vec::new(),
-        calls: FxHashMap::default(),
     };
     (0..program.functions.len()).for_each(|index| lowering.add_if_kernel(index));
     while let Some(reached) = lowering.waiting_functions.pop() {
@@ -69,7 +66,9 @@ pub(crate) fn lower(program: &Program, target: Target, guards_suspects: bool, di
     while let Some((index, id)) = lowering.waiting_globals.pop() {
         lowering.relocate(index, id);
     }
-    calls::check(&lowering.module, &lowering.calls, lowering.diagnostics);
+    if !lowering.diagnostics.has_errors() {
+        wavegrind_ir::check_calls(&lowering.module, "OpenCL forbids", lowering.diagnostics);
+    }
     lowering.module
 }
 
@@ -79,6 +78,7 @@ impl Lowering<'_> {
         let (Some(properties), Some(_)) = (&function.kernel, &function.body) else { return };
         let kernel = Kernel {
             name: function.name.clone(),
+            symbol: function.name.clone(),
             function: self.reach(index, true),
             params: function.params.clone(),
             required_group_size: properties.required_group_size,
@@ -86,6 +86,7 @@ impl Lowering<'_> {
             attributes: properties.attributes.join(" "),
             uniform_groups: properties.uniform_groups,
             has_memory_model: properties.has_memory_model,
+            implicit: Vec::new(),
         };
         self.module.kernels.push(kernel);
     }
@@ -103,7 +104,6 @@ impl Lowering<'_> {
         };
         let id = self.callees.get(&index).copied().unwrap_or_else(|| self.reach(index, false));
         self.callees.insert(index, id);
-        self.calls.entry(caller).or_default().push((id, span));
         id
     }
 

@@ -1,9 +1,10 @@
 //! Finds what lvalues name, and loads and stores them.
 
 use super::function::{Emitter, is_record};
-use super::{arithmetic, value_type};
+use super::value_type;
 use crate::ast::{Components, Expr, ExprKind, Initializer, Object};
 use crate::types::{self, align_at};
+use wavegrind_builtins::operators;
 use wavegrind_ir::{Access, CType, Compare, Hazard, Op, Scalar, Space, Span, Type, Value, Values};
 
 /// Memory that holds a value.
@@ -107,7 +108,7 @@ impl Emitter<'_, '_> {
             let is_member = matches!(array.kind, ExprKind::Member(..));
             builder.guard(Hazard::LeavesArray { length, is_member }, is_outside, &[narrow]);
         }
-        arithmetic::offset(builder, start, index, scalar, stride)
+        operators::offset(builder, start, index, scalar, stride)
     }
 
     /// Where the record lies that an expression yields.

@@ -10,12 +10,20 @@ pub fn locate(kernel: &Analysis, origin: Origin, label: String) -> Option<Locati
     let sources = &kernel.module.sources;
     let inlined = &kernel.prepared.function.inlined;
     let mut place = locate_span(sources, origin.span, label)?;
-    let calls = std::iter::successors(origin.inlined, |&call| inlined[call].call.inlined).filter_map(|call| {
-        let call = &inlined[call];
+    let calls = std::iter::successors(origin.inlined, |&call| inlined[call].call.inlined).map(|call| &inlined[call]);
+    // A library's frames tell nothing, unless there are no others.
+    let telling = calls.filter(|call| sources.is_users(call.call.span) || !sources.is_users(origin.span));
+    place.chain.extend(telling.filter_map(|call| {
         Some(location(sources.resolve(call.call.span)?.position, format!("in this call of `{}`", call.callee)))
-    });
-    place.chain.extend(calls);
+    }));
     Some(place)
+}
+
+/// What is known of an instruction that has no place.
+pub(crate) fn note_without_lines(kernel: &Analysis, origin: Origin) -> String {
+    let function = &kernel.prepared.function;
+    let name = origin.inlined.map_or(&function.name, |call| &function.inlined[call].callee);
+    format!("this is in `{name}`, which has no lines; to get them, compile it with -g -O0")
 }
 
 /// The place, with the macros that lead to it.

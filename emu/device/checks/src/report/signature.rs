@@ -9,7 +9,7 @@ use wavegrind_analysis::Analysis;
 use wavegrind_findings::digest;
 use wavegrind_ir::Origin;
 use wavegrind_preprocess::{Kind, Token, scan};
-use wavegrind_source::SourceMap;
+use wavegrind_source::{SourceMap, Span};
 
 /// The tokens up to and with a `;`, `{` or `}`. Outside functions a `)` ends one too, as a macro's use there has no `;`.
 struct Statement {
@@ -47,6 +47,10 @@ impl Signatures {
         let number = sources.files().partition_point(|file| file.start() <= at).checked_sub(1)?;
         let file = &sources.files()[number];
         let offset = (at - file.start()) as usize;
+        if file.is_outline() {
+            let position = sources.resolve(Span { start: at, end: at, expansion: 0 })?.position;
+            return Some(format!("{}:{}", position.line, position.column));
+        }
         let statements = self.0[number].get_or_init(|| split(file.text()));
         let earlier = &statements[..statements.partition_point(|statement| statement.start <= offset)];
         // A directive may lie within a statement.

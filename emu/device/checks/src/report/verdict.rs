@@ -1,5 +1,6 @@
 //! What the checks make of a whole launch.
 
+use super::locate::note_without_lines;
 use super::tally::Example;
 use super::{Explanation, MemoryAccess, Names, Remark, Signatures, Subject, Tally, Violation, locate};
 use wavegrind_execution::Dispatch;
@@ -55,7 +56,7 @@ impl<'a> Verdict<'a> {
 }
 
 fn finding(names: Names, signatures: &Signatures, Example { violation, explanation, .. }: Example) -> Finding {
-    let Explanation { message, label, access, elsewhere, notes, help } = explanation;
+    let Explanation { message, label, access, elsewhere, mut notes, help } = explanation;
     let analysis = names.0.analysis();
     let work_item = (violation.subject != Subject::Launch).then(|| names.global_id(violation.culprit));
 
@@ -63,6 +64,9 @@ fn finding(names: Names, signatures: &Signatures, Example { violation, explanati
     let statements = signed.flat_map(|origin| signatures.of(analysis, origin));
     let signature = digest([signed_cause(names, &violation)].into_iter().chain(statements));
 
+    if analysis.module.sources.resolve(violation.origin.span).is_none() {
+        notes.push(note_without_lines(analysis, violation.origin));
+    }
     let own = (violation.origin, label, Party { work_item, ..party(names, access) });
     let others = elsewhere.into_iter().map(|Remark { origin, label, access }| (origin, label, party(names, access)));
     let located = [own]

@@ -8,6 +8,7 @@ use crate::{AccessKind, Call, Footprint, Group, Operand};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 use wavegrind_codegen::abi;
 use wavegrind_ir::{AtomicOp, MAX_LANES, Type, lanes_of};
+use wavegrind_passes::evaluate;
 use wavegrind_simd::{Cpu, prefetch, prefetch_to_write};
 
 pub struct Update;
@@ -34,6 +35,7 @@ pub fn apply(op: AtomicOp, ty: Type, old: u64, [a, b]: [u64; 2]) -> u64 {
         AtomicOp::SMax => ty.sign_extend(old).max(ty.sign_extend(a)) as u64,
         AtomicOp::UMin => old.min(a),
         AtomicOp::UMax => old.max(a),
+        _ => evaluate::rare_atomic(op, ty, old, a),
     };
     new & ty.mask()
 }

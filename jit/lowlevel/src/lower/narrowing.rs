@@ -1,0 +1,110 @@
+//! Narrows the accesses of vectors to the components that the source names.
+//!
+//! Clang makes `v.x` a load of all of `v`, and `v.x = 1` a load and a store of all of it. It moves a vector of three as
+//! one of four. Taken literally, those would race with the other components' users, and overrun.
+
+use crate::Id;
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavegrind_builtins::operators;
+use wavegrind_ir::{Access, Builder, Constant, Inst, Op, Scalar, Type, Value, Values};
+
+#[derive(Default)]
+pub(super) struct Narrowing {
+    /// The latest load of a vector, if nothing can have changed memory since: its pointer and its components.
+    latest: Option<(Value, Values)>,
+    /// An insertion into that vector at an index that varies: its result, the new component and the index.
+    insertion: Option<(Id, Value, Value)>,
+    /// Each load of a vector, by its first result, and whether it only served to update the vector.
+    loads: FxHashMap<Value, bool>,
+}
+
+impl Narrowing {
+    pub fn forget(&mut self) {
+        self.latest = None;
+        self.insertion = None;
+    }
+
+    pub fn note_load(&mut self, pointer: Value, components: &Values) {
+        self.forget();
+        self.latest = Some((pointer, components.clone()));
+        self.loads.insert(components[0], false);
+    }
+
+    pub fn note_insertion(&mut self, result: Id, vector: &Values, component: Value, index: Value) {
+        if self.latest.as_ref().is_some_and(|(_, loaded)| loaded == vector) {
+            self.insertion = Some((result, component, index));
+        }
+    }
+
+    /// Stores the components of `vector` that are defined, and have not just come from the same place.
+    pub fn store(&mut self, builder: &mut Builder, pointer: Value, access: Access, vector: Id, components: &[Value]) {
+        let loaded = self.latest.take().filter(|latest| latest.0 == pointer).map(|latest| latest.1).unwrap_or_default();
+        let bytes = builder.ty(components[0]).bits() / 8;
+        if let Some((_, component, index)) = self.insertion.filter(|own| own.0 == vector && !loaded.is_empty()) {
+            self.loads.insert(loaded[0], true);
+            let pointer = operators::offset(builder, pointer, index, Scalar::Int, bytes.into());
+            return builder.store(Access { align: access.align.min(bytes), ..access }, pointer, &[component]);
+        }
+        let is_unchanged = |index: usize| loaded.get(index) == Some(&components[index]);
+        let is_filler = |index: usize| matches!(builder.function.values[components[index]].constant, Some(Constant::Undefined(_)));
+        let is_needed = Vec::from_iter((0..components.len()).map(|index| !is_unchanged(index) && !is_filler(index)));
+        if (0..components.len()).any(is_unchanged) {
+            self.loads.insert(loaded[0], true);
+        }
+        for (first, count) in stretches(&is_needed) {
+            let (access, pointer) = part(builder, access, pointer, first as u32 * bytes);
+            builder.store(access, pointer, &components[first..first + count]);
+        }
+    }
+
+    /// Cuts each load of a vector down to the components that the finished function uses.
+    pub fn narrow_loads(&self, builder: &mut Builder) {
+        if self.loads.is_empty() {
+            return;
+        }
+        let blocks = builder.function.blocks.values();
+        let uses = blocks.flat_map(|block| block.insts.iter().flat_map(|inst| inst.args.clone()).chain(block.terminator.uses()));
+        let used = FxHashSet::from_iter(uses);
+        for block in builder.function.blocks.keys() {
+            builder.block = block;
+            for inst in std::mem::take(&mut builder.function.blocks[block].insts) {
+                let is_needed = Vec::from_iter(inst.results.iter().map(|result| used.contains(result)));
+                match (&inst.op, inst.results.first().and_then(|first| self.loads.get(first))) {
+                    // A load whose value is dropped whole is still an access.
+                    (&Op::Load(access), Some(&is_update)) if is_update || is_needed.contains(&true) => {
+                        emit_parts(builder, &inst, access, &is_needed)
+                    }
+                    _ => builder.function.blocks[block].insts.push(inst),
+                }
+            }
+        }
+    }
+}
+
+fn emit_parts(builder: &mut Builder, load: &Inst, access: Access, is_needed: &[bool]) {
+    builder.span = load.origin.span;
+    builder.inlined = load.origin.inlined;
+    let bytes = builder.ty(load.results[0]).bits() / 8;
+    for (first, count) in stretches(is_needed) {
+        let (access, pointer) = part(builder, access, load.args[0], first as u32 * bytes);
+        let results = load.results[first..first + count].into();
+        let inst = Inst { op: Op::Load(access), args: Values::from_elem(pointer, 1), results, origin: load.origin };
+        builder.function.blocks[builder.block].insts.push(inst);
+    }
+}
+
+/// The start and the length of each stretch that is needed.
+fn stretches(is_needed: &[bool]) -> impl Iterator<Item = (usize, usize)> {
+    let all = is_needed.chunk_by(|a, b| a == b).scan(0, |next, stretch| {
+        *next += stretch.len();
+        Some((*next - stretch.len(), stretch.len()))
+    });
+    all.filter(|&(first, _)| is_needed[first])
+}
+
+/// Components ask for the alignment of their whole vector.
+fn part(builder: &mut Builder, access: Access, pointer: Value, offset: u32) -> (Access, Value) {
+    let bytes = builder.int(Type::I64, offset.into());
+    let pointer = if offset == 0 { pointer } else { builder.ptr_add(pointer, bytes) };
+    (Access { skew: offset % access.align, ..access }, pointer)
+}

@@ -1,0 +1,151 @@
+//! Atomics, fences and barriers. Their scopes and semantics may be known only once calls are inlined.
+
+use crate::Instruction;
+use crate::reader::Reader;
+use anyhow::{Result, bail};
+use spirv::{MemorySemantics as Semantics, Op, Scope, SourceLanguage};
+use wavegrind_ir::{AtomicOp, Binary, CType, Compare, Space};
+use wavegrind_lowlevel::{self as low, Id, memory, types};
+
+/// Semantics have the fence flags of local and global memory this many bits higher.
+pub const MEMORIES_SHIFT: u64 = 8;
+
+fn atomic_op(op: Op) -> Option<AtomicOp> {
+    Some(match op {
+        Op::AtomicLoad => AtomicOp::Load,
+        Op::AtomicExchange | Op::AtomicFlagTestAndSet => AtomicOp::Exchange,
+        Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => AtomicOp::CompareExchange,
+        Op::AtomicIAdd | Op::AtomicIIncrement => AtomicOp::Add,
+        Op::AtomicISub | Op::AtomicIDecrement => AtomicOp::Sub,
+        Op::AtomicSMin => AtomicOp::SMin,
+        Op::AtomicUMin => AtomicOp::UMin,
+        Op::AtomicSMax => AtomicOp::SMax,
+        Op::AtomicUMax => AtomicOp::UMax,
+        Op::AtomicAnd => AtomicOp::And,
+        Op::AtomicOr => AtomicOp::Or,
+        Op::AtomicXor => AtomicOp::Xor,
+        Op::AtomicFAddEXT => AtomicOp::FAdd,
+        Op::AtomicFMinEXT => AtomicOp::FMin,
+        Op::AtomicFMaxEXT => AtomicOp::FMax,
+        _ => return None,
+    })
+}
+
+impl Reader<'_, '_> {
+    fn order(&mut self, semantics: Id) -> Id {
+        let orders = [
+            (Semantics::ACQUIRE, memory::ACQUIRE),
+            (Semantics::RELEASE, memory::RELEASE),
+            (Semantics::ACQUIRE_RELEASE, memory::ACQUIRE_RELEASE),
+            (Semantics::SEQUENTIALLY_CONSISTENT, memory::SEQUENTIALLY_CONSISTENT),
+        ];
+        let relaxed = self.writer.uint(memory::RELAXED);
+        orders.into_iter().fold(relaxed, |weaker, (bit, order)| {
+            let bit = self.writer.binary_with(Binary::And, semantics, bit.bits().into());
+            let is_set = self.writer.compare_with(Compare::Ne, bit, 0);
+            let order = self.writer.uint(order);
+            self.writer.select(is_set, order, weaker)
+        })
+    }
+
+    fn scope(&mut self, given: Id) -> Id {
+        let scopes = [(Scope::Workgroup, memory::WORK_GROUP), (Scope::Subgroup, memory::SUB_GROUP), (Scope::Invocation, memory::WORK_ITEM)];
+        let device = self.writer.uint(memory::DEVICE);
+        scopes.into_iter().fold(device, |other, (theirs, ours)| {
+            let is_it = self.writer.compare_with(Compare::Eq, given, theirs as u64);
+            let ours = self.writer.uint(ours);
+            self.writer.select(is_it, ours, other)
+        })
+    }
+
+    fn fence_flags(&mut self, semantics: Id) -> Id {
+        let shifted = self.writer.binary_with(Binary::LShr, semantics, MEMORIES_SHIFT);
+        let buffers = self.writer.binary_with(Binary::And, shifted, (memory::LOCAL | memory::GLOBAL).into());
+        let shifted = self.writer.binary_with(Binary::LShr, shifted, 1);
+        let images = self.writer.binary_with(Binary::And, shifted, memory::IMAGE.into());
+        self.writer.binary(Binary::Or, buffers, images)
+    }
+
+    /// The word that the source has at the present instruction, if its text is known.
+    fn spelling(&self) -> &[u8] {
+        self.writer.at.map(|at| self.writer.program.files.word_at(at)).unwrap_or_default()
+    }
+
+    /// Translators give OpenCL 1.2's atomics the scope of a work-group, though drivers give them the device's. Those of
+    /// OpenCL 2.0 look the same only if they are relaxed, and take generic pointers wherever there are such.
+    fn is_legacy(&self, pointer: Id, scope: Id, semantics: Id) -> bool {
+        let known = |id| self.writer.program.known_bits(id);
+        let is_relaxed = known(semantics).is_some_and(|bits| bits & 0xff == 0);
+        if !self.has_memory_model {
+            return is_relaxed || known(scope) == Some(Scope::Workgroup as u64);
+        }
+        let looks_so = known(semantics) == Some(0) && known(scope) == Some(Scope::Workgroup as u64);
+        let is_generic = types::space(self.writer.ty(pointer)).is_ok_and(|space| space == Space::Generic);
+        let is_c = self.language == Some(SourceLanguage::OpenCL_C);
+        looks_so && !(is_c && is_generic) && !self.spelling().ends_with(b"_explicit")
+    }
+
+    /// `place` is the pointer, the scope, the semantics and the semantics on failure.
+    fn emit_atomic(&mut self, op: AtomicOp, place: [Id; 4], operands: &[Id], ty: CType) -> Id {
+        let [pointer, scope, semantics, on_failure] = place;
+        let is_legacy = self.is_legacy(pointer, scope, semantics);
+        let ordering = match is_legacy {
+            true => [memory::RELAXED, memory::RELAXED, memory::DEVICE].map(|number| self.writer.uint(number)),
+            false => [self.order(semantics), self.order(on_failure), self.scope(scope)],
+        };
+        self.writer.emit(low::Op::Atomic { op, is_legacy }, &[&ordering[..], &[pointer], operands].concat(), ty)
+    }
+
+    pub fn atomic(&mut self, op: Op, inst: Instruction, ty: &CType) -> Result<Option<Id>> {
+        let Some(atomic) = atomic_op(op) else { return Ok(None) };
+        let [pointer, scope, semantics, ref rest @ ..] = self.operands(inst, 2)?[..] else { bail!("it has too few operands") };
+        let word = if op == Op::AtomicFlagTestAndSet { types::UINT } else { ty.clone() };
+        let (on_failure, operands) = match (op, rest) {
+            (Op::AtomicIIncrement | Op::AtomicIDecrement | Op::AtomicFlagTestAndSet, _) => (semantics, vec![self.writer.bits(&word, 1)]),
+            (_, &[on_failure, new, expected]) => (on_failure, vec![expected, new]),
+            _ => (semantics, rest.to_vec()),
+        };
+        let old = self.emit_atomic(atomic, [pointer, scope, semantics, on_failure], &operands, word);
+        Ok(Some(if op == Op::AtomicFlagTestAndSet { self.writer.compare_with(Compare::Ne, old, 0) } else { old }))
+    }
+
+    pub fn atomic_store(&mut self, op: Op, inst: Instruction) -> Result<()> {
+        let [pointer, scope, semantics, ..] = self.operands(inst, 0)?[..] else { bail!("it has too few operands") };
+        let value = if op == Op::AtomicStore { self.operand(inst, 3)? } else { self.writer.uint(0) };
+        self.emit_atomic(AtomicOp::Store, [pointer, scope, semantics, semantics], &[value], CType::Void);
+        Ok(())
+    }
+
+    pub fn barrier(&mut self, inst: Instruction) -> Result<()> {
+        let [_, scope, semantics] = self.operands(inst, 0)?[..] else { bail!("it has the wrong operands") };
+        let name = format!("{}_barrier", self.group_prefix(inst.word(0)?)?);
+        let mut flags = self.fence_flags(semantics);
+        if !self.has_memory_model {
+            // Before images had a flag of their own, that of global memory covered them.
+            let global = self.writer.binary_with(Binary::And, flags, memory::GLOBAL.into());
+            let images = self.writer.binary_with(Binary::Shl, global, 1);
+            flags = self.writer.binary(Binary::Or, flags, images);
+        }
+        let scope = self.scope(scope);
+        self.writer.builtin(&name, &[flags, scope], CType::Void);
+        Ok(())
+    }
+
+    pub fn fence(&mut self, inst: Instruction) -> Result<()> {
+        let [scope, semantics] = self.operands(inst, 0)?[..] else { bail!("it has the wrong operands") };
+        let flags = self.fence_flags(semantics);
+        let order = self.order(semantics);
+        if self.has_memory_model && !self.spelling().ends_with(b"mem_fence") {
+            let scope = self.scope(scope);
+            self.writer.builtin("atomic_work_item_fence", &[flags, order, scope], CType::Void);
+            return Ok(());
+        }
+        let name = match self.writer.program.known_bits(order).map(|order| order as u32) {
+            Some(memory::ACQUIRE) => "read_mem_fence",
+            Some(memory::RELEASE) => "write_mem_fence",
+            _ => "mem_fence",
+        };
+        self.writer.builtin(name, &[flags], CType::Void);
+        Ok(())
+    }
+}

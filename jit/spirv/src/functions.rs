@@ -1,0 +1,157 @@
+//! Functions: their parameters, blocks and control flow.
+
+use crate::Instruction;
+use crate::reader::Reader;
+use anyhow::{Context, Result, bail, ensure};
+use rustc_hash::FxHashMap;
+use spirv::{Decoration, FunctionControl, FunctionParameterAttribute as Attribute, Op};
+use wavegrind_ir::CType;
+use wavegrind_lowlevel::{self as low, Function, FunctionId, Label, Param, Passing, Terminator, types};
+
+/// What is known of the function that is being read.
+#[derive(Default)]
+pub struct Body {
+    pub is_unoptimised: bool,
+    labels: FxHashMap<u32, Label>,
+    /// Each phi's block, its index there and its operands, which may be defined later.
+    phis: Vec<(Label, usize, Vec<u32>)>,
+}
+
+impl<'a> Reader<'a, '_> {
+    /// Reads up to the function's end.
+    pub fn function(&mut self, first: Instruction, rest: &mut impl Iterator<Item = Instruction<'a>>) -> Result<()> {
+        let id = first.word(1)?;
+        let function = self.function_id(id);
+        let (symbol, linkage, _) = self.decorations.linkage(id);
+        let (location, is_described_as_unoptimised) = self.enter_function(id);
+        let is_unoptimised = is_described_as_unoptimised || first.word(2)? & FunctionControl::OPT_NONE_EXT.bits() != 0;
+        let declaration = Function::declaration(symbol, linkage, self.ty(first.word(0)?)?);
+        self.writer.program.functions[function] = Function { location, is_unoptimised, ..declaration };
+        self.body = Body { is_unoptimised, ..Body::default() };
+
+        let mut outcome = Ok(());
+        loop {
+            let inst = rest.next().context("the function has no end")?;
+            match inst.op() {
+                Some(Op::FunctionEnd) => break,
+                Some(Op::FunctionParameter) => self.parameter(function, inst).map_err(|error| inst.blame(error))?,
+                _ if outcome.is_ok() => outcome = self.statement(inst).map_err(|error| inst.blame(error)),
+                _ => {}
+            }
+        }
+        match outcome.and_then(|()| self.complete_phis()) {
+            Ok(()) => self.writer.end_function(function),
+            Err(error) => self.writer.abandon_function(function, &error),
+        }
+        Ok(())
+    }
+
+    fn parameter(&mut self, function: FunctionId, inst: Instruction) -> Result<()> {
+        let ty = self.ty(inst.word(0)?)?;
+        let id = inst.word(1)?;
+        let has = |attribute| self.decorations.has_attribute(id, attribute);
+        let param = Param {
+            passing: match &ty {
+                CType::Pointer(to) if has(Attribute::ByVal) => Passing::Copied(to.ty.clone()),
+                _ => Passing::Direct,
+            },
+            name: self.decorations.name(id),
+            is_restrict: has(Attribute::NoAlias) || self.decorations.has(id, Decoration::Restrict),
+            is_const: has(Attribute::NoWrite),
+            id: self.writer.value(ty),
+        };
+        self.bind(inst, param.id)?;
+        self.writer.program.functions[function].params.push(param);
+        Ok(())
+    }
+
+    fn label(&mut self, id: u32) -> Label {
+        *self.body.labels.entry(id).or_insert_with(|| self.writer.new_block())
+    }
+
+    fn statement(&mut self, inst: Instruction<'a>) -> Result<()> {
+        let op = inst.op().context("it is unknown")?;
+        if self.debug_statement(op, inst) {
+            return Ok(());
+        }
+        if op == Op::Label {
+            let label = self.label(inst.word(0)?);
+            ensure!(self.writer.block.is_none(), "the block before it has no end");
+            ensure!(self.writer.blocks[label].terminator.is_none(), "its id is defined twice");
+            self.writer.block = Some(label);
+            return Ok(());
+        }
+        let block = self.writer.block.context("it lies outside any block")?;
+        if let Some(terminator) = self.terminator(op, inst)? {
+            return self.writer.terminate(terminator);
+        }
+        if self.effect(op, inst)? {
+            return Ok(());
+        }
+        let value = match op {
+            Op::Phi => {
+                let pairs = inst.rest(2).as_chunks().0;
+                let predecessors = pairs.iter().map(|&[_, from]| self.label(from)).collect();
+                let index = self.writer.blocks[block].instructions.len();
+                self.body.phis.push((block, index, pairs.iter().map(|&[value, _]| value).collect()));
+                self.writer.emit(low::Op::Phi(predecessors), &[], self.ty(inst.word(0)?)?)
+            }
+            Op::FunctionCall => {
+                let callee = self.function_id(inst.word(2)?);
+                let args = self.operands(inst, 3)?;
+                self.writer.emit(low::Op::Call(callee), &args, self.ty(inst.word(0)?)?)
+            }
+            Op::Undef => self.new_constant(op, inst)?.context("it is no constant")?,
+            _ => self.expression(op, inst)?,
+        };
+        self.bind(inst, value)
+    }
+
+    /// Returns whether the instruction is one that has no result.
+    fn effect(&mut self, op: Op, inst: Instruction) -> Result<bool> {
+        match op {
+            Op::Nop | Op::SelectionMerge | Op::LoopMerge | Op::LoopControlINTEL | Op::AssumeTrueKHR | Op::LifetimeStop => {}
+            Op::Store | Op::CopyMemory | Op::CopyMemorySized | Op::LifetimeStart => self.memory_effect(op, inst)?,
+            Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, inst)?,
+            Op::ControlBarrier => self.barrier(inst)?,
+            Op::MemoryBarrier => self.fence(inst)?,
+            Op::GroupWaitEvents => self.wait_for_events(inst)?,
+            Op::SubgroupBlockWriteINTEL => self.write_block(inst)?,
+            Op::ImageWrite => self.write_image(inst)?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn terminator(&mut self, op: Op, inst: Instruction) -> Result<Option<Terminator>> {
+        Ok(Some(match op {
+            Op::Branch => Terminator::Jump(self.label(inst.word(0)?)),
+            Op::BranchConditional => {
+                Terminator::Branch(self.operand(inst, 0)?, [self.label(inst.word(1)?), self.label(inst.word(2)?)])
+            }
+            Op::Switch => {
+                let value = self.operand(inst, 0)?;
+                let words = if types::size(self.writer.ty(value))? == 8 { 3 } else { 2 };
+                let case = |case: &[u32]| match *case {
+                    [low, target] if words == 2 => Ok((low.into(), self.label(target))),
+                    [low, high, target] => Ok((u64::from(low) | u64::from(high) << 32, self.label(target))),
+                    _ => bail!("its last case is cut short"),
+                };
+                let cases = inst.rest(2).chunks(words).map(case).collect::<Result<_>>()?;
+                Terminator::Switch { value, cases, default: self.label(inst.word(1)?) }
+            }
+            Op::Return => Terminator::Return(None),
+            Op::ReturnValue => Terminator::Return(Some(self.operand(inst, 0)?)),
+            Op::Unreachable => Terminator::Unreachable,
+            _ => return Ok(None),
+        }))
+    }
+
+    fn complete_phis(&mut self) -> Result<()> {
+        for (block, index, operands) in std::mem::take(&mut self.body.phis) {
+            let args = operands.into_iter().map(|id| self.value(id)).collect::<Result<_>>().context("in an OpPhi")?;
+            self.writer.blocks[block].instructions[index].args = args;
+        }
+        Ok(())
+    }
+}
