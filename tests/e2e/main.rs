@@ -20,6 +20,7 @@ mod fuzz;
 mod generated;
 mod host_checks;
 mod host_twins;
+mod il;
 mod input;
 mod installed;
 mod instruction_sets;

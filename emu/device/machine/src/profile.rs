@@ -38,6 +38,7 @@ const EXTENSIONS: &[&str] = &[
     "cl_khr_gl_sharing",
     "cl_khr_global_int32_base_atomics",
     "cl_khr_global_int32_extended_atomics",
+    IL_EXTENSION,
     "cl_khr_image2d_from_buffer",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
