@@ -43,7 +43,9 @@ impl Rule {
     /// Whether all its keys but the fingerprint agree.
     fn matches(&self, entry: &Entry) -> bool {
         let fits = |pattern: &Option<String>, name: Option<&String>| {
-            pattern.as_ref().is_none_or(|pattern| name.is_some_and(|name| WildMatch::new(pattern).matches(name)))
+            pattern.as_ref().is_none_or(|pattern| {
+                name.is_some_and(|name| wavegrind_session::matches_any(std::slice::from_ref(pattern), name))
+            })
         };
         let finding = &entry.finding;
         let place = entry.place();

@@ -33,7 +33,8 @@ pub fn build(environment: &Environment, units: &[Unit], reader: Reader) -> Built
 
 pub fn compile(environment: &Environment, unit: &Unit, reader: Reader) -> Compiled {
     // Linking reads no files.
-    let (outcome, headers_read) = with_program(environment, std::slice::from_ref(unit), reader, |writer| writer.program.files.read_all());
+    let (outcome, headers_read) =
+        with_program(environment, std::slice::from_ref(unit), reader, |writer| writer.program.files.read_all());
     Compiled { ok: outcome.is_ok(), log: outcome.err().unwrap_or_default(), headers_read }
 }
 
@@ -52,7 +53,9 @@ fn with_program<T: Send>(
         let noting_reader = |path: &str| reader(path).inspect(|text| files.lock().push((path.into(), text.clone())));
         let mut writer = Writer::new(&noting_reader);
         for unit in units {
-            wavegrind_spirv::read(&unit.source, environment.target, &mut writer)?;
+            let read =
+                if wavegrind_spirv::is_module(&unit.source) { wavegrind_spirv::read } else { wavegrind_llvm::read };
+            read(&unit.source, environment.target, &mut writer)?;
         }
         Ok(finish(&mut writer))
     };

@@ -6,14 +6,26 @@ use wavegrind_ir::{CType, Record};
 use wavegrind_preprocess::{Kind, scan};
 
 /// With OpenCL C it sees the unit's macros, types and functions. Otherwise it sees only the variables and their types.
-pub fn expression(environment: &Environment, unit: Unit, reader: Reader, variables: &[Given], text: &str) -> Result<Expression, String> {
+pub fn expression(
+    environment: &Environment,
+    unit: Unit,
+    reader: Reader,
+    variables: &[Given],
+    text: &str,
+) -> Result<Expression, String> {
     if !is_compiled(&unit.source) {
         return front::expression(environment, unit, reader, variables, text);
     }
     // That version has generic pointers.
     let options = Options { version: Some(200), ..Options::default() };
     let environment = Environment { max_version: environment.max_version.max(200), ..environment.clone() };
-    front::expression(&environment, Unit { options, ..Unit::default() }, &|_| None, variables, &with_this(text, variables))
+    front::expression(
+        &environment,
+        Unit { options, ..Unit::default() },
+        &|_| None,
+        variables,
+        &with_this(text, variables),
+    )
 }
 
 /// Spells out `this->` before the members that C++ lets a function name alone. A lambda's captures are such.

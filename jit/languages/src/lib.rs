@@ -10,7 +10,16 @@ pub use wavegrind_front::{Built, Compiled, Environment, Reader, Unit};
 
 /// Whether a unit is another compiler's output, and no text of the user's.
 pub fn is_compiled(source: &[u8]) -> bool {
-    wavegrind_spirv::is_module(source)
+    wavegrind_spirv::is_module(source) || wavegrind_llvm::is_module(source)
+}
+
+/// What the name of a unit's file ends in.
+pub fn file_extension(source: &[u8]) -> &'static str {
+    match source {
+        _ if wavegrind_spirv::is_module(source) => "spv",
+        _ if wavegrind_llvm::is_module(source) => "ll",
+        _ => "cl",
+    }
 }
 
 /// Compiles units and links them.
@@ -28,10 +37,18 @@ pub fn build(environment: &Environment, units: &[Unit], reader: Reader) -> Built
 
 /// Checks one unit, which may use functions and variables that it does not define.
 pub fn compile(environment: &Environment, unit: &Unit, reader: Reader) -> Compiled {
-    if is_compiled(&unit.source) { compiled::compile(environment, unit, reader) } else { front::compile(environment, unit, reader) }
+    if is_compiled(&unit.source) {
+        compiled::compile(environment, unit, reader)
+    } else {
+        front::compile(environment, unit, reader)
+    }
 }
 
 /// The unit with nothing left to include, or the log if that fails.
 pub fn self_contained(environment: &Environment, unit: &Unit, reader: Reader) -> Result<Vec<u8>, String> {
-    if is_compiled(&unit.source) { Ok(unit.source.clone()) } else { front::preprocess(environment, unit, reader).map(String::into_bytes) }
+    if is_compiled(&unit.source) {
+        Ok(unit.source.clone())
+    } else {
+        front::preprocess(environment, unit, reader).map(String::into_bytes)
+    }
 }

@@ -18,15 +18,36 @@ pub enum Encoding {
 
 /// One record. It names others by their numbers, and `None` is `void`.
 pub enum DebugType {
-    Basic { bits: u64, encoding: Encoding },
+    Basic {
+        bits: u64,
+        encoding: Encoding,
+    },
     /// A reference too.
-    Pointer { to: Option<u32>, space: Space },
+    Pointer {
+        to: Option<u32>,
+        space: Space,
+    },
     /// A `typedef`, a qualified type, an `enum` or an instance of a template.
-    Alias { of: Option<u32>, name: Option<String>, qualifiers: Qualifiers },
-    Array { element: u32, lengths: Vec<u64> },
-    Vector { element: u32, count: u64 },
+    Alias {
+        of: Option<u32>,
+        name: Option<String>,
+        qualifiers: Qualifiers,
+    },
+    Array {
+        element: u32,
+        lengths: Vec<u64>,
+    },
+    Vector {
+        element: u32,
+        count: u64,
+    },
     /// It has no size if it is only declared.
-    Composite { name: String, is_union: bool, bits: Option<u64>, members: Vec<Member> },
+    Composite {
+        name: String,
+        is_union: bool,
+        bits: Option<u64>,
+        members: Vec<Member>,
+    },
 }
 
 /// A field or, with no name, a base class.
@@ -68,7 +89,13 @@ impl DebugTypes {
     }
 
     /// `alias` is the name for a record that has none.
-    fn convert(&mut self, records: &dyn TypeRecords, number: u32, alias: Option<&str>, depth: u32) -> Option<Qualified> {
+    fn convert(
+        &mut self,
+        records: &dyn TypeRecords,
+        number: u32,
+        alias: Option<&str>,
+        depth: u32,
+    ) -> Option<Qualified> {
         if let Some(known) = self.known.get(&number) {
             return known.clone();
         }
@@ -141,7 +168,8 @@ impl DebugTypes {
             let offset = member.offset_bits / 8;
             let is_whole = member.offset_bits.is_multiple_of(8) && member.bits.is_none_or(|bits| bits == 8 * size);
             // An empty base class shares its byte with a field.
-            let is_empty = matches!(&ty, CType::Record(own) if own.layout.get().is_some_and(|own| own.fields.is_empty()));
+            let is_empty =
+                matches!(&ty, CType::Record(own) if own.layout.get().is_some_and(|own| own.fields.is_empty()));
             if is_whole && !is_empty && offset + size <= layout.size {
                 layout.align = layout.align.max(types::align_at(types::align(&ty), offset | layout.size));
                 layout.fields.push(Field { name: member.name, ty, qualifiers: Qualifiers::default(), offset });

@@ -108,7 +108,8 @@ impl<'a> Files<'a> {
     /// A library's headers are not read, as they would swell each trace. Nor is a file used that has been edited since.
     fn text(&self, file: FileId) -> Option<&Text> {
         let file = &self.files[file];
-        let is_unchanged = |bytes: &Vec<u8>| file.md5.as_ref().is_none_or(|sum| *sum == format!("{:x}", md5::compute(bytes)));
+        let is_unchanged =
+            |bytes: &Vec<u8>| file.md5.as_ref().is_none_or(|sum| *sum == format!("{:x}", md5::compute(bytes)));
         let read = || (!file.is_library).then(|| (self.reader)(&file.path))?.filter(is_unchanged).map(Text::new);
         file.text.get_or_init(read).as_ref()
     }
@@ -156,7 +157,9 @@ impl<'a> Files<'a> {
         let mut sources = self.sources.borrow_mut();
         let room = MAX_TOTAL_BYTES.checked_sub(sources.end() as usize)?;
         let last_line = file.widths.keys().copied().max()?;
-        if let Some(text) = self.text(id).filter(|text| last_line as usize <= text.lines.len() && text.bytes.len() < room) {
+        if let Some(text) =
+            self.text(id).filter(|text| last_line as usize <= text.lines.len() && text.bytes.len() < room)
+        {
             return Some(Entry { start: sources.add_file(&file.path, text.bytes[..].into()), outline: None });
         }
         let mut blanks = Vec::new();

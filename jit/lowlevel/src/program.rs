@@ -222,7 +222,9 @@ pub enum Op {
     /// `a, b`: with these [outcomes](outcome).
     CompareFloats(u8),
     /// `a`: between numbers, as a cast in C, or between a pointer and an integer. An integer that becomes a `bool` is cut.
-    Convert { is_signed: bool },
+    Convert {
+        is_signed: bool,
+    },
     /// `a`: the same bits, or the same parts, as another type.
     Reinterpret,
     /// `condition, a, b`
@@ -242,7 +244,10 @@ pub enum Op {
     Shuffle(Vec<Option<u32>>),
 
     /// The address of a new private variable.
-    Allocate { ty: CType, align: Option<u64> },
+    Allocate {
+        ty: CType,
+        align: Option<u64>,
+    },
     /// `pointer, indices`: the first steps over objects of this type, and the rest choose parts.
     Offset(CType),
     /// `pointer`
@@ -250,13 +255,19 @@ pub enum Op {
     /// `pointer, value`
     Store(MemoryAccess),
     /// `target, source, bytes`: the two are apart, or the same.
-    Copy { target: MemoryAccess, source: MemoryAccess },
+    Copy {
+        target: MemoryAccess,
+        source: MemoryAccess,
+    },
     /// `target, byte, bytes`
     Fill(MemoryAccess),
     /// `pointer`: the private variable is undefined again.
     StartLifetime,
     /// `order, order on failure, scope, pointer, operands`, with [OpenCL's numbers](memory).
-    Atomic { op: AtomicOp, is_legacy: bool },
+    Atomic {
+        op: AtomicOp,
+        is_legacy: bool,
+    },
 
     /// `arguments`
     Call(FunctionId),
@@ -265,7 +276,7 @@ pub enum Op {
     /// `format, arguments`
     Printf,
     /// `strings`: the work-item ends. The first string that is a constant follows the text, which completes "work-item 5 ...".
-    Trap(&'static str),
+    Trap(Arc<str>),
 
     /// A value for each of these predecessors.
     Phi(Vec<Label>),

@@ -170,7 +170,12 @@ fn add_runs(ty: &CType, offset: u64, runs: &mut Vec<Run>, budget: &mut u32) -> R
 /// As few as may be.
 pub(crate) fn runs_of(ty: Type, offset: u64, count: u64) -> impl Iterator<Item = Run> {
     let bytes = u64::from(ty.bits().div_ceil(8));
-    let run = move |first| Run { offset: offset + first * bytes, ty, count: MAX_RUN.min(count - first) as usize, align: bytes };
+    let run = move |first| Run {
+        offset: offset + first * bytes,
+        ty,
+        count: MAX_RUN.min(count - first) as usize,
+        align: bytes,
+    };
     (0..count).step_by(MAX_RUN as usize).map(run)
 }
 

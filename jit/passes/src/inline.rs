@@ -35,7 +35,11 @@ pub fn last_callers(module: &Module, order: &[FuncId]) -> SecondaryMap<FuncId, O
 }
 
 /// `callees` holds every called function, with its own calls inlined.
-pub fn run(function: &mut Function, callees: &SecondaryMap<FuncId, Option<Function>>, sources: &SourceMap) -> Result<(), String> {
+pub fn run(
+    function: &mut Function,
+    callees: &SecondaryMap<FuncId, Option<Function>>,
+    sources: &SourceMap,
+) -> Result<(), String> {
     let mut size = 0;
     for mut block in Cfg::new(function).order {
         let data = &mut function.blocks[block];
@@ -97,7 +101,16 @@ impl<'a> Copier<'a> {
         callee.params().iter().zip(&call.args).for_each(|(&param, &arg)| values[param] = Some(arg));
         let users_call = sources.is_users(call.origin.span).then_some(call.origin);
         let call = caller.inlined.push(InlinedCallData { callee: callee.name.clone(), call: call.origin });
-        Self { first_scope: caller.scopes.len(), caller, callee, values, slots: SecondaryMap::new(), sources, call, users_call }
+        Self {
+            first_scope: caller.scopes.len(),
+            caller,
+            callee,
+            values,
+            slots: SecondaryMap::new(),
+            sources,
+            call,
+            users_call,
+        }
     }
 
     /// Returns the copy's entry and its size. It returns by jumping to `after`.

@@ -10,6 +10,14 @@ use wavegrind_lowlevel::{self as low, Id, memory, types};
 /// Semantics have the fence flags of local and global memory this many bits higher.
 pub const MEMORIES_SHIFT: u64 = 8;
 
+/// In DPC++'s reductions, the last group reads the others' sums after a barrier that fences only local memory. By the
+/// memory model that is a race, but no card shows it, and no user can mend it.
+pub fn is_dpcpp_reduction(symbol: &str) -> bool {
+    ["4sycl3_V16detail16workGroupBarrier", "4sycl3_V16detail16NDRangeReduction"]
+        .iter()
+        .any(|part| symbol.contains(part))
+}
+
 fn atomic_op(op: Op) -> Option<AtomicOp> {
     Some(match op {
         Op::AtomicLoad => AtomicOp::Load,
@@ -49,7 +57,11 @@ impl Reader<'_, '_> {
     }
 
     fn scope(&mut self, given: Id) -> Id {
-        let scopes = [(Scope::Workgroup, memory::WORK_GROUP), (Scope::Subgroup, memory::SUB_GROUP), (Scope::Invocation, memory::WORK_ITEM)];
+        let scopes = [
+            (Scope::Workgroup, memory::WORK_GROUP),
+            (Scope::Subgroup, memory::SUB_GROUP),
+            (Scope::Invocation, memory::WORK_ITEM),
+        ];
         let device = self.writer.uint(memory::DEVICE);
         scopes.into_iter().fold(device, |other, (theirs, ours)| {
             let is_it = self.writer.compare_with(Compare::Eq, given, theirs as u64);
@@ -98,10 +110,14 @@ impl Reader<'_, '_> {
 
     pub fn atomic(&mut self, op: Op, inst: Instruction, ty: &CType) -> Result<Option<Id>> {
         let Some(atomic) = atomic_op(op) else { return Ok(None) };
-        let [pointer, scope, semantics, ref rest @ ..] = self.operands(inst, 2)?[..] else { bail!("it has too few operands") };
+        let [pointer, scope, semantics, ref rest @ ..] = self.operands(inst, 2)?[..] else {
+            bail!("it has too few operands")
+        };
         let word = if op == Op::AtomicFlagTestAndSet { types::UINT } else { ty.clone() };
         let (on_failure, operands) = match (op, rest) {
-            (Op::AtomicIIncrement | Op::AtomicIDecrement | Op::AtomicFlagTestAndSet, _) => (semantics, vec![self.writer.bits(&word, 1)]),
+            (Op::AtomicIIncrement | Op::AtomicIDecrement | Op::AtomicFlagTestAndSet, _) => {
+                (semantics, vec![self.writer.bits(&word, 1)])
+            }
             (_, &[on_failure, new, expected]) => (on_failure, vec![expected, new]),
             _ => (semantics, rest.to_vec()),
         };
@@ -125,6 +141,9 @@ impl Reader<'_, '_> {
             let global = self.writer.binary_with(Binary::And, flags, memory::GLOBAL.into());
             let images = self.writer.binary_with(Binary::Shl, global, 1);
             flags = self.writer.binary(Binary::Or, flags, images);
+        }
+        if self.body.fences_all_memory {
+            flags = self.writer.binary_with(Binary::Or, flags, memory::GLOBAL.into());
         }
         let scope = self.scope(scope);
         self.writer.builtin(&name, &[flags, scope], CType::Void);

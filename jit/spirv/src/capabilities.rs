@@ -4,21 +4,58 @@ use anyhow::{Result, bail};
 use spirv::Capability::{self, *};
 
 const OF_THE_CORE: &[Capability] = &[
-    Addresses, Linkage, Kernel, Vector16, Float16Buffer, Float16, Float64, Int8, Int16, Int64, Int64Atomics, GenericPointer,
-    ImageBasic, ImageReadWrite, LiteralSampler, Sampled1D, Image1D, SampledBuffer, ImageBuffer, Groups, SubgroupDispatch,
-    GroupNonUniform, GroupNonUniformVote, GroupNonUniformArithmetic, GroupNonUniformBallot, GroupNonUniformShuffle,
-    GroupNonUniformShuffleRelative, GroupNonUniformClustered,
+    Addresses,
+    Linkage,
+    Kernel,
+    Vector16,
+    Float16Buffer,
+    Float16,
+    Float64,
+    Int8,
+    Int16,
+    Int64,
+    Int64Atomics,
+    GenericPointer,
+    ImageBasic,
+    ImageReadWrite,
+    LiteralSampler,
+    Sampled1D,
+    Image1D,
+    SampledBuffer,
+    ImageBuffer,
+    Groups,
+    SubgroupDispatch,
+    GroupNonUniform,
+    GroupNonUniformVote,
+    GroupNonUniformArithmetic,
+    GroupNonUniformBallot,
+    GroupNonUniformShuffle,
+    GroupNonUniformShuffleRelative,
+    GroupNonUniformClustered,
 ];
 
 const OF_EXTENSIONS: &[Capability] = &[
-    AtomicFloat32AddEXT, AtomicFloat64AddEXT, AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT, BitInstructions,
-    GroupUniformArithmeticKHR, SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL, USMStorageClassesALTERA,
+    AtomicFloat32AddEXT,
+    AtomicFloat64AddEXT,
+    AtomicFloat32MinMaxEXT,
+    AtomicFloat64MinMaxEXT,
+    BitInstructions,
+    GroupUniformArithmeticKHR,
+    SubgroupShuffleINTEL,
+    SubgroupBufferBlockIOINTEL,
+    USMStorageClassesALTERA,
 ];
 
 /// These only allow hints, which change no result here.
 const OF_HINTS: &[Capability] = &[
-    ExpectAssumeKHR, OptNoneEXT, FPFastMathModeINTEL, FPMaxErrorINTEL, MemoryAccessAliasingINTEL, CacheControlsINTEL,
-    UnstructuredLoopControlsINTEL, DebugInfoModuleINTEL,
+    ExpectAssumeKHR,
+    OptNoneEXT,
+    FPFastMathModeINTEL,
+    FPMaxErrorINTEL,
+    MemoryAccessAliasingINTEL,
+    CacheControlsINTEL,
+    UnstructuredLoopControlsINTEL,
+    DebugInfoModuleINTEL,
 ];
 
 pub fn require(number: u32) -> Result<()> {

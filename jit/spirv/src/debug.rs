@@ -11,7 +11,9 @@ use records::{Dialect, Kind, Record, Records};
 use rustc_hash::FxHashMap;
 use spirv::Op;
 use wavegrind_ir::CType;
-use wavegrind_lowlevel::{self as low, CallId, DebugTypes, DebugVariable, FileId, Id, Location, MAX_DEBUG_DEPTH, ScopeId};
+use wavegrind_lowlevel::{
+    self as low, CallId, DebugTypes, DebugVariable, FileId, Id, Location, MAX_DEBUG_DEPTH, ScopeId,
+};
 
 const IS_OPTIMISED: u64 = 1 << 13;
 /// The operations of an expression that matter here. Clang names an address space with a constant, a swap and an `xderef`.
@@ -48,8 +50,12 @@ impl<'a> Debug<'a> {
             (Some(Op::String), &[id, ..]) => _ = self.strings.insert(id, inst),
             (_, &[_, id, ..]) if let Some(record) = self.record_in(inst) => {
                 match (record.kind(), record.operands) {
-                    (Some(Kind::DebugFunctionDefinition), &[described, function, ..]) => _ = self.functions.insert(function, described),
-                    (Some(Kind::DebugFunction), &[_, _, _, _, _, _, _, _, _, function, ..]) if record.has_literals() => {
+                    (Some(Kind::DebugFunctionDefinition), &[described, function, ..]) => {
+                        _ = self.functions.insert(function, described)
+                    }
+                    (Some(Kind::DebugFunction), &[_, _, _, _, _, _, _, _, _, function, ..])
+                        if record.has_literals() =>
+                    {
                         self.functions.insert(function, id);
                     }
                     (Some(Kind::DebugGlobalVariable), _) => self.global_variables.push(id),
@@ -62,7 +68,9 @@ impl<'a> Debug<'a> {
     }
 
     fn record_in(&self, inst: Instruction<'a>) -> Option<Record<'a>> {
-        let (Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR), &[_, _, set, number, ref operands @ ..]) = (inst.op(), inst.operands) else {
+        let (Some(Op::ExtInst | Op::ExtInstWithForwardRefsKHR), &[_, _, set, number, ref operands @ ..]) =
+            (inst.op(), inst.operands)
+        else {
             return None;
         };
         Some(Record { dialect: *self.sets.get(&set)?, number, operands })
@@ -93,7 +101,8 @@ impl<'a> Reader<'a, '_> {
             (Op::Line, &[file, line, column]) => self.debug.line = self.locate(file, line.into(), column.into()),
             (Op::Line | Op::NoLine, _) => self.debug.line = None,
             _ if let Some(record) = self.debug.record_in(inst) => _ = self.follow(record),
-            (Op::ExtInst, &[_, _, set, ..]) if self.sets.get(&set).is_some_and(|name| name.starts_with("NonSemantic.")) => {}
+            (Op::ExtInst, &[_, _, set, ..])
+                if self.sets.get(&set).is_some_and(|name| name.starts_with("NonSemantic.")) => {}
             _ => return false,
         }
         self.writer.at = match (self.debug.line, self.debug.scope) {
@@ -121,8 +130,15 @@ impl<'a> Reader<'a, '_> {
                 self.writer.block?;
                 let address = (kind == Kind::DebugDeclare).then(|| self.declared_address(record)).flatten();
                 let variable = self.records().of_kind(record.id(0)?, Kind::DebugLocalVariable)?;
-                let parameter = self.records().number(variable, 7).and_then(|number| number.try_into().ok()).filter(|&number| number != 0);
-                let described = DebugVariable { parameter, ..self.variable_record(variable, self.debug.scope.and_then(|scope| scope.1))? };
+                let parameter = self
+                    .records()
+                    .number(variable, 7)
+                    .and_then(|number| number.try_into().ok())
+                    .filter(|&number| number != 0);
+                let described = DebugVariable {
+                    parameter,
+                    ..self.variable_record(variable, self.debug.scope.and_then(|scope| scope.1))?
+                };
                 self.writer.effect(low::Op::Declare(Box::new(described)), address.as_slice());
             }
             _ => {}
@@ -160,7 +176,8 @@ impl<'a> Reader<'a, '_> {
         let scope = self.scope_of(record.id(5)?, 0);
         // A parameter that the compiler has made up has no line.
         let declared = self.declared_at(record).or(self.debug.line.filter(|_| scope.is_some()));
-        let location = declared.or_else(|| self.place_of_scope(record.id(5)?)).map(|at| Location { scope, inlined, ..at });
+        let location =
+            declared.or_else(|| self.place_of_scope(record.id(5)?)).map(|at| Location { scope, inlined, ..at });
         let is_library = location.is_some_and(|at| self.writer.program.files.is_library(at.file));
         let mut types = std::mem::take(&mut self.debug.types);
         let ty = record.id(1).filter(|_| !is_library).and_then(|ty| types.get(&self.records(), ty));

@@ -56,13 +56,17 @@ impl Reader<'_, '_> {
                 _ => bail!("this kind of float is not supported"),
             }),
             Op::TypeVector => types::vector(&inner(1)?, inst.word(2)?.into())?,
-            Op::TypeArray => types::array(inner(1)?, self.known_bits(inst.word(2)?).context("its length is no simple constant")?)?,
+            Op::TypeArray => {
+                types::array(inner(1)?, self.known_bits(inst.word(2)?).context("its length is no simple constant")?)?
+            }
             Op::TypeStruct => {
                 let id = inst.word(0)?;
                 let members = inst.rest(1).iter().map(|&member| self.ty(member)).collect::<Result<_>>()?;
                 types::record(&self.decorations.name(id), members, self.decorations.has(id, Decoration::CPacked))?
             }
-            Op::TypeOpaque => CType::Record(Arc::new(Record { name: inst.string(1).0, is_union: false, layout: OnceLock::new() })),
+            Op::TypeOpaque => {
+                CType::Record(Arc::new(Record { name: inst.string(1).0, is_union: false, layout: OnceLock::new() }))
+            }
             Op::TypePointer => types::pointer(inner(2)?, space(inst.word(1)?)?),
             // A struct that points at its own kind holds this. What is loaded from there has the whole type.
             Op::TypeForwardPointer => types::pointer(CType::Void, space(inst.word(1)?)?),

@@ -58,7 +58,9 @@ impl<'a> Decorations<'a> {
 
     /// The symbol of a function or a variable, who sees that, and whether another module defines it.
     pub fn linkage(&self, id: u32) -> (String, Linkage, bool) {
-        let Some(inst) = self.find(id, Decoration::LinkageAttributes, 0) else { return (self.name(id), Linkage::Internal, false) };
+        let Some(inst) = self.find(id, Decoration::LinkageAttributes, 0) else {
+            return (self.name(id), Linkage::Internal, false);
+        };
         let (symbol, rest) = inst.string(2);
         match rest.first().copied().and_then(LinkageType::from_u32) {
             Some(LinkageType::Export) => (symbol, Linkage::External, false),

@@ -12,6 +12,8 @@ use wavegrind_lowlevel::{self as low, Function, FunctionId, Label, Param, Passin
 #[derive(Default)]
 pub struct Body {
     pub is_unoptimised: bool,
+    /// Whether its barriers are taken to cover global memory, whatever they say.
+    pub fences_all_memory: bool,
     labels: FxHashMap<u32, Label>,
     /// Each phi's block, its index there and its operands, which may be defined later.
     phis: Vec<(Label, usize, Vec<u32>)>,
@@ -25,9 +27,10 @@ impl<'a> Reader<'a, '_> {
         let (symbol, linkage, _) = self.decorations.linkage(id);
         let (location, is_described_as_unoptimised) = self.enter_function(id);
         let is_unoptimised = is_described_as_unoptimised || first.word(2)? & FunctionControl::OPT_NONE_EXT.bits() != 0;
+        let fences_all_memory = crate::atomics::is_dpcpp_reduction(&symbol);
         let declaration = Function::declaration(symbol, linkage, self.ty(first.word(0)?)?);
         self.writer.program.functions[function] = Function { location, is_unoptimised, ..declaration };
-        self.body = Body { is_unoptimised, ..Body::default() };
+        self.body = Body { is_unoptimised, fences_all_memory, ..Body::default() };
 
         let mut outcome = Ok(());
         loop {
@@ -110,7 +113,12 @@ impl<'a> Reader<'a, '_> {
     /// Returns whether the instruction is one that has no result.
     fn effect(&mut self, op: Op, inst: Instruction) -> Result<bool> {
         match op {
-            Op::Nop | Op::SelectionMerge | Op::LoopMerge | Op::LoopControlINTEL | Op::AssumeTrueKHR | Op::LifetimeStop => {}
+            Op::Nop
+            | Op::SelectionMerge
+            | Op::LoopMerge
+            | Op::LoopControlINTEL
+            | Op::AssumeTrueKHR
+            | Op::LifetimeStop => {}
             Op::Store | Op::CopyMemory | Op::CopyMemorySized | Op::LifetimeStart => self.memory_effect(op, inst)?,
             Op::AtomicStore | Op::AtomicFlagClear => self.atomic_store(op, inst)?,
             Op::ControlBarrier => self.barrier(inst)?,

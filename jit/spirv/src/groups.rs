@@ -76,21 +76,27 @@ impl Reader<'_, '_> {
     }
 
     pub fn group(&mut self, op: Op, inst: Instruction, ty: &CType) -> Result<Option<Id>> {
-        let scoped = |this: &Self, name: &str| Ok::<_, anyhow::Error>(format!("{}_{name}", this.group_prefix(inst.word(2)?)?));
+        let scoped =
+            |this: &Self, name: &str| Ok::<_, anyhow::Error>(format!("{}_{name}", this.group_prefix(inst.word(2)?)?));
         let (name, args) = match op {
             _ if let Some(name) = direct(op) => (scoped(self, name)?, self.operands(inst, 3)?),
             _ if let Some(fold) = fold(op) => self.reduction(fold, inst, ty)?,
             Op::GroupBroadcast => {
                 let source = self.operand(inst, 4)?;
                 let ids = match *self.writer.ty(source) {
-                    CType::Vector(_, count) => (0..count.into()).map(|axis| self.writer.extract(source, axis)).collect::<Result<_>>()?,
+                    CType::Vector(_, count) => {
+                        (0..count.into()).map(|axis| self.writer.extract(source, axis)).collect::<Result<_>>()?
+                    }
                     _ => vec![source],
                 };
                 (scoped(self, "broadcast")?, [vec![self.operand(inst, 3)?], ids].concat())
             }
             Op::GroupNonUniformBallotBitCount => {
                 let names = ["ballot_bit_count", "ballot_inclusive_scan", "ballot_exclusive_scan"];
-                (scoped(self, names.get(inst.word(3)? as usize).context("its operation is unknown")?)?, self.operands(inst, 4)?)
+                (
+                    scoped(self, names.get(inst.word(3)? as usize).context("its operation is unknown")?)?,
+                    self.operands(inst, 4)?,
+                )
             }
             Op::GroupAsyncCopy => {
                 ensure!(self.group_prefix(inst.word(2)?)? == WORK_GROUP, "a sub-group's copy is not supported");
@@ -98,7 +104,9 @@ impl Reader<'_, '_> {
             }
             Op::SubgroupShuffleINTEL => ("sub_group_shuffle".into(), self.operands(inst, 2)?),
             Op::SubgroupShuffleXorINTEL => ("sub_group_shuffle_xor".into(), self.operands(inst, 2)?),
-            Op::SubgroupShuffleDownINTEL | Op::SubgroupShuffleUpINTEL => return self.shuffle_two(op, inst, ty).map(Some),
+            Op::SubgroupShuffleDownINTEL | Op::SubgroupShuffleUpINTEL => {
+                return self.shuffle_two(op, inst, ty).map(Some);
+            }
             Op::SubgroupBlockReadINTEL => return self.read_block(inst, ty).map(Some),
             _ => return Ok(None),
         };
@@ -151,7 +159,8 @@ impl Reader<'_, '_> {
         let is_lower = writer.compare(Compare::ULt, position, width);
         let in_upper = writer.binary(Binary::Sub, position, width);
         let source = writer.select(is_lower, position, in_upper);
-        let [lower, upper] = [lower, upper].map(|value| writer.builtin("sub_group_shuffle", &[value, source], ty.clone()));
+        let [lower, upper] =
+            [lower, upper].map(|value| writer.builtin("sub_group_shuffle", &[value, source], ty.clone()));
         Ok(writer.select(is_lower, lower, upper))
     }
 
@@ -162,7 +171,11 @@ impl Reader<'_, '_> {
         let [mut index, width] = self.lane_and_width();
         let mut places = Vec::new();
         for _ in 0..count {
-            places.push(self.writer.emit(low::Op::Offset(element.clone()), &[pointer, index], self.writer.ty(pointer).clone()));
+            places.push(self.writer.emit(
+                low::Op::Offset(element.clone()),
+                &[pointer, index],
+                self.writer.ty(pointer).clone(),
+            ));
             index = self.writer.binary(Binary::Add, index, width);
         }
         Ok(places)
@@ -172,7 +185,9 @@ impl Reader<'_, '_> {
         let pointer = self.operand(inst, 2)?;
         let element = CType::Scalar(types::scalar(ty)?);
         let places = self.block_places(pointer, ty)?.into_iter();
-        let components = Vec::from_iter(places.map(|place| self.writer.emit(low::Op::Load(MemoryAccess::default()), &[place], element.clone())));
+        let components = Vec::from_iter(
+            places.map(|place| self.writer.emit(low::Op::Load(MemoryAccess::default()), &[place], element.clone())),
+        );
         Ok(self.writer.emit(low::Op::Construct, &components, ty.clone()))
     }
 

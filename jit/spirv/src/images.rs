@@ -16,9 +16,11 @@ impl Reader<'_, '_> {
     /// The suffix of the function for a texel's type. Before SPIR-V 1.4, nothing tells the sign of integers.
     fn texel_suffix(&self, texel: &CType, operands: &[u32]) -> Result<Option<&'static str>> {
         let mask = ImageOperands::from_bits_retain(operands.first().copied().unwrap_or(0));
-        let known = ImageOperands::LOD | ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND | ImageOperands::NONTEMPORAL;
+        let known =
+            ImageOperands::LOD | ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND | ImageOperands::NONTEMPORAL;
         ensure!(known.contains(mask), "its image operands are not supported");
-        let is_base_level = !mask.contains(ImageOperands::LOD) || operands.get(1).and_then(|&level| self.known_bits(level)) == Some(0);
+        let is_base_level =
+            !mask.contains(ImageOperands::LOD) || operands.get(1).and_then(|&level| self.known_bits(level)) == Some(0);
         ensure!(is_base_level, "mipmaps are not supported");
         Ok(match types::scalar(texel)? {
             Scalar::Float => Some("f"),
@@ -47,7 +49,9 @@ impl Reader<'_, '_> {
                     _ => vec![self.writer.extract(image, 0)?, self.writer.extract(image, 1)?],
                 };
                 args.push(self.writer.signed(coordinates));
-                let name = self.texel_suffix(&ty, inst.rest(4))?.map_or(READ_INTEGERS.into(), |suffix| format!("read_image{suffix}"));
+                let name = self
+                    .texel_suffix(&ty, inst.rest(4))?
+                    .map_or(READ_INTEGERS.into(), |suffix| format!("read_image{suffix}"));
                 self.writer.builtin(&name, &args, ty)
             }
             Op::ImageQueryOrder => self.channel_query(inst, "get_image_channel_order", FIRST_ORDER, ty)?,
@@ -74,7 +78,9 @@ impl Reader<'_, '_> {
             ImageKind::D3 => &["width", "height", "depth"],
         };
         let scalar = CType::Scalar(types::scalar(&ty)?);
-        let sizes = Vec::from_iter(sizes.iter().map(|size| self.writer.builtin(&format!("get_image_{size}"), &[image], scalar.clone())));
+        let sizes = Vec::from_iter(
+            sizes.iter().map(|size| self.writer.builtin(&format!("get_image_{size}"), &[image], scalar.clone())),
+        );
         Ok(self.writer.emit(low::Op::Construct, &sizes, ty))
     }
 

@@ -1,7 +1,6 @@
 //! Reads SPIR-V modules for OpenCL.
 #![forbid(unsafe_code)]
 
-mod specialise;
 mod atomics;
 mod capabilities;
 mod debug;
@@ -15,8 +14,9 @@ mod memory;
 mod opencl_std;
 mod operations;
 mod reader;
+mod specialise;
 mod words;
 
-pub use specialise::{constant_sizes, specialise};
 pub use reader::read;
+pub use specialise::{constant_sizes, specialise};
 pub use words::{Instruction, MAX_MODULE_BYTES, VERSIONS, Words, is_module};

@@ -12,7 +12,10 @@ const FIRST_ARGUMENT: usize = 4;
 
 impl Reader<'_, '_> {
     pub fn extended(&mut self, inst: Instruction, ty: CType) -> Result<Id> {
-        ensure!(self.sets.get(&inst.word(2)?).is_some_and(|name| name == "OpenCL.std"), "its instruction set is unknown");
+        ensure!(
+            self.sets.get(&inst.word(2)?).is_some_and(|name| name == "OpenCL.std"),
+            "its instruction set is unknown"
+        );
         let op = Std::from_u32(inst.word(3)?).context("OpenCL.std has no such instruction")?;
         let spelt = format!("{op:?}");
         if spelt.starts_with("vload") || spelt.starts_with("vstore") {
@@ -43,7 +46,8 @@ impl Reader<'_, '_> {
     fn vector_access(&mut self, spelt: &str, inst: Instruction, ty: CType) -> Result<Id> {
         let is_store = spelt.starts_with("vstore");
         let count = if is_store { 3 } else { 2 };
-        let mut args = (0..count).map(|index| self.operand(inst, FIRST_ARGUMENT + index)).collect::<Result<Vec<_>>>()?;
+        let mut args =
+            (0..count).map(|index| self.operand(inst, FIRST_ARGUMENT + index)).collect::<Result<Vec<_>>>()?;
         let data = if is_store { self.writer.ty(args[0]).clone() } else { ty.clone() };
         let (stem, rounding) = match spelt.strip_suffix("_r") {
             Some(stem) => (stem, rounding_suffix(inst.word(FIRST_ARGUMENT + count)?)?),

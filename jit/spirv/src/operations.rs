@@ -78,7 +78,9 @@ fn direct(op: Op) -> Option<low::Op> {
         Op::VectorExtractDynamic => low::Op::ExtractAt,
         Op::VectorInsertDynamic => low::Op::InsertAt,
         Op::ConvertPtrToU | Op::ConvertUToPtr => low::Op::Convert { is_signed: false },
-        Op::Bitcast | Op::CopyObject | Op::CopyLogical | Op::PtrCastToGeneric | Op::GenericCastToPtr => low::Op::Reinterpret,
+        Op::Bitcast | Op::CopyObject | Op::CopyLogical | Op::PtrCastToGeneric | Op::GenericCastToPtr => {
+            low::Op::Reinterpret
+        }
         Op::PtrCastToCrossWorkgroupALTERA | Op::CrossWorkgroupCastToPtrALTERA => low::Op::Reinterpret,
         Op::FRem => builtin("fmod"),
         Op::Dot => builtin("dot"),
@@ -149,14 +151,16 @@ impl Reader<'_, '_> {
             }
             Op::IAddCarry | Op::ISubBorrow => {
                 let [a, b] = self.pair(inst)?;
-                let [result, carries] = self.writer.with_overflow(if op == Op::IAddCarry { Binary::Add } else { Binary::Sub }, false, a, b);
+                let [result, carries] =
+                    self.writer.with_overflow(if op == Op::IAddCarry { Binary::Add } else { Binary::Sub }, false, a, b);
                 let carry = self.writer.convert(carries, self.writer.ty(a).clone());
                 self.writer.emit(low::Op::Construct, &[result, carry], ty)
             }
             Op::UMulExtended | Op::SMulExtended => {
                 let [a, b] = self.pair(inst)?;
                 let low = self.writer.binary(Binary::Mul, a, b);
-                let high = self.writer.binary(if op == Op::UMulExtended { Binary::UMulHigh } else { Binary::SMulHigh }, a, b);
+                let high =
+                    self.writer.binary(if op == Op::UMulExtended { Binary::UMulHigh } else { Binary::SMulHigh }, a, b);
                 self.writer.emit(low::Op::Construct, &[low, high], ty)
             }
             _ => return Ok(None),
@@ -179,7 +183,10 @@ impl Reader<'_, '_> {
 
     /// Clang masks the count of each shift in OpenCL C. So do our shifts, and `--strict` wants to see it unmasked.
     fn count_as_written(&self, count: Id, ty: &CType) -> Option<Id> {
-        let last = self.writer.last().filter(|last| last.result == count && matches!(last.op, low::Op::Binary(Binary::And)))?;
+        let last = self
+            .writer
+            .last()
+            .filter(|last| last.result == count && matches!(last.op, low::Op::Binary(Binary::And)))?;
         let is_mask = self.writer.program.known_bits(last.args[1])? == 8 * types::scalar(ty).ok()?.size() - 1;
         (is_mask && self.body.is_unoptimised && self.language == Some(SourceLanguage::OpenCL_C)).then_some(last.args[0])
     }
@@ -213,7 +220,8 @@ impl Reader<'_, '_> {
         }
         let remainder = writer.builtin("fmod", &[a, b], ty.clone());
         let signed = writer.builtin("copysign", &[remainder, b], ty.clone());
-        let is_right = writer.emit(low::Op::CompareFloats(EQUAL), &[remainder, signed], types::shaped(Scalar::Bool, &ty));
+        let is_right =
+            writer.emit(low::Op::CompareFloats(EQUAL), &[remainder, signed], types::shaped(Scalar::Bool, &ty));
         let moved = writer.binary(Binary::FAdd, remainder, b);
         Ok(writer.select(is_right, signed, moved))
     }

@@ -99,7 +99,7 @@ impl Replacement {
             }
         }
         let recipes = || builds.iter().map(|build| &build.recipe);
-        let is_module = |source: &Source| SourceForm::of(&source.text) == SourceForm::Module;
+        let is_module = |source: &Source| SourceForm::of(&source.text) != SourceForm::Text;
         ensure!(
             recipes().next().is_none() || !recipes().flat_map(|recipe| &recipe.sources).all(is_module),
             "the trace's programs are compiled modules, and none is {}; compile the edit, and name the old and the new module",
@@ -122,7 +122,7 @@ impl Replacement {
             return Ok(vec![named, Original::Kernels([self.old.clone()].into_iter().collect())]);
         }
         let text = read_source(self.old.as_ref())?;
-        if SourceForm::of(&text) == SourceForm::Module {
+        if SourceForm::of(&text) != SourceForm::Text {
             return Ok(vec![Original::Text(text), named]);
         }
         let text = text.trim_ascii_end();

@@ -61,7 +61,7 @@ impl Plan {
     /// What messages call the command.
     pub(crate) fn name(&self) -> String {
         match &self.purpose {
-            Purpose::Launch { kernel, .. } => format!("kernel `{kernel}`"),
+            Purpose::Launch { kernel, .. } => format!("kernel `{}`", wavegrind_findings::text::demangle(kernel)),
             _ => self.origin.call.into(),
         }
     }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use wavegrind_command::{Command, DeviceId, MemoryId, Work};
+use wavegrind_machine::profile::{IL_EXTENSION, USM_EXTENSION};
 use wavegrind_machine::{self as device, DivergedOutcome, Host, Machine, Outcome, Profile};
 use wavegrind_record::Recorder;
 use wavegrind_session::{Config, Counter, choose_instruction_set, current};
@@ -37,6 +38,14 @@ object!(Platform, "cl_platform_id", CL_INVALID_PLATFORM, Permanent);
 /// For code that has an object in hand, and so knows that the platform has started.
 pub(crate) fn platform() -> &'static Platform {
     Platform::running().expect("objects come from the platform")
+}
+
+/// Those of the platform's own, and those that all its devices have. SYCL's runtime asks here before it lets a kernel
+/// follow pointers into unified shared memory.
+fn extensions() -> impl Iterator<Item = &'static str> {
+    let profiles = platform().machine.profiles();
+    let is_everywhere = |name: &&str| profiles.iter().all(|profile| profile.extensions.iter().any(|own| own == name));
+    ["cl_khr_icd"].into_iter().chain([IL_EXTENSION, USM_EXTENSION].into_iter().filter(is_everywhere))
 }
 
 /// The trace that is being written, if any.
@@ -112,8 +121,10 @@ impl Platform {
             CL_PLATFORM_VERSION => concat!("OpenCL 3.0 wavegrind ", env!("CARGO_PKG_VERSION")).into(),
             CL_PLATFORM_NUMERIC_VERSION => make_version(3, 0, 0).into(),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => "wavegrind".into(),
-            CL_PLATFORM_EXTENSIONS => "cl_khr_icd".into(),
-            CL_PLATFORM_EXTENSIONS_WITH_VERSION => Info::name_version("cl_khr_icd", make_version(1, 0, 0)),
+            CL_PLATFORM_EXTENSIONS => Vec::from_iter(extensions()).join(" ").into(),
+            CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
+                extensions().map(|name| Info::name_version(name, make_version(1, 0, 0))).collect()
+            }
             CL_PLATFORM_HOST_TIMER_RESOLUTION => 1u64.into(),
             // A loader looks a function up in the platform whose suffix ends its name.
             CL_PLATFORM_ICD_SUFFIX_KHR => "AMD".into(),

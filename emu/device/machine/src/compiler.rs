@@ -96,7 +96,8 @@ pub fn compile(profile: &Profile, source: Source) -> Built<Recipe> {
         Err(log) => return Built { log, result: None },
     };
     let mut recipe = Recipe::from(source);
-    let compiled = wavegrind_languages::compile(&environment(profile), &unit, &|path| read(&recipe, Includes::Disk, path));
+    let compiled =
+        wavegrind_languages::compile(&environment(profile), &unit, &|path| read(&recipe, Includes::Disk, path));
     recipe.files.extend(compiled.headers_read);
     Built { log: compiled.log, result: compiled.ok.then_some(recipe) }
 }

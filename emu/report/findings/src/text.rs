@@ -4,6 +4,7 @@ use crate::layout::LaidOutLine;
 use crate::{Finding, HostLine, Location, Severity};
 use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 use std::io::IsTerminal;
+pub use wavegrind_source::demangle;
 
 /// How many statements of a long line are shown before the marked one, and how many after it.
 const ROWS_AROUND: usize = 2;
@@ -112,7 +113,7 @@ fn excerpts<'a>(
 /// Where and how often it happened.
 fn circumstances(finding: &Finding) -> Option<String> {
     let parts = [
-        finding.kernel.as_ref().map(|kernel| format!("in kernel `{kernel}`")),
+        finding.kernel.as_ref().map(|kernel| format!("in kernel `{}`", demangle(kernel))),
         finding.work_item.map(|[x, y, z]| format!("work-item ({x}, {y}, {z})")),
         (finding.count > 1).then(|| format!("{} times", finding.count)),
     ];
@@ -149,11 +150,14 @@ pub fn render(finding: &Finding, host: &[HostLine], colour: bool) -> String {
     };
     let (host_excerpt, host_notes) = host_story(finding, host);
     let places = finding.locations.iter().chain(&host_excerpt).flat_map(|at| std::iter::once(at).chain(&at.chain));
-    let notes = circumstances(finding).into_iter().chain(finding.notes.iter().cloned()).chain(host_notes);
+    let (places, without_text): (Vec<_>, Vec<_>) = places.partition(|at| !at.text.is_empty());
+    let without_text =
+        without_text.into_iter().map(|at| format!("{}:{}:{}: {}", at.file, at.line, at.column, at.label));
+    let notes = without_text.chain(circumstances(finding)).chain(finding.notes.iter().cloned()).chain(host_notes);
     let group = level
         .primary_title(printable(&finding.message))
         .id(finding.kind.name())
-        .elements(excerpts(places))
+        .elements(excerpts(places.into_iter()))
         .elements(notes.map(|note| Level::NOTE.message(printable(&note))))
         .elements(finding.help.iter().map(|help| Level::HELP.message(printable(help))));
     if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])

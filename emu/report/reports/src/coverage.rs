@@ -94,7 +94,8 @@ impl Coverage {
         let all = counted(self.kernels.len() as u64, "kernel");
         let ran = format!("{} of {all} ran", self.kernels.len() - idle.len());
         if !idle.is_empty() {
-            let names = BTreeSet::from_iter(idle.iter().map(|(kernel, _)| &kernel.name));
+            let names =
+                BTreeSet::from_iter(idle.iter().map(|(kernel, _)| wavegrind_findings::text::demangle(&kernel.name)));
             sentences.push(format!("{ran}; built and never launched: {}", abridged(names, LISTED)));
         } else if has_lines {
             sentences.push(ran);

@@ -25,7 +25,7 @@ pub fn of(finding: &Finding, host: &[HostLine]) -> String {
 }
 
 fn common_parts(finding: &Finding) -> [String; 4] {
-    let kernel = finding.kernel.clone().unwrap_or_default();
+    let kernel = wavegrind_findings::text::demangle(finding.kernel.as_deref().unwrap_or_default()).into_owned();
     [finding.kind.name().into(), finding.severity.name().into(), kernel, finding.distinction()]
 }
 

@@ -211,7 +211,7 @@ impl From<Entry> for WireFinding {
             cause: finding.cause,
             message: finding.message,
             count: finding.count,
-            kernel: finding.kernel,
+            kernel: finding.kernel.map(|kernel| wavegrind_findings::text::demangle(&kernel).into()),
             locations,
             work_item: finding.work_item,
             call: finding.call,

@@ -88,7 +88,10 @@ impl Entry {
     /// Its kind and where it is, on one line.
     pub fn title(&self) -> String {
         let Finding { kind, kernel, call, .. } = &self.finding;
-        let within = kernel.as_ref().or(call.as_ref()).map_or(String::new(), |name| format!(" in {name}"));
+        let within = kernel
+            .as_ref()
+            .or(call.as_ref())
+            .map_or(String::new(), |name| format!(" in {}", wavegrind_findings::text::demangle(name)));
         let at = self.place().map_or(String::new(), |at| format!(" at {}:{}", at.file, at.line));
         match kind {
             // Its place says little, and it may have none.

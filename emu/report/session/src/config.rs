@@ -127,7 +127,8 @@ impl Config {
 
 /// The patterns have `*` and `?` as wildcards.
 pub fn matches_any(patterns: &[String], name: &str) -> bool {
-    patterns.iter().any(|pattern| WildMatch::new(pattern.trim()).matches(name))
+    let fits = |pattern: WildMatch| pattern.matches(name) || pattern.matches(&wavegrind_findings::text::demangle(name));
+    patterns.iter().any(|pattern| fits(WildMatch::new(pattern.trim())))
 }
 
 /// Fails unless a wavefront can be divided into runs of this many lanes.

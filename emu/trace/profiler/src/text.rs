@@ -139,7 +139,11 @@ fn summary(kernel: &Kernel, all: f64) -> String {
 fn heading(kernel: &Kernel, all: f64) -> Vec<String> {
     let launches = counted(kernel.launches(), "launch");
     let share = share(kernel.cycles(), all);
-    let mut out = vec![format!("kernel `{}` on {}: {launches}, {share} of the cost", kernel.name, kernel.device)];
+    let mut out = vec![format!(
+        "kernel `{}` on {}: {launches}, {share} of the cost",
+        wavegrind_findings::text::demangle(&kernel.name),
+        kernel.device
+    )];
     out.extend(kernel.shapes.iter().map(|(shape, _)| occupancy(shape)));
     out.extend(kernel.small_grids.map(|small| {
         let [launches, groups, wavefronts] =

@@ -36,7 +36,7 @@ impl Program {
         let recipe = &self.recipe;
         let text = |source: &Source| match SourceForm::of(&source.text) {
             SourceForm::Text => compiler::self_contained(&self.profile, recipe, source).map_err(device::Error::Build),
-            SourceForm::Module => Ok(source.text.clone()),
+            SourceForm::Module { .. } => Ok(source.text.clone()),
         };
         recipe.sources.iter().map(|source| Ok((text(source)?, source.options.as_str()))).collect()
     }

@@ -50,7 +50,7 @@ impl Edit {
         let place = match &self.original {
             // A module is replaced whole, by another.
             _ if SourceForm::of(text) != SourceForm::of(&self.text) => None,
-            Original::Text(old) if SourceForm::of(text) == SourceForm::Module => (text == old).then_some(whole),
+            Original::Text(old) if SourceForm::of(text) != SourceForm::Text => (text == old).then_some(whole),
             Original::Text(old) => memmem::find(text, old).map(|start| start..start + old.len()),
             Original::Named(old) => (Path::new(name).ends_with(old) || Path::new(old).ends_with(name)).then_some(whole),
             Original::Kernels(names) => (!kernels_in(text).is_disjoint(names)).then_some(whole),

@@ -22,9 +22,7 @@ pub fn find(name: &str) -> Option<Builtin> {
 }
 
 fn relaxed(signature: &'static str, types: &'static [Scalar], op: AtomicOp) -> Builtin {
-    Builtin::new(signature, types, move |call| {
-        update_float(call, op, MemoryOrder::Relaxed)
-    })
+    Builtin::new(signature, types, move |call| update_float(call, op, MemoryOrder::Relaxed))
 }
 
 /// An order follows the value. The scope and whether it is volatile change nothing for local memory.

@@ -201,7 +201,9 @@ fn component(builder: &mut Builder, expr: &Expr, operand: impl Fn(usize) -> Valu
         ExprKind::Convert(_) => arithmetic::convert(builder, first, &operands[0].ty, &expr.ty),
         ExprKind::Negate(_) => operators::negate(builder, first, scalar),
         ExprKind::Not(_) => builder.unary(Unary::Not, first),
-        ExprKind::Arithmetic(op, _) => operators::binary(builder, arithmetic::operation(op, scalar), first, operand(1), scalar),
+        ExprKind::Arithmetic(op, _) => {
+            operators::binary(builder, arithmetic::operation(op, scalar), first, operand(1), scalar)
+        }
         ExprKind::MultiplyAdd(_) => builder.fma(first, operand(1), operand(2)),
         ExprKind::Compare(op, _) => {
             let holds = arithmetic::compare(builder, op, first, operand(1), scalar);

@@ -11,7 +11,12 @@ impl Emitter<'_, '_> {
         Ok(self.values(a)?.into_iter().map(|a| map(&mut self.builder, a)).collect())
     }
 
-    pub fn pairwise(&mut self, a: Id, b: Id, mut map: impl FnMut(&mut Builder, Value, Value) -> Value) -> Result<Values> {
+    pub fn pairwise(
+        &mut self,
+        a: Id,
+        b: Id,
+        mut map: impl FnMut(&mut Builder, Value, Value) -> Value,
+    ) -> Result<Values> {
         let a = self.values(a)?;
         let b = self.values(b)?;
         let are_alike = a.iter().map(|&a| self.builder.ty(a)).eq(b.iter().map(|&b| self.builder.ty(b)));
@@ -180,7 +185,11 @@ fn regroup(builder: &mut Builder, integers: &[Value], to: Type) -> Values {
         for start in (0..from.bits()).step_by(to.bits() as usize) {
             let distance = builder.int(from, start.into());
             let lowered = builder.binary(Binary::LShr, whole, distance);
-            regrouped.push(if to == Type::Bool { lowest_bit(builder, lowered) } else { builder.resize(lowered, to, false) });
+            regrouped.push(if to == Type::Bool {
+                lowest_bit(builder, lowered)
+            } else {
+                builder.resize(lowered, to, false)
+            });
         }
     }
     regrouped

@@ -58,7 +58,8 @@ impl Emitter<'_, '_> {
         self.constants.clear();
         self.narrowing.forget();
         for instruction in source.instructions.iter().filter(|instruction| !matches!(instruction.op, Op::Phi(_))) {
-            let is_work = !matches!(instruction.op, Op::Declare(_) | Op::Allocate { .. } | Op::StartLifetime | Op::Reinterpret);
+            let is_work =
+                !matches!(instruction.op, Op::Declare(_) | Op::Allocate { .. } | Op::StartLifetime | Op::Reinterpret);
             self.arrive_at(instruction.at, is_work);
             let values = self.perform(&instruction.op, &instruction.args, instruction.result)?;
             self.define(instruction.result, values)?;

@@ -63,7 +63,11 @@ impl Emitter<'_, '_> {
 
     fn known_size(&self, bytes: Id) -> Result<Option<u64>> {
         let size = self.program.known_bits(bytes);
-        ensure!(size <= Some(types::MAX_OBJECT_BYTES), "a copy of more than {} bytes is not supported", types::MAX_OBJECT_BYTES);
+        ensure!(
+            size <= Some(types::MAX_OBJECT_BYTES),
+            "a copy of more than {} bytes is not supported",
+            types::MAX_OBJECT_BYTES
+        );
         Ok(size)
     }
 
@@ -111,7 +115,9 @@ impl Emitter<'_, '_> {
         let ty = run.stored_type();
         let values = match source {
             Source::Memory(source) => self.load_run(*source, run),
-            Source::Repeated(byte) => Values::from_elem(self.builder.function.bits(ty, little_endian(&[*byte; 8])), run.count),
+            Source::Repeated(byte) => {
+                Values::from_elem(self.builder.function.bits(ty, little_endian(&[*byte; 8])), run.count)
+            }
             Source::Constant(bytes) => {
                 let elements = bytes[run.offset as usize..run.end() as usize].chunks(run.element_bytes() as usize);
                 elements.map(|element| self.builder.function.bits(ty, little_endian(element))).collect()

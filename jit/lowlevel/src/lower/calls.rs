@@ -13,7 +13,8 @@ impl Emitter<'_, '_> {
             return self.call_undefined(&self.program.functions[declared].symbol, args, result);
         };
         let function = &self.program.functions[callee];
-        let leaves = |ids: &mut dyn Iterator<Item = Id>| ids.map(|id| types::leaves(self.ty(id))).collect::<Result<Vec<_>>>();
+        let leaves =
+            |ids: &mut dyn Iterator<Item = Id>| ids.map(|id| types::leaves(self.ty(id))).collect::<Result<Vec<_>>>();
         let fits = leaves(&mut args.iter().copied())? == leaves(&mut function.params.iter().map(|param| param.id))?
             && types::leaves(result)? == types::leaves(&function.result)?;
         ensure!(fits, "function '{}' is defined with another type", demangle(&function.symbol));
@@ -72,7 +73,13 @@ impl Emitter<'_, '_> {
         Ok(results)
     }
 
-    fn call_overload(&mut self, mut overload: Overload, types: &[CType], mut values: Vec<Values>, result: &CType) -> Result<Values> {
+    fn call_overload(
+        &mut self,
+        mut overload: Overload,
+        types: &[CType],
+        mut values: Vec<Values>,
+        result: &CType,
+    ) -> Result<Values> {
         for ((given, wanted), values) in types.iter().zip(&overload.params).zip(&mut values) {
             if let (&CType::Scalar(from), &CType::Scalar(to)) = (given, wanted) {
                 values[0] = convert_scalar(&mut self.builder, values[0], from, to);
@@ -92,7 +99,9 @@ impl Emitter<'_, '_> {
         Ok(match (shape(&overload.result), shape(result)) {
             _ if *result == CType::Void => Values::new(),
             // The instruction's type may be a `bool`, narrower, or without a sign.
-            (Some((from, _)), Some((to, _))) => results.into_iter().map(|value| convert_scalar(&mut self.builder, value, from, to)).collect(),
+            (Some((from, _)), Some((to, _))) => {
+                results.into_iter().map(|value| convert_scalar(&mut self.builder, value, from, to)).collect()
+            }
             _ => results.into(),
         })
     }

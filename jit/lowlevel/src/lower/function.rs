@@ -23,8 +23,8 @@ pub(super) struct Emitter<'l, 'a> {
     /// Those that have been emitted in the present block.
     pub constants: FxHashMap<Id, Values>,
     constant_depth: u32,
-    /// The slot that all undefined values come from.
-    nowhere: Option<Slot>,
+    /// The slot that stands for the undefined values of each place.
+    nowhere: FxHashMap<Span, Slot>,
     pub implicit: FxHashMap<VariableId, Value>,
     pub pointees: FxHashMap<Id, Pointee>,
     pub blocks: Blocks,
@@ -35,7 +35,8 @@ pub(super) struct Emitter<'l, 'a> {
 pub(super) fn lower(lowering: &mut Lowering, id: FunctionId) -> Result<ir::Function, Fault> {
     let program = lowering.program;
     let source = &program.functions[id];
-    let fault = |error: anyhow::Error| Fault(Span::default(), error.context(format!("in `{}`", demangle(&source.symbol))));
+    let fault =
+        |error: anyhow::Error| Fault(Span::default(), error.context(format!("in `{}`", demangle(&source.symbol))));
     let listed = source.params.iter().map(|param| types::leaves(&program.values[param.id].ty));
     let listed = listed.collect::<Result<Vec<_>>>().map_err(fault)?;
     let needs = lowering.links.needs[id].clone();
@@ -55,7 +56,8 @@ impl<'l, 'a> Emitter<'l, 'a> {
         let program = lowering.program;
         let source = &program.functions[id];
         let scope = source.location.and_then(|at| at.scope);
-        let name = scope.map_or_else(|| demangle(&source.symbol).into(), |scope| program.scopes[scope].function.to_string());
+        let name =
+            scope.map_or_else(|| demangle(&source.symbol).into(), |scope| program.scopes[scope].function.to_string());
         let span = source.location.map(|at| program.files.span(at)).unwrap_or_default();
         let mut function = ir::Function::new(name, span, params, results);
         function.float_options = lowering.settings.float_options;
@@ -67,7 +69,7 @@ impl<'l, 'a> Emitter<'l, 'a> {
             values: FxHashMap::default(),
             constants: FxHashMap::default(),
             constant_depth: 0,
-            nowhere: None,
+            nowhere: FxHashMap::default(),
             implicit: FxHashMap::default(),
             pointees: FxHashMap::default(),
             blocks: Blocks::new(source),
@@ -145,7 +147,9 @@ impl<'l, 'a> Emitter<'l, 'a> {
         let leaves = types::leaves(self.ty(id))?;
         let function = &mut self.builder.function;
         Ok(match constant {
-            Constant::Bits(bits) => leaves.iter().map(|&ty| function.bits(ty, if ty == Type::Ptr { 0 } else { *bits })).collect(),
+            Constant::Bits(bits) => {
+                leaves.iter().map(|&ty| function.bits(ty, if ty == Type::Ptr { 0 } else { *bits })).collect()
+            }
             Constant::Zero => leaves.iter().map(|&ty| function.bits(ty, 0)).collect(),
             Constant::Undefined => leaves.iter().map(|&ty| self.undefined(ty)).collect(),
             Constant::Bytes(bytes) => bytes.iter().map(|&byte| function.bits(Type::I8, byte.into())).collect(),
@@ -177,13 +181,18 @@ impl<'l, 'a> Emitter<'l, 'a> {
     }
 
     pub fn slot_at(&self, address: Value) -> Option<Slot> {
-        if let Some(ir::Constant::SlotAddress(slot)) = self.builder.function.values[address].constant { Some(slot) } else { None }
+        if let Some(ir::Constant::SlotAddress(slot)) = self.builder.function.values[address].constant {
+            Some(slot)
+        } else {
+            None
+        }
     }
 
     pub fn undefined(&mut self, ty: Type) -> Value {
         let function = &mut self.builder.function;
-        let slot = *self.nowhere.get_or_insert_with(|| {
-            let variable = ir::Variable { name: String::new(), ty: types::ULONG, span: function.span };
+        let span = self.builder.span;
+        let slot = *self.nowhere.entry(span).or_insert_with(|| {
+            let variable = ir::Variable { name: String::new(), ty: types::ULONG, span };
             function.slots.push(SlotData { variable, size: 8, align: 8 })
         });
         function.constant(ty, ir::Constant::Undefined(slot))
@@ -206,7 +215,9 @@ impl<'l, 'a> Emitter<'l, 'a> {
             }
             (Op::Load(access), &[pointer]) => self.load(pointer, *access, ty),
             (Op::Store(access), &[pointer, value]) => self.store(pointer, *access, value).map(none),
-            (&Op::Copy { target, source }, &[to, from, bytes]) => self.copy([to, from], [target, source], bytes).map(none),
+            (&Op::Copy { target, source }, &[to, from, bytes]) => {
+                self.copy([to, from], [target, source], bytes).map(none)
+            }
             (Op::Fill(access), &[to, byte, bytes]) => self.fill(to, *access, byte, bytes).map(none),
             (Op::StartLifetime, &[pointer]) => self.start_lifetime(pointer).map(none),
             (&Op::Atomic { op, is_legacy }, _) => self.atomic(op, is_legacy, args, ty),

@@ -38,7 +38,10 @@ impl Image {
             Constant::Composite(parts) => {
                 for (&part, index) in parts.iter().zip(0..) {
                     let (part_type, start) = types::part(ty, index)?;
-                    ensure!(types::size(part_type)? == types::size(&program.values[part].ty)?, "a part has another size");
+                    ensure!(
+                        types::size(part_type)? == types::size(&program.values[part].ty)?,
+                        "a part has another size"
+                    );
                     self.write(program, part, offset + start, depth + 1)?;
                 }
             }
@@ -67,7 +70,9 @@ fn address(program: &Program, id: Id, depth: u32) -> Result<(Option<VariableId>,
     Ok(match &program.values[id].constant {
         _ if let Some(bits) = program.known_bits(id) => (None, bits as i64),
         Some(Constant::Address(variable)) => (Some(*variable), 0),
-        Some(Constant::Expression(Op::Reinterpret | Op::Convert { .. }, args)) if is_address(id) && is_address(args[0]) => {
+        Some(Constant::Expression(Op::Reinterpret | Op::Convert { .. }, args))
+            if is_address(id) && is_address(args[0]) =>
+        {
             address(program, args[0], depth + 1)?
         }
         Some(Constant::Expression(Op::Offset(ty), args)) => {

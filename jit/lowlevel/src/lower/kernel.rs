@@ -10,7 +10,9 @@ use wavegrind_source::demangle;
 
 impl Lowering<'_> {
     pub(super) fn add_kernel(&mut self, kernel: &Kernel) -> Result<(), Fault> {
-        let fault = |error: anyhow::Error| Fault(Span::default(), error.context(format!("in the kernel `{}`", demangle(&kernel.name))));
+        let fault = |error: anyhow::Error| {
+            Fault(Span::default(), error.context(format!("in the kernel `{}`", demangle(&kernel.name))))
+        };
         let source = self.unwrapped(kernel.function);
         let function = &self.program.functions[source];
         let mut params = self.listed_params(&self.program.functions[kernel.function], function).map_err(fault)?;
@@ -21,7 +23,11 @@ impl Lowering<'_> {
         let mut numbers = Vec::new();
         for &id in &self.links.needs[source] {
             let variable = &self.program.variables[id];
-            let own = if variable.home == Home::Host { Implicit::Variable(variable.symbol.clone()) } else { Implicit::DynamicLocal };
+            let own = if variable.home == Home::Host {
+                Implicit::Variable(variable.symbol.clone())
+            } else {
+                Implicit::DynamicLocal
+            };
             let number = implicit.iter().position(|other| *other == own).unwrap_or(implicit.len());
             if number == implicit.len() {
                 implicit.push(own);
@@ -144,7 +150,12 @@ impl Lowering<'_> {
         let given = Vec::from_iter(held.iter().map(|types| Values::from_iter(values.by_ref().take(types.len()))));
         emitter.finish(|emitter| {
             emitter.implicit.extend(implicit.iter().map(|&(id, number)| (id, given[number][0])));
-            emitter.source.params.iter().zip(given).try_for_each(|(param, given)| emitter.receive_argument(param, given))
+            emitter
+                .source
+                .params
+                .iter()
+                .zip(given)
+                .try_for_each(|(param, given)| emitter.receive_argument(param, given))
         })
     }
 }
@@ -166,7 +177,9 @@ impl Emitter<'_, '_> {
 fn as_argument(ty: &CType, passing: &Passing) -> Result<CType> {
     Ok(match ty {
         CType::Record(_) => types::size(ty).map(|_| ty.clone())?,
-        _ if types::is_aggregate(ty) || !matches!(passing, Passing::Direct) => types::record("", vec![ty.clone()], false)?,
+        _ if types::is_aggregate(ty) || !matches!(passing, Passing::Direct) => {
+            types::record("", vec![ty.clone()], false)?
+        }
         CType::Scalar(Scalar::Bool) => CType::Scalar(Scalar::UChar),
         CType::Pointer(to) if to.space == Space::Generic => types::pointer(to.ty.clone(), Space::Global),
         CType::Pointer(to) if to.space == Space::Private => bail!("it points into private memory"),

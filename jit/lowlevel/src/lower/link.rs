@@ -22,9 +22,8 @@ impl<T: Copy> Exports<T> {
         for (symbol, id, linkage) in definitions.filter(|&(.., linkage)| linkage != Linkage::Internal) {
             match (exports.get(symbol), linkage) {
                 (Some(_), Linkage::Weak) => {}
-                (Some((_, Linkage::External)), _) => {
-                    diagnostics.error(Span::default(), format!("'{}' is defined in more than one program", demangle(symbol)))
-                }
+                (Some((_, Linkage::External)), _) => diagnostics
+                    .error(Span::default(), format!("'{}' is defined in more than one program", demangle(symbol))),
                 _ => _ = exports.insert(symbol.to_owned(), (id, linkage)),
             }
         }
@@ -44,7 +43,8 @@ pub(super) fn is_implicit(program: &Program, variable: VariableId) -> bool {
 impl Links {
     pub fn new(program: &Program, diagnostics: &mut Diagnostics) -> Self {
         let functions = program.functions.iter().filter(|(_, function)| !function.blocks.is_empty());
-        let variables = program.variables.iter().filter(|(_, variable)| matches!(variable.home, Home::Program | Home::Host));
+        let variables =
+            program.variables.iter().filter(|(_, variable)| matches!(variable.home, Home::Program | Home::Host));
         let mut links = Self {
             functions: Exports::new(functions.map(|(id, own)| (&*own.symbol, id, own.linkage)), diagnostics),
             variables: Exports::new(variables.map(|(id, own)| (&*own.symbol, id, own.linkage)), diagnostics),
@@ -86,7 +86,9 @@ impl Links {
             for block in function.blocks.values() {
                 let args = block.instructions.iter().flat_map(|instruction| instruction.args.iter().copied());
                 let operands = args.chain(block.terminator.as_ref().and_then(|terminator| terminator.operand()));
-                news.extend(operands.filter_map(|operand| mentions.get(&operand)).flatten().map(|&variable| (id, variable)));
+                news.extend(
+                    operands.filter_map(|operand| mentions.get(&operand)).flatten().map(|&variable| (id, variable)),
+                );
                 for instruction in &block.instructions {
                     if let Op::Call(callee) = instruction.op
                         && let Some(callee) = self.function(program, callee)
@@ -107,7 +109,8 @@ impl Links {
     fn mentions(&self, program: &Program) -> FxHashMap<Id, BTreeSet<VariableId>> {
         let mut mentions = FxHashMap::<Id, BTreeSet<VariableId>>::default();
         for (id, value) in &program.values {
-            let of_parts = |parts: &[Id]| parts.iter().filter_map(|part| mentions.get(part)).flatten().copied().collect();
+            let of_parts =
+                |parts: &[Id]| parts.iter().filter_map(|part| mentions.get(part)).flatten().copied().collect();
             let own: BTreeSet<VariableId> = match &value.constant {
                 Some(Constant::Address(variable)) => {
                     self.variable(program, *variable).into_iter().filter(|&own| is_implicit(program, own)).collect()

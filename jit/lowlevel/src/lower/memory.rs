@@ -65,7 +65,9 @@ impl Emitter<'_, '_> {
         let mut values = Values::new();
         for run in types::runs(ty)? {
             let loaded = self.load_run(place, run);
-            values.extend(loaded.into_iter().map(|value| if run.ty == Type::Bool { self.is_not_zero(value) } else { value }));
+            values.extend(
+                loaded.into_iter().map(|value| if run.ty == Type::Bool { self.is_not_zero(value) } else { value }),
+            );
         }
         Ok(values)
     }
@@ -82,7 +84,9 @@ impl Emitter<'_, '_> {
         for run in types::runs(ty)? {
             let own = rest.split_off(..run.count).unwrap_or_default();
             match ty {
-                CType::Vector(..) => self.narrowing.store(&mut self.builder, place.pointer, place.access(run), value, own),
+                CType::Vector(..) => {
+                    self.narrowing.store(&mut self.builder, place.pointer, place.access(run), value, own)
+                }
                 _ => self.store_run(place, run, own),
             }
         }
@@ -99,7 +103,9 @@ impl Emitter<'_, '_> {
     }
 
     pub fn atomic(&mut self, op: AtomicOp, is_legacy: bool, args: &[Id], result: &CType) -> Result<Values> {
-        let &[order, failure_order, scope, pointer, ref given @ ..] = args else { bail!("an atomic has too few operands") };
+        let &[order, failure_order, scope, pointer, ref given @ ..] = args else {
+            bail!("an atomic has too few operands")
+        };
         let ty = given.first().map_or(result, |&operand| self.ty(operand));
         let word = match types::leaves(ty)?[..] {
             [held] if held.bits() == 32 => Scalar::UInt,
@@ -126,6 +132,10 @@ impl Emitter<'_, '_> {
             word,
         };
         let old = emit_atomic(&mut self.builder, &call);
-        Ok(old.zip(types::leaves(result)?.first()).map(|(old, &held)| self.value_with_bits(old, held)).into_iter().collect())
+        Ok(old
+            .zip(types::leaves(result)?.first())
+            .map(|(old, &held)| self.value_with_bits(old, held))
+            .into_iter()
+            .collect())
     }
 }

@@ -46,7 +46,8 @@ impl Narrowing {
             return builder.store(Access { align: access.align.min(bytes), ..access }, pointer, &[component]);
         }
         let is_unchanged = |index: usize| loaded.get(index) == Some(&components[index]);
-        let is_filler = |index: usize| matches!(builder.function.values[components[index]].constant, Some(Constant::Undefined(_)));
+        let is_filler =
+            |index: usize| matches!(builder.function.values[components[index]].constant, Some(Constant::Undefined(_)));
         let is_needed = Vec::from_iter((0..components.len()).map(|index| !is_unchanged(index) && !is_filler(index)));
         if (0..components.len()).any(is_unchanged) {
             self.loads.insert(loaded[0], true);
@@ -63,7 +64,8 @@ impl Narrowing {
             return;
         }
         let blocks = builder.function.blocks.values();
-        let uses = blocks.flat_map(|block| block.insts.iter().flat_map(|inst| inst.args.clone()).chain(block.terminator.uses()));
+        let uses = blocks
+            .flat_map(|block| block.insts.iter().flat_map(|inst| inst.args.clone()).chain(block.terminator.uses()));
         let used = FxHashSet::from_iter(uses);
         for block in builder.function.blocks.keys() {
             builder.block = block;

@@ -51,7 +51,8 @@ fn step<'t>(program: &Program, ty: &'t CType, index: Id) -> Result<(Step, &'t CT
     Ok(match ty {
         CType::Array(element, length) => (Step::Elements { stride: types::size(element)?, length: *length }, element),
         CType::Record(_) => {
-            let (field, offset) = types::part(ty, program.known_bits(index).context("a field's number is no constant")?)?;
+            let (field, offset) =
+                types::part(ty, program.known_bits(index).context("a field's number is no constant")?)?;
             (Step::Field(offset), field)
         }
         _ => {
@@ -86,7 +87,9 @@ impl Emitter<'_, '_> {
     /// What is known of a pointer whose value has been asked for.
     pub fn pointee(&self, pointer: Id) -> Option<Pointee> {
         let by_type = || match self.ty(pointer) {
-            CType::Pointer(to) if to.ty != CType::Void => Some(Pointee { role: Role::Element, ..Pointee::whole(to.ty.clone()) }),
+            CType::Pointer(to) if to.ty != CType::Void => {
+                Some(Pointee { role: Role::Element, ..Pointee::whole(to.ty.clone()) })
+            }
             _ => None,
         };
         self.pointees.get(&pointer).cloned().or_else(by_type)
@@ -118,7 +121,8 @@ impl Emitter<'_, '_> {
                     pointer = self.step_over(pointer, index, stride)?;
                     let is_member = role == Role::Member;
                     // A member of one element is the old way to write a flexible array.
-                    let length = length.filter(|&length| length > u64::from(is_member) && role != Role::Whole && is_as_written);
+                    let length =
+                        length.filter(|&length| length > u64::from(is_member) && role != Role::Whole && is_as_written);
                     if let Some(length) = length {
                         subscripts.push(Subscript { index: self.index(index)?, length: length as u32, is_member });
                     }

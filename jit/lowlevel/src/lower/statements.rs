@@ -8,8 +8,8 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use wavegrind_ir::{
-    self as ir, Access, CType, Constant, GlobalId, InlinedCall, InlinedCallData, Inst, Op, Origin, Scope, ScopeData, Slot, SlotData,
-    Space, Type, Values,
+    self as ir, Access, CType, Constant, GlobalId, InlinedCall, InlinedCallData, Inst, Op, Origin, Scope, ScopeData,
+    Slot, SlotData, Space, Type, Values,
 };
 
 pub(super) type Line = (FileId, u32, Option<CallId>);
@@ -42,7 +42,9 @@ struct Declared {
 pub(super) fn declaration(program: &Program, debug: &DebugVariable, stored: &CType) -> ir::Variable {
     let ty = match (debug.ty.as_ref(), stored) {
         // A record need not tell the space.
-        (Some(CType::Pointer(declared)), CType::Pointer(to)) => CType::pointer(declared.ty.clone(), to.space, declared.qualifiers),
+        (Some(CType::Pointer(declared)), CType::Pointer(to)) => {
+            CType::pointer(declared.ty.clone(), to.space, declared.qualifiers)
+        }
         (Some(declared), _) if types::size(declared).ok() == types::size(stored).ok() => declared.clone(),
         _ => stored.clone(),
     };
@@ -141,7 +143,8 @@ impl Emitter<'_, '_> {
         }
         self.statements.declared.values_mut().for_each(|declared| declared.sort_by_key(|own| own.from));
         let starts = std::mem::take(&mut self.statements.starts);
-        let scopes = Vec::from_iter(starts.iter().map(|at| self.visible(at.scope, at.inlined, (at.line, at.column), root)));
+        let scopes =
+            Vec::from_iter(starts.iter().map(|at| self.visible(at.scope, at.inlined, (at.line, at.column), root)));
         for inst in self.builder.function.blocks.values_mut().flat_map(|block| &mut block.insts) {
             if let Op::Statement(scope) = &mut inst.op {
                 *scope = scopes[scope.as_u32() as usize];
@@ -174,7 +177,9 @@ impl Emitter<'_, '_> {
             Some(latest) => latest,
             None => self.visible(outer, inlined, first.from, root),
         };
-        for own in self.statements.declared.get_mut(&(scope, inlined)).into_iter().flat_map(|all| &mut all[settled..count]) {
+        for own in
+            self.statements.declared.get_mut(&(scope, inlined)).into_iter().flat_map(|all| &mut all[settled..count])
+        {
             latest = self.builder.function.scopes.push(ScopeData { parent: Some(latest), declares: Some(own.address) });
             own.scope = Some(latest);
         }

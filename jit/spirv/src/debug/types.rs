@@ -14,7 +14,9 @@ const UNION: u64 = 2;
 impl TypeRecords for Records<'_, '_> {
     fn debug_type(&self, id: u32) -> Option<DebugType> {
         let record = self.get(id)?;
-        let inner = |index| record.id(index).filter(|&id| self.get(id).is_some_and(|own| own.kind() != Some(Kind::DebugInfoNone)));
+        let inner = |index| {
+            record.id(index).filter(|&id| self.get(id).is_some_and(|own| own.kind() != Some(Kind::DebugInfoNone)))
+        };
         let alias = |of, name| DebugType::Alias { of, name, qualifiers: Qualifiers::default() };
         Some(match record.kind()? {
             Kind::DebugTypeBasic => {
@@ -32,14 +34,19 @@ impl TypeRecords for Records<'_, '_> {
             }
             Kind::DebugTypeQualifier => {
                 let which = self.number(record, 1)?;
-                DebugType::Alias { of: inner(0), name: None, qualifiers: Qualifiers { is_const: which == 0, is_volatile: which == 1 } }
+                DebugType::Alias {
+                    of: inner(0),
+                    name: None,
+                    qualifiers: Qualifiers { is_const: which == 0, is_volatile: which == 1 },
+                }
             }
             Kind::DebugTypedef => alias(inner(1), self.string(record.id(0)?)),
             Kind::DebugTypeEnum => alias(inner(1), None),
             Kind::DebugTypeTemplate => alias(inner(0), None),
             Kind::DebugTypeArray => {
                 // The lower bounds may follow the lengths.
-                let lengths = record.operands.iter().skip(1).filter_map(|&axis| self.length(axis)).filter(|&length| length != 0);
+                let lengths =
+                    record.operands.iter().skip(1).filter_map(|&axis| self.length(axis)).filter(|&length| length != 0);
                 DebugType::Array { element: record.id(0)?, lengths: lengths.collect() }
             }
             Kind::DebugTypeVector => DebugType::Vector { element: record.id(0)?, count: self.number(record, 1)? },
@@ -49,7 +56,12 @@ impl TypeRecords for Records<'_, '_> {
                     name: self.string(record.id(0)?).unwrap_or_default(),
                     is_union: self.number(record, 1)? == UNION,
                     bits: self.constant(record.id(7)?).filter(|_| is_defined),
-                    members: record.operands.iter().skip(9).filter_map(|&member| self.member(self.get(member)?)).collect(),
+                    members: record
+                        .operands
+                        .iter()
+                        .skip(9)
+                        .filter_map(|&member| self.member(self.get(member)?))
+                        .collect(),
                 }
             }
             _ => return None,
@@ -74,7 +86,9 @@ impl Records<'_, '_> {
                 offset_bits: constant(5)?,
                 bits: constant(6),
             }),
-            Kind::DebugTypeInheritance => Some(Member { name: String::new(), ty: record.id(skipped)?, offset_bits: constant(1)?, bits: None }),
+            Kind::DebugTypeInheritance => {
+                Some(Member { name: String::new(), ty: record.id(skipped)?, offset_bits: constant(1)?, bits: None })
+            }
             _ => None,
         }
     }

@@ -11,8 +11,7 @@ pub fn locate(kernel: &Analysis, origin: Origin, label: String) -> Option<Locati
     let inlined = &kernel.prepared.function.inlined;
     let mut place = locate_span(sources, origin.span, label)?;
     let calls = std::iter::successors(origin.inlined, |&call| inlined[call].call.inlined).map(|call| &inlined[call]);
-    // A library's frames tell nothing, unless there are no others.
-    let telling = calls.filter(|call| sources.is_users(call.call.span) || !sources.is_users(origin.span));
+    let telling = calls.filter(|call| sources.is_users(call.call.span));
     place.chain.extend(telling.filter_map(|call| {
         Some(location(sources.resolve(call.call.span)?.position, format!("in this call of `{}`", call.callee)))
     }));

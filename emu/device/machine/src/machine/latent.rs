@@ -57,7 +57,7 @@ impl Latent {
 }
 
 fn used_in_kernel(mut store: Finding, used: Finding) -> Finding {
-    let kernel = used.kernel.unwrap_or_default();
+    let kernel = wavegrind_findings::text::demangle(used.kernel.as_deref().unwrap_or_default());
     if let Some(at) = used.locations.into_iter().next() {
         store.notes.push(format!("then, in kernel `{kernel}`, {}", used.message));
         store.locations.push(Location { label: format!("kernel `{kernel}` uses the stored bytes here"), ..at });
@@ -67,7 +67,7 @@ fn used_in_kernel(mut store: Finding, used: Finding) -> Finding {
 }
 
 fn copied_by(store: &Finding) -> Option<String> {
-    let kernel = store.kernel.as_ref()?;
+    let kernel = wavegrind_findings::text::demangle(store.kernel.as_ref()?);
     let origin = store.locations.get(1).map_or(String::new(), |at| format!("; on its line {}, {}", at.line, at.label));
     Some(format!(
         "kernel `{kernel}` has copied the undefined bits there, on its line {}{origin}",

@@ -162,7 +162,8 @@ impl Sink for GroupWatch<'_> {
                     let part = leaf.offset - at..(leaf.offset - at + leaf.size()).min(values.after.len());
                     let after = little_endian(&values.after[part.clone()]);
                     history.sum.add(leaf, little_endian(&values.before[part]), after);
-                    history.is_swapped |= matches!(access.mode, AccessKind::Atomic(AtomicOp::CompareExchange | AtomicOp::FAdd));
+                    history.is_swapped |=
+                        matches!(access.mode, AccessKind::Atomic(AtomicOp::CompareExchange | AtomicOp::FAdd));
                     history.holds_a_ticket =
                         history.writer.is_none() && access.mode == AccessKind::Store && self.tickets.contains(&after);
                     history.writer = Some(Writer { site: access.site, group: self.group, item });
@@ -180,7 +181,9 @@ impl GroupWatch<'_> {
             (little_endian(&before), little_endian(&after))
         };
         match op {
-            AtomicOp::Add | AtomicOp::Sub | AtomicOp::IncrementUpTo | AtomicOp::DecrementFrom => self.tickets.extend(lanes_of(access.mask).map(|lane| bits(lane).0)),
+            AtomicOp::Add | AtomicOp::Sub | AtomicOp::IncrementUpTo | AtomicOp::DecrementFrom => {
+                self.tickets.extend(lanes_of(access.mask).map(|lane| bits(lane).0))
+            }
             AtomicOp::Exchange | AtomicOp::CompareExchange | AtomicOp::FAdd => {
                 let scalar = if access.bytes == 8 { Scalar::Double } else { Scalar::Float };
                 let owner = if space == Space::Local { self.group } else { 0 };

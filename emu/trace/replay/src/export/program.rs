@@ -83,7 +83,7 @@ impl Generator<'_> {
                     text.string(&data, source);
                     ("clCreateProgramWithSource", format!("context, 1, &{data}, &(size_t){{{length}}}"))
                 }
-                SourceForm::Module => {
+                SourceForm::Module { .. } => {
                     text.array(&data, 0, source);
                     text.data += "cl_program clCreateProgramWithIL(cl_context, const void *, size_t, cl_int *);\n\n";
                     ("clCreateProgramWithIL", format!("context, {data}, {length}"))

@@ -1,0 +1,223 @@
+//! Arithmetic, comparisons, conversions, composites and plain accesses.
+
+use crate::module::Reader;
+use crate::tokens::Tokens;
+use crate::types::words_before_type;
+use anyhow::{Context, Result, bail, ensure};
+use wavegrind_ir::{Binary, CType, Compare, Scalar, Space};
+use wavegrind_lowlevel::{Constant, Id, MemoryAccess, Op, types};
+
+/// In the order of their numbers, which are their [outcomes](wavegrind_lowlevel::outcome).
+const FLOAT_PREDICATES: [&str; 16] =
+    ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true"];
+
+fn binary(word: &str) -> Option<Binary> {
+    Some(match word {
+        "add" => Binary::Add,
+        "sub" => Binary::Sub,
+        "mul" => Binary::Mul,
+        "udiv" => Binary::UDiv,
+        "sdiv" => Binary::SDiv,
+        "urem" => Binary::URem,
+        "srem" => Binary::SRem,
+        "and" => Binary::And,
+        "or" => Binary::Or,
+        "xor" => Binary::Xor,
+        "shl" => Binary::Shl,
+        "lshr" => Binary::LShr,
+        "ashr" => Binary::AShr,
+        "fadd" => Binary::FAdd,
+        "fsub" => Binary::FSub,
+        "fmul" => Binary::FMul,
+        "fdiv" => Binary::FDiv,
+        _ => return None,
+    })
+}
+
+fn cast(word: &str) -> Option<Op> {
+    match word {
+        "sext" | "fptosi" | "sitofp" => Some(Op::Convert { is_signed: true }),
+        "trunc" | "zext" | "fptrunc" | "fpext" | "fptoui" | "uitofp" | "ptrtoint" | "ptrtoaddr" | "inttoptr" => {
+            Some(Op::Convert { is_signed: false })
+        }
+        "bitcast" | "addrspacecast" => Some(Op::Reinterpret),
+        _ => None,
+    }
+}
+
+/// The comparison, and whether its operands are to be swapped.
+fn integer_predicate(word: &str) -> Option<(Compare, bool)> {
+    Some(match word {
+        "eq" => (Compare::Eq, false),
+        "ne" => (Compare::Ne, false),
+        "ult" => (Compare::ULt, false),
+        "ule" => (Compare::ULe, false),
+        "ugt" => (Compare::ULt, true),
+        "uge" => (Compare::ULe, true),
+        "slt" => (Compare::SLt, false),
+        "sle" => (Compare::SLe, false),
+        "sgt" => (Compare::SLt, true),
+        "sge" => (Compare::SLe, true),
+        _ => return None,
+    })
+}
+
+pub fn is_constant_operation(word: &str) -> bool {
+    binary(word).is_some() || cast(word).is_some() || matches!(word, "getelementptr" | "icmp" | "fcmp" | "select")
+}
+
+impl<'a> Reader<'a, '_> {
+    /// One that ends no block, and is no phi.
+    pub fn instruction(&mut self, word: &str, tokens: &mut Tokens<'a>) -> Result<Id> {
+        if word == "fence" {
+            return self.fence(tokens);
+        }
+        let flags = words_before_type(tokens);
+        let access = MemoryAccess { align: None, is_volatile: flags.contains(&"volatile") };
+        match word {
+            "call" | "tail" | "notail" | "musttail" => self.call(tokens),
+            "atomicrmw" | "cmpxchg" => self.atomic_update(word, &flags, tokens),
+            "load" => {
+                let ty = self.ty(tokens)?;
+                let pointer = self.next_operand(tokens)?;
+                if flags.contains(&"atomic") {
+                    return self.atomic_access(pointer, None, ty, tokens);
+                }
+                Ok(self.writer.emit(Op::Load(MemoryAccess { align: tokens.alignment(), ..access }), &[pointer], ty))
+            }
+            "store" => {
+                let value = self.operand(tokens)?;
+                let pointer = self.next_operand(tokens)?;
+                if flags.contains(&"atomic") {
+                    return self.atomic_access(pointer, Some(value), CType::Void, tokens);
+                }
+                Ok(self
+                    .writer
+                    .effect(Op::Store(MemoryAccess { align: tokens.alignment(), ..access }), &[pointer, value]))
+            }
+            "alloca" => {
+                let mut ty = self.ty(tokens)?;
+                if tokens.has_more_operands() {
+                    let count = self.operand(tokens)?;
+                    let count = self
+                        .writer
+                        .program
+                        .known_bits(count)
+                        .context("an array of variable length is not supported")?;
+                    ty = types::array(ty, count)?;
+                }
+                Ok(self.writer.emit(
+                    Op::Allocate { ty, align: tokens.alignment() },
+                    &[],
+                    types::pointer(CType::Void, Space::Private),
+                ))
+            }
+            _ => self.operation(word, &flags, tokens),
+        }
+    }
+
+    /// One with no effect. In a constant expression, each operand has its type.
+    pub fn operation(&mut self, word: &str, flags: &[&str], tokens: &mut Tokens<'a>) -> Result<Id> {
+        if word == "getelementptr" {
+            let stepped = self.ty(tokens)?;
+            let mut args = vec![self.next_operand(tokens)?];
+            while tokens.has_more_operands() {
+                tokens.eat_word("inrange");
+                args.push(self.operand(tokens)?);
+            }
+            return Ok(self.writer.emit(Op::Offset(stepped), &args, self.writer.ty(args[0]).clone()));
+        }
+        let is_known = is_constant_operation(word) || word.ends_with("element") || word.ends_with("value");
+        ensure!(
+            is_known || matches!(word, "frem" | "fneg" | "freeze" | "shufflevector"),
+            "the instruction `{word}` is not supported"
+        );
+        let first = self.operand(tokens)?;
+        let ty = self.writer.ty(first).clone();
+        let predicate = flags.last().copied().unwrap_or_default();
+        let (op, args, ty) = match word {
+            _ if let Some(op) = binary(word) => {
+                let op = if flags.contains(&"nsw") { Op::SignedBinary(op) } else { Op::Binary(op) };
+                (op, vec![first, self.second(tokens, &ty)?], ty)
+            }
+            _ if let Some(op) = cast(word) => {
+                ensure!(tokens.eat_word("to"), "`to` is expected {}", tokens.place());
+                (op, vec![first], self.ty(tokens)?)
+            }
+            "frem" => (Op::Builtin("fmod".into()), vec![first, self.second(tokens, &ty)?], ty),
+            "fneg" => (Op::Negate, vec![first], ty),
+            "freeze" => (Op::Reinterpret, vec![first], ty),
+            "icmp" => {
+                let (op, is_swapped) = integer_predicate(predicate).context("a comparison has no predicate")?;
+                let second = self.second(tokens, &ty)?;
+                (
+                    Op::Compare(op),
+                    if is_swapped { vec![second, first] } else { vec![first, second] },
+                    types::shaped(Scalar::Bool, &ty),
+                )
+            }
+            "fcmp" => {
+                let outcomes = FLOAT_PREDICATES
+                    .iter()
+                    .position(|own| *own == predicate)
+                    .context("a comparison has no predicate")?;
+                (
+                    Op::CompareFloats(outcomes as u8),
+                    vec![first, self.second(tokens, &ty)?],
+                    types::shaped(Scalar::Bool, &ty),
+                )
+            }
+            "select" => {
+                let then = self.next_operand(tokens)?;
+                (Op::Select, vec![first, then, self.next_operand(tokens)?], self.writer.ty(then).clone())
+            }
+            _ => self.composite(word, first, ty, tokens)?,
+        };
+        Ok(self.writer.emit(op, &args, ty))
+    }
+
+    fn second(&mut self, tokens: &mut Tokens<'a>, ty: &CType) -> Result<Id> {
+        tokens.expect(',')?;
+        if self.writer.block.is_some() { self.value(tokens, ty) } else { self.operand(tokens) }
+    }
+
+    fn composite(&mut self, word: &str, first: Id, ty: CType, tokens: &mut Tokens<'a>) -> Result<(Op, Vec<Id>, CType)> {
+        Ok(match word {
+            "extractelement" => {
+                (Op::ExtractAt, vec![first, self.next_operand(tokens)?], CType::Scalar(types::scalar(&ty)?))
+            }
+            "insertelement" => (Op::InsertAt, vec![first, self.next_operand(tokens)?, self.next_operand(tokens)?], ty),
+            "extractvalue" => {
+                let path = path(tokens)?;
+                let part =
+                    path.iter().try_fold(&ty, |ty, &index| types::part(ty, index.into()).map(|part| part.0))?.clone();
+                (Op::Extract(path), vec![first], part)
+            }
+            "insertvalue" => {
+                let part = self.next_operand(tokens)?;
+                (Op::Insert(path(tokens)?), vec![first, part], ty)
+            }
+            "shufflevector" => {
+                let second = self.next_operand(tokens)?;
+                let mask = self.next_operand(tokens)?;
+                let program = &self.writer.program;
+                let CType::Vector(_, count) = program.values[mask].ty else { bail!("a shuffle's mask is no vector") };
+                let index = |id| program.known_bits(id).map(|index| index as u32);
+                let components = match &program.values[mask].constant {
+                    Some(Constant::Composite(parts)) => parts.iter().copied().map(index).collect(),
+                    _ => vec![index(mask); count.into()],
+                };
+                (Op::Shuffle(components), vec![first, second], CType::Vector(types::scalar(&ty)?, count))
+            }
+            _ => bail!("the instruction `{word}` is not supported"),
+        })
+    }
+}
+
+fn path(tokens: &mut Tokens) -> Result<Vec<u32>> {
+    let mut path = Vec::new();
+    while tokens.has_more_operands() {
+        path.push(tokens.number()?);
+    }
+    Ok(path)
+}
