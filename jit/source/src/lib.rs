@@ -7,7 +7,7 @@ mod symbols;
 
 pub use diagnostics::{Diagnostics, Warnings};
 pub use map::{SourceFile, SourceMap};
-pub use symbols::{demangle, demangle_with_parameters};
+pub use symbols::{demangle, demangle_with_parameters, is_library_kernel};
 
 /// A stretch of source text, as seen through the macro expansions that produced it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

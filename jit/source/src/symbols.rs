@@ -20,6 +20,11 @@ pub fn demangle_with_parameters(symbol: &str) -> Cow<'_, str> {
     spell(symbol, DemangleOptions::new().no_return_type()).map_or(symbol.into(), Cow::Owned)
 }
 
+/// Whether a kernel is one that a library adds to a program, and may have no use for.
+pub fn is_library_kernel(symbol: &str) -> bool {
+    demangle(symbol).starts_with("sycl::detail::")
+}
+
 fn spell(symbol: &str, options: DemangleOptions) -> Option<String> {
     let parsed = symbol.starts_with("_Z").then(|| Symbol::new(symbol).ok())??;
     let mut name = Bounded(String::new());
@@ -27,6 +32,7 @@ fn spell(symbol: &str, options: DemangleOptions) -> Option<String> {
         name.0.push('…');
     }
     let name = name.0.trim_start_matches("typeinfo name for ").replace("sycl::_V1::", "sycl::");
+    let name = name.replace("::operator()(sycl::handler&) const", "");
     (name != "…").then_some(name)
 }
 

@@ -28,6 +28,8 @@ pub struct Debug<'a> {
     /// The record of each function.
     functions: FxHashMap<u32, u32>,
     global_variables: Vec<u32>,
+    /// Whether some parameter's number is given as the word 1.
+    has_first_parameter: bool,
     types: DebugTypes,
     files: FxHashMap<u32, FileId>,
     scopes: FxHashMap<u32, Option<ScopeId>>,
@@ -58,6 +60,7 @@ impl<'a> Debug<'a> {
                     {
                         self.functions.insert(function, id);
                     }
+                    (Some(Kind::DebugLocalVariable), &[_, _, _, _, _, _, _, 1]) => self.has_first_parameter = true,
                     (Some(Kind::DebugGlobalVariable), _) => self.global_variables.push(id),
                     _ => {}
                 }
@@ -130,11 +133,7 @@ impl<'a> Reader<'a, '_> {
                 self.writer.block?;
                 let address = (kind == Kind::DebugDeclare).then(|| self.declared_address(record)).flatten();
                 let variable = self.records().of_kind(record.id(0)?, Kind::DebugLocalVariable)?;
-                let parameter = self
-                    .records()
-                    .number(variable, 7)
-                    .and_then(|number| number.try_into().ok())
-                    .filter(|&number| number != 0);
+                let parameter = self.parameter_number(variable);
                 let described = DebugVariable {
                     parameter,
                     ..self.variable_record(variable, self.debug.scope.and_then(|scope| scope.1))?
@@ -144,6 +143,13 @@ impl<'a> Reader<'a, '_> {
             _ => {}
         }
         Some(())
+    }
+
+    /// DPC++ writes a literal here, where its set of records wants a constant.
+    fn parameter_number(&self, variable: Record) -> Option<u32> {
+        let is_literal = self.debug.has_first_parameter && !self.values.contains_key(&1);
+        let number = if is_literal { variable.id(7)? } else { self.records().number(variable, 7)?.try_into().ok()? };
+        (number != 0).then_some(number)
     }
 
     /// `None` unless the variable is a whole object.

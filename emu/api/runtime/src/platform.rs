@@ -43,8 +43,10 @@ pub(crate) fn platform() -> &'static Platform {
 /// Those of the platform's own, and those that all its devices have. SYCL's runtime asks here before it lets a kernel
 /// follow pointers into unified shared memory.
 fn extensions() -> impl Iterator<Item = &'static str> {
-    let profiles = platform().machine.profiles();
-    let is_everywhere = |name: &&str| profiles.iter().all(|profile| profile.extensions.iter().any(|own| own == name));
+    let profiles = Platform::running().map(|platform| platform.machine.profiles());
+    let is_everywhere = move |name: &&str| {
+        profiles.is_some_and(|all| all.iter().all(|profile| profile.extensions.iter().any(|own| own == name)))
+    };
     ["cl_khr_icd"].into_iter().chain([IL_EXTENSION, USM_EXTENSION].into_iter().filter(is_everywhere))
 }
 

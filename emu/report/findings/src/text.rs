@@ -4,7 +4,7 @@ use crate::layout::LaidOutLine;
 use crate::{Finding, HostLine, Location, Severity};
 use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 use std::io::IsTerminal;
-pub use wavegrind_source::demangle;
+pub use wavegrind_source::{demangle, is_library_kernel};
 
 /// How many statements of a long line are shown before the marked one, and how many after it.
 const ROWS_AROUND: usize = 2;

@@ -90,9 +90,10 @@ impl Coverage {
             sentences.push(format!("{programs} failed to build: {}", abridged(errors, 3)));
         }
         let has_lines = !self.lacks_lines && !self.files.is_empty();
-        let idle = Vec::from_iter(self.kernels.iter().filter(|(_, is_launched)| !**is_launched));
-        let all = counted(self.kernels.len() as u64, "kernel");
-        let ran = format!("{} of {all} ran", self.kernels.len() - idle.len());
+        let own = self.kernels.iter().filter(|(kernel, _)| !wavegrind_findings::text::is_library_kernel(&kernel.name));
+        let (launched, idle): (Vec<_>, Vec<_>) = own.partition(|(_, is_launched)| **is_launched);
+        let all = counted((launched.len() + idle.len()) as u64, "kernel");
+        let ran = format!("{} of {all} ran", launched.len());
         if !idle.is_empty() {
             let names =
                 BTreeSet::from_iter(idle.iter().map(|(kernel, _)| wavegrind_findings::text::demangle(&kernel.name)));
