@@ -91,6 +91,7 @@ impl Debug {
     /// `None` if the program's run has failed, and has said why.
     pub(super) fn open(&self) -> Result<Option<Debugger>> {
         let (config, reporter) = self.settings(&Plan::default())?;
+        let takes_shortcuts = config.shortcuts;
         let (subject, counterpart) = match &self.traces[..] {
             traces if traces.len() == 2 || self.against.against.is_some() => {
                 self.compare(config, &reporter).map(|(own, other)| (own, Some(other)))?
@@ -105,6 +106,7 @@ impl Debug {
         let recorded = RecordedFindings::of(&subject.trace);
         let hides = |finding: &Finding| reporter.hides(&recorded.entry(finding.clone()));
         let mut debugger = Debugger::open(subject, counterpart, &hides).context("cannot read the trace")?;
+        debugger.takes_shortcuts = takes_shortcuts;
         self.source_roots().for_each(|root| debugger.look_for_sources_in(root));
         Ok(Some(debugger))
     }

@@ -41,6 +41,9 @@ pub enum Hazard {
         object: Arc<str>,
         accessed_as: Type,
     },
+
+    /// `any values`: no fault, but a tool's own, by number. It keeps its place among the accesses and other probes.
+    Probe(u32),
 }
 
 impl Hazard {

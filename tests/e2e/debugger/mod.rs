@@ -3,9 +3,12 @@
 mod batch;
 mod matrices;
 mod screens;
+mod searches;
 mod sources;
 mod terminal;
 mod timeline;
+mod unknowns;
+mod why;
 
 use crate::support::{Sandbox, repository};
 

@@ -20,7 +20,7 @@ impl Screen {
         Self(App::new(Debugger::open(subject, None, &|_| false).unwrap(), colours), (80, 24))
     }
 
-    fn resize(&mut self, width: u16, height: u16) -> &mut Self {
+    pub fn resize(&mut self, width: u16, height: u16) -> &mut Self {
         self.1 = (width, height);
         self.0.handle(&Event::Resize(width, height));
         self

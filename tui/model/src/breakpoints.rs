@@ -2,6 +2,7 @@
 
 use crate::Direction::{self, Backward, Forward};
 use crate::program::{Line, Place, Program};
+use crate::search::Quarry;
 use crate::spot::{Source, Spot};
 use crate::tape::Bytes;
 use crate::{Rerun, Value, evaluate};
@@ -93,7 +94,9 @@ impl Watch {
                 })
             }
             Anchor::Item { item, .. } => {
-                rerun.evaluate(&self.text, rerun.items().iter().position(|id| id == item)?).ok()
+                let lane = rerun.items().iter().position(|id| id == item)?;
+                // Other lanes may have begun a new life of its variables, which is no change of its own.
+                rerun.evaluate(&self.text, lane).ok().filter(|value| rerun.is_active(lane) || !value.is_undefined())
             }
         }
     }
@@ -106,6 +109,38 @@ impl Watch {
             }
             Some(Anchor::Memory { command: own, .. } | Anchor::Item { command: own, .. }) => *own == command,
         }
+    }
+
+    /// Returns whether it can stop the launch.
+    fn arm(&self, rerun: &mut Rerun, evaluated: &mut Option<Result<(), String>>) -> Result<bool> {
+        let applies = self.applies_to(rerun.command, &rerun.step);
+        let is_global = match &self.anchor {
+            Some(Anchor::Memory { spot, .. }) => matches!(spot.source, Source::Device(_)),
+            Some(Anchor::Item { .. }) => false,
+            None => {
+                let points = rerun.symbols.statements.iter().flatten().map(|statement| statement.point);
+                let mut attempts = points.chain([rerun.end_point()]).map(|point| rerun.compile_at(point, &self.text));
+                let Some(expression) = attempts.find_map(Result::ok) else {
+                    note_evaluation(evaluated, rerun.compile_at(rerun.end_point(), &self.text));
+                    return Ok(false);
+                };
+                evaluate::reads_global_memory(&expression)
+            }
+        };
+        if applies && is_global {
+            rerun.follow_earlier()?;
+        }
+        Ok(applies)
+    }
+
+    /// Adds the groups of a launch that can change it. `None` if any can.
+    fn add_to(&self, quarry: &mut Quarry, rerun: &Rerun) -> Option<()> {
+        match self.anchor.as_ref()? {
+            Anchor::Memory { spot: Spot { source: Source::Local(_), .. }, .. } => return None,
+            Anchor::Memory { spot, .. } => quarry.written.push(spot.clone()),
+            Anchor::Item { item, .. } => quarry.groups.push(rerun.locate(*item).ok()?.0),
+        }
+        Some(())
     }
 
     /// The earlier value, if it has changed, and the lanes that may have changed it.
@@ -142,12 +177,12 @@ impl Breakpoint {
     /// Returns whether it can stop the launch.
     fn arm(&mut self, rerun: &mut Rerun) -> Result<bool> {
         let (place, armed) = match &mut self.trigger {
-            Trigger::Watch(watch) => return Ok(watch.applies_to(rerun.command, &rerun.step)),
+            Trigger::Watch(watch) => return watch.arm(rerun, &mut self.evaluated),
             Trigger::At(place, armed) => (place, armed),
         };
         *armed = rerun.program.resolve(place);
         let Some(line) = *armed else { return Ok(false) };
-        let statements = rerun.symbols.statements.iter().zip(&rerun.lines);
+        let statements = rerun.symbols.statements.iter().zip(rerun.lines.iter());
         let on_line = statements.filter(|(_, at)| at.is_some_and(|at| at.is_on_row_of(line)));
         let points: Vec<Point> = on_line.filter_map(|(statement, _)| Some(statement.as_ref()?.point)).collect();
         let is_end = rerun.program.line(rerun.symbols.end).is_some_and(|end| end.is_on_row_of(line));
@@ -251,6 +286,27 @@ impl Breakpoints {
         Ok(any)
     }
 
+    /// What marks the groups in which they can stop the launch that they are armed for. `None` if any group may.
+    pub(crate) fn quarry(&mut self, rerun: &Rerun) -> Option<Quarry> {
+        let end = rerun.program.line(rerun.symbols.end);
+        let mut quarry = Quarry::default();
+        for each in self.enabled() {
+            match &each.trigger {
+                Trigger::At(_, Some(line)) if end.is_some_and(|end| end.is_on_row_of(*line)) => return None,
+                Trigger::At(_, Some(line)) => {
+                    // The tape must try a condition until it has once had a value, or a mistake in it would go unseen.
+                    let condition = each.condition.clone().filter(|_| each.evaluated == Some(Ok(())));
+                    quarry.probes.lines.push((*line, condition));
+                }
+                Trigger::Watch(watch) if watch.applies_to(rerun.command, &rerun.step) => {
+                    watch.add_to(&mut quarry, rerun)?
+                }
+                _ => {}
+            }
+        }
+        Some(quarry)
+    }
+
     /// Takes the watched values as they are now.
     pub(crate) fn begin_group(&mut self, rerun: &Rerun) {
         self.is_on_first_line = false;
@@ -279,20 +335,19 @@ impl Breakpoints {
         Ok((!reports.is_empty()).then(|| reports.join("\n")))
     }
 
-    /// Tests a command other than a launch. `contents` gives some bytes before and after it.
-    pub(crate) fn test_transfer(
+    /// Tests writes from outside kernels. `contents` gives some bytes before and after them, if they may have changed.
+    pub(crate) fn test_writes(
         &mut self,
-        (command, step): (usize, &Step),
         direction: Direction,
-        contents: impl Fn(&Spot) -> Result<[Bytes; 2]>,
+        mut contents: impl FnMut(&Spot) -> Result<Option<[Bytes; 2]>>,
     ) -> Result<Option<String>> {
         for each in self.enabled() {
             if let Trigger::Watch(watch) = &each.trigger
                 && let Some(Anchor::Memory { spot, ty, target, .. }) = &watch.anchor
-                && watch.applies_to(command, step)
+                && let Some(contents) = contents(spot)?
             {
                 let mut texts =
-                    contents(spot)?.map(|bytes| Value { ty: ty.clone(), bytes }.format(*target, false, &|_, _| None));
+                    contents.map(|bytes| Value { ty: ty.clone(), bytes }.format(*target, false, &|_, _| None));
                 if direction == Backward {
                     texts.reverse();
                 }

@@ -1,5 +1,6 @@
 //! The command line, with gdb's names.
 
+mod asking;
 mod looking;
 mod moving;
 mod stopping;
@@ -59,7 +60,7 @@ pub const COMMANDS: &[Command] = &[
     command(&["reverse-finish", "rfin"], "", "go back to its call", |d, _| d.steps(Stride::Out, Backward, "")),
     command(&["barrier"], "[N]", "run to the next barrier", |d, n| d.steps(Stride::Barrier, Forward, n)),
     command(&["reverse-barrier"], "[N]", "the same, backwards", |d, n| d.steps(Stride::Barrier, Backward, n)),
-    command(&["nan"], "", "run to the first NaN, from the start of this launch", |d, _| moved(d.run_to_nan()?)),
+    command(&["nan"], "[output]", "run to the first NaN, or the first in a buffer", Debugger::go_to_nan),
     command(&["follow"], "[item|wavefront|group]", "choose whose lines a step counts", Debugger::set_follow),
     command(&["command"], "N", "go to a command of the trace", |d, n| d.carry_out(Request::Command(number(n)?))),
     command(&["finding"], "N", "go to a finding's line and work-item", |d, n| d.carry_out(Request::Finding(number::<usize>(n)?.wrapping_sub(1)))),
@@ -74,7 +75,7 @@ pub const COMMANDS: &[Command] = &[
     command(&["whatis", "ptype"], "EXPRESSION", "show its type", |d, text| said(format!("type = {}", d.rerun_mut()?.compile(text)?.ty))),
     command(&["display"], "EXPRESSION", "show it at every stop", Debugger::display),
     command(&["undisplay"], "[N]", "stop that", Debugger::undisplay),
-    command(&["info", "i"], "TOPIC", "locals, lanes, breakpoints, timeline, commands, findings", Debugger::info),
+    command(&["info", "i"], "TOPIC", "locals, lanes, breakpoints, timeline, commands, findings, chain", Debugger::info),
     command(&["backtrace", "bt", "where"], "", "show the call stack", |d, _| said(d.rerun_mut()?.backtrace().join("\n"))),
     command(&["frame", "f"], "[N]", "select a frame of it", |d, n| d.select_frame(n, |frame, n| Some(n.unwrap_or(frame)))),
     command(&["up"], "[N]", "select the caller", |d, n| d.select_frame(n, |frame, n| frame.checked_add(n.unwrap_or(1)))),
@@ -83,6 +84,10 @@ pub const COMMANDS: &[Command] = &[
     command(&["memory"], "[NAME|ELEMENT]", "show the memory of this kernel or transfer", Debugger::memory),
     command(&["history"], "ELEMENT", "list all that touches an element, such as `out[5]`", Debugger::list_history),
     command(&["writer"], "ELEMENT", "go to the work-item that wrote it last", Debugger::go_to_writer),
+    command(&["why"], "[EXPRESSION]", "show the chain of statements and commands that made a value", Debugger::why),
+    command(&["cause"], "[LINK] OPERAND", "go on from an operand of the chain's last link, or of another", Debugger::cause),
+    command(&["unroll"], "[LINK]", "go on through every update of a sum or the like", Debugger::unroll_link),
+    command(&["visit"], "LINK", "go to a link's statement or command", Debugger::go_to_link),
     command(&["help", "h"], "", "list the commands", |_, _| said(help())),
     command(&["quit", "q"], "", "leave", |_, _| Ok(Reply { wants_to_quit: true, ..Reply::default() })),
 ];

@@ -1,12 +1,17 @@
 //! The debugger's state: where in a trace it is.
 
 use crate::catch::Catching;
+use crate::kernel::Kernel;
+use crate::ledger::Ledger;
 use crate::program::{Files, Program};
+use crate::runner::Runner;
 use crate::timeline::Difference;
+use crate::why::{Chain, Tracer};
 use crate::{Activity, Breakpoints, Rerun, Timeline};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use wavegrind_command::ProgramId;
@@ -55,6 +60,8 @@ pub struct Debugger {
     /// Expressions to show at every stop.
     pub displays: Vec<String>,
     pub activity: Arc<Activity>,
+    /// Whether searches run compiled code to find the groups that are worth taping, or tape them all.
+    pub takes_shortcuts: bool,
     /// The index of the present command. At the end of the trace it is the number of commands.
     pub(crate) command: usize,
     pub(crate) rerun: Option<Rerun>,
@@ -64,32 +71,52 @@ pub struct Debugger {
     pub(crate) finding: Option<(usize, usize)>,
     /// How many values have been printed.
     pub(crate) printed: usize,
+    pub(crate) ledger: Ledger,
+    pub(crate) chain: Option<Chain>,
+    /// For this run, and for the counterpart.
+    pub(crate) tracer: Tracer,
+    pub(crate) other_tracer: Option<Tracer>,
     setups: Vec<Setup>,
     replayer: Option<Replayer>,
     programs: FxHashMap<(usize, ProgramId), Arc<Program>>,
     /// The same, without their sources, for what needs only their kernels.
     built: Mutex<FxHashMap<(usize, ProgramId), Arc<Built>>>,
+    kernels: FxHashMap<(usize, ProgramId, usize), Kernel>,
     files: Files,
+}
+
+fn setups_of(trace: &Trace) -> Result<Vec<Setup>> {
+    let mut setups = Setup::recorded(trace)?;
+    // Races are known from the trace. The other checks mark undefined values and the moment of a fault.
+    let kept = Kind::ALL.into_iter().filter(|kind| !matches!(kind, Kind::DataRace | Kind::WaveDependence));
+    let checks = kept.fold(Checks::NONE, Checks::with);
+    for setup in &mut setups {
+        setup.config = Config { checks, ..setup.config.clone().for_all_kernels() };
+    }
+    Ok(setups)
 }
 
 impl Debugger {
     /// `hides` tells which findings the user has chosen not to see.
     pub fn open(subject: Subject, counterpart: Option<Counterpart>, hides: &dyn Fn(&Finding) -> bool) -> Result<Self> {
-        let mut setups = Setup::recorded(&subject.trace)?;
-        // Races are known from the trace. The other checks mark undefined values and the moment of a fault.
-        let kept = Kind::ALL.into_iter().filter(|kind| !matches!(kind, Kind::DataRace | Kind::WaveDependence));
-        let checks = kept.fold(Checks::NONE, Checks::with);
-        for setup in &mut setups {
-            setup.config = Config { checks, ..setup.config.clone().for_all_kernels() };
-        }
+        let setups = setups_of(&subject.trace)?;
+        let activity = Arc::<Activity>::default();
+        let tracer =
+            |trace: &Arc<Trace>| Ok::<_, Error>(Tracer::new(trace.clone(), setups_of(trace)?, activity.clone()));
         let differences = counterpart.iter().flat_map(|other| other.differences.clone()).collect();
         Ok(Self {
             timeline: Timeline::read(&subject.trace, differences, hides)?,
+            chain: None,
+            tracer: tracer(&subject.trace)?,
+            other_tracer: counterpart.as_ref().and_then(|other| tracer(&other.subject.trace).ok()),
+            ledger: Ledger::new(subject.trace.clone()),
+            takes_shortcuts: true,
+            kernels: FxHashMap::default(),
             subject,
             counterpart,
             breakpoints: Breakpoints::default(),
             displays: Vec::new(),
-            activity: Arc::default(),
+            activity,
             command: 0,
             rerun: None,
             follow: Follow::default(),
@@ -181,7 +208,7 @@ impl Debugger {
         self.finding = self.finding.filter(|&(index, _)| self.timeline.findings[index].command == command);
         self.command = command;
         if let Some(rerun) = self.rerun.take() {
-            self.replayer = Some(rerun.leave()?);
+            self.replayer = Some(rerun.runner.leave()?);
         }
         Ok(())
     }
@@ -192,9 +219,14 @@ impl Debugger {
             ensure!(self.timeline.launches.contains(&command), "command {command} is not a launch that ran");
             self.go_to(command)?;
             let program = self.program(command)?;
-            let mut replayer = self.replayer.take().unwrap_or_else(|| self.new_replayer());
-            replayer.seek(command);
-            self.rerun = Some(Rerun::new(replayer, program, self.activity.clone())?);
+            let replayer = self.replayer.take().unwrap_or_else(|| self.new_replayer());
+            let runner = Runner::new(replayer, command, self.activity.clone())?;
+            let key = (self.trace().process_of(command)?, runner.launch.program, runner.kernel);
+            let kernel = match self.kernels.entry(key) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(Kernel::new(&runner, &program)?),
+            };
+            self.rerun = Some(Rerun::new(runner, program, kernel.clone()));
         }
         self.rerun.as_mut().context("the launch is not open")
     }

@@ -3,6 +3,7 @@
 use crate::tape::Bytes;
 use crate::{Rerun, Value};
 use anyhow::{Result, anyhow, bail, ensure};
+use std::cell::RefCell;
 use wavegrind_engine::stepping::Home;
 use wavegrind_front::Expression;
 use wavegrind_interpreter::{self as interpreter, Device, Memory, Stop, Unsupported, Word, WorkItem};
@@ -23,17 +24,26 @@ fn is_given_by_address(ty: &CType) -> bool {
 }
 
 pub fn evaluate(rerun: &Rerun, expression: &Expression, lane: usize) -> Result<Value> {
-    run(rerun, expression, lane).map_err(|error| match error.downcast_ref() {
+    run(rerun, expression, lane, &RefCell::default()).map_err(|error| match error.downcast_ref() {
         Some(interpreter::Error::Unsupported(what)) => anyhow!("an expression cannot use {what}"),
         _ => error,
     })
 }
 
-fn run(rerun: &Rerun, Expression { module, ty }: &Expression, lane: usize) -> Result<Value> {
+/// The address and the size of each piece of the run that an expression reads.
+pub fn reads(rerun: &Rerun, expression: &Expression, lane: usize) -> Result<Vec<(u64, usize)>> {
+    let reads = RefCell::default();
+    run(rerun, expression, lane, &reads)?;
+    Ok(reads.into_inner())
+}
+
+type Reads = RefCell<Vec<(u64, usize)>>;
+
+fn run(rerun: &Rerun, Expression { module, ty }: &Expression, lane: usize, reads: &Reads) -> Result<Value> {
     // The last 16 MiB of the address space hold no object of the run. The interpreter takes their second half.
     let scratch_start = module.target.size_type().mask() & !0xff_ffff;
     let scratch = Memory::new(scratch_start..scratch_start + MAX_SCRATCH_BYTES);
-    let mut device = RecordedDevice { rerun, lane, global_addresses: Vec::new(), scratch };
+    let mut device = RecordedDevice { rerun, lane, global_addresses: Vec::new(), scratch, reads };
     for global in module.globals.values() {
         let address = device.place(global)?;
         device.global_addresses.push(address);
@@ -87,6 +97,7 @@ struct RecordedDevice<'a> {
     global_addresses: Vec<u64>,
     /// Literals, and variables that the kernel never touches.
     scratch: Memory,
+    reads: &'a Reads,
 }
 
 impl RecordedDevice<'_> {
@@ -114,6 +125,7 @@ impl RecordedDevice<'_> {
         if self.scratch.covers(address) {
             read(&self.scratch, address, size)
         } else {
+            self.reads.borrow_mut().push((address, size));
             self.rerun.read_memory(address, size, self.lane)
         }
     }

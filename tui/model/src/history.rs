@@ -150,13 +150,6 @@ fn device_object(root: MemoryId, range: &std::ops::Range<usize>) -> Object {
 }
 
 impl Debugger {
-    /// Some device memory, before a command and after it.
-    pub(crate) fn contents_around(trace: &wavegrind_trace::Trace, command: usize, spot: &Spot) -> Result<[Bytes; 2]> {
-        let Source::Device(root) = spot.source else { return Ok(Default::default()) };
-        let object = device_object(root, &spot.range);
-        Ok([trace.contents_before(command, object)?, trace.contents_after(command, object)?].map(Bytes::from))
-    }
-
     /// All that touches some bytes: in the whole trace or, for local memory, in the present group.
     pub fn history(&mut self, spot: &Spot, scalar: Scalar) -> Result<Vec<Event>> {
         let mut log = EventLog { spot, scalar, events: Vec::new(), touches: FxHashMap::default() };

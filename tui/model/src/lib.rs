@@ -12,22 +12,33 @@ mod datum;
 mod debugger;
 mod evaluate;
 mod history;
+mod kernel;
 mod landing;
 mod lanes;
+mod leaves;
+mod ledger;
+mod lifetimes;
+mod listener;
 mod motion;
+mod nan;
 mod picture;
+mod probes;
 mod program;
 mod recorder;
+mod redefinitions;
 mod report;
 mod request;
 mod rerun;
+mod runner;
 mod scene;
+mod search;
 mod sheet;
 mod spot;
 mod tape;
 mod timeline;
 mod value;
 mod viewpoint;
+mod why;
 
 pub use activity::Activity;
 pub use breakpoints::Breakpoints;
@@ -49,6 +60,7 @@ pub use timeline::{Difference, Filter, Fold, Found, Outline, Row, Timeline, What
 pub use value::{UNDEFINED, Value};
 pub use viewpoint::Viewpoint;
 pub use wavegrind_front::Syntax;
+pub use why::{Chain, Fact, Flaw, Link, Operand, Role, Statement};
 
 /// Which way time runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,11 +2,12 @@
 
 use crate::Direction::{self, Backward, Forward};
 use crate::debugger::Follow;
+use crate::ledger::Phase;
+use crate::search::Search;
 use crate::tape::Stop;
-use crate::value::scalar_of;
-use crate::{Debugger, Rerun, Spot};
+use crate::{Debugger, Rerun, Source, Spot};
 use anyhow::{Result, bail};
-use wavegrind_ir::{CType, Scalar, Space};
+use wavegrind_command::Work;
 
 /// How far a step goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,29 +34,6 @@ impl Rerun {
             Stride::Out => has_ended || self.depth() < depth,
             Stride::Barrier => has_ended || self.statement().is_some_and(|statement| statement.is_barrier),
         }
-    }
-
-    /// A variable, or some memory that the last statement wrote, that holds a NaN, with its lane.
-    fn find_nan(&self) -> Option<(String, usize)> {
-        let float = |ty: &CType| scalar_of(ty).filter(|scalar| scalar.is_float());
-        let in_variables = self.variables().into_iter().filter(|each| each.space == Space::Private).find_map(|each| {
-            let scalar = float(&each.ty)?;
-            let lane = (0..self.items().len()).find(|&lane| self.read_variable(each, lane).bytes.has_nan(scalar))?;
-            Some((each.name.clone(), lane))
-        });
-        in_variables.or_else(|| {
-            self.tape.latest_accesses().iter().filter(|access| access.writes).find_map(|access| {
-                let placed = &self.tape.objects[access.object];
-                let scalar: Scalar = float(&self.element_type(access.object)?)?;
-                let &(lane, offset) = access.lanes.iter().find(|&&(_, offset)| {
-                    let range = offset as usize..(offset as usize).wrapping_add(access.bytes as usize);
-                    offset >= 0
-                        && range.end as u64 <= placed.size
-                        && self.tape.read(access.object, range, 0).has_nan(scalar)
-                })?;
-                Some((format!("{}[{}]", placed.name, offset / scalar.size() as i64), lane))
-            })
-        })
     }
 }
 
@@ -113,15 +91,25 @@ impl Debugger {
     /// Runs to a breakpoint, or to the trace's end. Returns the message for the user.
     pub(crate) fn resume(&mut self, direction: Direction) -> Result<String> {
         let count = self.trace().len();
+        let start = self.command;
         let is_inside = self.rerun().is_some();
-        let is_ahead = !is_inside && direction == Forward && self.timeline.launches.contains(&self.command);
+        let is_ahead = !is_inside && direction == Forward && self.timeline.launches.contains(&start);
         if is_inside && let Some(report) = self.run_launch(direction)? {
+            return Ok(report);
+        }
+        if is_inside
+            && direction == Backward
+            && let Some(report) = self.pass_writes(start, Phase::Before, direction)?
+        {
+            return Ok(report);
+        }
+        if is_ahead && let Some(report) = self.run_whole_launch(start, direction)? {
             return Ok(report);
         }
         let commands: Vec<usize> = match direction {
             _ if self.breakpoints.all.is_empty() => Vec::new(),
-            Forward => (self.command + usize::from(!is_ahead)..count).collect(),
-            Backward => (0..self.command).rev().collect(),
+            Forward => (start + 1..count).collect(),
+            Backward => (0..start).rev().collect(),
         };
         for command in commands {
             if self.catching.has_passed(command, direction) {
@@ -140,20 +128,44 @@ impl Debugger {
     }
 
     fn run_command(&mut self, command: usize, direction: Direction) -> Result<Option<String>> {
-        let trace = self.trace().clone();
-        let step = trace.step(command)?;
-        if self.timeline.launches.binary_search(&command).is_ok() {
-            let program = self.program(command)?;
-            if !self.breakpoints.may_stop(command, &step, &program) {
-                return Ok(None);
-            }
-            self.open_launch(command)?;
-            return self.run_launch(direction);
+        if self.timeline.launches.binary_search(&command).is_err() {
+            return self.pass_writes(command, Phase::After, direction);
         }
-        let contents = |spot: &Spot| Self::contents_around(&trace, command, spot);
-        let report = self.breakpoints.test_transfer((command, &step), direction, contents)?;
-        report.iter().try_for_each(|_| self.go_to(command))?;
-        Ok(report)
+        let pass_host = |this: &mut Self| this.pass_writes(command, Phase::Before, direction);
+        let run = |this: &mut Self| this.run_whole_launch(command, direction);
+        match direction {
+            Forward => pass_host(self)?.map_or_else(|| run(self), |report| Ok(Some(report))),
+            Backward => run(self)?.map_or_else(|| pass_host(self), |report| Ok(Some(report))),
+        }
+    }
+
+    /// Tests the watchpoints against what the host writes ahead of a command, and on up to a phase of the command.
+    fn pass_writes(&mut self, command: usize, last: Phase, direction: Direction) -> Result<Option<String>> {
+        let step = self.trace().step(command)?;
+        let patches = step.host_writes.iter().chain(step.effects.iter().filter(|_| last == Phase::After));
+        let roots = Vec::from_iter(patches.map(|patch| patch.memory));
+        let ledger = &mut self.ledger;
+        let contents = |spot: &Spot| {
+            let Source::Device(root) = spot.source else { return Ok(None) };
+            let mut at = |phase| ledger.bytes(root, spot.range.clone(), command, phase);
+            roots.contains(&root).then(|| Ok([at(Phase::BeforeHost)?, at(last)?])).transpose()
+        };
+        let Some(report) = self.breakpoints.test_writes(direction, contents)? else { return Ok(None) };
+        self.go_to(command)?;
+        let is_by_host =
+            last == Phase::Before || step.effects.is_empty() || matches!(step.work(), Some(Work::Unmap(_)));
+        let cause = if is_by_host { "\nThe host writes it through a pointer, before this command." } else { "" };
+        Ok(Some(report + cause))
+    }
+
+    fn run_whole_launch(&mut self, command: usize, direction: Direction) -> Result<Option<String>> {
+        let step = self.trace().step(command)?;
+        let program = self.program(command)?;
+        if !self.breakpoints.may_stop(command, &step, &program) {
+            return Ok(None);
+        }
+        self.open_launch(command)?;
+        self.run_launch(direction)
     }
 
     /// Runs the rest of the open launch, or all of it if no group is shown.
@@ -163,52 +175,23 @@ impl Debugger {
         if !breakpoints.arm(rerun)? {
             return Ok(None);
         }
-        let mut is_new_group = !rerun.is_placed();
-        if is_new_group {
-            rerun.enter_launch(direction)?;
-        }
+        let mut search: Option<Search> = None;
         loop {
-            if is_new_group {
-                breakpoints.begin_group(rerun);
-            } else if !rerun.advance(direction)? {
-                is_new_group = rerun.advance_group(direction)?;
-                if is_new_group {
-                    continue;
+            while rerun.is_placed() && rerun.advance(direction)? {
+                if let Some(report) = breakpoints.test(rerun, direction, false)? {
+                    return Ok(Some(report));
                 }
-                return Ok(None);
             }
-            is_new_group = false;
+            // What a group's tape has shown may narrow the search.
+            let quarry = breakpoints.quarry(rerun).filter(|_| self.takes_shortcuts);
+            search.take_if(|search| !search.is_for(&quarry));
+            let search = search.get_or_insert_with(|| Search::new(rerun, direction, quarry));
+            let Some(group) = search.next(rerun)? else { return Ok(None) };
+            rerun.enter(group, direction)?;
+            breakpoints.begin_group(rerun);
             if let Some(report) = breakpoints.test(rerun, direction, false)? {
                 return Ok(Some(report));
             }
         }
-    }
-
-    /// From the start of the present launch, runs until a variable or a store holds a NaN, and stops before
-    /// the statement that did it.
-    pub(crate) fn run_to_nan(&mut self) -> Result<String> {
-        let first = self.upcoming_launch()?;
-        for launch in Vec::from_iter(self.timeline.launches.iter().copied().filter(|&launch| launch >= first)) {
-            let rerun = self.open_launch(launch)?;
-            let mut found = None;
-            for position in 0..rerun.group_count() {
-                rerun.search(rerun.order().at(position), |rerun| {
-                    found = rerun.find_nan();
-                    Ok(found.is_some())
-                })?;
-                let Some((name, lane)) = found else { continue };
-                let Stop { wave, is_first, .. } = rerun.stop();
-                if !is_first {
-                    rerun.scan(Backward, |rerun| Ok(rerun.wave() == wave))?;
-                }
-                rerun.lane = lane;
-                return Ok(format!(
-                    "First NaN: {} `{name}`.",
-                    if is_first { "the argument" } else { "this statement puts it in" }
-                ));
-            }
-        }
-        self.go_to(self.trace().len())?;
-        Ok("No variable and no store holds a NaN, from there to the end of the trace.".into())
     }
 }

@@ -21,7 +21,7 @@ use wavegrind_machine::Profile;
 use wavegrind_machine::compiler;
 
 /// A stretch of one line of a [`Listing`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Line {
     pub file: usize,
     /// Counted from 0, whatever `#line` directives say.

@@ -1,7 +1,8 @@
 //! Makes a tape while the engine runs a group.
 
+use crate::lifetimes::Lifetimes;
 use crate::program::Line;
-use crate::tape::{self, Change, Fault, Stop, Tape};
+use crate::tape::{self, Change, Fault, Stop, Tape, WAVE_PLANES};
 use parking_lot::Mutex;
 use std::ops::Range;
 use wavegrind_engine::observer::{Access, Layout, Object, Observer, Sink};
@@ -35,12 +36,16 @@ struct State<'a> {
     tick: u64,
     /// Each wavefront's latest stop.
     latest: Vec<Option<Stop>>,
+    last_wave: usize,
+    lifetimes: Lifetimes<'a>,
     local_is_written: bool,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(request: Request<'a>) -> Self {
         Self(Mutex::new(State {
+            lifetimes: Lifetimes::new(request.symbols),
+            last_wave: 0,
             request,
             objects: Vec::new(),
             tape: Tape::default(),
@@ -121,7 +126,9 @@ impl State<'_> {
 
     fn inspect(&mut self, group: &Inspector) {
         let tick = self.tick;
+        self.note_turn(group);
         let stop = self.describe(group);
+        let has_new_lives = self.note_lifetimes(group);
         self.tick += 1;
         if group.faults().len() > self.tape.faults.len() {
             let is_new =
@@ -139,11 +146,33 @@ impl State<'_> {
         } else if is_full || self.tape.stops.is_empty() {
             self.start(group, tick);
         } else {
-            self.note_changes(group);
+            self.note_changes(group, has_new_lives);
         }
         self.tape.stops.push(Stop { changes: self.tape.changes.len(), accesses: self.tape.accesses.len(), ..stop });
         if self.latest.iter().all(|latest| latest.is_some_and(|stop| stop.has_ended)) {
             group.halt();
+        }
+    }
+
+    fn note_turn(&mut self, group: &Inspector) {
+        let wave = std::mem::replace(&mut self.last_wave, group.wave);
+        let Some(&Some(Stop { site: Some(site), has_ended: false, .. })) = self.latest.get(wave) else { return };
+        if wave != group.wave && self.request.symbols.statements[site as usize].is_some_and(|last| !last.is_barrier) {
+            self.tape.first_turn.get_or_insert(self.tick);
+        }
+    }
+
+    /// Returns whether any lanes have entered a variable's scope.
+    fn note_lifetimes(&mut self, group: &Inspector) -> bool {
+        if self.tick == 0 {
+            self.lifetimes.begin(group.wave_count(), self.objects.len());
+        }
+        match group.site {
+            Some(site) => self.lifetimes.begin_statement(group.wave, site, group.mask),
+            None => {
+                self.lifetimes.end(group.wave, &self.objects);
+                true
+            }
         }
     }
 
@@ -175,30 +204,40 @@ impl State<'_> {
     }
 
     fn start(&mut self, group: &Inspector, first: u64) {
-        let planes = [group.local()].into_iter().chain(group.private()).flatten().map(Vec::from).collect();
-        let faults = std::mem::take(&mut self.tape.faults);
-        self.tape = Tape { first, faults, planes, objects: group.objects(), items: group.items(), ..Tape::default() };
+        let of_wave = |(wave, [data, undefined]): (usize, [&[u8]; 2])| {
+            [data, undefined, self.lifetimes.plane(wave)].map(Vec::from)
+        };
+        let planes =
+            group.local().map(Vec::from).into_iter().chain(group.private().enumerate().flat_map(of_wave)).collect();
+        let Tape { faults, first_turn, .. } = std::mem::take(&mut self.tape);
+        let objects = group.objects();
+        self.tape = Tape { first, faults, first_turn, planes, objects, items: group.items(), ..Tape::default() };
         self.bytes = 0;
     }
 
-    fn note_changes(&mut self, group: &Inspector) {
+    fn note_changes(&mut self, group: &Inspector, has_new_lives: bool) {
         let is_same_wave = self.tape.stops.last().is_some_and(|last| last.wave == group.wave);
         if std::mem::take(&mut self.local_is_written) {
-            self.compare(0, group.local());
+            self.bytes += compare(&mut self.tape, 0, &group.local());
         }
         for (wave, planes) in group.private().enumerate().filter(|&(wave, _)| wave == group.wave || !is_same_wave) {
-            self.compare(2 + 2 * wave, planes);
+            self.bytes += compare(&mut self.tape, 2 + WAVE_PLANES * wave, &planes);
+        }
+        if has_new_lives {
+            self.bytes += compare(&mut self.tape, 4 + WAVE_PLANES * group.wave, &[self.lifetimes.plane(group.wave)]);
         }
     }
+}
 
-    fn compare(&mut self, first_plane: usize, planes: [&[u8]; 2]) {
-        for (plane, now) in (first_plane..).zip(planes) {
-            let pieces = self.tape.planes[plane].chunks_mut(PIECE).zip(now.chunks(PIECE)).enumerate();
-            for (index, (old, new)) in pieces.filter(|(_, (old, new))| old != new) {
-                self.tape.changes.push(Change::Plane { plane, offset: index * PIECE, bytes: (*old).into() });
-                self.bytes += size_of::<Change>() + PIECE;
-                old.copy_from_slice(new);
-            }
+/// Brings some of a tape's planes up to date, and returns the size of the changes.
+fn compare(tape: &mut Tape, first_plane: usize, planes: &[&[u8]]) -> usize {
+    let before = tape.changes.len();
+    for (plane, now) in (first_plane..).zip(planes) {
+        let pieces = tape.planes[plane].chunks_mut(PIECE).zip(now.chunks(PIECE)).enumerate();
+        for (index, (old, new)) in pieces.filter(|(_, (old, new))| old != new) {
+            tape.changes.push(Change::Plane { plane, offset: index * PIECE, bytes: (*old).into() });
+            old.copy_from_slice(new);
         }
     }
+    (tape.changes.len() - before) * (size_of::<Change>() + PIECE)
 }

@@ -172,7 +172,8 @@ impl Debugger {
         lines(
             [title, rerun.source_line(line.file, line.row)]
                 .into_iter()
-                .chain(self.displays.iter().enumerate().map(display)),
+                .chain(self.displays.iter().enumerate().map(display))
+                .chain(rerun.caveats().map(|caveat| format!("note: {caveat}"))),
             "",
         )
     }

@@ -34,6 +34,8 @@ pub struct Reply {
     /// Whether the debugger has gone somewhere, which [`Debugger::position`] describes.
     pub has_moved: bool,
     pub reason: Reason,
+    /// Whether [`Debugger::chain`] is new or has grown.
+    pub has_answer: bool,
     pub wants_to_quit: bool,
 }
 
@@ -53,7 +55,7 @@ pub enum Reason {
 
 impl Reply {
     pub(crate) fn arrived(text: String, reason: Reason) -> Self {
-        Self { text, has_moved: true, reason, wants_to_quit: false }
+        Self { text, has_moved: true, reason, ..Self::default() }
     }
 }
 

@@ -1,34 +1,27 @@
 //! One launch, run again a group at a time.
 
-use crate::Activity;
 use crate::Direction::{self, Backward, Forward};
+use crate::kernel::{Kernel, Scouts};
 use crate::program::{Line, Program};
 use crate::recorder::{Recorder, Request};
+use crate::redefinitions::Redefinitions;
+use crate::runner::{Roots, Runner};
 use crate::scene::Compiled;
 use crate::tape::{Stop, Tape};
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 use parking_lot::Mutex;
-use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
-use wavegrind_command::{Grid, MemoryId};
+use wavegrind_command::Grid;
 use wavegrind_engine::observer::{Control, Detail};
 use wavegrind_engine::stepping::Symbols;
 use wavegrind_findings::text::coordinates;
-use wavegrind_record::Snapshot;
-use wavegrind_replay::{Replayer, Stage};
-use wavegrind_schedule::{Order, Schedule};
+use wavegrind_schedule::Order;
 use wavegrind_trace::Step;
 
 /// How many stops a tape holds. A later tape is longer, because the group must run from its start to record each one.
 const WINDOW: std::ops::RangeInclusive<u64> = 2048..=1 << 18;
 /// A tape also holds this many stops behind the wanted one, so that stepping back a little needs no new tape.
 const MARGIN: u64 = 256;
-/// Global memory is saved whenever the groups since the last checkpoint have taken this long.
-const CHECKPOINT_PERIOD: Duration = Duration::from_millis(30);
-const MAX_CHECKPOINT_BYTES: usize = 512 << 20;
-/// Earlier groups run in this many batches, between which the work can be cancelled.
-const BATCHES: u64 = 256;
 
 /// The debugger's position within a launch.
 pub struct Rerun {
@@ -40,70 +33,42 @@ pub struct Rerun {
     /// The selected frame of the call stack; 0 is the innermost.
     pub frame: usize,
     pub program: Arc<Program>,
-    pub(crate) symbols: Symbols,
+    pub(crate) symbols: Arc<Symbols>,
     /// By site number.
-    pub(crate) lines: Vec<Option<Line>>,
+    pub(crate) lines: Arc<[Option<Line>]>,
     pub(crate) tape: Tape,
-    pub(crate) compiled: Mutex<Compiled>,
+    pub(crate) compiled: Arc<Mutex<Compiled>>,
+    pub(crate) exposes_addresses: bool,
+    pub(crate) redefinitions: Arc<Redefinitions>,
+    pub(crate) scouts: Arc<Mutex<Scouts>>,
     pub(crate) step: Step,
-    schedule: Schedule,
-    replayer: Replayer,
-    activity: Arc<Activity>,
-    /// Whether global memory shows what earlier groups wrote. Unless a group depends on that, it
-    /// runs alone until someone looks.
-    follows_earlier: bool,
-    /// Saved global memory, by the number of groups that had run.
-    checkpoints: BTreeMap<u64, Snapshot>,
-    checkpoint_bytes: usize,
+    pub(crate) roots: Roots,
+    pub(crate) runner: Runner,
 }
 
 impl Rerun {
-    /// Gets ready for the replayer's next step. No group is shown yet.
-    pub(crate) fn new(mut replayer: Replayer, program: Arc<Program>, activity: Arc<Activity>) -> Result<Self> {
-        let command = replayer.position();
-        let trace = replayer.trace().clone();
-        let (step, stage) = replayer.upcoming()?;
-        let launch = step.launch().context("the command is not a launch")?;
-        let (loaded, kernel) = stage.machine.kernel(launch.program, &launch.kernel)?;
-        let symbols = loaded.symbols(kernel)?;
-        let lines = symbols.statements.iter().map(|at| program.line(at.as_ref()?.point.origin.span)).collect();
-        let written = stage.stretches(&step)?.into_iter().filter(|stretch| stretch.writes);
-        ensure!(launch.grid.local.iter().all(|&size| size > 0), "the launch has an empty work-group");
-        Ok(Self {
-            command,
-            schedule: trace.processes()[trace.process_of(command)?].schedule,
-            grid: launch.grid,
+    /// No group is shown yet.
+    pub(crate) fn new(mut runner: Runner, program: Arc<Program>, kernel: Kernel) -> Self {
+        let Kernel { symbols, lines, compiled, exposes_addresses, redefinitions, scouts } = kernel;
+        runner.groups_may_wait |= symbols.groups_may_wait;
+        Self {
+            command: runner.command,
+            grid: runner.grid(),
             group: 0,
             lane: 0,
             frame: 0,
-            follows_earlier: step.in_order || !trace.processes()[trace.process_of(command)?].is_emulated(),
-            checkpoint_bytes: written.map(|stretch| stretch.storage.size()).sum(),
-            checkpoints: [(0, stage.snapshot(&step)?)].into(),
             tape: Tape::default(),
-            compiled: Mutex::default(),
+            step: runner.step.clone(),
+            roots: runner.roots(),
             program,
             symbols,
             lines,
-            step,
-            replayer,
-            activity,
-        })
-    }
-
-    /// Undoes the launch's writes, and gives the replayer back.
-    pub(crate) fn leave(self) -> Result<Replayer> {
-        self.checkpoints[&0].restore()?;
-        Ok(self.replayer)
-    }
-
-    fn stage(&self) -> Result<&Stage> {
-        self.replayer.stage().context("the launch has no machine")
-    }
-
-    /// The allocation that a storage belongs to.
-    pub(crate) fn root_of(&self, storage: &Arc<wavegrind_memory::Storage>) -> Option<MemoryId> {
-        let stretches = self.stage().ok()?.stretches(&self.step).ok()?;
-        stretches.into_iter().find(|stretch| Arc::ptr_eq(&stretch.storage, storage)).map(|stretch| stretch.root)
+            compiled,
+            exposes_addresses,
+            redefinitions,
+            scouts,
+            runner,
+        }
     }
 
     /// Whether a group is shown. None is at first, nor after an attempt to show one has failed.
@@ -116,16 +81,16 @@ impl Rerun {
     }
 
     pub fn group_count(&self) -> u64 {
-        self.grid.group_counts().into_iter().fold(1, u64::saturating_mul)
+        self.runner.group_count()
     }
 
     /// In which the groups start.
     pub(crate) fn order(&self) -> Order {
-        self.schedule.groups(self.group_count())
+        self.runner.order()
     }
 
     /// Of the present group, in that order.
-    fn position(&self) -> u64 {
+    pub(crate) fn position(&self) -> u64 {
         self.order().position_of(self.group)
     }
 
@@ -168,7 +133,7 @@ impl Rerun {
 
     /// Makes global memory show the work of all earlier groups, from now on.
     pub(crate) fn follow_earlier(&mut self) -> Result<()> {
-        if !std::mem::replace(&mut self.follows_earlier, true) && self.is_placed() && self.position() > 0 {
+        if !std::mem::replace(&mut self.runner.follows_earlier, true) && self.is_placed() && self.position() > 0 {
             let tick = self.tape.tick();
             self.tape = Tape::default();
             self.record(self.group, tick, Forward)?;
@@ -180,10 +145,9 @@ impl Rerun {
     fn record(&mut self, group: u64, target: u64, heading: Direction) -> Result<()> {
         let progress = format!("command {}, work-group {group} of {}", self.command, self.group_count());
         let is_far = (WINDOW.start() + 1..u64::MAX).contains(&target);
-        self.activity.reach(if is_far { format!("{progress}, statement {target}") } else { progress })?;
-        let together = self.symbols.groups_may_wait;
+        self.runner.activity.reach(if is_far { format!("{progress}, statement {target}") } else { progress })?;
         let position = self.order().position_of(group);
-        self.prepare_memory(if self.follows_earlier && !together { position } else { 0 })?;
+        self.drop_tape(position)?;
         let length = target.clamp(*WINDOW.start(), *WINDOW.end());
         let start = match heading {
             _ if target == u64::MAX => 0,
@@ -194,44 +158,31 @@ impl Rerun {
         let symbols = &self.symbols;
         let lines = &self.lines;
         let recorder = Recorder::new(Request { group, window, target, symbols, lines });
-        let groups = (!together).then_some(position..position + 1);
-        self.run(Control { observer: Some(&recorder), groups, in_order: true, detail: Detail::Debug, schedule: None })?;
+        let control =
+            Control { observer: Some(&recorder), in_order: true, detail: Detail::Debug, ..Control::default() };
+        self.runner.run(position..position + 1, control)?;
         self.tape = recorder.finish();
         self.group = group;
         ensure!(self.is_placed(), "work-group {group} never starts, as the launch hangs before it");
         Ok(())
     }
 
-    fn run(&self, control: Control) -> Result<()> {
-        self.stage()?.execute(&self.step, control)?.outcome?;
-        Ok(())
-    }
-
-    /// Drops the tape, and makes global memory as it is after the first `wanted` groups.
-    fn prepare_memory(&mut self, wanted: u64) -> Result<()> {
+    /// Shows no group. If playing the tape brings global memory to what the group at a position needs, it does so.
+    pub(crate) fn drop_tape(&mut self, position: u64) -> Result<()> {
         let mut tape = std::mem::take(&mut self.tape);
-        if !tape.stops.is_empty() && !self.symbols.groups_may_wait {
-            let before = if self.follows_earlier { self.position() } else { 0 };
-            if wanted == before && tape.first == 0 {
-                return tape.play_to(0);
-            } else if wanted == before + 1 && !tape.has_more {
-                return tape.play_to(tape.changes.len());
-            }
+        if tape.stops.is_empty() || self.runner.groups_may_wait {
+            return Ok(());
         }
-        let (&(mut done), checkpoint) = self.checkpoints.range(..=wanted).next_back().context("no checkpoint")?;
-        checkpoint.restore()?;
-        let mut since = Instant::now();
-        while done < wanted {
-            self.activity.reach(format!("command {}, running work-group {done} of {wanted}", self.command))?;
-            let end = wanted.min(done + self.group_count().div_ceil(BATCHES));
-            self.run(Control { groups: Some(done..end), ..Control::default() })?;
-            done = end;
-            let has_room = (self.checkpoints.len() + 1) * self.checkpoint_bytes <= MAX_CHECKPOINT_BYTES;
-            if since.elapsed() > CHECKPOINT_PERIOD && has_room {
-                self.checkpoints.insert(done, self.stage()?.snapshot(&self.step)?);
-                since = Instant::now();
-            }
+        let wanted = self.runner.needed_before(position);
+        let before = self.runner.needed_before(self.position());
+        if wanted == before && tape.first == 0 {
+            tape.play_to(0)?;
+        } else if wanted == before + 1 && !tape.has_more {
+            tape.play_to(tape.changes.len())?;
+        } else {
+            return Ok(());
         }
+        self.runner.assume_done(wanted);
         Ok(())
     }
 

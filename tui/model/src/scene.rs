@@ -6,7 +6,7 @@ use crate::{Rerun, Value, evaluate};
 use anyhow::{Result, anyhow, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
-use wavegrind_engine::stepping::{Point, Statement, Variable};
+use wavegrind_engine::stepping::{Home, Point, Statement, Variable};
 use wavegrind_findings::text::coordinates;
 use wavegrind_front::{Expression, Given};
 use wavegrind_ir::{CType, Constant, Origin, Scope, ScopeData, Target};
@@ -19,6 +19,18 @@ pub type Compiled = FxHashMap<Option<Scope>, FxHashMap<String, Result<Arc<Expres
 pub struct Frame {
     pub function: String,
     pub line: Line,
+}
+
+/// Such as "tile + 3", for an object that has a name.
+pub(crate) fn name_offset(name: &str, offset: i64, stride: u64) -> Option<String> {
+    let sign = if offset < 0 { '-' } else { '+' };
+    let distance = offset.unsigned_abs();
+    Some(match distance.checked_rem(stride) {
+        _ if name.is_empty() => return None,
+        _ if offset == 0 => name.into(),
+        Some(0) => format!("{name} {sign} {}", distance / stride),
+        _ => format!("{name} {sign} {distance} bytes"),
+    })
 }
 
 impl Rerun {
@@ -91,12 +103,19 @@ impl Rerun {
 
     /// The call stack, from the innermost function out.
     pub(crate) fn points(&self) -> impl Iterator<Item = Point> {
-        let mut point = self.statement().map(|statement| statement.point).unwrap_or_default();
-        if self.has_ended() {
-            let scope = self.symbols.stack(point).last().and_then(|outermost| self.scope_after(outermost));
-            point = Point { origin: Origin { span: self.symbols.end, inlined: None }, scope };
-        }
-        self.symbols.stack(point)
+        let point = self.statement().map(|statement| statement.point).unwrap_or_default();
+        self.symbols.stack(if self.has_ended() { self.end_after(point) } else { point })
+    }
+
+    /// Where a wavefront ends whose last statement is at a point.
+    fn end_after(&self, point: Point) -> Point {
+        let scope = self.symbols.stack(point).last().and_then(|outermost| self.scope_after(outermost));
+        Point { origin: Origin { span: self.symbols.end, inlined: None }, scope }
+    }
+
+    /// Where a wavefront ends that comes to the kernel's last statement.
+    pub(crate) fn end_point(&self) -> Point {
+        self.end_after(self.symbols.statements.iter().flatten().last().map(|last| last.point).unwrap_or_default())
     }
 
     /// The scope of one of the kernel's own statements, with the variable that the statement declares.
@@ -147,13 +166,15 @@ impl Rerun {
     }
 
     pub(crate) fn compile_at(&self, point: Point, text: &str) -> Result<Arc<Expression>> {
+        let line = self.program.line(point.origin.span).unwrap_or_default();
+        let is_variable = |name: &str| self.in_scope(point).any(|variable| variable.name == name);
+        self.redefinitions.check(&self.program, text, line, is_variable)?;
         let mut compiled = self.compiled.lock();
         let known = compiled.entry(point.scope).or_default();
         if !known.contains_key(text) {
             let given = |Variable { name, ty, space, .. }: Variable| Given { name, ty, space };
             let variables = Vec::from_iter(self.in_scope(point).cloned().map(given));
-            let file = self.program.line(point.origin.span).unwrap_or_default().file;
-            let expression = self.program.expression(file, &variables, text);
+            let expression = self.program.expression(line.file, &variables, text);
             known.insert(text.into(), expression.map(Arc::new).map_err(|error| error.to_string()));
         }
         known[text].clone().map_err(|message| anyhow!(message))
@@ -219,14 +240,29 @@ impl Rerun {
     /// Such as "tile + 3".
     fn name_address(&self, address: u64, stride: u64) -> Option<String> {
         let (object, offset) = self.tape.locate(address)?;
-        let name = Some(&self.tape.objects[object].name).filter(|name| !name.is_empty())?;
-        let sign = if offset < 0 { '-' } else { '+' };
-        let distance = offset.unsigned_abs();
-        Some(match distance.checked_rem(stride) {
-            _ if offset == 0 => name.clone(),
-            Some(0) => format!("{name} {sign} {}", distance / stride),
-            _ => format!("{name} {sign} {distance} bytes"),
-        })
+        name_offset(&self.tape.objects[object].name, offset, stride)
+    }
+
+    /// Private and local memory lie elsewhere than in the recorded run, so their addresses are left out.
+    fn show_address(&self, address: u64, stride: u64) -> Option<String> {
+        let (object, _) = self.tape.locate(address)?;
+        let name = self.name_address(address, stride);
+        match self.tape.objects[object].home {
+            Home::Private(_) | Home::Local(_) => Some(format!("<{}>", name.as_deref().unwrap_or("a temporary"))),
+            _ => Some(format!("{address:#x} <{}>", name?)),
+        }
+    }
+
+    /// What may make the values here other than those of the recorded run.
+    pub fn caveats(&self) -> impl Iterator<Item = &'static str> {
+        let has_taken_turns =
+            self.runner.depends_on_turns && self.tape.first_turn.is_some_and(|tick| tick <= self.tape.tick());
+        let turns = "wavefronts have taken turns within a loop, perhaps not where they did in the run, so values that \
+                     depend on their order are not certain";
+        let addresses = "the kernel makes numbers of private or local addresses, which are not those of the run";
+        [(has_taken_turns, turns), (self.exposes_addresses, addresses)]
+            .into_iter()
+            .filter_map(|(holds, text)| holds.then_some(text))
     }
 
     /// What a pointer points at, as the source would say it.
@@ -237,6 +273,6 @@ impl Rerun {
 
     /// A value as text. A pointer names what it points into.
     pub fn format(&self, value: &Value, as_hex: bool) -> String {
-        value.format(self.target(), as_hex, &|address, stride| self.name_address(address, stride))
+        value.format(self.target(), as_hex, &|address, stride| self.show_address(address, stride))
     }
 }

@@ -30,7 +30,7 @@ impl Rerun {
         let (source, start) = match &placed.home {
             Home::Local(_) => (Source::Local(object), 0),
             Home::Storage(storage, start) => {
-                (Source::Device(self.root_of(storage).context("that is in no buffer")?), *start)
+                (Source::Device(self.roots.of(storage).context("that is in no buffer")?), *start)
             }
             _ => bail!("that is private memory; use `watch` and `reverse-continue` to see who set it"),
         };
@@ -41,7 +41,7 @@ impl Rerun {
     pub(crate) fn places(&self, spot: &Spot) -> Vec<(usize, Range<i64>)> {
         let place = |(object, placed): (usize, &Placed)| {
             let start = match (&placed.home, spot.source) {
-                (Home::Storage(storage, start), Source::Device(root)) if self.root_of(storage) == Some(root) => {
+                (Home::Storage(storage, start), Source::Device(root)) if self.roots.of(storage) == Some(root) => {
                     *start as i64
                 }
                 (_, Source::Local(local)) if local == object => 0,

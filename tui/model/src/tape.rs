@@ -3,6 +3,7 @@
 //! Each change holds the bytes that memory does *not* have now. Playing it swaps the two, so the same
 //! record serves for undoing and for redoing.
 
+use crate::lifetimes::has_skipped;
 use anyhow::Result;
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,6 +12,9 @@ use wavegrind_findings::Kind;
 use wavegrind_ir::Span;
 use wavegrind_memory::Storage;
 use wavegrind_trace::Contents;
+
+/// Private memory, its undefined bits, and the lanes that have skipped each declaration.
+pub const WAVE_PLANES: usize = 3;
 
 /// The moment before a wavefront begins a statement, or after it has ended.
 #[derive(Clone, Copy, Debug, Default)]
@@ -104,7 +108,9 @@ pub struct Tape {
     pub objects: Vec<Placed>,
     /// Global ids, by wavefront and lane.
     pub items: Vec<[u64; 3]>,
-    /// Local memory and its defined bits, and then each wavefront's private memory and its undefined bits.
+    /// The first stop at which a wavefront has let another run without waiting for it or ending.
+    pub first_turn: Option<u64>,
+    /// Local memory and its defined bits, and then [`WAVE_PLANES`] for each wavefront.
     pub planes: Vec<Vec<u8>>,
     /// The index of the present stop, and how many changes are in effect.
     pub at: usize,
@@ -177,10 +183,13 @@ impl Tape {
                 Bytes { data: data.into(), undefined: defined.iter().map(|bits| !bits).collect() }
             }
             Home::Private(start) => {
-                let [data, undefined] = [2, 3].map(|plane| {
-                    let plane = &self.planes[plane + 2 * self.stop().wave];
-                    range.clone().map(|offset| plane[private_byte(start, offset, lane)]).collect()
-                });
+                let Stop { wave, mask, has_ended, .. } = self.stop();
+                let planes = &self.planes[2 + WAVE_PLANES * wave..];
+                if (has_ended || mask >> lane & 1 == 0) && has_skipped(&planes[2], object, lane) {
+                    return Bytes::undefined(range.len());
+                }
+                let [data, undefined] = [&planes[0], &planes[1]]
+                    .map(|plane| range.clone().map(|offset| plane[private_byte(start, offset, lane)]).collect());
                 Bytes { data, undefined }
             }
         }

@@ -46,7 +46,7 @@ impl Bytes {
     }
 }
 
-/// Names an address, given the size of what it points at.
+/// Writes an address with its name, given the size of what it points at.
 type NamePointer<'a> = &'a dyn Fn(u64, u64) -> Option<String>;
 
 impl Value {
@@ -137,10 +137,7 @@ impl Formatter<'_> {
         if undefined.count_ones() as usize == 8 * range.len() {
             return UNDEFINED.into();
         }
-        let pointer = |stride| match (self.name_pointer)(bits, stride) {
-            Some(name) => format!("{bits:#x} <{name}>"),
-            None => format!("{bits:#x}"),
-        };
+        let pointer = |stride| (self.name_pointer)(bits, stride).unwrap_or_else(|| format!("{bits:#x}"));
         let text = match ty {
             CType::Pointer(to) => pointer(self.size(&to.ty) as u64),
             CType::Image(..) => pointer(1),

@@ -7,13 +7,14 @@ pub enum Screen {
     Timeline,
     Source,
     Memory,
+    Why,
 }
 
 impl Screen {
-    pub const ALL: [Self; 3] = [Self::Timeline, Self::Source, Self::Memory];
+    pub const ALL: [Self; 4] = [Self::Timeline, Self::Source, Self::Memory, Self::Why];
 
     pub fn name(self) -> &'static str {
-        ["Timeline", "Source", "Memory"][self as usize]
+        ["Timeline", "Source", "Memory", "Why"][self as usize]
     }
 }
 
@@ -49,6 +50,7 @@ pub enum Action {
     Timeline(TimelineAction),
     Source(SourceAction),
     Memory(MemoryAction),
+    Why(WhyAction),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +87,17 @@ pub enum MemoryAction {
     PickSheet(usize),
     /// A sheet, and one of its elements.
     Pick(usize, usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhyAction {
+    /// Of the one at the memory's cursor.
+    AskOfElement,
+    Visit,
+    Origin,
+    Unroll,
+    PickLink(usize),
+    PickOperand(usize),
 }
 
 /// How memory is shown.

@@ -2,6 +2,7 @@
 
 mod input;
 mod timeline;
+mod why;
 
 use crate::action::{Action, Screen, SourceAction};
 use crate::memory::Memory;
@@ -12,9 +13,10 @@ use input::Input;
 use ratatui::layout::Rect;
 use timeline::Timeline;
 use wavegrind_model::{self as model, Debugger, Place, Reason, Reply, Request, What};
+use why::Why;
 
 /// From this many columns on, memory lies beside the source.
-const WIDE: u16 = 160;
+pub(crate) const WIDE: u16 = 160;
 
 /// What lies over the screen.
 pub(crate) enum Overlay {
@@ -29,6 +31,7 @@ pub struct App {
     pub(crate) timeline: Timeline,
     pub(crate) source: Source,
     pub(crate) memory: Memory,
+    pub(crate) why: Why,
     /// With the line that is selected, or at the top.
     pub(crate) overlay: Option<(Overlay, usize)>,
     pub(crate) input: Option<Input>,
@@ -63,6 +66,7 @@ impl App {
             screen: Screen::Timeline,
             source: Source::new(),
             memory: Memory::default(),
+            why: Why::default(),
             overlay: None,
             input: None,
             targets: Vec::new(),
@@ -107,7 +111,9 @@ impl App {
 
     fn show_reply(&mut self, title: &str, reply: Reply) -> Result<()> {
         self.has_quit = reply.wants_to_quit;
-        if reply.has_moved {
+        if reply.has_answer {
+            self.show_answer()?;
+        } else if reply.has_moved {
             let stays = self.screen == Screen::Memory;
             self.arrive(if stays { Screen::Memory } else { Screen::Source })?;
             // A finding or a difference has its own place on the screen.
@@ -175,13 +181,14 @@ impl App {
             Action::NextScreen if self.screen == Screen::Timeline && self.debugger.rerun().is_none() => {
                 self.show(Screen::Memory)?
             }
-            Action::NextScreen => self.show(Screen::ALL[(self.screen as usize + 1) % Screen::ALL.len()])?,
+            Action::NextScreen => self.show(self.screens()[(self.screen as usize + 1) % self.screens().len()])?,
             Action::Back => self.screen = Screen::Timeline,
             Action::Send(request) => self.catch_up().and_then(|()| self.send(request))?,
             Action::Run(line) => self.catch_up().and_then(|()| self.run(line))?,
             Action::Ask(question, text) => self.input = Some(Input::new(question, text)),
             Action::SearchAgain => self.search_again()?,
             Action::Move(columns, rows) => self.move_by(columns, rows)?,
+            Action::Page(pages) if self.screen == Screen::Why => self.page_chain(pages * self.page as isize)?,
             Action::Page(pages) => self.move_by(0, pages * self.page as isize)?,
             Action::Open if self.screen == Screen::Memory => self.open_history()?,
             Action::Open => self.open_row()?,
@@ -195,11 +202,22 @@ impl App {
             Action::Timeline(action) => self.act_on_timeline(action)?,
             Action::Source(action) => self.act_on_source(action)?,
             Action::Memory(action) => self.memory.act(&mut self.debugger, action)?,
+            Action::Why(action) => self.act_on_chain(action)?,
         }
         Ok(())
     }
 
+    /// The last comes once there is a chain to show.
+    pub(crate) fn screens(&self) -> &'static [Screen] {
+        &Screen::ALL[..Screen::Why as usize + usize::from(self.debugger.chain().is_some())]
+    }
+
     fn show(&mut self, screen: Screen) -> Result<()> {
+        if screen == Screen::Why {
+            self.chain()?;
+            self.screen = screen;
+            return Ok(());
+        }
         if screen != Screen::Timeline {
             self.catch_up()?;
         }
@@ -232,6 +250,7 @@ impl App {
 
     fn move_by(&mut self, columns: isize, rows: isize) -> Result<()> {
         match (self.screen, self.debugger.rerun()) {
+            (Screen::Why, _) => self.move_in_chain(columns, rows)?,
             (Screen::Memory, _) => self.memory.move_by(columns, rows),
             (Screen::Source, Some(rerun)) if rows == 0 => {
                 self.debugger.request(Request::Lane(moved(rerun.lane, columns, rerun.items().len())))?;
@@ -267,6 +286,7 @@ impl App {
                 self.source.column = found.and_then(column).unwrap_or(self.source.column);
                 found.is_some()
             }
+            (Screen::Why, _) => self.search_chain(&wanted)?,
             _ => self.search_timeline(&wanted)?,
         };
         ensure!(is_found, "`{wanted}` was not found");

@@ -1,7 +1,9 @@
 //! The keys. The key bar, the help and the manual's reference all come from this table.
 
 use crate::action::Action::{self, *};
-use crate::action::{Look, MemoryAction as M, Question, Screen, SourceAction as S, TimelineAction as T};
+use crate::action::{
+    Look, MemoryAction as M, Question, Screen, SourceAction as S, TimelineAction as T, WhyAction as W,
+};
 use ratatui::crossterm::event::KeyCode::{self, Char};
 use wavegrind_model::Direction::{self, Backward, Forward};
 use wavegrind_model::{Request, Stride};
@@ -31,6 +33,7 @@ const fn step(stride: Stride, direction: Direction) -> Action {
 const TIMELINE: Option<Screen> = Some(Screen::Timeline);
 const SOURCE: Option<Screen> = Some(Screen::Source);
 const MEMORY: Option<Screen> = Some(Screen::Memory);
+const WHY: Option<Screen> = Some(Screen::Why);
 /// Further than any list is long.
 const FAR: isize = isize::MAX / 2;
 
@@ -47,6 +50,7 @@ pub const BINDINGS: &[Binding] = &[
     key(SOURCE, &[(Char('n'), step(Stride::Over, Forward)), (Char('N'), step(Stride::Over, Backward))], "next", "next line, over calls; backwards"),
     key(SOURCE, &[(Char('c'), Send(Request::Continue(Forward))), (Char('C'), Send(Request::Continue(Backward)))], "continue", "run to a breakpoint; backwards"),
     key(SOURCE, &[(Char('b'), Source(S::ToggleBreakpoint(None)))], "break", "set or remove a breakpoint on the cursor's line"),
+    key(SOURCE, &[(Char('y'), Run("why")), (Char('Y'), Ask(Question::Command, "why "))], "why", "ask where a variable's value came from; an expression's"),
     key(SOURCE, &[(Char('o'), Send(Request::OtherSide))], "other", "go to the other side of a race"),
     key(SOURCE, &[(KeyCode::Left, Move(-1, 0)), (KeyCode::Right, Move(1, 0))], "lane", "select a lane"),
     key(SOURCE, &[(Char('f'), step(Stride::Out, Forward)), (Char('F'), step(Stride::Out, Backward))], "", "leave the function; backwards"),
@@ -64,6 +68,7 @@ pub const BINDINGS: &[Binding] = &[
 
     key(MEMORY, &[(Char('['), Memory(M::Turn(-1))), (Char(']'), Memory(M::Turn(1)))], "buffer", "previous or next buffer"),
     key(MEMORY, &[(KeyCode::Enter, Open)], "history", "list all that touches the element"),
+    key(MEMORY, &[(Char('y'), Why(W::AskOfElement))], "why", "ask where the element's value came from"),
     key(MEMORY, &[(Char('w'), Writer)], "writer", "go to the work-item that wrote it last"),
     key(MEMORY, &[(Char('i'), Memory(M::Toggle(Look::Picture)))], "image", "show it as an image"),
     key(MEMORY, &[(Char('c'), Memory(M::NextChannel)), (Char('f'), Memory(M::NextFormat))], "channel/format", "the image's next channel; its next format"),
@@ -74,13 +79,20 @@ pub const BINDINGS: &[Binding] = &[
     key(MEMORY, &[(Char('g'), Ask(Question::Element, ""))], "", "go to an element: `1869`, `37, 19` or `37 * N + 19`"),
     key(MEMORY, &[(Char('u'), Memory(M::NextUnwritten))], "", "go to the next stretch that was never written"),
 
+    key(WHY, &[(KeyCode::Up, Move(0, -1)), (KeyCode::Down, Move(0, 1))], "operand", "select an operand"),
+    key(WHY, &[(KeyCode::Right, Move(1, 0))], "follow", "follow it, back in time"),
+    key(WHY, &[(KeyCode::Left, Move(-1, 0))], "back", "select the link before"),
+    key(WHY, &[(KeyCode::Enter, Why(W::Visit))], "go there", "go to the link's statement or command"),
+    key(WHY, &[(Char('u'), Why(W::Unroll))], "unroll", "list every update of a sum or the like, with its terms"),
+    key(WHY, &[(Char('o'), Why(W::Origin))], "origin", "select the link where the NaN or the like arises"),
+
     key(None, &[(Char('s'), step(Stride::Line, Forward)), (Char('S'), step(Stride::Line, Backward))], "step", "next line, into calls; backwards"),
     key(None, &[(Char('d'), NextDifference)], "difference", "next command, or element, that differs in the other run"),
     key(None, &[(Char('m'), Show(Screen::Memory))], "memory", "show the memory of this command or kernel"),
     key(None, &[(Char(':'), Ask(Question::Command, ""))], "command", "type a command, such as `break 7 if l == 5`"),
     key(None, &[(Char('/'), Ask(Question::Search, "")), (Char('.'), SearchAgain)], "search", "search the timeline, the source or the values; again"),
     key(None, &[(Char('!'), Run("nan"))], "", "run to the first NaN"),
-    key(None, &[(Char('1'), Show(Screen::Timeline)), (Char('2'), Show(Screen::Source)), (Char('3'), Show(Screen::Memory)), (KeyCode::Tab, NextScreen)], "", "choose a screen"),
+    key(None, &[(Char('1'), Show(Screen::Timeline)), (Char('2'), Show(Screen::Source)), (Char('3'), Show(Screen::Memory)), (Char('4'), Show(Screen::Why)), (KeyCode::Tab, NextScreen)], "", "choose a screen"),
     key(None, &[(KeyCode::Up, Move(0, -1)), (KeyCode::Down, Move(0, 1)), (KeyCode::Left, Move(-1, 0)), (KeyCode::Right, Move(1, 0))], "", "move the cursor"),
     key(None, &[(Char('k'), Move(0, -1)), (Char('j'), Move(0, 1)), (Char('h'), Move(-1, 0)), (Char('l'), Move(1, 0))], "", "the same"),
     key(None, &[(KeyCode::PageUp, Page(-1)), (KeyCode::PageDown, Page(1)), (KeyCode::Home, Move(-FAR, -FAR)), (KeyCode::End, Move(FAR, FAR))], "", "move it further"),
@@ -123,7 +135,7 @@ pub fn section(screen: Option<Screen>) -> (&'static str, Vec<(Vec<String>, &'sta
 /// Every key, as a Markdown table.
 pub fn key_reference() -> String {
     let mut table = String::from("| Screen | Keys | What they do |\n|---|---|---|\n");
-    for (name, rows) in [None, TIMELINE, SOURCE, MEMORY].map(section) {
+    for (name, rows) in [None, TIMELINE, SOURCE, MEMORY, WHY].map(section) {
         for (index, (keys, help)) in rows.into_iter().enumerate() {
             table += &format!("| {} | `{}` | {help} |\n", if index == 0 { name } else { "" }, keys.join("` `"));
         }

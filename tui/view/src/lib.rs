@@ -1,4 +1,4 @@
-//! The debugger's terminal interface: three screens over `wavegrind_model`.
+//! The debugger's terminal interface: four screens over `wavegrind_model`.
 //!
 //! Keys and clicks become [`Action`](action::Action)s, which change the [`App`]. Drawing only reads it, apart from
 //! scrolling and noting what can be clicked.

@@ -130,11 +130,20 @@ impl Analysis {
     ///
     /// Atomics on global memory hide their order only if they commute and nothing uses their results.
     pub fn depends_on_order(&self) -> bool {
+        self.shows_order(may_be_global)
+    }
+
+    /// The same for the order in which a group's wavefronts take turns.
+    pub fn depends_on_turns(&self) -> bool {
+        self.shows_order(|_| true)
+    }
+
+    fn shows_order(&self, is_shared: fn(&ir::Inst) -> bool) -> bool {
         let blocks = || self.prepared.function.blocks.values();
         let insts = || blocks().flat_map(|block| &block.insts);
         let mut results = FxHashSet::default();
         let mut only_op = None;
-        for inst in insts().filter(|inst| reads_latest_value(inst) && may_be_global(inst)) {
+        for inst in insts().filter(|inst| reads_latest_value(inst) && is_shared(inst)) {
             let op = match if let Op::Atomic(atomic) = inst.op { atomic.op } else { AtomicOp::Load } {
                 AtomicOp::Store | AtomicOp::Exchange | AtomicOp::CompareExchange => return true,
                 // A sum of floats is rounded at each step, and a counter that wraps forgets.

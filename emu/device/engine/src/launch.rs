@@ -33,7 +33,9 @@ impl Settings {
             groups: control.groups.clone().unwrap_or(0..u64::MAX),
             local_granule: self.local_granule,
             tracks_undefined_bits: self.checks.has(Kind::Uninitialized) || self.checks.has(Kind::SubGroup),
-            may_presume_defined: self.checks.has(Kind::DataRace) && control.detail == Detail::Optimize,
+            may_presume_defined: self.checks.has(Kind::DataRace)
+                && control.detail == Detail::Optimize
+                && control.code.is_none(),
             loop_budget: match self.loop_budget {
                 _ if !self.checks.has(Kind::Hang) => LoopBudget::None,
                 Some(iterations) => LoopBudget::Iterations(iterations),

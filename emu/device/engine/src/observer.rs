@@ -3,9 +3,11 @@
 //! An observer listens as the checks do, so a launch without one does no extra work.
 
 mod access;
+mod probe;
 mod relay;
 
 pub use access::{Access, Lanes, Values};
+pub use probe::{Instrumented, Probe};
 pub(crate) use relay::begin;
 pub use wavegrind_passes::Mode as Detail;
 
@@ -14,7 +16,7 @@ use crate::stepping::Inspector;
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_findings::Location;
-use wavegrind_ir::Space;
+use wavegrind_ir::{CType, GlobalId, Space};
 use wavegrind_memory::Storage;
 use wavegrind_schedule::Schedule;
 
@@ -30,6 +32,8 @@ pub struct Control<'a> {
     pub schedule: Option<Schedule>,
     /// With more than the default, sinks see statements too, and the kernel has other sites.
     pub detail: Detail,
+    /// In place of the kernel itself, and of `detail`.
+    pub code: Option<&'a Instrumented>,
 }
 
 pub trait Observer: Sync {
@@ -57,6 +61,9 @@ pub trait Sink {
     /// Called just after `statement`, and as a wavefront ends.
     fn inspect(&mut self, _group: &Inspector) {}
 
+    /// Called at each probe of [`Control::code`].
+    fn probe(&mut self, _probe: &Probe) {}
+
     fn end_group(&mut self) {}
 }
 
@@ -77,6 +84,10 @@ pub struct Object {
     /// Empty if the source gives it none.
     pub name: String,
     pub argument: Option<usize>,
+    /// Set if it is a variable outside private memory.
+    pub variable: Option<GlobalId>,
+    /// As it is declared, if it has a name. What a pointer argument leads to is an array of no given length.
+    pub ty: Option<CType>,
     pub space: Space,
     pub is_image: bool,
     pub size: u64,

@@ -1,6 +1,6 @@
 //! A program loaded on a device.
 
-use crate::observer::{self, Control};
+use crate::observer::{self, Control, Instrumented};
 use crate::{Error, Launch, Outcome, Settings, Shortcuts, Usage, Workload};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -28,6 +28,8 @@ pub struct KernelInfo {
     pub pointer_members: Option<Vec<(usize, usize)>>,
     /// Whether, even with no race, the order of its groups can show in its results.
     pub depends_on_order: bool,
+    /// The same for the order of a group's wavefronts, which atomics on local memory can show too.
+    pub depends_on_turns: bool,
     /// Whether a loop may be waiting for another work-item, and whether for one of another group.
     pub polls: bool,
     pub polls_global_memory: bool,
@@ -45,6 +47,7 @@ impl KernelInfo {
             makes_pointers: analysis.makes_pointers,
             pointer_members: analysis.pointer_members(),
             depends_on_order: analysis.depends_on_order(),
+            depends_on_turns: analysis.depends_on_turns(),
             polls: analysis.polls,
             polls_global_memory: analysis.polls_global_memory,
         }
@@ -104,7 +107,7 @@ impl Program {
 
     /// Runs a kernel to its end. The calling thread takes part.
     pub fn launch(&self, control: Control, launch: &Launch, settings: &Settings) -> Result<Outcome, Error> {
-        let loaded = self.kernel(launch.kernel, control.detail)?;
+        let loaded = control.code.map_or_else(|| self.kernel(launch.kernel, control.detail), |code| Ok(&code.0))?;
         contained(|| {
             let dispatch = Dispatch::new(&loaded.kernel, &self.variables, launch, settings.options(&control))?;
             let guest = control.observer.map(|observer| observer::begin(observer, loaded, &dispatch));
@@ -127,6 +130,13 @@ impl Program {
         })
     }
 
+    /// Prepares a kernel from a copy of the module that has gained probes, and perhaps functions, but no variables.
+    pub fn instrumented(&self, module: Module, kernel: usize, mode: Mode) -> Result<Instrumented, Error> {
+        check_room_for(&module)?;
+        let module = Arc::new(module);
+        contained(|| self.load(&module, kernel, mode)).map(Instrumented)
+    }
+
     /// The program-scope variables that kernels can change.
     pub fn variables(&self) -> impl Iterator<Item = &Arc<Storage>> {
         let variables = self.module.globals.iter().filter(|(_, global)| global.space == Space::Global);
@@ -138,16 +148,19 @@ impl Program {
             self.kernels.get(index).ok_or_else(|| Error::Refused(format!("the program has no kernel {index}")))?;
         let slot = &modes[mode as usize];
         if slot.get().is_none() {
-            check_headroom(self.module.functions.values().map(|function| function.values.len()).sum())
-                .map_err(OutOfMemory)?;
+            check_room_for(&self.module)?;
         }
-        slot.get_or_init(|| contained(|| self.load(index, mode))).as_ref().map_err(Error::clone)
+        slot.get_or_init(|| contained(|| self.load(&self.module, index, mode))).as_ref().map_err(Error::clone)
     }
 
-    fn load(&self, index: usize, mode: Mode) -> Result<LoadedKernel, Error> {
-        let analysis = Analysis::new(&self.module, index, mode, self.shortcuts).map_err(Error::Refused)?;
+    fn load(&self, module: &Arc<Module>, index: usize, mode: Mode) -> Result<LoadedKernel, Error> {
+        let analysis = Analysis::new(module, index, mode, self.shortcuts).map_err(Error::Refused)?;
         let checks = KernelChecks::new(&analysis);
         let kernel = Kernel::new(analysis, self.reached.clone(), |site| checks.audience(site))?;
         Ok(LoadedKernel { info: KernelInfo::new(&kernel), kernel, checks, locations: OnceLock::new() })
     }
+}
+
+fn check_room_for(module: &Module) -> Result<(), OutOfMemory> {
+    check_headroom(module.functions.values().map(|function| function.values.len()).sum()).map_err(OutOfMemory)
 }

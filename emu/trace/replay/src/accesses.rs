@@ -145,10 +145,13 @@ impl<'a> Sieve<'a> {
     }
 
     fn may_pass(&self, block: &Block) -> bool {
-        block.extents.iter().any(|extent| {
-            self.window(extent.object).is_some_and(|(start, bytes)| {
-                overlap(&(extent.bytes.start.saturating_add(*start)..extent.bytes.end.saturating_add(*start)), bytes)
-            })
+        block.extents.iter().any(|extent| self.may_reach(extent.object, extent.bytes.clone()))
+    }
+
+    /// Whether any of some bytes of an object are wanted.
+    fn may_reach(&self, object: u32, own: Range<i64>) -> bool {
+        self.window(object).is_some_and(|(start, bytes)| {
+            overlap(&(own.start.saturating_add(*start)..own.end.saturating_add(*start)), bytes)
         })
     }
 

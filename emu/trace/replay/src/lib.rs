@@ -11,6 +11,7 @@ pub mod export;
 pub mod history;
 mod mismatch;
 mod replayer;
+mod rewind;
 mod setup;
 mod stage;
 mod summary;

@@ -66,6 +66,20 @@ impl Replayer {
         self.position = index;
     }
 
+    /// As [`Self::seek`], but going back it keeps the machine where it can, with all that has been compiled. What the
+    /// checks remember from command to command is not taken back, so this is for looking at launches, not judging them.
+    pub fn turn_to(&mut self, index: usize) -> Result<()> {
+        let process = self.trace.process_of(index)?;
+        if let Some(mut progress) = self.stages.remove(&process) {
+            if progress.reached > index && progress.stage.rewind(&self.trace, process, index, progress.reached)? {
+                progress.reached = index;
+            }
+            self.stages.insert(process, progress);
+        }
+        self.seek(index);
+        Ok(())
+    }
+
     /// The next step, and its process's machine just as the command finds it. Whatever is executed there must
     /// be undone with a [`Stage::snapshot`].
     pub fn upcoming(&mut self) -> Result<(Step, &mut Stage)> {

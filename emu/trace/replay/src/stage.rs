@@ -115,13 +115,16 @@ impl Stage {
         Ok(())
     }
 
+    /// Whether a step launches a kernel that has program-scope variables, which its effects do not cover.
+    pub(crate) fn has_variables(&self, step: &Step) -> bool {
+        let kernel = step.launch().and_then(|launch| self.machine.kernel(launch.program, &launch.kernel).ok());
+        kernel.is_some_and(|(program, _)| program.variables().next().is_some())
+    }
+
     /// Gets past a step with as little work as may be.
     pub(crate) fn skip(&mut self, step: &Step) -> Result<()> {
         step.host_writes.iter().try_for_each(|patch| self.overwrite(patch))?;
-        // The effects do not cover program-scope variables.
-        let has_variables = step.launch().and_then(|launch| self.machine.kernel(launch.program, &launch.kernel).ok());
-        let has_variables = has_variables.is_some_and(|(program, _)| program.variables().next().is_some());
-        if step.status == 0 && (step.work().is_none() || has_variables) {
+        if step.status == 0 && (step.work().is_none() || self.has_variables(step)) {
             let Executed { outcome, .. } = self.execute(step, Control::default())?;
             self.account(step, outcome.as_ref().err())?;
         }

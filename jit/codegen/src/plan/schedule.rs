@@ -81,10 +81,11 @@ fn place_lanes_and_calls(
         let needs_pending = plan.uses(inst).any(|value| pending[value]);
         let on_masks = inst.args.iter().chain(&inst.results).all(|&value| plan.function().ty(value) == Type::Bool);
         let varying_results = inst.results.iter().filter(|&&result| plan.is_varying(result)).count();
+        let is_probe = matches!(inst.op, Op::Guard(Hazard::Probe(_)));
         match inst.op {
             Op::Query(_) | Op::Address { .. } => {}
             Op::Decide | Op::Reach(_) if !needs_pending => scalars.push((index, phases.len())),
-            Op::Guard(_) | Op::Reach(_) if needs_pending => guards.push(index),
+            Op::Guard(_) | Op::Reach(_) if needs_pending && !is_probe => guards.push(index),
             ref op if is_call(plan, op) => {
                 let mut phase = Phase { call: Some(index), ..Phase::default() };
                 if needs_pending || waiting_arrays >= MAX_WAITING_ARRAYS || matches!(op, Op::Statement(_)) {

@@ -67,7 +67,7 @@ impl Debugger {
     }
 
     pub(super) fn info(&mut self, text: &str) -> Result<Reply> {
-        const TOPICS: [&str; 9] = [
+        const TOPICS: [&str; 10] = [
             "locals",
             "lanes",
             "breakpoints",
@@ -77,6 +77,7 @@ impl Debugger {
             "differences",
             "args",
             "timeline",
+            "chain",
         ];
         let (name, rest) = split_word(text);
         said(match TOPICS.into_iter().find(|topic| !name.is_empty() && topic.starts_with(name)) {
@@ -85,6 +86,7 @@ impl Debugger {
             Some("breakpoints" | "watchpoints") => self.list_breakpoints(),
             Some("commands") => self.list_timeline(rest, false)?,
             Some("timeline") => self.list_timeline(rest, true)?,
+            Some("chain") => self.chain().context("ask `why` first")?.describe(0, true),
             Some("findings") => {
                 let listed = self.list_rows(|what| matches!(what, What::Finding { .. }), "No findings.");
                 match self.timeline.suppressed() {
@@ -125,13 +127,13 @@ impl Debugger {
     }
 
     /// Whether some text names an element by its row and column, where the kernel's language would not.
-    fn is_row_and_column(&self, text: &str) -> bool {
+    pub(super) fn is_row_and_column(&self, text: &str) -> bool {
         let is_pair = split_subscripts(text).is_some_and(|(_, subscripts)| subscripts.len() == 2);
         is_pair && self.rerun().is_none_or(|rerun| !text.contains("][") || rerun.compile(text).is_err())
     }
 
     /// An lvalue of the kernel, or an element of what `memory` shows.
-    fn element(&mut self, text: &str) -> Result<(Spot, Scalar)> {
+    pub(super) fn element(&mut self, text: &str) -> Result<(Spot, Scalar)> {
         if self.rerun().is_some() && !self.is_row_and_column(text) {
             let rerun = self.ready_for(split_format(text)?.1)?;
             let (object, range) = rerun.place_of(text)?;

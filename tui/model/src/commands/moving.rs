@@ -3,6 +3,7 @@
 use super::{Reply, moved, optional, said};
 use crate::debugger::Follow;
 use crate::motion::Stride;
+use crate::search::NanScope;
 use crate::{Debugger, Direction, Reason, Request};
 use anyhow::{Context, Result, anyhow, ensure};
 use wavegrind_findings::unknown_name;
@@ -16,6 +17,11 @@ impl Debugger {
             }
         }
         moved("")
+    }
+
+    pub(super) fn go_to_nan(&mut self, scope: &str) -> Result<Reply> {
+        ensure!("output".starts_with(scope), "`nan` takes `output` or nothing, not `{scope}`");
+        moved(self.run_to_nan(if scope.is_empty() { NanScope::Anywhere } else { NanScope::Output })?)
     }
 
     pub(super) fn set_follow(&mut self, name: &str) -> Result<Reply> {

@@ -5,8 +5,9 @@ mod memory;
 mod picture;
 mod source;
 mod timeline;
+mod why;
 
-use crate::action::{Action, Look, MemoryAction, Question, Screen};
+use crate::action::{Action, Look, MemoryAction, Question, Screen, WhyAction};
 use crate::app::Overlay;
 use crate::text::{clipped, visible, width, wrapped};
 use crate::{App, Colours, keys, theme};
@@ -78,6 +79,9 @@ impl App {
         self.columns = body.width;
         self.draw_tabs(&mut canvas, tabs);
         match (self.screen, self.debugger.rerun()) {
+            (Screen::Why, _) => {
+                self.debugger.chain().into_iter().for_each(|chain| why::draw(self, chain, &mut canvas, body))
+            }
             (Screen::Memory, _) if !self.has_memory_beside() => memory::draw(self, &mut canvas, body),
             (Screen::Source | Screen::Memory, Some(_)) => source::draw(self, &mut canvas, body),
             _ => timeline::draw(self, &mut canvas, body),
@@ -93,7 +97,7 @@ impl App {
     }
 
     fn draw_tabs(&self, canvas: &mut Canvas, mut row: Rect) {
-        for (number, screen) in (1..).zip(Screen::ALL) {
+        for (number, &screen) in (1..).zip(self.screens()) {
             let style = if screen == self.screen { theme::SELECTED.bold() } else { theme::PLAIN };
             canvas.put(&mut row, &format!(" {number} {} ", screen.name()), style, Some(Action::Show(screen)));
         }
@@ -129,6 +133,13 @@ impl App {
         let is_picture = self.memory.look == Look::Picture;
         let sheet = self.memory.sheet.as_ref();
         match action {
+            Action::Why(WhyAction::Unroll) => {
+                self.debugger.chain().is_some_and(|chain| chain.links[self.why.link].own_earlier_value().is_some())
+            }
+            Action::Why(WhyAction::Origin) => {
+                self.debugger.chain().is_some_and(|chain| chain.links.iter().any(|link| link.is_origin))
+            }
+            Action::Send(_) | Action::Show(_) | Action::NextDifference if self.screen == Screen::Why => false,
             Action::Send(Request::OtherSide) => self.debugger.finding_has_other_side(),
             Action::Send(Request::Step(..)) => self.screen != Screen::Timeline && self.debugger.rerun().is_some(),
             Action::NextDifference => self.debugger.counterpart.is_some() && self.screen != Screen::Source,
@@ -163,6 +174,8 @@ impl App {
             !matches!(
                 key.keys[0].1,
                 Action::Open
+                    | Action::Run("why")
+                    | Action::Why(WhyAction::AskOfElement)
                     | Action::Send(Request::OtherSide | Request::Step(Stride::Line, _))
                     | Action::NextDifference
                     | Action::Show(_)

@@ -18,7 +18,9 @@ pub fn draw(app: &mut App, canvas: &mut Canvas, area: Rect) {
     let Some(rerun) = app.debugger.rerun() else { return };
     let line = rerun.line();
     let listing = rerun.listing(line.file);
-    let story = app.debugger.finding_story();
+    let caveats = rerun.caveats().map(|caveat| format!("note: {caveat}"));
+    let story = Vec::from_iter(app.debugger.finding_story().into_iter().flatten().chain(caveats));
+    let story = Some(story).filter(|story| !story.is_empty());
     let wanted = listing.row_count() + 2 + story.as_ref().map_or(0, |story| story.len() + 2);
     let spare = if app.has_memory_beside() { 0 } else { usize::from(area.height).saturating_sub(wanted) };
     let height = (app.source.lanes.len() + lanes::FRAME_ROWS).min(spare.max((area.height * 2 / 5).into())) as u16;
@@ -79,7 +81,7 @@ fn title(app: &App, rerun: &Rerun, room: usize) -> String {
     if width(&whole) + MARGIN <= room { whole } else { stack + &place }
 }
 
-fn draw_text(listing: &Listing, piece: &Piece, statement: Range<usize>, canvas: &mut Canvas, mut area: Rect) {
+pub fn draw_text(listing: &Listing, piece: &Piece, statement: Range<usize>, canvas: &mut Canvas, mut area: Rect) {
     canvas.put(&mut area, &" ".repeat(piece.indent), theme::PLAIN, None);
     let text = listing.text(piece.row);
     let style = |at: usize| {

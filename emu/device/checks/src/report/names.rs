@@ -42,6 +42,10 @@ impl<'a> Names<'a> {
         self.declaration(allocation).map(|declared| declared.name)
     }
 
+    pub fn declared_type(self, allocation: usize) -> Option<CType> {
+        self.declaration(allocation).map(|declared| declared.ty)
+    }
+
     /// Such as "`tile`".
     pub(crate) fn object(self, allocation: usize) -> String {
         match self.plain_name(allocation) {

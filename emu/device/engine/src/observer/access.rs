@@ -1,6 +1,7 @@
 //! One wavefront-wide access, as an observer sees it.
 
 use crate::AccessKind;
+use std::ops::Range;
 use wavegrind_ir::{MAX_LANES, Origin, lanes_of};
 
 /// Where each lane's bytes start in the object. Inactive lanes hold anything.
@@ -60,6 +61,19 @@ impl Access<'_> {
     /// Whether it is one texel or one element of an async copy, and not what a wavefront does at once.
     pub fn is_piece(&self) -> bool {
         self.is_piece
+    }
+
+    /// From the first byte that any lane touches to the last.
+    pub fn span(&self) -> Range<i64> {
+        let offsets = lanes_of(self.mask).map(|lane| self.lanes.offset(lane));
+        let (least, most) = offsets.fold((i64::MAX, i64::MIN), |(least, most), at| (least.min(at), most.max(at)));
+        least..most.saturating_add(self.bytes.into())
+    }
+
+    /// The lanes that touch some bytes of the object.
+    pub fn lanes_in(&self, range: Range<i64>) -> impl Iterator<Item = usize> {
+        let touches = move |offset: i64| offset < range.end && range.start < offset + i64::from(self.bytes);
+        lanes_of(self.mask).filter(move |&lane| touches(self.lanes.offset(lane)))
     }
 
     /// Works out what the lane finds and leaves, once the lanes before it have had their turn at an atomic.

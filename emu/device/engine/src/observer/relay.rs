@@ -1,13 +1,13 @@
 //! Listens to a launch, and passes what it hears to an observer's sinks.
 
-use super::{Access, Lanes, Layout, Object, Observer, Sink};
+use super::{Access, Lanes, Layout, Object, Observer, Probe, Sink};
 use crate::program::LoadedKernel;
 use crate::stepping::Inspector;
 use wavegrind_analysis::{Root, pointer_uses};
 use wavegrind_checks::{Check, Context, LaunchCheck, Names, locate};
 use wavegrind_execution::{Allocation, Backing, Call, Dispatch, Event, Fault, Problem, Target};
-use wavegrind_ir::{CType, MAX_LANES, Op, Service, Space, lanes_of};
-use wavegrind_passes::Site;
+use wavegrind_ir::{CType, Hazard, MAX_LANES, Op, Service, Space, lanes_of};
+use wavegrind_passes::{Site, pointer};
 
 /// An address in no object is cut to this, so that observers' sums cannot overflow.
 const FARTHEST: i64 = 1 << 52;
@@ -35,6 +35,8 @@ impl Object {
         Self {
             name: Names(dispatch).plain_name(number).unwrap_or_default().into(),
             argument: if let Root::Param(number) = allocation.root { Some(number) } else { None },
+            variable: if let Root::Object(pointer::Object::Global(id)) = allocation.root { Some(id) } else { None },
+            ty: Names(dispatch).declared_type(number),
             space: allocation.space,
             is_image: allocation.image.is_some(),
             size: allocation.size,
@@ -79,9 +81,16 @@ impl Check for Relay<'_> {
     }
 
     fn call(&mut self, cx: &mut Context, call: Call) {
-        if let Some(Op::Statement(_)) = call.op() {
-            self.0.statement(call.site_number(), cx.group.running(), call.mask());
-            self.0.inspect(&Inspector::new(cx, Some(call.site_number()), call.mask()));
+        let wave = cx.group.running();
+        match call.op() {
+            Some(Op::Statement(_)) => {
+                self.0.statement(call.site_number(), wave, call.mask());
+                self.0.inspect(&Inspector::new(cx, Some(call.site_number()), call.mask()));
+            }
+            Some(&Op::Guard(Hazard::Probe(number))) => {
+                self.0.probe(&Probe { cx, call, number, wave, mask: call.mask() })
+            }
+            _ => {}
         }
     }
 

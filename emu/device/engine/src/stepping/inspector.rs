@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wavegrind_checks::Context;
 use wavegrind_execution::{Allocation, Backing};
 use wavegrind_findings::Kind;
-use wavegrind_ir::Span;
+use wavegrind_ir::{CType, GlobalId, Span};
 use wavegrind_memory::Storage;
 
 /// Where an object's bytes are.
@@ -24,6 +24,9 @@ pub struct Placed {
     /// Empty if the source gives it none.
     pub name: String,
     pub argument: Option<usize>,
+    /// This and the next are as in [`Object`].
+    pub variable: Option<GlobalId>,
+    pub ty: Option<CType>,
     pub address: u64,
     pub size: u64,
     pub home: Home,
@@ -59,14 +62,14 @@ impl<'a, 'g> Inspector<'a, 'g> {
         let dispatch = self.cx.group.dispatch();
         let private_start = dispatch.kernel().private_start();
         let place = |(number, allocation): (usize, &Allocation)| {
-            let Object { name, argument, .. } = Object::new(dispatch, number);
+            let Object { name, argument, variable, ty, .. } = Object::new(dispatch, number);
             let home = match allocation.backing {
                 Backing::None => Home::Nowhere,
                 Backing::Storage(ref storage, offset) => Home::Storage(storage.clone(), offset),
                 Backing::Local(offset) => Home::Local(offset),
                 Backing::Private(offset) => Home::Private((offset - private_start) as usize),
             };
-            Placed { name, argument, address: allocation.address, size: allocation.size, home }
+            Placed { name, argument, variable, ty, address: allocation.address, size: allocation.size, home }
         };
         dispatch.allocations().iter().enumerate().map(place).collect()
     }

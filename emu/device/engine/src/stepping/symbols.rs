@@ -1,11 +1,11 @@
 //! A kernel's statements, scopes and variables.
 
-use crate::observer::Detail;
+use crate::observer::{Detail, Instrumented};
 use crate::{Error, Program};
-use rustc_hash::FxHashMap;
-use wavegrind_analysis::Analysis;
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavegrind_analysis::{Analysis, Root, RootSet};
 use wavegrind_execution::is_rendezvous;
-use wavegrind_ir::{CType, InlinedCall, Op, Origin, Scope, Space, Span};
+use wavegrind_ir::{CType, Convert, InlinedCall, Inst, Op, Origin, Scope, Space, Span};
 use wavegrind_passes::pointer::Object;
 
 /// A place in one function, as part of a call stack.
@@ -49,6 +49,34 @@ impl Program {
     pub fn symbols(&self, kernel: usize) -> Result<Symbols, Error> {
         self.kernel(kernel, Detail::Debug).map(|loaded| Symbols::new(loaded.kernel.analysis()))
     }
+
+    /// Whether a kernel may cast an address in private or local memory to a number. Those depend on how it is compiled.
+    pub fn exposes_addresses(&self, kernel: usize) -> Result<bool, Error> {
+        self.kernel(kernel, Detail::Optimize).map(|loaded| exposes_addresses(loaded.kernel.analysis()))
+    }
+}
+
+impl Instrumented {
+    pub fn symbols(&self) -> Symbols {
+        Symbols::new(self.0.kernel.analysis())
+    }
+}
+
+fn exposes_addresses(kernel: &Analysis) -> bool {
+    let is_unsettled = |object: &Object| match *object {
+        Object::Slot(_) => true,
+        Object::Global(id) => kernel.module.globals[id].space == Space::Local,
+    };
+    let objects = kernel.prepared.objects.iter().copied().filter(is_unsettled).map(Root::Object);
+    let params = kernel.source().params.iter().enumerate().filter(|(_, param)| param.space() == Space::Local);
+    let unsettled = RootSet::from_iter(objects.chain(params.map(|(number, _)| Root::Param(number))));
+    // The passes add casts of their own, where a pointer is stored.
+    let is_cast = |inst: &&Inst| inst.op == Op::Convert(Convert::PtrToInt);
+    let blocks = kernel.module.functions.values().flat_map(|function| function.blocks.values());
+    let written =
+        FxHashSet::from_iter(blocks.flat_map(|block| &block.insts).filter(is_cast).map(|cast| cast.origin.span));
+    let mut casts = kernel.prepared.instructions().map(|(.., inst)| inst).filter(is_cast);
+    casts.any(|cast| written.contains(&cast.origin.span) && kernel.roots_of(cast.args[0]).intersects(unsettled))
 }
 
 fn statements(kernel: &Analysis) -> Vec<Option<Statement>> {
@@ -124,6 +152,13 @@ impl Symbols {
     pub fn variables(&self, point: Point) -> impl Iterator<Item = &Variable> {
         let scopes = std::iter::successors(point.scope, |scope| self.scopes[scope].0);
         scopes.filter_map(|scope| self.scopes[&scope].1.as_ref())
+    }
+
+    /// The number that a variable's object has in another build of the kernel, such as an [`Instrumented`] one.
+    pub fn object_in(&self, other: &Self, object: usize) -> Option<usize> {
+        let object_of = |(_, variable): &(_, Option<Variable>)| variable.as_ref()?.object;
+        let (scope, _) = self.scopes.iter().find(|(_, declared)| object_of(declared) == Some(object))?;
+        object_of(other.scopes.get(scope)?)
     }
 
     /// Those in global and constant memory that the kernel uses.

@@ -82,12 +82,18 @@ struct Relay<'a, 'v> {
 }
 
 impl Sink for Relay<'_, '_> {
+    fn wants(&self, object: usize) -> bool {
+        self.sieve.window(object as u32).is_some()
+    }
+
     fn begin_group(&mut self, group: u64) {
         self.group = group;
     }
 
     fn access(&mut self, access: &Access) {
-        if let (visitor, result @ Ok(())) = &mut *self.visitor.lock() {
+        if self.sieve.may_reach(access.object as u32, access.span())
+            && let (visitor, result @ Ok(())) = &mut *self.visitor.lock()
+        {
             let offsets = lanes_of(access.mask).map(|lane| (lane, access.lanes.offset(lane)));
             let values = |lane| self.sieve.filter.with_values.then(|| access.values(lane));
             *result = self.sieve.sift(head(self.group, access), offsets, values, *visitor);

@@ -1,0 +1,42 @@
+//! What the debugger knows of one kernel, and keeps from launch to launch.
+
+use crate::program::{Line, Program};
+use crate::redefinitions::Redefinitions;
+use crate::runner::Runner;
+use crate::scene::Compiled;
+use crate::search::Probes;
+use anyhow::Result;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+use wavegrind_engine::observer::Instrumented;
+use wavegrind_engine::stepping::Symbols;
+
+/// A kernel's builds for searches, by their probes and by whether they are for launches that depend on turns.
+pub type Scouts = FxHashMap<(Probes, bool), Arc<Instrumented>>;
+
+#[derive(Clone)]
+pub struct Kernel {
+    pub symbols: Arc<Symbols>,
+    /// By site number.
+    pub lines: Arc<[Option<Line>]>,
+    pub compiled: Arc<Mutex<Compiled>>,
+    pub exposes_addresses: bool,
+    pub redefinitions: Arc<Redefinitions>,
+    pub scouts: Arc<Mutex<Scouts>>,
+}
+
+impl Kernel {
+    pub fn new(runner: &Runner, program: &Program) -> Result<Self> {
+        let symbols = runner.program.symbols(runner.kernel)?;
+        let lines = symbols.statements.iter().map(|at| program.line(at.as_ref()?.point.origin.span)).collect();
+        Ok(Self {
+            symbols: Arc::new(symbols),
+            lines,
+            exposes_addresses: runner.program.exposes_addresses(runner.kernel)?,
+            redefinitions: Arc::new(Redefinitions::new(program)),
+            compiled: Arc::default(),
+            scouts: Arc::default(),
+        })
+    }
+}
