@@ -140,6 +140,11 @@ test("the console takes expressions and the debugger's commands", async (t) => {
   const stop = await editor.go("evaluate", { expression: "writer out[1]", context: "repl" });
   has(stop, { line: 24, threadId: 1 });
   assert.match(stop.answer.result, /work-item 128/);
+  assert.match(
+    await editor.value("why tile[0]", "repl"),
+    /#1 +tile\[0\] = 49024.*\n +tile\[l\] \+= tile\[l \+ half_size\]/,
+  );
+  has(await editor.go("evaluate", { expression: "visit 1", context: "repl" }), { line: 20 });
   const { targets } = await editor.ask("completions", { text: "ti", column: 3 });
   assert.ok(["tile", "reverse-next"].every((name) => targets.some((target) => target.label === name)));
 });

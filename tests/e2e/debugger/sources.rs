@@ -44,6 +44,7 @@ build("{one_line}").flat(queue, (1,), None, buffer(4))"#
         &sandbox,
         "break host.py:15 => Breakpoint 1 at host.py:15
          continue => clean () at host.py:15$15\t    int twice
+         history out[2] => work-item 2 writes 4 at line 16
          break 16 => at host.py:16
          break <source>:2 => at host.py:14",
     );

@@ -29,8 +29,9 @@ pub struct Stopped {
     pub sheet: Option<(usize, Sheet)>,
     /// The finding that it has stopped for.
     pub finding: Option<usize>,
-    /// As the editor was last told.
+    /// As the editor was last told of them.
     threads: Value,
+    caveats: Vec<&'static str>,
 }
 
 impl Adapter<'_> {
@@ -41,8 +42,9 @@ impl Adapter<'_> {
             self.client.event("continued", json!({ "threadId": self.present_thread(), "allThreadsContinued": true }));
         }
         let outcome = self.go(motion);
-        let old_threads = std::mem::take(&mut self.stopped).threads;
-        self.announce_threads(&old_threads);
+        let old = std::mem::take(&mut self.stopped);
+        self.announce_threads(&old.threads);
+        self.announce_caveats(&old.caveats);
         let mut stop = match outcome {
             Ok(reply) => self.explain(reply),
             Err(_) if self.is_interrupted() => json!({ "reason": "pause" }),
@@ -85,6 +87,14 @@ impl Adapter<'_> {
             }
         }
         self.stopped.threads = new;
+    }
+
+    fn announce_caveats(&mut self, old: &[&str]) {
+        let rerun = self.debugger.as_ref().and_then(|debugger| debugger.rerun());
+        self.stopped.caveats = rerun.into_iter().flat_map(|rerun| rerun.caveats()).collect();
+        for caveat in self.stopped.caveats.iter().filter(|caveat| !old.contains(caveat)) {
+            self.client.say(&format!("note: {caveat}"));
+        }
     }
 
     fn present_thread(&self) -> usize {

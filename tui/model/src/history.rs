@@ -7,6 +7,7 @@ use crate::{Debugger, Rerun, Sheet, Source, Spot};
 use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
 use wavegrind_command::{MemoryId, Residence};
+use wavegrind_findings::Location;
 use wavegrind_findings::text::coordinates;
 use wavegrind_ir::{Scalar, little_endian};
 use wavegrind_replay::accesses::{self, Filter, Memory};
@@ -26,6 +27,8 @@ pub struct Event {
     text: String,
     /// Later reads from the same line are only counted.
     line: Option<u32>,
+    /// As the compiler knows it, until `line` is the one that the user knows.
+    location: Option<Location>,
     repeats: u64,
     /// The work-item, and how often it had touched the bytes before in this launch.
     actor: Option<([u64; 3], usize)>,
@@ -35,6 +38,7 @@ pub struct Event {
 impl std::fmt::Display for Event {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "command {}: {}", self.command, self.text)?;
+        self.line.iter().try_for_each(|line| write!(f, " at line {line}"))?;
         if self.repeats > 0 { write!(f, ", and {} more reads", self.repeats) } else { Ok(()) }
     }
 }
@@ -64,6 +68,7 @@ impl EventLog<'_> {
             writes,
             text,
             line: None,
+            location: None,
             repeats: 0,
             actor: None,
             spot: self.spot.clone(),
@@ -85,11 +90,7 @@ impl EventLog<'_> {
                 last.repeats += 1
             }
             _ => {
-                let event = self.add(
-                    command,
-                    writes,
-                    format!("work-item {} {deed} at line {line}", coordinates(item, dimensions)),
-                );
+                let event = self.add(command, writes, format!("work-item {} {deed}", coordinates(item, dimensions)));
                 event.line = Some(line);
                 event.actor = Some((item, earlier));
             }
@@ -114,6 +115,9 @@ impl EventLog<'_> {
                 let who = (access.work_item, step.launch().map_or(1, |launch| launch.grid.dimensions));
                 let line = access.location.map_or(0, |at| at.line);
                 self.add_access(command, who, line, access.op != Op::Load, format!("{verb} {value}"));
+                if let Some(event) = self.events.last_mut().filter(|event| event.repeats == 0) {
+                    event.location = access.location.cloned();
+                }
             }
         }
     }
@@ -191,6 +195,11 @@ impl Debugger {
                     log.add_access(rerun.command, who, line, access.writes, deed);
                 }
             })?,
+        }
+        for event in &mut log.events {
+            let Some(location) = event.location.take() else { continue };
+            let program = self.program(event.command)?;
+            event.line = program.find(&location).map(|at| program.name_of(at).1).or(event.line);
         }
         Ok(log.events)
     }
