@@ -133,6 +133,8 @@ test("a data breakpoint finds the writer, forwards and backwards", async (t) => 
 test("the console takes expressions and the debugger's commands", async (t) => {
   const editor = await inSums(t, { line: 16 });
   assert.equal(await editor.value("l", "repl"), "0");
+  // Neovim takes a result that has a name for a variable, and then misses its value.
+  has(await editor.evaluate("l + 1", "hover"), { result: "1", type: "int", name: undefined });
   assert.equal(await editor.value("x/3 s", "repl"), "{0, 1, 2}");
   assert.match(await editor.value("history out[1]", "repl"), /work-item 128 writes 49024/);
   await assert.rejects(editor.value("l + typo", "repl"), /undeclared identifier 'typo'/);

@@ -1,7 +1,9 @@
 //! The files and lines of kernels that the program hands over as strings.
 
 use super::batch::script;
+use super::screens::Screen;
 use super::{TRACE, from_python};
+use wavegrind_view::Colours;
 
 #[test]
 fn a_breakpoint_takes_the_file_and_line_of_a_finding() {
@@ -48,6 +50,10 @@ build("{one_line}").flat(queue, (1,), None, buffer(4))"#
          break 16 => at host.py:16
          break <source>:2 => at host.py:14",
     );
+    let mut screen = Screen::new(&sandbox, Colours::Indexed);
+    screen
+        .press(&format!(":break {}:15\n:run\n", sandbox.path("host.py").display()))
+        .shows("●15 ▶     int twice = 2 * i;");
     let refuses =
         |command, message| sandbox.wavegrind(&["debug", "--batch", "--ex", command, TRACE]).exits(125).says(message);
     refuses("break nonsense.cl:4", "no kernel of the trace comes from `nonsense.cl`; they come from host.py, saved/");

@@ -42,7 +42,9 @@ impl Adapter<'_> {
         match datum {
             Ok((viewpoint, datum)) => {
                 let child = debugger.viewing(viewpoint, |own| describe(own, viewpoint, datum, arguments.format.hex))?;
-                Ok(self.present(child, "result"))
+                let mut body = self.traits(&child);
+                body["result"] = child.text.into();
+                Ok(body)
             }
             Err(error) if arguments.context.as_deref() == Some("repl") => self.command(text, viewpoint, error),
             Err(error) => Err(error),

@@ -251,28 +251,33 @@ impl Adapter<'_> {
                 children.extend(self.indexed_children(&node, start..end, as_hex)?);
             }
         }
-        let variables = Vec::from_iter(children.into_iter().map(|child| self.present(child, "value")));
+        let variables = Vec::from_iter(children.into_iter().map(|child| self.variable(child)));
         Ok(json!({ "variables": variables }))
     }
 
-    /// A child as the protocol has it, with its text under the given name.
-    pub fn present(&mut self, child: Child, text_field: &str) -> Value {
+    fn variable(&mut self, child: Child) -> Value {
+        let mut variable = self.traits(&child);
+        // In another lane, the expression would give the selected one's value.
+        let path = child.path.filter(|(_, viewpoint)| viewpoint.is_none_or(|viewpoint| viewpoint.lane.is_none()));
+        variable["evaluateName"] = path.map(|(path, _)| path).into();
+        variable["name"] = child.name.into();
+        variable["value"] = child.text.into();
+        variable
+    }
+
+    /// The fields that a variable shares with the result of an expression.
+    pub fn traits(&mut self, child: &Child) -> Value {
         let indexed = child.node.as_ref().map(|node| node.indices().end - node.indices().start);
         let named = match &child.node {
             Some(Node::Parts(viewpoint, whole, fields, _)) => Some(fields + u64::from(has_lanes(*viewpoint, whole))),
             _ => None,
         };
-        // In another lane, the expression would give the selected one's value.
-        let path = child.path.filter(|(_, viewpoint)| viewpoint.is_none_or(|viewpoint| viewpoint.lane.is_none()));
         json!({
-            "name": child.name,
-            text_field: child.text,
             "type": child.ty,
-            "evaluateName": path.map(|(path, _)| path),
             "memoryReference": child.memory,
             "namedVariables": named,
             "indexedVariables": indexed,
-            "variablesReference": child.node.map_or(0, |node| self.refer_to(node)),
+            "variablesReference": child.node.clone().map_or(0, |node| self.refer_to(node)),
             "presentationHint": { "attributes": ["readOnly"] },
         })
     }

@@ -32,11 +32,16 @@ impl Rerun {
         format!("{}\t{}", self.line_name(file, row).1, String::from_utf8_lossy(self.listing(file).text(row)))
     }
 
+    /// A module with no debug records has no lines.
+    fn describe_frame(&self, frame: &crate::Frame) -> String {
+        match self.program.name_of(frame.line) {
+            (_, 0) => format!("{} ()", frame.function),
+            (file, line) => format!("{} () at {file}:{line}", frame.function),
+        }
+    }
+
     pub(crate) fn backtrace(&self) -> Vec<String> {
-        let describe = |(number, frame): (usize, crate::Frame)| {
-            let (file, line) = self.program.name_of(frame.line);
-            format!("#{number}  {} () at {file}:{line}", frame.function)
-        };
+        let describe = |(number, frame): (usize, crate::Frame)| format!("#{number}  {}", self.describe_frame(&frame));
         self.frames().into_iter().enumerate().map(describe).collect()
     }
 
@@ -162,16 +167,15 @@ impl Debugger {
         };
         let line = rerun.line();
         let frame = &rerun.frames()[rerun.frame];
-        let (file, number) = rerun.program.name_of(line);
         let verb = if rerun.has_ended() { "at the end of" } else { "in" };
-        let title =
-            format!("command {}, {} {verb} {} () at {file}:{number}", self.command, rerun.who(), frame.function);
+        let title = format!("command {}, {} {verb} {}", self.command, rerun.who(), rerun.describe_frame(frame));
         let display = |(index, text): (usize, &String)| {
             format!("{}: {text} = {}", index + 1, rerun.show_value(text, rerun.lane, false))
         };
         lines(
-            [title, rerun.source_line(line.file, line.row)]
+            [title]
                 .into_iter()
+                .chain(rerun.listing(line.file).has_text().then(|| rerun.source_line(line.file, line.row)))
                 .chain(self.displays.iter().enumerate().map(display))
                 .chain(rerun.caveats().map(|caveat| format!("note: {caveat}"))),
             "",

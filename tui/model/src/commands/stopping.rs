@@ -47,7 +47,10 @@ fn nowhere(place: &Place, programs: &[Arc<Program>]) -> Error {
     match place {
         Place::Line(Some(file), _) if !programs.iter().any(|program| program.has_file(file)) => {
             let names = BTreeSet::from_iter(programs.iter().flat_map(|program| program.file_names()));
-            let known = if names.is_empty() { "nowhere".into() } else { abridged(names, MAX_FILES_NAMED) };
+            if names.is_empty() {
+                return anyhow!("the trace has no kernel that ran and tells its lines, in `{file}` or elsewhere");
+            }
+            let known = abridged(names, MAX_FILES_NAMED);
             anyhow!("no kernel of the trace comes from `{file}`; they come from {known}")
         }
         Place::Line(Some(file), line) => anyhow!("line {line} of `{file}` leads to no statement of a kernel that ran"),

@@ -61,6 +61,12 @@ impl Program {
         firsts
     }
 
+    /// The number to show for a row that lies near a place. What a program adds to a file's text has none there.
+    pub fn number_near(&self, at: Line, row: usize) -> Option<u32> {
+        let (name, number) = self.name(at.file, row);
+        (name != SOURCE_NAME || self.name_of(at).0 == SOURCE_NAME).then_some(number)
+    }
+
     /// A file name for a listing as a whole.
     pub fn listing_name(&self, file: usize) -> &str {
         Some(self.presumed(file, 0).0).filter(|&name| name != SOURCE_NAME).unwrap_or("source.cl")

@@ -84,7 +84,10 @@ impl Rerun {
         let placed = &self.tape.objects[object];
         let size = placed.size as usize;
         let whole = self.spot(object, 0..size as i64).unwrap_or(Spot { source: Source::Host, range: 0..size });
-        let moment = format!("before line {}", self.line_name(self.line().file, self.line().row).1);
+        let moment = match self.program.name_of(self.line()) {
+            (_, 0) => "at this stop".into(),
+            (_, line) => format!("before line {line}"),
+        };
         let mut sheet = Sheet::new(placed.name.clone(), moment, whole, self.tape.read(object, 0..size, 0));
         if let Some(ty) = self.element_type(object) {
             sheet.set_type(&ty, self.target());

@@ -38,8 +38,9 @@ pub fn draw(app: &mut App, canvas: &mut Canvas, area: Rect) {
     if !listing.has_text() {
         return canvas.lines(inner, [" The trace does not have the text of this source.".into()]);
     }
-    let numbers = [0, app.source.row, listing.row_count() - 1].map(|row| rerun.line_name(line.file, row).1);
-    let digits = numbers.into_iter().map(|number| number.to_string().len()).fold(2, usize::max);
+    let near = around(app.source.row, listing.row_count(), 2 * usize::from(inner.height));
+    let numbers = near.map(|row| rerun.line_name(line.file, row).1);
+    let digits = numbers.map(|number| number.to_string().len()).fold(2, usize::max);
     app.source.room = usize::from(inner.width).saturating_sub(digits + MARGIN);
     let (pieces, cursor) = app.source.pieces_around(listing, inner.height.into());
     let breakpoints = app.debugger.breakpoints.lines(rerun);
@@ -51,7 +52,8 @@ pub fn draw(app: &mut App, canvas: &mut Canvas, area: Rect) {
         let toggle = Some(Action::Source(SourceAction::ToggleBreakpoint(Some(row))));
         let has_breakpoint = is_first && breakpoints.iter().any(|(_, at)| (at.file, at.row) == (line.file, row));
         canvas.put(&mut area, if has_breakpoint { "●" } else { " " }, theme::ERROR, toggle);
-        let number = if is_first { rerun.line_name(line.file, row).1.to_string() } else { "┆".into() };
+        let number = rerun.program.number_near(line, row).map(|number| number.to_string()).unwrap_or_default();
+        let number = if is_first { &number } else { "┆" };
         let style = if index == cursor { theme::SELECTED } else { theme::FAINT };
         canvas.put(&mut area, &format!("{number:>digits$}"), style, toggle);
         let statement = if row == line.row { line.column..line.column + line.length } else { 0..0 };
@@ -65,7 +67,11 @@ pub fn draw(app: &mut App, canvas: &mut Canvas, area: Rect) {
 fn title(app: &App, rerun: &Rerun, room: usize) -> String {
     let frames = rerun.frames();
     let mut calls = Vec::from_iter(frames.iter().enumerate().rev().map(|(number, frame)| {
-        let call = format!("{}:{}", abbreviated(&frame.function, MAX_NAME), rerun.program.name_of(frame.line).1);
+        let function = abbreviated(&frame.function, MAX_NAME);
+        let call = match rerun.program.name_of(frame.line) {
+            (_, 0) => function,
+            (_, line) => format!("{function}:{line}"),
+        };
         if number == rerun.frame && frames.len() > 1 { format!("[{call}]") } else { call }
     }));
     let Line { file, row, .. } = rerun.line();

@@ -157,7 +157,7 @@ fn draw_source(link: &Link, canvas: &mut Canvas, area: Rect) {
         return canvas.lines(inner, [" The trace does not have the text of this source.".into()]);
     }
     let rows = around(line.row, listing.row_count(), inner.height.into());
-    let number = |row| statement.program.name(line.file, row).1.to_string();
+    let number = |row| statement.program.number_near(line, row).map(|number| number.to_string()).unwrap_or_default();
     let digits = rows.clone().map(|row| number(row).len()).fold(2, usize::max);
     for (row, mut area) in rows.zip(inner.rows()) {
         let is_own = row == line.row;
