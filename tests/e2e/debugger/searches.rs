@@ -105,6 +105,22 @@ for step in range(3):
     );
 }
 
+#[test]
+fn groups_that_wait_for_each_other_are_searched_together() {
+    let source = "kernel void k(global int *turn, global float *out) {
+    int own = get_group_id(0);
+    if (own == 2) atomic_xchg(turn, 1);
+    while (own == 1 && !atomic_or(turn, 0)) {}
+    out[own] = own == 1 ? NAN : own;
+}";
+    both_ways(
+        &launched(source, "global = 3\nlocal = 1\n[args]\nturn = { values = [0] }\nout = { count = 3 }"),
+        "break 5 if *turn == 1
+         continue => work-item 1 (
+         nan => `out[1]` & work-item 1 (",
+    );
+}
+
 /// Taping all of this would take many minutes.
 #[test]
 fn a_search_crosses_a_large_launch() {

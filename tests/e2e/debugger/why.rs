@@ -3,7 +3,7 @@
 use super::batch::script;
 use super::screens::Screen;
 use super::{TRACE, from_python, launched, sums};
-use crate::support::Sandbox;
+use crate::support::{Outcome, Sandbox};
 use wavegrind_view::Colours;
 
 /// From the wrong output to the guilty statement.
@@ -153,18 +153,19 @@ fn atomics_and_group_functions_lead_to_the_work_items_that_took_part() {
     let source = "kernel void k(global int *next, global int *seen, global float *out) {
     int l = get_local_id(0);
     int ticket = atomic_add(next, l + 1);
-    atomic_inc(seen);
+    atomic_inc(seen), atomic_max(seen + 1, l);
     float root = sqrt(l == 70 ? -1.0f : l);
     int left = __builtin_amdgcn_mov_dpp(10 * l, 0x111, 0xf, 0xf, false);
     float most = sub_group_scan_inclusive_max(root);
     float all = work_group_reduce_add(root);
     out[get_global_id(0)] = all;
 }";
-    let arguments = "next = { values = [100] }\nseen = { values = [0] }\nout = { count = 256 }";
+    let arguments = "next = { values = [100] }\nseen = { values = [0, 0] }\nout = { count = 256 }";
     script(
         &launched(source, &format!("global = 256\nlocal = 128\noptions = '-cl-std=CL2.0'\n[args]\n{arguments}")),
         "command 4
          why seen[0] => #1   seen[0] = 256  (command 4, work-item 255 & #2   seen[0] = 255  (command 4, work-item 254
+         why seen[1] => #1   seen[1] = 127  (command 4, work-item 127,
          why out[130] => #3   the value of work-item 198 = nan & the NaN arises here
          break 9 if get_global_id(0) == 128
          run
@@ -243,6 +244,45 @@ fn a_difference_between_two_runs_leads_to_where_it_arises() {
     let text = outcome.exits(0).stdout;
     let origin = text.split('#').find(|link| link.contains("the difference arises here"));
     assert!(origin.is_some_and(|link| link.contains("extra = 0") && link.contains("k.cl:3")), "{text}");
+}
+
+#[test]
+fn a_module_is_followed_with_its_lines_and_without() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "k.cl",
+        "float rate(float level) { return 0.2f * sqrt(level); }
+kernel void k(global const float *arg0, global float *arg1) {
+    local float near[8];
+    int i = get_global_id(0);
+    near[i] = arg0[i] - 4;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (i < 7)
+        arg1[i] = rate(near[7 - i]);
+}",
+    );
+    let keys =
+        "version = 1\nsource = 'k.spv'\nglobal = 8\nargs = { arg0 = { count = 8, range = {} }, arg1 = { count = 8 } }";
+    sandbox.write("k.toml", keys);
+    let record = |options: &str| {
+        let steps = format!(
+            "clang-15 -c {options} -target spir64 -emit-llvm -Xclang -no-opaque-pointers k.cl && llvm-spirv-15 k.bc -o k.spv"
+        );
+        Outcome::of(sandbox.command("sh").args(["-c", &steps])).exits(0);
+        sandbox.wavegrind(&["launch", "--trace", TRACE, "k.toml"]).exits(0);
+    };
+    record("-g -O0");
+    script(
+        &sandbox,
+        "command 3
+         why arg1[5] => the NaN arises here, in `sqrt(level)` & near[2] = -2  (command 3, work-item 2, & k.cl:5) & uploads it from byte 8
+         why arg1[7] => i < 7 is false & skips the store at line 8",
+    );
+    record("-O2");
+    script(
+        &sandbox,
+        "command 3\nwhy arg1[5] => code of `k` that has no line & the NaN arises here & uploads it from byte 8",
+    );
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! The single numbers and pointers that a type is made of.
 
+use crate::value::scalar_of;
 use std::ops::Range;
-use wavegrind_ir::{CType, Part, Scalar, Target};
+use wavegrind_ir::{CType, Part, Scalar, Selector, Target};
 
 /// A scalar or a pointer within a larger type.
 #[derive(Clone, Copy)]
@@ -17,7 +18,7 @@ impl Leaf<'_> {
     }
 
     pub fn float(&self) -> Option<Scalar> {
-        crate::value::scalar_of(self.ty).filter(|scalar| scalar.is_float())
+        scalar_of(self.ty).filter(|scalar| scalar.is_float())
     }
 }
 
@@ -26,7 +27,7 @@ fn part_at(ty: &CType, offset: u64, target: Target) -> Option<Part<'_>> {
     let CType::Array(element, None) = ty else { return ty.part_at(offset, target) };
     let size = element.size(target)?;
     let index = offset.checked_div(size)?;
-    Some(Part { selector: wavegrind_ir::Selector::Element(index), ty: element, offset: index * size })
+    Some(Part { selector: Selector::Element(index), ty: element, offset: index * size })
 }
 
 /// The parts that hold a byte, from the outermost in, each with its offset in the whole.
@@ -70,6 +71,6 @@ pub fn has_floats(ty: &CType) -> bool {
         CType::Record(record) => {
             record.layout.get().is_some_and(|layout| layout.fields.iter().any(|field| has_floats(&field.ty)))
         }
-        _ => crate::value::scalar_of(ty).is_some_and(Scalar::is_float),
+        _ => scalar_of(ty).is_some_and(Scalar::is_float),
     }
 }

@@ -6,6 +6,8 @@ use wavegrind_ir::{Block, Builder, Constant, Function, Hazard, Inst, Module, Op,
 /// A place in a block of a function that is being rebuilt.
 #[derive(Clone, Copy)]
 pub enum Gap<'a> {
+    /// Of the whole function.
+    Start,
     /// With the instruction's index.
     Before(usize, &'a Inst),
     After(usize, &'a Inst),
@@ -18,6 +20,9 @@ pub fn rebuilt(original: &Function, target: Target, mut fill: impl FnMut(&mut Bu
     for (block, data) in &original.blocks {
         builder.block = block;
         builder.function.blocks[block].insts.clear();
+        if block == original.entry {
+            fill(&mut builder, block, Gap::Start);
+        }
         for (index, inst) in data.insts.iter().enumerate() {
             builder.span = inst.origin.span;
             fill(&mut builder, block, Gap::Before(index, inst));

@@ -69,7 +69,8 @@ impl Search {
             Forward => rerun.position() + 1..count,
             Backward => 0..rerun.position(),
         };
-        Self { direction, quarry, rest, batch: FIRST_BATCH, found: VecDeque::new() }
+        let batch = if rerun.runner.groups_may_wait && quarry.is_some() { count } else { FIRST_BATCH };
+        Self { direction, quarry, rest, batch, found: VecDeque::new() }
     }
 
     pub fn is_for(&self, quarry: &Option<Quarry>) -> bool {
@@ -81,8 +82,10 @@ impl Search {
         while self.found.is_empty() && !self.rest.is_empty() {
             let positions = self.take_batch();
             let found = match &self.quarry {
-                // What one of these groups writes can show on another's tape.
-                Some(quarry) if !rerun.runner.groups_may_wait => scout(rerun, quarry, positions)?,
+                // Where groups run together, what one writes can show on another's tape.
+                Some(quarry) if !rerun.runner.groups_may_wait || quarry.written.is_empty() => {
+                    scout(rerun, quarry, positions)?
+                }
                 _ => positions.collect(),
             };
             self.found = if self.direction == Forward { found.into() } else { found.into_iter().rev().collect() };
@@ -93,7 +96,7 @@ impl Search {
     fn take_batch(&mut self) -> Range<u64> {
         let Range { start, end } = self.rest;
         let size = self.batch.min(end - start);
-        self.batch = LARGEST_BATCH.min(self.batch * GROWTH);
+        self.batch = LARGEST_BATCH.min(self.batch.saturating_mul(GROWTH));
         let (batch, rest) = match self.direction {
             Forward => (start..start + size, start + size..end),
             Backward => (end - size..end, start..end - size),
@@ -118,7 +121,9 @@ fn scout(rerun: &mut Rerun, quarry: &Quarry, positions: Range<u64>) -> Result<Ve
     let has_probes = quarry.probes != Probes::default();
     if has_probes || !quarry.written.is_empty() {
         let code = has_probes.then(|| build(rerun, &quarry.probes)).transpose()?;
-        let control = Control { code: code.as_deref(), detail: rerun.runner.quickest_detail(), ..Control::default() };
+        let detail = rerun.runner.quickest_detail();
+        let in_order = rerun.runner.groups_may_wait;
+        let control = Control { code: code.as_deref(), detail, in_order, ..Control::default() };
         rerun.drop_tape(positions.start)?;
         // A hang keeps the later groups from being heard.
         if rerun.runner.survey(positions.clone(), control, &mut scout)?.hung {

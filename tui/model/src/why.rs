@@ -9,6 +9,7 @@ mod commands;
 mod control;
 mod extent;
 mod facts;
+mod formula;
 mod journal;
 mod links;
 mod peers;

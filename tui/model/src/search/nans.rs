@@ -5,7 +5,8 @@ use crate::leaves::{has_floats, leaves_in};
 use crate::probes::{Definitions, Gap, probe, rebuilt, variable_at};
 use wavegrind_engine::observer::{Access, Layout, Object, Probe};
 use wavegrind_ir::{
-    AtomicOp, Builder, CType, Compare, Hazard, Inst, Module, Op, Service, Space, Target, Type, lanes_of, little_endian,
+    AtomicOp, Binary, Builder, CType, Compare, Hazard, Inst, Module, Op, Service, Space, Target, Type, lanes_of,
+    little_endian,
 };
 
 /// Where a NaN counts.
@@ -68,7 +69,7 @@ fn probe_floats(builder: &mut Builder, store: &Inst) {
     let mut is_any_nan = builder.int(Type::Bool, 0);
     for &float in &store.args[1..] {
         let is_nan = builder.compare(Compare::FNe, float, float);
-        is_any_nan = builder.binary(wavegrind_ir::Binary::Or, is_any_nan, is_nan);
+        is_any_nan = builder.binary(Binary::Or, is_any_nan, is_nan);
     }
     builder.guard(Hazard::Probe(CERTAIN), is_any_nan, &[]);
 }

@@ -69,7 +69,8 @@ impl Plan {
             let base = definitions.base(function, pointer);
             let load = definitions.inst(function, base).filter(|inst| matches!(inst.op, Op::Load(_)));
             let address = if naming.is_pointer { load.map(|load| load.args[0]) } else { Some(base) };
-            address.and_then(|at| variable_at(&self.module, function, at)).is_some_and(|own| own.name == naming.name)
+            let variable = address.and_then(|at| variable_at(&self.module, function, at));
+            variable.map(|own| &*own.name).or(self.argument_name(site.function, base)) == Some(naming.name)
         })
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_command::MemoryId;
 use wavegrind_engine::AccessKind;
-use wavegrind_engine::observer::{Access, Layout};
+use wavegrind_engine::observer::{Access, Layout, Object, Values};
 use wavegrind_ir::{AtomicOp, GlobalId, Space};
 use wavegrind_memory::Storage;
 
@@ -53,7 +53,7 @@ pub struct Homes(Vec<Option<(Holder, i64)>>);
 
 impl Homes {
     pub fn new(layout: &Layout, roots: &Roots) -> Self {
-        let home = |(number, object): (usize, &wavegrind_engine::observer::Object)| {
+        let home = |(number, object): (usize, &Object)| {
             let storage = object.storage.as_ref().map(|(storage, start)| (storage, *start));
             let identity = Identity { storage, variable: object.variable, argument: object.argument };
             identity.home(roots).or((object.space == Space::Private).then_some((Holder::Private(number), 0)))
@@ -72,13 +72,14 @@ impl Homes {
         Some(extent.bytes.start - start..extent.bytes.end - start)
     }
 
-    /// The lanes of an access that write any of an extent. A compare-and-swap that changes nothing writes nothing.
+    /// The lanes of an access that write any of an extent. An atomic that only combines or compares must change it.
     pub fn writers(&self, access: &Access, extent: &Extent) -> impl Iterator<Item = usize> {
         let bytes = self.within(access.object, extent).filter(|_| access.mode.writes());
-        bytes.into_iter().flat_map(|bytes| access.lanes_in(bytes)).filter(|&lane| {
-            let changes = |lane| Some(access.values(lane)).is_some_and(|values| values.before != values.after);
-            access.mode != AccessKind::Atomic(AtomicOp::CompareExchange) || changes(lane)
-        })
+        let replaces =
+            matches!(access.mode, AccessKind::Store | AccessKind::Atomic(AtomicOp::Store | AtomicOp::Exchange));
+        let changes = |Values { before, after }| before != after;
+        let lanes = bytes.into_iter().flat_map(|bytes| access.lanes_in(bytes));
+        lanes.filter(move |&lane| replaces || changes(access.values(lane)))
     }
 }
 

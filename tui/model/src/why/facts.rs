@@ -4,6 +4,7 @@ use super::journal::{Goal, Journal, Piece, Word};
 use super::{Fact, Lead, Operand, Role, Seen};
 use crate::Value;
 use crate::leaves::{leaf_at, path_to};
+use crate::scene::name_offset;
 use crate::tape::Bytes;
 use std::ops::Range;
 use wavegrind_image::ImageLayout;
@@ -28,7 +29,7 @@ impl Journal {
         if ty == Type::Ptr && word.undefined == 0 {
             let pointee = if let Some(CType::Pointer(to)) = declared { to.ty.size(target) } else { None };
             let object = &self.objects[word.object].name;
-            let named = crate::scene::name_offset(object, word.bits as i64, pointee.unwrap_or(1));
+            let named = name_offset(object, word.bits as i64, pointee.unwrap_or(1));
             let value = named.map_or_else(|| format!("{:#x}", word.bits), |named| format!("→ {named}"));
             return Fact { name, value, ..Fact::default() };
         }
@@ -77,9 +78,8 @@ impl Journal {
     /// The condition of a branch's or a select's entry.
     pub fn condition(&self, number: u64, role: Role) -> Operand {
         let site = self.site(number);
-        let definition = self.plan.shapes[site.function].definitions.inst(self.plan.function(site), site.values[0]);
-        let own = definition.filter(|_| self.plan.inst(site).is_some()).map(|inst| inst.origin.span);
-        let name = self.plan.spelling(own.unwrap_or(self.plan.span(site))).unwrap_or("a condition".into());
+        let branch = self.plan.terminator(site).map(|_| self.plan.span(site));
+        let name = self.plan.name_condition(site.function, site.values[0], branch);
         let word = self.entry(number).words[0];
         let word = Word { undefined: if word.undefined == 0 { 0 } else { u64::MAX }, ..word };
         let fact = Fact { is_condition: true, bytes: Bytes::default(), ..self.fact(name, word, Type::Bool, None) };

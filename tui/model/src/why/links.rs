@@ -12,6 +12,7 @@ use crate::tape::Bytes;
 use crate::{Debugger, Value};
 use anyhow::{Context, Result, bail, ensure};
 use std::ops::Range;
+use std::sync::Arc;
 use wavegrind_engine::observer::Object;
 use wavegrind_ir::{AtomicOp, CType, Op, Scalar, Service, Space, Terminator};
 
@@ -226,11 +227,11 @@ impl Debugger {
         let start = journal.statement_of(number);
         let mut slice = Slice::new(journal, start.unwrap_or(journal.first));
         fill(&mut slice)?;
-        let Some(start) = start else {
+        if start.is_none() && plan.shapes[plan.kernel].has_statements {
             // The kernel stores its arguments before its first statement.
             ensure!(journal.first == 0, "the statement has too many operations");
             return Ok(argument_link(fact, command));
-        };
+        }
         for crossing in std::mem::take(&mut slice.crossings) {
             let span = plan.span(journal.site(crossing.entry));
             self.tracer.peers(journal, &crossing)?.into_iter().for_each(|operand| slice.add(span, operand));
@@ -238,34 +239,45 @@ impl Debugger {
         if let Some(branch) = journal.controller(number, journal.first) {
             slice.add(plan.span(journal.site(branch)), journal.condition(branch, Role::Guard));
         }
-        let maker = slice.first_nan.map(|maker| plan.spelling(plan.span(journal.site(maker))));
+        let maker = slice.first_nan.and_then(|maker| plan.operand_spelling(plan.span(journal.site(maker))));
 
-        let program = self.program(command)?;
-        let site = journal.site(start);
-        let span = plan.module.sources.outermost(plan.span(site));
-        let function = plan.function(site).name.clone();
-        let line = program.line(span);
-        let is_return = matches!(plan.terminator(journal.site(number)), Some(Terminator::Return(_)));
-        // A `return` is known by its keyword, and a module's statement by where it starts.
-        let text = match line.filter(|line| is_return || line.length <= 1) {
-            Some(line) => rest_of_statement(&program, line),
-            None => plan.spelling(span),
+        let own = plan.function(journal.site(number));
+        let (deed, statement) = match start {
+            Some(start) => quote(self.program(command)?, journal, start, number),
+            None => (format!("code of `{}` that has no line", own.name), None),
         };
-        let deed = text.unwrap_or_else(|| format!("a statement of `{function}`"));
+        let is_in_callee = statement.as_ref().is_some_and(|statement| statement.function != own.name);
         let mut link = Link {
             who: journal.name_item(journal.actor.index),
-            statement: line.map(|line| Statement { program, line, function }),
+            statement,
             operands: slice.into_operands(),
-            landing: Landing::Statement(journal.actor, journal.entry(start).statements),
+            landing: Landing::Statement(journal.actor, journal.entry(start.unwrap_or(number)).statements),
             ..Link::outside_kernel(fact, command, deed)
         };
-        if journal.site(number).function != site.function {
-            link.notes.push(format!("it is a parameter of `{}`", plan.function(journal.site(number)).name));
+        if is_in_callee && plan.shapes[journal.site(number).function].has_statements {
+            link.notes.push(format!("it is a parameter of `{}`", own.name));
         }
         self.mark_differences(journal, &mut link, result);
-        link.note_origin(maker.flatten());
+        link.note_origin(maker);
         Ok(link)
     }
+}
+
+/// The text and the place of the statement that begins at the entry `start`, and that has the entry `number`.
+fn quote(program: Arc<Program>, journal: &Journal, start: u64, number: u64) -> (String, Option<Statement>) {
+    let plan = &journal.plan;
+    let site = journal.site(start);
+    let span = plan.module.sources.outermost(plan.span(site));
+    let function = plan.function(site).name.clone();
+    let line = program.line(span);
+    // The front end knows a `return` by its keyword alone.
+    let is_return = matches!(plan.terminator(journal.site(number)), Some(Terminator::Return(_)));
+    let text = match (plan.spelling(span), line) {
+        (Some(text), Some(line)) if is_return && !text.contains(' ') => Some(rest_of_statement(&program, line)),
+        (text, _) => text,
+    };
+    let deed = text.unwrap_or_else(|| format!("a statement of `{function}`"));
+    (deed, line.map(|line| Statement { program, line, function }))
 }
 
 impl Link {
@@ -307,12 +319,9 @@ fn contradicts(first: &Fact, second: &Fact) -> bool {
 }
 
 /// The text of a line from a place in it to the next semicolon.
-fn rest_of_statement(program: &Program, line: Line) -> Option<String> {
-    let listing = Some(&program.listings[line.file]).filter(|listing| listing.has_text())?;
-    let row = listing.text(line.row);
-    let start = if line.length > 1 { line.column } else { 0 };
-    let end = row.get(line.column..)?.iter().position(|&byte| byte == b';').map_or(row.len(), |at| line.column + at);
-    Some(String::from_utf8_lossy(&row[start..end]).trim().to_owned()).filter(|text| !text.is_empty())
+fn rest_of_statement(program: &Program, line: Line) -> String {
+    let rest = program.listings[line.file].text(line.row).get(line.column..).unwrap_or_default();
+    String::from_utf8_lossy(rest.split(|&byte| byte == b';').next().unwrap_or(rest)).trim_end().into()
 }
 
 fn goal_of(seen: Seen) -> Goal {

@@ -15,7 +15,9 @@ use wavegrind_ir::{
 pub struct Plan {
     /// Without the probes.
     pub module: Arc<Module>,
+    /// The kernel's function, and its number among the kernels.
     pub kernel: FuncId,
+    kernel_number: usize,
     pub code: Instrumented,
     pub symbols: Symbols,
     /// By the probes' numbers.
@@ -30,6 +32,16 @@ pub struct Plan {
 pub struct Shape {
     pub cfg: Cfg,
     pub definitions: Definitions,
+    /// A library's functions have none, nor has a module that was built with no lines.
+    pub has_statements: bool,
+}
+
+impl Shape {
+    fn new(function: &Function) -> Self {
+        let mut insts = function.blocks.values().flat_map(|block| &block.insts);
+        let has_statements = insts.any(|inst| matches!(inst.op, Op::Statement(_)));
+        Self { cfg: Cfg::new(function), definitions: Definitions::new(function), has_statements }
+    }
 }
 
 pub struct Site {
@@ -42,6 +54,8 @@ pub struct Site {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SiteKind {
+    /// It shows the kernel's arguments, first of all.
+    Start,
     /// It follows the instruction with this index.
     After(usize),
     /// It precedes the call with this index.
@@ -82,12 +96,14 @@ fn shown_at_end(function: &Function, block: Block) -> Option<Values> {
 impl Plan {
     pub fn new(runner: &Runner) -> Result<Self> {
         let module = runner.program.module().clone();
+        let kernel = module.kernels[runner.kernel].function;
         let mut probed = Module::clone(&module);
         let mut sites = Vec::new();
         let mut numbers = FxHashMap::default();
         for (id, function) in &module.functions {
             probed.functions[id] = rebuilt(function, module.target, |builder, block, gap| {
                 let (kind, values) = match gap {
+                    Gap::Start => (SiteKind::Start, (id == kernel).then(|| function.params().into())),
                     Gap::Before(index, inst) => {
                         (SiteKind::Call(index), matches!(inst.op, Op::Call(_)).then(Values::new))
                     }
@@ -104,14 +120,14 @@ impl Plan {
             });
         }
         let code = runner.program.instrumented(probed, runner.kernel, Detail::Debug)?;
-        let shape = |function| Shape { cfg: Cfg::new(function), definitions: Definitions::new(function) };
         let blocks = module.functions.values().flat_map(|function| function.blocks.values());
         let mut insts = blocks.flat_map(|block| &block.insts);
         Ok(Self {
             has_global_atomics: insts.any(|inst| matches!(inst.op, Op::Atomic(atomic) if atomic.space != Space::Local)),
-            kernel: module.kernels[runner.kernel].function,
+            kernel,
+            kernel_number: runner.kernel,
             symbols: code.symbols(),
-            shapes: module.functions.values().map(shape).collect(),
+            shapes: module.functions.values().map(Shape::new).collect(),
             module: module.clone(),
             code,
             sites,
@@ -148,6 +164,7 @@ impl Plan {
         match site.kind {
             SiteKind::After(index) | SiteKind::Call(index) => block.insts[index].origin.span,
             SiteKind::Terminator => block.end.span,
+            SiteKind::Start => self.function(site).span,
         }
     }
 
@@ -155,6 +172,12 @@ impl Plan {
     pub fn probe_of(&self, function: FuncId, value: Value) -> Option<u32> {
         let (block, index) = self.shapes[function].definitions.place(value)?;
         self.numbers.get(&(function, block, index)).copied()
+    }
+
+    /// For one of the parameters of the kernel's function.
+    pub fn argument_name(&self, function: FuncId, value: Value) -> Option<&str> {
+        let mut params = self.module.kernels[self.kernel_number].param_values(&self.module.functions[self.kernel]);
+        params.find(|(_, values)| function == self.kernel && values.contains(&value)).map(|(param, _)| &*param.name)
     }
 
     /// The size of a value in memory.

@@ -7,7 +7,7 @@ use super::{Flaw, Lead, Operand, Role};
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 use std::ops::Range;
-use wavegrind_ir::{FuncId, Inst, Op, Service, Span, Type, Value};
+use wavegrind_ir::{FuncId, Inst, Op, Service, Space, Span, Terminator, Type, Value};
 
 /// A value as an instruction takes it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -129,7 +129,7 @@ impl<'a> Slice<'a> {
         let words = &journal.entry(number).words;
         let as_address = Use { role: at.role.max(Role::Address), passes_nan: false, ..at };
         let spelt = |otherwise: String| {
-            let name = journal.plan.spelling(inst.origin.span).unwrap_or(otherwise);
+            let name = journal.plan.operand_spelling(inst.origin.span).unwrap_or(otherwise);
             journal.fact(name, words[position], function.ty(at.value), None)
         };
         match &inst.op {
@@ -137,12 +137,17 @@ impl<'a> Slice<'a> {
                 self.visit_load(inst, position, at);
                 self.push(&inst.args[..1], as_address);
             }
+            // The callee's return is the entry before.
+            &Op::Call(callee) if !journal.plan.shapes[callee].has_statements => {
+                if let Some(Terminator::Return(values)) = journal.plan.terminator(journal.site(number - 1)) {
+                    self.push(&values[position..=position], Use { function: callee, before: number - 1, ..at });
+                }
+            }
             &Op::Call(callee) => {
                 let mut fact = spelt(format!("{}(…)", journal.plan.module.functions[callee].name));
                 if inst.results.len() > 1 {
                     fact.name += &format!(".s{position:x}");
                 }
-                // The callee's return is the entry before.
                 let lead = Lead::Operand(journal.actor, Goal::Entry(number - 1), position);
                 self.add_leaf(inst, position, Operand::new(fact, at.role, Some(lead)), at);
             }
@@ -153,9 +158,9 @@ impl<'a> Slice<'a> {
             }
             Op::Select => {
                 self.push(&inst.args[if words[0].bits != 0 { 1..2 } else { 2..3 }], at);
-                match at.builtin {
-                    Some(_) => self.push(&inst.args[..1], at),
-                    None => self.add(inst.origin.span, journal.condition(number, at.role.max(Role::Choice))),
+                match self.is_in_library(at) {
+                    true => self.push(&inst.args[..1], at),
+                    false => self.add(inst.origin.span, journal.condition(number, at.role.max(Role::Choice))),
                 }
             }
             Op::Service(Service::ImageRead(_)) => {
@@ -196,7 +201,8 @@ impl<'a> Slice<'a> {
         if !(is_plain_base && at.role == Role::Address) {
             let fact = journal.fact_in_memory(number, position, &bytes);
             let mut operand = journal.read_by(number, object, bytes, fact, at.role);
-            let spelling = journal.plan.spelling(load.origin.span).filter(|text| !operand.fact.name.starts_with(text));
+            let spelling =
+                journal.plan.operand_spelling(load.origin.span).filter(|text| !operand.fact.name.starts_with(text));
             if operand.remark.is_empty() {
                 operand.remark = spelling.unwrap_or_default();
             }
@@ -207,7 +213,7 @@ impl<'a> Slice<'a> {
     /// Goes on to what was stored in private memory that has no name. Returns whether anything was.
     fn visit_temporary(&mut self, object: usize, bytes: &Range<i64>, at: Use) -> bool {
         let journal = self.journal;
-        let is_private = journal.objects[object].space == wavegrind_ir::Space::Private;
+        let is_private = journal.objects[object].space == Space::Private;
         let Some(store) = is_private.then(|| journal.last_store(object, bytes, at.before)).flatten() else {
             return false;
         };
@@ -218,10 +224,27 @@ impl<'a> Slice<'a> {
         !values.is_empty()
     }
 
+    /// The conditions of a built-in or of a library's function are not the user's.
+    fn is_in_library(&self, at: Use) -> bool {
+        let plan = &self.journal.plan;
+        at.builtin.is_some() || (at.function != plan.kernel && !plan.shapes[at.function].has_statements)
+    }
+
     fn add_choice(&mut self, branch: Option<u64>, at: Use) {
-        if let Some(branch) = branch.filter(|_| at.builtin.is_none()) {
+        if let Some(branch) = branch.filter(|_| !self.is_in_library(at)) {
             let span = self.journal.plan.span(self.journal.site(branch));
             self.add(span, self.journal.condition(branch, at.role.max(Role::Choice)));
+        }
+    }
+
+    /// In optimised modules, statements take the kernel's arguments directly.
+    fn visit_argument(&mut self, index: usize, at: Use) {
+        let journal = self.journal;
+        let ty = journal.plan.module.functions[at.function].ty(at.value);
+        if let Some(start) = journal.get(0).filter(|_| ty != Type::Ptr || at.role != Role::Address) {
+            let name = journal.plan.argument_name(at.function, at.value).unwrap_or_default();
+            let operand = Operand::new(journal.fact(name.into(), start.words[index], ty, None), at.role, None);
+            self.add(Span::default(), Operand { remark: "an argument".into(), witness: Some((0, index)), ..operand });
         }
     }
 
@@ -232,6 +255,7 @@ impl<'a> Slice<'a> {
         let function = &plan.module.functions[at.function];
         if let Some(index) = function.params().iter().position(|&param| param == at.value) {
             if at.function == plan.kernel {
+                self.visit_argument(index, at);
                 return Ok(());
             }
             let call_at = |number| plan.call_of(journal.site(number), at.function);

@@ -113,7 +113,7 @@ impl Tracer {
 
     /// The last write by the groups of a launch that come before a position.
     pub(super) fn last_write_in(&mut self, extent: &Extent, command: usize, end: u64) -> Result<Written> {
-        let runner = self.open(command)?;
+        let (runner, _) = self.plan(command)?;
         let mut writes = Writes::new(runner, extent);
         let mut end = end.min(runner.group_count());
         let mut batch = if runner.follows_earlier || runner.groups_may_wait { end } else { FIRST_BATCH };
