@@ -106,7 +106,7 @@ impl KernelTest<'_> {
         ["error", "warning"].into_iter().flat_map(of_severity).collect()
     }
 
-    fn options(&self) -> String {
+    pub fn options(&self) -> String {
         format!("{CHECK} {}", self.words("options").join(" "))
     }
 
@@ -158,6 +158,21 @@ impl KernelTest<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Runs a module that was compiled from the file. With `is_as_written`, it must give the file's findings too.
+    pub fn run_module(&self, sandbox: &Sandbox, module: &str, is_as_written: bool) -> Result<(), String> {
+        let device = self.devices().into_iter().find(|device| device.starts_with("gfx")).unwrap();
+        let checks = if is_as_written { "all" } else { "none" };
+        let flags = [vec!["launch.toml", "--device", device, "--checks", checks], self.words("flags")].concat();
+        let launches =
+            self.launches().into_iter().map(|text| text.replace(&format!("{:?}", self.path), &format!("{module:?}")));
+        let outcomes =
+            Vec::from_iter(launches.map(|text| sandbox.write("launch.toml", text).reported("launch", &flags)));
+        assert!(!outcomes.is_empty());
+        let stderr: String = outcomes.iter().map(|outcome| outcome.stderr.as_str()).collect();
+        self.judge(&outcomes, is_as_written)
+            .map_err(|complaint| format!("{}: {complaint}\n{stderr}", self.path.display()))
     }
 
     fn judge(&self, outcomes: &[Outcome], checked: bool) -> Result<(), String> {

@@ -40,6 +40,7 @@ mod run;
 mod scenarios;
 mod schedules;
 mod shortcuts;
+mod spirv;
 mod stains;
 mod stress;
 mod support;

@@ -5,6 +5,7 @@ use crate::reader::Reader;
 use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, FunctionControl, FunctionParameterAttribute as Attribute, Op};
+use std::collections::BTreeSet;
 use wavegrind_ir::CType;
 use wavegrind_lowlevel::{self as low, Function, FunctionId, Label, Param, Passing, Terminator, types};
 
@@ -15,8 +16,8 @@ pub struct Body {
     /// Whether its barriers are taken to cover global memory, whatever they say.
     pub fences_all_memory: bool,
     labels: FxHashMap<u32, Label>,
-    /// Each phi's block, its index there and its operands, which may be defined later.
-    phis: Vec<(Label, usize, Vec<u32>)>,
+    /// Each phi's block, its index there, and its operands with their predecessors. Those may be defined later.
+    phis: Vec<(Label, usize, Vec<[u32; 2]>)>,
 }
 
 impl<'a> Reader<'a, '_> {
@@ -32,21 +33,45 @@ impl<'a> Reader<'a, '_> {
         self.writer.program.functions[function] = Function { location, is_unoptimised, ..declaration };
         self.body = Body { is_unoptimised, fences_all_memory, ..Body::default() };
 
-        let mut outcome = Ok(());
+        let mut body = Vec::new();
         loop {
             let inst = rest.next().context("the function has no end")?;
             match inst.op() {
                 Some(Op::FunctionEnd) => break,
                 Some(Op::FunctionParameter) => self.parameter(function, inst).map_err(|error| inst.blame(error))?,
-                _ if outcome.is_ok() => outcome = self.statement(inst).map_err(|error| inst.blame(error)),
-                _ => {}
+                _ => body.push(inst),
             }
         }
-        match outcome.and_then(|()| self.complete_phis()) {
+        match self.blocks(&body).and_then(|()| self.complete_phis()) {
             Ok(()) => self.writer.end_function(function),
             Err(error) => self.writer.abandon_function(function, &error),
         }
         Ok(())
+    }
+
+    /// Translators may put a block before one that dominates it. So each is read after one that leads to it.
+    fn blocks(&mut self, body: &[Instruction<'a>]) -> Result<()> {
+        let mut unread = FxHashMap::default();
+        for block in body.chunk_by(|_, next| next.op() != Some(Op::Label)) {
+            if block[0].op() == Some(Op::Label) {
+                let label = self.label(block[0].word(0)?);
+                ensure!(unread.insert(label, &block[1..]).is_none(), "a label is defined twice");
+            } else {
+                self.statements(block)?;
+            }
+        }
+        let mut waiting = BTreeSet::from_iter(self.writer.blocks.keys().next());
+        while let Some(label) = waiting.pop_first() {
+            let Some(block) = unread.remove(&label) else { continue };
+            self.writer.block = Some(label);
+            self.statements(block)?;
+            waiting.extend(self.writer.blocks[label].terminator.as_ref().context("a block has no end")?.targets());
+        }
+        Ok(())
+    }
+
+    fn statements(&mut self, block: &[Instruction<'a>]) -> Result<()> {
+        block.iter().try_for_each(|&inst| self.statement(inst).map_err(|error| inst.blame(error)))
     }
 
     fn parameter(&mut self, function: FunctionId, inst: Instruction) -> Result<()> {
@@ -77,13 +102,6 @@ impl<'a> Reader<'a, '_> {
         if self.debug_statement(op, inst) {
             return Ok(());
         }
-        if op == Op::Label {
-            let label = self.label(inst.word(0)?);
-            ensure!(self.writer.block.is_none(), "the block before it has no end");
-            ensure!(self.writer.blocks[label].terminator.is_none(), "its id is defined twice");
-            self.writer.block = Some(label);
-            return Ok(());
-        }
         let block = self.writer.block.context("it lies outside any block")?;
         if let Some(terminator) = self.terminator(op, inst)? {
             return self.writer.terminate(terminator);
@@ -93,11 +111,9 @@ impl<'a> Reader<'a, '_> {
         }
         let value = match op {
             Op::Phi => {
-                let pairs = inst.rest(2).as_chunks().0;
-                let predecessors = pairs.iter().map(|&[_, from]| self.label(from)).collect();
                 let index = self.writer.blocks[block].instructions.len();
-                self.body.phis.push((block, index, pairs.iter().map(|&[value, _]| value).collect()));
-                self.writer.emit(low::Op::Phi(predecessors), &[], self.ty(inst.word(0)?)?)
+                self.body.phis.push((block, index, inst.rest(2).as_chunks().0.to_vec()));
+                self.writer.emit(low::Op::Phi(Vec::new()), &[], self.ty(inst.word(0)?)?)
             }
             Op::FunctionCall => {
                 let callee = self.function_id(inst.word(2)?);
@@ -156,9 +172,18 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn complete_phis(&mut self) -> Result<()> {
-        for (block, index, operands) in std::mem::take(&mut self.body.phis) {
-            let args = operands.into_iter().map(|id| self.value(id)).collect::<Result<_>>().context("in an OpPhi")?;
-            self.writer.blocks[block].instructions[index].args = args;
+        for (block, index, pairs) in std::mem::take(&mut self.body.phis) {
+            let mut predecessors = Vec::new();
+            for [value, from] in pairs {
+                let from = self.label(from);
+                // A block that nothing leads to has not been read.
+                if self.writer.blocks[from].terminator.is_some() {
+                    let value = self.value(value).context("in an OpPhi")?;
+                    self.writer.blocks[block].instructions[index].args.push(value);
+                    predecessors.push(from);
+                }
+            }
+            self.writer.blocks[block].instructions[index].op = low::Op::Phi(predecessors);
         }
         Ok(())
     }

@@ -150,6 +150,9 @@ impl<'a> Reader<'a, '_> {
                 Some(ExecutionMode::SubgroupSize) if inst.word(2)? != width => {
                     bail!("the kernel requires sub-groups of {}, and this device's have {width} lanes", inst.word(2)?)
                 }
+                Some(ExecutionMode::SubgroupSize) => {
+                    kernel.attributes.push(format!("intel_reqd_sub_group_size({width})"))
+                }
                 Some(ExecutionMode::Initializer | ExecutionMode::Finalizer) => {
                     bail!("a kernel that runs when the module is loaded or unloaded is not supported")
                 }

@@ -5,7 +5,7 @@ use crate::support::{DEVICES, Sandbox};
 
 /// `help` goes between the commands, to tell their outputs apart.
 #[track_caller]
-pub(super) fn script(sandbox: &Sandbox, text: &str) {
+pub fn script(sandbox: &Sandbox, text: &str) {
     let lines = Vec::from_iter(
         text.lines()
             .map(str::trim)

@@ -1,6 +1,6 @@
 //! The debugger: its model through `--batch`, its screens as snapshots, and the binary in a terminal.
 
-mod batch;
+pub mod batch;
 mod matrices;
 mod screens;
 mod searches;

@@ -1,4 +1,4 @@
-//! Any bytes as a kernel's source: the build fails with an error in its log, or gives valid IR.
+//! Any bytes as a kernel's source, or as a compiled module: the build fails with an error in its log, or gives valid IR.
 
 use wavegrind_front::{Environment, Options, Unit};
 use wavegrind_passes::Mode;
@@ -11,7 +11,11 @@ pub fn check(source: &[u8]) {
     let options = Options { version: Some(version), ..Options::default() };
     let unit = Unit { name: "input.cl".into(), source: source.into(), options, headers: Vec::new() };
     let environment = Environment { guards_suspects: source.len().is_multiple_of(2), ..Environment::default() };
-    let built = wavegrind_front::build(&environment, &[unit], &|_| None);
+    check_build(&environment, unit);
+}
+
+fn check_build(environment: &Environment, unit: Unit) {
+    let built = wavegrind_languages::build(environment, &[unit], &|_| None);
     let Some(module) = built.module else {
         return assert!(built.log.contains("error"), "the build failed with no error: {}", built.log);
     };

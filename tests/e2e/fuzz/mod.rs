@@ -3,6 +3,7 @@
 mod calls;
 mod forge;
 mod front;
+mod spirv;
 mod trace;
 
 use crate::support::{Sandbox, files, repository};
@@ -24,6 +25,20 @@ fn any_source_builds_or_is_refused() {
         let mut source = std::fs::read(path).unwrap();
         source.remove(random.usize(..source.len()));
         front::check(&source);
+    }
+}
+
+#[test]
+fn any_module_builds_or_is_refused() {
+    let sandbox = Sandbox::new();
+    for path in files("tests/spirv", "clcpp") {
+        crate::spirv::compile(&sandbox, &path, "-g -O0 -DCHECK(c)=*failed|=!(c)");
+        let intact = std::fs::read(sandbox.path("k.spv")).unwrap();
+        for seed in 0..300 {
+            let mut module = intact.clone();
+            spirv::mutate(&mut module, seed);
+            front::check(&module);
+        }
     }
 }
 

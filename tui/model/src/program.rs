@@ -190,7 +190,7 @@ impl Program {
         self.listings.iter().enumerate().find_map(|(file, listing)| {
             let is_it = |&row: &usize| {
                 self.presumed(file, row) == (&location.file, location.line)
-                    && String::from_utf8_lossy(listing.text(row)) == location.text
+                    && String::from_utf8_lossy(listing.text(row)).trim_end() == location.text.trim_end()
             };
             let likeliest = (location.line as usize).checked_sub(1).filter(|&row| row < listing.row_count());
             let mut rows = likeliest.into_iter().chain(0..listing.row_count());
