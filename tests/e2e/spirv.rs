@@ -39,7 +39,7 @@ fn unoptimised_kernels_give_the_findings_of_their_sources() {
 #[test]
 fn optimised_kernels_give_the_results_of_their_sources() {
     let names = "bursts work-items engine/pointers builtins/atomics builtins/printf";
-    check_all(&kernel_files(names), |path| run_kernel_file(path, "-O2 -fno-discard-value-names"));
+    check_all(&kernel_files(names), |path| run_kernel_file(path, "-O2 -fno-slp-vectorize -fno-discard-value-names"));
 }
 
 #[test]
@@ -92,13 +92,13 @@ fn a_source_that_is_edited_or_gone_gives_lines_and_no_text() {
         let at = &outcome.findings()[0]["locations"][0];
         (at["line"].as_u64(), at["column"].as_u64(), outcome.stderr.contains("T(at)"))
     };
-    assert_eq!(place(sandbox.reported("launch", &["--trace", "t", "k.toml"])), (Some(3), Some(16), true));
+    assert_eq!(place(sandbox.reported("launch", &["--trace", "t", "k.toml"])), (Some(3), Some(5), true));
     sandbox.write("k.clcpp", OVERRUN.replace("+ 1", "+ 2"));
     assert_eq!(place(sandbox.reported("launch", &["k.toml"])), (Some(3), Some(16), false));
     std::fs::remove_file(sandbox.path("k.clcpp")).unwrap();
     assert_eq!(place(sandbox.reported("launch", &["k.toml"])), (Some(3), Some(16), false));
     std::fs::remove_file(sandbox.path("k.spv")).unwrap();
-    assert_eq!(place(sandbox.reported("replay", &["t"])), (Some(3), Some(16), true));
+    assert_eq!(place(sandbox.reported("replay", &["t"])), (Some(3), Some(5), true));
 }
 
 #[test]
@@ -134,17 +134,17 @@ kernel void k(global float *out, int turns) {
         &sandbox,
         "break k.clcpp:15 if l == 2 && i == 1
         continue => sum.add(next);
-        info lanes next => 0.5, 3.5
+        info lanes next => 0.5 & 3.5
         print sum.first + sum.count => 3
         step => total += value;
-        backtrace => add, k.clcpp:15
+        backtrace => add () & k.clcpp:15
         print total + value => 4.5
         reverse-step => sum.add(next);
         delete
         break 18
         continue => out[l] = sum.total;
         print tile[3] => 3
-        why sum.total => total += value",
+        why sum.total => total += value & i < turns is true",
     );
 }
 

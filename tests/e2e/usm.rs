@@ -57,6 +57,7 @@ fn mistakes_are_findings() {
         ("kernel_on_plain", "out-of-bounds", "argument 1, `out`, points into no USM block"),
         ("freed_early", "host-race", "clMemFreeINTEL frees a USM block that clEnqueueMemFillINTEL may still be using"),
         ("changed_early", "host-race", "the host changes byte 20 of an argument of kernel `k`"),
+        ("member_changed_early", "host-race", "the host changes byte 20"),
     ];
     for (test, kind, text) in mistakes {
         finds(sandbox.run(&[], &[&path, test]), kind).says(text);

@@ -1,6 +1,6 @@
 //! The source files that debug records name, and the spans of places in them.
 
-use crate::Location;
+use crate::{Location, extent};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
@@ -123,21 +123,21 @@ impl<'a> Files<'a> {
     pub fn word_at(&self, at: Location) -> &[u8] {
         let word = |text: &'_ Text| {
             let rest = text.rest_of_line(at.line, at.column)?;
-            Some(rest.start..rest.start + word_length(&text.bytes[rest]))
+            Some(rest.start..rest.start + extent::word_length(&text.bytes[rest]))
         };
         self.text(at.file).and_then(|text| Some(&text.bytes[word(text)?])).unwrap_or_default()
     }
 
-    /// The word at a place, with the subscripts and the arguments that follow it.
+    /// What a place stands for: a record gives only its column.
     pub(crate) fn span(&self, at: Location) -> Span {
-        self.span_by(at, at.column, operand_length)
+        self.span_by(at, at.column, extent::around)
     }
 
     pub(crate) fn span_of_line(&self, at: Location) -> Span {
-        self.span_by(at, 0, |rest| rest.trim_ascii_end().len())
+        self.span_by(at, 0, |line, start| start..line.trim_ascii_end().len().max(start))
     }
 
-    fn span_by(&self, at: Location, column: u32, length: fn(&[u8]) -> usize) -> Span {
+    fn span_by(&self, at: Location, column: u32, extent: fn(&[u8], usize) -> Range<usize>) -> Span {
         let span = || {
             let entry = self.files[at.file].entry.get_or_init(|| self.enter(at.file)).as_ref()?;
             let (text, column) = match &entry.outline {
@@ -145,8 +145,10 @@ impl<'a> Files<'a> {
                 None => (self.text(at.file)?, column),
             };
             let rest = text.rest_of_line(at.line, column)?;
-            let start = entry.start + rest.start as u32;
-            Some(Span { start, end: start + length(&text.bytes[rest]) as u32, expansion: 0 })
+            let line = text.lines[at.line as usize - 1].clone();
+            let Range { start, end } = extent(&text.bytes[line.clone()], rest.start - line.start);
+            let first = entry.start + line.start as u32;
+            Some(Span { start: first + start as u32, end: first + end as u32, expansion: 0 })
         };
         span().unwrap_or_default()
     }
@@ -178,28 +180,4 @@ impl<'a> Files<'a> {
     pub(crate) fn source_map(&self) -> SourceMap {
         self.sources.borrow().clone()
     }
-}
-
-fn word_length(text: &[u8]) -> usize {
-    let letters = text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_' || !byte.is_ascii());
-    letters.count().max(1).min(text.len())
-}
-
-fn operand_length(text: &[u8]) -> usize {
-    /// A whole program may be one line.
-    const LONGEST: usize = 256;
-    let mut length = word_length(text);
-    let mut depth = 0;
-    for (at, byte) in text.iter().enumerate().take(LONGEST).skip(length) {
-        match byte {
-            b'[' | b'(' => depth += 1,
-            _ if depth == 0 => break,
-            b']' | b')' => depth -= 1,
-            _ => {}
-        }
-        if depth == 0 {
-            length = at + 1;
-        }
-    }
-    length
 }

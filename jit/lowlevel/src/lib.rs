@@ -7,6 +7,7 @@
 
 mod debug;
 mod debug_types;
+mod extent;
 mod files;
 mod lower;
 mod program;

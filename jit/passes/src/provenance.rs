@@ -2,6 +2,7 @@
 
 use crate::rewrite::Rewriter;
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use wavegrind_ir::*;
 
@@ -34,6 +35,11 @@ pub struct Provenance(SecondaryMap<Value, Roots>);
 
 impl Provenance {
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
+        Self::with_more_roots(function, cfg, &FxHashSet::default())
+    }
+
+    /// Takes some results as roots too, whose origins would be unknown.
+    pub fn with_more_roots(function: &Function, cfg: &Cfg, more: &FxHashSet<Value>) -> Self {
         let mut roots = SecondaryMap::<Value, Roots>::new();
         let is_address =
             |data: &ValueData| matches!(data.constant, Some(Constant::SlotAddress(_) | Constant::GlobalAddress(_)));
@@ -41,6 +47,7 @@ impl Provenance {
         let is_pointer = |value: &Value| function.ty(*value) == Type::Ptr;
         addresses
             .chain(function.params().iter().copied().filter(is_pointer))
+            .chain(more.iter().copied())
             .for_each(|root| roots[root].known.push(root));
 
         let mut changed = true;
@@ -48,7 +55,9 @@ impl Provenance {
             for &block in &cfg.order {
                 let data = &function.blocks[block];
                 for inst in &data.insts {
-                    for result in inst.results.iter().copied().filter(is_pointer) {
+                    for result in
+                        inst.results.iter().copied().filter(|result| is_pointer(result) && !more.contains(result))
+                    {
                         let unknown = !inst.op.is_pure() || matches!(inst.op, Op::Convert(_));
                         let mut found = Roots { unknown, ..Roots::default() };
                         inst.args.iter().filter(|_| !unknown).for_each(|&arg| _ = found.absorb(&roots[arg]));

@@ -22,7 +22,7 @@ pub fn demangle_with_parameters(symbol: &str) -> Cow<'_, str> {
 
 /// Whether a kernel is one that a library adds to a program, and may have no use for.
 pub fn is_library_kernel(symbol: &str) -> bool {
-    demangle(symbol).starts_with("sycl::detail::")
+    demangle(symbol).starts_with("sycl::")
 }
 
 fn spell(symbol: &str, options: DemangleOptions) -> Option<String> {

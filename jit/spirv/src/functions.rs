@@ -9,6 +9,8 @@ use std::collections::BTreeSet;
 use wavegrind_ir::CType;
 use wavegrind_lowlevel::{self as low, Function, FunctionId, Label, Param, Passing, Terminator, types};
 
+const FAILED_ASSERTIONS: [&str; 2] = ["__assert_fail", "__devicelib_assert_fail"];
+
 /// What is known of the function that is being read.
 #[derive(Default)]
 pub struct Body {
@@ -114,6 +116,11 @@ impl<'a> Reader<'a, '_> {
                 let index = self.writer.blocks[block].instructions.len();
                 self.body.phis.push((block, index, inst.rest(2).as_chunks().0.to_vec()));
                 self.writer.emit(low::Op::Phi(Vec::new()), &[], self.ty(inst.word(0)?)?)
+            }
+            // SYCL's `assert` would only note the failure in a variable, which the runtime ignores.
+            Op::FunctionCall if FAILED_ASSERTIONS.contains(&&*self.decorations.linkage(inst.word(2)?).0) => {
+                let condition = self.operand(inst, 3)?;
+                self.writer.effect(low::Op::Trap("fails an assertion".into()), &[condition])
             }
             Op::FunctionCall => {
                 let callee = self.function_id(inst.word(2)?);

@@ -91,7 +91,7 @@ static void odd_pointers(void) {
     discard(shared);
 }
 
-static void through_struct(int permits) {
+static void through_struct(int permits, int is_early) {
     int *pair[] = {on_device(BYTES), in_both(BYTES)}, *others[50];
     for (int i = 0; i < 50; i++) others[i] = on_device(4);
     cl_kernel k = kernel_of(ADD_IN_STRUCT, "-cl-std=CL2.0");
@@ -100,14 +100,16 @@ static void through_struct(int permits) {
     fill(pair[0], 2);
     OK(clSetKernelArg(k, 0, sizeof pair, pair));
     start(k);
+    if (is_early) pair[1][5] = 7;
     OK(clFinish(queue));
     REQUIRE(pair[1][COUNT - 1] == 3);
     for (int i = 0; i < 50; i++) discard(others[i]);
     discard(pair[0]), discard(pair[1]);
 }
 
-static void indirect(void) { through_struct(1); }
-static void undeclared(void) { through_struct(0); }
+static void indirect(void) { through_struct(1, 0); }
+static void undeclared(void) { through_struct(0, 0); }
+static void member_changed_early(void) { through_struct(1, 1); }
 
 static void queries(void) {
     cl_mem_properties_intel placed[] = {CL_MEM_ALLOC_FLAGS_INTEL, CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL, 0};
@@ -235,5 +237,6 @@ int main(int argc, char **argv) {
     TEST(kernel_on_plain);
     TEST(freed_early);
     TEST(changed_early);
+    TEST(member_changed_early);
     return 3;
 }

@@ -2,11 +2,13 @@
 
 use crate::call::Origin;
 use crate::job::{Action, Holds};
+use crate::kernel::indirect::address_in;
 use crate::platform::platform;
 use crate::{HostPointer, Result};
+use rustc_hash::FxHashMap;
 use std::ops::Range;
-use wavegrind_command::{Argument, Launch, MemoryId, Rect, Residence, Work};
-use wavegrind_engine::Usage;
+use wavegrind_command::{Launch, MemoryId, Rect, Residence, Work};
+use wavegrind_engine::{PointerMembers, Usage};
 use wavegrind_host_checks::{self as host_checks, BlockFamily, Direction, Home, Plan, Purpose, Use};
 
 /// The parts of the program's own memory that an action moves bytes to or from.
@@ -78,24 +80,50 @@ fn add_launch(plan: &mut Plan, launch: &Launch, holds: &Holds) -> Result<()> {
         return Ok(());
     }
     let info = platform().machine.kernel_info(launch.program, &launch.kernel)?;
-    for (argument, &usage) in launch.arguments.iter().zip(&info.usage) {
-        let &Argument::Memory { memory, .. } = argument else { continue };
-        let mut used = Use { usage, ..object_use(holds, memory, None, true)? };
-        if used.home != Home::Device {
-            // Only if each of the kernel's pointers has a known origin is its usage more than a guess.
-            match !info.indirect_usage.writes && (usage.reads || usage.writes) {
-                true => used.writes = usage.writes,
-                false => used.home = Home::Device,
-            }
+    let exact = info.pointer_members.as_ref().and_then(|known| Some((known, usage_by_block(known, launch, holds)?)));
+    // Only if each of the kernel's pointers has a known origin is its usage more than a guess.
+    let is_known = exact.is_some() || !info.indirect_usage.writes;
+    let claim = |memory, usage: Usage| -> Result<Use> {
+        let used = Use { usage, ..object_use(holds, memory, None, true)? };
+        Ok(match used.home {
+            Home::Device => used,
+            _ if is_known && (usage.reads || usage.writes) => Use { writes: usage.writes, ..used },
+            _ => Use { home: Home::Device, ..used },
+        })
+    };
+    for (argument, &usage) in
+        launch.arguments.iter().zip(exact.as_ref().map_or(&info.usage, |exact| &exact.0.direct_usage))
+    {
+        if let Some(memory) = argument.memory() {
+            plan.uses.push(claim(memory, usage)?);
         }
-        plan.uses.push(used);
     }
     for &memory in &launch.indirect {
         let is_declared = holds.undeclared.binary_search_by_key(&memory, |block| block.id).is_err();
-        let usage = if is_declared { info.indirect_usage } else { Usage::default() };
-        plan.uses.push(Use { usage, ..storage_use(memory, None, true)? });
+        plan.uses.push(match &exact {
+            Some((_, blocks)) if is_declared => claim(memory, blocks.get(&memory).copied().unwrap_or_default())?,
+            _ if is_declared => Use { usage: info.indirect_usage, ..storage_use(memory, None, true)? },
+            _ => Use { usage: Usage::default(), ..storage_use(memory, None, true)? },
+        });
     }
     Ok(())
+}
+
+/// What a launch does with the blocks that its struct arguments point into. `None` if one points elsewhere.
+fn usage_by_block(known: &PointerMembers, launch: &Launch, holds: &Holds) -> Option<FxHashMap<MemoryId, Usage>> {
+    let mut blocks = FxHashMap::<MemoryId, Usage>::default();
+    for member in &known.members {
+        let address = address_in(&launch.arguments, member)?;
+        if address != 0 {
+            let block = holds
+                .used_blocks()
+                .chain(&holds.permitted)
+                .chain(&holds.undeclared)
+                .find(|block| block.contains(address))?;
+            *blocks.entry(block.id).or_default() |= member.usage;
+        }
+    }
+    Some(blocks)
 }
 
 /// `None` stands for all of the object.

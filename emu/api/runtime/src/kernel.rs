@@ -1,7 +1,7 @@
 //! Kernel objects.
 
 mod arguments;
-mod indirect;
+pub(crate) mod indirect;
 mod info;
 mod structs;
 

@@ -92,28 +92,18 @@ impl Analysis {
         if roots.unknown { RootSet::ALL } else { roots.known.iter().map(|&root| self.root(root)).collect() }
     }
 
+    /// What it does through the pointers that are known to start at a root.
+    pub(crate) fn direct_usage(&self, root: Root) -> Usage {
+        self.usage.get(&root).copied().unwrap_or_default()
+    }
+
     /// What the kernel may do with the memory at a root, which lies in this space.
     pub fn usage(&self, root: Root, space: Space) -> Usage {
-        let mut usage = self.usage.get(&root).copied().unwrap_or_default();
+        let mut usage = self.direct_usage(root);
         for space in [space, Space::Generic] {
             usage |= self.unknown_usage.get(&space).copied().unwrap_or_default();
         }
         usage
-    }
-
-    /// If the only pointers that it makes are members of its struct arguments: the parameter and the offset of each.
-    pub fn pointer_members(&self) -> Option<Vec<(usize, usize)>> {
-        let prepared = &self.prepared;
-        let makes_pointer = |inst: &&Inst| {
-            let is_new = !inst.op.is_pure() || matches!(inst.op, Op::Convert(_));
-            is_new && inst.results.iter().any(|&result| prepared.function.ty(result) == Type::Ptr)
-        };
-        let fields = FxHashMap::from_iter(prepared.read_only.fields.iter().map(|field| (field.value, field)));
-        let member = |inst: &Inst| {
-            let field = fields.get(inst.args.first().filter(|_| inst.op == Op::Convert(ir::Convert::IntToPtr))?)?;
-            Some((field.param, field.offset))
-        };
-        prepared.instructions().map(|(.., inst)| inst).filter(makes_pointer).map(member).collect()
     }
 
     /// The size of its own local variables, without local arguments.

@@ -17,7 +17,7 @@ mod workload;
 
 pub use launch::{Outcome, Settings};
 pub use program::{KernelInfo, Program};
-pub use wavegrind_analysis::{Grid, Shortcut, Shortcuts, Usage};
+pub use wavegrind_analysis::{Grid, PointerMember, PointerMembers, Shortcut, Shortcuts, Usage};
 pub use wavegrind_checks::locate_span;
 pub use wavegrind_execution::{AccessKind, Argument, Capacity, Error, Launch, Printed, Region};
 pub use workload::{Arithmetic, Workload};

@@ -24,8 +24,8 @@ pub struct KernelInfo {
     pub indirect_usage: Usage,
     /// Whether it makes pointers from memory or integers. Otherwise it cannot reach those blocks at all.
     pub makes_pointers: bool,
-    /// If those are all members of its struct arguments: the parameter and the offset of each.
-    pub pointer_members: Option<Vec<(usize, usize)>>,
+    /// If those are all members of its struct arguments.
+    pub pointer_members: Option<crate::PointerMembers>,
     /// Whether, even with no race, the order of its groups can show in its results.
     pub depends_on_order: bool,
     /// The same for the order of a group's wavefronts, which atomics on local memory can show too.

@@ -69,7 +69,9 @@ impl Emitter<'_, '_> {
         let word = source.end.map(|at| self.program.files.word_at(at)).unwrap_or_default();
         let is_spelt = matches!(word, b"break" | b"continue" | b"goto" | b"return");
         let decides = matches!(terminator, Terminator::Branch(..) | Terminator::Switch { .. });
-        self.arrive_at(source.end, is_spelt || decides);
+        // A branch has the place of its `if` or its `for`, and that of its condition tells more.
+        let last = source.instructions.last().filter(|last| decides && terminator.operand() == Some(last.result));
+        self.arrive_at(last.and_then(|last| last.at).or(source.end), is_spelt || decides);
         self.terminate(label, terminator)
     }
 

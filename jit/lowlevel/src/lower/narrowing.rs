@@ -6,7 +6,7 @@
 use crate::Id;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavegrind_builtins::operators;
-use wavegrind_ir::{Access, Builder, Constant, Inst, Op, Scalar, Type, Value, Values};
+use wavegrind_ir::{Access, Builder, Constant, Function, Inst, Op, Scalar, Type, Value, Values};
 
 #[derive(Default)]
 pub(super) struct Narrowing {
@@ -16,6 +16,8 @@ pub(super) struct Narrowing {
     insertion: Option<(Id, Value, Value)>,
     /// Each load of a vector, by its first result, and whether it only served to update the vector.
     loads: FxHashMap<Value, bool>,
+    /// The components that such insertions gave, where a store of one component has taken their place.
+    superseded: FxHashSet<Value>,
 }
 
 impl Narrowing {
@@ -42,6 +44,7 @@ impl Narrowing {
         let bytes = builder.ty(components[0]).bits() / 8;
         if let Some((_, component, index)) = self.insertion.filter(|own| own.0 == vector && !loaded.is_empty()) {
             self.loads.insert(loaded[0], true);
+            self.superseded.extend(components);
             let pointer = operators::offset(builder, pointer, index, Scalar::Int, bytes.into());
             return builder.store(Access { align: access.align.min(bytes), ..access }, pointer, &[component]);
         }
@@ -63,10 +66,14 @@ impl Narrowing {
         if self.loads.is_empty() {
             return;
         }
-        let blocks = builder.function.blocks.values();
-        let uses = blocks
-            .flat_map(|block| block.insts.iter().flat_map(|inst| inst.args.clone()).chain(block.terminator.uses()));
-        let used = FxHashSet::from_iter(uses);
+        if !self.superseded.is_empty() {
+            let used = used_values(&builder.function);
+            let is_needless = |result: &Value| self.superseded.contains(result) && !used.contains(result);
+            for block in builder.function.blocks.values_mut() {
+                block.insts.retain(|inst| !inst.results.iter().any(is_needless));
+            }
+        }
+        let used = used_values(&builder.function);
         for block in builder.function.blocks.keys() {
             builder.block = block;
             for inst in std::mem::take(&mut builder.function.blocks[block].insts) {
@@ -81,6 +88,11 @@ impl Narrowing {
             }
         }
     }
+}
+
+fn used_values(function: &Function) -> FxHashSet<Value> {
+    let args = function.blocks.values().flat_map(|block| &block.insts).flat_map(|inst| inst.args.iter().copied());
+    args.chain(function.blocks.values().flat_map(|block| block.terminator.uses())).collect()
 }
 
 fn emit_parts(builder: &mut Builder, load: &Inst, access: Access, is_needed: &[bool]) {

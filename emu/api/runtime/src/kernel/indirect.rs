@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use wavegrind_command::{Argument, MemoryId};
+use wavegrind_engine::PointerMember;
 
 const POINTER_BYTES: usize = size_of::<usize>();
 
@@ -128,7 +129,7 @@ impl Kernel {
                 ),
             }
         }
-        let named = info.pointer_members.as_ref().and_then(|members| blocks_of_members(heap, arguments, members));
+        let named = info.pointer_members.as_ref().and_then(|known| blocks_of_members(heap, arguments, &known.members));
         let blocks = named.unwrap_or_else(|| heap.all());
         let indirect = blocks.iter().map(|block| block.id).collect();
         let named = FxHashSet::from_iter(holds.used_blocks().map(|block| block.id));
@@ -138,12 +139,16 @@ impl Kernel {
     }
 }
 
+pub(crate) fn address_in(arguments: &[Argument], member: &PointerMember) -> Option<usize> {
+    let Argument::Bytes(bytes) = &arguments[member.param] else { return None };
+    Some(usize::from_ne_bytes(*bytes.get(member.offset..)?.first_chunk()?))
+}
+
 /// Oldest first. `None` if one points outside every block, since the kernel may move it into any.
-fn blocks_of_members(heap: &Heap, arguments: &[Argument], members: &[(usize, usize)]) -> Option<Vec<Arc<Block>>> {
+fn blocks_of_members(heap: &Heap, arguments: &[Argument], members: &[PointerMember]) -> Option<Vec<Arc<Block>>> {
     let mut blocks = BTreeMap::new();
-    for &(index, offset) in members {
-        let Argument::Bytes(bytes) = &arguments[index] else { return None };
-        let address = usize::from_ne_bytes(*bytes.get(offset..)?.first_chunk()?);
+    for member in members {
+        let address = address_in(arguments, member)?;
         if address != 0 {
             let (block, _) = heap.find(address).filter(|(block, _)| block.contains(address))?;
             blocks.insert(block.id, block);
