@@ -139,7 +139,7 @@ impl Rerun {
 
     pub fn frames(&self) -> Vec<Frame> {
         let frame = |point: Point| Frame {
-            function: self.symbols.function(point).into(),
+            function: wavegrind_findings::text::demangle(self.symbols.function(point)).into(),
             line: self.program.line(point.origin.span).unwrap_or_default(),
         };
         self.points().map(frame).collect()

@@ -80,6 +80,7 @@ pub fn argument_summary(argument: &Argument) -> String {
 pub fn launch_summary(Launch { kernel, grid, .. }: &Launch, arguments: &[String]) -> String {
     let arguments = arguments.join(", ");
     let axes = (grid.dimensions as usize).clamp(1, 3);
+    let kernel = wavegrind_findings::text::demangle(kernel);
     format!("{kernel}({arguments}) over {} in groups of {}", sizes(&grid.global[..axes]), sizes(&grid.local[..axes]))
 }
 

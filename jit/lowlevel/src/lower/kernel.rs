@@ -36,6 +36,7 @@ impl Lowering<'_> {
             numbers.push((id, listed + number));
         }
 
+        make_names_unique(&mut params);
         let entry = self.lower_entry(source, &params, &numbers)?;
         let kernel = ir::Kernel {
             name: kernel.name.clone(),
@@ -197,6 +198,18 @@ fn is_held_alike(passed: &CType, declared: &CType) -> bool {
             types::size(passed).ok() == types::size(declared).ok() && types::align(declared) >= types::align(passed)
         }
         _ => false,
+    }
+}
+
+/// DPC++ passes an accessor as its pointer and its ranges, all of one name.
+fn make_names_unique(params: &mut [KernelParam]) {
+    let mut counts = FxHashMap::<String, u32>::default();
+    for param in params {
+        let count = counts.entry(param.name.clone()).or_default();
+        *count += 1;
+        if *count > 1 {
+            param.name = format!("{}_{count}", param.name);
+        }
     }
 }
 
