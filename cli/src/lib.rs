@@ -34,7 +34,7 @@ mod status {
     pub const BROKEN: u8 = 125;
 }
 
-/// Runs OpenCL programs on an emulated AMD GPU, and reports their bugs at the source line
+/// Runs OpenCL and HIP programs on an emulated AMD GPU, and reports their bugs at the source line
 #[derive(Parser)]
 #[command(name = "wavegrind", version)]
 struct Cli {

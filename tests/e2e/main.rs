@@ -18,6 +18,7 @@ mod examples;
 mod explore;
 mod fuzz;
 mod generated;
+mod hip;
 mod host_checks;
 mod host_twins;
 mod il;

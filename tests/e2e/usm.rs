@@ -56,8 +56,8 @@ fn mistakes_are_findings() {
         ("kernel_on_freed", "out-of-bounds", "argument 1, `out`, points into a 256-byte USM block that clMemBlocking"),
         ("kernel_on_plain", "out-of-bounds", "argument 1, `out`, points into no USM block"),
         ("freed_early", "host-race", "clMemFreeINTEL frees a USM block that clEnqueueMemFillINTEL may still be using"),
-        ("changed_early", "host-race", "the host changes byte 20 of an argument of kernel `k`"),
-        ("member_changed_early", "host-race", "the host changes byte 20"),
+        ("changed_early", "host-race", "byte 20 of an argument of kernel `k` before it has seen"),
+        ("member_changed_early", "host-race", "byte 20 of an argument of kernel `k` before it has seen"),
     ];
     for (test, kind, text) in mistakes {
         finds(sandbox.run(&[], &[&path, test]), kind).says(text);

@@ -7,6 +7,7 @@ mod devices;
 mod diff;
 mod explain;
 mod explore;
+mod hipcc;
 mod launch;
 mod manual;
 mod merge;
@@ -32,6 +33,7 @@ pub enum Command {
     Shrink(shrink::Shrink),
     Debug(debug::Debug),
     Dap(dap::Dap),
+    Hipcc(hipcc::Hipcc),
     Merge(merge::Merge),
     Devices(devices::Devices),
     Explain(explain::Explain),
@@ -54,6 +56,7 @@ impl Command {
             Self::Shrink(command) => command.execute(),
             Self::Debug(command) => command.execute(),
             Self::Dap(command) => command.execute(),
+            Self::Hipcc(command) => command.execute(),
             Self::Merge(command) => command.execute(),
             Self::Devices(command) => command.execute(),
             Self::Explain(command) => command.execute(),

@@ -18,7 +18,7 @@ use wavegrind_report::Report;
 use wavegrind_session::{Config, Counter, private_folder};
 use wavegrind_trace::{Ending, Trace};
 
-/// Run an unmodified program on the emulator, and check all that it does with OpenCL
+/// Run an unmodified program on the emulator, and check all that it does with OpenCL or HIP
 #[derive(clap::Args)]
 pub struct Run {
     /// The program and its arguments
@@ -197,7 +197,8 @@ pub fn record(
 }
 
 const NEVER_REACHED: &str = "the program never reached the emulator, so nothing was checked. It must call OpenCL \
-    through an ICD loader (libOpenCL.so), and keep OCL_ICD_VENDORS in its environment";
+    through an ICD loader (libOpenCL.so), and keep OCL_ICD_VENDORS in its environment. A HIP \
+    program must be built with `wavegrind hipcc`";
 
 fn program_failure(exit: ExitStatus) -> Option<(u8, String)> {
     match (exit.code(), exit.signal()) {

@@ -52,6 +52,8 @@ pub fn command(program: &[OsString], folder: &Path) -> Result<Command> {
     if env::var_os(SYCL_ALLOWLIST).is_none() {
         command.env(SYCL_ALLOWLIST, "BackendName:opencl");
     }
+    // A program that `wavegrind hipcc` has built loads this file by itself.
+    command.env("WAVEGRIND_DRIVER", driver);
     command.args(arguments).env("OCL_ICD_VENDORS", vendors).env(wavegrind_session::VARIABLE, folder);
     Ok(command)
 }

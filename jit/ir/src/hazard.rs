@@ -18,6 +18,10 @@ pub enum Hazard {
     Conversion(Scalar),
     /// `result, a, b`: a factor of `mul24` or `mad24`, of this type, has more than 24 bits.
     WideFactor(Scalar),
+    /// `result, I64 mask`: a mask of lanes is taken to have 32 bits, and has higher ones.
+    NarrowMask,
+    /// `I64 mask`: a function is told which lanes take part, and is called by another.
+    OutsideMask,
 
     // These hold wherever they are reached, as only the whole wavefront shows whether anything is wrong.
     /// The whole sub-group must come here together.
@@ -49,6 +53,6 @@ pub enum Hazard {
 impl Hazard {
     /// Whether its first operand is a result, and it does no harm unless that is used.
     pub fn spoils_only_its_result(&self) -> bool {
-        matches!(self, Self::Conversion(_) | Self::WideFactor(_) | Self::WideShift | Self::NewNan(_))
+        matches!(self, Self::Conversion(_) | Self::WideFactor(_) | Self::NarrowMask | Self::WideShift | Self::NewNan(_))
     }
 }

@@ -22,6 +22,7 @@ mod print;
 mod service;
 mod target;
 mod verify;
+mod vocabulary;
 
 pub use accuracy::{BuiltinCall, FloatOptions};
 pub use builder::Builder;
@@ -38,4 +39,5 @@ pub use parts::{Part, Selector};
 pub use service::*;
 pub use target::*;
 pub use verify::{verify, verify_function};
+pub use vocabulary::{Advice, Vocabulary};
 pub use wavegrind_source::{SourceMap, Span};

@@ -2,6 +2,7 @@
 
 use crate::{
     CType, Function, Inst, Op, Origin, Qualifiers, Reach, SourceMap, Space, Span, Target, Value, Values, Variable,
+    Vocabulary,
 };
 use cranelift_entity::{PrimaryMap, entity_impl};
 
@@ -69,6 +70,7 @@ pub struct Kernel {
     pub has_memory_model: bool,
     /// What its last parameters stand for, if the source does not list them.
     pub implicit: Vec<Implicit>,
+    pub vocabulary: &'static Vocabulary,
 }
 
 /// A pointer that a launch must pass, where the source names a variable.

@@ -8,6 +8,8 @@ pub mod fence {
     pub const LOCAL: u32 = 1;
     pub const GLOBAL: u32 = 2;
     pub const IMAGE: u32 = 4;
+    /// No memory: it says that only some lanes need reach a sub-group's barrier, as in HIP.
+    pub const SOME_LANES: u32 = 1 << 16;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -19,13 +19,22 @@ pub fn expression(
     // That version has generic pointers.
     let options = Options { version: Some(200), ..Options::default() };
     let environment = Environment { max_version: environment.max_version.max(200), ..environment.clone() };
+    let source = if wavegrind_llvm::is_module(&unit.source) { hip_variables(&environment) } else { String::new() };
     front::expression(
         &environment,
-        Unit { options, ..Unit::default() },
+        Unit { options, source: source.into(), ..Unit::default() },
         &|_| None,
         variables,
         &with_this(text, variables),
     )
+}
+
+/// `threadIdx` and its kin, as macros.
+fn hip_variables(environment: &Environment) -> String {
+    let ids =
+        [("threadIdx", "local_id"), ("blockIdx", "group_id"), ("blockDim", "local_size"), ("gridDim", "num_groups")];
+    let define = |(name, query)| format!("#define {name} ((uint3)(get_{query}(0), get_{query}(1), get_{query}(2)))\n");
+    String::from_iter(ids.map(define)) + &format!("#define warpSize {}\n", environment.target.wavefront_width)
 }
 
 /// Spells out `this->` before the members that C++ lets a function name alone. A lambda's captures are such.

@@ -5,8 +5,8 @@ use crate::module::Reader;
 use crate::synchronisation::Ordering;
 use anyhow::{Result, bail};
 use wavegrind_builtins::{Language, is_builtin};
-use wavegrind_ir::{AtomicOp, Binary, CType, Scalar};
-use wavegrind_lowlevel::{Constant, Id, Op, types};
+use wavegrind_ir::{AtomicOp, Binary, CType, Compare, Hazard, Scalar, Space};
+use wavegrind_lowlevel::{Constant, Home, Id, Linkage, Op, Variable, types};
 
 const SYNCTHREADS: &str = "_Z13__syncthreadsv";
 
@@ -19,16 +19,62 @@ impl Reader<'_, '_> {
             "__assert_fail" | "__assertfail" => {
                 self.writer.effect(Op::Trap("fails an assertion".into()), &call.first::<1>()?)
             }
-            "printf" => self.writer.emit(Op::Printf, &call.args, call.ty.clone()),
+            "printf" => self.printf(call),
             // The library ignores its flags.
             "__atomic_work_item_fence" => {
                 let [_, order, scope] = call.first()?;
                 self.fence_of_all_memory(order, scope)
             }
+            "__wavegrind_check_mask" => self.check_mask(call.first::<1>()?[0]),
+            _ if self.defined.contains(name) => return Ok(None),
             _ if let Some(function) = name.strip_prefix("__ocml_") => return self.maths(without_type(function), call),
             _ if let Some(function) = name.strip_prefix("__ockl_") => return self.kernel_library(function, call),
             _ => return Ok(None),
         }))
+    }
+
+    /// HIP's `%s` takes any string, where OpenCL's takes only one in constant memory.
+    fn printf(&mut self, call: &Call) -> Id {
+        let as_constant = |(index, &arg): (usize, &Id)| match self.writer.ty(arg) {
+            CType::Pointer(_) if index > 0 => {
+                self.writer.reinterpret(arg, types::pointer(CType::Void, Space::Constant))
+            }
+            _ => arg,
+        };
+        let args = Vec::from_iter(call.args.iter().enumerate().map(as_constant));
+        self.writer.emit(Op::Printf, &args, call.ty.clone())
+    }
+
+    /// For the functions whose names end in `_sync`.
+    fn check_mask(&mut self, mask: Id) -> Id {
+        let mask = self.writer.convert(mask, types::ULONG);
+        let lane = self.writer.builtin("get_sub_group_local_id", &[], types::ULONG);
+        let lowered = self.writer.binary(Binary::LShr, mask, lane);
+        let own_bit = self.writer.binary_with(Binary::And, lowered, 1);
+        let is_outside = self.writer.compare_with(Compare::Eq, own_bit, 0);
+        self.writer.effect(Op::Guard(Hazard::OutsideMask), &[is_outside, mask])
+    }
+
+    /// Time passes as it is read, so that a loop which waits for it ends.
+    pub fn read_clock(&mut self) -> Id {
+        const TICKS: u64 = 64;
+        let variables = &mut self.writer.program.variables;
+        let clock = *self.clock.get_or_insert_with(|| {
+            variables.push(Variable {
+                symbol: "clock".into(),
+                linkage: Linkage::Internal,
+                ty: types::ULONG,
+                space: Space::Global,
+                align: None,
+                is_constant: false,
+                home: Home::Program,
+                initial: None,
+                debug: None,
+            })
+        });
+        let pointer = self.writer.constant(types::pointer(CType::Void, Space::Global), Constant::Address(clock));
+        let ticks = self.writer.bits(&types::ULONG, TICKS);
+        self.atomic(AtomicOp::Add, Ordering::RELAXED, &[pointer, ticks], types::ULONG)
     }
 
     fn maths(&mut self, name: &str, call: &Call) -> Result<Option<Id>> {
@@ -94,6 +140,15 @@ impl Reader<'_, '_> {
                 let always = self.writer.uint(1);
                 return Ok(Some(self.writer.builtin("sub_group_non_uniform_scan_exclusive_add", &[always], ty)));
             }
+            // Unlike OpenCL, HIP says that the top byte of each factor is ignored.
+            "mul24" => {
+                let [a, b] = call.first()?.map(|factor| match is_signed {
+                    true => self.sign_extended(factor, Some(24)),
+                    false => self.cut_to(factor, Some(24)),
+                });
+                return Ok(Some(self.writer.binary(Binary::Mul, a, b)));
+            }
+            "steadyctr" | "cyclectr" => return Ok(Some(self.read_clock())),
             "sadd" => {
                 let [a, b, sum] = call.first()?;
                 let distance = self.writer.builtin("abs_diff", &[a, b], ty);
@@ -108,7 +163,7 @@ impl Reader<'_, '_> {
             "lane" => "get_sub_group_local_id".into(),
             "wfall" => "sub_group_non_uniform_all".into(),
             "wfany" => "sub_group_non_uniform_any".into(),
-            "clz" | "ctz" | "popcount" | "mul24" | "mul_hi" => name.into(),
+            "clz" | "ctz" | "popcount" | "mul_hi" => name.into(),
             _ if name.starts_with("get_") => name.into(),
             _ if name.get(1..4) == Some("dot") => format!("__builtin_amdgcn_{name}"),
             _ if name.starts_with("image_") => bail!("textures and surfaces are not supported"),

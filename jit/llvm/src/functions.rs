@@ -14,6 +14,8 @@ use wavegrind_source::demangle;
 pub struct Body<'a> {
     values: FxHashMap<&'a str, Id>,
     labels: FxHashMap<String, Label>,
+    /// Whether it is `__shfl` or one of its kin.
+    pub is_shuffle: bool,
 }
 
 impl<'a> Reader<'a, '_> {
@@ -21,7 +23,8 @@ impl<'a> Reader<'a, '_> {
     pub fn function(&mut self, header: Tokens<'a>, rest: &mut impl Iterator<Item = (usize, &'a str)>) -> Result<()> {
         let function =
             *symbol_in(header).and_then(|name| self.functions.get(name)).context("a function has no name")?;
-        self.body = Body::default();
+        let is_shuffle = self.writer.program.functions[function].symbol.contains("__shfl");
+        self.body = Body { is_shuffle, ..Body::default() };
         let mut outcome = self.header(function, header);
         loop {
             match rest.next().context("the function has no end")?.1 {
@@ -31,7 +34,10 @@ impl<'a> Reader<'a, '_> {
             }
         }
         match outcome {
-            Ok(()) => self.writer.end_function(function),
+            Ok(()) => {
+                self.guard_masks();
+                self.writer.end_function(function);
+            }
             Err(error) => self.writer.abandon_function(function, &error),
         }
         Ok(())
@@ -196,5 +202,6 @@ fn kernel(symbol: &str, function: FunctionId, attributes: Tokens) -> Kernel {
         uniform_groups: true,
         // As in OpenCL 1.2, programs order their accesses with relaxed atomics, fences and `volatile`.
         has_memory_model: false,
+        vocabulary: &crate::vocabulary::HIP,
     }
 }

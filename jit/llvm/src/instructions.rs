@@ -1,6 +1,7 @@
 //! Arithmetic, comparisons, conversions, composites and plain accesses.
 
 use crate::module::Reader;
+use crate::odd_widths::odd_width;
 use crate::tokens::Tokens;
 use crate::types::words_before_type;
 use anyhow::{Context, Result, bail, ensure};
@@ -74,6 +75,7 @@ impl<'a> Reader<'a, '_> {
         }
         let flags = words_before_type(tokens);
         let access = MemoryAccess { align: None, is_volatile: flags.contains(&"volatile") };
+        let odd = odd_width(*tokens);
         match word {
             "call" | "tail" | "notail" | "musttail" => self.call(tokens),
             "atomicrmw" | "cmpxchg" => self.atomic_update(word, &flags, tokens),
@@ -83,6 +85,12 @@ impl<'a> Reader<'a, '_> {
                 if flags.contains(&"atomic") {
                     return self.atomic_access(pointer, None, ty, tokens);
                 }
+                if let Some(bits) = odd {
+                    return self.load_odd(pointer, bits, access);
+                }
+                if let Some(address) = self.managed_address(pointer, &ty) {
+                    return Ok(address);
+                }
                 Ok(self.writer.emit(Op::Load(MemoryAccess { align: tokens.alignment(), ..access }), &[pointer], ty))
             }
             "store" => {
@@ -90,6 +98,9 @@ impl<'a> Reader<'a, '_> {
                 let pointer = self.next_operand(tokens)?;
                 if flags.contains(&"atomic") {
                     return self.atomic_access(pointer, Some(value), CType::Void, tokens);
+                }
+                if let Some(bits) = odd {
+                    return self.store_odd(pointer, value, bits, access);
                 }
                 Ok(self
                     .writer
@@ -132,16 +143,24 @@ impl<'a> Reader<'a, '_> {
             is_known || matches!(word, "frem" | "fneg" | "freeze" | "shufflevector"),
             "the instruction `{word}` is not supported"
         );
+        let odd = odd_width(*tokens);
+        let mut result_width = None;
         let first = self.operand(tokens)?;
+        let first = if matches!(word, "ashr" | "sext") { self.sign_extended(first, odd) } else { first };
         let ty = self.writer.ty(first).clone();
         let predicate = flags.last().copied().unwrap_or_default();
+        let is_of_bit_field =
+            matches!(word, "and" | "or" | "xor" | "shl" | "lshr" | "ashr" | "trunc" | "zext" | "sext");
+        ensure!(odd.is_none() || is_of_bit_field, "`{word}` of an integer of an odd width is not supported");
         let (op, args, ty) = match word {
             _ if let Some(op) = binary(word) => {
+                result_width = odd;
                 let op = if flags.contains(&"nsw") { Op::SignedBinary(op) } else { Op::Binary(op) };
                 (op, vec![first, self.second(tokens, &ty)?], ty)
             }
             _ if let Some(op) = cast(word) => {
                 ensure!(tokens.eat_word("to"), "`to` is expected {}", tokens.place());
+                result_width = odd_width(*tokens);
                 (op, vec![first], self.ty(tokens)?)
             }
             "frem" => (Op::Builtin("fmod".into()), vec![first, self.second(tokens, &ty)?], ty),
@@ -173,7 +192,8 @@ impl<'a> Reader<'a, '_> {
             }
             _ => self.composite(word, first, ty, tokens)?,
         };
-        Ok(self.writer.emit(op, &args, ty))
+        let result = self.writer.emit(op, &args, ty);
+        Ok(self.cut_to(result, result_width))
     }
 
     fn second(&mut self, tokens: &mut Tokens<'a>, ty: &CType) -> Result<Id> {

@@ -70,6 +70,7 @@ impl Reader<'_, '_> {
             "lifetime.start" => self.writer.effect(Op::StartLifetime, call.args.last().copied().as_slice()),
             "trap" | "debugtrap" | "ubsantrap" => self.writer.effect(Op::Trap("traps".into()), &[]),
             "expect" | "expect.with.probability" | "canonicalize" | "launder.invariant.group" => call.first::<1>()?[0],
+            "readcyclecounter" | "readsteadycounter" => self.read_clock(),
             "is.constant" => self.writer.bits(&ty, 0),
             "memcpy" | "memcpy.inline" => {
                 let args = call.first::<3>()?;
@@ -148,6 +149,17 @@ impl Reader<'_, '_> {
             }
             "ds_fadd" | "flat_atomic_fadd" | "global_atomic_fadd" => {
                 return Ok(self.atomic(AtomicOp::FAdd, Ordering::RELAXED, &call.first::<2>()?, ty));
+            }
+            "wave_barrier" => return Ok(self.barrier_of_lanes()),
+            "s_memtime" | "s_memrealtime" | "s_sendmsg_rtn" => return Ok(self.read_clock()),
+            // The instruction gives 0 for a lane that is not active, but HIP promises nothing.
+            "ds_bpermute" if self.body.is_shuffle => {
+                let [address, value] = call.first()?;
+                let width = self.writer.builtin("__builtin_amdgcn_wavefrontsize", &[], types::UINT);
+                let last_lane = self.writer.binary_with(Binary::Sub, width, 1);
+                let index = self.writer.binary_with(Binary::LShr, address, 2);
+                let lane = self.writer.binary(Binary::And, index, last_lane);
+                return Ok(self.writer.builtin("sub_group_shuffle", &[value, lane], ty));
             }
             "is_shared" | "is_private" => {
                 let [pointer] = call.first()?;

@@ -7,10 +7,13 @@ mod device_library;
 mod functions;
 mod instructions;
 mod intrinsics;
+mod masks;
 mod module;
+mod odd_widths;
 mod synchronisation;
 mod tokens;
 mod types;
 mod values;
+mod vocabulary;
 
 pub use module::{MAX_MODULE_BYTES, is_module, read};

@@ -5,7 +5,7 @@ use crate::functions::Body;
 use crate::tokens::{Token, Tokens, statements, unescape_text};
 use crate::types::NamedType;
 use anyhow::{Context, Result, ensure};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavegrind_ir::{CType, Space, Target};
 use wavegrind_lowlevel::{Constant, Function, FunctionId, Home, Linkage, Op, Variable, VariableId, Writer, types};
 use wavegrind_source::demangle_with_parameters;
@@ -19,6 +19,10 @@ pub struct Reader<'a, 'w> {
     pub attributes: FxHashMap<&'a str, Tokens<'a>>,
     pub debug: Debug<'a>,
     pub functions: FxHashMap<&'a str, FunctionId>,
+    /// The functions that have a body.
+    pub defined: FxHashSet<&'a str>,
+    /// What `clock` counts in, once a function has called it.
+    pub clock: Option<VariableId>,
     /// Each variable, or why it cannot be used.
     pub variables: FxHashMap<&'a str, Result<VariableId, String>>,
     /// How many types or constants are being read within each other.
@@ -45,6 +49,8 @@ pub fn read(bytes: &[u8], target: Target, writer: &mut Writer) -> Result<()> {
         attributes: FxHashMap::default(),
         debug: Debug::default(),
         functions: FxHashMap::default(),
+        defined: FxHashSet::default(),
+        clock: None,
         variables: FxHashMap::default(),
         depth: 0,
         body: Body::default(),
@@ -97,8 +103,9 @@ impl<'a> Reader<'a, '_> {
             Token::Name('!', number) if tokens.eat('=') => self.debug.note(number.parse().ok()?, tokens),
             Token::Name('@', name) if tokens.eat('=') && !name.starts_with("llvm.") => return Some((name, tokens)),
             Token::Word("attributes") => _ = self.attributes.insert(tokens.name('#').ok()?, tokens),
-            Token::Word("define" | "declare") => {
+            Token::Word(word @ ("define" | "declare")) => {
                 let name = symbol_in(statement)?;
+                self.defined.extend((word == "define").then_some(name));
                 let declared = Function::declaration(unescape_text(name), Linkage::External, CType::Void);
                 self.functions.insert(name, self.writer.program.functions.push(declared));
             }
@@ -133,6 +140,11 @@ impl<'a> Reader<'a, '_> {
 
     fn variable(&mut self, name: &str, words: &[&str], space: Space, tokens: &mut Tokens<'a>) -> Result<Variable> {
         let has = |word| words.contains(&word);
+        let debug = tokens.debug_node().and_then(|node| self.global_variable_record(node));
+        // The headers make `threadIdx.x` and its kin of variables, which the host has no use for.
+        let declared_at = debug.as_ref().and_then(|debug| debug.location);
+        let is_of_library =
+            has("constant") && declared_at.is_some_and(|at| self.writer.program.files.is_library(at.file));
         Ok(Variable {
             symbol: unescape_text(name),
             linkage: words.iter().find_map(|word| linkage(word)).unwrap_or(Linkage::External),
@@ -143,11 +155,11 @@ impl<'a> Reader<'a, '_> {
             home: match space {
                 Space::Local if has("external") => Home::DynamicLocal,
                 _ if has("external") => Home::Elsewhere,
-                Space::Global | Space::Constant if has("externally_initialized") => Home::Host,
+                Space::Global | Space::Constant if has("externally_initialized") && !is_of_library => Home::Host,
                 _ => Home::Program,
             },
             initial: None,
-            debug: tokens.debug_node().and_then(|node| self.global_variable_record(node)),
+            debug,
         })
     }
 

@@ -3,7 +3,7 @@
 use crate::module::Reader;
 use crate::tokens::{Token, Tokens};
 use anyhow::{Result, bail};
-use wavegrind_ir::{AtomicOp, Binary, CType, Compare};
+use wavegrind_ir::{AtomicOp, Binary, CType, Compare, fence};
 use wavegrind_lowlevel::{Id, Op, memory, types};
 
 const ALL_MEMORY: u32 = memory::LOCAL | memory::GLOBAL;
@@ -95,6 +95,12 @@ impl<'a> Reader<'a, '_> {
 
     pub fn fence(&mut self, tokens: &mut Tokens) -> Result<Id> {
         let Ordering { order, scope, .. } = Ordering::read(tokens)?;
+        // The headers make a tile's `sync` of a bare fence, and leave the rest to lockstep.
+        let program = &self.writer.program;
+        let in_library = self.writer.at.filter(|at| program.files.is_library(at.file)).and_then(|at| at.scope);
+        if in_library.is_some_and(|scope| &*program.scopes[scope].function == "sync") {
+            return Ok(self.barrier_of_lanes());
+        }
         let [order, scope] = [order, scope].map(|number| self.writer.uint(number));
         Ok(self.fence_of_all_memory(order, scope))
     }
@@ -108,6 +114,12 @@ impl<'a> Reader<'a, '_> {
     pub fn barrier(&mut self) -> Id {
         let flags = self.writer.uint(ALL_MEMORY);
         self.writer.builtin("work_group_barrier", &[flags], CType::Void)
+    }
+
+    /// `__syncwarp`, which only some lanes need reach.
+    pub fn barrier_of_lanes(&mut self) -> Id {
+        let flags = self.writer.uint(ALL_MEMORY | fence::SOME_LANES);
+        self.writer.builtin("sub_group_barrier", &[flags], CType::Void)
     }
 
     /// A barrier that combines a predicate of each work-item.

@@ -1,6 +1,7 @@
 //! Types, and the attributes that stand beside them.
 
 use crate::module::Reader;
+use crate::odd_widths::odd_width_of;
 use crate::tokens::{Token, Tokens, unescape_text};
 use anyhow::{Context, Result, bail, ensure};
 use wavegrind_ir::{CType, Scalar, Space};
@@ -145,6 +146,7 @@ fn simple_type(word: &str, tokens: &mut Tokens) -> Result<CType> {
         "ptr" => {
             types::pointer(CType::Void, if tokens.eat_word("addrspace") { space(tokens)? } else { Space::Generic })
         }
+        _ if let Some(bits) = odd_width_of(word) => types::integer(bits.next_power_of_two())?,
         _ if let Some(Ok(bits)) = word.strip_prefix('i').map(str::parse) => types::integer(bits)?,
         _ => bail!("the type `{word}` is not supported"),
     })

@@ -176,6 +176,10 @@ impl<'a> Files<'a> {
         Some(Entry { start, outline: Some(Text::new(blanks)) })
     }
 
+    pub(crate) fn is_users(&self, span: Span) -> bool {
+        self.sources.borrow().is_users(span)
+    }
+
     /// Of the files that have spans so far.
     pub(crate) fn source_map(&self) -> SourceMap {
         self.sources.borrow().clone()

@@ -39,7 +39,10 @@ struct Lowering<'a> {
     module: Module,
     callees: FxHashMap<FunctionId, FuncId>,
     globals: FxHashMap<VariableId, GlobalId>,
-    waiting_functions: Vec<(FunctionId, FuncId)>,
+    /// Each with the last place in the user's code on a way to it.
+    waiting_functions: Vec<(FunctionId, FuncId, Span)>,
+    /// That of the function which is being lowered.
+    users_call: Span,
     waiting_globals: Vec<(VariableId, GlobalId)>,
 }
 
@@ -64,6 +67,7 @@ pub fn lower(program: &Program, settings: &Settings) -> (String, Option<Module>)
         callees: FxHashMap::default(),
         globals: FxHashMap::default(),
         waiting_functions: Vec::new(),
+        users_call: Span::default(),
         waiting_globals: Vec::new(),
     };
     for Fault(span, error) in lowering.run() {
@@ -83,10 +87,11 @@ impl Lowering<'_> {
     fn run(&mut self) -> Vec<Fault> {
         let program = self.program;
         let mut faults = Vec::from_iter(program.kernels.iter().filter_map(|kernel| self.add_kernel(kernel).err()));
-        while let Some((source, id)) = self.waiting_functions.pop() {
+        while let Some((source, id, users_call)) = self.waiting_functions.pop() {
+            self.users_call = users_call;
             match function::lower(self, source) {
                 Ok(function) => self.module.functions[id] = function,
-                Err(fault) => faults.push(fault),
+                Err(Fault(span, error)) => faults.push(Fault(self.users_place(span), error)),
             }
         }
         while let Some((source, id)) = self.waiting_globals.pop() {
@@ -108,11 +113,18 @@ impl Lowering<'_> {
         Fault(declared.span, error.context(format!("in the variable `{}`", declared.name)))
     }
 
+    /// What a library cannot do is shown where the user has called it.
+    fn users_place(&self, span: Span) -> Span {
+        let files = &self.program.files;
+        if !files.is_users(span) && files.is_users(self.users_call) { self.users_call } else { span }
+    }
+
     /// The function that a definition becomes.
-    fn callee(&mut self, source: FunctionId) -> FuncId {
+    fn callee(&mut self, source: FunctionId, call: Span) -> FuncId {
+        let users_call = self.users_place(call);
         *self.callees.entry(source).or_insert_with(|| {
             let id = self.module.functions.push(ir::Function::new(String::new(), Span::default(), &[], &[]));
-            self.waiting_functions.push((source, id));
+            self.waiting_functions.push((source, id, users_call));
             id
         })
     }

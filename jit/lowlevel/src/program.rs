@@ -4,7 +4,7 @@ use crate::{CallId, DebugScope, DebugVariable, Files, Location, ScopeId};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 use std::sync::Arc;
-use wavegrind_ir::{AtomicOp, Binary, CType, Compare, Space};
+use wavegrind_ir::{AtomicOp, Binary, CType, Compare, Hazard, Space, Vocabulary};
 
 /// A value of any type. Constants belong to the whole program, and other values to one function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -113,6 +113,7 @@ pub struct Kernel {
     pub attributes: Vec<String>,
     pub uniform_groups: bool,
     pub has_memory_model: bool,
+    pub vocabulary: &'static Vocabulary,
 }
 
 /// A variable outside private memory.
@@ -277,6 +278,8 @@ pub enum Op {
     Printf,
     /// `strings`: the work-item ends. The first string that is a constant follows the text, which completes "work-item 5 ...".
     Trap(Arc<str>),
+    /// `condition, operands`
+    Guard(Hazard),
 
     /// A value for each of these predecessors.
     Phi(Vec<Label>),

@@ -130,6 +130,7 @@ impl<'a> Reader<'a, '_> {
             attributes: Vec::new(),
             uniform_groups: !self.has_memory_model,
             has_memory_model: self.has_memory_model,
+            vocabulary: &wavegrind_ir::Vocabulary::OPENCL,
         });
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Any bytes as a kernel's source, or as a compiled module: the build fails with an error in its log, or gives valid IR.
 
-use wavegrind_front::{Environment, Options, Unit};
+use wavegrind_front::{Built, Environment, Options, Unit};
 use wavegrind_passes::Mode;
 
 /// The first byte's place among these is the language, so that a plain `.cl` file is an input.
@@ -11,13 +11,14 @@ pub fn check(source: &[u8]) {
     let options = Options { version: Some(version), ..Options::default() };
     let unit = Unit { name: "input.cl".into(), source: source.into(), options, headers: Vec::new() };
     let environment = Environment { guards_suspects: source.len().is_multiple_of(2), ..Environment::default() };
-    check_build(&environment, unit);
+    check_built(wavegrind_languages::build(&environment, &[unit], &|_| None));
 }
 
-fn check_build(environment: &Environment, unit: Unit) {
-    let built = wavegrind_languages::build(environment, &[unit], &|_| None);
+/// Says whether there is a module.
+pub fn check_built(built: Built) -> bool {
     let Some(module) = built.module else {
-        return assert!(built.log.contains("error"), "the build failed with no error: {}", built.log);
+        assert!(built.log.contains("error"), "the build failed with no error: {}", built.log);
+        return false;
     };
     assert_eq!(wavegrind_ir::verify(&module), Ok(()));
     for kernel in &module.kernels {
@@ -25,4 +26,5 @@ fn check_build(environment: &Environment, unit: Unit) {
             assert_eq!(wavegrind_ir::verify_function(&module, &prepared.function), Ok(()));
         }
     }
+    true
 }

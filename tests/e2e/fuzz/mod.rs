@@ -3,6 +3,7 @@
 mod calls;
 mod forge;
 mod front;
+mod llvm;
 mod spirv;
 mod trace;
 
@@ -39,6 +40,19 @@ fn any_module_builds_or_is_refused() {
             spirv::mutate(&mut module, seed);
             front::check(&module);
         }
+    }
+}
+
+#[test]
+fn any_llvm_ir_builds_or_is_refused() {
+    let intact = include_str!("kernel.ll");
+    assert!(llvm::check(intact.as_bytes()));
+    let words = Vec::from_iter(intact.split_inclusive([' ', ',', '(', ')', '\n']));
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..200 {
+        let mut changed = words.clone();
+        changed[random.usize(..words.len())] = words[random.usize(..words.len())];
+        llvm::check(changed.concat().as_bytes());
     }
 }
 

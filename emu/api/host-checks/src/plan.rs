@@ -50,6 +50,8 @@ pub struct Use {
     pub start: usize,
     /// All that we ourselves may touch to carry it out: for a memory object, its whole allocation.
     pub reach: Range<usize>,
+    /// Whether nothing else lies between its last byte and the end of that page.
+    pub is_padded: bool,
     pub writes: bool,
     /// What the command means to do. For a launch, what its kernel has the code to do.
     pub usage: Usage,

@@ -248,25 +248,27 @@ fn report(first: &Record, second: &Record, address: usize) {
         second.touch.verb(),
         first.touch.verb()
     );
+    let api = second.plan.origin.api;
     let mut notes = vec![
         format!("{later} {}, where {earlier} {}", second.touch.describe(address), first.touch.describe(address)),
-        "commands on different queues, or on an out-of-order queue, may run in any order; clFlush orders nothing"
-            .into(),
+        api.unordered.into(),
     ];
     let is_guess = first.touch.is_guess || second.touch.is_guess;
     if is_guess {
-        notes.push("the launch began before the other queue was made; --no-shortcuts finds its exact bytes".into());
+        notes.push(format!(
+            "the launch began before the other {} was made; --no-shortcuts finds its exact bytes",
+            api.queue
+        ));
     }
     let ends_reading = first.plan.purpose == Purpose::Unmap && first.touch.act == Act::Read;
     if ends_reading {
         notes.push("the mapping was only for reading, so no bytes are lost, but its unmap must complete first".into());
     }
     let severity = if is_guess || ends_reading { Severity::Warning } else { Severity::Error };
-    let help = "put the first command's event in the second's wait list, or wait for it before enqueueing the second";
     let finding = Finding {
         kernel: second.plan.kernel().or(first.plan.kernel()),
         notes,
-        help: Some(help.into()),
+        help: Some(api.order_them.into()),
         ..Finding::new(Kind::HostRace, severity, message)
     };
     let related = first.plan.origin.related(format!("the other command, {earlier}, is enqueued"));

@@ -70,12 +70,12 @@ impl Users {
             BlockFamily::Svm => {
                 ("an SVM block", "first wait for that command, or put clEnqueueSVMFree behind it in its queue")
             }
-            BlockFamily::Usm => ("a USM block", "first wait for that command, or call clMemBlockingFreeINTEL"),
+            BlockFamily::Usm => (origin.api.a_block, origin.api.wait_before_free),
         };
         let message = format!("{} frees {block} that {name} may still be using", origin.call);
         let finding = Finding {
             kernel: plan.kernel(),
-            notes: vec!["freeing a block does not wait for the commands that use it, not even for an unmap".into()],
+            notes: vec![origin.api.free_does_not_wait.into()],
             help: Some(help.into()),
             ..Finding::new(Kind::HostRace, Severity::Error, message)
         };

@@ -48,6 +48,9 @@ fn function_address(name: In<c_char>) -> *mut c_void {
         b"wavegrindFunction" => {
             address!(slot_named as Option<unsafe extern "C" fn(*const c_char) -> *mut c_void>)
         }
+        b"wavegrindHipFunction" => {
+            address!(hip_function as Option<unsafe extern "C" fn(*const c_char) -> *mut c_void>)
+        }
         b"clGetPlatformInfo" => address!(platform::clGetPlatformInfo as clGetPlatformInfo_t),
         b"clGetKernelSubGroupInfoKHR" => address!(kernel::clGetKernelSubGroupInfo as clGetKernelSubGroupInfo_t),
         b"clEnqueueMakeBuffersResidentAMD" => {
@@ -73,6 +76,11 @@ fn function_address(name: In<c_char>) -> *mut c_void {
         text if opengl::FUNCTIONS.contains(&text) => slot_named(name),
         _ => null_mut(),
     }
+}
+
+/// For the code that `wavegrind hipcc` links into a program.
+fn hip_function(name: In<c_char>) -> *mut c_void {
+    wavegrind_hip::function(name.bytes(None).unwrap_or_default(), table_address())
 }
 
 fn clGetExtensionFunctionAddressForPlatform(platform: Handle<Platform>, name: In<c_char>) -> *mut c_void {

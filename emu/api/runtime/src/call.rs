@@ -7,11 +7,12 @@ use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use wavegrind_findings::Finding;
 pub(crate) use wavegrind_session::Origin;
-use wavegrind_session::current;
+use wavegrind_session::{Api, current};
 use wavegrind_threads::as_driver;
 
 /// A call in progress.
 pub struct Call {
+    pub(crate) api: &'static Api,
     name: &'static str,
     origin: OnceCell<Origin>,
 }
@@ -19,7 +20,16 @@ pub struct Call {
 impl Call {
     /// Runs a call's body. An error becomes a finding and a code, and so does a panic.
     pub fn run<T>(name: &'static str, body: impl FnOnce(&Call) -> Result<T>) -> std::result::Result<T, cl_int> {
-        as_driver(|| Self { name, origin: OnceCell::new() }.complete(body))
+        Self::run_in(&Api::OPENCL, name, body)
+    }
+
+    /// The same for a function of any API.
+    pub fn run_in<T>(
+        api: &'static Api,
+        name: &'static str,
+        body: impl FnOnce(&Call) -> Result<T>,
+    ) -> std::result::Result<T, cl_int> {
+        as_driver(|| Self { api, name, origin: OnceCell::new() }.complete(body))
     }
 
     fn complete<T>(self, body: impl FnOnce(&Call) -> Result<T>) -> std::result::Result<T, cl_int> {
@@ -43,8 +53,13 @@ impl Call {
         result
     }
 
-    pub(crate) fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         self.name
+    }
+
+    /// For a finding that does not make the call fail.
+    pub fn report(&self, finding: Finding) {
+        self.origin().report(finding, None);
     }
 
     /// For findings of the machine's that belong to no command.
@@ -59,7 +74,7 @@ impl Call {
 
     /// Walks the stack at most once.
     pub(crate) fn origin(&self) -> Origin {
-        self.origin.get_or_init(|| Origin::capture(self.name)).clone()
+        self.origin.get_or_init(|| Origin::capture(self.api, self.name)).clone()
     }
 }
 

@@ -36,7 +36,7 @@ pub(crate) fn plan(origin: &Origin, action: &Action, holds: &Holds, is_blocking:
         let start = pointer.address();
         let writes = direction == Direction::Writes;
         let bytes = rect.shifted(start)?;
-        plan.uses.push(host_use(bytes, start, writes));
+        plan.uses.push(Use { is_padded: ends_block(holds, bytes), ..host_use(bytes, start, writes) });
     }
     let (Action::Device(work, _) | Action::Staged(work, _)) = action else { return Ok(plan) };
     let mut add = |memory, rect, writes| object_use(holds, memory, Some(rect), writes).map(|used| plan.uses.push(used));
@@ -135,7 +135,13 @@ fn object_use(holds: &Holds, memory: MemoryId, part: Option<Rect>, writes: bool)
         _ => Home::Device,
     };
     let array = holds.memories.iter().find(|held| held.id == memory).and_then(|held| held.array.clone());
-    Ok(Use { home, array, ..storage_use(memory, part, writes)? })
+    let used = storage_use(memory, part, writes)?;
+    Ok(Use { home, array, is_padded: ends_block(holds, used.bytes), ..used })
+}
+
+/// Whether the bytes reach the end of a block that has its pages to itself.
+fn ends_block(holds: &Holds, bytes: Rect) -> bool {
+    holds.blocks.iter().any(|block| block.has_margins() && block.start + block.size == bytes.span().end)
 }
 
 /// As [`object_use`], with no claim that the host must leave it alone.
@@ -145,11 +151,20 @@ fn storage_use(memory: MemoryId, part: Option<Rect>, writes: bool) -> Result<Use
     let start = first + region.offset;
     let reach = first..first + region.storage.size();
     let bytes = part.map_or_else(|| Rect::linear(start, region.size), |rect| rect.shifted(start))?;
-    Ok(Use { home: Home::Device, bytes, start, reach, writes, usage: only(writes), array: None })
+    Ok(Use { home: Home::Device, bytes, start, reach, is_padded: false, writes, usage: only(writes), array: None })
 }
 
 fn host_use(bytes: Rect, start: usize, writes: bool) -> Use {
-    Use { home: Home::Program, bytes, start, reach: bytes.span(), writes, usage: only(writes), array: None }
+    Use {
+        home: Home::Program,
+        bytes,
+        start,
+        reach: bytes.span(),
+        is_padded: false,
+        writes,
+        usage: only(writes),
+        array: None,
+    }
 }
 
 fn only(writes: bool) -> Usage {

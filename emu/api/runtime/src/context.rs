@@ -51,6 +51,19 @@ impl Context {
         }))
     }
 
+    /// One with no handle, which has only blocks.
+    pub fn unlisted(devices: Vec<Arc<Device>>) -> Arc<Self> {
+        Arc::new(Self {
+            identity: Identity::NONE,
+            devices,
+            properties: None,
+            opengl: None,
+            heap: Heap::default(),
+            coherence: None,
+            destructors: Mutex::default(),
+        })
+    }
+
     pub fn on_destroy(&self, destructor: Destructor<Self>) {
         platform().scheduler.note_watcher();
         self.destructors.lock().push(destructor);

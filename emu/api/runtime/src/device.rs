@@ -43,8 +43,12 @@ impl Device {
         handle::create(call, |identity| Self { identity, id })
     }
 
-    pub(crate) fn profile(&self) -> &'static Profile {
+    pub fn profile(&self) -> &'static Profile {
         &platform().machine.profiles()[self.id.0]
+    }
+
+    pub fn free_bytes(&self) -> u64 {
+        platform().machine.free_bytes(self.id)
     }
 
     pub(crate) fn device_type(&self) -> cl_device_type {
@@ -85,7 +89,7 @@ impl Device {
             CL_DEVICE_TOPOLOGY_AMD => self.topology(),
             CL_DEVICE_BOARD_NAME_AMD => profile.board.as_str().into(),
             CL_DEVICE_GLOBAL_FREE_MEMORY_AMD => {
-                let free = platform().machine.free_bytes(self.id);
+                let free = self.free_bytes();
                 let total_and_block =
                     [free, free.min(profile.memory.max_allocation)].map(|bytes| (bytes >> 10) as usize);
                 let count = if room < size_of_val(&total_and_block) { 1 } else { 2 };

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod bus;
+mod direct;
 mod image;
 mod launch;
 mod map;
@@ -10,6 +11,7 @@ mod pointers;
 mod svm;
 mod usm;
 
+pub use direct::{Extent, LaunchArgument};
 pub use image::ImageArea;
 pub use map::MappedImage;
 

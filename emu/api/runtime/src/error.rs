@@ -57,15 +57,25 @@ impl Error {
     }
 
     /// Marks what is usually a mistake, but which some correct programs ask for and handle.
-    pub(crate) fn suspicious(self) -> Self {
+    pub fn suspicious(self) -> Self {
         Self { severity: Severity::Warning, ..self }
     }
 
-    pub(crate) fn after_release(self) -> Self {
+    pub fn after_release(self) -> Self {
         Self { kind: Some(Kind::UseAfterRelease), ..self }
     }
 
-    pub(crate) fn out_of_bounds(self) -> Self {
+    /// Marks what is right, and which we cannot do.
+    pub fn unsupported(self) -> Self {
+        Self { kind: Some(Kind::Unchecked), ..self }
+    }
+
+    /// Gives it another API's code.
+    pub fn recoded(self, code: cl_int, code_name: &'static str) -> Self {
+        Self { code, code_name, ..self }
+    }
+
+    pub fn out_of_bounds(self) -> Self {
         Self { kind: Some(Kind::OutOfBounds), ..self }
     }
 
@@ -79,12 +89,12 @@ impl Error {
         Self { message: format!("{place}: {}", self.message), ..self }
     }
 
-    pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
+    pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self
     }
 
-    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+    pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 

@@ -283,15 +283,40 @@ impl Event {
         status
     }
 
-    pub(crate) fn has_ended(&self) -> bool {
+    pub fn has_ended(&self) -> bool {
         self.status() <= CL_COMPLETE
     }
 
-    pub(crate) fn has_failed(&self) -> bool {
+    pub fn has_failed(&self) -> bool {
         self.status() < CL_COMPLETE
     }
 
-    pub(crate) fn wait(self: &Arc<Self>, call: &Call) {
+    /// Says whether it has ended, to a program that may be polling.
+    pub fn poll(&self, call: &Call) -> bool {
+        self.polled_status(call) <= CL_COMPLETE
+    }
+
+    fn polled_status(&self, call: &Call) -> cl_int {
+        if !self.has_ended() {
+            unflushed::examine_poll(call, self);
+        }
+        if !self.has_ended() || platform().scheduler.holds_commands() {
+            platform().scheduler.flush();
+        }
+        self.reveal(self.status())
+    }
+
+    /// Runs a command that waits for nothing. The program learns nothing by that.
+    pub fn run_unseen(&self) {
+        platform().scheduler.wait(self.queue.as_ref().map(|queue| queue.device.id), || self.has_ended(), |_| ());
+    }
+
+    /// In nanoseconds, if its queue is profiling.
+    pub fn end_time(&self) -> Option<u64> {
+        self.state.lock().times.filter(|_| self.has_ended()).map(|times| times[CL_COMPLETE as usize])
+    }
+
+    pub fn wait(self: &Arc<Self>, call: &Call) {
         self.note_awaited();
         if let Some((timeline, progress)) =
             self.queue.as_ref().and_then(|queue| queue.timeline.as_ref()).zip(self.progress.as_ref())
@@ -351,16 +376,7 @@ impl Event {
             CL_EVENT_CONTEXT => self.context.handle().into(),
             CL_EVENT_COMMAND_TYPE => self.command_type.into(),
             CL_EVENT_REFERENCE_COUNT => self.handle().reference_count().into(),
-            CL_EVENT_COMMAND_EXECUTION_STATUS => {
-                // The program may be polling.
-                if !self.has_ended() {
-                    unflushed::examine_poll(call, self);
-                }
-                if !self.has_ended() || platform().scheduler.holds_commands() {
-                    platform().scheduler.flush();
-                }
-                self.reveal(self.status()).into()
-            }
+            CL_EVENT_COMMAND_EXECUTION_STATUS => self.polled_status(call).into(),
             _ => return Err(info::unknown(name)),
         })
     }

@@ -59,6 +59,8 @@ pub(crate) struct BlockRequest {
     /// These two only answer queries.
     pub device: Option<Arc<Device>>,
     pub flags: u64,
+    /// Whether it is a leak if it outlasts the program.
+    pub must_be_freed: bool,
 }
 
 pub(crate) struct Block {
@@ -91,6 +93,11 @@ impl Block {
     /// The addresses of the pointers that count as its own. An array that counts from 1 starts before its block.
     fn surroundings(&self) -> Range<usize> {
         self.reservation.as_ref().map_or(self.start..self.start + self.size + 1, |own| own.pages())
+    }
+
+    /// Whether the addresses just outside it are no other memory's.
+    pub fn has_margins(&self) -> bool {
+        self.reservation.is_some()
     }
 
     pub fn contains(&self, address: usize) -> bool {
@@ -131,11 +138,12 @@ impl Drop for Block {
 pub(crate) struct FreedBlock {
     reservation: Arc<Reservation>,
     call: &'static str,
+    noun: &'static str,
 }
 
 impl FreedBlock {
     pub fn describe(&self) -> String {
-        format!("a {}-byte USM block that {} has freed", self.reservation.size(), self.call)
+        format!("a {}-byte {} that {} has freed", self.reservation.size(), self.noun, self.call)
     }
 
     pub fn error(&self) -> Error {
@@ -173,7 +181,7 @@ impl Index {
 impl Heap {
     /// Returns the pointer for the program.
     pub fn allocate(&self, call: &Call, request: BlockRequest) -> Result<*mut u8> {
-        let BlockRequest { kind, size, access, devices, device, flags } = request;
+        let BlockRequest { kind, size, .. } = request;
         let reserve = || {
             Reservation::new(size).map(Arc::new).map_err(|error| {
                 error!(CL_OUT_OF_HOST_MEMORY, "cannot reserve {size} bytes of addresses: {error}").expected()
@@ -185,6 +193,23 @@ impl Heap {
             Some(own) => Host::Lent(host::lend(own)),
             None => Host::None,
         };
+        self.add(call, request, memory, reservation)
+    }
+
+    /// Makes a block of the program's own memory.
+    pub fn adopt(&self, call: &Call, start: HostPointer, request: BlockRequest) -> Result<()> {
+        let memory = Host::Lent(start.lend(request.size));
+        self.add(call, request, memory, None).map(drop)
+    }
+
+    fn add(
+        &self,
+        call: &Call,
+        request: BlockRequest,
+        memory: Host,
+        reservation: Option<Arc<Reservation>>,
+    ) -> Result<*mut u8> {
+        let BlockRequest { kind, size, access, devices, device, flags, must_be_freed } = request;
         let id = MemoryId(platform().new_id());
         let residence = kind.residence();
         let allocation = Allocation { memory: id, devices, size, access, residence, image: None, contents: None };
@@ -205,7 +230,7 @@ impl Heap {
             users: Users::default(),
             mappings: Mutex::default(),
             commands: Mutex::default(),
-            lease: reservation.is_some().then(|| handle::create(call, |identity| Lease { identity }).handle()),
+            lease: must_be_freed.then(|| handle::create(call, |identity| Lease { identity }).handle()),
             reservation,
             freed_by: OnceLock::new(),
         };
@@ -251,7 +276,7 @@ impl Heap {
         self.remove(block);
         if let Some(reservation) = block.reservation.clone() {
             block.freed_by.get_or_init(|| call.origin());
-            self.0.lock().quarantine(FreedBlock { reservation, call: call.name() });
+            self.0.lock().quarantine(FreedBlock { reservation, call: call.name(), noun: call.api.block });
         }
         block.lease.map_or(Ok(()), |lease| lease.release(call))
     }

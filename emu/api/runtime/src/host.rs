@@ -3,6 +3,7 @@
 
 use crate::Result;
 use crate::call::Origin;
+use crate::heap::Block;
 use crate::platform::platform;
 use std::ffi::c_void;
 use wavegrind_arguments::{FromC, LaidOutAs};
@@ -41,13 +42,22 @@ impl FromC<*const c_void> for HostPointer {
 }
 
 impl HostPointer {
-    pub(crate) const NULL: Self = Self(std::ptr::null_mut());
+    pub const NULL: Self = Self(std::ptr::null_mut());
 
-    pub(crate) fn is_null(self) -> bool {
+    /// Where the program's pointers to a block lead.
+    pub(crate) fn of_block(block: &Block) -> Self {
+        Self(std::ptr::with_exposed_provenance_mut(block.start))
+    }
+
+    pub fn plus(self, bytes: usize) -> Self {
+        Self(self.0.wrapping_add(bytes))
+    }
+
+    pub fn is_null(self) -> bool {
         self.0.is_null()
     }
 
-    pub(crate) fn address(self) -> usize {
+    pub fn address(self) -> usize {
         self.0.addr()
     }
 

@@ -5,6 +5,8 @@ pub(crate) mod indirect;
 mod info;
 mod structs;
 
+pub(crate) use indirect::reachable_blocks;
+
 use crate::handle::{self, Identity, object};
 use crate::platform::platform;
 use crate::program::Executable;
@@ -38,6 +40,10 @@ pub(crate) struct BuiltKernel {
 }
 
 impl BuiltKernel {
+    pub fn new(executable: Arc<Executable>, index: usize) -> Self {
+        Self { executable, index, info: OnceLock::new() }
+    }
+
     pub fn declaration(&self) -> &ir::Kernel {
         &self.executable.module.kernels[self.index]
     }
@@ -66,7 +72,7 @@ impl Kernel {
         let executables = program.executables()?;
         let find = |executable: &Arc<Executable>| {
             let index = executable.module.kernels.iter().position(|kernel| kernel.name == name)?;
-            Some(BuiltKernel { executable: executable.clone(), index, info: OnceLock::new() })
+            Some(BuiltKernel::new(executable.clone(), index))
         };
         let built: Vec<_> = executables.iter().filter_map(find).collect();
         let Some(first) = built.first() else {

@@ -108,6 +108,21 @@ impl Queue {
         }))
     }
 
+    /// One with no handle, that is in order and notes its commands' times.
+    pub fn unlisted(context: Arc<Context>, device: Arc<Device>) -> Arc<Self> {
+        let id = QueueId(platform().new_id());
+        let state = Mutex::new(State { flags: QueueFlags::PROFILING, ..State::default() });
+        Arc::new(Self {
+            identity: Identity::NONE,
+            id,
+            context,
+            device,
+            properties: None,
+            state,
+            timeline: Timeline::new(id),
+        })
+    }
+
     /// Turns flags on or off, and returns the old ones.
     pub fn set_flags(
         &self,

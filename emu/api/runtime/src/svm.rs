@@ -26,7 +26,8 @@ impl Context {
         );
         let kind = BlockKind::Svm { fine_grain: flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0 };
         let devices = self.devices.iter().map(|device| device.id).collect();
-        self.heap.allocate(call, BlockRequest { kind, size, access, devices, device: None, flags })
+        self.heap
+            .allocate(call, BlockRequest { kind, size, access, devices, device: None, flags, must_be_freed: false })
     }
 
     pub fn svm_free(&self, call: &Call, pointer: HostPointer) -> Result<()> {

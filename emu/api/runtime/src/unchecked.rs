@@ -87,7 +87,7 @@ impl Drop for PendingLaunch {
         if !self.has_started && process::is_exiting() {
             let message = format!("a launch of `{}` never ran: the program exited without waiting for it", self.kernel);
             let note = "it needs data from the program's own memory, which may be gone once the program exits";
-            let finding = finding(message, "call clFinish before the program ends");
+            let finding = finding(message, &format!("call {} before the program ends", self.origin.api.finish));
             self.origin
                 .report(Finding { kernel: Some(self.kernel.to_string()), notes: vec![note.into()], ..finding }, None);
         }

@@ -79,7 +79,8 @@ impl Context {
             platform().scheduler.note_watcher();
         }
         call.report_all(platform().machine.check_extra_extension(USM_EXTENSION));
-        let request = BlockRequest { kind, size, access: Access::ReadWrite, devices, device, flags };
+        let request =
+            BlockRequest { kind, size, access: Access::ReadWrite, devices, device, flags, must_be_freed: true };
         self.heap.allocate(call, request).map_err(|error| match error.code() {
             CL_MEM_OBJECT_ALLOCATION_FAILURE => error.within(error!(CL_OUT_OF_RESOURCES, "cannot allocate")),
             _ => error,

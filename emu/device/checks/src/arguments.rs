@@ -36,6 +36,7 @@ struct Doubt<'a> {
 impl KernelCheck for Arguments {
     fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, _: Options) -> Option<Box<dyn LaunchCheck + 'a>> {
         let analysis = dispatch.analysis();
+        let why = analysis.source().vocabulary.untyped_arguments?;
         let mut given = dispatch.params();
         let mut doubts = Vec::new();
         for (param, values) in analysis.source().param_values(&analysis.prepared.function) {
@@ -50,7 +51,7 @@ impl KernelCheck for Arguments {
                 numbers.contains(&value).then(doubt)
             }));
         }
-        (!doubts.is_empty()).then(|| Box::new(Doubts(doubts)) as _)
+        (!doubts.is_empty()).then(|| Box::new(Doubts { doubts, why }) as _)
     }
 }
 
@@ -98,11 +99,14 @@ fn numbers(analysis: &Analysis) -> FxHashSet<Value> {
     of_family(true).chain(of_family(false)).map(|(value, _)| value).collect()
 }
 
-struct Doubts<'a>(Vec<Doubt<'a>>);
+struct Doubts<'a> {
+    doubts: Vec<Doubt<'a>>,
+    why: &'static str,
+}
 
 impl LaunchCheck for Doubts<'_> {
     fn conclude(&self, verdict: &mut Verdict) {
-        for &Doubt { param, scalar, bits, meant, first_use } in &self.0 {
+        for &Doubt { param, scalar, bits, meant, first_use } in &self.doubts {
             let cause = if scalar.is_float() { Cause::IntegerForFloat } else { Cause::FloatForInteger };
             let violation =
                 Violation::of_launch(Kind::ArgumentMismatch, Origin { span: param.span, inlined: None }, cause);
@@ -115,7 +119,7 @@ impl LaunchCheck for Doubts<'_> {
                 ),
                 label: format!("as a `{}` they are {}", scalar.name(), scalar.show(bits)),
                 elsewhere: Vec::from_iter(first_use.map(|origin| Remark::new(origin, "it is used here"))),
-                notes: vec!["clSetKernelArg copies bytes, and converts nothing".into()],
+                notes: vec![self.why.into()],
                 help: Some(format!("pass a cl_{}", param.ty)),
                 ..Explanation::default()
             };

@@ -8,7 +8,7 @@ use crate::report::Explanation;
 use crate::{Check, Context};
 use wavegrind_execution::Call;
 use wavegrind_findings::{Cause, Kind};
-use wavegrind_ir::{Binary, Function, Hazard, Op, Scalar, Type};
+use wavegrind_ir::{Binary, Function, Hazard, Op, Scalar, Type, Vocabulary};
 
 pub const CHECK: Registration = Registration::of::<Arithmetic>();
 
@@ -51,7 +51,7 @@ impl Check for Arithmetic {
                 function: &names.0.analysis().prepared.function,
             };
             let explanation = match *hazard {
-                Hazard::Conversion(to) => example.conversion(to),
+                Hazard::Conversion(to) => example.conversion(to, names.words()),
                 Hazard::WideFactor(scalar) => example.wide_factor(scalar),
                 Hazard::SignedOverflow(op) => example.signed_overflow(op),
                 Hazard::NewNan(ref maker) => example.new_nan(maker),
@@ -88,13 +88,13 @@ impl Example<'_> {
         scalar.show(self.bits(operand))
     }
 
-    fn conversion(&self, to: Scalar) -> Explanation {
+    fn conversion(&self, to: Scalar, words: &Vocabulary) -> Explanation {
         let name = to.name();
         Explanation {
             message: format!("converts {} to `{name}`, which cannot hold it", self.float(2)),
             label: format!("here it gives {}", to.show(self.bits(1))),
             notes: vec!["the result differs between cards, and a compiler may assume that it never happens".into()],
-            help: Some(format!("use convert_{name}_sat, or clamp the float first")),
+            help: Some((words.advice.conversion)(name)),
             ..Explanation::default()
         }
     }

@@ -8,7 +8,7 @@ use crate::report::{Explanation, Remark, Violation};
 use crate::{Check, Context};
 use wavegrind_execution::{Call, Wavefront, is_rendezvous};
 use wavegrind_findings::{Cause, Kind};
-use wavegrind_ir::{Op, Service};
+use wavegrind_ir::{Op, Service, Vocabulary, fence};
 
 pub const CHECK: Registration = Registration::of::<Barrier>();
 
@@ -45,10 +45,12 @@ fn check_group(cx: &mut Context, leader: Call) {
     }
     let absent = &group.wavefronts()[number];
     let culprit = cx.work_item(number * group.dispatch().width() + missing(absent).trailing_zeros() as usize);
+    let &Vocabulary { work_item, work_group, wavefront, .. } = cx.words();
+    let group_function = format!("{work_group} function");
     let violation = |kind| Violation::new(kind, leader.origin(), culprit);
     let (violation, what) = match leader.op() {
         Some(Op::Service(Service::Barrier(_))) => (violation(Kind::BarrierDivergence), "barrier"),
-        Some(Op::Service(Service::Collective(..))) => (violation(Kind::BarrierDivergence), "work-group function"),
+        Some(Op::Service(Service::Collective(..))) => (violation(Kind::BarrierDivergence), group_function.as_str()),
         Some(Op::Service(Service::WaitEvent)) => (violation(Kind::AsyncCopy).because(Cause::NotReached), "wait"),
         _ => (violation(Kind::AsyncCopy).because(Cause::NotReached), "copy"),
     };
@@ -58,15 +60,15 @@ fn check_group(cx: &mut Context, leader: Call) {
         let other_call = absent.waiting_call().filter(|call| call.site_number() != site);
         Explanation {
             message: format!(
-                "only {arrived} of the {all} work-items of {} reach this {what}",
+                "only {arrived} of the {all} {work_item}s of {} reach this {what}",
                 names.work_group(culprit.group)
             ),
             label: format!("{} does not come here", names.work_item(culprit)),
             elsewhere: Vec::from_iter(
-                other_call.map(|call| Remark::new(call.origin(), "its wavefront waits here instead")),
+                other_call.map(|call| Remark::new(call.origin(), format!("its {wavefront} waits here instead"))),
             ),
             help: Some(format!(
-                "move the {what} out of conditions that differ between work-items, and let none return before it"
+                "move the {what} out of conditions that differ between {work_item}s, and let none return before it"
             )),
             ..Explanation::default()
         }
@@ -83,31 +85,33 @@ fn check_iteration(cx: &mut Context, leader: Call) {
     let first = iterations.next();
     let Some(number) = iterations.position(|iteration| Some(iteration) != first) else { return };
     let culprit = cx.work_item((number + 1) * group.dispatch().width());
+    let &Vocabulary { work_item, group, .. } = cx.words();
     cx.report(Violation::new(Kind::BarrierDivergence, leader.origin(), culprit), |names| Explanation {
         message: format!(
-            "the work-items of {} reach this barrier in different iterations of a loop",
+            "the {work_item}s of {} reach this barrier in different iterations of a loop",
             names.work_group(culprit.group)
         ),
-        label: format!("{} comes in another iteration than the group's first", names.work_item(culprit)),
-        help: Some("move the barrier out of conditions that differ between work-items".into()),
+        label: format!("{} comes in another iteration than the {group}'s first", names.work_item(culprit)),
+        help: Some(format!("move the barrier out of conditions that differ between {work_item}s")),
         ..Explanation::default()
     });
 }
 
 fn check_sub_group(cx: &mut Context, call: Call) {
     let lanes = cx.group.running_wavefront().lanes();
-    if call.mask() == lanes {
+    if call.mask() == lanes || call.first_arg(0) & u64::from(fence::SOME_LANES) != 0 {
         return;
     }
     let culprit = cx.first_of(lanes & !call.mask());
+    let &Vocabulary { work_item, sub_group, .. } = cx.words();
     cx.report(Violation::new(Kind::BarrierDivergence, call.origin(), culprit), |names| Explanation {
         message: format!(
-            "only {} of a sub-group's {} work-items reach this barrier",
+            "only {} of a {sub_group}'s {} {work_item}s reach this barrier",
             call.mask().count_ones(),
             lanes.count_ones()
         ),
         label: format!("{} does not come here", names.work_item(culprit)),
-        help: Some("move the barrier out of conditions that differ within a sub-group".into()),
+        help: Some(format!("move the barrier out of conditions that differ within a {sub_group}")),
         ..Explanation::default()
     });
 }

@@ -113,13 +113,11 @@ impl Example<'_> {
     }
 
     fn no_allocation(&self, is_null: bool) -> Explanation {
+        let advice = &self.names.words().advice;
         let (place, help) = if is_null {
-            ("through a null pointer", "check that every buffer argument is set, and is not NULL")
+            ("through a null pointer", advice.null_pointer)
         } else {
-            (
-                "at an address that lies in no buffer or array",
-                "check the index and the pointer: a kernel can reach only its arguments, its variables, SVM and USM",
-            )
+            ("at an address that lies in no buffer or array", advice.stray_pointer)
         };
         Explanation {
             message: format!("{} {place}", self.subject_and_verb()),
@@ -134,23 +132,20 @@ impl Example<'_> {
         let target = self.access.target;
         let object = self.object();
         let is_argument = matches!(self.allocation.root, Root::Param(_));
+        let words = self.names.words();
         let side = if target.offset < 0 { "before the start" } else { "past the end" };
         let help = match self.allocation.space {
             _ if target.offset < 0 => "check the index for a negative value or an overflow",
-            Space::Local if is_argument => {
-                "check the index, and the size in bytes that clSetKernelArg gives this argument"
-            }
-            _ if is_argument => {
-                "check the index against the buffer's size; if the global size is rounded up, leave the surplus work-items idle"
-            }
+            Space::Local if is_argument => words.advice.past_local_argument,
+            _ if is_argument => words.advice.past_buffer,
             _ => "check the index, or make the array larger",
         };
         let mut notes = vec![format!("{object} is {}", self.names.extent(target.allocation))];
         let starts_inside = (0..self.allocation.size as i64).contains(&target.offset);
         if !starts_inside && group.peek(target, lane).is_some() {
             let neighbour = match self.allocation.space {
-                Space::Local => "the rest of the group's local memory",
-                _ => "the sub-buffer's parent",
+                Space::Local => format!("the rest of the {}'s {} memory", words.group, words.local_space),
+                _ => words.parent_buffer.into(),
             };
             notes.push(format!("the access lands in {neighbour}, where a card would not notice it"));
         }
@@ -192,9 +187,7 @@ impl Example<'_> {
         Explanation {
             message: format!("{} through a pointer that must be aligned to {alignment} bytes", self.sentence()),
             label: format!("{} at byte {} of {}", self.label(), self.access.target.offset, self.object()),
-            help: Some(
-                "use vloadN and vstoreN, which need only the alignment of one element, or align the data".into(),
-            ),
+            help: Some(self.names.words().advice.misaligned.into()),
             ..Explanation::default()
         }
     }

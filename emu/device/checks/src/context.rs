@@ -4,7 +4,7 @@ use crate::report::{Explanation, MemoryAccess, Names, Tally, Violation, WorkItem
 use crate::roster::Seat;
 use wavegrind_execution::{AccessKind, Group, Target, Watchers};
 use wavegrind_findings::Kind;
-use wavegrind_ir::{Origin, Span};
+use wavegrind_ir::{Origin, Span, Vocabulary};
 
 pub struct Context<'c, 'g> {
     pub group: &'c Group<'g>,
@@ -40,6 +40,10 @@ impl Context<'_, '_> {
     /// What has been reported so far. Races are only reported when the launch ends.
     pub fn reported(&self) -> impl ExactSizeIterator<Item = (Span, Kind)> {
         self.tally.places()
+    }
+
+    pub(crate) fn words(&self) -> &'static Vocabulary {
+        Names(self.group.dispatch()).words()
     }
 
     pub(crate) fn looks_for(&self, kind: Kind) -> bool {

@@ -4,13 +4,13 @@
 //! cause is only hinted at.
 
 use crate::check::{Registration, SimpleCheck};
-use crate::report::{Explanation, Remark, Violation, WorkItem};
+use crate::report::{Explanation, Names, Remark, Violation, WorkItem};
 use crate::{Check, Context};
 use wavegrind_analysis::loops;
 use wavegrind_execution::{Deadlock, Diagnosis, Dispatch, Fault, Stall};
 use wavegrind_findings::text::counted;
 use wavegrind_findings::{Cause, Kind};
-use wavegrind_ir::Origin;
+use wavegrind_ir::{Origin, Vocabulary};
 
 pub const CHECK: Registration = Registration::of::<Hang>();
 
@@ -27,7 +27,7 @@ struct Advice {
     /// What the message says of the work-item.
     predicate: String,
     notes: Vec<String>,
-    help: &'static str,
+    help: String,
 }
 
 impl Check for Hang {
@@ -48,66 +48,76 @@ impl Check for Hang {
 }
 
 fn over_budget(dispatch: &Dispatch, iterations: u64, held_back_write: Option<Origin>) -> Advice {
+    let &Vocabulary { work_group, wavefront, .. } = Names(dispatch).words();
     let mut notes = vec!["if the kernel really needs more, raise --loop-budget".to_owned()];
     if let Some(write) = held_back_write {
-        notes.push(format!("if the loop waits for its own wavefront: {}", lockstep(dispatch, write)));
+        notes.push(format!("if the loop waits for its own {wavefront}: {}", lockstep(dispatch, write)));
     }
     if dispatch.analysis().polls_global_memory && dispatch.group_count() > dispatch.resident_groups() {
-        notes.push(format!("if the loop waits for another work-group, that may not have started: {}", room(dispatch)));
+        notes
+            .push(format!("if the loop waits for another {work_group}, that may not have started: {}", room(dispatch)));
     }
     Advice {
         cause: Cause::LoopBudget,
         predicate: format!("has run more than {iterations} loop iterations"),
         notes,
-        help: "check that the loop's counter can reach its bound, and is wide enough to hold it",
+        help: "check that the loop's counter can reach its bound, and is wide enough to hold it".into(),
     }
 }
 
 fn deadlocked(dispatch: &Dispatch, &Deadlock { diagnosis, unstarted, late, .. }: &Deadlock) -> Advice {
-    let more_groups = counted(late, "more work-group");
+    let &Vocabulary { work_item, work_group, group, wavefront, atomic_increment, .. } = Names(dispatch).words();
+    let more_groups = counted(late, &format!("more {work_group}"));
     match diagnosis {
         Diagnosis::Lockstep(write) => Advice {
             cause: Cause::Lockstep,
-            predicate: "can never leave this loop: it waits for its own wavefront, which runs in lockstep".into(),
+            predicate: format!("can never leave this loop: it waits for its own {wavefront}, which runs in lockstep"),
             notes: vec![lockstep(dispatch, write)],
             help: "do the locked work and the release inside the loop, as in \
-                `while (!done) if (try_lock()) { work(); unlock(); done = true; }`",
+                `while (!done) if (try_lock()) { work(); unlock(); done = true; }`"
+                .into(),
         },
         Diagnosis::Residency => Advice {
             cause: Cause::TooManyGroups,
-            predicate: "can never leave this loop: it waits for more work-groups than the card holds at once".into(),
+            predicate: format!(
+                "can never leave this loop: it waits for more {work_group}s than the card holds at once"
+            ),
             notes: vec![room(dispatch), format!("as a test, {more_groups} ran beside those, and the wait then ended")],
-            help: "split the kernel at this wait into two launches, as only a launch's end waits for all its groups",
+            help: format!(
+                "split the kernel at this wait into two launches, as only a launch's end waits for all its {group}s"
+            ),
         },
         Diagnosis::StartOrder => Advice {
             cause: Cause::StartOrder,
-            predicate: "can never leave this loop: it relies on the order in which work-groups start".into(),
+            predicate: format!("can never leave this loop: it relies on the order in which {work_group}s start"),
             notes: vec![
-                format!("under the schedule `{}`, it waits for a group that has not started", dispatch.schedule()),
+                format!("under the schedule `{}`, it waits for a {group} that has not started", dispatch.schedule()),
                 room(dispatch),
                 format!("as a test, {more_groups} started in another order, and the wait then ended"),
             ],
-            help: "OpenCL starts groups in any order: number them as they start, with `atomic_inc` on a counter, \
-                and wait only for lower numbers",
+            help: format!(
+                "a card starts {group}s in any order: number them as they start, with `{atomic_increment}` on a counter, \
+                and wait only for lower numbers"
+            ),
         },
         Diagnosis::Unresolved if dispatch.analysis().polls => {
-            let mut notes = vec!["every work-item that could end the wait has finished, or is waiting too".to_owned()];
+            let mut notes = vec![format!("every {work_item} that could end the wait has finished, or is waiting too")];
             if late > 0 && late < unstarted {
-                notes[0] = format!("it may wait for a group that cannot start: {}", room(dispatch));
+                notes[0] = format!("it may wait for a {group} that cannot start: {}", room(dispatch));
                 notes.push(format!("as a test, {more_groups} ran beside those, and that was not enough"));
             }
             Advice {
                 cause: Cause::Deadlock,
                 predicate: "can never leave this loop".into(),
                 notes,
-                help: "wait only for work that has already started, and check that it does signal",
+                help: "wait only for work that has already started, and check that it does signal".into(),
             }
         }
         Diagnosis::Unresolved => Advice {
             cause: Cause::Deadlock,
             predicate: "can never leave this loop".into(),
             notes: vec!["an iteration changes nothing, so the next one is the same".into()],
-            help: "check the loop's condition and its step",
+            help: "check the loop's condition and its step".into(),
         },
     }
 }
@@ -119,7 +129,7 @@ fn lockstep(dispatch: &Dispatch, write: Origin) -> String {
 }
 
 fn room(dispatch: &Dispatch) -> String {
-    let groups = counted(dispatch.group_count(), "work-group");
+    let groups = counted(dispatch.group_count(), Names(dispatch).words().work_group);
     format!("the launch has {groups}, and the card holds {} of this size at once", dispatch.resident_groups())
 }
 
@@ -138,7 +148,7 @@ fn report(cx: &mut Context, stall: Stall, Advice { cause, predicate, mut notes, 
             access: None,
             elsewhere,
             notes,
-            help: Some(help.into()),
+            help: Some(help),
         }
     });
 }

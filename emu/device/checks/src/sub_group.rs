@@ -1,10 +1,10 @@
 //! `sub-group`: a function that the whole sub-group must reach is reached by a part, or an argument that lanes must agree
-//! on differs or is out of range.
+//! on differs or is out of range, or a mask of lanes is too narrow.
 //!
 //! A shuffle from an inactive lane gives undefined bits, which are no fault until they are used. `uninitialized` follows those.
 
 use crate::check::{Registration, SimpleCheck};
-use crate::report::{Explanation, Violation, WorkItem};
+use crate::report::{Explanation, Names, Violation, WorkItem};
 use crate::{Check, Context};
 use wavegrind_execution::Call;
 use wavegrind_findings::{Cause, Kind};
@@ -22,7 +22,7 @@ impl SimpleCheck for SubGroup {
         use Hazard::*;
         matches!(
             op,
-            Op::Guard(WholeSubGroup | UniformArgument(_) | ClusterSize)
+            Op::Guard(WholeSubGroup | UniformArgument(_) | ClusterSize | NarrowMask | OutsideMask)
                 | Op::Service(Service::Collective(Collective::Broadcast, _))
         )
     }
@@ -33,6 +33,8 @@ impl Check for SubGroup {
         match call.op() {
             Some(Op::Guard(Hazard::WholeSubGroup)) => check_whole(cx, call),
             Some(Op::Guard(Hazard::UniformArgument(argument))) => check_uniform(cx, call, argument),
+            Some(Op::Guard(Hazard::NarrowMask)) => report_narrow_mask(cx, call),
+            Some(Op::Guard(Hazard::OutsideMask)) => report_outside_mask(cx, call),
             Some(Op::Guard(_)) => check_cluster_size(cx, call),
             _ => check_group_broadcast(cx, call),
         }
@@ -57,6 +59,38 @@ fn check_whole(cx: &mut Context, call: Call) {
     });
 }
 
+fn report_narrow_mask(cx: &mut Context, call: Call) {
+    let mask = call.first_arg(2);
+    let violation = cx.violation(Kind::SubGroup, call.origin(), call.mask()).because(Cause::NarrowMask);
+    cx.report(violation, |names| Explanation {
+        message: format!(
+            "{} takes a mask of lanes to have 32 bits, and ignores {} of its lanes",
+            names.work_item(violation.culprit),
+            (mask >> 32).count_ones()
+        ),
+        label: format!("the mask is {mask:#018x}"),
+        notes: vec![width_note(names)],
+        help: Some("keep the mask in 64 bits, and count them with functions for that width, such as __popcll".into()),
+        ..Explanation::default()
+    });
+}
+
+fn report_outside_mask(cx: &mut Context, call: Call) {
+    let lane = call.mask().trailing_zeros();
+    let violation = cx.violation(Kind::SubGroup, call.origin(), call.mask()).because(Cause::NarrowMask);
+    cx.report(violation, |names| Explanation {
+        message: format!("{} passes a mask that lacks its own lane, {lane}", names.work_item(violation.culprit)),
+        label: format!("the mask is {:#018x}", call.first_arg(1)),
+        notes: vec![width_note(names)],
+        help: Some("give the mask 64 bits, with one set for each lane that comes here".into()),
+        ..Explanation::default()
+    });
+}
+
+fn width_note(names: Names) -> String {
+    format!("a {} has {} lanes on this card", names.words().sub_group, names.0.width())
+}
+
 fn check_uniform(cx: &mut Context, call: Call, argument: &str) {
     let value = |lane| call.arg(1).get(lane);
     if let Some(lane) = lanes_of(call.mask()).find(|&lane| value(lane) != call.first_arg(1)) {
@@ -70,10 +104,10 @@ fn report_disagreement(cx: &mut Context, call: Call, argument: &str, culprit: Wo
     cx.report(Violation::new(Kind::SubGroup, call.origin(), culprit).because(Cause::ArgumentsDiffer), |names| {
         let passes = |item, bits| format!("{} passes {bits}", names.work_item(item));
         Explanation {
-            message: format!("work-items disagree on the {argument}"),
+            message: format!("{}s disagree on the {argument}", names.words().work_item),
             label: format!("{}, but {}", passes(first, call.first_arg(1)), passes(culprit, bits)),
-            notes: vec!["a card may take one work-item's argument for all".into()],
-            help: Some("pass the same in each; sub_group_shuffle takes a lane for each".into()),
+            notes: vec![format!("a card may take one {}'s argument for all", names.words().work_item)],
+            help: Some(names.words().advice.lanes_disagree.into()),
             ..Explanation::default()
         }
     });

@@ -27,7 +27,7 @@ impl Check for Trap {
         cx.report(violation, |names| Explanation {
             message: format!("{} {what}", names.work_item(violation.culprit)),
             label: "it ends here".into(),
-            notes: vec!["a card stops the whole launch; here the other work-items go on".into()],
+            notes: vec![format!("a card stops the whole launch; here the other {}s go on", names.words().work_item)],
             ..Explanation::default()
         });
     }

@@ -302,7 +302,7 @@ impl Uninitialized {
         cx.report(violation, |names| {
             let mut explanation = describe(names);
             explanation.message = format!("{} {}", names.work_item(violation.culprit), explanation.message);
-            explanation.help = Some("write the memory first, for instance with clEnqueueFillBuffer".into());
+            explanation.help = Some(names.words().advice.unwritten_memory.into());
             match (origins.load, origins.variable) {
                 (_, Some(slot)) if origins.shuffle.is_some() => explain::variable(names, slot, &mut explanation),
                 (Some(load), _) => explain::load(names, load, origins.is_loaded_as_computed, &mut explanation),
@@ -310,7 +310,7 @@ impl Uninitialized {
                 (None, None) => {}
             }
             if let Some(shuffle) = origins.shuffle {
-                explain::shuffle(shuffle, origins.blames_shuffle(), &mut explanation);
+                explain::shuffle(names, shuffle, origins.blames_shuffle(), &mut explanation);
             }
             explanation
         });

@@ -291,6 +291,11 @@ impl Profile {
         self.extensions.iter().any(|listed| listed == name)
     }
 
+    /// Its name without the features, such as `gfx906`.
+    pub fn chip(&self) -> &str {
+        self.name.split(':').next().unwrap_or_default()
+    }
+
     pub fn is_cpu(&self) -> bool {
         self.device_type == DeviceType::Cpu
     }

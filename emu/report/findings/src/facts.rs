@@ -52,6 +52,7 @@ pub enum Cause {
     // `sub-group`, with `NotReached` and `ArgumentsDiffer`
     InactiveLane,
     ArgumentRange,
+    NarrowMask,
     // `overflow`
     Conversion,
     WideFactor,

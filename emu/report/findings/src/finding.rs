@@ -113,6 +113,8 @@ pub struct Finding {
     pub parties: Vec<Party>,
     /// The global id of the work-item that the message speaks of.
     pub work_item: Option<[u64; 3]>,
+    /// Its ids as the kernel's language spells them, unless that is by the global id. It is only for showing.
+    pub spelt_ids: Option<String>,
     /// The API function that caused it, or enqueued the command that did.
     pub call: Option<String>,
     /// The host's stack at that call, innermost first.
@@ -139,6 +141,7 @@ impl Finding {
             locations: Vec::new(),
             parties: Vec::new(),
             work_item: None,
+            spelt_ids: None,
             call: None,
             host_stack: Vec::new(),
             notes: Vec::new(),

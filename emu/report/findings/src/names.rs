@@ -85,7 +85,7 @@ impl Kind {
             Self::DivisionByZero => "An integer is divided by zero",
             Self::Hang => "A kernel cannot finish",
             Self::UseAfterRelease => "An object is used after its last release",
-            Self::ApiError => "An OpenCL call is invalid",
+            Self::ApiError => "A call of OpenCL or HIP is invalid",
             Self::Leak => "Objects are never released",
             Self::Portability => "The program would fail on another AMD card or driver",
             Self::Unchecked => "Some of the program's work escaped the checks",

@@ -114,7 +114,7 @@ fn excerpts<'a>(
 fn circumstances(finding: &Finding) -> Option<String> {
     let parts = [
         finding.kernel.as_ref().map(|kernel| format!("in kernel `{}`", demangle(kernel))),
-        finding.work_item.map(|[x, y, z]| format!("work-item ({x}, {y}, {z})")),
+        finding.spelt_ids.clone().or(finding.work_item.map(|[x, y, z]| format!("work-item ({x}, {y}, {z})"))),
         (finding.count > 1).then(|| format!("{} times", finding.count)),
     ];
     Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())

@@ -21,6 +21,8 @@ impl Symboliser {
     /// The frames that tell the user most: those in their own source, or failing that the innermost one.
     pub fn symbolise(&mut self, stack: &[HostFrame]) -> Vec<HostLine> {
         let mut lines: Vec<HostLine> = stack.iter().flat_map(|frame| self.lines_of(frame)).collect();
+        // Clang makes a function of each HIP kernel that launches it, and gives that the kernel's line.
+        lines.retain(|line| !line.function.as_ref().is_some_and(|name| name.contains("__device_stub__")));
         if let Some(main) = lines.iter().position(|line| line.function.as_deref() == Some("main")) {
             lines.truncate(main + 1);
         }
@@ -72,9 +74,10 @@ impl Symboliser {
     }
 }
 
-/// SYCL's headers and the C++ library's lie wherever their compiler is installed.
+/// SYCL's headers, HIP's and the C++ library's lie wherever their compiler is installed.
 fn is_library_header(file: &str) -> bool {
-    file.starts_with("/usr/include/") || ["/include/sycl/", "/include/c++/"].iter().any(|folder| file.contains(folder))
+    file.starts_with("/usr/include/")
+        || ["/include/sycl/", "/include/hip/", "/include/c++/"].iter().any(|folder| file.contains(folder))
 }
 
 /// The return addresses in the module that has made a call, up to the first frame outside it. Further out an interpreter

@@ -3,6 +3,7 @@
 //! The tool makes a private [`Folder`] and names it in [`VARIABLE`]. Each process that loads the driver joins it as a
 //! [`Session`], and writes its findings and counts there at once, so that they outlive a crash.
 
+mod api;
 mod config;
 mod counters;
 pub mod coverage;
@@ -13,6 +14,7 @@ mod session;
 mod source;
 mod stack;
 
+pub use api::Api;
 pub use config::{Config, Tracing, checked_lockstep, choose_instruction_set, matches_any};
 pub use counters::Counter;
 pub use current_test::PYTEST_VARIABLE;

@@ -1,7 +1,7 @@
 //! The places in the host program that a finding points at.
 
 use crate::session::Circumstances;
-use crate::{HostStack, Setback, SourceText, current};
+use crate::{Api, HostStack, Setback, SourceText, current};
 use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
 use wavegrind_findings::{Checks, Finding, HostFrame};
@@ -12,6 +12,8 @@ static LISTENER: OnceLock<fn(&Finding)> = OnceLock::new();
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub call: &'static str,
+    /// The one that the call belongs to.
+    pub api: &'static Api,
     stack: Option<Arc<HostStack>>,
     test: Option<Arc<str>>,
 }
@@ -26,11 +28,11 @@ pub struct Related {
 
 impl Origin {
     /// The call in progress. It walks the stack only if a check or a quirk might want it.
-    pub fn capture(call: &'static str) -> Self {
+    pub fn capture(api: &'static Api, call: &'static str) -> Self {
         let config = current().config();
         let wants_stack = config.checks != Checks::NONE || !config.quirks.is_empty();
         let test = wants_stack.then(|| current().test()).flatten();
-        Self { call, stack: wants_stack.then(|| Arc::new(HostStack::capture())), test }
+        Self { call, api, stack: wants_stack.then(|| Arc::new(HostStack::capture())), test }
     }
 
     pub fn test(&self) -> Option<Arc<str>> {

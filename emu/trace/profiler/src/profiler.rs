@@ -134,7 +134,7 @@ impl Profiler {
         if position == all.len() {
             let (program, kernel) = machine.kernel(launch.program, &launch.kernel)?;
             self.kernels.push((program.workload(kernel)?, Counts::default()));
-            all.push(Kernel::new(&launch.kernel, card, recipe.clone()));
+            all.push(Kernel::new(&program.module().kernels[kernel], card, recipe.clone()));
         }
         kernels.insert(launch.kernel.clone(), position);
         Ok(position)

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use wavegrind_command::{Grid, Recipe};
 use wavegrind_engine::AccessKind;
 use wavegrind_findings::text::counted;
-use wavegrind_ir::Space;
+use wavegrind_ir::{self as ir, Space, Vocabulary};
 use wavegrind_machine::{Profile, Route, readable_text};
 
 /// What a unit's path to memory moves in a cycle, between its cache's rate and its share of the card's.
@@ -37,6 +37,7 @@ pub struct Kernel {
     pub device: String,
     pub wavefront_width: u32,
     pub recipe: Arc<Recipe>,
+    pub vocabulary: &'static Vocabulary,
     /// Each with its number of launches.
     pub shapes: Vec<(Occupancy, u64)>,
     /// The launches that took the counts of an earlier one.
@@ -159,11 +160,12 @@ pub fn file_text(recipe: &Recipe, file: &str) -> String {
 }
 
 impl Kernel {
-    pub fn new(name: &str, card: &Profile, recipe: Arc<Recipe>) -> Self {
+    pub fn new(source: &ir::Kernel, card: &Profile, recipe: Arc<Recipe>) -> Self {
         let compute = &card.compute;
         let lanes_per_cycle = f64::from(compute.simds_per_unit) * f64::from(compute.simd_width);
         Self {
-            name: name.into(),
+            name: source.name.clone(),
+            vocabulary: source.vocabulary,
             device: card.id.clone(),
             wavefront_width: compute.wavefront_width,
             recipe,

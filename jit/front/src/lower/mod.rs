@@ -86,6 +86,7 @@ impl Lowering<'_> {
             attributes: properties.attributes.join(" "),
             uniform_groups: properties.uniform_groups,
             has_memory_model: properties.has_memory_model,
+            vocabulary: &wavegrind_ir::Vocabulary::OPENCL,
             implicit: Vec::new(),
         };
         self.module.kernels.push(kernel);

@@ -4,7 +4,7 @@ use super::function::Emitter;
 use crate::{FunctionId, Id, types};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use wavegrind_builtins::{Overload, convert_scalar, emit_printf, shape, suspects};
-use wavegrind_ir::{CType, Op, Values};
+use wavegrind_ir::{CType, Hazard, Op, Values};
 use wavegrind_source::{demangle, demangle_with_parameters};
 
 impl Emitter<'_, '_> {
@@ -25,7 +25,7 @@ impl Emitter<'_, '_> {
         for variable in &self.lowering.links.needs[callee] {
             values.push(*self.implicit.get(variable).context("a variable is out of reach")?);
         }
-        let callee = self.lowering.callee(callee);
+        let callee = self.lowering.callee(callee, self.builder.span);
         Ok(self.builder.emit(Op::Call(callee), &values, &types::leaves(result)?))
     }
 
@@ -121,6 +121,12 @@ impl Emitter<'_, '_> {
             arguments.push((ty.clone(), self.values(arg)?.to_vec()));
         }
         Ok(Values::from_elem(emit_printf(&mut self.builder, &format, &arguments), 1))
+    }
+
+    pub fn guard(&mut self, hazard: &Hazard, args: &[Id]) -> Result<()> {
+        let values = args.iter().map(|&arg| self.scalar(arg)).collect::<Result<Values>>()?;
+        self.builder.emit(Op::Guard(hazard.clone()), &values, &[]);
+        Ok(())
     }
 
     pub fn trap(&mut self, what: &str, strings: &[Id]) -> Result<()> {

@@ -225,6 +225,7 @@ impl<'l, 'a> Emitter<'l, 'a> {
             (Op::Builtin(name), _) => self.builtin(name, args, ty),
             (Op::Printf, [format, rest @ ..]) => self.printf(*format, rest),
             (Op::Trap(what), _) => self.trap(what, args).map(none),
+            (Op::Guard(hazard), _) => self.guard(hazard, args).map(none),
             (Op::Declare(variable), _) => self.declare(variable, args.first().copied()).map(none),
             _ => self.compute(op, args, result),
         }

@@ -49,6 +49,7 @@ impl Lowering<'_> {
             uniform_groups: kernel.uniform_groups,
             has_memory_model: kernel.has_memory_model,
             implicit,
+            vocabulary: kernel.vocabulary,
         };
         self.module.kernels.push(kernel);
         Ok(())

@@ -94,13 +94,13 @@ impl Ban {
         let (kind, what, note, help) = match self.reason {
             Reason::OnDevice => (
                 Kind::AccessMode,
-                "device allocation",
+                "device allocation".into(),
                 "only kernels and commands can reach it; on a card this crashes",
-                "copy the bytes with a command, or make it a shared allocation",
+                self.origin.api.reach_device_memory,
             ),
             Reason::Freed => (
                 Kind::UseAfterRelease,
-                "USM block that it has freed",
+                format!("{} that it has freed", self.origin.api.block),
                 "the block's contents are gone",
                 "free the block after its last use",
             ),

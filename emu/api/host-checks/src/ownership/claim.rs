@@ -199,7 +199,8 @@ impl Claim {
         }
         let span = self.span();
         let origin = &self.plan.origin;
-        let whole_pages = span.start.next_multiple_of(*PAGE)..span.end / *PAGE * *PAGE;
+        let pages_end = if self.used.is_padded { span.end.next_multiple_of(*PAGE) } else { span.end / *PAGE * *PAGE };
+        let whole_pages = span.start.next_multiple_of(*PAGE)..pages_end;
         if self.may_have_decoy && !whole_pages.is_empty() {
             self.decoy =
                 Decoy::new(whole_pages.start..whole_pages.start + allowance.grant_decoy(origin, whole_pages.len()));
@@ -207,9 +208,9 @@ impl Claim {
         let has_result = self.ground == Ground::Target && self.used.home == Home::Program && self.stage == Stage::Ended;
         // A program cannot protect, pin or give away part of a page, so there it has no way to notice.
         if has_result && whole_pages.is_empty() && self.used.bytes.is_contiguous() {
-            self.withheld = Withheld::new(span);
+            self.withheld = Withheld::new(span.clone());
         }
-        let covered = self.decoy_pages();
+        let covered = self.decoy_pages().start..self.decoy_pages().end.min(span.end);
         self.snapshot = Some(Snapshot::take(self.used.bytes, covered.clone()));
         if let Some((thread, row)) = self.thread.zip(self.used.bytes.runs().next())
             && row != covered
@@ -303,7 +304,7 @@ impl Claim {
             Touch::Caught { address, stack } => {
                 (address..address + 1, Some(Related { label: "the host touches it".into(), frames: stack.frames() }))
             }
-            Touch::Among(bytes) => (bytes, None),
+            Touch::Among(bytes) => (bytes.start..bytes.end.min(self.span().end), None),
         };
         if self.written.is_empty() || self.written.iter().any(|touch| touch.meets(&bytes)) {
             self.report(format!("the host touches byte {} of {}", self.offsets(bytes), self.subject()), related);
@@ -341,10 +342,7 @@ impl Claim {
                 "a driver may keep CL_MEM_USE_HOST_PTR memory or coarse-grained SVM on the card until it is mapped",
                 "map the memory before reading it; clFinish brings nothing back",
             ),
-            _ => (
-                "the call does not block, and the command may use the memory until it completes; clFlush does not wait",
-                "first wait for the command's event or call clFinish, or make the call blocking",
-            ),
+            _ => (self.plan.origin.api.does_not_block, self.plan.origin.api.wait_first),
         };
         let kind = if self.ground == Ground::PastMapping { Kind::OutOfBounds } else { Kind::HostRace };
         let finding = Finding::new(kind, Severity::Error, message);

@@ -11,7 +11,7 @@ use wavegrind_command::{Form, Rect, Transfer, Work};
 use wavegrind_host_checks::BlockFamily;
 
 /// Some bytes of a block.
-type Part = (Arc<Block>, Rect);
+pub(super) type Part = (Arc<Block>, Rect);
 
 pub(super) fn holding(blocks: impl IntoIterator<Item = Arc<Block>>) -> Holds {
     Holds { blocks: blocks.into_iter().collect(), ..Holds::default() }
@@ -67,13 +67,13 @@ impl Enqueue<'_> {
         let heap = &self.queue.context.heap;
         let address = pointer.address();
         // Just past an SVM block, other memory may begin.
-        let is_its_own = |block: &Block| block.contains(address) || block.kind.family() == BlockFamily::Usm;
+        let is_its_own = |block: &Block| block.contains(address) || block.has_margins();
         let Some((block, offset)) = heap.find(address).filter(|(block, _)| is_its_own(block)) else {
             return heap.find_freed(address).map_or(Ok(None), |freed| Err(freed.error()));
         };
         let size = block.size;
         let family = block.kind.family();
-        let noun = family.noun();
+        let noun = if family == BlockFamily::Usm { self.call.api.block } else { family.noun() };
         let refuse = |message: String| match family {
             BlockFamily::Svm => error!(CL_INVALID_VALUE, "{message}"),
             BlockFamily::Usm => error!(CL_INVALID_VALUE, "{message}").out_of_bounds(),

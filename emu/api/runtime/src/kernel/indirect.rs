@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use wavegrind_command::{Argument, MemoryId};
 use wavegrind_engine::PointerMember;
+use wavegrind_machine::KernelInfo;
 
 const POINTER_BYTES: usize = size_of::<usize>();
 
@@ -114,29 +115,38 @@ impl Kernel {
         arguments: &[Argument],
         holds: &mut Holds,
     ) -> Result<Vec<MemoryId>> {
-        let info = built.info()?;
-        if !info.makes_pointers {
-            return Ok(Vec::new());
-        }
-        let heap = &self.context().heap;
         let kinds = self.settings.lock().declared.kinds.clone();
-        for (index, address) in words(arguments) {
-            match heap.find(address) {
-                Some((block, _)) => holds.blocks.extend(kinds.contains(&block.kind).then_some(block)),
-                None => holds.stray_pointers.extend(
-                    heap.find_freed(address)
-                        .map(|freed| format!("argument {index} holds a pointer into {}", freed.describe())),
-                ),
-            }
-        }
-        let named = info.pointer_members.as_ref().and_then(|known| blocks_of_members(heap, arguments, &known.members));
-        let blocks = named.unwrap_or_else(|| heap.all());
-        let indirect = blocks.iter().map(|block| block.id).collect();
-        let named = FxHashSet::from_iter(holds.used_blocks().map(|block| block.id));
-        let others = blocks.into_iter().filter(|block| !named.contains(&block.id));
-        (holds.permitted, holds.undeclared) = others.partition(|block| kinds.contains(&block.kind));
-        Ok(indirect)
+        Ok(reachable_blocks(&self.context().heap, built.info()?, &kinds, arguments, holds))
     }
+}
+
+/// `kinds` are those of which the program lets the kernel reach every block.
+pub(crate) fn reachable_blocks(
+    heap: &Heap,
+    info: &KernelInfo,
+    kinds: &[BlockKind],
+    arguments: &[Argument],
+    holds: &mut Holds,
+) -> Vec<MemoryId> {
+    if !info.makes_pointers {
+        return Vec::new();
+    }
+    for (index, address) in words(arguments) {
+        match heap.find(address) {
+            Some((block, _)) => holds.blocks.extend(kinds.contains(&block.kind).then_some(block)),
+            None => holds.stray_pointers.extend(
+                heap.find_freed(address)
+                    .map(|freed| format!("argument {index} holds a pointer into {}", freed.describe())),
+            ),
+        }
+    }
+    let named = info.pointer_members.as_ref().and_then(|known| blocks_of_members(heap, arguments, &known.members));
+    let blocks = named.unwrap_or_else(|| heap.all());
+    let indirect = blocks.iter().map(|block| block.id).collect();
+    let named = FxHashSet::from_iter(holds.used_blocks().map(|block| block.id));
+    let others = blocks.into_iter().filter(|block| !named.contains(&block.id));
+    (holds.permitted, holds.undeclared) = others.partition(|block| kinds.contains(&block.kind));
+    indirect
 }
 
 pub(crate) fn address_in(arguments: &[Argument], member: &PointerMember) -> Option<usize> {

@@ -16,7 +16,7 @@ use wavegrind_ir::{Module, Space};
 use wavegrind_machine::compiler::{self, Built, Includes};
 use wavegrind_machine::{Host, readable_text};
 use wavegrind_session::coverage::{FailedBuild, News};
-use wavegrind_session::{SOURCE_NAME, SourceText, current};
+use wavegrind_session::{Api, SOURCE_NAME, SourceText, current};
 
 /// A program that is loaded on a device.
 pub(crate) struct Executable {
@@ -33,6 +33,13 @@ pub(crate) struct Executable {
 type ComparedStruct = (usize, usize, usize, Option<Arc<str>>);
 
 impl Executable {
+    /// The error is the build log.
+    pub fn build(call: &Call, device: &Device, recipe: Recipe) -> std::result::Result<Arc<Self>, String> {
+        let build = Build::executable(call, device, recipe, Includes::Disk);
+        build.note_failure(None);
+        build.executable.ok_or(build.log)
+    }
+
     /// The source string that a finding lies in. Linked sources all have one name, so its line's text decides.
     pub fn source_of(&self, finding: &Finding) -> Option<&SourceText> {
         let read = || self.recipe.sources.iter().filter_map(readable_text).map(SourceText::new).collect();
@@ -85,7 +92,9 @@ impl Build {
         let device = device.id;
         let recipe = Arc::new(recipe);
         let command = Command::Build { program: id, device, recipe: recipe.clone() };
-        let findings = match platform().execute("clBuildProgram", &command, Host::Compiled(module.clone())) {
+        // Traces have one name for all of OpenCL's ways to build.
+        let builder = if *call.api == Api::OPENCL { "clBuildProgram" } else { call.name() };
+        let findings = match platform().execute(builder, &command, Host::Compiled(module.clone())) {
             Ok(outcome) => outcome.findings,
             Err(error) => return Self::failed(format!("{log}error: {}\n", error.message())),
         };

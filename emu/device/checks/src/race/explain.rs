@@ -3,14 +3,14 @@
 use super::barriers::Memory;
 use super::idioms::{Idiom, Treatment};
 use super::launch::LaunchDetector;
-use super::links::{HandOver, flag_name, scope_name};
+use super::links::HandOver;
 use super::races::{Proximity, Race, Races};
 use super::stamp::Accessor;
 use crate::report::{Explanation, MemoryAccess, Names, Remark, Subject, Verdict, Violation, WorkItem};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavegrind_analysis::sharing::Atomicity;
 use wavegrind_findings::{Action, Cause, Kind, Severity};
-use wavegrind_ir::{MemoryScope, Origin};
+use wavegrind_ir::{MemoryScope, Origin, Vocabulary};
 
 /// The races that make one violation.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -93,6 +93,10 @@ impl<'a> Example<'a> {
         Names(self.launch.dispatch)
     }
 
+    fn words(&self) -> &'static Vocabulary {
+        self.names().words()
+    }
+
     fn origin(&self, side: Accessor) -> Origin {
         self.launch.dispatch.analysis().prepared.sites[side.source.site() as usize].origin
     }
@@ -164,7 +168,7 @@ impl<'a> Example<'a> {
         };
         let sites = [self.race.earlier, self.race.later].map(|side| side.source.site());
         let kernel = &self.launch.dispatch.analysis().prepared;
-        HandOver::new(kernel, &self.launch.accesses.synchronisation, sites, self.memory(), scope)
+        HandOver::new(kernel, &self.launch.accesses.synchronisation, sites, self.memory(), scope, self.words())
     }
 
     fn explain(&self) -> (Violation, Explanation) {
@@ -217,8 +221,10 @@ impl<'a> Example<'a> {
         let own = self.remark(self.store);
         let both = format!("{} and {} {} it", own.label, self.name(self.other), self.access(self.other).action.verb());
         let ending = match (self.race.proximity, self.narrow_scope()) {
-            (_, Some(scope)) => format!("with atomics whose scope is only the {}", scope_name(scope)),
-            (Proximity::Lanes { .. }, _) => "and only the lockstep of their wavefront orders them".into(),
+            (_, Some(scope)) => format!("with atomics whose scope is only the {}", self.words().scope(scope)),
+            (Proximity::Lanes { .. }, _) => {
+                format!("and only the lockstep of their {} orders them", self.words().wavefront)
+            }
             (Proximity::OneInstruction, _) => "with different values in one instruction".into(),
             (Proximity::OwnImageWrite, _) => "with no image fence between".into(),
             _ => "with nothing to order them".into(),
@@ -257,13 +263,13 @@ impl<'a> Example<'a> {
 
     /// Why a barrier between the two does not order them, and what to do.
     fn barrier_fault(&self, barrier: Origin) -> (String, String) {
-        let flag = flag_name(self.memory());
+        let flag = self.memory().choose(self.words().fence_flags);
         let sites = &self.launch.dispatch.analysis().prepared.sites;
         let mut fences = self.launch.accesses.synchronisation.fences.iter();
         match fences.find(|fence| sites[fence.site as usize].origin == barrier) {
             Some(site) if site.may_cover(self.memory().flag()) && site.fence.scope < MemoryScope::WorkGroup => (
-                format!("this has only {} scope", scope_name(site.fence.scope)),
-                "give the barrier memory_scope_work_group".into(),
+                format!("this has only {} scope", self.words().scope(site.fence.scope)),
+                format!("give the barrier {}", self.words().group_scope),
             ),
             _ => (
                 format!("this has no {flag}"),
@@ -281,13 +287,14 @@ impl<'a> Example<'a> {
 
     fn note(&self) -> String {
         let [one, other] = [self.store, self.other].map(|side| self.names().work_group(side.group));
+        let &Vocabulary { group, wavefront, .. } = self.words();
         let width = self.launch.dispatch.width();
         match self.race.proximity {
             Proximity::Lanes { breaks_at } => {
                 let risk =
                     if breaks_at >= 32 { ", as on RDNA cards" } else { " or if the compiler reorders the accesses" };
                 format!(
-                    "this works with wavefronts of {width} lanes, and breaks with {breaks_at}{risk}; if that is meant, say so with --lockstep {}",
+                    "this works with {wavefront}s of {width} lanes, and breaks with {breaks_at}{risk}; if that is meant, say so with --lockstep {}",
                     2 * breaks_at
                 )
             }
@@ -295,9 +302,9 @@ impl<'a> Example<'a> {
                 "images go through a cache of their own, which may still hold the old texel".into()
             }
             Proximity::Groups => {
-                format!("{one} and {other} may run in any order, and no barrier reaches across groups")
+                format!("{one} and {other} may run in any order, and no barrier reaches across {group}s")
             }
-            Proximity::Wavefronts => format!("the wavefronts of {one}, of {width} lanes each, may run in any order"),
+            Proximity::Wavefronts => format!("the {wavefront}s of {one}, of {width} lanes each, may run in any order"),
             Proximity::LostUpdate => "several lanes read the old value before any stores, so updates are lost".into(),
             Proximity::OneInstruction => "it is not defined which of the values stays".into(),
         }
@@ -305,25 +312,25 @@ impl<'a> Example<'a> {
 
     fn help(&self) -> String {
         let Race { earlier, later, proximity, barrier, .. } = self.race;
-        let flag = flag_name(self.memory());
+        let &Vocabulary { work_item, group, group_scope, device_scope, barriers, .. } = self.words();
         match proximity {
-            Proximity::Groups if self.narrow_scope().is_some() => "give both atomics memory_scope_device".into(),
-            _ if self.narrow_scope().is_some() => "give both atomics memory_scope_work_group".into(),
+            Proximity::Groups if self.narrow_scope().is_some() => format!("give both atomics {device_scope}"),
+            _ if self.narrow_scope().is_some() => format!("give both atomics {group_scope}"),
             Proximity::OwnImageWrite => {
                 "put atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item) between them".into()
             }
             Proximity::OneInstruction | Proximity::LostUpdate => {
-                "give each work-item an element of its own, let only one of them store, or use an atomic".into()
+                format!("give each {work_item} an element of its own, let only one of them store, or use an atomic")
             }
             _ if self.memory() == Memory::Image && earlier.source.writes() != later.source.writes() && barrier.is_none() => {
                 "read one image and write another".into()
             }
-            Proximity::Groups => "give each group its own elements, use atomics on both sides, or split the kernel into two launches".into(),
+            Proximity::Groups => format!("give each {group} its own elements, use atomics on both sides, or split the kernel into two launches"),
             _ if let Some(barrier) = barrier => self.barrier_fault(barrier).1,
             _ => {
                 let noun = |side: Accessor| if side.source.writes() { "write" } else { "read" };
                 let next = if earlier.source.site() >= later.source.site() { "next " } else { "" };
-                format!("put barrier({flag}) between the {} and the {next}{}", noun(earlier), noun(later))
+                format!("put {} between the {} and the {next}{}", self.memory().choose(barriers), noun(earlier), noun(later))
             }
         }
     }

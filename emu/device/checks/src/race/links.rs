@@ -5,7 +5,7 @@
 use super::barriers::Memory;
 use crate::report::Remark;
 use wavegrind_analysis::sharing::{AtomicSite, FenceSite, Followers, Reading, Synchronisation};
-use wavegrind_ir::{MemoryOrder, MemoryScope, Origin, fence};
+use wavegrind_ir::{MemoryOrder, MemoryScope, Origin, Vocabulary, fence};
 use wavegrind_passes::Prepared;
 
 /// What is wrong at one place, and how to mend it.
@@ -21,6 +21,10 @@ enum End {
 }
 
 impl End {
+    fn order(self, words: &Vocabulary) -> &'static str {
+        if self == Self::Release { words.release_order } else { words.acquire_order }
+    }
+
     fn noun(self) -> &'static str {
         match self {
             Self::Release => "release",
@@ -39,6 +43,7 @@ struct Side<'a> {
 
 pub struct HandOver<'a> {
     kernel: &'a Prepared,
+    words: &'static Vocabulary,
     memory: Memory,
     /// The least that has both work-items.
     scope: MemoryScope,
@@ -53,6 +58,7 @@ impl<'a> HandOver<'a> {
         [earlier, later]: [u32; 2],
         memory: Memory,
         scope: MemoryScope,
+        words: &'static Vocabulary,
     ) -> Option<Self> {
         let precedes = |first: u32, second: u32| Followers::of(kernel, first).contain(second);
         let after_earlier = Followers::of(kernel, earlier);
@@ -78,7 +84,7 @@ impl<'a> HandOver<'a> {
             Side { end: End::Release, fences: before_write, atomics: writes },
             Side { end: End::Acquire, fences: after_read, atomics: reads },
         ];
-        Some(Self { kernel, memory, scope, sides })
+        Some(Self { kernel, memory, scope, sides, words })
     }
 
     fn origin(&self, site: u32) -> Origin {
@@ -108,18 +114,21 @@ impl<'a> HandOver<'a> {
         }
         let lacks_flag =
             |site: &&&FenceSite| site.gathers == Some(MemoryScope::WorkGroup) && !site.may_cover(self.memory.flag());
-        let flag = flag_name(self.memory);
+        let &Vocabulary { work_item, group, .. } = self.words;
+        let flag = self.memory.choose(self.words.fence_flags);
         vec![match self.sides.iter().flat_map(|side| &side.fences).find(lacks_flag) {
             Some(barrier) => self.link(
                 barrier.site,
-                format!("this barrier has no {flag}, so the atomic covers only the accesses of its own work-item"),
+                format!("this barrier has no {flag}, so the atomic covers only the accesses of its own {work_item}"),
                 format!("add {flag} to the barrier"),
             ),
             None => self.link(
                 self.sides[1].atomics[self.sides[1].atomics.len() - 1].site,
                 "the value that this reads was not released after the earlier access",
-                "make the access before the release, wait for that very release, and put a barrier between them if \
-                 another work-item of the group makes it",
+                format!(
+                    "make the access before the release, wait for that very release, and put a barrier between them if \
+                 another {work_item} of the {group} makes it"
+                ),
             ),
         }]
     }
@@ -128,7 +137,8 @@ impl<'a> HandOver<'a> {
     fn broken_end(&self, side: &Side) -> Option<MissingLink> {
         let noun = side.end.noun();
         let has_order = |order: MemoryOrder| if side.end == End::Release { order.releases() } else { order.acquires() };
-        let flag = flag_name(self.memory);
+        let words = self.words;
+        let flag = self.memory.choose(words.fence_flags);
         let atomics = || side.atomics.iter().filter(|site| has_order(site.atomic.order));
         let fences = || side.fences.iter().filter(|site| has_order(site.fence.order));
         let covering_atomics =
@@ -137,12 +147,17 @@ impl<'a> HandOver<'a> {
             .filter(|site| site.may_cover(self.memory.flag()))
             .map(|site| (site.site, site.scope(Reading::WideFences)));
         if let Some((site, scope)) = covering_atomics.chain(covering_fences).max_by_key(|&(_, scope)| scope) {
-            let (other, wanted) =
-                if self.scope == MemoryScope::Device { ("group", "device") } else { ("sub-group", "work_group") };
-            let label =
-                format!("this {noun} has {} scope, and the other work-item is in another {other}", scope_name(scope));
-            return (scope < self.scope)
-                .then(|| self.link(site, label, format!("give the {noun} memory_scope_{wanted}")));
+            let (other, wanted) = if self.scope == MemoryScope::Device {
+                (words.group, words.device_scope)
+            } else {
+                (words.sub_group, words.group_scope)
+            };
+            let label = format!(
+                "this {noun} has {} scope, and the other {} is in another {other}",
+                words.scope(scope),
+                words.work_item
+            );
+            return (scope < self.scope).then(|| self.link(site, label, format!("give the {noun} {wanted}")));
         }
         if let Some(site) = fences().find(|site| site.gathers.is_none()) {
             let covered = match site.flags.unwrap_or(0) & (fence::LOCAL | fence::GLOBAL) {
@@ -157,15 +172,15 @@ impl<'a> HandOver<'a> {
             ));
         }
         if let Some(site) = atomics().next() {
-            let own = site.atomic.space.name();
-            let help = "use memory_order_seq_cst on both sides, or fences with both CLK_LOCAL_MEM_FENCE and CLK_GLOBAL_MEM_FENCE";
+            let own = words.space(site.atomic.space);
+            let help = words.advice.order_across_spaces;
             return Some(self.link(site.site, format!("this {noun} is on {own} memory, and orders only that"), help));
         }
         if let Some(site) = side.fences.iter().find(|site| site.gathers.is_none()) {
             let help = if site.fence.is_legacy {
                 "use mem_fence".into()
             } else {
-                format!("give the fence memory_order_{noun}")
+                format!("give the fence {}", side.end.order(words))
             };
             return Some(self.link(site.site, format!("this fence does not {noun}"), help));
         }
@@ -175,32 +190,27 @@ impl<'a> HandOver<'a> {
     /// For a side that has no release or acquire at all.
     fn absent_end(&self, side: &Side) -> MissingLink {
         let noun = side.end.noun();
-        let flag = flag_name(self.memory);
         let (atomic, place) = match side.end {
             End::Release => (side.atomics[0], "before"),
             End::Acquire => (side.atomics[side.atomics.len() - 1], "after"),
         };
         let help = match atomic.atomic.is_legacy {
-            true => format!("put mem_fence({flag}) {place} the atomic"),
-            false => format!("give the atomic memory_order_{noun}, or put a fence with that order {place} it"),
+            true => format!("put {} {place} the atomic", self.memory.choose(self.words.fences)),
+            false => {
+                format!("give the atomic {}, or put a fence with that order {place} it", side.end.order(self.words))
+            }
         };
         self.link(atomic.site, format!("this does not {noun}, and no fence {place} it does"), help)
     }
 }
 
-pub fn flag_name(memory: Memory) -> &'static str {
-    match memory {
-        Memory::Local => "CLK_LOCAL_MEM_FENCE",
-        Memory::Global => "CLK_GLOBAL_MEM_FENCE",
-        Memory::Image => "CLK_IMAGE_MEM_FENCE",
-    }
-}
-
-pub fn scope_name(scope: MemoryScope) -> &'static str {
-    match scope {
-        MemoryScope::WorkItem => "work-item",
-        MemoryScope::SubGroup => "sub-group",
-        MemoryScope::WorkGroup => "work-group",
-        MemoryScope::Device => "device",
+impl Memory {
+    /// Its own among a vocabulary's words for each kind of memory.
+    pub fn choose(self, [local, global, image]: [&'static str; 3]) -> &'static str {
+        match self {
+            Self::Local => local,
+            Self::Global => global,
+            Self::Image => image,
+        }
     }
 }

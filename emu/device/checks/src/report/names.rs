@@ -1,10 +1,10 @@
 //! Speaks of memory and work-items as the kernel's source does.
 
 use super::{MemoryAccess, WorkItem};
-use wavegrind_analysis::Root;
+use wavegrind_analysis::{Grid, Root};
 use wavegrind_execution::{Dispatch, Target};
 use wavegrind_findings::text::coordinates;
-use wavegrind_ir::{self as ir, CType, Origin, Space, Span};
+use wavegrind_ir::{self as ir, CType, Origin, Space, Span, Vocabulary};
 use wavegrind_passes::pointer::Object;
 
 #[derive(Clone, Copy)]
@@ -19,6 +19,10 @@ struct Declaration<'a> {
 }
 
 impl<'a> Names<'a> {
+    pub(crate) fn words(self) -> &'static Vocabulary {
+        self.0.analysis().source().vocabulary
+    }
+
     fn declaration(self, allocation: usize) -> Option<Declaration<'a>> {
         let kernel = self.0.analysis();
         let variable = match self.0.allocations()[allocation].root {
@@ -50,7 +54,7 @@ impl<'a> Names<'a> {
     pub(crate) fn object(self, allocation: usize) -> String {
         match self.plain_name(allocation) {
             Some(name) => format!("`{name}`"),
-            None if self.0.allocations()[allocation].root == Root::Indirect => "an SVM block".into(),
+            None if self.0.allocations()[allocation].root == Root::Indirect => self.words().unnamed_memory.into(),
             None => "a literal".into(),
         }
     }
@@ -90,7 +94,7 @@ impl<'a> Names<'a> {
     /// Such as "a global buffer of 400 bytes (100 × int)".
     pub(crate) fn extent(self, number: usize) -> String {
         let allocation = &self.0.allocations()[number];
-        let space = allocation.space.name();
+        let space = self.words().space(allocation.space);
         let size = allocation.size;
         match self.declaration(number).map(|declared| declared.ty) {
             Some(CType::Array(element, None)) => {
@@ -109,13 +113,29 @@ impl<'a> Names<'a> {
         self.0.grid().global_id(group, item)
     }
 
-    /// Such as "work-item (3, 4)".
+    fn local_id(self, WorkItem { group, item }: WorkItem) -> [u64; 3] {
+        let grid = self.0.grid();
+        Grid::local_id(grid.group_size(grid.group_id(group)), item).map(u64::from)
+    }
+
+    /// Such as "work-item (3, 4)" or "thread 3 of block 1".
     pub(crate) fn work_item(self, item: WorkItem) -> String {
-        format!("work-item {}", coordinates(self.global_id(item), self.0.grid().dimensions))
+        let named = |id| format!("{} {}", self.words().work_item, coordinates(id, self.0.grid().dimensions));
+        match self.words().id_variables {
+            Some(_) => format!("{} of {}", named(self.local_id(item)), self.work_group(item.group)),
+            None => named(self.global_id(item)),
+        }
+    }
+
+    /// Such as "threadIdx (3, 0, 0), blockIdx (1, 0, 0)".
+    pub(crate) fn spelt_ids(self, item: WorkItem) -> Option<String> {
+        let [in_group, of_group] = self.words().id_variables?;
+        let group_id = self.0.grid().group_id(item.group);
+        Some(format!("{in_group} {}, {of_group} {}", coordinates(self.local_id(item), 3), coordinates(group_id, 3)))
     }
 
     pub(crate) fn work_group(self, group: u64) -> String {
-        format!("work-group {}", coordinates(self.0.grid().group_id(group), self.0.grid().dimensions))
+        format!("{} {}", self.words().work_group, coordinates(self.0.grid().group_id(group), self.0.grid().dimensions))
     }
 
     /// Such as "reads `a[7]`".

@@ -81,6 +81,7 @@ fn finding(names: Names, signatures: &Signatures, Example { violation, explanati
         locations,
         parties,
         work_item,
+        spelt_ids: work_item.and_then(|_| names.spelt_ids(violation.culprit)),
         notes,
         help,
         signature: Some(signature),

@@ -17,19 +17,27 @@ pub fn variable(names: Names, slot: Slot, explanation: &mut Explanation) {
 }
 
 pub fn shuffle(
+    names: Names,
     UndefinedShuffle { origin, lane, source, exists }: UndefinedShuffle,
     is_to_blame: bool,
     explanation: &mut Explanation,
 ) {
+    let sub_group = names.words().sub_group;
     let (state, help) = match exists {
-        true => ("does not come here", "move the shuffle out of the condition, and choose from its result afterwards"),
-        false => ("the sub-group does not have", "use the result only in lanes whose source is in the sub-group"),
+        true => (
+            "does not come here".into(),
+            "move the shuffle out of the condition, and choose from its result afterwards".into(),
+        ),
+        false => (
+            format!("the {sub_group} does not have"),
+            format!("use the result only in lanes whose source is in the {sub_group}"),
+        ),
     };
     let come = if is_to_blame { "come" } else { "may also come" };
     let label = format!("the undefined bits {come} from here: lane {lane} reads lane {source}, which {state}");
     explanation.elsewhere.push(Remark::new(origin, label));
     if is_to_blame {
-        explanation.help = Some(help.into());
+        explanation.help = Some(help);
     }
 }
 
@@ -58,7 +66,7 @@ pub fn load(
         explanation.help =
             Some("write or fill all of it first; check the size of the upload, which is in bytes".into());
     } else {
-        let label = format!("{} memory starts undefined", allocation.space.name());
+        let label = format!("{} memory starts undefined", names.words().space(allocation.space));
         explanation.elsewhere.extend(names.declared_at(from.allocation).map(|origin| Remark::new(origin, label)));
         explanation.help = Some(format!("set every element of {object} that is read"));
     }

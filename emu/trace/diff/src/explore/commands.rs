@@ -105,7 +105,9 @@ pub fn first_unlike_read(own: (&Trace, Schedule), other: (&Trace, Schedule)) -> 
             cause: Some(Cause::CommandOrder),
             call: Some(step.call),
             notes: vec![format!("command {index} gives it to the host, from buffer {}", read.memory.0)],
-            help: Some("order the commands that use this memory, with events or in one in-order queue".into()),
+            help: Some(
+                "order the commands that use this memory, with events or in one in-order queue or stream".into(),
+            ),
             signature: Some(format!("commands in {}", window.name)),
             ..Finding::new(Kind::OrderDependence, Severity::Error, message)
         }));
