@@ -53,7 +53,8 @@ fn bugs_are_reported_on_their_lines_and_their_twins_are_silent() {
     for device in DEVICES {
         sandbox.run(&["--device", device], &[&program]).passes();
     }
-    sandbox.run(&["--strict", "--schedule", "reverse"], &[&program]).passes();
+    sandbox.run(&["--strict", "--schedule", "reverse", "--coverage", "lines.info"], &[&program]).passes();
+    assert_eq!(sandbox.read("lines.info").matches("SF:").count(), 1, "the functions of HIP's headers do not count");
     sandbox.run(&["--device", "gfx1100"], &[&program, "ballot"]).passes();
     sandbox.run(&["--device", "tahiti"], &[&program]).says("none of the emulated devices runs HIP");
     check_all(&bugs(), |bug| check_bug(&program, bug));

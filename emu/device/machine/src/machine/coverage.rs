@@ -56,7 +56,7 @@ fn text_of<'a>(module: &'a Module, function: &Function) -> Option<&'a [u8]> {
     sources.spelling(Span { end, ..name })
 }
 
-/// Those that have marked statements. Text from a macro counts on the line that uses it.
+/// Those of the user's that have marked statements. Text from a macro counts on the line that uses it.
 fn files(module: &Module) -> Vec<File> {
     let sources = &module.sources;
     let mut starts = Vec::new();
@@ -66,6 +66,7 @@ fn files(module: &Module) -> Vec<File> {
         let spans = own.into_iter().chain(block.statements.iter().map(|&span| (span, None)));
         starts.extend(spans.map(|(span, function)| (sources.outermost(span).start, mark, function)));
     }
+    starts.retain(|&(start, ..)| sources.is_users(Span { start, end: start, expansion: 0 }));
     starts.sort_unstable();
     starts.dedup();
 
