@@ -108,7 +108,7 @@ fn the_debugger_shows_the_variables_of_cpp_across_lanes() {
         "k.clcpp",
         "struct Range { int first, count; };
 template <class T> struct Sum : Range {
-    T total = 0;
+    T total = 0; int first = 7;
     void add(T value) {
         total += value;
         count++;
@@ -135,7 +135,7 @@ kernel void k(global float *out, int turns) {
         "break k.clcpp:15 if l == 2 && i == 1
         continue => sum.add(next);
         info lanes next => 0.5 & 3.5
-        print sum.first + sum.count => 3
+        print sum.first + sum.count => 8
         step => total += value;
         backtrace => add () & k.clcpp:15
         print total + value => 4.5

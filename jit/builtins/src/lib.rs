@@ -33,6 +33,7 @@ mod work_item;
 pub use amdgcn::{Processor, explain_absence};
 pub use atomic::{AtomicCall, emit_atomic};
 pub use image::{READ_INTEGERS, WRITE_INTEGERS};
+pub use memory::WAIT_FOR_WIDE_EVENTS;
 pub use overload::Overload;
 pub use printf::{Mismatch, emit_printf, find_mismatch, format_printf};
 pub use signature::shape;

@@ -9,6 +9,9 @@ use crate::signature::split_width;
 use wavegrind_ir::Scalar::*;
 use wavegrind_ir::{Op, Service, Space, Type, fence};
 
+/// For events that take 8 bytes each. No source can spell it.
+pub const WAIT_FOR_WIDE_EVENTS: &str = "wait_group_events of 64 bits";
+
 pub fn find(name: &str, language: &Language) -> Option<Builtin> {
     let version_2 = language.version >= 200 || language.generic_address_space;
     Some(match name {
@@ -24,7 +27,8 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
             NUMBERS,
             async_copy,
         ),
-        "wait_group_events" => Builtin::new("void(int, event_t *)", FIXED, wait_group_events),
+        "wait_group_events" => Builtin::new("void(int, event_t *)", FIXED, |call| wait_group_events(call, 4)),
+        WAIT_FOR_WIDE_EVENTS => Builtin::new("void(int, ulong *)", FIXED, |call| wait_group_events(call, 8)),
         // A hint, which changes nothing that a program can observe.
         "prefetch" => Builtin::new("void(const void *, size_t)", FIXED, |_| Vec::new()),
         "to_global" if version_2 => narrow_pointer(Space::Global),
@@ -85,10 +89,10 @@ fn async_copy<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
     call.code.service(Service::AsyncCopy { element_bytes }, &operands, &[UInt])
 }
 
-fn wait_group_events<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
+fn wait_group_events<'a>(call: &Call<'a>, stride: u64) -> Vec<Expr<'a>> {
     const MOST_UNROLLED: u64 = 16;
     let wait = |index: Expr<'a>| {
-        call.code.service(Service::WaitEvent, &call.pointer(1).offset(index, 4).load(4, UInt, 1), &[]);
+        call.code.service(Service::WaitEvent, &call.pointer(1).offset(index, stride).load(4, UInt, 1), &[]);
     };
     match call.arg(0).known_bits() {
         Some(count @ ..=MOST_UNROLLED) => (0..count).for_each(|index| wait(call.code.bits(ULong, index))),

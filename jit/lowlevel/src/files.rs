@@ -128,6 +128,11 @@ impl<'a> Files<'a> {
         self.text(at.file).and_then(|text| Some(&text.bytes[word(text)?])).unwrap_or_default()
     }
 
+    /// Whether the file of a place has this word anywhere, as it does if a macro of its own hides the word.
+    pub fn mentions(&self, at: Location, word: &str) -> bool {
+        self.text(at.file).is_some_and(|text| memchr::memmem::find(&text.bytes, word.as_bytes()).is_some())
+    }
+
     /// What a place stands for: a record gives only its column.
     pub(crate) fn span(&self, at: Location) -> Span {
         self.span_by(at, at.column, extent::around)

@@ -65,9 +65,11 @@ pub fn pointer(pointee: CType, space: Space) -> CType {
 pub fn record(name: &str, members: Vec<CType>, is_packed: bool) -> Result<CType> {
     let mut layout = Layout { fields: Vec::new(), size: 0, align: 1 };
     for (number, ty) in members.into_iter().enumerate() {
-        let own_align = if is_packed { 1 } else { align(&ty) };
+        // A compiler gives a sampler the room of a pointer.
+        let room = if ty == CType::Sampler { &ULONG } else { &ty };
+        let own_align = if is_packed { 1 } else { align(room) };
         let offset = layout.size.next_multiple_of(own_align);
-        layout.size = offset + size(&ty)?;
+        layout.size = offset + size(room)?;
         layout.align = layout.align.max(own_align);
         layout.fields.push(Field { name: format!("m{number}"), ty, qualifiers: Qualifiers::default(), offset });
         ensure!(layout.size <= MAX_OBJECT_BYTES, "the struct `{name}` is too large");

@@ -150,11 +150,26 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
+    /// Translators make `mem_fence` a fence of a work-group's scope. Taking another such for it turns a race that it
+    /// fails to order into a warning, where the opposite would be a false error.
+    fn is_legacy_fence(&self, scope: Id, order: Id) -> bool {
+        let known = |id| self.writer.program.known_bits(id);
+        let looks_so = self.language == Some(SourceLanguage::OpenCL_C)
+            && known(scope) == Some(Scope::Workgroup as u64)
+            && known(order).is_some_and(|order| order != memory::SEQUENTIALLY_CONSISTENT.into());
+        let mentions = |word| self.writer.at.is_some_and(|at| self.writer.program.files.mentions(at, word));
+        match self.spelling() {
+            b"atomic_work_item_fence" => false,
+            word if word.ends_with(b"mem_fence") || !self.has_memory_model => true,
+            _ => looks_so && (mentions("mem_fence") || !mentions("atomic_work_item_fence")),
+        }
+    }
+
     pub fn fence(&mut self, inst: Instruction) -> Result<()> {
         let [scope, semantics] = self.operands(inst, 0)?[..] else { bail!("it has the wrong operands") };
         let flags = self.fence_flags(semantics);
         let order = self.order(semantics);
-        if self.has_memory_model && !self.spelling().ends_with(b"mem_fence") {
+        if !self.is_legacy_fence(scope, order) {
             let scope = self.scope(scope);
             self.writer.builtin("atomic_work_item_fence", &[flags, order, scope], CType::Void);
             return Ok(());

@@ -56,10 +56,15 @@ const OF_HINTS: &[Capability] = &[
     CacheControlsINTEL,
     UnstructuredLoopControlsINTEL,
     DebugInfoModuleINTEL,
+    GlobalVariableHostAccessINTEL,
 ];
+
+/// It only decorates SYCL's `device_global`s, and has no name in Khronos's grammar.
+const GLOBAL_VARIABLE_DECORATIONS: u32 = 6146;
 
 pub fn require(number: u32) -> Result<()> {
     match Capability::from_u32(number) {
+        _ if number == GLOBAL_VARIABLE_DECORATIONS => Ok(()),
         Some(own) if [OF_THE_CORE, OF_EXTENSIONS, OF_HINTS].iter().any(|list| list.contains(&own)) => Ok(()),
         Some(Shader | Matrix) => bail!("the module is for Vulkan or OpenGL, and not for OpenCL"),
         Some(own) => bail!("the capability {own:?} is not supported"),

@@ -73,7 +73,8 @@ impl Reader<'_, '_> {
             Op::TypeImage => image(inst)?,
             Op::TypeSampler => CType::Sampler,
             Op::TypeSampledImage => types::record("sampled image", vec![inner(1)?, CType::Sampler], false)?,
-            Op::TypeEvent => CType::Event,
+            // A compiler gives it the room of a pointer.
+            Op::TypeEvent => types::ULONG,
             _ => return Ok(None),
         }))
     }

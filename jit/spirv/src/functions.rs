@@ -17,6 +17,8 @@ pub struct Body {
     pub is_unoptimised: bool,
     /// Whether its barriers are taken to cover global memory, whatever they say.
     pub fences_all_memory: bool,
+    /// The built-in variables with a value for each axis, and what is loaded from them, with their functions.
+    pub by_axis: FxHashMap<low::Id, &'static str>,
     labels: FxHashMap<u32, Label>,
     /// Each phi's block, its index there, and its operands with their predecessors. Those may be defined later.
     phis: Vec<(Label, usize, Vec<[u32; 2]>)>,
@@ -44,11 +46,28 @@ impl<'a> Reader<'a, '_> {
                 _ => body.push(inst),
             }
         }
+        if location.is_none()
+            && first.word(2)? & FunctionControl::DONT_INLINE.bits() != 0
+            && self.stores_its_parameters(function, &body)
+        {
+            self.body.is_unoptimised = true;
+            self.writer.program.functions[function].is_unoptimised = true;
+        }
         match self.blocks(&body).and_then(|()| self.complete_phis()) {
             Ok(()) => self.writer.end_function(function),
             Err(error) => self.writer.abandon_function(function, &error),
         }
         Ok(())
+    }
+
+    /// Whether it starts by storing each parameter in a variable, as only unoptimised code does.
+    fn stores_its_parameters(&self, function: FunctionId, body: &[Instruction]) -> bool {
+        let start =
+            body.iter().take_while(|inst| !matches!(inst.op(), Some(Op::Load | Op::Branch | Op::BranchConditional)));
+        let of_kind = |op| start.clone().filter(move |inst| inst.op() == Some(op));
+        let is_direct = |param: &&Param| matches!(param.passing, Passing::Direct);
+        let params = self.writer.program.functions[function].params.iter().filter(is_direct).count();
+        params > 0 && of_kind(Op::Variable).count() >= params && of_kind(Op::Store).count() >= params
     }
 
     /// Translators may put a block before one that dominates it. So each is read after one that leads to it.

@@ -4,6 +4,7 @@ use crate::Instruction;
 use crate::reader::Reader;
 use anyhow::{Context, Result, bail, ensure};
 use spirv::{GroupOperation, Op, Scope};
+use wavegrind_builtins::WAIT_FOR_WIDE_EVENTS;
 use wavegrind_ir::{Binary, CType, Compare, Scalar};
 use wavegrind_lowlevel::{self as low, Id, MemoryAccess, types};
 
@@ -100,7 +101,9 @@ impl Reader<'_, '_> {
             }
             Op::GroupAsyncCopy => {
                 ensure!(self.group_prefix(inst.word(2)?)? == WORK_GROUP, "a sub-group's copy is not supported");
-                ("async_work_group_strided_copy".into(), self.operands(inst, 3)?)
+                let args = self.operands(inst, 3)?;
+                let event = self.writer.builtin("async_work_group_strided_copy", &args, types::UINT);
+                return Ok(Some(self.writer.convert(event, ty.clone())));
             }
             Op::SubgroupShuffleINTEL => ("sub_group_shuffle".into(), self.operands(inst, 2)?),
             Op::SubgroupShuffleXorINTEL => ("sub_group_shuffle_xor".into(), self.operands(inst, 2)?),
@@ -135,8 +138,10 @@ impl Reader<'_, '_> {
     }
 
     pub fn wait_for_events(&mut self, inst: Instruction) -> Result<()> {
-        let args = self.operands(inst, 1)?;
-        self.writer.builtin("wait_group_events", &args, CType::Void);
+        let count = self.operand(inst, 1)?;
+        let events = self.operand(inst, 2)?;
+        let events = self.writer.pointing_at(events, types::ULONG)?;
+        self.writer.builtin(WAIT_FOR_WIDE_EVENTS, &[count, events], CType::Void);
         Ok(())
     }
 

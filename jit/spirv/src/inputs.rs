@@ -52,6 +52,13 @@ impl Reader<'_, '_> {
         };
         let copy = writer.emit(Op::Allocate { ty: ty.clone(), align: None }, &[], types::pointer(ty, Space::Private));
         writer.effect(Op::Store(MemoryAccess::default()), &[copy, value]);
+        self.body.by_axis.extend(takes_axis.then_some((copy, name)));
         Ok(copy)
+    }
+
+    /// Translators make `get_global_size(d)` a component of a vector of three, though any `d` is allowed.
+    pub fn along_axis(&mut self, vector: Id, axis: Id, ty: &CType) -> Option<Id> {
+        let name = *self.body.by_axis.get(&vector)?;
+        Some(self.writer.builtin(name, &[axis], ty.clone()))
     }
 }

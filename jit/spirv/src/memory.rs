@@ -37,7 +37,15 @@ impl Reader<'_, '_> {
             }
             Op::Load => {
                 let pointer = self.operand(inst, 2)?;
-                self.writer.emit(low::Op::Load(memory_access(&mut inst.rest(3)).unwrap_or_default()), &[pointer], ty)
+                let value = self.writer.emit(
+                    low::Op::Load(memory_access(&mut inst.rest(3)).unwrap_or_default()),
+                    &[pointer],
+                    ty,
+                );
+                if let Some(&name) = self.body.by_axis.get(&pointer) {
+                    self.body.by_axis.insert(value, name);
+                }
+                value
             }
             Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
                 let base = self.operand(inst, 2)?;

@@ -75,7 +75,6 @@ fn direct(op: Op) -> Option<low::Op> {
         Op::Not | Op::LogicalNot => low::Op::Not,
         Op::Select => low::Op::Select,
         Op::CompositeConstruct => low::Op::Construct,
-        Op::VectorExtractDynamic => low::Op::ExtractAt,
         Op::VectorInsertDynamic => low::Op::InsertAt,
         Op::ConvertPtrToU | Op::ConvertUToPtr => low::Op::Convert { is_signed: false },
         Op::Bitcast | Op::CopyObject | Op::CopyLogical | Op::PtrCastToGeneric | Op::GenericCastToPtr => {
@@ -227,7 +226,16 @@ impl Reader<'_, '_> {
     }
 
     fn composite(&mut self, op: Op, inst: Instruction, ty: &CType) -> Result<Option<Id>> {
+        if matches!(op, Op::CompositeExtract | Op::VectorExtractDynamic) {
+            let vector = self.operand(inst, 2)?;
+            let axis =
+                if op == Op::CompositeExtract { self.writer.uint(inst.word(3)?) } else { self.operand(inst, 3)? };
+            if let Some(value) = self.along_axis(vector, axis, ty) {
+                return Ok(Some(value));
+            }
+        }
         let (op, args) = match op {
+            Op::VectorExtractDynamic => (low::Op::ExtractAt, self.pair(inst)?.into()),
             Op::CompositeExtract => (low::Op::Extract(inst.rest(3).into()), vec![self.operand(inst, 2)?]),
             Op::CompositeInsert => {
                 let [part, composite] = self.pair(inst)?;

@@ -10,10 +10,11 @@ use wavegrind_ir::{CType, Field, Qualifiers, Space, Span};
 /// The members, each with its index, that lead through anonymous records to the one with this name.
 pub(crate) fn member_path<'t>(ty: &'t CType, name: &str) -> Option<SmallVec<[(usize, &'t Field); 2]>> {
     let CType::Record(record) = ty else { return None };
-    record.layout.get()?.fields.iter().enumerate().find_map(|(index, field)| match &*field.name {
-        "" => Some([(index, field)].into_iter().chain(member_path(&field.ty, name)?).collect()),
-        own => (own == name).then(|| smallvec![(index, field)]),
-    })
+    let fields = record.layout.get()?.fields.iter().enumerate();
+    // A debugger's records hold C++'s base classes as anonymous members, which a class's own names hide.
+    let own = fields.clone().find(|(_, field)| !name.is_empty() && field.name == name).map(|own| smallvec![own]);
+    let within = |step: (usize, &'t Field)| Some([step].into_iter().chain(member_path(&step.1.ty, name)?).collect());
+    own.or_else(|| fields.filter(|(_, field)| field.name.is_empty()).find_map(within))
 }
 
 /// The components that a selector such as `xy`, `s01` or `hi` names.

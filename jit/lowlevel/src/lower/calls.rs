@@ -4,7 +4,7 @@ use super::function::Emitter;
 use crate::{FunctionId, Id, types};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use wavegrind_builtins::{Overload, convert_scalar, emit_printf, shape, suspects};
-use wavegrind_ir::{CType, Hazard, Op, Values};
+use wavegrind_ir::{CType, Hazard, Op, Scalar, Values};
 use wavegrind_source::{demangle, demangle_with_parameters};
 
 impl Emitter<'_, '_> {
@@ -33,16 +33,13 @@ impl Emitter<'_, '_> {
     fn call_undefined(&mut self, symbol: &str, args: &[Id], result: &CType) -> Result<Values> {
         let signature = demangle_with_parameters(symbol);
         let (name, params) = signature.split_once('(').unwrap_or((&signature, ""));
+        if let Some(cast @ ("to_global" | "to_local" | "to_private")) = name.strip_prefix("__") {
+            return self.builtin(cast, args, result);
+        }
         let is_builtin = !params.is_empty() && wavegrind_builtins::is_builtin(name, &self.lowering.language);
         ensure!(is_builtin, "function '{name}' is declared but never defined");
-        let signs = params.split(',').map(|param| !param.contains("unsigned"));
-        let typed = |(&arg, is_signed): (&Id, bool)| match self.ty(arg) {
-            CType::Pointer(to) if let Ok(scalar) = types::scalar(&to.ty) => {
-                types::pointer(types::shaped(types::with_sign(scalar, is_signed), &to.ty), to.space)
-            }
-            ty => types::scalar(ty).map_or(ty.clone(), |scalar| types::shaped(types::with_sign(scalar, is_signed), ty)),
-        };
-        let types = Vec::from_iter(args.iter().zip(signs.chain(std::iter::repeat(false))).map(typed));
+        let params = params.split(',').chain(std::iter::repeat(""));
+        let types = Vec::from_iter(args.iter().zip(params).map(|(&arg, param)| as_declared(self.ty(arg), param)));
         self.typed_builtin(name, args, &types, result)
     }
 
@@ -134,5 +131,20 @@ impl Emitter<'_, '_> {
         let detail = detail.map(|text| format!(": `{}`", String::from_utf8_lossy(&text))).unwrap_or_default();
         self.builder.trap(&format!("{what}{detail}"));
         Ok(())
+    }
+}
+
+/// An argument's type, with the sign or the pointee that a demangled parameter such as `unsigned int AS1*` gives.
+fn as_declared(ty: &CType, param: &str) -> CType {
+    use Scalar::*;
+    let words = Vec::from_iter(param.split(|c: char| !c.is_ascii_alphanumeric()));
+    let named = [Char, Short, Int, Long, Half, Float, Double].into_iter().find(|scalar| words.contains(&scalar.name()));
+    let Some(named) = named.map(|scalar| types::with_sign(scalar, !words.contains(&"unsigned"))) else {
+        return ty.clone();
+    };
+    match ty {
+        CType::Pointer(to) => types::pointer(types::shaped(named, &to.ty), to.space),
+        _ if types::scalar(ty).is_ok_and(|own| own.value_type() == named.value_type()) => types::shaped(named, ty),
+        _ => ty.clone(),
     }
 }

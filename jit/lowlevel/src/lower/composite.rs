@@ -64,6 +64,9 @@ impl Emitter<'_, '_> {
             return Ok(Values::from_elem(component, 1));
         }
         let index = self.index(index)?;
+        if let Some(loaded) = self.narrowing.load_component(&mut self.builder, &components, index) {
+            return Ok(loaded);
+        }
         let mut chosen = *components.first().context("a vector has no components")?;
         for (position, &component) in components.iter().enumerate().skip(1) {
             let is_wanted = self.is_at(index, position);

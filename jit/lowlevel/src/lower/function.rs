@@ -74,7 +74,7 @@ impl<'l, 'a> Emitter<'l, 'a> {
             pointees: FxHashMap::default(),
             blocks: Blocks::new(source),
             statements: Statements::default(),
-            narrowing: Narrowing::default(),
+            narrowing: Narrowing::new(source.is_unoptimised),
         }
     }
 

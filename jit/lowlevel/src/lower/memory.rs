@@ -1,6 +1,7 @@
 //! Loads, stores and atomics.
 
 use super::function::Emitter;
+use super::narrowing::VectorLoad;
 use crate::types::{self, Run, align_at};
 use crate::{Id, MemoryAccess};
 use anyhow::{Result, bail, ensure};
@@ -53,9 +54,16 @@ impl Emitter<'_, '_> {
 
     pub fn load(&mut self, pointer: Id, access: MemoryAccess, ty: &CType) -> Result<Values> {
         let address = self.accessed(pointer)?;
-        let values = self.load_at(address, types::space(self.ty(pointer))?, access, ty)?;
+        let space = types::space(self.ty(pointer))?;
+        let values = self.load_at(address, space, access, ty)?;
         if matches!(ty, CType::Vector(scalar, _) if *scalar != Scalar::Bool) {
-            self.narrowing.note_load(address, &values);
+            let access = Place::new(address, space, access, ty)?.access(types::runs(ty)?[0]);
+            self.narrowing.note_load(VectorLoad {
+                pointer: address,
+                access,
+                components: values.clone(),
+                span: self.builder.span,
+            });
         }
         Ok(values)
     }

@@ -6,47 +6,80 @@
 use crate::Id;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavegrind_builtins::operators;
-use wavegrind_ir::{Access, Builder, Constant, Function, Inst, Op, Scalar, Type, Value, Values};
+use wavegrind_ir::{Access, Builder, Constant, Function, Inst, Op, Scalar, Span, Type, Value, Values};
 
 #[derive(Default)]
 pub(super) struct Narrowing {
-    /// The latest load of a vector, if nothing can have changed memory since: its pointer and its components.
-    latest: Option<(Value, Values)>,
-    /// An insertion into that vector at an index that varies: its result, the new component and the index.
-    insertion: Option<(Id, Value, Value)>,
-    /// Each load of a vector, by its first result, and whether it only served to update the vector.
+    /// Whether the function is as it was written. Then the two halves of an update have one place.
+    is_unoptimised: bool,
+    /// Set while nothing can have changed memory since.
+    latest: Option<VectorLoad>,
+    /// One into that vector.
+    insertion: Option<Insertion>,
+    /// Each load of a vector, by its first result, and whether a narrower access has taken its place.
     loads: FxHashMap<Value, bool>,
-    /// The components that such insertions gave, where a store of one component has taken their place.
+    /// The components that insertions gave, where a store of one component has taken their place.
     superseded: FxHashSet<Value>,
 }
 
+pub(super) struct VectorLoad {
+    pub pointer: Value,
+    pub access: Access,
+    pub components: Values,
+    pub span: Span,
+}
+
+/// Of a component, at an index that varies.
+#[derive(Clone, Copy)]
+struct Insertion {
+    result: Id,
+    component: Value,
+    index: Value,
+}
+
 impl Narrowing {
+    pub fn new(is_unoptimised: bool) -> Self {
+        Self { is_unoptimised, ..Self::default() }
+    }
+
     pub fn forget(&mut self) {
         self.latest = None;
         self.insertion = None;
     }
 
-    pub fn note_load(&mut self, pointer: Value, components: &Values) {
+    pub fn note_load(&mut self, load: VectorLoad) {
         self.forget();
-        self.latest = Some((pointer, components.clone()));
-        self.loads.insert(components[0], false);
+        self.loads.insert(load.components[0], false);
+        self.latest = Some(load);
     }
 
     pub fn note_insertion(&mut self, result: Id, vector: &Values, component: Value, index: Value) {
-        if self.latest.as_ref().is_some_and(|(_, loaded)| loaded == vector) {
-            self.insertion = Some((result, component, index));
+        if self.latest.as_ref().is_some_and(|load| load.components == *vector) {
+            self.insertion = Some(Insertion { result, component, index });
         }
+    }
+
+    /// Loads just one component of a vector that has just been loaded. An optimiser may take one that does not exist.
+    pub fn load_component(&mut self, builder: &mut Builder, vector: &Values, index: Value) -> Option<Values> {
+        let load = self.latest.as_ref().filter(|load| self.is_unoptimised && load.components == *vector)?;
+        self.loads.insert(vector[0], true);
+        let ty = builder.ty(vector[0]);
+        let (access, pointer) = component_at(builder, load.access, load.pointer, ty, index);
+        Some(builder.load(access, pointer, ty, 1))
     }
 
     /// Stores the components of `vector` that are defined, and have not just come from the same place.
     pub fn store(&mut self, builder: &mut Builder, pointer: Value, access: Access, vector: Id, components: &[Value]) {
-        let loaded = self.latest.take().filter(|latest| latest.0 == pointer).map(|latest| latest.1).unwrap_or_default();
-        let bytes = builder.ty(components[0]).bits() / 8;
-        if let Some((_, component, index)) = self.insertion.filter(|own| own.0 == vector && !loaded.is_empty()) {
+        let is_update =
+            |load: &VectorLoad| load.pointer == pointer && (load.span == builder.span || !self.is_unoptimised);
+        let loaded = self.latest.take().filter(is_update).map(|load| load.components).unwrap_or_default();
+        let ty = builder.ty(components[0]);
+        let bytes = ty.bits() / 8;
+        if let Some(insertion) = self.insertion.filter(|own| own.result == vector && !loaded.is_empty()) {
             self.loads.insert(loaded[0], true);
             self.superseded.extend(components);
-            let pointer = operators::offset(builder, pointer, index, Scalar::Int, bytes.into());
-            return builder.store(Access { align: access.align.min(bytes), ..access }, pointer, &[component]);
+            let (access, pointer) = component_at(builder, access, pointer, ty, insertion.index);
+            return builder.store(access, pointer, &[insertion.component]);
         }
         let is_unchanged = |index: usize| loaded.get(index) == Some(&components[index]);
         let is_filler =
@@ -80,7 +113,7 @@ impl Narrowing {
                 let is_needed = Vec::from_iter(inst.results.iter().map(|result| used.contains(result)));
                 match (&inst.op, inst.results.first().and_then(|first| self.loads.get(first))) {
                     // A load whose value is dropped whole is still an access.
-                    (&Op::Load(access), Some(&is_update)) if is_update || is_needed.contains(&true) => {
+                    (&Op::Load(access), Some(&is_replaced)) if is_replaced || is_needed.contains(&true) => {
                         emit_parts(builder, &inst, access, &is_needed)
                     }
                     _ => builder.function.blocks[block].insts.push(inst),
@@ -114,6 +147,12 @@ fn stretches(is_needed: &[bool]) -> impl Iterator<Item = (usize, usize)> {
         Some((*next - stretch.len(), stretch.len()))
     });
     all.filter(|&(first, _)| is_needed[first])
+}
+
+fn component_at(builder: &mut Builder, access: Access, pointer: Value, ty: Type, index: Value) -> (Access, Value) {
+    let bytes = ty.bits() / 8;
+    let pointer = operators::offset(builder, pointer, index, Scalar::Int, bytes.into());
+    (Access { align: access.align.min(bytes), ..access }, pointer)
 }
 
 /// Components ask for the alignment of their whole vector.

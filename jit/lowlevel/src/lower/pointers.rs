@@ -107,7 +107,10 @@ impl Emitter<'_, '_> {
         let start = known.as_ref().and_then(|known| known.variable);
         // A step over whole objects leaves whatever array the pointer was in.
         let kept = known.filter(|_| self.program.known_bits(first) == Some(0));
-        let mut role = kept.as_ref().map_or(Role::Element, |kept| kept.role);
+        // A union's member is reached by a mere cast.
+        let is_member = |kept: &Pointee| matches!(kept.ty, CType::Record(_)) && matches!(stepped, CType::Array(..));
+        let mut role =
+            kept.as_ref().map_or(Role::Element, |kept| if is_member(kept) { Role::Member } else { kept.role });
         let mut subscripts = kept.map(|kept| kept.subscripts).unwrap_or_default();
         // An optimiser may merge steps into one that leaves an inner array, and so may the folding of constants.
         let is_as_written = self.source.is_unoptimised && self.program.values[result].constant.is_none();

@@ -39,7 +39,8 @@ impl Listener for Gathering<'_> {
         }
         let calls = self.calls.entry(probe.wave).or_default();
         let earlier = std::mem::replace(calls, *calls + 1);
-        if if self.spans_wavefronts { earlier == own.occurrence } else { time == own.time } {
+        let is_same_call = if self.spans_wavefronts { earlier == own.occurrence } else { time == own.time };
+        if is_same_call {
             let first = probe.wave * self.journal.plan.module.target.wavefront_width as usize;
             let contribution =
                 |lane| Contribution { index: first + lane, time, word: Word::of(probe, 0, lane, self.ty) };

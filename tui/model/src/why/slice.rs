@@ -151,6 +151,8 @@ impl<'a> Slice<'a> {
                 let lead = Lead::Operand(journal.actor, Goal::Entry(number - 1), position);
                 self.add_leaf(inst, position, Operand::new(fact, at.role, Some(lead)), at);
             }
+            // A shuffle asks for the lane's number, which is not its result.
+            Op::Query(_) if function.builtin_of(inst).is_some_and(|call| call.name.starts_with("sub_group_")) => {}
             _ if is_query(function, inst) => {
                 let name =
                     function.builtin_of(inst).map_or(format!("{:?}", inst.op), |call| format!("{}(…)", call.name));

@@ -55,7 +55,8 @@ impl<'a> Names<'a> {
         match self.plain_name(allocation) {
             Some(name) => format!("`{name}`"),
             None if self.0.allocations()[allocation].root == Root::Indirect => self.words().unnamed_memory.into(),
-            None => "a literal".into(),
+            None if self.0.allocations()[allocation].space == Space::Constant => "a literal".into(),
+            None => "an unnamed object".into(),
         }
     }
 
