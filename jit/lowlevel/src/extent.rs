@@ -23,10 +23,10 @@ pub fn around(line: &[u8], at: usize) -> Range<usize> {
     let is_comparison = COMPARISONS.contains(&operator);
     if is_comparison || operator.ends_with(b"=") {
         let left = line[..at].trim_ascii_end();
-        let start =
-            left.len() - left[left.len() - side_length(left.iter().rev(), b")]", b"([")..].trim_ascii_start().len();
+        let length = side_length(left.iter().rev(), b")]", b"([", is_comparison);
+        let start = left.len() - left[left.len() - length..].trim_ascii_start().len();
         let after = at + operator.len();
-        let right = line[after..][..side_length(line[after..].iter(), b"([", b")]")].trim_ascii_end();
+        let right = line[after..][..side_length(line[after..].iter(), b"([", b")]", is_comparison)].trim_ascii_end();
         let end = if is_comparison { after + right.len() } else { left.len() };
         if start < end {
             return start..end;
@@ -36,13 +36,14 @@ pub fn around(line: &[u8], at: usize) -> Range<usize> {
 }
 
 /// How far an operand reaches, in either direction. The brackets are in the order in which they are met.
-fn side_length<'a>(bytes: impl Iterator<Item = &'a u8>, opening: &[u8], closing: &[u8]) -> usize {
+fn side_length<'a>(bytes: impl Iterator<Item = &'a u8>, opening: &[u8], closing: &[u8], has_gaps: bool) -> usize {
     let mut depth = 0;
     let mut previous = 0;
     let mut has_operand = false;
     let is_inside = |&&byte: &&u8| {
         // A word after a gap, with no operator between, is a keyword or a type.
-        let starts_another = has_operand && previous == b' ' && (is_letter(&byte) || opening.contains(&byte));
+        let starts_another =
+            previous == b' ' && (!has_gaps || has_operand && (is_letter(&byte) || opening.contains(&byte)));
         previous = byte;
         if depth == 0 && (starts_another || closing.contains(&byte) || b";,{}?:&|=".contains(&byte)) {
             return false;
