@@ -4,6 +4,7 @@ use crate::{Entry, Report};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use std::collections::HashMap;
+use wavegrind_findings::text::demangle;
 use wavegrind_findings::{Kind, Location};
 use wavegrind_session::SOURCE_NAME;
 
@@ -101,7 +102,7 @@ fn result(entry: &Entry, fingerprint: String, suppressions: Value) -> Value {
         "suppressions": suppressions,
         // GitHub reads only the first.
         "partialFingerprints": { "primaryLocationLineHash": fingerprint, "wavegrind/v1": fingerprint },
-        "properties": { "kernel": finding.kernel, "call": finding.call, "tests": entry.tests },
+        "properties": { "kernel": finding.kernel.as_deref().map(demangle), "call": finding.call, "tests": entry.tests },
     })
 }
 

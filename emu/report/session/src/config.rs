@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
+use wavegrind_findings::text::demangle;
 use wavegrind_findings::{Checks, Finding, Severity};
 use wavegrind_schedule::Schedule;
 use wavegrind_simd::InstructionSet;
@@ -98,7 +99,7 @@ impl Config {
 
     /// The places in [`Self::kernels`] of the patterns that match a kernel.
     pub fn patterns_for(&self, kernel: &str) -> impl Iterator<Item = usize> {
-        (0..self.kernels.len()).filter(move |&index| WildMatch::new(self.kernels[index].trim()).matches(kernel))
+        (0..self.kernels.len()).filter(move |&index| matches(&self.kernels[index], kernel))
     }
 
     /// The defaults, changed by the `WAVEGRIND_*` variables.
@@ -125,10 +126,14 @@ impl Config {
     }
 }
 
-/// The patterns have `*` and `?` as wildcards.
+/// The patterns have `*` and `?` as wildcards. A C++ symbol also matches by its demangled name.
 pub fn matches_any(patterns: &[String], name: &str) -> bool {
-    let fits = |pattern: WildMatch| pattern.matches(name) || pattern.matches(&wavegrind_findings::text::demangle(name));
-    patterns.iter().any(|pattern| fits(WildMatch::new(pattern.trim())))
+    patterns.iter().any(|pattern| matches(pattern, name))
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let pattern = WildMatch::new(pattern.trim());
+    pattern.matches(name) || pattern.matches(&demangle(name))
 }
 
 /// Fails unless a wavefront can be divided into runs of this many lanes.
@@ -154,4 +159,16 @@ fn variable<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, String> {
 
 fn list(name: &str) -> Result<Option<Vec<String>>, String> {
     Ok(variable::<String>(name)?.map(|text| text.split(',').map(|item| item.trim().into()).collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_that_selects_a_cxx_kernel_counts_as_matched() {
+        let config = Config { kernels: ["other", "add", "_Z3add*"].map(String::from).into(), ..Config::default() };
+        assert!(config.selects("_Z3addPiii"));
+        assert_eq!(Vec::from_iter(config.patterns_for("_Z3addPiii")), [1, 2]);
+    }
 }

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use wavegrind_command::{Argument, Launch, MemoryId, Rect, Work};
+use wavegrind_findings::text::demangle;
 use wavegrind_findings::{Finding, Location, Severity};
 use wavegrind_memory::{Stain, Storage};
 
@@ -57,7 +58,7 @@ impl Latent {
 }
 
 fn used_in_kernel(mut store: Finding, used: Finding) -> Finding {
-    let kernel = wavegrind_findings::text::demangle(used.kernel.as_deref().unwrap_or_default());
+    let kernel = demangle(used.kernel.as_deref().unwrap_or_default());
     if let Some(at) = used.locations.into_iter().next() {
         store.notes.push(format!("then, in kernel `{kernel}`, {}", used.message));
         store.locations.push(Location { label: format!("kernel `{kernel}` uses the stored bytes here"), ..at });
@@ -67,7 +68,7 @@ fn used_in_kernel(mut store: Finding, used: Finding) -> Finding {
 }
 
 fn copied_by(store: &Finding) -> Option<String> {
-    let kernel = wavegrind_findings::text::demangle(store.kernel.as_ref()?);
+    let kernel = demangle(store.kernel.as_ref()?);
     let origin = store.locations.get(1).map_or(String::new(), |at| format!("; on its line {}, {}", at.line, at.label));
     Some(format!(
         "kernel `{kernel}` has copied the undefined bits there, on its line {}{origin}",
@@ -101,7 +102,7 @@ impl Machine {
         }
         let usage = self.kernel_info(launch.program, &launch.kernel)?.usage;
         let read = launch.arguments.iter().zip(usage).filter(|(_, usage)| usage.reads);
-        let how = format!("kernel `{}`, which is not checked, may then read such bytes", launch.kernel);
+        let how = format!("kernel `{}`, which is not checked, may then read such bytes", demangle(&launch.kernel));
         for memory in read.filter_map(|(argument, _)| Argument::memory(argument)) {
             let whole = Rect::linear(0, self.region(memory)?.size).ok();
             findings.extend(self.expose(memory, whole.filter(|_| !is_checked), &how)?);
