@@ -14,6 +14,7 @@ mod sanitizer;
 mod signals;
 mod spawn;
 mod stack;
+mod symbol;
 mod team;
 mod thread_state;
 
@@ -22,8 +23,8 @@ pub use census::{fork_depth, program_threads};
 pub use float_mode::DefaultFloatMode;
 pub use headroom::check_headroom;
 pub use order::{Moment, SyncPoint, sees_order, thread_number};
-pub use sanitizer::program_function;
 pub use signals::{with_write_signals, without_write_signals};
 pub use spawn::Thread;
 pub use stack::this_stack;
+pub use symbol::program_function;
 pub use team::{Team, WAKING, cores};

@@ -4,7 +4,8 @@
 //! ignore our accesses, and to take the whole driver for one lock.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use crate::program_function;
+use std::ffi::{c_char, c_int, c_void};
 use std::sync::LazyLock;
 
 type Synchronise = extern "C" fn(lock: *const c_void);
@@ -42,19 +43,5 @@ pub(crate) fn leave_driver() {
     if let Some(sanitizer) = &*SANITIZER {
         (sanitizer.end_ignoring)(c"".as_ptr(), 0);
         (sanitizer.acquire)((&raw const DRIVER_LOCK).cast());
-    }
-}
-
-/// A function that the program or one of its libraries may have.
-///
-/// # Safety
-/// `F` must be the type of the function of this name.
-pub unsafe fn program_function<F>(name: &CStr) -> Option<F> {
-    // SAFETY: the name is a C string, and the caller vouches for the type.
-    unsafe {
-        let address = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
-        // The program must not find an error of ours there.
-        libc::dlerror();
-        (!address.is_null()).then(|| std::mem::transmute_copy(&address))
     }
 }

@@ -1,7 +1,7 @@
 //! The facts about one kernel that hold for all its launches.
 
 use crate::sharing::unrepeated_local_roots;
-use crate::{Dataflow, Root, RootSet, Shortcuts, Usage, pointer_uses};
+use crate::{Dataflow, Root, RootSet, Shortcuts, Usage, pointer_uses, reads_latest_value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{Arc, OnceLock};
 use wavegrind_ir::{self as ir, AtomicOp, Inst, Module, Op, Space, Type, Value};
@@ -134,7 +134,8 @@ impl Analysis {
         let mut results = FxHashSet::default();
         let mut only_op = None;
         for inst in insts().filter(|inst| reads_latest_value(inst) && is_shared(inst)) {
-            let op = match if let Op::Atomic(atomic) = inst.op { atomic.op } else { AtomicOp::Load } {
+            let op = if let Op::Atomic(atomic) = inst.op { atomic.op } else { AtomicOp::Load };
+            let op = match op {
                 AtomicOp::Store | AtomicOp::Exchange | AtomicOp::CompareExchange => return true,
                 // A sum of floats is rounded at each step, and a counter that wraps forgets.
                 AtomicOp::FAdd | AtomicOp::IncrementUpTo | AtomicOp::DecrementFrom => return true,
@@ -162,10 +163,6 @@ impl Analysis {
     pub fn dataflow(&self) -> &Dataflow {
         self.dataflow.get_or_init(|| Dataflow::new(&self.prepared))
     }
-}
-
-fn reads_latest_value(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Atomic(_) | Op::Load(ir::Access { volatile: true, .. }))
 }
 
 fn may_be_global(access: &Inst) -> bool {

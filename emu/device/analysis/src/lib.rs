@@ -21,4 +21,4 @@ pub use kernel::Analysis;
 pub use members::{PointerMember, PointerMembers};
 pub use roots::{Root, RootSet};
 pub use shortcuts::{Shortcut, Shortcuts};
-pub use usage::{Usage, accessed_values, pointer_uses};
+pub use usage::{Usage, accessed_values, pointer_uses, reads_latest_value};

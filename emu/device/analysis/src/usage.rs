@@ -1,7 +1,7 @@
 //! What an instruction does with memory.
 
 use std::ops::BitOrAssign;
-use wavegrind_ir::{AtomicOp, Inst, Op, Service, Value};
+use wavegrind_ir::{Access, AtomicOp, Inst, Op, Service, Value};
 
 /// What a kernel may do with some memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,4 +36,9 @@ pub fn pointer_uses(inst: &Inst) -> impl Iterator<Item = (Value, Usage)> {
 /// The components that a load, a store or an atomic moves.
 pub fn accessed_values(access: &Inst) -> &[Value] {
     if access.results.is_empty() { &access.args[1..] } else { &access.results }
+}
+
+/// Whether it is an atomic or a volatile load, with which a loop can wait for another work-item.
+pub fn reads_latest_value(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Atomic(_) | Op::Load(Access { volatile: true, .. }))
 }

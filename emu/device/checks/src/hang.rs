@@ -51,11 +51,13 @@ fn over_budget(dispatch: &Dispatch, iterations: u64, held_back_write: Option<Ori
     let &Vocabulary { work_group, wavefront, .. } = Names(dispatch).words();
     let mut notes = vec!["if the kernel really needs more, raise --loop-budget".to_owned()];
     if let Some(write) = held_back_write {
-        notes.push(format!("if the loop waits for its own {wavefront}: {}", lockstep(dispatch, write)));
+        notes.push(format!("if the loop waits for its own {wavefront}: {}", lockstep_note(dispatch, write)));
     }
     if dispatch.analysis().polls_global_memory && dispatch.group_count() > dispatch.resident_groups() {
-        notes
-            .push(format!("if the loop waits for another {work_group}, that may not have started: {}", room(dispatch)));
+        notes.push(format!(
+            "if the loop waits for another {work_group}, that may not have started: {}",
+            residency_note(dispatch)
+        ));
     }
     Advice {
         cause: Cause::LoopBudget,
@@ -72,7 +74,7 @@ fn deadlocked(dispatch: &Dispatch, &Deadlock { diagnosis, unstarted, late, .. }:
         Diagnosis::Lockstep(write) => Advice {
             cause: Cause::Lockstep,
             predicate: format!("can never leave this loop: it waits for its own {wavefront}, which runs in lockstep"),
-            notes: vec![lockstep(dispatch, write)],
+            notes: vec![lockstep_note(dispatch, write)],
             help: "do the locked work and the release inside the loop, as in \
                 `while (!done) if (try_lock()) { work(); unlock(); done = true; }`"
                 .into(),
@@ -82,7 +84,10 @@ fn deadlocked(dispatch: &Dispatch, &Deadlock { diagnosis, unstarted, late, .. }:
             predicate: format!(
                 "can never leave this loop: it waits for more {work_group}s than the card holds at once"
             ),
-            notes: vec![room(dispatch), format!("as a test, {more_groups} ran beside those, and the wait then ended")],
+            notes: vec![
+                residency_note(dispatch),
+                format!("as a test, {more_groups} ran beside those, and the wait then ended"),
+            ],
             help: format!(
                 "split the kernel at this wait into two launches, as only a launch's end waits for all its {group}s"
             ),
@@ -92,7 +97,7 @@ fn deadlocked(dispatch: &Dispatch, &Deadlock { diagnosis, unstarted, late, .. }:
             predicate: format!("can never leave this loop: it relies on the order in which {work_group}s start"),
             notes: vec![
                 format!("under the schedule `{}`, it waits for a {group} that has not started", dispatch.schedule()),
-                room(dispatch),
+                residency_note(dispatch),
                 format!("as a test, {more_groups} started in another order, and the wait then ended"),
             ],
             help: format!(
@@ -103,7 +108,7 @@ fn deadlocked(dispatch: &Dispatch, &Deadlock { diagnosis, unstarted, late, .. }:
         Diagnosis::Unresolved if dispatch.analysis().polls => {
             let mut notes = vec![format!("every {work_item} that could end the wait has finished, or is waiting too")];
             if late > 0 && late < unstarted {
-                notes[0] = format!("it may wait for a {group} that cannot start: {}", room(dispatch));
+                notes[0] = format!("it may wait for a {group} that cannot start: {}", residency_note(dispatch));
                 notes.push(format!("as a test, {more_groups} ran beside those, and that was not enough"));
             }
             Advice {
@@ -122,13 +127,13 @@ fn deadlocked(dispatch: &Dispatch, &Deadlock { diagnosis, unstarted, late, .. }:
     }
 }
 
-fn lockstep(dispatch: &Dispatch, write: Origin) -> String {
+fn lockstep_note(dispatch: &Dispatch, write: Origin) -> String {
     let place = crate::report::locate(dispatch.analysis(), write, String::new());
     let line = place.map_or(String::new(), |at| format!(" on line {}", at.line));
     format!("other lanes would go on to the write{line}, but in lockstep they cannot until all have left the loop")
 }
 
-fn room(dispatch: &Dispatch) -> String {
+fn residency_note(dispatch: &Dispatch) -> String {
     let groups = counted(dispatch.group_count(), Names(dispatch).words().work_group);
     format!("the launch has {groups}, and the card holds {} of this size at once", dispatch.resident_groups())
 }

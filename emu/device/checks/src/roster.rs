@@ -127,7 +127,9 @@ impl GroupChecks<'_> {
 
     #[inline(always)]
     fn tell(&mut self, group: &Group, Watchers(bits): Watchers, mut tell: impl FnMut(&mut dyn Check, &mut Context)) {
-        for seat in lanes_of(((bits | bits >> SEATS << (SEATS - EVERYWHERE_SEATS)) & self.taken).into()) {
+        // Moves each `everywhere` bit down to its check's number.
+        let everywhere = bits >> SEATS << (SEATS - EVERYWHERE_SEATS);
+        for seat in lanes_of(((bits | everywhere) & self.taken).into()) {
             if let Some(check) = &mut self.seats[seat] {
                 tell(
                     check.as_mut(),

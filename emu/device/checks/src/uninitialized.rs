@@ -221,31 +221,22 @@ impl Uninitialized {
     }
 
     fn judge_copy(&mut self, cx: &mut Context, call: Call, from: Target, to: Target, bytes: usize) -> Afterwards {
-        let origins = self.sources.of_load(UndefinedLoad {
-            origin: call.origin(),
-            from,
-            bytes,
-            stains: cx.group.stains_at([from], bytes),
-        });
+        let stains = cx.group.stains_at([from], bytes);
+        let origins = self.sources.of_load(UndefinedLoad { origin: call.origin(), from, bytes, stains });
         if !is_global(cx, to) {
             self.sources.note_stored(to.allocation, origins);
         }
         if !is_global(cx, to) || origins.transformation != Transformation::Computed {
             return Afterwards::StayUndefined;
         }
-        self.report_store(
-            cx,
-            violation(cx, call, 1 << call.first_lane(), Cause::UndefinedStore),
-            origins,
-            to,
-            |names| {
-                let element = names.element(to, bytes as u64);
-                Explanation {
-                    access: Some(MemoryAccess::new(None, AccessKind::Store, to, bytes)),
-                    ..deed(format!("copies a value computed from undefined bits to {element}"), "copied here")
-                }
-            },
-        )
+        let violation = violation(cx, call, 1 << call.first_lane(), Cause::UndefinedStore);
+        self.report_store(cx, violation, origins, to, |names| {
+            let element = names.element(to, bytes as u64);
+            Explanation {
+                access: Some(MemoryAccess::new(None, AccessKind::Store, to, bytes)),
+                ..deed(format!("copies a value computed from undefined bits to {element}"), "copied here")
+            }
+        })
     }
 
     /// For a violation that puts undefined bits in global memory. Its finding waits, if the memory can keep a stain.

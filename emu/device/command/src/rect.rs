@@ -124,7 +124,8 @@ impl Rect {
 
     /// A box of the same extent and first byte, with no gaps.
     pub fn packed(&self) -> Self {
-        let ([width, height, _], origin) = (self.extent, [self.span().start, 0, 0]);
+        let [width, height, _] = self.extent;
+        let origin = [self.span().start, 0, 0];
         Self { origin, extent: self.extent, row_pitch: width, slice_pitch: width * height }
     }
 

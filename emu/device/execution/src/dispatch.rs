@@ -125,11 +125,11 @@ impl<'a> Dispatch<'a> {
 
     /// The number of the group that starts at a position of the schedule.
     #[inline]
-    pub fn group_at(&self, position: u64) -> u64 {
+    pub(crate) fn group_at(&self, position: u64) -> u64 {
         self.order.at(position)
     }
 
-    pub fn position_of(&self, group: u64) -> u64 {
+    pub(crate) fn position_of(&self, group: u64) -> u64 {
         self.order.position_of(group)
     }
 

@@ -22,7 +22,19 @@ impl Footprint<'_> {
 
     #[inline(always)]
     pub fn offset(&self, lane: usize) -> usize {
-        (self.origin + self.scale * i64::from(self.index.lanes[lane % MAX_LANES])) as usize
+        self.offset_at(self.index.lanes[lane % MAX_LANES]) as usize
+    }
+
+    /// The offset that a value of the index stands for.
+    #[inline(always)]
+    pub fn offset_at(&self, index: i32) -> i64 {
+        self.origin + self.scale * i64::from(index)
+    }
+
+    /// A number that is a multiple of a power of two only if the offsets of all of `lanes` are.
+    #[inline(always)]
+    pub fn alignment_bits(&self, lanes: u64) -> usize {
+        self.offset(lanes.trailing_zeros() as usize) | (i64::from(self.index.spacing) * self.scale) as usize
     }
 
     pub fn target(&self, lane: usize) -> Target {

@@ -12,7 +12,6 @@ use crate::view::View;
 use crate::wavefront::{State, Wavefronts};
 use crate::{Audience, Call, Dispatch, Error, Listener, progress, services};
 use std::cell::{Cell, OnceCell, RefCell};
-use std::sync::atomic::Ordering::Relaxed;
 use turns::Turns;
 use wavegrind_codegen::abi;
 use wavegrind_memory::Pages;
@@ -186,7 +185,6 @@ impl<'a> Group<'a> {
             if site.op.is_none() {
                 return Ok(());
             }
-            self.dispatch.kernel().has_met_undefined_bits.store(true, Relaxed);
             self.wavefronts.make_precise(self.running)?;
         }
     }

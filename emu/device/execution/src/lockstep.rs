@@ -6,8 +6,8 @@
 use crate::{Wavefront, is_rendezvous};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
-use wavegrind_analysis::{Analysis, RootSet, Usage, loops, pointer_uses};
-use wavegrind_ir::{Access, Inst, Op, Origin};
+use wavegrind_analysis::{Analysis, RootSet, Usage, loops, pointer_uses, reads_latest_value};
+use wavegrind_ir::{Inst, Origin};
 
 impl Wavefront<'_> {
     /// For a wavefront that has stopped at a loop's back-edge: the first write of polled memory that its held lanes
@@ -20,7 +20,7 @@ impl Wavefront<'_> {
         let around = kernel.loops.around(kernel.loops.latch(own_loop));
         let polled_in = |id| {
             let insts = kernel.loops.blocks(id).iter().flat_map(|&block| &blocks[block].insts);
-            let polls = insts.filter(|inst| matches!(inst.op, Op::Atomic(_) | Op::Load(Access { volatile: true, .. })));
+            let polls = insts.filter(|inst| reads_latest_value(inst));
             Vec::from_iter(polls.flat_map(|inst| roots(analysis, inst, |usage| usage.reads)))
         };
         let polled = around.map(polled_in).find(|polled| !polled.is_empty())?;

@@ -5,6 +5,7 @@ use parking_lot::Mutex;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use tempfile::SpooledTempFile;
+use wavegrind_threads::without_write_signals;
 
 /// Output past this size moves to a temporary file.
 const BYTES_IN_MEMORY: usize = 64 << 20;
@@ -36,10 +37,9 @@ impl Printed {
     fn append(&mut self, first_position: u64, text: &[u8]) -> io::Result<()> {
         let start = self.parts.last().map_or(0, |part| part.bytes.end);
         let end = start + text.len() as u64;
-        if end > BYTES_IN_MEMORY as u64 {
-            check_file_size_limit(end)?;
-        }
-        self.text.get_mut().write_all(text)?;
+        let mut write = || self.text.get_mut().write_all(text);
+        // A write past `ulimit -f` raises a signal that would kill the host program.
+        if end > BYTES_IN_MEMORY as u64 { without_write_signals(write) } else { write() }?;
         self.parts.push(Part { first_position, bytes: start..end });
         Ok(())
     }
@@ -118,13 +118,4 @@ impl Printing {
 
 fn lost(error: io::Error) -> Error {
     Error::Refused(format!("cannot keep the kernel's output in {}: {error}", std::env::temp_dir().display()))
-}
-
-/// Writing past `ulimit -f` would kill the host program.
-#[allow(unsafe_code)]
-fn check_file_size_limit(size: u64) -> io::Result<()> {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-    // SAFETY: it only writes to `limit`.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    if size > limit.rlim_cur { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
 }

@@ -7,6 +7,7 @@ use crate::view::View;
 use crate::{Call, Dispatch, Error, frame_cache};
 use std::ffi::c_void;
 use std::ops::{Deref, DerefMut, Range};
+use std::sync::atomic::Ordering::Relaxed;
 use wavegrind_analysis::Grid;
 use wavegrind_codegen::{FrameLayout, Place, Variant, abi};
 use wavegrind_ir::{Query, lanes_of};
@@ -310,6 +311,7 @@ impl<'a> Wavefronts<'a> {
     /// Moves one, which has just read undefined bits, to the variant that follows them.
     pub fn make_precise(&mut self, wavefront: usize) -> Result<(), Error> {
         assert!(self.dispatch.tracks_undefined_bits());
+        self.dispatch.kernel().has_met_undefined_bits.store(true, Relaxed);
         self.all[wavefront].code = self.dispatch.kernel().compiled(Variant::Precise)?;
         Ok(())
     }

@@ -85,7 +85,7 @@ impl Definedness {
         self.set_undefined(range)
     }
 
-    pub fn set_undefined(&mut self, range: Range<usize>) -> Result<(), OutOfMemory> {
+    pub(crate) fn set_undefined(&mut self, range: Range<usize>) -> Result<(), OutOfMemory> {
         if range.len() == self.size && !self.is_held() {
             self.shadow = Some(Shadow::new(self.size, u8::MAX)?);
         } else {

@@ -57,18 +57,22 @@ impl Storage {
         let pages = Pages::zeroed(size)?;
         let definedness = if undefined { Definedness::undefined(size)? } else { Definedness::defined(size) };
         let start = pages.as_ptr();
-        let definedness = Mutex::new(definedness);
-        Ok(Self {
+        Ok(Self { owned: Some(pages), ..Self::over(start, size, address, definedness) })
+    }
+
+    /// Over bytes that it does not own.
+    fn over(start: *mut u8, size: usize, address: u64, definedness: Definedness) -> Self {
+        Self {
             start,
             size,
             address,
-            definedness,
+            definedness: Mutex::new(definedness),
             stains: OnceLock::new(),
             host_writes_directly: false,
-            owned: Some(pages),
+            owned: None,
             original: None,
             dense: Once::new(),
-        })
+        }
     }
 
     /// Memory that kernels see at the host's own address for it. It counts as defined.
@@ -84,18 +88,7 @@ impl Storage {
 
     /// The program's own memory, which counts as defined.
     pub fn borrowed(Loan { start, size }: Loan, address: u64) -> Self {
-        let definedness = Mutex::new(Definedness::defined(size));
-        Self {
-            start,
-            size,
-            address,
-            definedness,
-            stains: OnceLock::new(),
-            host_writes_directly: true,
-            owned: None,
-            original: None,
-            dense: Once::new(),
-        }
+        Self { host_writes_directly: true, ..Self::over(start, size, address, Definedness::defined(size)) }
     }
 
     /// A card's own copy, at the same device address. Only `range` is filled in, and the rest costs nothing.

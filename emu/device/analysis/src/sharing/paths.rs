@@ -1,7 +1,7 @@
-//! Which sites can follow which, in one work-item.
+//! The paths that one work-item can take: which sites can follow which, and which conditions lead to a block.
 
 use cranelift_entity::EntitySet;
-use wavegrind_ir::Block;
+use wavegrind_ir::{Block, Terminator, Value};
 use wavegrind_passes::Prepared;
 
 /// The sites that can come after one site.
@@ -27,4 +27,14 @@ impl<'a> Followers<'a> {
         // The sites of a block are numbered in order.
         self.blocks.contains(block) || (block == own_block && other > self.site)
     }
+}
+
+/// The branch conditions that every path to a block has tested, innermost first, each with the outcome that leads there.
+pub fn dominating_conditions(kernel: &Prepared, block: Block) -> impl Iterator<Item = (Value, bool)> {
+    let dominators = std::iter::successors(Some(block), |&block| kernel.cfg.dominator(block));
+    dominators.filter_map(|block| {
+        let &[from] = kernel.cfg.predecessors(block) else { return None };
+        let Terminator::Branch(condition, [taken, _]) = &kernel.function.blocks[from].terminator else { return None };
+        Some((*condition, taken.to == block))
+    })
 }

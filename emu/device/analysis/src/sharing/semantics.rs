@@ -3,6 +3,7 @@
 
 use super::Role;
 use super::flow::{Flow, overlap};
+use super::paths::dominating_conditions;
 use crate::Analysis;
 use cranelift_entity::EntitySet;
 use wavegrind_ir::{Atomic, AtomicOp, Block, Inst, MemoryScope, Op, Service, Space, Terminator, Value};
@@ -213,12 +214,7 @@ impl<'a> Patterns<'a> {
 
     /// The values that decide whether a block runs.
     fn guards(&self, block: Block) -> EntitySet<Value> {
-        let Prepared { function, cfg, .. } = self.kernel;
-        let dominators = std::iter::successors(Some(block), |&block| cfg.dominator(block));
-        let conditions = dominators.filter_map(|block| match cfg.predecessors(block) {
-            &[from] if let Terminator::Branch(condition, _) = function.blocks[from].terminator => Some(condition),
-            _ => None,
-        });
+        let conditions = dominating_conditions(self.kernel, block).map(|(condition, _)| condition);
         self.flow.as_ref().map_or_else(EntitySet::new, |flow| flow.sources(conditions))
     }
 

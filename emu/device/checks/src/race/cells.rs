@@ -200,11 +200,14 @@ impl Cells {
     /// Records some lanes of the classifier's event. The footprint's offsets count from the first cell.
     #[inline]
     pub fn record(&mut self, footprint: &Footprint, lanes: u64, classifier: &mut Classifier) {
-        let first = footprint.offset(lanes.trailing_zeros() as usize);
-        let spacing =
-            if lanes.is_power_of_two() { 0 } else { (i64::from(footprint.index.spacing) * footprint.scale) as usize };
+        let is_one_lane = lanes.is_power_of_two();
+        let alignment_bits = if is_one_lane {
+            footprint.offset(lanes.trailing_zeros() as usize)
+        } else {
+            footprint.alignment_bits(lanes)
+        };
         for (bytes, source) in classifier.launch.parts(classifier.source, classifier.event.bytes()) {
-            self.refine(first | spacing | bytes.start | bytes.end);
+            self.refine(alignment_bits | bytes.start | bytes.end);
             (self.record_part)(self, &Places::new(footprint, lanes, bytes, self.shift), source, classifier);
         }
     }

@@ -87,8 +87,12 @@ impl Claims {
     pub fn add(&mut self, piece: &Piece, classifier: &Classifier) -> bool {
         let first = piece.offset(piece.first_lane()).max(0) as usize % PAGE;
         let is_new = self.taken[first / 64] >> (first % 64) & 1 == 0;
-        if is_new { self.claim(piece, Visits::new(piece.lanes, classifier)) } else { self.repeat(piece, classifier) }
-            .is_some()
+        let added = if is_new {
+            self.claim(piece, Visits::new(piece.lanes, classifier))
+        } else {
+            self.repeat(piece, classifier)
+        };
+        added.is_some()
     }
 
     /// Succeeds if the piece overlaps nothing. After a failure only `to_cells` is of use.
@@ -100,7 +104,8 @@ impl Claims {
         };
         // One lane of many, on its own, is a sign of a scatter.
         let is_lone = piece.lanes.is_power_of_two() && !piece.footprint.mask.is_power_of_two();
-        if overlaps || self.claims.len() >= if is_lone { MAX_LONE_CLAIMS } else { MAX_CLAIMS } {
+        let limit = if is_lone { MAX_LONE_CLAIMS } else { MAX_CLAIMS };
+        if overlaps || self.claims.len() >= limit {
             return None;
         }
         let layout = piece.even_layout().or_else(|| self.list(piece))?;
@@ -184,9 +189,7 @@ impl Claims {
     fn take_each(&mut self, piece: &Piece) -> bool {
         let footprint = *piece.footprint;
         let bytes = piece.bytes;
-        let boundaries =
-            footprint.offset(piece.first_lane()) | (i64::from(footprint.index.spacing) * footprint.scale) as usize;
-        if !bytes.is_power_of_two() || bytes > 64 || boundaries & (bytes - 1) != 0 {
+        if !bytes.is_power_of_two() || bytes > 64 || footprint.alignment_bits(piece.lanes) & (bytes - 1) != 0 {
             return lanes_of(piece.lanes).fold(false, |any, lane| {
                 let [start, end] =
                     [0, bytes as i16].map(|skip| (piece.offset(lane) + skip).clamp(0, PAGE as i16) as usize);

@@ -156,6 +156,13 @@ impl<'a> GroupDetector<'a> {
         cx.group.add_effort(LANE_NANOSECONDS * lanes.len() as u64);
     }
 
+    /// Lets the call's lanes read their own earlier writes to images, if the flags name those.
+    fn pass_image_fence(&mut self, cx: &Context, call: Call, flags: u32) {
+        if flags & fence::IMAGE != 0 {
+            self.barriers.pass_image_fence(lanes_of(call.mask()).map(|lane| cx.group.item(lane)));
+        }
+    }
+
     fn pass_group_barrier(&mut self, cx: &Context, call: Call, site: &FenceSite, flags: u32) {
         let epoch = self.tick(cx);
         self.barriers.pass_group_barrier(flags, site.fence.scope, call.origin());
@@ -228,9 +235,7 @@ impl Check for GroupDetector<'_> {
             Some(_) => {
                 let epoch = self.tick(cx);
                 self.barriers.pass_sub_group_barrier(wavefront, flags, site.fence.scope);
-                if flags & fence::IMAGE != 0 {
-                    self.barriers.pass_image_fence(lanes_of(call.mask()).map(|lane| cx.group.item(lane)));
-                }
+                self.pass_image_fence(cx, call, flags);
                 self.relations
                     .iter_mut()
                     .for_each(|relation| relation.sub_group_barrier(site, flags, wavefront, epoch));
@@ -238,9 +243,7 @@ impl Check for GroupDetector<'_> {
             None if self.relations.is_empty() && flags & fence::IMAGE == 0 => {}
             None => {
                 let epoch = self.tick(cx);
-                if flags & fence::IMAGE != 0 {
-                    self.barriers.pass_image_fence(lanes_of(call.mask()).map(|lane| cx.group.item(lane)));
-                }
+                self.pass_image_fence(cx, call, flags);
                 self.relations
                     .iter_mut()
                     .for_each(|relation| relation.fence(site, flags, wavefront, call.mask(), epoch));

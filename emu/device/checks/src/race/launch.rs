@@ -57,7 +57,7 @@ impl WatchedBuffer {
         let footprint = event.footprint();
         let index = footprint.index;
         let may_touch = |a: i32, b: i32| {
-            let [a, b] = [a, b].map(|index| start as i64 + footprint.origin + footprint.scale * i64::from(index));
+            let [a, b] = [a, b].map(|index| start as i64 + footprint.offset_at(index));
             rivals.may_touch(a.min(b)..a.max(b) + event.bytes() as i64)
         };
         let in_chunk = |(number, lanes): (usize, &[i32; CHUNK])| {

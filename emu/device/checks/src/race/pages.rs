@@ -135,7 +135,7 @@ impl BufferHistory {
             }
             ledger.close(|entry| self.restore(entry, classifier))?;
         }
-        let offset_at = |index: i32| (footprint.origin + footprint.scale * i64::from(index)) as usize;
+        let offset_at = |index: i32| footprint.offset_at(index) as usize;
         let first_page = offset_at(footprint.index.min) / PAGE;
         if (offset_at(footprint.index.max) + event.bytes() - 1) / PAGE == first_page {
             let _page = self.record_in_page(first_page, &footprint, lanes, classifier)?;
@@ -168,9 +168,7 @@ impl BufferHistory {
             numbers
         };
         let firsts = page_numbers(0);
-        let boundaries = footprint.offset(lanes.trailing_zeros() as usize)
-            | (i64::from(footprint.index.spacing) * footprint.scale) as usize;
-        if bytes.is_power_of_two() && boundaries & (bytes - 1) == 0 {
+        if bytes.is_power_of_two() && footprint.alignment_bits(lanes) & (bytes - 1) == 0 {
             while lanes != 0 {
                 let number = firsts[lanes.trailing_zeros() as usize];
                 let here = lanes & (self.lanes_in)(&firsts, number);

@@ -61,7 +61,7 @@ impl Tiles {
         if !is_by_element || classifier.launch.parts(classifier.source, bytes).any(|(_, source)| source.is_unused()) {
             return Err(Refusal::NoSlice);
         }
-        let least_offset = (footprint.origin + footprint.scale * i64::from(index.min)) as usize;
+        let least_offset = footprint.offset_at(index.min) as usize;
         let element = least_offset / self.stride;
         let start = least_offset % self.stride;
         let width = classifier.launch.dispatch.width();

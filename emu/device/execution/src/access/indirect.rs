@@ -28,12 +28,12 @@ pub type Followers = SmallVec<[Follower; 1]>;
 
 /// By the value that is their index.
 pub fn followers(plan: &Plan) -> FxHashMap<Value, Followers> {
-    let (loops, mut all) = (&plan.prepared.loops, FxHashMap::<Value, Followers>::default());
+    let loops = &plan.prepared.loops;
+    let mut all = FxHashMap::<Value, Followers>::default();
     let in_loops = loops.order.iter().filter(|&&block| loops.innermost(block).is_some());
     let insts = in_loops.flat_map(|&block| &plan.function().blocks[block].insts);
-    for parts in
-        insts.filter(|inst| matches!(inst.op, Op::Load(_))).filter_map(|load| plan.prepared.indexing(load.args[0]))
-    {
+    let loads = insts.filter(|inst| matches!(inst.op, Op::Load(_)));
+    for parts in loads.filter_map(|load| plan.prepared.indexing(load.args[0])) {
         let Some(base) = plan.place(parts.base).filter(|_| plan.function().ty(parts.index) == Type::I32) else {
             continue;
         };

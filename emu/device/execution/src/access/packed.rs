@@ -221,7 +221,8 @@ macro_rules! both_forms {
 
 /// The short form and the watched one.
 pub fn handlers(site: &AccessSite) -> Option<[Handler; 2]> {
-    let (Geometry { scale, bytes, align, skew, .. }, element) = (site.geometry, site.element_bytes);
+    let Geometry { scale, bytes, align, skew, .. } = site.geometry;
+    let element = site.element_bytes;
     let is_array = [scale, bytes, align] == [element; 3] && skew % element == 0;
     Some(match site.kind {
         _ if site.is_private || site.address_tainted || site.values_tainted => return None,

@@ -25,8 +25,8 @@ pub unsafe extern "C" fn open(
 }
 
 fn around(group: &Group, site: &Site, pointer: u64, kind: Places) -> Option<Window> {
-    let ((number, offset), Geometry { scale, bytes, align, skew, .. }) =
-        (pointer::split(pointer), site.access.geometry);
+    let (number, offset) = pointer::split(pointer);
+    let Geometry { scale, bytes, align, skew, .. } = site.access.geometry;
     let own = group.views.get(number).filter(|found| site.access.geometry.roots.intersects(found.root));
     let view = own.filter(|found| (found.watchers.get() & site.watchers).is_empty() && found.shadow.is_null())?;
     let last = view.readable_bytes.checked_sub(bytes.into())? as i64;

@@ -1,7 +1,6 @@
 //! The `work_group_*` functions.
 
 use crate::{Call, Error, Group};
-use std::sync::atomic::Ordering::Relaxed;
 use wavegrind_codegen::Variant;
 use wavegrind_ir::{Binary, Collective, Combine, Scalar, Type};
 use wavegrind_passes::evaluate;
@@ -84,6 +83,5 @@ pub fn follow_undefined_bits(group: &mut Group, leader: Call, op: Collective, sc
         call.result(0).precise_shadow().set(lane, bits);
     }
     let optimistic = Vec::from_iter(optimistic.into_iter().map(|(number, _)| number));
-    group.dispatch().kernel().has_met_undefined_bits.store(true, Relaxed);
     optimistic.into_iter().try_for_each(|number| group.wavefronts.make_precise(number))
 }

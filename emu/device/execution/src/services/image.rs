@@ -6,12 +6,9 @@ use crate::bounds::Batch;
 use crate::group::Next;
 use crate::view::View;
 use crate::{AccessKind, Call, Dispatch, Group, Problem, Target, lanes_where};
-use wavegrind_image::{Coordinates, ImageLayout, Offset, Quad, Texels, texel_bytes};
+use wavegrind_image::{Coordinates, ImageLayout, MAX_TEXEL_BYTES, Offset, Quad, Texels, texel_bytes};
 use wavegrind_ir::{MAX_LANES, Type, lanes_of};
 use wavegrind_simd::widest_safe;
-
-/// That of a `float4`.
-const MAX_TEXEL_BYTES: usize = 16;
 
 impl Dispatch<'_> {
     /// The allocation that an image operand names, and its layout.

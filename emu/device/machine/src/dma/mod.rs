@@ -168,7 +168,8 @@ mod tests {
 
     /// The offset of a rectangle's `n`th byte.
     fn byte(rect: &Rect, n: usize) -> usize {
-        let ([width, height, _], [x, y, z]) = (rect.extent(), rect.origin());
+        let [width, height, _] = rect.extent();
+        let [x, y, z] = rect.origin();
         x + n % width + (y + n / width % height) * rect.row_pitch() + (z + n / width / height) * rect.slice_pitch()
     }
 

@@ -152,7 +152,8 @@ impl Movement {
         let rows =
             |why: String| (Method::RowByRow, format!("{why}, so it takes {} copies", row_count(&self.transfer.source)));
         let Transfer { source, target, .. } = self.transfer;
-        let ([width, height, depth], element) = (source.extent(), element_bytes(&self.transfer));
+        let [width, height, depth] = source.extent();
+        let element = element_bytes(&self.transfer);
         let row_pitch = source.row_pitch().max(target.row_pitch());
         let limits = match profile.dma.rect {
             RectRules::None => return self.blit("the card has no rect DMA"),
@@ -180,7 +181,8 @@ impl Movement {
             return Err(format!("the pitch {pitch} is no multiple of 4"));
         }
         let (tile, max_pitch) = if generation >= 12 { ([16, 16, 14], 1 << 16) } else { ([14, 14, 11], 1 << 19) };
-        let ([width, height, depth], element) = (source.extent(), element_bytes(&self.transfer));
+        let [width, height, depth] = source.extent();
+        let element = element_bytes(&self.transfer);
         let pitch = source.row_pitch().max(target.row_pitch()) / element;
         let tiles = [width / element, height, depth].into_iter().zip(tile).map(|(size, bits)| size.div_ceil(1 << bits));
         let aligned = "the starts and pitches are multiples of 4";

@@ -9,6 +9,7 @@ use std::cell::RefCell;
 use std::collections::HashSet;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::{Arc, OnceLock};
+use wavegrind_threads::program_function;
 
 /// How many frames are looked at, how many of the user's are kept, and how many of libraries if the user has none.
 const DEPTH: usize = 256;
@@ -92,18 +93,6 @@ struct Interpreter {
     code_type: Address,
 }
 
-fn symbol(name: &CStr) -> Option<*mut c_void> {
-    // SAFETY: the name ends in a zero.
-    Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }).filter(|address| !address.is_null())
-}
-
-/// # Safety
-/// The symbol is a function of this type.
-unsafe fn function<F: Copy>(name: &CStr) -> Option<F> {
-    // SAFETY: a function pointer is an address.
-    symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
-}
-
 /// # Safety
 /// A word lies there.
 unsafe fn word(address: Address, offset: usize) -> usize {
@@ -113,13 +102,7 @@ unsafe fn word(address: Address, offset: usize) -> usize {
 
 fn interpreter() -> Option<&'static Interpreter> {
     static INTERPRETER: OnceLock<Option<Interpreter>> = OnceLock::new();
-    let find = || {
-        let found = Interpreter::find();
-        // SAFETY: it has no preconditions. The program must not find our failed look-up there.
-        unsafe { libc::dlerror() };
-        found
-    };
-    INTERPRETER.get_or_init(find).as_ref()
+    INTERPRETER.get_or_init(Interpreter::find).as_ref()
 }
 
 /// Whether pytest has called what this thread is running.
@@ -141,7 +124,8 @@ impl Interpreter {
     fn find() -> Option<Self> {
         // SAFETY: these are CPython's functions, with their types. The version is a constant text.
         unsafe {
-            let version = CStr::from_ptr(function::<unsafe extern "C" fn() -> *const c_char>(c"Py_GetVersion")?());
+            let version =
+                CStr::from_ptr(program_function::<unsafe extern "C" fn() -> *const c_char>(c"Py_GetVersion")?());
             let (minor, patch) = version.to_str().ok()?.split(' ').next()?.strip_prefix("3.")?.split_once('.')?;
             // The layouts of an alpha release are not yet those of its version.
             let layout = match minor.parse::<u32>().ok().filter(|_| !patch.contains(['a', 'b']))? {
@@ -151,13 +135,14 @@ impl Interpreter {
                 13..=15 => PYTHON_3_13,
                 _ => return None,
             };
-            let code_type = symbol(c"PyCode_Type")?.expose_provenance();
+            let symbol = |name| program_function::<*mut c_void>(name).map(<*mut c_void>::expose_provenance);
+            let code_type = symbol(c"PyCode_Type")?;
             // Builds that trace references, and those with no global lock, give objects another header.
-            let has_plain_header = word(code_type, OBJECT_TYPE) == symbol(c"PyType_Type")?.addr();
+            let has_plain_header = word(code_type, OBJECT_TYPE) == symbol(c"PyType_Type")?;
             has_plain_header.then_some(Self {
-                is_running: function(c"Py_IsInitialized")?,
-                thread_state: function(c"PyGILState_GetThisThreadState")?,
-                line: function(layout.line_function)?,
+                is_running: program_function(c"Py_IsInitialized")?,
+                thread_state: program_function(c"PyGILState_GetThisThreadState")?,
+                line: program_function(layout.line_function)?,
                 code_type,
                 layout,
             })

@@ -220,7 +220,8 @@ impl<'a> Evaluator<'a> {
         if from.is_wide() {
             return Some(form);
         }
-        let ((least, most), floor) = (self.range(form)?, if signed { -1 << (from.bits() - 1) } else { 0 });
+        let (least, most) = self.range(form)?;
+        let floor = if signed { -1 << (from.bits() - 1) } else { 0 };
         (least >= floor && most <= floor + from.mask() as i64).then_some(form)
     }
 

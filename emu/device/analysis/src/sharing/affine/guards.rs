@@ -2,8 +2,9 @@
 
 use super::evaluate::{Evaluator, MAX_DEPTH};
 use super::form::Form;
+use crate::sharing::paths::dominating_conditions;
 use std::ops::Range;
-use wavegrind_ir::{Binary, Block, Compare, Op, Terminator, Type, Unary, Value};
+use wavegrind_ir::{Binary, Block, Compare, Op, Type, Unary, Value};
 
 /// Guards lie near the top of a kernel, and every launch pays for the search.
 const MAX_CONDITIONS: usize = 64;
@@ -14,18 +15,7 @@ impl Evaluator<'_> {
     /// For each axis, the work-items along it that may reach a block.
     pub(super) fn items_reaching(&mut self, block: Block) -> [Range<u64>; 3] {
         self.move_to(block);
-        let cfg = &self.kernel.cfg;
-        let blocks = &self.kernel.function.blocks;
-        let dominators = std::iter::successors(Some(block), |&block| cfg.dominator(block));
-        let known = dominators.filter_map(|block| match cfg.predecessors(block) {
-            &[from] => match &blocks[from].terminator {
-                Terminator::Branch(condition, [taken, _]) => Some((*condition, taken.to == block)),
-                _ => None,
-            },
-            _ => None,
-        });
-        // Conditions, each with whether it holds here.
-        let mut known: Vec<(Value, bool)> = known.collect();
+        let mut known = Vec::from_iter(dominating_conditions(self.kernel, block));
         let mut items = self.launch.grid.global.map(|size| 0..size);
         for _ in 0..MAX_CONDITIONS {
             let Some((condition, holds)) = known.pop() else { break };

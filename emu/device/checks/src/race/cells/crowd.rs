@@ -47,13 +47,8 @@ impl Accesses {
         let needed = Conflict::least_to_beat(worst, least);
         let lanes = match classifier.stamper.separation(self.first, classifier.stamper.stamp(0)) {
             0 => self.lanes & !run_around(lane, format.run_within(needed)),
-            separation => {
-                if separation < needed {
-                    0
-                } else {
-                    self.lanes
-                }
-            }
+            separation if separation < needed => 0,
+            _ => self.lanes,
         };
         let is_one_case = lanes.count_ones() > 1 && classifier.is_wavefront_ordered(self.first, lane);
         let stamps = Self { lanes, ..self }.stamps(format).take(if is_one_case { 1 } else { usize::MAX });

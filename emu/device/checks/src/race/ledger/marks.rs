@@ -115,7 +115,9 @@ impl Marks {
             Touch::Read => self.update(spread, is_parallel, |old, low| {
                 let before = (old | old >> 1) & low;
                 shared |= before;
-                (old & old >> 1 & low == 0).then_some(old & !low | before << 1 | low & !before)
+                let any_written = old & old >> 1 & low != 0;
+                // An untouched cell goes to 1, and one that has been read to 2.
+                (!any_written).then_some(old & !low | before << 1 | low & !before)
             }),
             Touch::LoneRead => self.update(spread, is_parallel, |old, low| Some(untouched(old, low)? | low)),
             Touch::Write => self.update(spread, is_parallel, |old, low| Some(untouched(old, low)? | (3 * low))),

@@ -34,9 +34,7 @@ impl<'a> Spread<'a> {
     #[inline(always)]
     pub fn new(footprint: &Footprint<'a>, lanes: u64, bytes: usize, shift: u32) -> Option<Self> {
         let Footprint { index, origin, scale, .. } = *footprint;
-        let boundaries =
-            footprint.offset(lanes.trailing_zeros() as usize) | (i64::from(index.spacing) * scale) as usize;
-        let is_whole = (boundaries | bytes).trailing_zeros() >= shift;
+        let is_whole = (footprint.alignment_bits(lanes) | bytes).trailing_zeros() >= shift;
         is_whole.then_some(Self { index, origin, scale, shift, lanes, cells_per_lane: (bytes >> shift) as u32 })
     }
 

@@ -96,7 +96,8 @@ unsafe fn pick<C: Cpu, T: Element>(
     count: usize,
     out: &impl Fn(usize) -> *mut [T::Lane; CHUNK],
 ) -> Option<()> {
-    let (Lanes { index, origin, scale, stride, .. }, bytes) = (part.lanes, T::BYTES * count);
+    let Lanes { index, origin, scale, stride, .. } = part.lanes;
+    let bytes = T::BYTES * count;
     if !C::PICKS || T::BYTES > WORD || (index.spacing as isize * scale) % T::BYTES as isize != 0 {
         return None;
     }
