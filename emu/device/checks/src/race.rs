@@ -18,32 +18,27 @@
 //! Blind spot: accesses outside their allocation are not seen.
 
 mod barriers;
-mod cells;
-mod claims;
 mod classify;
 mod clock;
 mod explain;
 mod group;
 mod happens_before;
+mod history;
 mod idioms;
 mod launch;
-mod ledger;
+mod launch_info;
 mod links;
-mod local;
-mod pages;
+mod memory_kind;
 mod races;
 mod stamp;
-mod stripe;
-mod tiles;
-mod visits;
+mod watched;
 
 use crate::check::{Interest, KernelCheck, Registration};
 use crate::{LaunchCheck, Options};
 use idioms::Idiom;
 use launch::LaunchDetector;
-use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
-use wavegrind_analysis::sharing::{Accesses, LaunchKey};
+use watched::CleanLaunches;
+use wavegrind_analysis::sharing::Accesses;
 use wavegrind_analysis::{Analysis, Shortcut};
 use wavegrind_execution::Dispatch;
 use wavegrind_findings::Kind;
@@ -92,34 +87,4 @@ impl KernelCheck for KernelDetector {
     fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, options: Options) -> Option<Box<dyn LaunchCheck + 'a>> {
         Some(Box::new(LaunchDetector::new(self, dispatch, options)?))
     }
-}
-
-/// The launches in which a buffer whose accesses repeat had no conflict.
-///
-/// A forked child may find the lock held for ever, so no one waits for it.
-#[derive(Default)]
-struct CleanLaunches(Mutex<FxHashSet<CleanLaunch>>);
-
-impl CleanLaunches {
-    /// Enough for every pass of a large sort or transform. When it is full, it starts again.
-    const CAPACITY: usize = 1024;
-
-    fn contains(&self, key: &CleanLaunch) -> bool {
-        self.0.try_lock().is_some_and(|known| known.contains(key))
-    }
-
-    fn insert(&self, key: &CleanLaunch) {
-        if let Some(mut known) = self.0.try_lock() {
-            if known.len() == Self::CAPACITY {
-                known.clear();
-            }
-            known.insert(key.clone());
-        }
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct CleanLaunch {
-    key: LaunchKey,
-    lockstep: usize,
 }

@@ -2,30 +2,9 @@
 //!
 //! Time in a group is an *epoch*. A barrier starts a new one, and is a floor under which all accesses are ordered.
 
+use super::memory_kind::Memory;
 use super::stamp::{Accessor, Format, Source, Stamper};
-use wavegrind_ir::{MemoryScope, Origin, fence};
-
-/// The kinds of memory that fence flags name.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Memory {
-    Local,
-    Global,
-    Image,
-}
-
-impl Memory {
-    pub fn flag(self) -> u32 {
-        match self {
-            Self::Local => fence::LOCAL,
-            Self::Global => fence::GLOBAL,
-            Self::Image => fence::IMAGE,
-        }
-    }
-
-    fn named_by(flags: u32) -> impl Iterator<Item = Self> {
-        [Self::Local, Self::Global, Self::Image].into_iter().filter(move |memory| flags & memory.flag() != 0)
-    }
-}
+use wavegrind_ir::{MemoryScope, Origin};
 
 /// An epoch for each kind of memory.
 type Floors = [u64; 3];

@@ -1,9 +1,10 @@
 //! Decides whether an access races with the earlier ones that its history offers, and of which kind that is.
 
-use super::barriers::{Barriers, Memory};
+use super::barriers::Barriers;
 use super::happens_before::HappensBefore;
 use super::idioms::Idiom;
-use super::launch::LaunchDetector;
+use super::launch_info::LaunchInfo;
+use super::memory_kind::Memory;
 use super::races::{Proximity, Race, Races};
 use super::stamp::{Accessor, Distance, Format, Source, Stamp, Stamper};
 use std::cell::OnceCell;
@@ -59,7 +60,7 @@ impl Conflict {
 
 /// One event, on its way into a history.
 pub struct Classifier<'a> {
-    pub launch: &'a LaunchDetector<'a>,
+    pub launch: &'a LaunchInfo<'a>,
     pub barriers: &'a Barriers,
     /// For the event's memory, in the order of their readings. Empty if only barriers order it.
     pub relations: &'a [HappensBefore<'a>],

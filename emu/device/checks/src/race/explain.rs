@@ -1,9 +1,9 @@
 //! Turns a launch's races into violations: one for each store and each access that it races with.
 
-use super::barriers::Memory;
 use super::idioms::{Idiom, Treatment};
-use super::launch::LaunchDetector;
+use super::launch_info::LaunchInfo;
 use super::links::HandOver;
+use super::memory_kind::Memory;
 use super::races::{Proximity, Race, Races};
 use super::stamp::Accessor;
 use crate::report::{Explanation, MemoryAccess, Names, Remark, Subject, Verdict, Violation, WorkItem};
@@ -21,7 +21,7 @@ struct Key {
     idiom: Option<Idiom>,
 }
 
-pub fn report(launch: &LaunchDetector, races: &Races, verdict: &mut Verdict) {
+pub fn report(launch: &LaunchInfo, races: &Races, verdict: &mut Verdict) {
     let mut by_key = FxHashMap::<Key, (Example, u64)>::default();
     for (race, count) in races.examples() {
         verdict.groups_raced |= race.earlier.group != race.later.group && race.idiom != Some(Idiom::UnusedBytes);
@@ -58,14 +58,14 @@ pub fn report(launch: &LaunchDetector, races: &Races, verdict: &mut Verdict) {
 /// A race, seen from one of its stores.
 #[derive(Clone, Copy)]
 struct Example<'a> {
-    launch: &'a LaunchDetector<'a>,
+    launch: &'a LaunchInfo<'a>,
     race: Race,
     store: Accessor,
     other: Accessor,
 }
 
 impl<'a> Example<'a> {
-    fn for_each_store(launch: &'a LaunchDetector<'a>, race: Race) -> impl Iterator<Item = Self> {
+    fn for_each_store(launch: &'a LaunchInfo<'a>, race: Race) -> impl Iterator<Item = Self> {
         let sides = [(race.later, race.earlier), (race.earlier, race.later)];
         let count = if race.earlier.source == race.later.source { 1 } else { 2 };
         sides.into_iter().take(count).filter(|(store, _)| store.source.writes()).map(move |(store, other)| Self {
@@ -102,11 +102,7 @@ impl<'a> Example<'a> {
     }
 
     fn memory(&self) -> Memory {
-        match &self.launch.dispatch.allocations()[self.race.target.allocation] {
-            allocation if allocation.is_local() => Memory::Local,
-            allocation if allocation.image.is_some() => Memory::Image,
-            _ => Memory::Global,
-        }
+        Memory::of(&self.launch.dispatch.allocations()[self.race.target.allocation])
     }
 
     fn scope(&self, side: Accessor) -> Option<MemoryScope> {

@@ -1,14 +1,16 @@
 //! The part of the race detector that follows one group at a time.
 
-use super::barriers::{Barriers, Memory};
+use super::barriers::Barriers;
 use super::classify::{Classifier, ClassifierState};
-use super::happens_before::{HappensBefore, LaneAtomic};
-use super::launch::{LaunchDetector, WatchedBuffer};
-use super::ledger::OwnBook;
-use super::local::LocalHistory;
+use super::happens_before::{self, HappensBefore, LaneAtomic};
+use super::history::{LocalHistory, OwnBook};
+use super::launch_info::LaunchInfo;
+use super::memory_kind::Memory;
 use super::races::Races;
 use super::stamp::Source;
+use super::watched::{WatchedBuffer, WatchedMemory};
 use crate::{Check, Context};
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 use wavegrind_analysis::Shortcut;
 use wavegrind_analysis::sharing::{AtomicSite, FenceSite, Repetition};
@@ -20,7 +22,7 @@ const ACCESS_NANOSECONDS: u64 = 100;
 const LANE_NANOSECONDS: u64 = 50;
 
 pub struct GroupDetector<'a> {
-    launch: &'a LaunchDetector<'a>,
+    launch: &'a LaunchInfo<'a>,
     barriers: Barriers,
     /// Those of local memory come first.
     relations: Vec<HappensBefore<'a>>,
@@ -30,40 +32,54 @@ pub struct GroupDetector<'a> {
     /// The local arrays that all groups use alike, and in which the first has had no conflict so far.
     repeating: Vec<(usize, Repetition)>,
     races: Races,
+    /// Where `races` go when it finishes.
+    launch_races: &'a Mutex<Races>,
 }
 
 enum History<'a> {
     Unwatched,
     Local(Box<LocalHistory>),
-    /// With how far into the buffer the allocation starts.
-    Buffer(&'a WatchedBuffer, OwnBook, usize, Memory),
+    Buffer {
+        buffer: &'a WatchedBuffer,
+        book: OwnBook,
+        /// How far into the buffer the allocation starts.
+        start: usize,
+        memory: Memory,
+    },
 }
 
 impl<'a> GroupDetector<'a> {
-    pub fn new(launch: &'a LaunchDetector<'a>) -> Self {
+    pub fn new(
+        launch: &'a LaunchInfo<'a>,
+        watched: &'a WatchedMemory,
+        relations: &'a [happens_before::Shared],
+        launch_races: &'a Mutex<Races>,
+    ) -> Self {
         let allocations = launch.dispatch.allocations();
         let mut histories = Vec::from_iter(allocations.iter().map(|_| History::Unwatched));
-        for buffer in &launch.buffers {
+        for buffer in &watched.buffers {
             for alias in &buffer.aliases {
-                let memory = if allocations[alias.allocation].image.is_some() { Memory::Image } else { Memory::Global };
-                histories[alias.allocation] = History::Buffer(buffer, OwnBook::default(), alias.start, memory);
+                let memory = Memory::of(&allocations[alias.allocation]);
+                histories[alias.allocation] =
+                    History::Buffer { buffer, book: OwnBook::default(), start: alias.start, memory };
             }
         }
         let is_compact = launch.dispatch.analysis().shortcuts.allow(Shortcut::CompactHistory);
-        for array in &launch.local_arrays {
+        for array in &watched.local_arrays {
             let size = allocations[array.allocation].size as usize;
             let history = LocalHistory::new(size, is_compact, array.repetition == Repetition::Covered);
             histories[array.allocation] = History::Local(Box::new(history));
         }
-        let repeating = launch.local_arrays.iter().filter(|array| array.repetition != Repetition::None);
+        let repeating = watched.local_arrays.iter().filter(|array| array.repetition != Repetition::None);
         Self {
             launch,
             barriers: Barriers::new(launch.format),
-            relations: launch.relations.iter().map(HappensBefore::new).collect(),
-            local_relations: launch.relations.partition_point(|shared| shared.relation.memory == fence::LOCAL),
+            relations: relations.iter().map(HappensBefore::new).collect(),
+            local_relations: relations.partition_point(|shared| shared.relation.memory == fence::LOCAL),
             histories,
             repeating: repeating.map(|array| (array.allocation, array.repetition)).collect(),
             races: Races::default(),
+            launch_races,
         }
     }
 
@@ -99,10 +115,10 @@ impl<'a> GroupDetector<'a> {
         let (local_relations, global_relations) = self.relations.split_at(self.local_relations);
         let (memory, relations) = match history {
             History::Unwatched => return,
-            History::Buffer(buffer, _, start, _) if !buffer.may_have_rival(event, *start) => return,
+            History::Buffer { buffer, start, .. } if !buffer.may_have_rival(event, *start) => return,
             History::Local(_) => (Memory::Local, local_relations),
-            History::Buffer(.., Memory::Image) => (Memory::Image, &[][..]),
-            History::Buffer(..) => (Memory::Global, global_relations),
+            History::Buffer { memory: Memory::Image, .. } => (Memory::Image, &[][..]),
+            History::Buffer { .. } => (Memory::Global, global_relations),
         };
         let source = Source::new(event.call().site_number(), event.kind().writes());
         // No one work-item makes a copy, unless the group has no other.
@@ -124,7 +140,7 @@ impl<'a> GroupDetector<'a> {
         let mut recorded = Ok(());
         match history {
             History::Unwatched => {}
-            History::Buffer(buffer, book, start, _) => {
+            History::Buffer { buffer, book, start, .. } => {
                 recorded = buffer.history.record(book, *start, lanes, &mut classifier)
             }
             History::Local(history) => history.record(lanes, &mut classifier),
@@ -252,7 +268,7 @@ impl Check for GroupDetector<'_> {
     }
 
     fn finish(&mut self) {
-        self.launch.races.lock().absorb(&self.races);
+        self.launch_races.lock().absorb(&self.races);
     }
 }
 

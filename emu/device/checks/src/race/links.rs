@@ -2,7 +2,7 @@
 //!
 //! It reads the kernel and not the run, so it only words a finding, and decides none.
 
-use super::barriers::Memory;
+use super::memory_kind::Memory;
 use crate::report::Remark;
 use wavegrind_analysis::sharing::{AtomicSite, FenceSite, Followers, Reading, Synchronisation};
 use wavegrind_ir::{MemoryOrder, MemoryScope, Origin, Vocabulary, fence};
@@ -201,16 +201,5 @@ impl<'a> HandOver<'a> {
             }
         };
         self.link(atomic.site, format!("this does not {noun}, and no fence {place} it does"), help)
-    }
-}
-
-impl Memory {
-    /// Its own among a vocabulary's words for each kind of memory.
-    pub fn choose(self, [local, global, image]: [&'static str; 3]) -> &'static str {
-        match self {
-            Self::Local => local,
-            Self::Global => global,
-            Self::Image => image,
-        }
     }
 }

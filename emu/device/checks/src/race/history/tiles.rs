@@ -7,7 +7,7 @@
 mod tile;
 
 use super::cells::Cells;
-use super::classify::Classifier;
+use crate::race::classify::Classifier;
 use std::ops::Range;
 use tile::{Slots, Tile};
 use wavegrind_simd::widest_safe;

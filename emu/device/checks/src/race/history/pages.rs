@@ -7,9 +7,10 @@ mod restore;
 
 use super::cells::Cells;
 use super::claims::{Claims, Piece};
-use super::classify::Classifier;
 use super::ledger::{Ledger, OwnBook};
-use super::stamp::Stamp;
+use super::{PAGE, is_scattered};
+use crate::race::classify::Classifier;
+use crate::race::stamp::Stamp;
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -18,12 +19,8 @@ use wavegrind_ir::{MAX_LANES, lanes_of};
 use wavegrind_memory::{OutOfMemory, Pages};
 use wavegrind_simd::{Cpu, prefetch, widest_safe};
 
-pub const PAGE: usize = 4096;
 /// Pages are set up this many at a time, so that a small launch on a large buffer costs little.
 const DIRECTORY_PAGES: usize = 128;
-
-/// A footprint whose lanes lie further apart than this is likely to miss the cache in each.
-const SCATTERED_BYTES: u64 = 64 * PAGE as u64;
 
 /// The history is made of small allocations, and a failed one would abort the host. So after this many pages have
 /// grown, it makes sure of room for as many again, and for a new heap of the allocator's.
@@ -248,10 +245,4 @@ impl BufferHistory {
         }
         Ok(())
     }
-}
-
-#[inline]
-pub fn is_scattered(footprint: &Footprint) -> bool {
-    !footprint.index.rows
-        && u64::from(footprint.index.max.abs_diff(footprint.index.min)) * footprint.scale as u64 > SCATTERED_BYTES
 }

@@ -7,9 +7,9 @@ mod book;
 mod marks;
 mod spread;
 
-use super::classify::Classifier;
-use super::pages::is_scattered;
+use super::is_scattered;
 use super::visits::Visits;
+use crate::race::classify::Classifier;
 use book::Book;
 use marks::{Marks, Touch};
 use parking_lot::Mutex;

@@ -1,9 +1,9 @@
 //! Reads the entries of a closed ledger into the pages.
 
 use super::{BufferHistory, PAGE, Page};
-use crate::race::claims::Piece;
 use crate::race::classify::Classifier;
-use crate::race::ledger::Restored;
+use crate::race::history::claims::Piece;
+use crate::race::history::ledger::Restored;
 use wavegrind_execution::{Footprint, lanes_where};
 use wavegrind_ir::lanes_of;
 use wavegrind_memory::OutOfMemory;

@@ -10,7 +10,7 @@ use wavegrind_execution::CHUNK;
 use wavegrind_ir::lanes_of;
 
 /// Planes of this length are kept for later launches, as fresh memory costs more than checking does.
-const SPARE_LENGTH: usize = crate::race::pages::PAGE / 4;
+const SPARE_LENGTH: usize = crate::race::history::PAGE / 4;
 const MAX_SPARES: usize = 4096;
 static SPARES: Mutex<Vec<Vec<Stamp>>> = Mutex::new(Vec::new());
 

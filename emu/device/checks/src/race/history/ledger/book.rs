@@ -2,7 +2,7 @@
 
 use super::spread::{Rows, Spread};
 use crate::race::classify::Classifier;
-use crate::race::visits::Visits;
+use crate::race::history::visits::Visits;
 use parking_lot::Mutex;
 use std::iter::successors;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -3,8 +3,8 @@
 //! While each wavefront keeps to its own slice, [`Tiles`] take all that they can. The rest goes into [`Cells`].
 
 use super::cells::Cells;
-use super::classify::Classifier;
 use super::tiles::{Refusal, Tiles};
+use crate::race::classify::Classifier;
 
 pub struct LocalHistory {
     cells: Cells,

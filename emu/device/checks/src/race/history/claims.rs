@@ -1,10 +1,10 @@
 //! The history of a page in which each byte belongs to one work-item: a list of who has claimed what.
 
+use super::PAGE;
 use super::cells::Cells;
-use super::classify::Classifier;
-use super::pages::PAGE;
 use super::stripe::Stripe;
 use super::visits::Visits;
+use crate::race::classify::Classifier;
 use wavegrind_execution::Footprint;
 use wavegrind_ir::{MAX_LANES, lanes_of};
 

@@ -1,7 +1,7 @@
 //! What some lanes of one wavefront have done with bytes that no other work-item has written.
 
-use super::classify::Classifier;
-use super::stamp::{Source, Stamp};
+use crate::race::classify::Classifier;
+use crate::race::stamp::{Source, Stamp};
 use smallvec::{SmallVec, smallvec};
 
 /// More would take more time than cells.

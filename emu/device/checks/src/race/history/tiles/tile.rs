@@ -1,10 +1,10 @@
 //! One wavefront's accesses to one tile, whose elements are its *slots*.
 
 use super::Refusal;
-use crate::race::barriers::Memory;
-use crate::race::cells::Cells;
 use crate::race::classify::{Classifier, Rule};
+use crate::race::history::cells::Cells;
 use crate::race::idioms::Idiom;
+use crate::race::memory_kind::Memory;
 use crate::race::stamp::{Source, Stamp, run_around};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

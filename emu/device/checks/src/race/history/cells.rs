@@ -8,11 +8,11 @@ mod crowd;
 mod index;
 mod places;
 
-use super::barriers::Memory;
-use super::classify::{Classifier, Rule};
-use super::idioms::Idiom;
-use super::stamp::{Distance, Source, Stamp, Stamper};
 use super::visits::Visits;
+use crate::race::classify::{Classifier, Rule};
+use crate::race::idioms::Idiom;
+use crate::race::memory_kind::Memory;
+use crate::race::stamp::{Distance, Source, Stamp, Stamper};
 use column::{Column, Plane};
 use crowd::Search;
 use index::{Candidates, Index};
