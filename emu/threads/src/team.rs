@@ -51,11 +51,11 @@ impl Team {
     /// Calls `work` with each thread's number, at once.
     pub fn share(&self, work: &(impl Fn(usize) + Sync)) {
         let Some(pool) = &self.pool else { return work(0) };
-        let shift = Shift { threads: self.count, work, unfinished: AtomicUsize::new(self.count) };
+        let shared = SharedWork { threads: self.count, work, unfinished: AtomicUsize::new(self.count) };
         pool.helpers.in_place_scope(|scope| {
-            shift.run(scope, 0);
+            shared.run(scope, 0);
             let waiting = Instant::now();
-            while shift.unfinished.load(Relaxed) != 0 && waiting.elapsed() < WAKING {
+            while shared.unfinished.load(Relaxed) != 0 && waiting.elapsed() < WAKING {
                 std::hint::spin_loop();
             }
         });
@@ -76,13 +76,13 @@ impl Team {
 }
 
 /// One piece of work in progress.
-struct Shift<'a, F> {
+struct SharedWork<'a, F> {
     threads: usize,
     work: &'a F,
     unfinished: AtomicUsize,
 }
 
-impl<F: Fn(usize) + Sync> Shift<'_, F> {
+impl<F: Fn(usize) + Sync> SharedWork<'_, F> {
     /// Each thread wakes a few more, as waking all of them would hold the first up.
     fn run<'s>(&'s self, scope: &Scope<'s>, number: usize) {
         const WOKEN_BY_EACH: usize = 4;

@@ -16,7 +16,7 @@ mod synchronisation;
 pub use accesses::Accesses;
 pub use affine::Rivals;
 pub use launch::{Alias, LaunchFacts};
-pub use paths::Followers;
+pub use paths::ReachableSites;
 pub use proofs::LaunchKey;
 pub use repetition::Repetition;
 pub(crate) use repetition::unrepeated_local_roots;

@@ -7,7 +7,7 @@
 
 use crate::check::{KernelCheck, Registration};
 use crate::report::{Explanation, Remark, Violation};
-use crate::{LaunchCheck, Options, Verdict};
+use crate::{CheckOptions, LaunchCheck, Verdict};
 use rustc_hash::FxHashSet;
 use std::sync::OnceLock;
 use wavegrind_analysis::Analysis;
@@ -25,7 +25,7 @@ struct Arguments {
 }
 
 /// A parameter whose bits are those of another type.
-struct Doubt<'a> {
+struct Mismatch<'a> {
     param: &'a KernelParam,
     scalar: Scalar,
     bits: u64,
@@ -34,24 +34,24 @@ struct Doubt<'a> {
 }
 
 impl KernelCheck for Arguments {
-    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, _: Options) -> Option<Box<dyn LaunchCheck + 'a>> {
+    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, _: CheckOptions) -> Option<Box<dyn LaunchCheck + 'a>> {
         let analysis = dispatch.analysis();
         let why = analysis.source().vocabulary.untyped_arguments?;
         let mut given = dispatch.params();
-        let mut doubts = Vec::new();
+        let mut mismatches = Vec::new();
         for (param, values) in analysis.source().param_values(&analysis.prepared.function) {
             let components = given.split_off(..values.len())?;
             let (CType::Scalar(scalar) | CType::Vector(scalar, _)) = param.ty else { continue };
-            doubts.extend(components.iter().find_map(|&(value, bits)| {
+            mismatches.extend(components.iter().find_map(|&(value, bits)| {
                 let meant = likely_type(scalar, bits)?;
                 let numbers = self.numbers.get_or_init(|| numbers(analysis));
                 let first_use = || analysis.prepared.instructions().find(|(_, _, inst)| inst.args.contains(&value));
-                let doubt =
-                    || Doubt { param, scalar, bits, meant, first_use: first_use().map(|(_, _, inst)| inst.origin) };
-                numbers.contains(&value).then(doubt)
+                let mismatch =
+                    || Mismatch { param, scalar, bits, meant, first_use: first_use().map(|(_, _, inst)| inst.origin) };
+                numbers.contains(&value).then(mismatch)
             }));
         }
-        (!doubts.is_empty()).then(|| Box::new(Doubts { doubts, why }) as _)
+        (!mismatches.is_empty()).then(|| Box::new(Mismatches { mismatches, why }) as _)
     }
 }
 
@@ -99,14 +99,14 @@ fn numbers(analysis: &Analysis) -> FxHashSet<Value> {
     of_family(true).chain(of_family(false)).map(|(value, _)| value).collect()
 }
 
-struct Doubts<'a> {
-    doubts: Vec<Doubt<'a>>,
+struct Mismatches<'a> {
+    mismatches: Vec<Mismatch<'a>>,
     why: &'static str,
 }
 
-impl LaunchCheck for Doubts<'_> {
+impl LaunchCheck for Mismatches<'_> {
     fn conclude(&self, verdict: &mut Verdict) {
-        for &Doubt { param, scalar, bits, meant, first_use } in &self.doubts {
+        for &Mismatch { param, scalar, bits, meant, first_use } in &self.mismatches {
             let cause = if scalar.is_float() { Cause::IntegerForFloat } else { Cause::FloatForInteger };
             let violation =
                 Violation::of_launch(Kind::ArgumentMismatch, Origin { span: param.span, inlined: None }, cause);

@@ -45,17 +45,17 @@ impl Check for Arithmetic {
         };
         cx.group.add_effort(VIOLATION_NANOSECONDS);
         cx.report(violation, |names| {
-            let example = Example {
+            let guarded = GuardedLane {
                 call,
                 lane: lanes.trailing_zeros() as usize,
                 function: &names.0.analysis().prepared.function,
             };
             let explanation = match *hazard {
-                Hazard::Conversion(to) => example.conversion(to, names.words()),
-                Hazard::WideFactor(scalar) => example.wide_factor(scalar),
-                Hazard::SignedOverflow(op) => example.signed_overflow(op),
-                Hazard::NewNan(ref maker) => example.new_nan(maker),
-                _ => example.wide_shift(),
+                Hazard::Conversion(to) => guarded.conversion(to, names.words()),
+                Hazard::WideFactor(scalar) => guarded.wide_factor(scalar),
+                Hazard::SignedOverflow(op) => guarded.signed_overflow(op),
+                Hazard::NewNan(ref maker) => guarded.new_nan(maker),
+                _ => guarded.wide_shift(),
             };
             let message = format!("{} {}", names.work_item(violation.culprit), explanation.message);
             Explanation { message, ..explanation }
@@ -64,13 +64,13 @@ impl Check for Arithmetic {
 }
 
 /// One lane of a guard's call. Operands count from 1, after the condition.
-struct Example<'a> {
+struct GuardedLane<'a> {
     call: Call<'a>,
     lane: usize,
     function: &'a Function,
 }
 
-impl Example<'_> {
+impl GuardedLane<'_> {
     fn ty(&self, operand: usize) -> Type {
         self.function.ty(self.call.arg(operand).value())
     }

@@ -6,7 +6,9 @@
 use crate::check::{Registration, SimpleCheck};
 use crate::report::{Explanation, MemoryAccess, Names, Remark, Violation};
 use crate::{Check, Context};
-use wavegrind_execution::{AccessKind, Allocation, AsyncCopy, Call, Event, Operand, Strided, Target, lanes_where};
+use wavegrind_execution::{
+    AccessKind, Allocation, AsyncCopy, Call, Event, Operand, PointerTarget, Strided, lanes_where,
+};
 use wavegrind_findings::{Cause, Kind};
 use wavegrind_ir::{Op, Service, Type};
 
@@ -136,11 +138,12 @@ fn allocations<'g>(cx: &Context<'_, 'g>, copy: &AsyncCopy) -> impl Iterator<Item
 }
 
 /// Whether some bytes overlap an element on one side of a copy.
-fn touches(cx: &Context, copy: &AsyncCopy, side: Strided, target: Target, bytes: u64) -> bool {
+fn touches(cx: &Context, copy: &AsyncCopy, side: Strided, target: PointerTarget, bytes: u64) -> bool {
     if copy.count == 0 {
         return false;
     }
-    let address = |at: Target| cx.group.dispatch().allocations()[at.allocation].address.wrapping_add_signed(at.offset);
+    let address =
+        |at: PointerTarget| cx.group.dispatch().allocations()[at.allocation].address.wrapping_add_signed(at.offset);
     let first = address(target).wrapping_sub(address(side.first)) as i64;
     let last = first.wrapping_add(bytes as i64).wrapping_sub(1);
     // The last element that starts at or before the last byte.
@@ -149,7 +152,13 @@ fn touches(cx: &Context, copy: &AsyncCopy, side: Strided, target: Target, bytes:
 }
 
 /// The first element on one side of a new copy that overlaps one side of an old one.
-fn first_overlap(cx: &Context, new: &AsyncCopy, own: Strided, old: &AsyncCopy, theirs: Strided) -> Option<Target> {
+fn first_overlap(
+    cx: &Context,
+    new: &AsyncCopy,
+    own: Strided,
+    old: &AsyncCopy,
+    theirs: Strided,
+) -> Option<PointerTarget> {
     let extent = new.count.checked_sub(1)?.wrapping_mul(own.stride).wrapping_add(new.element_bytes);
     if !touches(cx, old, theirs, own.first, extent) {
         return None;

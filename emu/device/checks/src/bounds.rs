@@ -64,13 +64,13 @@ fn report(cx: &mut Context, bad: &BadAccess, lanes: u64, kind: Kind, cause: Opti
     let mut access = cx.access_by(lane, bad.kind(), bad.target(lane), bad.bytes());
     cx.report(violation, |names| {
         let allocation = &group.dispatch().allocations()[bad.allocation];
-        let example = Example { names, culprit: violation.culprit, access, allocation };
+        let bad_lane = BadLane { names, culprit: violation.culprit, access, allocation };
         let explanation = match bad.problem {
-            Problem::NoAllocation => example.no_allocation(cause == Some(Cause::NullPointer)),
-            Problem::BeforeStart | Problem::PastEnd => example.overrun(group, lane),
-            Problem::OutsideImage(texel) => example.outside_image(texel),
-            Problem::Misaligned => example.misaligned(bad.alignment()),
-            Problem::Forbidden => example.forbidden(cause == Some(Cause::ReadOnly)),
+            Problem::NoAllocation => bad_lane.no_allocation(cause == Some(Cause::NullPointer)),
+            Problem::BeforeStart | Problem::PastEnd => bad_lane.overrun(group, lane),
+            Problem::OutsideImage(texel) => bad_lane.outside_image(texel),
+            Problem::Misaligned => bad_lane.misaligned(bad.alignment()),
+            Problem::Forbidden => bad_lane.forbidden(cause == Some(Cause::ReadOnly)),
         };
         // A texel that cannot be used has no place in the image's bytes.
         if allocation.image.is_some() {
@@ -81,14 +81,14 @@ fn report(cx: &mut Context, bad: &BadAccess, lanes: u64, kind: Kind, cause: Opti
 }
 
 /// One lane's bad access.
-struct Example<'a> {
+struct BadLane<'a> {
     names: Names<'a>,
     culprit: WorkItem,
     access: MemoryAccess,
     allocation: &'a Allocation,
 }
 
-impl Example<'_> {
+impl BadLane<'_> {
     /// Such as "work-item 3 reads".
     fn subject_and_verb(&self) -> String {
         format!("{} {}", self.names.work_item(self.culprit), self.access.action.verb())

@@ -7,7 +7,7 @@ use crate::Context;
 use crate::report::Verdict;
 use std::marker::PhantomData;
 use wavegrind_analysis::Analysis;
-use wavegrind_execution::{Afterwards, AsyncCopy, Call, Dispatch, Event, Fault, UndefinedBits};
+use wavegrind_execution::{AsyncCopy, Call, Dispatch, Event, Fault, StoredBits, UndefinedBits};
 use wavegrind_findings::{Checks, Kind};
 use wavegrind_ir::Op;
 
@@ -32,8 +32,8 @@ pub trait Check {
 
     fn fault(&mut self, cx: &mut Context, fault: &Fault) {}
 
-    fn undefined_bits(&mut self, cx: &mut Context, call: Call, bits: UndefinedBits) -> Afterwards {
-        Afterwards::StayUndefined
+    fn undefined_bits(&mut self, cx: &mut Context, call: Call, bits: UndefinedBits) -> StoredBits {
+        StoredBits::StayUndefined
     }
 
     fn finish(&mut self) {}
@@ -58,12 +58,13 @@ pub trait KernelCheck: Send + Sync {
     }
 
     /// `None` if it has nothing to do in this launch.
-    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, options: Options) -> Option<Box<dyn LaunchCheck + 'a>>;
+    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, options: CheckOptions)
+    -> Option<Box<dyn LaunchCheck + 'a>>;
 }
 
 /// What the user asks of the checks.
 #[derive(Clone, Copy)]
-pub struct Options {
+pub struct CheckOptions {
     pub enabled: Checks,
     /// The program means to rely on lockstep within aligned runs of this many lanes. It is a power of two.
     pub lockstep: usize,
@@ -110,7 +111,7 @@ impl<T: SimpleCheck> KernelCheck for Stateless<T> {
         if op.is_some_and(T::wants) { Interest::WhereWatched } else { Interest::None }
     }
 
-    fn for_launch<'a>(&'a self, _: &'a Dispatch<'a>, _: Options) -> Option<Box<dyn LaunchCheck + 'a>> {
+    fn for_launch<'a>(&'a self, _: &'a Dispatch<'a>, _: CheckOptions) -> Option<Box<dyn LaunchCheck + 'a>> {
         Some(Box::new(Self(PhantomData)))
     }
 }

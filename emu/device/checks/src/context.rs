@@ -1,39 +1,39 @@
 //! What a check is given each time that it hears of something.
 
+use crate::multiplex::CheckId;
 use crate::report::{Explanation, MemoryAccess, Names, Tally, Violation, WorkItem};
-use crate::roster::Seat;
-use wavegrind_execution::{AccessKind, Group, Target, Watchers};
+use wavegrind_execution::{AccessKind, Group, PointerTarget, Watchers};
 use wavegrind_findings::Kind;
 use wavegrind_ir::{Origin, Span, Vocabulary};
 
 pub struct Context<'c, 'g> {
     pub group: &'c Group<'g>,
     pub(crate) tally: &'c mut Tally,
-    pub(crate) followers: &'c mut Watchers,
-    pub(crate) seat: Seat,
+    pub(crate) group_followers: &'c mut Watchers,
+    pub(crate) id: CheckId,
 }
 
 impl Context<'_, '_> {
     /// From now on the check hears of the accesses to an allocation, at the sites in which it has an interest.
     pub fn watch(&self, allocation: usize) {
-        self.group.watch(allocation, self.seat.where_watched());
+        self.group.watch(allocation, self.id.where_watched());
     }
 
     pub fn unwatch(&self, allocation: usize) {
-        self.group.unwatch(allocation, self.seat.where_watched());
+        self.group.unwatch(allocation, self.id.where_watched());
     }
 
     /// From now on the check hears of every access at the sites in which its interest is `Everywhere`. For those of
     /// `sites`, the threads take turns, so that it hears of them in the order in which they take effect.
     pub(crate) fn watch_in_order(&self, sites: impl Iterator<Item = u32>) {
         let allocations = 0..self.group.dispatch().allocations().len();
-        allocations.for_each(|allocation| self.group.watch(allocation, self.seat.everywhere()));
+        allocations.for_each(|allocation| self.group.watch(allocation, self.id.everywhere()));
         sites.for_each(|site| self.group.serialise(site));
     }
 
     /// From now on the check hears as a group begins or ends, and as a wavefront ends.
     pub fn follow_groups(&mut self) {
-        *self.followers = *self.followers | self.seat.where_watched();
+        *self.group_followers = *self.group_followers | self.id.where_watched();
         self.group.announce_boundaries();
     }
 
@@ -60,7 +60,7 @@ impl Context<'_, '_> {
         self.work_item(self.group.item(lanes.trailing_zeros() as usize))
     }
 
-    pub(crate) fn access_by(&self, lane: usize, kind: AccessKind, target: Target, bytes: usize) -> MemoryAccess {
+    pub(crate) fn access_by(&self, lane: usize, kind: AccessKind, target: PointerTarget, bytes: usize) -> MemoryAccess {
         MemoryAccess::new(Some(self.first_of(1 << lane)), kind, target, bytes)
     }
 

@@ -4,7 +4,7 @@
 
 use crate::check::{KernelCheck, Registration};
 use crate::report::{Explanation, Violation};
-use crate::{LaunchCheck, Options, Verdict};
+use crate::{CheckOptions, LaunchCheck, Verdict};
 use wavegrind_analysis::Root;
 use wavegrind_execution::Dispatch;
 use wavegrind_findings::{Cause, Kind};
@@ -18,7 +18,7 @@ struct Initialisers;
 struct Overflowing<'a>(Vec<&'a Global>);
 
 impl KernelCheck for Initialisers {
-    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, _: Options) -> Option<Box<dyn LaunchCheck + 'a>> {
+    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, _: CheckOptions) -> Option<Box<dyn LaunchCheck + 'a>> {
         let globals = dispatch.allocations().iter().filter_map(|allocation| match allocation.root {
             Root::Object(Object::Global(id)) if allocation.usage.reads => Some(&dispatch.analysis().module.globals[id]),
             _ => None,

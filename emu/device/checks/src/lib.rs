@@ -15,22 +15,22 @@ mod division;
 mod hang;
 mod image_use;
 mod initialiser;
+mod multiplex;
 mod plain_inline;
 mod printf;
 mod punning;
 mod race;
 mod report;
 mod restrict;
-mod roster;
 mod sub_group;
 mod subscript;
 mod trap;
 mod uninitialized;
 
-pub use check::{Check, LaunchCheck, Options};
+pub use check::{Check, CheckOptions, LaunchCheck};
 pub use context::Context;
+pub use multiplex::KernelChecks;
 pub use report::{Findings, Names, Signatures, Verdict, locate, locate_span};
-pub use roster::KernelChecks;
 
 use check::Registration;
 

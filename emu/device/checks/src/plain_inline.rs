@@ -5,7 +5,7 @@
 
 use crate::check::{KernelCheck, Registration};
 use crate::report::{Explanation, Remark, Violation};
-use crate::{LaunchCheck, Options, Verdict};
+use crate::{CheckOptions, LaunchCheck, Verdict};
 use rustc_hash::FxHashSet;
 use wavegrind_analysis::Analysis;
 use wavegrind_execution::Dispatch;
@@ -13,13 +13,13 @@ use wavegrind_findings::{Cause, Kind};
 use wavegrind_ir::{Function, Inst, Op, Origin, PlainInline, Space};
 
 pub const CHECK: Registration =
-    Registration { kinds: &[Kind::Portability], for_kernel: |analysis| Box::new(Undefined::new(analysis)) };
+    Registration { kinds: &[Kind::Portability], for_kernel: |analysis| Box::new(UndefinedFunctions::new(analysis)) };
 
 /// Well above what LLVM inlines for AMD's cards, as our count is from before any optimisation.
 const LARGE: usize = 2000;
 
 #[derive(Clone)]
-struct Undefined(Vec<UndefinedFunction>);
+struct UndefinedFunctions(Vec<UndefinedFunction>);
 
 #[derive(Clone)]
 struct UndefinedFunction {
@@ -30,7 +30,7 @@ struct UndefinedFunction {
     reason: &'static str,
 }
 
-impl Undefined {
+impl UndefinedFunctions {
     fn new(analysis: &Analysis) -> Self {
         let functions = &analysis.module.functions;
         let mut undefined = Vec::new();
@@ -88,13 +88,13 @@ fn size(function: &Function) -> usize {
         + function.builtins.len()
 }
 
-impl KernelCheck for Undefined {
-    fn for_launch<'a>(&'a self, _: &'a Dispatch<'a>, _: Options) -> Option<Box<dyn LaunchCheck + 'a>> {
+impl KernelCheck for UndefinedFunctions {
+    fn for_launch<'a>(&'a self, _: &'a Dispatch<'a>, _: CheckOptions) -> Option<Box<dyn LaunchCheck + 'a>> {
         (!self.0.is_empty()).then(|| Box::new(self.clone()) as _)
     }
 }
 
-impl LaunchCheck for Undefined {
+impl LaunchCheck for UndefinedFunctions {
     fn conclude(&self, verdict: &mut Verdict) {
         for &UndefinedFunction { ref name, definition, call, reason } in &self.0 {
             let explanation = Explanation {

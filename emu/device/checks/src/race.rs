@@ -13,7 +13,7 @@
 //! | [`cells`] | A history in full: each byte, for each site that has touched it |
 //! | [`ledger`], [`claims`], [`visits`], [`stripe`], [`tiles`] | Its compact forms, while work-items or wavefronts keep apart |
 //! | [`classify`], [`idioms`] | Whether a conflict is a race, and whether that is a known idiom |
-//! | [`races`], [`explain`], [`links`] | Count the races, and say what is missing |
+//! | [`races`], [`explain`], [`missing_links`] | Count the races, and say what is missing |
 //!
 //! Blind spot: accesses outside their allocation are not seen.
 
@@ -27,14 +27,14 @@ mod history;
 mod idioms;
 mod launch;
 mod launch_info;
-mod links;
 mod memory_kind;
+mod missing_links;
 mod races;
 mod stamp;
 mod watched;
 
 use crate::check::{Interest, KernelCheck, Registration};
-use crate::{LaunchCheck, Options};
+use crate::{CheckOptions, LaunchCheck};
 use idioms::Idiom;
 use launch::LaunchDetector;
 use watched::CleanLaunches;
@@ -84,7 +84,11 @@ impl KernelCheck for KernelDetector {
         if is_checked || orders { Interest::WhereWatched } else { Interest::None }
     }
 
-    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, options: Options) -> Option<Box<dyn LaunchCheck + 'a>> {
+    fn for_launch<'a>(
+        &'a self,
+        dispatch: &'a Dispatch<'a>,
+        options: CheckOptions,
+    ) -> Option<Box<dyn LaunchCheck + 'a>> {
         Some(Box::new(LaunchDetector::new(self, dispatch, options)?))
     }
 }

@@ -13,7 +13,7 @@ pub use tally::Tally;
 pub use verdict::{Findings, Verdict};
 
 use wavegrind_analysis::Root;
-use wavegrind_execution::{AccessKind, Dispatch, Target};
+use wavegrind_execution::{AccessKind, Dispatch, PointerTarget};
 use wavegrind_findings::{Action, Cause, Kind, Severity};
 use wavegrind_ir::Origin;
 use wavegrind_memory::Stain;
@@ -86,12 +86,12 @@ pub struct MemoryAccess {
     /// `None` if it is not known, or is the whole group's.
     pub by: Option<WorkItem>,
     pub action: Action,
-    pub target: Target,
+    pub target: PointerTarget,
     pub bytes: u64,
 }
 
 impl MemoryAccess {
-    pub fn new(by: Option<WorkItem>, kind: AccessKind, target: Target, bytes: usize) -> Self {
+    pub fn new(by: Option<WorkItem>, kind: AccessKind, target: PointerTarget, bytes: usize) -> Self {
         let action = match (kind.reads(), kind.writes()) {
             (true, true) => Action::Update,
             (true, false) => Action::Read,

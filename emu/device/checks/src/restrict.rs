@@ -8,24 +8,24 @@
 
 use crate::check::{Interest, KernelCheck, Registration};
 use crate::report::{Explanation, MemoryAccess, Remark, Subject, Violation};
-use crate::{Check, Context, LaunchCheck, Options};
+use crate::{Check, CheckOptions, Context, LaunchCheck};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use wavegrind_analysis::{Analysis, Root};
-use wavegrind_execution::{AccessKind, Allocation, Backing, Dispatch, Event, Target};
+use wavegrind_execution::{AccessKind, Allocation, Backing, Dispatch, Event, PointerTarget};
 use wavegrind_findings::{Cause, Kind};
 use wavegrind_ir::{CType, ImageAccess, KernelParam, Op, Service, Space, lanes_of};
 
 pub const CHECK: Registration =
-    Registration { kinds: &[Kind::Aliasing], for_kernel: |analysis| Box::new(Promises::new(analysis)) };
+    Registration { kinds: &[Kind::Aliasing], for_kernel: |analysis| Box::new(DisjointParams::new(analysis)) };
 
 /// How many bytes a word of a bitmap stands for.
 const BLOCK: usize = u64::BITS as usize;
 
 /// The pairs of parameters that must lie apart, each in both orders.
-struct Promises(Vec<(usize, usize)>);
+struct DisjointParams(Vec<(usize, usize)>);
 
-impl Promises {
+impl DisjointParams {
     fn new(analysis: &Analysis) -> Self {
         let params = &analysis.source().params;
         let pairs = (0..params.len()).flat_map(|one| (0..params.len()).map(move |other| (one, other)));
@@ -41,7 +41,7 @@ fn must_lie_apart(one: &KernelParam, other: &KernelParam) -> bool {
     }
 }
 
-impl KernelCheck for Promises {
+impl KernelCheck for DisjointParams {
     fn interest(&self, _: u32, op: Option<&Op>) -> Interest {
         let reaches_arguments = |op: &Op| match op.accessed_space() {
             Some(space) => !matches!(space, Space::Local | Space::Private),
@@ -52,7 +52,7 @@ impl KernelCheck for Promises {
         if !self.0.is_empty() && op.is_some_and(reaches_arguments) { Interest::WhereWatched } else { Interest::None }
     }
 
-    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, _: Options) -> Option<Box<dyn LaunchCheck + 'a>> {
+    fn for_launch<'a>(&'a self, dispatch: &'a Dispatch<'a>, _: CheckOptions) -> Option<Box<dyn LaunchCheck + 'a>> {
         self.0.first()?;
         let allocations = dispatch.allocations();
         let mut by_param = vec![0; dispatch.analysis().source().params.len()];
@@ -118,7 +118,7 @@ impl Argument {
 
 /// An earlier access through another argument.
 struct Conflict {
-    target: Target,
+    target: PointerTarget,
     site: u32,
     writes: bool,
 }
@@ -141,8 +141,10 @@ impl Overlapping {
             [true, false].into_iter().filter(|&theirs| theirs || writes).find_map(|theirs| {
                 let touched = rival.touched(block, theirs)?;
                 let first = lanes_of(touched.bytes.load(SeqCst) & bytes).next()?;
-                let target =
-                    Target { allocation: rival.allocation, offset: (block * BLOCK + first - rival.start) as i64 };
+                let target = PointerTarget {
+                    allocation: rival.allocation,
+                    offset: (block * BLOCK + first - rival.start) as i64,
+                };
                 Some(Conflict { target, site: touched.site.load(Relaxed), writes: theirs })
             })
         })
@@ -179,14 +181,14 @@ impl Check for &Overlapping {
             return;
         }
         let mut first = None;
-        let mut guilty = 0;
+        let mut faulty = 0;
         for lane in lanes_of(footprint.mask) {
             if let Some(conflict) = blocks_of(lane).find_map(|(block, bytes)| touch(block, bytes)) {
                 first.get_or_insert(conflict);
-                guilty |= 1 << lane;
+                faulty |= 1 << lane;
             }
         }
-        first.into_iter().for_each(|conflict| report(cx, event, guilty, conflict));
+        first.into_iter().for_each(|conflict| report(cx, event, faulty, conflict));
     }
 }
 

@@ -10,15 +10,15 @@
 //! it was loaded, is undefined if any of its bits is.
 
 mod explain;
-mod sources;
+mod tracker;
 
 use crate::check::{Registration, SimpleCheck};
 use crate::report::{Explanation, MemoryAccess, Names, Subject, Violation};
 use crate::{Check, Context};
-use sources::{Origins, Sources, UndefinedLoad, UndefinedShuffle};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use tracker::{OriginTracker, UndefinedLoad, UndefinedOrigins, UndefinedShuffle};
 use wavegrind_analysis::Transformation;
-use wavegrind_execution::{AccessKind, Afterwards, Backing, Call, Operand, Target, UndefinedBits, lanes_where};
+use wavegrind_execution::{AccessKind, Backing, Call, Operand, PointerTarget, StoredBits, UndefinedBits, lanes_where};
 use wavegrind_findings::{Cause, Kind, Severity};
 use wavegrind_ir::{AtomicOp, Hazard, Op, Service, Space, Terminator, Value, Values, lanes_of};
 use wavegrind_memory::Stain;
@@ -30,7 +30,7 @@ const VIOLATION_NANOSECONDS: u64 = 100;
 
 #[derive(Default)]
 struct Uninitialized {
-    sources: Sources,
+    tracker: OriginTracker,
 }
 
 impl SimpleCheck for Uninitialized {
@@ -49,7 +49,7 @@ impl SimpleCheck for Uninitialized {
 
 impl Check for Uninitialized {
     fn call(&mut self, cx: &mut Context, call: Call) {
-        self.sources.enter(cx.group);
+        self.tracker.enter(cx.group);
         match call.op() {
             Some(Op::Service(Service::Printf(_))) => {
                 self.check_operands(cx, call, call.args(), "an argument of printf")
@@ -65,25 +65,25 @@ impl Check for Uninitialized {
                 self.check_texel(cx, call);
             }
             Some(Op::Guard(_)) => self.note_shuffle(cx, call),
-            _ => self.judge_branch(cx, call),
+            _ => self.check_branch(cx, call),
         }
     }
 
-    fn undefined_bits(&mut self, cx: &mut Context, call: Call, bits: UndefinedBits) -> Afterwards {
-        self.sources.enter(cx.group);
+    fn undefined_bits(&mut self, cx: &mut Context, call: Call, bits: UndefinedBits) -> StoredBits {
+        self.tracker.enter(cx.group);
         match bits {
             UndefinedBits::InAddress { lanes } => self.report_address(cx, call, lanes),
             UndefinedBits::Loaded { component, from, stains } => {
                 let load = UndefinedLoad { origin: call.origin(), from, bytes: call.element_bytes() as usize, stains };
-                self.sources.add_load(call.result(component).value(), load);
+                self.tracker.add_load(call.result(component).value(), load);
             }
-            UndefinedBits::Stored { lanes, component, to } => return self.judge_store(cx, call, lanes, component, to),
+            UndefinedBits::Stored { lanes, component, to } => return self.check_store(cx, call, lanes, component, to),
             UndefinedBits::Combined { lane, word, were_in_word } => {
-                return self.judge_atomic(cx, call, lane, word, were_in_word);
+                return self.check_atomic(cx, call, lane, word, were_in_word);
             }
-            UndefinedBits::Copied { from, to, bytes } => return self.judge_copy(cx, call, from, to, bytes),
+            UndefinedBits::Copied { from, to, bytes } => return self.check_copy(cx, call, from, to, bytes),
         }
-        Afterwards::StayUndefined
+        StoredBits::StayUndefined
     }
 }
 
@@ -95,14 +95,14 @@ impl Uninitialized {
         if let Some(lane) = lanes_of(call.arg(1).undefined_lanes()).find(is_absent) {
             let exists = cx.group.running_wavefront().lanes().unbounded_shr(source(lane) as u32) & 1 != 0;
             let shuffle = UndefinedShuffle { origin: call.origin(), lane, source: source(lane) as i32, exists };
-            self.sources.add_shuffle(call.arg(1).value(), shuffle);
+            self.tracker.add_shuffle(call.arg(1).value(), shuffle);
         }
     }
 
     /// It is called with the lanes whose condition is undefined.
-    fn judge_branch(&self, cx: &mut Context, call: Call) {
+    fn check_branch(&self, cx: &mut Context, call: Call) {
         let condition = call.arg(0).value();
-        let origins = self.sources.trace(cx.group, &[condition]);
+        let origins = self.tracker.trace(cx.group, &[condition]);
         let mut violation = as_use(violation(cx, call, call.mask(), Cause::UndefinedCondition), origins);
         // In a maximum over shuffles, the last lanes compare what they take from nowhere, and nothing uses their results.
         if let Some(shuffle) = origins.shuffle.filter(|_| origins.blames_shuffle() && origins.load.is_none()) {
@@ -116,7 +116,9 @@ impl Uninitialized {
                 violation = violation.warning();
             }
         }
-        self.report(cx, violation, origins, |_| deed("branches on an undefined value", "this condition is undefined"));
+        self.report(cx, violation, origins, |_| {
+            describe_use("branches on an undefined value", "this condition is undefined")
+        });
     }
 
     /// Checks operands that a service acts on; `role` says what they are.
@@ -130,7 +132,7 @@ impl Uninitialized {
         if let lanes @ 1.. = operands.clone().fold(0, |lanes, operand| lanes | operand.undefined_lanes()) {
             let values = Values::from_iter(operands.map(Operand::value));
             self.report_use(cx, violation(cx, call, lanes, Cause::UndefinedOperand), &values, |_| {
-                deed(format!("uses an undefined value as {role}"), "used here")
+                describe_use(format!("uses an undefined value as {role}"), "used here")
             });
         }
     }
@@ -143,7 +145,7 @@ impl Uninitialized {
         for (position, channel) in kept.map(|channel| call.arg(FIRST_CHANNEL + channel)).enumerate() {
             if channel.undefined_lanes() != 0
                 && (position == 0
-                    || self.sources.of_stored(cx.group, channel.value(), image).transformation
+                    || self.tracker.of_stored(cx.group, channel.value(), image).transformation
                         == Transformation::Computed)
             {
                 return self.check_operands(cx, call, [channel].into_iter(), "a texel");
@@ -157,53 +159,62 @@ impl Uninitialized {
         let pointer = inst.args[0];
         let parts = kernel.indexing(pointer).map_or([pointer; 3], |parts| [parts.base, parts.addend, parts.index]);
         self.report_use(cx, violation(cx, call, lanes, Cause::UndefinedAddress), &parts, |_| {
-            deed("uses an undefined value as an index or pointer", "this address is undefined")
+            describe_use("uses an undefined value as an index or pointer", "this address is undefined")
         });
     }
 
-    fn judge_store(&mut self, cx: &mut Context, call: Call, lanes: u64, component: usize, to: Target) -> Afterwards {
-        let origins = self.sources.of_stored(cx.group, call.arg(component).value(), to.allocation);
+    fn check_store(
+        &mut self,
+        cx: &mut Context,
+        call: Call,
+        lanes: u64,
+        component: usize,
+        to: PointerTarget,
+    ) -> StoredBits {
+        let origins = self.tracker.of_stored(cx.group, call.arg(component).value(), to.allocation);
         let is_computed = origins.transformation == Transformation::Computed;
         if !is_global(cx, to) {
-            self.sources.note_stored(to.allocation, origins);
-            return Afterwards::StayUndefined;
+            self.tracker.note_stored(to.allocation, origins);
+            return StoredBits::StayUndefined;
         }
         let (severity, what) = match is_computed {
             true => (Severity::Error, "a value computed from undefined bits"),
             false => (Severity::Warning, "an undefined value"),
         };
-        let guilty =
+        let faulty =
             lanes_where(lanes, |lane| is_computed || is_more_than_a_partial_copy(call, lane, origins.transformation));
-        if guilty == 0 {
-            return Afterwards::StayUndefined;
+        if faulty == 0 {
+            return StoredBits::StayUndefined;
         }
         let access =
             cx.access_by(lanes.trailing_zeros() as usize, AccessKind::Store, to, call.element_bytes() as usize);
         let violation =
-            Violation { severity, culprit: cx.first_of(lanes), ..violation(cx, call, guilty, Cause::UndefinedStore) };
+            Violation { severity, culprit: cx.first_of(lanes), ..violation(cx, call, faulty, Cause::UndefinedStore) };
         self.report_store(cx, violation, origins, to, |names| Explanation {
             access: Some(access),
-            ..deed(format!("stores {what} in {}", names.element(to, access.bytes)), "stored here")
+            ..describe_use(format!("stores {what} in {}", names.element(to, access.bytes)), "stored here")
         })
     }
 
-    fn judge_atomic(
+    fn check_atomic(
         &mut self,
         cx: &mut Context,
         call: Call,
         lane: usize,
-        word: Target,
+        word: PointerTarget,
         were_in_word: bool,
-    ) -> Afterwards {
-        let Some(Op::Atomic(atomic)) = call.op() else { return Afterwards::StayUndefined };
+    ) -> StoredBits {
+        let Some(Op::Atomic(atomic)) = call.op() else { return StoredBits::StayUndefined };
         let bytes = call.element_bytes() as usize;
-        let mut origins = self.sources.trace(cx.group, &Values::from_iter(call.args().map(Operand::value)));
+        let mut origins = self.tracker.trace(cx.group, &Values::from_iter(call.args().map(Operand::value)));
         if !is_global(cx, word) {
             if !matches!(atomic.op, AtomicOp::Or | AtomicOp::Xor) {
-                self.sources
-                    .note_stored(word.allocation, Origins { transformation: Transformation::Computed, ..origins });
+                self.tracker.note_stored(
+                    word.allocation,
+                    UndefinedOrigins { transformation: Transformation::Computed, ..origins },
+                );
             }
-            return Afterwards::StayUndefined;
+            return StoredBits::StayUndefined;
         }
         if were_in_word {
             let stains = cx.group.stains_at([word], bytes);
@@ -216,25 +227,35 @@ impl Uninitialized {
         let violation = Violation { severity, ..violation(cx, call, 1 << lane, Cause::UndefinedUpdate) };
         self.report_store(cx, violation, origins, word, |names| {
             let how = if were_in_word { ", which was never written" } else { " with undefined bits" };
-            Explanation { access: Some(access), ..deed(format!("{}{how}", names.action(access)), "updated here") }
+            Explanation {
+                access: Some(access),
+                ..describe_use(format!("{}{how}", names.action(access)), "updated here")
+            }
         })
     }
 
-    fn judge_copy(&mut self, cx: &mut Context, call: Call, from: Target, to: Target, bytes: usize) -> Afterwards {
+    fn check_copy(
+        &mut self,
+        cx: &mut Context,
+        call: Call,
+        from: PointerTarget,
+        to: PointerTarget,
+        bytes: usize,
+    ) -> StoredBits {
         let stains = cx.group.stains_at([from], bytes);
-        let origins = self.sources.of_load(UndefinedLoad { origin: call.origin(), from, bytes, stains });
+        let origins = self.tracker.of_load(UndefinedLoad { origin: call.origin(), from, bytes, stains });
         if !is_global(cx, to) {
-            self.sources.note_stored(to.allocation, origins);
+            self.tracker.note_stored(to.allocation, origins);
         }
         if !is_global(cx, to) || origins.transformation != Transformation::Computed {
-            return Afterwards::StayUndefined;
+            return StoredBits::StayUndefined;
         }
         let violation = violation(cx, call, 1 << call.first_lane(), Cause::UndefinedStore);
         self.report_store(cx, violation, origins, to, |names| {
             let element = names.element(to, bytes as u64);
             Explanation {
                 access: Some(MemoryAccess::new(None, AccessKind::Store, to, bytes)),
-                ..deed(format!("copies a value computed from undefined bits to {element}"), "copied here")
+                ..describe_use(format!("copies a value computed from undefined bits to {element}"), "copied here")
             }
         })
     }
@@ -244,26 +265,26 @@ impl Uninitialized {
         &self,
         cx: &mut Context,
         violation: Violation,
-        origins: Origins,
-        to: Target,
+        origins: UndefinedOrigins,
+        to: PointerTarget,
         describe: impl FnOnce(Names) -> Explanation,
-    ) -> Afterwards {
+    ) -> StoredBits {
         let dispatch = cx.group.dispatch();
         let is_computed = violation.severity == Severity::Error;
         let backing = &dispatch.allocations()[to.allocation].backing;
         if !matches!(backing, Backing::Storage(storage, _) if !storage.host_writes_directly()) {
             self.report(cx, as_use(violation, origins), origins, describe);
-            return Afterwards::CountAsDefined;
+            return StoredBits::CountAsDefined;
         }
         // The first store stays to blame, unless this one makes things worse.
         if let Some(inherited) = origins.stain_to_blame().filter(|stain| stain.is_computed || !is_computed) {
-            return Afterwards::Stained(inherited);
+            return StoredBits::Stained(inherited);
         }
         let mut hasher = DefaultHasher::new();
         (dispatch.kernel().serial, violation.origin, is_computed, origins.blames_shuffle()).hash(&mut hasher);
         let stain = Stain { id: hasher.finish(), is_computed };
         self.report(cx, Violation { subject: Subject::Leaves(stain), ..violation }, origins, describe);
-        Afterwards::Stained(stain)
+        StoredBits::Stained(stain)
     }
 
     /// For a violation that acts on `values`.
@@ -274,7 +295,7 @@ impl Uninitialized {
         values: &[Value],
         describe: impl FnOnce(Names) -> Explanation,
     ) {
-        let origins = self.sources.trace(cx.group, values);
+        let origins = self.tracker.trace(cx.group, values);
         self.report(cx, as_use(violation, origins), origins, describe);
     }
 
@@ -283,7 +304,7 @@ impl Uninitialized {
         &self,
         cx: &mut Context,
         mut violation: Violation,
-        origins: Origins,
+        origins: UndefinedOrigins,
         describe: impl FnOnce(Names) -> Explanation,
     ) {
         cx.group.add_effort(VIOLATION_NANOSECONDS);
@@ -308,7 +329,7 @@ impl Uninitialized {
     }
 }
 
-fn as_use(violation: Violation, origins: Origins) -> Violation {
+fn as_use(violation: Violation, origins: UndefinedOrigins) -> Violation {
     Violation { subject: origins.stain_to_blame().map_or(Subject::None, Subject::Uses), ..violation }
 }
 
@@ -316,11 +337,11 @@ fn violation(cx: &Context, call: Call, lanes: u64, cause: Cause) -> Violation {
     cx.violation(Kind::Uninitialized, call.origin(), lanes).because(cause)
 }
 
-fn deed(message: impl Into<String>, label: &str) -> Explanation {
+fn describe_use(message: impl Into<String>, label: &str) -> Explanation {
     Explanation { message: message.into(), label: label.into(), ..Explanation::default() }
 }
 
-fn is_global(cx: &Context, target: Target) -> bool {
+fn is_global(cx: &Context, target: PointerTarget) -> bool {
     cx.group.dispatch().allocations()[target.allocation].space == Space::Global
 }
 

@@ -2,7 +2,7 @@
 
 use crate::Printed;
 use crate::observer::{Control, Detail};
-use wavegrind_execution::{Capacity, LoopBudget, Options};
+use wavegrind_execution::{Capacity, LoopBudget, RunOptions};
 use wavegrind_findings::{Checks, Finding, Kind};
 use wavegrind_memory::Stain;
 use wavegrind_schedule::Schedule;
@@ -23,9 +23,9 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(crate) fn options(&self, control: &Control) -> Options {
+    pub(crate) fn options(&self, control: &Control) -> RunOptions {
         let schedule = control.schedule.unwrap_or(self.schedule);
-        Options {
+        RunOptions {
             schedule,
             capacity: self.capacity,
             // Another schedule is asked for in order to get one result, which threads would leave to chance.

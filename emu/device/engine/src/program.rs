@@ -5,7 +5,7 @@ use crate::{Error, Launch, Outcome, Settings, Shortcuts, Usage, Workload};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use wavegrind_analysis::{Analysis, Root};
-use wavegrind_checks::{Findings, KernelChecks, Options, Signatures, Verdict};
+use wavegrind_checks::{CheckOptions, Findings, KernelChecks, Signatures, Verdict};
 use wavegrind_execution::{Dispatch, Kernel, Variables, contained};
 use wavegrind_findings::Location;
 use wavegrind_ir::{Module, Space};
@@ -110,11 +110,11 @@ impl Program {
         let loaded = control.code.map_or_else(|| self.kernel(launch.kernel, control.detail), |code| Ok(&code.0))?;
         contained(|| {
             let dispatch = Dispatch::new(&loaded.kernel, &self.variables, launch, settings.options(&control))?;
-            let guest = control.observer.map(|observer| observer::begin(observer, loaded, &dispatch));
+            let observer_check = control.observer.map(|observer| observer::begin(observer, loaded, &dispatch));
             let (completion, verdict) = loaded.checks.run(
                 &dispatch,
-                Options { enabled: settings.checks, lockstep: settings.lockstep },
-                guest,
+                CheckOptions { enabled: settings.checks, lockstep: settings.lockstep },
+                observer_check,
             )?;
             let Verdict { groups_raced, breaks_at_width, .. } = verdict;
             let Findings { certain, latent, uses_of_stains } = verdict.into_findings(&self.signatures);
@@ -156,7 +156,7 @@ impl Program {
     fn load(&self, module: &Arc<Module>, index: usize, mode: Mode) -> Result<LoadedKernel, Error> {
         let analysis = Analysis::new(module, index, mode, self.shortcuts).map_err(Error::Refused)?;
         let checks = KernelChecks::new(&analysis);
-        let kernel = Kernel::new(analysis, self.reached.clone(), |site| checks.audience(site))?;
+        let kernel = Kernel::new(analysis, self.reached.clone(), |site| checks.site_watchers(site))?;
         Ok(LoadedKernel { info: KernelInfo::new(&kernel), kernel, checks, locations: OnceLock::new() })
     }
 }

@@ -3,7 +3,7 @@
 //! A pointer is an allocation's number above 40 bits of offset. It becomes a device address when it is stored or cast.
 
 use crate::address_index::AddressIndex;
-use crate::{Allocation, Dispatch, Target};
+use crate::{Allocation, Dispatch, PointerTarget};
 use std::cmp::Reverse;
 use std::ops::Range;
 use wavegrind_analysis::RootSet;
@@ -12,7 +12,7 @@ use wavegrind_passes::pointer;
 
 /// The ranges of device addresses that the engine hands out. Buffers lie below them.
 #[derive(Clone, Copy)]
-pub enum Zone {
+pub enum AddressZone {
     Program,
     Launch,
 }
@@ -28,12 +28,12 @@ fn gap(target: ir::Target) -> u64 {
 }
 
 impl Addresses {
-    pub fn new(zone: Zone, target: ir::Target) -> Self {
+    pub fn new(zone: AddressZone, target: ir::Target) -> Self {
         let next = match (zone, target.address_bits) {
-            (Zone::Program, 32) => 0xe000_0000,
-            (Zone::Launch, 32) => 0xf000_0000,
-            (Zone::Program, _) => 1 << 60,
-            (Zone::Launch, _) => 1 << 61,
+            (AddressZone::Program, 32) => 0xe000_0000,
+            (AddressZone::Launch, 32) => 0xf000_0000,
+            (AddressZone::Program, _) => 1 << 60,
+            (AddressZone::Launch, _) => 1 << 61,
         };
         Self { next, gap: gap(target) }
     }
@@ -61,15 +61,18 @@ fn is_stray(pointer: u64) -> bool {
 
 impl Dispatch<'_> {
     #[inline]
-    pub fn target_of(&self, pointer: u64) -> Target {
+    pub fn target_of(&self, pointer: u64) -> PointerTarget {
         match pointer::split(pointer) {
-            (allocation @ 1.., offset) if allocation < self.allocations().len() => Target { allocation, offset },
-            _ => Target { allocation: 0, offset: if is_stray(pointer) { pointer ^ STRAY } else { pointer } as i64 },
+            (allocation @ 1.., offset) if allocation < self.allocations().len() => PointerTarget { allocation, offset },
+            _ => PointerTarget {
+                allocation: 0,
+                offset: if is_stray(pointer) { pointer ^ STRAY } else { pointer } as i64,
+            },
         }
     }
 
     pub(crate) fn address_of(&self, pointer: u64) -> u64 {
-        let Target { allocation, offset } = self.target_of(pointer);
+        let PointerTarget { allocation, offset } = self.target_of(pointer);
         self.allocations()[allocation].address.wrapping_add_signed(offset)
     }
 

@@ -61,13 +61,13 @@ impl Allocation {
 
 /// What a pointer points at.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Target {
+pub struct PointerTarget {
     /// 0 if it points into none. The offset is then its device address.
     pub allocation: usize,
     pub offset: i64,
 }
 
-impl Target {
+impl PointerTarget {
     #[inline]
     pub fn plus(self, bytes: usize) -> Self {
         Self { offset: self.offset.wrapping_add(bytes as i64), ..self }

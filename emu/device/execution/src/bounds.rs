@@ -3,15 +3,15 @@
 //! A pointer remembers its allocation however far it moves, so an overrun is caught even where it lands in a neighbour.
 #![allow(unsafe_code)]
 
-use crate::attempt::Attempt;
-use crate::{Allocation, Backing, BadAccess, Call, Fault, Footprint, Group, Problem, Target, lanes_where};
+use crate::request::AccessRequest;
+use crate::{Allocation, Backing, BadAccess, Call, Fault, Footprint, Group, PointerTarget, Problem, lanes_where};
 use wavegrind_codegen::Summary;
 use wavegrind_ir::MAX_LANES;
 
 /// The lanes of one event lie closer together than this, so that their distances fit a summary.
 const NEAR_BYTES: u64 = 1 << 30;
 
-impl Attempt<'_> {
+impl AccessRequest<'_> {
     fn overrun(&self, allocation: &Allocation, offset: i64) -> Option<Problem> {
         match allocation.backing {
             Backing::None => Some(Problem::NoAllocation),
@@ -30,20 +30,20 @@ impl Attempt<'_> {
 #[derive(Clone, Copy)]
 pub struct Batch<'a> {
     pub call: Call<'a>,
-    pub attempt: Attempt<'a>,
+    pub request: AccessRequest<'a>,
     pub allocation: usize,
     pub offsets: &'a [i64; MAX_LANES],
 }
 
 impl Batch<'_> {
     /// Announces all that there is to say of these lanes, in as few parts as may be.
-    pub fn vet(&self, group: &Group, mask: u64) {
+    pub fn check(&self, group: &Group, mask: u64) {
         let allocation = &group.dispatch().allocations()[self.allocation];
-        let inside = lanes_where(mask, |lane| self.attempt.overrun(allocation, self.offsets[lane]).is_none());
+        let inside = lanes_where(mask, |lane| self.request.overrun(allocation, self.offsets[lane]).is_none());
         self.announce_overruns(group, mask & !inside);
-        let misaligned = lanes_where(inside, |lane| !self.attempt.is_aligned(allocation, self.offsets[lane]));
+        let misaligned = lanes_where(inside, |lane| !self.request.is_aligned(allocation, self.offsets[lane]));
         self.announce_problem(group, misaligned, Problem::Misaligned);
-        if !allocation.allows(self.attempt.kind) {
+        if !allocation.allows(self.request.kind) {
             self.announce_problem(group, inside, Problem::Forbidden);
         }
         self.announce_events(group, inside);
@@ -51,7 +51,7 @@ impl Batch<'_> {
 
     fn announce_overruns(&self, group: &Group, mut lanes: u64) {
         let allocation = &group.dispatch().allocations()[self.allocation];
-        let overrun = |lane: usize| self.attempt.overrun(allocation, self.offsets[lane]);
+        let overrun = |lane: usize| self.request.overrun(allocation, self.offsets[lane]);
         while lanes != 0
             && let Some(problem) = overrun(lanes.trailing_zeros() as usize)
         {
@@ -62,9 +62,9 @@ impl Batch<'_> {
     }
 
     pub fn announce_problem(&self, group: &Group, mask: u64, problem: Problem) {
-        let Self { call, attempt, allocation, offsets } = *self;
+        let Self { call, request, allocation, offsets } = *self;
         if mask != 0 {
-            group.announce_fault(&Fault::Access(BadAccess { call, problem, mask, allocation, offsets, attempt }));
+            group.announce_fault(&Fault::Access(BadAccess { call, problem, mask, allocation, offsets, request }));
         }
     }
 
@@ -74,42 +74,42 @@ impl Batch<'_> {
         if !group.is_watched(self.call, self.allocation) || matches!(allocation.backing, Backing::Private(_)) {
             return;
         }
-        let mut rest = lanes_where(lanes, |lane| self.attempt.overrun(allocation, self.offsets[lane]).is_none());
+        let mut rest = lanes_where(lanes, |lane| self.request.overrun(allocation, self.offsets[lane]).is_none());
         while rest != 0 {
             let origin = self.offsets[rest.trailing_zeros() as usize];
             let mask = lanes_where(rest, |lane| self.offsets[lane].abs_diff(origin) < NEAR_BYTES);
             let index = Summary::new(&self.offsets.map(|offset| offset.wrapping_sub(origin) as i32), mask);
             let footprint = Footprint { allocation: self.allocation, mask, origin, scale: 1, index: &index };
             // SAFETY: the lanes of the mask have just been tested, and a summary's other lanes repeat one of those.
-            unsafe { group.announce_access(self.call, self.attempt, &footprint) }
+            unsafe { group.announce_access(self.call, self.request, &footprint) }
             rest &= !mask;
         }
     }
 }
 
 /// Vets each active lane of a call.
-pub fn vet_lanes(group: &Group, call: Call, attempt: Attempt, targets: &[Target; MAX_LANES]) {
+pub fn check_lanes(group: &Group, call: Call, request: AccessRequest, targets: &[PointerTarget; MAX_LANES]) {
     let offsets = &targets.map(|target| target.offset);
     let mut rest = call.mask();
     while rest != 0 {
         let allocation = targets[rest.trailing_zeros() as usize].allocation;
         let mask = lanes_where(rest, |lane| targets[lane].allocation == allocation);
-        Batch { call, attempt, allocation, offsets }.vet(group, mask);
+        Batch { call, request, allocation, offsets }.check(group, mask);
         rest &= !mask;
     }
 }
 
 /// Vets one access of a service, which is made for one lane. Returns whether it lies inside its allocation.
 #[inline]
-pub fn vet_one(group: &Group, call: Call, attempt: Attempt, lane: usize, target: Target) -> bool {
+pub fn check_one(group: &Group, call: Call, request: AccessRequest, lane: usize, target: PointerTarget) -> bool {
     let allocation = &group.dispatch().allocations()[target.allocation];
-    let is_inside = attempt.overrun(allocation, target.offset).is_none();
-    if !is_inside || !allocation.allows(attempt.kind) {
-        Batch { call, attempt, allocation: target.allocation, offsets: &[target.offset; MAX_LANES] }
-            .vet(group, 1 << lane);
+    let is_inside = request.overrun(allocation, target.offset).is_none();
+    if !is_inside || !allocation.allows(request.kind) {
+        Batch { call, request, allocation: target.allocation, offsets: &[target.offset; MAX_LANES] }
+            .check(group, 1 << lane);
     } else if !matches!(allocation.backing, Backing::Private(_)) {
         // SAFETY: it has just been tested.
-        unsafe { group.announce_access(call, attempt, &Footprint::of_lane(target.allocation, target.offset, lane)) }
+        unsafe { group.announce_access(call, request, &Footprint::of_lane(target.allocation, target.offset, lane)) }
     }
     is_inside
 }

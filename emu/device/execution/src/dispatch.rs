@@ -5,7 +5,9 @@ mod arguments;
 use crate::address_index::AddressIndex;
 use crate::kernel::Compiled;
 use crate::shadows::HeldShadows;
-use crate::{Allocation, Audience, Backing, Completion, Error, Kernel, Launch, Options, Printed, Variables, schedule};
+use crate::{
+    Allocation, Backing, Completion, Error, Kernel, Launch, ListenerFactory, Printed, RunOptions, Variables, schedule,
+};
 use arguments::Bindings;
 use parking_lot::Mutex;
 use std::ops::Range;
@@ -21,7 +23,7 @@ pub struct Dispatch<'a> {
     kernel: &'a Kernel,
     grid: Grid,
     order: Order,
-    options: Options,
+    options: RunOptions,
     bindings: Bindings,
     pub(crate) by_address: OnceLock<AddressIndex>,
     pub(crate) shadows: HeldShadows,
@@ -38,7 +40,7 @@ impl<'a> Dispatch<'a> {
         kernel: &'a Kernel,
         variables: &Variables,
         launch: &Launch,
-        mut options: Options,
+        mut options: RunOptions,
     ) -> Result<Self, Error> {
         let groups = count_groups(&launch.grid)?;
         let start = options.groups.start.min(groups);
@@ -60,9 +62,9 @@ impl<'a> Dispatch<'a> {
     }
 
     /// Runs the chosen groups to their end. The calling thread takes part.
-    pub fn run(&self, audience: &dyn Audience) -> Result<Completion, Error> {
+    pub fn run(&self, listeners: &dyn ListenerFactory) -> Result<Completion, Error> {
         self.first_variant()?;
-        schedule::run(self, audience)?;
+        schedule::run(self, listeners)?;
         Ok(Completion { printed: std::mem::take(&mut *self.printed.lock()), was_halted: self.is_halted() })
     }
 
@@ -160,7 +162,7 @@ impl<'a> Dispatch<'a> {
     }
 
     #[inline]
-    pub(crate) fn options(&self) -> &Options {
+    pub(crate) fn options(&self) -> &RunOptions {
         &self.options
     }
 

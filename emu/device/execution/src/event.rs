@@ -1,7 +1,7 @@
 //! An access as a listener sees it.
 #![allow(unsafe_code)]
 
-use crate::attempt::{AccessKind, Attempt, Payload};
+use crate::request::{AccessKind, AccessRequest, Payload};
 use crate::view::View;
 use crate::{Call, Footprint, lanes_where};
 use wavegrind_ir::lanes_of;
@@ -13,7 +13,7 @@ use wavegrind_simd::prefetch;
 /// if its lanes reach different allocations. An async copy comes an element at a time.
 pub struct Event<'a> {
     call: Call<'a>,
-    attempt: Attempt<'a>,
+    request: AccessRequest<'a>,
     footprint: &'a Footprint<'a>,
     view: &'a View,
 }
@@ -25,11 +25,11 @@ impl<'a> Event<'a> {
     #[inline(always)]
     pub(crate) unsafe fn new(
         call: Call<'a>,
-        attempt: Attempt<'a>,
+        request: AccessRequest<'a>,
         footprint: &'a Footprint<'a>,
         view: &'a View,
     ) -> Self {
-        Self { call, attempt, footprint, view }
+        Self { call, request, footprint, view }
     }
 
     #[inline]
@@ -39,13 +39,13 @@ impl<'a> Event<'a> {
 
     #[inline]
     pub fn kind(&self) -> AccessKind {
-        self.attempt.kind
+        self.request.kind
     }
 
     /// For each lane.
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.attempt.bytes as usize
+        self.request.bytes as usize
     }
 
     #[inline]
@@ -56,7 +56,7 @@ impl<'a> Event<'a> {
     /// One of the bytes that a lane of a store is about to write.
     #[inline]
     pub fn new_byte(&self, lane: usize, index: usize) -> u8 {
-        self.attempt.payload.byte(self.call, lane, index)
+        self.request.payload.byte(self.call, lane, index)
     }
 
     /// One of the bytes that a lane is about to touch, as it is now.
@@ -70,7 +70,7 @@ impl<'a> Event<'a> {
     /// The lanes of a store that are about to write anything but what memory holds.
     pub fn changing_lanes(&self) -> u64 {
         let mask = self.footprint.mask;
-        match (self.attempt.payload, self.call.element_bytes()) {
+        match (self.request.payload, self.call.element_bytes()) {
             (Payload::Operands, 4) => self.lanes_with_other_components::<u32>(),
             (Payload::Operands, 8) => self.lanes_with_other_components::<u64>(),
             _ => {
@@ -90,7 +90,7 @@ impl<'a> Event<'a> {
 
     /// Changes some bytes as a lane is about to change its own.
     pub fn apply(&self, lane: usize, bytes: &mut [u8]) {
-        self.attempt.payload.apply(self.call, self.kind(), lane, bytes);
+        self.request.payload.apply(self.call, self.kind(), lane, bytes);
     }
 
     #[inline]
@@ -101,12 +101,12 @@ impl<'a> Event<'a> {
     /// Lets some lanes of a store take effect now, and not only when the listener returns. A listener that holds a lock
     /// on their bytes can so be sure that the next thread to take it sees their values.
     #[inline]
-    pub fn hasten(&self, lanes: u64) {
+    pub fn commit_early(&self, lanes: u64) {
         if self.kind() != AccessKind::Store || self.view.drops_writes {
             return;
         }
         let mask = lanes & self.footprint.mask;
-        match self.attempt.payload {
+        match self.request.payload {
             // SAFETY: every lane lies inside the memory, and the site is the store's.
             Payload::Operands => unsafe {
                 let footprint = Footprint { mask, ..*self.footprint };

@@ -1,7 +1,7 @@
 //! What a kernel does that cannot be carried out as it asks.
 
-use crate::attempt::Attempt;
-use crate::{AccessKind, Call, Target};
+use crate::request::AccessRequest;
+use crate::{AccessKind, Call, PointerTarget};
 use wavegrind_ir::{MAX_LANES, Origin};
 
 pub enum Fault<'a> {
@@ -69,29 +69,29 @@ pub struct BadAccess<'a> {
     pub allocation: usize,
     /// By lane.
     pub offsets: &'a [i64; MAX_LANES],
-    pub(crate) attempt: Attempt<'a>,
+    pub(crate) request: AccessRequest<'a>,
 }
 
 impl BadAccess<'_> {
     pub fn kind(&self) -> AccessKind {
-        self.attempt.kind
+        self.request.kind
     }
 
     /// For each lane.
     pub fn bytes(&self) -> usize {
-        self.attempt.bytes as usize
+        self.request.bytes as usize
     }
 
     pub fn alignment(&self) -> u32 {
-        self.attempt.align
+        self.request.align
     }
 
-    pub fn target(&self, lane: usize) -> Target {
-        Target { allocation: self.allocation, offset: self.offsets[lane] }
+    pub fn target(&self, lane: usize) -> PointerTarget {
+        PointerTarget { allocation: self.allocation, offset: self.offsets[lane] }
     }
 
     /// Changes some bytes as a lane means to change its own.
     pub fn apply(&self, lane: usize, bytes: &mut [u8]) {
-        self.attempt.payload.apply(self.call, self.kind(), lane, bytes);
+        self.request.payload.apply(self.call, self.kind(), lane, bytes);
     }
 }

@@ -1,6 +1,6 @@
 //! Where the lanes of an access lie.
 
-use crate::Target;
+use crate::PointerTarget;
 use wavegrind_codegen::Summary;
 use wavegrind_ir::MAX_LANES;
 
@@ -37,8 +37,8 @@ impl Footprint<'_> {
         self.offset(lanes.trailing_zeros() as usize) | (i64::from(self.index.spacing) * self.scale) as usize
     }
 
-    pub fn target(&self, lane: usize) -> Target {
-        Target { allocation: self.allocation, offset: self.offset(lane) as i64 }
+    pub fn target(&self, lane: usize) -> PointerTarget {
+        PointerTarget { allocation: self.allocation, offset: self.offset(lane) as i64 }
     }
 
     /// The distance between neighbouring lanes of a regular chunk.

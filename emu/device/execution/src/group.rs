@@ -5,12 +5,12 @@ mod announce;
 mod inspect;
 mod turns;
 
-use crate::contain::caught;
+use crate::contain::catch_panic;
 use crate::printed::Printing;
 use crate::shadows::GroupShadows;
 use crate::view::View;
 use crate::wavefront::{State, Wavefronts};
-use crate::{Audience, Call, Dispatch, Error, Listener, progress, services};
+use crate::{Call, Dispatch, Error, Listener, ListenerFactory, progress, services};
 use std::cell::{Cell, OnceCell, RefCell};
 use turns::Turns;
 use wavegrind_codegen::abi;
@@ -67,7 +67,7 @@ pub struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    pub(crate) fn new(dispatch: &'a Dispatch<'a>, audience: &'a dyn Audience) -> Result<Self, Error> {
+    pub(crate) fn new(dispatch: &'a Dispatch<'a>, listeners: &'a dyn ListenerFactory) -> Result<Self, Error> {
         let local = Pages::zeroed(2 * dispatch.local_bytes())?;
         let grid = dispatch.grid();
         let views =
@@ -89,7 +89,7 @@ impl<'a> Group<'a> {
             id: [0; 3],
             whole_groups_in_row: grid.global[0] / u64::from(grid.local[0]),
             effort: Cell::new(0),
-            listener: RefCell::new(audience.listener()),
+            listener: RefCell::new(listeners.listener()),
             announces_boundaries: Cell::new(false),
             serialised_sites: RefCell::default(),
             failure: OnceCell::new(),
@@ -219,7 +219,7 @@ impl<'a> Group<'a> {
     /// fails the launch later.
     #[inline(never)]
     pub(crate) fn guarded(&mut self, call: Call, work: impl FnOnce(&mut Self) -> Result<Next, Error>) -> u32 {
-        match caught(|| work(self)) {
+        match catch_panic(|| work(self)) {
             Ok(Next::BecomePrecise) => return self.stop(call),
             Ok(Next::Continue) => {}
             Err(error) => self.fail(error),

@@ -1,7 +1,7 @@
 //! A planned kernel, and its machine code, which is made on first use.
 
 use crate::site::{self, Site};
-use crate::{Error, SiteAudience};
+use crate::{Error, SiteWatchers};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use wavegrind_analysis::Analysis;
@@ -22,7 +22,7 @@ pub struct Kernel {
     analysis: Analysis,
     plan: Plan,
     /// By site.
-    audiences: Box<[SiteAudience]>,
+    site_watchers: Box<[SiteWatchers]>,
     reached: Reached,
     variants: [OnceLock<Result<Compiled, Error>>; 3],
     /// No other kernel of the process has the same.
@@ -34,16 +34,16 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// `audience_of` is given each site's number.
+    /// `watchers_of` is given each site's number.
     pub fn new(
         analysis: Analysis,
         reached: Reached,
-        audience_of: impl Fn(usize) -> SiteAudience,
+        watchers_of: impl Fn(usize) -> SiteWatchers,
     ) -> Result<Self, Error> {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
         Ok(Self {
             plan: Plan::new(Arc::clone(&analysis.prepared)).map_err(Error::Refused)?,
-            audiences: (0..analysis.prepared.sites.len()).map(audience_of).collect(),
+            site_watchers: (0..analysis.prepared.sites.len()).map(watchers_of).collect(),
             analysis,
             reached,
             variants: Default::default(),
@@ -73,8 +73,8 @@ impl Kernel {
         &self.plan
     }
 
-    pub(crate) fn audience(&self, site: usize) -> SiteAudience {
-        self.audiences[site]
+    pub(crate) fn site_watchers(&self, site: usize) -> SiteWatchers {
+        self.site_watchers[site]
     }
 
     #[inline]

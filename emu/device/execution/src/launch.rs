@@ -50,7 +50,7 @@ pub struct Launch {
 
 /// How to run a launch.
 #[derive(Clone, Debug)]
-pub struct Options {
+pub struct RunOptions {
     pub schedule: Schedule,
     pub capacity: Capacity,
     /// 0 for one on each core. Only with one is the schedule followed exactly.

@@ -1,6 +1,6 @@
 //! How the layer above learns what a kernel does.
 
-use crate::{Afterwards, AsyncCopy, Call, Event, Fault, Group, UndefinedBits};
+use crate::{AsyncCopy, Call, Event, Fault, Group, StoredBits, UndefinedBits};
 use std::ops::{BitAnd, BitOr, Not};
 
 /// A set of those who listen. What each bit stands for is the listener's business.
@@ -47,14 +47,14 @@ impl Not for Watchers {
 
 /// Who may want to hear of a site.
 #[derive(Clone, Copy, Default)]
-pub struct SiteAudience {
+pub struct SiteWatchers {
     pub watchers: Watchers,
     /// Whether one of them may ask to [serialise](Group::serialise) it.
     pub may_serialise: bool,
 }
 
 /// All who listen to one launch.
-pub trait Audience: Sync {
+pub trait ListenerFactory: Sync {
     /// Each group in progress has a listener of its own, which goes on to later groups.
     fn listener(&self) -> Box<dyn Listener + '_>;
 }
@@ -85,7 +85,7 @@ pub trait Listener {
     fn fault(&mut self, group: &Group, fault: &Fault);
 
     /// A site has met undefined bits.
-    fn undefined_bits(&mut self, group: &Group, call: Call, bits: UndefinedBits) -> Afterwards;
+    fn undefined_bits(&mut self, group: &Group, call: Call, bits: UndefinedBits) -> StoredBits;
 
     /// Comes last.
     fn finish(&mut self);

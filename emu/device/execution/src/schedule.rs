@@ -4,7 +4,7 @@
 use crate::deadlock::{Activity, DeadlockDetector};
 use crate::group::Progress;
 use crate::inquiry::Inquiry;
-use crate::{Audience, Dispatch, Error, Fault, Group, LoopBudget, Stall, contained};
+use crate::{Dispatch, Error, Fault, Group, ListenerFactory, LoopBudget, Stall, contained};
 use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -24,7 +24,7 @@ const LATE_SLICES: u32 = 8;
 /// What the threads of a launch share.
 struct Scheduler<'a> {
     dispatch: &'a Dispatch<'a>,
-    audience: &'a dyn Audience,
+    listeners: &'a dyn ListenerFactory,
     threads: usize,
     next_position: AtomicU64,
     /// Groups are claimed at most this many at a time, and fewer towards the end so that threads finish together.
@@ -39,7 +39,7 @@ struct Scheduler<'a> {
     failure: OnceLock<Error>,
 }
 
-pub fn run<'a>(dispatch: &'a Dispatch<'a>, audience: &'a dyn Audience) -> Result<(), Error> {
+pub fn run<'a>(dispatch: &'a Dispatch<'a>, listeners: &'a dyn ListenerFactory) -> Result<(), Error> {
     let chosen = dispatch.chosen_groups();
     let groups = chosen.end - chosen.start;
     let team = Team::new(worthwhile_threads(dispatch, groups));
@@ -48,7 +48,7 @@ pub fn run<'a>(dispatch: &'a Dispatch<'a>, audience: &'a dyn Audience) -> Result
     let may_wait = dispatch.analysis().polls_global_memory;
     let scheduler = Scheduler {
         dispatch,
-        audience,
+        listeners,
         threads: team.count,
         next_position: AtomicU64::new(chosen.start),
         batch: if may_wait { 1 } else { MAX_BATCH },
@@ -65,9 +65,9 @@ pub fn run<'a>(dispatch: &'a Dispatch<'a>, audience: &'a dyn Audience) -> Result
         return Ok(());
     };
     // The groups that were stuck belonged to their threads, and are gone.
-    let mut messenger = Group::new(dispatch, audience)?;
-    messenger.announce_fault(&Fault::Deadlock(deadlock));
-    messenger.finish()
+    let mut reporter = Group::new(dispatch, listeners)?;
+    reporter.announce_fault(&Fault::Deadlock(deadlock));
+    reporter.finish()
 }
 
 fn worthwhile_threads(dispatch: &Dispatch, groups: u64) -> usize {
@@ -192,7 +192,7 @@ impl Worker<'_, '_> {
     /// No thread can go on. Starts some late groups, or else halts the launch.
     #[cold]
     fn inquire(&mut self) -> Result<(), Error> {
-        let &Scheduler { dispatch, audience, .. } = self.scheduler;
+        let &Scheduler { dispatch, listeners, .. } = self.scheduler;
         if dispatch.options().loop_budget == LoopBudget::None {
             return Ok(());
         }
@@ -209,7 +209,7 @@ impl Worker<'_, '_> {
         while may_wait > 0 && may_finish > 0 && !dispatch.is_halted() {
             let Some(position) = inquiry.lock().start_next() else { break };
             // No group is reused, as listeners count on rising positions.
-            let Ok(group) = Group::new(dispatch, audience) else {
+            let Ok(group) = Group::new(dispatch, listeners) else {
                 dispatch.halt();
                 break;
             };
@@ -309,7 +309,7 @@ impl Worker<'_, '_> {
         let Some(position) = self.claimed.next() else { return Ok(false) };
         let group = match self.idle.pop() {
             Some(group) => group,
-            None => Box::new(Group::new(self.scheduler.dispatch, self.scheduler.audience)?),
+            None => Box::new(Group::new(self.scheduler.dispatch, self.scheduler.listeners)?),
         };
         self.resident.push_mut(group).begin(position)?;
         Ok(true)

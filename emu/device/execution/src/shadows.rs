@@ -40,7 +40,7 @@ pub struct GroupShadows {
     /// The local arrays that may have undefined bits now.
     unsettled: Vec<Unsettled>,
     /// Whether it still waits for a group that shows which arrays need no tracking.
-    is_on_trial: bool,
+    awaits_clean_group: bool,
     /// Whether the present group has done nothing that spoils such a trial.
     is_clean: Cell<bool>,
 }
@@ -59,7 +59,7 @@ impl GroupShadows {
             gained: None,
             tracked: (0..allocations.len()).filter(is_tracked).collect(),
             unsettled: Vec::new(),
-            is_on_trial: dispatch.options().may_presume_defined
+            awaits_clean_group: dispatch.options().may_presume_defined
                 && dispatch.analysis().shortcuts.allow(Shortcut::RepeatedDefinition)
                 && dispatch.schedule().is_reference()
                 && dispatch.grid().is_uniform(),
@@ -68,7 +68,7 @@ impl GroupShadows {
     }
 
     /// The group has loaded undefined bits, or has made a faulty access, which may define another array's.
-    pub fn spoil_trial(&self) {
+    pub fn note_unclean_group(&self) {
         self.is_clean.set(false);
     }
 }
@@ -79,7 +79,7 @@ impl Group<'_> {
     pub(crate) fn reset_shadows(&mut self) {
         let dispatch = self.dispatch();
         let shadows = &mut self.shadows;
-        if shadows.is_clean.replace(true) && std::mem::take(&mut shadows.is_on_trial) {
+        if shadows.is_clean.replace(true) && std::mem::take(&mut shadows.awaits_clean_group) {
             shadows.tracked.retain(|&array| !dispatch.analysis().groups_use_alike(dispatch.allocations()[array].root));
         }
         for array in shadows.unsettled.drain(..) {

@@ -46,7 +46,7 @@ pub fn is_rendezvous(op: &Op) -> bool {
 /// All the sites of one variant, by number.
 pub fn describe(kernel: &Kernel, taint: &Taint, variant: Variant) -> Box<[Site]> {
     let plan = kernel.plan();
-    let followers = access::indirect::followers(plan);
+    let indirect_loads = access::indirect::indirect_loads(plan);
     let places = |&value: &Value| {
         let bits = plan.place(value).unwrap_or(Place::Constant(0));
         // The plain variant's frames have no room for shadows.
@@ -59,9 +59,9 @@ pub fn describe(kernel: &Kernel, taint: &Taint, variant: Variant) -> Box<[Site]>
         let access = inst.filter(|inst| inst.op.accessed_space().is_some());
         let indexing = access.and_then(|inst| plan.prepared.indexing(inst.args[0]));
         Site {
-            watchers: kernel.audience(number).watchers,
-            may_serialise: kernel.audience(number).may_serialise,
-            access: access.map(|inst| AccessSite::new(kernel, inst, taint, &followers)).unwrap_or_default(),
+            watchers: kernel.site_watchers(number).watchers,
+            may_serialise: kernel.site_watchers(number).may_serialise,
+            access: access.map(|inst| AccessSite::new(kernel, inst, taint, &indirect_loads)).unwrap_or_default(),
             number: number as u32,
             op: inst.map(|inst| inst.op.clone()),
             origin: site.origin,
@@ -122,7 +122,7 @@ impl Site {
 /// # Safety
 /// They are what generated code passed: the running group, the binding's site and the running wavefront's frame.
 #[inline(always)]
-pub unsafe fn typed<'a>(
+pub unsafe fn typed_arguments<'a>(
     group: *mut c_void,
     site: *const c_void,
     frame: *mut u8,
@@ -134,7 +134,7 @@ pub unsafe fn typed<'a>(
 
 unsafe extern "C" fn serve(group: *mut c_void, site: *const c_void, frame: *mut u8, mask: u64, _: u64, _: u32) -> u32 {
     // SAFETY: only generated code calls handlers.
-    let (group, call) = unsafe { typed(group, site, frame, mask) };
+    let (group, call) = unsafe { typed_arguments(group, site, frame, mask) };
     group.guarded(call, |group| services::serve(group, call))
 }
 
@@ -148,7 +148,7 @@ unsafe extern "C" fn access_in_turn(
 ) -> u32 {
     // SAFETY: as above, and the site's own handler takes the same arguments.
     unsafe {
-        let (group, call) = typed(raw, site, frame, mask);
+        let (group, call) = typed_arguments(raw, site, frame, mask);
         let dispatch = group.dispatch();
         let _turn = (dispatch.is_parallel() && group.serialises(call.site_number())).then(|| dispatch.turn.lock());
         call.site().access.general_handler()(raw, site, frame, mask, base, addend)
@@ -157,6 +157,6 @@ unsafe extern "C" fn access_in_turn(
 
 unsafe extern "C" fn stop(group: *mut c_void, site: *const c_void, frame: *mut u8, mask: u64, _: u64, _: u32) -> u32 {
     // SAFETY: as above.
-    let (group, call) = unsafe { typed(group, site, frame, mask) };
+    let (group, call) = unsafe { typed_arguments(group, site, frame, mask) };
     group.stop(call)
 }

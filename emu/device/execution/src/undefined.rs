@@ -4,7 +4,7 @@
 //! and moves to one that follows every bit when it first loads an undefined one.
 
 use crate::group::Next;
-use crate::{Allocation, Backing, Call, Group, Target};
+use crate::{Allocation, Backing, Call, Group, PointerTarget};
 use std::ops::Range;
 use wavegrind_codegen::Variant;
 use wavegrind_ir::{AtomicOp, lanes_of};
@@ -16,13 +16,13 @@ pub enum UndefinedBits {
     /// These lanes have them in their address.
     InAddress { lanes: u64 },
     /// One of its results has them. The first lane that got some read there.
-    Loaded { component: usize, from: Target, stains: LoadedStains },
+    Loaded { component: usize, from: PointerTarget, stains: LoadedStains },
     /// These lanes are about to store them in one allocation. `to` is where the first of them does.
-    Stored { lanes: u64, component: usize, to: Target },
+    Stored { lanes: u64, component: usize, to: PointerTarget },
     /// A lane's atomic has computed a word from them. They were in the word, or else in an operand.
-    Combined { lane: usize, word: Target, were_in_word: bool },
+    Combined { lane: usize, word: PointerTarget, were_in_word: bool },
     /// An async copy is about to move them.
-    Copied { from: Target, to: Target, bytes: usize },
+    Copied { from: PointerTarget, to: PointerTarget, bytes: usize },
 }
 
 /// The stains of some undefined bytes.
@@ -35,7 +35,7 @@ pub struct LoadedStains {
 
 /// What becomes of undefined bits that go to memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Afterwards {
+pub enum StoredBits {
     StayUndefined,
     /// The listener has dealt with them, and need not hear of them again.
     CountAsDefined,
@@ -49,7 +49,7 @@ impl Group<'_> {
         &self,
         call: Call,
         bits: impl Fn(usize, usize) -> u64,
-        target: impl Fn(usize) -> Target,
+        target: impl Fn(usize) -> PointerTarget,
     ) -> Next {
         let mut has_any = false;
         for component in 0..call.results().len() {
@@ -63,7 +63,7 @@ impl Group<'_> {
             }
         }
         if has_any {
-            self.shadows.spoil_trial();
+            self.shadows.note_unclean_group();
         }
         let wavefront = self.running_wavefront();
         let must_move = has_any && wavefront.code().variant == Variant::Optimistic;
@@ -78,10 +78,10 @@ impl Group<'_> {
     }
 
     /// For some places that each have undefined bits.
-    pub fn stains_at(&self, targets: impl IntoIterator<Item = Target>, bytes: usize) -> LoadedStains {
+    pub fn stains_at(&self, targets: impl IntoIterator<Item = PointerTarget>, bytes: usize) -> LoadedStains {
         let mut found = LoadedStains::default();
         let mut targets = targets.into_iter().peekable();
-        while let Some(&Target { allocation: number, .. }) = targets.peek() {
+        while let Some(&PointerTarget { allocation: number, .. }) = targets.peek() {
             let allocation = &self.dispatch().allocations()[number];
             let own = std::iter::from_fn(|| targets.next_if(|target| target.allocation == number));
             let Backing::Storage(storage, _) = &allocation.backing else {
@@ -107,7 +107,7 @@ impl Group<'_> {
         call: Call,
         bits: u64,
         how: UndefinedBits,
-        to: Target,
+        to: PointerTarget,
         bytes: usize,
     ) -> u64 {
         if bits != 0 && self.keeps(self.announce_undefined(call, how), [to], bytes) { bits } else { 0 }
@@ -115,36 +115,41 @@ impl Group<'_> {
 
     /// Whether memory is to keep undefined bits that go to some places in one allocation. If so, those get their stain, or
     /// lose an old one.
-    fn keeps(&self, afterwards: Afterwards, targets: impl IntoIterator<Item = Target>, bytes: usize) -> bool {
+    fn keeps(&self, stored_bits: StoredBits, targets: impl IntoIterator<Item = PointerTarget>, bytes: usize) -> bool {
         let mut targets = targets.into_iter().peekable();
         let allocation = targets.peek().map(|first| &self.dispatch().allocations()[first.allocation]);
         if let Some(allocation) = allocation
             && let Backing::Storage(storage, _) = &allocation.backing
         {
             let runs = runs_in(allocation, targets, bytes);
-            match (afterwards, storage.stains()) {
-                (Afterwards::Stained(stain), _) => match storage.require_stains() {
+            match (stored_bits, storage.stains()) {
+                (StoredBits::Stained(stain), _) => match storage.require_stains() {
                     Ok(stains) => stains.add(stain, runs),
                     Err(error) => self.fail(error.into()),
                 },
-                (Afterwards::StayUndefined, Some(stains)) => runs.for_each(|run| stains.clear(run)),
+                (StoredBits::StayUndefined, Some(stains)) => runs.for_each(|run| stains.clear(run)),
                 _ => {}
             }
         }
-        afterwards != Afterwards::CountAsDefined
+        stored_bits != StoredBits::CountAsDefined
     }
 
     /// Announces the undefined bits of some lanes' store to one allocation. `target` says where a lane's first component
     /// goes. Returns a bit for each component whose undefined bits memory is to keep.
-    pub(crate) fn announce_undefined_store(&self, call: Call, mask: u64, target: impl Fn(usize) -> Target) -> u32 {
+    pub(crate) fn announce_undefined_store(
+        &self,
+        call: Call,
+        mask: u64,
+        target: impl Fn(usize) -> PointerTarget,
+    ) -> u32 {
         let mut kept = 0;
         for (component, value) in call.args().enumerate() {
             if let lanes @ 1.. = value.undefined_lanes() & mask {
                 let bytes = call.element_bytes() as usize;
                 let targets = lanes_of(lanes).map(|lane| target(lane).plus(component * bytes));
                 let to = target(lanes.trailing_zeros() as usize).plus(component * bytes);
-                let afterwards = self.announce_undefined(call, UndefinedBits::Stored { lanes, component, to });
-                kept |= u32::from(self.keeps(afterwards, targets, bytes)) << component;
+                let stored_bits = self.announce_undefined(call, UndefinedBits::Stored { lanes, component, to });
+                kept |= u32::from(self.keeps(stored_bits, targets, bytes)) << component;
             }
         }
         kept
@@ -156,7 +161,7 @@ impl Group<'_> {
         call: Call,
         op: AtomicOp,
         lane: usize,
-        word: Target,
+        word: PointerTarget,
         before: u64,
     ) -> AtomicShadows {
         let given = call.args().fold(0, |bits, arg| bits | arg.undefined_bits(lane));
@@ -170,9 +175,9 @@ impl Group<'_> {
             AtomicOp::Xor => given | before,
             _ => u64::MAX >> (64 - 8 * call.element_bytes()),
         };
-        let afterwards =
+        let stored_bits =
             self.announce_undefined(call, UndefinedBits::Combined { lane, word, were_in_word: before != 0 });
-        match self.keeps(afterwards, [word], call.element_bytes() as usize) {
+        match self.keeps(stored_bits, [word], call.element_bytes() as usize) {
             true => AtomicShadows { word: after, result: before },
             false => AtomicShadows::default(),
         }
@@ -182,7 +187,7 @@ impl Group<'_> {
 /// The bytes in an allocation's storage of those places that lie inside it. Places that follow each other make one run.
 fn runs_in(
     allocation: &Allocation,
-    targets: impl Iterator<Item = Target>,
+    targets: impl Iterator<Item = PointerTarget>,
     bytes: usize,
 ) -> impl Iterator<Item = Range<usize>> {
     let inside = targets.filter(move |to| to.offset >= 0 && to.offset as u64 + bytes as u64 <= allocation.size);

@@ -1,7 +1,7 @@
 //! The memory of a program's variables, which lasts from launch to launch.
 
 use crate::Error;
-use crate::address::{Addresses, Zone};
+use crate::address::{AddressZone, Addresses};
 use cranelift_entity::SecondaryMap;
 use std::sync::Arc;
 use wavegrind_ir::{GlobalId, Module, Space};
@@ -11,7 +11,7 @@ pub struct Variables(SecondaryMap<GlobalId, Option<Arc<Storage>>>);
 
 impl Variables {
     pub fn new(module: &Module) -> Result<Self, Error> {
-        let mut addresses = Addresses::new(Zone::Program, module.target);
+        let mut addresses = Addresses::new(AddressZone::Program, module.target);
         let mut variables = Self(SecondaryMap::new());
         for (id, global) in module.globals.iter().filter(|(_, global)| global.space != Space::Local) {
             let storage = Storage::new(global.size as usize, addresses.take(global.size), false)?;

@@ -9,11 +9,11 @@ mod transfers;
 pub use copies::DivergedOutcome;
 
 use crate::compiler::{self, Built};
-use crate::portability::Others;
+use crate::portability::OtherCards;
 use crate::{Host, KernelInfo, Outcome, Profile, Quirk};
-use coverage::Untold;
+use coverage::PendingCoverage;
 use latent::Latent;
-use memories::{Memories, Object};
+use memories::{Memories, MemoryObject};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::fmt::Display;
@@ -53,12 +53,12 @@ pub struct Machine {
     profiles: Vec<Profile>,
     config: Config,
     quirks: Vec<Quirk>,
-    others: Others,
+    other_cards: OtherCards,
     remarks: Vec<String>,
     memories: Mutex<Memories>,
     latent: Latent,
     programs: Mutex<FxHashMap<ProgramId, Arc<engine::Program>>>,
-    untold: Mutex<FxHashMap<ProgramId, Untold>>,
+    pending_coverage: Mutex<FxHashMap<ProgramId, PendingCoverage>>,
 }
 
 /// Looks up each name, and makes a remark of each failure.
@@ -78,7 +78,7 @@ impl Machine {
         let memories = Mutex::new(Memories::new(&profiles, config.checks.has(Kind::Uninitialized)));
         let mut remarks = Vec::new();
         let quirks: Vec<Quirk> = known(&config.quirks, str::parse, &mut remarks);
-        let others = Others::new(match &config.portability[..] {
+        let other_cards = OtherCards::new(match &config.portability[..] {
             [all] if all == "all" => Profile::cards().collect(),
             names => known(names, Profile::find, &mut remarks),
         });
@@ -91,12 +91,12 @@ impl Machine {
             profiles,
             config,
             quirks,
-            others,
+            other_cards,
             remarks,
             memories,
             latent: Latent::default(),
             programs: Mutex::default(),
-            untold: Mutex::default(),
+            pending_coverage: Mutex::default(),
         }
     }
 
@@ -115,7 +115,7 @@ impl Machine {
             Command::Allocate(allocation) => self.allocate(allocation, host)?,
             Command::View(view) => {
                 self.memories.lock().view(view)?;
-                self.others.check_view(view)
+                self.other_cards.check_view(view)
             }
             Command::Free(memory) => {
                 let storage = self.memories.lock().free(*memory)?;
@@ -124,12 +124,12 @@ impl Machine {
             Command::Build { program, device, recipe } => {
                 let loaded = self.load(*program, *device, recipe, host)?;
                 let own = self.card_to_judge(*device).map(|card| (card, &**loaded.module()));
-                self.others.load(*program, recipe, own)
+                self.other_cards.load(*program, recipe, own)
             }
             Command::Unload(program) => {
                 self.programs.lock().remove(program);
-                self.untold.lock().remove(program);
-                self.others.unload(*program);
+                self.pending_coverage.lock().remove(program);
+                self.other_cards.unload(*program);
                 Vec::new()
             }
             Command::Run { device, work: Work::Launch(launch), .. } => {
@@ -152,17 +152,17 @@ impl Machine {
 
     /// The `portability` warnings for options of `clLinkProgram`, which no command holds.
     pub fn check_link_options(&self, device: DeviceId, options: &str) -> Vec<Finding> {
-        self.others.check_link_options(options, self.card_to_judge(device))
+        self.other_cards.check_link_options(options, self.card_to_judge(device))
     }
 
     /// Those for a call of a function that OpenCL 3.0 has added.
     pub fn check_new_function(&self, name: &str) -> Vec<Finding> {
-        self.others.check_new_function(name)
+        self.other_cards.check_new_function(name)
     }
 
     /// Those for the use of an extension that AMD's own drivers lack.
     pub fn check_extra_extension(&self, name: &str) -> Vec<Finding> {
-        self.others.check_extra_extension(name)
+        self.other_cards.check_extra_extension(name)
     }
 
     /// What a command that has just been executed adds to the run's coverage.
@@ -170,13 +170,13 @@ impl Machine {
         match command {
             Command::Build { program, .. } => {
                 let loaded = self.programs.lock().get(program)?.clone();
-                let (untold, news) = Untold::new(loaded.module());
-                self.untold.lock().insert(*program, untold);
+                let (pending_coverage, news) = PendingCoverage::new(loaded.module());
+                self.pending_coverage.lock().insert(*program, pending_coverage);
                 Some(news)
             }
             Command::Run { work: Work::Launch(launch), .. } => {
                 let (program, kernel) = self.kernel(launch.program, &launch.kernel).ok()?;
-                self.untold.lock().get_mut(&launch.program)?.after_launch(&program, kernel)
+                self.pending_coverage.lock().get_mut(&launch.program)?.after_launch(&program, kernel)
             }
             _ => None,
         }
@@ -188,7 +188,7 @@ impl Machine {
         if region.size >= BYTES_FOR_THREADS && self.config.schedule.is_reference() {
             Team::prepare(Team::allowed(self.config.threads));
         }
-        let mut findings = self.others.check_allocation(allocation);
+        let mut findings = self.other_cards.check_allocation(allocation);
         if let Some(bytes) = source {
             findings.extend(self.initialise(allocation, &region, bytes)?);
         }
@@ -214,7 +214,7 @@ impl Machine {
         self.profiles.get(device.0).ok_or(Error::Malformed("there is no such device"))
     }
 
-    fn object(&self, memory: MemoryId) -> Result<Object, Error> {
+    fn object(&self, memory: MemoryId) -> Result<MemoryObject, Error> {
         self.memories.lock().get(memory).cloned()
     }
 
@@ -284,7 +284,7 @@ impl Machine {
         }
         outcome.findings.extend(exposed);
         self.latent.follow_launch(&mut outcome);
-        outcome.findings.extend(self.others.check_launch(launch, outcome.breaks_at_width));
+        outcome.findings.extend(self.other_cards.check_launch(launch, outcome.breaks_at_width));
         Ok(outcome)
     }
 
@@ -296,8 +296,8 @@ impl Machine {
             Argument::Local(size) => engine::Argument::Local(size),
             Argument::Sampler(bits) => engine::Argument::Sampler(bits),
             Argument::Memory { memory, offset } => match self.memories.lock().bring_to(device, memory)? {
-                Object { region, image: Some(layout), .. } => engine::Argument::Image(region, layout),
-                Object { region, image: None, .. } => engine::Argument::Buffer(region, offset as u64),
+                MemoryObject { region, image: Some(layout), .. } => engine::Argument::Image(region, layout),
+                MemoryObject { region, image: None, .. } => engine::Argument::Buffer(region, offset as u64),
             },
         })
     }

@@ -20,7 +20,7 @@ use wavegrind_findings::{Finding, Kind, Severity};
 use wavegrind_ir::{Departure, DepartureKind, Module, SourceMap};
 
 /// The cards to compare with.
-pub struct Others {
+pub struct OtherCards {
     cards: Vec<Profile>,
     programs: Mutex<FxHashMap<ProgramId, Builds>>,
 }
@@ -38,7 +38,7 @@ fn objection(reason: impl Into<String>, help: &'static str) -> Option<Objection>
     Some(Objection { reason: reason.into(), help })
 }
 
-impl Others {
+impl OtherCards {
     pub fn new(cards: Vec<Profile>) -> Self {
         Self { cards, programs: Mutex::default() }
     }
@@ -109,16 +109,16 @@ impl Others {
         for (card, program) in self.cards.iter().zip(&*programs) {
             let Ok(module) = program.as_ref().map(Program::module) else { continue };
             let is_own = own.is_some_and(|(own, _)| own.id == card.id);
-            let untold = module.departures.iter().filter(|departure| !(is_own && is_certain(departure)));
-            untold.for_each(|departure| for_others.add(card, departure, &module.sources));
+            let unreported = module.departures.iter().filter(|departure| !(is_own && is_certain(departure)));
+            unreported.for_each(|departure| for_others.add(card, departure, &module.sources));
         }
         for_own.into_findings().chain(for_others.into_findings()).collect()
     }
 
     pub fn check_link_options(&self, options: &str, own: Option<&Profile>) -> Vec<Finding> {
-        let others = self.cards.iter().filter(|card| own.is_none_or(|own| own.id != card.id));
+        let other_cards = self.cards.iter().filter(|card| own.is_none_or(|own| own.id != card.id));
         let refusal = |card| Some((card, compiler::link_refusal(card, options)?));
-        let refusals = Vec::from_iter(own.into_iter().chain(others).filter_map(refusal));
+        let refusals = Vec::from_iter(own.into_iter().chain(other_cards).filter_map(refusal));
         let no_sources = SourceMap::default();
         let mut warnings = BuildWarnings::default();
         refusals.iter().for_each(|(card, refusal)| warnings.add(card, refusal, &no_sources));

@@ -66,8 +66,8 @@ fn is_named(file: &File, path: &Path) -> bool {
 
 impl Draft {
     pub(crate) fn new(output: Output) -> io::Result<Self> {
-        let target = &output.place.path;
-        if output.place.is_stream {
+        let target = &output.resolved.path;
+        if output.resolved.is_stream {
             return Ok(Self { file: File::options().append(true).open(target)?, path: None, output });
         }
         fs::create_dir_all(target.with_file_name(""))?;
@@ -84,7 +84,7 @@ impl Draft {
 
     /// Tests that the output's folder takes a draft.
     pub(crate) fn try_folder(output: &Output) -> io::Result<()> {
-        create(&output.place.path, false).and_then(|(_file, path)| fs::remove_file(path))
+        create(&output.resolved.path, false).and_then(|(_file, path)| fs::remove_file(path))
     }
 
     pub fn output(&self) -> &Output {
@@ -101,12 +101,12 @@ impl Draft {
     pub fn share(&self) -> io::Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
         // If this fails, the draft's own name will do.
-        let _ = fs::hard_link(path, &self.output.place.path);
+        let _ = fs::hard_link(path, &self.output.resolved.path);
         self.file.unlock()
     }
 
     pub fn would_replace_a_file(&self) -> bool {
-        self.path.is_some() && self.output.exists() && !is_named(&self.file, &self.output.place.path)
+        self.path.is_some() && self.output.exists() && !is_named(&self.file, &self.output.resolved.path)
     }
 
     /// Replaces the old file.
@@ -117,7 +117,7 @@ impl Draft {
 
     fn put_in_place(&mut self) -> io::Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
-        let target = &self.output.place.path;
+        let target = &self.output.resolved.path;
         if is_named(&self.file, target) {
             fs::remove_file(path)?;
         } else {
@@ -167,7 +167,7 @@ impl Write for Draft {
 impl Drop for Draft {
     fn drop(&mut self) {
         let Some(path) = &self.path else { return };
-        for name in [path, &self.output.place.path].into_iter().filter(|name| is_named(&self.file, name)) {
+        for name in [path, &self.output.resolved.path].into_iter().filter(|name| is_named(&self.file, name)) {
             // What is left is only litter.
             let _ = fs::remove_file(name);
         }

@@ -8,8 +8,8 @@
 pub mod document;
 mod draft;
 mod output;
-mod place;
 mod plan;
+mod resolved;
 
 pub use draft::{Draft, unfinished_draft};
 pub use output::{Output, head};

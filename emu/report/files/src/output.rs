@@ -1,6 +1,6 @@
 //! A file that a command may write.
 
-use crate::place::Place;
+use crate::resolved::ResolvedPath;
 use crate::{Draft, Plan};
 use anyhow::{Context, Result, ensure};
 use std::fs::{self, File};
@@ -29,12 +29,12 @@ pub struct Output {
     role: String,
     /// As the user gave it.
     name: PathBuf,
-    pub(crate) place: Place,
+    pub(crate) resolved: ResolvedPath,
 }
 
 impl Output {
-    pub(crate) fn new(plan: Plan, role: &str, name: &Path, place: Place) -> Result<Self> {
-        let output = Self { plan, role: role.into(), name: name.into(), place };
+    pub(crate) fn new(plan: Plan, role: &str, name: &Path, resolved: ResolvedPath) -> Result<Self> {
+        let output = Self { plan, role: role.into(), name: name.into(), resolved };
         // This is what comes of `--trace ./program arguments`.
         let head = output.old_head();
         let is_program = PROGRAM_MARKS.iter().any(|mark| head.starts_with(mark));
@@ -45,14 +45,14 @@ impl Output {
 
     fn check_writable(&self) -> io::Result<()> {
         // Opening a pipe would wait for its reader, and closing it would end that.
-        if self.place.is_stream {
+        if self.resolved.is_stream {
             return Ok(());
         }
         // Renaming would replace a file that is read-only.
         if self.exists() {
-            File::options().append(true).open(&self.place.path)?;
+            File::options().append(true).open(&self.resolved.path)?;
         }
-        fs::create_dir_all(self.place.path.with_file_name(""))?;
+        fs::create_dir_all(self.resolved.path.with_file_name(""))?;
         Draft::try_folder(self)
     }
 
@@ -66,16 +66,16 @@ impl Output {
     }
 
     pub fn exists(&self) -> bool {
-        self.place.path.exists()
+        self.resolved.path.exists()
     }
 
     pub fn is_stream(&self) -> bool {
-        self.place.is_stream
+        self.resolved.is_stream
     }
 
     /// The first bytes of the file that would be replaced. Empty if there is none.
     pub fn old_head(&self) -> Vec<u8> {
-        if self.place.is_stream { Vec::new() } else { head(&self.place.path) }
+        if self.resolved.is_stream { Vec::new() } else { head(&self.resolved.path) }
     }
 
     /// Starts the new file.
@@ -92,7 +92,7 @@ impl Output {
     }
 
     pub(crate) fn check_is_no_input(&self) -> Result<()> {
-        self.plan.check_is_no_input(&self.role, &self.name, &self.place)
+        self.plan.check_is_no_input(&self.role, &self.name, &self.resolved)
     }
 
     pub(crate) fn failure(&self) -> String {

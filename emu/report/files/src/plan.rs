@@ -1,7 +1,7 @@
 //! The files of one command, and the rules that keep them apart.
 
 use crate::Output;
-use crate::place::Place;
+use crate::resolved::ResolvedPath;
 use anyhow::{Context, Result, anyhow, ensure};
 use parking_lot::Mutex;
 use std::ffi::{OsStr, OsString};
@@ -17,7 +17,7 @@ pub struct Plan(Arc<Mutex<Vec<Claim>>>);
 
 struct Claim {
     role: String,
-    place: Place,
+    resolved: ResolvedPath,
     is_output: bool,
 }
 
@@ -25,11 +25,11 @@ impl Plan {
     /// Notes a file that the command reads. If that fails, the output in its place can no longer be written.
     pub fn input(&self, role: &str, path: &Path) -> Result<()> {
         // Reading it will fail, with a better message.
-        let Ok(place) = Place::of(path) else { return Ok(()) };
+        let Ok(resolved) = ResolvedPath::of(path) else { return Ok(()) };
         let mut claims = self.0.lock();
-        let output = claims.iter().find(|claim| claim.is_output && claim.place.collides_with(&place));
+        let output = claims.iter().find(|claim| claim.is_output && claim.resolved.collides_with(&resolved));
         let refusal = output.map(|output| collision(path, role, &output.role));
-        claims.push(Claim { role: role.into(), place, is_output: false });
+        claims.push(Claim { role: role.into(), resolved, is_output: false });
         refusal.map_or(Ok(()), Err)
     }
 
@@ -43,23 +43,23 @@ impl Plan {
 
     /// Claims a file that the user has named. Fails now, not after a long run, if it cannot be written.
     pub fn output(&self, role: &str, path: &Path) -> Result<Output> {
-        let place = Place::of(path).with_context(|| format!("cannot write {}", path.display()))?;
-        self.claim(role, path, place)
+        let resolved = ResolvedPath::of(path).with_context(|| format!("cannot write {}", path.display()))?;
+        self.claim(role, path, resolved)
     }
 
     /// Claims a file that another file names. It must lie under that file's folder, since the user may never have
     /// read it. `path` is complete: it does not start from that folder.
     pub fn output_named_in(&self, document: &Path, role: &str, path: &Path) -> Result<Output> {
         let failed = || format!("cannot write {}", path.display());
-        let folder = Place::of(&document.with_file_name(".")).with_context(failed)?;
-        let place = Place::of(path).with_context(failed)?;
+        let folder = ResolvedPath::of(&document.with_file_name(".")).with_context(failed)?;
+        let resolved = ResolvedPath::of(path).with_context(failed)?;
         ensure!(
-            place.path.starts_with(&folder.path) && !place.is_stream,
+            resolved.path.starts_with(&folder.path) && !resolved.is_stream,
             "{role} leads to {}, but {} may write only under its own folder",
-            place.path.display(),
+            resolved.path.display(),
             document.display()
         );
-        self.claim(role, path, place)
+        self.claim(role, path, resolved)
     }
 
     /// Finds a name for a file that the user has not named, and which may therefore replace nothing: `path`, or
@@ -73,7 +73,7 @@ impl Plan {
                 Ok(file) => !file.is_file() || file.len() != bytes.len() as u64 || std::fs::read(&candidate)? != bytes,
                 Err(_) => false,
             };
-            if !holds_other_bytes && self.role_of(&Place::of(&candidate)?).is_none() {
+            if !holds_other_bytes && self.role_of(&ResolvedPath::of(&candidate)?).is_none() {
                 break;
             }
             candidate.set_file_name(format!("{stem}-{number}.{extension}"));
@@ -81,30 +81,30 @@ impl Plan {
         self.output("a file beside the output", &candidate)
     }
 
-    fn claim(&self, role: &str, path: &Path, place: Place) -> Result<Output> {
-        if let Some(other) = self.role_of(&place) {
+    fn claim(&self, role: &str, path: &Path, resolved: ResolvedPath) -> Result<Output> {
+        if let Some(other) = self.role_of(&resolved) {
             // Neither of two outputs with one name may be written.
-            self.0.lock().push(Claim { role: role.into(), place, is_output: false });
+            self.0.lock().push(Claim { role: role.into(), resolved, is_output: false });
             return Err(collision(path, &other, role));
         }
         for (descriptor, name) in [("/dev/stdout", "standard output"), ("/dev/stderr", "standard error")] {
-            if Place::of(descriptor.as_ref()).is_ok_and(|stream| stream.collides_with(&place)) {
+            if ResolvedPath::of(descriptor.as_ref()).is_ok_and(|stream| stream.collides_with(&resolved)) {
                 return Err(collision(path, name, role));
             }
         }
-        let output = Output::new(self.clone(), role, path, place.clone())?;
-        self.0.lock().push(Claim { role: role.into(), place, is_output: true });
+        let output = Output::new(self.clone(), role, path, resolved.clone())?;
+        self.0.lock().push(Claim { role: role.into(), resolved, is_output: true });
         Ok(output)
     }
 
-    fn role_of(&self, place: &Place) -> Option<String> {
-        self.0.lock().iter().find(|claim| claim.place.collides_with(place)).map(|claim| claim.role.clone())
+    fn role_of(&self, resolved: &ResolvedPath) -> Option<String> {
+        self.0.lock().iter().find(|claim| claim.resolved.collides_with(resolved)).map(|claim| claim.role.clone())
     }
 
     /// An input may have turned up since the output was claimed.
-    pub(crate) fn check_is_no_input(&self, role: &str, path: &Path, place: &Place) -> Result<()> {
+    pub(crate) fn check_is_no_input(&self, role: &str, path: &Path, resolved: &ResolvedPath) -> Result<()> {
         let claims = self.0.lock();
-        let input = claims.iter().find(|claim| !claim.is_output && claim.place.collides_with(place));
+        let input = claims.iter().find(|claim| !claim.is_output && claim.resolved.collides_with(resolved));
         input.map_or(Ok(()), |input| Err(collision(path, &input.role, role)))
     }
 }

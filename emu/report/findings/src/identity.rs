@@ -8,11 +8,11 @@ pub struct Identity {
     kind: Kind,
     severity: Severity,
     kernel: Option<String>,
-    place: Place,
+    place: Whereabouts,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Place {
+enum Whereabouts {
     /// The line's text tells apart programs whose sources have no file.
     Source { file: String, line: u32, column: u32, text: String },
     /// An interpreter makes all its calls from one place, so the message's words count too.
@@ -33,9 +33,9 @@ impl Finding {
     pub fn identity(&self) -> Identity {
         let place = match self.locations.first() {
             Some(at) => {
-                Place::Source { file: at.file.clone(), line: at.line, column: at.column, text: at.text.clone() }
+                Whereabouts::Source { file: at.file.clone(), line: at.line, column: at.column, text: at.text.clone() }
             }
-            None => Place::Host {
+            None => Whereabouts::Host {
                 call: self.call.clone(),
                 caller: self.host_stack.first().cloned(),
                 words: self.message.split(' ').filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect(),

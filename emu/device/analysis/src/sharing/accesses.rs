@@ -1,7 +1,7 @@
 //! A kernel's accesses to memory that work-items share.
 
 use super::intervals::Intervals;
-use super::recent::{Recent, accessed_bytes};
+use super::recent::{RecentAccesses, accessed_bytes};
 use super::repetition::Repetitions;
 use super::semantics::Patterns;
 use super::{Alias, LaunchFacts, Repetition, Role, Roles, Semantics, Synchronisation};
@@ -76,7 +76,7 @@ impl Accesses {
         let kernel = &analysis.prepared;
         let patterns = Patterns::new(analysis);
         let intervals = Intervals::new(kernel);
-        let mut own_stores = Recent::default();
+        let mut own_stores = RecentAccesses::default();
         let mut repetitions = Repetitions::default();
         for (block, index, inst) in kernel.instructions() {
             own_stores.advance(kernel, block, inst);

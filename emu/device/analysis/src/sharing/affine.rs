@@ -17,7 +17,7 @@ pub use rivals::Rivals;
 use super::accesses::Use;
 use super::{Accesses, Alias, LaunchFacts, Roles};
 use evaluate::Evaluator;
-use form::{AXES, Form, gcd};
+use form::{AXES, AffineForm, gcd};
 use lattice::Lattice;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -39,7 +39,7 @@ fn lie_apart(axes: impl Iterator<Item = Axis>, bytes: u64) -> bool {
 }
 
 /// Whether accesses that may happen at the same time keep work-items apart. `extents` has the ids that differ among those.
-fn keeps_items_apart(reaches: &[(Form, u64)], extents: &[u64]) -> bool {
+fn keeps_items_apart(reaches: &[(AffineForm, u64)], extents: &[u64]) -> bool {
     let factors = reaches[0].0.factors;
     let forms = reaches.iter().map(|(form, _)| form);
     let first = forms.clone().fold(i64::MAX, |first, form| first.min(form.constant));
@@ -56,16 +56,16 @@ fn keeps_items_apart(reaches: &[(Form, u64)], extents: &[u64]) -> bool {
 }
 
 /// A use, with its offset and its size.
-type Reach<'a> = (&'a Use, (Form, u64));
+type LocatedUse<'a> = (&'a Use, (AffineForm, u64));
 
 /// Only the work-items that the guards round the access let through count.
-fn guarded_lattice(evaluator: &mut Evaluator, (used, reach): Reach) -> Option<Lattice> {
+fn guarded_lattice(evaluator: &mut Evaluator, (used, reach): LocatedUse) -> Option<Lattice> {
     let items = evaluator.items_reaching(used.block);
     Lattice::new(evaluator, reach, Some(items))
 }
 
 /// Whether the address tells the work-item, for all of these together.
-fn tell_work_items(evaluator: &mut Evaluator, accesses: &[Reach], is_local: bool) -> bool {
+fn identify_work_items(evaluator: &mut Evaluator, accesses: &[LocatedUse], is_local: bool) -> bool {
     let reaches: SmallVec<[_; 2]> = accesses.iter().map(|&(_, reach)| reach).collect();
     if is_local {
         return keeps_items_apart(&reaches, &evaluator.extents_in_group());
@@ -78,8 +78,8 @@ fn tell_work_items(evaluator: &mut Evaluator, accesses: &[Reach], is_local: bool
         })
 }
 
-fn have_no_conflict(evaluator: &mut Evaluator, concurrent: &[Reach], is_local: bool) -> bool {
-    if tell_work_items(evaluator, concurrent, is_local) {
+fn have_no_conflict(evaluator: &mut Evaluator, concurrent: &[LocatedUse], is_local: bool) -> bool {
+    if identify_work_items(evaluator, concurrent, is_local) {
         return true;
     }
     let mut pairs = concurrent.iter().enumerate().flat_map(|(at, &a)| concurrent[at..].iter().map(move |&b| [a, b]));
@@ -87,20 +87,20 @@ fn have_no_conflict(evaluator: &mut Evaluator, concurrent: &[Reach], is_local: b
 }
 
 /// Whether two work-items may touch one byte in these ways, at least one of which writes.
-fn may_conflict(evaluator: &mut Evaluator, pair: [Reach; 2], is_local: bool) -> bool {
+fn may_conflict(evaluator: &mut Evaluator, pair: [LocatedUse; 2], is_local: bool) -> bool {
     let [a, b] = pair.map(|(used, _)| used.role);
     let may_meet = |[a, b]: [Option<Lattice>; 2]| !a.zip(b).is_some_and(|(a, b)| a.misses(&b));
     // The quickest tests come first.
     Roles::from_iter([a]).conflict_with(b)
         && may_meet(pair.map(|(_, reach)| Lattice::new(evaluator, reach, None)))
-        && !tell_work_items(evaluator, &pair, is_local)
+        && !identify_work_items(evaluator, &pair, is_local)
         && may_meet(pair.map(|reach| guarded_lattice(evaluator, reach)))
 }
 
 fn prove<'a>(evaluator: &mut Evaluator<'a>, accesses: &'a Accesses, aliases: &'a [Alias]) -> bool {
     let is_local = aliases[0].space == Space::Local;
     // The accesses that may happen at the same time. No barrier parts those of different groups.
-    let mut concurrent = FxHashMap::<usize, Vec<Reach>>::default();
+    let mut concurrent = FxHashMap::<usize, Vec<LocatedUse>>::default();
     for alias in aliases {
         for used in accesses.uses_of(evaluator.launch, std::slice::from_ref(alias)) {
             let Some(reach) = evaluator.reach(alias, used) else { return false };
@@ -110,7 +110,7 @@ fn prove<'a>(evaluator: &mut Evaluator<'a>, accesses: &'a Accesses, aliases: &'a
     concurrent.values().all(|concurrent| have_no_conflict(evaluator, concurrent, is_local))
 }
 
-pub fn addresses_tell_work_items(accesses: &Accesses, launch: LaunchFacts, aliases: &[Alias]) -> bool {
+pub fn addresses_identify_work_items(accesses: &Accesses, launch: LaunchFacts, aliases: &[Alias]) -> bool {
     let mut evaluator = Evaluator::new(&accesses.kernel, launch);
     while !prove(&mut evaluator, accesses, aliases) {
         if !evaluator.cut_axis() {

@@ -5,13 +5,13 @@ use wavegrind_ir::{Block, Terminator, Value};
 use wavegrind_passes::Prepared;
 
 /// The sites that can come after one site.
-pub struct Followers<'a> {
+pub struct ReachableSites<'a> {
     kernel: &'a Prepared,
     site: u32,
     blocks: EntitySet<Block>,
 }
 
-impl<'a> Followers<'a> {
+impl<'a> ReachableSites<'a> {
     pub fn of(kernel: &'a Prepared, site: u32) -> Self {
         let mut blocks = EntitySet::new();
         let mut stack = vec![kernel.sites[site as usize].block];

@@ -20,7 +20,7 @@ impl Accesses {
                 !Roles::from_iter(self.uses_of(launch, aliases).map(|used| used.role)).have_conflict()
             }
             Shortcut::OneValue => self.store_one_value(launch, aliases),
-            _ => affine::addresses_tell_work_items(self, launch, aliases),
+            _ => affine::addresses_identify_work_items(self, launch, aliases),
         };
         [Shortcut::NoConflict, Shortcut::OneValue, Shortcut::OwnAddresses].into_iter().find(holds)
     }

@@ -7,12 +7,12 @@ use wavegrind_passes::Prepared;
 
 /// Some of the accesses since the last instruction that could order anything, by their pointers.
 #[derive(Default)]
-pub struct Recent {
+pub struct RecentAccesses {
     accesses: FxHashMap<Value, (Block, u32)>,
     block: Option<Block>,
 }
 
-impl Recent {
+impl RecentAccesses {
     /// Takes every instruction, in the order of the layout.
     pub fn advance(&mut self, kernel: &Prepared, block: Block, inst: &Inst) {
         let loops = &kernel.loops;

@@ -6,7 +6,7 @@
 //! a compare-and-swap do. Then no two work-items of the first group may so much as read the same byte.
 
 use super::Role;
-use super::recent::Recent;
+use super::recent::RecentAccesses;
 use crate::{Analysis, RootSet, pointer_uses};
 use cranelift_entity::EntitySet;
 use std::cell::OnceCell;
@@ -132,7 +132,7 @@ pub fn unrepeated_local_roots(analysis: &Analysis) -> RootSet {
 pub struct Repetitions {
     in_groups: OnceCell<Differences>,
     in_launches: OnceCell<Differences>,
-    made_alike: Recent,
+    made_alike: RecentAccesses,
 }
 
 impl Repetitions {

@@ -2,15 +2,15 @@
 //!
 //! Time in a group is an *epoch*. A barrier starts a new one, and is a floor under which all accesses are ordered.
 
-use super::memory_kind::Memory;
-use super::stamp::{Accessor, Format, Source, Stamper};
+use super::memory_kind::MemoryKind;
+use super::stamp::{Accessor, SiteKey, StampFormat, Stamper};
 use wavegrind_ir::{MemoryScope, Origin};
 
 /// An epoch for each kind of memory.
 type Floors = [u64; 3];
 
 pub struct Barriers {
-    format: Format,
+    format: StampFormat,
     group: u64,
     /// How many groups it has followed, this one included. Local memory is stamped with this in place of the group's
     /// number, so that what earlier groups have left there counts as past in any schedule.
@@ -26,7 +26,7 @@ pub struct Barriers {
 }
 
 impl Barriers {
-    pub fn new(format: Format) -> Self {
+    pub fn new(format: StampFormat) -> Self {
         Self {
             format,
             group: 0,
@@ -73,9 +73,9 @@ impl Barriers {
     /// The group has passed a barrier, which began the present epoch.
     pub fn pass_group_barrier(&mut self, flags: u32, scope: MemoryScope, origin: Origin) {
         self.latest = Some((self.epoch, origin));
-        for memory in Memory::named_by(flags) {
+        for memory in MemoryKind::named_by(flags) {
             // Local memory has no other scope than the group.
-            if scope >= MemoryScope::WorkGroup || memory == Memory::Local {
+            if scope >= MemoryScope::WorkGroup || memory == MemoryKind::Local {
                 self.floors[memory as usize] = self.epoch;
             } else {
                 (0..self.wavefronts.len())
@@ -86,7 +86,7 @@ impl Barriers {
 
     pub fn pass_sub_group_barrier(&mut self, wavefront: usize, flags: u32, scope: MemoryScope) {
         for memory in
-            Memory::named_by(flags).filter(|&memory| scope >= MemoryScope::SubGroup || memory == Memory::Local)
+            MemoryKind::named_by(flags).filter(|&memory| scope >= MemoryScope::SubGroup || memory == MemoryKind::Local)
         {
             self.wavefronts[wavefront][memory as usize] = self.epoch;
         }
@@ -101,23 +101,24 @@ impl Barriers {
 
     /// Whether a work-item can read what it wrote to an image in an epoch.
     pub fn has_fenced_image_since(&self, item: usize, epoch: u64) -> bool {
-        epoch < self.floors[Memory::Image as usize] || self.image_fences.get(item).is_some_and(|&fence| epoch < fence)
+        epoch < self.floors[MemoryKind::Image as usize]
+            || self.image_fences.get(item).is_some_and(|&fence| epoch < fence)
     }
 
     #[inline]
-    pub fn stamper(&self, memory: Memory, wavefront: usize, source: Source) -> Stamper {
-        let group = if memory == Memory::Local { self.serial } else { self.group };
+    pub fn stamper(&self, memory: MemoryKind, wavefront: usize, site_key: SiteKey) -> Stamper {
+        let group = if memory == MemoryKind::Local { self.serial } else { self.group };
         let start = |epoch| self.format.start(group, epoch);
         // The first group's stamps start at 1, so that only local memory has an ordered range that starts at 0.
-        let ordered_from = if memory == Memory::Local { 0 } else { start(0).max(1) };
+        let ordered_from = if memory == MemoryKind::Local { 0 } else { start(0).max(1) };
         let ordered = ordered_from..start(self.floors[memory as usize]).max(ordered_from);
         let wavefront_floor = start(self.wavefronts[wavefront][memory as usize]);
-        self.format.stamper(start(self.epoch), wavefront, source, ordered, wavefront_floor)
+        self.format.stamper(start(self.epoch), wavefront, site_key, ordered, wavefront_floor)
     }
 
     /// Whether a wavefront has passed any barrier that orders this memory.
     #[inline]
-    pub fn has_ordered(&self, memory: Memory, wavefront: usize) -> bool {
+    pub fn has_ordered(&self, memory: MemoryKind, wavefront: usize) -> bool {
         self.floors[memory as usize] | self.wavefronts[wavefront][memory as usize] != 0
     }
 

@@ -4,9 +4,9 @@ use super::barriers::Barriers;
 use super::happens_before::HappensBefore;
 use super::idioms::Idiom;
 use super::launch_info::LaunchInfo;
-use super::memory_kind::Memory;
+use super::memory_kind::MemoryKind;
 use super::races::{Proximity, Race, Races};
-use super::stamp::{Accessor, Distance, Format, Source, Stamp, Stamper};
+use super::stamp::{Accessor, Distance, SiteKey, Stamp, StampFormat, Stamper};
 use std::cell::OnceCell;
 use std::ops::Range;
 use wavegrind_analysis::sharing::Atomicity;
@@ -15,14 +15,14 @@ use wavegrind_ir::{MemoryScope, lanes_of};
 
 /// When the accesses of two sources conflict.
 #[derive(Clone, Copy)]
-pub struct Rule {
+pub struct ConflictRule {
     /// Nearer ones do not.
     pub least: Distance,
     /// What all their races match.
     idiom: Option<Idiom>,
 }
 
-impl Rule {
+impl ConflictRule {
     /// The same, for accesses that are at least this far apart.
     pub fn at_least(self, least: Distance) -> Self {
         Self { least, ..self }
@@ -35,7 +35,7 @@ pub struct Conflict {
     stamp: Stamp,
     distance: Distance,
     /// The idiom that stands for the reading which orders it, if any does.
-    excuse: Option<Idiom>,
+    mitigation: Option<Idiom>,
 }
 
 impl Conflict {
@@ -43,7 +43,7 @@ impl Conflict {
     #[inline]
     pub fn least_to_beat(one: Option<Self>, least: Distance) -> Distance {
         match one {
-            Some(Self { excuse: None, distance, .. }) => {
+            Some(Self { mitigation: None, distance, .. }) => {
                 1u64.checked_shl(distance.ilog2() + 1).unwrap_or(Distance::MAX)
             }
             _ => least,
@@ -53,7 +53,7 @@ impl Conflict {
     /// One with no excuse is worse, and then the further.
     #[inline]
     pub fn worse(one: Option<Self>, other: Self) -> Option<Self> {
-        let badness = |conflict: &Self| (conflict.excuse.is_none(), conflict.distance.ilog2());
+        let badness = |conflict: &Self| (conflict.mitigation.is_none(), conflict.distance.ilog2());
         one.filter(|one| badness(one) >= badness(&other)).or(Some(other))
     }
 }
@@ -66,9 +66,9 @@ pub struct Classifier<'a> {
     pub relations: &'a [HappensBefore<'a>],
     pub races: &'a mut Races,
     pub event: &'a Event<'a>,
-    pub memory: Memory,
+    pub memory: MemoryKind,
     pub wavefront: usize,
-    pub source: Source,
+    pub site_key: SiteKey,
     pub stamper: Stamper,
     pub state: ClassifierState,
 }
@@ -79,7 +79,7 @@ pub struct ClassifierState {
     skipped_lanes: u32,
     changing_lanes: OnceCell<u64>,
     /// The lanes whose collisions have been counted, by the other source. A lane may collide in many cells.
-    collisions: Vec<(Source, u64)>,
+    collisions: Vec<(SiteKey, u64)>,
     /// Whether it has met a conflict that no barrier orders, be that a race or not.
     pub has_conflict: bool,
     /// Whether a cell has come to take more memory.
@@ -90,7 +90,7 @@ pub struct ClassifierState {
 
 impl Classifier<'_> {
     #[inline(always)]
-    pub fn format(&self) -> Format {
+    pub fn format(&self) -> StampFormat {
         self.launch.format
     }
 
@@ -111,7 +111,7 @@ impl Classifier<'_> {
     pub fn lanes_to_record(&mut self) -> u64 {
         let footprint = self.event.footprint();
         let mask = footprint.mask;
-        if footprint.index.min != footprint.index.max || self.needs_every_access() || self.memory == Memory::Image {
+        if footprint.index.min != footprint.index.max || self.needs_every_access() || self.memory == MemoryKind::Image {
             return mask;
         }
         let first = mask.trailing_zeros() as usize;
@@ -128,18 +128,18 @@ impl Classifier<'_> {
     #[inline]
     pub fn publish(&self, lanes: u64) {
         if self.launch.dispatch.is_parallel() {
-            self.event.hasten(lanes);
+            self.event.commit_early(lanes);
         }
     }
 
     /// `None` if two sources have no race that would be reported.
     #[inline(always)]
-    pub fn rule(&self, earlier: Source, later: Source) -> Option<Rule> {
+    pub fn rule(&self, earlier: SiteKey, later: SiteKey) -> Option<ConflictRule> {
         if !earlier.writes() && !later.writes() {
             return None;
         }
         let format = self.format();
-        let [first, second] = [earlier, later].map(|source| self.launch.accesses.semantics(source.site()));
+        let [first, second] = [earlier, later].map(|site_key| self.launch.accesses.semantics(site_key.site()));
         let least = match (first.atomicity, second.atomicity) {
             (Atomicity::Atomic { scope, .. }, Atomicity::Atomic { scope: other, .. }) => match scope.min(other) {
                 MemoryScope::Device => return None,
@@ -152,7 +152,7 @@ impl Classifier<'_> {
         };
         let idiom = Idiom::of_sites(first, second, self.launch.has_memory_model);
         let idiom = idiom.or((earlier.is_unused() || later.is_unused()).then_some(Idiom::UnusedBytes));
-        (!idiom.is_some_and(Idiom::is_hidden)).then_some(Rule { least, idiom })
+        (!idiom.is_some_and(Idiom::is_hidden)).then_some(ConflictRule { least, idiom })
     }
 
     /// Whether a lane's store changes memory in a range of its own bytes.
@@ -180,7 +180,7 @@ impl Classifier<'_> {
     fn accessor(&self, stamp: Stamp) -> Accessor {
         let accessor = self.format().unpack(stamp);
         // Local memory has only this group's living stamps.
-        if self.memory == Memory::Local { Accessor { group: self.barriers.group(), ..accessor } } else { accessor }
+        if self.memory == MemoryKind::Local { Accessor { group: self.barriers.group(), ..accessor } } else { accessor }
     }
 
     fn item(&self, lane: usize) -> usize {
@@ -200,15 +200,15 @@ impl Classifier<'_> {
 
     /// From this far apart, a race with the event's source is a data race, whatever the other access is.
     pub fn least_distance_of_a_data_race(&self) -> Distance {
-        match self.launch.accesses.semantics(self.source.site()).atomicity {
-            Atomicity::Atomic { .. } if self.memory != Memory::Local => self.format().groups_apart(),
+        match self.launch.accesses.semantics(self.site_key.site()).atomicity {
+            Atomicity::Atomic { .. } if self.memory != MemoryKind::Local => self.format().groups_apart(),
             _ => self.format().wavefronts_apart(),
         }
     }
 
     /// Whether two lanes surely know the same of other groups.
-    pub fn know_the_same(&self, lane: usize, other: usize) -> bool {
-        self.relations.iter().all(|relation| relation.know_the_same(self.item(lane), self.item(other)))
+    pub fn have_same_clock(&self, lane: usize, other: usize) -> bool {
+        self.relations.iter().all(|relation| relation.have_same_clock(self.item(lane), self.item(other)))
     }
 
     /// The conflict of an earlier access with a lane's, unless the specification orders them.
@@ -220,11 +220,11 @@ impl Classifier<'_> {
         }
         let orders = |relation: &&HappensBefore| relation.orders(self.accessor(stamp), self.item(lane));
         // What the most generous reading does not order, none does.
-        let excuse = match self.relations.iter().rev().take_while(orders).last() {
+        let mitigation = match self.relations.iter().rev().take_while(orders).last() {
             Some(relation) => Some(Idiom::of_reading(relation.reading())?),
             None => None,
         };
-        Some(Conflict { stamp, distance, excuse })
+        Some(Conflict { stamp, distance, mitigation })
     }
 
     /// The worse of a lane's conflict so far and that with another stamp.
@@ -235,15 +235,15 @@ impl Classifier<'_> {
     }
 
     /// Counts a lane's race.
-    pub fn report(&mut self, rule: Rule, conflict: Conflict, later: Source, lane: usize) {
+    pub fn report(&mut self, rule: ConflictRule, conflict: Conflict, later: SiteKey, lane: usize) {
         let format = self.format();
         let proximity = match conflict.distance {
             distance if distance >= format.groups_apart() => Proximity::Groups,
             distance if distance >= format.wavefronts_apart() => Proximity::Wavefronts,
             distance => Proximity::Lanes { breaks_at: 1 << (distance / format.lanes_apart(1)).ilog2() },
         };
-        let distance = if conflict.excuse.is_none() { conflict.distance } else { 0 };
-        self.add(proximity, conflict.excuse.or(rule.idiom), conflict.stamp, later, lane, distance);
+        let distance = if conflict.mitigation.is_none() { conflict.distance } else { 0 };
+        self.add(proximity, conflict.mitigation.or(rule.idiom), conflict.stamp, later, lane, distance);
     }
 
     /// Two lanes of this store overlap at an offset in the allocation.
@@ -252,15 +252,15 @@ impl Classifier<'_> {
         let byte = |lane, offset: usize| event.new_byte(lane, offset - event.footprint().offset(lane));
         self.state.has_conflict = true;
         if bytes.into_iter().any(|offset| byte(earlier_lane, offset) != byte(lane, offset))
-            && self.is_first_collision(self.source, lane)
+            && self.is_first_collision(self.site_key, lane)
         {
-            self.add(Proximity::OneInstruction, None, self.stamper.stamp(earlier_lane), self.source, lane, 0);
+            self.add(Proximity::OneInstruction, None, self.stamper.stamp(earlier_lane), self.site_key, lane, 0);
         }
     }
 
-    fn is_first_collision(&mut self, other: Source, lane: usize) -> bool {
+    fn is_first_collision(&mut self, other: SiteKey, lane: usize) -> bool {
         let collisions = &mut self.state.collisions;
-        let number = collisions.iter().position(|&(source, _)| source == other).unwrap_or_else(|| {
+        let number = collisions.iter().position(|&(site_key, _)| site_key == other).unwrap_or_else(|| {
             collisions.push((other, 0));
             collisions.len() - 1
         });
@@ -272,12 +272,12 @@ impl Classifier<'_> {
 
     /// A lane that collides with another has met an earlier read.
     pub fn look_for_lost_update(&mut self, read: Stamp, lane: usize) -> bool {
-        let source = self.format().source(read);
-        let Some(rule) = self.rule(source, self.source) else { return false };
-        let conflict = self.conflict(read, lane, 1).filter(|conflict| conflict.excuse.is_none());
+        let site_key = self.format().site_key(read);
+        let Some(rule) = self.rule(site_key, self.site_key) else { return false };
+        let conflict = self.conflict(read, lane, 1).filter(|conflict| conflict.mitigation.is_none());
         let is_lost = conflict.is_some_and(|conflict| conflict.distance < self.format().wavefronts_apart());
-        if is_lost && self.is_first_collision(source, lane) {
-            self.add(Proximity::LostUpdate, rule.idiom, read, self.source, lane, 0);
+        if is_lost && self.is_first_collision(site_key, lane) {
+            self.add(Proximity::LostUpdate, rule.idiom, read, self.site_key, lane, 0);
         }
         is_lost
     }
@@ -287,7 +287,7 @@ impl Classifier<'_> {
         let is_own = write != 0 && self.stamper.separation(write, self.stamper.stamp(lane)) == 0;
         if is_own && !self.barriers.has_fenced_image_since(self.item(lane), self.accessor(write).epoch) {
             self.state.has_conflict = true;
-            self.add(Proximity::OwnImageWrite, None, write, self.source, lane, 0);
+            self.add(Proximity::OwnImageWrite, None, write, self.site_key, lane, 0);
         }
     }
 
@@ -302,7 +302,7 @@ impl Classifier<'_> {
         proximity: Proximity,
         idiom: Option<Idiom>,
         stamp: Stamp,
-        later: Source,
+        later: SiteKey,
         lane: usize,
         distance: Distance,
     ) {
@@ -311,12 +311,12 @@ impl Classifier<'_> {
             proximity,
             idiom,
             earlier,
-            later: Accessor { source: later, ..self.accessor(self.stamper.stamp(lane)) },
+            later: Accessor { site_key: later, ..self.accessor(self.stamper.stamp(lane)) },
             target: self.event.footprint().target(lane),
             bytes: self.event.bytes(),
             barrier: self.barriers.barrier_since(earlier),
         };
         let count = self.count(1 << lane);
-        self.races.between(earlier.source, later).add(race, count, distance);
+        self.races.between(earlier.site_key, later).add(race, count, distance);
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 /// For each key, an epoch. Those that it lacks have 0.
 #[derive(Clone, Default)]
-pub struct Clock(Option<Arc<Node>>);
+pub struct VectorClock(Option<Arc<Node>>);
 
 struct Node {
     /// The bits above `bit` that all its keys have. A leaf has its whole key here.
@@ -23,7 +23,7 @@ enum Body {
     Halves([Arc<Node>; 2]),
 }
 
-impl Clock {
+impl VectorClock {
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
@@ -71,14 +71,14 @@ impl Clock {
 
 /// Remembers one join. The lanes of a wavefront mostly make the same, and then share its result.
 #[derive(Default)]
-pub struct LastJoin {
-    operands: [Clock; 2],
-    result: Clock,
+pub struct JoinCache {
+    operands: [VectorClock; 2],
+    result: VectorClock,
 }
 
-impl LastJoin {
+impl JoinCache {
     #[inline]
-    pub fn join(&mut self, own: &mut Clock, other: &Clock) {
+    pub fn join(&mut self, own: &mut VectorClock, other: &VectorClock) {
         if other.is_empty() {
             return;
         }
@@ -148,7 +148,7 @@ mod tests {
     fn it_agrees_with_plain_maps() {
         let mut rng = fastrand::Rng::with_seed(1);
         let keys = Vec::from_iter((0..40).map(|_| rng.u64(..) >> rng.u32(..64)));
-        let mut clocks = vec![(Clock::default(), BTreeMap::<u64, u64>::new()); 6];
+        let mut clocks = vec![(VectorClock::default(), BTreeMap::<u64, u64>::new()); 6];
         for step in 0..2000 {
             let (other, other_map) = clocks[rng.usize(..6)].clone();
             let (clock, map) = &mut clocks[rng.usize(..6)];

@@ -2,8 +2,8 @@
 
 use super::idioms::{Idiom, Treatment};
 use super::launch_info::LaunchInfo;
-use super::links::HandOver;
-use super::memory_kind::Memory;
+use super::memory_kind::MemoryKind;
+use super::missing_links::MessagePassing;
 use super::races::{Proximity, Race, Races};
 use super::stamp::Accessor;
 use crate::report::{Explanation, MemoryAccess, Names, Remark, Subject, Verdict, Violation, WorkItem};
@@ -14,7 +14,7 @@ use wavegrind_ir::{MemoryScope, Origin, Vocabulary};
 
 /// The races that make one violation.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key {
+struct ViolationKey {
     store: Origin,
     other: Origin,
     kind: Kind,
@@ -22,13 +22,13 @@ struct Key {
 }
 
 pub fn report(launch: &LaunchInfo, races: &Races, verdict: &mut Verdict) {
-    let mut by_key = FxHashMap::<Key, (Example, u64)>::default();
+    let mut by_key = FxHashMap::<ViolationKey, (StoreRace, u64)>::default();
     for (race, count) in races.examples() {
         verdict.groups_raced |= race.earlier.group != race.later.group && race.idiom != Some(Idiom::UnusedBytes);
         if let (Proximity::Lanes { breaks_at }, None) = (race.proximity, race.idiom) {
             verdict.breaks_at_width = verdict.breaks_at_width.max(Some(breaks_at));
         }
-        for example in Example::for_each_store(launch, race) {
+        for example in StoreRace::for_each_store(launch, race) {
             let (best, total) = by_key.entry(example.key()).or_insert((example, 0));
             *total += count;
             if example.rank() < best.rank() {
@@ -42,12 +42,12 @@ pub fn report(launch: &LaunchInfo, races: &Races, verdict: &mut Verdict) {
     let racing_stores = FxHashSet::from_iter(data_races.map(|key| (key.store.span, key.idiom)));
     let racing_pairs =
         FxHashSet::from_iter(by_key.keys().filter(|key| key.idiom.is_none()).map(|key| (key.store, key.other)));
-    let is_news = |key: &Key| {
+    let is_reported = |key: &ViolationKey| {
         let has_data_race = [None, key.idiom].into_iter().any(|idiom| racing_stores.contains(&(key.store.span, idiom)));
         (key.kind == Kind::DataRace || !has_data_race)
             && (key.idiom.is_none() || !racing_pairs.contains(&(key.store, key.other)))
     };
-    let mut examples = Vec::from_iter(by_key.iter().filter(|(key, _)| is_news(key)).map(|(_, &counted)| counted));
+    let mut examples = Vec::from_iter(by_key.iter().filter(|(key, _)| is_reported(key)).map(|(_, &counted)| counted));
     examples.sort_by_key(|(example, _)| (example.rank(), example.race.idiom));
     for (example, count) in examples {
         let (violation, explanation) = example.explain();
@@ -57,18 +57,18 @@ pub fn report(launch: &LaunchInfo, races: &Races, verdict: &mut Verdict) {
 
 /// A race, seen from one of its stores.
 #[derive(Clone, Copy)]
-struct Example<'a> {
+struct StoreRace<'a> {
     launch: &'a LaunchInfo<'a>,
     race: Race,
     store: Accessor,
     other: Accessor,
 }
 
-impl<'a> Example<'a> {
+impl<'a> StoreRace<'a> {
     fn for_each_store(launch: &'a LaunchInfo<'a>, race: Race) -> impl Iterator<Item = Self> {
         let sides = [(race.later, race.earlier), (race.earlier, race.later)];
-        let count = if race.earlier.source == race.later.source { 1 } else { 2 };
-        sides.into_iter().take(count).filter(|(store, _)| store.source.writes()).map(move |(store, other)| Self {
+        let count = if race.earlier.site_key == race.later.site_key { 1 } else { 2 };
+        sides.into_iter().take(count).filter(|(store, _)| store.site_key.writes()).map(move |(store, other)| Self {
             launch,
             race,
             store,
@@ -76,8 +76,8 @@ impl<'a> Example<'a> {
         })
     }
 
-    fn key(&self) -> Key {
-        Key {
+    fn key(&self) -> ViolationKey {
+        ViolationKey {
             store: self.origin(self.store),
             other: self.origin(self.other),
             kind: self.race.kind(),
@@ -98,15 +98,15 @@ impl<'a> Example<'a> {
     }
 
     fn origin(&self, side: Accessor) -> Origin {
-        self.launch.dispatch.analysis().prepared.sites[side.source.site() as usize].origin
+        self.launch.dispatch.analysis().prepared.sites[side.site_key.site() as usize].origin
     }
 
-    fn memory(&self) -> Memory {
-        Memory::of(&self.launch.dispatch.allocations()[self.race.target.allocation])
+    fn memory(&self) -> MemoryKind {
+        MemoryKind::of(&self.launch.dispatch.allocations()[self.race.target.allocation])
     }
 
     fn scope(&self, side: Accessor) -> Option<MemoryScope> {
-        match self.launch.accesses.semantics(side.source.site()).atomicity {
+        match self.launch.accesses.semantics(side.site_key.site()).atomicity {
             Atomicity::Atomic { scope, .. } => Some(scope),
             _ => None,
         }
@@ -118,12 +118,12 @@ impl<'a> Example<'a> {
     }
 
     fn access(&self, side: Accessor) -> MemoryAccess {
-        let action = match (side.source.writes(), self.scope(side)) {
+        let action = match (side.site_key.writes(), self.scope(side)) {
             (false, _) => Action::Read,
             (true, None) => Action::Write,
             (true, Some(_)) => Action::Update,
         };
-        let is_copy = self.launch.accesses.semantics(side.source.site()).is_copy;
+        let is_copy = self.launch.accesses.semantics(side.site_key.site()).is_copy;
         MemoryAccess {
             by: (!is_copy).then(|| self.work_item(side)),
             action,
@@ -134,7 +134,7 @@ impl<'a> Example<'a> {
 
     /// The group's first stands for a copy.
     fn work_item(&self, side: Accessor) -> WorkItem {
-        let is_copy = self.launch.accesses.semantics(side.source.site()).is_copy;
+        let is_copy = self.launch.accesses.semantics(side.site_key.site()).is_copy;
         WorkItem { group: side.group, item: if is_copy { 0 } else { side.item } }
     }
 
@@ -154,7 +154,7 @@ impl<'a> Example<'a> {
         }
     }
 
-    fn hand_over(&self) -> Option<HandOver<'a>> {
+    fn message_passing(&self) -> Option<MessagePassing<'a>> {
         let scope = match self.race.proximity {
             _ if self.narrow_scope().is_some() => return None,
             Proximity::Groups => MemoryScope::Device,
@@ -162,9 +162,9 @@ impl<'a> Example<'a> {
             Proximity::Lanes { .. } if self.race.idiom == Some(Idiom::MissingAcquire) => MemoryScope::SubGroup,
             _ => return None,
         };
-        let sites = [self.race.earlier, self.race.later].map(|side| side.source.site());
+        let sites = [self.race.earlier, self.race.later].map(|side| side.site_key.site());
         let kernel = &self.launch.dispatch.analysis().prepared;
-        HandOver::new(kernel, &self.launch.accesses.synchronisation, sites, self.memory(), scope, self.words())
+        MessagePassing::new(kernel, &self.launch.accesses.synchronisation, sites, self.memory(), scope, self.words())
     }
 
     fn explain(&self) -> (Violation, Explanation) {
@@ -187,7 +187,10 @@ impl<'a> Example<'a> {
     /// One finding stands for all that a fence hands over.
     fn explain_group_fence(&self, kind: Kind, note: String) -> (Violation, Explanation) {
         let Race { earlier, later, target, .. } = self.race;
-        let fence = self.hand_over().and_then(|hand_over| hand_over.legacy_release()).unwrap_or(self.origin(earlier));
+        let fence = self
+            .message_passing()
+            .and_then(|message_passing| message_passing.legacy_release())
+            .unwrap_or(self.origin(earlier));
         let explanation = Explanation {
             message: format!("only a fence of OpenCL 1.2 orders the accesses of two work-groups to {}", self.names().object(target.allocation)),
             label: "this reaches only its own work-group".into(),
@@ -225,19 +228,19 @@ impl<'a> Example<'a> {
             (Proximity::OwnImageWrite, _) => "with no image fence between".into(),
             _ => "with nothing to order them".into(),
         };
-        let links = self
-            .hand_over()
-            .map(|hand_over| hand_over.missing_links(self.race.idiom == Some(Idiom::MissingAcquire)))
+        let missing_links = self
+            .message_passing()
+            .map(|message_passing| message_passing.missing_links(self.race.idiom == Some(Idiom::MissingAcquire)))
             .unwrap_or_default();
-        let help = if links.is_empty() {
+        let help = if missing_links.is_empty() {
             self.help()
         } else {
-            Vec::from_iter(links.iter().map(|link| link.help.as_str())).join("; ")
+            Vec::from_iter(missing_links.iter().map(|link| link.help.as_str())).join("; ")
         };
         let barrier = self
             .race
             .barrier
-            .filter(|_| links.is_empty())
+            .filter(|_| missing_links.is_empty())
             .map(|barrier| Remark::new(barrier, self.barrier_fault(barrier).0));
         let aliasing = self.alias().map(|alias| {
             let [one, other] = [alias, self.race.target.allocation].map(|allocation| self.names().object(allocation));
@@ -249,7 +252,7 @@ impl<'a> Example<'a> {
             access: own.access,
             elsewhere: [self.remark(self.other)]
                 .into_iter()
-                .chain(links.into_iter().map(|link| link.remark))
+                .chain(missing_links.into_iter().map(|link| link.remark))
                 .chain(barrier)
                 .collect(),
             notes: [self.note()].into_iter().chain(aliasing).collect(),
@@ -276,7 +279,7 @@ impl<'a> Example<'a> {
 
     /// The allocation of the earlier access, if that is known to be another.
     fn alias(&self) -> Option<usize> {
-        let root = self.launch.accesses.only_root(self.race.earlier.source.site())?;
+        let root = self.launch.accesses.only_root(self.race.earlier.site_key.site())?;
         let allocation = self.launch.dispatch.allocations().iter().position(|allocation| allocation.root == root)?;
         (allocation != self.race.target.allocation).then_some(allocation)
     }
@@ -318,14 +321,14 @@ impl<'a> Example<'a> {
             Proximity::OneInstruction | Proximity::LostUpdate => {
                 format!("give each {work_item} an element of its own, let only one of them store, or use an atomic")
             }
-            _ if self.memory() == Memory::Image && earlier.source.writes() != later.source.writes() && barrier.is_none() => {
+            _ if self.memory() == MemoryKind::Image && earlier.site_key.writes() != later.site_key.writes() && barrier.is_none() => {
                 "read one image and write another".into()
             }
             Proximity::Groups => format!("give each {group} its own elements, use atomics on both sides, or split the kernel into two launches"),
             _ if let Some(barrier) = barrier => self.barrier_fault(barrier).1,
             _ => {
-                let noun = |side: Accessor| if side.source.writes() { "write" } else { "read" };
-                let next = if earlier.source.site() >= later.source.site() { "next " } else { "" };
+                let noun = |side: Accessor| if side.site_key.writes() { "write" } else { "read" };
+                let next = if earlier.site_key.site() >= later.site_key.site() { "next " } else { "" };
                 format!("put {} between the {} and the {next}{}", self.memory().choose(barriers), noun(earlier), noun(later))
             }
         }

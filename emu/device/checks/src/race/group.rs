@@ -2,12 +2,12 @@
 
 use super::barriers::Barriers;
 use super::classify::{Classifier, ClassifierState};
-use super::happens_before::{self, HappensBefore, LaneAtomic};
-use super::history::{LocalHistory, OwnBook};
+use super::happens_before::{HappensBefore, LaneAtomic, SharedRelation};
+use super::history::{GroupLog, LocalHistory};
 use super::launch_info::LaunchInfo;
-use super::memory_kind::Memory;
+use super::memory_kind::MemoryKind;
 use super::races::Races;
-use super::stamp::Source;
+use super::stamp::SiteKey;
 use super::watched::{WatchedBuffer, WatchedMemory};
 use crate::{Check, Context};
 use parking_lot::Mutex;
@@ -41,10 +41,10 @@ enum History<'a> {
     Local(Box<LocalHistory>),
     Buffer {
         buffer: &'a WatchedBuffer,
-        book: OwnBook,
+        log: GroupLog,
         /// How far into the buffer the allocation starts.
         start: usize,
-        memory: Memory,
+        memory: MemoryKind,
     },
 }
 
@@ -52,16 +52,16 @@ impl<'a> GroupDetector<'a> {
     pub fn new(
         launch: &'a LaunchInfo<'a>,
         watched: &'a WatchedMemory,
-        relations: &'a [happens_before::Shared],
+        relations: &'a [SharedRelation],
         launch_races: &'a Mutex<Races>,
     ) -> Self {
         let allocations = launch.dispatch.allocations();
         let mut histories = Vec::from_iter(allocations.iter().map(|_| History::Unwatched));
         for buffer in &watched.buffers {
             for alias in &buffer.aliases {
-                let memory = Memory::of(&allocations[alias.allocation]);
+                let memory = MemoryKind::of(&allocations[alias.allocation]);
                 histories[alias.allocation] =
-                    History::Buffer { buffer, book: OwnBook::default(), start: alias.start, memory };
+                    History::Buffer { buffer, log: GroupLog::default(), start: alias.start, memory };
             }
         }
         let is_compact = launch.dispatch.analysis().shortcuts.allow(Shortcut::CompactHistory);
@@ -116,13 +116,13 @@ impl<'a> GroupDetector<'a> {
         let (memory, relations) = match history {
             History::Unwatched => return,
             History::Buffer { buffer, start, .. } if !buffer.may_have_rival(event, *start) => return,
-            History::Local(_) => (Memory::Local, local_relations),
-            History::Buffer { memory: Memory::Image, .. } => (Memory::Image, &[][..]),
-            History::Buffer { .. } => (Memory::Global, global_relations),
+            History::Local(_) => (MemoryKind::Local, local_relations),
+            History::Buffer { memory: MemoryKind::Image, .. } => (MemoryKind::Image, &[][..]),
+            History::Buffer { .. } => (MemoryKind::Global, global_relations),
         };
-        let source = Source::new(event.call().site_number(), event.kind().writes());
+        let site_key = SiteKey::new(event.call().site_number(), event.kind().writes());
         // No one work-item makes a copy, unless the group has no other.
-        let is_by_group = self.launch.accesses.semantics(source.site()).is_copy && cx.group.item_count() > 1;
+        let is_by_group = self.launch.accesses.semantics(site_key.site()).is_copy && cx.group.item_count() > 1;
         let wavefront = if is_by_group { cx.group.wavefronts().len() } else { cx.group.running() };
         let mut classifier = Classifier {
             launch: self.launch,
@@ -132,16 +132,16 @@ impl<'a> GroupDetector<'a> {
             event,
             memory,
             wavefront,
-            source,
-            stamper: self.barriers.stamper(memory, wavefront, source),
+            site_key,
+            stamper: self.barriers.stamper(memory, wavefront, site_key),
             state: ClassifierState::default(),
         };
         let lanes = classifier.lanes_to_record();
         let mut recorded = Ok(());
         match history {
             History::Unwatched => {}
-            History::Buffer { buffer, book, start, .. } => {
-                recorded = buffer.history.record(book, *start, lanes, &mut classifier)
+            History::Buffer { buffer, log, start, .. } => {
+                recorded = buffer.history.record(log, *start, lanes, &mut classifier)
             }
             History::Local(history) => history.record(lanes, &mut classifier),
         }

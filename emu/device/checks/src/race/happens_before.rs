@@ -5,23 +5,23 @@
 //!
 //! A *thread* is a work-item or, under `--lockstep`, an aligned run of lanes.
 
+mod locations;
 mod thread;
-mod words;
 
-use super::clock::{Clock, LastJoin};
+use super::clock::{JoinCache, VectorClock};
 use super::stamp::Accessor;
+use locations::{AtomicLocation, AtomicLocations, Scopes, WavefrontId};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
-use thread::{Reach, Release, Thread};
+use thread::{Reach, Release, ThreadClocks};
 use wavegrind_analysis::sharing::{AtomicSite, FenceSite, Reading, Relation, Synchronisation};
 use wavegrind_analysis::{Shortcut, Shortcuts};
 use wavegrind_ir::{AtomicOp, MAX_GROUP_SIZE, MemoryOrder, MemoryScope, fence};
-use words::{Member, Scopes, Word, Words};
 
 /// What a relation's groups share.
-pub struct Shared {
+pub struct SharedRelation {
     pub relation: Relation,
     shortcuts: Shortcuts,
     width: usize,
@@ -32,10 +32,10 @@ pub struct Shared {
     has_stores: bool,
     /// Group barriers with a narrow scope count too.
     has_sub_group_barriers: bool,
-    global_words: Mutex<Words>,
+    global_locations: Mutex<AtomicLocations>,
 }
 
-impl Shared {
+impl SharedRelation {
     pub fn new(
         relation: Relation,
         synchronisation: &Synchronisation,
@@ -58,20 +58,20 @@ impl Shared {
             has_sub_group_barriers: fences
                 .iter()
                 .any(|site| site.gathers.is_some_and(|gathers| gathers.min(site.fence.scope) < MemoryScope::WorkGroup)),
-            global_words: Mutex::default(),
+            global_locations: Mutex::default(),
         }
     }
 }
 
 /// The release sequences that a thread heads on a word. Its own stores continue them.
-struct Heads {
+struct ReleaseHeads {
     generation: u64,
     releases: SmallVec<[Release; 1]>,
 }
 
 /// Some lanes' passing of a fence.
 #[derive(Clone, Copy, PartialEq)]
-struct Passage {
+struct PassedFence {
     order: MemoryOrder,
     reach: Reach,
     wavefront: usize,
@@ -88,7 +88,7 @@ pub struct LaneAtomic {
 }
 
 /// An atomic on one word, which a loop may be spinning on.
-struct Spin {
+struct RepeatableAtomic {
     site: u32,
     lanes: Vec<LaneAtomic>,
     /// Those of the word, before it.
@@ -97,38 +97,38 @@ struct Spin {
 }
 
 pub struct HappensBefore<'a> {
-    shared: &'a Shared,
+    shared: &'a SharedRelation,
     group: u64,
     items: usize,
     /// What all its threads know.
-    group_clock: Clock,
+    group_clock: VectorClock,
     /// What its barriers have released, as a release fence for the whole device. One for each value of `is_bridge`.
     barrier_releases: [Option<Release>; 2],
     /// Empty until one of them differs from the rest.
-    threads: Vec<Thread>,
-    local_words: Words,
+    threads: Vec<ThreadClocks>,
+    local_locations: AtomicLocations,
     /// By thread, and by whether the word is local and its address.
-    heads: FxHashMap<(usize, bool, u64), Heads>,
-    last_join: LastJoin,
+    heads: FxHashMap<(usize, bool, u64), ReleaseHeads>,
+    join_cache: JoinCache,
     /// The latest atomic, if no fence or barrier has followed it.
-    last_atomic: Option<Spin>,
+    last_atomic: Option<RepeatableAtomic>,
     /// With the epoch of its last repetition, if nothing else has synchronised since. Of a run of like fences, only the first
     /// acquires anything, and the last releases all that the others do.
-    last_fence: Option<(Passage, Option<u64>)>,
+    last_fence: Option<(PassedFence, Option<u64>)>,
 }
 
 impl<'a> HappensBefore<'a> {
-    pub fn new(shared: &'a Shared) -> Self {
+    pub fn new(shared: &'a SharedRelation) -> Self {
         Self {
             shared,
             group: 0,
             items: 0,
-            group_clock: Clock::default(),
+            group_clock: VectorClock::default(),
             barrier_releases: Default::default(),
             threads: Vec::new(),
-            local_words: Words::default(),
+            local_locations: AtomicLocations::default(),
             heads: FxHashMap::default(),
-            last_join: LastJoin::default(),
+            join_cache: JoinCache::default(),
             last_fence: None,
             last_atomic: None,
         }
@@ -137,10 +137,10 @@ impl<'a> HappensBefore<'a> {
     pub fn begin_group(&mut self, group: u64, items: usize) {
         self.group = group;
         self.items = items;
-        self.group_clock = Clock::default();
+        self.group_clock = VectorClock::default();
         self.barrier_releases = Default::default();
         self.threads.clear();
-        self.local_words.clear();
+        self.local_locations.clear();
         self.heads.clear();
         self.last_fence = None;
         self.last_atomic = None;
@@ -176,59 +176,59 @@ impl<'a> HappensBefore<'a> {
     }
 
     /// Whether two of this group's work-items surely know the same of other groups.
-    pub fn know_the_same(&self, one: usize, other: usize) -> bool {
+    pub fn have_same_clock(&self, one: usize, other: usize) -> bool {
         self.own_clock(one).zip(self.own_clock(other)).is_none_or(|(one, other)| one.is(other))
     }
 
-    fn own_clock(&self, item: usize) -> Option<&Clock> {
+    fn own_clock(&self, item: usize) -> Option<&VectorClock> {
         self.threads.get(self.thread_of(item)).map(|thread| &thread.clock)
     }
 
     fn require_threads(&mut self) {
-        self.threads.resize_with(self.items.div_ceil(self.shared.lanes_per_thread), Thread::default);
+        self.threads.resize_with(self.items.div_ceil(self.shared.lanes_per_thread), ThreadClocks::default);
     }
 
     fn threads_of(&self, wavefront: usize) -> Range<usize> {
-        let Shared { width, lanes_per_thread, .. } = *self.shared;
+        let SharedRelation { width, lanes_per_thread, .. } = *self.shared;
         wavefront * width / lanes_per_thread..((wavefront + 1) * width).min(self.items).div_ceil(lanes_per_thread)
     }
 
     /// Some lanes make an atomic, in order. `epoch` is the one that begins after it.
     pub fn atomic(&mut self, site: &AtomicSite, is_local: bool, lanes: &[LaneAtomic], epoch: u64) {
         let last_atomic = self.last_atomic.take();
-        self.catch_up();
+        self.flush_repeats();
         self.require_threads();
         let shared = self.shared;
-        let mut local_words = std::mem::take(&mut self.local_words);
-        let mut global_words = (!is_local).then(|| shared.global_words.lock());
-        let words = global_words.as_deref_mut().unwrap_or(&mut local_words);
+        let mut local_locations = std::mem::take(&mut self.local_locations);
+        let mut global_locations = (!is_local).then(|| shared.global_locations.lock());
+        let locations = global_locations.as_deref_mut().unwrap_or(&mut local_locations);
         let (generation, releases) =
-            words.get(&lanes[0].address).map_or((0, 0), |word| (word.generation, word.releases));
+            locations.get(&lanes[0].address).map_or((0, 0), |location| (location.generation, location.releases));
         // Doing the same again, a spin finds nothing but others' new releases, and has only its old fences to release.
         let repeated =
             last_atomic.filter(|last| last.site == site.site && last.generation == generation && last.lanes == lanes);
-        let can_tell =
+        let may_release =
             site.writes() && (repeated.is_none() || site.has_release_order() || site.atomic.op == AtomicOp::Store);
-        let can_learn =
-            site.can_acquire && (can_tell || repeated.as_ref().is_none_or(|last| last.releases != releases));
+        let may_acquire =
+            site.can_acquire && (may_release || repeated.as_ref().is_none_or(|last| last.releases != releases));
         if shared.shortcuts.allow(Shortcut::RepeatedSpin) && lanes.iter().all(|lane| lane.address == lanes[0].address) {
             let lanes = repeated.map_or_else(|| lanes.to_vec(), |last| last.lanes);
-            self.last_atomic = Some(Spin { site: site.site, lanes, generation, releases });
+            self.last_atomic = Some(RepeatableAtomic { site: site.site, lanes, generation, releases });
         }
         // Lanes that only read one word all find the same there.
         for lanes in lanes.chunk_by(|one, next| !site.writes() && one.address == next.address) {
-            if can_learn && let Some(word) = words.get_mut(&lanes[0].address) {
-                self.read(site, is_local, lanes, word);
+            if may_acquire && let Some(location) = locations.get_mut(&lanes[0].address) {
+                self.read(site, is_local, lanes, location);
             }
-            if can_tell && lanes[0].succeeds {
-                self.write(site, is_local, lanes[0], words, epoch);
+            if may_release && lanes[0].succeeds {
+                self.write(site, is_local, lanes[0], locations, epoch);
             }
         }
-        self.local_words = local_words;
+        self.local_locations = local_locations;
     }
 
-    fn member(&self, item: usize) -> Member {
-        Member { group: self.group, wavefront: item >> self.shared.width.ilog2() }
+    fn wavefront_id(&self, item: usize) -> WavefrontId {
+        WavefrontId { group: self.group, wavefront: item >> self.shared.width.ilog2() }
     }
 
     /// Whether a word lies in the other kind of memory than this relation's.
@@ -240,25 +240,32 @@ impl<'a> HappensBefore<'a> {
         item >> self.shared.lanes_per_thread.ilog2()
     }
 
-    fn read(&mut self, site: &AtomicSite, is_local: bool, lanes: &[LaneAtomic], word: &mut Word) {
-        let Shared { acquiring_scopes, fence_scopes, lanes_per_thread, .. } = *self.shared;
-        let member = self.member(lanes[0].item);
+    fn read(&mut self, site: &AtomicSite, is_local: bool, lanes: &[LaneAtomic], location: &mut AtomicLocation) {
+        let SharedRelation { acquiring_scopes, fence_scopes, lanes_per_thread, .. } = *self.shared;
+        let wavefront_id = self.wavefront_id(lanes[0].item);
         let is_bridge = self.needs_bridge(is_local);
         let order = if lanes[0].succeeds { site.atomic.order } else { site.atomic.failure_order };
         let is_implied = self.reading() == Reading::ImpliedAcquire && site.implies_acquire();
         let threads = || lanes.iter().map(|lane| lane.item >> lanes_per_thread.ilog2());
         if is_implied || (order.acquires() && (!is_bridge || order == MemoryOrder::SequentiallyConsistent)) {
-            let clock = word.acquire(member, site.atomic.scope, acquiring_scopes);
-            threads().for_each(|number| self.last_join.join(&mut self.threads[number].clock, &clock));
+            let clock = location.acquire(wavefront_id, site.atomic.scope, acquiring_scopes);
+            threads().for_each(|number| self.join_cache.join(&mut self.threads[number].clock, &clock));
         }
         for scope in fence_scopes.iter() {
-            let clock = word.acquire(member, scope, acquiring_scopes);
+            let clock = location.acquire(wavefront_id, scope, acquiring_scopes);
             threads()
-                .for_each(|number| self.threads[number].see(Reach { scope, is_bridge }, &clock, &mut self.last_join));
+                .for_each(|number| self.threads[number].see(Reach { scope, is_bridge }, &clock, &mut self.join_cache));
         }
     }
 
-    fn write(&mut self, site: &AtomicSite, is_local: bool, lane: LaneAtomic, words: &mut Words, epoch: u64) {
+    fn write(
+        &mut self,
+        site: &AtomicSite,
+        is_local: bool,
+        lane: LaneAtomic,
+        locations: &mut AtomicLocations,
+        epoch: u64,
+    ) {
         let number = self.thread_of(lane.item);
         let thread = &self.threads[number];
         let needs_bridge = self.needs_bridge(is_local);
@@ -280,31 +287,33 @@ impl<'a> HappensBefore<'a> {
             .chain(self.barrier_releases.iter().flatten())
             .filter(|fence| can_pass(fence))
             .peekable();
-        if fences.peek().is_none() && own.is_none() && !words.contains_key(&lane.address) {
+        if fences.peek().is_none() && own.is_none() && !locations.contains_key(&lane.address) {
             return;
         }
 
-        let word = words.entry(lane.address).or_default();
+        let location = locations.entry(lane.address).or_default();
         let heads = if self.heads.is_empty() { None } else { self.heads.remove(&(number, is_local, lane.address)) };
         let mut headed = heads
-            .filter(|heads| heads.generation == word.generation)
+            .filter(|heads| heads.generation == location.generation)
             .map_or_else(SmallVec::new, |heads| heads.releases);
         let is_store = site.atomic.op == AtomicOp::Store;
         if is_store {
-            word.end_release_sequences();
+            location.end_release_sequences();
         }
         let continued = headed.iter().filter(|_| is_store);
-        let member = self.member(lane.item);
+        let wavefront_id = self.wavefront_id(lane.item);
         for release in fences.chain(continued).chain(&own) {
-            word.release(member, release.clone(), self.shared.acquiring_scopes);
+            location.release(wavefront_id, release.clone(), self.shared.acquiring_scopes);
         }
         if let Some(own) = own.filter(|_| self.shared.has_stores) {
             headed.retain(|older| older.reach.scope != own.reach.scope);
             headed.push(own);
         }
         if !headed.is_empty() {
-            self.heads
-                .insert((number, is_local, lane.address), Heads { generation: word.generation, releases: headed });
+            self.heads.insert(
+                (number, is_local, lane.address),
+                ReleaseHeads { generation: location.generation, releases: headed },
+            );
         }
     }
 
@@ -320,35 +329,35 @@ impl<'a> HappensBefore<'a> {
     #[inline]
     pub fn fence(&mut self, site: &FenceSite, flags: u32, wavefront: usize, lanes: u64, epoch: u64) {
         let Some(reach) = self.reach(site, flags) else { return };
-        let passage = Passage { order: site.fence.order, reach, wavefront, lanes };
+        let passed = PassedFence { order: site.fence.order, reach, wavefront, lanes };
         match &mut self.last_fence {
-            Some((last, repeated_at)) if *last == passage => *repeated_at = Some(epoch),
+            Some((last, repeated_at)) if *last == passed => *repeated_at = Some(epoch),
             _ => {
-                self.catch_up();
-                self.pass_fence(passage, epoch);
-                self.last_fence = self.shared.shortcuts.allow(Shortcut::RepeatedFence).then_some((passage, None));
+                self.flush_repeats();
+                self.pass_fence(passed, epoch);
+                self.last_fence = self.shared.shortcuts.allow(Shortcut::RepeatedFence).then_some((passed, None));
             }
         }
     }
 
     /// It comes before anything else that synchronises.
-    fn catch_up(&mut self) {
+    fn flush_repeats(&mut self) {
         self.last_atomic = None;
-        if let Some((passage, Some(epoch))) = self.last_fence.take() {
-            self.pass_fence(passage, epoch);
+        if let Some((passed, Some(epoch))) = self.last_fence.take() {
+            self.pass_fence(passed, epoch);
         }
     }
 
-    fn pass_fence(&mut self, Passage { order, reach, wavefront, mut lanes }: Passage, epoch: u64) {
+    fn pass_fence(&mut self, PassedFence { order, reach, wavefront, mut lanes }: PassedFence, epoch: u64) {
         self.require_threads();
-        let Shared { width, lanes_per_thread, .. } = *self.shared;
+        let SharedRelation { width, lanes_per_thread, .. } = *self.shared;
         while lanes != 0 {
             let first_lane = lanes.trailing_zeros() as usize & !(lanes_per_thread - 1);
             lanes &= u64::MAX.unbounded_shl((first_lane + lanes_per_thread) as u32);
             let number = self.thread_of(wavefront * width + first_lane);
             let thread = &mut self.threads[number];
             if order.acquires() {
-                thread.acquire_fence(reach, &mut self.last_join);
+                thread.acquire_fence(reach, &mut self.join_cache);
             }
             if order.releases() {
                 thread.release_fence(reach, &self.group_clock, thread_key(self.group, number), epoch);
@@ -358,16 +367,16 @@ impl<'a> HappensBefore<'a> {
 
     /// A wavefront passes a barrier that is one for its own lanes, and a fence for its scope.
     pub fn sub_group_barrier(&mut self, site: &FenceSite, flags: u32, wavefront: usize, epoch: u64) {
-        self.catch_up();
+        self.flush_repeats();
         let Some(reach) = self.reach(site, flags) else { return };
         if reach.scope == MemoryScope::WorkItem && self.shared.relation.memory != fence::LOCAL {
             return;
         }
         self.require_threads();
-        let mut clock = Clock::default();
+        let mut clock = VectorClock::default();
         let threads = self.threads_of(wavefront);
         for thread in &mut self.threads[threads.clone()] {
-            thread.acquire_fence(reach, &mut self.last_join);
+            thread.acquire_fence(reach, &mut self.join_cache);
             clock.join(&thread.clock);
         }
         clock.raise(wavefront_key(self.group, wavefront), epoch);
@@ -380,7 +389,7 @@ impl<'a> HappensBefore<'a> {
 
     /// The group passes a barrier, which begins `epoch`.
     pub fn group_barrier(&mut self, site: &FenceSite, flags: u32, epoch: u64) {
-        self.catch_up();
+        self.flush_repeats();
         self.share_fences(self.reach(site, flags));
         let is_local = self.shared.relation.memory == fence::LOCAL;
         let Some(reach) = self.reach(site, flags).filter(|reach| reach.scope >= MemoryScope::WorkGroup || is_local)
@@ -389,13 +398,13 @@ impl<'a> HappensBefore<'a> {
             return wavefronts.for_each(|wavefront| self.sub_group_barrier(site, flags, wavefront, epoch));
         };
         for thread in &mut self.threads {
-            thread.acquire_fence(reach, &mut self.last_join);
+            thread.acquire_fence(reach, &mut self.join_cache);
             self.group_clock.join(&std::mem::take(&mut thread.clock));
         }
         let key = group_key(self.group);
         self.group_clock.raise(key, epoch);
         if reach.scope == MemoryScope::Device {
-            let clocks = [self.group_clock.clone(), Clock::default()];
+            let clocks = [self.group_clock.clone(), VectorClock::default()];
             self.barrier_releases[usize::from(reach.is_bridge)] = Some(Release { reach, clocks, key, epoch });
         }
     }

@@ -23,7 +23,7 @@ mod stripe;
 mod tiles;
 mod visits;
 
-pub use ledger::{Ledger, OwnBook};
+pub use ledger::{GroupLog, Ledger};
 pub use local::LocalHistory;
 pub use pages::BufferHistory;
 

@@ -1,12 +1,13 @@
 //! The part of the race detector that all the threads of a launch share.
 
 use super::group::GroupDetector;
+use super::happens_before::SharedRelation;
 use super::launch_info::LaunchInfo;
 use super::races::Races;
 use super::watched::{CleanLaunches, WatchedMemory};
-use super::{KernelDetector, explain, happens_before};
+use super::{KernelDetector, explain};
 use crate::report::Verdict;
-use crate::{Check, LaunchCheck, Options};
+use crate::{Check, CheckOptions, LaunchCheck};
 use parking_lot::Mutex;
 use wavegrind_execution::Dispatch;
 
@@ -14,7 +15,7 @@ pub struct LaunchDetector<'a> {
     info: LaunchInfo<'a>,
     watched: WatchedMemory,
     /// Those of local memory, and then those of global memory.
-    relations: Vec<happens_before::Shared>,
+    relations: Vec<SharedRelation>,
     /// What the group detectors that have finished have found.
     races: Mutex<Races>,
     clean_launches: &'a CleanLaunches,
@@ -22,7 +23,7 @@ pub struct LaunchDetector<'a> {
 
 impl<'a> LaunchDetector<'a> {
     /// `None` if nothing can race.
-    pub(super) fn new(kernel: &'a KernelDetector, dispatch: &'a Dispatch<'a>, options: Options) -> Option<Self> {
+    pub(super) fn new(kernel: &'a KernelDetector, dispatch: &'a Dispatch<'a>, options: CheckOptions) -> Option<Self> {
         let KernelDetector { accesses, needs_history, clean_launches } = kernel;
         let lockstep = options.lockstep.min(dispatch.width());
         let watched = WatchedMemory::choose(dispatch, accesses, clean_launches, lockstep);
@@ -32,12 +33,11 @@ impl<'a> LaunchDetector<'a> {
         let synchronisation = &accesses.synchronisation;
         let shortcuts = dispatch.analysis().shortcuts;
         let needed = synchronisation.relations.iter().filter(|relation| watched.has_any(relation.memory));
-        let share =
-            |&relation| happens_before::Shared::new(relation, synchronisation, shortcuts, dispatch.width(), lockstep);
+        let share = |&relation| SharedRelation::new(relation, synchronisation, shortcuts, dispatch.width(), lockstep);
         Some(Self {
             info: LaunchInfo::new(
                 dispatch,
-                Options { lockstep, ..options },
+                CheckOptions { lockstep, ..options },
                 accesses,
                 needs_history,
                 watched.has_aliases,

@@ -1,7 +1,7 @@
 //! What the race detector knows of a launch before it starts. All of its parts read this, and none changes it.
 
-use super::stamp::{Format, Source};
-use crate::Options;
+use super::stamp::{SiteKey, StampFormat};
+use crate::CheckOptions;
 use std::ops::Range;
 use wavegrind_analysis::Shortcut;
 use wavegrind_analysis::sharing::{Accesses, AtomicSite, Atomicity};
@@ -19,7 +19,7 @@ pub struct LaunchInfo<'a> {
     pub has_memory_model: bool,
     /// Whether [`Shortcut::KnownRace`] is allowed.
     pub estimates_counts: bool,
-    pub format: Format,
+    pub format: StampFormat,
     /// By site.
     needs_history: &'a [bool],
     /// Whether two of the launch's allocations are the same memory.
@@ -29,7 +29,7 @@ pub struct LaunchInfo<'a> {
 impl<'a> LaunchInfo<'a> {
     pub fn new(
         dispatch: &'a Dispatch<'a>,
-        options: Options,
+        options: CheckOptions,
         accesses: &'a Accesses,
         needs_history: &'a [bool],
         has_aliases: bool,
@@ -41,7 +41,7 @@ impl<'a> LaunchInfo<'a> {
             lockstep: options.lockstep,
             has_memory_model: dispatch.analysis().source().has_memory_model,
             estimates_counts: dispatch.analysis().shortcuts.allow(Shortcut::KnownRace),
-            format: Format::new(dispatch),
+            format: StampFormat::new(dispatch),
             needs_history,
             has_aliases,
         }
@@ -60,20 +60,20 @@ impl<'a> LaunchInfo<'a> {
 
     /// Whether a source is a plain store, which has a value.
     #[inline]
-    pub fn is_store(&self, source: Source) -> bool {
-        source.writes()
-            && source != Source::OVERWRITTEN
-            && !matches!(self.accesses.semantics(source.site()).atomicity, Atomicity::Atomic { .. })
+    pub fn is_store(&self, site_key: SiteKey) -> bool {
+        site_key.writes()
+            && site_key != SiteKey::OVERWRITTEN
+            && !matches!(self.accesses.semantics(site_key.site()).atomicity, Atomicity::Atomic { .. })
     }
 
     /// An access of this size, in ranges of each lane's bytes. A load has several if some of its components are never used.
     #[inline]
-    pub fn parts(&self, source: Source, bytes: usize) -> impl Iterator<Item = (Range<usize>, Source)> + use<> {
+    pub fn parts(&self, site_key: SiteKey, bytes: usize) -> impl Iterator<Item = (Range<usize>, SiteKey)> + use<> {
         let mut unused =
-            if source.writes() { 0 } else { u32::from(self.accesses.semantics(source.site()).unused_results) };
+            if site_key.writes() { 0 } else { u32::from(self.accesses.semantics(site_key.site()).unused_results) };
         let mut component_bytes = bytes;
         if unused != 0 {
-            match &self.dispatch.analysis().prepared.sites[source.site() as usize].inst {
+            match &self.dispatch.analysis().prepared.sites[site_key.site() as usize].inst {
                 Some(Inst { op: Op::Load(_), results, .. }) => component_bytes = bytes / results.len(),
                 _ => unused = 0,
             }
@@ -85,7 +85,7 @@ impl<'a> LaunchInfo<'a> {
             let part = start..bytes.min(start + components as usize * component_bytes);
             start = part.end;
             unused = unused.unbounded_shr(components);
-            (!part.is_empty()).then(|| (part, if is_unused { source.unused() } else { source }))
+            (!part.is_empty()).then(|| (part, if is_unused { site_key.unused() } else { site_key }))
         })
     }
 }

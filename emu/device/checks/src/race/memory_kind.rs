@@ -4,13 +4,13 @@ use wavegrind_execution::Allocation;
 use wavegrind_ir::fence;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Memory {
+pub enum MemoryKind {
     Local,
     Global,
     Image,
 }
 
-impl Memory {
+impl MemoryKind {
     pub fn of(allocation: &Allocation) -> Self {
         match allocation.image {
             Some(_) => Self::Image,

@@ -1,11 +1,11 @@
 //! Counts the races between each two sites, and keeps the best example of each kind.
 
 use super::idioms::Idiom;
-use super::stamp::{Accessor, Distance, Source};
+use super::stamp::{Accessor, Distance, SiteKey};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
-use wavegrind_execution::Target;
+use wavegrind_execution::PointerTarget;
 use wavegrind_findings::Kind;
 use wavegrind_ir::Origin;
 
@@ -32,7 +32,7 @@ pub struct Race {
     pub earlier: Accessor,
     pub later: Accessor,
     /// This and the next are of the later access.
-    pub target: Target,
+    pub target: PointerTarget,
     pub bytes: usize,
     /// The latest that lies between the two.
     pub barrier: Option<Origin>,
@@ -46,9 +46,9 @@ impl Race {
     /// The least is shown.
     pub fn rank(&self) -> impl Ord + use<> {
         let [store, other] =
-            if self.later.source.writes() { [self.later, self.earlier] } else { [self.earlier, self.later] };
+            if self.later.site_key.writes() { [self.later, self.earlier] } else { [self.earlier, self.later] };
         let groups = (store.group.max(other.group), store.group);
-        (Reverse(self.proximity), groups, store.item, other.item, self.target.offset, store.source, other.source)
+        (Reverse(self.proximity), groups, store.item, other.item, self.target.offset, store.site_key, other.site_key)
     }
 }
 
@@ -99,16 +99,16 @@ impl PairRaces {
 }
 
 #[derive(Default)]
-pub struct Races(FxHashMap<(Source, Source), PairRaces>);
+pub struct Races(FxHashMap<(SiteKey, SiteKey), PairRaces>);
 
 impl Races {
     #[inline]
-    pub fn known(&mut self, earlier: Source, later: Source) -> Option<&mut PairRaces> {
+    pub fn known(&mut self, earlier: SiteKey, later: SiteKey) -> Option<&mut PairRaces> {
         if self.0.is_empty() { None } else { self.0.get_mut(&(earlier, later)) }
     }
 
     #[inline]
-    pub fn between(&mut self, earlier: Source, later: Source) -> &mut PairRaces {
+    pub fn between(&mut self, earlier: SiteKey, later: SiteKey) -> &mut PairRaces {
         self.0.entry((earlier, later)).or_default()
     }
 

@@ -1,6 +1,6 @@
 //! What an access leaves behind: who made it, when and where, in one word.
 //!
-//! From the top, a stamp has the group, the epoch, the wavefront, the lane and the [`Source`]. So the XOR of two tells
+//! From the top, a stamp has the group, the epoch, the wavefront, the lane and the [`SiteKey`]. So the XOR of two tells
 //! how far apart their work-items are, and one group's stamps grow with time.
 
 use std::ops::Range;
@@ -15,9 +15,9 @@ pub type Distance = u64;
 
 /// A site, and what it does with some bytes. Each has a history of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Source(u32);
+pub struct SiteKey(u32);
 
-impl Source {
+impl SiteKey {
     const WRITES: u32 = 2;
     const UNUSED: u32 = 1;
     /// No access has it. It marks the last store of the value that memory held before its present one.
@@ -56,26 +56,26 @@ pub struct Accessor {
     pub epoch: u64,
     /// The work-item's number in its group.
     pub item: usize,
-    pub source: Source,
+    pub site_key: SiteKey,
 }
 
 /// The bit at which each field of a launch's stamps starts. The epoch takes all that the others leave.
 #[derive(Clone, Copy)]
-pub struct Format {
+pub struct StampFormat {
     lane: u32,
     wavefront: u32,
     epoch: u32,
     group: u32,
 }
 
-impl Format {
+impl StampFormat {
     /// A source's field is large enough to hold a bit's number instead.
-    const LEAST_SOURCE_BITS: u32 = 7;
+    const LEAST_SITE_KEY_BITS: u32 = 7;
 
     pub fn new(dispatch: &Dispatch) -> Self {
         let bits = |most: u64| u64::BITS - most.leading_zeros();
         let sites = dispatch.analysis().prepared.sites.len() as u32;
-        let lane = bits(Source::new(sites, false).0.into()).max(Self::LEAST_SOURCE_BITS);
+        let lane = bits(SiteKey::new(sites, false).0.into()).max(Self::LEAST_SITE_KEY_BITS);
         let wavefront = lane + dispatch.width().ilog2();
         // Async copies count as one more wavefront.
         let epoch = wavefront + bits(dispatch.wavefronts_per_group() as u64);
@@ -94,13 +94,13 @@ impl Format {
     }
 
     #[inline]
-    pub fn source(self, stamp: Stamp) -> Source {
-        Source((stamp & ((1 << self.lane) - 1)) as u32)
+    pub fn site_key(self, stamp: Stamp) -> SiteKey {
+        SiteKey((stamp & ((1 << self.lane) - 1)) as u32)
     }
 
     #[inline]
-    pub fn with_source(self, stamp: Stamp, source: Source) -> Stamp {
-        stamp >> self.lane << self.lane | u64::from(source.0)
+    pub fn with_site_key(self, stamp: Stamp, site_key: SiteKey) -> Stamp {
+        stamp >> self.lane << self.lane | u64::from(site_key.0)
     }
 
     /// The stamp that lane 0 would have had, and the lane.
@@ -123,7 +123,7 @@ impl Format {
             group: stamp >> self.group,
             epoch: field(self.epoch, self.group),
             item: field(self.lane, self.epoch) as usize,
-            source: self.source(stamp),
+            site_key: self.site_key(stamp),
         }
     }
 
@@ -162,7 +162,7 @@ impl Format {
     /// For comparing stamps of global memory as if no barrier had been passed.
     #[inline]
     pub fn unordered(self) -> Stamper {
-        self.stamper(0, 0, Source::default(), 1..1, 0)
+        self.stamper(0, 0, SiteKey::default(), 1..1, 0)
     }
 
     /// Barriers have ordered the stamps of `ordered`, and sub-group barriers the wavefront's own below `wavefront_floor`.
@@ -171,13 +171,13 @@ impl Format {
         self,
         epoch_start: Stamp,
         wavefront: usize,
-        source: Source,
+        site_key: SiteKey,
         ordered: Range<Stamp>,
         wavefront_floor: Stamp,
     ) -> Stamper {
         let identity = |from: u32| u64::MAX << self.group | ((1 << self.epoch) - (1 << from));
         Stamper {
-            first: epoch_start | (wavefront as u64) << self.wavefront | u64::from(source.0),
+            first: epoch_start | (wavefront as u64) << self.wavefront | u64::from(site_key.0),
             lane_step: self.lanes_apart(1),
             item_bits: identity(self.lane),
             wavefront_bits: identity(self.wavefront),
@@ -208,8 +208,8 @@ impl Stamper {
     }
 
     #[inline(always)]
-    pub fn with_source(self, format: Format, source: Source) -> Self {
-        Self { first: format.with_source(self.first, source), ..self }
+    pub fn with_site_key(self, format: StampFormat, site_key: SiteKey) -> Self {
+        Self { first: format.with_site_key(self.first, site_key), ..self }
     }
 
     /// The lane for which this access leaves a stamp, if there is one.

@@ -2,7 +2,7 @@
 
 use super::{MemoryAccess, WorkItem};
 use wavegrind_analysis::{Grid, Root};
-use wavegrind_execution::{Dispatch, Target};
+use wavegrind_execution::{Dispatch, PointerTarget};
 use wavegrind_findings::text::coordinates;
 use wavegrind_ir::{self as ir, CType, Origin, Space, Span, Vocabulary};
 use wavegrind_passes::pointer::Object;
@@ -65,7 +65,7 @@ impl<'a> Names<'a> {
     }
 
     /// Such as "tile[16][3]", for some bytes, and how far into that they start. An image has none.
-    pub(crate) fn expression(self, target: Target, bytes: u64) -> Option<(String, i64)> {
+    pub(crate) fn expression(self, target: PointerTarget, bytes: u64) -> Option<(String, i64)> {
         let is_image = self.0.allocations()[target.allocation].image.is_some();
         let Declaration { name, ty, .. } = self.declaration(target.allocation).filter(|_| !is_image)?;
         let (path, rest) = path(&ty, self.0.target(), target.offset, bytes);
@@ -73,7 +73,7 @@ impl<'a> Names<'a> {
     }
 
     /// Such as "`tile[16][3]`" or "texel (2, 5) of `picture`".
-    pub(crate) fn element(self, target: Target, bytes: u64) -> String {
+    pub(crate) fn element(self, target: PointerTarget, bytes: u64) -> String {
         let object = || self.object(target.allocation);
         if let Some(image) = self.0.allocations()[target.allocation].image {
             let mut rest = target.offset as usize;

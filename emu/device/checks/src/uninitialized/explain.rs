@@ -1,8 +1,8 @@
 //! Says where undefined bits came from.
 
-use super::sources::{UndefinedLoad, UndefinedShuffle};
+use super::tracker::{UndefinedLoad, UndefinedShuffle};
 use crate::report::{Explanation, MemoryAccess, Names, Remark};
-use wavegrind_execution::{AccessKind, Backing, Target};
+use wavegrind_execution::{AccessKind, Backing, PointerTarget};
 use wavegrind_ir::{Origin, Slot};
 use wavegrind_memory::Definedness;
 
@@ -73,7 +73,7 @@ pub fn load(
 }
 
 /// How much of a buffer or an image has been written.
-fn buffer_notes(names: Names, from: Target, definedness: &Definedness) -> impl Iterator<Item = String> + use<> {
+fn buffer_notes(names: Names, from: PointerTarget, definedness: &Definedness) -> impl Iterator<Item = String> + use<> {
     let allocation = &names.0.allocations()[from.allocation];
     let start = allocation.start();
     let object = names.object(from.allocation);

@@ -2,7 +2,7 @@
 
 use crate::program::LoadedKernel;
 use wavegrind_checks::Context;
-use wavegrind_execution::{Call, Target};
+use wavegrind_execution::{Call, PointerTarget};
 
 /// A kernel to which a tool has added guards of [`Hazard::Probe`](wavegrind_ir::Hazard::Probe). It can stand in for the
 /// original in a launch of any program that was built from the same module.
@@ -29,7 +29,7 @@ impl Probe<'_, '_> {
 
     /// The object that a pointer leads into, and the offset there.
     pub fn target(&self, operand: usize, lane: usize) -> (usize, i64) {
-        let Target { allocation, offset } = self.cx.group.dispatch().target_of(self.bits(operand, lane));
+        let PointerTarget { allocation, offset } = self.cx.group.dispatch().target_of(self.bits(operand, lane));
         (allocation, offset)
     }
 

@@ -5,7 +5,7 @@ use crate::program::LoadedKernel;
 use crate::stepping::Inspector;
 use wavegrind_analysis::{Root, pointer_uses};
 use wavegrind_checks::{Check, Context, LaunchCheck, Names, locate};
-use wavegrind_execution::{Allocation, Backing, Call, Dispatch, Event, Fault, Problem, Target};
+use wavegrind_execution::{Allocation, Backing, Call, Dispatch, Event, Fault, PointerTarget, Problem};
 use wavegrind_ir::{CType, Hazard, MAX_LANES, Op, Service, Space, lanes_of};
 use wavegrind_passes::{Site, pointer};
 
@@ -110,7 +110,7 @@ impl Check for Relay<'_> {
             lanes: Lanes::Indexed { origin: footprint.origin, scale: footprint.scale, index: &index.lanes, step },
             faulty: false,
             is_piece: false,
-            peek: &|offset| cx.group.peek(Target { allocation: footprint.allocation, offset }, 0),
+            peek: &|offset| cx.group.peek(PointerTarget { allocation: footprint.allocation, offset }, 0),
             apply: &|lane, bytes| event.apply(lane, bytes),
         };
         self.show(call, access);
@@ -137,7 +137,7 @@ impl Check for Relay<'_> {
             lanes: Lanes::Listed(&offsets),
             faulty: true,
             is_piece: false,
-            peek: &|offset| cx.group.peek(Target { allocation: bad.allocation, offset }, 0),
+            peek: &|offset| cx.group.peek(PointerTarget { allocation: bad.allocation, offset }, 0),
             apply: &|lane, bytes| bad.apply(lane, bytes),
         };
         self.show(call, access);

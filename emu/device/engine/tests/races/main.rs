@@ -82,10 +82,10 @@ fn check_both_ways(case: &Case) -> (BTreeSet<Race>, Reference) {
     let analysis = Analysis::new(&module, 0, Detail::Optimize, Shortcuts::ALL).unwrap();
     let accesses = Accesses::new(&analysis);
     let checks = KernelChecks::new(&analysis);
-    let kernel = Kernel::new(analysis, Default::default(), |site| checks.audience(site)).unwrap();
+    let kernel = Kernel::new(analysis, Default::default(), |site| checks.site_watchers(site)).unwrap();
     let variables = Variables::new(&module).unwrap();
     let launch = launch(case.shape, generated_arguments());
-    let options = wavegrind_execution::Options {
+    let options = wavegrind_execution::RunOptions {
         schedule: case.schedule,
         capacity: Default::default(),
         threads: 1,
@@ -98,7 +98,7 @@ fn check_both_ways(case: &Case) -> (BTreeSet<Race>, Reference) {
     let steps = Mutex::default();
     let dispatch = Dispatch::new(&kernel, &variables, &launch, options).unwrap();
     let recorder = Box::new(Recorder { steps: &steps, accesses: &accesses });
-    let options = wavegrind_checks::Options { enabled: race_checks(), lockstep: case.shape.lockstep };
+    let options = wavegrind_checks::CheckOptions { enabled: race_checks(), lockstep: case.shape.lockstep };
     let (_, verdict) = checks.run(&dispatch, options, Some(recorder)).unwrap();
 
     let findings = verdict.into_findings(&Signatures::new(&module.sources)).certain;

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::transfer::Element;
-use super::{FastPath, UniformAddress, cell, lane};
+use super::{FastPath, UniformAddress, lane, scalar};
 use crate::view::View;
 use crate::{AccessKind, Call, Footprint, Group, Operand};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
@@ -49,9 +49,9 @@ pub unsafe fn update_shared(at: *mut u8, bytes: usize, mut change: impl FnMut(u6
     // SAFETY: as promised, and atomics are only made of aligned addresses.
     unsafe {
         if !at.addr().is_multiple_of(bytes) {
-            let old = cell::read_bytes(bytes, |index| at.add(index));
+            let old = scalar::read_bytes(bytes, |index| at.add(index));
             let new = change(old);
-            cell::write_bytes(bytes, new, |index| at.add(index));
+            scalar::write_bytes(bytes, new, |index| at.add(index));
             return (old, new);
         }
         let narrow = || AtomicU32::from_ptr(at.cast());

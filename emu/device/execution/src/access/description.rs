@@ -1,6 +1,6 @@
 //! What is known of an access before it runs.
 
-use super::indirect::Followers;
+use super::indirect::IndirectLoads;
 use super::transfer::Transfer;
 use super::{general_handler, packed};
 use crate::{AccessKind, Call, Kernel};
@@ -46,11 +46,11 @@ pub struct AccessSite {
     pub kind: AccessKind,
     pub element_bytes: u32,
     /// The loads that take their index from what it loads.
-    pub(super) followers: Followers,
+    pub(super) indirect_loads: IndirectLoads,
 }
 
 impl AccessSite {
-    pub fn new(kernel: &Kernel, inst: &Inst, taint: &Taint, followers: &FxHashMap<Value, Followers>) -> Self {
+    pub fn new(kernel: &Kernel, inst: &Inst, taint: &Taint, indirect_loads: &FxHashMap<Value, IndirectLoads>) -> Self {
         let plan = kernel.plan();
         let pointer = inst.args[0];
         let values = accessed_values(inst);
@@ -86,7 +86,12 @@ impl AccessSite {
             has_wide_index: indexing.is_some_and(|parts| matches!(plan.place(parts.index), Some(Place::Wide(_)))),
             kind,
             element_bytes,
-            followers: inst.results.first().and_then(|loaded| followers.get(loaded)).cloned().unwrap_or_default(),
+            indirect_loads: inst
+                .results
+                .first()
+                .and_then(|loaded| indirect_loads.get(loaded))
+                .cloned()
+                .unwrap_or_default(),
         };
         site.fallbacks = [packed::handlers(&site).map(|[_, watched]| watched), Some(general_handler(&site))];
         site

@@ -19,17 +19,17 @@ const LONGEST_LIST: u64 = 64;
 
 /// A load whose index comes from a list.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Follower {
+pub struct IndirectLoad {
     base: Place,
     scale: u32,
 }
 
-pub type Followers = SmallVec<[Follower; 1]>;
+pub type IndirectLoads = SmallVec<[IndirectLoad; 1]>;
 
 /// By the value that is their index.
-pub fn followers(plan: &Plan) -> FxHashMap<Value, Followers> {
+pub fn indirect_loads(plan: &Plan) -> FxHashMap<Value, IndirectLoads> {
     let loops = &plan.prepared.loops;
-    let mut all = FxHashMap::<Value, Followers>::default();
+    let mut all = FxHashMap::<Value, IndirectLoads>::default();
     let in_loops = loops.order.iter().filter(|&&block| loops.innermost(block).is_some());
     let insts = in_loops.flat_map(|&block| &plan.function().blocks[block].insts);
     let loads = insts.filter(|inst| matches!(inst.op, Op::Load(_)));
@@ -38,9 +38,9 @@ pub fn followers(plan: &Plan) -> FxHashMap<Value, Followers> {
             continue;
         };
         let known = all.entry(parts.index).or_default();
-        let follower = Follower { base, scale: parts.scale };
-        if !known.contains(&follower) {
-            known.push(follower);
+        let indirect_load = IndirectLoad { base, scale: parts.scale };
+        if !known.contains(&indirect_load) {
+            known.push(indirect_load);
         }
     }
     all
@@ -50,9 +50,9 @@ pub fn followers(plan: &Plan) -> FxHashMap<Value, Followers> {
 /// `window` is open on the indices of a site that loads lists, for the running wavefront.
 pub unsafe fn look_ahead(group: &Group, site: &AccessSite, window: &Window) {
     let frame = group.running_wavefront().frame();
-    for follower in &site.followers {
+    for indirect_load in &site.indirect_loads {
         // SAFETY: a follower's place is from the plan.
-        let (number, offset) = pointer::split(unsafe { frame.register(follower.base) }.get(0));
+        let (number, offset) = pointer::split(unsafe { frame.register(indirect_load.base) }.get(0));
         let Some(target) = group.views.get(number).filter(|target| target.is_streamed) else { continue };
         // SAFETY: a site with indices has a summary there, and any bits are valid for these two fields.
         let [least, most] = unsafe {
@@ -68,7 +68,7 @@ pub unsafe fn look_ahead(group: &Group, site: &AccessSite, window: &Window) {
             let index = unsafe {
                 window.start.add(place as usize * site.geometry.scale as usize).cast::<i32>().read_unaligned()
             };
-            prefetch_for_later(origin.wrapping_offset(index as isize * follower.scale as isize));
+            prefetch_for_later(origin.wrapping_offset(index as isize * indirect_load.scale as isize));
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The slow path: an access one lane at a time, with every fault announced and made harmless.
 
-use super::cell::Cell;
+use super::scalar::ScalarRef;
 use super::{UniformAddress, atomic};
-use crate::attempt::Attempt;
 use crate::group::Next;
-use crate::{AccessKind, Call, Error, Group, Target, UndefinedBits, bounds, lanes_where};
+use crate::request::AccessRequest;
+use crate::{AccessKind, Call, Error, Group, PointerTarget, UndefinedBits, bounds, lanes_where};
 use wavegrind_ir::{AtomicOp, MAX_LANES, Type, lanes_of};
 
 /// The most components that one access has.
@@ -19,11 +19,11 @@ pub fn access(group: &mut Group, call: Call, uniform: UniformAddress) -> u32 {
             group.announce_undefined(call, UndefinedBits::InAddress { lanes });
         }
         let dispatch = group.dispatch();
-        let mut targets = [Target::default(); MAX_LANES];
+        let mut targets = [PointerTarget::default(); MAX_LANES];
         for lane in lanes_of(call.mask()) {
             targets[lane] = dispatch.target_of(dispatch.resolve(site.geometry.roots, pointer(call, uniform, lane)));
         }
-        bounds::vet_lanes(group, call, Attempt::of_site(call), &targets);
+        bounds::check_lanes(group, call, AccessRequest::of_site(call), &targets);
 
         let keeps_undefined = announce_undefined_stores(group, call, &targets);
 
@@ -49,13 +49,13 @@ pub fn access(group: &mut Group, call: Call, uniform: UniformAddress) -> u32 {
 }
 
 /// For each lane, a bit for each component whose undefined bits memory is to keep.
-fn announce_undefined_stores(group: &Group, call: Call, targets: &[Target; MAX_LANES]) -> [u32; MAX_LANES] {
+fn announce_undefined_stores(group: &Group, call: Call, targets: &[PointerTarget; MAX_LANES]) -> [u32; MAX_LANES] {
     let site = &call.site().access;
     let mut kept = [0; MAX_LANES];
     if site.kind != AccessKind::Store || !site.stores_undefined(call) {
         return kept;
     }
-    let is_stored = |lane: usize| group.cell(targets[lane], site.element_bytes as usize, lane, site.kind).is_some();
+    let is_stored = |lane: usize| group.scalar(targets[lane], site.element_bytes as usize, lane, site.kind).is_some();
     let mut rest = lanes_where(call.mask(), is_stored);
     while let Some(first) = lanes_of(rest).next() {
         let lanes = lanes_where(rest, |lane| targets[lane].allocation == targets[first].allocation);
@@ -84,7 +84,7 @@ struct Component<'a> {
     call: Call<'a>,
     lane: usize,
     component: usize,
-    target: Target,
+    target: PointerTarget,
     /// Whether memory is to keep the undefined bits of what it stores.
     keeps_undefined: bool,
 }
@@ -100,11 +100,13 @@ impl Component<'_> {
     /// Returns the undefined bits of what it has read.
     fn carry_out(self, group: &mut Group) -> Result<u64, Error> {
         let site = &self.call.site().access;
-        let loaded = match (group.cell(self.target, site.element_bytes as usize, self.lane, site.kind), site.kind) {
+        let loaded = match (group.scalar(self.target, site.element_bytes as usize, self.lane, site.kind), site.kind) {
             (None, _) => Loaded::default(),
-            (Some(cell), AccessKind::Load) => Loaded { bits: group.read(cell), undefined: group.undefined_bits(cell) },
-            (Some(cell), AccessKind::Store) => return self.store(group, cell).map(|()| 0),
-            (Some(cell), AccessKind::Atomic(op)) => self.update(group, cell, op)?,
+            (Some(scalar), AccessKind::Load) => {
+                Loaded { bits: group.read(scalar), undefined: group.undefined_bits(scalar) }
+            }
+            (Some(scalar), AccessKind::Store) => return self.store(group, scalar).map(|()| 0),
+            (Some(scalar), AccessKind::Atomic(op)) => self.update(group, scalar, op)?,
         };
         if let Some(result) = self.call.results().nth(self.component) {
             result.bits().set(self.lane, loaded.bits);
@@ -112,18 +114,22 @@ impl Component<'_> {
         Ok(loaded.undefined)
     }
 
-    fn store(self, group: &mut Group, cell: Cell) -> Result<(), Error> {
+    fn store(self, group: &mut Group, scalar: ScalarRef) -> Result<(), Error> {
         let value = self.call.arg(self.component);
-        group.write(cell, value.get(self.lane), if self.keeps_undefined { value.undefined_bits(self.lane) } else { 0 })
+        group.write(
+            scalar,
+            value.get(self.lane),
+            if self.keeps_undefined { value.undefined_bits(self.lane) } else { 0 },
+        )
     }
 
-    fn update(self, group: &mut Group, cell: Cell, op: AtomicOp) -> Result<Loaded, Error> {
+    fn update(self, group: &mut Group, scalar: ScalarRef, op: AtomicOp) -> Result<Loaded, Error> {
         let Self { call, lane, target, .. } = self;
         let ty = Type::integer(call.element_bytes().into());
         let operands = atomic::operands(call, lane);
-        let old = group.update(cell, |old| atomic::apply(op, ty, old, operands));
-        let shadows = group.combine_undefined(call, op, lane, target, group.undefined_bits(cell));
-        group.set_undefined_bits(cell, shadows.word)?;
+        let old = group.update(scalar, |old| atomic::apply(op, ty, old, operands));
+        let shadows = group.combine_undefined(call, op, lane, target, group.undefined_bits(scalar));
+        group.set_undefined_bits(scalar, shadows.word)?;
         Ok(Loaded { bits: old, undefined: shadows.result })
     }
 }

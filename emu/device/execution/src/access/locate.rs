@@ -1,9 +1,9 @@
 //! The one test that shows a wavefront's access to be aligned and in bounds.
 
 use super::Geometry;
-use crate::attempt::Attempt;
 use crate::bounds::Batch;
 use crate::group::Next;
+use crate::request::AccessRequest;
 use crate::{AccessKind, Backing, Call, Footprint, Group, Problem};
 use wavegrind_codegen::Summary;
 use wavegrind_passes::pointer;
@@ -66,7 +66,7 @@ pub fn locate_forbidden<'a>(
     })?;
     group.guarded(call, |group| {
         let offsets = &std::array::from_fn(|lane| footprint.offset(lane) as i64);
-        let batch = Batch { call, attempt: Attempt::of_site(call), allocation: footprint.allocation, offsets };
+        let batch = Batch { call, request: AccessRequest::of_site(call), allocation: footprint.allocation, offsets };
         batch.announce_problem(group, call.mask(), Problem::Forbidden);
         Ok(Next::Continue)
     });

@@ -5,20 +5,20 @@
 #![allow(unsafe_code)]
 
 pub mod atomic;
-mod cell;
 mod description;
 pub mod indirect;
 mod lane;
 mod locate;
 mod packed;
 pub mod private;
+mod scalar;
 mod shared;
 mod transfer;
 pub mod window;
 
 pub use description::AccessSite;
 
-use crate::site::typed;
+use crate::site::typed_arguments;
 use crate::view::View;
 use crate::{AccessKind, Call, Footprint, Group};
 use description::Geometry;
@@ -76,7 +76,7 @@ macro_rules! handler {
         widest!(<C> |group: *mut c_void, site: *const c_void, frame: *mut u8, mask: u64, base: u64, addend: u32| -> u32 {
             // SAFETY: only generated code calls handlers, each for the site that it was chosen for.
             unsafe {
-                let (group, call) = typed(group, site, frame, mask);
+                let (group, call) = typed_arguments(group, site, frame, mask);
                 handle::<C, $path>(group, call, base, addend)
             }
         })

@@ -8,7 +8,7 @@
 
 use super::transfer::Element;
 use super::{AccessSite, Geometry, UniformAddress, locate, shared};
-use crate::site::typed;
+use crate::site::typed_arguments;
 use crate::view::View;
 use crate::{AccessKind, Call, Footprint, Group};
 use std::ffi::c_void;
@@ -194,12 +194,12 @@ unsafe fn load_uniform<C, T: Element, const WATCHED: bool>(
 }
 
 macro_rules! packed {
-    ($attempt:ident, $element:ty, $watched:literal) => {
+    ($function:ident, $element:ty, $watched:literal) => {
         widest!(<C> |raw: *mut c_void, site: *const c_void, frame: *mut u8, mask: u64, base: u64, addend: u32| -> u32 {
             // SAFETY: only generated code calls handlers, and the fallbacks are set and take the same arguments.
             unsafe {
-                let (group, call) = typed(raw, site, frame, mask);
-                match $attempt::<C, $element, $watched>(group, call, UniformAddress { base, addend }) {
+                let (group, call) = typed_arguments(raw, site, frame, mask);
+                match $function::<C, $element, $watched>(group, call, UniformAddress { base, addend }) {
                     Ok(()) => abi::CONTINUE,
                     Err(next) => call.site().access.fallbacks[next as usize].unwrap_unchecked()(raw, site, frame, mask, base, addend),
                 }
@@ -209,12 +209,12 @@ macro_rules! packed {
 }
 
 macro_rules! both_forms {
-    ($site:expr, $attempt:ident) => {
+    ($site:expr, $function:ident) => {
         match $site.element_bytes {
-            1 => [packed!($attempt, u8, false), packed!($attempt, u8, true)],
-            2 => [packed!($attempt, u16, false), packed!($attempt, u16, true)],
-            4 => [packed!($attempt, u32, false), packed!($attempt, u32, true)],
-            _ => [packed!($attempt, u64, false), packed!($attempt, u64, true)],
+            1 => [packed!($function, u8, false), packed!($function, u8, true)],
+            2 => [packed!($function, u16, false), packed!($function, u16, true)],
+            4 => [packed!($function, u32, false), packed!($function, u32, true)],
+            _ => [packed!($function, u64, false), packed!($function, u64, true)],
         }
     };
 }

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::transfer::{Element, WORD};
-use super::{FastPath, UniformAddress, cell, lane};
+use super::{FastPath, UniformAddress, lane, scalar};
 use crate::frame::Frame;
 use crate::view::View;
 use crate::{Call, Footprint, Group};
@@ -204,7 +204,7 @@ impl<T: Element> FastPath for Load<T> {
             let read = |lane, component| {
                 let start = footprint.offset(lane) + component * T::BYTES;
                 // SAFETY: as above.
-                unsafe { cell::read_bytes(T::BYTES, |index| shadow.byte(start + index, lane)) }
+                unsafe { scalar::read_bytes(T::BYTES, |index| shadow.byte(start + index, lane)) }
             };
             Ok(group.load_undefined(call, read, |lane| footprint.target(lane)))
         })

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::transfer::Element;
-use super::{FastPath, UniformAddress, cell};
+use super::{FastPath, UniformAddress, scalar};
 use crate::group::Next;
 use crate::view::View;
 use crate::{Call, Footprint, Group};
@@ -79,7 +79,7 @@ unsafe fn load_definedness(group: &mut Group, call: Call, footprint: &Footprint)
         let read = |lane, component| {
             let first = shadow.wrapping_add(footprint.offset(lane) + component * bytes);
             // SAFETY: a shadow is as large as its allocation.
-            let stored = unsafe { cell::read_bytes(bytes, |index| first.add(index)) };
+            let stored = unsafe { scalar::read_bytes(bytes, |index| first.add(index)) };
             stored ^ u64::repeating(polarity) >> (64 - 8 * bytes)
         };
         Ok(group.load_undefined(call, read, |lane| footprint.target(lane)))
@@ -133,7 +133,9 @@ unsafe fn store_undefined_bits(group: &mut Group, call: Call, footprint: &Footpr
                 let undefined = if kept >> component & 1 != 0 { value.undefined_bits(lane) } else { 0 };
                 let first = view.shadow.wrapping_add(footprint.offset(lane) + component * bytes);
                 // SAFETY: a shadow is as large as its allocation.
-                unsafe { cell::write_bytes(bytes, undefined ^ u64::repeating(view.polarity), |index| first.add(index)) }
+                unsafe {
+                    scalar::write_bytes(bytes, undefined ^ u64::repeating(view.polarity), |index| first.add(index))
+                }
             }
         }
         Ok(Next::Continue)

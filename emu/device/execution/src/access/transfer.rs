@@ -75,7 +75,7 @@ macro_rules! mover {
             unsafe {
                 let fixed = homes.cast::<[u32; $count]>().read();
                 let homes = if $count == 0 { std::slice::from_raw_parts(homes, count) } else { &fixed[..] };
-                $module::run::<C, $element>(Lanes::new(start, footprint), frame, homes, ahead)
+                $module::run::<C, $element>(LaneAddresses::new(start, footprint), frame, homes, ahead)
             }
         })
     };
@@ -106,7 +106,7 @@ macro_rules! movers {
 #[derive(Clone)]
 pub struct Transfer {
     mover: Mover,
-    definedness: (shadow::Definedness, u32),
+    definedness: (shadow::ShadowFunction, u32),
     /// The frame offsets of the components that are loaded or stored.
     pub homes: SmallVec<[u32; 4]>,
 }
@@ -142,7 +142,7 @@ impl Transfer {
 
 /// Where a footprint's lanes are. Being a copy, it stays in registers while memory is written.
 #[derive(Clone, Copy)]
-struct Lanes<'a> {
+struct LaneAddresses<'a> {
     index: &'a Summary,
     mask: u64,
     regular: u8,
@@ -153,8 +153,8 @@ struct Lanes<'a> {
 }
 
 /// One chunk of them.
-struct Part<'a> {
-    lanes: Lanes<'a>,
+struct ChunkAddresses<'a> {
+    lanes: LaneAddresses<'a>,
     number: usize,
     active: u16,
     is_regular: bool,
@@ -162,7 +162,7 @@ struct Part<'a> {
 
 const CHUNKS: usize = MAX_LANES / CHUNK;
 
-impl<'a> Lanes<'a> {
+impl<'a> LaneAddresses<'a> {
     #[inline(always)]
     fn new(start: *mut u8, footprint: &Footprint<'a>) -> Self {
         let Footprint { index, mask, origin, scale, .. } = *footprint;
@@ -172,15 +172,15 @@ impl<'a> Lanes<'a> {
     }
 
     #[inline(always)]
-    fn part(self, number: usize) -> Part<'a> {
+    fn part(self, number: usize) -> ChunkAddresses<'a> {
         let active = (self.mask >> (number * CHUNK)) as u16;
-        Part { lanes: self, number, active, is_regular: self.regular >> number & 1 != 0 }
+        ChunkAddresses { lanes: self, number, active, is_regular: self.regular >> number & 1 != 0 }
     }
 
     /// A chunk that is known to be a whole row, so that the compiler drops the other cases.
     #[inline(always)]
-    fn row(self, number: usize, bytes: usize) -> Part<'a> {
-        Part { lanes: Self { stride: bytes as isize, ..self }, number, active: u16::MAX, is_regular: true }
+    fn row(self, number: usize, bytes: usize) -> ChunkAddresses<'a> {
+        ChunkAddresses { lanes: Self { stride: bytes as isize, ..self }, number, active: u16::MAX, is_regular: true }
     }
 
     /// Whether each chunk that matters has its lanes side by side.
@@ -190,7 +190,7 @@ impl<'a> Lanes<'a> {
     }
 }
 
-impl Part<'_> {
+impl ChunkAddresses<'_> {
     #[inline(always)]
     fn indices(&self) -> &Chunk {
         &self.lanes.index.lanes.as_chunks().0[self.number % CHUNKS]

@@ -1,6 +1,6 @@
 //! Turns a launch's arguments and its kernel's variables into numbered allocations.
 
-use crate::address::{Addresses, Zone, stray};
+use crate::address::{AddressZone, Addresses, stray};
 use crate::{Allocation, Argument, Backing, Error, Kernel, Launch, Region, Variables};
 use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
@@ -39,7 +39,7 @@ impl Bindings {
             let given = launch.arguments.len();
             return Err(Error::Refused(format!("`{name}` takes {wanted} arguments, not {given}")));
         }
-        let addresses = Addresses::new(Zone::Launch, analysis.module.target);
+        let addresses = Addresses::new(AddressZone::Launch, analysis.module.target);
         let mut binder = Binder { kernel, variables, launch, addresses, bindings: Self::default() };
 
         // The code has the numbers of these as constants.

@@ -1,11 +1,11 @@
 //! Tells a group's listener what happens.
 
 use super::Group;
-use crate::attempt::Attempt;
-use crate::contain::caught;
+use crate::contain::catch_panic;
 use crate::frame::Frame;
+use crate::request::AccessRequest;
 use crate::site::Site;
-use crate::{Afterwards, AsyncCopy, Call, Event, Fault, Footprint, Listener, UndefinedBits, Watchers};
+use crate::{AsyncCopy, Call, Event, Fault, Footprint, Listener, StoredBits, UndefinedBits, Watchers};
 
 /// About how long one lane's faulty access takes.
 const FAULT_NANOSECONDS: u64 = 50;
@@ -36,11 +36,11 @@ impl Group<'_> {
     /// It takes the call in pieces, so that the fast paths keep those in registers.
     #[inline(never)]
     unsafe fn announce_out_of_line(&self, site: &Site, frame: Frame, mask: u64, footprint: &Footprint) {
-        let announced = caught(|| {
+        let announced = catch_panic(|| {
             // SAFETY: the pieces are those of a call, and the caller has promised the rest.
             unsafe {
                 let call = Call::new(site, frame, mask);
-                self.announce_access(call, Attempt::of_site(call), footprint);
+                self.announce_access(call, AccessRequest::of_site(call), footprint);
             }
             Ok(())
         });
@@ -50,11 +50,11 @@ impl Group<'_> {
     /// # Safety
     /// As for [`Event::new`].
     #[inline(always)]
-    pub(crate) unsafe fn announce_access(&self, call: Call, attempt: Attempt, footprint: &Footprint) {
+    pub(crate) unsafe fn announce_access(&self, call: Call, request: AccessRequest, footprint: &Footprint) {
         let watchers = self.watchers(call, footprint.allocation);
         if !watchers.is_empty() {
             // SAFETY: as promised.
-            let event = unsafe { Event::new(call, attempt, footprint, &self.views[footprint.allocation]) };
+            let event = unsafe { Event::new(call, request, footprint, &self.views[footprint.allocation]) };
             self.listener.borrow_mut().access(self, watchers, &event);
         }
     }
@@ -73,13 +73,13 @@ impl Group<'_> {
 
     pub(crate) fn announce_fault(&self, fault: &Fault) {
         if let Fault::Access(access) = fault {
-            self.shadows.spoil_trial();
+            self.shadows.note_unclean_group();
             self.add_effort(FAULT_NANOSECONDS * u64::from(access.mask.count_ones()));
         }
         self.listener.borrow_mut().fault(self, fault);
     }
 
-    pub(crate) fn announce_undefined(&self, call: Call, bits: UndefinedBits) -> Afterwards {
+    pub(crate) fn announce_undefined(&self, call: Call, bits: UndefinedBits) -> StoredBits {
         self.listener.borrow_mut().undefined_bits(self, call, bits)
     }
 

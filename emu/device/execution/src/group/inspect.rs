@@ -1,7 +1,7 @@
 //! What a listener may ask of a group.
 
 use super::Group;
-use crate::{AccessKind, Call, Dispatch, Error, Target, Watchers, Wavefront};
+use crate::{AccessKind, Call, Dispatch, Error, PointerTarget, Watchers, Wavefront};
 use wavegrind_ir::{Value, lanes_of};
 
 impl<'a> Group<'a> {
@@ -63,8 +63,8 @@ impl<'a> Group<'a> {
     }
 
     /// The byte that a lane would read. `None` if there is no memory there at all.
-    pub fn peek(&self, target: Target, lane: usize) -> Option<u8> {
-        self.cell(target, 1, lane, AccessKind::Load).map(|cell| self.read(cell) as u8)
+    pub fn peek(&self, target: PointerTarget, lane: usize) -> Option<u8> {
+        self.scalar(target, 1, lane, AccessKind::Load).map(|scalar| self.read(scalar) as u8)
     }
 
     /// Its local bytes, and their *defined* bits.

@@ -1,13 +1,13 @@
 //! `async_work_group_copy` and its strided form. The copy happens at once, when the whole group has reached it.
 
-use crate::attempt::{Attempt, Payload};
-use crate::{AccessKind, Call, Error, Group, Target, UndefinedBits, bounds};
+use crate::request::{AccessRequest, Payload};
+use crate::{AccessKind, Call, Error, Group, PointerTarget, UndefinedBits, bounds};
 use wavegrind_ir::Origin;
 
 /// The elements on one side of an async copy.
 #[derive(Clone, Copy)]
 pub struct Strided {
-    pub first: Target,
+    pub first: PointerTarget,
     /// In bytes.
     pub stride: u64,
 }
@@ -72,25 +72,32 @@ fn new_event(group: &mut Group) -> u32 {
 }
 
 /// Returns whether both sides lie inside their allocations.
-fn copy_element(group: &mut Group, leader: Call, to: Target, from: Target, bytes: usize) -> Result<bool, Error> {
+fn copy_element(
+    group: &mut Group,
+    leader: Call,
+    to: PointerTarget,
+    from: PointerTarget,
+    bytes: usize,
+) -> Result<bool, Error> {
     let lane = leader.first_lane();
     let piece = bytes.min(PIECE_BYTES);
-    let source = |group: &Group, at: usize| group.cell(from.plus(at), piece, lane, AccessKind::Load);
+    let source = |group: &Group, at: usize| group.scalar(from.plus(at), piece, lane, AccessKind::Load);
 
     let mut element = [0; MAX_ELEMENT_BYTES];
     for at in (0..bytes).step_by(piece) {
-        let bits = source(group, at).map_or(0, |cell| group.read(cell));
+        let bits = source(group, at).map_or(0, |scalar| group.read(scalar));
         element[at..][..PIECE_BYTES].copy_from_slice(&bits.to_le_bytes());
     }
     let payload = Payload::Bytes { bytes: &element, stride: 0 };
-    let vet = |kind, target| bounds::vet_one(group, leader, Attempt::of_service(kind, bytes, payload), lane, target);
-    if !(vet(AccessKind::Load, from) & vet(AccessKind::Store, to)) {
+    let check =
+        |kind, target| bounds::check_one(group, leader, AccessRequest::of_service(kind, bytes, payload), lane, target);
+    if !(check(AccessKind::Load, from) & check(AccessKind::Store, to)) {
         return Ok(false);
     }
 
     for at in (0..bytes).step_by(piece) {
         if let Some(source) = source(group, at)
-            && let Some(destination) = group.cell(to.plus(at), piece, lane, AccessKind::Store)
+            && let Some(destination) = group.scalar(to.plus(at), piece, lane, AccessKind::Store)
         {
             let how = UndefinedBits::Copied { from, to, bytes };
             let undefined = group.undefined_bits_to_keep(leader, group.undefined_bits(source), how, to.plus(at), piece);

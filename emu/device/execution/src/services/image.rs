@@ -1,11 +1,11 @@
 //! Image reads and writes.
 #![allow(unsafe_code)]
 
-use crate::attempt::{Attempt, Payload};
 use crate::bounds::Batch;
 use crate::group::Next;
+use crate::request::{AccessRequest, Payload};
 use crate::view::View;
-use crate::{AccessKind, Call, Dispatch, Group, Problem, Target, lanes_where};
+use crate::{AccessKind, Call, Dispatch, Group, PointerTarget, Problem, lanes_where};
 use wavegrind_image::{Coordinates, ImageLayout, MAX_TEXEL_BYTES, Offset, Quad, Texels, texel_bytes};
 use wavegrind_ir::{MAX_LANES, Type, lanes_of};
 use wavegrind_simd::widest_safe;
@@ -19,18 +19,18 @@ impl Dispatch<'_> {
 }
 
 /// The image that some lanes share. Any fault in using it this way is announced.
-fn vet_image<'a>(group: &Group<'a>, call: Call, lanes: u64, kind: AccessKind) -> Option<(usize, &'a ImageLayout)> {
+fn check_image<'a>(group: &Group<'a>, call: Call, lanes: u64, kind: AccessKind) -> Option<(usize, &'a ImageLayout)> {
     let dispatch = group.dispatch();
     let operand = call.arg(0).get(lanes.trailing_zeros() as usize);
     let image = dispatch.image(operand);
-    let Target { allocation, offset } = dispatch.target_of(operand);
+    let PointerTarget { allocation, offset } = dispatch.target_of(operand);
     let problem = match image {
         None => Problem::NoAllocation,
         Some(_) if !dispatch.allocations()[allocation].allows(kind) => Problem::Forbidden,
         Some(_) => return image,
     };
-    let attempt = Attempt::of_service(kind, 1, Payload::Bytes { bytes: &[0], stride: 0 });
-    Batch { call, attempt, allocation, offsets: &[offset; MAX_LANES] }.announce_problem(group, lanes, problem);
+    let request = AccessRequest::of_service(kind, 1, Payload::Bytes { bytes: &[0], stride: 0 });
+    Batch { call, request, allocation, offsets: &[offset; MAX_LANES] }.announce_problem(group, lanes, problem);
     image
 }
 
@@ -60,8 +60,8 @@ impl Reader<'_, '_> {
     }
 
     fn batch<'a>(&'a self, offsets: &'a [i64; MAX_LANES]) -> Batch<'a> {
-        let attempt = Attempt::of_service(AccessKind::Load, self.layout.format.bytes(), Payload::NONE);
-        Batch { call: self.call, attempt, allocation: self.allocation, offsets }
+        let request = AccessRequest::of_service(AccessKind::Load, self.layout.format.bytes(), Payload::NONE);
+        Batch { call: self.call, request, allocation: self.allocation, offsets }
     }
 
     #[inline(always)]
@@ -157,7 +157,7 @@ pub fn read(group: &Group, call: Call) -> Next {
     let sample = widest_safe!(|reader: &mut Reader, lanes: u64| { reader.sample(lanes) });
     let mut undefined_lanes = 0;
     for lanes in call.sets_of_like_lanes(2) {
-        let Some((allocation, layout)) = vet_image(group, call, lanes, AccessKind::Load) else {
+        let Some((allocation, layout)) = check_image(group, call, lanes, AccessKind::Load) else {
             call.results().for_each(|result| lanes_of(lanes).for_each(|lane| result.bits().set(lane, 0)));
             continue;
         };
@@ -181,7 +181,7 @@ pub fn write(group: &mut Group, call: Call) {
     });
     let coordinates = [1, 2, 3].map(|arg| call.arg(arg).bits().words());
     for lanes in call.sets_of_like_lanes(1) {
-        let Some((allocation, layout)) = vet_image(group, call, lanes, AccessKind::Store) else { continue };
+        let Some((allocation, layout)) = check_image(group, call, lanes, AccessKind::Store) else { continue };
         let mut words = [4, 5, 6, 7].map(|arg| call.arg(arg).bits().words());
         pack(layout, &mut words);
         let mut texels = [[0; MAX_TEXEL_BYTES]; MAX_LANES];
@@ -191,7 +191,7 @@ pub fn write(group: &mut Group, call: Call) {
         let payload = Payload::Bytes { bytes: texels.as_flattened(), stride: MAX_TEXEL_BYTES };
         let batch = Batch {
             call,
-            attempt: Attempt::of_service(AccessKind::Store, bytes, payload),
+            request: AccessRequest::of_service(AccessKind::Store, bytes, payload),
             allocation,
             offsets: &[0; MAX_LANES],
         };

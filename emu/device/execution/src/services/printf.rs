@@ -1,6 +1,6 @@
 //! `printf`.
 
-use crate::attempt::{Attempt, Payload};
+use crate::request::{AccessRequest, Payload};
 use crate::{AccessKind, Call, Error, Group, Operand, bounds};
 use wavegrind_builtins::format_printf;
 use wavegrind_ir::{Printf, Type, lanes_of};
@@ -28,7 +28,7 @@ fn read_string(group: &Group, call: Call, lane: usize, start: u64) -> Vec<u8> {
     let byte_at = |pointer| {
         let target = group.dispatch().target_of(pointer);
         let is_inside =
-            bounds::vet_one(group, call, Attempt::of_service(AccessKind::Load, 1, Payload::NONE), lane, target);
+            bounds::check_one(group, call, AccessRequest::of_service(AccessKind::Load, 1, Payload::NONE), lane, target);
         group.peek(target, lane).filter(|&byte| is_inside && byte != 0)
     };
     (start..u64::MAX).map_while(byte_at).collect()

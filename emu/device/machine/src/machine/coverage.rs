@@ -6,19 +6,20 @@ use wavegrind_ir::{Function, Module, Op, Span};
 use wavegrind_session::coverage::{File, KernelId, News, Outline, Point};
 
 /// What has yet to be told of one program.
-pub struct Untold {
+pub struct PendingCoverage {
     id: String,
     /// By number.
     is_launched: Vec<bool>,
     marks: Vec<u32>,
 }
 
-impl Untold {
+impl PendingCoverage {
     pub fn new(module: &Module) -> (Self, News) {
         let outline = outline(module);
         let is_launched = vec![false; module.kernels.len()];
-        let untold = Self { id: outline.id.clone(), is_launched, marks: (0..module.marks.len() as u32).collect() };
-        (untold, News::Built(outline))
+        let pending_coverage =
+            Self { id: outline.id.clone(), is_launched, marks: (0..module.marks.len() as u32).collect() };
+        (pending_coverage, News::Built(outline))
     }
 
     pub fn after_launch(&mut self, program: &Program, kernel: usize) -> Option<News> {

@@ -82,13 +82,13 @@ impl Machine {
         const HOST_READS: &str = "the host then reads such bytes";
         match *work {
             _ if self.latent.is_empty() => Ok(Vec::new()),
-            Work::Read { source, transfer } => self.expose(source, Some(transfer.source), HOST_READS),
-            Work::Map(mapping) if mapping.reads => self.expose(mapping.memory, Some(mapping.rect), HOST_READS),
+            Work::Read { source, transfer } => self.report_stains(source, Some(transfer.source), HOST_READS),
+            Work::Map(mapping) if mapping.reads => self.report_stains(mapping.memory, Some(mapping.rect), HOST_READS),
             Work::Copy { source, target, transfer } => {
                 let target = self.object(target)?;
                 let keeps_stains = target.image.is_none() && !target.region.storage.host_writes_directly();
                 let how = "such bytes are then copied to an image or to the host's memory";
-                self.expose(source, Some(transfer.source).filter(|_| !keeps_stains), how)
+                self.report_stains(source, Some(transfer.source).filter(|_| !keeps_stains), how)
             }
             _ => Ok(Vec::new()),
         }
@@ -105,13 +105,13 @@ impl Machine {
         let how = format!("kernel `{}`, which is not checked, may then read such bytes", demangle(&launch.kernel));
         for memory in read.filter_map(|(argument, _)| Argument::memory(argument)) {
             let whole = Rect::linear(0, self.region(memory)?.size).ok();
-            findings.extend(self.expose(memory, whole.filter(|_| !is_checked), &how)?);
+            findings.extend(self.report_stains(memory, whole.filter(|_| !is_checked), &how)?);
         }
         Ok(findings)
     }
 
     /// Notes that an object is read, and returns the findings of the stains in the part that is `used`.
-    fn expose(&self, memory: MemoryId, used: Option<Rect>, how: &str) -> Result<Vec<Finding>, Error> {
+    fn report_stains(&self, memory: MemoryId, used: Option<Rect>, how: &str) -> Result<Vec<Finding>, Error> {
         let region = self.region(memory)?;
         let Some(stains) = region.storage.stains() else { return Ok(Vec::new()) };
         stains.note_read();

@@ -11,7 +11,7 @@ use wavegrind_image::ImageLayout;
 use wavegrind_memory::Storage;
 
 #[derive(Clone)]
-pub struct Object {
+pub struct MemoryObject {
     pub region: Region,
     pub image: Option<ImageLayout>,
     pub residence: Residence,
@@ -57,7 +57,7 @@ impl Card {
 }
 
 pub struct Memories {
-    objects: FxHashMap<MemoryId, Object>,
+    objects: FxHashMap<MemoryId, MemoryObject>,
     /// By allocation. Views have no entry.
     placements: FxHashMap<MemoryId, Placement>,
     /// The copies that have a storage of their own, for the length of one command.
@@ -90,12 +90,12 @@ impl Memories {
         }
     }
 
-    pub fn get(&self, memory: MemoryId) -> Result<&Object, Error> {
+    pub fn get(&self, memory: MemoryId) -> Result<&MemoryObject, Error> {
         self.objects.get(&memory).ok_or(Error::Malformed("there is no such memory object"))
     }
 
     /// An object as a command on this card finds it. The card gets a copy, if it has none.
-    pub fn bring_to(&mut self, device: DeviceId, memory: MemoryId) -> Result<Object, Error> {
+    pub fn bring_to(&mut self, device: DeviceId, memory: MemoryId) -> Result<MemoryObject, Error> {
         let mut object = self.get(memory)?.clone();
         if object.has_copies {
             self.place_copy(device, object.root, object.region.storage.size() as u64)?;
@@ -139,7 +139,7 @@ impl Memories {
         let reserved = self.room_for(allocation)?;
         let region = restrict(Region::whole(Arc::new(self.storage(allocation, host)?)), access);
         let has_copies = residence == Residence::Device && allocation.devices.len() > 1;
-        self.insert(memory, Object { region: region.clone(), image, residence, root: memory, has_copies })?;
+        self.insert(memory, MemoryObject { region: region.clone(), image, residence, root: memory, has_copies })?;
         if matches!(residence, Residence::Pinned | Residence::Host { .. }) {
             let start = region.storage.as_ptr().addr();
             self.pinned.insert((start, memory), start + size);
@@ -195,16 +195,16 @@ impl Memories {
     }
 
     pub fn view(&mut self, view: &View) -> Result<(), Error> {
-        let &Object { region: ref parent, residence, root, has_copies, .. } = self.get(view.parent)?;
+        let &MemoryObject { region: ref parent, residence, root, has_copies, .. } = self.get(view.parent)?;
         if view.offset > parent.size || view.size > parent.size - view.offset {
             return Err(Error::Malformed("a view leaves its parent"));
         }
         let region = Region { offset: parent.offset + view.offset, size: view.size, ..parent.clone() };
         let region = restrict(region, view.access);
-        self.insert(view.memory, Object { region, image: view.image, residence, root, has_copies })
+        self.insert(view.memory, MemoryObject { region, image: view.image, residence, root, has_copies })
     }
 
-    fn insert(&mut self, memory: MemoryId, object: Object) -> Result<(), Error> {
+    fn insert(&mut self, memory: MemoryId, object: MemoryObject) -> Result<(), Error> {
         if object.image.is_some_and(|layout| layout.bytes() > object.region.size) {
             return Err(Error::Malformed("an image is larger than its memory"));
         }

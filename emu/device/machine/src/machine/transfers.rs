@@ -1,7 +1,7 @@
 //! The commands that move bytes, as the DMA engine sees them.
 
 use super::Machine;
-use super::memories::Object;
+use super::memories::MemoryObject;
 use crate::dma::{self, End, Movement, Purpose, Quirk, Route, Source, Steps, Target, uploads};
 use crate::{Error, Host, Profile};
 use wavegrind_command::{Allocation, Command, DeviceId, Form, HostMemory, Mapping, MemoryId, Rect, Transfer, Work};
@@ -9,7 +9,7 @@ use wavegrind_engine::Region;
 use wavegrind_findings::{Finding, Kind};
 use wavegrind_image::ImageKind;
 
-impl Object {
+impl MemoryObject {
     fn end(&self) -> End {
         End { residence: self.residence, offset: self.region.offset }
     }
@@ -120,7 +120,7 @@ impl Machine {
     /// The steps that the driver takes, and what the user must hear of them.
     fn plan(&self, profile: &Profile, movement: &Movement) -> (Steps, Vec<Finding>) {
         let quirk = self.quirk(profile, movement);
-        let mut findings = self.others.check_movement(movement);
+        let mut findings = self.other_cards.check_movement(movement);
         findings.extend(quirk.map(|(quirk, _)| quirk.note(profile, movement)));
         (quirk.map_or(Steps::Exact, |(_, steps)| steps), findings)
     }

@@ -1,7 +1,7 @@
 //! Follows masks, shifts and divisions, by cutting an id into digits: `id % 16` and `id / 16` are then axes of their own.
 
 use super::evaluate::Evaluator;
-use super::form::{AXES, Form};
+use super::form::{AXES, AffineForm};
 use wavegrind_ir::{Binary, Type};
 
 /// An axis to cut in two, and how many values its low digit is to have.
@@ -21,9 +21,9 @@ impl Evaluator<'_> {
     }
 
     /// The quotient, rounded down, and the remainder.
-    fn divide(&mut self, form: Form, by: i64) -> Option<(Form, Form)> {
-        let mut quotient = Form::constant(form.constant.div_euclid(by));
-        let mut rest = Form::constant(form.constant.rem_euclid(by));
+    fn divide(&mut self, form: AffineForm, by: i64) -> Option<(AffineForm, AffineForm)> {
+        let mut quotient = AffineForm::constant(form.constant.div_euclid(by));
+        let mut rest = AffineForm::constant(form.constant.rem_euclid(by));
         for (axis, &factor) in form.factors.iter().enumerate().filter(|&(axis, _)| self.extents[axis] > 1) {
             let (part, factor) = if factor % by == 0 { (&mut quotient, factor / by) } else { (&mut rest, factor) };
             part.factors[axis] = factor;
@@ -47,7 +47,13 @@ impl Evaluator<'_> {
     }
 
     /// `a` is `None` if nothing is known of it. `bits` are those of the other operand.
-    pub(super) fn with_constant(&mut self, op: Binary, ty: Type, a: Option<Form>, bits: u64) -> Option<Form> {
+    pub(super) fn with_constant(
+        &mut self,
+        op: Binary,
+        ty: Type,
+        a: Option<AffineForm>,
+        bits: u64,
+    ) -> Option<AffineForm> {
         let positive = Some(ty.sign_extend(bits)).filter(|&number| number > 0);
         let power = 1i64.checked_shl(bits as u32 % ty.bits()).filter(|&power| power > 0);
         match op {
@@ -55,7 +61,7 @@ impl Evaluator<'_> {
             Binary::LShr | Binary::AShr => {
                 let exact = a.and_then(|a| self.divide(self.number(a, ty, op == Binary::AShr)?, power?));
                 let most = (ty.mask() / power? as u64).try_into().ok().filter(|_| op == Binary::LShr);
-                exact.map(|(quotient, _)| quotient).or(most.map(|most| Form::between(0, most)))
+                exact.map(|(quotient, _)| quotient).or(most.map(|most| AffineForm::between(0, most)))
             }
             Binary::UDiv | Binary::SDiv | Binary::URem | Binary::SRem => {
                 let a = a
@@ -65,7 +71,7 @@ impl Evaluator<'_> {
                 match op {
                     Binary::UDiv | Binary::SDiv => Some(exact?.0),
                     _ if exact.is_none() && (op == Binary::URem || a.is_some()) => {
-                        Some(Form::between(0, positive? - 1))
+                        Some(AffineForm::between(0, positive? - 1))
                     }
                     _ => Some(exact?.1),
                 }
@@ -75,26 +81,26 @@ impl Evaluator<'_> {
     }
 
     /// A remainder by a power of two is right even if the value has wrapped.
-    fn masked(&mut self, ty: Type, a: Option<Form>, bits: u64) -> Option<Form> {
+    fn masked(&mut self, ty: Type, a: Option<AffineForm>, bits: u64) -> Option<AffineForm> {
         let mask = ty.sign_extend(bits);
         let low_mask = if mask < 0 { !mask } else { mask };
         let power = low_mask.checked_add(1).filter(|power| power.count_ones() == 1);
         match (a.zip(power).and_then(|(a, power)| self.divide(a, power)), power) {
             (Some((_, rest)), _) if mask >= 0 => Some(rest),
             (Some((quotient, _)), Some(power)) => Some(quotient.times(power)),
-            _ => (mask > 0).then(|| Form { step: 1 << mask.trailing_zeros(), ..Form::between(0, mask) }),
+            _ => (mask > 0).then(|| AffineForm { step: 1 << mask.trailing_zeros(), ..AffineForm::between(0, mask) }),
         }
     }
 
     /// The lesser or the greater of two values.
-    pub(super) fn extreme(&self, op: Binary, ty: Type, sides: [Form; 2]) -> Option<Form> {
+    pub(super) fn extreme(&self, op: Binary, ty: Type, sides: [AffineForm; 2]) -> Option<AffineForm> {
         let is_signed = matches!(op, Binary::SMin | Binary::SMax);
         let [a, b] = [self.number(sides[0], ty, is_signed)?, self.number(sides[1], ty, is_signed)?];
         let [(a_least, a_most), (b_least, b_most)] = [self.range(a)?, self.range(b)?];
         let wants_lesser = matches!(op, Binary::SMin | Binary::UMin);
         let pick = if wants_lesser { i64::min } else { i64::max };
         Some(match (a_most <= b_least, b_most <= a_least) {
-            (false, false) => Form::between(pick(a_least, b_least), pick(a_most, b_most)),
+            (false, false) => AffineForm::between(pick(a_least, b_least), pick(a_most, b_most)),
             (is_lesser, _) if is_lesser == wants_lesser => a,
             _ => b,
         })

@@ -1,7 +1,7 @@
-//! Works out a value's [`Form`], with a launch's arguments and sizes put in.
+//! Works out a value's [`AffineForm`], with a launch's arguments and sizes put in.
 
 use super::digits::Cut;
-use super::form::{AXES, Form, IDS};
+use super::form::{AXES, AffineForm, IDS};
 use crate::sharing::accesses::Use;
 use crate::sharing::{Alias, LaunchFacts};
 use rustc_hash::FxHashMap;
@@ -25,7 +25,7 @@ pub struct Evaluator<'a> {
     pub wanted_cut: Option<Cut>,
     /// Where the access lies, and what values are there.
     at: Block,
-    known: FxHashMap<Value, Option<Form>>,
+    known: FxHashMap<Value, Option<AffineForm>>,
     has_met_counter: bool,
 }
 
@@ -51,7 +51,7 @@ impl<'a> Evaluator<'a> {
         self.has_met_counter = false;
     }
 
-    pub fn form(&mut self, value: Value, depth: u32) -> Option<Form> {
+    pub fn form(&mut self, value: Value, depth: u32) -> Option<AffineForm> {
         if let Some(&form) = self.known.get(&value) {
             return form;
         }
@@ -60,9 +60,9 @@ impl<'a> Evaluator<'a> {
         form
     }
 
-    fn id(&self, id: usize) -> Form {
+    fn id(&self, id: usize) -> AffineForm {
         let weight = |axis| self.digits.get(axis).filter(|&&(of, _)| of == id).map_or(0, |&(_, weight)| weight as i64);
-        Form { factors: std::array::from_fn(weight), ..Form::constant(0) }
+        AffineForm { factors: std::array::from_fn(weight), ..AffineForm::constant(0) }
     }
 
     /// The extents among the work-items of one group.
@@ -72,7 +72,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The counter of `for (i = start; i < end; i += step)`, if the access lies in that loop's body.
-    fn counter(&mut self, value: Value, depth: u32) -> Option<Form> {
+    fn counter(&mut self, value: Value, depth: u32) -> Option<AffineForm> {
         self.has_met_counter = true;
         let kernel = self.kernel;
         let loops = &kernel.loops;
@@ -97,30 +97,30 @@ impl<'a> Evaluator<'a> {
         let end = bound(test.args[1])?;
         let step = bound(sum.args[1])?;
         let spread = (end - start - 1).max(0).checked_div(step)? * step;
-        Some(Form { step: step as u64, spread: spread as u64, ..Form::constant(start) })
+        Some(AffineForm { step: step as u64, spread: spread as u64, ..AffineForm::constant(start) })
     }
 
-    fn derive(&mut self, value: Value, depth: u32) -> Option<Form> {
+    fn derive(&mut self, value: Value, depth: u32) -> Option<AffineForm> {
         let kernel = self.kernel;
         let function = &kernel.function;
         let ty = function.ty(value);
         let Some(inst) = self.kernel.definition(value) else {
             let passed = || self.launch.bits_of(value);
-            let fixed = kernel.constant(value).or_else(passed).map(|bits| Form::constant(ty.sign_extend(bits)));
+            let fixed = kernel.constant(value).or_else(passed).map(|bits| AffineForm::constant(ty.sign_extend(bits)));
             return fixed.or_else(|| self.counter(value, depth));
         };
         if let Some(bits) = self.fold(inst, depth) {
-            return Some(Form::constant(ty.sign_extend(bits)));
+            return Some(AffineForm::constant(ty.sign_extend(bits)));
         }
         let mut arg = |index: usize| self.form(inst.args[index], depth);
         match inst.op {
             Op::Query(query) => self.query(query),
             Op::Spread | Op::Summarize | Op::Convert(Convert::Truncate) => arg(0),
             Op::Convert(Convert::IntToPtr) => {
-                Some(Form::constant((self.launch.pointer_to)(self.launch.bits_of(inst.args[0])?) as i64))
+                Some(AffineForm::constant((self.launch.pointer_to)(self.launch.bits_of(inst.args[0])?) as i64))
             }
             Op::PtrAdd => Some(arg(0)?.plus(arg(1)?)),
-            Op::Select => match arg(0).and_then(Form::as_constant) {
+            Op::Select => match arg(0).and_then(AffineForm::as_constant) {
                 Some(holds) => arg(if holds != 0 { 1 } else { 2 }),
                 None => arg(1).filter(|&form| arg(2) == Some(form)),
             },
@@ -160,7 +160,7 @@ impl<'a> Evaluator<'a> {
         evaluate(&inst.op, from, to, &inst.args.iter().map(bits).collect::<Option<SmallVec<[u64; 2]>>>()?)
     }
 
-    fn binary(&mut self, op: Binary, ty: Type, [a, b]: [Option<Form>; 2]) -> Option<Form> {
+    fn binary(&mut self, op: Binary, ty: Type, [a, b]: [Option<AffineForm>; 2]) -> Option<AffineForm> {
         let [fixed_a, fixed_b] = [a, b].map(|side| side?.as_constant());
         match op {
             Binary::Add => Some(a?.plus(b?)),
@@ -174,19 +174,19 @@ impl<'a> Evaluator<'a> {
     }
 
     /// At worst, a narrow value is any number of its type.
-    fn widened(&self, narrow: Option<Form>, from: Type, signed: bool) -> Option<Form> {
+    fn widened(&self, narrow: Option<AffineForm>, from: Type, signed: bool) -> Option<AffineForm> {
         if from.is_wide() {
             return narrow;
         }
         let least = if signed { -1 << (from.bits() - 1) } else { 0 };
         narrow
             .and_then(|form| self.extend(form, from, signed))
-            .or(Some(Form::between(least, least + from.mask() as i64)))
+            .or(Some(AffineForm::between(least, least + from.mask() as i64)))
     }
 
-    fn query(&self, query: Query) -> Option<Form> {
+    fn query(&self, query: Query) -> Option<AffineForm> {
         let grid = self.launch.grid;
-        let constant = |value: u64| Form::constant(value as i64);
+        let constant = |value: u64| AffineForm::constant(value as i64);
         let local = |axis: u8| u64::from(grid.local[usize::from(axis)]);
         Some(match query {
             Query::LocalId(axis) => self.id(axis.into()),
@@ -206,17 +206,17 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A work-item's place along an axis of the launch, from 0.
-    pub fn global_id(&self, axis: usize) -> Form {
+    pub fn global_id(&self, axis: usize) -> AffineForm {
         self.id(axis).plus(self.id(3 + axis).times(self.launch.grid.local[axis].into()))
     }
 
     /// The least and the greatest value that a form takes.
-    pub fn range(&self, form: Form) -> Option<(i64, i64)> {
+    pub fn range(&self, form: AffineForm) -> Option<(i64, i64)> {
         form.range(self.extents)
     }
 
     /// A form stays true in more bits if its values fit the type.
-    pub fn extend(&self, form: Form, from: Type, signed: bool) -> Option<Form> {
+    pub fn extend(&self, form: AffineForm, from: Type, signed: bool) -> Option<AffineForm> {
         if from.is_wide() {
             return Some(form);
         }
@@ -253,11 +253,11 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A use's offset in the memory behind its allocation, and its size.
-    pub fn reach(&mut self, alias: &Alias, used: &Use) -> Option<(Form, u64)> {
+    pub fn reach(&mut self, alias: &Alias, used: &Use) -> Option<(AffineForm, u64)> {
         let has_one_root = used.roots.len() == 1 || self.launch.target_of(used).is_some();
         let bytes = used.bytes.filter(|_| has_one_root)?;
         self.move_to(used.block);
-        let origin = Form::constant(pointer::join(alias.allocation, -(alias.start as i64)) as i64);
+        let origin = AffineForm::constant(pointer::join(alias.allocation, -(alias.start as i64)) as i64);
         let offset = self.form(used.pointer, MAX_DEPTH)?.minus(origin);
         // A spread that has saturated has wrapped too, and then the step says nothing.
         (offset.spread < u64::MAX).then_some((offset, bytes.into()))

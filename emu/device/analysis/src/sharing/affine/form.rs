@@ -7,7 +7,7 @@ pub const AXES: usize = IDS + 4;
 
 /// Equal to a value in as many bits as its type has.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Form {
+pub struct AffineForm {
     pub constant: i64,
     pub factors: [i64; AXES],
     /// Loop counters, and values of which only the range is known, add a multiple of `step` from 0 to `spread`.
@@ -15,7 +15,7 @@ pub struct Form {
     pub spread: u64,
 }
 
-impl Form {
+impl AffineForm {
     pub fn constant(constant: i64) -> Self {
         Self { constant, factors: [0; AXES], step: 0, spread: 0 }
     }

@@ -1,7 +1,7 @@
 //! Finds the bounds that branches put on the global id, as in `if (x >= width) return;`.
 
 use super::evaluate::{Evaluator, MAX_DEPTH};
-use super::form::Form;
+use super::form::AffineForm;
 use crate::sharing::paths::dominating_conditions;
 use std::ops::Range;
 use wavegrind_ir::{Binary, Block, Compare, Op, Type, Unary, Value};
@@ -52,7 +52,7 @@ impl Evaluator<'_> {
     }
 
     /// The numbers that a condition compares with `<`, or with `<=`.
-    fn comparison(&mut self, condition: Value) -> Option<(Form, Form, bool)> {
+    fn comparison(&mut self, condition: Value) -> Option<(AffineForm, AffineForm, bool)> {
         let inst = self.kernel.definition(condition)?;
         let ty = self.kernel.function.ty(*inst.args.last()?);
         let mut arg = |index: usize| self.form(inst.args[index], MAX_DEPTH);
@@ -65,14 +65,14 @@ impl Evaluator<'_> {
             _ => return None,
         };
         // An unsigned comparison may have become a signed one, with both sign bits flipped.
-        let flip = Form::constant(if ty.is_wide() && signed && a.constant < -SMALL { i64::MIN } else { 0 });
+        let flip = AffineForm::constant(if ty.is_wide() && signed && a.constant < -SMALL { i64::MIN } else { 0 });
         Some((self.number(a.plus(flip), ty, signed)?, self.number(b.plus(flip), ty, signed)?, or_equal))
     }
 
     /// What a form is worth as an integer of this type, unless it wraps or is huge.
-    pub(super) fn number(&self, form: Form, ty: Type, signed: bool) -> Option<Form> {
+    pub(super) fn number(&self, form: AffineForm, ty: Type, signed: bool) -> Option<AffineForm> {
         let constant = if signed { ty.sign_extend(form.constant as u64) } else { form.constant & ty.mask() as i64 };
-        let form = Form { constant, ..form };
+        let form = AffineForm { constant, ..form };
         let small = 0..SMALL;
         let (least, most) = self.range(form)?;
         if ty.is_wide() {

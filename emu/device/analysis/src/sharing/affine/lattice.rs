@@ -2,7 +2,7 @@
 
 use super::Axis;
 use super::evaluate::Evaluator;
-use super::form::{Form, IDS, gcd};
+use super::form::{AffineForm, IDS, gcd};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -15,7 +15,11 @@ pub struct Lattice {
 
 impl Lattice {
     /// `items` has the work-items that make the access, along each axis of the launch. `None` if it may wrap round.
-    pub fn new(evaluator: &Evaluator, (mut form, bytes): (Form, u64), items: Option<[Range<u64>; 3]>) -> Option<Self> {
+    pub fn new(
+        evaluator: &Evaluator,
+        (mut form, bytes): (AffineForm, u64),
+        items: Option<[Range<u64>; 3]>,
+    ) -> Option<Self> {
         let mut extents = evaluator.extents;
         for (axis, items) in items.filter(|_| evaluator.digits.len() == IDS).into_iter().flatten().enumerate() {
             // Then the axis's two ids count as one.

@@ -4,7 +4,7 @@
 
 use super::evaluate::Evaluator;
 use super::lattice::Lattice;
-use super::{MAX_PAIRED, Reach, guarded_lattice, may_conflict};
+use super::{LocatedUse, MAX_PAIRED, guarded_lattice, may_conflict};
 use crate::Shortcut;
 use crate::sharing::{Accesses, Alias, LaunchFacts};
 use smallvec::SmallVec;
@@ -12,13 +12,13 @@ use std::ops::Range;
 
 /// The bytes that some access can touch: those of a range that lie in the first `width` of each `period`.
 #[derive(Clone, PartialEq)]
-struct Zone {
+struct ByteSet {
     range: Range<i64>,
     period: u64,
     width: u64,
 }
 
-impl Zone {
+impl ByteSet {
     fn new(lattice: Lattice) -> Self {
         Self { period: lattice.period().max(lattice.bytes), width: lattice.bytes, range: lattice.range }
     }
@@ -42,7 +42,7 @@ impl Zone {
 /// The places in a buffer at which other work-items can make an access that conflicts with one site's.
 pub struct Rivals {
     pub site: u32,
-    zones: SmallVec<[Zone; 2]>,
+    zones: SmallVec<[ByteSet; 2]>,
 }
 
 impl Rivals {
@@ -64,15 +64,15 @@ impl Accesses {
         let mut evaluator = Evaluator::new(&self.kernel, launch);
         let locate = |used| {
             let reach = (used, evaluator.reach(alias, used)?);
-            Some((reach, Zone::new(guarded_lattice(&mut evaluator, reach)?)))
+            Some((reach, ByteSet::new(guarded_lattice(&mut evaluator, reach)?)))
         };
         let Some(all) = self.uses_of(launch, aliases).map(locate).collect::<Option<Vec<_>>>() else {
             return Vec::new();
         };
-        let rivals_of = |(own, own_zone): &(Reach, Zone)| {
+        let rivals_of = |(own, own_zone): &(LocatedUse, ByteSet)| {
             let rivals = all.iter().filter(|(other, _)| may_conflict(&mut evaluator, [*own, *other], false));
             let zones = SmallVec::from_iter(rivals.map(|(_, zone)| zone.clone()));
-            let is_everywhere = zones.iter().any(|zone: &Zone| zone.covers(own_zone));
+            let is_everywhere = zones.iter().any(|zone: &ByteSet| zone.covers(own_zone));
             (!is_everywhere).then_some(Rivals { site: own.0.site, zones })
         };
         all.iter().filter_map(rivals_of).collect()

@@ -24,13 +24,13 @@ pub struct Claims {
 struct Claim {
     lanes: u64,
     visits: Visits,
-    layout: Layout,
+    layout: LaneOffsets,
     bytes: u8,
 }
 
 /// Where each lane starts. One that lies across two pages starts before the second.
 #[derive(Clone, Copy, PartialEq)]
-enum Layout {
+enum LaneOffsets {
     /// Lane `n` is at `origin + n * stride`, in wrapping arithmetic.
     Even {
         origin: i16,
@@ -40,7 +40,7 @@ enum Layout {
 }
 
 /// Some lanes of an event that touch the page, from whose start offsets count.
-pub struct Piece<'a> {
+pub struct PageAccess<'a> {
     pub footprint: &'a Footprint<'a>,
     pub lanes: u64,
     pub bytes: usize,
@@ -48,7 +48,7 @@ pub struct Piece<'a> {
     pub stripe: Option<Stripe>,
 }
 
-impl<'a> Piece<'a> {
+impl<'a> PageAccess<'a> {
     #[inline]
     pub fn new(footprint: &'a Footprint<'a>, lanes: u64, bytes: usize) -> Self {
         let room = PAGE.checked_sub(footprint.offset(lanes.trailing_zeros() as usize)).filter(|&room| room >= bytes);
@@ -58,9 +58,9 @@ impl<'a> Piece<'a> {
     }
 
     #[inline(always)]
-    fn even_layout(&self) -> Option<Layout> {
+    fn even_layout(&self) -> Option<LaneOffsets> {
         let Stripe { lane, offset, stride, .. } = self.stripe?;
-        Some(Layout::Even { origin: offset.wrapping_sub(lane * stride) as i16, stride: stride as i16 })
+        Some(LaneOffsets::Even { origin: offset.wrapping_sub(lane * stride) as i16, stride: stride as i16 })
     }
 
     /// It is only right for the piece's own lanes.
@@ -84,87 +84,87 @@ impl Claims {
     /// Succeeds if the piece overlaps nothing, or if each of its work-items has claimed just the same.
     /// After a failure only `to_cells` is of use.
     #[inline]
-    pub fn add(&mut self, piece: &Piece, classifier: &Classifier) -> bool {
-        let first = piece.offset(piece.first_lane()).max(0) as usize % PAGE;
+    pub fn add(&mut self, access: &PageAccess, classifier: &Classifier) -> bool {
+        let first = access.offset(access.first_lane()).max(0) as usize % PAGE;
         let is_new = self.taken[first / 64] >> (first % 64) & 1 == 0;
         let added = if is_new {
-            self.claim(piece, Visits::new(piece.lanes, classifier))
+            self.claim(access, Visits::new(access.lanes, classifier))
         } else {
-            self.repeat(piece, classifier)
+            self.repeat(access, classifier)
         };
         added.is_some()
     }
 
     /// Succeeds if the piece overlaps nothing. After a failure only `to_cells` is of use.
     #[inline]
-    pub fn claim(&mut self, piece: &Piece, visits: Visits) -> Option<()> {
-        let overlaps = match piece.stripe {
+    pub fn claim(&mut self, access: &PageAccess, visits: Visits) -> Option<()> {
+        let overlaps = match access.stripe {
             Some(stripe) if stripe.stride == stripe.bytes => self.take(stripe.offset, stripe.length()),
-            _ => self.take_each(piece),
+            _ => self.take_each(access),
         };
         // One lane of many, on its own, is a sign of a scatter.
-        let is_lone = piece.lanes.is_power_of_two() && !piece.footprint.mask.is_power_of_two();
+        let is_lone = access.lanes.is_power_of_two() && !access.footprint.mask.is_power_of_two();
         let limit = if is_lone { MAX_LONE_CLAIMS } else { MAX_CLAIMS };
         if overlaps || self.claims.len() >= limit {
             return None;
         }
-        let layout = piece.even_layout().or_else(|| self.list(piece))?;
-        self.claims.push(Claim { lanes: piece.lanes, visits, layout, bytes: piece.bytes.try_into().ok()? });
+        let layout = access.even_layout().or_else(|| self.list(access))?;
+        self.claims.push(Claim { lanes: access.lanes, visits, layout, bytes: access.bytes.try_into().ok()? });
         Some(())
     }
 
-    fn list(&mut self, piece: &Piece) -> Option<Layout> {
+    fn list(&mut self, access: &PageAccess) -> Option<LaneOffsets> {
         self.lists.reserve((MAX_LISTS / 2).saturating_sub(self.lists.len()));
-        self.lists.push(std::array::from_fn(|lane| piece.offset(lane)));
-        (self.lists.len() <= MAX_LISTS).then_some(Layout::Listed(self.lists.len() as u16 - 1))
+        self.lists.push(std::array::from_fn(|lane| access.offset(lane)));
+        (self.lists.len() <= MAX_LISTS).then_some(LaneOffsets::Listed(self.lists.len() as u16 - 1))
     }
 
     #[inline(always)]
-    fn offset(&self, layout: Layout, lane: usize) -> i16 {
+    fn offset(&self, layout: LaneOffsets, lane: usize) -> i16 {
         match layout {
-            Layout::Even { origin, stride } => origin.wrapping_add(stride.wrapping_mul(lane as i16)),
-            Layout::Listed(list) => self.lists[usize::from(list)][lane % MAX_LANES],
+            LaneOffsets::Even { origin, stride } => origin.wrapping_add(stride.wrapping_mul(lane as i16)),
+            LaneOffsets::Listed(list) => self.lists[usize::from(list)][lane % MAX_LANES],
         }
     }
 
     /// Whether a layout has each of the piece's lanes where the piece has it.
     #[inline]
-    fn agrees(&self, layout: Layout, piece: &Piece) -> bool {
+    fn agrees(&self, layout: LaneOffsets, access: &PageAccess) -> bool {
         // Testing all lanes takes a few vector instructions, and those that are not in the piece often agree too.
         let differences = match layout {
-            _ if piece.even_layout() == Some(layout) => 0,
-            Layout::Even { .. } => {
-                (0..MAX_LANES).fold(0, |any, lane| any | piece.offset(lane) ^ self.offset(layout, lane))
+            _ if access.even_layout() == Some(layout) => 0,
+            LaneOffsets::Even { .. } => {
+                (0..MAX_LANES).fold(0, |any, lane| any | access.offset(lane) ^ self.offset(layout, lane))
             }
-            Layout::Listed(list) => self.lists[usize::from(list)]
+            LaneOffsets::Listed(list) => self.lists[usize::from(list)]
                 .iter()
                 .enumerate()
-                .fold(0, |any, (lane, listed)| any | piece.offset(lane) ^ listed),
+                .fold(0, |any, (lane, listed)| any | access.offset(lane) ^ listed),
         };
-        differences == 0 || lanes_of(piece.lanes).all(|lane| self.offset(layout, lane) == piece.offset(lane))
+        differences == 0 || lanes_of(access.lanes).all(|lane| self.offset(layout, lane) == access.offset(lane))
     }
 
     #[inline]
-    fn repeat(&mut self, piece: &Piece, classifier: &Classifier) -> Option<()> {
-        let first = piece.first_lane();
+    fn repeat(&mut self, access: &PageAccess, classifier: &Classifier) -> Option<()> {
+        let first = access.first_lane();
         let number = self.claims.iter().rposition(|claim| {
-            piece.lanes & !claim.lanes == 0
-                && self.offset(claim.layout, first) == piece.offset(first)
+            access.lanes & !claim.lanes == 0
+                && self.offset(claim.layout, first) == access.offset(first)
                 && claim.visits.are_own(classifier)
         })?;
         let Claim { layout, bytes, ref visits, .. } = self.claims[number];
         // Where a lane lies across two pages, only cells can tell which of its bytes a store changes.
-        let is_whole = |lane| (0..=(PAGE - piece.bytes) as i16).contains(&piece.offset(lane));
-        if usize::from(bytes) != piece.bytes || !self.agrees(layout, piece) || visits.are_full() {
+        let is_whole = |lane| (0..=(PAGE - access.bytes) as i16).contains(&access.offset(lane));
+        if usize::from(bytes) != access.bytes || !self.agrees(layout, access) || visits.are_full() {
             return None;
         }
-        if piece.stripe.is_none()
-            && visits.are_overwritten(piece.lanes, classifier)
-            && !lanes_of(piece.lanes).all(is_whole)
+        if access.stripe.is_none()
+            && visits.are_overwritten(access.lanes, classifier)
+            && !lanes_of(access.lanes).all(is_whole)
         {
             return None;
         }
-        self.claims[number].visits.repeat(piece.lanes, classifier);
+        self.claims[number].visits.repeat(access.lanes, classifier);
         Some(())
     }
 
@@ -186,13 +186,13 @@ impl Claims {
     }
 
     /// As `take`, for each lane. Neighbouring lanes mostly share a word of bits, which stays in a register.
-    fn take_each(&mut self, piece: &Piece) -> bool {
-        let footprint = *piece.footprint;
-        let bytes = piece.bytes;
-        if !bytes.is_power_of_two() || bytes > 64 || footprint.alignment_bits(piece.lanes) & (bytes - 1) != 0 {
-            return lanes_of(piece.lanes).fold(false, |any, lane| {
+    fn take_each(&mut self, access: &PageAccess) -> bool {
+        let footprint = *access.footprint;
+        let bytes = access.bytes;
+        if !bytes.is_power_of_two() || bytes > 64 || footprint.alignment_bits(access.lanes) & (bytes - 1) != 0 {
+            return lanes_of(access.lanes).fold(false, |any, lane| {
                 let [start, end] =
-                    [0, bytes as i16].map(|skip| (piece.offset(lane) + skip).clamp(0, PAGE as i16) as usize);
+                    [0, bytes as i16].map(|skip| (access.offset(lane) + skip).clamp(0, PAGE as i16) as usize);
                 any | self.take(start, end - start)
             });
         }
@@ -200,7 +200,7 @@ impl Claims {
         let mut word = 0;
         let mut bits = self.taken[0];
         let mut before = 0;
-        for offset in lanes_of(piece.lanes).map(|lane| footprint.offset(lane) % PAGE) {
+        for offset in lanes_of(access.lanes).map(|lane| footprint.offset(lane) % PAGE) {
             if offset / 64 != word {
                 self.taken[word] = bits;
                 word = offset / 64;

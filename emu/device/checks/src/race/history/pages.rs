@@ -6,8 +6,8 @@
 mod restore;
 
 use super::cells::Cells;
-use super::claims::{Claims, Piece};
-use super::ledger::{Ledger, OwnBook};
+use super::claims::{Claims, PageAccess};
+use super::ledger::{GroupLog, Ledger};
 use super::{PAGE, is_scattered};
 use crate::race::classify::Classifier;
 use crate::race::stamp::Stamp;
@@ -27,10 +27,10 @@ const DIRECTORY_PAGES: usize = 128;
 const GROWTHS_BETWEEN_PROBES: usize = 128;
 const HEADROOM_BYTES: usize = 128 << 20;
 
-type Directory = Box<[Slot]>;
+type Directory = Box<[PageSlot]>;
 
 #[derive(Default)]
-struct Slot {
+struct PageSlot {
     page: Mutex<Page>,
     /// Where a page's cells and the plane that it last used are, with the cells' shift in the low bits. They
     /// are read with no lock, and only to prefetch.
@@ -94,9 +94,9 @@ impl BufferHistory {
     }
 
     #[inline]
-    fn slot(&self, number: usize) -> &Slot {
+    fn slot(&self, number: usize) -> &PageSlot {
         &self.directories[number / DIRECTORY_PAGES]
-            .get_or_init(|| (0..DIRECTORY_PAGES).map(|_| Slot::default()).collect())[number % DIRECTORY_PAGES]
+            .get_or_init(|| (0..DIRECTORY_PAGES).map(|_| PageSlot::default()).collect())[number % DIRECTORY_PAGES]
     }
 
     /// Taking a lock waits for all earlier misses, so they are started together.
@@ -119,15 +119,15 @@ impl BufferHistory {
     /// All the lanes that touch a page go into it together, so that those which overlap are known to be of one instruction.
     pub fn record(
         &self,
-        book: &mut OwnBook,
+        log: &mut GroupLog,
         base: usize,
         lanes: u64,
         classifier: &mut Classifier,
     ) -> Result<(), OutOfMemory> {
         let event = classifier.event;
         let footprint = Footprint { origin: event.footprint().origin + base as i64, ..*event.footprint() };
-        if let Some(ledger) = self.ledger.as_ref().filter(|ledger| !ledger.is_moved()) {
-            if ledger.record(book, &footprint, lanes, classifier) {
+        if let Some(ledger) = self.ledger.as_ref().filter(|ledger| !ledger.is_converted()) {
+            if ledger.record(log, &footprint, lanes, classifier) {
                 return Ok(());
             }
             ledger.close(|entry| self.restore(entry, classifier))?;
@@ -206,7 +206,7 @@ impl BufferHistory {
         let slot = self.slot(number);
         let mut page = self.open(slot)?;
         if let Page::Claimed(claims) = &mut *page {
-            if claims.add(&Piece::new(&footprint, lanes, classifier.event.bytes()), classifier) {
+            if claims.add(&PageAccess::new(&footprint, lanes, classifier.event.bytes()), classifier) {
                 return Ok(page);
             }
             self.make_room()?;
@@ -215,7 +215,7 @@ impl BufferHistory {
         if let Page::Detailed(cells) = &mut *page {
             cells.record(&footprint, lanes, classifier);
             if is_scattered(&footprint)
-                && let Some((plane, shift)) = cells.plane_of(classifier.source)
+                && let Some((plane, shift)) = cells.plane_of(classifier.site_key)
             {
                 slot.hints[0].store((&raw const **cells).addr(), Relaxed);
                 slot.hints[1].store(plane + shift as usize, Relaxed);
@@ -225,7 +225,7 @@ impl BufferHistory {
     }
 
     #[inline]
-    fn open<'s>(&self, slot: &'s Slot) -> Result<MutexGuard<'s, Page>, OutOfMemory> {
+    fn open<'s>(&self, slot: &'s PageSlot) -> Result<MutexGuard<'s, Page>, OutOfMemory> {
         let mut page = slot.page.lock();
         if let Page::Untouched = *page {
             self.make_room()?;

@@ -58,7 +58,9 @@ impl Tiles {
             self.stride = bytes.max(footprint.scale as usize);
         }
         let is_by_element = index.min == index.max || footprint.scale == self.stride as i64;
-        if !is_by_element || classifier.launch.parts(classifier.source, bytes).any(|(_, source)| source.is_unused()) {
+        if !is_by_element
+            || classifier.launch.parts(classifier.site_key, bytes).any(|(_, site_key)| site_key.is_unused())
+        {
             return Err(Refusal::NoSlice);
         }
         let least_offset = footprint.offset_at(index.min) as usize;

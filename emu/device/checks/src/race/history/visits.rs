@@ -1,7 +1,7 @@
 //! What some lanes of one wavefront have done with bytes that no other work-item has written.
 
 use crate::race::classify::Classifier;
-use crate::race::stamp::{Source, Stamp};
+use crate::race::stamp::{SiteKey, Stamp};
 use smallvec::{SmallVec, smallvec};
 
 /// More would take more time than cells.
@@ -22,7 +22,7 @@ pub struct Visits(SmallVec<[Visit; 2]>);
 impl Visit {
     #[inline]
     fn is_store(&self, classifier: &Classifier) -> bool {
-        classifier.launch.is_store(classifier.format().source(self.stamp))
+        classifier.launch.is_store(classifier.format().site_key(self.stamp))
     }
 }
 
@@ -57,7 +57,7 @@ impl Visits {
     /// The lanes that have written, with a store or an atomic.
     #[inline]
     pub fn writing_lanes(&self, classifier: &Classifier) -> u64 {
-        let writes = self.iter().filter(|visit| classifier.format().source(visit.stamp).writes());
+        let writes = self.iter().filter(|visit| classifier.format().site_key(visit.stamp).writes());
         writes.fold(0, |lanes, visit| lanes | visit.lanes)
     }
 
@@ -78,9 +78,9 @@ impl Visits {
 
     #[inline]
     fn add(&mut self, new: Visit, classifier: &Classifier) {
-        let source = |visit: &Visit| classifier.format().source(visit.stamp);
+        let site_key = |visit: &Visit| classifier.format().site_key(visit.stamp);
         let mut has_emptied = false;
-        for visit in self.0.iter_mut().filter(|visit| source(visit) == source(&new)) {
+        for visit in self.0.iter_mut().filter(|visit| site_key(visit) == site_key(&new)) {
             visit.lanes &= !new.lanes;
             has_emptied |= visit.lanes == 0;
         }
@@ -99,7 +99,7 @@ impl Visits {
         loop {
             let stores = self.iter().filter(|visit| visit.is_store(classifier) && visit.lanes & lanes != 0);
             let Some(&last) = stores.max_by_key(|visit| visit.stamp) else { return };
-            let stamp = format.with_source(last.stamp, Source::OVERWRITTEN);
+            let stamp = format.with_site_key(last.stamp, SiteKey::OVERWRITTEN);
             let noted = self.iter().filter(|visit| visit.stamp == stamp).fold(0, |noted, visit| noted | visit.lanes);
             let unnoted = last.lanes & lanes & !noted;
             if unnoted != 0 && unnoted & classifier.changing_lanes() != 0 {

@@ -1,6 +1,6 @@
 //! From memory to lane arrays.
 
-use super::{CHUNKS, Element, Lanes, Part, WORD};
+use super::{CHUNKS, ChunkAddresses, Element, LaneAddresses, WORD};
 use crate::frame::Frame;
 use std::array::from_fn;
 use wavegrind_codegen::CHUNK;
@@ -11,7 +11,7 @@ const NEAR: usize = 5 * PICKED_BYTES;
 
 /// Loads each lane's components. Inactive lanes may be overwritten.
 #[inline(always)]
-pub(super) unsafe fn run<C: Cpu, T: Element>(lanes: Lanes, frame: Frame, homes: &[u32], ahead: usize) {
+pub(super) unsafe fn run<C: Cpu, T: Element>(lanes: LaneAddresses, frame: Frame, homes: &[u32], ahead: usize) {
     let bytes = T::BYTES * homes.len();
     // SAFETY: see the parent module. A chunk without active lanes repeats the start of a row.
     unsafe {
@@ -35,7 +35,7 @@ pub(super) unsafe fn run<C: Cpu, T: Element>(lanes: Lanes, frame: Frame, homes: 
 
 /// Narrow components travel as whole words.
 #[inline(always)]
-unsafe fn gather_vectors<C: Cpu, T: Element>(part: &Part, frame: Frame, homes: &[u32]) {
+unsafe fn gather_vectors<C: Cpu, T: Element>(part: &ChunkAddresses, frame: Frame, homes: &[u32]) {
     let per_word = (WORD / T::BYTES).max(1);
     // SAFETY: see the parent module.
     unsafe {
@@ -54,7 +54,11 @@ unsafe fn gather_vectors<C: Cpu, T: Element>(part: &Part, frame: Frame, homes: &
 }
 
 #[inline(always)]
-unsafe fn gather_part<C: Cpu, T: Element>(part: &Part, count: usize, out: impl Fn(usize) -> *mut [T::Lane; CHUNK]) {
+unsafe fn gather_part<C: Cpu, T: Element>(
+    part: &ChunkAddresses,
+    count: usize,
+    out: impl Fn(usize) -> *mut [T::Lane; CHUNK],
+) {
     let first = part.at::<T>(0);
     let is_contiguous = part.is_contiguous(T::BYTES * count);
     // SAFETY: see the parent module.
@@ -92,11 +96,11 @@ unsafe fn split<T: Element, const N: usize>(from: *const T, to: [*mut [T::Lane; 
 /// Loads the stretch in which the lanes lie and shuffles it, if it is short and the processor can.
 #[inline(always)]
 unsafe fn pick<C: Cpu, T: Element>(
-    part: &Part,
+    part: &ChunkAddresses,
     count: usize,
     out: &impl Fn(usize) -> *mut [T::Lane; CHUNK],
 ) -> Option<()> {
-    let Lanes { index, origin, scale, stride, .. } = part.lanes;
+    let LaneAddresses { index, origin, scale, stride, .. } = part.lanes;
     let bytes = T::BYTES * count;
     if !C::PICKS || T::BYTES > WORD || (index.spacing as isize * scale) % T::BYTES as isize != 0 {
         return None;
@@ -136,7 +140,7 @@ unsafe fn pick<C: Cpu, T: Element>(
 
 /// Loads `N` components from `skip` on. Being volatile keeps the compiler from gathering, which is slower.
 #[inline(always)]
-unsafe fn each_lane<T: Element, const N: usize>(part: &Part, skip: usize, to: [*mut [T::Lane; CHUNK]; N]) {
+unsafe fn each_lane<T: Element, const N: usize>(part: &ChunkAddresses, skip: usize, to: [*mut [T::Lane; CHUNK]; N]) {
     // SAFETY: see the parent module.
     part.for_each_lane(true, |lane, from: *mut T| unsafe {
         for (component, to) in to.into_iter().enumerate() {

@@ -1,6 +1,6 @@
 //! From lane arrays to memory.
 
-use super::{CHUNKS, Element, Lanes, Part, WORD};
+use super::{CHUNKS, ChunkAddresses, Element, LaneAddresses, WORD};
 use crate::frame::Frame;
 use std::array::from_fn;
 use std::mem::MaybeUninit;
@@ -12,7 +12,7 @@ const MAX_PACKED_WORDS: usize = 8;
 
 /// Stores each active lane's components, in the order of the lanes.
 #[inline(always)]
-pub(super) unsafe fn run<C: Cpu, T: Element>(lanes: Lanes, frame: Frame, homes: &[u32], ahead: usize) {
+pub(super) unsafe fn run<C: Cpu, T: Element>(lanes: LaneAddresses, frame: Frame, homes: &[u32], ahead: usize) {
     let bytes = T::BYTES * homes.len();
     // SAFETY: see the parent module.
     unsafe {
@@ -36,7 +36,7 @@ pub(super) unsafe fn run<C: Cpu, T: Element>(lanes: Lanes, frame: Frame, homes: 
 
 /// Narrow components travel as whole words.
 #[inline(always)]
-unsafe fn scatter_vectors<C: Cpu, T: Element>(part: &Part, frame: Frame, homes: &[u32]) {
+unsafe fn scatter_vectors<C: Cpu, T: Element>(part: &ChunkAddresses, frame: Frame, homes: &[u32]) {
     let per_word = (WORD / T::BYTES).max(1);
     // SAFETY: see the parent module; only the words that have been packed are read.
     unsafe {
@@ -57,7 +57,11 @@ unsafe fn scatter_vectors<C: Cpu, T: Element>(part: &Part, frame: Frame, homes: 
 }
 
 #[inline(always)]
-unsafe fn scatter_part<C: Cpu, T: Element>(part: &Part, count: usize, from: impl Fn(usize) -> *const [T::Lane; CHUNK]) {
+unsafe fn scatter_part<C: Cpu, T: Element>(
+    part: &ChunkAddresses,
+    count: usize,
+    from: impl Fn(usize) -> *const [T::Lane; CHUNK],
+) {
     let first = part.at::<T>(0);
     let is_contiguous = part.is_contiguous(T::BYTES * count);
     let is_whole = is_contiguous && part.active == u16::MAX;
@@ -95,7 +99,7 @@ unsafe fn join<T: Element, const N: usize>(to: *mut T, from: [*const [T::Lane; C
 
 /// Being volatile keeps the compiler from scattering, which is slower.
 #[inline(always)]
-unsafe fn each_lane<T: Element, const N: usize>(part: &Part, from: [*const [T::Lane; CHUNK]; N]) {
+unsafe fn each_lane<T: Element, const N: usize>(part: &ChunkAddresses, from: [*const [T::Lane; CHUNK]; N]) {
     // SAFETY: see the parent module.
     part.for_each_lane(false, |lane, to: *mut T| unsafe {
         for (component, from) in from.into_iter().enumerate() {

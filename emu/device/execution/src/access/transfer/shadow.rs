@@ -1,12 +1,12 @@
 //! Tests and sets the undefined bits of what a footprint touches.
 
-use super::{CHUNKS, Element, Lanes, Part, WORD};
+use super::{CHUNKS, ChunkAddresses, Element, LaneAddresses, WORD};
 use crate::Footprint;
 use wavegrind_codegen::CHUNK;
 use wavegrind_simd::{Chunk, Cpu, widest};
 
 /// `(shadow, footprint, elements for each lane, the byte that stands for defined bits)`. Returns whether all are defined now.
-pub(super) type Definedness = unsafe extern "C" fn(*mut u8, &Footprint, usize, u8) -> bool;
+pub(super) type ShadowFunction = unsafe extern "C" fn(*mut u8, &Footprint, usize, u8) -> bool;
 
 macro_rules! compiled {
     ($function:ident, $element:ty) => {
@@ -20,7 +20,7 @@ macro_rules! compiled {
 }
 
 /// What defines the bytes of a store, or tests those of any other access; with the number of elements to give it.
-pub(super) fn definedness(stores: bool, bytes: u32) -> (Definedness, u32) {
+pub(super) fn definedness(stores: bool, bytes: u32) -> (ShadowFunction, u32) {
     let element_bytes = 1 << bytes.trailing_zeros().min(3);
     let function = match (stores, element_bytes) {
         (true, 1) => compiled!(fill, u8),
@@ -36,7 +36,7 @@ pub(super) fn definedness(stores: bool, bytes: u32) -> (Definedness, u32) {
 }
 
 #[inline(always)]
-fn parts(lanes: Lanes) -> impl Iterator<Item = Part> {
+fn parts(lanes: LaneAddresses) -> impl Iterator<Item = ChunkAddresses> {
     (0..CHUNKS).map(move |number| lanes.part(number)).filter(|part| part.active != 0)
 }
 
@@ -44,7 +44,7 @@ fn parts(lanes: Lanes) -> impl Iterator<Item = Part> {
 #[inline(always)]
 unsafe fn fill<C: Cpu, T: Element>(start: *mut u8, footprint: &Footprint, count: usize, byte: u8) -> bool {
     let value = T::repeating(byte);
-    for part in parts(Lanes::new(start, footprint)) {
+    for part in parts(LaneAddresses::new(start, footprint)) {
         let is_contiguous = part.is_contiguous(T::BYTES * count);
         // SAFETY: see the parent module.
         unsafe {
@@ -69,7 +69,7 @@ unsafe fn fill<C: Cpu, T: Element>(start: *mut u8, footprint: &Footprint, count:
 unsafe fn all_are<C: Cpu, T: Element>(start: *mut u8, footprint: &Footprint, count: usize, byte: u8) -> bool {
     let expected = T::repeating(byte);
     let mut differences = T::default();
-    for part in parts(Lanes::new(start, footprint)) {
+    for part in parts(LaneAddresses::new(start, footprint)) {
         // SAFETY: see the parent module.
         unsafe {
             let is_contiguous = part.is_contiguous(T::BYTES * count);
@@ -93,7 +93,7 @@ unsafe fn all_are<C: Cpu, T: Element>(start: *mut u8, footprint: &Footprint, cou
 }
 
 #[inline(always)]
-unsafe fn whole_is<T: Element>(part: &Part, count: usize, expected: T) -> bool {
+unsafe fn whole_is<T: Element>(part: &ChunkAddresses, count: usize, expected: T) -> bool {
     let mut differences = [T::default(); CHUNK];
     for piece in 0..count {
         // SAFETY: see the parent module.

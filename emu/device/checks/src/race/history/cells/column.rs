@@ -1,9 +1,9 @@
 //! One source's accesses to each cell of a stretch of memory.
 
-use super::crowd::Crowd;
-use super::places::Places;
+use super::access_set::AccessSet;
+use super::touched::TouchedCells;
 use crate::race::classify::Classifier;
-use crate::race::stamp::{Distance, Format, Source, Stamp, Stamper};
+use crate::race::stamp::{Distance, SiteKey, Stamp, StampFormat, Stamper};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use wavegrind_execution::CHUNK;
@@ -51,19 +51,19 @@ impl Plane {
 
     /// The lanes that meet a stamp at least this far away. `least` is a power of two.
     #[inline(always)]
-    pub fn distant_lanes(&self, places: &Places, stamper: &Stamper, least: Distance) -> u64 {
-        let mut rest = if self.0.is_empty() { 0 } else { places.lanes };
-        for first in places.rows() {
-            if let Some(stamps) = self.0.get(places.first_cell(first)..).and_then(<[_]>::first_chunk)
+    pub fn distant_lanes(&self, touched: &TouchedCells, stamper: &Stamper, least: Distance) -> u64 {
+        let mut rest = if self.0.is_empty() { 0 } else { touched.lanes };
+        for first in touched.rows() {
+            if let Some(stamps) = self.0.get(touched.first_cell(first)..).and_then(<[_]>::first_chunk)
                 && distances(stamper, stamps, first).1 < least
             {
-                rest &= !Places::row_mask(first);
+                rest &= !TouchedCells::row_mask(first);
             }
         }
         let mut found = 0;
-        for part in 0..places.cells_per_lane {
+        for part in 0..touched.cells_per_lane {
             for lane in lanes_of(rest) {
-                let stamp = self.get(places.first_cell(lane).wrapping_add(part));
+                let stamp = self.get(touched.first_cell(lane).wrapping_add(part));
                 found |= u64::from(stamper.distance(stamp, stamper.stamp(lane)) >= least) << lane;
             }
         }
@@ -99,43 +99,43 @@ fn distances(stamper: &Stamper, earlier: &[Stamp; CHUNK], first_lane: usize) -> 
 /// least as far from one of these two, and barriers alone need no more.
 #[derive(Default)]
 pub struct Column {
-    pub source: Source,
+    pub site_key: SiteKey,
     /// The greatest of its stamps.
     pub newest: Stamp,
     pub latest: Plane,
     pub furthest: Plane,
     /// Where atomics and fences order single work-items: all accesses but the latest that no later one of it follows.
-    others: FxHashMap<u32, Crowd>,
+    access_sets: FxHashMap<u32, AccessSet>,
 }
 
 impl Column {
     /// Makes it another source's. All its stamps must be dead.
-    pub fn reuse(&mut self, source: Source) {
-        self.source = source;
-        if !self.others.is_empty() {
-            self.others.clear();
+    pub fn reuse(&mut self, site_key: SiteKey) {
+        self.site_key = site_key;
+        if !self.access_sets.is_empty() {
+            self.access_sets.clear();
         }
     }
 
     pub fn split(&mut self, parts: usize) {
         self.latest.split(parts);
         self.furthest.split(parts);
-        let split = |(&cell, crowd): (&u32, &Crowd)| {
-            Vec::from_iter((0..parts as u32).map(|part| (cell * parts as u32 + part, crowd.clone())))
+        let split = |(&cell, access_set): (&u32, &AccessSet)| {
+            Vec::from_iter((0..parts as u32).map(|part| (cell * parts as u32 + part, access_set.clone())))
         };
-        self.others = self.others.iter().flat_map(split).collect();
+        self.access_sets = self.access_sets.iter().flat_map(split).collect();
     }
 
     #[inline]
-    pub fn crowd(&self, cell: usize) -> Option<&Crowd> {
-        if self.others.is_empty() { None } else { self.others.get(&(cell as u32)) }
+    pub fn access_set(&self, cell: usize) -> Option<&AccessSet> {
+        if self.access_sets.is_empty() { None } else { self.access_sets.get(&(cell as u32)) }
     }
 
     /// All that it keeps for a cell.
     #[inline]
-    pub fn stamps(&self, cell: usize, format: Format) -> impl Iterator<Item = Stamp> {
-        let others = self.crowd(cell).into_iter().flat_map(move |crowd| crowd.stamps(format));
-        [self.latest.get(cell), self.furthest.get(cell)].into_iter().chain(others)
+    pub fn stamps(&self, cell: usize, format: StampFormat) -> impl Iterator<Item = Stamp> {
+        let access_sets = self.access_set(cell).into_iter().flat_map(move |access_set| access_set.stamps(format));
+        [self.latest.get(cell), self.furthest.get(cell)].into_iter().chain(access_sets)
     }
 
     /// Enters a row of lanes, unless that needs a look at each. Returns whether any displaced an unordered stamp.
@@ -172,7 +172,7 @@ impl Column {
             *furthest = displaced;
         }
         if classifier.needs_every_access() {
-            self.keep_among_others(cell, displaced, lane, classifier);
+            self.keep_in_access_set(cell, displaced, lane, classifier);
         }
     }
 
@@ -188,22 +188,22 @@ impl Column {
             *furthest = displaced;
         }
         if classifier.needs_every_access() {
-            self.others.entry(cell as u32).or_default().add(displaced, classifier.format());
+            self.access_sets.entry(cell as u32).or_default().add(displaced, classifier.format());
         }
     }
 
     #[inline(never)]
-    fn keep_among_others(&mut self, cell: usize, displaced: Stamp, lane: usize, classifier: &mut Classifier) {
+    fn keep_in_access_set(&mut self, cell: usize, displaced: Stamp, lane: usize, classifier: &mut Classifier) {
         let is_near = classifier.stamper.separation(displaced, classifier.stamper.stamp(lane))
             < classifier.least_distance_of_a_data_race();
         if is_near && classifier.is_ordered(displaced, lane) {
             return;
         }
-        let crowd = self.others.entry(cell as u32).or_default();
-        if crowd.must_grow_for(displaced, classifier.format()) {
-            crowd.prune(lane, classifier);
+        let access_set = self.access_sets.entry(cell as u32).or_default();
+        if access_set.must_grow_for(displaced, classifier.format()) {
+            access_set.prune(lane, classifier);
             classifier.state.has_grown = true;
         }
-        crowd.add(displaced, classifier.format());
+        access_set.add(displaced, classifier.format());
     }
 }

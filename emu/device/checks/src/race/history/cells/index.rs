@@ -3,7 +3,7 @@
 //! Without it an access would have to search every column.
 
 use super::column::Column;
-use super::places::Places;
+use super::touched::TouchedCells;
 use crate::race::stamp::{Distance, Stamp, Stamper};
 use wavegrind_ir::lanes_of;
 
@@ -11,7 +11,7 @@ use wavegrind_ir::lanes_of;
 const SPREAD: u64 = 0x7f;
 
 #[derive(Clone, Copy, Default)]
-struct Entry {
+struct IndexEntry {
     /// The latest access. In place of its source it has the *spread*: how many bits the greatest separation has between
     /// any two work-items that have living stamps here.
     latest: Stamp,
@@ -36,12 +36,12 @@ impl Candidates {
 }
 
 #[derive(Default)]
-pub struct Index(Vec<Entry>);
+pub struct ColumnIndex(Vec<IndexEntry>);
 
-impl Index {
+impl ColumnIndex {
     #[cold]
     pub fn new(columns: &[Column], cells: usize, stamper: &Stamper) -> Self {
-        let mut index = Self(vec![Entry::default(); cells]);
+        let mut index = Self(vec![IndexEntry::default(); cells]);
         for (number, column) in columns.iter().enumerate().filter(|(_, column)| !stamper.is_dead(column.newest)) {
             for (cell, entry) in index.0.iter_mut().enumerate() {
                 let stamps = [column.furthest.get(cell), column.latest.get(cell)];
@@ -65,12 +65,12 @@ impl Index {
 
     /// Notes an access that goes into a column.
     #[inline(always)]
-    pub fn enter(&mut self, places: &Places, column: usize, stamper: &Stamper) -> Candidates {
+    pub fn enter(&mut self, touched: &TouchedCells, column: usize, stamper: &Stamper) -> Candidates {
         let mut columns = 0;
         let mut spread = 0;
-        for part in 0..places.cells_per_lane {
-            for lane in lanes_of(places.lanes) {
-                let Some(entry) = self.0.get_mut(places.first_cell(lane).wrapping_add(part)) else { continue };
+        for part in 0..touched.cells_per_lane {
+            for lane in lanes_of(touched.lanes) {
+                let Some(entry) = self.0.get_mut(touched.first_cell(lane).wrapping_add(part)) else { continue };
                 entry.add(stamper.stamp(lane), column, stamper);
                 spread = spread.max(entry.latest & SPREAD);
                 columns |= if entry.latest & SPREAD != 0 { entry.columns } else { 0 };
@@ -80,7 +80,7 @@ impl Index {
     }
 }
 
-impl Entry {
+impl IndexEntry {
     #[inline(always)]
     fn add(&mut self, stamp: Stamp, column: usize, stamper: &Stamper) {
         let mut spread = 0;

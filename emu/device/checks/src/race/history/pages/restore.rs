@@ -2,14 +2,14 @@
 
 use super::{BufferHistory, PAGE, Page};
 use crate::race::classify::Classifier;
-use crate::race::history::claims::Piece;
-use crate::race::history::ledger::Restored;
+use crate::race::history::claims::PageAccess;
+use crate::race::history::ledger::LoggedAccess;
 use wavegrind_execution::{Footprint, lanes_where};
 use wavegrind_ir::lanes_of;
 use wavegrind_memory::OutOfMemory;
 
 impl BufferHistory {
-    pub(super) fn restore(&self, entry: Restored, classifier: &Classifier) -> Result<(), OutOfMemory> {
+    pub(super) fn restore(&self, entry: LoggedAccess, classifier: &Classifier) -> Result<(), OutOfMemory> {
         let page_of = |lane, skip| (entry.footprint.offset(lane) + skip) / PAGE;
         let mut rest = entry.footprint.mask;
         while let Some(first) = lanes_of(rest).next() {
@@ -28,7 +28,7 @@ impl BufferHistory {
     fn restore_in_page(
         &self,
         number: usize,
-        entry: &Restored,
+        entry: &LoggedAccess,
         lanes: u64,
         classifier: &Classifier,
     ) -> Result<(), OutOfMemory> {
@@ -36,7 +36,7 @@ impl BufferHistory {
         let visits = entry.visits.only(lanes);
         let mut page = self.open(self.slot(number))?;
         if let Page::Claimed(claims) = &mut *page {
-            if claims.claim(&Piece::new(&footprint, lanes, entry.bytes), visits.clone()).is_some() {
+            if claims.claim(&PageAccess::new(&footprint, lanes, entry.bytes), visits.clone()).is_some() {
                 return Ok(());
             }
             self.make_room()?;

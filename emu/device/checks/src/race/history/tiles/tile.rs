@@ -1,11 +1,11 @@
 //! One wavefront's accesses to one tile, whose elements are its *slots*.
 
 use super::Refusal;
-use crate::race::classify::{Classifier, Rule};
+use crate::race::classify::{Classifier, ConflictRule};
 use crate::race::history::cells::Cells;
 use crate::race::idioms::Idiom;
-use crate::race::memory_kind::Memory;
-use crate::race::stamp::{Source, Stamp, run_around};
+use crate::race::memory_kind::MemoryKind;
+use crate::race::stamp::{SiteKey, Stamp, run_around};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -47,10 +47,10 @@ impl Slots {
 
     /// The OR of each lane's number XOR its slot's. Two lanes that share a slot differ in no other bits than their spreads have.
     #[inline(always)]
-    fn spread(&self) -> usize {
-        let mut spread = 0u8;
-        self.for_each(|lane, _| spread |= lane as u8 ^ self.by_lane[lane % MAX_LANES]);
-        spread.into()
+    fn lane_bits(&self) -> usize {
+        let mut lane_bits = 0u8;
+        self.for_each(|lane, _| lane_bits |= lane as u8 ^ self.by_lane[lane % MAX_LANES]);
+        lane_bits.into()
     }
 
     #[inline(always)]
@@ -63,8 +63,8 @@ impl Slots {
 
 /// What one source has touched since the wavefront's last barrier.
 struct Touches {
-    source: Source,
-    spread: usize,
+    site_key: SiteKey,
+    lane_bits: usize,
     lanes_by_slot: [u64; MAX_LANES],
 }
 
@@ -136,16 +136,16 @@ impl Tile {
         if classifier.is_store() && !slots.are_distinct() {
             return Err(Refusal::MayRace);
         }
-        let spread = slots.spread();
-        self.count_known_races(slots, spread, classifier)?;
+        let lane_bits = slots.lane_bits();
+        self.count_known_races(slots, lane_bits, classifier)?;
 
-        let source = classifier.source;
-        let own = self.touches.iter().position(|touches| touches.source == source).unwrap_or_else(|| {
-            self.touches.push(Touches { source, spread: 0, lanes_by_slot: [0; MAX_LANES] });
+        let site_key = classifier.site_key;
+        let own = self.touches.iter().position(|touches| touches.site_key == site_key).unwrap_or_else(|| {
+            self.touches.push(Touches { site_key, lane_bits: 0, lanes_by_slot: [0; MAX_LANES] });
             self.touches.len() - 1
         });
         let touches = &mut self.touches[own];
-        touches.spread |= spread;
+        touches.lane_bits |= lane_bits;
         slots.for_each(|lane, slot| touches.lanes_by_slot[slot] |= 1 << lane);
         if classifier.is_store() {
             self.store(slots, classifier);
@@ -159,41 +159,43 @@ impl Tile {
 
     /// Counts them as cells would. It counts none if the access may be in a race that is news.
     #[inline(always)]
-    fn count_known_races(&self, slots: &Slots, spread: usize, classifier: &mut Classifier) -> Result<(), Refusal> {
+    fn count_known_races(&self, slots: &Slots, lane_bits: usize, classifier: &mut Classifier) -> Result<(), Refusal> {
         let format = classifier.format();
         let run_of = |distance| format.run_within(distance);
         let first = slots.lanes.trailing_zeros() as usize;
-        let mut racing = SmallVec::<[Source; 16]>::new();
+        let mut racing = SmallVec::<[SiteKey; 16]>::new();
         for earlier in &self.touches {
-            let spread = spread | earlier.spread;
-            if spread == 0 || !(earlier.source.writes() || classifier.source.writes()) {
+            let lane_bits = lane_bits | earlier.lane_bits;
+            if lane_bits == 0 || !(earlier.site_key.writes() || classifier.site_key.writes()) {
                 continue;
             }
-            let Some(Rule { least, .. }) = classifier.rule(earlier.source, classifier.source) else { continue };
-            if spread < run_of(least) {
+            let Some(ConflictRule { least, .. }) = classifier.rule(earlier.site_key, classifier.site_key) else {
+                continue;
+            };
+            if lane_bits < run_of(least) {
                 continue;
             }
             let mut run = run_of(least);
             if let Some(known) =
-                classifier.races.known(earlier.source, classifier.source).and_then(|races| races.known_distance())
+                classifier.races.known(earlier.site_key, classifier.site_key).and_then(|races| races.known_distance())
             {
                 classifier.state.has_conflict = true;
-                racing.extend(earlier.are_distant(first, slots.of(first), run).then_some(earlier.source));
+                racing.extend(earlier.are_distant(first, slots.of(first), run).then_some(earlier.site_key));
                 run = run.max(run_of(format.beyond(known)));
             }
-            if spread >= run && !self.is_harmless(earlier, slots, run, classifier) {
+            if lane_bits >= run && !self.is_harmless(earlier, slots, run, classifier) {
                 return Err(Refusal::MayRace);
             }
         }
         let count = classifier.count(slots.lanes);
-        racing.into_iter().for_each(|earlier| classifier.races.between(earlier, classifier.source).add_known(count));
+        racing.into_iter().for_each(|earlier| classifier.races.between(earlier, classifier.site_key).add_known(count));
         Ok(())
     }
 
     /// Whether no lane meets one from outside its run, but for stores of the same value.
     #[inline(always)]
     fn is_harmless(&self, earlier: &Touches, slots: &Slots, run: usize, classifier: &mut Classifier) -> bool {
-        let both_store = classifier.is_store() && classifier.launch.is_store(earlier.source);
+        let both_store = classifier.is_store() && classifier.launch.is_store(earlier.site_key);
         if both_store && !self.has_overwritten && classifier.changing_lanes() == 0 {
             classifier.state.has_conflict = true;
             return true;
@@ -227,9 +229,9 @@ impl Tile {
     /// Of a lane's accesses to one slot from one source, only the last matters.
     #[inline(never)]
     fn thin_log(&mut self, classifier: &Classifier) {
-        let mut later = FxHashMap::<Source, [u64; MAX_LANES]>::default();
+        let mut later = FxHashMap::<SiteKey, [u64; MAX_LANES]>::default();
         for (stamp, slots) in self.log.iter_mut().rev() {
-            let lanes_by_slot = later.entry(classifier.format().source(*stamp)).or_insert([0; MAX_LANES]);
+            let lanes_by_slot = later.entry(classifier.format().site_key(*stamp)).or_insert([0; MAX_LANES]);
             let mut repeated = 0;
             slots.for_each(|lane, slot| {
                 repeated |= lanes_by_slot[slot] & 1 << lane;
@@ -246,7 +248,7 @@ impl Tile {
         if let Some(&(last, _)) = self.log.last().filter(|&&(last, _)| !classifier.stamper.is_dead(last)) {
             let format = classifier.format();
             let wavefront = format.unpack(last).item / classifier.launch.dispatch.width();
-            let stamper = classifier.barriers.stamper(Memory::Local, wavefront, Source::default());
+            let stamper = classifier.barriers.stamper(MemoryKind::Local, wavefront, SiteKey::default());
             let bytes_of = |slot| self.first_slot.start + slot * self.stride..self.first_slot.end + slot * self.stride;
             for &(stamp, slots) in &self.log {
                 slots.for_each(|lane, slot| {

@@ -11,7 +11,7 @@ const MAX_LINKS: usize = 40;
 const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
 
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct ResolvedPath {
     /// Absolute, and with no symbolic link in it.
     pub path: PathBuf,
     /// The device and the inode, which hard links share. `None` if the file does not exist.
@@ -20,7 +20,7 @@ pub struct Place {
     pub is_stream: bool,
 }
 
-impl Place {
+impl ResolvedPath {
     pub fn of(path: &Path) -> io::Result<Self> {
         let metadata = path.metadata().ok();
         let is_special = metadata.as_ref().is_some_and(|file| !file.is_file() && !file.is_dir());

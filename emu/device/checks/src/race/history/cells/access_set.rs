@@ -1,7 +1,7 @@
 //! The accesses to one cell that nothing is known to follow. Only kernels with happens-before relations need them all.
 
 use crate::race::classify::{Classifier, Conflict};
-use crate::race::stamp::{Distance, Format, Stamp, run_around};
+use crate::race::stamp::{Distance, Stamp, StampFormat, run_around};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use wavegrind_execution::lanes_where;
@@ -9,7 +9,7 @@ use wavegrind_ir::lanes_of;
 
 /// Those of some lanes of one wavefront, in one epoch.
 #[derive(Clone, Copy)]
-struct Accesses {
+struct WavefrontAccesses {
     /// As lane 0 would have stamped it.
     first: Stamp,
     lanes: u64,
@@ -18,8 +18,8 @@ struct Accesses {
     witness: Stamp,
 }
 
-impl Accesses {
-    fn stamps(self, format: Format) -> impl Iterator<Item = Stamp> {
+impl WavefrontAccesses {
+    fn stamps(self, format: StampFormat) -> impl Iterator<Item = Stamp> {
         lanes_of(self.lanes).map(move |lane| self.first + format.lanes_apart(lane))
     }
 
@@ -57,19 +57,19 @@ impl Accesses {
 }
 
 #[derive(Clone, Default)]
-pub struct Crowd(SmallVec<[Accesses; 1]>);
+pub struct AccessSet(SmallVec<[WavefrontAccesses; 1]>);
 
 /// What one lane has found in a crowd. The next lanes mostly ask the same, and a crowd may be a whole launch.
-pub struct Search {
+pub struct CachedSearch {
     cell: usize,
     lane: usize,
     worst_of_other_groups: Option<Conflict>,
-    own_group: SmallVec<[Accesses; 4]>,
+    own_group: SmallVec<[WavefrontAccesses; 4]>,
 }
 
-impl Search {
+impl CachedSearch {
     pub fn holds_for(&self, cell: usize, lane: usize, classifier: &Classifier) -> bool {
-        self.cell == cell && classifier.know_the_same(self.lane, lane)
+        self.cell == cell && classifier.have_same_clock(self.lane, lane)
     }
 
     /// As [`Classifier::worse`].
@@ -85,13 +85,13 @@ impl Search {
     }
 }
 
-impl Crowd {
-    pub fn stamps(&self, format: Format) -> impl Iterator<Item = Stamp> {
+impl AccessSet {
+    pub fn stamps(&self, format: StampFormat) -> impl Iterator<Item = Stamp> {
         self.0.iter().flat_map(move |accesses| accesses.stamps(format))
     }
 
-    pub fn search(&self, cell: usize, lane: usize, least: Distance, classifier: &Classifier) -> Search {
-        let mut search = Search { cell, lane, worst_of_other_groups: None, own_group: SmallVec::new() };
+    pub fn search(&self, cell: usize, lane: usize, least: Distance, classifier: &Classifier) -> CachedSearch {
+        let mut search = CachedSearch { cell, lane, worst_of_other_groups: None, own_group: SmallVec::new() };
         for &accesses in &self.0 {
             if classifier.stamper.separation(accesses.first, classifier.stamper.stamp(0))
                 < classifier.format().groups_apart()
@@ -105,22 +105,22 @@ impl Crowd {
     }
 
     /// Whether a stamp would make it take more memory.
-    pub fn must_grow_for(&self, stamp: Stamp, format: Format) -> bool {
+    pub fn must_grow_for(&self, stamp: Stamp, format: StampFormat) -> bool {
         self.0.len() == self.0.capacity() && self.0.last().is_some_and(|last| last.first != format.split_lane(stamp).0)
     }
 
-    pub fn add(&mut self, stamp: Stamp, format: Format) {
+    pub fn add(&mut self, stamp: Stamp, format: StampFormat) {
         let (first, lane) = format.split_lane(stamp);
         match self.0.last_mut() {
             Some(last) if last.first == first => last.lanes |= 1 << lane,
-            _ => self.0.push(Accesses { first, lanes: 1 << lane, followed: 0, witness: 0 }),
+            _ => self.0.push(WavefrontAccesses { first, lanes: 1 << lane, followed: 0, witness: 0 }),
         }
     }
 
     /// Forgets what a lane's access from the same source can stand for, and all but each work-item's last. It then makes
     /// room for as many again, which keeps the cost of each addition constant.
     pub fn prune(&mut self, lane: usize, classifier: &Classifier) {
-        let wavefront = |accesses: &Accesses| classifier.stamper.separation(accesses.first, 0);
+        let wavefront = |accesses: &WavefrontAccesses| classifier.stamper.separation(accesses.first, 0);
         self.0.sort_unstable_by_key(|accesses| (wavefront(accesses), Reverse(accesses.first)));
         for of_wavefront in self.0.chunk_by_mut(|one, other| wavefront(one) == wavefront(other)) {
             let mut later_lanes = 0;

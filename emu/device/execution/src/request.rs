@@ -61,7 +61,7 @@ impl Payload<'_> {
 
 /// What each lane of an access tries to do.
 #[derive(Clone, Copy)]
-pub struct Attempt<'a> {
+pub struct AccessRequest<'a> {
     pub kind: AccessKind,
     pub bytes: u32,
     /// The address, less `skew`, must be a multiple of this.
@@ -70,7 +70,7 @@ pub struct Attempt<'a> {
     pub payload: Payload<'a>,
 }
 
-impl<'a> Attempt<'a> {
+impl<'a> AccessRequest<'a> {
     /// That of a load, a store or an atomic.
     #[inline(always)]
     pub fn of_site(call: Call) -> Self {

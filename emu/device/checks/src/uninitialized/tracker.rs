@@ -3,14 +3,14 @@
 
 use rustc_hash::FxHashMap;
 use wavegrind_analysis::Transformation;
-use wavegrind_execution::{Group, LoadedStains, Target};
+use wavegrind_execution::{Group, LoadedStains, PointerTarget};
 use wavegrind_ir::{Constant, Origin, Slot, Value};
 use wavegrind_memory::Stain;
 
 #[derive(Clone, Copy)]
 pub struct UndefinedLoad {
     pub origin: Origin,
-    pub from: Target,
+    pub from: PointerTarget,
     pub bytes: usize,
     pub stains: LoadedStains,
 }
@@ -25,7 +25,7 @@ pub struct UndefinedShuffle {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Origins {
+pub struct UndefinedOrigins {
     /// Of the undefined loads that the values depend on, the latest that has met unstained bytes, or else the latest.
     pub load: Option<UndefinedLoad>,
     /// Whether that has read memory in which something computed from undefined bits has been stored.
@@ -42,7 +42,7 @@ pub struct Origins {
     pub transformation: Transformation,
 }
 
-impl Origins {
+impl UndefinedOrigins {
     /// An earlier store is at fault only if nothing else can be.
     pub fn stain_to_blame(&self) -> Option<Stain> {
         self.stain.filter(|_| !self.has_fresh_source)
@@ -56,7 +56,7 @@ impl Origins {
 
 /// What one group has done with undefined bits.
 #[derive(Default)]
-pub struct Sources {
+pub struct OriginTracker {
     group: u64,
     /// It counts the undefined loads and shuffles.
     time: u64,
@@ -64,12 +64,12 @@ pub struct Sources {
     loads: FxHashMap<Value, (u64, UndefinedLoad)>,
     shuffles: FxHashMap<Value, UndefinedShuffle>,
     /// What `of_stored` last found for each value, and when.
-    stored: FxHashMap<Value, (u64, Origins)>,
+    stored: FxHashMap<Value, (u64, UndefinedOrigins)>,
     /// By local or private allocation: the origins of the most that has been done to undefined bits stored in it.
-    held: FxHashMap<usize, Origins>,
+    held: FxHashMap<usize, UndefinedOrigins>,
 }
 
-impl Sources {
+impl OriginTracker {
     /// Forgets any earlier group. Most groups meet no undefined bits, so this is not done as each begins.
     pub fn enter(&mut self, group: &Group) {
         if std::mem::replace(&mut self.group, group.number()) != group.number() {
@@ -90,7 +90,7 @@ impl Sources {
         self.shuffles.insert(value, shuffle);
     }
 
-    pub fn note_stored(&mut self, allocation: usize, origins: Origins) {
+    pub fn note_stored(&mut self, allocation: usize, origins: UndefinedOrigins) {
         let held = self.held.entry(allocation).or_insert(origins);
         let stain = origins.stain.or(held.stain);
         let has_fresh_source = origins.has_fresh_source || held.has_fresh_source;
@@ -98,17 +98,17 @@ impl Sources {
         if origins.transformation > held.transformation {
             *held = origins;
         }
-        *held = Origins { stain, has_fresh_source, variable, ..*held };
+        *held = UndefinedOrigins { stain, has_fresh_source, variable, ..*held };
     }
 
     /// For the bits that a load has read.
-    pub fn of_load(&self, load: UndefinedLoad) -> Origins {
+    pub fn of_load(&self, load: UndefinedLoad) -> UndefinedOrigins {
         let held = self.held.get(&load.from.allocation);
         let stain = held.map_or(load.stains.stain, |held| held.stain);
         // What was computed stays so through memory.
         let is_computed = stain.is_some_and(|stain| stain.is_computed)
             || held.is_some_and(|held| held.transformation == Transformation::Computed);
-        Origins {
+        UndefinedOrigins {
             load: Some(load),
             is_loaded_as_computed: is_computed,
             stain,
@@ -119,10 +119,10 @@ impl Sources {
         }
     }
 
-    pub fn trace(&self, group: &Group, values: &[Value]) -> Origins {
+    pub fn trace(&self, group: &Group, values: &[Value]) -> UndefinedOrigins {
         let analysis = group.dispatch().analysis();
-        let mut origins = Origins::default();
-        let mut chosen: Option<((bool, u64), Origins)> = None;
+        let mut origins = UndefinedOrigins::default();
+        let mut chosen: Option<((bool, u64), UndefinedOrigins)> = None;
         let ancestors = analysis.dataflow().ancestors(values.iter().copied(), |value| group.may_be_undefined(value));
         for (value, mut transformation) in ancestors {
             if let Some(Constant::Undefined(slot)) = analysis.prepared.function.values[value].constant {
@@ -142,8 +142,8 @@ impl Sources {
             origins.transformation = origins.transformation.max(transformation);
         }
         match chosen {
-            None => Origins { has_fresh_source: true, ..origins },
-            Some((_, loaded)) => Origins {
+            None => UndefinedOrigins { has_fresh_source: true, ..origins },
+            Some((_, loaded)) => UndefinedOrigins {
                 has_fresh_source: origins.has_fresh_source || loaded.has_fresh_source,
                 variable: origins.variable.or(loaded.variable),
                 transformation: origins.transformation,
@@ -153,7 +153,7 @@ impl Sources {
     }
 
     /// For a value that goes to an allocation.
-    pub fn of_stored(&mut self, group: &Group, value: Value, destination: usize) -> Origins {
+    pub fn of_stored(&mut self, group: &Group, value: Value, destination: usize) -> UndefinedOrigins {
         if let Some(&(_, known)) = self.stored.get(&value).filter(|(then, _)| *then == self.time) {
             return known;
         }

@@ -3,7 +3,7 @@
 
 use super::atomic;
 use super::private::Array;
-use crate::{AccessKind, Backing, Error, Group, Target};
+use crate::{AccessKind, Backing, Error, Group, PointerTarget};
 
 /// # Safety
 /// For this and the next: `at` gives a valid address for each index below `bytes`.
@@ -17,10 +17,10 @@ pub unsafe fn write_bytes(bytes: usize, bits: u64, at: impl Fn(usize) -> *mut u8
     (0..bytes).for_each(|index| unsafe { *at(index) = (bits >> (8 * index)) as u8 });
 }
 
-/// From 1 to 8 bytes that exist. Only [`Group::cell`] makes one, for use in that launch.
+/// From 1 to 8 bytes that exist. Only [`Group::scalar`] makes one, for use in that launch.
 #[derive(Clone, Copy)]
-pub struct Cell {
-    target: Target,
+pub struct ScalarRef {
+    target: PointerTarget,
     bytes: usize,
     lane: usize,
     /// Whether it lies in its allocation, and not just in the memory around that.
@@ -31,7 +31,13 @@ impl Group<'_> {
     /// As on a card, an overrun reaches the neighbours in the same buffer or local memory. Beyond those
     /// there is nothing: reads give zero and writes are dropped.
     #[inline]
-    pub(crate) fn cell(&self, target: Target, bytes: usize, lane: usize, kind: AccessKind) -> Option<Cell> {
+    pub(crate) fn scalar(
+        &self,
+        target: PointerTarget,
+        bytes: usize,
+        lane: usize,
+        kind: AccessKind,
+    ) -> Option<ScalarRef> {
         let allocation = &self.dispatch().allocations()[target.allocation];
         let (start, memory_bytes) = match &allocation.backing {
             Backing::None => return None,
@@ -41,19 +47,19 @@ impl Group<'_> {
             Backing::Private(_) => (0, allocation.size as usize),
         };
         let fits = |offset: i64, size: usize| offset >= 0 && offset as usize + bytes <= size;
-        let cell = Cell {
+        let scalar = ScalarRef {
             target,
             bytes,
             lane: lane % wavegrind_ir::MAX_LANES,
             is_inside: fits(target.offset, allocation.size as usize),
         };
-        fits(target.plus(start).offset, memory_bytes).then_some(cell)
+        fits(target.plus(start).offset, memory_bytes).then_some(scalar)
     }
 
     /// The frame offset of a cell's array, if it is private.
     #[inline]
-    fn private_array(&self, cell: Cell) -> Option<u32> {
-        match self.dispatch().allocations()[cell.target.allocation].backing {
+    fn private_array(&self, scalar: ScalarRef) -> Option<u32> {
+        match self.dispatch().allocations()[scalar.target.allocation].backing {
             Backing::Private(start) => Some(start),
             _ => None,
         }
@@ -61,78 +67,78 @@ impl Group<'_> {
 
     /// Gives the address of each of a cell's bytes, in a private array or from the start of other memory.
     #[inline]
-    fn addresses(&self, cell: Cell, array: Option<u32>, start: *mut u8) -> impl Fn(usize) -> *mut u8 + use<> {
+    fn addresses(&self, scalar: ScalarRef, array: Option<u32>, start: *mut u8) -> impl Fn(usize) -> *mut u8 + use<> {
         let array = array.map(|array| Array::new(self.running_wavefront().frame(), array));
         move |index| {
-            let offset = cell.target.plus(index).offset;
-            array.map_or(start.wrapping_offset(offset as isize), |array| array.byte(offset as usize, cell.lane))
+            let offset = scalar.target.plus(index).offset;
+            array.map_or(start.wrapping_offset(offset as isize), |array| array.byte(offset as usize, scalar.lane))
         }
     }
 
     #[inline]
-    fn bytes_of(&self, cell: Cell) -> impl Fn(usize) -> *mut u8 + use<> {
-        self.addresses(cell, self.private_array(cell), self.views[cell.target.allocation].start)
+    fn bytes_of(&self, scalar: ScalarRef) -> impl Fn(usize) -> *mut u8 + use<> {
+        self.addresses(scalar, self.private_array(scalar), self.views[scalar.target.allocation].start)
     }
 
     /// `None` if its memory has no shadow.
     #[inline]
-    fn shadow_of(&self, cell: Cell) -> Option<impl Fn(usize) -> *mut u8 + use<>> {
+    fn shadow_of(&self, scalar: ScalarRef) -> Option<impl Fn(usize) -> *mut u8 + use<>> {
         let dispatch = self.dispatch();
-        let array = self.private_array(cell).map(|start| start + dispatch.kernel().plan().frame.shadow);
-        let shadow = self.views[cell.target.allocation].shadow;
+        let array = self.private_array(scalar).map(|start| start + dispatch.kernel().plan().frame.shadow);
+        let shadow = self.views[scalar.target.allocation].shadow;
         let exists = if array.is_some() { dispatch.tracks_undefined_bits() } else { !shadow.is_null() };
-        exists.then(|| self.addresses(cell, array, shadow))
+        exists.then(|| self.addresses(scalar, array, shadow))
     }
 
-    fn polarity(&self, cell: Cell) -> u64 {
-        u64::from_ne_bytes([self.views[cell.target.allocation].polarity; 8]) >> (64 - 8 * cell.bytes)
+    fn polarity(&self, scalar: ScalarRef) -> u64 {
+        u64::from_ne_bytes([self.views[scalar.target.allocation].polarity; 8]) >> (64 - 8 * scalar.bytes)
     }
 
-    pub(crate) fn read(&self, cell: Cell) -> u64 {
+    pub(crate) fn read(&self, scalar: ScalarRef) -> u64 {
         // SAFETY: a cell's bytes exist.
-        unsafe { read_bytes(cell.bytes, self.bytes_of(cell)) }
+        unsafe { read_bytes(scalar.bytes, self.bytes_of(scalar)) }
     }
 
     /// What an overrun reads counts as defined, as it has been announced already.
-    pub(crate) fn undefined_bits(&self, cell: Cell) -> u64 {
-        match self.shadow_of(cell) {
+    pub(crate) fn undefined_bits(&self, scalar: ScalarRef) -> u64 {
+        match self.shadow_of(scalar) {
             // SAFETY: a shadow is as large as its memory.
-            Some(shadow) if cell.is_inside => unsafe { read_bytes(cell.bytes, shadow) ^ self.polarity(cell) },
+            Some(shadow) if scalar.is_inside => unsafe { read_bytes(scalar.bytes, shadow) ^ self.polarity(scalar) },
             _ => 0,
         }
     }
 
-    pub(crate) fn write(&mut self, cell: Cell, bits: u64, undefined: u64) -> Result<(), Error> {
+    pub(crate) fn write(&mut self, scalar: ScalarRef, bits: u64, undefined: u64) -> Result<(), Error> {
         self.changes += 1;
         // SAFETY: a cell's bytes exist.
-        unsafe { write_bytes(cell.bytes, bits, self.bytes_of(cell)) }
-        self.set_undefined_bits(cell, undefined)
+        unsafe { write_bytes(scalar.bytes, bits, self.bytes_of(scalar)) }
+        self.set_undefined_bits(scalar, undefined)
     }
 
     /// Changes a word atomically, and returns its old value.
-    pub(crate) fn update(&mut self, cell: Cell, change: impl Fn(u64) -> u64) -> u64 {
-        let address = self.bytes_of(cell);
+    pub(crate) fn update(&mut self, scalar: ScalarRef, change: impl Fn(u64) -> u64) -> u64 {
+        let address = self.bytes_of(scalar);
         // SAFETY: a cell's bytes exist. Unless they are private they lie side by side.
         let old = unsafe {
-            if self.private_array(cell).is_some() {
-                let old = read_bytes(cell.bytes, &address);
-                write_bytes(cell.bytes, change(old), &address);
+            if self.private_array(scalar).is_some() {
+                let old = read_bytes(scalar.bytes, &address);
+                write_bytes(scalar.bytes, change(old), &address);
                 old
             } else {
-                atomic::update_shared(address(0), cell.bytes, &change).0
+                atomic::update_shared(address(0), scalar.bytes, &change).0
             }
         };
         self.changes += u64::from(old != change(old));
         old
     }
 
-    pub(crate) fn set_undefined_bits(&mut self, cell: Cell, undefined: u64) -> Result<(), Error> {
-        if undefined != 0 && self.shadow_of(cell).is_none() {
-            self.require_shadow(cell.target.allocation)?;
+    pub(crate) fn set_undefined_bits(&mut self, scalar: ScalarRef, undefined: u64) -> Result<(), Error> {
+        if undefined != 0 && self.shadow_of(scalar).is_none() {
+            self.require_shadow(scalar.target.allocation)?;
         }
-        if let Some(shadow) = self.shadow_of(cell) {
+        if let Some(shadow) = self.shadow_of(scalar) {
             // SAFETY: a shadow is as large as its memory.
-            unsafe { write_bytes(cell.bytes, undefined ^ self.polarity(cell), shadow) }
+            unsafe { write_bytes(scalar.bytes, undefined ^ self.polarity(scalar), shadow) }
         }
         Ok(())
     }

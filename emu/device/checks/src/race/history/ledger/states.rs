@@ -1,6 +1,6 @@
 //! Two bits for each cell of a buffer: 0 if it is untouched, 1 after one read, 2 after more, and 3 once it is written.
 
-use super::spread::{CHUNKS, Spread};
+use super::lane_cells::{CHUNKS, LaneCells};
 use parking_lot::Mutex;
 use std::iter::repeat_n;
 use std::sync::atomic::Ordering::Relaxed;
@@ -22,7 +22,7 @@ const MAX_SPARE_WORDS: usize = 1 << 19;
 static SPARES: Mutex<Vec<AtomicWords>> = Mutex::new(Vec::new());
 
 #[derive(Clone, Copy)]
-pub enum Touch {
+pub enum Transition {
     Read,
     /// These two are refused if the cell has been touched.
     LoneRead,
@@ -33,19 +33,19 @@ pub enum Touch {
 }
 
 #[derive(Default)]
-pub struct Touched {
+pub struct Transitioned {
     /// Whether a cell has now been read more than once.
     pub is_shared: bool,
 }
 
 #[derive(Default)]
-pub struct Marks {
+pub struct CellStates {
     all: AtomicWords,
     /// How many of the words are in use.
     words: usize,
 }
 
-impl Marks {
+impl CellStates {
     pub fn new(cells: usize) -> Result<Self, OutOfMemory> {
         let words = cells.div_ceil(CELLS_IN_WORD as usize);
         let spare = SPARES.try_lock().and_then(|mut spares| {
@@ -86,66 +86,78 @@ impl Marks {
 
     /// Whether a cell has been read once, or written.
     #[inline(always)]
-    pub fn is_of_one(&self, cell: u32) -> bool {
+    pub fn has_one_accessor(&self, cell: u32) -> bool {
         self.all[(cell / CELLS_IN_WORD) as usize].load(Relaxed) >> (cell % CELLS_IN_WORD * 2) & 1 != 0
     }
 
     /// Whether the cells of some rows have all been read more than once. It may say no although they have.
     #[inline(always)]
-    pub fn are_shared(&self, spread: &Spread) -> bool {
-        let Some(rows) = spread.rows().filter(|rows| rows.step <= 1 && spread.cells_per_lane == 1) else {
+    pub fn are_shared(&self, lane_cells: &LaneCells) -> bool {
+        let Some(rows) = lane_cells.rows().filter(|rows| rows.step <= 1 && lane_cells.cells_per_lane == 1) else {
             return false;
         };
         let low_bits = if rows.step == 0 { 1 } else { LOW_BITS as u32 };
         rows.starts.into_iter().all(|first| {
             let word = |cell: u32| u128::from(self.all[(cell / CELLS_IN_WORD) as usize].load(Relaxed));
-            let marks = word(first) | word(first + rows.step * (CHUNK as u32 - 1)) << u64::BITS;
-            (marks >> (2 * (first % CELLS_IN_WORD))) as u32 & (3 * low_bits) == 2 * low_bits
+            let states = word(first) | word(first + rows.step * (CHUNK as u32 - 1)) << u64::BITS;
+            (states >> (2 * (first % CELLS_IN_WORD))) as u32 & (3 * low_bits) == 2 * low_bits
         })
     }
 
     /// `None` if a cell refuses. Others may have been marked by then.
     #[inline(always)]
-    pub fn touch(&self, spread: &Spread, touch: Touch, is_parallel: bool) -> Option<Touched> {
+    pub fn transition(
+        &self,
+        lane_cells: &LaneCells,
+        transition: Transition,
+        is_parallel: bool,
+    ) -> Option<Transitioned> {
         let mut shared = 0;
         // Each is given a word and the low bits of some of its marks, and gives the new word.
         let untouched = |old: u64, low: u64| (old & (3 * low) == 0).then_some(old);
         let read_once = |old: u64, low: u64| (old & (2 * low) == 0).then_some(old);
-        match touch {
-            Touch::Read => self.update(spread, is_parallel, |old, low| {
+        match transition {
+            Transition::Read => self.update(lane_cells, is_parallel, |old, low| {
                 let before = (old | old >> 1) & low;
                 shared |= before;
                 let any_written = old & old >> 1 & low != 0;
                 // An untouched cell goes to 1, and one that has been read to 2.
                 (!any_written).then_some(old & !low | before << 1 | low & !before)
             }),
-            Touch::LoneRead => self.update(spread, is_parallel, |old, low| Some(untouched(old, low)? | low)),
-            Touch::Write => self.update(spread, is_parallel, |old, low| Some(untouched(old, low)? | (3 * low))),
-            Touch::RepeatOwnRead => self.update(spread, is_parallel, read_once),
-            Touch::WriteAfterOwnRead => {
-                self.update(spread, is_parallel, |old, low| Some(read_once(old, low)? | (3 * low)))
+            Transition::LoneRead => self.update(lane_cells, is_parallel, |old, low| Some(untouched(old, low)? | low)),
+            Transition::Write => {
+                self.update(lane_cells, is_parallel, |old, low| Some(untouched(old, low)? | (3 * low)))
+            }
+            Transition::RepeatOwnRead => self.update(lane_cells, is_parallel, read_once),
+            Transition::WriteAfterOwnRead => {
+                self.update(lane_cells, is_parallel, |old, low| Some(read_once(old, low)? | (3 * low)))
             }
         }?;
-        Some(Touched { is_shared: shared != 0 })
+        Some(Transitioned { is_shared: shared != 0 })
     }
 
     #[inline(always)]
-    fn update(&self, spread: &Spread, is_parallel: bool, change: impl FnMut(u64, u64) -> Option<u64>) -> Option<()> {
+    fn update(
+        &self,
+        lane_cells: &LaneCells,
+        is_parallel: bool,
+        change: impl FnMut(u64, u64) -> Option<u64>,
+    ) -> Option<()> {
         let mut update = Update { words: &self.all, is_parallel, change, word: 0, low_bits: 0 };
-        let count = spread.cells_per_lane;
-        let Some(rows) = spread.rows() else {
+        let count = lane_cells.cells_per_lane;
+        let Some(rows) = lane_cells.rows() else {
             if self.words > CACHED_WORDS {
-                for lane in lanes_of(spread.lanes) {
+                for lane in lanes_of(lane_cells.lanes) {
                     prefetch_to_write(
-                        update.words.as_ptr().wrapping_add((spread.cell(lane) / CELLS_IN_WORD) as usize).cast(),
+                        update.words.as_ptr().wrapping_add((lane_cells.cell(lane) / CELLS_IN_WORD) as usize).cast(),
                     );
                 }
             }
-            update.add_each(lanes_of(spread.lanes).map(|lane| spread.cell(lane)), count)?;
+            update.add_each(lanes_of(lane_cells.lanes).map(|lane| lane_cells.cell(lane)), count)?;
             return update.flush();
         };
         for chunk in 0..CHUNKS {
-            let active = (spread.lanes >> (chunk * CHUNK)) as u16;
+            let active = (lane_cells.lanes >> (chunk * CHUNK)) as u16;
             let first = rows.starts[chunk];
             match (rows.step, count) {
                 _ if active == 0 => {}

@@ -6,7 +6,7 @@ use wavegrind_ir::MAX_LANES;
 pub const CHUNKS: usize = MAX_LANES / CHUNK;
 
 #[derive(Clone, Copy)]
-pub struct Spread<'a> {
+pub struct LaneCells<'a> {
     index: &'a Summary,
     origin: i64,
     scale: i64,
@@ -29,7 +29,7 @@ impl Rows {
     }
 }
 
-impl<'a> Spread<'a> {
+impl<'a> LaneCells<'a> {
     /// `None` unless each lane has whole cells of `1 << shift` bytes.
     #[inline(always)]
     pub fn new(footprint: &Footprint<'a>, lanes: u64, bytes: usize, shift: u32) -> Option<Self> {

@@ -1,7 +1,7 @@
 //! What the release sequences on an atomic word carry.
 
 use super::thread::Release;
-use crate::race::clock::Clock;
+use crate::race::clock::VectorClock;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavegrind_ir::MemoryScope;
@@ -34,7 +34,7 @@ const SCOPES: [MemoryScope; 3] = [MemoryScope::SubGroup, MemoryScope::WorkGroup,
 
 /// A work-item, as a member of a wavefront and a group.
 #[derive(Clone, Copy)]
-pub struct Member {
+pub struct WavefrontId {
     pub group: u64,
     pub wavefront: usize,
 }
@@ -47,7 +47,7 @@ enum Domain {
     Device,
 }
 
-impl Member {
+impl WavefrontId {
     /// The domains around it that lie within a scope. A release and an acquire synchronise if they have one in common.
     fn domains(self, scope: MemoryScope) -> impl Iterator<Item = (MemoryScope, Domain)> {
         let all = [Domain::SubGroup(self.group, self.wavefront), Domain::WorkGroup(self.group), Domain::Device];
@@ -56,24 +56,24 @@ impl Member {
 }
 
 #[derive(Default)]
-pub struct Word {
+pub struct AtomicLocation {
     /// It counts the stores, each of which ends the other work-items' release sequences.
     pub generation: u64,
     /// It counts the releases.
     pub releases: u64,
     /// What the heads of the present release sequences knew, by the domains in which that can be acquired.
-    released: FxHashMap<Domain, Clock>,
+    released: FxHashMap<Domain, VectorClock>,
     /// The heads that are not yet in that.
-    pending: SmallVec<[(Member, Release); 1]>,
+    pending: SmallVec<[(WavefrontId, Release); 1]>,
 }
 
 /// By device address.
-pub type Words = FxHashMap<u64, Word>;
+pub type AtomicLocations = FxHashMap<u64, AtomicLocation>;
 
-impl Word {
+impl AtomicLocation {
     /// `acquiring` has the scopes at which anything acquires.
     #[inline]
-    pub fn release(&mut self, from: Member, release: Release, acquiring: Scopes) {
+    pub fn release(&mut self, from: WavefrontId, release: Release, acquiring: Scopes) {
         if self.pending.len() == MAX_PENDING {
             self.join_pending(acquiring);
         }
@@ -93,9 +93,9 @@ impl Word {
     }
 
     /// What an acquire finds.
-    pub fn acquire(&mut self, at: Member, scope: MemoryScope, acquiring: Scopes) -> Clock {
+    pub fn acquire(&mut self, at: WavefrontId, scope: MemoryScope, acquiring: Scopes) -> VectorClock {
         self.join_pending(acquiring);
-        let mut clock = Clock::default();
+        let mut clock = VectorClock::default();
         at.domains(scope)
             .filter_map(|(_, domain)| self.released.get(&domain))
             .for_each(|released| clock.join(released));

@@ -2,9 +2,9 @@
 //!
 //! It reads the kernel and not the run, so it only words a finding, and decides none.
 
-use super::memory_kind::Memory;
+use super::memory_kind::MemoryKind;
 use crate::report::Remark;
-use wavegrind_analysis::sharing::{AtomicSite, FenceSite, Followers, Reading, Synchronisation};
+use wavegrind_analysis::sharing::{AtomicSite, FenceSite, ReachableSites, Reading, Synchronisation};
 use wavegrind_ir::{MemoryOrder, MemoryScope, Origin, Vocabulary, fence};
 use wavegrind_passes::Prepared;
 
@@ -41,33 +41,33 @@ struct Side<'a> {
     fences: Vec<&'a FenceSite>,
 }
 
-pub struct HandOver<'a> {
+pub struct MessagePassing<'a> {
     kernel: &'a Prepared,
     words: &'static Vocabulary,
-    memory: Memory,
+    memory: MemoryKind,
     /// The least that has both work-items.
     scope: MemoryScope,
     sides: [Side<'a>; 2],
 }
 
-impl<'a> HandOver<'a> {
+impl<'a> MessagePassing<'a> {
     /// `None` if no atomic write can follow the earlier site, or no atomic read that is looked at can precede the later.
     pub fn new(
         kernel: &'a Prepared,
         synchronisation: &'a Synchronisation,
         [earlier, later]: [u32; 2],
-        memory: Memory,
+        memory: MemoryKind,
         scope: MemoryScope,
         words: &'static Vocabulary,
     ) -> Option<Self> {
-        let precedes = |first: u32, second: u32| Followers::of(kernel, first).contain(second);
-        let after_earlier = Followers::of(kernel, earlier);
+        let precedes = |first: u32, second: u32| ReachableSites::of(kernel, first).contain(second);
+        let after_earlier = ReachableSites::of(kernel, earlier);
         let atomics = || synchronisation.atomics.iter();
         let writes = Vec::from_iter(atomics().filter(|site| site.writes() && after_earlier.contain(site.site)));
         let reads = Vec::from_iter(
             atomics().filter(|site| (site.is_used || site.has_acquire_order()) && precedes(site.site, later)),
         );
-        if writes.is_empty() || reads.is_empty() || memory == Memory::Image {
+        if writes.is_empty() || reads.is_empty() || memory == MemoryKind::Image {
             return None;
         }
         let fences = || synchronisation.fences.iter();

@@ -6,7 +6,7 @@ use wavegrind_ir::lanes_of;
 
 /// A lane may start before the first cell or end after the last, if it lies across two pages.
 #[derive(Clone, Copy)]
-pub struct Places<'a> {
+pub struct TouchedCells<'a> {
     /// Its offsets count from the first cell.
     footprint: Footprint<'a>,
     pub lanes: u64,
@@ -18,7 +18,7 @@ pub struct Places<'a> {
     rows: u64,
 }
 
-impl<'a> Places<'a> {
+impl<'a> TouchedCells<'a> {
     /// For a range of each lane's bytes, and cells of `1 << shift` bytes.
     #[inline(always)]
     pub fn new(footprint: &Footprint<'a>, lanes: u64, bytes: Range<usize>, shift: u32) -> Self {
