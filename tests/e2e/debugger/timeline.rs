@@ -1,8 +1,8 @@
 //! The timeline of a long run.
 
 use super::batch::script;
-use super::from_python;
 use super::screens::Screen;
+use super::{TRACE, from_python, launched};
 use wavegrind_view::Colours;
 
 #[test]
@@ -35,4 +35,15 @@ for step in range(100):
         .is("filtered");
     screen.press("k\n").shows("int step = 39").press("&nothing\n").shows("no command matches `nothing`");
     screen.press("&damp\nf").shows("error[out-of-bounds]").press("z").shows("step=38");
+}
+
+/// SYCL names a kernel by the symbol of a type.
+#[test]
+fn a_kernel_goes_by_its_demangled_name() {
+    let source = "kernel void _ZTSN6Images4BlurE(global int *a) { a[0] = 1; }";
+    let sandbox = launched(source, "global = 1\nargs.a.count = 1");
+    Screen::new(&sandbox, Colours::Indexed).shows("Images::Blur(a=buffer 0) over 1");
+    script(&sandbox, "break Images::Blur => Breakpoint 1 at\ncontinue => Images::Blur ()");
+    let profile = sandbox.wavegrind(&["profile", TRACE]).exits(0).stdout;
+    assert!(profile.contains("Images::Blur") && !profile.contains("_ZTS"), "{profile}");
 }

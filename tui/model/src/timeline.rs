@@ -8,6 +8,7 @@ pub use words::Filter;
 
 use anyhow::Result;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::ops::Range;
 use wavegrind_command::{Argument, Command, Launch, MemoryId, ProgramId, Work};
@@ -43,8 +44,9 @@ impl Row {
         matches!(self.what, What::Command { .. })
     }
 
-    pub fn kernel(&self) -> Option<&str> {
-        Some(&self.launch.as_ref()?.kernel)
+    /// The name of a launch's kernel, as the row's text spells it.
+    pub fn kernel(&self) -> Option<Cow<'_, str>> {
+        Some(text::demangle(&self.launch.as_ref()?.kernel))
     }
 }
 

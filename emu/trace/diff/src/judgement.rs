@@ -9,6 +9,7 @@ use crate::state::Output;
 use crate::window::mismatches;
 use crate::{Difference, Error, Result, Verdict, status, transfer};
 use wavegrind_command::Work;
+use wavegrind_findings::text::demangle;
 use wavegrind_findings::{Cause, Finding, Kind};
 use wavegrind_trace::{Contents, Step};
 
@@ -153,7 +154,7 @@ fn results(left: &mut Run, a: &Step, right: &mut Run, b: &Step) -> Result<Outcom
         Printed::Same => {}
         Printed::Differs(difference) => outcome.add(right.blame(*difference, b)),
         Printed::Unknown => {
-            let kernel = &our_launch.kernel;
+            let kernel = demangle(&our_launch.kernel);
             outcome.gap = Some(format!("what `{kernel}` prints was not compared: a trace does not hold all of it"));
         }
     }

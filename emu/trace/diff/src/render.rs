@@ -1,12 +1,12 @@
 //! A difference as text.
 
 use crate::{Difference, Place, Sample, Verdict, Writer};
-use wavegrind_findings::text::{self, printable};
+use wavegrind_findings::text::{self, demangle, printable};
 
 impl Difference {
     /// Which command it is.
     pub fn title(&self) -> String {
-        let kernel = self.kernel.as_ref().map_or(String::new(), |kernel| format!(" `{kernel}`"));
+        let kernel = self.kernel.as_ref().map_or(String::new(), |kernel| format!(" `{}`", demangle(kernel)));
         format!("command {} ({}{kernel})", self.command, self.call)
     }
 

@@ -15,6 +15,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use wavegrind_command::{Command, ProgramId, Recipe};
+use wavegrind_findings::text::demangle;
 use wavegrind_ir::{Module, Scalar};
 use wavegrind_machine::compiler::{self, Includes};
 use wavegrind_trace::Trace;
@@ -132,7 +133,8 @@ fn judge(
         difference.notes.push(format!("the largest difference is {largest:.2e}, or {error:.2e} of the largest value"));
     }
     for (run, reading) in [("first", a), ("second", b)] {
-        let writer = reading.writer.as_ref().map(|own| format!("`{}`, in command {}", own.kernel, own.index));
+        let writer =
+            reading.writer.as_ref().map(|own| format!("`{}`, in command {}", demangle(&own.kernel), own.index));
         difference.notes.extend(writer.map(|writer| format!("the {run} run's last kernel to write there is {writer}")));
     }
     difference.notes.extend((a.sent != b.sent).then(|| "by then the host has also uploaded other data".into()));

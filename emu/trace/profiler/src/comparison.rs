@@ -5,7 +5,7 @@ use crate::text::brief;
 use crate::{View, json};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use wavegrind_findings::text::printable;
+use wavegrind_findings::text::{demangle, printable};
 
 /// What all the kernels of one name come to.
 #[derive(Clone, Copy, Default)]
@@ -97,13 +97,14 @@ impl<'a> Comparison<'a> {
                 &counts(|totals| totals.transactions),
                 &counts(|totals| totals.lds_cycles),
                 &counts(|totals| totals.launches),
-                name,
+                &demangle(name),
             ]));
         }
         out.push(
             if self.lines.is_empty() { "\nno line's cost has changed" } else { "\nthe lines that changed most" }.into(),
         );
         for ChangedLine { kernel, text, place: (file, number), cycles } in &self.lines {
+            let kernel = demangle(kernel);
             out.push(format!("{:>8} {:>16}  {file}:{number} in `{kernel}`: {text}", change(*cycles), pair(*cycles)));
         }
         printable(&(out.join("\n") + "\n"))

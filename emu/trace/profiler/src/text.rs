@@ -6,7 +6,7 @@ use crate::report::{Kernel, Line, LineKey, Report, Transfer, file_text};
 use crate::wave::Cost;
 use crate::{View, advice};
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavegrind_findings::text::{abridged, counted, printable};
+use wavegrind_findings::text::{abridged, counted, demangle, printable};
 
 /// The most lines without counts that are shown between two with counts.
 const MAX_GAP: u32 = 8;
@@ -54,7 +54,7 @@ fn costliest(report: &Report, view: &View) -> Vec<String> {
     for (Ranked { kernel, key, line, cycles }, rank) in lines.into_iter().zip(1..) {
         let (file, number) = line.place(key);
         let advice = advice::for_line(kernel, line);
-        out.push(format!("{rank:>3}. {:>6}  {file}:{number} in `{}`", share(cycles, all), kernel.name));
+        out.push(format!("{rank:>3}. {:>6}  {file}:{number} in `{}`", share(cycles, all), demangle(&kernel.name)));
         let details = [format!("| {}", line.text.trim()), advice.cause, format!("help: {}", advice.remedy)];
         out.extend(details.map(|text| format!("{:13}{text}", "")));
     }
@@ -77,7 +77,7 @@ fn small_grids(report: &Report) -> Vec<String> {
     vec![
         format!(
             "the grid is too small to fill the card in {}",
-            abridged(small.iter().map(|kernel| format!("`{}`", kernel.name)), 5)
+            abridged(small.iter().map(|kernel| format!("`{}`", demangle(&kernel.name))), 5)
         ),
         "  help: split the work among more work-items and groups, or do several problems in one launch".into(),
     ]
@@ -132,18 +132,15 @@ fn summary(kernel: &Kernel, all: f64) -> String {
         &brief(kernel.arithmetic() as f64),
         &traffic(false),
         &traffic(true),
-        &kernel.name,
+        &demangle(&kernel.name),
     ])
 }
 
 fn heading(kernel: &Kernel, all: f64) -> Vec<String> {
     let launches = counted(kernel.launches(), "launch");
     let share = share(kernel.cycles(), all);
-    let mut out = vec![format!(
-        "kernel `{}` on {}: {launches}, {share} of the cost",
-        wavegrind_findings::text::demangle(&kernel.name),
-        kernel.device
-    )];
+    let mut out =
+        vec![format!("kernel `{}` on {}: {launches}, {share} of the cost", demangle(&kernel.name), kernel.device)];
     out.extend(kernel.shapes.iter().map(|(shape, _)| occupancy(shape)));
     out.extend(kernel.small_grids.map(|small| {
         let [launches, groups, wavefronts] =

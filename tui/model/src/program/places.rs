@@ -2,6 +2,7 @@
 
 use super::files::is_same_file;
 use super::{Line, Program, SourceId, statements};
+use wavegrind_findings::text::demangle;
 use wavegrind_session::SOURCE_NAME;
 
 /// Where a breakpoint is asked for.
@@ -19,7 +20,8 @@ impl Program {
     pub fn resolve(&self, place: &Place) -> Option<Line> {
         *self.resolved.lock().entry(place.clone()).or_insert_with(|| match place {
             Place::Function(name) => {
-                let functions = self.module.functions.values().filter(|function| function.name == *name);
+                let is_wanted = |symbol: &str| symbol == name || demangle(symbol) == *name;
+                let functions = self.module.functions.values().filter(|function| is_wanted(&function.name));
                 functions.flat_map(statements).filter_map(|span| self.line(span)).min()
             }
             Place::Line(file, number) => self.resolve_line(file.as_deref(), *number),

@@ -14,6 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_engine::observer::Object;
+use wavegrind_findings::text::demangle;
 use wavegrind_ir::{AtomicOp, CType, Op, Scalar, Service, Space, Terminator};
 
 impl Debugger {
@@ -175,7 +176,7 @@ impl Debugger {
     fn link_of_declaration(&mut self, journal: &Journal, number: u64, fact: Fact) -> Result<Link> {
         let program = self.program(journal.actor.command)?;
         let site = journal.site(number);
-        let function = journal.plan.function(site).name.clone();
+        let function = demangle(&journal.plan.function(site).name).into_owned();
         let statement = program.line(journal.plan.span(site)).map(|line| Statement { program, line, function });
         Ok(Link {
             who: journal.name_item(journal.actor.index),
@@ -241,12 +242,12 @@ impl Debugger {
         }
         let maker = slice.first_nan.and_then(|maker| plan.operand_spelling(plan.span(journal.site(maker))));
 
-        let own = plan.function(journal.site(number));
+        let function = demangle(&plan.function(journal.site(number)).name);
         let (deed, statement) = match start {
             Some(start) => quote(self.program(command)?, journal, start, number),
-            None => (format!("code of `{}` that has no line", own.name), None),
+            None => (format!("code of `{function}` that has no line"), None),
         };
-        let is_in_callee = statement.as_ref().is_some_and(|statement| statement.function != own.name);
+        let is_in_callee = statement.as_ref().is_some_and(|statement| statement.function != function);
         let mut link = Link {
             who: journal.name_item(journal.actor.index),
             statement,
@@ -255,7 +256,7 @@ impl Debugger {
             ..Link::outside_kernel(fact, command, deed)
         };
         if is_in_callee && plan.shapes[journal.site(number).function].has_statements {
-            link.notes.push(format!("it is a parameter of `{}`", own.name));
+            link.notes.push(format!("it is a parameter of `{function}`"));
         }
         self.mark_differences(journal, &mut link, result);
         link.note_origin(maker);
@@ -268,7 +269,7 @@ fn quote(program: Arc<Program>, journal: &Journal, start: u64, number: u64) -> (
     let plan = &journal.plan;
     let site = journal.site(start);
     let span = plan.module.sources.outermost(plan.span(site));
-    let function = plan.function(site).name.clone();
+    let function = demangle(&plan.function(site).name).into_owned();
     let line = program.line(span);
     // The front end knows a `return` by its keyword alone.
     let is_return = matches!(plan.terminator(journal.site(number)), Some(Terminator::Return(_)));

@@ -150,7 +150,8 @@ fn draw_row(debugger: &Debugger, row: usize, canvas: &mut Canvas, mut line: Rect
     };
     let text = debugger.row_text(row);
     let kernel = row.kernel().unwrap_or_default();
-    canvas.put(&mut line, &visible(&abbreviated(kernel, MAX_KERNEL_NAME)), style.bold(), None);
-    let text = clipped(&visible(&text[kernel.len()..]), line.width.into());
-    canvas.put(&mut line, &text, style, None);
+    canvas.put(&mut line, &visible(&abbreviated(&kernel, MAX_KERNEL_NAME)), style.bold(), None);
+    let rest = text.strip_prefix(&*kernel).unwrap_or(&text);
+    let rest = clipped(&visible(rest), line.width.into());
+    canvas.put(&mut line, &rest, style, None);
 }
