@@ -165,3 +165,36 @@ k(queue, (4,), None, a)",
          reverse-continue => Old value = 50$New value = 3$",
     );
 }
+
+#[test]
+fn a_transfer_hits_every_watchpoint_whose_bytes_it_changes() {
+    let sandbox = from_python(
+        "program = build('''
+typedef struct { float at[300]; } Table;
+kernel void k(global Table *t) { float first = t->at[0]; }''')
+k, t = program.k, buffer(300)
+k(queue, (1,), None, t)
+cl.enqueue_copy(queue, t, np.array([-1, -2], 'f4'), dst_offset=4 * 298)",
+        &[],
+    );
+    script(
+        &sandbox,
+        "step
+         watch t->at[298]
+         watch t->at[299] if first == 0
+         continue => New value = -1$ & New value = -2$Its condition is not tested outside kernels.
+         delete
+         reverse-step
+         watch *t
+         continue => Watchpoint 3: *t & clEnqueueWriteBuffer",
+    );
+}
+
+#[test]
+fn a_mistake_in_the_condition_of_a_watchpoint_is_reported() {
+    let sandbox = launched("kernel void k(global int *a) { a[0] = 1; }", "global = 1\nargs.a.values = [0]");
+    let commands = ["debug", "--batch", TRACE, "--ex", "watch a[0] if nothing == 1", "--ex", "continue"];
+    let outcome = sandbox.wavegrind(&commands);
+    let said = outcome.stdout + &outcome.stderr;
+    assert!(said.contains("breakpoint 1 could never be tested"), "{said}");
+}

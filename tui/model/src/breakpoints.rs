@@ -25,6 +25,7 @@ pub(crate) struct Watch {
     /// Its object and bytes in the launch that it is armed for.
     place: Option<(usize, Range<i64>)>,
     last: Option<Value>,
+    evaluation: Evaluation,
 }
 
 enum Anchor {
@@ -40,8 +41,8 @@ pub(crate) struct Breakpoint {
     pub condition: Option<String>,
     pub is_enabled: bool,
     pub hits: u64,
-    /// `Ok` once its expression has been evaluated anywhere. Until then it holds the first error.
-    evaluated: Option<Result<(), String>>,
+    /// Of the condition.
+    evaluation: Evaluation,
 }
 
 #[derive(Default)]
@@ -52,16 +53,37 @@ pub struct Breakpoints {
     is_on_first_line: bool,
 }
 
-fn note_evaluation<T>(evaluated: &mut Option<Result<(), String>>, outcome: Result<T>) -> Option<T> {
-    if outcome.is_ok() || evaluated.is_none() {
-        *evaluated = Some(outcome.as_ref().map(drop).map_err(ToString::to_string));
+/// How an expression has fared. One that fails at some stops may be meant for others, so only one that has failed
+/// wherever it was tried counts as a mistake.
+#[derive(PartialEq, Eq)]
+enum Evaluation {
+    Untried,
+    /// With the first error.
+    Failed(String),
+    Succeeded,
+}
+
+impl Evaluation {
+    fn note<T>(&mut self, outcome: Result<T>) -> Option<T> {
+        match &outcome {
+            Ok(_) => *self = Self::Succeeded,
+            Err(error) if *self == Self::Untried => *self = Self::Failed(error.to_string()),
+            Err(_) => {}
+        }
+        outcome.ok()
     }
-    outcome.ok()
+
+    fn take_failure(&mut self) -> Option<String> {
+        let Self::Failed(error) = self else { return None };
+        let error = std::mem::take(error);
+        *self = Self::Untried;
+        Some(error)
+    }
 }
 
 impl Watch {
     pub fn new(text: &str) -> Self {
-        Self { text: text.into(), anchor: None, place: None, last: None }
+        Self { text: text.into(), anchor: None, place: None, last: None, evaluation: Evaluation::Untried }
     }
 
     pub fn settle(&mut self, rerun: &Rerun) -> Result<()> {
@@ -112,7 +134,7 @@ impl Watch {
     }
 
     /// Returns whether it can stop the launch.
-    fn arm(&self, rerun: &mut Rerun, evaluated: &mut Option<Result<(), String>>) -> Result<bool> {
+    fn arm(&mut self, rerun: &mut Rerun) -> Result<bool> {
         let applies = self.applies_to(rerun.command, &rerun.step);
         let is_global = match &self.anchor {
             Some(Anchor::Memory { spot, .. }) => matches!(spot.source, Source::Device(_)),
@@ -121,7 +143,7 @@ impl Watch {
                 let points = rerun.symbols.statements.iter().flatten().map(|statement| statement.point);
                 let mut attempts = points.chain([rerun.end_point()]).map(|point| rerun.compile_at(point, &self.text));
                 let Some(expression) = attempts.find_map(Result::ok) else {
-                    note_evaluation(evaluated, rerun.compile_at(rerun.end_point(), &self.text));
+                    self.evaluation.note(rerun.compile_at(rerun.end_point(), &self.text));
                     return Ok(false);
                 };
                 evaluate::reads_global_memory(&expression)
@@ -161,12 +183,16 @@ impl Watch {
 }
 
 impl Breakpoint {
+    pub fn set_condition(&mut self, condition: Option<&str>) {
+        self.condition = condition.map(String::from);
+        self.evaluation = Evaluation::Untried;
+    }
+
     /// The first lane of a mask that meets the condition.
     fn meeting(&mut self, rerun: &Rerun, mask: u64) -> Option<usize> {
         let Some(condition) = &self.condition else { return lanes_of(mask).next() };
-        lanes_of(mask).find(|&lane| {
-            note_evaluation(&mut self.evaluated, rerun.evaluate(condition, lane)).is_some_and(|value| value.holds())
-        })
+        lanes_of(mask)
+            .find(|&lane| self.evaluation.note(rerun.evaluate(condition, lane)).is_some_and(|value| value.holds()))
     }
 
     fn stops_at(&mut self, rerun: &Rerun, line: Line) -> Option<usize> {
@@ -177,7 +203,7 @@ impl Breakpoint {
     /// Returns whether it can stop the launch.
     fn arm(&mut self, rerun: &mut Rerun) -> Result<bool> {
         let (place, armed) = match &mut self.trigger {
-            Trigger::Watch(watch) => return watch.arm(rerun, &mut self.evaluated),
+            Trigger::Watch(watch) => return watch.arm(rerun),
             Trigger::At(place, armed) => (place, armed),
         };
         *armed = rerun.program.resolve(place);
@@ -190,7 +216,7 @@ impl Breakpoint {
         let (compiled, failed): (Vec<_>, Vec<_>) =
             points.iter().map(|&at| rerun.compile_at(at, condition)).partition(Result::is_ok);
         if let Some(error) = failed.into_iter().next().filter(|_| compiled.is_empty()) {
-            note_evaluation(&mut self.evaluated, error);
+            self.evaluation.note(error);
         }
         if compiled.iter().flatten().any(|expression| evaluate::reads_global_memory(expression)) {
             rerun.follow_earlier()?;
@@ -206,7 +232,8 @@ impl Breakpoint {
             _ => return Ok(None),
         };
         if watch.anchor.is_none() {
-            note_evaluation(&mut self.evaluated, watch.settle(rerun));
+            let settled = watch.settle(rerun);
+            watch.evaluation.note(settled);
         }
         let Some((old, writers)) = watch.change(rerun, direction) else { return Ok(None) };
         let [old, new] = [Some(&old), watch.last.as_ref()]
@@ -245,7 +272,14 @@ impl Breakpoints {
         self.last_number += 1;
         let number = self.last_number;
         let condition = condition.map(String::from);
-        self.all.push(Breakpoint { number, trigger, condition, is_enabled: true, hits: 0, evaluated: None });
+        self.all.push(Breakpoint {
+            number,
+            trigger,
+            condition,
+            is_enabled: true,
+            hits: 0,
+            evaluation: Evaluation::Untried,
+        });
         number
     }
 
@@ -295,7 +329,7 @@ impl Breakpoints {
                 Trigger::At(_, Some(line)) if end.is_some_and(|end| end.is_on_row_of(*line)) => return None,
                 Trigger::At(_, Some(line)) => {
                     // The tape must try a condition until it has once had a value, or a mistake in it would go unseen.
-                    let condition = each.condition.clone().filter(|_| each.evaluated == Some(Ok(())));
+                    let condition = each.condition.clone().filter(|_| each.evaluation == Evaluation::Succeeded);
                     quarry.probes.lines.push((*line, condition));
                 }
                 Trigger::Watch(watch) if watch.applies_to(rerun.command, &rerun.step) => {
@@ -341,29 +375,33 @@ impl Breakpoints {
         direction: Direction,
         mut contents: impl FnMut(&Spot) -> Result<Option<[Bytes; 2]>>,
     ) -> Result<Option<String>> {
+        let mut reports = Vec::new();
         for each in self.enabled() {
-            if let Trigger::Watch(watch) = &each.trigger
-                && let Some(Anchor::Memory { spot, ty, target, .. }) = &watch.anchor
-                && let Some(contents) = contents(spot)?
-            {
-                let mut texts =
-                    contents.map(|bytes| Value { ty: ty.clone(), bytes }.format(*target, false, &|_, _| None));
-                if direction == Backward {
-                    texts.reverse();
-                }
-                if texts[0] != texts[1] {
-                    each.hits += 1;
-                    return Ok(Some(watch_report(each.number, &watch.text, &texts[0], &texts[1])));
-                }
+            let Trigger::Watch(watch) = &each.trigger else { continue };
+            let Some(Anchor::Memory { spot, ty, target, .. }) = &watch.anchor else { continue };
+            let Some([before, after]) = contents(spot)? else { continue };
+            if before.means_the_same_as(&after) {
+                continue;
             }
+            let in_order = if direction == Forward { [before, after] } else { [after, before] };
+            let [old, new] = in_order.map(|bytes| Value { ty: ty.clone(), bytes }.format(*target, false, &|_, _| None));
+            reports.push(watch_report(each.number, &watch.text, &old, &new));
+            if each.condition.is_some() {
+                reports.push("Its condition is not tested outside kernels.".into());
+            }
+            each.hits += 1;
         }
-        Ok(None)
+        Ok((!reports.is_empty()).then(|| reports.join("\n")))
     }
 
     /// The message for a breakpoint whose expression has failed wherever it was evaluated.
     pub(crate) fn problem(&mut self) -> Option<String> {
         self.enabled().find_map(|each| {
-            let problem = each.evaluated.take_if(|outcome| outcome.is_err())?.err()?;
+            let of_watch = match &mut each.trigger {
+                Trigger::Watch(watch) => watch.evaluation.take_failure(),
+                Trigger::At(..) => None,
+            };
+            let problem = of_watch.or_else(|| each.evaluation.take_failure())?;
             Some(format!("breakpoint {} could never be tested: {problem}", each.number))
         })
     }

@@ -36,6 +36,12 @@ pub fn scalar_of(ty: &CType) -> Option<Scalar> {
 }
 
 impl Bytes {
+    /// Whether the same bits are defined in both, and have the same values.
+    pub fn means_the_same_as(&self, other: &Self) -> bool {
+        let mut bytes = self.data.iter().zip(&other.data).zip(&self.undefined);
+        self.undefined == other.undefined && bytes.all(|((ours, theirs), undefined)| (ours ^ theirs) & !undefined == 0)
+    }
+
     /// Whether any wholly defined number of this type is a NaN.
     pub fn has_nan(&self, scalar: Scalar) -> bool {
         let size = scalar.size() as usize;

@@ -99,7 +99,7 @@ impl Debugger {
 
     pub fn set_condition(&mut self, number: usize, condition: Option<&str>) -> Result<()> {
         let found = self.breakpoints.all.iter_mut().find(|each| each.number == number);
-        found.context("it has been deleted")?.condition = condition.map(String::from);
+        found.context("it has been deleted")?.set_condition(condition);
         Ok(())
     }
 
