@@ -88,6 +88,9 @@ fn an_expectation_fails_on_bytes_that_nothing_wrote() {
         };
         launch(3).exits(1).says("`x` is wrong in 2 of 3 elements: x[1] has bytes that nothing wrote");
     }
+    let in_part = "args.x = { count = 2, fill = 0, unwritten = [[16, 32]], expect = 0 }";
+    sandbox.write("k.toml", format!("version = 1\nsource = 'k.cl'\nglobal = 1\n{in_part}"));
+    sandbox.reported("launch", &["k.toml", "--checks", "none"]).exits(1).says("x[1] has bytes that nothing wrote");
     sandbox.write("k.cl", "kernel void k(global float3 *x) { x[0].xy = 0; x[0].z = 0; }");
     sandbox.write("k.toml", "version = 1\nsource = 'k.cl'\nglobal = 1\nargs.x = { count = 1, expect = 0 }");
     sandbox.reported("launch", &["k.toml"]).passes();

@@ -21,7 +21,7 @@ use wavegrind_ir::{CType, Kernel, KernelParam, Space, Target};
 
 const SIZE_KEYS: [&str; 2] = ["count", "type"];
 const IMAGE_KEYS: [&str; 2] = ["size", "format"];
-const UNWRITTEN_KEY: &str = "unwritten";
+pub const UNWRITTEN_KEY: &str = "unwritten";
 const OUTPUT_KEYS: [&str; 5] = ["print", "save", "expect", "tolerance", "relative-tolerance"];
 
 /// The arguments in the parameters' order, and the buffers among them.

@@ -1,5 +1,6 @@
 //! The launch file's top level.
 
+use crate::arguments::UNWRITTEN_KEY;
 use crate::content::Content;
 use anyhow::Result;
 use serde::Deserialize;
@@ -29,9 +30,11 @@ pub struct LaunchFile {
 }
 
 impl LaunchFile {
-    /// Whether it expects something of a buffer that starts uninitialised.
+    /// Whether it expects something of a buffer that starts uninitialised, in whole or in part.
     pub fn expects_of_unset_memory(&self) -> bool {
-        let starts_unset = |table: &toml::Table| !Content::KEYS.iter().any(|&key| table.contains_key(key));
+        let starts_unset = |table: &toml::Table| {
+            table.contains_key(UNWRITTEN_KEY) || !Content::KEYS.iter().any(|&key| table.contains_key(key))
+        };
         self.args
             .values()
             .filter_map(toml::Value::as_table)
