@@ -1,9 +1,9 @@
 //! The file as a whole: its first bytes, its last, and appending to it.
-#![allow(unsafe_code)]
 
 use crate::chunk::{self, Header, Walk, kind};
 use crate::v1::Payload;
 use crate::{Ending, Error, Result};
+use rustix::process::{Resource, getrlimit};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -151,8 +151,6 @@ impl Drop for Appender {
 
 /// Writing past `ulimit -f` would kill the process.
 fn check_size_limit(end: u64) -> io::Result<()> {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-    // SAFETY: it only writes to `limit`.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    if end > limit.rlim_cur { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+    let is_past_limit = getrlimit(Resource::Fsize).current.is_some_and(|limit| end > limit);
+    if is_past_limit { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
 }

@@ -4,6 +4,7 @@
 //! The tool [`create`]s the file, each process appends to it through a [`Writer`], and the tool [`seal`]s
 //! it with an index. A [`Trace`] reads it, sealed or not, and trusts nothing in it. Nothing here executes
 //! a command.
+#![forbid(unsafe_code)]
 
 pub mod access;
 mod chunk;
