@@ -119,7 +119,6 @@ impl Difference {
 #[derive(Clone, Debug)]
 pub struct Place {
     pub name: String,
-
     pub count: usize,
     /// The first few.
     pub samples: Vec<Sample>,

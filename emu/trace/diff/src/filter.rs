@@ -13,11 +13,11 @@ pub struct KernelFilter {
 }
 
 impl KernelFilter {
-    pub fn is_set(&self) -> bool {
+    pub(crate) fn is_set(&self) -> bool {
         !self.only.is_empty() || !self.except.is_empty()
     }
 
-    pub fn leaves_out(&self, step: &Step) -> bool {
+    pub(crate) fn leaves_out(&self, step: &Step) -> bool {
         step.launch().is_some_and(|launch| {
             !self.only.is_empty() && !matches_any(&self.only, &launch.kernel)
                 || matches_any(&self.except, &launch.kernel)

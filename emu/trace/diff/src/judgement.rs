@@ -2,16 +2,16 @@
 
 use crate::drift::{Drift, Reach};
 use crate::launch_pair::{self, Launched};
+use crate::note;
+use crate::outcome::{Outcome, all_agree, reach_of, results_agree};
 use crate::printed::{self, Printed};
-use crate::rerun::note;
 use crate::run::Run;
 use crate::state::Output;
-use crate::window::mismatches;
 use crate::{Difference, Error, Result, Verdict, status, transfer};
 use wavegrind_command::Work;
 use wavegrind_findings::text::demangle;
 use wavegrind_findings::{Cause, Finding, Kind};
-use wavegrind_trace::{Contents, Step};
+use wavegrind_trace::Step;
 
 const LONE_HANG: &str = "it does not end on this card; the launch has a hang finding";
 
@@ -20,24 +20,6 @@ pub enum Judgement {
     Skipped(String),
     /// The kernel filter has no use for it.
     LeftOut,
-}
-
-#[derive(Default)]
-pub struct Outcome {
-    pub difference: Option<Difference>,
-    /// If the runs' bytes are not the same after it.
-    pub drift: Option<Drift>,
-    /// A part of it that was not compared.
-    pub gap: Option<String>,
-}
-
-impl Outcome {
-    /// Of two differences, the graver counts.
-    pub fn add(&mut self, difference: Difference) {
-        if self.difference.as_ref().is_none_or(|own| own.verdict <= difference.verdict) {
-            self.difference = Some(difference);
-        }
-    }
 }
 
 /// `a` is the left run's step and `b` the right one's. Each run has reached its own.
@@ -100,25 +82,6 @@ fn lone_deadlock<'a>(step: &'a Step, other: &Step) -> Option<&'a Finding> {
     let is_deadlock =
         |own: &&Finding| own.kind == Kind::Hang && own.cause.is_some_and(|cause| cause != Cause::LoopBudget);
     step.findings.iter().find(is_deadlock).filter(|_| other.findings.iter().all(|own| own.kind != Kind::Hang))
-}
-
-/// Whether two runs have the same bytes, but for the bits that `ignored` gives at a position.
-pub fn all_agree(
-    ours: &[Output],
-    theirs: &[Output],
-    part: fn(&Output) -> &Contents,
-    ignored: impl Fn(&Output, &Output, usize) -> u8,
-) -> bool {
-    let agree = |(a, b): (&Output, &Output)| {
-        let [x, y] = [&part(a).bytes, &part(b).bytes];
-        x.len() == y.len() && mismatches(x, y, |at| ignored(a, b, at)).next().is_none()
-    };
-    ours.len() == theirs.len() && ours.iter().zip(theirs).all(agree)
-}
-
-/// Whether they leave the same bits, where both define them.
-pub fn results_agree(ours: &[Output], theirs: &[Output]) -> bool {
-    all_agree(ours, theirs, |own| &own.after, |a, b, at| a.after.undefined[at] | b.after.undefined[at])
 }
 
 /// The bits of a byte that neither run has defined, or that one has not and the other has left alone.
@@ -184,9 +147,4 @@ fn transfers(
         outcome.drift = Some(Drift { needs, spreads: if shows_host { Reach::Host } else { reach_of(ours) } });
     }
     Ok(outcome)
-}
-
-/// How far a difference in these bytes has spread.
-pub fn reach_of(outputs: &[Output]) -> Reach {
-    if outputs.iter().any(|own| own.touch.object.is_host_memory()) { Reach::Host } else { Reach::DeviceMemory }
 }

@@ -1,7 +1,7 @@
 //! Compares two launches whose results are not the same.
 
 use crate::drift::{Drift, Reach};
-use crate::judgement::{Outcome, all_agree, reach_of, results_agree};
+use crate::outcome::{Outcome, all_agree, reach_of, results_agree};
 use crate::run::Run;
 use crate::state::Output;
 use crate::{Difference, Result, Verdict};

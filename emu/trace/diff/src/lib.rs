@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod compare;
+mod comparison;
 mod difference;
 mod drift;
 mod elements;
@@ -15,6 +16,8 @@ mod gaps;
 mod judgement;
 mod launch;
 mod launch_pair;
+mod note;
+mod outcome;
 mod own_card;
 mod pairing;
 mod picture;
@@ -29,7 +32,8 @@ mod target;
 mod transfer;
 mod window;
 
-pub use compare::{Comparison, Criteria, Runs, Skipped, compare};
+pub use compare::compare;
+pub use comparison::{Comparison, Criteria, Runs, Skipped};
 pub use difference::*;
 pub use filter::KernelFilter;
 pub use gaps::unrecorded_calls;

@@ -1,6 +1,6 @@
 //! Compares what a kernel printed in two runs.
 
-use crate::rerun::note;
+use crate::note;
 use crate::run::Run;
 use crate::{Comparison, Difference, Result, Verdict};
 use wavegrind_trace::{MAX_TEXT_BYTES, Step};

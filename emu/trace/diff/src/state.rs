@@ -1,7 +1,7 @@
 //! One process's memory and programs, followed through a trace's recorded bytes.
 
 use crate::Result;
-use crate::rerun::note;
+use crate::note;
 use crate::window::mismatches;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::hash_map::Entry::{Occupied, Vacant};

@@ -1,7 +1,8 @@
 //! The parent's side of a rerun: starts the child, sees how it ends, and starts another if the driver ended it.
 
 use super::beacon::{Beacon, Phase, Position};
-use super::{Files, Job, note};
+use super::{Files, Job};
+use crate::note;
 use crate::{Error, Limits, Result};
 use opencl_sys::CL_INVALID_OPERATION;
 use rustc_hash::FxHashMap;
