@@ -91,6 +91,16 @@ impl Leaf {
         self.scalar.size() as usize
     }
 
+    /// Atomics work on integers, so a buffer of floats is often declared as one of those.
+    pub fn as_float(self) -> Option<Self> {
+        match self.size() {
+            _ if self.scalar.is_float() => Some(self),
+            4 => Some(Self { scalar: Scalar::Float, ..self }),
+            8 => Some(Self { scalar: Scalar::Double, ..self }),
+            _ => None,
+        }
+    }
+
     pub fn value(self, bits: u64) -> f64 {
         self.scalar.to_f64(bits)
     }

@@ -1,7 +1,7 @@
 //! Tells a wrong result from one that atomics may rightly change: a sum's rounding, or the order of appended items.
 
 use super::attempt::{Attempt, Launch};
-use super::writes::{Sum, Writes, as_float};
+use super::writes::{Sum, Writes};
 use crate::Result;
 use crate::elements::{Elements, Leaf};
 use crate::window::Window;
@@ -102,7 +102,7 @@ impl Difference<'_> {
 
     fn is_rounded(&self, index: usize, typical: f64) -> bool {
         let declared = self.leaves[index];
-        let Some(leaf) = as_float(declared) else { return false };
+        let Some(leaf) = declared.as_float() else { return false };
         let bits = self.bits(leaf);
         let reach_of = |sum: &Sum| {
             let is_sum = sum.terms > 1 && leaf.value(sum.largest).abs() > SMALLEST_SUM;
@@ -153,7 +153,7 @@ impl Difference<'_> {
     fn finding(&self, launch: &Launch, [own, other]: [Schedule; 2], cause: Cause, index: usize) -> Finding {
         let Window { name, elements, .. } = self.window;
         let declared = self.leaves[index];
-        let leaf = as_float(declared).filter(|_| cause == Cause::Rounding).unwrap_or(declared);
+        let leaf = declared.as_float().filter(|_| cause == Cause::Rounding).unwrap_or(declared);
         let element = elements.label(name, leaf.offset);
         let place =
             if let Elements::Typed(..) = elements { format!("`{element}`") } else { format!("{element} of {name}") };

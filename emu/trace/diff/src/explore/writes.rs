@@ -52,19 +52,9 @@ pub struct Writes {
     layout: Option<Layout>,
 }
 
-/// Atomics work on integers, so a buffer of floats is often declared as one of those.
-pub fn as_float(leaf: Leaf) -> Option<Leaf> {
-    match leaf.size() {
-        _ if leaf.scalar.is_float() => Some(leaf),
-        4 => Some(Leaf { scalar: Scalar::Float, ..leaf }),
-        8 => Some(Leaf { scalar: Scalar::Double, ..leaf }),
-        _ => None,
-    }
-}
-
 impl Sum {
     fn add(&mut self, leaf: Leaf, before: u64, after: u64) {
-        let Some(leaf) = as_float(leaf).filter(|_| before != after) else { return };
+        let Some(leaf) = leaf.as_float().filter(|_| before != after) else { return };
         self.terms += 1;
         self.last = after;
         if leaf.value(after).abs() > leaf.value(self.largest).abs() {

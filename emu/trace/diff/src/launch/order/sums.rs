@@ -2,7 +2,6 @@
 
 use super::invariants::Outcomes;
 use super::log::Log;
-use crate::elements::Leaf;
 use crate::launch::explain::Element;
 use rustc_hash::FxHashMap;
 use wavegrind_ir::Scalar;
@@ -22,20 +21,11 @@ pub struct Sums {
     exchanges: usize,
 }
 
-/// Atomics work on integers, so a buffer of floats is often declared as one of those.
-fn as_float(leaf: Leaf) -> Option<Leaf> {
-    match leaf.size() {
-        4 => Some(Leaf { scalar: Scalar::Float, ..leaf }),
-        8 => Some(Leaf { scalar: Scalar::Double, ..leaf }),
-        _ => None,
-    }
-}
-
 impl Sums {
     pub fn new(log: &Log) -> Self {
         let mut histories = FxHashMap::<_, History>::default();
         for write in &log.writes {
-            let Some(leaf) = as_float(write.leaf) else { continue };
+            let Some(leaf) = write.leaf.as_float().filter(|leaf| leaf.scalar != Scalar::Half) else { continue };
             let history = histories.entry((write.window.into(), leaf.offset)).or_default();
             history.exchanges += u32::from(write.is_atomic);
             if leaf.value(write.bits).abs() > leaf.value(history.largest).abs() {
@@ -48,7 +38,7 @@ impl Sums {
     /// How far the device's value is from the emulator's, as a multiple of what other orders account for. `None` if
     /// the element does not behave as such a sum: then orders move it further than its roundings could.
     pub fn excess(&self, outcomes: &Outcomes, element: &Element, actual: u64) -> Option<f64> {
-        let leaf = as_float(element.leaf)?;
+        let leaf = element.leaf.as_float()?;
         let history = self.histories.get(&(element.window, leaf.offset))?;
         // An element that is stored plainly may hold a sum that was made in local memory.
         let terms = match history.exchanges {
