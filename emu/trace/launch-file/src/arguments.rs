@@ -1,7 +1,8 @@
 //! From the `[args]` table to a kernel's arguments.
 
-use crate::content::{Content, byte_size};
-use crate::data::{Buffer, Format};
+use crate::buffer::{Buffer, byte_size};
+use crate::content::Content;
+use crate::data::Format;
 use crate::device::Device;
 use crate::element::{Element, Number};
 use crate::image;

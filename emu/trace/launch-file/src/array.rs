@@ -1,7 +1,6 @@
 //! Makes a buffer's elements from an array of numbers, so that none is shifted into its neighbour.
 
-use crate::content::zeroed;
-use crate::data::Buffer;
+use crate::buffer::{Buffer, zeroed};
 use crate::element::Component;
 use anyhow::{Result, ensure};
 

@@ -1,15 +1,13 @@
 //! What a buffer holds: literals, generators and files.
 
 use crate::array;
-use crate::data::{Buffer, DataFile};
+use crate::buffer::{Buffer, zeroed};
+use crate::data::DataFile;
 use crate::element::{Component, Element, Number};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use toml::Value;
 use wavegrind_files::document::{Document, from_value};
-
-/// The limit on one buffer.
-pub const MAX_BYTES: usize = 4 << 30;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase", deny_unknown_fields)]
@@ -27,21 +25,6 @@ pub enum Content {
         max: Option<Number>,
     },
     File(Value),
-}
-
-/// The size of this many elements.
-pub fn byte_size(element: &Element, count: usize) -> Result<usize> {
-    ensure!(count > 0, "a buffer cannot be empty");
-    let size = count.checked_mul(element.size).filter(|&size| size <= MAX_BYTES);
-    size.with_context(|| format!("{count} elements of `{element}` pass the limit of {MAX_BYTES} bytes"))
-}
-
-pub fn zeroed(element: &Element, count: usize) -> Result<Vec<u8>> {
-    let size = byte_size(element, count)?;
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(size).with_context(|| format!("cannot allocate {size} bytes"))?;
-    bytes.resize(size, 0);
-    Ok(bytes)
 }
 
 impl Content {

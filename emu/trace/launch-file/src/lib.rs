@@ -5,6 +5,7 @@
 
 mod arguments;
 mod array;
+mod buffer;
 mod content;
 mod data;
 mod device;

@@ -1,7 +1,7 @@
 //! What becomes of a buffer after the launch: it is printed, saved or compared.
 
 use crate::Listener;
-use crate::content::zeroed;
+use crate::buffer::zeroed;
 use crate::data::{self, Format};
 use crate::device::Device;
 use crate::element::{Element, Number};

@@ -5,8 +5,8 @@ pub mod npy;
 mod npz;
 mod text;
 
-use super::content::MAX_BYTES;
-use super::element::Element;
+use crate::buffer::{Buffer, MAX_BYTES};
+use crate::element::Element;
 use anyhow::{Context, Result, ensure};
 pub use format::Format;
 use serde::Deserialize;
@@ -23,15 +23,6 @@ pub struct DataFile {
     array: Option<String>,
     /// In place of what its name and its first bytes say.
     format: Option<Format>,
-}
-
-/// The argument that some numbers are meant for.
-#[derive(Clone, Copy)]
-pub struct Buffer<'a> {
-    pub name: &'a str,
-    pub element: &'a Element,
-    /// `None` if it takes its size from them.
-    pub count: Option<usize>,
 }
 
 impl DataFile {

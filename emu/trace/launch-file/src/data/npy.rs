@@ -1,7 +1,7 @@
 //! NumPy's .npy files.
 
-use super::Buffer;
 use crate::array;
+use crate::buffer::Buffer;
 use crate::element::{Element, Number};
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};

@@ -1,7 +1,7 @@
 //! NumPy's .npz files: ZIP archives of .npy files.
 
-use super::{Buffer, npy};
-use crate::content::MAX_BYTES;
+use super::npy;
+use crate::buffer::{Buffer, MAX_BYTES};
 use anyhow::{Context, Result, bail, ensure};
 use npyz::npz::{array_name_from_file_name, file_name_from_array_name};
 use std::io::{Cursor, Read, Write};

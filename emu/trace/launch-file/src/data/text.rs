@@ -1,8 +1,8 @@
 //! Tables of numbers in text, as NumPy, pandas and spreadsheets save them.
 
-use super::Buffer;
 use super::format::AS_RAW;
 use crate::array;
+use crate::buffer::Buffer;
 use crate::element::{Element, Number};
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, Trim};
