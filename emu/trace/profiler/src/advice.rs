@@ -1,8 +1,8 @@
 //! What makes a line costly, and what to change.
 
+use crate::numbers::percent;
 use crate::pattern::{Pattern, Step};
 use crate::report::{AccessKey, Accesses, Kernel, Line};
-use crate::text::percent;
 use crate::wave::Cost;
 use wavegrind_ir::Vocabulary;
 
@@ -22,7 +22,8 @@ pub fn for_line(kernel: &Kernel, line: &Line) -> Advice {
     let words = kernel.vocabulary;
     let of_access = |(key, found): (&AccessKey, &Accesses)| {
         let all = if key.is_local() { cycles.lds } else { cycles.memory };
-        let wasted = all * found.cost.excess() as f64 / line.cost(key.is_local()).actual.max(1) as f64;
+        let of_line = if key.is_local() { line.lds_cycles() } else { line.transactions() };
+        let wasted = all * found.cost.excess() as f64 / of_line.actual.max(1) as f64;
         (wasted, Advice { cause: waste(key, found), remedy: remedy(words, key, found) })
     };
     let of_idle_lanes = line.activity.utilisation(kernel.wavefront_width).map(|active| {

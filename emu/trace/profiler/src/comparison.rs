@@ -1,7 +1,7 @@
 //! Two profiles, from before a change and after it. Kernels are matched by name and lines by text, since those move.
 
+use crate::numbers::brief;
 use crate::report::{Kernel, Report};
-use crate::text::brief;
 use crate::{View, json};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -22,8 +22,8 @@ impl Totals {
         self.launches += kernel.launches();
         self.cycles += kernel.cycles();
         self.arithmetic += kernel.arithmetic();
-        self.transactions += kernel.cost(false).actual;
-        self.lds_cycles += kernel.cost(true).actual;
+        self.transactions += kernel.transactions().actual;
+        self.lds_cycles += kernel.lds_cycles().actual;
     }
 }
 

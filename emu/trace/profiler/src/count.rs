@@ -1,7 +1,6 @@
 //! Watches one launch.
 
 use crate::pattern::Pattern;
-use crate::repeats::Signature;
 use crate::report::{AccessKey, Accesses, Activity, Sample};
 use crate::wave::WaveAccess;
 use crate::{banks, transactions};
@@ -13,6 +12,9 @@ use wavegrind_engine::observer::{Access, Control, Detail, Layout, Observer, Sink
 use wavegrind_findings::Location;
 use wavegrind_ir::{MAX_LANES, Space, lanes_of};
 use wavegrind_machine::profile::{Lds, Profile};
+
+/// Launches with the same signature have the same counts.
+pub type Signature = blake3::Hash;
 
 pub struct Counter {
     /// The kernel's position in the report.
@@ -87,7 +89,8 @@ impl Counter {
         for Tally { statements, accesses } in self.tallies.into_inner() {
             counts.add_statements(&statements);
             for ((site, object), (mode, found)) in accesses {
-                let (Some(at), object) = (&sites[site as usize], &objects[object]) else { continue };
+                let Some(at) = &sites[site as usize] else { continue };
+                let object = &objects[object];
                 counts.add_accesses((site, AccessKey::new(at.column, mode, object.space, &object.name)), found);
             }
         }

@@ -52,8 +52,8 @@ fn kernel(kernel: &Kernel) -> Value {
         "cycles": kernel.cycles(),
         "arithmetic": kernel.arithmetic(),
         "lane_utilisation": kernel.activity().utilisation(kernel.wavefront_width),
-        "transactions": cost(kernel.cost(false)),
-        "lds_cycles": cost(kernel.cost(true)),
+        "transactions": cost(kernel.transactions()),
+        "lds_cycles": cost(kernel.lds_cycles()),
         "occupancy": Value::from_iter(kernel.shapes.iter().map(occupancy)),
         "lines": Value::from_iter(lines),
     })
@@ -87,9 +87,9 @@ fn line(kernel: &Kernel, key: &LineKey, line: &Line) -> Value {
         "executions": line.activity.executions,
         "active_lanes": line.activity.lanes,
         "lane_utilisation": line.activity.utilisation(kernel.wavefront_width),
-        "transactions": cost(line.cost(false)),
-        "lds_cycles": cost(line.cost(true)),
-        "bank_conflicts": line.cost(true).excess(),
+        "transactions": cost(line.transactions()),
+        "lds_cycles": cost(line.lds_cycles()),
+        "bank_conflicts": line.lds_cycles().excess(),
         "accesses": Value::from_iter(line.accesses.iter().map(accesses)),
     })
 }

@@ -9,6 +9,7 @@ pub mod comparison;
 mod count;
 pub mod json;
 mod lines;
+mod numbers;
 mod occupancy;
 mod pattern;
 mod profiler;

@@ -3,7 +3,7 @@
 //! This is exact. What a launch does follows from its kernel, its sizes, its memory objects, the arguments that its branches
 //! and addresses depend on and, if those depend on anything that it loads, the bytes that it can read.
 
-use crate::count::Counts;
+use crate::count::{Counts, Signature};
 use rustc_hash::FxHashMap;
 use wavegrind_command::{Argument, Launch};
 use wavegrind_engine::Workload;
@@ -15,8 +15,6 @@ const KEPT: usize = 1024;
 const BYTES_PER_STATEMENT: u64 = 64;
 /// Starting a launch takes about as long as counting this many.
 const STATEMENTS_PER_LAUNCH: u64 = 256;
-
-pub type Signature = blake3::Hash;
 
 /// The bytes that a launch can read.
 pub trait Inputs {

@@ -221,24 +221,36 @@ impl Kernel {
     pub fn cycles_of(&self, line: &Line) -> Cycles {
         Cycles {
             arithmetic: line.arithmetic as f64 * self.cycles_per_operation,
-            memory: line.cost(false).actual as f64 * self.cycles_per_transaction,
-            lds: line.cost(true).actual as f64,
+            memory: line.transactions().actual as f64 * self.cycles_per_transaction,
+            lds: line.lds_cycles().actual as f64,
         }
     }
 
     /// Of all its accesses to local memory, or of all others.
-    pub fn cost(&self, local: bool) -> Cost {
-        let mut all = Cost::default();
-        self.lines.values().for_each(|line| all += line.cost(local));
-        all
+    pub fn transactions(&self) -> Cost {
+        total(self.lines.values().map(Line::transactions))
+    }
+
+    pub fn lds_cycles(&self) -> Cost {
+        total(self.lines.values().map(Line::lds_cycles))
     }
 }
 
+fn total(costs: impl Iterator<Item = Cost>) -> Cost {
+    let mut all = Cost::default();
+    costs.for_each(|cost| all += cost);
+    all
+}
+
 impl Line {
-    pub fn cost(&self, local: bool) -> Cost {
-        let mut all = Cost::default();
-        self.accesses.iter().filter(|(key, _)| key.is_local() == local).for_each(|(_, found)| all += found.cost);
-        all
+    /// What its accesses cost, but for those to local memory.
+    pub fn transactions(&self) -> Cost {
+        total(self.accesses.iter().filter(|(key, _)| !key.is_local()).map(|(_, found)| found.cost))
+    }
+
+    /// What its accesses to local memory cost.
+    pub fn lds_cycles(&self) -> Cost {
+        total(self.accesses.iter().filter(|(key, _)| key.is_local()).map(|(_, found)| found.cost))
     }
 
     /// Its file and number, given the compiler's.

@@ -1,5 +1,6 @@
 //! The profile as text: the lines that cost most, and then annotated source.
 
+use crate::numbers::{brief, percent};
 use crate::occupancy::Occupancy;
 use crate::ranking::Ranked;
 use crate::report::{Kernel, Line, LineKey, Report, Transfer, file_text};
@@ -26,17 +27,6 @@ pub fn write(report: &Report, view: &View) -> String {
     }
     let parts = parts.iter().filter(|lines| !lines.is_empty());
     printable(&Vec::from_iter(parts.map(|lines| lines.join("\n") + "\n")).join("\n"))
-}
-
-/// With at most three digits, as in `12.3M`.
-pub(crate) fn brief(count: f64) -> String {
-    let mut scaled = [("", 1.0), ("k", 1e3), ("M", 1e6), ("G", 1e9), ("T", 1e12)]
-        .into_iter()
-        .map(|(prefix, unit)| (prefix, count / unit));
-    match scaled.find(|&(_, value)| value < 999.5).unwrap_or(("P", count / 1e15)) {
-        (prefix, value) if prefix.is_empty() || value >= 99.95 => format!("{value:.0}{prefix}"),
-        (prefix, value) => format!("{value:.1}{prefix}"),
-    }
 }
 
 fn share(cycles: f64, all: f64) -> String {
@@ -121,7 +111,7 @@ fn summary_row([cost, launches, lanes, arithmetic, memory, lds, name]: [&str; 7]
 }
 
 fn summary(kernel: &Kernel, all: f64) -> String {
-    let traffic = |local| match kernel.cost(local) {
+    let traffic = |cost| match cost {
         Cost { actual: 0, .. } => String::new(),
         cost => format!("{} ({})", brief(cost.actual as f64), ratio(cost)),
     };
@@ -130,8 +120,8 @@ fn summary(kernel: &Kernel, all: f64) -> String {
         &kernel.launches().to_string(),
         &kernel.activity().utilisation(kernel.wavefront_width).map(percent).unwrap_or_default(),
         &brief(kernel.arithmetic() as f64),
-        &traffic(false),
-        &traffic(true),
+        &traffic(kernel.transactions()),
+        &traffic(kernel.lds_cycles()),
         &demangle(&kernel.name),
     ])
 }
@@ -152,8 +142,8 @@ fn heading(kernel: &Kernel, all: f64) -> Vec<String> {
     let active = kernel.activity().utilisation(kernel.wavefront_width);
     out.extend(active.map(|share| format!("  {} of lanes are active", percent(share))));
     out.push(format!("  {} of wavefronts", counted(kernel.arithmetic(), "arithmetic operation")));
-    for (local, what) in [(false, "memory transaction"), (true, "LDS cycle")] {
-        let Cost { actual, ideal } = kernel.cost(local);
+    for (cost, what) in [(kernel.transactions(), "memory transaction"), (kernel.lds_cycles(), "LDS cycle")] {
+        let Cost { actual, ideal } = cost;
         out.extend((actual > 0).then(|| format!("  {}, against an ideal of {ideal}", counted(actual, what))));
     }
     out
@@ -168,11 +158,6 @@ fn occupancy(shape: &Occupancy) -> String {
         if resident.limited_by == "lds" { "LDS".into() } else { format!("its slots for {}", resident.limited_by) };
     let groups = counted(resident.groups, "group");
     format!("{group}: a unit holds {groups} ({}{of} wavefronts), limited by {limit}", resident.wavefronts)
-}
-
-pub(crate) fn percent(share: f64) -> String {
-    // Rounded down, so that 100% means all.
-    format!("{}%", (share * 100.0).floor())
 }
 
 fn row([runs, lanes, arithmetic, memory, lds, number]: [&str; 6], text: &str) -> String {
@@ -213,7 +198,7 @@ fn annotate(line: &Line, number: u32, width: u32, out: &mut Vec<String>) {
     let runs = share.map_or(String::new(), |_| line.activity.executions.to_string());
     let lanes = share.map_or(String::new(), percent);
     let arithmetic = if line.arithmetic == 0 { String::new() } else { brief(line.arithmetic as f64) };
-    let [memory, lds] = [false, true].map(|local| ratio(line.cost(local)));
+    let [memory, lds] = [line.transactions(), line.lds_cycles()].map(ratio);
     out.push(row([&runs, &lanes, &arithmetic, &memory, &lds, &number.to_string()], &line.text));
     let indent = &line.text[..line.text.len() - line.text.trim_start().len()];
     let wasteful = line.accesses.iter().filter(|(_, found)| found.cost.excess() > 0);
