@@ -2,7 +2,7 @@
 
 use crate::Tool;
 use crate::breakpoints::{self, Breakpoints};
-use crate::server::Interrupted;
+use crate::interruption::Interrupted;
 use crate::sources::Sources;
 use crate::stops::{Motion, Stopped};
 use crate::wire::{CANCELLED, Client, Message};

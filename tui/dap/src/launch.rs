@@ -1,7 +1,7 @@
 //! Opens a trace, after recording it if a program is given.
 
 use crate::adapter::Adapter;
-use crate::server::Interruption;
+use crate::interruption::Interruption;
 use crate::stops::Motion;
 use crate::wire::Client;
 use anyhow::{Context, Result, bail, ensure};

@@ -7,6 +7,7 @@
 mod adapter;
 mod breakpoints;
 mod console;
+mod interruption;
 mod launch;
 mod memory;
 mod server;

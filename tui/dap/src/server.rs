@@ -3,31 +3,20 @@
 
 use crate::Tool;
 use crate::adapter::Adapter;
+use crate::interruption::{Interrupted, Interruption};
 use crate::wire::{self, CANCELLED, Client, Message};
 use anyhow::{Result, anyhow};
 use crossbeam::channel::{self, Receiver, select};
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::collections::VecDeque;
 use std::io::{BufReader, Read, Write};
 use std::sync::Arc;
 use std::time::Duration;
-use wavegrind_model::Activity;
+use wavegrind_model::{Activity, WORKER_STACK_BYTES};
 use wavegrind_threads::Thread;
 
 /// Work that takes longer shows its progress, and this often.
 const PATIENCE: Duration = Duration::from_millis(300);
-/// As much as a program's main thread has, since kernels are compiled on it.
-const WORKER_STACK_BYTES: usize = 16 << 20;
-
-/// What the editor has asked of the work in progress.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Interruption {
-    Pause,
-    Cancel,
-}
-
-pub type Interrupted = Arc<Mutex<Option<Interruption>>>;
 
 /// The work in progress, as the requests that concern it see it.
 struct Job {

@@ -4,6 +4,9 @@ use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+/// The stack of a thread that runs the debugger: as much as a main thread has, since kernels are compiled on it.
+pub const WORKER_STACK_BYTES: usize = 16 << 20;
+
 #[derive(Default)]
 pub struct Activity {
     progress: Mutex<String>,

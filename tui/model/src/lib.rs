@@ -40,7 +40,7 @@ mod value;
 mod viewpoint;
 mod why;
 
-pub use activity::Activity;
+pub use activity::{Activity, WORKER_STACK_BYTES};
 pub use breakpoints::Breakpoints;
 pub use catch::Time;
 pub use commands::{COMMANDS, Planted, names_command};

@@ -19,13 +19,11 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
-use wavegrind_model::Debugger;
+use wavegrind_model::{Debugger, WORKER_STACK_BYTES};
 use wavegrind_threads::Thread;
 
 /// Work that takes longer shows its progress.
 const PATIENCE: Duration = Duration::from_millis(150);
-/// As much as a program's main thread has, since kernels are compiled on it.
-const WORKER_STACK_BYTES: usize = 16 << 20;
 
 struct Session {
     terminal: DefaultTerminal,
