@@ -140,7 +140,7 @@ impl Watch {
             Some(Anchor::Memory { spot, .. }) => matches!(spot.source, Source::Device(_)),
             Some(Anchor::Item { .. }) => false,
             None => {
-                let points = rerun.symbols.statements.iter().flatten().map(|statement| statement.point);
+                let points = rerun.kernel.symbols.statements.iter().flatten().map(|statement| statement.point);
                 let mut attempts = points.chain([rerun.end_point()]).map(|point| rerun.compile_at(point, &self.text));
                 let Some(expression) = attempts.find_map(Result::ok) else {
                     self.evaluation.note(rerun.compile_at(rerun.end_point(), &self.text));
@@ -208,10 +208,10 @@ impl Breakpoint {
         };
         *armed = rerun.program.resolve(place);
         let Some(line) = *armed else { return Ok(false) };
-        let statements = rerun.symbols.statements.iter().zip(rerun.lines.iter());
+        let statements = rerun.kernel.symbols.statements.iter().zip(rerun.kernel.lines.iter());
         let on_line = statements.filter(|(_, at)| at.is_some_and(|at| at.is_on_row_of(line)));
         let points: Vec<Point> = on_line.filter_map(|(statement, _)| Some(statement.as_ref()?.point)).collect();
-        let is_end = rerun.program.line(rerun.symbols.end).is_some_and(|end| end.is_on_row_of(line));
+        let is_end = rerun.program.line(rerun.kernel.symbols.end).is_some_and(|end| end.is_on_row_of(line));
         let Some(condition) = &self.condition else { return Ok(is_end || !points.is_empty()) };
         let (compiled, failed): (Vec<_>, Vec<_>) =
             points.iter().map(|&at| rerun.compile_at(at, condition)).partition(Result::is_ok);
@@ -322,7 +322,7 @@ impl Breakpoints {
 
     /// What marks the groups in which they can stop the launch that they are armed for. `None` if any group may.
     pub(crate) fn quarry(&mut self, rerun: &Rerun) -> Option<Quarry> {
-        let end = rerun.program.line(rerun.symbols.end);
+        let end = rerun.program.line(rerun.kernel.symbols.end);
         let mut quarry = Quarry::default();
         for each in self.enabled() {
             match &each.trigger {

@@ -81,7 +81,7 @@ pub struct Debugger {
     programs: FxHashMap<(usize, ProgramId), Arc<Program>>,
     /// The same, without their sources, for what needs only their kernels.
     built: Mutex<FxHashMap<(usize, ProgramId), Arc<Built>>>,
-    kernels: FxHashMap<(usize, ProgramId, usize), Kernel>,
+    kernels: FxHashMap<(usize, ProgramId, usize), Arc<Kernel>>,
     files: Files,
 }
 
@@ -224,7 +224,7 @@ impl Debugger {
             let key = (self.trace().process_of(command)?, runner.launch.program, runner.kernel);
             let kernel = match self.kernels.entry(key) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(Kernel::new(&runner, &program)?),
+                Entry::Vacant(new) => new.insert(Arc::new(Kernel::new(&runner, &program)?)),
             };
             self.rerun = Some(Rerun::new(runner, program, kernel.clone()));
         }

@@ -108,7 +108,7 @@ impl RecordedDevice<'_> {
         let variable = if is_given {
             self.rerun.variable(name)
         } else {
-            self.rerun.symbols.program_variables().iter().find(|variable| variable.name == *name)
+            self.rerun.kernel.symbols.program_variables().iter().find(|variable| variable.name == *name)
         };
         if let Some(object) = variable.and_then(|variable| variable.object) {
             return Ok(self.rerun.tape.objects[object].address);

@@ -15,15 +15,14 @@ use wavegrind_engine::stepping::Symbols;
 /// A kernel's builds for searches, by their probes and by whether they are for launches that depend on turns.
 pub type Scouts = FxHashMap<(Probes, bool), Arc<Instrumented>>;
 
-#[derive(Clone)]
 pub struct Kernel {
-    pub symbols: Arc<Symbols>,
+    pub symbols: Symbols,
     /// By site number.
-    pub lines: Arc<[Option<Line>]>,
-    pub compiled: Arc<Mutex<Compiled>>,
+    pub lines: Vec<Option<Line>>,
+    pub compiled: Mutex<Compiled>,
     pub exposes_addresses: bool,
-    pub redefinitions: Arc<Redefinitions>,
-    pub scouts: Arc<Mutex<Scouts>>,
+    pub redefinitions: Redefinitions,
+    pub scouts: Mutex<Scouts>,
 }
 
 impl Kernel {
@@ -31,12 +30,12 @@ impl Kernel {
         let symbols = runner.program.symbols(runner.kernel)?;
         let lines = symbols.statements.iter().map(|at| program.line(at.as_ref()?.point.origin.span)).collect();
         Ok(Self {
-            symbols: Arc::new(symbols),
+            symbols,
             lines,
             exposes_addresses: runner.program.exposes_addresses(runner.kernel)?,
-            redefinitions: Arc::new(Redefinitions::new(program)),
-            compiled: Arc::default(),
-            scouts: Arc::default(),
+            redefinitions: Redefinitions::new(program),
+            compiled: Mutex::default(),
+            scouts: Mutex::default(),
         })
     }
 }

@@ -1,19 +1,15 @@
 //! One launch, run again a group at a time.
 
 use crate::Direction::{self, Backward, Forward};
-use crate::kernel::{Kernel, Scouts};
-use crate::program::{Line, Program};
+use crate::kernel::Kernel;
+use crate::program::Program;
 use crate::recorder::{Recorder, Request};
-use crate::redefinitions::Redefinitions;
 use crate::runner::{Roots, Runner};
-use crate::scene::Compiled;
 use crate::tape::{Stop, Tape};
 use anyhow::{Error, Result, anyhow, ensure};
-use parking_lot::Mutex;
 use std::sync::Arc;
 use wavegrind_command::Grid;
 use wavegrind_engine::observer::{Control, Detail};
-use wavegrind_engine::stepping::Symbols;
 use wavegrind_findings::text::coordinates;
 use wavegrind_schedule::Order;
 use wavegrind_trace::Step;
@@ -33,14 +29,8 @@ pub struct Rerun {
     /// The selected frame of the call stack; 0 is the innermost.
     pub frame: usize,
     pub program: Arc<Program>,
-    pub(crate) symbols: Arc<Symbols>,
-    /// By site number.
-    pub(crate) lines: Arc<[Option<Line>]>,
     pub(crate) tape: Tape,
-    pub(crate) compiled: Arc<Mutex<Compiled>>,
-    pub(crate) exposes_addresses: bool,
-    pub(crate) redefinitions: Arc<Redefinitions>,
-    pub(crate) scouts: Arc<Mutex<Scouts>>,
+    pub(crate) kernel: Arc<Kernel>,
     pub(crate) step: Step,
     pub(crate) roots: Roots,
     pub(crate) runner: Runner,
@@ -48,9 +38,8 @@ pub struct Rerun {
 
 impl Rerun {
     /// No group is shown yet.
-    pub(crate) fn new(mut runner: Runner, program: Arc<Program>, kernel: Kernel) -> Self {
-        let Kernel { symbols, lines, compiled, exposes_addresses, redefinitions, scouts } = kernel;
-        runner.groups_may_wait |= symbols.groups_may_wait;
+    pub(crate) fn new(mut runner: Runner, program: Arc<Program>, kernel: Arc<Kernel>) -> Self {
+        runner.groups_may_wait |= kernel.symbols.groups_may_wait;
         Self {
             command: runner.command,
             grid: runner.grid(),
@@ -61,12 +50,7 @@ impl Rerun {
             step: runner.step.clone(),
             roots: runner.roots(),
             program,
-            symbols,
-            lines,
-            compiled,
-            exposes_addresses,
-            redefinitions,
-            scouts,
+            kernel,
             runner,
         }
     }
@@ -155,8 +139,7 @@ impl Rerun {
             Backward => (target + MARGIN).saturating_sub(length),
         };
         let window = start..start + length;
-        let symbols = &self.symbols;
-        let lines = &self.lines;
+        let Kernel { symbols, lines, .. } = &*self.kernel;
         let recorder = Recorder::new(Request { group, window, target, symbols, lines });
         let control =
             Control { observer: Some(&recorder), in_order: true, detail: Detail::Debug, ..Control::default() };

@@ -98,30 +98,32 @@ impl Rerun {
     }
 
     pub(crate) fn statement(&self) -> Option<Statement> {
-        self.symbols.statements[self.stop().site? as usize]
+        self.kernel.symbols.statements[self.stop().site? as usize]
     }
 
     /// The call stack, from the innermost function out.
     pub(crate) fn points(&self) -> impl Iterator<Item = Point> {
         let point = self.statement().map(|statement| statement.point).unwrap_or_default();
-        self.symbols.stack(if self.has_ended() { self.end_after(point) } else { point })
+        self.kernel.symbols.stack(if self.has_ended() { self.end_after(point) } else { point })
     }
 
     /// Where a wavefront ends whose last statement is at a point.
     fn end_after(&self, point: Point) -> Point {
-        let scope = self.symbols.stack(point).last().and_then(|outermost| self.scope_after(outermost));
-        Point { origin: Origin { span: self.symbols.end, inlined: None }, scope }
+        let scope = self.kernel.symbols.stack(point).last().and_then(|outermost| self.scope_after(outermost));
+        Point { origin: Origin { span: self.kernel.symbols.end, inlined: None }, scope }
     }
 
     /// Where a wavefront ends that comes to the kernel's last statement.
     pub(crate) fn end_point(&self) -> Point {
-        self.end_after(self.symbols.statements.iter().flatten().last().map(|last| last.point).unwrap_or_default())
+        self.end_after(
+            self.kernel.symbols.statements.iter().flatten().last().map(|last| last.point).unwrap_or_default(),
+        )
     }
 
     /// The scope of one of the kernel's own statements, with the variable that the statement declares.
     fn scope_after(&self, Point { origin, scope }: Point) -> Option<Scope> {
         let module = &self.program.module;
-        let name = self.symbols.function(Point::default());
+        let name = self.kernel.symbols.function(Point::default());
         let function = &module.functions[module.kernels.iter().find(|kernel| kernel.name == name)?.function];
         let is_declared_here = |data: &ScopeData| match data.declares {
             Some(Constant::SlotAddress(slot)) => {
@@ -139,7 +141,7 @@ impl Rerun {
 
     pub fn frames(&self) -> Vec<Frame> {
         let frame = |point: Point| Frame {
-            function: wavegrind_findings::text::demangle(self.symbols.function(point)).into(),
+            function: wavegrind_findings::text::demangle(self.kernel.symbols.function(point)).into(),
             line: self.program.line(point.origin.span).unwrap_or_default(),
         };
         self.points().map(frame).collect()
@@ -148,7 +150,8 @@ impl Rerun {
     /// The selected frame's visible variables, in the order of their declarations.
     pub(crate) fn variables(&self) -> Vec<&Variable> {
         let mut names = FxHashSet::default();
-        let mut visible = Vec::from_iter(self.symbols.variables(self.point()).filter(|each| names.insert(&each.name)));
+        let mut visible =
+            Vec::from_iter(self.kernel.symbols.variables(self.point()).filter(|each| names.insert(&each.name)));
         visible.reverse();
         visible
     }
@@ -158,7 +161,7 @@ impl Rerun {
     }
 
     fn in_scope(&self, point: Point) -> impl Iterator<Item = &Variable> {
-        self.symbols.variables(point).chain(self.symbols.program_variables())
+        self.kernel.symbols.variables(point).chain(self.kernel.symbols.program_variables())
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&Variable> {
@@ -168,8 +171,8 @@ impl Rerun {
     pub(crate) fn compile_at(&self, point: Point, text: &str) -> Result<Arc<Expression>> {
         let line = self.program.line(point.origin.span).unwrap_or_default();
         let is_variable = |name: &str| self.in_scope(point).any(|variable| variable.name == name);
-        self.redefinitions.check(&self.program, text, line, is_variable)?;
-        let mut compiled = self.compiled.lock();
+        self.kernel.redefinitions.check(&self.program, text, line, is_variable)?;
+        let mut compiled = self.kernel.compiled.lock();
         let known = compiled.entry(point.scope).or_default();
         if !known.contains_key(text) {
             let given = |Variable { name, ty, space, .. }: Variable| Given { name, ty, space };
@@ -260,7 +263,7 @@ impl Rerun {
         let turns = "wavefronts have taken turns within a loop, perhaps not where they did in the run, so values that \
                      depend on their order are not certain";
         let addresses = "the kernel makes numbers of private or local addresses, which are not those of the run";
-        [(has_taken_turns, turns), (self.exposes_addresses, addresses)]
+        [(has_taken_turns, turns), (self.kernel.exposes_addresses, addresses)]
             .into_iter()
             .filter_map(|(holds, text)| holds.then_some(text))
     }

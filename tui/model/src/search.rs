@@ -138,7 +138,7 @@ fn scout(rerun: &mut Rerun, quarry: &Quarry, positions: Range<u64>) -> Result<Ve
 fn build(rerun: &Rerun, probes: &Probes) -> Result<Arc<Instrumented>> {
     let runner = &rerun.runner;
     let key = (probes.clone(), runner.depends_on_turns);
-    let mut known = rerun.scouts.lock();
+    let mut known = rerun.kernel.scouts.lock();
     if !known.contains_key(&key) {
         let mut module = Module::clone(runner.program.module());
         probes.nans.into_iter().for_each(|scope| nans::add_probes(&mut module, scope));

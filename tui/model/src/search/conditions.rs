@@ -21,7 +21,7 @@ struct Test {
 /// A condition that cannot be compiled in is left out, so that its probe goes off each time.
 pub fn add_probes(module: &mut Module, rerun: &Rerun, line: Line, condition: Option<&str>) {
     let is_on_line = |span| rerun.program.line(span).is_some_and(|own| own.is_on_row_of(line));
-    let points = rerun.symbols.statements.iter().flatten().map(|statement| statement.point);
+    let points = rerun.kernel.symbols.statements.iter().flatten().map(|statement| statement.point);
     let points = FxHashMap::from_iter(points.filter(|at| is_on_line(at.origin.span)).map(|at| (at.origin.span, at)));
     for id in rerun.runner.program.module().functions.keys() {
         let function = module.functions[id].clone();

@@ -82,7 +82,7 @@ impl Moment<'_> {
         let rerun = self.rerun;
         let placed = &rerun.tape.objects[object];
         if let Home::Private(_) = placed.home {
-            let holder = Holder::Private(rerun.symbols.object_in(&self.plan.symbols, object)?);
+            let holder = Holder::Private(rerun.kernel.symbols.object_in(&self.plan.symbols, object)?);
             return Some(Lead::Memory(Extent { holder, bytes }, self.seen_by(rerun.lane)));
         }
         let storage = if let Home::Storage(storage, start) = &placed.home { Some((storage, *start)) } else { None };
