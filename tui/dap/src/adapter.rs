@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use wavegrind_model::Direction::{Backward, Forward};
-use wavegrind_model::{Activity, Debugger, Direction, Request, Stride};
+use wavegrind_model::{Activity, Debugger, Direction, Request, StepKind};
 
 pub struct Adapter<'a> {
     pub client: Arc<Client>,
@@ -111,10 +111,10 @@ impl<'a> Adapter<'a> {
             "setDataBreakpoints" => self.set_data_breakpoints(request.arguments()?),
             "continue" => self.run(Forward),
             "reverseContinue" => self.run(Backward),
-            "next" => self.step(request.arguments()?, Stride::Over, Forward),
-            "stepBack" => self.step(request.arguments()?, Stride::Over, Backward),
-            "stepIn" => self.step(request.arguments()?, Stride::Line, Forward),
-            "stepOut" => self.step(request.arguments()?, Stride::Out, Forward),
+            "next" => self.step(request.arguments()?, StepKind::Over, Forward),
+            "stepBack" => self.step(request.arguments()?, StepKind::Over, Backward),
+            "stepIn" => self.step(request.arguments()?, StepKind::Line, Forward),
+            "stepOut" => self.step(request.arguments()?, StepKind::Out, Forward),
             // No work is in progress, or the server would have dealt with them.
             "pause" | "cancel" => Ok(Value::Null),
             "threads" => Ok(self.threads()),
@@ -163,10 +163,10 @@ impl<'a> Adapter<'a> {
         Ok(json!({ "allThreadsContinued": true }))
     }
 
-    fn step(&mut self, arguments: Step, stride: Stride, direction: Direction) -> Result<Value> {
+    fn step(&mut self, arguments: Step, kind: StepKind, direction: Direction) -> Result<Value> {
         let wave = self.wave_of(arguments.thread_id)?;
-        let is_finest = stride != Stride::Out && arguments.granularity.as_deref() == Some("instruction");
-        let step = Request::Step(if is_finest { Stride::Statement } else { stride }, direction);
+        let is_finest = kind != StepKind::Out && arguments.granularity.as_deref() == Some("instruction");
+        let step = Request::Step(if is_finest { StepKind::Statement } else { kind }, direction);
         self.motion = Some(Motion::Step { wave, step });
         Ok(Value::Null)
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wavegrind_findings::{Severity, unknown_name};
-use wavegrind_model::{Place, SourceId, Viewpoint};
+use wavegrind_model::{BreakLocation, SourceId, Viewpoint};
 
 /// Each filter's id, label and findings. The first is on by default.
 const FILTERS: [(&str, &str, Severity); 2] =
@@ -25,7 +25,7 @@ enum Set {
 
 #[derive(Clone, PartialEq)]
 enum Target {
-    Place(Place),
+    Place(BreakLocation),
     /// By its `dataId`.
     Data(String),
 }
@@ -130,14 +130,14 @@ impl Adapter<'_> {
         let first_line = self.first_line as u32;
         let place = |AtLine { line }| {
             let row = line.saturating_sub(first_line);
-            let in_file = || Place::Line(Some(path.clone()), row.saturating_add(1));
-            Target::Place(in_trace.map_or_else(in_file, |source| Place::Row(source, row as usize)))
+            let in_file = || BreakLocation::Line(Some(path.clone()), row.saturating_add(1));
+            Target::Place(in_trace.map_or_else(in_file, |source| BreakLocation::Row(source, row as usize)))
         };
         Ok(self.replace(in_trace.map_or(Set::File(path.clone()), Set::InTrace), arguments.breakpoints, place))
     }
 
     pub fn set_function_breakpoints(&mut self, arguments: List<InFunction>) -> Result<Value> {
-        Ok(self.replace(Set::Functions, arguments.breakpoints, |at| Target::Place(Place::Function(at.name))))
+        Ok(self.replace(Set::Functions, arguments.breakpoints, |at| Target::Place(BreakLocation::Function(at.name))))
     }
 
     pub fn set_data_breakpoints(&mut self, arguments: List<OnData>) -> Result<Value> {
@@ -187,9 +187,11 @@ impl Adapter<'_> {
                 let planted = self.debugger()?.set_breakpoint(place.clone(), condition)?;
                 wanted.number = Some(planted.number);
                 let row = match place {
-                    Place::Line(..) => Some(u64::from(planted.program.name_of(planted.line).1).saturating_sub(1)),
-                    Place::Row(..) => Some(planted.line.row as u64),
-                    Place::Function(_) => None,
+                    BreakLocation::Line(..) => {
+                        Some(u64::from(planted.program.name_of(planted.line).1).saturating_sub(1))
+                    }
+                    BreakLocation::Row(..) => Some(planted.line.row as u64),
+                    BreakLocation::Function(_) => None,
                 };
                 Ok(row.map(|row| row + first_line))
             }

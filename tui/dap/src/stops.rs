@@ -5,7 +5,7 @@ use crate::stack::thread_of;
 use crate::variables::Node;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use wavegrind_model::{Direction, Reason, Reply, Request, Sheet, Stride};
+use wavegrind_model::{Direction, Reason, Reply, Request, Sheet, StepKind};
 
 pub enum Motion {
     /// To the first statement of the first launch.
@@ -64,7 +64,7 @@ impl Adapter<'_> {
     fn go(&mut self, motion: Motion) -> Result<Reply> {
         let debugger = self.debugger()?;
         match motion {
-            Motion::Enter => debugger.request(Request::Step(Stride::Line, Direction::Forward)),
+            Motion::Enter => debugger.request(Request::Step(StepKind::Line, Direction::Forward)),
             Motion::Run(direction) => debugger.request(Request::Continue(direction)),
             Motion::Step { wave: None, step } => debugger.request(step),
             Motion::Step { wave: Some(wave), step } => {

@@ -1,20 +1,20 @@
 //! Breakpoints and watchpoints, and the test of a stop against them.
 
 use crate::Direction::{self, Backward, Forward};
-use crate::program::{Line, Place, Program};
-use crate::search::Quarry;
-use crate::spot::{Source, Spot};
-use crate::tape::Bytes;
+use crate::bytes::Bytes;
+use crate::program::{BreakLocation, Line, Program};
+use crate::search::SearchTerms;
+use crate::spot::{MemorySource, Spot};
+use crate::tape::ObjectBytes;
 use crate::{Rerun, Value, evaluate};
 use anyhow::{Context, Result};
-use std::ops::Range;
 use wavegrind_engine::stepping::Point;
 use wavegrind_ir::{CType, Target, lanes_of};
 use wavegrind_trace::Step;
 
 pub(crate) enum Trigger {
     /// With its line in the launch that it is armed for.
-    At(Place, Option<Line>),
+    At(BreakLocation, Option<Line>),
     Watch(Watch),
 }
 
@@ -23,7 +23,7 @@ pub(crate) struct Watch {
     /// What is watched. It is decided at the first stop where the expression compiles.
     anchor: Option<Anchor>,
     /// Its object and bytes in the launch that it is armed for.
-    place: Option<(usize, Range<i64>)>,
+    place: Option<ObjectBytes>,
     last: Option<Value>,
     evaluation: Evaluation,
 }
@@ -126,7 +126,7 @@ impl Watch {
     fn applies_to(&self, command: usize, step: &Step) -> bool {
         match &self.anchor {
             None => true,
-            Some(Anchor::Memory { spot: Spot { source: Source::Device(root), .. }, .. }) => {
+            Some(Anchor::Memory { spot: Spot { source: MemorySource::Device(root), .. }, .. }) => {
                 step.effects.iter().any(|patch| patch.memory == *root)
             }
             Some(Anchor::Memory { command: own, .. } | Anchor::Item { command: own, .. }) => *own == command,
@@ -137,7 +137,7 @@ impl Watch {
     fn arm(&mut self, rerun: &mut Rerun) -> Result<bool> {
         let applies = self.applies_to(rerun.command, &rerun.step);
         let is_global = match &self.anchor {
-            Some(Anchor::Memory { spot, .. }) => matches!(spot.source, Source::Device(_)),
+            Some(Anchor::Memory { spot, .. }) => matches!(spot.source, MemorySource::Device(_)),
             Some(Anchor::Item { .. }) => false,
             None => {
                 let points = rerun.kernel.symbols.statements.iter().flatten().map(|statement| statement.point);
@@ -156,11 +156,11 @@ impl Watch {
     }
 
     /// Adds the groups of a launch that can change it. `None` if any can.
-    fn add_to(&self, quarry: &mut Quarry, rerun: &Rerun) -> Option<()> {
+    fn add_to(&self, terms: &mut SearchTerms, rerun: &Rerun) -> Option<()> {
         match self.anchor.as_ref()? {
-            Anchor::Memory { spot: Spot { source: Source::Local(_), .. }, .. } => return None,
-            Anchor::Memory { spot, .. } => quarry.written.push(spot.clone()),
-            Anchor::Item { item, .. } => quarry.groups.push(rerun.locate(*item).ok()?.0),
+            Anchor::Memory { spot: Spot { source: MemorySource::Local(_), .. }, .. } => return None,
+            Anchor::Memory { spot, .. } => terms.written.push(spot.clone()),
+            Anchor::Item { item, .. } => terms.groups.push(rerun.locate(*item).ok()?.0),
         }
         Some(())
     }
@@ -170,7 +170,7 @@ impl Watch {
         let now = self.read(rerun)?;
         let old = self.last.replace(now).filter(|old| Some(old) != self.last.as_ref())?;
         let writers = match (&self.anchor, &self.place) {
-            (Some(Anchor::Item { item, .. }), _) => 1 << rerun.seat(*item)?.1,
+            (Some(Anchor::Item { item, .. }), _) => 1 << rerun.wave_and_lane(*item)?.1,
             (_, Some((object, range))) => {
                 let index = rerun.tape.at.saturating_sub(usize::from(direction == Forward));
                 let writes = rerun.tape.accesses_after(index).iter().filter(|at| at.writes && at.object == *object);
@@ -321,24 +321,24 @@ impl Breakpoints {
     }
 
     /// What marks the groups in which they can stop the launch that they are armed for. `None` if any group may.
-    pub(crate) fn quarry(&mut self, rerun: &Rerun) -> Option<Quarry> {
+    pub(crate) fn search_terms(&mut self, rerun: &Rerun) -> Option<SearchTerms> {
         let end = rerun.program.line(rerun.kernel.symbols.end);
-        let mut quarry = Quarry::default();
+        let mut terms = SearchTerms::default();
         for each in self.enabled() {
             match &each.trigger {
                 Trigger::At(_, Some(line)) if end.is_some_and(|end| end.is_on_row_of(*line)) => return None,
                 Trigger::At(_, Some(line)) => {
                     // The tape must try a condition until it has once had a value, or a mistake in it would go unseen.
                     let condition = each.condition.clone().filter(|_| each.evaluation == Evaluation::Succeeded);
-                    quarry.probes.lines.push((*line, condition));
+                    terms.probes.lines.push((*line, condition));
                 }
                 Trigger::Watch(watch) if watch.applies_to(rerun.command, &rerun.step) => {
-                    watch.add_to(&mut quarry, rerun)?
+                    watch.add_to(&mut terms, rerun)?
                 }
                 _ => {}
             }
         }
-        Some(quarry)
+        Some(terms)
     }
 
     /// Takes the watched values as they are now.

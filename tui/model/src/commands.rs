@@ -8,7 +8,7 @@ mod stopping;
 pub use stopping::Planted;
 
 use crate::Direction::{Backward, Forward};
-use crate::motion::Stride;
+use crate::motion::StepKind;
 use crate::report::lines;
 use crate::{Debugger, Reply, Request, parse_coordinates};
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -50,16 +50,16 @@ pub const COMMANDS: &[Command] = &[
     command(&["continue", "c", "cont"], "", "run to a breakpoint", |d, _| d.carry_out(Request::Continue(Forward))),
     command(&["reverse-continue", "rc"], "", "the same, backwards", |d, _| d.carry_out(Request::Continue(Backward))),
     command(&["run", "r"], "", "continue from the start of the trace", |d, _| d.go_to(0).and_then(|()| d.carry_out(Request::Continue(Forward)))),
-    command(&["step", "s"], "[N]", "go to the next line", |d, n| d.steps(Stride::Line, Forward, n)),
-    command(&["reverse-step", "rs"], "[N]", "the same, backwards", |d, n| d.steps(Stride::Line, Backward, n)),
-    command(&["next", "n"], "[N]", "go to the next line, over calls", |d, n| d.steps(Stride::Over, Forward, n)),
-    command(&["reverse-next", "rn"], "[N]", "the same, backwards", |d, n| d.steps(Stride::Over, Backward, n)),
-    command(&["stepi", "si"], "[N]", "go to the next statement", |d, n| d.steps(Stride::Statement, Forward, n)),
-    command(&["reverse-stepi", "rsi"], "[N]", "the same, backwards", |d, n| d.steps(Stride::Statement, Backward, n)),
-    command(&["finish", "fin"], "", "leave the function", |d, _| d.steps(Stride::Out, Forward, "")),
-    command(&["reverse-finish", "rfin"], "", "go back to its call", |d, _| d.steps(Stride::Out, Backward, "")),
-    command(&["barrier"], "[N]", "run to the next barrier", |d, n| d.steps(Stride::Barrier, Forward, n)),
-    command(&["reverse-barrier"], "[N]", "the same, backwards", |d, n| d.steps(Stride::Barrier, Backward, n)),
+    command(&["step", "s"], "[N]", "go to the next line", |d, n| d.steps(StepKind::Line, Forward, n)),
+    command(&["reverse-step", "rs"], "[N]", "the same, backwards", |d, n| d.steps(StepKind::Line, Backward, n)),
+    command(&["next", "n"], "[N]", "go to the next line, over calls", |d, n| d.steps(StepKind::Over, Forward, n)),
+    command(&["reverse-next", "rn"], "[N]", "the same, backwards", |d, n| d.steps(StepKind::Over, Backward, n)),
+    command(&["stepi", "si"], "[N]", "go to the next statement", |d, n| d.steps(StepKind::Statement, Forward, n)),
+    command(&["reverse-stepi", "rsi"], "[N]", "the same, backwards", |d, n| d.steps(StepKind::Statement, Backward, n)),
+    command(&["finish", "fin"], "", "leave the function", |d, _| d.steps(StepKind::Out, Forward, "")),
+    command(&["reverse-finish", "rfin"], "", "go back to its call", |d, _| d.steps(StepKind::Out, Backward, "")),
+    command(&["barrier"], "[N]", "run to the next barrier", |d, n| d.steps(StepKind::Barrier, Forward, n)),
+    command(&["reverse-barrier"], "[N]", "the same, backwards", |d, n| d.steps(StepKind::Barrier, Backward, n)),
     command(&["nan"], "[output]", "run to the first NaN, or the first in a buffer", Debugger::go_to_nan),
     command(&["follow"], "[item|wavefront|group]", "choose whose lines a step counts", Debugger::set_follow),
     command(&["command"], "N", "go to a command of the trace", |d, n| d.carry_out(Request::Command(number(n)?))),

@@ -2,7 +2,7 @@
 //!
 //! A part is found by its type and its offset, so opening a variable compiles nothing.
 
-use crate::tape::Bytes;
+use crate::bytes::Bytes;
 use crate::{Debugger, Rerun, Value};
 use anyhow::{Context, Result};
 use wavegrind_engine::stepping::Home;

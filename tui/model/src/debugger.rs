@@ -2,8 +2,8 @@
 
 use crate::catch::Catching;
 use crate::kernel::Kernel;
-use crate::ledger::Ledger;
 use crate::program::{Files, Program};
+use crate::recorded_memory::RecordedMemory;
 use crate::runner::Runner;
 use crate::timeline::Difference;
 use crate::why::{Chain, Tracer};
@@ -71,7 +71,7 @@ pub struct Debugger {
     pub(crate) finding: Option<(usize, usize)>,
     /// How many values have been printed.
     pub(crate) printed: usize,
-    pub(crate) ledger: Ledger,
+    pub(crate) recorded: RecordedMemory,
     pub(crate) chain: Option<Chain>,
     /// For this run, and for the counterpart.
     pub(crate) tracer: Tracer,
@@ -109,7 +109,7 @@ impl Debugger {
             chain: None,
             tracer: tracer(&subject.trace)?,
             other_tracer: counterpart.as_ref().and_then(|other| tracer(&other.subject.trace).ok()),
-            ledger: Ledger::new(subject.trace.clone()),
+            recorded: RecordedMemory::new(subject.trace.clone()),
             takes_shortcuts: true,
             kernels: FxHashMap::default(),
             subject,

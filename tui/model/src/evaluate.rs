@@ -1,6 +1,6 @@
 //! Evaluates a compiled expression for one lane. It reads the recorded run, and can change only its own objects.
 
-use crate::tape::Bytes;
+use crate::bytes::Bytes;
 use crate::{Rerun, Value};
 use anyhow::{Result, anyhow, bail, ensure};
 use std::cell::RefCell;

@@ -1,9 +1,10 @@
 //! Who touched some bytes, and how often each element was touched.
 
 use crate::Direction::Forward;
-use crate::tape::{Access, Bytes};
+use crate::bytes::Bytes;
+use crate::tape::TapedAccess;
 use crate::value::{UNDEFINED, format_scalar};
-use crate::{Debugger, Rerun, Sheet, Source, Spot};
+use crate::{Debugger, MemorySource, Rerun, Sheet, Spot};
 use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
 use wavegrind_command::{MemoryId, Residence};
@@ -125,7 +126,7 @@ impl EventLog<'_> {
 
 impl Rerun {
     /// Plays the whole group, visits each access to an object at the stop after it, and returns to the present stop.
-    fn review(&mut self, object: usize, mut visit: impl FnMut(&Self, &Access)) -> Result<()> {
+    fn review(&mut self, object: usize, mut visit: impl FnMut(&Self, &TapedAccess)) -> Result<()> {
         let group = self.group;
         let tick = self.tape.tick();
         let lane = self.lane;
@@ -158,8 +159,8 @@ impl Debugger {
     pub fn history(&mut self, spot: &Spot, scalar: Scalar) -> Result<Vec<Event>> {
         let mut log = EventLog { spot, scalar, events: Vec::new(), touches: FxHashMap::default() };
         match spot.source {
-            Source::Host => bail!("the host's memory has no history; ask for the buffer's"),
-            Source::Device(root) => {
+            MemorySource::Host => bail!("the host's memory has no history; ask for the buffer's"),
+            MemorySource::Device(root) => {
                 let trace = self.trace();
                 let activity = &self.activity;
                 let process = trace.process_of(self.command.min(trace.len().saturating_sub(1)))?;
@@ -182,7 +183,7 @@ impl Debugger {
                     },
                 )?;
             }
-            Source::Local(object) => self.rerun_mut()?.review(object, |rerun, access| {
+            MemorySource::Local(object) => self.rerun_mut()?.review(object, |rerun, access| {
                 let line = rerun.program.line(access.span).map_or(0, |at| rerun.line_name(at.file, at.row).1);
                 for lane in access.lanes_in(spot.range.start as i64..spot.range.end as i64) {
                     let Bytes { data, undefined } = rerun.tape.read(object, spot.range.clone(), 0);
@@ -232,10 +233,10 @@ impl Debugger {
                 .for_each(|count| *count = count.saturating_add(1));
         };
         match sheet.whole.source {
-            Source::Local(object) => self
+            MemorySource::Local(object) => self
                 .rerun_mut()?
                 .review(object, |_, access| access.lanes.iter().for_each(|&(_, offset)| count(offset, access.bytes)))?,
-            Source::Device(root) if self.timeline.launches.contains(&self.command) => {
+            MemorySource::Device(root) if self.timeline.launches.contains(&self.command) => {
                 let mut replayer = self.new_replayer();
                 let objects = self.trace().objects_before(self.command)?;
                 let filter = Filter {

@@ -13,7 +13,7 @@ use wavegrind_engine::observer::Instrumented;
 use wavegrind_engine::stepping::Symbols;
 
 /// A kernel's builds for searches, by their probes and by whether they are for launches that depend on turns.
-pub type Scouts = FxHashMap<(Probes, bool), Arc<Instrumented>>;
+pub type ProbedBuilds = FxHashMap<(Probes, bool), Arc<Instrumented>>;
 
 pub struct Kernel {
     pub symbols: Symbols,
@@ -22,7 +22,7 @@ pub struct Kernel {
     pub compiled: Mutex<Compiled>,
     pub exposes_addresses: bool,
     pub redefinitions: Redefinitions,
-    pub scouts: Mutex<Scouts>,
+    pub probed_builds: Mutex<ProbedBuilds>,
 }
 
 impl Kernel {
@@ -35,7 +35,7 @@ impl Kernel {
             exposes_addresses: runner.program.exposes_addresses(runner.kernel)?,
             redefinitions: Redefinitions::new(program),
             compiled: Mutex::default(),
-            scouts: Mutex::default(),
+            probed_builds: Mutex::default(),
         })
     }
 }

@@ -9,17 +9,17 @@ const MAX_BYTES_IN_EACH_LANE: u64 = 256;
 
 /// One value, written out.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Written {
+pub struct LaneValue {
     pub text: String,
     pub has_undefined_bits: bool,
 }
 
 pub enum Spread {
-    Uniform(Written),
+    Uniform(LaneValue),
     /// By lane.
-    Varying(Vec<Written>),
+    Varying(Vec<LaneValue>),
     /// The selected lane's. The others may differ.
-    OneLane(Written),
+    OneLane(LaneValue),
 }
 
 pub struct AcrossLanes {
@@ -30,7 +30,7 @@ pub struct AcrossLanes {
 }
 
 impl AcrossLanes {
-    pub fn in_lane(&self, lane: usize) -> &Written {
+    pub fn in_lane(&self, lane: usize) -> &LaneValue {
         match &self.spread {
             Spread::Uniform(value) | Spread::OneLane(value) => value,
             Spread::Varying(values) => &values[lane],
@@ -40,14 +40,14 @@ impl AcrossLanes {
 
 impl Rerun {
     /// A pointer that has a name is given by that alone.
-    fn write(&self, value: Result<Value>) -> Written {
+    fn write(&self, value: Result<Value>) -> LaneValue {
         match value {
-            Ok(value) => Written {
+            Ok(value) => LaneValue {
                 text: self.pointer_name(&value).unwrap_or_else(|| self.format(&value, false)),
                 has_undefined_bits: value.is_undefined()
-                    || matches!(value.ty, CType::Scalar(_)) && value.bytes.undefined.iter().any(|&bits| bits != 0),
+                    || matches!(value.ty, CType::Scalar(_)) && value.bytes.has_undefined_bits(),
             },
-            Err(error) => Written { text: format!("<{error}>"), has_undefined_bits: false },
+            Err(error) => LaneValue { text: format!("<{error}>"), has_undefined_bits: false },
         }
     }
 

@@ -2,29 +2,39 @@
 //!
 //! It reads only traces. To look inside a launch it runs one work-group again, on the engine that made the
 //! trace, and keeps a *tape* of what each statement changed. Moving in either direction plays that tape.
+//!
+//! A *stop* is the moment before a wavefront begins a statement, and a *tick* is a stop's number in its group's run.
+//!
+//! - [`Debugger`] holds the position in the trace. `commands` parses what is typed, and `request` carries it out.
+//! - [`Rerun`] is the position within a launch. Its `runner` runs the groups, its `tape` replays one of them, and
+//!   `scene` and `evaluate` read frames, variables and expressions at the present stop.
+//! - `motion`, `jumps` and `catch` move it. `breakpoints` and `nan` say where to stop, and `search` finds the groups
+//!   that are worth taping for that.
+//! - A [`Sheet`] is a piece of memory as rows of numbers, and a [`Spot`] names some bytes across commands. `history`
+//!   lists all that touches them, and `why` follows a value back to where it came from.
+//! - [`Timeline`] lists the commands, findings and differences, and `report` writes the answers as text.
 #![forbid(unsafe_code)]
 
 mod activity;
 mod breakpoints;
+mod bytes;
 mod catch;
 mod commands;
 mod datum;
 mod debugger;
 mod evaluate;
 mod history;
+mod jumps;
 mod kernel;
-mod landing;
 mod lanes;
 mod leaves;
-mod ledger;
-mod lifetimes;
 mod listener;
 mod motion;
 mod nan;
 mod picture;
 mod probes;
 mod program;
-mod recorder;
+mod recorded_memory;
 mod redefinitions;
 mod report;
 mod request;
@@ -47,15 +57,15 @@ pub use commands::{COMMANDS, Planted, names_command};
 pub use datum::{Datum, Reading};
 pub use debugger::{Counterpart, Debugger, Subject};
 pub use history::Event;
-pub use lanes::{AcrossLanes, Spread, Written};
-pub use motion::Stride;
+pub use lanes::{AcrossLanes, LaneValue, Spread};
+pub use motion::StepKind;
 pub use picture::Pixels;
-pub use program::{Line, Listing, Place, Program, SourceId};
+pub use program::{BreakLocation, Line, Listing, Program, SourceId};
 pub use request::{Reason, Reply, Request};
 pub use rerun::Rerun;
 pub use scene::Frame;
 pub use sheet::{Cell, Note, Sheet};
-pub use spot::{Source, Spot};
+pub use spot::{MemorySource, Spot};
 pub use timeline::{Difference, Filter, Fold, Found, Outline, Row, Timeline, What};
 pub use value::{UNDEFINED, Value};
 pub use viewpoint::Viewpoint;

@@ -2,16 +2,16 @@
 
 use crate::Direction::{self, Backward, Forward};
 use crate::debugger::Follow;
-use crate::ledger::Phase;
+use crate::recorded_memory::Phase;
 use crate::search::Search;
 use crate::tape::Stop;
-use crate::{Debugger, Rerun, Source, Spot};
+use crate::{Debugger, MemorySource, Rerun, Spot};
 use anyhow::{Result, bail};
 use wavegrind_command::Work;
 
 /// How far a step goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stride {
+pub enum StepKind {
     Statement,
     Line,
     /// To the next line that is not in a function that this one calls.
@@ -25,21 +25,21 @@ impl Rerun {
         self.points().count()
     }
 
-    fn completes(&self, stride: Stride, depth: usize) -> bool {
+    fn completes(&self, kind: StepKind, depth: usize) -> bool {
         let Stop { starts_line, has_ended, .. } = self.stop();
-        match stride {
-            Stride::Statement => true,
-            Stride::Line => starts_line,
-            Stride::Over => starts_line && self.depth() <= depth,
-            Stride::Out => has_ended || self.depth() < depth,
-            Stride::Barrier => has_ended || self.statement().is_some_and(|statement| statement.is_barrier),
+        match kind {
+            StepKind::Statement => true,
+            StepKind::Line => starts_line,
+            StepKind::Over => starts_line && self.depth() <= depth,
+            StepKind::Out => has_ended || self.depth() < depth,
+            StepKind::Barrier => has_ended || self.statement().is_some_and(|statement| statement.is_barrier),
         }
     }
 }
 
 impl Debugger {
     /// Takes one step. Returns the message of a breakpoint or watchpoint that cuts it short.
-    pub(crate) fn step(&mut self, stride: Stride, direction: Direction) -> Result<Option<String>> {
+    pub(crate) fn step(&mut self, kind: StepKind, direction: Direction) -> Result<Option<String>> {
         let Some(rerun) = self.rerun.as_mut().filter(|rerun| rerun.is_placed()) else {
             return self.enter_launch(direction, self.command).map(|()| None);
         };
@@ -63,7 +63,7 @@ impl Debugger {
             let stop = rerun.stop();
             let is_followed = follow == Follow::Group
                 || (stop.wave == from.wave && (follow == Follow::Wavefront || rerun.is_active(lane)));
-            let is_done = is_followed && (rerun.completes(stride, depth) || (stop.is_first && follow != Follow::Group));
+            let is_done = is_followed && (rerun.completes(kind, depth) || (stop.is_first && follow != Follow::Group));
             // A breakpoint would select its own lane, so it does not count where the step ends anyway.
             report = breakpoints.test(rerun, direction, !is_followed || is_done)?;
             Ok(is_done || report.is_some())
@@ -144,10 +144,10 @@ impl Debugger {
         let step = self.trace().step(command)?;
         let patches = step.host_writes.iter().chain(step.effects.iter().filter(|_| last == Phase::After));
         let roots = Vec::from_iter(patches.map(|patch| patch.memory));
-        let ledger = &mut self.ledger;
+        let recorded = &mut self.recorded;
         let contents = |spot: &Spot| {
-            let Source::Device(root) = spot.source else { return Ok(None) };
-            let mut at = |phase| ledger.bytes(root, spot.range.clone(), command, phase);
+            let MemorySource::Device(root) = spot.source else { return Ok(None) };
+            let mut at = |phase| recorded.bytes(root, spot.range.clone(), command, phase);
             roots.contains(&root).then(|| Ok([at(Phase::BeforeHost)?, at(last)?])).transpose()
         };
         let Some(report) = self.breakpoints.test_writes(direction, contents)? else { return Ok(None) };
@@ -183,9 +183,9 @@ impl Debugger {
                 }
             }
             // What a group's tape has shown may narrow the search.
-            let quarry = breakpoints.quarry(rerun).filter(|_| self.takes_shortcuts);
-            search.take_if(|search| !search.is_for(&quarry));
-            let search = search.get_or_insert_with(|| Search::new(rerun, direction, quarry));
+            let terms = breakpoints.search_terms(rerun).filter(|_| self.takes_shortcuts);
+            search.take_if(|search| !search.is_for(&terms));
+            let search = search.get_or_insert_with(|| Search::new(rerun, direction, terms));
             let Some(group) = search.next(rerun)? else { return Ok(None) };
             rerun.enter(group, direction)?;
             breakpoints.begin_group(rerun);

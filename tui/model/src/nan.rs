@@ -2,7 +2,7 @@
 
 use crate::Direction::{Backward, Forward};
 use crate::leaves::{has_floats, leaves_in, path_to};
-use crate::search::{NanScope, Probes, Quarry, Search};
+use crate::search::{NanScope, Probes, Search, SearchTerms};
 use crate::tape::{Access, Stop};
 use crate::{Debugger, Rerun};
 use anyhow::Result;
@@ -53,9 +53,9 @@ impl Rerun {
 
     /// Stops just after the launch's first statement that leaves a NaN.
     fn search_for_nan(&mut self, scope: NanScope, takes_shortcuts: bool) -> Result<Option<Sighting>> {
-        let quarry = Quarry { probes: Probes { nans: Some(scope), ..Probes::default() }, ..Quarry::default() };
+        let terms = SearchTerms { probes: Probes { nans: Some(scope), ..Probes::default() }, ..SearchTerms::default() };
         self.drop_tape(0)?;
-        let mut search = Search::new(self, Forward, takes_shortcuts.then_some(quarry));
+        let mut search = Search::new(self, Forward, takes_shortcuts.then_some(terms));
         let mut found = None;
         while found.is_none()
             && let Some(group) = search.next(self)?

@@ -4,7 +4,7 @@ mod files;
 mod places;
 
 pub(crate) use files::Files;
-pub use places::Place;
+pub use places::BreakLocation;
 
 use anyhow::Result;
 use files::Traced;
@@ -98,7 +98,7 @@ pub struct Program {
     recipe: Arc<Recipe>,
     /// All that a breakpoint can stop at, in order.
     statements: Vec<Line>,
-    resolved: Mutex<FxHashMap<Place, Option<Line>>>,
+    resolved: Mutex<FxHashMap<BreakLocation, Option<Line>>>,
 }
 
 fn statements(function: &Function) -> impl Iterator<Item = Span> {

@@ -1,7 +1,7 @@
 //! What the commands print.
 
 use crate::breakpoints::Trigger;
-use crate::program::Place;
+use crate::program::BreakLocation;
 use crate::{Debugger, Rerun, Row, Sheet, What};
 use anyhow::Result;
 use wavegrind_findings::text::printable;
@@ -189,10 +189,12 @@ impl Debugger {
     pub(crate) fn list_breakpoints(&self) -> String {
         let describe = |each: &crate::breakpoints::Breakpoint| {
             let what = match &each.trigger {
-                Trigger::At(Place::Line(None, line), _) => format!("breakpoint at line {line}"),
-                Trigger::At(Place::Line(Some(file), line), _) => format!("breakpoint at {file}:{line}"),
-                Trigger::At(Place::Row(_, row), _) => format!("breakpoint at line {} of a kernel's source", row + 1),
-                Trigger::At(Place::Function(name), _) => format!("breakpoint in {name}"),
+                Trigger::At(BreakLocation::Line(None, line), _) => format!("breakpoint at line {line}"),
+                Trigger::At(BreakLocation::Line(Some(file), line), _) => format!("breakpoint at {file}:{line}"),
+                Trigger::At(BreakLocation::Row(_, row), _) => {
+                    format!("breakpoint at line {} of a kernel's source", row + 1)
+                }
+                Trigger::At(BreakLocation::Function(name), _) => format!("breakpoint in {name}"),
                 Trigger::Watch(watch) => format!("watchpoint on {}", watch.text),
             };
             let condition = each.condition.as_ref().map(|condition| format!(" if {condition}")).unwrap_or_default();

@@ -1,12 +1,12 @@
 //! What a client can ask of the debugger, and what it hears back. Typed commands become these too.
 
-use crate::motion::Stride;
+use crate::motion::StepKind;
 use crate::{Debugger, Direction};
 use anyhow::{Context, Result, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request {
-    Step(Stride, Direction),
+    Step(StepKind, Direction),
     /// Runs to a breakpoint, or to a finding that is caught.
     Continue(Direction),
     /// Goes to a command, and stays outside it.
@@ -86,7 +86,7 @@ impl Debugger {
     pub(crate) fn carry_out(&mut self, request: Request) -> Result<Reply> {
         let mut text = String::new();
         match request {
-            Request::Step(stride, direction) => text = self.step(stride, direction)?.unwrap_or_default(),
+            Request::Step(kind, direction) => text = self.step(kind, direction)?.unwrap_or_default(),
             Request::Continue(direction) => return self.run_to_stop(direction),
             Request::Command(index) => {
                 self.trace().process_of(index)?;

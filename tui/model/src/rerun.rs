@@ -3,9 +3,8 @@
 use crate::Direction::{self, Backward, Forward};
 use crate::kernel::Kernel;
 use crate::program::Program;
-use crate::recorder::{Recorder, Request};
 use crate::runner::{Roots, Runner};
-use crate::tape::{Stop, Tape};
+use crate::tape::{Stop, Tape, TapeRecorder, TapeRequest};
 use anyhow::{Error, Result, anyhow, ensure};
 use std::sync::Arc;
 use wavegrind_command::Grid;
@@ -140,7 +139,7 @@ impl Rerun {
         };
         let window = start..start + length;
         let Kernel { symbols, lines, .. } = &*self.kernel;
-        let recorder = Recorder::new(Request { group, window, target, symbols, lines });
+        let recorder = TapeRecorder::new(TapeRequest { group, window, target, symbols, lines });
         let control =
             Control { observer: Some(&recorder), in_order: true, detail: Detail::Debug, ..Control::default() };
         self.runner.run(position..position + 1, control)?;

@@ -1,7 +1,7 @@
 //! What can be seen at a stop: the call stack, the lanes, variables and expressions.
 
+use crate::bytes::Bytes;
 use crate::program::{Line, Listing};
-use crate::tape::Bytes;
 use crate::{Rerun, Value, evaluate};
 use anyhow::{Result, anyhow, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -78,7 +78,7 @@ impl Rerun {
     }
 
     /// A work-item's wavefront and lane, if it is in the present group.
-    pub(crate) fn seat(&self, item: [u64; 3]) -> Option<(usize, usize)> {
+    pub(crate) fn wave_and_lane(&self, item: [u64; 3]) -> Option<(usize, usize)> {
         let index = self.tape.items.iter().position(|&id| id == item)?;
         Some((index / self.width(), index % self.width()))
     }

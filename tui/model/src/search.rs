@@ -16,7 +16,8 @@ use crate::Direction::{self, Backward, Forward};
 use crate::listener::Listener;
 use crate::program::Line;
 use crate::runner::Roots;
-use crate::{Rerun, Source, Spot};
+use crate::tape::ObjectBytes;
+use crate::{MemorySource, Rerun, Spot};
 use anyhow::Result;
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
@@ -40,7 +41,7 @@ pub struct Probes {
 
 /// All that can make a group worth taping.
 #[derive(Clone, Default, PartialEq)]
-pub struct Quarry {
+pub struct SearchTerms {
     pub probes: Probes,
     /// Global memory whose writers count.
     pub written: Vec<Spot>,
@@ -52,7 +53,7 @@ pub struct Quarry {
 pub struct Search {
     direction: Direction,
     /// `None` if every group is to be taped.
-    quarry: Option<Quarry>,
+    terms: Option<SearchTerms>,
     /// The positions that have yet to run.
     rest: Range<u64>,
     batch: u64,
@@ -62,29 +63,29 @@ pub struct Search {
 
 impl Search {
     /// It starts after the group that is shown, or else at the launch's edge.
-    pub fn new(rerun: &Rerun, direction: Direction, quarry: Option<Quarry>) -> Self {
+    pub fn new(rerun: &Rerun, direction: Direction, terms: Option<SearchTerms>) -> Self {
         let count = rerun.group_count();
         let rest = match direction {
             _ if !rerun.is_placed() => 0..count,
             Forward => rerun.position() + 1..count,
             Backward => 0..rerun.position(),
         };
-        let batch = if rerun.runner.groups_may_wait && quarry.is_some() { count } else { FIRST_BATCH };
-        Self { direction, quarry, rest, batch, found: VecDeque::new() }
+        let batch = if rerun.runner.groups_may_wait && terms.is_some() { count } else { FIRST_BATCH };
+        Self { direction, terms, rest, batch, found: VecDeque::new() }
     }
 
-    pub fn is_for(&self, quarry: &Option<Quarry>) -> bool {
-        self.quarry == *quarry
+    pub fn is_for(&self, terms: &Option<SearchTerms>) -> bool {
+        self.terms == *terms
     }
 
     /// The next group to tape. The one that is shown may be dropped.
     pub fn next(&mut self, rerun: &mut Rerun) -> Result<Option<u64>> {
         while self.found.is_empty() && !self.rest.is_empty() {
             let positions = self.take_batch();
-            let found = match &self.quarry {
+            let found = match &self.terms {
                 // Where groups run together, what one writes can show on another's tape.
-                Some(quarry) if !rerun.runner.groups_may_wait || quarry.written.is_empty() => {
-                    scout(rerun, quarry, positions)?
+                Some(terms) if !rerun.runner.groups_may_wait || terms.written.is_empty() => {
+                    find_groups(rerun, terms, positions)?
                 }
                 _ => positions.collect(),
             };
@@ -107,38 +108,38 @@ impl Search {
 }
 
 /// Those of some positions whose groups are worth taping, in rising order.
-fn scout(rerun: &mut Rerun, quarry: &Quarry, positions: Range<u64>) -> Result<Vec<u64>> {
+fn find_groups(rerun: &mut Rerun, terms: &SearchTerms, positions: Range<u64>) -> Result<Vec<u64>> {
     let count = rerun.group_count();
     let progress = format!("command {}, searching work-group {} of {count}", rerun.command, positions.start);
     rerun.runner.activity.reach(progress)?;
-    let mut scout = Scout {
-        written: &quarry.written,
+    let mut finder = GroupFinder {
+        written: &terms.written,
         roots: rerun.runner.roots(),
         watched: Vec::new(),
-        nans: quarry.probes.nans.map(|scope| nans::Sieve::new(scope, &rerun.program.module)),
-        groups: quarry.groups.iter().copied().collect(),
+        nans: terms.probes.nans.map(|scope| nans::Sieve::new(scope, &rerun.program.module)),
+        groups: terms.groups.iter().copied().collect(),
     };
-    let has_probes = quarry.probes != Probes::default();
-    if has_probes || !quarry.written.is_empty() {
-        let code = has_probes.then(|| build(rerun, &quarry.probes)).transpose()?;
+    let has_probes = terms.probes != Probes::default();
+    if has_probes || !terms.written.is_empty() {
+        let code = has_probes.then(|| build(rerun, &terms.probes)).transpose()?;
         let detail = rerun.runner.quickest_detail();
         let in_order = rerun.runner.groups_may_wait;
         let control = Control { code: code.as_deref(), detail, in_order, ..Control::default() };
         rerun.drop_tape(positions.start)?;
         // A hang keeps the later groups from being heard.
-        if rerun.runner.survey(positions.clone(), control, &mut scout)?.hung {
+        if rerun.runner.survey(positions.clone(), control, &mut finder)?.hung {
             return Ok(positions.collect());
         }
     }
     let order = rerun.order();
-    let found = BTreeSet::from_iter(scout.groups.into_iter().map(|group| order.position_of(group)));
+    let found = BTreeSet::from_iter(finder.groups.into_iter().map(|group| order.position_of(group)));
     Ok(found.range(positions).copied().collect())
 }
 
 fn build(rerun: &Rerun, probes: &Probes) -> Result<Arc<Instrumented>> {
     let runner = &rerun.runner;
     let key = (probes.clone(), runner.depends_on_turns);
-    let mut known = rerun.kernel.scouts.lock();
+    let mut known = rerun.kernel.probed_builds.lock();
     if !known.contains_key(&key) {
         let mut module = Module::clone(runner.program.module());
         probes.nans.into_iter().for_each(|scope| nans::add_probes(&mut module, scope));
@@ -154,20 +155,20 @@ fn build(rerun: &Rerun, probes: &Probes) -> Result<Arc<Instrumented>> {
 /// The number of the probes that need no second look.
 const CERTAIN: u32 = 0;
 
-struct Scout<'a> {
+struct GroupFinder<'a> {
     written: &'a [Spot],
     roots: Roots,
     /// Those spots, as objects and bytes of the launch.
-    watched: Vec<(usize, Range<i64>)>,
+    watched: Vec<ObjectBytes>,
     nans: Option<nans::Sieve>,
     groups: BTreeSet<u64>,
 }
 
-impl Listener for Scout<'_> {
+impl Listener for GroupFinder<'_> {
     fn begin(&mut self, layout: Layout) {
         for (number, object) in layout.objects.iter().enumerate() {
             let Some((storage, start)) = &object.storage else { continue };
-            let root = self.roots.of(storage).map(Source::Device);
+            let root = self.roots.of(storage).map(MemorySource::Device);
             let in_object = |byte: usize| byte as i64 - *start as i64;
             let own = self.written.iter().filter(|spot| Some(spot.source) == root);
             self.watched.extend(own.map(|spot| (number, in_object(spot.range.start)..in_object(spot.range.end))));
@@ -180,9 +181,8 @@ impl Listener for Scout<'_> {
     }
 
     fn access(&mut self, group: u64, access: &Access) {
-        let is_written = |(object, bytes): &(usize, Range<i64>)| {
-            *object == access.object && access.lanes_in(bytes.clone()).next().is_some()
-        };
+        let is_written =
+            |(object, bytes): &ObjectBytes| *object == access.object && access.lanes_in(bytes.clone()).next().is_some();
         let copies_nan = |sieve: &nans::Sieve| sieve.copies_nan(access);
         if access.mode.writes() && (self.watched.iter().any(is_written) || self.nans.as_ref().is_some_and(copies_nan)) {
             self.groups.insert(group);

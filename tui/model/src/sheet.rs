@@ -8,8 +8,8 @@ mod strides;
 pub(crate) use element::split_subscripts;
 
 use crate::Spot;
-use crate::tape::Bytes;
-use crate::timeline::Use;
+use crate::bytes::Bytes;
+use crate::timeline::MemoryUse;
 use crate::value::{format_scalar, scalar_of};
 use std::ops::Range;
 use wavegrind_command::Rect;
@@ -252,7 +252,7 @@ impl Sheet {
     }
 
     /// Says what was never written, and whether an upload is to blame.
-    fn describe_unwritten(&mut self, known: Option<&Use>, command: usize) {
+    fn describe_unwritten(&mut self, known: Option<&MemoryUse>, command: usize) {
         let size = self.size();
         let Some(first) = self.bytes.undefined.iter().position(|&bits| bits != 0) else { return };
         let unwritten = self.bytes.undefined.iter().filter(|&&bits| bits != 0).count();

@@ -1,13 +1,14 @@
 //! Bytes of memory, named so that they can be found again in another command.
 
 use crate::Rerun;
+use crate::tape::ObjectBytes;
 use anyhow::{Context, Result, bail, ensure};
 use std::ops::Range;
 use wavegrind_command::MemoryId;
 use wavegrind_engine::stepping::{Home, Placed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum MemorySource {
     /// The host's side of a transfer.
     Host,
     /// A whole allocation: a sub-buffer is named by its parent.
@@ -18,7 +19,7 @@ pub enum Source {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Spot {
-    pub source: Source,
+    pub source: MemorySource,
     pub range: Range<usize>,
 }
 
@@ -28,9 +29,9 @@ impl Rerun {
         let placed = &self.tape.objects[object];
         ensure!(range.start >= 0 && range.end as u64 <= placed.size, "that lies outside `{}`", placed.name);
         let (source, start) = match &placed.home {
-            Home::Local(_) => (Source::Local(object), 0),
+            Home::Local(_) => (MemorySource::Local(object), 0),
             Home::Storage(storage, start) => {
-                (Source::Device(self.roots.of(storage).context("that is in no buffer")?), *start)
+                (MemorySource::Device(self.roots.of(storage).context("that is in no buffer")?), *start)
             }
             _ => bail!("that is private memory; use `watch` and `reverse-continue` to see who set it"),
         };
@@ -38,13 +39,13 @@ impl Rerun {
     }
 
     /// Each object that holds a spot, with its bytes there.
-    pub(crate) fn places(&self, spot: &Spot) -> Vec<(usize, Range<i64>)> {
+    pub(crate) fn places(&self, spot: &Spot) -> Vec<ObjectBytes> {
         let place = |(object, placed): (usize, &Placed)| {
             let start = match (&placed.home, spot.source) {
-                (Home::Storage(storage, start), Source::Device(root)) if self.roots.of(storage) == Some(root) => {
+                (Home::Storage(storage, start), MemorySource::Device(root)) if self.roots.of(storage) == Some(root) => {
                     *start as i64
                 }
-                (_, Source::Local(local)) if local == object => 0,
+                (_, MemorySource::Local(local)) if local == object => 0,
                 _ => return None,
             };
             let range = spot.range.start as i64 - start..spot.range.end as i64 - start;

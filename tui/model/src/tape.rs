@@ -3,18 +3,26 @@
 //! Each change holds the bytes that memory does *not* have now. Playing it swaps the two, so the same
 //! record serves for undoing and for redoing.
 
-use crate::lifetimes::has_skipped;
+mod lifetimes;
+mod recorder;
+
+pub use recorder::{TapeRecorder, TapeRequest};
+
+use crate::bytes::Bytes;
 use anyhow::Result;
+use lifetimes::has_skipped;
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_engine::stepping::{Home, Placed, private_byte};
 use wavegrind_findings::Kind;
 use wavegrind_ir::Span;
 use wavegrind_memory::Storage;
-use wavegrind_trace::Contents;
 
 /// Private memory, its undefined bits, and the lanes that have skipped each declaration.
 pub const WAVE_PLANES: usize = 3;
+
+/// One of a tape's objects by its number, and some bytes of it.
+pub type ObjectBytes = (usize, Range<i64>);
 
 /// The moment before a wavefront begins a statement, or after it has ended.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,7 +54,7 @@ impl Change {
 }
 
 /// A wavefront's access to local or global memory.
-pub struct Access {
+pub struct TapedAccess {
     pub span: Span,
     pub object: usize,
     pub writes: bool,
@@ -56,7 +64,7 @@ pub struct Access {
     pub lanes: Box<[(usize, i64)]>,
 }
 
-impl Access {
+impl TapedAccess {
     /// The lanes that touch some bytes of its object.
     pub fn lanes_in(&self, range: Range<i64>) -> impl Iterator<Item = usize> {
         let touches = move |offset: i64| offset < range.end && range.start < offset + i64::from(self.bytes);
@@ -72,29 +80,6 @@ pub struct Fault {
     pub tick: u64,
 }
 
-/// Some bytes, each with its undefined bits.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Bytes {
-    pub data: Vec<u8>,
-    pub undefined: Vec<u8>,
-}
-
-impl From<Contents> for Bytes {
-    fn from(Contents { bytes, undefined, .. }: Contents) -> Self {
-        Self { data: bytes, undefined }
-    }
-}
-
-impl Bytes {
-    pub fn undefined(size: usize) -> Self {
-        Self { data: vec![0; size], undefined: vec![u8::MAX; size] }
-    }
-
-    pub fn defined(data: Vec<u8>) -> Self {
-        Self { undefined: vec![0; data.len()], data }
-    }
-}
-
 #[derive(Default)]
 pub struct Tape {
     /// The number, in the whole group's run, of the first stop.
@@ -103,7 +88,7 @@ pub struct Tape {
     /// Whether the group goes on after the last stop.
     pub has_more: bool,
     pub changes: Vec<Change>,
-    pub accesses: Vec<Access>,
+    pub accesses: Vec<TapedAccess>,
     pub faults: Vec<Fault>,
     pub objects: Vec<Placed>,
     /// Global ids, by wavefront and lane.
@@ -159,13 +144,13 @@ impl Tape {
     }
 
     /// The accesses between a stop and the next.
-    pub fn accesses_after(&self, index: usize) -> &[Access] {
+    pub fn accesses_after(&self, index: usize) -> &[TapedAccess] {
         let end = self.stops.get(index + 1).map_or(self.accesses.len(), |next| next.accesses);
         &self.accesses[self.stops[index].accesses..end]
     }
 
     /// The accesses between the previous stop and the present one.
-    pub fn latest_accesses(&self) -> &[Access] {
+    pub fn latest_accesses(&self) -> &[TapedAccess] {
         self.at.checked_sub(1).map_or(&[], |previous| self.accesses_after(previous))
     }
 

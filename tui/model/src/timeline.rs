@@ -104,7 +104,7 @@ impl Found {
 
 /// What the whole trace tells of how a memory object is meant to be read.
 #[derive(Default)]
-pub(crate) struct Use {
+pub(crate) struct MemoryUse {
     /// The launches that take it, each with the argument's number.
     pub launches: Vec<(usize, usize)>,
     pub row_pitch: Option<usize>,
@@ -112,7 +112,7 @@ pub(crate) struct Use {
     pub uploads: Vec<(usize, Range<usize>)>,
 }
 
-impl Use {
+impl MemoryUse {
     /// The last launch up to a command, or else the first after it.
     pub fn launch_near(&self, command: usize) -> Option<(usize, usize)> {
         let last =
@@ -137,7 +137,7 @@ pub struct Timeline {
     /// The commands that make or free memory objects.
     lifetimes: Vec<usize>,
     /// By process and memory object.
-    pub(crate) uses: FxHashMap<(usize, MemoryId), Use>,
+    pub(crate) uses: FxHashMap<(usize, MemoryId), MemoryUse>,
     known: FxHashMap<Identity, usize>,
     /// The findings that are suppressed.
     hidden: FxHashSet<Identity>,

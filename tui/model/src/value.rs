@@ -1,6 +1,6 @@
 //! Typed values, and how they are written.
 
-use crate::tape::Bytes;
+use crate::bytes::Bytes;
 use wavegrind_ir::{CType, Part, Scalar, Selector, Target, little_endian};
 
 /// Stands for a value that was never written.
@@ -32,23 +32,6 @@ pub fn scalar_of(ty: &CType) -> Option<Scalar> {
         CType::Scalar(scalar) | CType::Vector(scalar, _) | CType::Atomic(scalar) => Some(*scalar),
         CType::Array(element, _) => scalar_of(element),
         _ => None,
-    }
-}
-
-impl Bytes {
-    /// Whether the same bits are defined in both, and have the same values.
-    pub fn means_the_same_as(&self, other: &Self) -> bool {
-        let mut bytes = self.data.iter().zip(&other.data).zip(&self.undefined);
-        self.undefined == other.undefined && bytes.all(|((ours, theirs), undefined)| (ours ^ theirs) & !undefined == 0)
-    }
-
-    /// Whether any wholly defined number of this type is a NaN.
-    pub fn has_nan(&self, scalar: Scalar) -> bool {
-        let size = scalar.size() as usize;
-        self.data
-            .chunks_exact(size)
-            .zip(self.undefined.chunks(size))
-            .any(|(data, undefined)| little_endian(undefined) == 0 && scalar.to_f64(little_endian(data)).is_nan())
     }
 }
 

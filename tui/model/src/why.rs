@@ -23,9 +23,9 @@ mod writes;
 
 pub(crate) use tracer::Tracer;
 
-use crate::ledger::Phase;
+use crate::bytes::Bytes;
 use crate::program::{Line, Program};
-use crate::tape::Bytes;
+use crate::recorded_memory::Phase;
 use crate::value::scalar_of;
 use crate::{Debugger, Value};
 use anyhow::{Context, Result, anyhow, ensure};
@@ -163,7 +163,7 @@ impl Fact {
             value.bytes.data.chunks_exact(float.size() as usize).map(move |bytes| float.to_f64(little_endian(bytes)))
         };
         let flaw = match float {
-            _ if value.bytes.undefined.iter().any(|&bits| bits != 0) => Some(Flaw::Undefined),
+            _ if value.bytes.has_undefined_bits() => Some(Flaw::Undefined),
             Some(float) if numbers(float).any(f64::is_nan) => Some(Flaw::Nan),
             Some(float) if numbers(float).any(f64::is_infinite) => Some(Flaw::Infinite),
             _ => None,

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use input::Input;
 use ratatui::layout::Rect;
 use timeline::Timeline;
-use wavegrind_model::{self as model, Debugger, Place, Reason, Reply, Request, What};
+use wavegrind_model::{self as model, BreakLocation, Debugger, Reason, Reply, Request, What};
 use why::Why;
 
 /// From this many columns on, memory lies beside the source.
@@ -222,7 +222,7 @@ impl App {
             self.catch_up()?;
         }
         if screen == Screen::Source && self.debugger.rerun().is_none() {
-            self.debugger.request(Request::Step(model::Stride::Line, model::Direction::Forward))?;
+            self.debugger.request(Request::Step(model::StepKind::Line, model::Direction::Forward))?;
         }
         self.arrive(screen)
     }
@@ -333,7 +333,7 @@ impl App {
             SourceAction::ToggleBreakpoint(row) => {
                 let file = rerun.line().file;
                 let row = row.unwrap_or(self.source.row);
-                let place = Place::Row(rerun.listing(file).id, row);
+                let place = BreakLocation::Row(rerun.listing(file).id, row);
                 let set =
                     self.debugger.breakpoints.lines(rerun).into_iter().find(|(_, at)| (at.file, at.row) == (file, row));
                 match set {

@@ -6,7 +6,7 @@ use crate::action::{
 };
 use ratatui::crossterm::event::KeyCode::{self, Char};
 use wavegrind_model::Direction::{self, Backward, Forward};
-use wavegrind_model::{Request, Stride};
+use wavegrind_model::{Request, StepKind};
 
 pub struct Binding {
     /// Where it works, if not everywhere.
@@ -26,8 +26,8 @@ const fn key(
     Binding { screen, keys, label, help }
 }
 
-const fn step(stride: Stride, direction: Direction) -> Action {
-    Send(Request::Step(stride, direction))
+const fn step(kind: StepKind, direction: Direction) -> Action {
+    Send(Request::Step(kind, direction))
 }
 
 const TIMELINE: Option<Screen> = Some(Screen::Timeline);
@@ -47,14 +47,14 @@ pub const BINDINGS: &[Binding] = &[
     key(TIMELINE, &[(Char('z'), Timeline(T::ToggleFolds))], "", "open all folds, or close them"),
     key(TIMELINE, &[(Char('J'), Timeline(T::ScrollDetails(3))), (Char('K'), Timeline(T::ScrollDetails(-3)))], "scroll", "scroll the details"),
 
-    key(SOURCE, &[(Char('n'), step(Stride::Over, Forward)), (Char('N'), step(Stride::Over, Backward))], "next", "next line, over calls; backwards"),
+    key(SOURCE, &[(Char('n'), step(StepKind::Over, Forward)), (Char('N'), step(StepKind::Over, Backward))], "next", "next line, over calls; backwards"),
     key(SOURCE, &[(Char('c'), Send(Request::Continue(Forward))), (Char('C'), Send(Request::Continue(Backward)))], "continue", "run to a breakpoint; backwards"),
     key(SOURCE, &[(Char('b'), Source(S::ToggleBreakpoint(None)))], "break", "set or remove a breakpoint on the cursor's line"),
     key(SOURCE, &[(Char('y'), Run("why")), (Char('Y'), Ask(Question::Command, "why "))], "why", "ask where a variable's value came from; an expression's"),
     key(SOURCE, &[(Char('o'), Send(Request::OtherSide))], "other", "go to the other side of a race"),
     key(SOURCE, &[(KeyCode::Left, Move(-1, 0)), (KeyCode::Right, Move(1, 0))], "lane", "select a lane"),
-    key(SOURCE, &[(Char('f'), step(Stride::Out, Forward)), (Char('F'), step(Stride::Out, Backward))], "", "leave the function; backwards"),
-    key(SOURCE, &[(Char('a'), step(Stride::Barrier, Forward)), (Char('A'), step(Stride::Barrier, Backward))], "", "run to the next barrier; backwards"),
+    key(SOURCE, &[(Char('f'), step(StepKind::Out, Forward)), (Char('F'), step(StepKind::Out, Backward))], "", "leave the function; backwards"),
+    key(SOURCE, &[(Char('a'), step(StepKind::Barrier, Forward)), (Char('A'), step(StepKind::Barrier, Backward))], "", "run to the next barrier; backwards"),
     key(SOURCE, &[(Char('['), Source(S::Wavefront(-1))), (Char(']'), Source(S::Wavefront(1)))], "", "previous or next wavefront"),
     key(SOURCE, &[(Char('{'), Source(S::Group(-1))), (Char('}'), Source(S::Group(1)))], "", "previous or next work-group"),
     key(SOURCE, &[(Char('g'), Ask(Question::Command, "item ")), (Char('G'), Ask(Question::Command, "group "))], "", "go to a work-item; to a work-group"),
@@ -86,7 +86,7 @@ pub const BINDINGS: &[Binding] = &[
     key(WHY, &[(Char('u'), Why(W::Unroll))], "unroll", "list every update of a sum or the like, with its terms"),
     key(WHY, &[(Char('o'), Why(W::Origin))], "origin", "select the link where the NaN or the like arises"),
 
-    key(None, &[(Char('s'), step(Stride::Line, Forward)), (Char('S'), step(Stride::Line, Backward))], "step", "next line, into calls; backwards"),
+    key(None, &[(Char('s'), step(StepKind::Line, Forward)), (Char('S'), step(StepKind::Line, Backward))], "step", "next line, into calls; backwards"),
     key(None, &[(Char('d'), NextDifference)], "difference", "next command, or element, that differs in the other run"),
     key(None, &[(Char('m'), Show(Screen::Memory))], "memory", "show the memory of this command or kernel"),
     key(None, &[(Char(':'), Ask(Question::Command, ""))], "command", "type a command, such as `break 7 if l == 5`"),

@@ -2,17 +2,17 @@
 
 use super::{Reply, moved, optional, said};
 use crate::debugger::Follow;
-use crate::motion::Stride;
+use crate::motion::StepKind;
 use crate::search::NanScope;
 use crate::{Debugger, Direction, Reason, Request};
 use anyhow::{Context, Result, anyhow, ensure};
 use wavegrind_findings::unknown_name;
 
 impl Debugger {
-    pub(super) fn steps(&mut self, stride: Stride, direction: Direction, count: &str) -> Result<Reply> {
+    pub(super) fn steps(&mut self, kind: StepKind, direction: Direction, count: &str) -> Result<Reply> {
         for _ in 0..optional::<u64>(count)?.unwrap_or(1) {
             self.activity.check()?;
-            if let Some(report) = self.step(stride, direction)? {
+            if let Some(report) = self.step(kind, direction)? {
                 return moved(report);
             }
         }

@@ -3,7 +3,7 @@
 use super::{Reply, number, said};
 use crate::Debugger;
 use crate::breakpoints::{Trigger, Watch};
-use crate::program::{Line, Place, Program};
+use crate::program::{BreakLocation, Line, Program};
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -25,10 +25,10 @@ fn split_condition(text: &str) -> (&str, Option<&str>) {
     at.map_or((text, None), |at| (text[..at].trim(), Some(text[at + " if".len()..].trim())))
 }
 
-fn parse_place(text: &str) -> Result<Place> {
+fn parse_place(text: &str) -> Result<BreakLocation> {
     ensure!(!text.is_empty(), "say where to stop, as in `break 7 if l == 5`");
     if let Ok(line) = text.parse() {
-        return Ok(Place::Line(None, line));
+        return Ok(BreakLocation::Line(None, line));
     }
     // A finding gives a column too.
     let is_number = |text: &str| text.parse::<u32>().is_ok();
@@ -37,15 +37,15 @@ fn parse_place(text: &str) -> Result<Place> {
         .filter(|(rest, column)| is_number(column) && rest.rsplit_once(':').is_some_and(|(_, line)| is_number(line)));
     Ok(match without_column.map_or(text, |(rest, _)| rest).rsplit_once(':') {
         // The name of a C++ function may have `::`.
-        Some((file, line)) if !file.ends_with(':') => Place::Line(Some(file.into()), number(line)?),
-        _ => Place::Function(text.into()),
+        Some((file, line)) if !file.ends_with(':') => BreakLocation::Line(Some(file.into()), number(line)?),
+        _ => BreakLocation::Function(text.into()),
     })
 }
 
 /// Why none of the trace's programs has a place.
-fn nowhere(place: &Place, programs: &[Arc<Program>]) -> Error {
+fn nowhere(place: &BreakLocation, programs: &[Arc<Program>]) -> Error {
     match place {
-        Place::Line(Some(file), _) if !programs.iter().any(|program| program.has_file(file)) => {
+        BreakLocation::Line(Some(file), _) if !programs.iter().any(|program| program.has_file(file)) => {
             let names = BTreeSet::from_iter(programs.iter().flat_map(|program| program.file_names()));
             if names.is_empty() {
                 return anyhow!("the trace has no kernel that ran and tells its lines, in `{file}` or elsewhere");
@@ -53,10 +53,12 @@ fn nowhere(place: &Place, programs: &[Arc<Program>]) -> Error {
             let known = abridged(names, MAX_FILES_NAMED);
             anyhow!("no kernel of the trace comes from `{file}`; they come from {known}")
         }
-        Place::Line(Some(file), line) => anyhow!("line {line} of `{file}` leads to no statement of a kernel that ran"),
-        Place::Line(None, line) => anyhow!("no kernel of the trace has a statement at or after line {line}"),
-        Place::Row(..) => anyhow!("no kernel of the trace has a statement at or after that line"),
-        Place::Function(name) => anyhow!("no kernel of the trace has or calls a function `{name}`"),
+        BreakLocation::Line(Some(file), line) => {
+            anyhow!("line {line} of `{file}` leads to no statement of a kernel that ran")
+        }
+        BreakLocation::Line(None, line) => anyhow!("no kernel of the trace has a statement at or after line {line}"),
+        BreakLocation::Row(..) => anyhow!("no kernel of the trace has a statement at or after that line"),
+        BreakLocation::Function(name) => anyhow!("no kernel of the trace has or calls a function `{name}`"),
     }
 }
 
@@ -69,8 +71,8 @@ impl Planted {
 }
 
 impl Debugger {
-    pub fn set_breakpoint(&mut self, place: Place, condition: Option<&str>) -> Result<Planted> {
-        if let Place::Line(Some(file), _) = &place {
+    pub fn set_breakpoint(&mut self, place: BreakLocation, condition: Option<&str>) -> Result<Planted> {
+        if let BreakLocation::Line(Some(file), _) = &place {
             self.look_for_sources_in(file.as_ref());
         }
         let mut programs = Vec::new();

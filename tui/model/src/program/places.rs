@@ -7,7 +7,7 @@ use wavegrind_session::SOURCE_NAME;
 
 /// Where a breakpoint is asked for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Place {
+pub enum BreakLocation {
     /// A line with no file is one of a file that defines a kernel.
     Line(Option<String>, u32),
     Function(String),
@@ -17,15 +17,15 @@ pub enum Place {
 
 impl Program {
     /// The first statement at or after a place.
-    pub fn resolve(&self, place: &Place) -> Option<Line> {
+    pub fn resolve(&self, place: &BreakLocation) -> Option<Line> {
         *self.resolved.lock().entry(place.clone()).or_insert_with(|| match place {
-            Place::Function(name) => {
+            BreakLocation::Function(name) => {
                 let is_wanted = |symbol: &str| symbol == name || demangle(symbol) == *name;
                 let functions = self.module.functions.values().filter(|function| is_wanted(&function.name));
                 functions.flat_map(statements).filter_map(|span| self.line(span)).min()
             }
-            Place::Line(file, number) => self.resolve_line(file.as_deref(), *number),
-            &Place::Row(source, row) => {
+            BreakLocation::Line(file, number) => self.resolve_line(file.as_deref(), *number),
+            &BreakLocation::Row(source, row) => {
                 self.statements.iter().copied().find(|at| self.listings[at.file].id == source && at.row >= row)
             }
         })

@@ -2,9 +2,9 @@
 
 use super::shape::Known;
 use super::{Note, Sheet};
-use crate::tape::Bytes;
-use crate::timeline::Use;
-use crate::{Debugger, Rerun, Source, Spot, Subject};
+use crate::bytes::Bytes;
+use crate::timeline::MemoryUse;
+use crate::{Debugger, MemorySource, Rerun, Spot, Subject};
 use anyhow::{Context, Result};
 use wavegrind_command::{Argument, Command, MemoryId, Rect};
 use wavegrind_engine::stepping::Home;
@@ -83,7 +83,7 @@ impl Rerun {
     fn sheet(&self, object: usize) -> Sheet {
         let placed = &self.tape.objects[object];
         let size = placed.size as usize;
-        let whole = self.spot(object, 0..size as i64).unwrap_or(Spot { source: Source::Host, range: 0..size });
+        let whole = self.spot(object, 0..size as i64).unwrap_or(Spot { source: MemorySource::Host, range: 0..size });
         let moment = match self.program.name_of(self.line()) {
             (_, 0) => "at this stop".into(),
             (_, line) => format!("before line {line}"),
@@ -134,7 +134,7 @@ impl Debugger {
         candidates(self.timeline.objects_before(self.trace(), command)?, step)
     }
 
-    fn use_of(&self, command: usize, memory: MemoryId) -> Option<&Use> {
+    fn use_of(&self, command: usize, memory: MemoryId) -> Option<&MemoryUse> {
         self.timeline.uses.get(&(self.trace().process_of(command).ok()?, memory))
     }
 
@@ -236,8 +236,10 @@ impl Debugger {
         let name = self.candidate_name(command, candidate);
         let bytes = contents(self.trace(), command, step, candidate)?;
         let whole = match candidate {
-            Candidate::Host(_) => Spot { source: Source::Host, range: 0..bytes.data.len() },
-            Candidate::Device(_, object, _) => Spot { source: Source::Device(object.root), range: object.whole() },
+            Candidate::Host(_) => Spot { source: MemorySource::Host, range: 0..bytes.data.len() },
+            Candidate::Device(_, object, _) => {
+                Spot { source: MemorySource::Device(object.root), range: object.whole() }
+            }
         };
         let mut sheet = Sheet::new(name, format!("after command {command}"), whole, bytes);
         // The host's bytes are of the type of the buffer that they go to or come from.

@@ -1,8 +1,8 @@
 //! The timeline's rows as text, and the choice of rows by their text.
 
 use super::{Fold, Outline, Row, What};
+use crate::bytes::Bytes;
 use crate::report::lines;
-use crate::tape::Bytes;
 use crate::{Debugger, Value};
 use anyhow::Result;
 use wavegrind_command::{Argument, Launch};

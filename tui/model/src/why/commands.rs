@@ -1,10 +1,10 @@
 //! Follows global memory back through the trace's commands.
 
 use super::extent::{Extent, Holder};
-use super::tracer::Written;
+use super::tracer::LastWrite;
 use super::{Fact, Lead, Link, Operand, Role, Seen};
 use crate::Debugger;
-use crate::ledger::Phase;
+use crate::recorded_memory::Phase;
 use anyhow::{Result, bail};
 use std::ops::Range;
 use wavegrind_command::{Command, MemoryId, Rect, Transfer, Work};
@@ -49,7 +49,7 @@ impl Debugger {
         let range = extent.bytes.start as usize..extent.bytes.end as usize;
         // The latest launch that might have written it and did not may have skipped its store.
         let mut next_in_line = None;
-        for command in self.ledger.index(last)?.writers_up_to(root, last).to_vec().into_iter().rev() {
+        for command in self.recorded.index(last)?.writers_up_to(root, last).to_vec().into_iter().rev() {
             self.activity.check()?;
             let step = self.trace().step(command)?;
             let candidate = Candidate { root, range: range.clone(), command, step: &step };
@@ -57,10 +57,10 @@ impl Debugger {
             if command < last || phase == Phase::After {
                 if step.launch().is_some() && step.status == 0 && candidate.is_in(&step.effects) {
                     match self.tracer.last_write_in(extent, command, u64::MAX)? {
-                        Written::By(writer, earlier) => {
+                        LastWrite::By(writer, earlier) => {
                             link = Some(self.link_of_writer(extent, writer, earlier, fact.clone())?)
                         }
-                        Written::Not(actor) => _ = next_in_line.get_or_insert(actor),
+                        LastWrite::Not(actor) => _ = next_in_line.get_or_insert(actor),
                     }
                 }
                 if link.is_none() {
@@ -91,7 +91,7 @@ impl Debugger {
         for command in Vec::from_iter(trace.lineage(trace.process_of(last)?, 0..last)).into_iter().rev() {
             if self.timeline.launches.binary_search(&command).is_ok()
                 && program_of(command)? == program
-                && let Written::By(writer, earlier) = self.tracer.last_write_in(extent, command, u64::MAX)?
+                && let LastWrite::By(writer, earlier) = self.tracer.last_write_in(extent, command, u64::MAX)?
             {
                 return self.link_of_writer(extent, writer, earlier, fact);
             }
@@ -113,13 +113,13 @@ impl Debugger {
     }
 
     fn changes(&mut self, at: &Candidate, from: Phase, to: Phase) -> Result<bool> {
-        let mut bytes = |phase| self.ledger.bytes(at.root, at.range.clone(), at.command, phase);
+        let mut bytes = |phase| self.recorded.bytes(at.root, at.range.clone(), at.command, phase);
         Ok(bytes(from)? != bytes(to)?)
     }
 
     /// The first of a candidate's bytes that lies in a rectangle of an object, as an offset in that.
     fn first_in(&mut self, at: &Candidate, memory: MemoryId, rect: &Rect) -> Result<Option<usize>> {
-        let object = self.ledger.index(at.command)?.objects.get(memory)?;
+        let object = self.recorded.index(at.command)?.objects.get(memory)?;
         let mut own = at.range.clone().filter_map(|byte| byte.checked_sub(object.offset));
         Ok(own.find(|&byte| object.root == at.root && at.step.status == 0 && rect.contains(byte)))
     }
@@ -129,7 +129,7 @@ impl Debugger {
         let link = match (&at.step.command, at.step.work()) {
             (Command::Allocate(new), _) => match &new.contents {
                 Some(transfer) => self.link_of_upload(at, new.memory, transfer, fact)?,
-                None if self.ledger.index(at.command)?.objects.get(new.memory)?.is_host_memory() => {
+                None if self.recorded.index(at.command)?.objects.get(new.memory)?.is_host_memory() => {
                     Some(at.link(fact, "takes it from the host's memory"))
                 }
                 None => None,
@@ -172,7 +172,7 @@ impl Debugger {
             let start = from - transfer.source.span().start;
             let pieces = self.trace().pieces(host, start..start + at.range.len());
             let given = pieces.map(|piece| Ok(piece?.1)).collect::<Result<Vec<_>>>()?.concat();
-            let arrived = self.ledger.bytes(at.root, at.range.clone(), at.command, Phase::After)?;
+            let arrived = self.recorded.bytes(at.root, at.range.clone(), at.command, Phase::After)?;
             link.notes.extend((given != arrived.data).then(|| MISCOPIED.into()));
         }
         Ok(Some(link))
@@ -180,7 +180,7 @@ impl Debugger {
 
     /// Whether all of a candidate's bytes lie in one row of a transfer.
     fn is_whole(&mut self, at: &Candidate, target: MemoryId, transfer: &Transfer) -> bool {
-        let Ok(object) = self.ledger.index(at.command).and_then(|index| Ok(index.objects.get(target)?)) else {
+        let Ok(object) = self.recorded.index(at.command).and_then(|index| Ok(index.objects.get(target)?)) else {
             return false;
         };
         let Some(start) = at.range.start.checked_sub(object.offset) else { return false };
@@ -202,10 +202,10 @@ impl Debugger {
             link.notes.push("it copies only some of the value's bytes".into());
             return Ok(Some(link));
         }
-        let object = self.ledger.index(at.command)?.objects.get(source)?;
+        let object = self.recorded.index(at.command)?.objects.get(source)?;
         let range = object.in_root(from..from + at.range.len());
-        let given = self.ledger.bytes(object.root, range.clone(), at.command, Phase::Before)?;
-        if given.data != self.ledger.bytes(at.root, at.range.clone(), at.command, Phase::After)?.data {
+        let given = self.recorded.bytes(object.root, range.clone(), at.command, Phase::Before)?;
+        if given.data != self.recorded.bytes(at.root, at.range.clone(), at.command, Phase::After)?.data {
             link.notes.push(MISCOPIED.into());
             return Ok(Some(link));
         }

@@ -3,9 +3,9 @@
 use super::journal::{Goal, Journal, Piece, Word};
 use super::{Fact, Lead, Operand, Role, Seen};
 use crate::Value;
+use crate::bytes::Bytes;
 use crate::leaves::{leaf_at, path_to};
 use crate::scene::name_offset;
-use crate::tape::Bytes;
 use std::ops::Range;
 use wavegrind_image::ImageLayout;
 use wavegrind_ir::{CType, Scalar, Type};

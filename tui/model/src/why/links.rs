@@ -4,11 +4,11 @@ use super::control::Naming;
 use super::extent::{Extent, Holder, overlap};
 use super::journal::{Goal, Journal};
 use super::slice::Slice;
-use super::tracer::Written;
+use super::tracer::LastWrite;
 use super::{Actor, Fact, Flaw, Landing, Lead, Link, Operand, Role, Seen, Statement};
-use crate::ledger::Phase;
+use crate::bytes::Bytes;
 use crate::program::{Line, Program};
-use crate::tape::Bytes;
+use crate::recorded_memory::Phase;
 use crate::{Debugger, Value};
 use anyhow::{Context, Result, bail, ensure};
 use std::ops::Range;
@@ -85,12 +85,12 @@ impl Debugger {
             return self.link_of_initialiser(reader.command, fact);
         }
         match self.tracer.last_write_before(extent, reader, seen)? {
-            Written::By(writer, earlier) => self.link_of_writer(extent, writer, earlier, fact),
-            Written::Not(next_in_line) if space == Space::Local => {
+            LastWrite::By(writer, earlier) => self.link_of_writer(extent, writer, earlier, fact),
+            LastWrite::Not(next_in_line) if space == Space::Local => {
                 let operands = self.missed_writes(extent, next_in_line)?;
                 Ok(Link { operands, ..never_written(fact, reader.command) })
             }
-            Written::Not(_) => self.link_in_commands(extent, reader.command, Phase::Before, fact),
+            LastWrite::Not(_) => self.link_in_commands(extent, reader.command, Phase::Before, fact),
         }
     }
 

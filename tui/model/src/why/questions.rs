@@ -5,11 +5,11 @@ use super::plan::Plan;
 use super::{Actor, Chain, Fact, Landing, Lead, Link, Operand, Role, Seen, Statement};
 use crate::Direction::Forward;
 use crate::leaves::{leaves_in, path_to};
-use crate::ledger::Phase;
 use crate::listener::Listener;
-use crate::{Debugger, Rerun, Source, Spot, Value, evaluate};
+use crate::recorded_memory::Phase;
+use crate::tape::ObjectBytes;
+use crate::{Debugger, MemorySource, Rerun, Spot, Value, evaluate};
 use anyhow::{Context, Result, bail, ensure};
-use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_engine::observer::{Control, Detail};
 use wavegrind_engine::stepping::{Home, Inspector};
@@ -17,9 +17,6 @@ use wavegrind_ir::{CType, MAX_LANES, Scalar, Space, Target, lanes_of};
 
 /// Of a large array, the first so many parts are offered, and as many more that have flaws.
 const MAX_PARTS: usize = 256;
-
-/// Some bytes of one of the tape's objects.
-type Place = (usize, Range<i64>);
 
 /// Counts the statements that the lanes of a wavefront begin. Unlike ticks, those counts hold in any build.
 struct Clock<F> {
@@ -78,7 +75,7 @@ impl Moment<'_> {
         if rerun.has_ended() { Seen::AtEnd(actor) } else { Seen::ByStatement(actor, self.begun[lane]) }
     }
 
-    fn lead(&self, (object, bytes): Place) -> Option<Lead> {
+    fn lead(&self, (object, bytes): ObjectBytes) -> Option<Lead> {
         let rerun = self.rerun;
         let placed = &rerun.tape.objects[object];
         if let Home::Private(_) = placed.home {
@@ -94,7 +91,7 @@ impl Moment<'_> {
     }
 
     /// One for each number and pointer in some bytes.
-    fn operands(&self, (object, bytes): Place) -> Vec<Operand> {
+    fn operands(&self, (object, bytes): ObjectBytes) -> Vec<Operand> {
         let rerun = self.rerun;
         let target = rerun.target();
         let placed = &rerun.tape.objects[object];
@@ -224,10 +221,10 @@ impl Debugger {
     pub fn why_element(&mut self, name: &str, spot: &Spot, scalar: Scalar) -> Result<()> {
         let ty = CType::Scalar(scalar);
         let opening = match spot.source {
-            Source::Host => bail!("the host's memory has no history; ask about the buffer's element"),
-            Source::Device(root) if self.rerun().is_none() => {
+            MemorySource::Host => bail!("the host's memory has no history; ask about the buffer's element"),
+            MemorySource::Device(root) if self.rerun().is_none() => {
                 let command = self.command.min(self.trace().len().saturating_sub(1));
-                let bytes = self.ledger.bytes(root, spot.range.clone(), command, Phase::After)?;
+                let bytes = self.recorded.bytes(root, spot.range.clone(), command, Phase::After)?;
                 let extent =
                     Extent { holder: Holder::Buffer(root), bytes: spot.range.start as i64..spot.range.end as i64 };
                 let lead = Lead::Memory(extent, Seen::Outside(command, Phase::After));

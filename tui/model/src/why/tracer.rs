@@ -31,14 +31,14 @@ pub struct Tracer {
 }
 
 /// What a search for the last write has come to.
-pub(super) enum Written {
+pub(super) enum LastWrite {
     /// With how often that work-item had written the bytes before.
     By(Actor, u64),
     /// With the work-item that would have been next to write them.
     Not(Option<Actor>),
 }
 
-impl Written {
+impl LastWrite {
     fn of(writes: &Writes) -> Self {
         writes.last.map_or_else(|| Self::Not(writes.next_in_line()), |(actor, earlier)| Self::By(actor, earlier))
     }
@@ -98,7 +98,7 @@ impl Tracer {
     }
 
     /// The last write before a work-item sees an extent, by its own group or by those that ran before it.
-    pub(super) fn last_write_before(&mut self, extent: &Extent, reader: Actor, seen: Seen) -> Result<Written> {
+    pub(super) fn last_write_before(&mut self, extent: &Extent, reader: Actor, seen: Seen) -> Result<LastWrite> {
         let (runner, plan) = self.plan(reader.command)?;
         let mut writes = Writes::new(runner, extent).until(&plan, reader, seen);
         runner.listen(reader.group, Control { code: Some(&plan.code), ..Control::default() }, &mut writes)?;
@@ -108,11 +108,11 @@ impl Tracer {
             let position = runner.order().position_of(reader.group);
             return self.last_write_in(extent, reader.command, position);
         }
-        Ok(Written::of(&writes))
+        Ok(LastWrite::of(&writes))
     }
 
     /// The last write by the groups of a launch that come before a position.
-    pub(super) fn last_write_in(&mut self, extent: &Extent, command: usize, end: u64) -> Result<Written> {
+    pub(super) fn last_write_in(&mut self, extent: &Extent, command: usize, end: u64) -> Result<LastWrite> {
         let (runner, _) = self.plan(command)?;
         let mut writes = Writes::new(runner, extent);
         let mut end = end.min(runner.group_count());
@@ -125,6 +125,6 @@ impl Tracer {
             end = start;
             batch *= 2;
         }
-        Ok(Written::of(&writes))
+        Ok(LastWrite::of(&writes))
     }
 }

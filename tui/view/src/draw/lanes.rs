@@ -7,13 +7,13 @@ use crate::{App, theme};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use std::ops::Range;
-use wavegrind_model::{AcrossLanes, Rerun, Spread, UNDEFINED, Written};
+use wavegrind_model::{AcrossLanes, LaneValue, Rerun, Spread, UNDEFINED};
 
 /// The border, the mask and the row of work-items.
 pub const FRAME_ROWS: usize = 4;
 const MAX_CELL_WIDTH: usize = 24;
 
-fn brief(value: &Written) -> String {
+fn brief(value: &LaneValue) -> String {
     visible(&value.text).replace(UNDEFINED, "?")
 }
 
@@ -159,6 +159,6 @@ fn widest_cell(rerun: &Rerun, entry: &AcrossLanes) -> Option<usize> {
     (0..values.len()).map(|lane| width(&cell(rerun, entry, lane).0)).max()
 }
 
-fn value_style(value: &Written) -> Style {
+fn value_style(value: &LaneValue) -> Style {
     if value.has_undefined_bits { theme::UNDEFINED } else { theme::PLAIN }
 }

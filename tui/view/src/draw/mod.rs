@@ -17,7 +17,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Paragraph, Widget};
-use wavegrind_model::{Request, Stride};
+use wavegrind_model::{Request, StepKind};
 
 /// What a pane draws on, and where it notes what can be clicked.
 struct Canvas<'a> {
@@ -176,7 +176,7 @@ impl App {
                 Action::Open
                     | Action::Run("why")
                     | Action::Why(WhyAction::AskOfElement)
-                    | Action::Send(Request::OtherSide | Request::Step(Stride::Line, _))
+                    | Action::Send(Request::OtherSide | Request::Step(StepKind::Line, _))
                     | Action::NextDifference
                     | Action::Show(_)
             )

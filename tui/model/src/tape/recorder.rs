@@ -1,8 +1,8 @@
 //! Makes a tape while the engine runs a group.
 
-use crate::lifetimes::Lifetimes;
+use super::lifetimes::Lifetimes;
+use super::{Change, Fault, Stop, Tape, TapedAccess, WAVE_PLANES};
 use crate::program::Line;
-use crate::tape::{self, Change, Fault, Stop, Tape, WAVE_PLANES};
 use parking_lot::Mutex;
 use std::ops::Range;
 use wavegrind_engine::observer::{Access, Layout, Object, Observer, Sink};
@@ -15,7 +15,7 @@ const MAX_BYTES: usize = 128 << 20;
 const PIECE: usize = 256;
 
 /// Which part of a run to keep.
-pub struct Request<'a> {
+pub struct TapeRequest<'a> {
     pub group: u64,
     /// The stops, by number.
     pub window: Range<u64>,
@@ -26,10 +26,10 @@ pub struct Request<'a> {
     pub lines: &'a [Option<Line>],
 }
 
-pub struct Recorder<'a>(Mutex<State<'a>>);
+pub struct TapeRecorder<'a>(Mutex<State<'a>>);
 
 struct State<'a> {
-    request: Request<'a>,
+    request: TapeRequest<'a>,
     objects: Vec<Object>,
     tape: Tape,
     bytes: usize,
@@ -41,8 +41,8 @@ struct State<'a> {
     local_is_written: bool,
 }
 
-impl<'a> Recorder<'a> {
-    pub fn new(request: Request<'a>) -> Self {
+impl<'a> TapeRecorder<'a> {
+    pub fn new(request: TapeRequest<'a>) -> Self {
         Self(Mutex::new(State {
             lifetimes: Lifetimes::new(request.symbols),
             last_wave: 0,
@@ -63,7 +63,7 @@ impl<'a> Recorder<'a> {
     }
 }
 
-impl Observer for Recorder<'_> {
+impl Observer for TapeRecorder<'_> {
     fn begin(&self, layout: Layout) {
         self.0.lock().objects = layout.objects;
     }
@@ -75,7 +75,7 @@ impl Observer for Recorder<'_> {
 
 /// Other groups run too if the chosen one may wait for them. Only their writes matter.
 struct Tap<'r, 'a> {
-    recorder: &'r Recorder<'a>,
+    recorder: &'r TapeRecorder<'a>,
     is_chosen: bool,
 }
 
@@ -120,7 +120,7 @@ impl State<'_> {
             let span = access.origin.span;
             let object = access.object;
             let wave = access.wave;
-            self.tape.accesses.push(tape::Access { span, object, writes, bytes, wave, lanes: offsets });
+            self.tape.accesses.push(TapedAccess { span, object, writes, bytes, wave, lanes: offsets });
         }
     }
 
@@ -136,7 +136,7 @@ impl State<'_> {
             let new = Vec::from_iter(group.faults().filter(is_new));
             self.tape.faults.extend(new.into_iter().map(|(span, kind)| Fault { span, kind, tick }));
         }
-        let Request { window, target, .. } = &self.request;
+        let TapeRequest { window, target, .. } = &self.request;
         let is_full = self.tape.stops.len() as u64 >= window.end - window.start || self.bytes > MAX_BYTES;
         if tick < window.start || self.tape.has_more {
             return;
@@ -179,7 +179,7 @@ impl State<'_> {
     fn describe(&mut self, group: &Inspector) -> Stop {
         self.latest.resize(group.wave_count(), None);
         let before = self.latest[group.wave];
-        let Request { symbols, lines, .. } = &self.request;
+        let TapeRequest { symbols, lines, .. } = &self.request;
         let place = |site: Option<u32>| {
             let statement = symbols.statements[site? as usize]?;
             let line = lines[site? as usize]?;

@@ -1,6 +1,6 @@
 //! What some bytes of an allocation held at any time, from the trace's patches alone.
 
-use crate::tape::Bytes;
+use crate::bytes::Bytes;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
@@ -18,7 +18,7 @@ pub enum Phase {
     After,
 }
 
-pub struct Ledger {
+pub struct RecordedMemory {
     trace: Arc<Trace>,
     /// By process, once it has been asked about.
     indices: FxHashMap<usize, Index>,
@@ -56,7 +56,7 @@ impl Index {
     }
 }
 
-impl Ledger {
+impl RecordedMemory {
     pub fn new(trace: Arc<Trace>) -> Self {
         Self { trace, indices: FxHashMap::default() }
     }

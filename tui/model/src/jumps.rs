@@ -2,14 +2,14 @@
 
 use crate::Direction::{Backward, Forward};
 use crate::program::Line;
+use crate::tape::ObjectBytes;
 use crate::{Debugger, Rerun};
 use anyhow::{Context, Result, ensure};
-use std::ops::Range;
 use wavegrind_findings::{Finding, Kind, Location, Party};
 
 impl Rerun {
     /// Whether a work-item, by its wavefront and lane, takes part in the present stop.
-    fn runs(&self, (wave, lane): (usize, usize)) -> bool {
+    fn runs(&self, wave: usize, lane: usize) -> bool {
         self.wave() == wave && self.is_active(lane)
     }
 
@@ -28,10 +28,10 @@ impl Rerun {
         faults.any(|fault| self.program.line(fault.span).is_some_and(starts_there))
     }
 
-    /// Goes to a group, and gives a work-item's seat in it.
+    /// Goes to a group, and gives a work-item's wavefront and lane in it.
     fn enter_group_of(&mut self, item: [u64; 3]) -> Result<(usize, usize)> {
         self.enter(self.locate(item)?.0, Forward)?;
-        self.seat(item).context("the work-item is not in its group")
+        self.wave_and_lane(item).context("the work-item is not in its group")
     }
 
     /// Goes to where some lanes of a wavefront first reach the statement that we were at, or else to their start.
@@ -72,7 +72,7 @@ impl Rerun {
     pub(crate) fn go_to_access(
         &mut self,
         item: [u64; 3],
-        places: impl FnOnce(&Self) -> Vec<(usize, Range<i64>)>,
+        places: impl FnOnce(&Self) -> Vec<ObjectBytes>,
         mut skipped: usize,
         at: Option<Line>,
     ) -> Result<bool> {
@@ -101,9 +101,9 @@ impl Rerun {
 
     /// Goes to the statement in which a finding's work-item does what one of its places says.
     fn land(&mut self, finding: &Finding, location: &Location, party: &Party, item: [u64; 3]) -> Result<()> {
-        let seat = self.enter_group_of(item)?;
+        let (wave, lane) = self.enter_group_of(item)?;
         let Some(place) = self.program.find(location) else { return self.go_to_item(item) };
-        let is_there = |rerun: &mut Self| Ok(rerun.runs(seat) && rerun.is_at(place));
+        let is_there = |rerun: &mut Self| Ok(rerun.runs(wave, lane) && rerun.is_at(place));
         let is_exact = match finding.kind {
             Kind::DataRace | Kind::WaveDependence => {
                 // The element is named in terms of the kernel's own variables, and not those of a function that it calls.
@@ -127,7 +127,7 @@ impl Rerun {
                 return self.go_to_item(item);
             }
         }
-        self.lane = seat.1.min(self.items().len() - 1);
+        self.lane = lane.min(self.items().len() - 1);
         Ok(())
     }
 }
