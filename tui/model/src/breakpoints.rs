@@ -384,7 +384,7 @@ impl Breakpoints {
                 continue;
             }
             let in_order = if direction == Forward { [before, after] } else { [after, before] };
-            let [old, new] = in_order.map(|bytes| Value { ty: ty.clone(), bytes }.format(*target, false, &|_, _| None));
+            let [old, new] = in_order.map(|bytes| Value { ty: ty.clone(), bytes }.plain_text(*target));
             reports.push(watch_report(each.number, &watch.text, &old, &new));
             if each.condition.is_some() {
                 reports.push("Its condition is not tested outside kernels.".into());

@@ -141,6 +141,21 @@ impl Rerun {
         self.frame = frame;
         Ok(())
     }
+
+    /// Logs the present group's accesses to some bytes of a local object.
+    fn log_local(&mut self, object: usize, log: &mut EventLog) -> Result<()> {
+        let range = log.spot.range.clone();
+        self.review(object, |rerun, access| {
+            let line = rerun.program.line(access.span).map_or(0, |at| rerun.line_name(at.file, at.row).1);
+            for lane in access.lanes_in(range.start as i64..range.end as i64) {
+                let Bytes { data, undefined } = rerun.tape.read(object, range.clone(), 0);
+                let deed =
+                    if access.writes { format!("writes {}", log.show(&data, &undefined)) } else { "reads it".into() };
+                let who = (rerun.tape.items[access.wave * rerun.width() + lane], rerun.grid.dimensions);
+                log.add_access(rerun.command, who, line, access.writes, deed);
+            }
+        })
+    }
 }
 
 fn device_object(root: MemoryId, range: &std::ops::Range<usize>) -> Object {
@@ -160,42 +175,8 @@ impl Debugger {
         let mut log = EventLog { spot, scalar, events: Vec::new(), touches: FxHashMap::default() };
         match spot.source {
             MemorySource::Host => bail!("the host's memory has no history; ask for the buffer's"),
-            MemorySource::Device(root) => {
-                let trace = self.trace();
-                let activity = &self.activity;
-                let process = trace.process_of(self.command.min(trace.len().saturating_sub(1)))?;
-                let buffer = Buffer {
-                    process,
-                    memory: root,
-                    object: device_object(root, &spot.range),
-                    made_by: 0,
-                    element: None,
-                };
-                let progress = |share: f64| _ = activity.reach(format!("history, {:.0}%", 100.0 * share));
-                history::visit(
-                    &mut self.new_replayer(),
-                    (&buffer, 0..spot.range.len()),
-                    usize::MAX,
-                    &progress,
-                    &mut |event| {
-                        log.add_recorded(event);
-                        activity.check().map_err(|error| Error::Request(error.to_string()))
-                    },
-                )?;
-            }
-            MemorySource::Local(object) => self.rerun_mut()?.review(object, |rerun, access| {
-                let line = rerun.program.line(access.span).map_or(0, |at| rerun.line_name(at.file, at.row).1);
-                for lane in access.lanes_in(spot.range.start as i64..spot.range.end as i64) {
-                    let Bytes { data, undefined } = rerun.tape.read(object, spot.range.clone(), 0);
-                    let deed = if access.writes {
-                        format!("writes {}", log.show(&data, &undefined))
-                    } else {
-                        "reads it".into()
-                    };
-                    let who = (rerun.tape.items[access.wave * rerun.width() + lane], rerun.grid.dimensions);
-                    log.add_access(rerun.command, who, line, access.writes, deed);
-                }
-            })?,
+            MemorySource::Device(root) => self.log_recorded(root, &mut log)?,
+            MemorySource::Local(object) => self.rerun_mut()?.log_local(object, &mut log)?,
         }
         for event in &mut log.events {
             let Some(location) = event.location.take() else { continue };
@@ -203,6 +184,21 @@ impl Debugger {
             event.line = program.find(&location).map(|at| program.name_of(at).1).or(event.line);
         }
         Ok(log.events)
+    }
+
+    fn log_recorded(&self, root: MemoryId, log: &mut EventLog) -> Result<()> {
+        let trace = self.trace();
+        let process = trace.process_of(self.command.min(trace.len().saturating_sub(1)))?;
+        let object = device_object(root, &log.spot.range);
+        let buffer = Buffer { process, memory: root, object, made_by: 0, element: None };
+        let bytes = (&buffer, 0..log.spot.range.len());
+        let activity = &self.activity;
+        let progress = |share: f64| _ = activity.reach(format!("history, {:.0}%", 100.0 * share));
+        history::visit(&mut self.new_replayer(), bytes, usize::MAX, &progress, &mut |event| {
+            log.add_recorded(event);
+            activity.check().map_err(|error| Error::Request(error.to_string()))
+        })?;
+        Ok(())
     }
 
     /// Goes to an event: into its work-item, if it has one.

@@ -9,6 +9,7 @@ pub(crate) use element::split_subscripts;
 
 use crate::Spot;
 use crate::bytes::Bytes;
+use crate::leaves::path_to;
 use crate::timeline::MemoryUse;
 use crate::value::{format_scalar, scalar_of};
 use std::ops::Range;
@@ -159,14 +160,8 @@ impl Sheet {
         if !matches!(whole, CType::Record(_)) || self.columns() * size != self.element_bytes() {
             return None;
         }
-        let mut path = String::new();
-        let mut ty = whole;
-        let mut offset = (column * size) as u64;
-        while let Some(part) = ty.part_at(offset, *target) {
-            path += &part.selector.to_string();
-            ty = part.ty;
-            offset -= part.offset;
-        }
+        let offset = (column * size) as u64;
+        let path = path_to(whole, offset..offset + 1, *target);
         Some(path).filter(|path| !path.is_empty())
     }
 

@@ -40,7 +40,7 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn is_command(&self) -> bool {
+    pub(crate) fn is_command(&self) -> bool {
         matches!(self.what, What::Command { .. })
     }
 

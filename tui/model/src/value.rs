@@ -58,6 +58,11 @@ impl Value {
         }
     }
 
+    /// In decimal, and with pointers as bare addresses.
+    pub(crate) fn plain_text(&self, target: Target) -> String {
+        self.format(target, false, &|_, _| None)
+    }
+
     pub(crate) fn format(&self, target: Target, as_hex: bool, name_pointer: NamePointer) -> String {
         Formatter { bytes: &self.bytes, target, as_hex, name_pointer, numbers: 0 }.value(&self.ty, 0)
     }
@@ -144,7 +149,7 @@ mod tests {
     fn array(element: CType, data: Vec<u8>) -> String {
         let length = data.len() as u64 / element.size(Target::default()).unwrap();
         let value = Value { ty: CType::Array(Arc::new(element), Some(length)), bytes: Bytes::defined(data) };
-        value.format(Target::default(), false, &|_, _| None)
+        value.plain_text(Target::default())
     }
 
     #[test]

@@ -168,7 +168,7 @@ impl Fact {
             Some(float) if numbers(float).any(f64::is_infinite) => Some(Flaw::Infinite),
             _ => None,
         };
-        Self { name, value: value.format(target, false, &|_, _| None), flaw, is_condition: false, bytes: value.bytes }
+        Self { name, value: value.plain_text(target), flaw, is_condition: false, bytes: value.bytes }
     }
 }
 
@@ -178,7 +178,7 @@ impl Operand {
     }
 
     /// Whether something made it. Nothing makes a work-item's id.
-    pub fn can_be_followed(&self) -> bool {
+    pub(crate) fn can_be_followed(&self) -> bool {
         self.lead.is_some()
     }
 }

@@ -50,7 +50,7 @@ pub enum Colours {
 }
 
 impl Colours {
-    pub fn from_environment() -> Self {
+    pub(crate) fn from_environment() -> Self {
         let variable = |name| std::env::var_os(name).unwrap_or_default();
         match variable("COLORTERM").to_str() {
             _ if !variable("NO_COLOR").is_empty() => Self::None,

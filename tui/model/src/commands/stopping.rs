@@ -132,9 +132,12 @@ impl Debugger {
     }
 
     pub(super) fn delete(&mut self, numbers: &str) -> Result<Reply> {
-        let doomed: Vec<usize> =
-            numbers.split_whitespace().map(|each| Ok(self.breakpoints.get(each)?.number)).collect::<Result<_>>()?;
-        self.breakpoints.all.retain(|each| !doomed.is_empty() && !doomed.contains(&each.number));
+        let named = numbers.split_whitespace().map(|each| Ok(self.breakpoints.get(each)?.number));
+        let named: Vec<usize> = named.collect::<Result<_>>()?;
+        match named.is_empty() {
+            true => self.breakpoints.all.clear(),
+            false => named.into_iter().for_each(|number| self.remove_breakpoint(number)),
+        }
         said("")
     }
 

@@ -51,7 +51,7 @@ impl Filter {
 fn show_argument(param: &KernelParam, argument: &Argument, target: Target) -> String {
     match argument {
         Argument::Bytes(bytes) if param.ty.size(target) == Some(bytes.len() as u64) => {
-            Value { ty: param.ty.clone(), bytes: Bytes::defined(bytes.clone()) }.format(target, false, &|_, _| None)
+            Value { ty: param.ty.clone(), bytes: Bytes::defined(bytes.clone()) }.plain_text(target)
         }
         _ => argument_summary(argument),
     }

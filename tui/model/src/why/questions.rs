@@ -165,7 +165,7 @@ impl Debugger {
     }
 
     /// Starts a chain that offers the selected frame's private variables.
-    pub fn why_variables(&mut self) -> Result<()> {
+    pub(crate) fn why_variables(&mut self) -> Result<()> {
         let moment = self.moment()?;
         let rerun = moment.rerun;
         let variables = rerun.variables().into_iter().rev().filter(|variable| variable.space == Space::Private);
@@ -183,7 +183,7 @@ impl Debugger {
     }
 
     /// Starts a chain from an expression, in the selected frame of the selected lane.
-    pub fn why_expression(&mut self, text: &str) -> Result<()> {
+    pub(crate) fn why_expression(&mut self, text: &str) -> Result<()> {
         self.rerun_mut()?.prepare_for(text)?;
         let moment = self.moment()?;
         let rerun = moment.rerun;
