@@ -101,7 +101,8 @@ impl Memory {
 
     /// Works out what the look needs.
     fn prepare(&mut self, debugger: &mut Debugger) -> Result<()> {
-        let (Some(sheet), look) = (&self.sheet, std::mem::take(&mut self.look)) else { return Ok(()) };
+        let look = std::mem::take(&mut self.look);
+        let Some(sheet) = &self.sheet else { return Ok(()) };
         match look {
             Look::Values => {}
             Look::Banks => ensure!(sheet.is_local(), "only local memory has banks"),
@@ -165,7 +166,8 @@ impl Memory {
                 self.channel = (self.channel + 1) % CHANNELS.len()
             }
             MemoryAction::NextChannel | MemoryAction::NextFormat => {
-                (self.format, self.look) = (self.format + usize::from(self.look == Look::Picture), Look::Picture);
+                self.format += usize::from(self.look == Look::Picture);
+                self.look = Look::Picture;
                 self.prepare(debugger)?;
             }
             MemoryAction::NextType => {

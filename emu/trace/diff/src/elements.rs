@@ -47,8 +47,8 @@ impl Elements {
         match self {
             Self::Raw(_) => format!("byte {offset}"),
             Self::Texels(layout) => {
-                let ([texel, row, slice], size) =
-                    (layout.strides(), layout.format.data_type().stored_as().size() as usize);
+                let [texel, row, slice] = layout.strides();
+                let size = layout.format.data_type().stored_as().size() as usize;
                 let (z, rest) = if layout.size[2] > 1 { (offset / slice, offset % slice) } else { (0, offset) };
                 format!("texel ({}, {}, {z}) channel {}", rest % row / texel, rest / row, rest % row % texel / size)
             }

@@ -67,8 +67,8 @@ pub struct Pairing {
 
 impl Pairing {
     pub fn new(left: &Trace, right: &Trace, process: usize, strand: Strand) -> Result<Self> {
-        let ((ours, our_signatures), (theirs, their_signatures)) =
-            (comparable(left, process, strand)?, comparable(right, process, strand)?);
+        let (ours, our_signatures) = comparable(left, process, strand)?;
+        let (theirs, their_signatures) = comparable(right, process, strand)?;
         let pairs =
             Vec::from_iter(align(&our_signatures, &their_signatures).into_iter().map(|(a, b)| (ours[a], theirs[b])));
         let alone = |mut all: Vec<usize>, side: fn(&(usize, usize)) -> usize| {

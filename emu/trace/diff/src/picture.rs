@@ -45,7 +45,8 @@ impl Window {
 
     /// The expected rows beside the actual ones, around the first wrong element.
     pub fn drawing(&self, first: Leaf) -> Vec<String> {
-        let (Some(pitch), size) = (self.pitch, first.size()) else { return Vec::new() };
+        let Some(pitch) = self.pitch else { return Vec::new() };
+        let size = first.size();
         let row = first.offset / pitch;
         let column = first.offset % pitch / size;
         let rows = (row.saturating_sub(1)..).take(DRAWING[0]);

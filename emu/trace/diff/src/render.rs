@@ -47,8 +47,8 @@ impl Place {
 
 impl Writer {
     fn describe(&self) -> String {
-        let ([x, y, z], at) = (self.work_item, self.location.as_ref());
-        let at = at.map_or(String::new(), |at| format!(" at {}:{}", at.file, at.line));
+        let [x, y, z] = self.work_item;
+        let at = self.location.as_ref().map_or(String::new(), |at| format!(" at {}:{}", at.file, at.line));
         format!("written by work-item ({x}, {y}, {z}){at}")
     }
 }

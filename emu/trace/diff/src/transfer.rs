@@ -85,8 +85,8 @@ impl Judged {
 /// `output` is the command's target, unless that is the host's memory.
 pub fn judge(state: &mut RecordedState, step: &Step, output: Option<&Output>) -> Result<Judged> {
     let Some((movement, actual)) = movement(state, step, output)? else { return Ok(Judged::default()) };
-    let (Bytes { start, values: expected, undefined }, rect) =
-        (movement.result(Steps::Exact)?, movement.transfer.target);
+    let Bytes { start, values: expected, undefined } = movement.result(Steps::Exact)?;
+    let rect = movement.transfer.target;
     let root = output.map(|output| state.objects.get(output.before.root)).transpose()?;
     let is_in_words = [start, rect.span().start, rect.extent()[0], rect.row_pitch()].iter().all(|size| size % 4 == 0);
     let raw = Elements::Raw(if is_in_words { Scalar::UInt } else { Scalar::UChar });
@@ -150,7 +150,8 @@ fn movement(state: &mut RecordedState, step: &Step, output: Option<&Output>) -> 
         Result::Ok((in_root(memory, rect)?, Bytes::of(state.part(object.root, object.in_root(rect.span()))?)))
     };
     if let (Some(Work::Read { source, transfer }), Some(after)) = (step.work(), &step.host_after) {
-        let ((rect, source), after) = (read(*source, &transfer.source)?, trace.bytes(after)?);
+        let (rect, source) = read(*source, &transfer.source)?;
+        let after = trace.bytes(after)?;
         let unknown =
             || Bytes { start: host_start, values: vec![0; after.len()], undefined: vec![u8::MAX; after.len()] };
         let transfer = Transfer { source: rect, ..*transfer };
@@ -168,7 +169,8 @@ fn movement(state: &mut RecordedState, step: &Step, output: Option<&Output>) -> 
             (Transfer { source: rect, target: in_root(*target, &transfer.target)?, ..*transfer }, source)
         }
         (_, Some(Work::Fill { target, rect, pattern, .. }), _) => {
-            let (rect, length) = (in_root(*target, rect)?, rect.volume().min(before.values.len()));
+            let length = rect.volume().min(before.values.len());
+            let rect = in_root(*target, rect)?;
             let repeated = Bytes::defined(rect.span().start, pattern.iter().copied().cycle().take(length).collect());
             (Transfer::new(Form::Linear, rect.packed(), rect), repeated)
         }

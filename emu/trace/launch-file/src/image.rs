@@ -81,7 +81,8 @@ pub fn layout(kind: ImageKind, format: Format, size: &[usize]) -> Result<ImageLa
 /// An image's texels, without the padding of its rows and slices.
 pub fn tighten(layout: Option<ImageLayout>, bytes: &[u8]) -> Vec<u8> {
     let Some(layout) = layout else { return bytes.into() };
-    let ([width, rows, slices], [texel, row, slice]) = (layout.size, layout.strides());
+    let [width, rows, slices] = layout.size;
+    let [texel, row, slice] = layout.strides();
     let starts = (0..slices).flat_map(|z| (0..rows).map(move |y| z * slice + y * row));
     starts.flat_map(|start| &bytes[start..start + width * texel]).copied().collect()
 }

@@ -135,7 +135,8 @@ impl<'a> Table<'a> {
 
     fn draw_cells(&self, cell: impl Fn(usize) -> (String, Style), canvas: &mut Canvas, mut row: Rect) {
         for lane in self.shown.clone() {
-            let ((text, style), width) = (cell(lane), self.cell_width);
+            let (text, style) = cell(lane);
+            let width = self.cell_width;
             let style = if lane == self.rerun.lane { style.not_dim().reversed() } else { style };
             canvas.put(&mut row, " ", theme::PLAIN, None);
             canvas.put(&mut row, &format!("{:>width$}", clipped(&text, width)), style, pick(lane));

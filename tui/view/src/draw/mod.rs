@@ -47,7 +47,8 @@ impl Canvas<'_> {
         let used = Rect { width: (width(text) as u16).min(row.width), height: row.height.min(1), ..*row };
         Span::styled(text, style).render(used, self.buffer);
         self.targets.extend(action.map(|action| (used, action)));
-        (row.x, row.width) = (row.x + used.width, row.width - used.width);
+        row.x += used.width;
+        row.width -= used.width;
     }
 
     /// Draws a story about the present finding at the bottom of an area, and returns the rest.

@@ -15,7 +15,8 @@ const MAX_ZOOM: f64 = 4.0;
 fn levels(sheet: &Sheet, picture: &Picture, channel: usize, at: usize) -> Option<[f32; 3]> {
     match picture.pixels {
         Pixels::Grey => {
-            let (number, (least, greatest)) = (sheet.number(at / sheet.scalar.size() as usize)?, picture.extremes);
+            let number = sheet.number(at / sheet.scalar.size() as usize)?;
+            let (least, greatest) = picture.extremes;
             let level = if greatest > least { (number - least) / (greatest - least) } else { 0.5 };
             Some(if number.is_finite() { [level as f32; 3] } else { [1.0, 0.0, 0.0] })
         }
@@ -29,7 +30,9 @@ fn levels(sheet: &Sheet, picture: &Picture, channel: usize, at: usize) -> Option
 pub fn draw(app: &App, sheet: &Sheet, picture: &Picture, canvas: &mut Canvas, area: Rect) {
     let pitch = sheet.columns() * sheet.scalar.size() as usize;
     let each = sheet.pixel_bytes(picture.pixels);
-    let (columns, rows, (least, greatest)) = ((pitch / each).max(1), sheet.size().div_ceil(pitch), picture.extremes);
+    let columns = (pitch / each).max(1);
+    let rows = sheet.size().div_ceil(pitch);
+    let (least, greatest) = picture.extremes;
     let reading = match picture.pixels {
         Pixels::Grey if least <= greatest => format!("grey from {least:.4} to {greatest:.4}"),
         pixels => format!("{pixels}, {}", CHANNELS[app.memory.channel]),

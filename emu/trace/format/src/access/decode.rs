@@ -34,7 +34,8 @@ impl Decoder {
         let site = u32::take(input)?;
         let first = || Record { head: Head { site, ..Head::default() }, base: 0, shape: [0; LANES] };
         let record = self.sites.entry(site).or_insert_with(first);
-        (record.head.group, record.head.wave) = (self.group, self.wave);
+        record.head.group = self.group;
+        record.head.wave = self.wave;
         if flags & has::TARGET != 0 {
             let ([object, bytes], bits): (_, u8) = Wire::take(input)?;
             let op = *Op::ALL.get(usize::from(bits & 3)).ok_or("an access is of no known kind")?;
@@ -45,7 +46,8 @@ impl Decoder {
         }
         if flags & has::LANE != 0 {
             let lane = usize::from(u8::take(input)?) % LANES;
-            (record.head.mask, record.shape[lane]) = (1 << lane, 0);
+            record.head.mask = 1 << lane;
+            record.shape[lane] = 0;
         }
         if flags & has::STRIDE != 0 {
             let stride = i64::take(input)?;

@@ -118,7 +118,8 @@ impl Encoder {
 
     #[inline]
     pub fn push_indexed(&mut self, head: Head, lanes: Indexed) {
-        let ((flags, place), anchor) = (self.begin(head), lanes.anchor(head.mask));
+        let (flags, place) = self.begin(head);
+        let anchor = lanes.anchor(head.mask);
         let site = &self.sites[place];
         if site.mask == head.mask && lanes.has(&site.likeness, anchor) {
             self.end(place, lanes.at(anchor) - site.anchor);
@@ -196,7 +197,9 @@ impl Encoder {
         self.out[flags] |= has::LANE;
         self.out.push(mask.trailing_zeros() as u8);
         let site = &mut self.sites[place];
-        (site.mask, site.count, site.reach) = (mask, 1, 0..0);
+        site.mask = mask;
+        site.count = 1;
+        site.reach = 0..0;
         site.likeness = Likeness::None;
         self.end(place, offset);
     }
@@ -236,7 +239,8 @@ impl Encoder {
             at(least)
         };
         let site = &mut self.sites[place];
-        (site.count, site.reach) = (active.len() as u64, at(least) - base..at(most) - base);
+        site.count = active.len() as u64;
+        site.reach = at(least) - base..at(most) - base;
         site.likeness = Likeness::None;
         self.end(place, base);
     }

@@ -60,7 +60,8 @@ pub fn timeline(trace: &Trace, out: impl Write, progress: impl Fn(usize)) -> Res
 
 impl<W: Write> Timeline<W> {
     fn event(&mut self, (process, track): (usize, u64), mut event: Value) -> Result<()> {
-        (event["pid"], event["tid"]) = ((process + 1).into(), track.saturating_add(1).into());
+        event["pid"] = (process + 1).into();
+        event["tid"] = track.saturating_add(1).into();
         Ok(write!(self.out, "{}\n{event}", std::mem::replace(&mut self.separator, ","))?)
     }
 

@@ -125,7 +125,8 @@ impl Generator<'_> {
     }
 
     fn make_image(&mut self, name: &str, layout: ImageLayout, flags: &str, buffer: &str, host: &str) {
-        let ([width, height, depth], format) = (layout.size, layout.format);
+        let [width, height, depth] = layout.size;
+        let format = layout.format;
         let (kind, layers) = match layout.kind {
             ImageKind::D1 => ("1D", 0),
             ImageKind::D1Array => ("1D_ARRAY", height),

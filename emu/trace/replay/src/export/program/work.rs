@@ -75,7 +75,8 @@ impl Generator<'_> {
         let size = device.volume();
         match (transfer.form, self.objects.get(memory)?.image) {
             (Form::Image, Some(layout)) => {
-                let ([origin, region], is_layered) = (texels(layout, device), layout.kind == ImageKind::D1Array);
+                let [origin, region] = texels(layout, device);
+                let is_layered = layout.kind == ImageKind::D1Array;
                 let slice = if is_layered { host.row_pitch() } else { host.slice_pitch() };
                 let [row, slice] = image_pitches(layout.kind, host.row_pitch(), slice);
                 self.text.enqueue(
@@ -146,8 +147,8 @@ impl Generator<'_> {
         let start = rect.span().start;
         let size = rect.volume();
         if let Some((layout, [r, g, b, a])) = object.image.zip(color) {
-            let (color, [origin, region]) =
-                (format!("((const cl_uint[]){{{r}u, {g}u, {b}u, {a}u}})"), texels(layout, rect));
+            let color = format!("((const cl_uint[]){{{r}u, {g}u, {b}u, {a}u}})");
+            let [origin, region] = texels(layout, rect);
             self.text.enqueue("FillImage", &format!("{buffer}, {color}, {origin}, {region}"));
             return Ok(());
         }
