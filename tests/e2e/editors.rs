@@ -19,8 +19,8 @@ fn the_extension_has_our_version_and_the_manual_has_its_settings() {
     let extension: Value = serde_json::from_str(&read("editors/vscode/package.json")).unwrap();
     assert_eq!(extension["version"], env!("CARGO_PKG_VERSION"));
     let settings = &extension["contributes"]["debuggers"][0]["configurationAttributes"]["launch"]["properties"];
-    let manual = read("docs/editors.md");
+    let manual = read("docs/reference/debugger.md");
     for name in settings.as_object().unwrap().keys() {
-        assert!(manual.contains(&format!("`{name}`")), "docs/editors.md lacks `{name}`");
+        assert!(manual.contains(&format!("`{name}`")), "docs/reference/debugger.md lacks `{name}`");
     }
 }

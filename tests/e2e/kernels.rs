@@ -139,7 +139,7 @@ impl KernelTest<'_> {
         bodies.iter().map(|body| format!("{head}{body}")).collect()
     }
 
-    fn run(&self, set: InstructionSet) -> Result<(), String> {
+    pub fn run(&self, set: InstructionSet) -> Result<(), String> {
         let launches = self.launches();
         let sandbox = Sandbox::with_instruction_set(set);
         if launches.is_empty() {

@@ -30,6 +30,7 @@ mod kernels;
 mod launch;
 mod limits;
 mod loader;
+mod manual;
 mod opengl;
 mod outputs;
 mod process;

@@ -1,4 +1,4 @@
-//! `wavegrind profile`, against counts that are worked out by hand in `docs/profiler.md`.
+//! `wavegrind profile`, against counts that are worked out by hand in `docs/reference/profiler.md`.
 
 use crate::support::{Outcome, Sandbox, repository};
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! The programs of `scenarios/`, as `docs/scenarios.md` walks through them.
+//! The programs of `scenarios/`, as `docs/guide/scenarios.md` walks through them.
 
 use crate::opengl::{IN_SOFTWARE, LIBRARIES};
 use crate::support::{Outcome, Sandbox};

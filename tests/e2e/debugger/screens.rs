@@ -122,10 +122,10 @@ fn a_picture_needs_no_colours() {
 
 #[test]
 fn the_manual_lists_every_key_and_command() {
-    let manual = std::fs::read_to_string(repository("docs/debugger.md")).unwrap();
+    let manual = std::fs::read_to_string(repository("docs/reference/debugger.md")).unwrap();
     let reference = wavegrind_view::key_reference();
-    assert!(manual.contains(&reference), "docs/debugger.md should hold:\n{reference}");
+    assert!(manual.contains(&reference), "docs/reference/debugger.md should hold:\n{reference}");
     for name in wavegrind_model::COMMANDS.iter().map(|command| command.names[0]) {
-        assert!(manual.contains(&format!("`{name}")), "docs/debugger.md lacks `{name}`");
+        assert!(manual.contains(&format!("`{name}")), "docs/reference/debugger.md lacks `{name}`");
     }
 }

@@ -1,4 +1,4 @@
-// Each rule of "What happens before what" in docs/checks.md, kept and then broken.
+// Each rule of "What happens before what" in docs/reference/races.md, kept and then broken.
 // options: -cl-std=CL2.0
 
 #define GLOBAL CLK_GLOBAL_MEM_FENCE

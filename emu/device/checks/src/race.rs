@@ -2,7 +2,7 @@
 //!
 //! Two accesses *conflict* if they touch one byte, at least one writes, and they are not both atomics whose scopes
 //! include both work-items. They *race* if neither happens before the other. A race between two instructions of one
-//! wavefront is a `wave-dependence`. `docs/checks.md` has the rules, and the engine's `tests/races/reference.rs` is their plainest form.
+//! wavefront is a `wave-dependence`. `docs/reference/races.md` has the rules, and the engine's `tests/races/reference.rs` is their plainest form.
 //!
 //! | Module | Job |
 //! |---|---|

@@ -1,4 +1,4 @@
-//! The trace format: one file with every call, command, byte and access of a run. `docs/trace-format.md`
+//! The trace format: one file with every call, command, byte and access of a run. `docs/internals/trace-format.md`
 //! specifies it.
 //!
 //! The tool [`create`]s the file, each process appends to it through a [`Writer`], and the tool [`seal`]s

@@ -1,6 +1,6 @@
 //! The races that programs have on purpose, or that do no harm on real cards.
 //!
-//! An idiom is about the two accesses of one race. It orders nothing, so it cannot hide another. `docs/checks.md` has
+//! An idiom is about the two accesses of one race. It orders nothing, so it cannot hide another. `docs/reference/races.md` has
 //! an example of each.
 
 use wavegrind_analysis::sharing::{Accesses, Atomicity, Reading, Semantics};

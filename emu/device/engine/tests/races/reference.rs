@@ -1,6 +1,6 @@
 //! The plainest race checker that is right: a vector clock for each work-item, and a full history for each byte.
 //!
-//! It follows "Memory Model" in the OpenCL 3.0 specification, as `docs/checks.md` reads that. It shares no code with the
+//! It follows "Memory Model" in the OpenCL 3.0 specification, as `docs/reference/races.md` reads that. It shares no code with the
 //! fast checker, and it may be as slow as it likes.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};

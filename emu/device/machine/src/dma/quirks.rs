@@ -1,4 +1,4 @@
-//! Documented bugs of AMD's drivers, which a run can ask for. `docs/amd.md` gives their sources.
+//! Documented bugs of AMD's drivers, which a run can ask for. `docs/reference/amd.md` gives their sources.
 
 use super::{Method, Movement, Purpose, Steps, element_bytes, row_count};
 use crate::Profile;

@@ -1,4 +1,4 @@
-//! How a card's driver would move the bytes, and why. `docs/amd.md` gives each rule's source.
+//! How a card's driver would move the bytes, and why. `docs/reference/amd.md` gives each rule's source.
 
 use super::{End, Movement, Purpose, element_bytes, row_count};
 use crate::Profile;
