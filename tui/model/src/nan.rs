@@ -3,7 +3,7 @@
 use crate::Direction::{Backward, Forward};
 use crate::leaves::{has_floats, leaves_in, path_to};
 use crate::search::{NanScope, Probes, Search, SearchTerms};
-use crate::tape::{Access, Stop};
+use crate::tape::{Stop, TapedAccess};
 use crate::{Debugger, Rerun};
 use anyhow::Result;
 use std::ops::Range;
@@ -41,8 +41,8 @@ impl Rerun {
 
     /// In what the last statement wrote.
     fn nan_in_memory(&self, scope: NanScope) -> Option<Sighting> {
-        let is_global = |access: &Access| matches!(self.tape.objects[access.object].home, Home::Storage(..));
-        let counts = |access: &&Access| access.writes && (scope == NanScope::Anywhere || is_global(access));
+        let is_global = |access: &TapedAccess| matches!(self.tape.objects[access.object].home, Home::Storage(..));
+        let counts = |access: &&TapedAccess| access.writes && (scope == NanScope::Anywhere || is_global(access));
         self.tape.latest_accesses().iter().filter(counts).find_map(|access| {
             access.lanes.iter().find_map(|&(lane, offset)| {
                 let start = u64::try_from(offset).ok()?;
