@@ -17,7 +17,7 @@ use wavegrind_ir::lanes_of;
 pub struct CheckId(usize);
 
 const CHECK_IDS: usize = 1 + CHECKS.len();
-/// The last checks of the list have a second bit, after those of all the seats.
+/// The last checks of the list have a second bit, after the first bits of all the checks.
 const EVERYWHERE_IDS: usize = 4;
 const _: () = assert!(CHECK_IDS + EVERYWHERE_IDS <= u32::BITS as usize, "`Watchers` needs more bits");
 
@@ -116,7 +116,7 @@ impl ListenerFactory for LaunchChecks<'_> {
 
 struct GroupChecks<'a> {
     checks: [Option<Box<dyn Check + 'a>>; CHECK_IDS],
-    /// A bit for each seat that has a check.
+    /// A bit for each [`CheckId`] whose check takes part in this launch.
     present: u32,
     /// Those that have asked to follow groups.
     group_followers: Watchers,

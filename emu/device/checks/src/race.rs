@@ -6,12 +6,12 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | [`launch`], [`group`] | Find the memory that analysis cannot prove safe, and listen to it |
+//! | [`watched`], [`launch_info`] | The memory that analysis cannot prove safe, and the launch's fixed facts |
+//! | [`launch`], [`group`] | Listen to the accesses to that memory |
 //! | [`stamp`], [`barriers`] | Who made an access and when; what program order and barriers have ordered |
 //! | [`happens_before`], [`clock`] | What atomics and fences have ordered, in the kernels that need to know |
-//! | [`pages`], [`local`] | The history of a buffer and of a local array |
-//! | [`cells`] | A history in full: each byte, for each site that has touched it |
-//! | [`ledger`], [`claims`], [`visits`], [`stripe`], [`tiles`] | Its compact forms, while work-items or wavefronts keep apart |
+//! | [`memory_kind`] | The kinds of memory that fences order apart from each other |
+//! | [`history`] | The earlier accesses to a buffer or a local array, in full or in a compact form |
 //! | [`classify`], [`idioms`] | Whether a conflict is a race, and whether that is a known idiom |
 //! | [`races`], [`explain`], [`missing_links`] | Count the races, and say what is missing |
 //!

@@ -20,8 +20,8 @@ pub struct Event<'a> {
 
 impl<'a> Event<'a> {
     /// # Safety
-    /// The view is of memory that is not private, and has the attempt's bytes at each lane of the footprint's index.
-    /// If the payload is in the operands, the attempt is that of the call's site.
+    /// The view is of memory that is not private, and has the request's bytes at each lane of the footprint's index.
+    /// If the payload is in the operands, the request is that of the call's site.
     #[inline(always)]
     pub(crate) unsafe fn new(
         call: Call<'a>,

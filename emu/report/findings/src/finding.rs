@@ -47,7 +47,7 @@ impl Checks {
         Self(self.0 & !(1 << kind as u32))
     }
 
-    /// Whatever is looked for, what escapes the search is reported too. So are traps, and what `explore` finds.
+    /// Any kind also turns on `unchecked`, `trap` and `order-dependence`, which a list of checks need not name.
     pub fn with(self, kind: Kind) -> Self {
         let kinds = [kind, Kind::Unchecked, Kind::Trap, Kind::OrderDependence];
         Self(kinds.into_iter().fold(self.0, |bits, kind| bits | 1 << kind as u32))

@@ -40,7 +40,7 @@ impl File {
 
     pub fn add_function(&mut self, name: String, line: u32, has_run: bool) {
         let known = self.functions.entry(name).or_insert((line, false));
-        // One file may have several of one name, and a line that has run must not stand for one that has not.
+        // Of several functions of one name in a file, the first that has run is kept, or else the first of all.
         if (!has_run, line) < (!known.1, known.0) {
             *known = (line, has_run);
         }

@@ -13,7 +13,7 @@ use wavegrind_analysis::sharing::Atomicity;
 use wavegrind_execution::{AccessKind, Event};
 use wavegrind_ir::{MemoryScope, lanes_of};
 
-/// When the accesses of two sources conflict.
+/// When the accesses of two site keys conflict.
 #[derive(Clone, Copy)]
 pub struct ConflictRule {
     /// Nearer ones do not.
@@ -29,7 +29,7 @@ impl ConflictRule {
     }
 }
 
-/// The worst that one lane has met in one source's history.
+/// The worst that one lane has met in one site key's history.
 #[derive(Clone, Copy)]
 pub struct Conflict {
     stamp: Stamp,
@@ -78,7 +78,7 @@ pub struct ClassifierState {
     /// How many lanes the last one stands for, besides itself.
     skipped_lanes: u32,
     changing_lanes: OnceCell<u64>,
-    /// The lanes whose collisions have been counted, by the other source. A lane may collide in many cells.
+    /// The lanes whose collisions have been counted, by the other site key. A lane may collide in many cells.
     collisions: Vec<(SiteKey, u64)>,
     /// Whether it has met a conflict that no barrier orders, be that a race or not.
     pub has_conflict: bool,
@@ -132,7 +132,7 @@ impl Classifier<'_> {
         }
     }
 
-    /// `None` if two sources have no race that would be reported.
+    /// `None` if two site keys have no race that would be reported.
     #[inline(always)]
     pub fn rule(&self, earlier: SiteKey, later: SiteKey) -> Option<ConflictRule> {
         if !earlier.writes() && !later.writes() {
@@ -198,7 +198,7 @@ impl Classifier<'_> {
         self.relations.last().is_some_and(|relation| relation.orders_wavefront(self.accessor(stamp), self.item(lane)))
     }
 
-    /// From this far apart, a race with the event's source is a data race, whatever the other access is.
+    /// From this far apart, a race with the event's site key is a data race, whatever the other access is.
     pub fn least_distance_of_a_data_race(&self) -> Distance {
         match self.launch.accesses.semantics(self.site_key.site()).atomicity {
             Atomicity::Atomic { .. } if self.memory != MemoryKind::Local => self.format().groups_apart(),

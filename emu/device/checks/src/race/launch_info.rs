@@ -58,7 +58,7 @@ impl<'a> LaunchInfo<'a> {
         site.can_acquire || site.writes_acquired_memory || (self.has_aliases && site.writes())
     }
 
-    /// Whether a source is a plain store, which has a value.
+    /// Whether a site key is a plain store, which has a value.
     #[inline]
     pub fn is_store(&self, site_key: SiteKey) -> bool {
         site_key.writes()

@@ -52,7 +52,7 @@ impl Race {
     }
 }
 
-/// The races of an earlier and a later source.
+/// The races of an earlier and a later site key.
 #[derive(Default)]
 pub struct PairRaces {
     /// One for each kind and idiom, with a count.

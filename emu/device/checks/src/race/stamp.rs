@@ -69,7 +69,7 @@ pub struct StampFormat {
 }
 
 impl StampFormat {
-    /// A source's field is large enough to hold a bit's number instead.
+    /// A site key's field is large enough to hold a bit's number instead.
     const LEAST_SITE_KEY_BITS: u32 = 7;
 
     pub fn new(dispatch: &Dispatch) -> Self {
@@ -110,7 +110,7 @@ impl StampFormat {
         (stamp - lane_bits, (lane_bits >> self.lane) as usize)
     }
 
-    /// Whether two stamps differ in nothing but their sources.
+    /// Whether two stamps differ in nothing but their site keys.
     #[inline]
     pub fn is_same_moment(self, a: Stamp, b: Stamp) -> bool {
         (a ^ b) >> self.lane == 0
@@ -228,7 +228,7 @@ impl Stamper {
 
     /// Whether there is no such access, or a barrier of this group has followed it.
     #[inline(always)]
-    pub fn is_before_barrier(&self, earlier: Stamp) -> bool {
+    fn is_before_barrier(&self, earlier: Stamp) -> bool {
         (earlier == 0) | (earlier.wrapping_sub(self.ordered_from) < self.ordered_count)
     }
 

@@ -51,7 +51,7 @@ pub fn indirect_loads(plan: &Plan) -> FxHashMap<Value, IndirectLoads> {
 pub unsafe fn look_ahead(group: &Group, site: &AccessSite, window: &Window) {
     let frame = group.running_wavefront().frame();
     for indirect_load in &site.indirect_loads {
-        // SAFETY: a follower's place is from the plan.
+        // SAFETY: an indirect load's place is from the plan.
         let (number, offset) = pointer::split(unsafe { frame.register(indirect_load.base) }.get(0));
         let Some(target) = group.views.get(number).filter(|target| target.is_streamed) else { continue };
         // SAFETY: a site with indices has a summary there, and any bits are valid for these two fields.

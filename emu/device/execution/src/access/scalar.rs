@@ -56,7 +56,7 @@ impl Group<'_> {
         fits(target.plus(start).offset, memory_bytes).then_some(scalar)
     }
 
-    /// The frame offset of a cell's array, if it is private.
+    /// The frame offset of a scalar's array, if it is private.
     #[inline]
     fn private_array(&self, scalar: ScalarRef) -> Option<u32> {
         match self.dispatch().allocations()[scalar.target.allocation].backing {
@@ -65,7 +65,7 @@ impl Group<'_> {
         }
     }
 
-    /// Gives the address of each of a cell's bytes, in a private array or from the start of other memory.
+    /// Gives the address of each of a scalar's bytes, in a private array or from the start of other memory.
     #[inline]
     fn addresses(&self, scalar: ScalarRef, array: Option<u32>, start: *mut u8) -> impl Fn(usize) -> *mut u8 + use<> {
         let array = array.map(|array| Array::new(self.running_wavefront().frame(), array));
@@ -95,7 +95,7 @@ impl Group<'_> {
     }
 
     pub(crate) fn read(&self, scalar: ScalarRef) -> u64 {
-        // SAFETY: a cell's bytes exist.
+        // SAFETY: a scalar's bytes exist.
         unsafe { read_bytes(scalar.bytes, self.bytes_of(scalar)) }
     }
 
@@ -110,7 +110,7 @@ impl Group<'_> {
 
     pub(crate) fn write(&mut self, scalar: ScalarRef, bits: u64, undefined: u64) -> Result<(), Error> {
         self.changes += 1;
-        // SAFETY: a cell's bytes exist.
+        // SAFETY: a scalar's bytes exist.
         unsafe { write_bytes(scalar.bytes, bits, self.bytes_of(scalar)) }
         self.set_undefined_bits(scalar, undefined)
     }
@@ -118,7 +118,7 @@ impl Group<'_> {
     /// Changes a word atomically, and returns its old value.
     pub(crate) fn update(&mut self, scalar: ScalarRef, change: impl Fn(u64) -> u64) -> u64 {
         let address = self.bytes_of(scalar);
-        // SAFETY: a cell's bytes exist. Unless they are private they lie side by side.
+        // SAFETY: a scalar's bytes exist. Unless they are private they lie side by side.
         let old = unsafe {
             if self.private_array(scalar).is_some() {
                 let old = read_bytes(scalar.bytes, &address);

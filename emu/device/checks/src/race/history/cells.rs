@@ -1,6 +1,6 @@
 //! The detailed history of a stretch of memory.
 //!
-//! It is cut into *cells*, as large as the accesses so far allow. Each source has a [`Column`] of its own, so that a race
+//! It is cut into *cells*, as large as the accesses so far allow. Each site key has a [`Column`] of its own, so that a race
 //! between two lines never hides one between two others.
 
 mod access_set;
@@ -34,7 +34,7 @@ pub struct Cells {
     shift: u32,
     columns: SmallVec<[Column; 1]>,
     index: ColumnIndex,
-    /// The latest plain store. It is empty while only one source stores, whose column then has the same.
+    /// The latest plain store. It is empty while only one site key stores, whose column then has the same.
     last_stores: Plane,
     /// The last store of the value that a cell held before its present one.
     overwritten: Plane,
@@ -68,7 +68,7 @@ impl Cells {
         self.is_exclusive
     }
 
-    /// Where a source's stamps are, and the shift from an offset to its cell. It is for prefetching.
+    /// Where a site key's stamps are, and the shift from an offset to its cell. It is for prefetching.
     pub fn plane_of(&self, site_key: SiteKey) -> Option<(usize, u32)> {
         let column = self.columns.iter().find(|column| column.site_key == site_key)?;
         Some((column.latest.0.as_ptr().addr(), self.shift))
@@ -97,7 +97,7 @@ impl Cells {
         self.overwritten.split(parts);
     }
 
-    /// The number of a source's column, which is made if there is none.
+    /// The number of a site key's column, which is made if there is none.
     #[inline(always)]
     fn column_for(&mut self, site_key: SiteKey, classifier: &Classifier) -> usize {
         match self.columns.iter().position(|column| column.site_key == site_key) {

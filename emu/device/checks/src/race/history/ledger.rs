@@ -1,7 +1,7 @@
 //! The history of a whole buffer, for as long as no work-item touches what another has written.
 //!
-//! Two bits for each cell show that. Who made each access is only written down, in a book for each group in progress. At
-//! the first doubt the ledger is *closed*, and its books are read into the buffer's pages.
+//! Two bits for each cell show that. Who made each access is only written down, in a log for each group in progress. At
+//! the first access that may conflict, the ledger is *closed*, and its logs are read into the buffer's pages.
 
 mod lane_cells;
 mod log;
@@ -22,7 +22,7 @@ use wavegrind_ir::{MAX_LANES, lanes_of};
 use wavegrind_memory::OutOfMemory;
 use wavegrind_simd::widest_safe;
 
-/// The books may take this much memory, and twice the buffer's size. Cells take less where reads repeat.
+/// The logs may take this much memory, and twice the buffer's size. Cells take less where reads repeat.
 const FREE_BYTES: usize = 4 << 20;
 
 pub struct Ledger {
@@ -30,21 +30,21 @@ pub struct Ledger {
     /// A cell has `1 << shift` bytes.
     shift: u32,
     logs: Mutex<Vec<Arc<Mutex<AccessLog>>>>,
-    /// How many more bytes the books may take.
+    /// How many more bytes the logs may take.
     room: AtomicUsize,
     has_shared_reads: AtomicBool,
     is_closed: AtomicBool,
-    /// Whether the pages have all that the books had.
+    /// Whether the pages have all that the logs had.
     is_converted: AtomicBool,
     /// [`Self::enter`], for the best instructions that the processor has.
     enter: fn(&Ledger, &mut AccessLog, &LaneCells, &Classifier) -> Option<()>,
 }
 
-/// A group's own book, once it has one.
+/// A group's own log, once it has one.
 #[derive(Default)]
 pub struct GroupLog(Option<Arc<Mutex<AccessLog>>>);
 
-/// An entry of a book, on its way into the pages. Offsets count from the buffer's start.
+/// An entry of a log, on its way into the pages. Offsets count from the buffer's start.
 pub struct LoggedAccess<'a> {
     pub footprint: Footprint<'a>,
     pub bytes: usize,
@@ -52,7 +52,7 @@ pub struct LoggedAccess<'a> {
 }
 
 impl Ledger {
-    /// `None` if the buffer has too many cells, or there is no room for their marks.
+    /// `None` if the buffer has too many cells, or there is no room for their states.
     pub fn new(size: usize, cell_bytes: u32) -> Option<Self> {
         let shift = cell_bytes.ilog2();
         let cells = i32::try_from(size.div_ceil(1 << shift)).ok()?;
@@ -88,13 +88,13 @@ impl Ledger {
         let Some(lane_cells) = LaneCells::new(footprint, lanes, classifier.event.bytes(), self.shift) else {
             return false;
         };
-        // The access's own misses can overlap those of the marks.
+        // The access's own misses can overlap those of the states.
         if is_scattered(footprint) {
             lanes_of(lanes).for_each(|lane| classifier.event.prefetch(lane));
         }
         let log =
             own.0.get_or_insert_with(|| self.logs.lock().push_mut(Arc::new(Mutex::new(AccessLog::spare()))).clone());
-        // Whoever closes the ledger takes this lock too, and so finds all whose marks it can have met.
+        // Whoever closes the ledger takes this lock too, and so finds all whose states it can have met.
         let mut log = log.lock();
         let is_taken = !self.is_closed.load(Relaxed) && (self.enter)(self, &mut log, &lane_cells, classifier).is_some();
         if is_taken {
@@ -107,7 +107,7 @@ impl Ledger {
     fn enter(&self, log: &mut AccessLog, lane_cells: &LaneCells, classifier: &Classifier) -> Option<()> {
         let is_parallel = classifier.launch.dispatch.is_parallel();
         let writes = classifier.site_key.writes();
-        // The books do not say what barriers have ordered, so no two reads of a cell may be ordered.
+        // The logs do not say what barriers have ordered, so no two reads of a cell may be ordered.
         let may_share = !classifier.barriers.has_ordered(classifier.memory, classifier.wavefront);
         if !writes && may_share && self.states.are_shared(lane_cells) {
             return log.add(lane_cells, classifier, &self.room);
@@ -115,7 +115,7 @@ impl Ledger {
         if self.states.has_one_accessor(lane_cells.first_cell())
             && let Some(visits) = log.find_own(lane_cells, classifier)
         {
-            // Where a lane has written, no other can have been. Elsewhere the mark must still be that of its one read.
+            // Where a lane has written, no other can have been. Elsewhere the state must still be that of its one read.
             let only_read = lane_cells.only(!visits.writing_lanes(classifier));
             let transition = if writes { Transition::WriteAfterOwnRead } else { Transition::RepeatOwnRead };
             if self.states.transition(&only_read, transition, is_parallel).is_some() {
@@ -161,7 +161,7 @@ impl Ledger {
 }
 
 impl Drop for Ledger {
-    /// A small launch on a large buffer clears only the marks that it has made.
+    /// A small launch on a large buffer clears only the states that it has set.
     fn drop(&mut self) {
         let logs = Vec::from_iter(self.logs.get_mut().drain(..).map(|log| std::mem::take(&mut *log.lock())));
         let entries: usize = logs.iter().map(|log| log.entries().len()).sum();

@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 /// More would take more time than cells.
 const MAX_VISITS: usize = 64;
 
-/// The latest access of one source by some of the lanes.
+/// The latest access of one site key by some of the lanes.
 #[derive(Clone, Copy)]
 pub struct Visit {
     pub lanes: u64,
@@ -15,7 +15,7 @@ pub struct Visit {
     pub stamp: Stamp,
 }
 
-/// No lane has two of one source.
+/// No lane has two of one site key.
 #[derive(Clone)]
 pub struct Visits(SmallVec<[Visit; 2]>);
 

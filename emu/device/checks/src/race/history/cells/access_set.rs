@@ -13,7 +13,7 @@ struct WavefrontAccesses {
     /// As lane 0 would have stamped it.
     first: Stamp,
     lanes: u64,
-    /// The lanes that are known to happen before `witness`, which is a later access to the cell from the same source.
+    /// The lanes that are known to happen before `witness`, which is a later access to the cell from the same site key.
     followed: u64,
     witness: Stamp,
 }
@@ -59,7 +59,7 @@ impl WavefrontAccesses {
 #[derive(Clone, Default)]
 pub struct AccessSet(SmallVec<[WavefrontAccesses; 1]>);
 
-/// What one lane has found in a crowd. The next lanes mostly ask the same, and a crowd may be a whole launch.
+/// What one lane has found in a set. The next lanes mostly ask the same, and a set may hold a whole launch.
 pub struct CachedSearch {
     cell: usize,
     lane: usize,
@@ -117,7 +117,7 @@ impl AccessSet {
         }
     }
 
-    /// Forgets what a lane's access from the same source can stand for, and all but each work-item's last. It then makes
+    /// Forgets what a lane's access from the same site key can stand for, and all but each work-item's last. It then makes
     /// room for as many again, which keeps the cost of each addition constant.
     pub fn prune(&mut self, lane: usize, classifier: &Classifier) {
         let wavefront = |accesses: &WavefrontAccesses| classifier.stamper.separation(accesses.first, 0);

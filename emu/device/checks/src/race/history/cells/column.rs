@@ -1,4 +1,4 @@
-//! One source's accesses to each cell of a stretch of memory.
+//! One site key's accesses to each cell of a stretch of memory.
 
 use super::access_set::AccessSet;
 use super::touched::TouchedCells;
@@ -109,7 +109,7 @@ pub struct Column {
 }
 
 impl Column {
-    /// Makes it another source's. All its stamps must be dead.
+    /// Makes it another site key's. All its stamps must be dead.
     pub fn reuse(&mut self, site_key: SiteKey) {
         self.site_key = site_key;
         if !self.access_sets.is_empty() {

@@ -12,7 +12,7 @@ const SPREAD: u64 = 0x7f;
 
 #[derive(Clone, Copy, Default)]
 struct IndexEntry {
-    /// The latest access. In place of its source it has the *spread*: how many bits the greatest separation has between
+    /// The latest access. In place of its site key it has the *spread*: how many bits the greatest separation has between
     /// any two work-items that have living stamps here.
     latest: Stamp,
     /// A bit for each column that may have one, by its number modulo 64.

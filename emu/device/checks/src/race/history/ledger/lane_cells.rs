@@ -44,7 +44,7 @@ impl<'a> LaneCells<'a> {
         ((self.origin + self.scale * i64::from(self.index.lanes[lane % MAX_LANES])) >> self.shift) as u32
     }
 
-    /// It is only right for the spread's own lanes.
+    /// It is only right for the lanes that this was made for.
     #[inline(always)]
     pub fn all_cells(&self) -> [u32; MAX_LANES] {
         let mut cells = [0; MAX_LANES];

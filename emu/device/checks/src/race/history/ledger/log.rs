@@ -14,10 +14,10 @@ use wavegrind_simd::prefetch_to_write;
 const SEARCHED_FOR_READ: usize = 12;
 const SEARCHED_FOR_WRITE: usize = 128;
 const NO_ENTRY: u32 = u32::MAX;
-/// Another thread may have used the book last, so its lines are asked for this many entries ahead.
+/// Another thread may have used the log last, so its lines are asked for this many entries ahead.
 const ENTRIES_AHEAD: usize = 4;
 
-/// Emptied books are kept for later launches.
+/// Emptied logs are kept for later launches.
 const MAX_SPARES: usize = 16;
 const MAX_SPARE_BYTES: usize = 2 << 20;
 /// A forked child may find the lock held for ever, so no one waits for it.

@@ -10,12 +10,12 @@ use wavegrind_memory::{AtomicWords, OutOfMemory};
 use wavegrind_simd::prefetch_to_write;
 
 const CELLS_IN_WORD: u32 = 32;
-/// The low bit of each mark.
+/// The low bit of each state.
 const LOW_BITS: u64 = 0x5555_5555_5555_5555;
 /// Fewer words than this stay in the nearer caches.
 const CACHED_WORDS: usize = 4096;
 
-/// Cleared marks are kept for later launches, as fresh memory costs more than checking does.
+/// Cleared states are kept for later launches, as fresh memory costs more than checking does.
 const MAX_SPARES: usize = 8;
 const MAX_SPARE_WORDS: usize = 1 << 19;
 /// A forked child may find the lock held for ever, so no one waits for it.
@@ -113,7 +113,7 @@ impl CellStates {
         is_parallel: bool,
     ) -> Option<Transitioned> {
         let mut shared = 0;
-        // Each is given a word and the low bits of some of its marks, and gives the new word.
+        // Each is given a word and the low bits of some of its states, and gives the new word.
         let untouched = |old: u64, low: u64| (old & (3 * low) == 0).then_some(old);
         let read_once = |old: u64, low: u64| (old & (2 * low) == 0).then_some(old);
         match transition {

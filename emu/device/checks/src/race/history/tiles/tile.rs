@@ -61,7 +61,7 @@ impl Slots {
     }
 }
 
-/// What one source has touched since the wavefront's last barrier.
+/// What one site key has touched since the wavefront's last barrier.
 struct Touches {
     site_key: SiteKey,
     lane_bits: usize,
@@ -226,7 +226,7 @@ impl Tile {
         slots.for_each(|lane, slot| self.last_stores[slot] = classifier.stamper.stamp(lane));
     }
 
-    /// Of a lane's accesses to one slot from one source, only the last matters.
+    /// Of a lane's accesses to one slot from one site key, only the last matters.
     #[inline(never)]
     fn thin_log(&mut self, classifier: &Classifier) {
         let mut later = FxHashMap::<SiteKey, [u64; MAX_LANES]>::default();
