@@ -10,7 +10,7 @@ pub use copies::DivergedOutcome;
 
 use crate::compiler::{self, Built};
 use crate::portability::OtherCards;
-use crate::{Host, KernelInfo, Outcome, Profile, Quirk};
+use crate::{Error, Host, KernelInfo, Outcome, Profile, Quirk};
 use coverage::PendingCoverage;
 use latent::Latent;
 use memories::{Memories, MemoryObject};
@@ -23,30 +23,12 @@ use wavegrind_command::{
 };
 use wavegrind_engine::{self as engine, observer::Control};
 use wavegrind_findings::{Checks, Finding, Kind};
-use wavegrind_memory::OutOfMemory;
 use wavegrind_session::Config;
 use wavegrind_session::coverage::News;
 use wavegrind_threads::Team;
 
 /// A program that makes an object of this size is likely to launch enough work-items for several threads.
 const BYTES_FOR_THREADS: usize = 128 << 10;
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    OutOfHostMemory(#[from] OutOfMemory),
-    #[error("{size} bytes do not fit {device}, which has {free} of its {total} bytes free")]
-    OutOfDeviceMemory { device: String, size: u64, free: u64, total: u64 },
-    #[error("the device's address space has no gap of {0} bytes")]
-    OutOfAddresses(u64),
-    #[error(transparent)]
-    Engine(#[from] engine::Error),
-    #[error("the program does not build:\n{0}")]
-    Build(String),
-    /// The runtime makes no such command, but a damaged trace may hold one.
-    #[error("malformed command: {0}")]
-    Malformed(&'static str),
-}
 
 /// Executes commands, from any thread. Putting them in order is the caller's job.
 pub struct Machine {

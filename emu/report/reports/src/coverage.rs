@@ -7,7 +7,7 @@ pub use gather::Gatherer;
 pub use wavegrind_session::coverage::{FailedBuild, KernelId};
 
 use std::collections::{BTreeMap, BTreeSet};
-use wavegrind_findings::text::{abridged, counted};
+use wavegrind_findings::text::{abridged, counted, demangle, is_library_kernel};
 
 /// How many names, files and ranges of lines a summary lists.
 const LISTED: usize = 10;
@@ -90,13 +90,12 @@ impl Coverage {
             sentences.push(format!("{programs} failed to build: {}", abridged(errors, 3)));
         }
         let has_lines = !self.lacks_lines && !self.files.is_empty();
-        let own = self.kernels.iter().filter(|(kernel, _)| !wavegrind_findings::text::is_library_kernel(&kernel.name));
+        let own = self.kernels.iter().filter(|(kernel, _)| !is_library_kernel(&kernel.name));
         let (launched, idle): (Vec<_>, Vec<_>) = own.partition(|(_, is_launched)| **is_launched);
         let all = counted((launched.len() + idle.len()) as u64, "kernel");
         let ran = format!("{} of {all} ran", launched.len());
         if !idle.is_empty() {
-            let names =
-                BTreeSet::from_iter(idle.iter().map(|(kernel, _)| wavegrind_findings::text::demangle(&kernel.name)));
+            let names = BTreeSet::from_iter(idle.iter().map(|(kernel, _)| demangle(&kernel.name)));
             sentences.push(format!("{ran}; built and never launched: {}", abridged(names, LISTED)));
         } else if has_lines {
             sentences.push(ran);

@@ -2,8 +2,8 @@
 //!
 //! No line number, path or size goes in. Users' baselines hold fingerprints, so their making must never change.
 
-use crate::Entry;
 use crate::sources::read_text;
+use wavegrind_findings::text::demangle;
 use wavegrind_findings::{Finding, HostLine, Location, digest};
 
 /// How many of the host's frames count.
@@ -24,8 +24,18 @@ pub fn of(finding: &Finding, host: &[HostLine]) -> String {
     digest(parts)
 }
 
+/// From only the text that every report has. `place` is the line to blame.
+pub(crate) fn of_text(finding: &Finding, place: Option<&Location>) -> String {
+    let finding = Finding { signature: None, ..finding.clone() };
+    let place = place.map(|at| match at.text.get(at.column.saturating_sub(1) as usize..) {
+        Some(marked) if !marked.is_empty() => [without_spaces(&at.text), without_spaces(marked)],
+        _ => [at.file.clone(), at.line.to_string()],
+    });
+    digest(common_parts(&finding).into_iter().chain(finding.call.clone()).chain(place.into_iter().flatten()))
+}
+
 fn common_parts(finding: &Finding) -> [String; 4] {
-    let kernel = wavegrind_findings::text::demangle(finding.kernel.as_deref().unwrap_or_default()).into_owned();
+    let kernel = demangle(finding.kernel.as_deref().unwrap_or_default()).into_owned();
     [finding.kind.name().into(), finding.severity.name().into(), kernel, finding.distinction()]
 }
 
@@ -43,17 +53,4 @@ fn host_statement(at: &Location) -> String {
 
 fn without_spaces(text: &str) -> String {
     text.split_whitespace().collect()
-}
-
-impl Entry {
-    /// A coarser fingerprint, from the text that every report has. It is for the findings of reports and traces
-    /// that were stored without any.
-    pub fn text_fingerprint(&self) -> String {
-        let finding = Finding { signature: None, ..self.finding.clone() };
-        let place = self.place().map(|at| match at.text.get(at.column.saturating_sub(1) as usize..) {
-            Some(marked) if !marked.is_empty() => [without_spaces(&at.text), without_spaces(marked)],
-            _ => [at.file.clone(), at.line.to_string()],
-        });
-        digest(common_parts(&finding).into_iter().chain(finding.call.clone()).chain(place.into_iter().flatten()))
-    }
 }

@@ -73,6 +73,11 @@ impl Entry {
         (self.finding.identity(), places.map(|at| (at.file.clone(), at.line)).collect(), self.call_sites.clone())
     }
 
+    /// A coarser fingerprint, for the findings of reports and traces that were stored without any.
+    pub fn text_fingerprint(&self) -> String {
+        fingerprint::of_text(&self.finding, self.place())
+    }
+
     pub fn render(&self, colour: bool) -> String {
         let mut finding = self.finding.clone();
         finding.notes.extend(self.in_tests());
@@ -88,10 +93,8 @@ impl Entry {
     /// Its kind and where it is, on one line.
     pub fn title(&self) -> String {
         let Finding { kind, kernel, call, .. } = &self.finding;
-        let within = kernel
-            .as_ref()
-            .or(call.as_ref())
-            .map_or(String::new(), |name| format!(" in {}", wavegrind_findings::text::demangle(name)));
+        let within =
+            kernel.as_ref().or(call.as_ref()).map_or(String::new(), |name| format!(" in {}", text::demangle(name)));
         let at = self.place().map_or(String::new(), |at| format!(" at {}:{}", at.file, at.line));
         match kind {
             // Its place says little, and it may have none.

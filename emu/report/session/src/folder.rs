@@ -1,16 +1,13 @@
 //! The run's folder: the tool's end, and the files that both ends agree on.
 
 use crate::counters::Counters;
-use crate::coverage::News;
-use crate::{Config, Counter, Related, SourceText, VARIABLE};
-use serde::{Deserialize, Serialize};
+use crate::{Config, Counter, Message, Recorded, SourceText, VARIABLE};
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use tempfile::{NamedTempFile, TempDir};
-use wavegrind_findings::{Finding, HostFrame};
 use wavegrind_threads::without_write_signals;
 
 const CONFIG: &str = "config.json";
@@ -20,37 +17,6 @@ const LOG: &str = "log.jsonl";
 const SETBACKS: &str = "setbacks";
 /// The folder within it that the ICD loader is pointed at.
 pub const VENDORS: &str = "vendors";
-
-/// A line of the log.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Message {
-    Finding(Box<Recorded>),
-    Coverage(Covered),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Covered {
-    pub news: News,
-    /// The process's working directory and its stack, which tell where its sources may lie.
-    pub directory: String,
-    pub host_stack: Vec<HostFrame>,
-}
-
-/// The first occurrence of a finding in one process and one test.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Recorded {
-    pub finding: Finding,
-    /// Names the text that locations in [`crate::SOURCE_NAME`] refer to, for [`Folder::source`].
-    pub source: Option<String>,
-    pub related: Option<Related>,
-    /// The process's working directory, which relative file names start from.
-    pub directory: String,
-    pub test: Option<String>,
-    /// Whether the process may still withdraw it, so that it stands only if it has occurrences when the run ends.
-    pub is_provisional: bool,
-    /// Where its occurrences are counted.
-    pub(crate) slot: Option<usize>,
-}
 
 /// A temporary folder that only this user can open. It is removed when it is dropped.
 pub fn private_folder() -> io::Result<TempDir> {

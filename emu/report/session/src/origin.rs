@@ -1,8 +1,7 @@
 //! The places in the host program that a finding points at.
 
 use crate::session::Circumstances;
-use crate::{Api, HostStack, Setback, SourceText, current};
-use serde::{Deserialize, Serialize};
+use crate::{Api, HostStack, Related, Setback, SourceText, current};
 use std::sync::{Arc, OnceLock};
 use wavegrind_findings::{Checks, Finding, HostFrame};
 
@@ -16,14 +15,6 @@ pub struct Origin {
     pub api: &'static Api,
     stack: Option<Arc<HostStack>>,
     test: Option<Arc<str>>,
-}
-
-/// A finding's second place, such as the other side of a race. The tool makes a note of it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Related {
-    /// What happens there. The note goes on with "at" and the place.
-    pub label: String,
-    pub frames: Vec<HostFrame>,
 }
 
 impl Origin {

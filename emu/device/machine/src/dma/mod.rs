@@ -7,10 +7,10 @@ pub(crate) mod uploads;
 
 pub use quirks::Quirk;
 pub use route::{Direction, HostPath, Method, Route};
+pub use steps::{Step, Steps};
 
 use crate::Error;
 use std::ops::Range;
-pub use steps::{Step, Steps};
 use wavegrind_command::{Rect, Residence, Transfer};
 use wavegrind_engine::Region;
 
