@@ -24,6 +24,13 @@ pub struct Built<T> {
     pub result: Option<T>,
 }
 
+/// The line of a build log that has its first error. A warning, an excerpt or a file's name may have that word too.
+pub(crate) fn first_error(log: &str) -> Option<&str> {
+    let is_excerpt = |line: &str| line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|');
+    let is_severity = |part: &&str| matches!(*part, "error" | "warning" | "note");
+    log.lines().find(|line| !is_excerpt(line) && line.split(": ").find(is_severity) == Some("error"))
+}
+
 fn compiler(profile: &Profile) -> Compiler {
     match profile.driver.family {
         Family::Catalyst => Compiler::Catalyst,
@@ -140,4 +147,19 @@ fn read(recipe: &Recipe, includes: Includes, path: &str) -> Option<Vec<u8>> {
     let mut text = Vec::new();
     std::fs::File::open(path).ok()?.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut text).ok()?;
     Some(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_error_is_told_from_a_warning_that_has_the_word() {
+        let text = b"#warning error: none yet\n#error too old\n".into();
+        let source = Source { name: "errors.cl".into(), text, ..Source::default() };
+        let log = build(&Profile::find("gfx906").unwrap(), &mut source.into(), Includes::Recorded).log;
+        let line = first_error(&log).unwrap();
+        assert!(line.starts_with("errors.cl:2:") && line.ends_with("too old"), "{log}");
+        assert_eq!(first_error("error: a wrong option\n"), Some("error: a wrong option"));
+    }
 }

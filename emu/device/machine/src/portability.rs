@@ -92,8 +92,8 @@ impl OtherCards {
     pub fn load(&self, program: ProgramId, recipe: &Recipe, own: Option<(&Profile, &Module)>) -> Vec<Finding> {
         let build = |card| {
             let Built { log, result } = compiler::rebuild_without_extras(card, recipe);
-            let complaint = log.lines().find(|line| line.contains("error")).unwrap_or_default();
-            Program::new(result.ok_or(complaint)?, Shortcuts::ALL).map_err(|error| error.to_string())
+            let module = result.ok_or_else(|| compiler::first_error(&log).unwrap_or_default())?;
+            Program::new(module, Shortcuts::ALL).map_err(|error| error.to_string())
         };
         let programs: Builds = self.cards.iter().map(build).collect();
         self.programs.lock().insert(program, programs.clone());
