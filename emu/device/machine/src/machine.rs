@@ -97,7 +97,8 @@ impl Machine {
             Command::Allocate(allocation) => self.allocate(allocation, host)?,
             Command::View(view) => {
                 self.memories.lock().view(view)?;
-                self.other_cards.check_view(view)
+                let parent_is_block = self.memories.lock().is_block(view.parent);
+                self.other_cards.check_view(view, parent_is_block)
             }
             Command::Free(memory) => {
                 let storage = self.memories.lock().free(*memory)?;
@@ -282,5 +283,33 @@ impl Machine {
                 MemoryObject { region, image: None, .. } => engine::Argument::Buffer(region, offset as u64),
             },
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use wavegrind_command::{Access, View};
+
+    #[test]
+    fn a_sub_buffer_must_be_aligned_on_other_cards_and_a_buffer_in_svm_need_not_be() {
+        let config = Config { portability: vec!["gfx1100".into()], ..Config::default() };
+        let machine = Machine::new(vec![Profile::find("gfx906").unwrap()], config);
+        let count_findings = |command| machine.execute(&command, Host::None).unwrap().findings.len();
+        let [block, buffer, sub_buffer] = [0, 1, 2].map(MemoryId);
+        let access = Access::ReadWrite;
+        let allocation = Allocation {
+            memory: block,
+            devices: vec![DeviceId(0)],
+            size: 4096,
+            access,
+            residence: Residence::Shared { fine_grain: false },
+            image: None,
+            contents: None,
+        };
+        let view = |memory, parent, size| Command::View(View { memory, parent, offset: 16, size, access, image: None });
+        assert_eq!(count_findings(Command::Allocate(allocation)), 0);
+        assert_eq!(count_findings(view(buffer, block, 1024)), 0);
+        assert_eq!(count_findings(view(sub_buffer, buffer, 16)), 1);
     }
 }

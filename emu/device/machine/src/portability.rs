@@ -76,10 +76,11 @@ impl OtherCards {
         })
     }
 
-    pub fn check_view(&self, view: &View) -> Vec<Finding> {
+    /// A buffer that lies directly in a block of SVM or USM is no sub-buffer, and may start at any byte of it.
+    pub fn check_view(&self, view: &View, parent_is_block: bool) -> Vec<Finding> {
         self.warnings("this call would fail", |_, card| match card.memory.base_alignment_bits as usize / 8 {
             _ if view.image.is_some() && !card.images => no_images(),
-            bytes if !view.offset.is_multiple_of(bytes) => objection(
+            bytes if !parent_is_block && !view.offset.is_multiple_of(bytes) => objection(
                 format!("a sub-buffer starts at byte {}, which is no multiple of {bytes}", view.offset),
                 "ask for CL_DEVICE_MEM_BASE_ADDR_ALIGN, which counts bits, or pass an offset to the kernel",
             ),

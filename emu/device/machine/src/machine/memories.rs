@@ -94,6 +94,11 @@ impl Memories {
         self.objects.get(&memory).ok_or(Error::Malformed("there is no such memory object"))
     }
 
+    /// Whether it is a block of SVM or USM itself, and not a view of one.
+    pub fn is_block(&self, memory: MemoryId) -> bool {
+        self.objects.get(&memory).is_some_and(|object| object.root == memory && object.residence.is_addressed())
+    }
+
     /// An object as a command on this card finds it. The card gets a copy, if it has none.
     pub fn bring_to(&mut self, device: DeviceId, memory: MemoryId) -> Result<MemoryObject, Error> {
         let mut object = self.get(memory)?.clone();
