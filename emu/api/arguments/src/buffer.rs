@@ -3,6 +3,9 @@
 use crate::{In, InvalidValue, Result};
 use wavegrind_command::{Form, Rect, Transfer};
 
+/// The largest pattern that a fill may have.
+pub const MAX_PATTERN: usize = 128;
+
 /// One side of a rectangular transfer.
 #[derive(Clone, Copy)]
 pub struct Side {

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::{FromC, LaidOutAs, ToC};
-use opencl_sys::{cl_command_queue, cl_event, cl_int, cl_uint};
+use opencl_sys::*;
 use std::ffi::c_void;
 
 type NotifyFunction = unsafe extern "C" fn(*mut c_void, *mut c_void);
@@ -15,6 +15,11 @@ pub type Notify = Option<Callback<NotifyFunction>>;
 pub type EventNotify = Option<Callback<EventFunction>>;
 /// For freeing SVM blocks.
 pub type FreeNotify = Option<Callback<FreeFunction>>;
+
+/// Whether a build, a compilation or a link that gives this status calls its callback: only one that could begin does.
+pub fn build_notifies(status: cl_int) -> bool {
+    matches!(status, CL_SUCCESS | CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE | CL_LINK_PROGRAM_FAILURE)
+}
 
 #[derive(Clone, Copy)]
 pub struct Callback<F>(F);

@@ -11,8 +11,8 @@ pub mod image;
 mod pointer;
 mod signature;
 
-pub use buffer::{Area, Side, linear};
-pub use callback::{Callback, EventNotify, FreeNotify, Notify, UserData};
+pub use buffer::{Area, MAX_PATTERN, Side, linear};
+pub use callback::{Callback, EventNotify, FreeNotify, Notify, UserData, build_notifies};
 pub use flags::{MapFlags, MemFlags, MigrationFlags};
 pub use pointer::{In, LaidOutAs, Out, Properties};
 pub use signature::{EntryPoint, FromC, Ignored, ToC, entry_point};

@@ -53,6 +53,15 @@ pub fn entry_point<Signature, Pointer>(function: impl EntryPoint<Signature, Poin
     Some(function.pointer())
 }
 
+/// The address that a program is given for a function, which must fit this type of a C function.
+#[macro_export]
+macro_rules! address {
+    ($function:path as $type:ty) => {{
+        let pointer: $type = $crate::entry_point($function);
+        pointer.map_or(std::ptr::null_mut(), |pointer| pointer as *mut std::ffi::c_void)
+    }};
+}
+
 /// A function item has no bytes, so its type is enough to call it. A C function has nowhere to keep anything more.
 ///
 /// # Safety

@@ -8,7 +8,7 @@ use opencl_sys::*;
 use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
-use wavegrind_arguments::{FromC, In, Out, entry_point};
+use wavegrind_arguments::{FromC, In, Out, address, entry_point};
 use wavegrind_passthrough::intercept;
 use wavegrind_runtime::{Handle, Platform, settle};
 
@@ -34,13 +34,6 @@ unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut 
 }
 
 fn function_address(name: In<c_char>) -> *mut c_void {
-    /// The address of a function, as a C function of this type.
-    macro_rules! address {
-        ($function:path as $type:ty) => {{
-            let pointer: $type = entry_point($function);
-            pointer.map_or(null_mut(), |pointer| pointer as *mut c_void)
-        }};
-    }
     match name.bytes(None).unwrap_or_default() {
         b"clIcdGetPlatformIDsKHR" => clIcdGetPlatformIDsKHR as *mut c_void,
         name if intercept::is_wanted() => intercept::function_address(name),

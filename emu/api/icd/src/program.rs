@@ -3,7 +3,7 @@
 use crate::entry::{check_user_data, create, objects, query, release, retain, status};
 use opencl_sys::*;
 use std::ffi::c_char;
-use wavegrind_arguments::{In, Notify, Out, UserData};
+use wavegrind_arguments::{In, Notify, Out, UserData, build_notifies};
 use wavegrind_runtime::{Context, Device, Error, Handle, HostPointer, Object, Program, Result, ensure, error};
 
 pub fn clCreateProgramWithSource(
@@ -75,12 +75,10 @@ pub fn clReleaseProgram(program: Handle<Program>) -> cl_int {
     release("clReleaseProgram", program)
 }
 
-/// A build ends before its call returns, so the callback runs at once, unless the build could not begin.
+/// A build ends before its call returns, so the callback runs at once.
 fn notify(result: Result<()>, program: Handle<Program>, callback: Notify, data: UserData) -> Result<()> {
     let code = result.as_ref().map_or_else(Error::code, |()| CL_SUCCESS);
-    let has_run =
-        matches!(code, CL_SUCCESS | CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE | CL_LINK_PROGRAM_FAILURE);
-    if let Some(callback) = callback.filter(|_| has_run) {
+    if let Some(callback) = callback.filter(|_| build_notifies(code)) {
         wavegrind_threads::callback(|program: Handle<Program>| callback.call(program, data))(program);
     }
     result
