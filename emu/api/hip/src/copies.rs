@@ -11,7 +11,7 @@ use crate::types::{PitchedPointer, Size3};
 use wavegrind_arguments::In;
 use wavegrind_command::{Form, Rect, RectError};
 use wavegrind_findings::{Finding, Kind, Severity};
-use wavegrind_runtime::{BlockInfo, BlockKind, Call, Extent, HostPointer, Result};
+use wavegrind_runtime::{BlockInfo, BlockKind, Call, HostPointer, PointerRect, Result};
 
 /// A `hipMemcpyKind`. Its low bit says that the destination is on a device, and the next that the source is.
 pub type Direction = u32;
@@ -62,7 +62,7 @@ impl PitchedPointer {
     }
 
     /// `name` says which side of the call it is.
-    pub fn part(self, origin: [usize; 3], extent: [usize; 3], name: &str) -> Result<Extent> {
+    pub fn part(self, origin: [usize; 3], extent: [usize; 3], name: &str) -> Result<PointerRect> {
         let Self { pointer, pitch, .. } = self;
         let width = origin[0].saturating_add(extent[0]);
         ensure!(
@@ -73,11 +73,18 @@ impl PitchedPointer {
         let has_slices = origin[2] > 0 || extent[2] > 1;
         let slice_pitch = if has_slices { pitch.saturating_mul(self.height.max(1)) } else { 0 };
         let refusal = |error: RectError| error!(hipErrorInvalidValue, "in the {name}, {error}");
-        Ok(Extent { pointer, rect: Rect::new(origin, extent, [pitch, slice_pitch]).map_err(refusal)? })
+        Ok(PointerRect { pointer, rect: Rect::new(origin, extent, [pitch, slice_pitch]).map_err(refusal)? })
     }
 }
 
-fn copy(call: &Call, target: Extent, source: Extent, form: Form, direction: Direction, timing: Timing) -> Result<()> {
+fn copy(
+    call: &Call,
+    target: PointerRect,
+    source: PointerRect,
+    form: Form,
+    direction: Direction,
+    timing: Timing,
+) -> Result<()> {
     let stream = Stream::get(call, timing.stream)?;
     ensure!(direction <= ANY_DIRECTION, hipErrorInvalidMemcpyDirection, "{direction} is not a hipMemcpyKind");
     ensure!(!target.pointer.is_null(), hipErrorInvalidValue, "the destination is NULL");
@@ -142,7 +149,14 @@ pub fn copy_bytes(
         return Ok(());
     }
     let rect = Rect::linear(0, size)?;
-    copy(call, Extent { pointer: target, rect }, Extent { pointer: source, rect }, Form::Linear, direction, timing)
+    copy(
+        call,
+        PointerRect { pointer: target, rect },
+        PointerRect { pointer: source, rect },
+        Form::Linear,
+        direction,
+        timing,
+    )
 }
 
 fn copy_box(call: &Call, copy_3d: Copy3d, timing: Timing) -> Result<()> {

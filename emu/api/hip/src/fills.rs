@@ -6,9 +6,9 @@ use crate::memory::known_block_at;
 use crate::streams::{Stream, StreamHandle};
 use crate::types::{PitchedPointer, Size3};
 use wavegrind_command::Rect;
-use wavegrind_runtime::{BlockKind, Call, Extent, HostPointer, Result};
+use wavegrind_runtime::{BlockKind, Call, HostPointer, PointerRect, Result};
 
-fn fill(call: &Call, target: Extent, pattern: &[u8], timing: Timing) -> Result<()> {
+fn fill(call: &Call, target: PointerRect, pattern: &[u8], timing: Timing) -> Result<()> {
     let block = known_block_at(call, target.pointer)?;
     let is_at_start = block.start.address() == target.pointer.address();
     let blocks = timing.is_synchronous && !(block.kind == BlockKind::Device && is_at_start);
@@ -18,7 +18,7 @@ fn fill(call: &Call, target: Extent, pattern: &[u8], timing: Timing) -> Result<(
 fn fill_elements(name: &'static str, pointer: HostPointer, pattern: &[u8], count: usize, timing: Timing) -> Status {
     status(name, |call| match count.saturating_mul(pattern.len()) {
         0 => Ok(()),
-        size => fill(call, Extent { pointer, rect: Rect::linear(0, size)? }, pattern, timing),
+        size => fill(call, PointerRect { pointer, rect: Rect::linear(0, size)? }, pattern, timing),
     })
 }
 

@@ -157,7 +157,7 @@ fn block_starting_at(call: &Call, pointer: HostPointer) -> Result<BlockInfo> {
     Ok(block)
 }
 
-/// As on ROCm, it first waits for all devices.
+/// As on ROCm, it first waits for each device that may be using the block.
 fn release(call: &Call, block: &BlockInfo) -> Result<()> {
     let cards = state::cards(call)?;
     let is_involved =

@@ -10,14 +10,14 @@ use wavegrind_machine::Profile;
 use wavegrind_machine::profile::Family;
 use wavegrind_runtime::{BlockInfo, Call, Context, Device, Platform, Result, codes};
 
-/// What the platform must be started with, in case the program uses OpenCL too.
+/// The word that OpenCL's handles point at. The platform must be started with it, in case the program uses OpenCL too.
 pub static HANDLE_HEADER: OnceLock<usize> = OnceLock::new();
 
 thread_local! {
     static CHOSEN: Cell<usize> = const { Cell::new(0) };
 }
 
-/// All of them share one address space.
+/// The emulated devices that run HIP. They share one address space.
 pub struct Cards {
     pub context: Arc<Context>,
     pub all: Vec<Card>,
@@ -37,7 +37,7 @@ pub fn runs_hip(profile: &Profile) -> bool {
     profile.driver.family == Family::Rocm && !profile.is_cpu() && profile.memory.address_bits == 64
 }
 
-/// The first call starts the platform. There is at least one.
+/// The first call starts the platform. It fails unless some card runs HIP.
 pub fn cards(call: &Call) -> Result<&'static Cards> {
     static CARDS: OnceLock<Cards> = OnceLock::new();
     let cards = CARDS.get_or_init(|| Cards::new(call));

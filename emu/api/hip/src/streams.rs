@@ -115,7 +115,7 @@ impl Stream {
     }
 
     /// All that must end before the stream is idle.
-    pub fn latest_commands(&self) -> Vec<Arc<Event>> {
+    fn latest_commands(&self) -> Vec<Arc<Event>> {
         let streams = self.card.streams.lock();
         let others = if self.role == Role::Null { streams.predecessors(self) } else { Vec::new() };
         others.into_iter().chain(self.last()).collect()

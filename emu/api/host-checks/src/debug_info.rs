@@ -3,7 +3,7 @@
 
 mod types;
 
-use crate::structs::shape::Shape;
+use crate::shape::Shape;
 use gimli::{Dwarf, EndianSlice, NativeEndian, UnitHeader};
 use object::{Object, ObjectSection};
 use std::borrow::Cow;

@@ -3,6 +3,7 @@
 mod aliasing;
 pub(crate) mod device_copy;
 
+pub(crate) use aliasing::Aliases;
 pub use aliasing::check_aliasing;
 
 use crate::process::{is_on, with_state};
@@ -41,5 +42,3 @@ impl HostArray {
         self.made.into_iter().for_each(|made| with_state(|state| state.aliases.remove(self.bytes, made)));
     }
 }
-
-pub(crate) use aliasing::Aliases;

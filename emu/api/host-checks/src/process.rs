@@ -6,13 +6,12 @@ use crate::clock::Clock;
 use crate::host_array::Aliases;
 use crate::mapped::Mappings;
 use crate::ownership::{self, Claims};
+use crate::thread;
 use crate::unordered::History;
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 use wavegrind_findings::Kind;
 use wavegrind_session::current;
 use wavegrind_threads::as_driver;
@@ -32,8 +31,6 @@ pub struct State {
 
 /// The standard library's lock keeps no list of waiters, and so survives a fork.
 static STATE: LazyLock<Mutex<State>> = LazyLock::new(Mutex::default);
-/// The thread that has locked it, or 0.
-static HOLDER: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     /// Set while the thread holds the lock or waits for it.
@@ -42,11 +39,11 @@ thread_local! {
     static FORKING: Cell<Option<ManuallyDrop<Locked>>> = const { Cell::new(None) };
 }
 
-pub struct Locked(pub MutexGuard<'static, State>);
+struct Locked(MutexGuard<'static, State>);
 
 impl Drop for Locked {
     fn drop(&mut self) {
-        HOLDER.store(0, Relaxed);
+        thread::note_unlocked();
         USES_LOCK.set(false);
     }
 }
@@ -54,35 +51,8 @@ impl Drop for Locked {
 fn lock() -> Locked {
     USES_LOCK.set(true);
     let state = STATE.lock().unwrap_or_else(PoisonError::into_inner);
-    HOLDER.store(this_thread(), Relaxed);
+    thread::note_locked();
     Locked(state)
-}
-
-/// Safe in a signal handler, as it uses no thread-local, whose first use may allocate.
-pub fn holds_lock() -> bool {
-    HOLDER.load(Relaxed) == this_thread()
-}
-
-pub fn this_thread() -> usize {
-    // SAFETY: it has no preconditions.
-    unsafe { libc::pthread_self() as usize }
-}
-
-/// The system's name for this thread.
-pub fn thread_id() -> i32 {
-    // SAFETY: it has no preconditions. Old releases of glibc have no function for it.
-    unsafe { libc::syscall(libc::SYS_gettid) as i32 }
-}
-
-/// Sleeps for less than a second, on any of the program's threads: it keeps `errno`, and is no cancellation point.
-pub fn nap(duration: Duration) {
-    let time = libc::timespec { tv_sec: 0, tv_nsec: duration.subsec_nanos().into() };
-    // SAFETY: the call only reads the time, and each thread has an `errno`.
-    unsafe {
-        let errno = *libc::__errno_location();
-        libc::syscall(libc::SYS_nanosleep, &raw const time, std::ptr::null_mut::<libc::timespec>());
-        *libc::__errno_location() = errno;
-    }
 }
 
 pub fn with_state<T>(work: impl FnOnce(&mut State) -> T) -> T {

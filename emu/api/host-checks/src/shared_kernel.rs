@@ -4,7 +4,7 @@
 //! counts as missing only if the code that makes both calls has no such means. Whatever the locks, it is reported if one
 //! thread launches with a value that another has put in place of its own.
 
-use crate::process::nap;
+use crate::thread::nap;
 use crate::visible_locks::has_only_visible_locks;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};

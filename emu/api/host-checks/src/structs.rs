@@ -4,10 +4,8 @@
 //! struct there is a *candidate* if it has the kernel's name or members, and a size that suits the argument. It is
 //! reported if one candidate differs and none agrees. With no candidate, only a buffer's size can give it away.
 
-pub(crate) mod shape;
-
 use crate::debug_info::{self, HostStruct};
-use shape::Shape;
+use crate::shape::Shape;
 use wavegrind_findings::{Finding, Kind, Location, Severity};
 use wavegrind_ir::{CType, Kernel, KernelParam, Module, Op, Record, Space};
 use wavegrind_session::Origin;

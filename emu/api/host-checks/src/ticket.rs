@@ -4,7 +4,8 @@ use crate::between_threads::Issue;
 use crate::clock::{Clock, Epoch};
 use crate::footprint::{FootprintRecorder, Touch};
 use crate::host_array::device_copy::HostChanges;
-use crate::process::{State, is_on, this_thread, with_state};
+use crate::process::{State, is_on, with_state};
+use crate::thread::this_thread;
 use crate::watching::{self, Candidate, CountedQueue};
 use crate::{Plan, Purpose, ownership};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -124,7 +125,7 @@ impl Drop for UserEvent {
 }
 
 /// Where a command stands among the others.
-pub struct Place {
+pub struct QueuePlace {
     pub timeline: Arc<Timeline>,
     pub wait_list: Vec<Arc<Progress>>,
     pub is_in_order: bool,
@@ -137,7 +138,7 @@ pub struct Place {
 pub struct Ticket {
     serial: u64,
     plan: Arc<Plan>,
-    place: Place,
+    place: QueuePlace,
     /// What is sure to have ended before it starts.
     clock: Clock,
     progress: Arc<Progress>,
@@ -151,7 +152,7 @@ pub struct Ticket {
 }
 
 impl Ticket {
-    pub fn new(plan: Plan, place: Place) -> Self {
+    pub fn new(plan: Plan, place: QueuePlace) -> Self {
         let plan = Arc::new(plan);
         watching::note_issuer();
         let issue = watching::may_have_threads_with_queues().then(|| Issue::now(place.timeline.queue));

@@ -26,11 +26,11 @@ const REPEATS_SEARCHED: usize = 8;
 const FEW_RECORDS: usize = 32;
 
 /// The id of a queue that runs its commands in order, or `None` for all others.
-pub type Stream = Option<u64>;
+type InOrderQueue = Option<u64>;
 
-/// The keys of one stream's records, which rise with their times.
+/// The keys of one queue's records, which rise with their times.
 #[derive(Default)]
-struct StreamIndex {
+struct QueueIndex {
     keys: BTreeSet<u64>,
     /// For each [`Act`].
     acts: [TouchIndex; 3],
@@ -62,7 +62,7 @@ impl TouchIndex {
 
 /// One touch of a command that has ended.
 struct Record {
-    stream: Stream,
+    queue: InOrderQueue,
     epoch: Epoch,
     serial: u64,
     plan: Arc<Plan>,
@@ -79,8 +79,8 @@ pub struct History {
     /// Each follows all commands before it. Most are swept before any command has to search them.
     unindexed: Vec<Record>,
     indexed: BTreeMap<u64, Record>,
-    streams: BTreeMap<Stream, StreamIndex>,
-    /// The keys of all streams, for each [`Act`].
+    queues: BTreeMap<InOrderQueue, QueueIndex>,
+    /// The keys of all queues, for each [`Act`].
     spans: [SpanIndex; 3],
     next_key: u64,
     /// The memory that records had after the last sweep, and that has been added since.
@@ -102,7 +102,7 @@ impl History {
     pub fn add(
         &mut self,
         serial: u64,
-        stream: Stream,
+        queue: InOrderQueue,
         plan: &Arc<Plan>,
         touches: &[Arc<Touch>],
         clock: &mut Clock,
@@ -117,7 +117,7 @@ impl History {
         self.added_weight += touches.iter().map(|touch| touch.weight()).sum::<usize>();
         let records = touches.iter().cloned().enumerate().map(|(position, touch)| Record {
             position,
-            stream,
+            queue,
             epoch,
             serial,
             plan: plan.clone(),
@@ -152,9 +152,9 @@ impl History {
             return keys;
         }
         keys.clear();
-        for (stream, index) in &self.streams {
+        for (queue, index) in &self.queues {
             let latest = index.keys.iter().rev().take_while(|key| !clock.knows(self.indexed[key].epoch));
-            if stream.is_some() && latest.clone().nth(FEW_RECORDS).is_none() {
+            if queue.is_some() && latest.clone().nth(FEW_RECORDS).is_none() {
                 keys.extend(latest);
             } else {
                 keys.extend(acts.clone().flat_map(|act| index.acts[act as usize].near(touch)));
@@ -197,10 +197,10 @@ impl History {
 
     /// Takes the bytes of removed records out of the unions.
     fn renew_covers(&mut self) {
-        for stream in self.streams.values_mut() {
-            stream.acts.iter_mut().for_each(|index| index.covered = ByteUnion::default());
-            for Record { touch, .. } in stream.keys.iter().map(|key| &self.indexed[key]) {
-                stream.acts[touch.act as usize].cover(touch);
+        for queue in self.queues.values_mut() {
+            queue.acts.iter_mut().for_each(|index| index.covered = ByteUnion::default());
+            for Record { touch, .. } in queue.keys.iter().map(|key| &self.indexed[key]) {
+                queue.acts[touch.act as usize].cover(touch);
             }
         }
     }
@@ -213,7 +213,7 @@ impl History {
     /// unordered with this too. `follows` says which commands it comes after.
     fn index(&mut self, record: Record, follows: impl Fn(Epoch) -> bool) {
         let act = record.touch.act as usize;
-        let index = self.streams.entry(record.stream).or_default();
+        let index = self.queues.entry(record.queue).or_default();
         index.acts[act].cover(&record.touch);
         let spans = index.acts[act].spans_like(&record.touch);
         let repeated = spans.at(&record.touch.span).rev().take(REPEATS_SEARCHED).find(|key| {
@@ -229,13 +229,13 @@ impl History {
     }
 
     fn remove(&mut self, key: u64) {
-        let Some(Record { stream, touch, .. }) = self.indexed.remove(&key) else { return };
-        let index = self.streams.entry(stream).or_default();
+        let Some(Record { queue, touch, .. }) = self.indexed.remove(&key) else { return };
+        let index = self.queues.entry(queue).or_default();
         self.spans[touch.act as usize].remove(&touch.span, key);
         index.keys.remove(&key);
         index.acts[touch.act as usize].spans_like(&touch).remove(&touch.span, key);
         if index.keys.is_empty() {
-            self.streams.remove(&stream);
+            self.queues.remove(&queue);
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Leaving one out is sound: a [guess](crate::footprint::Touch::guess) that covers all its bytes takes their place.
 
-use crate::process::this_thread;
+use crate::thread::this_thread;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use wavegrind_session::current;
 use wavegrind_threads::program_threads;

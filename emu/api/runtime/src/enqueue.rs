@@ -11,7 +11,7 @@ mod pointers;
 mod svm;
 mod usm;
 
-pub use direct::{Extent, LaunchArgument};
+pub use direct::{LaunchArgument, PointerRect};
 pub use image::ImageArea;
 pub use map::MappedImage;
 
@@ -67,7 +67,7 @@ impl<'a> Enqueue<'a> {
         ensure!(!memories.is_empty(), CL_INVALID_VALUE, "the list of memory objects is empty");
         memories.iter().try_for_each(|memory| self.check_memory(memory))?;
         let work = migration(memories.iter().map(|memory| memory.id).collect(), flags)?;
-        self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, work, Holds { memories, ..Holds::default() })
+        self.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, work, Holds::of_memories(memories))
     }
 
     fn check_memory(&self, memory: &Memory) -> Result<()> {
@@ -118,16 +118,7 @@ impl<'a> Enqueue<'a> {
         let origin = self.call.origin();
         crate::opengl::check_acquired(&origin, &action, &holds.memories);
         let host_limit = checks::host_limit(&origin, &action);
-        let place = self.queue.place(order, wait_list);
-        let needs_plan = place.is_some() || holds.memories.iter().any(|memory| memory.array.is_some());
-        let plan =
-            needs_plan.then(|| checks::plan(&origin, &action, &holds, self.is_blocking.get(), host_limit.is_some()));
-        let plan = plan.transpose()?.inspect(check_aliasing);
-        let ticket = plan.zip(place).map(|(plan, place)| Ticket::new(plan, place));
-        if let Some(ticket) = &ticket {
-            holds.used_blocks().for_each(|block| block.users.add(ticket));
-            holds.memories.iter().for_each(|memory| memory.note_user(ticket));
-        }
+        let ticket = self.announce(wait_list, order, &action, &holds, host_limit.is_some())?;
         let launch = match &action {
             Action::Device(Work::Launch(launch), _) => Some(PendingLaunch::new(launch.kernel.clone(), origin.clone())),
             _ => None,
@@ -156,10 +147,28 @@ impl<'a> Enqueue<'a> {
         }
         Ok(event)
     }
-}
 
-fn holding<const N: usize>(memories: [Arc<Memory>; N]) -> Holds {
-    Holds { memories: memories.into(), ..Holds::default() }
+    /// Describes a command to the host's checks. `None` if those that follow commands are off.
+    fn announce(
+        &self,
+        wait_list: &[Arc<Event>],
+        order: Order,
+        action: &Action,
+        holds: &Holds,
+        overruns: bool,
+    ) -> Result<Option<Ticket>> {
+        let place = self.queue.place(order, wait_list);
+        if place.is_none() && holds.memories.iter().all(|memory| memory.array.is_none()) {
+            return Ok(None);
+        }
+        let plan = checks::plan(&self.call.origin(), action, holds, self.is_blocking.get(), overruns)?;
+        check_aliasing(&plan);
+        let Some(place) = place else { return Ok(None) };
+        let ticket = Ticket::new(plan, place);
+        holds.used_blocks().for_each(|block| block.users.add(&ticket));
+        holds.memories.iter().for_each(|memory| memory.note_user(&ticket));
+        Ok(Some(ticket))
+    }
 }
 
 fn migration(memories: Vec<MemoryId>, flags: cl_mem_migration_flags) -> Result<Work> {

@@ -278,7 +278,8 @@ pub(crate) fn report_leaks() {
     for entry in own.filter(|entry| entry.count > 0 && entry.life != Life::Permanent) {
         let (first, count) =
             leaks.entry((entry.class, entry.life == Life::UntilFreed, entry.created.clone())).or_insert((u64::MAX, 0));
-        (*first, *count) = (entry.serial.min(*first), *count + 1);
+        *first = entry.serial.min(*first);
+        *count += 1;
     }
     drop(table);
     let mut leaks = Vec::from_iter(leaks);

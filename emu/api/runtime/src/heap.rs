@@ -56,8 +56,9 @@ pub(crate) struct BlockRequest {
     pub access: Access,
     /// The devices that it may take room on.
     pub devices: Vec<DeviceId>,
-    /// These two only answer queries.
+    /// The one that the program has named, or that was current.
     pub device: Option<Arc<Device>>,
+    /// The API's own, which mean nothing here.
     pub flags: u64,
     /// Whether it is a leak if it outlasts the program.
     pub must_be_freed: bool,
@@ -76,8 +77,9 @@ pub(crate) struct Block {
     pub mappings: Mutex<OpenMappings<Mapping>>,
     /// The commands that may use it. Some have ended.
     commands: Mutex<Vec<Weak<Event>>>,
-    /// SVM has neither of these.
+    /// `None` for SVM and for the program's own memory.
     reservation: Option<Arc<Reservation>>,
+    /// `None` unless it must be freed.
     lease: Option<Handle<Lease>>,
     freed_by: OnceLock<Origin>,
 }

@@ -47,9 +47,9 @@ pub(crate) struct Holds {
     pub memories: Vec<Arc<Memory>>,
     /// The blocks that the program has named for it.
     pub blocks: Vec<Arc<Block>>,
-    /// If it is a launch that can reach the others: those of the kinds that the program has permitted, and the rest.
-    /// In the order of their ids.
+    /// The other blocks that a launch can reach through the pointers that it loads, if the program has permitted their kinds.
     pub permitted: Vec<Arc<Block>>,
+    /// Those that it can reach with no such permission, in the order of their ids.
     pub undeclared: Vec<Arc<Block>>,
     /// What to say of a launch's pointers into no block, if it reaches outside its memory.
     pub stray_pointers: Vec<String>,
@@ -61,9 +61,17 @@ pub(crate) struct Holds {
 }
 
 impl Holds {
+    pub fn of_memories(memories: impl Into<Vec<Arc<Memory>>>) -> Self {
+        Self { memories: memories.into(), ..Self::default() }
+    }
+
+    pub fn of_blocks(blocks: impl IntoIterator<Item = Arc<Block>>) -> Self {
+        Self { blocks: blocks.into_iter().collect(), ..Self::default() }
+    }
+
     /// The blocks that it is known to use, directly or through a buffer.
     pub fn used_blocks(&self) -> impl Iterator<Item = &Arc<Block>> {
-        self.blocks.iter().chain(self.memories.iter().filter_map(|memory| memory.svm_block()))
+        self.blocks.iter().chain(self.memories.iter().filter_map(|memory| memory.block()))
     }
 }
 

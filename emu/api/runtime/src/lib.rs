@@ -42,7 +42,7 @@ pub use call::Call;
 pub use context::Context;
 pub use device::Device;
 pub use direct::{BlockInfo, LoadedKernel, LoadedProgram, Pointee};
-pub use enqueue::{Enqueue, Extent, ImageArea, LaunchArgument, MappedImage};
+pub use enqueue::{Enqueue, ImageArea, LaunchArgument, MappedImage, PointerRect};
 pub use error::{Error, Result};
 pub use event::Event;
 pub use handle::{Destructor, Handle, Object};

@@ -24,8 +24,7 @@ use wavegrind_arguments::MemFlags;
 use wavegrind_arguments::image::{object_type, whole_rect};
 use wavegrind_command::{Allocation, Command, Form, MemoryId, Rect, Residence, Transfer, View};
 use wavegrind_findings::{Finding, Kind, Severity};
-use wavegrind_host_checks::{Direction, HostArray, StandIn};
-use wavegrind_host_checks::{Ticket, Users};
+use wavegrind_host_checks::{Direction, HostArray, StandIn, Ticket, Users};
 use wavegrind_image::ImageLayout;
 use wavegrind_machine::{Host, Profile};
 
@@ -56,7 +55,8 @@ enum Backing {
     Own,
     /// From an offset on.
     Parent(Arc<Memory>, usize),
-    Svm(Arc<Block>, usize),
+    /// Those of a block of SVM or USM, likewise.
+    Block(Arc<Block>, usize),
     /// Another card's, across the bus.
     Remote(Window),
 }
@@ -70,7 +70,7 @@ pub struct MemoryRequest {
 }
 
 /// A memory object that has passed validation.
-struct Plan {
+struct Validated {
     flags: Flags,
     size: usize,
     image: Option<ImageLayout>,
@@ -100,22 +100,23 @@ impl MemoryRequest {
         }
     }
 
-    fn create(self, call: &Call, mut plan: Plan) -> Result<Arc<Memory>> {
+    fn create(self, call: &Call, mut validated: Validated) -> Result<Arc<Memory>> {
         let id = MemoryId(platform().new_id());
-        let mut stand_in = self.replace_overrun(call, &mut plan)?;
-        let (command, host) = self.command(id, &plan);
+        let mut stand_in = self.replace_overrun(call, &mut validated)?;
+        let (command, host) = self.command(id, &validated);
         let host = stand_in.as_mut().map_or(host, |stand_in| Host::Source(stand_in.bytes()));
         platform().execute_in(call, &command, host)?;
-        self.hand_out(call, id, plan, None)
+        self.hand_out(call, id, validated, None)
     }
 
     /// Makes the program's object for one that the machine now has.
-    fn hand_out(self, call: &Call, id: MemoryId, plan: Plan, shared: Option<Shared>) -> Result<Arc<Memory>> {
-        if let Backing::Parent(parent, _) = &plan.backing {
+    fn hand_out(self, call: &Call, id: MemoryId, validated: Validated, shared: Option<Shared>) -> Result<Arc<Memory>> {
+        if let Backing::Parent(parent, _) = &validated.backing {
             parent.handle().linger();
         }
-        let array = self.host_array(call, &plan)?;
-        let (Self { context, properties, .. }, Plan { flags, size, image, backing, .. }) = (self, plan);
+        let array = self.host_array(call, &validated)?;
+        let Self { context, properties, .. } = self;
+        let Validated { flags, size, image, backing, .. } = validated;
         let (mappings, last_unmapped, users, destructors) = Default::default();
         let make = |identity| Memory {
             identity,
@@ -136,11 +137,11 @@ impl MemoryRequest {
         Ok(handle::create(call, make))
     }
 
-    fn host_array(&self, call: &Call, plan: &Plan) -> Result<Option<Arc<HostArray>>> {
-        Ok(match &plan.backing {
+    fn host_array(&self, call: &Call, validated: &Validated) -> Result<Option<Arc<HostArray>>> {
+        Ok(match &validated.backing {
             Backing::Parent(parent, _) => parent.array.clone(),
-            Backing::Own if plan.flags.has(MemFlags::USE_HOST_PTR) && plan.contents.is_none() => {
-                let bytes = plan.image.map_or(Ok(whole(plan.size)?.source), |layout| whole_rect(&layout))?;
+            Backing::Own if validated.flags.has(MemFlags::USE_HOST_PTR) && validated.contents.is_none() => {
+                let bytes = validated.image.map_or(Ok(whole(validated.size)?.source), |layout| whole_rect(&layout))?;
                 Some(Arc::new(HostArray::new(bytes.shifted(self.host.address())?, call.origin())))
             }
             _ => None,
@@ -148,24 +149,26 @@ impl MemoryRequest {
     }
 
     /// If the host's bytes are too few, the object starts as a copy of those that there are.
-    fn replace_overrun(&self, call: &Call, plan: &mut Plan) -> Result<Option<StandIn>> {
-        let (contents, direction) = match (plan.contents, &plan.backing) {
+    fn replace_overrun(&self, call: &Call, validated: &mut Validated) -> Result<Option<StandIn>> {
+        let (contents, direction) = match (validated.contents, &validated.backing) {
             (Some(contents), _) => (contents, Direction::Reads),
-            (None, Backing::Own) if plan.flags.has(MemFlags::USE_HOST_PTR) => (whole(plan.size)?, Direction::Adopts),
+            (None, Backing::Own) if validated.flags.has(MemFlags::USE_HOST_PTR) => {
+                (whole(validated.size)?, Direction::Adopts)
+            }
             _ => return Ok(None),
         };
         let Some(limit) = self.host.check_bounds(&call.origin(), contents.source, direction) else { return Ok(None) };
-        plan.contents = Some(contents);
+        validated.contents = Some(contents);
         self.host.stand_in(contents.source, limit).map(Some)
     }
 
-    fn command(&self, memory: MemoryId, plan: &Plan) -> (Command, Host<'_>) {
-        let Plan { flags, size, image, contents, .. } = *plan;
+    fn command(&self, memory: MemoryId, validated: &Validated) -> (Command, Host<'_>) {
+        let Validated { flags, size, image, contents, .. } = *validated;
         let access = flags.access();
         let view = |parent, offset| (Command::View(View { memory, parent, offset, size, access, image }), Host::None);
-        match &plan.backing {
+        match &validated.backing {
             Backing::Parent(parent, offset) => return view(parent.id, *offset),
-            Backing::Svm(block, offset) => return view(block.id, *offset),
+            Backing::Block(block, offset) => return view(block.id, *offset),
             Backing::Remote(window) => return view(window.buffer.id, window.offset),
             Backing::Own => {}
         }
@@ -204,19 +207,19 @@ impl Memory {
     pub fn buffer(call: &Call, request: MemoryRequest, size: usize) -> Result<Arc<Self>> {
         let flags = request.check()?;
         request.context.check_allocation_size(size)?;
-        let svm = request.context.heap.find(request.host.address()).filter(|(block, offset)| *offset < block.size);
-        let backing = match svm.filter(|_| flags.has(MemFlags::USE_HOST_PTR)) {
+        let in_block = request.context.heap.find(request.host.address()).filter(|(block, offset)| *offset < block.size);
+        let backing = match in_block.filter(|_| flags.has(MemFlags::USE_HOST_PTR)) {
             Some((block, offset)) => {
                 let room = block.size - offset;
                 let noun = block.kind.family().noun();
                 ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the size is {size}, and the {noun} has {room} bytes");
-                Backing::Svm(block, offset)
+                Backing::Block(block, offset)
             }
             None if flags.has(MemFlags::EXTERNAL_PHYSICAL) => Backing::Remote(platform().bus.open(request.host, size)?),
             None => Backing::Own,
         };
         let contents = flags.has(MemFlags::COPY_HOST_PTR).then_some(whole(size)?);
-        request.create(call, Plan { flags, size, image: None, backing, contents })
+        request.create(call, Validated { flags, size, image: None, backing, contents })
     }
 
     pub fn sub_buffer(
@@ -240,7 +243,7 @@ impl Memory {
         }
         let request = MemoryRequest { context: self.context.clone(), flags, host: HostPointer::NULL, properties: None };
         let backing = Backing::Parent(self, origin);
-        request.create(call, Plan { flags: inherited, size, image: None, backing, contents: None })
+        request.create(call, Validated { flags: inherited, size, image: None, backing, contents: None })
     }
 
     pub fn on_destroy(&self, destructor: Destructor<Self>) {
@@ -262,7 +265,7 @@ impl Memory {
             CL_MEM_CONTEXT => self.context.handle().into(),
             CL_MEM_ASSOCIATED_MEMOBJECT => self.parent_handle().into(),
             CL_MEM_OFFSET => self.parent().map_or(0, |(_, offset)| offset).into(),
-            CL_MEM_USES_SVM_POINTER => self.is_in_svm().into(),
+            CL_MEM_USES_SVM_POINTER => self.is_in_block().into(),
             CL_MEM_PROPERTIES => (&self.properties).into(),
             _ => return Err(info::unknown(name)),
         })
@@ -288,14 +291,14 @@ impl Memory {
         self.parent().map_or(Handle::NULL, |(parent, _)| parent.handle())
     }
 
-    fn is_in_svm(&self) -> bool {
-        self.svm_block().is_some()
+    fn is_in_block(&self) -> bool {
+        self.block().is_some()
     }
 
-    pub(crate) fn svm_block(&self) -> Option<&Arc<Block>> {
+    pub(crate) fn block(&self) -> Option<&Arc<Block>> {
         match &self.backing {
-            Backing::Svm(block, _) => Some(block),
-            Backing::Parent(parent, _) => parent.svm_block(),
+            Backing::Block(block, _) => Some(block),
+            Backing::Parent(parent, _) => parent.block(),
             _ => None,
         }
     }
@@ -306,7 +309,7 @@ impl Memory {
     }
 
     pub(crate) fn is_in_program_memory(&self) -> bool {
-        self.flags.has(MemFlags::USE_HOST_PTR) && !self.is_in_svm()
+        self.flags.has(MemFlags::USE_HOST_PTR) && !self.is_in_block()
     }
 
     /// Whether each card that uses it has a copy. The others stay in one place, where all cards reach them.
@@ -318,7 +321,7 @@ impl Memory {
     pub(crate) fn root(&self) -> (MemoryId, usize) {
         match &self.backing {
             Backing::Own => (self.id, 0),
-            Backing::Svm(block, offset) => (block.id, *offset),
+            Backing::Block(block, offset) => (block.id, *offset),
             Backing::Remote(window) => (window.buffer.id, window.offset),
             Backing::Parent(parent, offset) => {
                 let (root, start) = parent.root();

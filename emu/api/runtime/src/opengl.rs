@@ -100,7 +100,7 @@ impl Shared {
         Self { object, acquisition: Mutex::default() }
     }
 
-    pub fn is_acquired(&self) -> bool {
+    fn is_acquired(&self) -> bool {
         self.acquisition.lock().is_some()
     }
 

@@ -10,6 +10,7 @@ use std::ffi::{c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use wavegrind_host_checks::this_thread;
 use wavegrind_threads::as_driver;
 
 /// The thread that is in `exit`, while commands are being finished for it, or else 0.
@@ -29,11 +30,6 @@ thread_local! {
 /// Whether commands are being run only for their findings, after the program has begun to exit.
 pub(crate) fn is_exiting() -> bool {
     EXITING.load(Relaxed) != 0
-}
-
-fn this_thread() -> usize {
-    // SAFETY: it has no preconditions.
-    unsafe { libc::pthread_self() as usize }
 }
 
 /// Who enqueued a command, and when. Other threads may go on with their work while one exits.

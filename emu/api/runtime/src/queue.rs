@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use wavegrind_command::QueueId;
-use wavegrind_host_checks::{Place, Timeline};
+use wavegrind_host_checks::{QueuePlace, Timeline};
 use wavegrind_machine::profile::Family;
 
 // Properties of ROCm's. Each gives a number of compute units to reserve.
@@ -178,10 +178,10 @@ impl Queue {
     }
 
     /// Where a new command stands, if the checks want to know.
-    pub(crate) fn place(&self, Order { after_all, before_all }: Order, wait_list: &[Arc<Event>]) -> Option<Place> {
+    pub(crate) fn place(&self, Order { after_all, before_all }: Order, wait_list: &[Arc<Event>]) -> Option<QueuePlace> {
         let timeline = self.timeline.clone()?;
         let wait_list = wait_list.iter().filter_map(|event| event.progress.clone()).collect();
-        Some(Place { timeline, wait_list, is_in_order: self.state.lock().is_in_order(), after_all, before_all })
+        Some(QueuePlace { timeline, wait_list, is_in_order: self.state.lock().is_in_order(), after_all, before_all })
     }
 
     /// Adds a command, and returns the earlier ones that it must wait for.

@@ -1,7 +1,7 @@
 //! Reads the types of one compile unit.
 
 use super::{HostStruct, Reader, UnitFacts};
-use crate::structs::shape::{Class, Member, Shape};
+use crate::shape::{Class, Member, Shape};
 use gimli::{AttributeValue, DwAt, UnitOffset, UnitRef, constants as dw};
 use std::cell::Cell;
 use std::collections::BTreeMap;

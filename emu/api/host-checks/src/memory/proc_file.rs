@@ -1,7 +1,7 @@
 //! A file in `/proc` that describes this process's memory. It is kept open, as opening it costs more than using it.
 
 use crate::descriptor::Descriptor;
-use crate::process;
+use crate::thread::holds_lock;
 use std::fs::File;
 use std::io;
 use std::sync::{Mutex, PoisonError};
@@ -23,7 +23,7 @@ impl ProcFile {
 
     /// `work` must not depend on the file's position.
     pub fn with<T>(&self, work: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
-        if !process::holds_lock() {
+        if !holds_lock() {
             return work(&self.open()?);
         }
         let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,13 +1,15 @@
 //! One piece of memory that the host must leave alone, and the findings about it.
 
 use super::allowance::Allowance;
-use super::decoy::{Decoy, Touch};
+use super::decoy::{Decoy, HostTouch};
 use super::reporter;
 use super::snapshot::Snapshot;
 use super::watchpoint::Watchpoint;
 use super::withheld::Withheld;
+use crate::footprint::{Act, Touch};
 use crate::memory::{self, PAGE, overlap};
-use crate::{Home, Plan, Purpose, Use, bounds, footprint, heap, process};
+use crate::thread::thread_id;
+use crate::{Home, Plan, Purpose, Use, bounds, heap, process};
 use std::ops::Range;
 use std::sync::Arc;
 use wavegrind_command::Rect;
@@ -73,7 +75,7 @@ pub struct Claim {
     thread: Option<i32>,
     withheld: Option<Withheld>,
     /// What a launch has written, if that is known and the claim is stale.
-    written: Vec<Arc<footprint::Touch>>,
+    written: Vec<Arc<Touch>>,
     is_reported: bool,
 }
 
@@ -103,7 +105,7 @@ impl Claim {
             decoy: None,
             may_have_decoy: !ground.allows_reads() && used.bytes.is_contiguous() && !may_be_scanned && !is_on_stack,
             watchpoints: Vec::new(),
-            thread: (awaits_result && !may_be_scanned && Watchpoint::may_work()).then(process::thread_id),
+            thread: (awaits_result && !may_be_scanned && Watchpoint::may_work()).then(thread_id),
             withheld: None,
             written: Vec::new(),
             is_reported: false,
@@ -169,15 +171,15 @@ impl Claim {
     }
 
     /// For a stale claim of a launch that was watched: the part that it has written, if any.
-    pub fn narrowed(self, touches: &[Arc<footprint::Touch>]) -> Option<Self> {
+    pub fn narrowed(self, touches: &[Arc<Touch>]) -> Option<Self> {
         let span = self.span();
-        let written = touches.iter().filter(|touch| touch.act != footprint::Act::Read && overlap(&touch.span, &span));
+        let written = touches.iter().filter(|touch| touch.act != Act::Read && overlap(&touch.span, &span));
         let written = Vec::from_iter(written.cloned());
         let all = hull(written.iter().map(|touch| touch.span.clone()))?;
         self.part(all.start.max(span.start)..all.end.min(span.end), written).or(Some(self))
     }
 
-    fn part(&self, bytes: Range<usize>, written: Vec<Arc<footprint::Touch>>) -> Option<Self> {
+    fn part(&self, bytes: Range<usize>, written: Vec<Arc<Touch>>) -> Option<Self> {
         let is_possible = !bytes.is_empty() && self.used.bytes.is_contiguous();
         let bytes = Rect::linear(bytes.start, bytes.len()).ok().filter(|_| is_possible)?;
         Some(Self {
@@ -233,9 +235,9 @@ impl Claim {
         }
     }
 
-    fn watched_touch(&self) -> Option<Touch> {
+    fn watched_touch(&self) -> Option<HostTouch> {
         let (address, instruction) = Watchpoint::first_touch(&self.watchpoints)?;
-        Some(Touch::Caught { address, stack: HostStack::from_iter([instruction]) })
+        Some(HostTouch::Caught { address, stack: HostStack::from_iter([instruction]) })
     }
 
     /// To be called in a forked child.
@@ -299,12 +301,12 @@ impl Claim {
         self.ground.ends_with_command()
     }
 
-    fn report_touch(&mut self, touch: Touch) {
+    fn report_touch(&mut self, touch: HostTouch) {
         let (bytes, related) = match touch {
-            Touch::Caught { address, stack } => {
+            HostTouch::Caught { address, stack } => {
                 (address..address + 1, Some(Related { label: "the host touches it".into(), frames: stack.frames() }))
             }
-            Touch::Among(bytes) => (bytes.start..bytes.end.min(self.span().end), None),
+            HostTouch::Among(bytes) => (bytes.start..bytes.end.min(self.span().end), None),
         };
         if self.written.is_empty() || self.written.iter().any(|touch| touch.meets(&bytes)) {
             self.report(format!("the host touches byte {} of {}", self.offsets(bytes), self.subject()), related);

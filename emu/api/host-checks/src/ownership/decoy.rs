@@ -23,7 +23,8 @@ use wavegrind_session::HostStack;
 
 const HUGE_PAGE: usize = 2 << 20;
 
-pub enum Touch {
+/// The host's use of bytes that it must leave alone.
+pub enum HostTouch {
     /// The thread was stopped in the act.
     Caught { address: usize, stack: HostStack },
     /// The kernel maps several pages at each fault, so the marks only show that it was one of these bytes.
@@ -98,15 +99,15 @@ impl Decoy {
     /// The first use of its contents. It must be dropped next.
     ///
     /// A call that bypasses the C library is not announced, and may have faulted the pages in only to lock or pin them.
-    pub fn touch(&mut self) -> Option<Touch> {
+    pub fn touch(&mut self) -> Option<HostTouch> {
         if let Some((address, activity)) = faults::first_in(&self.pages) {
             let only_manages = activity.system_call.and_then(SystemCall::scope).is_some();
-            return (!only_manages).then_some(Touch::Caught { address, stack: activity.stack });
+            return (!only_manages).then_some(HostTouch::Caught { address, stack: activity.stack });
         }
         let used = memory::used_pages(&self.pages);
         self.is_untouched = used.is_empty();
         let marked = used.first()?.address..used.last()?.address + *PAGE;
-        (!memory::is_locked(&self.pages) && !self.may_be_pinned()).then_some(Touch::Among(marked))
+        (!memory::is_locked(&self.pages) && !self.may_be_pinned()).then_some(HostTouch::Among(marked))
     }
 
     /// Pinning a page gives the decoy a private copy of it, as a write does.

@@ -10,7 +10,7 @@ use super::system_call::{Scope, SystemCall};
 use super::{pinning, reporter};
 use crate::heap::{self, ManagementHooks};
 use crate::memory::overlap;
-use crate::process;
+use crate::thread::holds_lock;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
@@ -86,7 +86,7 @@ pub fn forget_parent() {
 extern "C" fn before_call(number: usize, first: usize, second: usize, third: usize, fourth: usize) -> bool {
     let call = SystemCall { number, arguments: [first, second, third, fourth] };
     // The calls that make and remove decoys come by here too.
-    let Some(scope) = call.scope().filter(|_| !process::holds_lock()) else { return false };
+    let Some(scope) = call.scope().filter(|_| !holds_lock()) else { return false };
     CALLS_UNDER_WAY.fetch_add(1, SeqCst);
     let bytes = match scope {
         Scope::Bytes(bytes) => bytes,

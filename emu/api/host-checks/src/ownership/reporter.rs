@@ -5,7 +5,8 @@
 //! atomics, and wait only for a while.
 
 use crate::heap;
-use crate::process::{nap, with_state};
+use crate::process::with_state;
+use crate::thread::nap;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};

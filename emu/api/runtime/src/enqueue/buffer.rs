@@ -1,14 +1,12 @@
 //! Reading, writing, copying and filling buffers, and the steps that images share with them.
 
-use super::{Enqueue, holding};
+use super::Enqueue;
 use crate::job::{Action, Holds};
 use crate::{HostPointer, Memory, Result};
 use opencl_sys::*;
 use std::sync::Arc;
-use wavegrind_arguments::{Area, linear};
+use wavegrind_arguments::{Area, MAX_PATTERN, linear};
 use wavegrind_command::{Rect, Transfer, Work};
-
-const MAX_PATTERN: usize = 128;
 
 fn checked_transfer(area: Area) -> Result<Transfer> {
     let transfer = area.transfer()?;
@@ -80,7 +78,7 @@ impl Enqueue<'_> {
         let rect = linear(offset, size)?;
         self.check_buffer(&buffer, &rect)?;
         let work = Work::Fill { target: buffer.id, rect, pattern, color: None };
-        self.submit(CL_COMMAND_FILL_BUFFER, work, holding([buffer]))
+        self.submit(CL_COMMAND_FILL_BUFFER, work, Holds::of_memories([buffer]))
     }
 
     pub(super) fn check_buffer(&self, buffer: &Memory, rect: &Rect) -> Result<()> {
@@ -104,12 +102,12 @@ impl Enqueue<'_> {
         if let Some((block, rect)) = self.locate_on_device(host, transfer.target)? {
             let work =
                 Work::Copy { source: source.id, target: block.id, transfer: Transfer { target: rect, ..transfer } };
-            return self.submit(command_type, work, Holds { blocks: vec![block], ..holding([source]) });
+            return self.submit(command_type, work, Holds { blocks: vec![block], ..Holds::of_memories([source]) });
         }
         self.submit(
             command_type,
             Action::Device(Work::Read { source: source.id, transfer: host.side_of(transfer) }, host),
-            holding([source]),
+            Holds::of_memories([source]),
         )
     }
 
@@ -125,12 +123,12 @@ impl Enqueue<'_> {
         if let Some((block, rect)) = self.locate_on_device(host, transfer.source)? {
             let work =
                 Work::Copy { source: block.id, target: target.id, transfer: Transfer { source: rect, ..transfer } };
-            return self.submit(command_type, work, Holds { blocks: vec![block], ..holding([target]) });
+            return self.submit(command_type, work, Holds { blocks: vec![block], ..Holds::of_memories([target]) });
         }
         self.submit(
             command_type,
             Action::Device(Work::Write { target: target.id, transfer: host.side_of(transfer) }, host),
-            holding([target]),
+            Holds::of_memories([target]),
         )
     }
 
@@ -142,13 +140,14 @@ impl Enqueue<'_> {
         transfer: Transfer,
     ) -> Result<()> {
         source.flags.check_not_external()?;
-        let ((source_root, from), (target_root, to)) = (source.root(), target.root());
+        let (source_root, from) = source.root();
+        let (target_root, to) = target.root();
         if source_root == target_root
             && let Some(byte) = transfer.source.shifted(from)?.first_overlap(&transfer.target.shifted(to)?)
         {
             return Err(error!(CL_MEM_COPY_OVERLAP, "the source and the destination overlap at byte {byte}"));
         }
         let work = Work::Copy { source: source.id, target: target.id, transfer };
-        self.submit(command_type, work, holding([source, target]))
+        self.submit(command_type, work, Holds::of_memories([source, target]))
     }
 }

@@ -1,6 +1,6 @@
 //! The commands of `cl_amd_bus_addressable_memory`.
 
-use super::{Enqueue, holding};
+use super::Enqueue;
 use crate::bus::{self, BusAddress};
 use crate::job::{Action, Holds};
 use crate::platform::platform;
@@ -23,7 +23,7 @@ impl Enqueue<'_> {
             ensure!(buffer.flags.has(MemFlags::BUS_ADDRESSABLE), CL_INVALID_OPERATION, "{NOT_ADDRESSABLE}");
         }
         let addresses = buffers.iter().map(|buffer| platform().bus.make_resident(buffer)).collect();
-        self.submit(MAKE_BUFFERS_RESIDENT, Action::Nothing, Holds { memories: buffers, ..Holds::default() })?;
+        self.submit(MAKE_BUFFERS_RESIDENT, Action::Nothing, Holds::of_memories(buffers))?;
         Ok(addresses)
     }
 
@@ -38,7 +38,7 @@ impl Enqueue<'_> {
         marker.open_at(value, gate.clone());
         let order = Order { after_all: false, before_all: true };
         let wait_list = [&self.wait_list[..], &[gate]].concat();
-        self.submit_after(&wait_list, order, WAIT_SIGNAL, Action::Nothing, holding([buffer]))
+        self.submit_after(&wait_list, order, WAIT_SIGNAL, Action::Nothing, Holds::of_memories([buffer]))
     }
 
     pub fn write_signal(&self, buffer: Arc<Memory>, value: u32, offset: u64) -> Result<()> {
@@ -54,7 +54,7 @@ impl Enqueue<'_> {
         );
         let marker =
             window.marker.clone().ok_or_else(|| error!(CL_INVALID_VALUE, "the buffer's marker address is 0"))?;
-        self.submit(WRITE_SIGNAL, Action::Host(Box::new(move || marker.write(value))), holding([buffer]))
+        self.submit(WRITE_SIGNAL, Action::Host(Box::new(move || marker.write(value))), Holds::of_memories([buffer]))
     }
 
     fn check_on_bus(&self, buffer: &Memory) -> Result<()> {

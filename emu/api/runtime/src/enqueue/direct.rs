@@ -1,7 +1,7 @@
 //! The commands of [an API with rules of its own](crate::direct). Each returns its event, and the caller does any waiting.
 
 use super::Enqueue;
-use super::pointers::{Part, holding};
+use super::pointers::Part;
 use crate::heap::BlockKind;
 use crate::job::{Action, Holds};
 use crate::kernel::reachable_blocks;
@@ -14,7 +14,7 @@ use wavegrind_host_checks::Direction;
 
 /// Some bytes, counted from a pointer.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct PointerRect {
     pub pointer: HostPointer,
     pub rect: Rect,
 }
@@ -45,7 +45,7 @@ impl Enqueue<'_> {
     }
 
     /// Either side may be a block of any kind, or ordinary host memory.
-    pub fn place_copy(&self, target: Extent, source: Extent, form: Form) -> Result<Arc<Event>> {
+    pub fn place_copy(&self, target: PointerRect, source: PointerRect, form: Form) -> Result<Arc<Event>> {
         let from = self.locate(source.pointer, source.rect)?;
         let to = self.locate(target.pointer, target.rect)?;
         let is_pinned = from.is_some() && to.is_some();
@@ -70,11 +70,15 @@ impl Enqueue<'_> {
             }
             (None, None, _) => return self.place_host_copies(target, source),
         };
-        self.place(CL_COMMAND_MEMCPY_INTEL, action, holding(from.into_iter().chain(to).map(|(block, _)| block)))
+        self.place(
+            CL_COMMAND_MEMCPY_INTEL,
+            action,
+            Holds::of_blocks(from.into_iter().chain(to).map(|(block, _)| block)),
+        )
     }
 
     /// A linear copy from ordinary host memory, which it takes now.
-    pub fn place_staged_copy(&self, target: Extent, source: HostPointer) -> Result<Arc<Event>> {
+    pub fn place_staged_copy(&self, target: PointerRect, source: HostPointer) -> Result<Arc<Event>> {
         let (block, rect) = self.in_any_block(target)?;
         let size = target.rect.volume();
         let limit = source.check_bounds(&self.call.origin(), target.rect, Direction::Reads);
@@ -82,16 +86,16 @@ impl Enqueue<'_> {
         bytes.resize(size, 0);
         let work =
             Work::Write { target: block.id, transfer: source.side_of(Transfer::new(Form::Linear, target.rect, rect)) };
-        self.place(CL_COMMAND_MEMCPY_INTEL, Action::Staged(work, Arc::new(bytes.into())), holding([block]))
+        self.place(CL_COMMAND_MEMCPY_INTEL, Action::Staged(work, Arc::new(bytes.into())), Holds::of_blocks([block]))
     }
 
-    fn in_any_block(&self, extent: Extent) -> Result<Part> {
+    fn in_any_block(&self, bytes: PointerRect) -> Result<Part> {
         let nowhere = || error!(CL_INVALID_VALUE, "the pointer is into no memory that a device can reach");
-        self.locate(extent.pointer, extent.rect)?.ok_or_else(nowhere)
+        self.locate(bytes.pointer, bytes.rect)?.ok_or_else(nowhere)
     }
 
     /// One for each row.
-    fn place_host_copies(&self, target: Extent, source: Extent) -> Result<Arc<Event>> {
+    fn place_host_copies(&self, target: PointerRect, source: PointerRect) -> Result<Arc<Event>> {
         for (to, from) in target.rect.rows().zip(source.rect.rows()) {
             let copy = Action::HostCopy {
                 source: source.pointer.plus(from.start),
@@ -103,12 +107,12 @@ impl Enqueue<'_> {
         self.place_marker()
     }
 
-    pub fn place_fill(&self, target: Extent, pattern: Vec<u8>) -> Result<Arc<Event>> {
+    pub fn place_fill(&self, target: PointerRect, pattern: Vec<u8>) -> Result<Arc<Event>> {
         let (block, rect) = self.in_any_block(target)?;
         self.place(
             CL_COMMAND_MEMFILL_INTEL,
             Work::Fill { target: block.id, rect, pattern, color: None },
-            holding([block]),
+            Holds::of_blocks([block]),
         )
     }
 

@@ -1,6 +1,7 @@
 //! Reading, writing, copying and filling images.
 
-use super::{Enqueue, holding};
+use super::Enqueue;
+use crate::job::Holds;
 use crate::{HostPointer, Memory, Result};
 use opencl_sys::*;
 use std::sync::Arc;
@@ -58,7 +59,7 @@ impl Enqueue<'_> {
     pub fn fill_image(&self, area: ImageArea, color: [u32; 4]) -> Result<()> {
         let rect = self.check_image(&area)?;
         let work = image::fill(area.image.id, area.image.layout()?.format, rect, color);
-        self.submit(CL_COMMAND_FILL_IMAGE, work, holding([area.image]))
+        self.submit(CL_COMMAND_FILL_IMAGE, work, Holds::of_memories([area.image]))
     }
 
     pub(super) fn check_image(&self, area: &ImageArea) -> Result<Rect> {

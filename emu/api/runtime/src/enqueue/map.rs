@@ -1,6 +1,6 @@
 //! Mapping memory objects. A mapping is the object's own memory, except for that of an image with `--strict`.
 
-use super::{Enqueue, ImageArea, holding};
+use super::{Enqueue, ImageArea};
 use crate::job::Holds;
 use crate::mapped_region::MappedRegion;
 use crate::platform::platform;
@@ -61,7 +61,7 @@ impl Enqueue<'_> {
         })?;
         *memory.last_unmapped.lock() = region.padded.is_some().then(|| region.clone());
         let work = Work::Unmap(region.mapping);
-        self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, work, Holds { region: Some(region), ..holding([memory]) })
+        self.submit(CL_COMMAND_UNMAP_MEM_OBJECT, work, Holds { region: Some(region), ..Holds::of_memories([memory]) })
     }
 
     fn map(
@@ -91,7 +91,11 @@ impl Enqueue<'_> {
                 .near(own.addr()..own.addr() + rect.span().len())
                 .for_each(|open| open.compare(&region));
         }
-        self.submit(command, Work::Map(mapping), Holds { region: Some(region.clone()), ..holding([memory.clone()]) })?;
+        self.submit(
+            command,
+            Work::Map(mapping),
+            Holds { region: Some(region.clone()), ..Holds::of_memories([memory.clone()]) },
+        )?;
         memory.mappings.lock().open(start.addr(), region);
         Ok(start)
     }

@@ -3,7 +3,7 @@
 //! OpenGL can be called only on the program's threads. So an acquisition takes OpenGL's bytes when it is enqueued, by
 //! when the program must have finished with them, and a release blocks.
 
-use super::{Enqueue, holding};
+use super::Enqueue;
 use crate::job::{Action, Holds, OwnBytes};
 use crate::opengl::{self, Shared};
 use crate::queue::Order;
@@ -74,7 +74,13 @@ impl Enqueue<'_> {
     ) -> Result<Arc<Event>> {
         let part = Enqueue::new(self.call, self.queue.clone(), self.wait_list.clone(), false)?;
         let action = Action::Staged(work, bytes);
-        part.place_command(&self.wait_list, Order::default(), command_type, action, holding([memory.clone()]))
+        part.place_command(
+            &self.wait_list,
+            Order::default(),
+            command_type,
+            action,
+            Holds::of_memories([memory.clone()]),
+        )
     }
 
     /// Submits the command that the program does see, which ends when its parts have.

@@ -13,10 +13,6 @@ use wavegrind_host_checks::BlockFamily;
 /// Some bytes of a block.
 pub(super) type Part = (Arc<Block>, Rect);
 
-pub(super) fn holding(blocks: impl IntoIterator<Item = Arc<Block>>) -> Holds {
-    Holds { blocks: blocks.into_iter().collect(), ..Holds::default() }
-}
-
 impl Enqueue<'_> {
     /// Either side may be a block of any kind, or ordinary host memory.
     pub(super) fn copy_between(
@@ -44,7 +40,7 @@ impl Enqueue<'_> {
             (None, Some((to, _))) => Action::Device(Work::Write { target: to.id, transfer }, source),
             (None, None) => Action::HostCopy { source, target, rect: whole },
         };
-        self.submit(command_type, action, holding(from.into_iter().chain(to).map(|(block, _)| block)))
+        self.submit(command_type, action, Holds::of_blocks(from.into_iter().chain(to).map(|(block, _)| block)))
     }
 
     pub(super) fn fill_at(
@@ -59,7 +55,11 @@ impl Enqueue<'_> {
             return self.submit(command_type, Action::Nothing, Holds::default());
         }
         let (block, rect) = self.in_block(family, start, size)?;
-        self.submit(command_type, Work::Fill { target: block.id, rect, pattern, color: None }, holding([block]))
+        self.submit(
+            command_type,
+            Work::Fill { target: block.id, rect, pattern, color: None },
+            Holds::of_blocks([block]),
+        )
     }
 
     /// `rect` counts from the pointer. `None` if that is the host's ordinary memory.

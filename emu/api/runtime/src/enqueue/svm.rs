@@ -2,7 +2,6 @@
 
 use super::buffer::fill_pattern;
 use super::map::mapping;
-use super::pointers::holding;
 use super::{Enqueue, migration};
 use crate::heap::Block;
 use crate::job::{Action, Holds};
@@ -48,7 +47,7 @@ impl Enqueue<'_> {
     pub fn svm_map(&self, start: HostPointer, size: usize, flags: cl_map_flags) -> Result<()> {
         let (block, rect) = self.in_svm(start, size)?;
         let mapping = mapping(block.id, rect, flags)?;
-        self.submit(CL_COMMAND_SVM_MAP, Work::Map(mapping), holding([block.clone()]))?;
+        self.submit(CL_COMMAND_SVM_MAP, Work::Map(mapping), Holds::of_blocks([block.clone()]))?;
         block.mappings.lock().open(start.address(), mapping);
         Ok(())
     }
@@ -58,7 +57,7 @@ impl Enqueue<'_> {
         let mapping = block.mappings.lock().close(start.address());
         // The specification has no error for memory that is not mapped.
         let action = mapping.map_or(Action::Nothing, |mapping| Work::Unmap(mapping).into());
-        self.submit(CL_COMMAND_SVM_UNMAP, action, holding([block]))
+        self.submit(CL_COMMAND_SVM_UNMAP, action, Holds::of_blocks([block]))
     }
 
     /// A size that is 0 or missing stands for the pointer's whole block.
@@ -68,7 +67,7 @@ impl Enqueue<'_> {
         let blocks = pointers.iter().enumerate().map(|(index, &start)| Ok(self.in_svm(start, size(index))?.0));
         let blocks = blocks.collect::<Result<Vec<_>>>()?;
         let work = migration(blocks.iter().map(|block| block.id).collect(), flags)?;
-        self.submit(CL_COMMAND_SVM_MIGRATE_MEM, work, holding(blocks))
+        self.submit(CL_COMMAND_SVM_MIGRATE_MEM, work, Holds::of_blocks(blocks))
     }
 
     fn check_svm(&self) -> Result<()> {

@@ -1,7 +1,6 @@
 //! The commands of `cl_intel_unified_shared_memory`.
 
 use super::buffer::fill_pattern;
-use super::pointers::holding;
 use super::{Enqueue, migration};
 use crate::job::{Action, Holds};
 use crate::{HostPointer, Result, usm};
@@ -36,7 +35,7 @@ impl Enqueue<'_> {
             work => work,
         };
         let action = if found.is_some() { work.into() } else { Action::Nothing };
-        self.submit(CL_COMMAND_MIGRATEMEM_INTEL, action, holding(found.map(|(block, _)| block)))
+        self.submit(CL_COMMAND_MIGRATEMEM_INTEL, action, Holds::of_blocks(found.map(|(block, _)| block)))
     }
 
     pub fn usm_advise(&self, start: HostPointer, size: usize, advice: cl_mem_advice_intel) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Making images, and describing them.
 
-use super::{Backing, Flags, Memory, MemoryRequest, Plan};
+use super::{Backing, Flags, Memory, MemoryRequest, Validated};
 use crate::{Call, Context, Handle, Info, Result, info};
 use opencl_sys::*;
 use std::sync::Arc;
@@ -101,20 +101,20 @@ impl Memory {
         let tight = tight_layout(&description, parse_format(format)?)?;
         let pitches = [description.image_row_pitch, description.image_slice_pitch];
         let pitched = pitched_layout(tight, pitches)?;
-        let plan = if description.buffer.is_null() && tight.kind != ImageKind::D1Buffer {
+        let validated = if description.buffer.is_null() && tight.kind != ImageKind::D1Buffer {
             ensure!(
                 !request.host.is_null() || pitches == [0, 0],
                 CL_INVALID_IMAGE_DESCRIPTOR,
                 "the pitches are {pitches:?}, and must be 0 when host_ptr is NULL"
             );
-            plan_own(flags, tight, pitched, request.context.max_allocation())?
+            validate_own(flags, tight, pitched, request.context.max_allocation())?
         } else {
             let buffer = Handle::<Self>::from_address(description.buffer.addr()).get();
             let buffer =
                 buffer.map_err(|error| error.within(error!(CL_INVALID_IMAGE_DESCRIPTOR, "the image's buffer")));
-            plan_in_buffer(&request, buffer?, pitched)?
+            validate_in_buffer(&request, buffer?, pitched)?
         };
-        request.create(call, plan)
+        request.create(call, validated)
     }
 
     pub fn image_info(&self, name: cl_image_info) -> Result<Info> {
@@ -141,16 +141,16 @@ impl Memory {
     }
 }
 
-fn plan_own(flags: Flags, tight: ImageLayout, pitched: ImageLayout, limit: usize) -> Result<Plan> {
+fn validate_own(flags: Flags, tight: ImageLayout, pitched: ImageLayout, limit: usize) -> Result<Validated> {
     let layout = if flags.has(MemFlags::USE_HOST_PTR) { pitched } else { tight };
     let size = layout.bytes();
     ensure!(size <= limit, CL_INVALID_IMAGE_SIZE, "it takes {size} bytes, and CL_DEVICE_MAX_MEM_ALLOC_SIZE is {limit}");
     let copy = Transfer::new(Form::Image, whole_rect(&pitched)?, whole_rect(&tight)?);
     let contents = flags.has(MemFlags::COPY_HOST_PTR).then_some(copy);
-    Ok(Plan { flags, size, image: Some(layout), backing: Backing::Own, contents })
+    Ok(Validated { flags, size, image: Some(layout), backing: Backing::Own, contents })
 }
 
-fn plan_in_buffer(request: &MemoryRequest, buffer: Arc<Memory>, layout: ImageLayout) -> Result<Plan> {
+fn validate_in_buffer(request: &MemoryRequest, buffer: Arc<Memory>, layout: ImageLayout) -> Result<Validated> {
     request.context.check_same(&buffer.context, "the image and its buffer")?;
     ensure!(buffer.image.is_none(), CL_INVALID_IMAGE_DESCRIPTOR, "an image made from an image is not supported");
     if layout.kind != ImageKind::D1Buffer {
@@ -170,5 +170,5 @@ fn plan_in_buffer(request: &MemoryRequest, buffer: Arc<Memory>, layout: ImageLay
     let size = layout.bytes();
     ensure!(size <= buffer.size, CL_INVALID_IMAGE_SIZE, "it takes {size} bytes, and its buffer has {}", buffer.size);
     let flags = buffer.flags.inherit(request.flags)?;
-    Ok(Plan { flags, size, image: Some(layout), backing: Backing::Parent(buffer, 0), contents: None })
+    Ok(Validated { flags, size, image: Some(layout), backing: Backing::Parent(buffer, 0), contents: None })
 }

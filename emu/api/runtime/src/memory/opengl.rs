@@ -1,6 +1,6 @@
 //! Memory objects that are made from OpenGL's objects.
 
-use super::{Backing, Flags, Memory, MemoryRequest, Plan, whole};
+use super::{Backing, Flags, Memory, MemoryRequest, Validated, whole};
 use crate::opengl::Shared;
 use crate::platform::platform;
 use crate::{Call, Context, HostPointer, Info, Result, info};
@@ -75,8 +75,8 @@ impl Memory {
         let Allocation { memory: id, size, image, contents, .. } = allocation;
         platform().execute_in(call, &Command::Allocate(allocation), Host::Source(&bytes))?;
         let request = MemoryRequest { context, flags, host: HostPointer::NULL, properties: None };
-        let plan = Plan { flags: own_flags, size, image, backing: Backing::Own, contents };
-        request.hand_out(call, id, plan, Some(shared))
+        let validated = Validated { flags: own_flags, size, image, backing: Backing::Own, contents };
+        request.hand_out(call, id, validated, Some(shared))
     }
 
     /// The OpenGL object that it, or its parent, was made from.

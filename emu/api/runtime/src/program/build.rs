@@ -266,7 +266,8 @@ impl Program {
         ensure!(is_free, CL_INVALID_OPERATION, "another thread is building the program");
         let old = indices.iter().map(|&index| state.builds[index].clone()).collect();
         for &index in indices {
-            (state.builds[index].status, state.builds[index].executable) = (CL_BUILD_IN_PROGRESS, None);
+            state.builds[index].status = CL_BUILD_IN_PROGRESS;
+            state.builds[index].executable = None;
         }
         Ok(old)
     }
