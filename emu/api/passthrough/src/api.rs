@@ -98,6 +98,15 @@ pub fn handles(answer: Coded<Vec<u8>>) -> Vec<*mut c_void> {
     words(answer).into_iter().map(std::ptr::with_exposed_provenance_mut).collect()
 }
 
+pub fn handle(answer: Coded<Vec<u8>>) -> Option<*mut c_void> {
+    handles(answer).pop()
+}
+
+/// An answer of four bytes or of eight.
+pub fn number(bytes: &[u8]) -> Option<u64> {
+    bytes.try_into().map(u64::from_ne_bytes).or(bytes.try_into().map(u32::from_ne_bytes).map(u64::from)).ok()
+}
+
 /// Writes out what C's streams hold, as a driver may print a kernel's text through them.
 pub fn flush_c_streams() {
     // SAFETY: NULL stands for every open stream.
@@ -221,8 +230,7 @@ impl Api {
     pub fn complete(&self, event: cl_event) -> Coded<Option<[u64; 4]>> {
         let waited = check(cl!(self, clWaitForEvents(1, &raw const event)));
         check(self.execution_status(event).min(CL_SUCCESS))?;
-        let time =
-            |name| Some(u64::from_ne_bytes(info!(self, clGetEventProfilingInfo(event, name)).ok()?.try_into().ok()?));
+        let time = |name| number(&info!(self, clGetEventProfilingInfo(event, name)).ok()?);
         let times = (CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_END).map(time).collect::<Option<Vec<_>>>();
         waited.map(|()| times.and_then(|times| times.try_into().ok()))
     }

@@ -168,17 +168,21 @@ impl Executor {
             self.memories.insert(memory, block);
             return Ok(());
         }
-        let (mut start, mut source): (*mut c_void, Option<Rect>) = (null_mut(), None);
+        let mut start: *mut c_void = null_mut();
+        let mut source: Option<Rect> = None;
         if let Residence::Host { page_offset } = residence {
             let lent = self.lent.entry(memory).insert_entry(vec![0; size + 2 * PAGE]).into_mut();
             let skipped = lent.as_ptr().align_offset(PAGE) + page_offset % PAGE;
-            (flags, start) = (flags | CL_MEM_USE_HOST_PTR, lent[skipped..].as_mut_ptr().cast());
+            flags |= CL_MEM_USE_HOST_PTR;
+            start = lent[skipped..].as_mut_ptr().cast();
             source = image.and_then(|layout| whole_rect(&layout).ok());
         } else if let Some(contents) = contents {
             if image.is_none() && host.len() < size {
                 return Err(CL_INVALID_VALUE);
             }
-            (flags, start, source) = (flags | CL_MEM_COPY_HOST_PTR, host.as_mut_ptr().cast(), Some(contents.source));
+            flags |= CL_MEM_COPY_HOST_PTR;
+            start = host.as_mut_ptr().cast();
+            source = Some(contents.source);
         }
         if residence == Residence::Pinned {
             flags |= CL_MEM_ALLOC_HOST_PTR;

@@ -5,6 +5,7 @@
 #![allow(clippy::too_many_arguments, reason = "OpenCL gives the signatures")]
 
 mod binaries;
+mod blocks;
 mod callbacks;
 mod claim;
 mod enqueue;
@@ -15,9 +16,9 @@ mod modules;
 mod objects;
 mod programs;
 mod read_target;
-mod recorder;
 mod recording;
 mod svm;
+mod tracker;
 mod transfers;
 mod unrecorded;
 mod usm;
@@ -25,10 +26,10 @@ mod usm;
 use crate::api::Api;
 use crate::{RealDevice, find};
 use opencl_sys::*;
-use recorder::Recorder;
 use recording::Recording;
 use std::ffi::{CString, c_void};
 use std::sync::OnceLock;
+use tracker::Tracker;
 use wavegrind_arguments::{Out, ToC};
 use wavegrind_session::current;
 
@@ -102,7 +103,7 @@ fn recording<T>(work: impl FnOnce(&Recording) -> Option<T>) -> Option<T> {
 }
 
 /// As [`recording`], under the lock. The work must not wait for the driver.
-fn record<T>(work: impl FnOnce(&mut Recorder) -> Option<T>) -> Option<T> {
+fn record<T>(work: impl FnOnce(&mut Tracker) -> Option<T>) -> Option<T> {
     recording(|recording| work(&mut recording.lock()))
 }
 

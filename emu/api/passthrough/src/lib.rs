@@ -25,8 +25,7 @@ pub use memory::surroundings;
 
 /// A number among a vendor's recorded answers.
 pub fn number_property(device: &wavegrind_trace::Device, name: u32) -> Option<u64> {
-    let bytes = property(device, name)?;
-    bytes.try_into().map(u64::from_ne_bytes).or(bytes.try_into().map(u32::from_ne_bytes).map(u64::from)).ok()
+    api::number(property(device, name)?)
 }
 
 /// A string among a vendor's recorded answers.

@@ -1,6 +1,6 @@
 //! Reading and setting a device's memory between commands, by the plainest calls that there are.
 
-use crate::api::{Api, Coded, check, handles};
+use crate::api::{Api, Coded, check, handle};
 use crate::images;
 use opencl_sys::*;
 use std::ffi::c_void;
@@ -93,7 +93,7 @@ impl Api {
 
     /// As [`Self::read`], for an object whose flags forbid the host to read it. An image's layout must be tight.
     pub fn read_copy(&self, queue: cl_command_queue, memory: Memory, offset: usize, into: &mut [u8]) -> Coded<()> {
-        let context = handles(info!(self, clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT))).pop();
+        let context = handle(info!(self, clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT)));
         let context = context.ok_or(CL_INVALID_COMMAND_QUEUE)?;
         let size = into.len();
         let from = memory.handle;

@@ -101,7 +101,8 @@ impl Executor {
         let mut samplers = Vec::new();
         let grid = &launch.grid;
         let sizes = [grid.offset, grid.global, grid.local.map(u64::from)].map(|sizes| sizes.map(|size| size as usize));
-        let ([offset, global, local], axes) = (sizes.each_ref().map(|sizes| sizes.as_ptr()), grid.dimensions.min(3));
+        let [offset, global, local] = sizes.each_ref().map(|sizes| sizes.as_ptr());
+        let axes = grid.dimensions.min(3);
         let set =
             (0..).zip(&launch.arguments).try_for_each(|(index, value)| self.set(kernel, index, value, &mut samplers));
         let result = set.and_then(|()| {

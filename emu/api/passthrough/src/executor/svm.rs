@@ -1,7 +1,7 @@
 //! Shared virtual memory, through the calls that take pointers.
 
 use super::Executor;
-use crate::api::{Coded, check};
+use crate::api::{Coded, check, number};
 use crate::memory::Memory;
 use opencl_sys::*;
 use std::ffi::c_void;
@@ -21,7 +21,7 @@ impl Executor {
 
     pub(super) fn svm_capabilities(&self) -> cl_device_svm_capabilities {
         let answer = info!(self.api, clGetDeviceInfo(self.device, CL_DEVICE_SVM_CAPABILITIES)).unwrap_or_default();
-        answer.try_into().map_or(0, u64::from_ne_bytes)
+        number(&answer).unwrap_or(0)
     }
 
     /// Commands run one at a time, so a coarse-grained block can stand for a fine-grained one.

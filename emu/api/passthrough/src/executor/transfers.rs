@@ -45,7 +45,8 @@ impl Side {
 macro_rules! exchange {
     ($executor:ident, $event:ident, $memory:expr, $form:expr, $inside:expr, $outside:expr, $host:expr,
      [$linear:ident, $rect:ident, $image:ident]) => {{
-        let (memory, host): (Memory, *mut c_void) = ($memory, $host.as_mut_ptr().cast());
+        let memory: Memory = $memory;
+        let host: *mut c_void = $host.as_mut_ptr().cast();
         let inner = Side::of(memory, $inside);
         let outer = Side::bytes($outside);
         let handle = memory.handle;
@@ -149,7 +150,8 @@ impl Executor {
         color: Option<[u32; 4]>,
         event: *mut cl_event,
     ) -> Coded<()> {
-        let (Side { origin, region, offset, .. }, handle) = (Side::of(target, rect), target.handle);
+        let Side { origin, region, offset, .. } = Side::of(target, rect);
+        let handle = target.handle;
         match color {
             Some(color) => {
                 enqueue!(
@@ -178,7 +180,8 @@ impl Executor {
         let memory = self.memory(mapping.memory)?;
         let rect = mapping.rect;
         let queue = self.queue;
-        let (Side { origin, region, offset, .. }, handle) = (Side::of(memory, &rect), memory.handle);
+        let Side { origin, region, offset, .. } = Side::of(memory, &rect);
+        let handle = memory.handle;
         let (start, mapped) = match memory.image {
             None => {
                 let size = rect.span().len();

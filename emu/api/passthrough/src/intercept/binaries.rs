@@ -19,10 +19,10 @@ pub fn clGetProgramInfo(
     if status == CL_SUCCESS && name == CL_PROGRAM_BINARIES && !value.is_null() {
         let devices = handles(info!(vendor(), clGetProgramInfo(program, CL_PROGRAM_DEVICES)));
         let lengths = words(info!(vendor(), clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES)));
-        record(|recorder| {
+        record(|tracker| {
             let binaries = value.values(devices.len().min(room / size_of::<usize>()))?;
             for ((device, length), binary) in devices.into_iter().zip(lengths).zip(binaries) {
-                recorder.programs.note_binary_of(program, device, binary.slice(0..length));
+                tracker.programs.note_binary_of(program, device, binary.slice(0..length));
             }
             Some(())
         });
@@ -61,9 +61,9 @@ pub fn clCreateProgramWithBinary(
 }
 
 pub fn keep(program: cl_program, device: cl_device_id, bytes: &[u8], is_intermediate: bool) {
-    record(|recorder| {
+    record(|tracker| {
         let binary = Binary { bytes: bytes.into(), is_intermediate, options: String::new() };
-        recorder.programs.modules.remove(&program);
-        recorder.programs.loaded.insert((program, device), binary)
+        tracker.programs.modules.remove(&program);
+        tracker.programs.loaded.insert((program, device), binary)
     });
 }

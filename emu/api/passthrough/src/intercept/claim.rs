@@ -2,9 +2,9 @@
 
 use super::enqueue::{Enqueue, HostView};
 use super::read_target::ReadTarget;
-use super::recorder::Recorder;
 use super::recording::Recording;
-use crate::api::{Api, Coded, handles};
+use super::tracker::Tracker;
+use crate::api::{Api, Coded, handle};
 use crate::memory::Memory;
 use crate::surroundings;
 use opencl_sys::*;
@@ -53,16 +53,16 @@ pub struct Claim {
 
 impl Claim {
     /// `None` if the command uses an object that is not followed.
-    pub fn new(recorder: &mut Recorder, enqueue: &Enqueue, work: Work, view: Option<HostView>) -> Option<Self> {
-        let api = recorder.api;
+    pub fn new(tracker: &mut Tracker, enqueue: &Enqueue, work: Work, view: Option<HostView>) -> Option<Self> {
+        let api = tracker.api;
         let queue = enqueue.queue;
-        let device = handles(info!(api, clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE))).pop()?;
-        let command = Command::Run { device: recorder.device_id(device), queue: recorder.queue_id(queue), work };
-        let touches = recorder.objects.touched_by(&command).ok()?;
-        let root = |touch: &Touch| Some((touch.object.root, recorder.root(touch.object.root, view)?));
+        let device = handle(info!(api, clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE)))?;
+        let command = Command::Run { device: tracker.device_id(device), queue: tracker.queue_id(queue), work };
+        let touches = tracker.objects.touched_by(&command).ok()?;
+        let root = |touch: &Touch| Some((touch.object.root, tracker.root(touch.object.root, view)?));
         let roots = touches.iter().map(root).collect::<Option<_>>()?;
         let step = Step::new(enqueue.call, command);
-        Some(Self { api, writer: recorder.writer.clone(), queue, step, touches, roots, view })
+        Some(Self { api, writer: tracker.writer.clone(), queue, step, touches, roots, view })
     }
 
     pub fn roots(&self) -> impl Iterator<Item = MemoryId> {
@@ -79,16 +79,16 @@ impl Claim {
         let status = self.before().ok().map(|()| self.execute(enqueue.event, forward));
         let has_run = status == Some(CL_SUCCESS);
         let is_whole = has_run && (self.step.status != 0 || self.after().is_ok());
-        recording.update(|recorder| {
+        recording.update(|tracker| {
             for root in self.roots() {
-                recorder.claimed.remove(&root);
-                recorder.fresh.remove(&root);
+                tracker.claimed.remove(&root);
+                tracker.fresh.remove(&root);
             }
             if is_whole {
-                recorder.add_step(&self.step, self.roots(), self.view);
+                tracker.add_step(&self.step, self.roots(), self.view);
             } else if has_run {
                 // That its results cannot be read is no failure of the command's.
-                recorder.miss(enqueue, "its results could not be read");
+                tracker.miss(enqueue, "its results could not be read");
             }
         });
         status

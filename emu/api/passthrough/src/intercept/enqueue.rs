@@ -1,7 +1,7 @@
 //! What every enqueue has in common. While a trace is written, each command ends before its call returns.
 
-use super::recorder::Recorder;
 use super::recording;
+use super::tracker::Tracker;
 use opencl_sys::*;
 use std::ops::Range;
 use wavegrind_arguments::{In, Out, ToC};
@@ -55,7 +55,7 @@ impl<'a> Enqueue<'a> {
     }
 
     /// `forward` makes the call with the place for its event.
-    pub fn run(self, describe: impl Fn(&Recorder) -> Described, forward: impl Fn(*mut cl_event) -> cl_int) -> cl_int {
+    pub fn run(self, describe: impl Fn(&Tracker) -> Described, forward: impl Fn(*mut cl_event) -> cl_int) -> cl_int {
         self.run_mapping(describe, |_, event| (forward(event), None))
     }
 
@@ -76,7 +76,7 @@ impl<'a> Enqueue<'a> {
     /// Here `forward` is also given the command, if it is being recorded, and returns what it has mapped.
     pub fn run_mapping(
         self,
-        describe: impl Fn(&Recorder) -> Described,
+        describe: impl Fn(&Tracker) -> Described,
         forward: impl Fn(Option<&Work>, *mut cl_event) -> (cl_int, Option<HostView>),
     ) -> cl_int {
         let start = now();
@@ -84,11 +84,11 @@ impl<'a> Enqueue<'a> {
         let followed = recording(|recording| {
             let recorded = recording.claim(&self, describe).and_then(|claim| claim.run(recording, &self, &forward));
             let status = recorded.unwrap_or_else(|| recording.pass(&self, unrecorded));
-            let recorder = recording.lock();
-            recorder.writer.call(self.call, status, start);
+            let tracker = recording.lock();
+            tracker.writer.call(self.call, status, start);
             // A call with no step is all that shows a gap, and nothing more may be written.
-            if recorder.has_missed {
-                recorder.writer.flush();
+            if tracker.has_missed {
+                tracker.writer.flush();
             }
             Some(status)
         });

@@ -7,13 +7,13 @@
 
 use super::enqueue::{Enqueue, WaitList};
 use super::{layer, modules, record, usm, vendor};
-use crate::api::{check, handles};
+use crate::api::{check, handle};
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::cell::Cell;
 use std::ffi::{c_char, c_void};
 use std::ptr::{null_mut, with_exposed_provenance_mut};
-use wavegrind_arguments::{In, Out, ToC, entry_point};
+use wavegrind_arguments::{In, Out, ToC, address};
 use wavegrind_session::current;
 use wavegrind_trace::now;
 
@@ -53,20 +53,17 @@ pub fn follow(name: &[u8], address: *mut c_void) -> *mut c_void {
     if layer().recording.is_none() || address.is_null() {
         return address;
     }
-    if let Some(hook) = usm::hook(name) {
-        return hook;
+    match name {
+        b"clCreateProgramWithILKHR" => address!(modules::clCreateProgramWithILKHR as clCreateProgramWithILKHR_t),
+        b"clEnqueueCommandBufferKHR" => address!(clEnqueueCommandBufferKHR as clEnqueueCommandBufferKHR_t),
+        _ if let Some(hook) = usm::hook(name) => hook,
+        _ if name.starts_with(b"clEnqueue") => wrap(name, address),
+        _ => address,
     }
-    if name == b"clCreateProgramWithILKHR" {
-        let hook: clCreateProgramWithILKHR_t = entry_point(modules::clCreateProgramWithILKHR);
-        return hook.map_or(address, |hook| hook as *mut c_void);
-    }
-    if !name.starts_with(b"clEnqueue") {
-        return address;
-    }
-    if name == b"clEnqueueCommandBufferKHR" {
-        let hook: clEnqueueCommandBufferKHR_t = entry_point(clEnqueueCommandBufferKHR);
-        return hook.map_or(address, |hook| hook as *mut c_void);
-    }
+}
+
+/// The wrapper for a command whose arguments we do not know.
+fn wrap(name: &[u8], address: *mut c_void) -> *mut c_void {
     let name = String::from_utf8_lossy(name).into_owned();
     let mut wrapped = WRAPPED.lock();
     let number = wrapped.iter().position(|(known, _)| *known == name).unwrap_or(wrapped.len());
@@ -84,9 +81,9 @@ pub fn follow(name: &[u8], address: *mut c_void) -> *mut c_void {
 /// The program may call the function unseen, so the trace gets a gap at once.
 fn give_up_on(name: &str) {
     current().note(&format!("warning: the trace lacks any call to {name}: too many extensions are in use"));
-    record(|recorder| {
-        recorder.writer.call(name, CL_SUCCESS, now());
-        recorder.writer.flush();
+    record(|tracker| {
+        tracker.writer.call(name, CL_SUCCESS, now());
+        tracker.writer.flush();
         Some(())
     });
 }
@@ -103,11 +100,11 @@ fn run(name: &str, queue: cl_command_queue, forward: impl Fn() -> usize) -> usiz
     });
     // What it waits for, as `clEnqueueWaitSignalAMD` does, may come only from a later call.
     if status == CL_SUCCESS && name.starts_with("clEnqueueWait") {
-        record(|recorder| {
+        record(|tracker| {
             let mut marker = null_mut();
             check(cl!(vendor(), clEnqueueMarker(queue, &raw mut marker))).ok()?;
             cl!(vendor(), clFlush(queue));
-            recorder.signal_waits.push(marker);
+            tracker.signal_waits.push(marker);
             Some(())
         });
     }
@@ -132,7 +129,7 @@ fn clEnqueueCommandBufferKHR(
     if status != CL_SUCCESS {
         return status;
     }
-    let queue = handles(info!(vendor(), clGetEventInfo(own_event, CL_EVENT_COMMAND_QUEUE))).pop().unwrap_or(null_mut());
+    let queue = handle(info!(vendor(), clGetEventInfo(own_event, CL_EVENT_COMMAND_QUEUE))).unwrap_or(null_mut());
     if event.is_null() {
         cl!(vendor(), clReleaseEvent(own_event));
     }

@@ -1,9 +1,9 @@
 //! The calls that set kernels' arguments and launch them.
 
 use super::enqueue::{Described, Enqueue};
-use super::recorder::Recorder;
+use super::tracker::Tracker;
 use super::{record, vendor};
-use crate::api::{handles, text};
+use crate::api::{handle, text};
 use crate::groups::padded;
 use opencl_sys::*;
 use std::ffi::c_void;
@@ -18,7 +18,7 @@ pub enum Given {
     Bytes(Vec<u8>),
     /// A size, with a NULL value.
     Size(usize),
-    SvmAddress(usize),
+    Pointer(usize),
 }
 
 pub fn clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: In<u8>) -> cl_int {
@@ -28,21 +28,19 @@ pub fn clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: In<
 }
 
 pub fn clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, value: *const c_void) -> cl_int {
-    keep(cl!(vendor(), clSetKernelArgSVMPointer(kernel, index, value)), kernel, index, || {
-        Given::SvmAddress(value.addr())
-    })
+    keep(cl!(vendor(), clSetKernelArgSVMPointer(kernel, index, value)), kernel, index, || Given::Pointer(value.addr()))
 }
 
 pub fn keep(status: cl_int, kernel: cl_kernel, index: cl_uint, given: impl FnOnce() -> Given) -> cl_int {
     if status == CL_SUCCESS {
-        record(|recorder| recorder.arguments.entry(kernel).or_default().insert(index, given()));
+        record(|tracker| tracker.arguments.entry(kernel).or_default().insert(index, given()));
     }
     status
 }
 
 pub fn clCloneKernel(kernel: cl_kernel, error: Out<cl_int>) -> cl_kernel {
     let clone = cl!(vendor(), clCloneKernel(kernel, error.to_c()));
-    record(|recorder| recorder.arguments.insert(clone, recorder.arguments.get(&kernel)?.clone()));
+    record(|tracker| tracker.arguments.insert(clone, tracker.arguments.get(&kernel)?.clone()));
     clone
 }
 
@@ -53,13 +51,11 @@ struct Sizes<'a> {
     local: &'a [usize],
 }
 
-impl Recorder {
+impl Tracker {
     fn launch(&self, queue: cl_command_queue, kernel: cl_kernel, sizes: Sizes) -> Described {
-        let device = handles(info!(self.api, clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE))).pop()?;
-        let built = self
-            .programs
-            .built
-            .get(&(handles(info!(self.api, clGetKernelInfo(kernel, CL_KERNEL_PROGRAM))).pop()?, device))?;
+        let device = handle(info!(self.api, clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE)))?;
+        let program = handle(info!(self.api, clGetKernelInfo(kernel, CL_KERNEL_PROGRAM)))?;
+        let built = self.programs.built.get(&(program, device))?;
         let name = text(&info!(self.api, clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME)).ok()?);
         let count =
             u32::from_ne_bytes(info!(self.api, clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS)).ok()?.try_into().ok()?);
@@ -72,7 +68,7 @@ impl Recorder {
         };
         let arguments = (0..count).map(argument).collect::<Option<_>>()?;
         let grid = self.grid(kernel, device, sizes)?;
-        let context = handles(info!(self.api, clGetKernelInfo(kernel, CL_KERNEL_CONTEXT))).pop()?;
+        let context = handle(info!(self.api, clGetKernelInfo(kernel, CL_KERNEL_CONTEXT)))?;
         let mut indirect = Vec::new();
         if !self.blocks.is_empty() && built.may_make_pointers(&name) {
             indirect.extend(self.blocks.values().filter(|block| block.context == context).map(|block| block.memory));
@@ -94,15 +90,15 @@ impl Recorder {
     fn argument(&self, given: &Given, ty: Option<&CType>) -> Option<Argument> {
         let is_buffer = matches!(ty, Some(CType::Pointer(to)) if to.space != Space::Local);
         let bytes = match *given {
-            Given::SvmAddress(0) => return Some(Argument::Null),
-            Given::SvmAddress(address) => {
+            Given::Pointer(0) => return Some(Argument::Null),
+            Given::Pointer(address) => {
                 // A device with system SVM may follow any pointer, to bytes that the trace would lack.
-                return self.svm_place(address).map(|(memory, offset)| Argument::Memory { memory, offset });
+                return self.block_at(address).map(|(memory, offset)| Argument::Memory { memory, offset });
             }
             Given::Size(size) => return Some(if is_buffer { Argument::Null } else { Argument::Local(size as u64) }),
             Given::Bytes(ref bytes) => bytes,
         };
-        let handle = handles(Ok(bytes.clone())).pop().filter(|_| bytes.len() == size_of::<cl_mem>());
+        let handle = handle(Ok(bytes.clone())).filter(|_| bytes.len() == size_of::<cl_mem>());
         let memory =
             handle.and_then(|handle| self.object(handle)).map(|(memory, _)| Argument::Memory { memory, offset: 0 });
         match ty {
@@ -151,10 +147,10 @@ pub fn clEnqueueNDRangeKernel(
     events: In<cl_event>,
     event: Out<cl_event>,
 ) -> cl_int {
-    let describe = |recorder: &Recorder| {
+    let describe = |tracker: &Tracker| {
         let [offset, global, local] = (axes <= 3)
             .then(|| [offset, global, local].map(|sizes| sizes.values(axes as usize).unwrap_or_default()))?;
-        recorder.launch(queue, kernel, Sizes { offset: &offset, global: &global, local: &local })
+        tracker.launch(queue, kernel, Sizes { offset: &offset, global: &global, local: &local })
     };
     let forward = |work: Option<&Work>, event| {
         let chosen = if let Some(Work::Launch(launch)) = work {
@@ -178,9 +174,7 @@ pub fn clEnqueueNDRangeKernel(
     if is_empty {
         let start = now();
         let status = enqueue.run_without_effect(|event| forward(None, event).0);
-        record(|recorder| {
-            (status != CL_SUCCESS).then(|| recorder.writer.call("clEnqueueNDRangeKernel", status, start))
-        });
+        record(|tracker| (status != CL_SUCCESS).then(|| tracker.writer.call("clEnqueueNDRangeKernel", status, start)));
         return status;
     }
     enqueue.run_mapping(describe, forward)
@@ -194,7 +188,7 @@ pub fn clEnqueueTask(
     event: Out<cl_event>,
 ) -> cl_int {
     Enqueue::new("clEnqueueTask", queue, waits, events, event).run(
-        |recorder| recorder.launch(queue, kernel, Sizes { offset: &[], global: &[1], local: &[1] }),
+        |tracker| tracker.launch(queue, kernel, Sizes { offset: &[], global: &[1], local: &[1] }),
         |event| cl!(vendor(), clEnqueueTask(queue, kernel, waits, events.to_c(), event)),
     )
 }

@@ -43,9 +43,9 @@ fn follow(program: cl_program, context: cl_context, module: In<u8>, length: usiz
     for device in handles(info!(vendor(), clGetContextInfo(context, CL_CONTEXT_DEVICES))) {
         keep(program, device, bytes, true);
     }
-    record(|recorder| {
+    record(|tracker| {
         let module = Module { words: Words::new(bytes).ok()?, values: BTreeMap::new() };
-        recorder.programs.modules.insert(program, module)
+        tracker.programs.modules.insert(program, module)
     });
     program
 }
@@ -53,7 +53,7 @@ fn follow(program: cl_program, context: cl_context, module: In<u8>, length: usiz
 pub fn clSetProgramSpecializationConstant(program: cl_program, id: cl_uint, size: usize, value: In<u8>) -> cl_int {
     let status = cl!(vendor(), clSetProgramSpecializationConstant(program, id, size, value.to_c()));
     if status == CL_SUCCESS {
-        record(|recorder| recorder.programs.modules.get_mut(&program)?.values.insert(id, value.slice(0..size).into()));
+        record(|tracker| tracker.programs.modules.get_mut(&program)?.values.insert(id, value.slice(0..size).into()));
     }
     status
 }

@@ -1,9 +1,9 @@
 //! The calls that make queues, user events and memory objects.
 
-use super::recorder::Recorder;
 use super::recording::Recording;
+use super::tracker::Tracker;
 use super::{layer, record, recording, vendor};
-use crate::api::{Coded, handles, words};
+use crate::api::{Coded, handle, handles, number, words};
 use crate::images;
 use opencl_sys::*;
 use std::ffi::c_void;
@@ -19,16 +19,16 @@ fn make(
     call: &str,
     error: Out<cl_int>,
     forward: impl FnOnce() -> Coded<*mut c_void>,
-    follow: impl FnOnce(&mut Recorder, *mut c_void) -> Option<Step>,
+    follow: impl FnOnce(&mut Tracker, *mut c_void) -> Option<Step>,
 ) -> *mut c_void {
     let start = now();
     let made = forward();
     let status = made.err().unwrap_or(CL_SUCCESS);
     recording(|recording| {
         let mut step = {
-            let mut recorder = recording.lock();
-            recorder.writer.call(call, status, start);
-            follow(&mut recorder, made.ok()?)?
+            let mut tracker = recording.lock();
+            tracker.writer.call(call, status, start);
+            follow(&mut tracker, made.ok()?)?
         };
         if let Command::Allocate(Allocation { memory, contents: Some(_), .. }) = step.command {
             let patch = first_contents(recording, memory);
@@ -47,7 +47,7 @@ fn first_contents(recording: &Recording, memory: MemoryId) -> Option<Patch> {
     let api = vendor();
     let root = recording.lock().root(memory, None)?;
     let writer = recording.lock().writer.clone();
-    let context = handles(info!(api, clGetMemObjectInfo(root.memory.handle, CL_MEM_CONTEXT))).pop()?;
+    let context = handle(info!(api, clGetMemObjectInfo(root.memory.handle, CL_MEM_CONTEXT)))?;
     let device = *handles(info!(api, clGetContextInfo(context, CL_CONTEXT_DEVICES))).first()?;
     api.with_queue(context, device, |queue| root.fetch(api, queue, root.object.whole(), &writer)).ok()
 }
@@ -86,15 +86,15 @@ pub fn clCreateCommandQueueWithProperties(
 
 pub fn clCreateUserEvent(context: cl_context, error: Out<cl_int>) -> cl_event {
     let event = cl!(vendor(), clCreateUserEvent(context, error.to_c()));
-    record(|recorder| (!event.is_null()).then(|| recorder.user_events.insert(event)));
+    record(|tracker| (!event.is_null()).then(|| tracker.user_events.insert(event)));
     event
 }
 
 pub fn clSetUserEventStatus(event: cl_event, status: cl_int) -> cl_int {
     let result = cl!(vendor(), clSetUserEventStatus(event, status));
-    record(|recorder| {
-        (result == CL_SUCCESS).then(|| recorder.user_events.remove(&event))?;
-        recorder.is_gated &= !recorder.user_events.is_empty();
+    record(|tracker| {
+        (result == CL_SUCCESS).then(|| tracker.user_events.remove(&event))?;
+        tracker.is_gated &= !tracker.user_events.is_empty();
         Some(())
     });
     result
@@ -119,7 +119,7 @@ pub fn clCreateSamplerWithProperties(
 }
 
 fn note_sampler(sampler: cl_sampler) -> cl_sampler {
-    record(|recorder| (!sampler.is_null()).then(|| recorder.samplers.insert(sampler)));
+    record(|tracker| (!sampler.is_null()).then(|| tracker.samplers.insert(sampler)));
     sampler
 }
 
@@ -131,10 +131,10 @@ struct Request {
     host: In<u8>,
 }
 
-impl Recorder {
+impl Tracker {
     fn buffer(&mut self, handle: cl_mem, request: Request, size: usize) -> Option<Step> {
         let is_lent = request.flags & CL_MEM_USE_HOST_PTR != 0;
-        if let Some((block, rect)) = self.svm_part(request.host.address(), size).filter(|_| is_lent) {
+        if let Some((block, rect)) = self.block_part(request.host.address(), size).filter(|_| is_lent) {
             return self.view(handle, block, rect.span(), None);
         }
         let whole = Rect::linear(0, size).ok()?;
@@ -199,7 +199,7 @@ impl Recorder {
     ) -> Option<Step> {
         // The driver knows what it inherits from its parent.
         let flags = info!(self.api, clGetMemObjectInfo(handle, CL_MEM_FLAGS)).ok()?;
-        let access = MemFlags::from_bits_retain(u64::from_ne_bytes(flags.try_into().ok()?)).access();
+        let access = MemFlags::from_bits_retain(number(&flags)?).access();
         let memory = MemoryId(self.new_id());
         let command = Command::View(View { memory, parent, offset: bytes.start, size: bytes.len(), access, image });
         self.adopt(handle, memory, &command)?;
@@ -215,7 +215,7 @@ pub fn clCreateBuffer(
     error: Out<cl_int>,
 ) -> cl_mem {
     let forward = || create!(vendor(), clCreateBuffer(context, flags, size, host.to_c()));
-    make("clCreateBuffer", error, forward, |recorder, new| recorder.buffer(new, Request { context, flags, host }, size))
+    make("clCreateBuffer", error, forward, |tracker, new| tracker.buffer(new, Request { context, flags, host }, size))
 }
 
 pub fn clCreateBufferWithProperties(
@@ -228,7 +228,7 @@ pub fn clCreateBufferWithProperties(
 ) -> cl_mem {
     let forward = || create!(vendor(), clCreateBufferWithProperties(context, properties, flags, size, host.to_c()));
     let request = Request { context, flags, host };
-    make("clCreateBufferWithProperties", error, forward, |recorder, new| recorder.buffer(new, request, size))
+    make("clCreateBufferWithProperties", error, forward, |tracker, new| tracker.buffer(new, request, size))
 }
 
 pub fn clCreateSubBuffer(
@@ -239,9 +239,9 @@ pub fn clCreateSubBuffer(
     error: Out<cl_int>,
 ) -> cl_mem {
     let forward = || create!(vendor(), clCreateSubBuffer(parent, flags, kind, region.to_c()));
-    make("clCreateSubBuffer", error, forward, |recorder, new| {
+    make("clCreateSubBuffer", error, forward, |tracker, new| {
         let cl_buffer_region { origin, size } = region.get(0)?;
-        recorder.view(new, recorder.object(parent)?.0, origin..origin + size, None)
+        tracker.view(new, tracker.object(parent)?.0, origin..origin + size, None)
     })
 }
 
@@ -255,7 +255,7 @@ pub fn clCreateImage(
 ) -> cl_mem {
     let forward = || create!(vendor(), clCreateImage(context, flags, format.to_c(), shape.to_c(), host.to_c()));
     let request = Request { context, flags, host };
-    make("clCreateImage", error, forward, |recorder, new| recorder.image(new, request, format.get(0)?, shape.get(0)?))
+    make("clCreateImage", error, forward, |tracker, new| tracker.image(new, request, format.get(0)?, shape.get(0)?))
 }
 
 pub fn clCreateImageWithProperties(
@@ -273,8 +273,8 @@ pub fn clCreateImageWithProperties(
             clCreateImageWithProperties(context, properties, flags, format.to_c(), shape.to_c(), host.to_c())
         )
     };
-    make("clCreateImageWithProperties", error, forward, |recorder, new| {
-        recorder.image(new, Request { context, flags, host }, format.get(0)?, shape.get(0)?)
+    make("clCreateImageWithProperties", error, forward, |tracker, new| {
+        tracker.image(new, Request { context, flags, host }, format.get(0)?, shape.get(0)?)
     })
 }
 
@@ -291,7 +291,7 @@ pub fn clCreateImage2D(
     let forward = || create!(vendor(), clCreateImage2D(context, flags, format.to_c(), width, height, row, host.to_c()));
     let shape = plain_description(CL_MEM_OBJECT_IMAGE2D, [width, height, 1], [row, 0]);
     let request = Request { context, flags, host };
-    make("clCreateImage2D", error, forward, |recorder, new| recorder.image(new, request, format.get(0)?, shape))
+    make("clCreateImage2D", error, forward, |tracker, new| tracker.image(new, request, format.get(0)?, shape))
 }
 
 pub fn clCreateImage3D(
@@ -311,5 +311,5 @@ pub fn clCreateImage3D(
     };
     let shape = plain_description(CL_MEM_OBJECT_IMAGE3D, [width, height, depth], [row, slice]);
     let request = Request { context, flags, host };
-    make("clCreateImage3D", error, forward, |recorder, new| recorder.image(new, request, format.get(0)?, shape))
+    make("clCreateImage3D", error, forward, |tracker, new| tracker.image(new, request, format.get(0)?, shape))
 }

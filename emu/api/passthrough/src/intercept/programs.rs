@@ -3,14 +3,14 @@
 use super::modules::Module;
 use super::recording::Recording;
 use super::{record, recording, vendor};
-use crate::api::handles;
+use crate::api::{handle, handles};
 use crate::binary::Binary;
 use opencl_sys::*;
 use rustc_hash::FxHashMap;
 use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::Arc;
-use wavegrind_arguments::{In, Notify, Out, ToC, UserData};
+use wavegrind_arguments::{In, Notify, Out, ToC, UserData, build_notifies};
 use wavegrind_command::{Command, ProgramId, Recipe, Source};
 use wavegrind_engine::{Program, Shortcuts};
 use wavegrind_ir::Kernel;
@@ -82,8 +82,7 @@ impl Callback {
     }
 
     fn call(self, program: cl_program, status: cl_int) {
-        let has_run = [CL_SUCCESS, CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE];
-        if let Some(notify) = self.0.filter(|_| has_run.contains(&status)) {
+        if let Some(notify) = self.0.filter(|_| build_notifies(status)) {
             notify.call(program, self.1);
         }
     }
@@ -122,15 +121,15 @@ impl Build<'_> {
             notes.extend(self.macros_note(recording, device, &recipe));
 
             let recipe = Arc::new(recipe);
-            let mut recorder = recording.lock();
-            let id = ProgramId(recorder.new_id());
+            let mut tracker = recording.lock();
+            let id = ProgramId(tracker.new_id());
             let built = Built { id, recipe: recipe.clone(), program };
-            if let Some(old) = recorder.programs.built.insert((self.program, device), built) {
+            if let Some(old) = tracker.programs.built.insert((self.program, device), built) {
                 let unload = Step::new("clReleaseProgram", Command::Unload(old.id));
-                recorder.writer.step(&Step { time: self.start..self.start, ..unload });
+                tracker.writer.step(&Step { time: self.start..self.start, ..unload });
             }
-            let command = Command::Build { program: id, device: recorder.device_id(device), recipe };
-            recorder.writer.step(&Step { time: self.start..now(), notes, ..Step::new(self.call, command) });
+            let command = Command::Build { program: id, device: tracker.device_id(device), recipe };
+            tracker.writer.step(&Step { time: self.start..now(), notes, ..Step::new(self.call, command) });
         }
     }
 
@@ -150,7 +149,7 @@ impl Build<'_> {
     }
 
     fn macros_note(&self, recording: &Recording, device: cl_device_id, recipe: &Recipe) -> Option<(String, String)> {
-        let context = handles(info!(vendor(), clGetProgramInfo(self.program, CL_PROGRAM_CONTEXT))).pop()?;
+        let context = handle(info!(vendor(), clGetProgramInfo(self.program, CL_PROGRAM_CONTEXT)))?;
         let mut macros = recording.macros.lock().remove(&device.addr()).unwrap_or_default();
         let note = macros.note(vendor(), context, device, recipe);
         recording.macros.lock().insert(device.addr(), macros);
@@ -209,14 +208,14 @@ pub fn clCompileProgram(
             callback.stray_data()
         )
     );
-    record(|recorder| {
-        recorder.writer.call("clCompileProgram", status, start);
-        recorder.programs.compiled.remove(&program);
-        let own = recorder.programs.source(program, options).filter(|_| status == CL_SUCCESS)?;
+    record(|tracker| {
+        tracker.writer.call("clCompileProgram", status, start);
+        tracker.programs.compiled.remove(&program);
+        let own = tracker.programs.source(program, options).filter(|_| status == CL_SUCCESS)?;
         let header = |(name, header): (In<c_char>, _)| Some((name.text().unwrap_or_default(), text_of(header)?));
         let headers = listed(names, header_count).into_iter().zip(listed(headers, header_count));
         let own = Source { headers: headers.filter_map(header).collect(), ..own };
-        recorder.programs.compiled.insert(program, vec![own])
+        tracker.programs.compiled.insert(program, vec![own])
     });
     callback.call(program, status);
     status

@@ -6,7 +6,7 @@
 
 use super::claim::Claim;
 use super::enqueue::{Described, Enqueue, WaitList};
-use super::recorder::Recorder;
+use super::tracker::Tracker;
 use crate::RealDevice;
 use crate::api::Api;
 use crate::macros::PredefinedMacros;
@@ -18,7 +18,7 @@ use wavegrind_session::{Counter, current};
 use wavegrind_trace::{Process, Writer};
 
 pub struct Recording {
-    recorder: Mutex<Recorder>,
+    tracker: Mutex<Tracker>,
     /// Signalled when a claim ends, and when an unrecorded command has been handed over or has ended.
     changed: Condvar,
     /// By the device's address. An entry is taken out while its compiler is asked.
@@ -52,8 +52,8 @@ impl Recording {
             current().count(Counter::LostTraces);
             current().note(&format!("cannot write the trace: {error}; the program goes on unrecorded"));
         });
-        let recorder = Mutex::new(Recorder::new(api, writer, devices));
-        Some(Self { recorder, changed: Condvar::new(), macros: Mutex::default() })
+        let tracker = Mutex::new(Tracker::new(api, writer, devices));
+        Some(Self { tracker, changed: Condvar::new(), macros: Mutex::default() })
     }
 
     /// `None` for a call that the driver makes to itself, on behalf of one that is being recorded.
@@ -66,21 +66,21 @@ impl Recording {
         result
     }
 
-    pub fn lock(&self) -> MutexGuard<'_, Recorder> {
-        let mut recorder = self.recorder.lock();
-        recorder.forget_destroyed();
-        recorder
+    pub fn lock(&self) -> MutexGuard<'_, Tracker> {
+        let mut tracker = self.tracker.lock();
+        tracker.forget_destroyed();
+        tracker
     }
 
-    /// The lock, once the recorder is as wanted.
-    pub fn lock_when(&self, is_ready: impl Fn(&Recorder) -> bool) -> MutexGuard<'_, Recorder> {
-        let mut recorder = self.lock();
-        self.changed.wait_while(&mut recorder, |recorder| !is_ready(recorder));
-        recorder
+    /// The lock, once the tracker is as wanted.
+    pub fn lock_when(&self, is_ready: impl Fn(&Tracker) -> bool) -> MutexGuard<'_, Tracker> {
+        let mut tracker = self.lock();
+        self.changed.wait_while(&mut tracker, |tracker| !is_ready(tracker));
+        tracker
     }
 
-    /// Changes the recorder in a way that may let other threads go on.
-    pub fn update(&self, change: impl FnOnce(&mut Recorder)) {
+    /// Changes the tracker in a way that may let other threads go on.
+    pub fn update(&self, change: impl FnOnce(&mut Tracker)) {
         change(&mut self.lock());
         self.changed.notify_all();
     }
@@ -88,58 +88,58 @@ impl Recording {
     /// Notes what a command is about to wait for. Nothing that is being recorded may end up behind a user event.
     pub fn note_waits(&self, list: WaitList) {
         if self.lock().may_wait_for_program(list) {
-            let mut recorder = self.lock_when(|recorder| recorder.claimed.is_empty());
-            recorder.is_gated = !recorder.user_events.is_empty();
+            let mut tracker = self.lock_when(|tracker| tracker.claimed.is_empty());
+            tracker.is_gated = !tracker.user_events.is_empty();
             self.changed.notify_all();
         }
     }
 
     /// Waits until a command can run with nothing else changing its memory. `None` if it cannot be recorded.
-    pub fn claim(&self, enqueue: &Enqueue, describe: impl Fn(&Recorder) -> Described) -> Option<Claim> {
+    pub fn claim(&self, enqueue: &Enqueue, describe: impl Fn(&Tracker) -> Described) -> Option<Claim> {
         self.note_waits(enqueue.waits);
-        let mut recorder = self.lock();
+        let mut tracker = self.lock();
         loop {
-            if recorder.is_held_up() {
+            if tracker.is_held_up() {
                 return None;
             }
-            let (work, view) = describe(&recorder)?;
-            if let Some(&queue) = recorder.unfinished.iter().next() {
-                self.finish(&mut recorder, queue);
+            let (work, view) = describe(&tracker)?;
+            if let Some(&queue) = tracker.unfinished.iter().next() {
+                self.finish(&mut tracker, queue);
                 continue;
             }
-            let claim = Claim::new(&mut recorder, enqueue, work, view)?;
-            if recorder.unrecorded_in_progress == 0 && claim.roots().all(|root| !recorder.claimed.contains(&root)) {
-                recorder.claimed.extend(claim.roots());
+            let claim = Claim::new(&mut tracker, enqueue, work, view)?;
+            if tracker.unrecorded_in_progress == 0 && claim.roots().all(|root| !tracker.claimed.contains(&root)) {
+                tracker.claimed.extend(claim.roots());
                 return Some(claim);
             }
-            self.changed.wait(&mut recorder);
+            self.changed.wait(&mut tracker);
         }
     }
 
     /// Waits for a queue's unrecorded commands, with the lock let go.
-    fn finish(&self, recorder: &mut MutexGuard<Recorder>, queue: cl_command_queue) {
-        let api = recorder.api;
-        recorder.unfinished.remove(&queue);
-        recorder.unrecorded_in_progress += 1;
-        MutexGuard::unlocked(recorder, || {
+    fn finish(&self, tracker: &mut MutexGuard<Tracker>, queue: cl_command_queue) {
+        let api = tracker.api;
+        tracker.unfinished.remove(&queue);
+        tracker.unrecorded_in_progress += 1;
+        MutexGuard::unlocked(tracker, || {
             cl!(api, clFinish(queue));
             cl!(api, clReleaseCommandQueue(queue));
         });
-        recorder.unrecorded_in_progress -= 1;
+        tracker.unrecorded_in_progress -= 1;
         self.changed.notify_all();
     }
 
     /// Hands the driver a command that may change any memory, and leaves a gap for it in the trace.
     pub fn pass(&self, enqueue: &Enqueue, forward: impl FnOnce() -> cl_int) -> cl_int {
-        let mut recorder = self.lock_when(|recorder| recorder.claimed.is_empty());
-        recorder.unrecorded_in_progress += 1;
-        let cause = recorder.cause_of_miss(enqueue);
-        drop(recorder);
+        let mut tracker = self.lock_when(|tracker| tracker.claimed.is_empty());
+        tracker.unrecorded_in_progress += 1;
+        let cause = tracker.cause_of_miss(enqueue);
+        drop(tracker);
         let status = forward();
-        self.update(|recorder| {
-            recorder.unrecorded_in_progress -= 1;
+        self.update(|tracker| {
+            tracker.unrecorded_in_progress -= 1;
             if status == CL_SUCCESS {
-                recorder.miss(enqueue, cause);
+                tracker.miss(enqueue, cause);
             }
         });
         status

@@ -1,19 +1,16 @@
 //! The calls that move bytes, as commands.
 
 use super::enqueue::{Described, Enqueue, HostView};
-use super::recorder::Recorder;
+use super::tracker::Tracker;
 use super::vendor;
 use opencl_sys::*;
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use wavegrind_arguments::image::{self, TexelBox};
-use wavegrind_arguments::{Area, FromC, In, MapFlags, Out, Side, ToC, linear};
-use wavegrind_command::{Form, HostMemory, MemoryId, Rect, Transfer, Work};
+use wavegrind_arguments::{Area, FromC, In, MAX_PATTERN, MapFlags, Out, Side, ToC, linear};
+use wavegrind_command::{Form, HostMemory, Mapping, MemoryId, Rect, Transfer, Work};
 use wavegrind_image::ImageLayout;
-
-/// The largest pattern that a fill may have.
-pub const MAX_PATTERN: usize = 128;
 
 /// An origin or a region.
 type Triple = In<[usize; 3]>;
@@ -36,7 +33,7 @@ impl Part {
     }
 }
 
-impl Recorder {
+impl Tracker {
     fn part(&self, handle: cl_mem, rect: Rect) -> Option<Part> {
         let (memory, object) = self.object(handle)?;
         (rect.span().end <= object.size).then_some(Part { memory, rect, image: object.image })
@@ -63,6 +60,13 @@ impl Recorder {
         Some((Work::Write { target, transfer: with_host(transfer, host)? }, Some(view)))
     }
 
+    /// The end of the latest mapping of an object at this address.
+    pub fn unmapping(&self, memory: MemoryId, start: *mut c_void) -> Described {
+        let is_it =
+            |(mapping, view): &&(Mapping, HostView)| mapping.memory == memory && view.start.address() == start.addr();
+        self.mappings.iter().rfind(is_it).map(|&(mapping, view)| (Work::Unmap(mapping), Some(view)))
+    }
+
     fn copy(&self, source: cl_mem, target: cl_mem, transfer: Transfer) -> Described {
         let source = self.part(source, transfer.source)?.memory;
         let target = self.part(target, transfer.target)?.memory;
@@ -77,7 +81,7 @@ pub fn with_host(transfer: Transfer, start: In<u8>) -> Option<Transfer> {
 
 /// Each entry gives a call's own arguments, and the command that they make.
 macro_rules! hooks {
-    ($($name:ident($($argument:ident: $ty:ty),* $(,)?) |$recorder:ident| $describe:block)*) => {$(
+    ($($name:ident($($argument:ident: $ty:ty),* $(,)?) |$tracker:ident| $describe:block)*) => {$(
         pub fn $name(
             queue: cl_command_queue,
             $($argument: $ty,)*
@@ -86,7 +90,7 @@ macro_rules! hooks {
             event: Out<cl_event>,
         ) -> cl_int {
             Enqueue::new(stringify!($name), queue, waits, events, event).run(
-                |$recorder| $describe,
+                |$tracker| $describe,
                 |event| cl!(vendor(), $name(queue, $($argument.to_c(),)* waits, events.to_c(), event)),
             )
         }
@@ -94,75 +98,75 @@ macro_rules! hooks {
 }
 
 hooks! {
-    clEnqueueReadBuffer(buffer: cl_mem, blocks: cl_bool, offset: usize, size: usize, host: In<u8>) |recorder| {
-        recorder.read(buffer, Area::Linear { source: offset, target: 0, size }.transfer().ok()?, host)
+    clEnqueueReadBuffer(buffer: cl_mem, blocks: cl_bool, offset: usize, size: usize, host: In<u8>) |tracker| {
+        tracker.read(buffer, Area::Linear { source: offset, target: 0, size }.transfer().ok()?, host)
     }
-    clEnqueueWriteBuffer(buffer: cl_mem, blocks: cl_bool, offset: usize, size: usize, host: In<u8>) |recorder| {
-        recorder.write(buffer, Area::Linear { source: 0, target: offset, size }.transfer().ok()?, host)
+    clEnqueueWriteBuffer(buffer: cl_mem, blocks: cl_bool, offset: usize, size: usize, host: In<u8>) |tracker| {
+        tracker.write(buffer, Area::Linear { source: 0, target: offset, size }.transfer().ok()?, host)
     }
-    clEnqueueCopyBuffer(source: cl_mem, target: cl_mem, from: usize, to: usize, size: usize) |recorder| {
-        recorder.copy(source, target, Area::Linear { source: from, target: to, size }.transfer().ok()?)
+    clEnqueueCopyBuffer(source: cl_mem, target: cl_mem, from: usize, to: usize, size: usize) |tracker| {
+        tracker.copy(source, target, Area::Linear { source: from, target: to, size }.transfer().ok()?)
     }
-    clEnqueueFillBuffer(buffer: cl_mem, pattern: In<u8>, length: usize, offset: usize, size: usize) |recorder| {
-        let Part { memory: target, rect, .. } = recorder.linear(buffer, offset, size)?;
+    clEnqueueFillBuffer(buffer: cl_mem, pattern: In<u8>, length: usize, offset: usize, size: usize) |tracker| {
+        let Part { memory: target, rect, .. } = tracker.linear(buffer, offset, size)?;
         let pattern = (length <= MAX_PATTERN).then(|| pattern.slice(0..length).to_vec())?;
         Some((Work::Fill { target, rect, pattern, color: None }, None))
     }
     clEnqueueReadBufferRect(
         buffer: cl_mem, blocks: cl_bool, origin: Triple, host_origin: Triple, region: Triple,
         row: usize, slice: usize, host_row: usize, host_slice: usize, host: In<u8>,
-    ) |recorder| {
+    ) |tracker| {
         let source = Side::new(origin, row, slice);
         let target = Side::new(host_origin, host_row, host_slice);
-        recorder.read(buffer, Area::Rect { source, target, region }.transfer().ok()?, host)
+        tracker.read(buffer, Area::Rect { source, target, region }.transfer().ok()?, host)
     }
     clEnqueueWriteBufferRect(
         buffer: cl_mem, blocks: cl_bool, origin: Triple, host_origin: Triple, region: Triple,
         row: usize, slice: usize, host_row: usize, host_slice: usize, host: In<u8>,
-    ) |recorder| {
+    ) |tracker| {
         let source = Side::new(host_origin, host_row, host_slice);
         let target = Side::new(origin, row, slice);
-        recorder.write(buffer, Area::Rect { source, target, region }.transfer().ok()?, host)
+        tracker.write(buffer, Area::Rect { source, target, region }.transfer().ok()?, host)
     }
     clEnqueueCopyBufferRect(
         source_buffer: cl_mem, target_buffer: cl_mem, from: Triple, to: Triple, region: Triple,
         from_row: usize, from_slice: usize, to_row: usize, to_slice: usize,
-    ) |recorder| {
+    ) |tracker| {
         let source = Side::new(from, from_row, from_slice);
         let target = Side::new(to, to_row, to_slice);
-        recorder.copy(source_buffer, target_buffer, Area::Rect { source, target, region }.transfer().ok()?)
+        tracker.copy(source_buffer, target_buffer, Area::Rect { source, target, region }.transfer().ok()?)
     }
     clEnqueueReadImage(
         image: cl_mem, blocks: cl_bool, origin: Triple, region: Triple, row: usize, slice: usize, host: In<u8>,
-    ) |recorder| {
-        let texels = recorder.texels(image, origin, region)?;
-        recorder.read(image, Transfer::new(Form::Image, texels.rect, texels.on_host([row, slice])?), host)
+    ) |tracker| {
+        let texels = tracker.texels(image, origin, region)?;
+        tracker.read(image, Transfer::new(Form::Image, texels.rect, texels.on_host([row, slice])?), host)
     }
     clEnqueueWriteImage(
         image: cl_mem, blocks: cl_bool, origin: Triple, region: Triple, row: usize, slice: usize, host: In<u8>,
-    ) |recorder| {
-        let texels = recorder.texels(image, origin, region)?;
-        recorder.write(image, Transfer::new(Form::Image, texels.on_host([row, slice])?, texels.rect), host)
+    ) |tracker| {
+        let texels = tracker.texels(image, origin, region)?;
+        tracker.write(image, Transfer::new(Form::Image, texels.on_host([row, slice])?, texels.rect), host)
     }
-    clEnqueueCopyImage(source: cl_mem, target: cl_mem, from: Triple, to: Triple, region: Triple) |recorder| {
-        let from = recorder.texels(source, from, region)?.rect;
-        let to = recorder.texels(target, to, region)?.rect;
-        recorder.copy(source, target, Transfer::new(Form::Image, from, to))
+    clEnqueueCopyImage(source: cl_mem, target: cl_mem, from: Triple, to: Triple, region: Triple) |tracker| {
+        let from = tracker.texels(source, from, region)?.rect;
+        let to = tracker.texels(target, to, region)?.rect;
+        tracker.copy(source, target, Transfer::new(Form::Image, from, to))
     }
-    clEnqueueFillImage(image: cl_mem, color: In<[u32; 4]>, origin: Triple, region: Triple) |recorder| {
-        let texels = recorder.texels(image, origin, region)?;
+    clEnqueueFillImage(image: cl_mem, color: In<[u32; 4]>, origin: Triple, region: Triple) |tracker| {
+        let texels = tracker.texels(image, origin, region)?;
         Some((image::fill(texels.memory, texels.image?.format, texels.rect, color.get(0)?), None))
     }
-    clEnqueueCopyImageToBuffer(image: cl_mem, buffer: cl_mem, origin: Triple, region: Triple, offset: usize) |recorder| {
-        let texels = recorder.texels(image, origin, region)?.rect;
-        recorder.copy(image, buffer, Transfer::new(Form::Image, texels, image::buffer_rect(&texels, offset).ok()?))
+    clEnqueueCopyImageToBuffer(image: cl_mem, buffer: cl_mem, origin: Triple, region: Triple, offset: usize) |tracker| {
+        let texels = tracker.texels(image, origin, region)?.rect;
+        tracker.copy(image, buffer, Transfer::new(Form::Image, texels, image::buffer_rect(&texels, offset).ok()?))
     }
-    clEnqueueCopyBufferToImage(buffer: cl_mem, image: cl_mem, offset: usize, origin: Triple, region: Triple) |recorder| {
-        let texels = recorder.texels(image, origin, region)?.rect;
-        recorder.copy(buffer, image, Transfer::new(Form::Image, image::buffer_rect(&texels, offset).ok()?, texels))
+    clEnqueueCopyBufferToImage(buffer: cl_mem, image: cl_mem, offset: usize, origin: Triple, region: Triple) |tracker| {
+        let texels = tracker.texels(image, origin, region)?.rect;
+        tracker.copy(buffer, image, Transfer::new(Form::Image, image::buffer_rect(&texels, offset).ok()?, texels))
     }
-    clEnqueueUnmapMemObject(object: cl_mem, start: *mut c_void) |recorder| {
-        recorder.unmapping(recorder.object(object)?.0, start)
+    clEnqueueUnmapMemObject(object: cl_mem, start: *mut c_void) |tracker| {
+        tracker.unmapping(tracker.object(object)?.0, start)
     }
 }
 
@@ -170,13 +174,13 @@ hooks! {
 fn map(
     enqueue: Enqueue,
     (flags, error): (cl_map_flags, Out<cl_int>),
-    locate: impl Fn(&Recorder) -> Option<Part>,
+    locate: impl Fn(&Tracker) -> Option<Part>,
     forward: impl Fn(*mut cl_event, *mut cl_int) -> (*mut c_void, [usize; 2]),
 ) -> *mut c_void {
     let part = Cell::new(None);
     let mapped = Cell::new(null_mut());
-    let describe = |recorder: &Recorder| {
-        part.set(locate(recorder));
+    let describe = |tracker: &Tracker| {
+        part.set(locate(tracker));
         let Part { memory, rect, .. } = part.get()?;
         Some((Work::Map(MapFlags::from_bits_retain(flags).mapping(memory, rect)), None))
     };
@@ -185,7 +189,7 @@ fn map(
         let (start, pitches) = forward(event, &raw mut status);
         mapped.set(start);
         #[allow(unsafe_code)]
-        // SAFETY: the driver has just mapped it, and the recorder forgets it at the unmap.
+        // SAFETY: the driver has just mapped it, and the tracker forgets it at the unmap.
         let start = unsafe { In::from_c(start) };
         (status, part.get().and_then(|part| part.on_host(pitches)).map(|rect| HostView { start, rect }))
     });
@@ -215,7 +219,7 @@ pub fn clEnqueueMapBuffer(
         )
     };
     let enqueue = Enqueue::new("clEnqueueMapBuffer", queue, waits, events, event);
-    map(enqueue, (flags, error), |recorder| recorder.linear(buffer, offset, size), forward)
+    map(enqueue, (flags, error), |tracker| tracker.linear(buffer, offset, size), forward)
 }
 
 pub fn clEnqueueMapImage(
@@ -254,5 +258,5 @@ pub fn clEnqueueMapImage(
         (start, [row, slice].map(|pitch| pitch.written().unwrap_or(0)))
     };
     let enqueue = Enqueue::new("clEnqueueMapImage", queue, waits, events, event);
-    map(enqueue, (flags, error), |recorder| recorder.texels(image, origin, region), forward)
+    map(enqueue, (flags, error), |tracker| tracker.texels(image, origin, region), forward)
 }

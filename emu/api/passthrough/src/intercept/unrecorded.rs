@@ -63,11 +63,11 @@ pub fn clEnqueueMigrateMemObjects(
         cl!(vendor(), clEnqueueMigrateMemObjects(queue, count, memories.to_c(), flags, waits, events.to_c(), event))
     });
     if status == CL_SUCCESS && flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED != 0 {
-        record(|recorder| {
+        record(|tracker| {
             for memory in memories.values(count as usize)? {
-                recorder.unsure.extend(recorder.object(memory).map(|(_, object)| object.root));
+                tracker.unsure.extend(tracker.object(memory).map(|(_, object)| object.root));
             }
-            recorder.finish_before_next(queue);
+            tracker.finish_before_next(queue);
             Some(())
         });
     }

@@ -1,16 +1,15 @@
 //! The calls of `cl_intel_unified_shared_memory`, which are recorded as the same commands as those of SVM.
 
+use super::blocks::{NewBlock, forget_block, record_copy};
 use super::enqueue::Enqueue;
 use super::launches::{Given, keep};
-use super::recorder::Recorder;
-use super::svm::{NewBlock, forget, record_copy};
-use super::transfers::MAX_PATTERN;
+use super::tracker::Tracker;
 use super::vendor;
 use crate::memory::Memory;
 use opencl_sys::*;
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use wavegrind_arguments::{In, Out, ToC, entry_point};
+use wavegrind_arguments::{In, Out, ToC, address};
 use wavegrind_command::{Access, Residence};
 use wavegrind_trace::now;
 
@@ -18,13 +17,7 @@ const HOST_VISIBLE: Residence = Residence::Shared { fine_grain: true };
 
 /// Our function for one of the driver's.
 pub fn hook(name: &[u8]) -> Option<*mut c_void> {
-    macro_rules! address {
-        ($function:ident as $type:ty) => {{
-            let pointer: $type = entry_point($function);
-            pointer.map(|pointer| pointer as *mut c_void)
-        }};
-    }
-    match name {
+    Some(match name {
         b"clHostMemAllocINTEL" => address!(clHostMemAllocINTEL as clHostMemAllocINTEL_t),
         b"clDeviceMemAllocINTEL" => address!(clDeviceMemAllocINTEL as clDeviceMemAllocINTEL_t),
         b"clSharedMemAllocINTEL" => address!(clSharedMemAllocINTEL as clSharedMemAllocINTEL_t),
@@ -36,8 +29,8 @@ pub fn hook(name: &[u8]) -> Option<*mut c_void> {
         b"clEnqueueMemsetINTEL" => address!(clEnqueueMemsetINTEL as clEnqueueMemsetINTEL_t),
         b"clEnqueueMigrateMemINTEL" => address!(clEnqueueMigrateMemINTEL as clEnqueueMigrateMemINTEL_t),
         b"clEnqueueMemAdviseINTEL" => address!(clEnqueueMemAdviseINTEL as clEnqueueMemAdviseINTEL_t),
-        _ => None,
-    }
+        _ => return None,
+    })
 }
 
 fn allocate(
@@ -106,19 +99,19 @@ fn clSharedMemAllocINTEL(
 }
 
 fn clMemFreeINTEL(context: cl_context, start: *mut c_void) -> cl_int {
-    forget("clMemFreeINTEL", start);
+    forget_block("clMemFreeINTEL", start);
     extension!(vendor(), clMemFreeINTEL as clMemFreeINTEL_t, (context, start))
 }
 
 fn clMemBlockingFreeINTEL(context: cl_context, start: *mut c_void) -> cl_int {
-    forget("clMemBlockingFreeINTEL", start);
+    forget_block("clMemBlockingFreeINTEL", start);
     extension!(vendor(), clMemBlockingFreeINTEL as clMemBlockingFreeINTEL_t, (context, start))
 }
 
 fn clSetKernelArgMemPointerINTEL(kernel: cl_kernel, index: cl_uint, value: *const c_void) -> cl_int {
     let status =
         extension!(vendor(), clSetKernelArgMemPointerINTEL as clSetKernelArgMemPointerINTEL_t, (kernel, index, value));
-    keep(status, kernel, index, || Given::SvmAddress(value.addr()))
+    keep(status, kernel, index, || Given::Pointer(value.addr()))
 }
 
 fn clEnqueueMemcpyINTEL(
@@ -150,9 +143,7 @@ fn clEnqueueMemFillINTEL(
     events: In<cl_event>,
     event: Out<cl_event>,
 ) -> cl_int {
-    let describe = |recorder: &Recorder| {
-        recorder.block_fill(start, (length <= MAX_PATTERN).then(|| pattern.slice(0..length))?, size)
-    };
+    let describe = |tracker: &Tracker| tracker.pattern_fill(start, pattern, length, size);
     Enqueue::new("clEnqueueMemFillINTEL", queue, waits, events, event).run(describe, |event| {
         extension!(
             vendor(),
@@ -171,7 +162,7 @@ fn clEnqueueMemsetINTEL(
     events: In<cl_event>,
     event: Out<cl_event>,
 ) -> cl_int {
-    let describe = |recorder: &Recorder| recorder.block_fill(start, &[value as u8], size);
+    let describe = |tracker: &Tracker| tracker.block_fill(start, &[value as u8], size);
     Enqueue::new("clEnqueueMemsetINTEL", queue, waits, events, event).run(describe, |event| {
         extension!(
             vendor(),

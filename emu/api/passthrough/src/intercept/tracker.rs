@@ -1,10 +1,10 @@
 //! What is known of the program's objects and of its commands in flight. No method here waits for the driver.
 
+use super::blocks::Block;
 use super::claim::Root;
 use super::enqueue::{Enqueue, HostView, WaitList};
 use super::launches::Given;
 use super::programs::Programs;
-use super::svm::Block;
 use crate::api::Api;
 use crate::memory::Memory;
 use opencl_sys::*;
@@ -17,10 +17,10 @@ use wavegrind_command::{Command, DeviceId, Mapping, MemoryId, QueueId, Work};
 use wavegrind_session::current;
 use wavegrind_trace::{Object, Objects, Step, Writer, now};
 
-/// The driver may destroy an object on any thread, also on one that holds the recorder.
+/// The driver may destroy an object on any thread, also on one that holds the tracker.
 static DESTROYED: Mutex<Vec<MemoryId>> = Mutex::new(Vec::new());
 
-pub struct Recorder {
+pub struct Tracker {
     pub api: &'static Api,
     pub writer: Arc<Writer>,
     devices: Vec<cl_device_id>,
@@ -59,13 +59,13 @@ pub struct Recorder {
 
 #[allow(unsafe_code)]
 // SAFETY: OpenCL lets any thread use a handle or a mapping.
-unsafe impl Send for Recorder {}
+unsafe impl Send for Tracker {}
 
 extern "C" fn note_destroyed(_: cl_mem, id: *mut c_void) {
     DESTROYED.lock().push(MemoryId(id.addr() as u64));
 }
 
-impl Recorder {
+impl Tracker {
     pub fn new(api: &'static Api, writer: Writer, devices: Vec<cl_device_id>) -> Self {
         Self {
             api,
