@@ -18,6 +18,8 @@ pub struct Block {
     pub context: cl_context,
     pub on_device: Memory,
     size: usize,
+    /// Whether the host can follow a pointer into it.
+    is_open_to_host: bool,
 }
 
 impl Tracker {
@@ -34,6 +36,14 @@ impl Tracker {
         (rect.span().end <= self.objects.get(memory).ok()?.size).then_some((memory, rect))
     }
 
+    /// The host's side of a transfer. `None` if it lies in a device's block, which only commands can read.
+    pub fn host_view(&self, start: In<u8>, rect: Rect) -> Option<HostView> {
+        let nearest = self.blocks.range(..=start.address()).next_back();
+        let is_on_device =
+            nearest.is_some_and(|(first, block)| !block.is_open_to_host && start.address() - first < block.size);
+        (!is_on_device).then_some(HostView { start, rect })
+    }
+
     pub fn pattern_fill(&self, start: *mut c_void, pattern: In<u8>, length: usize, size: usize) -> Described {
         self.block_fill(start, (length <= MAX_PATTERN).then(|| pattern.slice(0..length))?, size)
     }
@@ -45,17 +55,18 @@ impl Tracker {
 
     fn block_copy(&self, to: In<u8>, from: In<u8>, size: usize) -> Described {
         let whole = linear(0, size).ok()?;
-        let view = |start| Some(HostView { start, rect: whole });
+        let view = |start| self.host_view(start, whole);
         Some(match (self.block_part(from.address(), size), self.block_part(to.address(), size)) {
             (Some((source, read)), Some((target, written))) => {
                 (Work::Copy { source, target, transfer: Transfer::new(Form::Svm, read, written) }, None)
             }
-            (Some((source, read)), None) => {
-                (Work::Read { source, transfer: with_host(Transfer::new(Form::Svm, read, whole), to)? }, view(to))
-            }
+            (Some((source, read)), None) => (
+                Work::Read { source, transfer: with_host(Transfer::new(Form::Svm, read, whole), to)? },
+                Some(view(to)?),
+            ),
             (None, Some((target, written))) => {
                 let transfer = with_host(Transfer::new(Form::Svm, whole, written), from)?;
-                (Work::Write { target, transfer }, view(from))
+                (Work::Write { target, transfer }, Some(view(from)?))
             }
             (None, None) => return None,
         })
@@ -93,7 +104,8 @@ impl NewBlock {
             let command = Command::Allocate(allocation);
             tracker.objects.apply(&command).ok()?;
             tracker.handles.insert(memory, start);
-            tracker.blocks.insert(start.addr(), Block { memory, context, on_device, size });
+            let is_open_to_host = residence != Residence::DevicePointer;
+            tracker.blocks.insert(start.addr(), Block { memory, context, on_device, size, is_open_to_host });
             let address = Some(start.addr() as u64);
             tracker.writer.step(&Step { address, time: began..now(), ..Step::new(call, command) });
             Some(())

@@ -50,13 +50,13 @@ impl Tracker {
 
     fn read(&self, source: cl_mem, transfer: Transfer, host: In<u8>) -> Described {
         let source = self.part(source, transfer.source)?.memory;
-        let view = HostView { start: host, rect: transfer.target };
+        let view = self.host_view(host, transfer.target)?;
         Some((Work::Read { source, transfer: with_host(transfer, host)? }, Some(view)))
     }
 
     fn write(&self, target: cl_mem, transfer: Transfer, host: In<u8>) -> Described {
         let target = self.part(target, transfer.target)?.memory;
-        let view = HostView { start: host, rect: transfer.source };
+        let view = self.host_view(host, transfer.source)?;
         Some((Work::Write { target, transfer: with_host(transfer, host)? }, Some(view)))
     }
 
