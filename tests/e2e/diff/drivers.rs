@@ -92,5 +92,6 @@ fn a_vendors_own_commands_leave_gaps_and_are_not_waited_for() {
     recording.says("an earlier command still waits for its signal").passes();
     let outcome = driver.sandbox.reported("diff", &["--against", "emu:gfx906", "t"]);
     assert_incomplete(outcome, "lacks 1 call to clEnqueueCopyBufferP2PAMD")
-        .says("lacks 1 call to clEnqueueWaitSignalAMD");
+        .says("lacks 1 call to clEnqueueWaitSignalAMD")
+        .says("lacks 1 call to clEnqueueSVMMapARM");
 }

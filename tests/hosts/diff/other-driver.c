@@ -63,7 +63,13 @@ static cl_int write_signal(cl_command_queue queue, cl_mem buffer, cl_uint number
     return pocl.clSetUserEventStatus(signalled, CL_COMPLETE);
 }
 
+// Unlike the other functions that map, it returns a status.
+static cl_int map_svm(cl_command_queue queue, cl_bool blocks, cl_map_flags flags, void *start, size_t bytes, WAITS) {
+    return CL_SUCCESS;
+}
+
 static void *address(const char *name) {
+    if (!strcmp(name, "clEnqueueSVMMapARM")) return map_svm;
     if (!strcmp(name, "clGetPlatformInfo")) return platform_info;
     if (!strcmp(name, "clEnqueueCopyBufferP2PAMD")) return copy_between_cards;
     if (!strcmp(name, "clEnqueueWaitSignalAMD")) return wait_for_signal;

@@ -95,7 +95,8 @@ fn run(name: &str, queue: cl_command_queue, forward: impl Fn() -> usize) -> usiz
     let status = enqueue.run_unrecorded(|_| {
         result.set(forward());
         let code = result.get() as cl_int;
-        let has_failed = if name.contains("Map") { result.get() == 0 } else { (LOWEST_ERROR..0).contains(&code) };
+        let has_failed =
+            if name.starts_with("clEnqueueMap") { result.get() == 0 } else { (LOWEST_ERROR..0).contains(&code) };
         if has_failed { code.min(CL_INVALID_VALUE) } else { CL_SUCCESS }
     });
     // What it waits for, as `clEnqueueWaitSignalAMD` does, may come only from a later call.
