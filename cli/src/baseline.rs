@@ -2,7 +2,7 @@
 
 mod comments;
 
-use crate::conclude::Extent;
+use crate::extent::Extent;
 use crate::suppressions::{Rule, Suppressions};
 use crate::terminal;
 use anyhow::{Context, Result};

@@ -1,20 +1,22 @@
 //! Turns what the user names into the two traces of a comparison, and compares them.
 
-use crate::commands::RecordedFindings;
-use crate::commands::run::{self, Output};
+use crate::checking::{ProgramOutput, check_and_conclude};
 use crate::conclude::Reporter;
+use crate::kernel_files::{for_each_location, search_folders};
 use crate::progress::Progress;
+use crate::recorded_findings::RecordedFindings;
 use crate::recording::{self, Level, TraceRequest};
 use crate::signals::Signals;
 use crate::status;
 use anyhow::{Context, Result, bail, ensure};
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use wavegrind_diff::{Comparison, Criteria, Difference, KernelFilter, Rerun, Runs, Target};
-use wavegrind_files::Plan;
-use wavegrind_findings::{Checks, Kind};
+use wavegrind_files::{Output, Plan};
+use wavegrind_findings::{Checks, Kind, Location};
 use wavegrind_machine::Profile;
 use wavegrind_report::SourceFinder;
 use wavegrind_session::{Config, SOURCE_NAME, private_folder};
@@ -40,7 +42,7 @@ pub struct Against {
 #[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub enum Subject<'a> {
     /// To be recorded on the emulator, in the file `keep` if that is given.
-    Program { arguments: &'a [OsString], config: Config, reporter: &'a Reporter, keep: Option<wavegrind_files::Output> },
+    Program { arguments: &'a [OsString], config: Config, reporter: &'a Reporter, keep: Option<Output> },
     /// One or two.
     Traces(&'a [PathBuf]),
 }
@@ -78,7 +80,7 @@ impl Against {
                 config.checks = Checks::ALL.without(Kind::Overflow);
                 let config = config.for_all_kernels();
                 let trace = TraceRequest { output: Some(output), level: Level::Commands };
-                (path, run::supervise(arguments, Output::Untouched, config, reporter, trace)?)
+                (path, check_and_conclude(arguments, ProgramOutput::Untouched, config, reporter, trace)?)
             }
         };
         ensure!(exit != status::BROKEN, "there is no run to compare");
@@ -123,30 +125,31 @@ pub fn compare(
     let mut comparison = comparison.context("cannot compare the runs")?;
     let recorded = [&runs.left, &runs.right].map(|trace| RecordedFindings::of(trace));
     comparison.suppress(|finding| recorded.iter().any(|own| reporter.hides(&own.entry(finding.clone()))));
-    name_files(&mut comparison.differences, program)?;
-    name_files(&mut comparison.suppressed, program)?;
+    name_files(&mut comparison, program.map(Path::new));
     Ok(comparison)
 }
 
-/// Looks for the files that kernels' source came from, in the working directory and beside the program.
-fn name_files(differences: &mut [Difference], program: Option<&OsString>) -> Result<()> {
-    let beside = program.and_then(|program| Some(std::path::absolute(program).ok()?.with_file_name("")));
-    let roots = Vec::from_iter([std::env::current_dir()?].into_iter().chain(beside));
+/// Moves the places in kernels' source strings into the files that those came from.
+fn name_files(comparison: &mut Comparison, program: Option<&Path>) {
+    let roots = LazyCell::new(|| search_folders(program));
     let mut finder = SourceFinder::default();
-    for Difference { places, finding, source, .. } in differences {
-        let writers = places
-            .iter_mut()
-            .flat_map(|place| &mut place.samples)
-            .filter_map(|sample| sample.writer.as_mut()?.location.as_mut());
-        for at in
-            writers.chain(finding.iter_mut().flat_map(|own| &mut own.locations)).filter(|at| at.file == SOURCE_NAME)
-        {
-            if let Some(found) = source.as_ref().and_then(|source| finder.find(&roots, source, at.line)) {
+    for Difference { places, finding, source, .. } in
+        comparison.differences.iter_mut().chain(&mut comparison.suppressed)
+    {
+        let Some(source) = source else { continue };
+        let mut name_file = |at: &mut Location| {
+            if at.file == SOURCE_NAME
+                && let Some(found) = finder.find(&roots, source, at.line)
+            {
                 (at.file, at.line) = found;
             }
+        };
+        let samples = places.iter_mut().flat_map(|place| &mut place.samples);
+        samples.filter_map(|sample| sample.writer.as_mut()?.location.as_mut()).for_each(&mut name_file);
+        if let Some(finding) = finding {
+            for_each_location(&mut finding.locations, name_file);
         }
     }
-    Ok(())
 }
 
 /// Writes each card's profile with nothing that the target lacks, and returns the files' paths.

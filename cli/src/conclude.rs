@@ -1,6 +1,7 @@
 //! The end of a run: the files that were asked for, the closing summary and the exit status.
 
 use crate::baseline::Baseline;
+use crate::extent::Extent;
 use crate::options::{FailOn, Reporting, Suppressing};
 use crate::project::{Project, ProjectChoice};
 use crate::report_files::ReportFiles;
@@ -35,26 +36,6 @@ pub struct Reporter {
     merged: u64,
     files: RefCell<ReportFiles>,
     baseline: Option<Baseline>,
-}
-
-/// How far a run got.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
-    Whole,
-    /// It was killed or failed, so it may lack findings.
-    Partial,
-    /// It never reached the emulator.
-    Void,
-}
-
-impl Extent {
-    pub fn of(is_void: bool, is_partial: bool) -> Self {
-        match (is_void, is_partial) {
-            (true, _) => Self::Void,
-            (false, true) => Self::Partial,
-            (false, false) => Self::Whole,
-        }
-    }
 }
 
 impl Reporter {

@@ -1,15 +1,19 @@
 //! The `wavegrind` command.
 
 mod baseline;
+mod checking;
 mod collect;
 mod commands;
 mod comparing;
 mod conclude;
+mod extent;
+mod kernel_files;
 mod options;
 mod outputs;
 mod process;
 mod progress;
 mod project;
+mod recorded_findings;
 mod recording;
 mod report_files;
 mod saved_sources;

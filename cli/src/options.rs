@@ -1,6 +1,5 @@
 //! The options that commands share.
 
-use crate::project::Project;
 use anyhow::{Error, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde::Deserialize;
@@ -56,9 +55,14 @@ pub struct Emulation {
 }
 
 impl Emulation {
+    /// The configuration of the command line alone, with no project's file.
+    pub fn own_config(&self) -> Result<Config> {
+        self.clone().configure(&Self::default())
+    }
+
     /// The run's configuration. The command line wins over the project's file.
-    pub fn configure(self, project: &Project) -> Result<Config> {
-        let project = project.emulation.clone();
+    pub fn configure(self, project: &Self) -> Result<Config> {
+        let project = project.clone();
         let default = Config::default();
         Ok(Config {
             devices: checked_devices(&self.device.or(project.device).unwrap_or(default.devices))?,

@@ -1,7 +1,7 @@
 //! The tool's end of a trace: starting the file, sealing it, and opening one again.
 
 use crate::collect::Collector;
-use crate::conclude::Extent;
+use crate::extent::Extent;
 use crate::terminal;
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
@@ -47,6 +47,27 @@ impl TraceOptions {
 pub struct TraceRequest {
     pub output: Option<Output>,
     pub level: Level,
+}
+
+/// A trace that the user has not asked to keep. Once it is open, it outlives its file.
+pub struct TemporaryTrace(TempDir);
+
+impl TemporaryTrace {
+    pub fn new() -> Result<Self> {
+        private_folder().map(Self).context("cannot make a temporary folder")
+    }
+
+    pub fn request(&self, level: Level) -> Result<TraceRequest> {
+        TraceOptions { trace: Some(self.path()), trace_level: level }.claim(&Plan::default())
+    }
+
+    pub fn open(&self) -> Result<Arc<Trace>> {
+        open(&self.path())
+    }
+
+    fn path(&self) -> PathBuf {
+        self.0.path().join("run.trace")
+    }
 }
 
 /// A trace that is being written, if one was asked for.

@@ -9,8 +9,7 @@ use std::path::Path;
 use wavegrind_files::document::Document;
 use wavegrind_findings::Kind;
 use wavegrind_report::{Entry, Report, Scope, UnusedRule, is_generated, short_path};
-use wavegrind_session::SOURCE_NAME;
-use wildmatch::WildMatch;
+use wavegrind_session::{SOURCE_NAME, matches_any};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,9 +42,9 @@ impl Rule {
     /// Whether all its keys but the fingerprint agree.
     fn matches(&self, entry: &Entry) -> bool {
         let fits = |pattern: &Option<String>, name: Option<&String>| {
-            pattern.as_ref().is_none_or(|pattern| {
-                name.is_some_and(|name| wavegrind_session::matches_any(std::slice::from_ref(pattern), name))
-            })
+            pattern
+                .as_ref()
+                .is_none_or(|pattern| name.is_some_and(|name| matches_any(std::slice::from_ref(pattern), name)))
         };
         let finding = &entry.finding;
         let place = entry.place();
@@ -64,8 +63,9 @@ impl Rule {
     pub fn was_looked_for(&self, report: &Report) -> bool {
         let Scope { checks_off, only_kernels, except_kernels, .. } = &report.scope;
         let is_kind_checked = self.kind.map_or(checks_off.is_empty(), |kind| !checks_off.contains(&kind));
-        let fits =
-            |patterns: &BTreeSet<String>, name: &str| patterns.iter().any(|own| WildMatch::new(own).matches(name));
+        let fits = |patterns: &BTreeSet<String>, name: &str| {
+            patterns.iter().any(|own| matches_any(std::slice::from_ref(own), name))
+        };
         let is_kernel_checked = match &self.kernel {
             Some(_) if report.launches == 0 => false,
             Some(name) if !name.contains(['*', '?']) => {

@@ -1,8 +1,9 @@
 //! Puts what a process has recorded in the user's terms: files and lines, in place of strings and addresses.
 
 use crate::conclude::Reporter;
+use crate::kernel_files::{folder_of, for_each_location};
 use std::path::{Path, PathBuf};
-use wavegrind_findings::{HostFrame, HostLine, Location};
+use wavegrind_findings::{HostFrame, HostLine};
 use wavegrind_report::coverage::Gatherer;
 use wavegrind_report::{Coverage, Entry, Source, SourceFinder, Symboliser, call_sites, short_path};
 use wavegrind_session::{Covered, Folder, Recorded, Related, SOURCE_NAME};
@@ -28,7 +29,7 @@ fn roots(directory: &str, host: &[HostLine], stack: &[HostFrame]) -> Vec<PathBuf
     let binding = stack.first().filter(|_| stack.iter().any(|frame| frame.python.is_some()));
     let beside = host_sources.chain(host.iter().map(|line| &line.module)).chain(binding.map(|frame| &frame.module));
     let mut roots = vec![PathBuf::from(directory)];
-    for folder in beside.filter_map(|file| Some(std::path::absolute(file).ok()?.parent()?.to_owned())) {
+    for folder in beside.filter_map(|file| folder_of(file.as_ref())) {
         if !roots.contains(&folder) {
             roots.push(folder);
         }
@@ -54,7 +55,7 @@ impl Placer {
         }
         let roots = roots(&recorded.directory, &host, &stack);
         let mut latest = self.latest.as_mut().filter(|_| recorded.source.is_some());
-        let mut place = |at: &mut Location| {
+        for_each_location(&mut finding.locations, |at| {
             let path = Path::new(&recorded.directory).join(&at.file);
             if at.file != SOURCE_NAME && path.is_file() {
                 at.file = short_path(&path);
@@ -64,11 +65,7 @@ impl Placer {
                     None => reporter.save_source(text, at),
                 }
             }
-        };
-        for at in &mut finding.locations {
-            place(at);
-            at.chain.iter_mut().for_each(&mut place);
-        }
+        });
         let entry = Entry { tests: recorded.test.iter().cloned().collect(), ..Entry::new(finding, host) };
         if entry.place().is_some() { entry } else { Entry { call_sites: call_sites(&stack), ..entry } }
     }

@@ -1,9 +1,9 @@
-use super::replay::RecordedFindings;
-use super::run::{Output, check, record};
+use crate::checking::{ProgramOutput, check, record};
 use crate::comparing::{self, Against};
 use crate::conclude::Reporter;
 use crate::options::{Emulation, Suppressing};
 use crate::project::ProjectChoice;
+use crate::recorded_findings::RecordedFindings;
 use crate::recording::{Level, TraceOptions};
 use crate::signals::Signals;
 use crate::{recording, status, terminal};
@@ -69,7 +69,7 @@ impl Debug {
 
     fn settings(&self, plan: &Plan) -> Result<(Config, Reporter)> {
         let project = self.project.clone().load(plan)?;
-        let config = self.emulation.clone().configure(&project)?;
+        let config = self.emulation.clone().configure(&project.emulation)?;
         let reporter = Reporter::suppressing(plan, &self.suppressing, &project, &config)?;
         Ok((config, reporter))
     }
@@ -81,7 +81,7 @@ impl Debug {
         let (config, reporter) = self.settings(&plan)?;
         let request = TraceOptions { trace: Some(path.into()), trace_level: Level::Accesses }.claim(&plan)?;
         let _held = Signals::hold();
-        let checked = check(&self.program, Output::Untouched, config, &reporter, request)?;
+        let checked = check(&self.program, ProgramOutput::Untouched, config, &reporter, request)?;
         let cause = checked.report.failures.last().filter(|_| checked.failure == Some(status::BROKEN)).cloned();
         checked.conclude(&reporter)?;
         cause.iter().for_each(terminal::say);
@@ -98,7 +98,7 @@ impl Debug {
             }
             [path] => (Subject { name: self.name(0), trace: recording::open(path)? }, None),
             _ => {
-                let recorded = record(&self.program, Output::Untouched, Level::Accesses, config, &reporter)?;
+                let recorded = record(&self.program, ProgramOutput::Untouched, Level::Accesses, config, &reporter)?;
                 let Some((trace, _)) = recorded else { return Ok(None) };
                 (Subject { name: self.name(0), trace }, None)
             }

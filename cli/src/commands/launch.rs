@@ -1,5 +1,6 @@
 use crate::collect::Collector;
-use crate::conclude::{Extent, Reporter};
+use crate::conclude::Reporter;
+use crate::extent::Extent;
 use crate::options::{Emulation, Reporting, note_profiles};
 use crate::project::ProjectChoice;
 use crate::recording::{Recording, TraceOptions, TraceRequest};
@@ -41,7 +42,7 @@ impl Launch {
         plan.input("the launch file", &self.file)?;
         Reporter::default().attend(&plan, self.reporting, self.project, |project, reporter| {
             ensure!(self.emulation.device.iter().flatten().count() < 2, "a launch runs on one device");
-            let config = self.emulation.configure(project)?;
+            let config = self.emulation.configure(&project.emulation)?;
             note_profiles(&plan, &config)?;
             check(self.file, &plan, config, reporter, self.recording.claim(&plan)?)
         })

@@ -1,4 +1,5 @@
-use crate::conclude::{Extent, Reporter};
+use crate::conclude::Reporter;
+use crate::extent::Extent;
 use crate::options::Reporting;
 use crate::project::ProjectChoice;
 use anyhow::{Context, Result, ensure};

@@ -14,11 +14,9 @@ mod merge;
 mod profile;
 mod replay;
 mod rerun;
-pub mod run;
+mod run;
 mod shrink;
 mod trace;
-
-pub use replay::RecordedFindings;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -1,9 +1,9 @@
 mod counting;
 
-use super::run::{Output, record};
+use crate::checking::{ProgramOutput, record};
 use crate::conclude::Reporter;
 use crate::options::{Emulation, Suppressing, note_profiles};
-use crate::project::{Project, ProjectChoice};
+use crate::project::ProjectChoice;
 use crate::recording::{self, Level};
 use crate::{outputs, status, terminal};
 use anyhow::{Result, ensure};
@@ -57,7 +57,7 @@ impl Profile {
         plan.program(&self.program)?;
         self.traces.iter().try_for_each(|path| plan.input("a trace to profile", path))?;
         let json_file = outputs::claim(&plan, "--report", self.report.as_deref())?;
-        let asked = self.emulation.clone().configure(&Project::default())?;
+        let asked = self.emulation.own_config()?;
         note_profiles(&plan, &asked)?;
         let counting = Counting { emulation: self.emulation.clone(), asked };
         let (reports, status) = match self.program.is_empty() {
@@ -94,9 +94,9 @@ impl Profile {
     /// Gives its exit status too, unless the run proves nothing.
     fn run_program(&self, plan: &Plan, counting: Counting) -> Result<Option<(Report, u8)>> {
         let emulation = Emulation { checks: self.emulation.checks.or(Some(Checks::NONE)), ..self.emulation.clone() };
-        let output = if self.json { Output::ToStderr } else { Output::Untouched };
+        let output = if self.json { ProgramOutput::ToStderr } else { ProgramOutput::Untouched };
         let project = self.project.clone().load(plan)?;
-        let config = emulation.configure(&project)?;
+        let config = emulation.configure(&project.emulation)?;
         note_profiles(plan, &config)?;
         let reporter = Reporter::suppressing(plan, &self.suppressing, &project, &config)?;
         let Some((trace, status)) = record(&self.program, output, Level::Commands, config, &reporter)? else {

@@ -88,7 +88,7 @@ impl Diff {
         let criteria = Criteria { kernels, tolerance: self.tolerance.unwrap_or(0.0) };
         let project = self.project.load(plan)?;
         let emulation = Emulation { device: self.device, loop_budget: self.loop_budget, ..Emulation::default() };
-        let mut config = emulation.configure(&project)?;
+        let mut config = emulation.configure(&project.emulation)?;
         config.except_kernels.extend(criteria.kernels.except.iter().cloned());
         let reporter =
             Reporter::suppressing(plan, &self.suppressing, &project, &config)?.only_for(&criteria.kernels.only);

@@ -1,26 +1,24 @@
 //! Adds what other schedules show to a run's report, each with the command that reproduces it.
 
 use crate::conclude::Reporter;
+use crate::kernel_files::{for_each_location, search_folders};
 use crate::options::Emulation;
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use wavegrind_diff::explore::Discovery;
-use wavegrind_findings::Location;
 use wavegrind_report::{Entry, EntryIdentity, Report, SourceFinder, source_folders};
 use wavegrind_schedule::Schedule;
 use wavegrind_session::SOURCE_NAME;
-
-type Key = EntryIdentity;
 
 pub struct Discoveries<'a> {
     reporter: &'a Reporter,
     report: &'a mut Report,
     /// What the first run had.
-    known: HashSet<Key>,
+    known: HashSet<EntryIdentity>,
     /// Where each of the others is in the report, by its fingerprints too.
-    places: HashMap<(Key, Vec<String>), usize>,
+    places: HashMap<(EntryIdentity, Vec<String>), usize>,
     /// The command line that reproduces a schedule: what comes before that option, and after it.
     command: &'static str,
     arguments: String,
@@ -67,21 +65,15 @@ impl<'a> Discoveries<'a> {
     }
 
     pub fn add(&mut self, Discovery { mut finding, schedule, source }: Discovery) {
-        let roots = self.roots.get_or_init(|| {
-            let beside = std::path::absolute(&self.subject).map(|path| path.with_file_name(""));
-            [std::env::current_dir(), beside].into_iter().flatten().chain(source_folders(&self.subject)).collect()
-        });
-        let mut name_file = |at: &mut Location| {
+        let roots =
+            self.roots.get_or_init(|| [search_folders(Some(&self.subject)), source_folders(&self.subject)].concat());
+        for_each_location(&mut finding.locations, |at| {
             let Some(source) = source.as_ref().filter(|_| at.file == SOURCE_NAME) else { return };
             match self.sources.find(roots, source, at.line) {
                 Some(found) => (at.file, at.line) = found,
                 None => self.reporter.save_source(source, at),
             }
-        };
-        for at in &mut finding.locations {
-            name_file(at);
-            at.chain.iter_mut().for_each(&mut name_file);
-        }
+        });
         self.add_entry(Entry::new(finding, Vec::new()), schedule);
     }
 

@@ -2,7 +2,7 @@ mod discoveries;
 mod reruns;
 
 use super::replay;
-use super::run::{Checked, Output};
+use crate::checking::{Checked, ProgramOutput};
 use crate::conclude::Reporter;
 use crate::options::{Emulation, Reporting, note_profiles};
 use crate::progress::Progress;
@@ -58,7 +58,7 @@ impl Explore {
     }
 
     fn explore_trace(&self, path: &Path, plan: &Plan, reporter: &Reporter) -> Result<Checked> {
-        note_profiles(plan, &self.emulation.clone().configure(&Project::default())?)?;
+        note_profiles(plan, &self.emulation.own_config()?)?;
         reporter.begin()?;
         let trace = recording::open(path)?;
         let mut checked = replay::check(&trace, path, self.emulation.clone(), &[], reporter)?;
@@ -71,9 +71,9 @@ impl Explore {
     }
 
     fn explore_program(&self, project: &Project, plan: &Plan, reporter: &Reporter) -> Result<Checked> {
-        let config = self.emulation.clone().configure(project)?;
+        let config = self.emulation.clone().configure(&project.emulation)?;
         note_profiles(plan, &config)?;
-        let (mut checked, trace) = reruns::record(&self.program, Output::Untouched, config.clone(), reporter)?;
+        let (mut checked, trace) = reruns::record(&self.program, ProgramOutput::Untouched, config.clone(), reporter)?;
         let Some(trace) = trace else { return Ok(checked) };
         let mut discoveries = Discoveries::for_program(&self.program, &self.emulation, reporter, &mut checked.report);
         let with_config = |setup| Setup { config: config.clone(), ..setup };

@@ -3,38 +3,34 @@
 //! Its launches keep their first schedule, so whatever differs comes of the commands' order.
 
 use super::discoveries::Discoveries;
-use crate::commands::run::{self, Checked, Output};
+use crate::checking::{Checked, ProgramOutput, check};
 use crate::conclude::Reporter;
-use crate::recording::{self, Level, TraceOptions};
+use crate::recording::{Level, TemporaryTrace};
 use crate::signals::Signals;
 use crate::{status, terminal};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::sync::Arc;
 use wavegrind_diff::explore;
-use wavegrind_files::Plan;
 use wavegrind_findings::text::counted;
 use wavegrind_findings::{Cause, Finding, Kind, Severity};
 use wavegrind_report::Entry;
 use wavegrind_schedule::Schedule;
-use wavegrind_session::{Config, private_folder};
+use wavegrind_session::Config;
 use wavegrind_trace::Trace;
 
 /// Runs a program, and gives its trace too unless the run proves nothing or was interrupted.
 pub fn record(
     program: &[OsString],
-    output: Output,
+    output: ProgramOutput,
     config: Config,
     reporter: &Reporter,
 ) -> Result<(Checked, Option<Arc<Trace>>)> {
     let held = Signals::hold();
-    // An open trace outlives its file.
-    let folder = private_folder().context("cannot make a temporary folder")?;
-    let path = folder.path().join("run.trace");
-    let request = TraceOptions { trace: Some(path.clone()), trace_level: Level::Commands }.claim(&Plan::default())?;
-    let checked = run::check(program, output, config, reporter, request)?;
+    let trace = TemporaryTrace::new()?;
+    let checked = check(program, output, config, reporter, trace.request(Level::Commands)?)?;
     held.check()?;
-    let trace = (checked.failure != Some(status::BROKEN)).then(|| recording::open(&path)).transpose()?;
+    let trace = (checked.failure != Some(status::BROKEN)).then(|| trace.open()).transpose()?;
     Ok((checked, trace))
 }
 
@@ -91,7 +87,7 @@ impl Reruns<'_> {
     fn rerun(&self, schedule: Schedule) -> Result<Rerun> {
         let own = self.config.schedule;
         let config = Config { command_schedule: Some(schedule), ..self.config.clone() };
-        let (checked, trace) = record(self.program, Output::Discarded, config, &Reporter::silent())?;
+        let (checked, trace) = record(self.program, ProgramOutput::Discarded, config, &Reporter::silent())?;
         let failed = || format!("the run under `{schedule}` proves nothing: {}", checked.report.failures.join("; "));
         let trace = trace.with_context(failed)?;
         let failure = checked.report.failures.first().filter(|_| self.failure.is_none()).map(|failure| Finding {

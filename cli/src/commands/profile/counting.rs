@@ -1,11 +1,12 @@
 //! Replays a trace under the profiler.
 
 use crate::commands::replay::setups;
+use crate::kernel_files::search_folders;
 use crate::options::Emulation;
 use crate::progress::Progress;
 use crate::terminal;
 use anyhow::{Context, Result};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use wavegrind_findings::Checks;
 use wavegrind_profiler::{Inputs, Label, Next, Profiler, Report};
@@ -93,9 +94,8 @@ impl Counting {
     }
 }
 
-fn locate(report: &mut Report, beside: &Path) {
-    let folder = beside.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
-    let roots: Vec<PathBuf> = std::env::current_dir().ok().into_iter().chain(folder).collect();
+fn locate(report: &mut Report, subject: &Path) {
+    let roots = search_folders(Some(subject));
     let mut finder = SourceFinder::default();
     report.locate(|file, text, lines| {
         let mut source = Source::new(text);

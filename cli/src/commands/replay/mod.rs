@@ -1,15 +1,13 @@
 mod changes;
 mod edits;
-mod recorded;
 mod tally;
 
-pub use recorded::RecordedFindings;
-
-use super::run::Checked;
-use crate::conclude::{Extent, Reporter, scope_of};
+use crate::checking::Checked;
+use crate::conclude::{Reporter, scope_of};
+use crate::extent::Extent;
 use crate::options::{Emulation, Reporting, note_profiles};
 use crate::progress::Progress;
-use crate::project::{Project, ProjectChoice};
+use crate::project::ProjectChoice;
 use crate::{recording, terminal};
 use anyhow::{Context, Result, ensure};
 use changes::Changes;
@@ -49,7 +47,7 @@ impl Replay {
         plan.input("the trace to replay", &self.trace)?;
         self.source.iter().try_for_each(|replacement| replacement.note_inputs(&plan))?;
         Reporter::default().attend(&plan, self.reporting, self.project, |_, reporter| {
-            note_profiles(&plan, &self.emulation.clone().configure(&Project::default())?)?;
+            note_profiles(&plan, &self.emulation.own_config()?)?;
             reporter.begin()?;
             check(&recording::open(&self.trace)?, &self.trace, self.emulation, &self.source, reporter)?
                 .conclude(reporter)
@@ -77,29 +75,8 @@ pub fn check(
     let edited = edited_recipes(trace, &setups, replacements)?;
     tally.note_edits(edited.values().cloned(), replacements.iter().map(|replacement| &*replacement.new));
     let mut changes = (!edited.is_empty()).then(|| Changes::new(Catalog::new(trace, &setups)));
-    let mut replayer = Replayer::new(trace.clone(), &setups[..]).with_edits(edited);
-    let progress = Progress::new("replaying", trace.len() as u64);
-    let host_findings = trace.host_findings().collect::<Result<Vec<_>, _>>().with_context(failed)?;
-    // The trace's ending has what was unchecked, and the replay itself finds the undefined bits that are left at the end.
-    let is_repeated =
-        |finding: &Finding| !matches!(finding.kind, Kind::Unchecked | Kind::Uninitialized | Kind::SubGroup);
-    let mut host_findings = host_findings.into_iter().filter(|(_, finding)| is_repeated(finding)).peekable();
-    for index in 0..=trace.len() {
-        while let Some((_, finding)) = host_findings.next_if(|(before, _)| *before <= index) {
-            progress.aside(|| tally.repeat(finding));
-        }
-        if index < trace.len() {
-            let replayed = replayer.advance(Default::default());
-            let mut replayed = replayed.with_context(|| format!("{}, at command {index}", failed()))?;
-            if let Some(changes) = &mut changes {
-                progress.aside(|| changes.follow(&replayed))?;
-                replayed.mismatches.clear();
-            }
-            progress.aside(|| tally.follow(replayed))?;
-            progress.reach(index as u64);
-        }
-    }
-    drop(progress);
+    let replayer = Replayer::new(trace.clone(), &setups[..]).with_edits(edited);
+    replay_all(replayer, trace, &mut tally, changes.as_mut(), &failed())?;
     tally.add_unchecked(trace, emulation.kernel).with_context(failed)?;
 
     let commands = counted(trace.len() as u64, "command");
@@ -120,9 +97,41 @@ pub fn check(
     Ok(Checked { report, extent: Extent::of(false, has_failed), failure: None, has_out_of_order_queue: false })
 }
 
+/// Takes each step, with the host's recorded findings in their places between. `failed` starts the message of an error.
+fn replay_all(
+    mut replayer: Replayer,
+    trace: &Trace,
+    tally: &mut Tally,
+    mut changes: Option<&mut Changes>,
+    failed: &str,
+) -> Result<()> {
+    let progress = Progress::new("replaying", trace.len() as u64);
+    let host_findings = trace.host_findings().collect::<Result<Vec<_>, _>>().context(failed.to_owned())?;
+    // The trace's ending has what was unchecked, and the replay itself finds the undefined bits that are left at the end.
+    let is_repeated =
+        |finding: &Finding| !matches!(finding.kind, Kind::Unchecked | Kind::Uninitialized | Kind::SubGroup);
+    let mut host_findings = host_findings.into_iter().filter(|(_, finding)| is_repeated(finding)).peekable();
+    for index in 0..=trace.len() {
+        while let Some((_, finding)) = host_findings.next_if(|(before, _)| *before <= index) {
+            progress.aside(|| tally.repeat(finding));
+        }
+        if index < trace.len() {
+            let replayed = replayer.advance(Default::default());
+            let mut replayed = replayed.with_context(|| format!("{failed}, at command {index}"))?;
+            if let Some(changes) = &mut changes {
+                progress.aside(|| changes.follow(&replayed))?;
+                replayed.mismatches.clear();
+            }
+            progress.aside(|| tally.follow(replayed))?;
+            progress.reach(index as u64);
+        }
+    }
+    Ok(())
+}
+
 /// Each process's recorded setup, with what the options change. A project's file changes nothing.
 pub fn setups(trace: &Trace, emulation: Emulation) -> Result<Vec<Setup>> {
-    let asked = emulation.clone().configure(&Project::default())?;
+    let asked = emulation.own_config()?;
     let change = |Setup { mut profiles, config }: Setup| {
         if emulation.device.is_some() {
             let named = asked.devices.len();

@@ -1,7 +1,8 @@
 //! What a replay has come to so far.
 
-use super::RecordedFindings;
 use crate::conclude::Reporter;
+use crate::kernel_files::{folder_of, for_each_location, search_folders};
+use crate::recorded_findings::RecordedFindings;
 use crate::{terminal, unchecked};
 use anyhow::Result;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
@@ -45,7 +46,6 @@ pub struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(trace: &'a Trace, path: &Path, reporter: &'a Reporter, checks: Checks) -> Self {
-        let beside = std::path::absolute(path).map(|path| path.with_file_name(""));
         Self {
             reporter,
             checks,
@@ -57,7 +57,7 @@ impl<'a> Tally<'a> {
             recipes: HashMap::new(),
             edited: Vec::new(),
             coverage: Gatherer::default(),
-            roots: [std::env::current_dir(), beside].into_iter().flatten().collect(),
+            roots: search_folders(Some(path)),
             sources: SourceFinder::default(),
             report: Report::default(),
             differing: 0,
@@ -70,8 +70,7 @@ impl<'a> Tally<'a> {
         files: impl Iterator<Item = &'p Path>,
     ) {
         self.edited.extend(recipes);
-        let folders = files.filter_map(|file| Some(std::path::absolute(file).ok()?.with_file_name("")));
-        self.roots.splice(..0, folders);
+        self.roots.splice(..0, files.filter_map(folder_of));
     }
 
     pub fn into_report(self) -> Report {
@@ -187,17 +186,13 @@ impl<'a> Tally<'a> {
 
 /// Visits the places that have no file yet, with each source that they may lie in.
 fn for_each_unnamed_place(entry: &mut Entry, recipe: &Recipe, mut visit: impl FnMut(&str, &mut Location)) {
-    let mut in_sources = |at: &mut Location| {
+    for_each_location(&mut entry.finding.locations, |at| {
         for text in recipe.sources.iter().filter_map(wavegrind_machine::readable_text) {
             if at.file == SOURCE_NAME {
                 visit(&String::from_utf8_lossy(text), at);
             }
         }
-    };
-    for at in &mut entry.finding.locations {
-        in_sources(at);
-        at.chain.iter_mut().for_each(&mut in_sources);
-    }
+    });
 }
 
 pub fn describe(mismatch: &Mismatch) -> String {

@@ -1,12 +1,12 @@
 mod judge;
 mod reproducer;
 
-use super::replay::{self, RecordedFindings};
+use super::replay;
 use crate::comparing::{self, Against, Subject};
 use crate::conclude::Reporter;
 use crate::options::{Emulation, note_profiles};
 use crate::progress::Progress;
-use crate::project::Project;
+use crate::recorded_findings::RecordedFindings;
 use crate::{recording, status, terminal};
 use anyhow::{Context, Result, bail, ensure};
 use judge::{Referee, Symptom};
@@ -52,7 +52,7 @@ impl Shrink {
     pub fn execute(self) -> Result<u8> {
         let plan = Plan::default();
         plan.input("the trace to shrink", &self.trace)?;
-        note_profiles(&plan, &self.emulation.clone().configure(&Project::default())?)?;
+        note_profiles(&plan, &self.emulation.own_config()?)?;
         let trace = recording::open(&self.trace)?;
         let reproducer = Reproducer::claim(&plan, &self.output)?;
         // What the recording did not look for can be shrunk too.

@@ -1,4 +1,4 @@
-use super::rows::{self, Column, Rows, coordinates, hexadecimal, or_blank};
+use super::rows::{self, Column, Rows, coordinates, or_blank};
 use super::selection::{self, Selection};
 use super::{Common, Opened};
 use anyhow::{Result, ensure};
@@ -101,8 +101,8 @@ impl<'a> Row<'a> {
             buffer: variable.memory.map(|memory| memory.0),
             argument: variable.argument,
             faulty,
-            before: access.values.as_ref().map(|values| hexadecimal(&values.before)),
-            after: access.values.as_ref().map(|values| hexadecimal(&values.after)),
+            before: access.values.as_ref().map(|values| hex::encode(&values.before)),
+            after: access.values.as_ref().map(|values| hex::encode(&values.after)),
         }
     }
 

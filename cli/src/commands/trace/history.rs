@@ -1,4 +1,4 @@
-use super::rows::{self, Column, Rows, coordinates, hexadecimal, or_blank};
+use super::rows::{self, Column, Rows, coordinates, or_blank};
 use super::selection::Selection;
 use super::{Common, Opened};
 use anyhow::{Context, Result, ensure};
@@ -78,7 +78,7 @@ fn whole_elements(range: Range<usize>, element: Option<&Element>, size: usize) -
 fn show(bytes: &[u8], offset: i64, element: Option<&Element>) -> String {
     match element.filter(|element| bytes.len().is_multiple_of(element.size) && offset % element.size as i64 == 0) {
         Some(element) => Vec::from_iter(bytes.chunks(element.size).map(|bytes| element.show(bytes))).join(", "),
-        None => format!("bytes {}", hexadecimal(bytes)),
+        None => format!("bytes {}", hex::encode(bytes)),
     }
 }
 
@@ -109,8 +109,8 @@ impl<'a> Row<'a> {
             op,
             offset,
             size,
-            before: before.map(hexadecimal),
-            after: after.map(hexadecimal),
+            before: before.map(hex::encode),
+            after: after.map(hex::encode),
             previous: shown(before),
             value: shown(after),
             kernel: access.and(step.launch()).map(|launch| &*launch.kernel),

@@ -84,8 +84,3 @@ pub fn coordinates([x, y, z]: [u64; 3]) -> String {
 pub fn or_blank(value: Option<impl ToString>) -> String {
     value.map_or(String::new(), |value| value.to_string())
 }
-
-/// In memory's order.
-pub fn hexadecimal(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
