@@ -68,6 +68,12 @@ pub struct Inst {
     pub origin: Origin,
 }
 
+impl Inst {
+    pub fn new(op: Op, args: &[Value], results: &[Value], origin: Origin) -> Self {
+        Self { op, args: args.into(), results: results.into(), origin }
+    }
+}
+
 /// A jump, with values for the target's parameters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edge {
@@ -247,6 +253,13 @@ impl Function {
         let value = self.new_value(ty);
         self.blocks[block].params.push(value);
         value
+    }
+
+    /// Adds an instruction with one result to the end of a block, and returns that result.
+    pub fn append(&mut self, block: Block, op: Op, args: &[Value], ty: Type, origin: Origin) -> Value {
+        let result = self.new_value(ty);
+        self.blocks[block].insts.push(Inst::new(op, args, &[result], origin));
+        result
     }
 
     /// Equal constants are one value.

@@ -1,8 +1,7 @@
 //! A linked program: functions, kernels and variables outside private memory.
 
 use crate::{
-    CType, Function, Inst, Op, Origin, Qualifiers, Reach, SourceMap, Space, Span, Target, Value, Values, Variable,
-    Vocabulary,
+    CType, Function, Inst, Op, Origin, Qualifiers, Reach, SourceMap, Space, Span, Target, Value, Variable, Vocabulary,
 };
 use cranelift_entity::{PrimaryMap, entity_impl};
 
@@ -166,8 +165,7 @@ impl Module {
                 let statements = Vec::from_iter(statements.map(|inst| inst.origin.span));
                 if enters.is_some() || !statements.is_empty() {
                     let op = Op::Reach(Reach { mark: self.marks.len() as u32, wanted: Vec::new() });
-                    insts
-                        .insert(0, Inst { op, args: Values::new(), results: Values::new(), origin: Origin::default() });
+                    insts.insert(0, Inst::new(op, &[], &[], Origin::default()));
                     self.marks.push(Mark { enters, statements });
                 }
             }

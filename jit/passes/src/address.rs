@@ -6,7 +6,7 @@
 
 use crate::range::Range;
 use crate::rewrite::Rewriter;
-use crate::{Loops, Uniformity, ordering};
+use crate::{Loops, Uniformity};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavegrind_ir::*;
@@ -36,25 +36,18 @@ pub fn split_inductions(function: &mut Function, loops: &Loops, uniformity: &mut
             let progress = function.new_value(ty);
             let next = function.new_value(ty);
             let start = std::mem::replace(&mut function.blocks[preheader].terminator.edges_mut()[0].args[index], zero);
-            let inst =
-                |op, args: [Value; 2], result| Inst { op, args: args[..].into(), results: [result][..].into(), origin };
-            let current = inst(sum.op.clone(), [start, progress], counter);
+            let current = Inst::new(sum.op.clone(), &[start, progress], &[counter], origin);
             uniformity.classify(&current);
             function.blocks[data.header].params[index] = progress;
             function.blocks[data.header].insts.insert(0, current);
-            function.blocks[latch].insts.push(inst(Op::Binary(Binary::Add), [progress, step], next));
+            function.blocks[latch].insts.push(Inst::new(Op::Binary(Binary::Add), &[progress, step], &[next], origin));
             function.blocks[latch].terminator.edges_mut()[0].args[index] = next;
         }
     }
 }
 
-/// Gives an access with a varying pointer an [`Op::Address`], and splits the bounds tests that guard them.
+/// Gives an access with a varying pointer an [`Op::Address`].
 pub fn lower(r: &mut Rewriter, mut inst: Inst) {
-    if let Op::Compare(op) = inst.op
-        && let Some(result) = ordering::lower(r, op, inst.args[0], inst.args[1])
-    {
-        return r.replace(inst.results[0], result);
-    }
     if let Some(space) = inst.op.accessed_space()
         && r.is_varying(inst.args[0])
     {

@@ -135,7 +135,7 @@ fn rebuild(function: &mut Function, block: Block, harms: Vec<Harm>, moved: &mut 
         for (guard, holds) in waiting.remove(&index).unwrap_or_default() {
             let mut selected = inst.args[0];
             if !holds {
-                selected = emit_condition(function, block, Op::Unary(Unary::Not), &[selected], guard.origin);
+                selected = function.append(block, Op::Unary(Unary::Not), &[selected], Type::Bool, guard.origin);
             }
             push_narrowed(function, block, guard, selected);
         }
@@ -147,7 +147,8 @@ fn rebuild(function: &mut Function, block: Block, harms: Vec<Harm>, moved: &mut 
             Harm::PastTheWidth => {
                 let count = inst.args[2];
                 let width = function.bits(function.ty(count), function.ty(inst.args[1]).bits().into());
-                let differs = emit_condition(function, block, Op::Compare(Compare::Ne), &[count, width], inst.origin);
+                let differs =
+                    function.append(block, Op::Compare(Compare::Ne), &[count, width], Type::Bool, inst.origin);
                 push_narrowed(function, block, inst, differs);
             }
         }
@@ -155,12 +156,7 @@ fn rebuild(function: &mut Function, block: Block, harms: Vec<Harm>, moved: &mut 
 }
 
 fn push_narrowed(function: &mut Function, block: Block, mut guard: Inst, condition: Value) {
-    guard.args[0] = emit_condition(function, block, Op::Binary(Binary::And), &[guard.args[0], condition], guard.origin);
+    guard.args[0] =
+        function.append(block, Op::Binary(Binary::And), &[guard.args[0], condition], Type::Bool, guard.origin);
     function.blocks[block].insts.push(guard);
-}
-
-fn emit_condition(function: &mut Function, block: Block, op: Op, args: &[Value], origin: Origin) -> Value {
-    let result = function.new_value(Type::Bool);
-    function.blocks[block].insts.push(Inst { op, args: args.into(), results: [result][..].into(), origin });
-    result
 }

@@ -57,7 +57,7 @@ impl Flattener<'_> {
         if then.1.to != otherwise.1.to || !self.few_selects(&then.1, &otherwise.1) {
             return false;
         }
-        self.emit(Op::Decide, &[self.condition], None);
+        self.note_decision();
         for (side, arm) in [then.0, otherwise.0].into_iter().enumerate() {
             arm.into_iter().for_each(|arm| self.speculate(arm, side));
         }
@@ -75,11 +75,11 @@ impl Flattener<'_> {
         let Some(shared) = next.iter().position(shares) else { return false };
 
         let end = self.function.blocks[arm].end;
-        self.emit(Op::Decide, &[self.condition], None);
+        self.note_decision();
         self.speculate(arm, side);
         let entered = self.taking(self.condition, side);
         let onward = self.taking(second, 1 - shared);
-        let both = self.emit(Op::Binary(Binary::And), &[entered, onward], Some(Type::Bool))[0];
+        let both = self.emit(Op::Binary(Binary::And), &[entered, onward], Type::Bool);
         let edges = [next[1 - shared].clone(), self.merge(entered, &next[shared], direct)];
         let data = &mut self.function.blocks[self.block];
         data.terminator = Terminator::Branch(both, edges);
@@ -92,23 +92,26 @@ impl Flattener<'_> {
         differing.nth(MAX_SPECULATED).is_none()
     }
 
-    fn emit(&mut self, op: Op, args: &[Value], ty: Option<Type>) -> Values {
-        let results: Values = ty.map(|ty| self.function.new_value(ty)).into_iter().collect();
+    fn emit(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
+        self.function.append(self.block, op, args, ty, self.function.blocks[self.block].end)
+    }
+
+    /// Keeps the fact that the source branches here, so that an undefined condition is still reported.
+    fn note_decision(&mut self) {
         let data = &mut self.function.blocks[self.block];
-        data.insts.push(Inst { op, args: args.into(), results: results.clone(), origin: data.end });
-        results
+        data.insts.push(Inst::new(Op::Decide, &[self.condition], &[], data.end));
     }
 
     /// Whether a branch on this condition takes that side.
     fn taking(&mut self, condition: Value, side: usize) -> Value {
-        if side == 0 { condition } else { self.emit(Op::Unary(Unary::Not), &[condition], Some(Type::Bool))[0] }
+        if side == 0 { condition } else { self.emit(Op::Unary(Unary::Not), &[condition], Type::Bool) }
     }
 
     fn speculate(&mut self, arm: Block, side: usize) {
         for mut inst in std::mem::take(&mut self.function.blocks[arm]).insts {
             if matches!(inst.op, Op::Decide | Op::Guard(_)) {
                 let entered = self.taking(self.condition, side);
-                inst.args[0] = self.emit(Op::Binary(Binary::And), &[entered, inst.args[0]], Some(Type::Bool))[0];
+                inst.args[0] = self.emit(Op::Binary(Binary::And), &[entered, inst.args[0]], Type::Bool);
             }
             marks::restrict(&mut inst, self.condition, side);
             self.function.blocks[self.block].insts.push(inst);
@@ -116,8 +119,7 @@ impl Flattener<'_> {
     }
 
     fn merge(&mut self, condition: Value, then: &Edge, otherwise: &Edge) -> Edge {
-        let pick =
-            |(&a, &b)| if a == b { a } else { self.emit(Op::Select, &[condition, a, b], Some(self.function.ty(a)))[0] };
+        let pick = |(&a, &b)| if a == b { a } else { self.emit(Op::Select, &[condition, a, b], self.function.ty(a)) };
         Edge { to: then.to, args: then.args.iter().zip(&otherwise.args).map(pick).collect() }
     }
 }

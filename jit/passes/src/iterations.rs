@@ -42,7 +42,7 @@ fn add_counter(function: &mut Function, cfg: &Cfg, header: Block, latch: Block) 
     let counter = function.add_param(header, Type::I32);
     let zero = function.bits(Type::I32, 0);
     let one = function.bits(Type::I32, 1);
-    let next = emit(function, latch, Binary::Add, [counter, one], function.blocks[latch].end);
+    let next = function.append(latch, Op::Binary(Binary::Add), &[counter, one], Type::I32, function.blocks[latch].end);
     let count = function.blocks[header].params.len();
     for &from in cfg.predecessors(header) {
         let edges = function.blocks[from].terminator.edges_mut().iter_mut();
@@ -59,18 +59,12 @@ fn pass_to_barriers(function: &mut Function, block: Block, counter: Value) {
             [_] if is_barrier(&inst) => inst.args.push(counter),
             [_, inner] if is_barrier(&inst) => {
                 let mixer = function.bits(Type::I32, MIXER);
-                let mixed = emit(function, block, Binary::Mul, [inner, mixer], inst.origin);
-                inst.args[1] = emit(function, block, Binary::Add, [mixed, counter], inst.origin);
+                let mixed = function.append(block, Op::Binary(Binary::Mul), &[inner, mixer], Type::I32, inst.origin);
+                inst.args[1] =
+                    function.append(block, Op::Binary(Binary::Add), &[mixed, counter], Type::I32, inst.origin);
             }
             _ => {}
         }
         function.blocks[block].insts.push(inst);
     }
-}
-
-fn emit(function: &mut Function, block: Block, op: Binary, args: [Value; 2], origin: Origin) -> Value {
-    let result = function.new_value(Type::I32);
-    let inst = Inst { op: Op::Binary(op), args: args[..].into(), results: [result][..].into(), origin };
-    function.blocks[block].insts.push(inst);
-    result
 }

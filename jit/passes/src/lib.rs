@@ -165,7 +165,11 @@ fn for_wavefronts(mut function: Function, module: &Module, kernel: &Kernel, mode
 
     address::split_inductions(&mut function, &loops, &mut uniformity);
     after("split inductions", &function);
-    Rewriter::new(&mut function, &cfg).within(&loops, &mut uniformity).run(address::lower);
+    Rewriter::new(&mut function, &cfg).within(&loops, &mut uniformity).run(|r, inst| {
+        if !ordering::replace(r, &inst) {
+            address::lower(r, inst);
+        }
+    });
     after("split addresses", &function);
     Rewriter::new(&mut function, &cfg).within(&loops, &mut uniformity).run(wide::lower);
     after("call wide functions", &function);

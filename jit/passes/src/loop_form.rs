@@ -121,12 +121,10 @@ fn add_dispatcher(function: &mut Function, cfg: &Cfg, from: Block, to: Block) {
             function.blocks[test].terminator = Terminator::Jump(edge);
             break;
         }
-        let chosen = function.new_value(Type::Bool);
+        let number = function.bits(Type::I32, index as u64);
+        let chosen = function.append(test, Op::Compare(Compare::Eq), &[selector, number], Type::Bool, origin);
         let next = function.new_block();
-        let args = [selector, function.bits(Type::I32, index as u64)][..].into();
-        let data = &mut function.blocks[test];
-        data.insts.push(Inst { op: Op::Compare(Compare::Eq), args, results: [chosen][..].into(), origin });
-        data.terminator = Terminator::Branch(chosen, [edge, next.into()]);
+        function.blocks[test].terminator = Terminator::Branch(chosen, [edge, next.into()]);
         test = next;
     }
 }

@@ -18,10 +18,8 @@ pub fn canonicalize(function: &mut Function) {
         let old_insts = std::mem::take(&mut function.blocks[block].insts);
         let finalize = |function: &mut Function, value: &mut Value, origin| {
             if floats.computed.contains(*value) {
-                let args = [*value].into_iter().chain(flags[*value]).collect();
-                *value = function.new_value(function.ty(*value));
-                let inst = Inst { op: Op::CanonicalNan, args, results: [*value][..].into(), origin };
-                function.blocks[block].insts.push(inst);
+                let args = Values::from_iter([*value].into_iter().chain(flags[*value]));
+                *value = function.append(block, Op::CanonicalNan, &args, function.ty(*value), origin);
             }
         };
         for mut inst in old_insts {

@@ -5,7 +5,15 @@ use crate::address::{DEPTH, split};
 use crate::rewrite::Rewriter;
 use wavegrind_ir::*;
 
-pub fn lower(r: &mut Rewriter, op: Compare, a: Value, b: Value) -> Option<Value> {
+/// Returns whether the instruction is such a comparison, and has been replaced.
+pub fn replace(r: &mut Rewriter, inst: &Inst) -> bool {
+    let Op::Compare(op) = inst.op else { return false };
+    let Some(result) = lanes_less(r, op, inst.args[0], inst.args[1]) else { return false };
+    r.replace(inst.results[0], result);
+    true
+}
+
+fn lanes_less(r: &mut Rewriter, op: Compare, a: Value, b: Value) -> Option<Value> {
     let ty = r.ty(a);
     let varies = r.is_varying(a) || r.is_varying(b);
     if !matches!(ty, Type::I32 | Type::I64) || matches!(op, Compare::Eq | Compare::Ne) || !varies {

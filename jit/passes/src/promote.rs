@@ -244,7 +244,7 @@ impl Promoter<'_> {
 
     fn emit(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
         let result = self.function.new_value(ty);
-        self.out.push(Inst { op, args: args.into(), results: [result][..].into(), origin: self.origin });
+        self.out.push(Inst::new(op, args, &[result], self.origin));
         result
     }
 

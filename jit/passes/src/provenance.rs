@@ -87,17 +87,7 @@ impl Provenance {
 pub fn resolve_pointers(function: &mut Function, module: &Module, kernel: &Kernel) {
     let cfg = Cfg::new(function);
     let provenance = Provenance::new(function, &cfg);
-    let mut spaces = SecondaryMap::<Value, Option<Space>>::new();
-    for (param, values) in kernel.param_values(function) {
-        spaces[values[0]] = Some(param.space());
-    }
-    for (value, data) in &function.values {
-        match data.constant {
-            Some(Constant::SlotAddress(_)) => spaces[value] = Some(Space::Private),
-            Some(Constant::GlobalAddress(global)) => spaces[value] = Some(module.globals[global].space),
-            _ => {}
-        }
-    }
+    let spaces = spaces_of_roots(function, module, kernel);
     let address = module.target.size_type();
     let space_of = |pointer| {
         let roots = provenance.roots(pointer);
@@ -113,15 +103,7 @@ pub fn resolve_pointers(function: &mut Function, module: &Module, kernel: &Kerne
         }
         let is_pointer = |r: &Rewriter, value: Option<&Value>| value.is_some_and(|&value| r.ty(value) == Type::Ptr);
         match inst.op {
-            Op::Load(_) if is_pointer(r, inst.results.first()) => {
-                let pointers = std::mem::take(&mut inst.results);
-                inst.results = pointers.iter().map(|_| r.function.new_value(address)).collect();
-                r.push(inst.clone());
-                for (pointer, loaded) in pointers.into_iter().zip(inst.results) {
-                    let converted = r.convert(Convert::IntToPtr, loaded, Type::Ptr);
-                    r.replace(pointer, converted);
-                }
-            }
+            Op::Load(_) if is_pointer(r, inst.results.first()) => load_pointers(r, inst, address),
             Op::Store(_) if is_pointer(r, inst.args.last()) => {
                 inst.args[1..].iter_mut().for_each(|arg| *arg = r.convert(Convert::PtrToInt, *arg, address));
                 r.push(inst);
@@ -129,18 +111,46 @@ pub fn resolve_pointers(function: &mut Function, module: &Module, kernel: &Kerne
             Op::Compare(_) | Op::PtrDiff if is_pointer(r, inst.args.first()) => {
                 let [a, b] = [0, 1].map(|side| provenance.roots(inst.args[side]).only());
                 let comparable = (a.is_some() && a == b) || inst.args.iter().any(|&arg| r.bits(arg).is_some());
-                if !comparable {
-                    let [a, b] = [0, 1].map(|side| r.convert(Convert::PtrToInt, inst.args[side], address));
-                    if inst.op == Op::PtrDiff {
-                        let difference = r.binary(Binary::Sub, a, b);
-                        let difference = r.convert(Convert::SignExtend, difference, Type::I64);
-                        return r.replace(inst.results[0], difference);
-                    }
-                    inst.args = [a, b][..].into();
-                }
-                r.push(inst);
+                if comparable { r.push(inst) } else { relate_addresses(r, inst, address) }
             }
             _ => r.push(inst),
         }
     });
+}
+
+fn spaces_of_roots(function: &Function, module: &Module, kernel: &Kernel) -> SecondaryMap<Value, Option<Space>> {
+    let mut spaces = SecondaryMap::new();
+    for (param, values) in kernel.param_values(function) {
+        spaces[values[0]] = Some(param.space());
+    }
+    for (value, data) in &function.values {
+        match data.constant {
+            Some(Constant::SlotAddress(_)) => spaces[value] = Some(Space::Private),
+            Some(Constant::GlobalAddress(global)) => spaces[value] = Some(module.globals[global].space),
+            _ => {}
+        }
+    }
+    spaces
+}
+
+/// Loads device addresses, of the type `address`, and makes pointers of them.
+fn load_pointers(r: &mut Rewriter, mut load: Inst, address: Type) {
+    let pointers = std::mem::take(&mut load.results);
+    load.results = pointers.iter().map(|_| r.function.new_value(address)).collect();
+    r.push(load.clone());
+    for (pointer, loaded) in pointers.into_iter().zip(load.results) {
+        let converted = r.convert(Convert::IntToPtr, loaded, Type::Ptr);
+        r.replace(pointer, converted);
+    }
+}
+
+/// Compares or subtracts two pointers by their device addresses.
+fn relate_addresses(r: &mut Rewriter, inst: Inst, address: Type) {
+    let [a, b] = [0, 1].map(|side| r.convert(Convert::PtrToInt, inst.args[side], address));
+    if inst.op != Op::PtrDiff {
+        return r.push(Inst::new(inst.op, &[a, b], &inst.results, inst.origin));
+    }
+    let difference = r.binary(Binary::Sub, a, b);
+    let difference = r.convert(Convert::SignExtend, difference, Type::I64);
+    r.replace(inst.results[0], difference);
 }

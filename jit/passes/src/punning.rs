@@ -41,7 +41,7 @@ pub fn guard(function: &mut Function, module: &Module, kernel: Option<&Kernel>) 
                 let op = Op::Guard(Hazard::TypePun { object: name.into(), accessed_as: own.ty });
                 // An earlier round may have guarded it.
                 if insts.last().is_none_or(|last| last.op != op || last.origin != inst.origin) {
-                    insts.push(Inst { op, args: [always][..].into(), results: Values::new(), origin: inst.origin });
+                    insts.push(Inst::new(op, &[always], &[], inst.origin));
                 }
             }
             insts.push(inst);

@@ -153,7 +153,7 @@ impl<'a> Rewriter<'a> {
     /// Emits a pure operation, unless it folds or is there already.
     pub fn make(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
         let result = self.function.new_value(ty);
-        self.push(Inst { op, args: args.into(), results: [result][..].into(), origin: self.origin });
+        self.push(Inst::new(op, args, &[result], self.origin));
         self.substitution.get(result)
     }
 

@@ -67,7 +67,7 @@ fn terminator_site(function: &Function, loops: &Loops, block: Block) -> Option<S
     let data = &function.blocks[block];
     match &data.terminator {
         &Terminator::Branch(condition, _) => {
-            let inst = Inst { op: Op::Decide, args: [condition][..].into(), results: Values::new(), origin: data.end };
+            let inst = Inst::new(Op::Decide, &[condition], &[], data.end);
             Some(Site { inst: Some(inst), origin: data.end, block })
         }
         Terminator::Jump(edge) if loops.position(edge.to) <= loops.position(block) => {
