@@ -162,7 +162,7 @@ impl Writer<'_, '_> {
         })
     }
 
-    pub fn copy_into(&mut self, vector: Vector, id: Id) {
+    fn copy_into(&mut self, vector: Vector, id: Id) {
         let width = self.asm.width;
         let (opcode, from) = match self.registers.states[id].register {
             Some(own) => (Opcode::Copy, own.whole(width).into()),
