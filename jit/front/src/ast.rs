@@ -300,7 +300,7 @@ pub(crate) struct Function {
 
 /// The initial content of a variable outside private memory.
 #[derive(Debug, Default)]
-pub(crate) struct Image {
+pub(crate) struct InitialBytes {
     /// The rest are zero.
     pub bytes: Vec<u8>,
     /// Where a pointer lies, what it points into, and how far.
@@ -318,7 +318,7 @@ pub(crate) struct Static {
     pub linkage: Linkage,
     /// False while it is only declared `extern`.
     pub is_defined: bool,
-    pub image: Option<Image>,
+    pub initial: Option<InitialBytes>,
 }
 
 /// What all units declare. Each unit has its own entry for a name that it shares with others.

@@ -53,10 +53,10 @@ impl<'a> Dialect<'a> {
     }
 
     pub fn size_t(&self) -> Scalar {
-        if self.language.target.address_bits == 32 { Scalar::UInt } else { Scalar::ULong }
+        Scalar::integer(self.language.target.pointer_bytes(), false)
     }
 
     pub fn ptrdiff_t(&self) -> Scalar {
-        crate::types::signed_of_size(self.size_t())
+        self.size_t().as_signed()
     }
 }

@@ -18,6 +18,7 @@ mod options;
 mod parse;
 mod predefined;
 mod probe;
+mod reported;
 mod types;
 
 use dialect::Dialect;

@@ -52,19 +52,12 @@ pub(crate) fn encloses(outer: Space, inner: Space) -> bool {
 
 /// The type of a scalar, or of a vector's components.
 pub(crate) fn element(ty: &CType) -> Option<Scalar> {
-    match *ty {
-        CType::Scalar(scalar) | CType::Vector(scalar, _) => Some(scalar),
-        _ => None,
-    }
+    ty.shape().map(|(scalar, _)| scalar)
 }
 
 /// How many components a value has.
 pub(crate) fn width(ty: &CType) -> usize {
     if let CType::Vector(_, count) = *ty { count.into() } else { 1 }
-}
-
-pub(crate) fn with_width(scalar: Scalar, width: usize) -> CType {
-    if width == 1 { CType::Scalar(scalar) } else { CType::Vector(scalar, width as u8) }
 }
 
 pub(crate) fn is_vector(ty: &CType) -> bool {
@@ -83,21 +76,7 @@ pub(crate) fn without_arrays(mut ty: &CType) -> &CType {
     ty
 }
 
-pub(crate) fn signed_of_size(scalar: Scalar) -> Scalar {
-    match scalar.size() {
-        1 => Scalar::Char,
-        2 => Scalar::Short,
-        4 => Scalar::Int,
-        _ => Scalar::Long,
-    }
-}
-
 /// The usual arithmetic conversions. Scalars are ordered by rank, with the unsigned after the signed.
 pub(crate) fn common(a: Scalar, b: Scalar) -> Scalar {
     a.max(b).max(Scalar::Int)
-}
-
-/// The alignment that is left at an offset from an aligned address.
-pub(crate) fn align_at(align: u64, offset: u64) -> u64 {
-    1 << (align | offset).trailing_zeros()
 }

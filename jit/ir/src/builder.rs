@@ -1,6 +1,9 @@
 //! Appends instructions to a function.
 
+mod control;
+
 use crate::*;
+pub use control::{StridedLoop, SwitchCase};
 
 /// A cursor at the end of one block. What it emits carries its `span` and `inlined`.
 pub struct Builder {
@@ -84,6 +87,27 @@ impl Builder {
         self.value(Op::PtrAdd, &[pointer, bytes], Type::Ptr)
     }
 
+    /// Emits nothing for an offset of 0.
+    pub fn displaced(&mut self, pointer: Value, offset: u64) -> Value {
+        let bytes = self.int(Type::I64, offset as i64);
+        if offset == 0 { pointer } else { self.ptr_add(pointer, bytes) }
+    }
+
+    /// The component at an index that need not be a constant, or the first if there is none at it.
+    pub fn component_at(&mut self, components: &[Value], index: Value) -> Value {
+        (1..components.len()).fold(components[0], |chosen, position| {
+            let is_wanted = self.is_index(index, position);
+            self.select(is_wanted, components[position], chosen)
+        })
+    }
+
+    /// Whether an index into a vector names this component.
+    pub fn is_index(&mut self, index: Value, position: usize) -> Value {
+        let index = self.resize(index, Type::I32, false);
+        let position = self.int(Type::I32, position as i64);
+        self.compare(Compare::Eq, index, position)
+    }
+
     pub fn query(&mut self, query: Query) -> Value {
         self.value(Op::Query(query), &[], query.result_type())
     }
@@ -100,6 +124,18 @@ impl Builder {
     pub fn guard(&mut self, hazard: Hazard, condition: Value, operands: &[Value]) {
         let args: Values = std::iter::once(condition).chain(operands.iter().copied()).collect();
         self.emit(Op::Guard(hazard), &args, &[]);
+    }
+
+    /// Guards an index into a row or a member array, of which the bounds of the allocation say nothing.
+    pub fn guard_subscript(&mut self, index: Value, is_signed: bool, length: u32, is_member: bool) {
+        let extended = |bits| if is_signed { self.ty(index).sign_extend(bits) as u64 } else { bits };
+        if self.function.known_bits(index).is_some_and(|bits| extended(bits) < length.into()) {
+            return;
+        }
+        let index = self.resize(index, Type::I32, is_signed);
+        let end = self.int(Type::I32, length.into());
+        let is_outside = self.compare(Compare::ULe, end, index);
+        self.guard(Hazard::LeavesArray { length, is_member }, is_outside, &[index]);
     }
 
     /// Ends the work-item. The text completes "work-item 5 ...".

@@ -43,6 +43,27 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    /// The integer type of 1, 2, 4 or 8 bytes.
+    pub fn integer(bytes: u64, is_signed: bool) -> Self {
+        let [signed, unsigned] = match bytes {
+            1 => [Self::Char, Self::UChar],
+            2 => [Self::Short, Self::UShort],
+            4 => [Self::Int, Self::UInt],
+            _ => [Self::Long, Self::ULong],
+        };
+        if is_signed { signed } else { unsigned }
+    }
+
+    /// The signed integer type of the same size.
+    pub fn as_signed(self) -> Self {
+        Self::integer(self.size(), true)
+    }
+
+    /// The unsigned integer type of the same size.
+    pub fn as_unsigned(self) -> Self {
+        Self::integer(self.size(), false)
+    }
+
     pub fn size(self) -> u64 {
         match self {
             Self::Bool | Self::Char | Self::UChar => 1,
@@ -102,6 +123,8 @@ pub enum ImageKind {
 }
 
 impl ImageKind {
+    pub const ALL: [Self; 6] = [Self::D1, Self::D1Array, Self::D1Buffer, Self::D2, Self::D2Array, Self::D3];
+
     pub fn type_name(self) -> &'static str {
         match self {
             Self::D1 => "image1d_t",
@@ -197,6 +220,25 @@ impl CType {
         Self::Pointer(Arc::new(Pointee { ty, space, qualifiers, align: None }))
     }
 
+    /// A vector, or a scalar if the width is 1.
+    pub fn with_shape(scalar: Scalar, width: u8) -> Self {
+        if width == 1 { Self::Scalar(scalar) } else { Self::Vector(scalar, width) }
+    }
+
+    /// The element type and the width of a scalar or a vector.
+    pub fn shape(&self) -> Option<(Scalar, u8)> {
+        match *self {
+            Self::Scalar(scalar) => Some((scalar, 1)),
+            Self::Vector(scalar, width) => Some((scalar, width)),
+            _ => None,
+        }
+    }
+
+    /// Whether it is an array, a struct or a union.
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self, Self::Array(..) | Self::Record(_))
+    }
+
     /// The size in bytes, or `None` for an incomplete type.
     pub fn size(&self, target: Target) -> Option<u64> {
         match self {
@@ -217,6 +259,11 @@ impl CType {
             _ => self.size(target).unwrap_or(1),
         }
     }
+}
+
+/// What is known of the alignment of an address that lies this far past an aligned one.
+pub fn align_at(align: u64, offset: u64) -> u64 {
+    1 << (align | offset).trailing_zeros()
 }
 
 impl fmt::Display for CType {

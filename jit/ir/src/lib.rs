@@ -25,7 +25,7 @@ mod verify;
 mod vocabulary;
 
 pub use accuracy::{BuiltinCall, FloatOptions};
-pub use builder::Builder;
+pub use builder::{Builder, StridedLoop, SwitchCase};
 pub use calls::check_calls;
 pub use cfg::Cfg;
 pub use ctype::*;

@@ -12,6 +12,24 @@ pub mod fence {
     pub const SOME_LANES: u32 = 1 << 16;
 }
 
+/// The values of OpenCL C's `memory_order`, in which all front ends give an order to the built-ins.
+pub mod memory_order {
+    pub const RELAXED: u32 = 0;
+    pub const ACQUIRE: u32 = 2;
+    pub const RELEASE: u32 = 3;
+    pub const ACQUIRE_RELEASE: u32 = 4;
+    pub const SEQUENTIALLY_CONSISTENT: u32 = 5;
+}
+
+/// Likewise for `memory_scope`.
+pub mod memory_scope {
+    pub const WORK_ITEM: u32 = 0;
+    pub const WORK_GROUP: u32 = 1;
+    pub const DEVICE: u32 = 2;
+    pub const ALL_DEVICES: u32 = 3;
+    pub const SUB_GROUP: u32 = 4;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fence {
     pub order: MemoryOrder,

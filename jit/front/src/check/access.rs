@@ -2,10 +2,10 @@
 
 use super::Checker;
 use crate::ast::{Components, Expr, ExprKind, Lvalue};
-use crate::parse::Parsed;
+use crate::reported::Parsed;
 use crate::types::{self, Qualified};
 use smallvec::{SmallVec, smallvec};
-use wavegrind_ir::{CType, Field, Qualifiers, Space, Span};
+use wavegrind_ir::{CType, Field, Qualifiers, Space, Span, align_at};
 
 /// The members, each with its index, that lead through anonymous records to the one with this name.
 pub(crate) fn member_path<'t>(ty: &'t CType, name: &str) -> Option<SmallVec<[(usize, &'t Field); 2]>> {
@@ -124,13 +124,14 @@ impl Checker<'_> {
         let lvalue = base.lvalue.map(|outer| Lvalue {
             space: outer.space,
             qualifiers: path.iter().map(|(_, field)| field.qualifiers).fold(outer.qualifiers, types::union),
-            align: types::align_at(outer.align, offset).min(ty.align(self.target())),
+            align: align_at(outer.align, offset).min(ty.align(self.target())),
         });
         Ok(Expr { lvalue, ..self.node(ExprKind::Member(Box::new(base), offset), ty, span)? })
     }
 
     pub fn swizzle(&mut self, base: Expr, components: Components, span: Span) -> Parsed<Expr> {
-        let ty = types::element(&base.ty).map_or(CType::Void, |scalar| types::with_width(scalar, components.len()));
+        let ty =
+            types::element(&base.ty).map_or(CType::Void, |scalar| CType::with_shape(scalar, components.len() as u8));
         let (base, components) = match base.kind {
             ExprKind::Object(_, Some(_)) => (self.value(base)?, components),
             ExprKind::Swizzle(inner, own) if components.iter().all(|&index| usize::from(index) < own.len()) => {

@@ -4,7 +4,7 @@ use super::Checker;
 use super::special_call::{FENCE, NONTEMPORAL_LOAD, NONTEMPORAL_STORE};
 use crate::ast::{Bits, Expr, ExprKind, FunctionIndex};
 use crate::fold;
-use crate::parse::Parsed;
+use crate::reported::Parsed;
 use crate::types::{self, INT};
 use wavegrind_builtins::Overload;
 use wavegrind_ir::{CType, Scalar, Space, Span};
@@ -131,7 +131,7 @@ impl Checker<'_> {
     pub(super) fn constant_string(&self, pointer: &Expr) -> Option<Vec<u8>> {
         let (index, offset) = fold::address(pointer)?;
         let object = Some(&self.program.statics[index?]).filter(|object| object.space == Space::Constant)?;
-        let bytes = object.image.as_ref()?.bytes.get(usize::try_from(offset).ok()?..)?;
+        let bytes = object.initial.as_ref()?.bytes.get(usize::try_from(offset).ok()?..)?;
         Some(bytes.iter().copied().take_while(|&byte| byte != 0).collect())
     }
 

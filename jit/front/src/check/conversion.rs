@@ -3,7 +3,7 @@
 use super::Checker;
 use crate::ast::{Components, Expr, ExprKind};
 use crate::fallback::POINTER_AS_INTEGER;
-use crate::parse::Parsed;
+use crate::reported::Parsed;
 use crate::types::{self, BOOL, compatible, encloses, is_integer};
 use wavegrind_ir::{CType, Pointee, Span};
 

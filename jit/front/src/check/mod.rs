@@ -4,13 +4,13 @@ mod access;
 mod call;
 mod conversion;
 mod departures;
-mod image;
+mod initial_bytes;
 mod operator;
 mod special_call;
 mod stand_in;
 
-use crate::ast::{Bits, Expr, ExprKind, Image, Linkage, Lvalue, Object, Program, Static, StaticIndex};
-use crate::parse::{Parsed, Reported};
+use crate::ast::{Bits, Expr, ExprKind, InitialBytes, Linkage, Lvalue, Object, Program, Static, StaticIndex};
+use crate::reported::{Parsed, Reported};
 use crate::types::{self, Qualified};
 use crate::{Dialect, fold};
 pub(crate) use access::member_path;
@@ -34,7 +34,7 @@ pub(crate) struct Checker<'a> {
     pub tallest: u32,
     pub stand_ins: StandIns,
     /// Of all variables' initial bytes so far.
-    image_bytes: u64,
+    total_initial_bytes: u64,
 }
 
 impl<'a> Checker<'a> {
@@ -51,7 +51,7 @@ impl<'a> Checker<'a> {
             sources,
             contracts: true,
             tallest: 0,
-            image_bytes: 0,
+            total_initial_bytes: 0,
             stand_ins: StandIns::default(),
         }
     }
@@ -101,7 +101,7 @@ impl<'a> Checker<'a> {
             align: 1,
             linkage: Linkage::Internal,
             is_defined: true,
-            image: Some(Image { bytes, pointers: Vec::new(), overflow: None }),
+            initial: Some(InitialBytes { bytes, pointers: Vec::new(), overflow: None }),
         });
         let lvalue = Lvalue { space: Space::Constant, qualifiers: Qualifiers::default(), align: 1 };
         self.object(Object::Static(index), ty, lvalue, span)

@@ -3,7 +3,7 @@
 use super::Checker;
 use super::conversion::is_null;
 use crate::ast::{Arithmetic, Comparison, Expr, ExprKind};
-use crate::parse::Parsed;
+use crate::reported::Parsed;
 use crate::types::{self, BOOL, INT, element, encloses, is_integer, is_vector};
 use std::sync::Arc;
 use wavegrind_ir::{CType, Pointee, Scalar, Span};
@@ -124,8 +124,7 @@ impl Checker<'_> {
 
     /// Catalyst's compiler also takes a `uint` beside a vector of `int`.
     fn fits_component(&self, scalar: Scalar, component: Scalar) -> bool {
-        scalar <= component
-            || self.dialect.is_catalyst() && types::signed_of_size(scalar) == component && !scalar.is_float()
+        scalar <= component || self.dialect.is_catalyst() && scalar.as_signed() == component && !scalar.is_float()
     }
 
     fn invalid_operands<T>(&mut self, left: &Expr, right: &Expr, why: &str, span: Span) -> Parsed<T> {
@@ -204,11 +203,7 @@ impl Checker<'_> {
         let ty = if has_pointer { common_pointer(&left, &right) } else { self.common_type(&left.ty, &right.ty) };
         let operands = Box::new(self.balance(ty, left, right, span)?);
         if let CType::Vector(scalar, width) = operands[0].ty {
-            return self.node(
-                ExprKind::Compare(op, operands),
-                CType::Vector(types::signed_of_size(scalar), width),
-                span,
-            );
+            return self.node(ExprKind::Compare(op, operands), CType::Vector(scalar.as_signed(), width), span);
         }
         let holds = self.node(ExprKind::Compare(op, operands), BOOL, span)?;
         self.convert(holds, &INT)
@@ -256,7 +251,7 @@ impl Checker<'_> {
     fn select(&mut self, condition: Expr, then: Expr, otherwise: Expr, span: Span) -> Parsed<Expr> {
         let width = types::width(&condition.ty);
         let ty = match (&then.ty, &otherwise.ty) {
-            (&CType::Scalar(a), &CType::Scalar(b)) => Ok(types::with_width(a.max(b), width)),
+            (&CType::Scalar(a), &CType::Scalar(b)) => Ok(CType::with_shape(a.max(b), width as u8)),
             (a, b) => self.common_type(a, b),
         };
         let [then, otherwise] = self.balance(ty, then, otherwise, span)?;

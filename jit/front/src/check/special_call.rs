@@ -2,9 +2,9 @@
 
 use super::Checker;
 use crate::ast::Expr;
-use crate::parse::Parsed;
+use crate::reported::Parsed;
 use crate::types::INT;
-use wavegrind_ir::{Span, fence};
+use wavegrind_ir::{Span, fence, memory_scope};
 
 pub(crate) const FENCE: &str = "__builtin_amdgcn_fence";
 pub(crate) const NONTEMPORAL_LOAD: &str = "__builtin_nontemporal_load";
@@ -33,10 +33,10 @@ impl Checker<'_> {
             return self.fail(span, format!("'{FENCE}' takes an order, and a scope as a string literal"));
         };
         let scope = match scope.strip_suffix(b"-one-as").unwrap_or(scope) {
-            b"singlethread" => 0,
-            b"workgroup" => 1,
-            b"agent" | b"one-as" | b"" => 2,
-            b"wavefront" => 4,
+            b"singlethread" => memory_scope::WORK_ITEM,
+            b"workgroup" => memory_scope::WORK_GROUP,
+            b"agent" | b"one-as" | b"" => memory_scope::DEVICE,
+            b"wavefront" => memory_scope::SUB_GROUP,
             _ => return self.fail(span, "the scope must be singlethread, wavefront, workgroup, agent or empty"),
         };
         let mut flags = if spaces.is_empty() { fence::LOCAL | fence::GLOBAL | fence::IMAGE } else { 0 };

@@ -3,8 +3,8 @@
 use super::function::Emitter;
 use super::place::{Place, in_memory};
 use super::value_type;
-use crate::types::{self, align_at};
-use wavegrind_ir::{Access, Binary, CType, Compare, Scalar, Type, Values};
+use crate::types;
+use wavegrind_ir::{Access, CType, Scalar, Values, align_at};
 
 /// An array of more bytes than this is walked by a loop.
 const MAX_UNROLLED_BYTES: u64 = 1024;
@@ -68,12 +68,7 @@ impl Emitter<'_, '_> {
     }
 
     fn transfer_words(&mut self, transfer: &Transfer, ty: &CType) {
-        let word = match ty.align(self.builder.target) {
-            1 => Scalar::UChar,
-            2 => Scalar::UShort,
-            4 => Scalar::UInt,
-            _ => Scalar::ULong,
-        };
+        let word = Scalar::integer(ty.align(self.builder.target), false);
         self.transfer_elements(transfer, &CType::Scalar(word), self.size_of(ty) / word.size());
     }
 
@@ -97,22 +92,13 @@ impl Emitter<'_, '_> {
 
     /// Emits a loop that does `body` every `stride` bytes up to `end`.
     fn repeat(&mut self, transfer: &Transfer, stride: u64, end: u64, body: impl FnOnce(&mut Self, &Transfer)) {
-        let [zero, step, end] = [0, stride, end].map(|bytes| self.builder.int(Type::I64, bytes as i64));
-        let [head, again, exit] = [(); 3].map(|()| self.builder.function.new_block());
-        let offset = self.builder.function.add_param(head, Type::I64);
-        self.at(transfer.target.span).jump(head, &[zero]);
-        self.builder.block = head;
+        let repeated = self.at(transfer.target.span).begin_loop();
         let part = self.moved(transfer, |this, place| {
-            let pointer = this.builder.ptr_add(place.pointer, offset);
+            let pointer = this.builder.ptr_add(place.pointer, repeated.offset);
             Place { pointer, align: align_at(place.align, stride), ..place.clone() }
         });
         body(self, &part);
-        let next = self.builder.binary(Binary::Add, offset, step);
-        let has_more = self.builder.compare(Compare::ULt, next, end);
-        self.builder.branch(has_more, again, exit);
-        self.builder.block = again;
-        self.builder.jump(head, &[next]);
-        self.builder.block = exit;
+        self.builder.end_loop(repeated, stride, end);
     }
 
     /// Moves `count` adjacent values of the type that `ty`'s components have.

@@ -5,7 +5,7 @@ use super::{arithmetic, suspects, value_type, value_types};
 use crate::ast::{Expr, ExprKind};
 use crate::types::element;
 use wavegrind_builtins::operators;
-use wavegrind_ir::{Block, Builder, CType, Compare, Scalar, Span, Type, Unary, Value, Values};
+use wavegrind_ir::{Block, Builder, CType, Compare, Scalar, Span, Unary, Value, Values};
 
 /// The type of the components. Pointers count as unsigned.
 fn scalar_of(expr: &Expr) -> Scalar {
@@ -23,7 +23,7 @@ fn is_current(expr: &Expr) -> bool {
 impl Emitter<'_, '_> {
     /// Evaluates an expression for its effects.
     pub fn discard(&mut self, expr: &Expr) {
-        if expr.lvalue.is_some() || matches!(expr.ty, CType::Record(_) | CType::Array(..)) {
+        if expr.lvalue.is_some() || expr.ty.is_aggregate() {
             self.place(expr);
         } else {
             self.values(expr);
@@ -177,19 +177,10 @@ fn compute(builder: &mut Builder, expr: &Expr, values: &[Values]) -> Values {
             let arguments: Vec<_> = operands.iter().map(|operand| operand.ty.clone()).zip(lists()).collect();
             wavegrind_builtins::emit_printf(builder, format, &arguments)
         }
-        ExprKind::Extract(_) => extract(builder, &values[0], values[1][0]),
+        ExprKind::Extract(_) => builder.component_at(&values[0], values[1][0]),
         _ => return (0..values[0].len()).map(|index| component(builder, expr, |at| values[at][index])).collect(),
     };
     Values::from_elem(one, 1)
-}
-
-fn extract(builder: &mut Builder, vector: &[Value], index: Value) -> Value {
-    let index = builder.resize(index, Type::I32, false);
-    (1..vector.len()).fold(vector[0], |chosen, position| {
-        let wanted = builder.int(Type::I32, position as i64);
-        let is_wanted = builder.compare(Compare::Eq, index, wanted);
-        builder.select(is_wanted, vector[position], chosen)
-    })
 }
 
 /// One component of an operator's result, from that component of each operand.

@@ -119,9 +119,9 @@ impl Lowering<'_> {
                 space: object.space,
                 size: object.variable.ty.size(self.module.target).unwrap_or(0),
                 align: object.align,
-                initial: object.image.as_ref().map(|image| image.bytes.clone()).unwrap_or_default(),
+                initial: object.initial.as_ref().map(|initial| initial.bytes.clone()).unwrap_or_default(),
                 relocations: Vec::new(),
-                overflow: object.image.as_ref().and_then(|image| image.overflow),
+                overflow: object.initial.as_ref().and_then(|initial| initial.overflow),
             });
             self.waiting_globals.push((index, id));
             id
@@ -130,7 +130,7 @@ impl Lowering<'_> {
 
     fn relocate(&mut self, index: StaticIndex, id: GlobalId) {
         let object = &self.program.statics[index];
-        for &(at, target, addend) in object.image.iter().flat_map(|image| &image.pointers) {
+        for &(at, target, addend) in object.initial.iter().flat_map(|initial| &initial.pointers) {
             let target = self.global(target, object.variable.span);
             self.module.globals[id].relocations.push(Relocation { at, target, addend });
         }

@@ -3,9 +3,9 @@
 use super::function::{Emitter, is_record};
 use super::value_type;
 use crate::ast::{Components, Expr, ExprKind, Initializer, Object};
-use crate::types::{self, align_at};
+use crate::types;
 use wavegrind_builtins::operators;
-use wavegrind_ir::{Access, CType, Compare, Hazard, Op, Scalar, Space, Span, Type, Value, Values};
+use wavegrind_ir::{Access, CType, Compare, Op, Scalar, Space, Span, Type, Value, Values, align_at};
 
 /// Memory that holds a value.
 #[derive(Clone)]
@@ -94,20 +94,14 @@ impl Emitter<'_, '_> {
         Place { space, align, is_volatile, span: expr.span, ..place }
     }
 
-    /// The bounds of the allocation say nothing of an array inside it, so its index has a check of its own.
+    /// The address of an element that is about to be accessed.
     fn checked_element(&mut self, element: &InnerElement, span: Span) -> Value {
         let &InnerElement { array, index, stride, length } = element;
         let scalar = types::element(&index.ty).unwrap_or(Scalar::ULong);
         let start = self.place(array).pointer;
         let index = self.scalar(index);
         let builder = self.at(span);
-        let narrow = builder.resize(index, Type::I32, scalar.is_signed_integer());
-        if builder.function.known_bits(narrow).is_none_or(|bits| bits >= length.into()) {
-            let end = builder.int(Type::I32, length.into());
-            let is_outside = builder.compare(Compare::ULe, end, narrow);
-            let is_member = matches!(array.kind, ExprKind::Member(..));
-            builder.guard(Hazard::LeavesArray { length, is_member }, is_outside, &[narrow]);
-        }
+        builder.guard_subscript(index, scalar.is_signed_integer(), length, matches!(array.kind, ExprKind::Member(..)));
         operators::offset(builder, start, index, scalar, stride)
     }
 
@@ -142,8 +136,7 @@ impl Emitter<'_, '_> {
     }
 
     pub fn displaced(&mut self, place: &Place, offset: u64) -> Place {
-        let bytes = self.builder.int(Type::I64, offset as i64);
-        let pointer = if offset == 0 { place.pointer } else { self.at(place.span).ptr_add(place.pointer, bytes) };
+        let pointer = self.at(place.span).displaced(place.pointer, offset);
         Place { pointer, align: align_at(place.align, offset), components: None, ..*place }
     }
 

@@ -1,12 +1,8 @@
 //! Emits statements.
 
-use super::arithmetic;
 use super::function::Emitter;
-use crate::ast::{Case, Comparison, Expr, Label, Loop, Statement, StatementKind, Switch};
-use wavegrind_ir::{Block, Op, Scalar, Span, Value};
-
-/// A switch with more cases than this is halved until it has no more.
-const MAX_CASE_CHAIN: usize = 4;
+use crate::ast::{Case, Expr, Label, Loop, Statement, StatementKind, Switch};
+use wavegrind_ir::{Block, Op, Scalar, Span, SwitchCase};
 
 impl Emitter<'_, '_> {
     fn new_block(&mut self) -> Block {
@@ -126,41 +122,17 @@ impl Emitter<'_, '_> {
         self.mark(switch.value.span);
         let value = self.scalar(&switch.value);
         let default = self.label(switch.default);
-        let scalar = crate::types::element(&switch.value.ty).unwrap_or(Scalar::Int);
-        self.at(switch.value.span);
-        self.dispatch(value, scalar, &switch.cases, default);
+        let is_signed = crate::types::element(&switch.value.ty).is_some_and(Scalar::is_signed_integer);
+        let lowered = |case: &Case| SwitchCase {
+            low: case.low as i64,
+            high: case.high as i64,
+            edge: self.label(case.label).into(),
+        };
+        let cases = Vec::from_iter(switch.cases.iter().map(lowered));
+        self.at(switch.value.span).switch(value, is_signed, &cases, &default.into());
         self.builder.block = self.new_block();
         self.statement(&switch.body);
         let exit = self.label(switch.exit);
         self.enter(exit, span);
-    }
-
-    /// Leaves for `target` if the comparison holds, and else goes on.
-    fn leave_if(&mut self, op: Comparison, value: Value, scalar: Scalar, bound: i128, target: Block) {
-        let bound = self.builder.int(scalar.value_type(), bound as i64);
-        let next = self.new_block();
-        let holds = arithmetic::compare(&mut self.builder, op, value, bound, scalar);
-        self.builder.branch(holds, target, next);
-        self.builder.block = next;
-    }
-
-    fn dispatch(&mut self, value: Value, scalar: Scalar, cases: &[Case], default: Block) {
-        if cases.len() > MAX_CASE_CHAIN {
-            let ((lower, upper), upper_block) = (cases.split_at(cases.len() / 2), self.new_block());
-            self.leave_if(Comparison::GreaterEqual, value, scalar, upper[0].low, upper_block);
-            self.dispatch(value, scalar, lower, default);
-            self.builder.block = upper_block;
-            return self.dispatch(value, scalar, upper, default);
-        }
-        for case in cases {
-            let target = self.label(case.label);
-            if case.low == case.high {
-                self.leave_if(Comparison::Equal, value, scalar, case.low, target);
-            } else {
-                self.leave_if(Comparison::Less, value, scalar, case.low, default);
-                self.leave_if(Comparison::LessEqual, value, scalar, case.high, target);
-            }
-        }
-        self.builder.jump(default, &[]);
     }
 }

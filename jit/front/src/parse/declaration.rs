@@ -124,7 +124,7 @@ impl Parser<'_> {
         Ok(Object::Local(function.locals.len() - 1))
     }
 
-    pub(super) fn set_object_type(&mut self, object: Object, ty: CType) {
+    fn set_object_type(&mut self, object: Object, ty: CType) {
         match (object, &mut self.function) {
             (Object::Local(index), Some(function)) => function.locals[index].variable.ty = ty,
             (Object::Static(index), _) => self.check.program.statics[index].variable.ty = ty,
@@ -201,7 +201,7 @@ impl Parser<'_> {
             let is_shared = has_linkage && storage != Some(Storage::Static);
             let shared = if ty == CType::Sampler { Linkage::Inline } else { Linkage::External };
             let linkage = if is_shared { shared } else { Linkage::Internal };
-            Object::Static(self.check.add_static(Static { variable, space, align, linkage, is_defined, image: None }))
+            Object::Static(self.check.add_static(Static { variable, space, align, linkage, is_defined, initial: None }))
         };
         let binding = Binding::Object { object, ty: ty.clone(), lvalue, value: None };
         if has_linkage {
@@ -211,16 +211,16 @@ impl Parser<'_> {
         Ok((object, ty))
     }
 
-    pub(super) fn initialize_static(&mut self, index: StaticIndex, initializer: &Initializer) -> Parsed<()> {
+    fn initialize_static(&mut self, index: StaticIndex, initializer: &Initializer) -> Parsed<()> {
         let object = &mut self.check.program.statics[index];
         let span = object.variable.span;
         object.is_defined = true;
         if object.space == Space::Local {
             return self.fail(span, "a variable in local memory cannot have an initialiser");
-        } else if object.image.replace(Default::default()).is_some() {
+        } else if object.initial.replace(Default::default()).is_some() {
             return self.fail(self.previous_span(), "the variable is initialised twice");
         }
-        self.check.program.statics[index].image = Some(self.check.image(initializer)?);
+        self.check.program.statics[index].initial = Some(self.check.initial_bytes(initializer)?);
         Ok(())
     }
 
@@ -229,7 +229,7 @@ impl Parser<'_> {
             return;
         }
         for object in &self.check.program.statics[first..] {
-            if object.space == Space::Constant && object.is_defined && object.image.is_none() {
+            if object.space == Space::Constant && object.is_defined && object.initial.is_none() {
                 self.check
                     .diagnostics
                     .error(object.variable.span, "a variable in constant memory needs an initialiser");

@@ -150,8 +150,8 @@ impl Parser<'_> {
             return self.check.bounded(Expr { kind: ExprKind::Literal(object, initializer), ty, span, lvalue, height });
         }
         let space = space.unwrap_or(if self.check.dialect.global_variables { Space::Global } else { Space::Constant });
-        let image = Some(self.check.image(&initializer)?);
-        let object = Static { variable, space, align, linkage: Linkage::Internal, is_defined: true, image };
+        let initial = Some(self.check.initial_bytes(&initializer)?);
+        let object = Static { variable, space, align, linkage: Linkage::Internal, is_defined: true, initial };
         let object = Object::Static(self.check.add_static(object));
         Ok(self.check.object(object, ty, Lvalue { space, qualifiers, align }, span))
     }

@@ -19,10 +19,6 @@ struct Level {
     next: u64,
 }
 
-fn is_aggregate(ty: &CType) -> bool {
-    matches!(ty, CType::Array(..) | CType::Record(_))
-}
-
 impl Level {
     fn advance(&mut self) {
         let is_union = matches!(&self.ty, CType::Record(record) if record.is_union);
@@ -95,7 +91,7 @@ impl Parser<'_> {
 
     /// `braced-list: "{" (designation? initializer ",")* "}"`. Returns how many elements it reaches.
     fn braced_list(&mut self, ty: &CType, offset: u64, into: &mut Initializer) -> Parsed<u64> {
-        if !is_aggregate(ty) {
+        if !ty.is_aggregate() {
             return self.braced_value(ty, offset, into).map(|()| 1);
         }
         let mut levels = vec![Level { ty: ty.clone(), offset, next: 0 }];
@@ -184,11 +180,11 @@ impl Parser<'_> {
                 self.braced_list(&ty, offset, into).map(|_| false)?
             } else if value.is_none() && self.is_at_string_for(&ty) {
                 self.string_initializer(&ty, offset, into).map(|_| false)?
-            } else if value.is_none() && self.is(Kind::String) && is_aggregate(&ty) {
+            } else if value.is_none() && self.is(Kind::String) && ty.is_aggregate() {
                 true
             } else {
                 let given = value.take().map_or_else(|| self.assignment(), Ok)?;
-                if is_aggregate(&ty) && !(matches!(ty, CType::Record(_)) && compatible(&given.ty, &ty)) {
+                if ty.is_aggregate() && !(matches!(ty, CType::Record(_)) && compatible(&given.ty, &ty)) {
                     value = Some(given);
                 } else {
                     into.entries.push((offset, self.check.initial_value(given, &ty)?));

@@ -19,6 +19,7 @@ mod word;
 
 use crate::Dialect;
 use crate::check::Checker;
+use crate::reported::{Parsed, Reported};
 pub(crate) use attribute::is_known_attribute;
 use rustc_hash::FxHashMap;
 use scope::{Binding, Scoped};
@@ -30,10 +31,6 @@ pub(crate) use word::{Keyword, Word, is_keyword};
 
 /// How deep statements, brackets, unary operators, declarators and initialisers may nest.
 const MAX_NESTING: usize = 2048;
-
-/// An error that is in the log already.
-pub(crate) struct Reported;
-pub(crate) type Parsed<T> = Result<T, Reported>;
 
 pub(crate) struct Parser<'a> {
     tokens: &'a [Token],

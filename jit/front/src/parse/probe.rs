@@ -77,7 +77,7 @@ impl Parser<'_> {
                 align: 1,
                 linkage: Linkage::Internal,
                 is_defined: true,
-                image: None,
+                initial: None,
             }));
             self.names.set(token.symbol, Binding::Object { object, ty: ty.clone(), lvalue, value: None });
         }

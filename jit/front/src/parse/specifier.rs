@@ -204,7 +204,7 @@ impl Parser<'_> {
     }
 
     /// The operand of `typeof`.
-    pub(super) fn type_or_expression(&mut self) -> Parsed<Qualified> {
+    fn type_or_expression(&mut self) -> Parsed<Qualified> {
         if self.starts_type(self.peek()) {
             return self.type_name();
         }

@@ -1,7 +1,7 @@
 //! Keywords, and the types and constants that need no declaration.
 
 use crate::Dialect;
-use wavegrind_ir::{CType, ImageAccess, ImageKind, Qualifiers, Scalar, Space};
+use wavegrind_ir::{CType, ImageAccess, ImageKind, Qualifiers, Scalar, Space, memory_order, memory_scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Keyword {
@@ -190,7 +190,6 @@ fn scalar(name: &str, dialect: &Dialect) -> Option<Scalar> {
 }
 
 fn builtin_type(name: &str, dialect: &Dialect) -> Option<CType> {
-    use ImageKind::*;
     let (stem, digits) = name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
     match (stem, digits) {
         ("bool", "") => Some(CType::Scalar(Scalar::Bool)),
@@ -202,7 +201,7 @@ fn builtin_type(name: &str, dialect: &Dialect) -> Option<CType> {
         }
         ("cl_mem_fence_flags", "") => Some(CType::Scalar(Scalar::UInt)),
         (_, "") if stem.starts_with("image") => {
-            let kind = [D1, D1Array, D1Buffer, D2, D2Array, D3].into_iter().find(|kind| kind.type_name() == name)?;
+            let kind = ImageKind::ALL.into_iter().find(|kind| kind.type_name() == name)?;
             Some(CType::Image(kind, ImageAccess::ReadOnly))
         }
         (_, "") => scalar(stem, dialect).map(CType::Scalar),
@@ -218,16 +217,20 @@ fn version_2_word(name: &str, dialect: &Dialect) -> Option<Word> {
     let value = match name {
         "memory_order" | "memory_scope" => return Some(Word::Type(CType::Scalar(Scalar::UInt))),
         "atomic_flag" => return Some(Word::Type(CType::Atomic(Scalar::Int))),
-        "memory_order_relaxed" | "memory_scope_work_item" => 0,
-        "memory_scope_work_group" => 1,
-        "memory_order_acquire" | "memory_scope_device" => 2,
-        "memory_order_release" | "memory_scope_all_svm_devices" | "memory_scope_all_devices" => 3,
-        "memory_order_acq_rel" | "memory_scope_sub_group" => 4,
-        "memory_order_seq_cst" => 5,
+        "memory_order_relaxed" => memory_order::RELAXED,
+        "memory_order_acquire" => memory_order::ACQUIRE,
+        "memory_order_release" => memory_order::RELEASE,
+        "memory_order_acq_rel" => memory_order::ACQUIRE_RELEASE,
+        "memory_order_seq_cst" => memory_order::SEQUENTIALLY_CONSISTENT,
+        "memory_scope_work_item" => memory_scope::WORK_ITEM,
+        "memory_scope_sub_group" => memory_scope::SUB_GROUP,
+        "memory_scope_work_group" => memory_scope::WORK_GROUP,
+        "memory_scope_device" => memory_scope::DEVICE,
+        "memory_scope_all_svm_devices" | "memory_scope_all_devices" => memory_scope::ALL_DEVICES,
         _ => {
             let scalar = scalar(name.strip_prefix("atomic_")?, dialect).filter(|scalar| scalar.size() >= 4)?;
             return Some(Word::Type(CType::Atomic(scalar)));
         }
     };
-    Some(Word::Constant(value, Scalar::Int))
+    Some(Word::Constant(value.into(), Scalar::Int))
 }
