@@ -3,10 +3,13 @@
 use crate::Language;
 use crate::builtin::{Builtin, FIXED};
 use crate::call::Call;
-use crate::expr::{Code, Expr, unsigned_of_size};
+use crate::expr::{Code, Expr};
 use std::cell::RefCell;
 use wavegrind_ir::Scalar::{self, *};
-use wavegrind_ir::{Atomic, AtomicOp, Builder, Fence, MemoryOrder, MemoryScope, Op, Service, Space, Value, fence};
+use wavegrind_ir::{
+    Atomic, AtomicOp, Builder, Fence, MemoryOrder, MemoryScope, Op, Service, Space, Value, fence, memory_order,
+    memory_scope,
+};
 
 const WORDS: &[Scalar] = &[Int, UInt, Long, ULong];
 const WORDS_AND_FLOATS: &[Scalar] = &[Int, UInt, Long, ULong, Float, Double];
@@ -65,7 +68,12 @@ pub fn with_order<'a>(call: &Call<'a>, index: usize, body: impl Fn(MemoryOrder) 
 
 fn by_order<'a>(order: Expr<'a>, body: impl Fn(MemoryOrder) -> Vec<Expr<'a>>) -> Vec<Expr<'a>> {
     use MemoryOrder::*;
-    const ORDERS: [(i64, MemoryOrder); 4] = [(0, Relaxed), (2, Acquire), (3, Release), (4, AcquireRelease)];
+    const ORDERS: [(u32, MemoryOrder); 4] = [
+        (memory_order::RELAXED, Relaxed),
+        (memory_order::ACQUIRE, Acquire),
+        (memory_order::RELEASE, Release),
+        (memory_order::ACQUIRE_RELEASE, AcquireRelease),
+    ];
     order.code.choose(order, &ORDERS, SequentiallyConsistent, body)
 }
 
@@ -84,7 +92,11 @@ pub fn with_scope<'a>(
 
 fn by_scope<'a>(scope: Expr<'a>, body: impl Fn(MemoryScope) -> Vec<Expr<'a>>) -> Vec<Expr<'a>> {
     use MemoryScope::*;
-    const SCOPES: [(i64, MemoryScope); 3] = [(0, WorkItem), (1, WorkGroup), (4, SubGroup)];
+    const SCOPES: [(u32, MemoryScope); 3] = [
+        (memory_scope::WORK_ITEM, WorkItem),
+        (memory_scope::WORK_GROUP, WorkGroup),
+        (memory_scope::SUB_GROUP, SubGroup),
+    ];
     scope.code.choose(scope, &SCOPES, Device, body)
 }
 
@@ -156,7 +168,7 @@ fn access<'a>(call: &Call<'a>, op: AtomicOp, operands: &[Expr<'a>], ordering: Or
     };
     let pointer = call.pointer(0);
     let args: Vec<_> = std::iter::once(pointer.address).chain(operands.iter().map(|x| x.unsigned())).collect();
-    let word = [unsigned_of_size(call.element.size())];
+    let word = [call.element.as_unsigned()];
     let results = if op == AtomicOp::Store { &[][..] } else { &word };
     let Ordering { order, failure_order, scope, is_legacy } = ordering;
     let old = call.code.op(

@@ -2,7 +2,6 @@
 
 use crate::Overload;
 use crate::expr::{Code, Expr};
-use crate::signature::shape;
 use wavegrind_ir::{Access, CType, Op, Scalar, Space, Value};
 
 pub struct Call<'a> {
@@ -32,7 +31,7 @@ pub fn emit<'a>(overload: &'a Overload, code: Code<'a>, args: &[Vec<Value>]) -> 
 pub fn held_as(ty: &CType) -> Scalar {
     match ty {
         CType::Event | CType::Sampler => Scalar::UInt,
-        _ => shape(ty).map_or(Scalar::ULong, |(scalar, _)| scalar),
+        _ => ty.shape().map_or(Scalar::ULong, |(scalar, _)| scalar),
     }
 }
 
@@ -58,7 +57,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn result_width(&self) -> usize {
-        shape(&self.overload.result).map_or(0, |(_, width)| width.into())
+        self.overload.result.shape().map_or(0, |(_, width)| width.into())
     }
 
     /// Applies a function to each component of the first `N` arguments.

@@ -2,10 +2,10 @@
 
 use crate::builtin::{Builtin, FIXED, INTEGERS};
 use crate::call::{Call, Pointer};
-use crate::expr::{Expr, unsigned_of_size};
+use crate::expr::Expr;
 use crate::{Language, integer, maths, relational};
 use wavegrind_ir::Scalar::{self, *};
-use wavegrind_ir::{Access, Binary, CType, Op, Unary};
+use wavegrind_ir::{Access, Binary, CType, Op, Unary, align_at};
 
 pub fn find(name: &str, _: &Language) -> Option<Builtin> {
     let name = name.strip_prefix("__builtin_")?;
@@ -145,7 +145,7 @@ const MOST_UNROLLED: u64 = 128;
 fn unit(call: &Call<'_>, size: u64) -> Scalar {
     let target = call.code.builder().target;
     let align = |index| if let CType::Pointer(to) = call.param(index) { to.ty.align(target) } else { 4 };
-    unsigned_of_size(1 << (size | align(0) | align(1) | 4).trailing_zeros())
+    Scalar::integer(align_at(4, size | align(0) | align(1)), false)
 }
 
 /// Accesses whose bytes may be undefined, as in copying a struct.

@@ -3,7 +3,7 @@
 use crate::Language;
 use crate::builtin::{Builtin, FIXED, NUMBERS};
 use crate::call::Call;
-use crate::expr::{Expr, range, unsigned_of_size};
+use crate::expr::{Expr, range};
 use crate::signature::named_shape;
 use wavegrind_ir::Scalar::{self, *};
 use wavegrind_ir::{CType, Convert, Hazard, Unary};
@@ -186,7 +186,7 @@ fn reinterpret<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
     let from = source[0].scalar;
     let to = call.result();
     source.resize(source.len().next_power_of_two(), call.code.bits(from, 0));
-    let bits = unsigned_of_size(to.size());
+    let bits = to.as_unsigned();
     let component = |index: usize| {
         if from.size() == to.size() {
             source[index]

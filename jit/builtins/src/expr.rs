@@ -51,11 +51,11 @@ impl<'a> Code<'a> {
     }
 
     pub fn query(self, query: Query) -> Expr<'a> {
-        self.wrap(self.builder().query(query), unsigned_of_size(u64::from(query.result_type().bits() / 8)))
+        self.wrap(self.builder().query(query), Scalar::integer(u64::from(query.result_type().bits() / 8), false))
     }
 
     pub fn size_type(self) -> Scalar {
-        unsigned_of_size(self.builder().target.pointer_bytes())
+        Scalar::integer(self.builder().target.pointer_bytes(), false)
     }
 
     pub fn op(self, op: Op, args: &[Expr<'a>], results: &[Scalar]) -> Vec<Expr<'a>> {
@@ -98,12 +98,14 @@ impl<'a> Code<'a> {
     pub fn choose<T: Copy>(
         self,
         selector: Expr<'a>,
-        choices: &[(i64, T)],
+        choices: &[(u32, T)],
         default: T,
         body: impl Fn(T) -> Vec<Expr<'a>>,
     ) -> Vec<Expr<'a>> {
         if let Some(bits) = selector.known_bits() {
-            return body(choices.iter().find(|&&(name, _)| name as u64 == bits).map_or(default, |&(_, choice)| choice));
+            return body(
+                choices.iter().find(|&&(name, _)| u64::from(name) == bits).map_or(default, |&(_, choice)| choice),
+            );
         }
         let after = self.builder().function.new_block();
         let finish = |results: &[Expr<'a>]| {
@@ -111,7 +113,7 @@ impl<'a> Code<'a> {
         };
         for &(name, choice) in choices {
             let [inside, next] = [(); 2].map(|()| self.builder().function.new_block());
-            let is_named = selector.eq(name);
+            let is_named = selector.eq(i64::from(name));
             self.builder().branch(is_named.value, inside, next);
             self.builder().block = inside;
             finish(&body(choice));
@@ -142,24 +144,6 @@ impl<'a> Code<'a> {
         let next = index + 1;
         self.builder().jump(head, &[next.value]);
         self.builder().block = after;
-    }
-}
-
-pub fn unsigned_of_size(bytes: u64) -> Scalar {
-    match bytes {
-        1 => Scalar::UChar,
-        2 => Scalar::UShort,
-        4 => Scalar::UInt,
-        _ => Scalar::ULong,
-    }
-}
-
-pub fn signed_of_size(bytes: u64) -> Scalar {
-    match bytes {
-        1 => Scalar::Char,
-        2 => Scalar::Short,
-        4 => Scalar::Int,
-        _ => Scalar::Long,
     }
 }
 
@@ -234,15 +218,15 @@ impl<'a> Expr<'a> {
     }
 
     pub fn unsigned(self) -> Self {
-        self.bits_as(unsigned_of_size(self.scalar.size()))
+        self.bits_as(self.scalar.as_unsigned())
     }
 
     pub fn signed(self) -> Self {
-        self.bits_as(signed_of_size(self.scalar.size()))
+        self.bits_as(self.scalar.as_signed())
     }
 
     /// Picks among a float's, a signed and an unsigned integer's.
-    pub fn by_kind<T>(self, float: T, signed: T, unsigned: T) -> T {
+    fn by_kind<T>(self, float: T, signed: T, unsigned: T) -> T {
         match self.scalar {
             scalar if scalar.is_float() => float,
             scalar if scalar.is_signed_integer() => signed,

@@ -2,7 +2,7 @@
 
 use crate::Language;
 use crate::builtin::{Builtin, INTEGERS, NUMBERS};
-use crate::expr::{Expr, range, signed_of_size, unsigned_of_size};
+use crate::expr::{Expr, range};
 use wavegrind_ir::Scalar::{self, *};
 use wavegrind_ir::{Binary, Hazard, Unary};
 
@@ -35,7 +35,7 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
 }
 
 fn wider(scalar: Scalar) -> Scalar {
-    if scalar.is_signed_integer() { signed_of_size(scalar.size() * 2) } else { unsigned_of_size(scalar.size() * 2) }
+    Scalar::integer(2 * scalar.size(), scalar.is_signed_integer())
 }
 
 fn mul24<'a>(a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {

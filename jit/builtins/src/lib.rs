@@ -36,7 +36,6 @@ pub use image::{READ_INTEGERS, WRITE_INTEGERS};
 pub use memory::WAIT_FOR_WIDE_EVENTS;
 pub use overload::Overload;
 pub use printf::{Mismatch, emit_printf, find_mismatch, format_printf};
-pub use signature::shape;
 pub use wavegrind_maths::half::f64_to_half;
 
 use builtin::Builtin;

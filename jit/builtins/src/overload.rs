@@ -5,7 +5,7 @@
 
 use crate::Language;
 use crate::builtin::Builtin;
-use crate::signature::{self, Element, Form, Pattern, shape};
+use crate::signature::{self, Element, Form, Pattern};
 use std::fmt;
 use std::sync::Arc;
 use wavegrind_ir::{CType, ImageAccess, Scalar, Space, Target};
@@ -104,8 +104,8 @@ fn list(types: &[CType]) -> String {
 
 fn innermost_shape(ty: &CType) -> Option<(Scalar, u8)> {
     match ty {
-        CType::Pointer(pointee) => shape(&pointee.ty),
-        _ => shape(ty),
+        CType::Pointer(pointee) => pointee.ty.shape(),
+        _ => ty.shape(),
     }
 }
 
@@ -142,7 +142,7 @@ impl<'f> Candidate<'f> {
     }
 
     fn truncates_a_float(&self, args: &[CType]) -> bool {
-        let is_float = |ty: &CType| shape(ty).is_some_and(|(scalar, _)| scalar.is_float());
+        let is_float = |ty: &CType| ty.shape().is_some_and(|(scalar, _)| scalar.is_float());
         let params = self.form.params.iter().map(|param| param.instantiate(self.element, self.width));
         params.zip(args).any(|(param, arg)| is_float(arg) && param.is_some_and(|param| !is_float(&param)))
     }
@@ -150,7 +150,7 @@ impl<'f> Candidate<'f> {
     /// What the usual arithmetic conversions make of the arguments that are given for `T`.
     fn common_type(&self, args: &[CType]) -> Option<Scalar> {
         let is_generic = |(param, _): &(&Pattern, &CType)| matches!(param, Pattern::Number(Element::Generic, _));
-        let elements = self.form.params.iter().zip(args).filter(is_generic).filter_map(|(_, arg)| shape(arg));
+        let elements = self.form.params.iter().zip(args).filter(is_generic).filter_map(|(_, arg)| arg.shape());
         elements.map(|(scalar, _)| scalar.max(Scalar::Int)).max()
     }
 

@@ -73,7 +73,7 @@ fn shuffle<'a>(call: &Call<'a>) -> Vec<Expr<'a>> {
 }
 
 /// `sources[index % sources.len()]`, where the length is a power of two.
-pub fn pick_by_index<'a>(sources: &[Expr<'a>], index: Expr<'a>) -> Expr<'a> {
+fn pick_by_index<'a>(sources: &[Expr<'a>], index: Expr<'a>) -> Expr<'a> {
     if let Some(index) = index.known_bits() {
         return sources[index as usize % sources.len()];
     }

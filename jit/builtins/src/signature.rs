@@ -15,21 +15,7 @@
 
 use crate::Language;
 use crate::builtin::{ALL_WIDTHS, NUMBERS};
-use crate::expr::{signed_of_size, unsigned_of_size};
 use wavegrind_ir::{CType, ImageAccess, Scalar, Space};
-
-/// The element type and width of a scalar or vector.
-pub fn shape(ty: &CType) -> Option<(Scalar, u8)> {
-    match *ty {
-        CType::Scalar(scalar) => Some((scalar, 1)),
-        CType::Vector(scalar, width) => Some((scalar, width)),
-        _ => None,
-    }
-}
-
-fn shaped(scalar: Scalar, width: u8) -> CType {
-    if width == 1 { CType::Scalar(scalar) } else { CType::Vector(scalar, width) }
-}
 
 /// Splits `float4` into `float` and 4. Without digits the width is 1.
 pub fn split_width(name: &str) -> Option<(&str, u8)> {
@@ -44,8 +30,8 @@ pub fn split_width(name: &str) -> Option<(&str, u8)> {
 /// Reads the name of a scalar or vector type.
 pub fn named_shape(name: &str, language: &Language) -> Option<(Scalar, u8)> {
     match name {
-        "size_t" | "uintptr_t" => Some((unsigned_of_size(language.target.pointer_bytes()), 1)),
-        "ptrdiff_t" | "intptr_t" => Some((signed_of_size(language.target.pointer_bytes()), 1)),
+        "size_t" | "uintptr_t" => Some((Scalar::integer(language.target.pointer_bytes(), false), 1)),
+        "ptrdiff_t" | "intptr_t" => Some((Scalar::integer(language.target.pointer_bytes(), true), 1)),
         _ => {
             let (stem, width) = split_width(name)?;
             Some((*NUMBERS.iter().find(|scalar| scalar.name() == stem)?, width))
@@ -127,19 +113,17 @@ impl<'s> Pattern<'s> {
 
     /// The type that this stands for, given `T`. A pattern that stands for many types gives `None`.
     pub fn instantiate(&self, generic: Scalar, generic_width: u8) -> Option<CType> {
-        let size = generic.size();
         match *self {
             Self::Number(element, width) => {
                 let scalar = match element {
                     Element::Generic => generic,
                     Element::Comparison if generic_width == 1 => Scalar::Int,
-                    Element::Signed | Element::Comparison => signed_of_size(size),
-                    Element::Unsigned => unsigned_of_size(size),
-                    Element::Wider if generic.is_signed_integer() => signed_of_size(size * 2),
-                    Element::Wider => unsigned_of_size(size * 2),
+                    Element::Signed | Element::Comparison => generic.as_signed(),
+                    Element::Unsigned => generic.as_unsigned(),
+                    Element::Wider => Scalar::integer(2 * generic.size(), generic.is_signed_integer()),
                     Element::Fixed(scalar) => scalar,
                 };
-                Some(shaped(scalar, width.unwrap_or(generic_width)))
+                Some(CType::with_shape(scalar, width.unwrap_or(generic_width)))
             }
             Self::Atomic => Some(CType::Atomic(generic)),
             Self::Exactly(ref ty) => Some(ty.clone()),

@@ -1,7 +1,6 @@
 //! Guards for arithmetic that is suspect: signed overflow, shifts by the width or more, and the making of NaNs.
 
 use crate::Overload;
-use crate::signature::shape;
 use std::sync::Arc;
 use wavegrind_ir::{Binary, Builder, Compare, Hazard, Scalar, Value, Values};
 
@@ -12,7 +11,7 @@ const MAKERS_OF_NANS: &str = "acos acosh acospi asin asinpi atanh cos cospi divi
 /// For a call that has made `results` from the values of its operands.
 pub fn builtin(builder: &mut Builder, overload: &Overload, operands: &[Values], results: &[Value]) {
     let name = stem(&overload.name);
-    let is_float = matches!(shape(&overload.result), Some((Scalar::Float | Scalar::Double, _)));
+    let is_float = matches!(overload.result.shape(), Some((Scalar::Float | Scalar::Double, _)));
     if !is_float || !MAKERS_OF_NANS.split(' ').any(|own| own == name) {
         return;
     }

@@ -1,7 +1,7 @@
 //! Tests of overload resolution and of the IR's form. What the functions compute is tested by running kernels.
 
 use crate::builtin::NUMBERS;
-use crate::signature::{self, Pattern, named_shape, shape};
+use crate::signature::{self, Pattern, named_shape};
 use crate::{Language, emit, find, is_builtin, resolve};
 use wavegrind_ir::*;
 
@@ -133,23 +133,22 @@ const NAMES: &str = "get_work_dim get_global_id get_local_size get_enqueued_loca
     __builtin_mul_overflow __builtin_usub_overflow __builtin_inff __builtin_nanf16 __builtin_fabsf __builtin_isnan";
 
 fn example(pattern: &Pattern, element: Scalar, width: u8) -> CType {
-    use ImageKind::*;
     match pattern {
         Pattern::Pointer { to, space, .. } => {
             CType::pointer(example(to, element, width), space.unwrap_or(Space::Generic), Qualifiers::default())
         }
         Pattern::Image { name, .. } => {
-            let kind = [D1, D1Array, D1Buffer, D2, D2Array, D3].into_iter().find(|kind| kind.type_name() == *name);
+            let kind = ImageKind::ALL.into_iter().find(|kind| kind.type_name() == *name);
             CType::Image(kind.unwrap(), ImageAccess::ReadWrite)
         }
         Pattern::OfSize(size) if *size > element.size() => CType::Vector(element, (size / element.size()) as u8),
-        Pattern::OfSize(size) => CType::Scalar(crate::expr::unsigned_of_size(*size)),
+        Pattern::OfSize(size) => CType::Scalar(Scalar::integer(*size, false)),
         _ => pattern.instantiate(element, width).unwrap(),
     }
 }
 
 fn value_types(ty: &CType) -> Vec<Type> {
-    match (ty, shape(ty)) {
+    match (ty, ty.shape()) {
         (_, Some((scalar, width))) => vec![scalar.value_type(); width.into()],
         (CType::Void, _) => Vec::new(),
         (CType::Event | CType::Sampler, _) => vec![Type::I32],

@@ -9,8 +9,9 @@ use nodes::{Node, Nodes};
 use rustc_hash::FxHashMap;
 use wavegrind_lowlevel::{CallId, DebugTypes, DebugVariable, FileId, Id, Location, MAX_DEBUG_DEPTH, Op, ScopeId};
 
+/// A module's metadata, and what has been made of it so far. The keys are the numbers of nodes.
 #[derive(Default)]
-pub struct Debug<'a> {
+pub struct DebugInfo<'a> {
     nodes: Nodes<'a>,
     types: DebugTypes,
     files: FxHashMap<u32, FileId>,
@@ -19,7 +20,7 @@ pub struct Debug<'a> {
     calls: FxHashMap<u32, Option<CallId>>,
 }
 
-impl<'a> Debug<'a> {
+impl<'a> DebugInfo<'a> {
     pub fn note(&mut self, number: u32, text: Tokens<'a>) {
         self.nodes.0.insert(number, text);
     }

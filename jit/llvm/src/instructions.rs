@@ -1,12 +1,12 @@
-//! Arithmetic, comparisons, conversions, composites and plain accesses.
+//! Arithmetic, comparisons, conversions and composites.
 
 use crate::module::Reader;
 use crate::odd_widths::odd_width;
 use crate::tokens::Tokens;
 use crate::types::words_before_type;
 use anyhow::{Context, Result, bail, ensure};
-use wavegrind_ir::{Binary, CType, Compare, Scalar, Space};
-use wavegrind_lowlevel::{Constant, Id, MemoryAccess, Op, types};
+use wavegrind_ir::{Binary, CType, Compare, Scalar};
+use wavegrind_lowlevel::{Constant, Id, Op, types};
 
 /// In the order of their numbers, which are their [outcomes](wavegrind_lowlevel::outcome).
 const FLOAT_PREDICATES: [&str; 16] =
@@ -47,8 +47,12 @@ fn cast(word: &str) -> Option<Op> {
 }
 
 /// The comparison, and whether its operands are to be swapped.
-fn integer_predicate(word: &str) -> Option<(Compare, bool)> {
-    Some(match word {
+fn comparison(word: &str, predicate: &str) -> Option<(Op, bool)> {
+    if word == "fcmp" {
+        let outcomes = FLOAT_PREDICATES.iter().position(|own| *own == predicate)?;
+        return Some((Op::CompareFloats(outcomes as u8), false));
+    }
+    let (op, is_swapped) = match predicate {
         "eq" => (Compare::Eq, false),
         "ne" => (Compare::Ne, false),
         "ult" => (Compare::ULt, false),
@@ -60,7 +64,8 @@ fn integer_predicate(word: &str) -> Option<(Compare, bool)> {
         "sgt" => (Compare::SLt, true),
         "sge" => (Compare::SLe, true),
         _ => return None,
-    })
+    };
+    Some((Op::Compare(op), is_swapped))
 }
 
 pub fn is_constant_operation(word: &str) -> bool {
@@ -74,55 +79,12 @@ impl<'a> Reader<'a, '_> {
             return self.fence(tokens);
         }
         let flags = words_before_type(tokens);
-        let access = MemoryAccess { align: None, is_volatile: flags.contains(&"volatile") };
-        let odd = odd_width(*tokens);
         match word {
             "call" | "tail" | "notail" | "musttail" => self.call(tokens),
             "atomicrmw" | "cmpxchg" => self.atomic_update(word, &flags, tokens),
-            "load" => {
-                let ty = self.ty(tokens)?;
-                let pointer = self.next_operand(tokens)?;
-                if flags.contains(&"atomic") {
-                    return self.atomic_access(pointer, None, ty, tokens);
-                }
-                if let Some(bits) = odd {
-                    return self.load_odd(pointer, bits, access);
-                }
-                if let Some(address) = self.managed_address(pointer, &ty) {
-                    return Ok(address);
-                }
-                Ok(self.writer.emit(Op::Load(MemoryAccess { align: tokens.alignment(), ..access }), &[pointer], ty))
-            }
-            "store" => {
-                let value = self.operand(tokens)?;
-                let pointer = self.next_operand(tokens)?;
-                if flags.contains(&"atomic") {
-                    return self.atomic_access(pointer, Some(value), CType::Void, tokens);
-                }
-                if let Some(bits) = odd {
-                    return self.store_odd(pointer, value, bits, access);
-                }
-                Ok(self
-                    .writer
-                    .effect(Op::Store(MemoryAccess { align: tokens.alignment(), ..access }), &[pointer, value]))
-            }
-            "alloca" => {
-                let mut ty = self.ty(tokens)?;
-                if tokens.has_more_operands() {
-                    let count = self.operand(tokens)?;
-                    let count = self
-                        .writer
-                        .program
-                        .known_bits(count)
-                        .context("an array of variable length is not supported")?;
-                    ty = types::array(ty, count)?;
-                }
-                Ok(self.writer.emit(
-                    Op::Allocate { ty, align: tokens.alignment() },
-                    &[],
-                    types::pointer(CType::Void, Space::Private),
-                ))
-            }
+            "load" => self.load(&flags, tokens),
+            "store" => self.store(&flags, tokens),
+            "alloca" => self.allocate(tokens),
             _ => self.operation(word, &flags, tokens),
         }
     }
@@ -130,13 +92,7 @@ impl<'a> Reader<'a, '_> {
     /// One with no effect. In a constant expression, each operand has its type.
     pub fn operation(&mut self, word: &str, flags: &[&str], tokens: &mut Tokens<'a>) -> Result<Id> {
         if word == "getelementptr" {
-            let stepped = self.ty(tokens)?;
-            let mut args = vec![self.next_operand(tokens)?];
-            while tokens.has_more_operands() {
-                tokens.eat_word("inrange");
-                args.push(self.operand(tokens)?);
-            }
-            return Ok(self.writer.emit(Op::Offset(stepped), &args, self.writer.ty(args[0]).clone()));
+            return self.element_pointer(tokens);
         }
         let is_known = is_constant_operation(word) || word.ends_with("element") || word.ends_with("value");
         ensure!(
@@ -148,7 +104,6 @@ impl<'a> Reader<'a, '_> {
         let first = self.operand(tokens)?;
         let first = if matches!(word, "ashr" | "sext") { self.sign_extended(first, odd) } else { first };
         let ty = self.writer.ty(first).clone();
-        let predicate = flags.last().copied().unwrap_or_default();
         let is_of_bit_field =
             matches!(word, "and" | "or" | "xor" | "shl" | "lshr" | "ashr" | "trunc" | "zext" | "sext");
         ensure!(odd.is_none() || is_of_bit_field, "`{word}` of an integer of an odd width is not supported");
@@ -166,25 +121,12 @@ impl<'a> Reader<'a, '_> {
             "frem" => (Op::Builtin("fmod".into()), vec![first, self.second(tokens, &ty)?], ty),
             "fneg" => (Op::Negate, vec![first], ty),
             "freeze" => (Op::Reinterpret, vec![first], ty),
-            "icmp" => {
-                let (op, is_swapped) = integer_predicate(predicate).context("a comparison has no predicate")?;
+            "icmp" | "fcmp" => {
+                let predicate = flags.last().copied().unwrap_or_default();
+                let (op, is_swapped) = comparison(word, predicate).context("a comparison has no predicate")?;
                 let second = self.second(tokens, &ty)?;
-                (
-                    Op::Compare(op),
-                    if is_swapped { vec![second, first] } else { vec![first, second] },
-                    types::shaped(Scalar::Bool, &ty),
-                )
-            }
-            "fcmp" => {
-                let outcomes = FLOAT_PREDICATES
-                    .iter()
-                    .position(|own| *own == predicate)
-                    .context("a comparison has no predicate")?;
-                (
-                    Op::CompareFloats(outcomes as u8),
-                    vec![first, self.second(tokens, &ty)?],
-                    types::shaped(Scalar::Bool, &ty),
-                )
+                let args = if is_swapped { vec![second, first] } else { vec![first, second] };
+                (op, args, types::shaped(Scalar::Bool, &ty))
             }
             "select" => {
                 let then = self.next_operand(tokens)?;
@@ -196,6 +138,7 @@ impl<'a> Reader<'a, '_> {
         Ok(self.cut_to(result, result_width))
     }
 
+    /// The second operand, whose type is spelt only in a constant expression.
     fn second(&mut self, tokens: &mut Tokens<'a>, ty: &CType) -> Result<Id> {
         tokens.expect(',')?;
         if self.writer.block.is_some() { self.value(tokens, ty) } else { self.operand(tokens) }

@@ -1,23 +1,24 @@
 //! Goes through a module, and keeps what its names stand for.
 
-use crate::debug::Debug;
+use crate::debug::DebugInfo;
 use crate::functions::Body;
 use crate::tokens::{Token, Tokens, statements, unescape_text};
 use crate::types::NamedType;
 use anyhow::{Context, Result, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavegrind_ir::{CType, Space, Target};
-use wavegrind_lowlevel::{Constant, Function, FunctionId, Home, Linkage, Op, Variable, VariableId, Writer, types};
+use wavegrind_lowlevel::{
+    Constant, Function, FunctionId, Home, Linkage, MAX_MODULE_BYTES, Op, Variable, VariableId, Writer, types,
+};
 use wavegrind_source::demangle_with_parameters;
 
-pub const MAX_MODULE_BYTES: usize = 256 << 20;
-
+/// The state of reading one module. Each of the crate's modules adds the methods for one part of the language.
 pub struct Reader<'a, 'w> {
     pub writer: &'a mut Writer<'w>,
     pub named_types: FxHashMap<&'a str, NamedType<'a>>,
     /// The text of each group of attributes.
     pub attributes: FxHashMap<&'a str, Tokens<'a>>,
-    pub debug: Debug<'a>,
+    pub debug: DebugInfo<'a>,
     pub functions: FxHashMap<&'a str, FunctionId>,
     /// The functions that have a body.
     pub defined: FxHashSet<&'a str>,
@@ -47,7 +48,7 @@ pub fn read(bytes: &[u8], target: Target, writer: &mut Writer) -> Result<()> {
         writer,
         named_types: FxHashMap::default(),
         attributes: FxHashMap::default(),
-        debug: Debug::default(),
+        debug: DebugInfo::default(),
         functions: FxHashMap::default(),
         defined: FxHashSet::default(),
         clock: None,

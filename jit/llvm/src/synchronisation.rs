@@ -3,12 +3,12 @@
 use crate::module::Reader;
 use crate::tokens::{Token, Tokens};
 use anyhow::{Result, bail};
-use wavegrind_ir::{AtomicOp, Binary, CType, Compare, fence};
-use wavegrind_lowlevel::{Id, Op, memory, types};
+use wavegrind_ir::{AtomicOp, Binary, CType, Compare, fence, memory_order, memory_scope};
+use wavegrind_lowlevel::{Id, Op, types};
 
-const ALL_MEMORY: u32 = memory::LOCAL | memory::GLOBAL;
+const ALL_MEMORY: u32 = fence::LOCAL | fence::GLOBAL;
 
-/// With [OpenCL's numbers](memory).
+/// An atomic's or a fence's orders and scope, as [`memory_order`] and [`memory_scope`] number them.
 #[derive(Clone, Copy)]
 pub struct Ordering {
     order: u32,
@@ -17,14 +17,15 @@ pub struct Ordering {
 }
 
 impl Ordering {
-    pub const RELAXED: Self = Self { order: memory::RELAXED, failure_order: memory::RELAXED, scope: memory::DEVICE };
+    pub const RELAXED: Self =
+        Self { order: memory_order::RELAXED, failure_order: memory_order::RELAXED, scope: memory_scope::DEVICE };
 
     fn read(tokens: &mut Tokens) -> Result<Self> {
         let scope = match tokens.eat_word("syncscope").then(|| tokens.parenthesised()).flatten().map(Tokens::peek) {
-            Some(Token::String(name)) if name.starts_with("workgroup") => memory::WORK_GROUP,
-            Some(Token::String(name)) if name.starts_with("wavefront") => memory::SUB_GROUP,
-            Some(Token::String(name)) if name.starts_with("singlethread") => memory::WORK_ITEM,
-            _ => memory::DEVICE,
+            Some(Token::String(name)) if name.starts_with("workgroup") => memory_scope::WORK_GROUP,
+            Some(Token::String(name)) if name.starts_with("wavefront") => memory_scope::SUB_GROUP,
+            Some(Token::String(name)) if name.starts_with("singlethread") => memory_scope::WORK_ITEM,
+            _ => memory_scope::DEVICE,
         };
         let first = order(tokens)?;
         let failure_order = if let Token::Word(_) = tokens.peek() { order(tokens)? } else { first };
@@ -34,11 +35,11 @@ impl Ordering {
 
 fn order(tokens: &mut Tokens) -> Result<u32> {
     Ok(match tokens.word()? {
-        "unordered" | "monotonic" => memory::RELAXED,
-        "acquire" => memory::ACQUIRE,
-        "release" => memory::RELEASE,
-        "acq_rel" => memory::ACQUIRE_RELEASE,
-        "seq_cst" => memory::SEQUENTIALLY_CONSISTENT,
+        "unordered" | "monotonic" => memory_order::RELAXED,
+        "acquire" => memory_order::ACQUIRE,
+        "release" => memory_order::RELEASE,
+        "acq_rel" => memory_order::ACQUIRE_RELEASE,
+        "seq_cst" => memory_order::SEQUENTIALLY_CONSISTENT,
         other => bail!("`{other}` is no memory order"),
     })
 }
@@ -67,7 +68,7 @@ fn update(word: &str) -> Result<AtomicOp> {
 impl<'a> Reader<'a, '_> {
     /// `atomicAdd` and its kin are relaxed and have the device's scope, so they are judged as OpenCL 1.2's are.
     pub fn atomic(&mut self, op: AtomicOp, ordering: Ordering, args: &[Id], ty: CType) -> Id {
-        let is_legacy = ordering.order == memory::RELAXED && ordering.scope == memory::DEVICE;
+        let is_legacy = ordering.order == memory_order::RELAXED && ordering.scope == memory_scope::DEVICE;
         let numbers = [ordering.order, ordering.failure_order, ordering.scope].map(|number| self.writer.uint(number));
         self.writer.emit(Op::Atomic { op, is_legacy }, &[&numbers, args].concat(), ty)
     }

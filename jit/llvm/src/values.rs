@@ -6,7 +6,7 @@ use crate::tokens::{Token, Tokens, unescape};
 use anyhow::{Context, Result, anyhow, bail};
 use wavegrind_builtins::f64_to_half;
 use wavegrind_ir::{CType, Scalar};
-use wavegrind_lowlevel::{Constant, Id, Op, types};
+use wavegrind_lowlevel::{Constant, Id, types};
 use wavegrind_source::demangle;
 
 pub fn starts_value(word: &str) -> bool {
@@ -62,19 +62,6 @@ impl<'a> Reader<'a, '_> {
             _ => bail!("a value is expected {}", before.place()),
         };
         Ok(self.writer.constant(ty.clone(), constant))
-    }
-
-    /// Clang reaches a managed variable through a pointer that the runtime sets. Its own address tells the checks more.
-    pub fn managed_address(&mut self, pointer: Id, ty: &CType) -> Option<Id> {
-        let program = &self.writer.program;
-        let mut constant = program.values[pointer].constant.as_ref()?;
-        if let Constant::Expression(Op::Reinterpret, args) = constant {
-            constant = program.values[*args.first()?].constant.as_ref()?;
-        }
-        let &Constant::Address(variable) = constant else { return None };
-        let name = format!("{}.managed", program.variables[variable].symbol);
-        let &managed = self.variables.get(name.as_str())?.as_ref().ok()?;
-        Some(self.writer.constant(ty.clone(), Constant::Address(managed)))
     }
 
     fn parts(&mut self, tokens: &mut Tokens<'a>, end: char) -> Result<Constant> {

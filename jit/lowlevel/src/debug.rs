@@ -59,7 +59,7 @@ impl Program<'_> {
     }
 
     /// The place, and then each inlined call that leads to it.
-    pub fn call_stack(&self, at: Location) -> impl Iterator<Item = Location> {
+    fn call_stack(&self, at: Location) -> impl Iterator<Item = Location> {
         std::iter::successors(Some(at), |at| Some(self.inlined_calls[at.inlined?]))
     }
 

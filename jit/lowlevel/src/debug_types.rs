@@ -3,7 +3,7 @@
 use crate::types;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, OnceLock};
-use wavegrind_ir::{CType, Field, ImageAccess, Layout, Qualifiers, Record, Scalar, Space};
+use wavegrind_ir::{CType, Field, ImageAccess, ImageKind, Layout, Qualifiers, Record, Scalar, Space, align_at};
 
 /// A longer chain of debug records is taken to be a cycle.
 pub const MAX_DEBUG_DEPTH: u32 = 128;
@@ -171,7 +171,7 @@ impl DebugTypes {
             let is_empty =
                 matches!(&ty, CType::Record(own) if own.layout.get().is_some_and(|own| own.fields.is_empty()));
             if is_whole && !is_empty && offset + size <= layout.size {
-                layout.align = layout.align.max(types::align_at(types::align(&ty), offset | layout.size));
+                layout.align = layout.align.max(align_at(types::align(&ty), offset | layout.size));
                 layout.fields.push(Field { name: member.name, ty, qualifiers: Qualifiers::default(), offset });
             }
         }
@@ -207,14 +207,12 @@ fn scalar(bits: u64, encoding: Encoding) -> Option<Scalar> {
 
 /// Clang describes OpenCL's handles as pointers to structs.
 fn handle(name: &str) -> Option<CType> {
-    use wavegrind_ir::ImageKind::*;
     match name.strip_prefix("opencl_")? {
         "sampler_t" => Some(CType::Sampler),
         "event_t" => Some(CType::Event),
         image => {
             let (stem, access) = image.strip_suffix("_t")?.rsplit_once('_')?;
-            let kinds = [D1, D1Array, D1Buffer, D2, D2Array, D3];
-            let kind = kinds.into_iter().find(|kind| kind.type_name().strip_suffix("_t") == Some(stem))?;
+            let kind = ImageKind::ALL.into_iter().find(|kind| kind.type_name().strip_suffix("_t") == Some(stem))?;
             let access = match access {
                 "ro" => ImageAccess::ReadOnly,
                 "wo" => ImageAccess::WriteOnly,

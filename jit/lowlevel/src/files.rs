@@ -18,14 +18,14 @@ const LIBRARY_FOLDERS: [&str; 7] =
     ["/usr/include/", "/include/sycl/", "/include/CL/", "/include/hip/", "/include/c++/", "/lib/clang/", "/opt/rocm"];
 
 /// Gives the content of the file at a path, or `None` if there is none.
-pub type Reader<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
+pub type FileReader<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FileId(u32);
 entity_impl!(FileId);
 
 pub struct Files<'a> {
-    reader: Reader<'a>,
+    reader: FileReader<'a>,
     files: PrimaryMap<FileId, File>,
     by_path: FxHashMap<String, FileId>,
     sources: RefCell<SourceMap>,
@@ -71,7 +71,7 @@ impl Text {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(reader: Reader<'a>) -> Self {
+    pub fn new(reader: FileReader<'a>) -> Self {
         Self { reader, files: PrimaryMap::new(), by_path: FxHashMap::default(), sources: RefCell::default() }
     }
 

@@ -16,7 +16,7 @@ mod writer;
 
 pub use debug::{CallId, DebugScope, DebugVariable, Location, ScopeId};
 pub use debug_types::{DebugType, DebugTypes, Encoding, MAX_DEBUG_DEPTH, Member, TypeRecords};
-pub use files::{FileId, Files, Reader};
+pub use files::{FileId, FileReader, Files};
 pub use lower::{Settings, lower};
 pub use program::*;
 pub use writer::Writer;

@@ -6,7 +6,7 @@ mod bytes;
 mod calls;
 mod composite;
 mod function;
-mod image;
+mod initial_bytes;
 mod kernel;
 mod link;
 mod memory;
@@ -166,25 +166,25 @@ impl Lowering<'_> {
     }
 
     fn fill(&mut self, source: VariableId, id: GlobalId) -> Result<()> {
-        let image = self.image(source)?;
-        for (at, target, addend) in image.pointers {
+        let contents = self.initial_bytes(source)?;
+        for (at, target, addend) in contents.pointers {
             let target = self.links.variable(self.program, target)?;
             ensure!(!link::is_implicit(self.program, target), "its initialiser points at a variable that moves");
             ensure!(self.program.variables[target].space != Space::Local, "its initialiser points into local memory");
             let target = self.global(target)?;
             self.module.globals[id].relocations.push(Relocation { at, target, addend });
         }
-        self.module.globals[id].initial = image.bytes;
+        self.module.globals[id].initial = contents.bytes;
         Ok(())
     }
 
     fn host_variable(&self, source: VariableId) -> Result<Global> {
-        let image = self.image(source)?;
-        ensure!(image.pointers.is_empty(), "an initialiser that points at another variable is not supported");
-        Ok(Global { initial: image.bytes, ..self.empty_global(source)? })
+        let contents = self.initial_bytes(source)?;
+        ensure!(contents.pointers.is_empty(), "an initialiser that points at another variable is not supported");
+        Ok(Global { initial: contents.bytes, ..self.empty_global(source)? })
     }
 
-    fn image(&self, source: VariableId) -> Result<image::Image> {
-        image::of(self.program, source, self.settings.max_initial_bytes)
+    fn initial_bytes(&self, source: VariableId) -> Result<initial_bytes::InitialBytes> {
+        initial_bytes::of(self.program, source, self.settings.max_initial_bytes)
     }
 }

@@ -6,6 +6,9 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 use wavegrind_ir::{AtomicOp, Binary, CType, Compare, Hazard, Space, Vocabulary};
 
+/// The size of the largest module that a reader takes, in either format.
+pub const MAX_MODULE_BYTES: usize = 256 << 20;
+
 /// A value of any type. Constants belong to the whole program, and other values to one function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Id(u32);
@@ -192,22 +195,6 @@ pub mod outcome {
     pub const UNORDERED: u8 = 8;
 }
 
-/// OpenCL C's numbers for memory orders, scopes and fence flags, which operands hold.
-pub mod memory {
-    pub use wavegrind_ir::fence::{GLOBAL, IMAGE, LOCAL};
-
-    pub const RELAXED: u32 = 0;
-    pub const ACQUIRE: u32 = 2;
-    pub const RELEASE: u32 = 3;
-    pub const ACQUIRE_RELEASE: u32 = 4;
-    pub const SEQUENTIALLY_CONSISTENT: u32 = 5;
-
-    pub const WORK_ITEM: u32 = 0;
-    pub const WORK_GROUP: u32 = 1;
-    pub const DEVICE: u32 = 2;
-    pub const SUB_GROUP: u32 = 4;
-}
-
 /// Each comment gives the operands. Arithmetic works on each component of a vector.
 #[derive(Clone, Debug)]
 pub enum Op {
@@ -264,7 +251,7 @@ pub enum Op {
     Fill(MemoryAccess),
     /// `pointer`: the private variable is undefined again.
     StartLifetime,
-    /// `order, order on failure, scope, pointer, operands`, with [OpenCL's numbers](memory).
+    /// `order, order on failure, scope, pointer, operands`, numbered as in [`wavegrind_ir::memory_order`] and its kin.
     Atomic {
         op: AtomicOp,
         is_legacy: bool,

@@ -81,7 +81,7 @@ pub fn record(name: &str, members: Vec<CType>, is_packed: bool) -> Result<CType>
 
 /// That of a scalar, or of a vector's components.
 pub fn scalar(ty: &CType) -> Result<Scalar> {
-    Ok(wavegrind_builtins::shape(ty).with_context(|| format!("`{ty}` is no number"))?.0)
+    Ok(ty.shape().with_context(|| format!("`{ty}` is no number"))?.0)
 }
 
 /// A scalar, or a vector of as many as `like` has.
@@ -89,18 +89,13 @@ pub fn shaped(scalar: Scalar, like: &CType) -> CType {
     if let CType::Vector(_, count) = *like { CType::Vector(scalar, count) } else { CType::Scalar(scalar) }
 }
 
+/// A `bool` or a float stays as it is.
 pub fn with_sign(scalar: Scalar, is_signed: bool) -> Scalar {
-    use Scalar::*;
-    let pairs = [[UChar, Char], [UShort, Short], [UInt, Int], [ULong, Long]];
-    pairs.iter().find(|pair| pair.contains(&scalar)).map_or(scalar, |pair| pair[usize::from(is_signed)])
+    if scalar == Scalar::Bool || scalar.is_float() { scalar } else { Scalar::integer(scalar.size(), is_signed) }
 }
 
 pub fn space(ty: &CType) -> Result<Space> {
     if let CType::Pointer(to) = ty { Ok(to.space) } else { bail!("`{ty}` is no pointer") }
-}
-
-pub(crate) fn is_aggregate(ty: &CType) -> bool {
-    matches!(ty, CType::Array(..) | CType::Record(_))
 }
 
 /// Scalars of one type that lie side by side, which one access can move.
@@ -184,9 +179,4 @@ pub(crate) fn runs_of(ty: Type, offset: u64, count: u64) -> impl Iterator<Item =
 /// The types of the values that stand for one of this type.
 pub(crate) fn leaves(ty: &CType) -> Result<Vec<Type>> {
     Ok(runs(ty)?.into_iter().flat_map(|run| std::iter::repeat_n(run.ty, run.count)).collect())
-}
-
-/// What is known of the alignment of an address that lies this far past an aligned one.
-pub(crate) fn align_at(align: u64, offset: u64) -> u64 {
-    1 << (align | offset).trailing_zeros()
 }

@@ -16,7 +16,7 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(reader: Reader<'a>) -> Self {
+    pub fn new(reader: FileReader<'a>) -> Self {
         let program = Program {
             values: PrimaryMap::new(),
             functions: PrimaryMap::new(),

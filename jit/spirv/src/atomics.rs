@@ -4,8 +4,8 @@ use crate::Instruction;
 use crate::reader::Reader;
 use anyhow::{Result, bail};
 use spirv::{MemorySemantics as Semantics, Op, Scope, SourceLanguage};
-use wavegrind_ir::{AtomicOp, Binary, CType, Compare, Space};
-use wavegrind_lowlevel::{self as low, Id, memory, types};
+use wavegrind_ir::{AtomicOp, Binary, CType, Compare, Space, fence, memory_order, memory_scope};
+use wavegrind_lowlevel::{self as low, Id, types};
 
 /// Semantics have the fence flags of local and global memory this many bits higher.
 pub const MEMORIES_SHIFT: u64 = 8;
@@ -16,6 +16,15 @@ pub fn is_dpcpp_reduction(symbol: &str) -> bool {
     ["4sycl3_V16detail16workGroupBarrier", "4sycl3_V16detail16NDRangeReduction"]
         .iter()
         .any(|part| symbol.contains(part))
+}
+
+/// Those that every atomic has, before its values.
+struct AtomicOperands {
+    pointer: Id,
+    scope: Id,
+    semantics: Id,
+    /// The semantics of a compare-and-swap that fails.
+    on_failure: Id,
 }
 
 fn atomic_op(op: Op) -> Option<AtomicOp> {
@@ -42,12 +51,12 @@ fn atomic_op(op: Op) -> Option<AtomicOp> {
 impl Reader<'_, '_> {
     fn order(&mut self, semantics: Id) -> Id {
         let orders = [
-            (Semantics::ACQUIRE, memory::ACQUIRE),
-            (Semantics::RELEASE, memory::RELEASE),
-            (Semantics::ACQUIRE_RELEASE, memory::ACQUIRE_RELEASE),
-            (Semantics::SEQUENTIALLY_CONSISTENT, memory::SEQUENTIALLY_CONSISTENT),
+            (Semantics::ACQUIRE, memory_order::ACQUIRE),
+            (Semantics::RELEASE, memory_order::RELEASE),
+            (Semantics::ACQUIRE_RELEASE, memory_order::ACQUIRE_RELEASE),
+            (Semantics::SEQUENTIALLY_CONSISTENT, memory_order::SEQUENTIALLY_CONSISTENT),
         ];
-        let relaxed = self.writer.uint(memory::RELAXED);
+        let relaxed = self.writer.uint(memory_order::RELAXED);
         orders.into_iter().fold(relaxed, |weaker, (bit, order)| {
             let bit = self.writer.binary_with(Binary::And, semantics, bit.bits().into());
             let is_set = self.writer.compare_with(Compare::Ne, bit, 0);
@@ -58,11 +67,11 @@ impl Reader<'_, '_> {
 
     fn scope(&mut self, given: Id) -> Id {
         let scopes = [
-            (Scope::Workgroup, memory::WORK_GROUP),
-            (Scope::Subgroup, memory::SUB_GROUP),
-            (Scope::Invocation, memory::WORK_ITEM),
+            (Scope::Workgroup, memory_scope::WORK_GROUP),
+            (Scope::Subgroup, memory_scope::SUB_GROUP),
+            (Scope::Invocation, memory_scope::WORK_ITEM),
         ];
-        let device = self.writer.uint(memory::DEVICE);
+        let device = self.writer.uint(memory_scope::DEVICE);
         scopes.into_iter().fold(device, |other, (theirs, ours)| {
             let is_it = self.writer.compare_with(Compare::Eq, given, theirs as u64);
             let ours = self.writer.uint(ours);
@@ -72,9 +81,9 @@ impl Reader<'_, '_> {
 
     fn fence_flags(&mut self, semantics: Id) -> Id {
         let shifted = self.writer.binary_with(Binary::LShr, semantics, MEMORIES_SHIFT);
-        let buffers = self.writer.binary_with(Binary::And, shifted, (memory::LOCAL | memory::GLOBAL).into());
+        let buffers = self.writer.binary_with(Binary::And, shifted, (fence::LOCAL | fence::GLOBAL).into());
         let shifted = self.writer.binary_with(Binary::LShr, shifted, 1);
-        let images = self.writer.binary_with(Binary::And, shifted, memory::IMAGE.into());
+        let images = self.writer.binary_with(Binary::And, shifted, fence::IMAGE.into());
         self.writer.binary(Binary::Or, buffers, images)
     }
 
@@ -97,12 +106,12 @@ impl Reader<'_, '_> {
         looks_so && !(is_c && is_generic) && !self.spelling().ends_with(b"_explicit")
     }
 
-    /// `place` is the pointer, the scope, the semantics and the semantics on failure.
-    fn emit_atomic(&mut self, op: AtomicOp, place: [Id; 4], operands: &[Id], ty: CType) -> Id {
-        let [pointer, scope, semantics, on_failure] = place;
+    fn emit_atomic(&mut self, op: AtomicOp, head: AtomicOperands, operands: &[Id], ty: CType) -> Id {
+        let AtomicOperands { pointer, scope, semantics, on_failure } = head;
         let is_legacy = self.is_legacy(pointer, scope, semantics);
         let ordering = match is_legacy {
-            true => [memory::RELAXED, memory::RELAXED, memory::DEVICE].map(|number| self.writer.uint(number)),
+            true => [memory_order::RELAXED, memory_order::RELAXED, memory_scope::DEVICE]
+                .map(|number| self.writer.uint(number)),
             false => [self.order(semantics), self.order(on_failure), self.scope(scope)],
         };
         self.writer.emit(low::Op::Atomic { op, is_legacy }, &[&ordering[..], &[pointer], operands].concat(), ty)
@@ -121,14 +130,15 @@ impl Reader<'_, '_> {
             (_, &[on_failure, new, expected]) => (on_failure, vec![expected, new]),
             _ => (semantics, rest.to_vec()),
         };
-        let old = self.emit_atomic(atomic, [pointer, scope, semantics, on_failure], &operands, word);
+        let old = self.emit_atomic(atomic, AtomicOperands { pointer, scope, semantics, on_failure }, &operands, word);
         Ok(Some(if op == Op::AtomicFlagTestAndSet { self.writer.compare_with(Compare::Ne, old, 0) } else { old }))
     }
 
     pub fn atomic_store(&mut self, op: Op, inst: Instruction) -> Result<()> {
         let [pointer, scope, semantics, ..] = self.operands(inst, 0)?[..] else { bail!("it has too few operands") };
         let value = if op == Op::AtomicStore { self.operand(inst, 3)? } else { self.writer.uint(0) };
-        self.emit_atomic(AtomicOp::Store, [pointer, scope, semantics, semantics], &[value], CType::Void);
+        let head = AtomicOperands { pointer, scope, semantics, on_failure: semantics };
+        self.emit_atomic(AtomicOp::Store, head, &[value], CType::Void);
         Ok(())
     }
 
@@ -138,12 +148,12 @@ impl Reader<'_, '_> {
         let mut flags = self.fence_flags(semantics);
         if !self.has_memory_model {
             // Before images had a flag of their own, that of global memory covered them.
-            let global = self.writer.binary_with(Binary::And, flags, memory::GLOBAL.into());
+            let global = self.writer.binary_with(Binary::And, flags, fence::GLOBAL.into());
             let images = self.writer.binary_with(Binary::Shl, global, 1);
             flags = self.writer.binary(Binary::Or, flags, images);
         }
         if self.body.fences_all_memory {
-            flags = self.writer.binary_with(Binary::Or, flags, memory::GLOBAL.into());
+            flags = self.writer.binary_with(Binary::Or, flags, fence::GLOBAL.into());
         }
         let scope = self.scope(scope);
         self.writer.builtin(&name, &[flags, scope], CType::Void);
@@ -156,7 +166,7 @@ impl Reader<'_, '_> {
         let known = |id| self.writer.program.known_bits(id);
         let looks_so = self.language == Some(SourceLanguage::OpenCL_C)
             && known(scope) == Some(Scope::Workgroup as u64)
-            && known(order).is_some_and(|order| order != memory::SEQUENTIALLY_CONSISTENT.into());
+            && known(order).is_some_and(|order| order != memory_order::SEQUENTIALLY_CONSISTENT.into());
         let mentions = |word| self.writer.at.is_some_and(|at| self.writer.program.files.mentions(at, word));
         match self.spelling() {
             b"atomic_work_item_fence" => false,
@@ -175,8 +185,8 @@ impl Reader<'_, '_> {
             return Ok(());
         }
         let name = match self.writer.program.known_bits(order).map(|order| order as u32) {
-            Some(memory::ACQUIRE) => "read_mem_fence",
-            Some(memory::RELEASE) => "write_mem_fence",
+            Some(memory_order::ACQUIRE) => "read_mem_fence",
+            Some(memory_order::RELEASE) => "write_mem_fence",
             _ => "mem_fence",
         };
         self.writer.builtin(name, &[flags], CType::Void);

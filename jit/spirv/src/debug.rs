@@ -20,8 +20,9 @@ const IS_OPTIMISED: u64 = 1 << 13;
 const DEREFERENCE: u64 = 0;
 const NAMES_A_SPACE: [u64; 3] = [5, 6, 8];
 
+/// A module's debug records, and what has been made of them so far. The keys are SPIR-V's ids.
 #[derive(Default)]
-pub struct Debug<'a> {
+pub struct DebugInfo<'a> {
     sets: FxHashMap<u32, Dialect>,
     strings: FxHashMap<u32, Instruction<'a>>,
     records: FxHashMap<u32, Record<'a>>,
@@ -41,7 +42,7 @@ pub struct Debug<'a> {
     is_scoped: bool,
 }
 
-impl<'a> Debug<'a> {
+impl<'a> DebugInfo<'a> {
     /// Returns whether it is a set of debug instructions.
     pub fn note_set(&mut self, id: u32, name: &str) -> bool {
         Dialect::of_set(name).map(|dialect| self.sets.insert(id, dialect)).is_some()

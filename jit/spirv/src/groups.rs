@@ -10,35 +10,42 @@ use wavegrind_lowlevel::{self as low, Id, MemoryAccess, types};
 
 const WORK_GROUP: &str = "work_group";
 
-/// How a reduction or a scan combines values, whether they are signed, and whether only some lanes may call it.
-fn fold(op: Op) -> Option<(&'static str, bool, bool)> {
-    Some(match op {
-        Op::GroupIAdd | Op::GroupFAdd => ("add", false, false),
-        Op::GroupUMin | Op::GroupFMin => ("min", false, false),
-        Op::GroupUMax | Op::GroupFMax => ("max", false, false),
-        Op::GroupSMin => ("min", true, false),
-        Op::GroupSMax => ("max", true, false),
-        Op::GroupIMulKHR | Op::GroupFMulKHR => ("mul", false, false),
-        Op::GroupBitwiseAndKHR => ("and", false, false),
-        Op::GroupBitwiseOrKHR => ("or", false, false),
-        Op::GroupBitwiseXorKHR => ("xor", false, false),
-        Op::GroupLogicalAndKHR => ("logical_and", false, false),
-        Op::GroupLogicalOrKHR => ("logical_or", false, false),
-        Op::GroupLogicalXorKHR => ("logical_xor", false, false),
-        Op::GroupNonUniformIAdd | Op::GroupNonUniformFAdd => ("add", false, true),
-        Op::GroupNonUniformIMul | Op::GroupNonUniformFMul => ("mul", false, true),
-        Op::GroupNonUniformUMin | Op::GroupNonUniformFMin => ("min", false, true),
-        Op::GroupNonUniformUMax | Op::GroupNonUniformFMax => ("max", false, true),
-        Op::GroupNonUniformSMin => ("min", true, true),
-        Op::GroupNonUniformSMax => ("max", true, true),
-        Op::GroupNonUniformBitwiseAnd => ("and", false, true),
-        Op::GroupNonUniformBitwiseOr => ("or", false, true),
-        Op::GroupNonUniformBitwiseXor => ("xor", false, true),
-        Op::GroupNonUniformLogicalAnd => ("logical_and", false, true),
-        Op::GroupNonUniformLogicalOr => ("logical_or", false, true),
-        Op::GroupNonUniformLogicalXor => ("logical_xor", false, true),
+/// A reduction or a scan.
+struct Fold {
+    /// How it combines values, as the end of its function's name says.
+    combine: &'static str,
+    is_signed: bool,
+    /// Whether only some lanes may call it.
+    is_non_uniform: bool,
+}
+
+fn fold(op: Op) -> Option<Fold> {
+    use Op::*;
+    let (combine, is_non_uniform) = match op {
+        GroupIAdd | GroupFAdd => ("add", false),
+        GroupIMulKHR | GroupFMulKHR => ("mul", false),
+        GroupUMin | GroupSMin | GroupFMin => ("min", false),
+        GroupUMax | GroupSMax | GroupFMax => ("max", false),
+        GroupBitwiseAndKHR => ("and", false),
+        GroupBitwiseOrKHR => ("or", false),
+        GroupBitwiseXorKHR => ("xor", false),
+        GroupLogicalAndKHR => ("logical_and", false),
+        GroupLogicalOrKHR => ("logical_or", false),
+        GroupLogicalXorKHR => ("logical_xor", false),
+        GroupNonUniformIAdd | GroupNonUniformFAdd => ("add", true),
+        GroupNonUniformIMul | GroupNonUniformFMul => ("mul", true),
+        GroupNonUniformUMin | GroupNonUniformSMin | GroupNonUniformFMin => ("min", true),
+        GroupNonUniformUMax | GroupNonUniformSMax | GroupNonUniformFMax => ("max", true),
+        GroupNonUniformBitwiseAnd => ("and", true),
+        GroupNonUniformBitwiseOr => ("or", true),
+        GroupNonUniformBitwiseXor => ("xor", true),
+        GroupNonUniformLogicalAnd => ("logical_and", true),
+        GroupNonUniformLogicalOr => ("logical_or", true),
+        GroupNonUniformLogicalXor => ("logical_xor", true),
         _ => return None,
-    })
+    };
+    let is_signed = matches!(op, GroupSMin | GroupSMax | GroupNonUniformSMin | GroupNonUniformSMax);
+    Some(Fold { combine, is_signed, is_non_uniform })
 }
 
 /// The end of the name of a function that takes the operands after the scope as they are.
@@ -116,8 +123,8 @@ impl Reader<'_, '_> {
         Ok(Some(self.writer.builtin(&name, &args, ty.clone())))
     }
 
-    fn reduction(&mut self, fold: (&str, bool, bool), inst: Instruction, ty: &CType) -> Result<(String, Vec<Id>)> {
-        let (combine, is_signed, is_non_uniform) = fold;
+    fn reduction(&mut self, fold: Fold, inst: Instruction, ty: &CType) -> Result<(String, Vec<Id>)> {
+        let Fold { combine, is_signed, is_non_uniform } = fold;
         let prefix = self.group_prefix(inst.word(2)?)?;
         let callers = if is_non_uniform { "non_uniform_" } else { "" };
         let name = match GroupOperation::from_u32(inst.word(3)?) {

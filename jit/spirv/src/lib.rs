@@ -1,4 +1,8 @@
 //! Reads SPIR-V modules for OpenCL.
+//!
+//! It only decodes, into a [`wavegrind_lowlevel::Program`]. `reader` makes two passes: the first notes the names, decorations
+//! and debug records, which may be used before they are defined, and the second reads the rest. A function that cannot be read
+//! is an error only if a kernel reaches it. `words` and `specialise` also serve those who only pass a module on.
 #![forbid(unsafe_code)]
 
 mod atomics;
@@ -19,4 +23,4 @@ mod words;
 
 pub use reader::read;
 pub use specialise::{constant_sizes, specialise};
-pub use words::{Instruction, MAX_MODULE_BYTES, VERSIONS, Words, is_module};
+pub use words::{Instruction, VERSIONS, Words, is_module};

@@ -1,6 +1,6 @@
 //! Goes through a module, and keeps what its ids stand for.
 
-use crate::debug::Debug;
+use crate::debug::DebugInfo;
 use crate::decorations::Decorations;
 use crate::functions::Body;
 use crate::{Instruction, Words, capabilities};
@@ -13,11 +13,12 @@ use wavegrind_lowlevel::{Function, FunctionId, Id, Kernel, Linkage, VariableId, 
 /// As `OpSource` spells OpenCL C 2.0.
 const VERSION_2: u32 = 200_000;
 
+/// The state of reading one module. Each of the crate's modules adds the methods for one family of instructions.
 pub struct Reader<'a, 'w> {
     pub writer: &'a mut Writer<'w>,
     pub target: Target,
     pub decorations: Decorations<'a>,
-    pub debug: Debug<'a>,
+    pub debug: DebugInfo<'a>,
     pub language: Option<SourceLanguage>,
     pub has_memory_model: bool,
     pub sets: FxHashMap<u32, String>,
@@ -40,7 +41,7 @@ pub fn read(bytes: &[u8], target: Target, writer: &mut Writer) -> Result<()> {
         writer,
         target,
         decorations: Decorations::default(),
-        debug: Debug::default(),
+        debug: DebugInfo::default(),
         language: None,
         has_memory_model: true,
         sets: FxHashMap::default(),

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use spirv::{MAGIC_NUMBER, Op};
+use wavegrind_lowlevel::MAX_MODULE_BYTES;
 
-pub const MAX_MODULE_BYTES: usize = 256 << 20;
 /// Those that can be read, as major and minor numbers.
 pub const VERSIONS: [(u32, u32); 5] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];
 

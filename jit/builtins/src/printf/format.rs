@@ -2,7 +2,6 @@
 
 use super::number::{write_float, write_integer};
 use super::specification::Specification;
-use crate::signature::shape;
 use wavegrind_ir::{CType, Printf, Scalar, Target, Type};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,7 +27,7 @@ pub fn format_printf(
 ) -> bool {
     let mut is_valid = true;
     let mut arguments = printf.arguments.iter().map_while(|ty| {
-        let width = shape(ty).map_or(1, |(_, width)| usize::from(width));
+        let width = ty.shape().map_or(1, |(_, width)| usize::from(width));
         Some((ty, operands.split_off(..width)?))
     });
     let mut text = printf.format.split(|&byte| byte == 0).next().unwrap_or_default();
@@ -80,7 +79,7 @@ fn write_argument(
         (b's', _) => return None,
         (b'p', _) => spec.write("0x", format!("{:x}", components[0]).as_bytes(), true, out),
         _ => {
-            let scalar = shape(ty).map_or(Scalar::ULong, |(scalar, _)| scalar);
+            let scalar = ty.shape().map_or(Scalar::ULong, |(scalar, _)| scalar);
             if scalar.is_float() != b"fega".contains(&spec.conversion.to_ascii_lowercase()) {
                 return None;
             }

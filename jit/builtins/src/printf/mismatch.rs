@@ -1,7 +1,6 @@
 //! Finds a conversion of `printf` that does not suit its argument, which the specification leaves undefined.
 
 use super::specification::Specification;
-use crate::signature::shape;
 use wavegrind_ir::{CType, Printf, Scalar, Space, Target};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -56,7 +55,7 @@ fn compare(spec: &Specification, written: &str, ty: &CType, target: Target) -> O
         (b'p', CType::Pointer(_)) => return None,
         (_, CType::Pointer(_)) => return Some(wrong(!takes_float && spec.vector_width.is_none())),
         (b's', _) => return Some(wrong(false)),
-        _ => shape(ty)?,
+        _ => ty.shape()?,
     };
     if spec.vector_width.unwrap_or(1) != usize::from(width) || takes_float != scalar.is_float() {
         return Some(wrong(false));
@@ -72,7 +71,7 @@ fn compare(spec: &Specification, written: &str, ty: &CType, target: Target) -> O
 }
 
 fn conversion_for(ty: &CType) -> String {
-    let Some((scalar, width)) = shape(ty) else { return "%p".into() };
+    let Some((scalar, width)) = ty.shape() else { return "%p".into() };
     let letter = match scalar {
         _ if scalar.is_float() => 'f',
         _ if scalar.is_signed_integer() => 'd',

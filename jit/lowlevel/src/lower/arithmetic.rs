@@ -87,12 +87,12 @@ impl Emitter<'_, '_> {
         let values = self.values(a)?;
         let wanted = types::leaves(self.ty(result))?;
         if let CType::Pointer(_) = self.ty(result) {
-            self.pass_pointee_on(a, result);
+            self.pass_facts_on(a, result);
         }
         if values.iter().map(|&value| self.builder.ty(value)).eq(wanted.iter().copied()) {
             return Ok(values);
         }
-        let have_parts = types::is_aggregate(self.ty(a)) || types::is_aggregate(self.ty(result));
+        let have_parts = self.ty(a).is_aggregate() || self.ty(result).is_aggregate();
         let given_bits: u32 = values.iter().map(|&value| self.builder.ty(value).bits()).sum();
         let are_alike = !have_parts && given_bits == wanted.iter().map(|ty| ty.bits()).sum();
         ensure!(are_alike, "`{}` cannot be taken as `{}`", self.ty(a), self.ty(result));
@@ -114,11 +114,9 @@ impl Emitter<'_, '_> {
     pub fn select(&mut self, condition: Id, a: Id, b: Id) -> Result<Values> {
         let conditions = self.values(condition)?;
         ensure!(!conditions.is_empty(), "a selection has no condition");
-        let mut next = 0;
-        self.pairwise(a, b, |builder, a, b| {
-            next += 1;
-            builder.select(conditions[(next - 1) % conditions.len()], a, b)
-        })
+        // One condition may serve all components.
+        let mut in_turn = conditions.iter().copied().cycle();
+        self.pairwise(a, b, |builder, a, b| builder.select(in_turn.next().unwrap_or(conditions[0]), a, b))
     }
 }
 

@@ -7,10 +7,7 @@ use anyhow::{Context, Result, ensure};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
-use wavegrind_ir::{self as ir, Compare, Edge, Value, Values};
-
-/// A switch with more cases than this is halved until it has no more.
-const MAX_CASE_CHAIN: usize = 4;
+use wavegrind_ir::{self as ir, Edge, SwitchCase, Values};
 
 pub(super) struct Blocks {
     states: SecondaryMap<Label, State>,
@@ -121,14 +118,7 @@ impl Emitter<'_, '_> {
                 ir::Terminator::Branch(self.scalar(condition)?, [self.edge(from, then)?, self.edge(from, otherwise)?])
             }
             Terminator::Switch { value, ref cases, default } => {
-                let value = self.scalar(value)?;
-                let mask = self.builder.ty(value).mask();
-                let cases = cases.iter().map(|&(bits, to)| Ok((bits & mask, self.edge(from, to)?)));
-                let mut cases = cases.collect::<Result<Vec<_>>>()?;
-                cases.sort_by_key(|case| case.0);
-                let default = self.edge(from, default)?;
-                self.dispatch(value, &cases, &default);
-                return Ok(());
+                return self.switch(from, value, cases, default);
             }
             Terminator::Return(None) => ir::Terminator::Return(Values::new()),
             Terminator::Return(Some(value)) => ir::Terminator::Return(self.values(value)?),
@@ -142,25 +132,17 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
-    /// Leaves by an edge if the comparison holds, and else goes on.
-    fn leave_if(&mut self, op: Compare, value: Value, bound: u64, edge: Edge) {
-        let bound = self.builder.function.bits(self.builder.ty(value), bound);
-        let holds = self.builder.compare(op, value, bound);
-        let next = self.builder.function.new_block();
-        self.builder.terminate(ir::Terminator::Branch(holds, [edge, next.into()]));
-        self.builder.block = next;
-    }
-
-    fn dispatch(&mut self, value: Value, cases: &[(u64, Edge)], default: &Edge) {
-        if cases.len() > MAX_CASE_CHAIN {
-            let (lower, upper) = cases.split_at(cases.len() / 2);
-            let lower_block = self.builder.function.new_block();
-            self.leave_if(Compare::ULt, value, upper[0].0, lower_block.into());
-            self.dispatch(value, upper, default);
-            self.builder.block = lower_block;
-            return self.dispatch(value, lower, default);
+    fn switch(&mut self, from: Label, value: Id, cases: &[(u64, Label)], default: Label) -> Result<()> {
+        let value = self.scalar(value)?;
+        let mask = self.builder.ty(value).mask();
+        let mut lowered = Vec::new();
+        for &(bits, to) in cases {
+            let number = (bits & mask).cast_signed();
+            lowered.push(SwitchCase { low: number, high: number, edge: self.edge(from, to)? });
         }
-        cases.iter().for_each(|(bits, edge)| self.leave_if(Compare::Eq, value, *bits, edge.clone()));
-        self.builder.terminate(ir::Terminator::Jump(default.clone()));
+        lowered.sort_by_key(|case| case.low.cast_unsigned());
+        let default = self.edge(from, default)?;
+        self.builder.switch(value, false, &lowered, &default);
+        Ok(())
     }
 }

@@ -5,10 +5,10 @@
 
 use super::function::Emitter;
 use super::memory::Place;
-use crate::types::{self, Run, align_at, runs_of};
+use crate::types::{self, Run, runs_of};
 use crate::{Id, MemoryAccess};
 use anyhow::{Result, ensure};
-use wavegrind_ir::{Binary, CType, Compare, Scalar, Space, Type, Value, Values, little_endian};
+use wavegrind_ir::{CType, Scalar, Space, Type, Value, Values, align_at, little_endian};
 
 /// More bytes than this are moved by a loop.
 const MAX_UNROLLED_BYTES: u64 = 1024;
@@ -17,7 +17,7 @@ const MAX_TABLE_BYTES: u64 = 16 << 10;
 const BYTE: CType = CType::Scalar(Scalar::UChar);
 
 #[derive(Clone)]
-enum Source {
+enum ByteSource {
     Memory(Place),
     Constant(Vec<u8>),
     Repeated(u8),
@@ -32,7 +32,7 @@ impl Emitter<'_, '_> {
     /// The target and the source, each as a pointer, its space and what is promised of it.
     pub fn copy_object(&mut self, ends: [(Value, Space, MemoryAccess); 2], ty: &CType) -> Result<()> {
         let [target, source] = ends.map(|(pointer, space, access)| Place::new(pointer, space, access, ty));
-        let source = Source::Memory(Place { is_aggregate: true, ..source? });
+        let source = ByteSource::Memory(Place { is_aggregate: true, ..source? });
         self.transfer(Place { is_aggregate: true, ..target? }, &source, types::size(ty)?, Some(ty));
         Ok(())
     }
@@ -45,8 +45,8 @@ impl Emitter<'_, '_> {
         let source = self.bytes_at(from, accesses[1])?;
         let constant = (size <= MAX_TABLE_BYTES).then(|| self.constant_bytes(from)).flatten();
         let source = match constant.filter(|bytes| bytes.len() as u64 >= size) {
-            Some(bytes) => Source::Constant(bytes),
-            None => Source::Memory(source),
+            Some(bytes) => ByteSource::Constant(bytes),
+            None => ByteSource::Memory(source),
         };
         self.transfer(target, &source, size, self.type_of_size(&[to, from], size).as_ref());
         Ok(())
@@ -57,7 +57,7 @@ impl Emitter<'_, '_> {
             return self.builtin("__builtin_memset", &[to, byte, bytes], &CType::Void).map(drop);
         };
         let target = self.bytes_at(to, access)?;
-        self.transfer(target, &Source::Repeated(pattern as u8), size, self.type_of_size(&[to], size).as_ref());
+        self.transfer(target, &ByteSource::Repeated(pattern as u8), size, self.type_of_size(&[to], size).as_ref());
         Ok(())
     }
 
@@ -73,24 +73,25 @@ impl Emitter<'_, '_> {
 
     /// The bytes from a pointer to the end of its variable, if those are small, constant and no pointers.
     pub fn constant_bytes(&self, pointer: Id) -> Option<Vec<u8>> {
-        let (id, offset) = self.pointees.get(&pointer)?.variable?;
+        let (id, offset) = self.pointer_facts.get(&pointer)?.variable?;
         let variable = &self.program.variables[id];
         let size = types::size(&variable.ty).ok().filter(|&size| size <= MAX_TABLE_BYTES)?;
         let is_constant = variable.is_constant && !super::link::is_implicit(self.program, id);
-        let mut image = self.lowering.image(id).ok().filter(|image| is_constant && image.pointers.is_empty())?;
-        image.bytes.resize(size as usize, 0);
-        Some(image.bytes.get(usize::try_from(offset).ok()?..)?.to_vec())
+        let mut contents =
+            self.lowering.initial_bytes(id).ok().filter(|contents| is_constant && contents.pointers.is_empty())?;
+        contents.bytes.resize(size as usize, 0);
+        Some(contents.bytes.get(usize::try_from(offset).ok()?..)?.to_vec())
     }
 
     /// What one of these points at, if that has this size or a few bytes of padding more.
     fn type_of_size(&self, pointers: &[Id], size: u64) -> Option<CType> {
         let covers = |ty: &CType| types::size(ty).is_ok_and(|own| (size..size + types::align(ty)).contains(&own));
-        pointers.iter().filter_map(|&pointer| self.pointee(pointer)).map(|pointee| pointee.ty).find(covers)
+        pointers.iter().filter_map(|&pointer| self.facts_of(pointer)).map(|facts| facts.pointee).find(covers)
     }
 
-    fn transfer(&mut self, target: Place, source: &Source, size: u64, ty: Option<&CType>) {
-        let align = if let Source::Memory(source) = source { target.align.min(source.align) } else { target.align };
-        let is_unrolled = size <= MAX_UNROLLED_BYTES || matches!(source, Source::Constant(_));
+    fn transfer(&mut self, target: Place, source: &ByteSource, size: u64, ty: Option<&CType>) {
+        let align = if let ByteSource::Memory(source) = source { target.align.min(source.align) } else { target.align };
+        let is_unrolled = size <= MAX_UNROLLED_BYTES || matches!(source, ByteSource::Constant(_));
         let mut runs = Vec::new();
         let mut done = 0;
         if is_unrolled {
@@ -98,7 +99,8 @@ impl Emitter<'_, '_> {
             for member in members.into_iter().take_while(|member| member.end() <= size) {
                 runs.extend(words(done, member.offset, align));
                 // Constant bytes that are no null pointer are an address.
-                let is_bits = member.ty == Type::Ptr && !matches!(source, Source::Memory(_) | Source::Repeated(0));
+                let is_bits =
+                    member.ty == Type::Ptr && !matches!(source, ByteSource::Memory(_) | ByteSource::Repeated(0));
                 runs.push(if is_bits { Run { ty: Type::I64, ..member } } else { member });
                 done = member.end();
             }
@@ -111,14 +113,14 @@ impl Emitter<'_, '_> {
         runs.into_iter().for_each(|run| self.transfer_run(target, source, run));
     }
 
-    fn transfer_run(&mut self, target: Place, source: &Source, run: Run) {
+    fn transfer_run(&mut self, target: Place, source: &ByteSource, run: Run) {
         let ty = run.stored_type();
         let values = match source {
-            Source::Memory(source) => self.load_run(*source, run),
-            Source::Repeated(byte) => {
+            ByteSource::Memory(source) => self.load_run(*source, run),
+            ByteSource::Repeated(byte) => {
                 Values::from_elem(self.builder.function.bits(ty, little_endian(&[*byte; 8])), run.count)
             }
-            Source::Constant(bytes) => {
+            ByteSource::Constant(bytes) => {
                 let elements = bytes[run.offset as usize..run.end() as usize].chunks(run.element_bytes() as usize);
                 elements.map(|element| self.builder.function.bits(ty, little_endian(element))).collect()
             }
@@ -127,26 +129,18 @@ impl Emitter<'_, '_> {
     }
 
     /// Emits a loop that moves one run in each turn, up to this many bytes.
-    fn repeat(&mut self, target: Place, source: &Source, turn: Run, end: u64) {
-        let [zero, stride, end] = [0, turn.end(), end].map(|bytes| self.builder.int(Type::I64, bytes as i64));
-        let [head, again, exit] = [(); 3].map(|()| self.builder.function.new_block());
-        let offset = self.builder.function.add_param(head, Type::I64);
-        self.builder.jump(head, &[zero]);
-        self.builder.block = head;
+    fn repeat(&mut self, target: Place, source: &ByteSource, turn: Run, end: u64) {
+        let repeated = self.builder.begin_loop();
         let mut moved = |place: Place| Place {
-            pointer: self.builder.ptr_add(place.pointer, offset),
+            pointer: self.builder.ptr_add(place.pointer, repeated.offset),
             align: align_at(place.align, turn.end()),
             ..place
         };
         let target = moved(target);
-        let source = if let Source::Memory(source) = source { Source::Memory(moved(*source)) } else { source.clone() };
+        let source =
+            if let ByteSource::Memory(source) = source { ByteSource::Memory(moved(*source)) } else { source.clone() };
         self.transfer_run(target, &source, turn);
-        let next = self.builder.binary(Binary::Add, offset, stride);
-        let has_more = self.builder.compare(Compare::ULt, next, end);
-        self.builder.branch(has_more, again, exit);
-        self.builder.block = again;
-        self.builder.jump(head, &[next]);
-        self.builder.block = exit;
+        self.builder.end_loop(repeated, turn.end(), end);
     }
 }
 

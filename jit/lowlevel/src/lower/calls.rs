@@ -3,7 +3,7 @@
 use super::function::Emitter;
 use crate::{FunctionId, Id, types};
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use wavegrind_builtins::{Overload, convert_scalar, emit_printf, shape, suspects};
+use wavegrind_builtins::{Overload, convert_scalar, emit_printf, suspects};
 use wavegrind_ir::{CType, Hazard, Op, Scalar, Values};
 use wavegrind_source::{demangle, demangle_with_parameters};
 
@@ -93,7 +93,7 @@ impl Emitter<'_, '_> {
         if self.lowering.settings.guards_suspects && self.source.is_unoptimised {
             suspects::builtin(&mut self.builder, &overload, &values, &results);
         }
-        Ok(match (shape(&overload.result), shape(result)) {
+        Ok(match (overload.result.shape(), result.shape()) {
             _ if *result == CType::Void => Values::new(),
             // The instruction's type may be a `bool`, narrower, or without a sign.
             (Some((from, _)), Some((to, _))) => {
@@ -114,7 +114,7 @@ impl Emitter<'_, '_> {
         let mut arguments = Vec::new();
         for &arg in args {
             let ty = self.ty(arg);
-            ensure!(matches!(ty, CType::Pointer(_)) || shape(ty).is_some(), "`printf` cannot print a `{ty}`");
+            ensure!(matches!(ty, CType::Pointer(_)) || ty.shape().is_some(), "`printf` cannot print a `{ty}`");
             arguments.push((ty.clone(), self.values(arg)?.to_vec()));
         }
         Ok(Values::from_elem(emit_printf(&mut self.builder, &format, &arguments), 1))

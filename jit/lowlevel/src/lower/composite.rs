@@ -4,7 +4,7 @@ use super::function::Emitter;
 use crate::{Id, types};
 use anyhow::{Context, Result, ensure};
 use std::ops::Range;
-use wavegrind_ir::{CType, Compare, Type, Value, Values};
+use wavegrind_ir::{CType, Value, Values};
 
 /// Which of a value's scalars make the part at a path.
 fn leaves_at(mut ty: &CType, path: &[u32]) -> Result<Range<usize>> {
@@ -52,12 +52,6 @@ impl Emitter<'_, '_> {
         self.scalar(index)
     }
 
-    fn is_at(&mut self, index: Value, position: usize) -> Value {
-        let index = self.builder.resize(index, Type::I32, false);
-        let position = self.builder.int(Type::I32, position as i64);
-        self.builder.compare(Compare::Eq, index, position)
-    }
-
     pub fn extract_at(&mut self, vector: Id, index: Id) -> Result<Values> {
         let components = self.values(vector)?;
         if let Some(&component) = self.program.known_bits(index).and_then(|index| components.get(index as usize)) {
@@ -67,12 +61,8 @@ impl Emitter<'_, '_> {
         if let Some(loaded) = self.narrowing.load_component(&mut self.builder, &components, index) {
             return Ok(loaded);
         }
-        let mut chosen = *components.first().context("a vector has no components")?;
-        for (position, &component) in components.iter().enumerate().skip(1) {
-            let is_wanted = self.is_at(index, position);
-            chosen = self.builder.select(is_wanted, component, chosen);
-        }
-        Ok(Values::from_elem(chosen, 1))
+        ensure!(!components.is_empty(), "a vector has no components");
+        Ok(Values::from_elem(self.builder.component_at(&components, index), 1))
     }
 
     pub fn insert_at(&mut self, vector: Id, component: Id, index: Id, result: Id) -> Result<Values> {
@@ -85,7 +75,7 @@ impl Emitter<'_, '_> {
         let position = self.index(index)?;
         self.narrowing.note_insertion(result, &components, new, position);
         for (own, place) in components.iter_mut().enumerate() {
-            let is_wanted = self.is_at(position, own);
+            let is_wanted = self.builder.is_index(position, own);
             *place = self.builder.select(is_wanted, new, *place);
         }
         Ok(components)

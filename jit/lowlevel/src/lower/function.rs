@@ -2,7 +2,7 @@
 
 use super::blocks::Blocks;
 use super::narrowing::Narrowing;
-use super::pointers::Pointee;
+use super::pointers::PointerFacts;
 use super::statements::Statements;
 use super::{Fault, Lowering, link};
 use crate::types::{self, MAX_DEPTH};
@@ -24,9 +24,9 @@ pub(super) struct Emitter<'l, 'a> {
     pub constants: FxHashMap<Id, Values>,
     constant_depth: u32,
     /// The slot that stands for the undefined values of each place.
-    nowhere: FxHashMap<Span, Slot>,
+    undefined_slots: FxHashMap<Span, Slot>,
     pub implicit: FxHashMap<VariableId, Value>,
-    pub pointees: FxHashMap<Id, Pointee>,
+    pub pointer_facts: FxHashMap<Id, PointerFacts>,
     pub blocks: Blocks,
     pub statements: Statements,
     pub narrowing: Narrowing,
@@ -69,9 +69,9 @@ impl<'l, 'a> Emitter<'l, 'a> {
             values: FxHashMap::default(),
             constants: FxHashMap::default(),
             constant_depth: 0,
-            nowhere: FxHashMap::default(),
+            undefined_slots: FxHashMap::default(),
             implicit: FxHashMap::default(),
-            pointees: FxHashMap::default(),
+            pointer_facts: FxHashMap::default(),
             blocks: Blocks::new(source),
             statements: Statements::default(),
             narrowing: Narrowing::new(source.is_unoptimised),
@@ -94,12 +94,12 @@ impl<'l, 'a> Emitter<'l, 'a> {
     pub fn receive(&mut self, param: &Param, mut values: Values, space: Space) -> Result<()> {
         match (&param.passing, &values[..]) {
             (Passing::Direct, _) => {}
-            (Passing::InPlace(ty), _) => _ = self.pointees.insert(param.id, Pointee::whole(ty.clone())),
+            (Passing::InPlace(ty), _) => _ = self.pointer_facts.insert(param.id, PointerFacts::whole(ty.clone())),
             (Passing::Copied(ty), &[original]) => {
                 let copy = self.allocate(ty, None)?;
                 let access = MemoryAccess { align: Some(types::align(ty)), is_volatile: false };
                 self.copy_object([(copy, Space::Private, access), (original, space, access)], ty)?;
-                self.pointees.insert(param.id, Pointee::whole(ty.clone()));
+                self.pointer_facts.insert(param.id, PointerFacts::whole(ty.clone()));
                 values[0] = copy;
             }
             _ => bail!("a parameter that is passed by its address is no pointer"),
@@ -162,7 +162,7 @@ impl<'l, 'a> Emitter<'l, 'a> {
     fn address_of(&mut self, id: Id, variable: VariableId) -> Result<Value> {
         let variable = self.lowering.links.variable(self.program, variable)?;
         let ty = self.program.variables[variable].ty.clone();
-        self.pointees.insert(id, Pointee::of_variable(variable, ty));
+        self.pointer_facts.insert(id, PointerFacts::of_variable(variable, ty));
         if link::is_implicit(self.program, variable) {
             self.statements.mention_implicit(variable);
             return self.implicit.get(&variable).copied().context("a variable is out of reach");
@@ -191,7 +191,7 @@ impl<'l, 'a> Emitter<'l, 'a> {
     pub fn undefined(&mut self, ty: Type) -> Value {
         let function = &mut self.builder.function;
         let span = self.builder.span;
-        let slot = *self.nowhere.entry(span).or_insert_with(|| {
+        let slot = *self.undefined_slots.entry(span).or_insert_with(|| {
             let variable = ir::Variable { name: String::new(), ty: types::ULONG, span };
             function.slots.push(SlotData { variable, size: 8, align: 8 })
         });
@@ -210,7 +210,7 @@ impl<'l, 'a> Emitter<'l, 'a> {
         }
         match (op, args) {
             (Op::Allocate { ty, align }, []) => {
-                self.pointees.insert(result, Pointee::whole(ty.clone()));
+                self.pointer_facts.insert(result, PointerFacts::whole(ty.clone()));
                 Ok(Values::from_elem(self.allocate(ty, *align)?, 1))
             }
             (Op::Load(access), &[pointer]) => self.load(pointer, *access, ty),

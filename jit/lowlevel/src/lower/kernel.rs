@@ -165,7 +165,7 @@ impl Lowering<'_> {
 impl Emitter<'_, '_> {
     fn receive_argument(&mut self, param: &Param, given: Values) -> Result<()> {
         let values = match (self.ty(param.id), &param.passing) {
-            (ty, Passing::Direct) if types::is_aggregate(ty) => {
+            (ty, Passing::Direct) if ty.is_aggregate() => {
                 self.load_at(given[0], Space::Constant, Default::default(), ty)?
             }
             (&types::BOOL, _) => Values::from_elem(self.is_not_zero(given[0]), 1),
@@ -179,9 +179,7 @@ impl Emitter<'_, '_> {
 fn as_argument(ty: &CType, passing: &Passing) -> Result<CType> {
     Ok(match ty {
         CType::Record(_) => types::size(ty).map(|_| ty.clone())?,
-        _ if types::is_aggregate(ty) || !matches!(passing, Passing::Direct) => {
-            types::record("", vec![ty.clone()], false)?
-        }
+        _ if ty.is_aggregate() || !matches!(passing, Passing::Direct) => types::record("", vec![ty.clone()], false)?,
         CType::Scalar(Scalar::Bool) => CType::Scalar(Scalar::UChar),
         CType::Pointer(to) if to.space == Space::Generic => types::pointer(to.ty.clone(), Space::Global),
         CType::Pointer(to) if to.space == Space::Private => bail!("it points into private memory"),

@@ -2,11 +2,11 @@
 
 use super::function::Emitter;
 use super::narrowing::VectorLoad;
-use crate::types::{self, Run, align_at};
+use crate::types::{self, Run};
 use crate::{Id, MemoryAccess};
 use anyhow::{Result, bail, ensure};
 use wavegrind_builtins::{AtomicCall, emit_atomic};
-use wavegrind_ir::{Access, AtomicOp, CType, Op, Scalar, Space, Type, Value, Values};
+use wavegrind_ir::{Access, AtomicOp, CType, Op, Scalar, Space, Type, Value, Values, align_at};
 
 /// No device aligns its memory more.
 const MAX_ALIGN: u64 = 1 << 16;
@@ -32,7 +32,7 @@ pub(super) struct Place {
 impl Place {
     pub fn new(pointer: Value, space: Space, access: MemoryAccess, ty: &CType) -> Result<Self> {
         let align = alignment(access.align, ty)?;
-        Ok(Self { pointer, space, align, is_volatile: access.is_volatile, is_aggregate: types::is_aggregate(ty) })
+        Ok(Self { pointer, space, align, is_volatile: access.is_volatile, is_aggregate: ty.is_aggregate() })
     }
 
     pub fn access(self, run: Run) -> Access {
@@ -43,12 +43,12 @@ impl Place {
 
 impl Emitter<'_, '_> {
     pub fn load_run(&mut self, from: Place, run: Run) -> Values {
-        let pointer = self.displaced(from.pointer, run.offset);
+        let pointer = self.builder.displaced(from.pointer, run.offset);
         self.builder.load(from.access(run), pointer, run.stored_type(), run.count)
     }
 
     pub fn store_run(&mut self, to: Place, run: Run, values: &[Value]) {
-        let pointer = self.displaced(to.pointer, run.offset);
+        let pointer = self.builder.displaced(to.pointer, run.offset);
         self.builder.store(to.access(run), pointer, values);
     }
 

@@ -134,8 +134,7 @@ fn emit_parts(builder: &mut Builder, load: &Inst, access: Access, is_needed: &[b
     let bytes = builder.ty(load.results[0]).bits() / 8;
     for (first, count) in stretches(is_needed) {
         let (access, pointer) = part(builder, access, load.args[0], first as u32 * bytes);
-        let results = load.results[first..first + count].into();
-        let inst = Inst { op: Op::Load(access), args: Values::from_elem(pointer, 1), results, origin: load.origin };
+        let inst = Inst::new(Op::Load(access), &[pointer], &load.results[first..first + count], load.origin);
         builder.function.blocks[builder.block].insts.push(inst);
     }
 }
@@ -157,7 +156,5 @@ fn component_at(builder: &mut Builder, access: Access, pointer: Value, ty: Type,
 
 /// Components ask for the alignment of their whole vector.
 fn part(builder: &mut Builder, access: Access, pointer: Value, offset: u32) -> (Access, Value) {
-    let bytes = builder.int(Type::I64, offset.into());
-    let pointer = if offset == 0 { pointer } else { builder.ptr_add(pointer, bytes) };
-    (Access { skew: offset % access.align, ..access }, pointer)
+    (Access { skew: offset % access.align, ..access }, builder.displaced(pointer, offset.into()))
 }

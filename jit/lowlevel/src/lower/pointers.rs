@@ -4,11 +4,12 @@ use super::function::Emitter;
 use crate::{Id, Program, VariableId, types};
 use anyhow::{Context, Result};
 use wavegrind_builtins::operators;
-use wavegrind_ir::{CType, Compare, Hazard, Scalar, Type, Value, Values};
+use wavegrind_ir::{CType, Scalar, Value, Values};
 
+/// What is known of a pointer from the instructions that made it. LLVM's pointers have no pointee in their type.
 #[derive(Clone)]
-pub(super) struct Pointee {
-    pub ty: CType,
+pub(super) struct PointerFacts {
+    pub pointee: CType,
     role: Role,
     /// The variable that it lies in, and its offset there.
     pub variable: Option<(VariableId, i64)>,
@@ -16,6 +17,7 @@ pub(super) struct Pointee {
     subscripts: Vec<Subscript>,
 }
 
+/// What the pointee is to the object that holds it.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Whole,
@@ -30,9 +32,9 @@ struct Subscript {
     is_member: bool,
 }
 
-impl Pointee {
+impl PointerFacts {
     pub fn whole(ty: CType) -> Self {
-        Self { ty, role: Role::Whole, variable: None, subscripts: Vec::new() }
+        Self { pointee: ty, role: Role::Whole, variable: None, subscripts: Vec::new() }
     }
 
     pub fn of_variable(variable: VariableId, ty: CType) -> Self {
@@ -85,30 +87,31 @@ pub(super) fn constant_offset(program: &Program, mut ty: &CType, indices: &[Id])
 
 impl Emitter<'_, '_> {
     /// What is known of a pointer whose value has been asked for.
-    pub fn pointee(&self, pointer: Id) -> Option<Pointee> {
+    pub fn facts_of(&self, pointer: Id) -> Option<PointerFacts> {
         let by_type = || match self.ty(pointer) {
             CType::Pointer(to) if to.ty != CType::Void => {
-                Some(Pointee { role: Role::Element, ..Pointee::whole(to.ty.clone()) })
+                Some(PointerFacts { role: Role::Element, ..PointerFacts::whole(to.ty.clone()) })
             }
             _ => None,
         };
-        self.pointees.get(&pointer).cloned().or_else(by_type)
+        self.pointer_facts.get(&pointer).cloned().or_else(by_type)
     }
 
     /// For a cast. What the pointer was made for says more than what it is cast to.
-    pub fn pass_pointee_on(&mut self, from: Id, to: Id) {
-        self.pointees.extend(self.pointee(from).map(|pointee| (to, pointee)));
+    pub fn pass_facts_on(&mut self, from: Id, to: Id) {
+        self.pointer_facts.extend(self.facts_of(from).map(|facts| (to, facts)));
     }
 
     pub fn offset(&mut self, base: Id, stepped: &CType, indices: &[Id], result: Id) -> Result<Values> {
         let mut pointer = self.scalar(base)?;
         let Some((&first, rest)) = indices.split_first() else { return Ok(Values::from_elem(pointer, 1)) };
-        let known = self.pointee(base);
+        let known = self.facts_of(base);
         let start = known.as_ref().and_then(|known| known.variable);
         // A step over whole objects leaves whatever array the pointer was in.
         let kept = known.filter(|_| self.program.known_bits(first) == Some(0));
         // A union's member is reached by a mere cast.
-        let is_member = |kept: &Pointee| matches!(kept.ty, CType::Record(_)) && matches!(stepped, CType::Array(..));
+        let is_member =
+            |kept: &PointerFacts| matches!(kept.pointee, CType::Record(_)) && matches!(stepped, CType::Array(..));
         let mut role =
             kept.as_ref().map_or(Role::Element, |kept| if is_member(kept) { Role::Member } else { kept.role });
         let mut subscripts = kept.map(|kept| kept.subscripts).unwrap_or_default();
@@ -132,7 +135,7 @@ impl Emitter<'_, '_> {
                     role = Role::Element;
                 }
                 Step::Field(offset) => {
-                    pointer = self.displaced(pointer, offset);
+                    pointer = self.builder.displaced(pointer, offset);
                     role = Role::Member;
                 }
             }
@@ -140,7 +143,7 @@ impl Emitter<'_, '_> {
         }
         let offset = constant_offset(self.program, stepped, indices)?;
         let variable = start.zip(offset).map(|((variable, start), offset)| (variable, start.wrapping_add(offset)));
-        self.pointees.insert(result, Pointee { ty: ty.clone(), role, variable, subscripts });
+        self.pointer_facts.insert(result, PointerFacts { pointee: ty.clone(), role, variable, subscripts });
         Ok(Values::from_elem(pointer, 1))
     }
 
@@ -152,23 +155,12 @@ impl Emitter<'_, '_> {
         Ok(operators::offset(&mut self.builder, pointer, index, Scalar::Long, stride as i64))
     }
 
-    pub fn displaced(&mut self, pointer: Value, offset: u64) -> Value {
-        let bytes = self.builder.int(Type::I64, offset as i64);
-        if offset == 0 { pointer } else { self.builder.ptr_add(pointer, bytes) }
-    }
-
-    /// The value of a pointer that is about to be accessed. The bounds of its allocation say nothing of an array inside
-    /// that, so such an index has a check of its own.
+    /// The value of a pointer that is about to be accessed. The subscripts that lead to it are guarded.
     pub fn accessed(&mut self, pointer: Id) -> Result<Value> {
         let value = self.scalar(pointer)?;
-        let subscripts = self.pointees.get(&pointer).map(|pointee| pointee.subscripts.clone());
+        let subscripts = self.pointer_facts.get(&pointer).map(|facts| facts.subscripts.clone());
         for Subscript { index, length, is_member } in subscripts.unwrap_or_default() {
-            if self.builder.function.known_bits(index).is_none_or(|bits| bits >= length.into()) {
-                let index = self.builder.resize(index, Type::I32, true);
-                let end = self.builder.int(Type::I32, length.into());
-                let is_outside = self.builder.compare(Compare::ULe, end, index);
-                self.builder.guard(Hazard::LeavesArray { length, is_member }, is_outside, &[index]);
-            }
+            self.builder.guard_subscript(index, true, length, is_member);
         }
         Ok(value)
     }

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use wavegrind_ir::{
     self as ir, Access, CType, Constant, GlobalId, InlinedCall, InlinedCallData, Inst, Op, Origin, Scope, ScopeData,
-    Slot, SlotData, Space, Type, Values,
+    Slot, SlotData, Space, Type,
 };
 
 pub(super) type Line = (FileId, u32, Option<CallId>);
@@ -158,9 +158,9 @@ impl Emitter<'_, '_> {
         let variable = ir::Variable { ty: self.lowering.implicit_type(id, &declared.ty), ..declared };
         let function = &mut self.builder.function;
         let address = Constant::SlotAddress(function.slots.push(SlotData { variable, size: 8, align: 8 }));
-        let args = Values::from_slice(&[function.constant(Type::Ptr, address), self.implicit[&id]]);
+        let args = [function.constant(Type::Ptr, address), self.implicit[&id]];
         let origin = Origin { span: function.span, inlined: None };
-        let store = Inst { op: Op::Store(Access::new(Space::Private, 8)), args, results: Values::new(), origin };
+        let store = Inst::new(Op::Store(Access::new(Space::Private, 8)), &args, &[], origin);
         function.blocks[function.entry].insts.push(store);
         address
     }

@@ -1,6 +1,6 @@
 //! The operands of debug records. The sets number their instructions alike, and differ in a few operands.
 
-use super::Debug;
+use super::DebugInfo;
 use rustc_hash::FxHashMap;
 pub use spirv::NonsemanticShaderDebuginfo100Op as Kind;
 use wavegrind_lowlevel::{Id, Program};
@@ -47,7 +47,7 @@ impl Record<'_> {
 
 /// A module's records, with the strings and the constants that they name.
 pub struct Records<'r, 'a> {
-    pub debug: &'r Debug<'a>,
+    pub debug: &'r DebugInfo<'a>,
     pub values: &'r FxHashMap<u32, Id>,
     pub program: &'r Program<'r>,
 }

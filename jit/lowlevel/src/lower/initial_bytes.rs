@@ -6,26 +6,26 @@ use anyhow::{Context, Result, bail, ensure};
 use wavegrind_ir::{CType, Space};
 
 #[derive(Default)]
-pub(super) struct Image {
+pub(super) struct InitialBytes {
     /// The first bytes; the rest are zero.
     pub bytes: Vec<u8>,
     /// Where each lies, the variable that it points into, and its offset there.
     pub pointers: Vec<(u64, VariableId, i64)>,
 }
 
-pub(super) fn of(program: &Program, variable: VariableId, max_bytes: u64) -> Result<Image> {
+pub(super) fn of(program: &Program, variable: VariableId, max_bytes: u64) -> Result<InitialBytes> {
     let variable = &program.variables[variable];
-    let mut image = Image::default();
-    let Some(initial) = variable.initial.filter(|_| variable.space != Space::Local) else { return Ok(image) };
+    let mut contents = InitialBytes::default();
+    let Some(initial) = variable.initial.filter(|_| variable.space != Space::Local) else { return Ok(contents) };
     let size = types::size(&variable.ty)?;
     ensure!(types::size(&program.values[initial].ty)? == size, "its initialiser has another size");
     let is_blank = matches!(program.values[initial].constant, Some(Constant::Zero | Constant::Undefined));
     ensure!(is_blank || size <= max_bytes, "its initialiser has {size} bytes, and the limit is {max_bytes}");
-    image.write(program, initial, 0, 0)?;
-    Ok(image)
+    contents.write(program, initial, 0, 0)?;
+    Ok(contents)
 }
 
-impl Image {
+impl InitialBytes {
     fn write(&mut self, program: &Program, id: Id, offset: u64, depth: u32) -> Result<()> {
         ensure!(depth < MAX_DEPTH, "its initialiser is nested more than {MAX_DEPTH} deep");
         let ty = &program.values[id].ty;
