@@ -39,8 +39,8 @@ pub fn find(name: &str, language: &Language) -> Option<Builtin> {
             })
         }),
         _ => match name.split_once('_')? {
-            ("atom", rest) => legacy(rest)?,
-            ("atomic", rest) => legacy(rest).or_else(|| c11(rest).filter(|_| version_2))?,
+            ("atom", rest) => legacy(rest)?.accessing_pointees(),
+            ("atomic", rest) => legacy(rest).or_else(|| c11(rest).filter(|_| version_2))?.accessing_pointees(),
             _ => return None,
         },
     };

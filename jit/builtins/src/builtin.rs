@@ -28,6 +28,8 @@ pub struct Builtin {
     pub widths: &'static [u8],
     /// Whether the body sees `half` arguments as `float`, and has its result rounded back.
     pub half_as_float: bool,
+    /// Whether every call accesses just the objects that its pointers point at. One that adds an offset, or takes a count, does not.
+    pub accesses_pointees: bool,
     /// The arguments that go into an instruction's encoding, and so must be constants.
     pub immediates: &'static [usize],
     /// Is given the values of those.
@@ -47,6 +49,7 @@ impl Builtin {
             types,
             widths: ALL_WIDTHS,
             half_as_float: false,
+            accesses_pointees: false,
             immediates: &[],
             validation: None,
             body: Arc::new(body),
@@ -84,6 +87,10 @@ impl Builtin {
 
     pub fn validated(self, validation: impl Fn(&[i64]) -> Result<(), String> + Send + Sync + 'static) -> Self {
         Self { validation: Some(Arc::new(validation)), ..self }
+    }
+
+    pub fn accessing_pointees(self) -> Self {
+        Self { accesses_pointees: true, ..self }
     }
 
     pub fn half_as_float(self) -> Self {

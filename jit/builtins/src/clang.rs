@@ -84,13 +84,14 @@ fn overflow(name: &str) -> Option<Builtin> {
         ("u", "l" | "ll") => ("bool(S, S, S *)", &[ULong]),
         _ => return None,
     };
-    Some(Builtin::new(signature, types, move |call| {
+    let builtin = Builtin::new(signature, types, move |call| {
         let (exact, exceeds_128_bits) = Wide::of(call.arg(0)).apply(op, Wide::of(call.arg(1)));
         let result = exact.low.cast(call.element);
         call.store_output(call.element, &[result]);
         let stored = Wide::of(result);
         vec![exceeds_128_bits | stored.low.ne(exact.low) | stored.high.ne(exact.high)]
-    }))
+    });
+    Some(builtin.accessing_pointees())
 }
 
 /// A signed integer of 128 bits, as two `ulong`s.

@@ -67,8 +67,10 @@ fn inline(name: &str) -> Option<Builtin> {
         "minmag" => Builtin::uniform(FLOATS, |[a, b]| by_magnitude(a, b, [b, a, a.min(b)])),
         "fract" => Builtin::new("T(T, T *)", FLOATS, |call| {
             with_output(call, call.element, call.map(&|[x]| fract(x, call.element)))
-        }),
-        "modf" => Builtin::new("T(T, T *)", FLOATS, |call| with_output(call, call.element, call.map(&|[x]| modf(x)))),
+        })
+        .accessing_pointees(),
+        "modf" => Builtin::new("T(T, T *)", FLOATS, |call| with_output(call, call.element, call.map(&|[x]| modf(x))))
+            .accessing_pointees(),
         "degrees" => Builtin::uniform(FLOATS, |[x]| x * (180.0 / PI)),
         "radians" => Builtin::uniform(FLOATS, |[x]| x * (PI / 180.0)),
         "mix" => Builtin::uniform(FLOATS, |[a, b, t]| (b - a).fma(t, a)),
@@ -93,7 +95,7 @@ fn library(name: &str) -> Option<Builtin> {
     let mut texts: Vec<String> = params.iter().map(|ty| letter(ty).into()).collect();
     texts.extend(results.get(1).map(|ty| format!("{} *", letter(ty))));
     let signature = format!("{}({})", letter(&results[0]), texts.join(", "));
-    Some(Builtin::new(signature, FLOATS, move |call| call_library(call, function)))
+    Some(Builtin::new(signature, FLOATS, move |call| call_library(call, function)).accessing_pointees())
 }
 
 fn call_library<'a>(call: &Call<'a>, function: &'static MathsFunction) -> Vec<Expr<'a>> {

@@ -29,6 +29,11 @@ pub struct Overload {
 }
 
 impl Overload {
+    /// Whether passing it a pointer counts as an access of the pointee, as it does for an atomic or a second result.
+    pub fn accesses_pointees(&self) -> bool {
+        self.builtin.accesses_pointees
+    }
+
     /// Takes the values of the arguments that must be constants, given what is known of each argument.
     pub fn bind_immediates(&mut self, constant: impl Fn(usize) -> Option<i64>) -> Result<(), String> {
         let missing = |index: usize| format!("argument {} of '{}' must be a constant integer", index + 1, self.name);

@@ -22,6 +22,20 @@ kernel void into_the_next_member(global cell *cells, int last) {
     cells[i].count = sum + matrix[1][(char)(i - 1)]; // error: out-of-bounds: index -1 in a row
 }
 
+/* launch
+kernel = "through_built_ins"
+global = 1
+args.bins = { count = 2, fill = 0 }
+args.past = 4
+*/
+typedef struct { int counts[4]; float wholes[4]; int total; } bin;
+kernel void through_built_ins(global bin *bins, int past) {
+    atomic_inc(&bins->counts[past - 1]);
+    atomic_inc(&bins->counts[past]); // error: out-of-bounds: index 4 in a member array of 4
+    atomic_xchg((global uint *)&bins->wholes[past], 1); // error: out-of-bounds: index 4 in a member array of 4
+    fract(1.5f, &bins[1].wholes[past]); // error: out-of-bounds: index 4 in a member array of 4
+}
+
 // Addresses, flat pointers, flexible members and idle lanes break no bounds.
 typedef struct { int count, items[1]; } list;
 kernel void look_alikes(global int *failed) {
@@ -32,5 +46,6 @@ kernel void look_alikes(global int *failed) {
     local int *end = &rows[9][10];
     CHECK(end[-1] == 99 && ((local int *)rows)[l] == rows[l / 10][l % 10]);
     CHECK(((local list *)rows)->items[l % 99] == l % 99 + 1);
+    CHECK(vload2(-1, &rows[9][10]).y == 99);
     CHECK(l >= 10 || rows[0][l] == l);
 }

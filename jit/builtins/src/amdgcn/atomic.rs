@@ -7,7 +7,7 @@ use wavegrind_ir::MemoryOrder;
 use wavegrind_ir::Scalar::{self, *};
 
 pub fn find(name: &str) -> Option<Builtin> {
-    Some(match name {
+    let builtin = match name {
         "ds_faddf" => ordered(FAdd),
         "ds_fminf" => ordered(FMin),
         "ds_fmaxf" => ordered(FMax),
@@ -18,7 +18,8 @@ pub fn find(name: &str) -> Option<Builtin> {
         "global_atomic_fmin_f64" => relaxed("S(global S *, S)", &[Double], FMin),
         "global_atomic_fmax_f64" => relaxed("S(global S *, S)", &[Double], FMax),
         _ => return None,
-    })
+    };
+    Some(builtin.accessing_pointees())
 }
 
 fn relaxed(signature: &'static str, types: &'static [Scalar], op: AtomicOp) -> Builtin {

@@ -103,12 +103,19 @@ impl Emitter<'_, '_> {
     /// Evaluates every operand, and then computes with their values.
     fn operation(&mut self, expr: &Expr) -> Values {
         let operands = expr.kind.operands();
+        let accesses_pointees = matches!(&expr.kind, ExprKind::Builtin(overload, _) if overload.accesses_pointees());
         let values = match operands {
             [left, right] if is_current(left) => {
                 let right = self.values(right);
                 vec![self.values(left), right]
             }
-            _ => operands.iter().map(|operand| self.values(operand)).collect(),
+            _ => {
+                let evaluate = |operand: &Expr| match operand.ty {
+                    CType::Pointer(_) if accesses_pointees => Values::from_elem(self.accessed_argument(operand), 1),
+                    _ => self.values(operand),
+                };
+                operands.iter().map(evaluate).collect()
+            }
         };
         let results = compute(self.at(expr.span), expr, &values);
         if self.lowering.module.guards_suspects {

@@ -40,7 +40,8 @@ struct InnerElement<'e> {
 }
 
 impl<'e> InnerElement<'e> {
-    fn of(pointer: &'e Expr, pointee: &CType) -> Option<Self> {
+    fn of(pointer: &'e Expr) -> Option<Self> {
+        let CType::Pointer(pointee) = &pointer.ty else { return None };
         let ExprKind::Offset(operands, stride @ 1..) = &pointer.kind else { return None };
         let ExprKind::AddressOf(array) = &operands[0].kind else { return None };
         let CType::Array(element, Some(length)) = &array.ty else { return None };
@@ -51,7 +52,7 @@ impl<'e> InnerElement<'e> {
             _ => false,
         };
         let length = u32::try_from(*length).ok()?;
-        (is_inner && **element == *pointee).then(|| Self { array, index: &operands[1], stride: *stride, length })
+        (is_inner && **element == pointee.ty).then(|| Self { array, index: &operands[1], stride: *stride, length })
     }
 }
 
@@ -70,10 +71,8 @@ impl Emitter<'_, '_> {
             ExprKind::Object(object, _) => self.object_place(*object, expr.span),
             ExprKind::Literal(object, initializer) => self.initialize(*object, Some(initializer), expr.span),
             ExprKind::Dereference(pointer) => {
-                let pointer = match InnerElement::of(pointer, &expr.ty).filter(|_| is_accessed) {
-                    Some(element) => self.checked_element(&element, expr.span),
-                    None => self.scalar(pointer),
-                };
+                let pointer =
+                    if is_accessed { self.accessed_pointer(pointer, expr.span) } else { self.scalar(pointer) };
                 Place::new(pointer, Space::Generic, 1, expr.span)
             }
             ExprKind::Member(base, offset) => {
@@ -94,7 +93,23 @@ impl Emitter<'_, '_> {
         Place { space, align, is_volatile, span: expr.span, ..place }
     }
 
-    /// The address of an element that is about to be accessed.
+    /// The value of a pointer whose pointee is about to be accessed. The subscripts that lead to it are guarded.
+    fn accessed_pointer(&mut self, pointer: &Expr, span: Span) -> Value {
+        match (&pointer.kind, InnerElement::of(pointer)) {
+            (_, Some(element)) => self.checked_element(&element, span),
+            (ExprKind::AddressOf(object), _) => self.place(object).pointer,
+            _ => self.scalar(pointer),
+        }
+    }
+
+    /// As [`Self::accessed_pointer`], for a built-in's argument. It looks through casts, which atomics often need.
+    pub fn accessed_argument(&mut self, pointer: &Expr) -> Value {
+        match &pointer.kind {
+            ExprKind::Convert(operand) if matches!(operand.ty, CType::Pointer(_)) => self.accessed_argument(operand),
+            _ => self.accessed_pointer(pointer, pointer.span),
+        }
+    }
+
     fn checked_element(&mut self, element: &InnerElement, span: Span) -> Value {
         let &InnerElement { array, index, stride, length } = element;
         let scalar = types::element(&index.ty).unwrap_or(Scalar::ULong);

@@ -1,6 +1,7 @@
 //! Tests of the front end. A new one usually costs a `.cl` file in one of the folders beside this one.
 
 mod files;
+mod guards;
 mod input;
 mod limits;
 mod linking;

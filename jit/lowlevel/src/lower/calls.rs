@@ -55,7 +55,12 @@ impl Emitter<'_, '_> {
         }
         let values = args.iter().map(|&arg| self.values(arg)).collect::<Result<Vec<_>>>()?;
         let refusal = match wavegrind_builtins::resolve(name, types, &language) {
-            Ok(overload) => return self.call_overload(overload, types, values, result),
+            Ok(overload) => {
+                if overload.accesses_pointees() {
+                    args.iter().for_each(|&arg| self.guard_subscripts(arg));
+                }
+                return self.call_overload(overload, types, values, result);
+            }
             Err(refusal) => anyhow!(refusal),
         };
         let &CType::Vector(scalar, count) = result else { return Err(refusal) };

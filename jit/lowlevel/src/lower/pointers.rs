@@ -158,10 +158,15 @@ impl Emitter<'_, '_> {
     /// The value of a pointer that is about to be accessed. The subscripts that lead to it are guarded.
     pub fn accessed(&mut self, pointer: Id) -> Result<Value> {
         let value = self.scalar(pointer)?;
+        self.guard_subscripts(pointer);
+        Ok(value)
+    }
+
+    /// Does nothing for a value that is no pointer into an inner array.
+    pub fn guard_subscripts(&mut self, pointer: Id) {
         let subscripts = self.pointer_facts.get(&pointer).map(|facts| facts.subscripts.clone());
         for Subscript { index, length, is_member } in subscripts.unwrap_or_default() {
             self.builder.guard_subscript(index, true, length, is_member);
         }
-        Ok(value)
     }
 }
