@@ -51,6 +51,8 @@ pub struct Rewriter<'a> {
     wavefront: Option<(&'a Loops, &'a mut Uniformity)>,
     definitions: SecondaryMap<Value, Option<Expr>>,
     shared: FxHashMap<Expr, (Value, Block)>,
+    /// The latest block to have each guard or mark.
+    announced: FxHashMap<(Op, Values, Origin), Block>,
     substitution: Substitution,
     block: Block,
     origin: Origin,
@@ -66,6 +68,7 @@ impl<'a> Rewriter<'a> {
             cfg,
             wavefront: None,
             shared: FxHashMap::default(),
+            announced: FxHashMap::default(),
             substitution: Substitution::default(),
             origin: Origin::default(),
             out: Vec::new(),
@@ -102,18 +105,19 @@ impl<'a> Rewriter<'a> {
             },
             (Op::Decide, _) if self.bits(inst.args[0]).is_some() => {}
             (Op::Guard(_), _) if self.bits(inst.args[0]) == Some(0) => {}
-            (Op::Guard(Hazard::LeavesArray { .. }) | Op::Reach(_), _) => self.push_once(inst),
+            // Each subscript in the source has a finding of its own, which may be the only one that is not suppressed.
+            (Op::Guard(Hazard::LeavesArray { .. }), _) => self.push_once(inst.origin, inst),
+            (Op::Reach(_), _) => self.push_once(Origin::default(), inst),
             _ => self.push_unfolded(inst),
         }
     }
 
-    /// Drops a check or a mark if the same one dominates it.
-    fn push_once(&mut self, check: Inst) {
-        let expr = Expr { op: check.op.clone(), args: check.args.clone(), ty: Type::Bool };
-        if self.available(&expr).is_none() {
-            let no_result = self.constant(Type::Bool, 0);
-            self.shared.insert(expr, (no_result, self.block));
-            self.out.push(check);
+    /// Drops a guard or a mark if the same one, for the same origin, dominates it.
+    fn push_once(&mut self, origin: Origin, inst: Inst) {
+        let key = (inst.op.clone(), inst.args.clone(), origin);
+        if !self.announced.get(&key).is_some_and(|&block| self.is_in_scope(block)) {
+            self.announced.insert(key, self.block);
+            self.out.push(inst);
         }
     }
 
@@ -136,9 +140,14 @@ impl<'a> Rewriter<'a> {
 
     fn available(&self, expr: &Expr) -> Option<Value> {
         let &(value, block) = self.shared.get(expr)?;
-        let in_scope =
+        self.is_in_scope(block).then_some(value)
+    }
+
+    /// Whether what a block has computed still holds in the present one.
+    fn is_in_scope(&self, block: Block) -> bool {
+        let is_in_loop =
             self.wavefront.as_ref().is_none_or(|(loops, _)| loops.encloses(loops.innermost(block), self.block));
-        (in_scope && self.cfg.dominates(block, self.block)).then_some(value)
+        is_in_loop && self.cfg.dominates(block, self.block)
     }
 
     pub fn replace(&mut self, old: Value, new: Value) {
