@@ -1,7 +1,7 @@
 //! `barrier-divergence`: a barrier or group function is not reached by the whole group alike.
 //!
 //! When no wavefront can run, all work-items must be waiting at one call. For a copy or its wait, the kind is `async-copy`.
-//! At a barrier they must also be in the same iteration of each loop around it.
+//! At a barrier they must also be in the same iteration of each loop around it, and pass the same flags.
 
 use crate::check::{Registration, SimpleCheck};
 use crate::report::{Explanation, Remark, Violation};
@@ -37,7 +37,11 @@ fn check_group(cx: &mut Context, leader: Call) {
     let site = leader.site_number();
     let missing = |wavefront: &Wavefront| wavefront.lanes() & !wavefront.lanes_waiting_at(site);
     let Some(number) = group.wavefronts().iter().position(|wavefront| missing(wavefront) != 0) else {
-        return check_iteration(cx, leader);
+        if matches!(leader.op(), Some(Op::Service(Service::Barrier(_)))) {
+            check_iteration(cx, leader);
+            check_flags(cx, leader);
+        }
+        return;
     };
     // Those have just been let go from another call, where this has been reported.
     if group.wavefronts().iter().any(Wavefront::is_ready) {
@@ -75,9 +79,9 @@ fn check_group(cx: &mut Context, leader: Call) {
     });
 }
 
-/// For a call that the whole group has reached.
+/// For a barrier that the whole group has reached.
 fn check_iteration(cx: &mut Context, leader: Call) {
-    if !matches!(leader.op(), Some(Op::Service(Service::Barrier(_)))) || leader.args().len() < 2 {
+    if leader.args().len() < 2 {
         return;
     }
     let group = cx.group;
@@ -93,6 +97,27 @@ fn check_iteration(cx: &mut Context, leader: Call) {
         ),
         label: format!("{} comes in another iteration than the {group}'s first", names.work_item(culprit)),
         help: Some(format!("move the barrier out of conditions that differ between {work_item}s")),
+        ..Explanation::default()
+    });
+}
+
+/// Likewise. The race check takes the first work-item's flags for those of the group.
+fn check_flags(cx: &mut Context, leader: Call) {
+    if leader.arg(0).is_constant() {
+        return;
+    }
+    let mut gathered = cx.group.gathered_at(leader.site_number());
+    let Some((item, ..)) = gathered.find(|&(_, call, lane)| call.arg(0).get(lane) != leader.first_arg(0)) else {
+        return;
+    };
+    let first = cx.first_of(leader.mask());
+    let culprit = cx.work_item(item);
+    let work_item = cx.words().work_item;
+    let violation = Violation::new(Kind::BarrierDivergence, leader.origin(), culprit).because(Cause::ArgumentsDiffer);
+    cx.report(violation, |names| Explanation {
+        message: format!("the {work_item}s of {} disagree on this barrier's flags", names.work_group(culprit.group)),
+        label: format!("{} passes other flags than {}", names.work_item(culprit), names.work_item(first)),
+        help: Some(format!("let every {work_item} name all the kinds of memory that any of them needs")),
         ..Explanation::default()
     });
 }

@@ -146,6 +146,11 @@ impl<'a> Operand<'a> {
     }
 
     #[inline]
+    pub fn is_constant(self) -> bool {
+        self.home().is_none()
+    }
+
+    #[inline]
     pub fn undefined_bits(self, lane: usize) -> u64 {
         self.shadow().get(lane)
     }

@@ -33,7 +33,7 @@ pub enum Cause {
     OneInstruction,
     NarrowScope,
     OwnImageWrite,
-    // `async-copy`
+    // `async-copy`. `barrier-divergence` has `ArgumentsDiffer` too
     NotReached,
     ArgumentsDiffer,
     UsedBeforeWait,
