@@ -141,9 +141,10 @@ impl Scope {
         let listed = |what: &str, items: &BTreeSet<String>| {
             (!items.is_empty()).then(|| format!("{what} {}", abridged(items, usize::MAX)))
         };
+        let is_checking = self.checks_off.len() < Kind::ALL.len();
         let checks_off = match self.checks_off.len() {
             0 => None,
-            all if all == Kind::ALL.len() => Some("all checks are off".into()),
+            _ if !is_checking => Some("all checks are off".into()),
             all => {
                 Some(format!("these checks are off: {}", abridged(self.checks_off.iter().map(|kind| kind.name()), all)))
             }
@@ -151,8 +152,8 @@ impl Scope {
         let sentences = [
             listed("settings are from", &self.settings),
             checks_off,
-            listed("only these kernels are checked:", &self.only_kernels),
-            listed("these kernels are not checked:", &self.except_kernels),
+            listed("only these kernels are checked:", &self.only_kernels).filter(|_| is_checking),
+            listed("these kernels are not checked:", &self.except_kernels).filter(|_| is_checking),
             listed("the schedule is", &self.schedules),
             self.lockstep.map(|lanes| format!("the program may rely on lockstep within runs of {lanes} lanes")),
         ];
