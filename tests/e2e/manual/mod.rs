@@ -105,10 +105,13 @@ fn the_reference_names_every_option() {
     let reference = String::from_iter(files("docs/reference", "md").into_iter().map(read));
     let named = options(&reference);
 
-    // The script for a shell has the options of all commands.
-    let completions = Sandbox::new().wavegrind(&["completions", "elvish"]).exits(0).stdout;
-    let offered = options(&completions);
-    assert!(offered.contains("--device"), "{completions}");
+    // The manual pages have the options of all commands, but for the hidden ones.
+    let sandbox = Sandbox::new();
+    sandbox.wavegrind(&["manual", "man"]).exits(0);
+    let pages = std::fs::read_dir(sandbox.path("man")).unwrap().map(|page| read(page.unwrap().path()));
+    let pages = String::from_iter(pages).replace("\\-", "-");
+    let offered = options(&pages);
+    assert!(offered.contains("--device"), "{pages}");
     let missing = Vec::from_iter(offered.difference(&named));
     assert!(missing.is_empty(), "{missing:?}");
 }

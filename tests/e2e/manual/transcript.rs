@@ -1,7 +1,8 @@
 //! Runs the commands of a `console` block.
 //!
 //! A command must end with status 0, unless a comment such as `# status 1` follows it. Each line that is shown below it
-//! must be among those that it prints, in that order and with any indentation. `...` stands for any text.
+//! must be among those that it prints, in that order and with any indentation. `...` stands for any text. Stdout and
+//! stderr each keep their own order: a program's output and the tool's findings come from two processes.
 
 use crate::opengl::IN_SOFTWARE;
 use crate::support::{Outcome, Sandbox, WAVEGRIND, repository};
@@ -21,23 +22,22 @@ pub fn run(block: &str, sandbox: &Sandbox) -> Result<(), String> {
     for step in steps.split("\n$ ") {
         let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
         let status = command.split_once("# status ").map_or(0, |(_, status)| status.parse().unwrap());
-        let outcome = shell(command, sandbox);
-        let printed = outcome.stdout;
-        if outcome.status != status {
-            return Err(format!("`{command}` ended with {}:\n{printed}", outcome.status));
+        let Outcome { status: actual, stdout, stderr, .. } = shell(command, sandbox);
+        if actual != status {
+            return Err(format!("`{command}` ended with {actual}:\n{stdout}{stderr}"));
         }
-        if let Some(line) = first_missing_line(shown, &printed) {
-            return Err(format!("`{command}` did not print\n{line}\nbut\n{printed}"));
+        if let Some(line) = first_missing_line(shown, [&stdout, &stderr]) {
+            return Err(format!("`{command}` did not print\n{line}\nbut\n{stdout}{stderr}"));
         }
     }
     Ok(())
 }
 
-/// Runs a line as for a user who has installed the wheel. Its stderr joins its stdout, as on a terminal.
+/// Runs a line as for a user who has installed the wheel.
 fn shell(line: &str, sandbox: &Sandbox) -> Outcome {
     let tool = Path::new(WAVEGRIND).parent().unwrap();
     let mut command = sandbox.command(IN_SOFTWARE[0]);
-    command.args(&IN_SOFTWARE[1..]).args(["sh", "-c", &format!("exec 2>&1\n{line}")]);
+    command.args(&IN_SOFTWARE[1..]).args(["sh", "-c", line]);
     // Debian's Python is the one that has PyOpenCL.
     command.env("PATH", format!("{}:/usr/bin:{}", tool.display(), std::env::var("PATH").unwrap()));
     command.env("HOME", sandbox.path("home"));
@@ -48,11 +48,14 @@ fn shell(line: &str, sandbox: &Sandbox) -> Outcome {
     Outcome::of(&mut command)
 }
 
-fn first_missing_line<'a>(shown: &'a str, printed: &str) -> Option<&'a str> {
-    let mut printed = printed.lines();
+fn first_missing_line<'a>(shown: &'a str, streams: [&str; 2]) -> Option<&'a str> {
+    let mut unread = streams.map(str::lines);
     shown.lines().filter(|line| !matches!(line.trim(), "" | "...")).find(|line| {
         let pattern = WildMatch::new(&line.trim().replace("...", "*"));
-        !printed.any(|candidate| pattern.matches(candidate.trim()))
+        !unread.iter_mut().any(|stream| {
+            let position = stream.clone().position(|candidate| pattern.matches(candidate.trim()));
+            position.and_then(|position| stream.nth(position)).is_some()
+        })
     })
 }
 
@@ -60,6 +63,7 @@ fn first_missing_line<'a>(shown: &'a str, printed: &str) -> Option<&'a str> {
 fn a_wrong_status_line_or_order_is_noticed() {
     let sandbox = Sandbox::new();
     assert_eq!(run("$ seq 11 13\n11\n...\n...3\n$ false    # status 1\n", &sandbox), Ok(()));
+    assert_eq!(run("$ echo out; echo error >&2\nerror\nout\n", &sandbox), Ok(()));
     for wrong in ["$ false\n", "$ true    # status 1\n", "$ seq 3\n4\n", "$ seq 3\n2\n1\n"] {
         assert!(run(wrong, &sandbox).is_err(), "{wrong}");
     }
