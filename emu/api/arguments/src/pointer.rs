@@ -43,8 +43,8 @@ laid_out_as! {
     [u32; 4] => c_void,
     cl_buffer_region => c_void,
     [usize; 3] => usize,
-    In<c_char> => *const i8,
-    In<c_char> => *const u8,
+    In<i8> => *const i8,
+    In<i8> => *const u8,
     In<u8> => *const u8,
     In<u8> => c_void,
 }
