@@ -58,6 +58,7 @@ fn native_host(sandbox: &Sandbox) -> String {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "clang cannot compile a kernel for this processor")]
 fn kernels_agree_with_clang() {
     let sandbox = Sandbox::new();
     let native_host = native_host(&sandbox);
