@@ -19,6 +19,7 @@ mod summary;
 mod taint;
 mod target;
 mod wide;
+mod width;
 
 pub use abi::{Handler, Place};
 pub use code::{Binding, Code, Reached};

@@ -23,48 +23,7 @@ use crate::plan::Move;
 use crate::{Binding, Plan, Taint};
 use assembler::Text;
 use lower::{Care, Lowering};
-use wavegrind_ir::{Binary, Block, Convert, Op, Type};
-use wavegrind_simd::InstructionSet;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Width {
-    Avx2,
-    Avx512,
-}
-
-impl Width {
-    pub fn of(set: InstructionSet) -> Option<Self> {
-        match set {
-            InstructionSet::Baseline => None,
-            InstructionSet::Avx2 => Some(Self::Avx2),
-            InstructionSet::Avx512 => Some(Self::Avx512),
-        }
-    }
-
-    fn choose<T>(self, avx2: T, avx512: T) -> T {
-        if self == Self::Avx2 { avx2 } else { avx512 }
-    }
-
-    fn bytes(self) -> i32 {
-        self.choose(32, 64)
-    }
-
-    /// Of 32 bits, in one vector.
-    fn lanes(self) -> i32 {
-        self.bytes() / 4
-    }
-}
-
-/// Whether an operation with this type of result is left to Cranelift, which does it lane by lane.
-pub fn lacks(op: &Op, to: Type) -> bool {
-    use Binary::*;
-    use Convert::*;
-    to == Type::I64
-        && matches!(
-            op,
-            Op::Binary(UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem) | Op::Convert(FloatToSigned | FloatToUnsigned)
-        )
-}
+use wavegrind_ir::Block;
 
 /// What a loop is to do.
 #[derive(Clone, Copy)]

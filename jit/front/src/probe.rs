@@ -1,19 +1,9 @@
 //! One expression, checked against a debugger's variables.
 
+use crate::parse::{Given, MARKER};
 use crate::{Environment, Reader, Session, Unit, fallback, lower, parse};
-use wavegrind_ir::{CType, Module, Space, Span};
+use wavegrind_ir::{CType, Module, Span};
 use wavegrind_source::Warnings;
-
-/// Separates the unit's tokens from the expression's.
-pub(crate) const MARKER: &str = "__wavegrind_expression";
-
-/// A variable that an expression may name.
-#[derive(Clone, Debug)]
-pub struct Given {
-    pub name: String,
-    pub ty: CType,
-    pub space: Space,
-}
 
 #[derive(Debug)]
 pub struct Expression {

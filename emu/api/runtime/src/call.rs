@@ -1,13 +1,12 @@
 //! The wrapper around every API call.
 
+use crate::fault::contain;
 use crate::platform::{platform, trace};
-use crate::{Error, Result, unchecked};
+use crate::{Result, unchecked};
 use opencl_sys::cl_int;
 use std::cell::OnceCell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use wavegrind_findings::Finding;
-pub(crate) use wavegrind_session::Origin;
-use wavegrind_session::{Api, current};
+use wavegrind_session::{Api, Origin};
 use wavegrind_threads::as_driver;
 
 /// A call in progress.
@@ -76,18 +75,4 @@ impl Call {
     pub(crate) fn origin(&self) -> Origin {
         self.origin.get_or_init(|| Origin::capture(self.api, self.name)).clone()
     }
-}
-
-/// Keeps a panic from reaching the program.
-pub(crate) fn contain<T>(call: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(own_fault(&format!("internal error in {call}: {}", text.unwrap_or("a panic"))))
-    })
-}
-
-/// A fault of wavegrind's own, which fails the run but is no finding.
-pub(crate) fn own_fault(message: &str) -> Error {
-    current().fail(message);
-    error!(CL_OUT_OF_RESOURCES, "{message}").expected()
 }

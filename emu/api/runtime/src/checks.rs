@@ -1,6 +1,5 @@
 //! Describes commands to the checks of the host's side.
 
-use crate::call::Origin;
 use crate::job::{Action, Holds};
 use crate::kernel::indirect::address_in;
 use crate::platform::platform;
@@ -10,6 +9,7 @@ use std::ops::Range;
 use wavegrind_command::{Launch, MemoryId, Rect, Residence, Work};
 use wavegrind_engine::{PointerMembers, Usage};
 use wavegrind_host_checks::{self as host_checks, BlockFamily, Direction, Home, Plan, Purpose, Use};
+use wavegrind_session::Origin;
 
 /// The parts of the program's own memory that an action moves bytes to or from.
 fn host_sides(action: &Action) -> impl Iterator<Item = (HostPointer, Rect, Direction)> {

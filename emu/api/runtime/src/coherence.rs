@@ -12,7 +12,6 @@ mod clocks;
 pub(crate) use clocks::{Clocks, Position, Stamp};
 
 use crate::Memory;
-use crate::call::Origin;
 use crate::platform::platform;
 use parking_lot::Mutex;
 use rangemap::RangeMap;
@@ -20,6 +19,7 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use wavegrind_command::{Access, DeviceId, MemoryId, Work};
 use wavegrind_findings::{Finding, Kind, Severity};
+use wavegrind_session::Origin;
 
 #[derive(Default)]
 pub(crate) struct Coherence {

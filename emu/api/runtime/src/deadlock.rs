@@ -2,13 +2,13 @@
 //!
 //! Any other thread of the program might still set it, so only a program with one thread is surely stuck.
 
-use crate::call::Origin;
 use crate::{Call, Event};
 use opencl_sys::CL_OUT_OF_RESOURCES;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use wavegrind_findings::{Finding, Kind, Severity};
+use wavegrind_session::Origin;
 use wavegrind_threads::program_threads;
 
 /// How long a wait lasts, with no command running, before it is suspect.

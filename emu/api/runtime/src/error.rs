@@ -1,8 +1,8 @@
 //! A failed call: its code, and the rule that it broke.
 
-use crate::call::Origin;
 use opencl_sys::cl_int;
 use wavegrind_findings::{Finding, Kind, Severity};
+use wavegrind_session::Origin;
 
 pub type Result<T> = std::result::Result<T, Error>;
 

@@ -1,7 +1,7 @@
 //! Events: a command's progress, and what waits for it.
 
-use crate::call::{Origin, contain};
 use crate::coherence::Stamp;
+use crate::fault::contain;
 use crate::handle::{self, Identity, object};
 use crate::job::{Action, Job};
 use crate::platform::platform;
@@ -14,6 +14,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use wavegrind_host_checks::{Progress, Ticket, UserEvent};
+use wavegrind_session::Origin;
 use wavegrind_threads::SyncPoint;
 
 /// Takes the status that it was set for, or the event's error.

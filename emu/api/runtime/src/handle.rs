@@ -4,7 +4,6 @@
 //! the dispatch table, so a handle is the address of a word that is never freed. A dead handle stays in quarantine
 //! for a long time before it names another object.
 
-use crate::call::Origin;
 use crate::{Call, Error, Result};
 use opencl_sys::cl_int;
 use parking_lot::Mutex;
@@ -14,6 +13,7 @@ use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::{Arc, LazyLock, Weak};
 use wavegrind_findings::{Finding, Kind, Severity};
+use wavegrind_session::Origin;
 
 /// How many dead handles of each type are remembered.
 const QUARANTINE: usize = 1 << 12;

@@ -1,6 +1,5 @@
 //! Blocks: memory that the program names by pointers, whichever part of the API has allocated it.
 
-use crate::call::Origin;
 use crate::handle::{self, Identity, object};
 use crate::mappings::OpenMappings;
 use crate::platform::platform;
@@ -12,6 +11,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use wavegrind_command::{Access, Allocation, Command, DeviceId, Mapping, MemoryId, Residence};
 use wavegrind_host_checks::{BlockFamily, Reservation, Users};
 use wavegrind_machine::Host;
+use wavegrind_session::Origin;
 
 /// How many freed blocks are remembered, and how many addresses they may keep from being used again.
 const QUARANTINED_BLOCKS: usize = 1024;

@@ -2,7 +2,6 @@
 #![allow(unsafe_code)]
 
 use crate::Result;
-use crate::call::Origin;
 use crate::heap::Block;
 use crate::platform::platform;
 use std::ffi::c_void;
@@ -10,6 +9,7 @@ use wavegrind_arguments::{FromC, LaidOutAs};
 use wavegrind_command::{Rect, Transfer};
 use wavegrind_host_checks::{self as host_checks, Direction, Reservation, StandIn};
 use wavegrind_machine::Loan;
+use wavegrind_session::Origin;
 
 /// A pointer that the program passed to an API call.
 ///

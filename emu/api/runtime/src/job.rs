@@ -1,7 +1,7 @@
 //! A command between its enqueueing and its execution.
 
-use crate::call::{Origin, contain};
 use crate::coherence::{self, Conflict, Position, Writer};
+use crate::fault::contain;
 use crate::heap::Block;
 use crate::mapped_region::MappedRegion;
 use crate::platform::platform;
@@ -19,6 +19,7 @@ use wavegrind_findings::Kind;
 use wavegrind_host_checks::{Ticket, UndeclaredBlocks};
 use wavegrind_machine::{Host, Outcome, Printed};
 use wavegrind_record::Both;
+use wavegrind_session::Origin;
 
 pub(crate) type OwnBytes = Arc<Mutex<Vec<u8>>>;
 

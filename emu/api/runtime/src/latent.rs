@@ -1,10 +1,10 @@
 //! Reports a store of undefined bits against its own launch, though it is a later command that shows it to be a fault.
 
-use crate::call::Origin;
 use crate::program::Executable;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use wavegrind_findings::Finding;
+use wavegrind_session::Origin;
 
 /// A finding's kernel and its signature.
 type Key = (Option<String>, Option<String>);

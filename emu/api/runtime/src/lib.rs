@@ -14,6 +14,7 @@ mod device;
 mod direct;
 mod enqueue;
 mod event;
+mod fault;
 mod handle;
 mod heap;
 mod host;

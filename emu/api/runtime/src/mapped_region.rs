@@ -3,7 +3,6 @@
 //! To the machine and to a trace, all of that is the host's writing through its pointer.
 
 use crate::Result;
-use crate::call::Origin;
 use crate::platform::platform;
 use crate::poison::{self, Poison};
 use parking_lot::Mutex;
@@ -14,7 +13,7 @@ use wavegrind_findings::Kind;
 use wavegrind_host_checks::PaddedRows;
 use wavegrind_machine::Outcome;
 use wavegrind_memory::Storage;
-use wavegrind_session::current;
+use wavegrind_session::{Origin, current};
 
 pub(crate) struct MappedRegion {
     pub mapping: Mapping,

@@ -9,7 +9,6 @@ pub use image::image_formats;
 pub(crate) use image::image_limits;
 
 use crate::bus::{self, Window};
-use crate::call::Origin;
 use crate::handle::{self, Identity, object};
 use crate::heap::Block;
 use crate::mapped_region::MappedRegion;
@@ -27,6 +26,7 @@ use wavegrind_findings::{Finding, Kind, Severity};
 use wavegrind_host_checks::{Direction, HostArray, StandIn, Ticket, Users};
 use wavegrind_image::ImageLayout;
 use wavegrind_machine::{Host, Profile};
+use wavegrind_session::Origin;
 
 pub struct Memory {
     identity: Identity,

@@ -3,7 +3,6 @@
 //! A shared object is an ordinary memory object with bytes of its own. Acquiring it is a write of OpenGL's bytes, and
 //! releasing it is a read whose bytes go to OpenGL. So a trace needs no OpenGL.
 
-use crate::call::Origin;
 use crate::job::Action;
 use crate::platform::platform;
 use crate::{Device, Error, Info, Memory, Object, Platform, Properties, Result, context, info};
@@ -13,6 +12,7 @@ use std::sync::Arc;
 use wavegrind_command::{Launch, Work};
 use wavegrind_findings::{Finding, Kind, Severity};
 use wavegrind_opengl::{self as gl, EglContext, GlxContext};
+use wavegrind_session::Origin;
 
 const EXTENSION: &str = "cl_khr_gl_sharing";
 

@@ -1,7 +1,7 @@
 //! The one platform, through which every command passes.
 
 use crate::bus::Bus;
-use crate::call::{Origin, own_fault};
+use crate::fault::own_fault;
 use crate::handle::{self, Identity, object};
 use crate::scheduler::Scheduler;
 use crate::{Call, Device, Error, Info, Result, info, latent, process};
@@ -13,7 +13,7 @@ use wavegrind_command::{Command, DeviceId, MemoryId, Work};
 use wavegrind_machine::profile::{IL_EXTENSION, USM_EXTENSION};
 use wavegrind_machine::{self as device, DivergedOutcome, Host, Machine, Outcome, Profile};
 use wavegrind_record::Recorder;
-use wavegrind_session::{Config, Counter, choose_instruction_set, current};
+use wavegrind_session::{Config, Counter, Origin, choose_instruction_set, current};
 use wavegrind_trace::Writer;
 
 /// A thread of the host's that has less stack left executes a command on a new one.

@@ -1,7 +1,7 @@
 //! What happens when the program forks or exits.
 #![allow(unsafe_code)]
 
-use crate::call::contain;
+use crate::fault::contain;
 use crate::platform::trace;
 use crate::scheduler::State;
 use crate::{Platform, handle};

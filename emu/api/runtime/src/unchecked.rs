@@ -1,12 +1,11 @@
 //! `unchecked`: the ways in which a program that runs on the emulator can still keep its kernels from being checked.
 
-use crate::call::Origin;
 use crate::{Call, Error, Platform, process};
 use opencl_sys::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wavegrind_findings::{Finding, Kind, Severity};
-use wavegrind_session::{Counter, Setback, current};
+use wavegrind_session::{Counter, Origin, Setback, current};
 use wavegrind_threads::fork_depth;
 
 static HAS_LAUNCHED: AtomicBool = AtomicBool::new(false);

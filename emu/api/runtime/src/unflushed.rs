@@ -3,7 +3,6 @@
 //! A program that waits for such a command in a way that flushes nothing gets a `hang` finding. The queue is then flushed,
 //! and later commands from the same call are no longer held, so that the program goes on at its usual speed.
 
-use crate::call::Origin;
 use crate::platform::platform;
 use crate::{Call, Event};
 use std::collections::{BTreeMap, HashSet};
@@ -11,7 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use wavegrind_command::QueueId;
 use wavegrind_findings::{Finding, Kind, Severity};
-use wavegrind_session::current;
+use wavegrind_session::{Origin, current};
 use wavegrind_threads::{Thread, fork_depth, program_threads};
 
 /// How long a program may take to flush, where only time can tell whether it ever will.

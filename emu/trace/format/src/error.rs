@@ -1,4 +1,4 @@
-use crate::file::VERSION;
+use crate::VERSION;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -6,7 +6,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    #[error("it is not a wavegrind trace")]
+    #[error("it is not a wavegrind trace; `run` and `launch` record one with `--trace`")]
     Foreign,
     #[error("it is cut short inside its header, and holds nothing")]
     Empty,

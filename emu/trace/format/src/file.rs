@@ -2,7 +2,7 @@
 
 use crate::chunk::{self, Header, Walk, kind};
 use crate::v1::Payload;
-use crate::{Ending, Error, Result};
+use crate::{Ending, Error, Result, VERSION};
 use rustix::process::{Resource, getrlimit};
 use std::fs::File;
 use std::io;
@@ -10,7 +10,6 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 const MAGIC: [u8; 12] = *b"\x89wavegrind\r\n";
-pub const VERSION: u32 = 1;
 /// Where the first chunk starts.
 pub const START: u64 = 16;
 pub const TRAILER_BYTES: u64 = chunk::HEADER_BYTES + 8;

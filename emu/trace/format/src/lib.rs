@@ -30,5 +30,8 @@ pub use reader::Trace;
 pub use touch::{Touch, host_rect};
 pub use writer::{PIECE_BYTES, Writer, now};
 
+/// Of the format.
+const VERSION: u32 = 1;
+
 #[cfg(test)]
 mod tests;

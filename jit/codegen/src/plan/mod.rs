@@ -12,7 +12,7 @@ pub(crate) use lives::Reader;
 pub(crate) use schedule::{Phase, Schedule};
 pub(crate) use solo::Solo;
 
-use crate::wide::Width;
+use crate::width::Width;
 use crate::{Place, Taint, Variant};
 use std::sync::Arc;
 use wavegrind_ir::*;

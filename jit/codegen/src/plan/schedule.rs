@@ -3,7 +3,7 @@
 use super::burst::BurstFinder;
 use super::{Burst, Plan};
 use crate::arithmetic::replaced_by;
-use crate::wide;
+use crate::width;
 use cranelift_entity::SecondaryMap;
 use wavegrind_ir::*;
 use wavegrind_passes::is_site;
@@ -99,7 +99,7 @@ fn place_lanes_and_calls(
             // It gets a loop of its own, so that the arithmetic round it stays wide.
             ref op
                 if plan.width.is_some()
-                    && inst.results.iter().any(|&result| wide::lacks(op, plan.function().ty(result))) =>
+                    && inst.results.iter().any(|&result| width::lacks(op, plan.function().ty(result))) =>
             {
                 let earlier = flush(&mut lanes, &mut guards, pending, &mut phases);
                 phases.extend([earlier, vec![index]].map(|lanes| Phase { lanes, ..Phase::default() }));

@@ -1,7 +1,7 @@
 //! Collects one function's x86 instructions, and encodes them behind the constants that they use.
 
-use super::Width;
 use super::program::Constant;
+use crate::width::Width;
 use iced_x86::{Code, Encoder, Instruction, OpKind, Register};
 use rustc_hash::FxHashMap;
 

@@ -5,11 +5,12 @@ mod convert;
 mod loads;
 mod steps;
 
+use super::Work;
 use super::opcodes::Opcode;
 use super::program::{Array, Constant, Effect, Id, Kind, Node, Program, Routine, Shadows, Source, Widening};
-use super::{Width, Work};
 use crate::arithmetic::{self, Arithmetic};
 use crate::plan::{Move, Reader};
+use crate::width::Width;
 use crate::{Binding, Place, Plan, Taint};
 pub use arith::Vectors;
 use loads::Windows;

@@ -1,6 +1,6 @@
 //! The vector instructions that programs are made of.
 
-use super::Width;
+use crate::width::Width;
 use iced_x86::Code;
 
 /// Which operands an instruction has. The last input may lie in memory, unless a comment says otherwise.

@@ -1,8 +1,8 @@
 //! Straight-line vector code for one vector of lanes, before it has registers.
 
-use super::Width;
 use super::opcodes::Opcode;
 use super::window::Window;
+use crate::width::Width;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

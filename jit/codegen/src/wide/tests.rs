@@ -5,10 +5,12 @@ use super::lower::Vectors;
 use super::program::{Array, Effect, Program, Routine, Shadows, Source};
 use super::*;
 use crate::arithmetic::Arithmetic;
+use crate::width::Width;
 use cranelift_module::Module;
 use wavegrind_ir::Type::{self, *};
 use wavegrind_ir::{Binary, Compare, Convert, MAX_LANES, Op, Unary};
 use wavegrind_passes::evaluate::evaluate;
+use wavegrind_simd::InstructionSet;
 
 const ARRAY_BYTES: u32 = 8 * MAX_LANES as u32;
 const RESULT: usize = 3;

@@ -21,6 +21,8 @@ use crate::Dialect;
 use crate::check::Checker;
 use crate::reported::{Parsed, Reported};
 pub(crate) use attribute::is_known_attribute;
+pub use probe::Given;
+pub(crate) use probe::MARKER;
 use rustc_hash::FxHashMap;
 use scope::{Binding, Scoped};
 use std::borrow::Cow;

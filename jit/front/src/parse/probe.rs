@@ -3,9 +3,19 @@
 use super::function::Context;
 use super::{Binding, Parsed, Parser};
 use crate::ast::{Body, ExprKind, Function, Linkage, Lvalue, Object, Statement, StatementKind, Static};
-use crate::probe::{Given, MARKER};
 use wavegrind_ir::{CType, Qualifiers, Space, Span, Variable};
 use wavegrind_preprocess::Kind;
+
+/// Separates the unit's tokens from the expression's.
+pub(crate) const MARKER: &str = "__wavegrind_expression";
+
+/// A variable that an expression may name.
+#[derive(Clone, Debug)]
+pub struct Given {
+    pub name: String,
+    pub ty: CType,
+    pub space: Space,
+}
 
 impl Parser<'_> {
     /// `probe: translation-unit marker expression`

@@ -2,7 +2,7 @@
 
 use super::binary::{Binary, Stage};
 use super::{Build, Input, Program};
-use crate::call::contain;
+use crate::fault::contain;
 use crate::platform::platform;
 use crate::{Call, Context, Device, Error, Result};
 use opencl_sys::*;

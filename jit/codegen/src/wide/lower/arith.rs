@@ -1,9 +1,9 @@
 //! The IR's arithmetic as vector instructions. It gives the bits of [`wavegrind_passes::evaluate`].
 
 use crate::arithmetic::Arithmetic;
-use crate::wide::Width;
 use crate::wide::opcodes::Opcode;
 use crate::wide::program::{Constant, Id, Kind, Program};
+use crate::width::Width;
 use smallvec::SmallVec;
 use wavegrind_ir::{Binary, Compare, Convert, Op, Type, Unary};
 

@@ -6,12 +6,12 @@
 use super::registers::Vector;
 use super::{LANE, POINTERS, Writer, in_frame, on_stack};
 use crate::Summary;
-use crate::wide::Width;
 use crate::wide::assembler::Operand::{Byte, Signed};
 use crate::wide::assembler::{Memory, x86};
 use crate::wide::opcodes::Opcode;
 use crate::wide::program::{Fill, Id, Load, Pointer};
 use crate::wide::window::{Field, Spacing};
+use crate::width::Width;
 use iced_x86::Code;
 use iced_x86::Register::{self, EAX, RAX};
 use std::mem::offset_of;

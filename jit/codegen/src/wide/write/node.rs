@@ -2,11 +2,11 @@
 
 use super::registers::Vector;
 use super::{LANE, REST, Writer, in_frame};
-use crate::wide::Width;
 use crate::wide::assembler::Operand::{self, Byte};
 use crate::wide::assembler::x86;
 use crate::wide::opcodes::{Form, Opcode, WORDS_OF_MASK};
 use crate::wide::program::{Effect, Id, Kind, Widening};
+use crate::width::Width;
 use iced_x86::Code;
 use iced_x86::Register::{EAX, K1, RAX};
 use smallvec::SmallVec;

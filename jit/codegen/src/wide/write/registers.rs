@@ -1,10 +1,10 @@
 //! Gives vectors registers, in one pass. When none is free, the vector that is used last moves to the stack.
 
 use super::{LANE, Writer, in_frame, on_stack};
-use crate::wide::Width;
 use crate::wide::assembler::{Memory, Operand};
 use crate::wide::opcodes::Opcode;
 use crate::wide::program::{Array, Id, Kind, Program, Source};
+use crate::width::Width;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use iced_x86::{Code, Register};
 use smallvec::SmallVec;
