@@ -24,6 +24,11 @@ fn a_wrong_result_fails_and_is_shown() {
 }
 
 #[test]
+fn a_source_in_place_of_a_launch_file_is_named_as_such() {
+    Sandbox::new().write("k.cl", KERNEL).wavegrind(&["launch", "k.cl"]).exits(125).says("k.cl is a kernel's source");
+}
+
+#[test]
 fn untidy_files_mean_the_same() {
     let sandbox = Sandbox::new();
     let untidy = [b"\xef\xbb\xbf# caf\xe9\r\n", LAUNCH.replace('\n', "\r\n").trim_end().as_bytes(), b"\0"].concat();

@@ -101,9 +101,11 @@ impl<'a> Changes<'a> {
 
     /// Says what has come of the edit. Returns why the replay fails, if it does.
     pub fn finish(self) -> Option<String> {
+        let has_reads = self.reads.all > 0;
         let [launches, reads] = [(self.launches, "launch"), (self.reads, "read")]
             .map(|(count, what)| format!("{} of {}", count.changed, counted(count.all, what)));
-        terminal::say(format!("with the edit, {launches} and {reads} by the host give other results"));
+        let changed = if has_reads { format!("{launches} and {reads} by the host") } else { launches };
+        terminal::say(format!("with the edit, the results differ in {changed}"));
         self.first.map(|first| format!("the edit changes the results, first in {first}"))
     }
 }

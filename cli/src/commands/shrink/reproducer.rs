@@ -25,7 +25,7 @@ impl<'a> Reproducer<'a> {
 
     pub fn write_program(&self, catalog: &mut Catalog, index: usize) -> Result<()> {
         self.program.write(export::c_program(catalog, index)?)?;
-        terminal::say(format!("wrote {}; build it with `cc -lOpenCL`", self.program.name().display()));
+        terminal::say(format!("wrote {0}; build it with `cc {0} -lOpenCL`", self.program.name().display()));
         Ok(())
     }
 

@@ -47,7 +47,13 @@ pub trait Listener {
 /// Findings go to the session. Returns a message for each buffer that is not as expected.
 pub fn run(path: &Path, plan: &Plan, session: &Arc<Session>, listener: &mut dyn Listener) -> Result<Vec<String>> {
     let document = Document::read(path)?;
-    let file: LaunchFile = document.parse()?;
+    let file: LaunchFile = match document.parse() {
+        Err(_) if path.extension().is_some_and(|extension| extension == "cl") => bail!(
+            "{} is a kernel's source; a launch file is TOML, and gives the `source`, the sizes and the arguments",
+            path.display()
+        ),
+        parsed => parsed?,
+    };
     plan.input("the launch's source", &document.resolve(&file.source))?;
     let saves = saves::claim(plan, path, &document, &file.args)?;
     let profile = Profile::find(&session.config().devices[0])?;

@@ -329,7 +329,11 @@ impl<'a> StoreRace<'a> {
             _ => {
                 let noun = |side: Accessor| if side.site_key.writes() { "write" } else { "read" };
                 let next = if earlier.site_key.site() >= later.site_key.site() { "next " } else { "" };
-                format!("put {} between the {} and the {next}{}", self.memory().choose(barriers), noun(earlier), noun(later))
+                let both = match (noun(earlier), next, noun(later)) {
+                    ("write", "", "write") => "two writes".into(),
+                    (earlier, next, later) => format!("{earlier} and the {next}{later}"),
+                };
+                format!("put {} between the {both}", self.memory().choose(barriers))
             }
         }
     }
