@@ -236,7 +236,8 @@ fn non_semantic_records_give_lines_and_names() {
     assembled(preamble, globals, body).exits(1).says("writes `cells[1]`").says("2 |     cells[1] = 2;");
 }
 
-/// DPC++ is too large for CI. With `icpx` on the path: `cargo test --test e2e -- --ignored sycl`.
+/// DPC++ is too large for CI. With `icpx` on `PATH` and its libraries on `LD_LIBRARY_PATH`:
+/// `cargo test --test e2e -- --ignored sycl`.
 #[test]
 #[ignore = "needs DPC++"]
 fn sycl_programs_are_right_and_their_bugs_are_on_their_lines() {

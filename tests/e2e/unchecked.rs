@@ -75,6 +75,8 @@ fn a_filter_must_match() {
     run("other, twice").exits(0).says("warning: unchecked").says("`other`");
     assert_eq!(run("tw*").passes().says("only these kernels are checked: tw*").report["only_kernels"], json!(["tw*"]));
     escapes(sandbox.reported("replay", &["run.trace", "--kernel", "x"]), "`x`");
+    let idle = sandbox.reported("replay", &["run.trace", "--kernel", "tw*", "--checks", "none"]).passes();
+    assert!(!idle.stderr.contains("kernels are checked"), "{}", idle.stderr);
 }
 
 #[test]

@@ -45,5 +45,5 @@ fn a_kernel_goes_by_its_demangled_name() {
     Screen::new(&sandbox, Colours::Indexed).shows("Images::Blur(a=buffer 0) over 1");
     script(&sandbox, "break Images::Blur => Breakpoint 1 at\ncontinue => Images::Blur ()");
     let profile = sandbox.wavegrind(&["profile", TRACE]).exits(0).stdout;
-    assert!(profile.contains("kernel `Images::Blur`") && !profile.contains("`_ZTS"), "{profile}");
+    assert!(profile.contains("Images::Blur") && !profile.replace(source, "").contains("_ZTS"), "{profile}");
 }

@@ -95,3 +95,11 @@ fn a_vendors_own_commands_leave_gaps_and_are_not_waited_for() {
         .says("lacks 1 call to clEnqueueWaitSignalAMD")
         .says("lacks 1 call to clEnqueueSVMMapARM");
 }
+
+#[test]
+fn a_transfer_from_a_devices_block_leaves_a_gap() {
+    let driver = OtherDriver::new("device-block");
+    driver.wavegrind("gfx1100", "run", &["--passthrough=amd", "--trace", "t", "--", &driver.program]).passes();
+    let outcome = driver.sandbox.reported("diff", &["--against", "emu:gfx906", "t"]);
+    assert_incomplete(outcome, "lacks 1 call to clEnqueueWriteBuffer");
+}

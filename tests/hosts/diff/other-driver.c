@@ -68,7 +68,15 @@ static cl_int map_svm(cl_command_queue queue, cl_bool blocks, cl_map_flags flags
     return CL_SUCCESS;
 }
 
+static void *allocate_on_device(cl_context context, cl_device_id device, const void *properties, size_t bytes,
+                                cl_uint alignment, cl_int *status) {
+    return pocl.clSVMAlloc(context, CL_MEM_READ_WRITE, bytes, alignment);
+}
+
 static void *address(const char *name) {
+    if (!strcmp(name, "clDeviceMemAllocINTEL")) return allocate_on_device;
+    if (!strcmp(name, "clEnqueueMemFillINTEL")) return pocl.clEnqueueSVMMemFill;
+    if (!strcmp(name, "clEnqueueMemcpyINTEL")) return pocl.clEnqueueSVMMemcpy;
     if (!strcmp(name, "clEnqueueSVMMapARM")) return map_svm;
     if (!strcmp(name, "clGetPlatformInfo")) return platform_info;
     if (!strcmp(name, "clEnqueueCopyBufferP2PAMD")) return copy_between_cards;

@@ -79,7 +79,7 @@ fn check_group(cx: &mut Context, leader: Call) {
     });
 }
 
-/// For a barrier that the whole group has reached.
+/// For a barrier that the whole group has reached. Only one that a loop can skip is told its iteration.
 fn check_iteration(cx: &mut Context, leader: Call) {
     if leader.args().len() < 2 {
         return;
@@ -101,7 +101,7 @@ fn check_iteration(cx: &mut Context, leader: Call) {
     });
 }
 
-/// Likewise. The race check takes the first work-item's flags for those of the group.
+/// For a barrier that the whole group has reached. The race check relies on this, as it reads one work-item's flags.
 fn check_flags(cx: &mut Context, leader: Call) {
     if leader.arg(0).is_constant() {
         return;
